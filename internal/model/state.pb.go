@@ -142,7 +142,7 @@ func (x Problem_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Problem_Class.Descriptor instead.
 func (Problem_Class) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12, 0}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13, 0}
 }
 
 // Leader names the coordinator that leads. Its base plus the revision at which it was written is the fence.
@@ -789,10 +789,11 @@ type Result struct {
 	// By "GROUP.NAME".
 	Counters map[string]int64 `protobuf:"bytes,3,rep,name=counters" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// Some counters were past the limit, and dropped.
-	CountersDropped bool     `protobuf:"varint,4,opt,name=counters_dropped,json=countersDropped" json:"counters_dropped,omitempty"`
-	Stats           *Stats   `protobuf:"bytes,5,opt,name=stats" json:"stats,omitempty"`
-	Skipped         *Skipped `protobuf:"bytes,6,opt,name=skipped" json:"skipped,omitempty"`
-	Bulk            *Bulk    `protobuf:"bytes,7,opt,name=bulk" json:"bulk,omitempty"`
+	CountersDropped bool       `protobuf:"varint,4,opt,name=counters_dropped,json=countersDropped" json:"counters_dropped,omitempty"`
+	Stats           *Stats     `protobuf:"bytes,5,opt,name=stats" json:"stats,omitempty"`
+	Skipped         *Skipped   `protobuf:"bytes,6,opt,name=skipped" json:"skipped,omitempty"`
+	Bulk            *Bulk      `protobuf:"bytes,7,opt,name=bulk" json:"bulk,omitempty"`
+	LeftFiles       *LeftFiles `protobuf:"bytes,8,opt,name=left_files,json=leftFiles" json:"left_files,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -872,6 +873,13 @@ func (x *Result) GetSkipped() *Skipped {
 func (x *Result) GetBulk() *Bulk {
 	if x != nil {
 		return x.Bulk
+	}
+	return nil
+}
+
+func (x *Result) GetLeftFiles() *LeftFiles {
+	if x != nil {
+		return x.LeftFiles
 	}
 	return nil
 }
@@ -1043,6 +1051,69 @@ func (x *BadFile) GetReason() string {
 	return ""
 }
 
+// LeftFiles counts the files that tasks wrote in their private directories, which were deleted with them.
+type LeftFiles struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Count int64                  `protobuf:"varint,1,opt,name=count" json:"count,omitempty"`
+	// The first of their distinct names, relative to the directory.
+	Names []string `protobuf:"bytes,2,rep,name=names" json:"names,omitempty"`
+	// Some names are not listed.
+	MoreNames     bool `protobuf:"varint,3,opt,name=more_names,json=moreNames" json:"more_names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeftFiles) Reset() {
+	*x = LeftFiles{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeftFiles) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeftFiles) ProtoMessage() {}
+
+func (x *LeftFiles) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeftFiles.ProtoReflect.Descriptor instead.
+func (*LeftFiles) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *LeftFiles) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *LeftFiles) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *LeftFiles) GetMoreNames() bool {
+	if x != nil {
+		return x.MoreNames
+	}
+	return false
+}
+
 type Stats struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	BytesIn    int64                  `protobuf:"varint,1,opt,name=bytes_in,json=bytesIn" json:"bytes_in,omitempty"`
@@ -1061,7 +1132,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1144,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1157,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Stats) GetBytesIn() int64 {
@@ -1173,7 +1244,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1185,7 +1256,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1198,7 +1269,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Problem) GetClass() Problem_Class {
@@ -1275,16 +1346,17 @@ type Status struct {
 	InputFiles int64  `protobuf:"varint,16,opt,name=input_files,json=inputFiles" json:"input_files,omitempty"`
 	InputBytes int64  `protobuf:"varint,17,opt,name=input_bytes,json=inputBytes" json:"input_bytes,omitempty"`
 	// Set by a client: the job is running, but no process runs it.
-	Interrupted   bool     `protobuf:"varint,18,opt,name=interrupted" json:"interrupted,omitempty"`
-	Skipped       *Skipped `protobuf:"bytes,19,opt,name=skipped" json:"skipped,omitempty"`
-	MixedStages   []string `protobuf:"bytes,20,rep,name=mixed_stages,json=mixedStages" json:"mixed_stages,omitempty"`
+	Interrupted   bool       `protobuf:"varint,18,opt,name=interrupted" json:"interrupted,omitempty"`
+	Skipped       *Skipped   `protobuf:"bytes,19,opt,name=skipped" json:"skipped,omitempty"`
+	MixedStages   []string   `protobuf:"bytes,20,rep,name=mixed_stages,json=mixedStages" json:"mixed_stages,omitempty"`
+	LeftFiles     *LeftFiles `protobuf:"bytes,21,opt,name=left_files,json=leftFiles" json:"left_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1368,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1381,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Status) GetId() string {
@@ -1452,6 +1524,13 @@ func (x *Status) GetMixedStages() []string {
 	return nil
 }
 
+func (x *Status) GetLeftFiles() *LeftFiles {
+	if x != nil {
+		return x.LeftFiles
+	}
+	return nil
+}
+
 type StageStatus struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Name    string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
@@ -1478,7 +1557,7 @@ type StageStatus struct {
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1490,7 +1569,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1503,7 +1582,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StageStatus) GetName() string {
@@ -1612,7 +1691,7 @@ type HoldUp struct {
 
 func (x *HoldUp) Reset() {
 	*x = HoldUp{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1624,7 +1703,7 @@ func (x *HoldUp) String() string {
 func (*HoldUp) ProtoMessage() {}
 
 func (x *HoldUp) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1637,7 +1716,7 @@ func (x *HoldUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldUp.ProtoReflect.Descriptor instead.
 func (*HoldUp) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *HoldUp) GetTask() int32 {
@@ -1690,7 +1769,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1702,7 +1781,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1715,7 +1794,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Progress) GetBytesIn() int64 {
@@ -1808,7 +1887,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vworker_name\x18\a \x01(\tR\n" +
 	"workerName\x12\x12\n" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
-	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\"\xd0\x02\n" +
+	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\"\x84\x03\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -1816,7 +1895,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x10counters_dropped\x18\x04 \x01(\bR\x0fcountersDropped\x12%\n" +
 	"\x05stats\x18\x05 \x01(\v2\x0f.sheaf.v1.StatsR\x05stats\x12+\n" +
 	"\askipped\x18\x06 \x01(\v2\x11.sheaf.v1.SkippedR\askipped\x12\"\n" +
-	"\x04bulk\x18\a \x01(\v2\x0e.sheaf.v1.BulkR\x04bulk\x1a;\n" +
+	"\x04bulk\x18\a \x01(\v2\x0e.sheaf.v1.BulkR\x04bulk\x122\n" +
+	"\n" +
+	"left_files\x18\b \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"B\n" +
@@ -1829,7 +1910,12 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x05files\x18\x02 \x03(\v2\x11.sheaf.v1.BadFileR\x05files\"5\n" +
 	"\aBadFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x97\x02\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"V\n" +
+	"\tLeftFiles\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\x12\x1d\n" +
+	"\n" +
+	"more_names\x18\x03 \x01(\bR\tmoreNames\"\x97\x02\n" +
 	"\x05Stats\x12\x19\n" +
 	"\bbytes_in\x18\x01 \x01(\x03R\abytesIn\x12\x1b\n" +
 	"\tbytes_out\x18\x02 \x01(\x03R\bbytesOut\x12\x1d\n" +
@@ -1857,7 +1943,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\x87\x06\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xbb\x06\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1883,7 +1969,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"inputBytes\x12 \n" +
 	"\vinterrupted\x18\x12 \x01(\bR\vinterrupted\x12+\n" +
 	"\askipped\x18\x13 \x01(\v2\x11.sheaf.v1.SkippedR\askipped\x12!\n" +
-	"\fmixed_stages\x18\x14 \x03(\tR\vmixedStages\x1a;\n" +
+	"\fmixed_stages\x18\x14 \x03(\tR\vmixedStages\x122\n" +
+	"\n" +
+	"left_files\x18\x15 \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xff\x02\n" +
@@ -1936,7 +2024,7 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),          // 0: sheaf.v1.State
 	(Problem_Class)(0),  // 1: sheaf.v1.Problem.Class
@@ -1951,51 +2039,54 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*Bulk)(nil),        // 10: sheaf.v1.Bulk
 	(*Skipped)(nil),     // 11: sheaf.v1.Skipped
 	(*BadFile)(nil),     // 12: sheaf.v1.BadFile
-	(*Stats)(nil),       // 13: sheaf.v1.Stats
-	(*Problem)(nil),     // 14: sheaf.v1.Problem
-	(*Status)(nil),      // 15: sheaf.v1.Status
-	(*StageStatus)(nil), // 16: sheaf.v1.StageStatus
-	(*HoldUp)(nil),      // 17: sheaf.v1.HoldUp
-	(*Progress)(nil),    // 18: sheaf.v1.Progress
-	nil,                 // 19: sheaf.v1.Revocations.BeforeEntry
-	nil,                 // 20: sheaf.v1.Result.CountersEntry
-	nil,                 // 21: sheaf.v1.Status.CountersEntry
-	(*Spec)(nil),        // 22: sheaf.v1.Spec
-	(Stage_Kind)(0),     // 23: sheaf.v1.Stage.Kind
+	(*LeftFiles)(nil),   // 13: sheaf.v1.LeftFiles
+	(*Stats)(nil),       // 14: sheaf.v1.Stats
+	(*Problem)(nil),     // 15: sheaf.v1.Problem
+	(*Status)(nil),      // 16: sheaf.v1.Status
+	(*StageStatus)(nil), // 17: sheaf.v1.StageStatus
+	(*HoldUp)(nil),      // 18: sheaf.v1.HoldUp
+	(*Progress)(nil),    // 19: sheaf.v1.Progress
+	nil,                 // 20: sheaf.v1.Revocations.BeforeEntry
+	nil,                 // 21: sheaf.v1.Result.CountersEntry
+	nil,                 // 22: sheaf.v1.Status.CountersEntry
+	(*Spec)(nil),        // 23: sheaf.v1.Spec
+	(Stage_Kind)(0),     // 24: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	19, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	20, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	5,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	22, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	23, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 3: sheaf.v1.Job.state:type_name -> sheaf.v1.State
-	15, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
+	16, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
 	7,  // 5: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
 	9,  // 6: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
-	14, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
+	15, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
 	5,  // 8: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	20, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
-	13, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
+	21, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	14, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
 	11, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
 	10, // 12: sheaf.v1.Result.bulk:type_name -> sheaf.v1.Bulk
-	12, // 13: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
-	1,  // 14: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	7,  // 15: sheaf.v1.Problem.source:type_name -> sheaf.v1.Claim
-	7,  // 16: sheaf.v1.Problem.other_sources:type_name -> sheaf.v1.Claim
-	0,  // 17: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	16, // 18: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	21, // 19: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
-	8,  // 20: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	8,  // 21: sheaf.v1.Status.noisy_sample:type_name -> sheaf.v1.Outcome
-	11, // 22: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
-	23, // 23: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	13, // 24: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	17, // 25: sheaf.v1.StageStatus.hold_up:type_name -> sheaf.v1.HoldUp
-	10, // 26: sheaf.v1.HoldUp.bulk:type_name -> sheaf.v1.Bulk
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	13, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
+	12, // 14: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
+	1,  // 15: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
+	7,  // 16: sheaf.v1.Problem.source:type_name -> sheaf.v1.Claim
+	7,  // 17: sheaf.v1.Problem.other_sources:type_name -> sheaf.v1.Claim
+	0,  // 18: sheaf.v1.Status.state:type_name -> sheaf.v1.State
+	17, // 19: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	22, // 20: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	8,  // 21: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
+	8,  // 22: sheaf.v1.Status.noisy_sample:type_name -> sheaf.v1.Outcome
+	11, // 23: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
+	13, // 24: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
+	24, // 25: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	14, // 26: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	18, // 27: sheaf.v1.StageStatus.hold_up:type_name -> sheaf.v1.HoldUp
+	10, // 28: sheaf.v1.HoldUp.bulk:type_name -> sheaf.v1.Bulk
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -2010,7 +2101,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
