@@ -559,7 +559,10 @@ type Task struct {
 	// A directory for spills.
 	Scratch string `protobuf:"bytes,7,opt,name=scratch" json:"scratch,omitempty"`
 	// Set only in a replay.
-	Probe         *Probe `protobuf:"bytes,8,opt,name=probe" json:"probe,omitempty"`
+	Probe *Probe `protobuf:"bytes,8,opt,name=probe" json:"probe,omitempty"`
+	// How many bytes of records this machine can afford to hold for the task. 0 means any number.
+	// Unlike the spec's memory, it has no effect on what the task writes.
+	MemoryLimit   int64 `protobuf:"varint,9,opt,name=memory_limit,json=memoryLimit" json:"memory_limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -648,6 +651,13 @@ func (x *Task) GetProbe() *Probe {
 		return x.Probe
 	}
 	return nil
+}
+
+func (x *Task) GetMemoryLimit() int64 {
+	if x != nil {
+		return x.MemoryLimit
+	}
+	return 0
 }
 
 // Probe has an attempt write something for a person to read, in place of its usual file.
@@ -1049,7 +1059,7 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\bmap_only\x18\x01 \x01(\bR\amapOnly\x12\x1f\n" +
 	"\vtotal_order\x18\x02 \x01(\bR\n" +
 	"totalOrder\x12\x1a\n" +
-	"\breducers\x18\x03 \x01(\x05R\breducers\"\x9b\x02\n" +
+	"\breducers\x18\x03 \x01(\x05R\breducers\"\xbe\x02\n" +
 	"\x04Task\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12$\n" +
@@ -1058,7 +1068,8 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\bsegments\x18\x05 \x01(\x05R\bsegments\x12\x1c\n" +
 	"\tdirectory\x18\x06 \x01(\tR\tdirectory\x12\x18\n" +
 	"\ascratch\x18\a \x01(\tR\ascratch\x12%\n" +
-	"\x05probe\x18\b \x01(\v2\x0f.sheaf.v1.ProbeR\x05probe\"\xa1\x01\n" +
+	"\x05probe\x18\b \x01(\v2\x0f.sheaf.v1.ProbeR\x05probe\x12!\n" +
+	"\fmemory_limit\x18\t \x01(\x03R\vmemoryLimit\"\xa1\x01\n" +
 	"\x05Probe\x12+\n" +
 	"\x05shows\x18\x01 \x01(\x0e2\x15.sheaf.v1.Probe.ShowsR\x05shows\x12(\n" +
 	"\x06window\x18\x02 \x01(\v2\x10.sheaf.v1.WindowR\x06window\"A\n" +
