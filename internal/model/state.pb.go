@@ -142,7 +142,7 @@ func (x Problem_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Problem_Class.Descriptor instead.
 func (Problem_Class) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13, 0}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14, 0}
 }
 
 // Leader names the coordinator that leads. Its base plus the revision at which it was written is the fence.
@@ -794,8 +794,10 @@ type Result struct {
 	Skipped         *Skipped   `protobuf:"bytes,6,opt,name=skipped" json:"skipped,omitempty"`
 	Bulk            *Bulk      `protobuf:"bytes,7,opt,name=bulk" json:"bulk,omitempty"`
 	LeftFiles       *LeftFiles `protobuf:"bytes,8,opt,name=left_files,json=leftFiles" json:"left_files,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Set by a map that emitted lines, if they are ordered by a field past the first.
+	FieldCheck    *FieldCheck `protobuf:"bytes,9,opt,name=field_check,json=fieldCheck" json:"field_check,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
@@ -884,6 +886,76 @@ func (x *Result) GetLeftFiles() *LeftFiles {
 	return nil
 }
 
+func (x *Result) GetFieldCheck() *FieldCheck {
+	if x != nil {
+		return x.FieldCheck
+	}
+	return nil
+}
+
+// FieldCheck says whether a map's lines had the fields that --key and --then-by name. It is empty if some line had all.
+type FieldCheck struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first such field that no line had, and the flag that names it.
+	Missing int64  `protobuf:"varint,1,opt,name=missing" json:"missing,omitempty"`
+	Flag    string `protobuf:"bytes,2,opt,name=flag" json:"flag,omitempty"`
+	// One of the lines, quoted and perhaps shortened.
+	Line          string `protobuf:"bytes,3,opt,name=line" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FieldCheck) Reset() {
+	*x = FieldCheck{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FieldCheck) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FieldCheck) ProtoMessage() {}
+
+func (x *FieldCheck) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FieldCheck.ProtoReflect.Descriptor instead.
+func (*FieldCheck) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *FieldCheck) GetMissing() int64 {
+	if x != nil {
+		return x.Missing
+	}
+	return 0
+}
+
+func (x *FieldCheck) GetFlag() string {
+	if x != nil {
+		return x.Flag
+	}
+	return ""
+}
+
+func (x *FieldCheck) GetLine() string {
+	if x != nil {
+		return x.Line
+	}
+	return ""
+}
+
 // Bulk is one key or one compressed file that made up most of an attempt's input, and that tasks cannot share.
 type Bulk struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -897,7 +969,7 @@ type Bulk struct {
 
 func (x *Bulk) Reset() {
 	*x = Bulk{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +981,7 @@ func (x *Bulk) String() string {
 func (*Bulk) ProtoMessage() {}
 
 func (x *Bulk) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +994,7 @@ func (x *Bulk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bulk.ProtoReflect.Descriptor instead.
 func (*Bulk) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Bulk) GetKey() string {
@@ -957,7 +1029,7 @@ type Skipped struct {
 
 func (x *Skipped) Reset() {
 	*x = Skipped{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[9]
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1041,7 @@ func (x *Skipped) String() string {
 func (*Skipped) ProtoMessage() {}
 
 func (x *Skipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[9]
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1054,7 @@ func (x *Skipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skipped.ProtoReflect.Descriptor instead.
 func (*Skipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Skipped) GetCount() int64 {
@@ -1009,7 +1081,7 @@ type BadFile struct {
 
 func (x *BadFile) Reset() {
 	*x = BadFile{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1093,7 @@ func (x *BadFile) String() string {
 func (*BadFile) ProtoMessage() {}
 
 func (x *BadFile) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1034,7 +1106,7 @@ func (x *BadFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadFile.ProtoReflect.Descriptor instead.
 func (*BadFile) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *BadFile) GetPath() string {
@@ -1065,7 +1137,7 @@ type LeftFiles struct {
 
 func (x *LeftFiles) Reset() {
 	*x = LeftFiles{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1077,7 +1149,7 @@ func (x *LeftFiles) String() string {
 func (*LeftFiles) ProtoMessage() {}
 
 func (x *LeftFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1090,7 +1162,7 @@ func (x *LeftFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftFiles.ProtoReflect.Descriptor instead.
 func (*LeftFiles) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LeftFiles) GetCount() int64 {
@@ -1132,7 +1204,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1144,7 +1216,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1157,7 +1229,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Stats) GetBytesIn() int64 {
@@ -1244,7 +1316,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1328,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1341,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Problem) GetClass() Problem_Class {
@@ -1356,7 +1428,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1368,7 +1440,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1381,7 +1453,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Status) GetId() string {
@@ -1557,7 +1629,7 @@ type StageStatus struct {
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1569,7 +1641,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1582,7 +1654,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StageStatus) GetName() string {
@@ -1691,7 +1763,7 @@ type HoldUp struct {
 
 func (x *HoldUp) Reset() {
 	*x = HoldUp{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +1775,7 @@ func (x *HoldUp) String() string {
 func (*HoldUp) ProtoMessage() {}
 
 func (x *HoldUp) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +1788,7 @@ func (x *HoldUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldUp.ProtoReflect.Descriptor instead.
 func (*HoldUp) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *HoldUp) GetTask() int32 {
@@ -1769,7 +1841,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1781,7 +1853,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1794,7 +1866,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Progress) GetBytesIn() int64 {
@@ -1887,7 +1959,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vworker_name\x18\a \x01(\tR\n" +
 	"workerName\x12\x12\n" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
-	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\"\x84\x03\n" +
+	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\"\xbb\x03\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -1897,10 +1969,17 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\askipped\x18\x06 \x01(\v2\x11.sheaf.v1.SkippedR\askipped\x12\"\n" +
 	"\x04bulk\x18\a \x01(\v2\x0e.sheaf.v1.BulkR\x04bulk\x122\n" +
 	"\n" +
-	"left_files\x18\b \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x1a;\n" +
+	"left_files\x18\b \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x125\n" +
+	"\vfield_check\x18\t \x01(\v2\x14.sheaf.v1.FieldCheckR\n" +
+	"fieldCheck\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"B\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"N\n" +
+	"\n" +
+	"FieldCheck\x12\x18\n" +
+	"\amissing\x18\x01 \x01(\x03R\amissing\x12\x12\n" +
+	"\x04flag\x18\x02 \x01(\tR\x04flag\x12\x12\n" +
+	"\x04line\x18\x03 \x01(\tR\x04line\"B\n" +
 	"\x04Bulk\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
@@ -2024,7 +2103,7 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),          // 0: sheaf.v1.State
 	(Problem_Class)(0),  // 1: sheaf.v1.Problem.Class
@@ -2036,57 +2115,59 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*Claim)(nil),       // 7: sheaf.v1.Claim
 	(*Outcome)(nil),     // 8: sheaf.v1.Outcome
 	(*Result)(nil),      // 9: sheaf.v1.Result
-	(*Bulk)(nil),        // 10: sheaf.v1.Bulk
-	(*Skipped)(nil),     // 11: sheaf.v1.Skipped
-	(*BadFile)(nil),     // 12: sheaf.v1.BadFile
-	(*LeftFiles)(nil),   // 13: sheaf.v1.LeftFiles
-	(*Stats)(nil),       // 14: sheaf.v1.Stats
-	(*Problem)(nil),     // 15: sheaf.v1.Problem
-	(*Status)(nil),      // 16: sheaf.v1.Status
-	(*StageStatus)(nil), // 17: sheaf.v1.StageStatus
-	(*HoldUp)(nil),      // 18: sheaf.v1.HoldUp
-	(*Progress)(nil),    // 19: sheaf.v1.Progress
-	nil,                 // 20: sheaf.v1.Revocations.BeforeEntry
-	nil,                 // 21: sheaf.v1.Result.CountersEntry
-	nil,                 // 22: sheaf.v1.Status.CountersEntry
-	(*Spec)(nil),        // 23: sheaf.v1.Spec
-	(Stage_Kind)(0),     // 24: sheaf.v1.Stage.Kind
+	(*FieldCheck)(nil),  // 10: sheaf.v1.FieldCheck
+	(*Bulk)(nil),        // 11: sheaf.v1.Bulk
+	(*Skipped)(nil),     // 12: sheaf.v1.Skipped
+	(*BadFile)(nil),     // 13: sheaf.v1.BadFile
+	(*LeftFiles)(nil),   // 14: sheaf.v1.LeftFiles
+	(*Stats)(nil),       // 15: sheaf.v1.Stats
+	(*Problem)(nil),     // 16: sheaf.v1.Problem
+	(*Status)(nil),      // 17: sheaf.v1.Status
+	(*StageStatus)(nil), // 18: sheaf.v1.StageStatus
+	(*HoldUp)(nil),      // 19: sheaf.v1.HoldUp
+	(*Progress)(nil),    // 20: sheaf.v1.Progress
+	nil,                 // 21: sheaf.v1.Revocations.BeforeEntry
+	nil,                 // 22: sheaf.v1.Result.CountersEntry
+	nil,                 // 23: sheaf.v1.Status.CountersEntry
+	(*Spec)(nil),        // 24: sheaf.v1.Spec
+	(Stage_Kind)(0),     // 25: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	20, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	21, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	5,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	23, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	24, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 3: sheaf.v1.Job.state:type_name -> sheaf.v1.State
-	16, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
+	17, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
 	7,  // 5: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
 	9,  // 6: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
-	15, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
+	16, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
 	5,  // 8: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	21, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
-	14, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
-	11, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
-	10, // 12: sheaf.v1.Result.bulk:type_name -> sheaf.v1.Bulk
-	13, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
-	12, // 14: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
-	1,  // 15: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	7,  // 16: sheaf.v1.Problem.source:type_name -> sheaf.v1.Claim
-	7,  // 17: sheaf.v1.Problem.other_sources:type_name -> sheaf.v1.Claim
-	0,  // 18: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	17, // 19: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	22, // 20: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
-	8,  // 21: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	8,  // 22: sheaf.v1.Status.noisy_sample:type_name -> sheaf.v1.Outcome
-	11, // 23: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
-	13, // 24: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
-	24, // 25: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	14, // 26: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	18, // 27: sheaf.v1.StageStatus.hold_up:type_name -> sheaf.v1.HoldUp
-	10, // 28: sheaf.v1.HoldUp.bulk:type_name -> sheaf.v1.Bulk
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	22, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	15, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
+	12, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
+	11, // 12: sheaf.v1.Result.bulk:type_name -> sheaf.v1.Bulk
+	14, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
+	10, // 14: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
+	13, // 15: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
+	1,  // 16: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
+	7,  // 17: sheaf.v1.Problem.source:type_name -> sheaf.v1.Claim
+	7,  // 18: sheaf.v1.Problem.other_sources:type_name -> sheaf.v1.Claim
+	0,  // 19: sheaf.v1.Status.state:type_name -> sheaf.v1.State
+	18, // 20: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	23, // 21: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	8,  // 22: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
+	8,  // 23: sheaf.v1.Status.noisy_sample:type_name -> sheaf.v1.Outcome
+	12, // 24: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
+	14, // 25: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
+	25, // 26: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	15, // 27: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	19, // 28: sheaf.v1.StageStatus.hold_up:type_name -> sheaf.v1.HoldUp
+	11, // 29: sheaf.v1.HoldUp.bulk:type_name -> sheaf.v1.Bulk
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -2101,7 +2182,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
