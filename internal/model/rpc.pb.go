@@ -41,7 +41,9 @@ type SyncRequest struct {
 	// End its lease, once these reports are stored.
 	Leaving bool `protobuf:"varint,7,opt,name=leaving" json:"leaving,omitempty"`
 	// The digest of the last revocations that it was sent.
-	Revocations   uint64 `protobuf:"fixed64,8,opt,name=revocations" json:"revocations,omitempty"`
+	Revocations uint64 `protobuf:"fixed64,8,opt,name=revocations" json:"revocations,omitempty"`
+	// The attempts that the last reply listed as spent, and whose files it has deleted.
+	Deleted       []string `protobuf:"bytes,9,rep,name=deleted" json:"deleted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -132,6 +134,13 @@ func (x *SyncRequest) GetRevocations() uint64 {
 	return 0
 }
 
+func (x *SyncRequest) GetDeleted() []string {
+	if x != nil {
+		return x.Deleted
+	}
+	return nil
+}
+
 type Held struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Attempt       string                 `protobuf:"bytes,1,opt,name=attempt" json:"attempt,omitempty"`
@@ -201,8 +210,9 @@ type SyncResponse struct {
 	NeededJobs []string `protobuf:"bytes,7,rep,name=needed_jobs,json=neededJobs" json:"needed_jobs,omitempty"`
 	// Those of the request's finished attempts whose files the worker holds, and that can no longer win.
 	Losers []*Claim `protobuf:"bytes,8,rep,name=losers" json:"losers,omitempty"`
-	// Winners whose files no stage should need again, for this worker to delete. Each is named once, and clean-up gets any
-	// that are missed.
+	// Winners whose files no stage should need again, for this worker to delete. Every reply lists them until a request
+	// says that they are deleted, and then the next few follow. Only job, stage, task and attempt are the winner's;
+	// revision is the job's present one.
 	Spent []*Claim `protobuf:"bytes,9,rep,name=spent" json:"spent,omitempty"`
 	// Set if they are not those that the request named.
 	Revocations   *Revocations `protobuf:"bytes,10,opt,name=revocations" json:"revocations,omitempty"`
@@ -1627,7 +1637,7 @@ var File_sheaf_v1_rpc_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\n" +
-	"\x12sheaf/v1/rpc.proto\x12\bsheaf.v1\x1a\x13sheaf/v1/spec.proto\x1a\x14sheaf/v1/state.proto\"\x92\x02\n" +
+	"\x12sheaf/v1/rpc.proto\x12\bsheaf.v1\x1a\x13sheaf/v1/spec.proto\x1a\x14sheaf/v1/state.proto\"\xac\x02\n" +
 	"\vSyncRequest\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.sheaf.v1.WorkerR\x06worker\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12\"\n" +
@@ -1636,7 +1646,8 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\x04jobs\x18\x05 \x03(\tR\x04jobs\x12\x1a\n" +
 	"\bdraining\x18\x06 \x01(\bR\bdraining\x12\x18\n" +
 	"\aleaving\x18\a \x01(\bR\aleaving\x12 \n" +
-	"\vrevocations\x18\b \x01(\x06R\vrevocations\"P\n" +
+	"\vrevocations\x18\b \x01(\x06R\vrevocations\x12\x18\n" +
+	"\adeleted\x18\t \x03(\tR\adeleted\"P\n" +
 	"\x04Held\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x12.\n" +
 	"\bprogress\x18\x02 \x01(\v2\x12.sheaf.v1.ProgressR\bprogress\"\xe4\x02\n" +

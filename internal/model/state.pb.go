@@ -448,7 +448,9 @@ type Job struct {
 	// Its task records have been collected.
 	Purged bool `protobuf:"varint,9,opt,name=purged" json:"purged,omitempty"`
 	// The stages that, on request, kept tasks which ran with other code or settings than the spec's.
-	MixedStages   []string `protobuf:"bytes,10,rep,name=mixed_stages,json=mixedStages" json:"mixed_stages,omitempty"`
+	MixedStages []string `protobuf:"bytes,10,rep,name=mixed_stages,json=mixedStages" json:"mixed_stages,omitempty"`
+	// How much of the store one of its tasks took, on average. Set when the job ends.
+	TaskBytes     int64 `protobuf:"varint,11,opt,name=task_bytes,json=taskBytes" json:"task_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -553,6 +555,13 @@ func (x *Job) GetMixedStages() []string {
 	return nil
 }
 
+func (x *Job) GetTaskBytes() int64 {
+	if x != nil {
+		return x.TaskBytes
+	}
+	return 0
+}
+
 // Claim gives a task to a worker for as long as that worker's lease lasts.
 type Claim struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -567,8 +576,10 @@ type Claim struct {
 	// The job's revision. A worker may cache the spec under it.
 	Revision int32 `protobuf:"varint,7,opt,name=revision" json:"revision,omitempty"`
 	// Changes whenever the winners that this stage reads do. A worker may cache them under it.
-	Inputs        int64 `protobuf:"varint,8,opt,name=inputs" json:"inputs,omitempty"`
-	ClaimedAt     int64 `protobuf:"varint,9,opt,name=claimed_at,json=claimedAt" json:"claimed_at,omitempty"`
+	Inputs    int64 `protobuf:"varint,8,opt,name=inputs" json:"inputs,omitempty"`
+	ClaimedAt int64 `protobuf:"varint,9,opt,name=claimed_at,json=claimedAt" json:"claimed_at,omitempty"`
+	// The task is suspected of killing workers, so its worker is given nothing else until this attempt has ended.
+	Alone         bool `protobuf:"varint,10,opt,name=alone" json:"alone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -666,6 +677,13 @@ func (x *Claim) GetClaimedAt() int64 {
 	return 0
 }
 
+func (x *Claim) GetAlone() bool {
+	if x != nil {
+		return x.Alone
+	}
+	return false
+}
+
 // Outcome is how an attempt ended. Without a problem it is stored as its task's winner, else as one of its failures.
 type Outcome struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -681,7 +699,9 @@ type Outcome struct {
 	// A winner whose file is gone. Its digest stays, to be compared with the next run's.
 	Lost bool `protobuf:"varint,8,opt,name=lost" json:"lost,omitempty"`
 	// Where its file lies, if that is on its worker.
-	Location      *Location `protobuf:"bytes,9,opt,name=location" json:"location,omitempty"`
+	Location *Location `protobuf:"bytes,9,opt,name=location" json:"location,omitempty"`
+	// The file was lost with a worker that died while it ran another job, so the loss does not count against this task.
+	Excused       bool `protobuf:"varint,10,opt,name=excused" json:"excused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -777,6 +797,13 @@ func (x *Outcome) GetLocation() *Location {
 		return x.Location
 	}
 	return nil
+}
+
+func (x *Outcome) GetExcused() bool {
+	if x != nil {
+		return x.Excused
+	}
+	return false
 }
 
 // Result describes the one file that an attempt wrote, and what that took. A map with no records for the reducers
@@ -1924,7 +1951,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x13certificate_expires\x18\t \x01(\x03R\x12certificateExpires\"<\n" +
 	"\bLocation\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xbc\x02\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xdb\x02\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12%\n" +
@@ -1936,7 +1963,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\asummary\x18\b \x01(\v2\x10.sheaf.v1.StatusR\asummary\x12\x16\n" +
 	"\x06purged\x18\t \x01(\bR\x06purged\x12!\n" +
 	"\fmixed_stages\x18\n" +
-	" \x03(\tR\vmixedStages\"\xdc\x01\n" +
+	" \x03(\tR\vmixedStages\x12\x1d\n" +
+	"\n" +
+	"task_bytes\x18\v \x01(\x03R\ttaskBytes\"\xf2\x01\n" +
 	"\x05Claim\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05stage\x18\x02 \x01(\x05R\x05stage\x12\x12\n" +
@@ -1947,7 +1976,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\brevision\x18\a \x01(\x05R\brevision\x12\x16\n" +
 	"\x06inputs\x18\b \x01(\x03R\x06inputs\x12\x1d\n" +
 	"\n" +
-	"claimed_at\x18\t \x01(\x03R\tclaimedAt\"\xbe\x02\n" +
+	"claimed_at\x18\t \x01(\x03R\tclaimedAt\x12\x14\n" +
+	"\x05alone\x18\n" +
+	" \x01(\bR\x05alone\"\xd8\x02\n" +
 	"\aOutcome\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12(\n" +
 	"\x06result\x18\x02 \x01(\v2\x10.sheaf.v1.ResultR\x06result\x12+\n" +
@@ -1959,7 +1990,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vworker_name\x18\a \x01(\tR\n" +
 	"workerName\x12\x12\n" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
-	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\"\xbb\x03\n" +
+	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12\x18\n" +
+	"\aexcused\x18\n" +
+	" \x01(\bR\aexcused\"\xbb\x03\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
