@@ -134,7 +134,7 @@ func (a *app) saveInput(ctx context.Context, task *replay.Task, window *model.Wi
 	if path == "" {
 		return nil
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return fmt.Errorf("--save-input: %w", err)
 	}

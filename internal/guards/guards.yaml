@@ -612,7 +612,7 @@
   edits:
     - file: internal/storage/publish.go
       text: '_, err := j.disk.stat(c.inStaging(successName))'
-      with: '_ = j.disk.write(c.inStaging(successName), strings.NewReader("")); _, err := j.disk.stat(c.inStaging(successName))'
+      with: '_ = j.disk.write(c.inStaging(successName), resultFileMode, strings.NewReader("")); _, err := j.disk.stat(c.inStaging(successName))'
   package: internal/storage
   test: TestRepeatedCommitMovesNothingAndChecksAll
 

@@ -66,7 +66,7 @@ func (j *Job) writeBlob(path string, blob Blob) error {
 		return err
 	}
 	defer content.Close()
-	return j.disk.write(path, content)
+	return j.disk.write(path, j.privateFileMode(), content)
 }
 
 // read fails at its end if the content is not what it was.

@@ -36,14 +36,14 @@ func (d disk) list(path string) ([]fs.DirEntry, error) { return ask(d, "list", p
 func (d disk) read(path string) ([]byte, error)        { return ask(d, "read", path, os.ReadFile) }
 func (d disk) open(path string) (*os.File, error)      { return ask(d, "open", path, os.Open) }
 
-func (d disk) create(path string) (*os.File, error) {
+func (d disk) create(path string, mode fs.FileMode) (*os.File, error) {
 	return ask(d, "create", path, func(path string) (*os.File, error) {
-		return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+		return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	})
 }
 
-func (d disk) write(path string, content io.Reader) error {
-	file, err := d.create(path)
+func (d disk) write(path string, mode fs.FileMode, content io.Reader) error {
+	file, err := d.create(path, mode)
 	if err != nil {
 		return err
 	}
@@ -63,8 +63,8 @@ func (d disk) copy(to io.Writer, file *os.File) (size int64, err error) {
 	return size, ignore(err, io.EOF)
 }
 
-func (d disk) mkdir(path string) error {
-	return d.do("mkdir", path, func() error { return os.Mkdir(path, 0o777) })
+func (d disk) mkdir(path string, mode fs.FileMode) error {
+	return d.do("mkdir", path, func() error { return os.Mkdir(path, mode) })
 }
 
 // rename replaces an empty directory, which os.Rename will not.

@@ -82,6 +82,9 @@ func otherFiles(output, example string) error {
 func (d disk) owner(output string) (*model.Owner, error) {
 	marker := filepath.Join(output, markerName)
 	entries, err := d.list(marker)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("the output %s is taken by another user's job: %w", output, explainPrivate(err))
+	}
 	if err != nil {
 		return nil, ignore(err, fs.ErrNotExist)
 	}

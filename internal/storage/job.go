@@ -56,7 +56,7 @@ func (j *Job) inDir(name string) string { return filepath.Join(j.dir(), name) }
 func (j *Job) Owned() error {
 	_, err := j.disk.stat(j.inDir(ownerName))
 	if !errors.Is(err, fs.ErrNotExist) {
-		return unfit(err)
+		return unfit(explainPrivate(err))
 	}
 	if _, hidden := j.disk.stat(j.output); hidden != nil || j.remote {
 		return unseen("the job's directory", j.dir(), cmp.Or(hidden, err))
@@ -72,7 +72,7 @@ func (j *Job) explain(err error) error {
 		}
 		return permanent("a file of job %s is missing: %v", j.id, err)
 	}
-	return unfit(err)
+	return unfit(explainPrivate(err))
 }
 
 func attemptFile(c *model.Claim) string { return fmt.Sprintf("%d.%d.%s", c.Stage, c.Task, c.Attempt) }
@@ -87,7 +87,11 @@ func (j *Job) staged(c *model.Claim, part bool) string {
 // Stage creates the attempt's one file: a part, or else a shuffle file. It never creates a directory,
 // so an attempt that has outlived its job leaves nothing behind.
 func (j *Job) Stage(c *model.Claim, part bool) (*os.File, error) {
-	file, err := j.disk.create(j.staged(c, part))
+	mode := resultFileMode
+	if !part {
+		mode = j.privateFileMode()
+	}
+	file, err := j.disk.create(j.staged(c, part), mode)
 	return file, j.explain(err)
 }
 

@@ -30,7 +30,7 @@ func (j *Job) take(owner *model.Owner, replace string, blobs []Blob) error {
 	changed, err := j.makeDirectory(j.output)
 	draft := j.inOutput(draftPrefix + j.id)
 	if err == nil {
-		err = j.disk.mkdir(draft)
+		err = j.disk.mkdir(draft, j.privateDirMode())
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write to the output %s: %w", j.output, err)
@@ -64,7 +64,7 @@ func (j *Job) makeDirectory(path string) (changed []string, err error) {
 	if changed, err = j.makeDirectory(parent); err != nil {
 		return nil, err
 	}
-	return append(changed, parent), ignore(j.disk.mkdir(path), fs.ErrExist)
+	return append(changed, parent), ignore(j.disk.mkdir(path, resultDirMode), fs.ErrExist)
 }
 
 // fill builds the job's directory inside the draft.
@@ -76,15 +76,15 @@ func (j *Job) fill(draft string, owner *model.Owner, blobs []Blob) error {
 	dir := filepath.Join(draft, j.id)
 	blobDir, staging := filepath.Join(dir, blobsName), filepath.Join(dir, stagingPrefix)
 	for _, path := range []string{dir, blobDir, staging, filepath.Join(dir, shuffleName)} {
-		if err := j.disk.mkdir(path); err != nil {
+		if err := j.disk.mkdir(path, j.privateDirMode()); err != nil {
 			return err
 		}
 	}
 	ownerFile, success := filepath.Join(dir, ownerName), filepath.Join(staging, successName)
-	if err := j.disk.write(ownerFile, bytes.NewReader(record)); err != nil {
+	if err := j.disk.write(ownerFile, j.privateFileMode(), bytes.NewReader(record)); err != nil {
 		return err
 	}
-	if err := j.disk.write(success, bytes.NewReader(nil)); err != nil {
+	if err := j.disk.write(success, resultFileMode, bytes.NewReader(nil)); err != nil {
 		return err
 	}
 	written := []string{ownerFile, success, staging, blobDir, dir, draft}

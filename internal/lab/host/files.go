@@ -62,7 +62,7 @@ func (f files) staged(c *model.Claim) string {
 }
 
 func (f files) Stage(_ context.Context, claim *model.Claim, _ bool) (storage.Sink, error) {
-	if err := os.MkdirAll(f.staging, 0o777); err != nil {
+	if err := os.MkdirAll(f.staging, 0o700); err != nil {
 		return nil, err
 	}
 	return storage.SinkOf(os.OpenFile(f.staged(claim), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666))
