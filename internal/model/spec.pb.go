@@ -346,7 +346,7 @@ func (x Owner_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Owner_Phase.Descriptor instead.
 func (Owner_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13, 0}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14, 0}
 }
 
 // Spec is everything that decides a job's result. It follows from the input and the flags, never from the machine.
@@ -375,7 +375,10 @@ type Spec struct {
 	Writing  *Writing `protobuf:"bytes,14,opt,name=writing" json:"writing,omitempty"`
 	Shuffle  Shuffle  `protobuf:"varint,15,opt,name=shuffle,enum=sheaf.v1.Shuffle" json:"shuffle,omitempty"`
 	// What people call each step, if there are several. Like name, it cannot change a result.
-	StepNames     []string `protobuf:"bytes,16,rep,name=step_names,json=stepNames" json:"step_names,omitempty"`
+	StepNames []string `protobuf:"bytes,16,rep,name=step_names,json=stepNames" json:"step_names,omitempty"`
+	// The digest that the Plan would have without its files' inodes and change times. Two jobs that agree in it, but not
+	// in plan, may or may not have the same input: only the files' contents can tell.
+	Splits        string `protobuf:"bytes,17,opt,name=splits" json:"splits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -520,6 +523,13 @@ func (x *Spec) GetStepNames() []string {
 		return x.StepNames
 	}
 	return nil
+}
+
+func (x *Spec) GetSplits() string {
+	if x != nil {
+		return x.Splits
+	}
+	return ""
 }
 
 // Reading says how the input's bytes become records.
@@ -908,7 +918,12 @@ type Stage struct {
 	// Task N writes the output's part N, rather than a shuffle file.
 	WritesParts bool `protobuf:"varint,7,opt,name=writes_parts,json=writesParts" json:"writes_parts,omitempty"`
 	// Set if the stage ends a step that is not the last.
-	Handover      *Handover `protobuf:"bytes,8,opt,name=handover" json:"handover,omitempty"`
+	Handover *Handover `protobuf:"bytes,8,opt,name=handover" json:"handover,omitempty"`
+	// The digest of the staged Outside, if the stage runs commands.
+	Outside string `protobuf:"bytes,9,opt,name=outside" json:"outside,omitempty"`
+	// By name, a digest of each variable of Outside.variables that was set. They stay out of the staged file, where
+	// anyone who reads the output could test guesses at a secret.
+	Variables     map[string]string `protobuf:"bytes,10,rep,name=variables" json:"variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -995,6 +1010,20 @@ func (x *Stage) GetWritesParts() bool {
 func (x *Stage) GetHandover() *Handover {
 	if x != nil {
 		return x.Handover
+	}
+	return nil
+}
+
+func (x *Stage) GetOutside() string {
+	if x != nil {
+		return x.Outside
+	}
+	return ""
+}
+
+func (x *Stage) GetVariables() map[string]string {
+	if x != nil {
+		return x.Variables
 	}
 	return nil
 }
@@ -1130,7 +1159,10 @@ type File struct {
 	// Takes the place of modified_at for an object on S3.
 	Etag string `protobuf:"bytes,6,opt,name=etag" json:"etag,omitempty"`
 	// 0 for the step's mapper, or else N for Step.input_mappers[N-1].
-	Mapper        int32 `protobuf:"varint,7,opt,name=mapper" json:"mapper,omitempty"`
+	Mapper int32 `protobuf:"varint,7,opt,name=mapper" json:"mapper,omitempty"`
+	// These two show a file that was replaced by one of the same size and modification time.
+	Inode         uint64 `protobuf:"varint,8,opt,name=inode" json:"inode,omitempty"`
+	ChangedAt     int64  `protobuf:"varint,9,opt,name=changed_at,json=changedAt" json:"changed_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1210,6 +1242,20 @@ func (x *File) GetEtag() string {
 func (x *File) GetMapper() int32 {
 	if x != nil {
 		return x.Mapper
+	}
+	return 0
+}
+
+func (x *File) GetInode() uint64 {
+	if x != nil {
+		return x.Inode
+	}
+	return 0
+}
+
+func (x *File) GetChangedAt() int64 {
+	if x != nil {
+		return x.ChangedAt
 	}
 	return 0
 }
@@ -1368,10 +1414,12 @@ func (x *Bundle) GetFiles() []*Shipped {
 type Shipped struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A relative path with no ".." in it.
-	Name          string `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Digest        string `protobuf:"bytes,2,opt,name=digest" json:"digest,omitempty"`
-	Size          int64  `protobuf:"varint,3,opt,name=size" json:"size,omitempty"`
-	Executable    bool   `protobuf:"varint,4,opt,name=executable" json:"executable,omitempty"`
+	Name       string `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Digest     string `protobuf:"bytes,2,opt,name=digest" json:"digest,omitempty"`
+	Size       int64  `protobuf:"varint,3,opt,name=size" json:"size,omitempty"`
+	Executable bool   `protobuf:"varint,4,opt,name=executable" json:"executable,omitempty"`
+	// If set, nothing is copied, and the name is a symbolic link to this absolute path.
+	Link          string `protobuf:"bytes,5,opt,name=link" json:"link,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1434,6 +1482,76 @@ func (x *Shipped) GetExecutable() bool {
 	return false
 }
 
+func (x *Shipped) GetLink() string {
+	if x != nil {
+		return x.Link
+	}
+	return ""
+}
+
+// Outside is what a stage's commands are seen to use that is not shipped with them, as it was when they were planned.
+type Outside struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The names in the code that could be those of inherited variables, sorted.
+	Variables []string `protobuf:"bytes,1,rep,name=variables" json:"variables,omitempty"`
+	// Digests by absolute path, and by the name that is looked up on the PATH. What was not there has an empty one.
+	Files         map[string]string `protobuf:"bytes,2,rep,name=files" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Programs      map[string]string `protobuf:"bytes,3,rep,name=programs" json:"programs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outside) Reset() {
+	*x = Outside{}
+	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outside) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outside) ProtoMessage() {}
+
+func (x *Outside) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outside.ProtoReflect.Descriptor instead.
+func (*Outside) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Outside) GetVariables() []string {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
+}
+
+func (x *Outside) GetFiles() map[string]string {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Outside) GetPrograms() map[string]string {
+	if x != nil {
+		return x.Programs
+	}
+	return nil
+}
+
 // Owner marks an output as taken. It is stored as JSON: in the job's directory or, on S3, beside it.
 type Owner struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1454,7 +1572,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1466,7 +1584,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1479,7 +1597,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Owner) GetFormat() int32 {
@@ -1542,7 +1660,7 @@ var File_sheaf_v1_spec_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\"\x92\x04\n" +
+	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\"\xaa\x04\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1564,7 +1682,8 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\awriting\x18\x0e \x01(\v2\x11.sheaf.v1.WritingR\awriting\x12+\n" +
 	"\ashuffle\x18\x0f \x01(\x0e2\x11.sheaf.v1.ShuffleR\ashuffle\x12\x1d\n" +
 	"\n" +
-	"step_names\x18\x10 \x03(\tR\tstepNames\"\xbb\x03\n" +
+	"step_names\x18\x10 \x03(\tR\tstepNames\x12\x16\n" +
+	"\x06splits\x18\x11 \x01(\tR\x06splits\"\xbb\x03\n" +
 	"\aReading\x123\n" +
 	"\aformats\x18\x01 \x01(\x0e2\x19.sheaf.v1.Reading.FormatsR\aformats\x12-\n" +
 	"\x05marks\x18\x02 \x01(\x0e2\x17.sheaf.v1.Reading.MarksR\x05marks\x123\n" +
@@ -1619,7 +1738,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe1\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf7\x03\n" +
 	"\x05Stage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -1628,7 +1747,13 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x05reads\x18\x05 \x03(\x05R\x05reads\x12\x16\n" +
 	"\x06bundle\x18\x06 \x01(\tR\x06bundle\x12!\n" +
 	"\fwrites_parts\x18\a \x01(\bR\vwritesParts\x12.\n" +
-	"\bhandover\x18\b \x01(\v2\x12.sheaf.v1.HandoverR\bhandover\"o\n" +
+	"\bhandover\x18\b \x01(\v2\x12.sheaf.v1.HandoverR\bhandover\x12\x18\n" +
+	"\aoutside\x18\t \x01(\tR\aoutside\x12<\n" +
+	"\tvariables\x18\n" +
+	" \x03(\v2\x1e.sheaf.v1.Stage.VariablesEntryR\tvariables\x1a<\n" +
+	"\x0eVariablesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"o\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vKIND_SAMPLE\x10\x01\x12\f\n" +
@@ -1643,7 +1768,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x04Plan\x12$\n" +
 	"\x05files\x18\x01 \x03(\v2\x0e.sheaf.v1.FileR\x05files\x12'\n" +
 	"\x06splits\x18\x02 \x03(\v2\x0f.sheaf.v1.SplitR\x06splits\x12'\n" +
-	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\xb2\x01\n" +
+	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\xe7\x01\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1f\n" +
@@ -1652,7 +1777,10 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\fheader_lines\x18\x04 \x01(\x03R\vheaderLines\x12\x12\n" +
 	"\x04blob\x18\x05 \x01(\tR\x04blob\x12\x12\n" +
 	"\x04etag\x18\x06 \x01(\tR\x04etag\x12\x16\n" +
-	"\x06mapper\x18\a \x01(\x05R\x06mapper\"0\n" +
+	"\x06mapper\x18\a \x01(\x05R\x06mapper\x12\x14\n" +
+	"\x05inode\x18\b \x01(\x04R\x05inode\x12\x1d\n" +
+	"\n" +
+	"changed_at\x18\t \x01(\x03R\tchangedAt\"0\n" +
 	"\x05Split\x12'\n" +
 	"\x06pieces\x18\x01 \x03(\v2\x0f.sheaf.v1.PieceR\x06pieces\"K\n" +
 	"\x05Piece\x12\x12\n" +
@@ -1660,14 +1788,26 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06length\x18\x03 \x01(\x03R\x06length\"1\n" +
 	"\x06Bundle\x12'\n" +
-	"\x05files\x18\x01 \x03(\v2\x11.sheaf.v1.ShippedR\x05files\"i\n" +
+	"\x05files\x18\x01 \x03(\v2\x11.sheaf.v1.ShippedR\x05files\"}\n" +
 	"\aShipped\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x1e\n" +
 	"\n" +
 	"executable\x18\x04 \x01(\bR\n" +
-	"executable\"\xe8\x02\n" +
+	"executable\x12\x12\n" +
+	"\x04link\x18\x05 \x01(\tR\x04link\"\x8f\x02\n" +
+	"\aOutside\x12\x1c\n" +
+	"\tvariables\x18\x01 \x03(\tR\tvariables\x122\n" +
+	"\x05files\x18\x02 \x03(\v2\x1c.sheaf.v1.Outside.FilesEntryR\x05files\x12;\n" +
+	"\bprograms\x18\x03 \x03(\v2\x1f.sheaf.v1.Outside.ProgramsEntryR\bprograms\x1a8\n" +
+	"\n" +
+	"FilesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rProgramsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe8\x02\n" +
 	"\x05Owner\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12 \n" +
@@ -1701,7 +1841,7 @@ func file_sheaf_v1_spec_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_sheaf_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_sheaf_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_sheaf_v1_spec_proto_goTypes = []any{
 	(Shuffle)(0),         // 0: sheaf.v1.Shuffle
 	(Reading_Formats)(0), // 1: sheaf.v1.Reading.Formats
@@ -1722,9 +1862,13 @@ var file_sheaf_v1_spec_proto_goTypes = []any{
 	(*Piece)(nil),        // 16: sheaf.v1.Piece
 	(*Bundle)(nil),       // 17: sheaf.v1.Bundle
 	(*Shipped)(nil),      // 18: sheaf.v1.Shipped
-	(*Owner)(nil),        // 19: sheaf.v1.Owner
-	nil,                  // 20: sheaf.v1.Step.ParamsEntry
-	nil,                  // 21: sheaf.v1.Step.EnvEntry
+	(*Outside)(nil),      // 19: sheaf.v1.Outside
+	(*Owner)(nil),        // 20: sheaf.v1.Owner
+	nil,                  // 21: sheaf.v1.Step.ParamsEntry
+	nil,                  // 22: sheaf.v1.Step.EnvEntry
+	nil,                  // 23: sheaf.v1.Stage.VariablesEntry
+	nil,                  // 24: sheaf.v1.Outside.FilesEntry
+	nil,                  // 25: sheaf.v1.Outside.ProgramsEntry
 }
 var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	10, // 0: sheaf.v1.Spec.steps:type_name -> sheaf.v1.Step
@@ -1736,21 +1880,24 @@ var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	1,  // 6: sheaf.v1.Reading.formats:type_name -> sheaf.v1.Reading.Formats
 	2,  // 7: sheaf.v1.Reading.marks:type_name -> sheaf.v1.Reading.Marks
 	3,  // 8: sheaf.v1.Reading.endings:type_name -> sheaf.v1.Reading.Endings
-	20, // 9: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
-	21, // 10: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
+	21, // 9: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
+	22, // 10: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
 	4,  // 11: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
 	12, // 12: sheaf.v1.Stage.handover:type_name -> sheaf.v1.Handover
-	14, // 13: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
-	15, // 14: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
-	15, // 15: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
-	16, // 16: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
-	18, // 17: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
-	5,  // 18: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	23, // 13: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
+	14, // 14: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
+	15, // 15: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
+	15, // 16: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
+	16, // 17: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
+	18, // 18: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
+	24, // 19: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
+	25, // 20: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
+	5,  // 21: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_spec_proto_init() }
@@ -1764,7 +1911,7 @@ func file_sheaf_v1_spec_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_spec_proto_rawDesc), len(file_sheaf_v1_spec_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

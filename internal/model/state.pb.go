@@ -450,7 +450,9 @@ type Job struct {
 	// The stages that, on request, kept tasks which ran with other code or settings than the spec's.
 	MixedStages []string `protobuf:"bytes,10,rep,name=mixed_stages,json=mixedStages" json:"mixed_stages,omitempty"`
 	// How much of the store one of its tasks took, on average. Set when the job ends.
-	TaskBytes     int64 `protobuf:"varint,11,opt,name=task_bytes,json=taskBytes" json:"task_bytes,omitempty"`
+	TaskBytes int64 `protobuf:"varint,11,opt,name=task_bytes,json=taskBytes" json:"task_bytes,omitempty"`
+	// It began in an older Spec.format, and its finished tasks were run again in this one.
+	Migrated      bool `protobuf:"varint,12,opt,name=migrated" json:"migrated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -560,6 +562,13 @@ func (x *Job) GetTaskBytes() int64 {
 		return x.TaskBytes
 	}
 	return 0
+}
+
+func (x *Job) GetMigrated() bool {
+	if x != nil {
+		return x.Migrated
+	}
+	return false
 }
 
 // Claim gives a task to a worker for as long as that worker's lease lasts.
@@ -822,7 +831,9 @@ type Result struct {
 	Bulk            *Bulk      `protobuf:"bytes,7,opt,name=bulk" json:"bulk,omitempty"`
 	LeftFiles       *LeftFiles `protobuf:"bytes,8,opt,name=left_files,json=leftFiles" json:"left_files,omitempty"`
 	// Set by a map that emitted lines, if they are ordered by a field past the first.
-	FieldCheck    *FieldCheck `protobuf:"bytes,9,opt,name=field_check,json=fieldCheck" json:"field_check,omitempty"`
+	FieldCheck *FieldCheck `protobuf:"bytes,9,opt,name=field_check,json=fieldCheck" json:"field_check,omitempty"`
+	// XXH3 of the records that the attempt read from local input files.
+	InputDigest   uint64 `protobuf:"fixed64,10,opt,name=input_digest,json=inputDigest" json:"input_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -918,6 +929,13 @@ func (x *Result) GetFieldCheck() *FieldCheck {
 		return x.FieldCheck
 	}
 	return nil
+}
+
+func (x *Result) GetInputDigest() uint64 {
+	if x != nil {
+		return x.InputDigest
+	}
+	return 0
 }
 
 // FieldCheck says whether a map's lines had the fields that --key and --then-by name. It is empty if some line had all.
@@ -1449,6 +1467,7 @@ type Status struct {
 	Skipped       *Skipped   `protobuf:"bytes,19,opt,name=skipped" json:"skipped,omitempty"`
 	MixedStages   []string   `protobuf:"bytes,20,rep,name=mixed_stages,json=mixedStages" json:"mixed_stages,omitempty"`
 	LeftFiles     *LeftFiles `protobuf:"bytes,21,opt,name=left_files,json=leftFiles" json:"left_files,omitempty"`
+	Migrated      bool       `protobuf:"varint,22,opt,name=migrated" json:"migrated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1628,6 +1647,13 @@ func (x *Status) GetLeftFiles() *LeftFiles {
 		return x.LeftFiles
 	}
 	return nil
+}
+
+func (x *Status) GetMigrated() bool {
+	if x != nil {
+		return x.Migrated
+	}
+	return false
 }
 
 type StageStatus struct {
@@ -1951,7 +1977,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x13certificate_expires\x18\t \x01(\x03R\x12certificateExpires\"<\n" +
 	"\bLocation\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xdb\x02\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xf7\x02\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12%\n" +
@@ -1965,7 +1991,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\fmixed_stages\x18\n" +
 	" \x03(\tR\vmixedStages\x12\x1d\n" +
 	"\n" +
-	"task_bytes\x18\v \x01(\x03R\ttaskBytes\"\xf2\x01\n" +
+	"task_bytes\x18\v \x01(\x03R\ttaskBytes\x12\x1a\n" +
+	"\bmigrated\x18\f \x01(\bR\bmigrated\"\xf2\x01\n" +
 	"\x05Claim\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05stage\x18\x02 \x01(\x05R\x05stage\x12\x12\n" +
@@ -1992,7 +2019,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
 	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12\x18\n" +
 	"\aexcused\x18\n" +
-	" \x01(\bR\aexcused\"\xbb\x03\n" +
+	" \x01(\bR\aexcused\"\xde\x03\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2004,7 +2031,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"left_files\x18\b \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x125\n" +
 	"\vfield_check\x18\t \x01(\v2\x14.sheaf.v1.FieldCheckR\n" +
-	"fieldCheck\x1a;\n" +
+	"fieldCheck\x12!\n" +
+	"\finput_digest\x18\n" +
+	" \x01(\x06R\vinputDigest\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"N\n" +
@@ -2055,7 +2084,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xbb\x06\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xd7\x06\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2083,7 +2112,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\askipped\x18\x13 \x01(\v2\x11.sheaf.v1.SkippedR\askipped\x12!\n" +
 	"\fmixed_stages\x18\x14 \x03(\tR\vmixedStages\x122\n" +
 	"\n" +
-	"left_files\x18\x15 \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x1a;\n" +
+	"left_files\x18\x15 \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x12\x1a\n" +
+	"\bmigrated\x18\x16 \x01(\bR\bmigrated\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xff\x02\n" +
