@@ -1161,8 +1161,10 @@ type File struct {
 	// 0 for the step's mapper, or else N for Step.input_mappers[N-1].
 	Mapper int32 `protobuf:"varint,7,opt,name=mapper" json:"mapper,omitempty"`
 	// These two show a file that was replaced by one of the same size and modification time.
-	Inode         uint64 `protobuf:"varint,8,opt,name=inode" json:"inode,omitempty"`
-	ChangedAt     int64  `protobuf:"varint,9,opt,name=changed_at,json=changedAt" json:"changed_at,omitempty"`
+	Inode     uint64 `protobuf:"varint,8,opt,name=inode" json:"inode,omitempty"`
+	ChangedAt int64  `protobuf:"varint,9,opt,name=changed_at,json=changedAt" json:"changed_at,omitempty"`
+	// An object on S3 that is read without credentials.
+	Unsigned      bool `protobuf:"varint,10,opt,name=unsigned" json:"unsigned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1258,6 +1260,13 @@ func (x *File) GetChangedAt() int64 {
 		return x.ChangedAt
 	}
 	return 0
+}
+
+func (x *File) GetUnsigned() bool {
+	if x != nil {
+		return x.Unsigned
+	}
+	return false
 }
 
 type Split struct {
@@ -1565,7 +1574,9 @@ type Owner struct {
 	Cluster  string      `protobuf:"bytes,6,opt,name=cluster" json:"cluster,omitempty"`
 	Phase    Owner_Phase `protobuf:"varint,7,opt,name=phase,enum=sheaf.v1.Owner_Phase" json:"phase,omitempty"`
 	// On S3, the latest attempt at the commit.
-	Commit        string `protobuf:"bytes,8,opt,name=commit" json:"commit,omitempty"`
+	Commit string `protobuf:"bytes,8,opt,name=commit" json:"commit,omitempty"`
+	// On S3, random for each write of the record, so that no ETag comes twice.
+	Nonce         string `protobuf:"bytes,9,opt,name=nonce" json:"nonce,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1652,6 +1663,13 @@ func (x *Owner) GetPhase() Owner_Phase {
 func (x *Owner) GetCommit() string {
 	if x != nil {
 		return x.Commit
+	}
+	return ""
+}
+
+func (x *Owner) GetNonce() string {
+	if x != nil {
+		return x.Nonce
 	}
 	return ""
 }
@@ -1768,7 +1786,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x04Plan\x12$\n" +
 	"\x05files\x18\x01 \x03(\v2\x0e.sheaf.v1.FileR\x05files\x12'\n" +
 	"\x06splits\x18\x02 \x03(\v2\x0f.sheaf.v1.SplitR\x06splits\x12'\n" +
-	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\xe7\x01\n" +
+	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\x83\x02\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1f\n" +
@@ -1780,7 +1798,9 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06mapper\x18\a \x01(\x05R\x06mapper\x12\x14\n" +
 	"\x05inode\x18\b \x01(\x04R\x05inode\x12\x1d\n" +
 	"\n" +
-	"changed_at\x18\t \x01(\x03R\tchangedAt\"0\n" +
+	"changed_at\x18\t \x01(\x03R\tchangedAt\x12\x1a\n" +
+	"\bunsigned\x18\n" +
+	" \x01(\bR\bunsigned\"0\n" +
 	"\x05Split\x12'\n" +
 	"\x06pieces\x18\x01 \x03(\v2\x0f.sheaf.v1.PieceR\x06pieces\"K\n" +
 	"\x05Piece\x12\x12\n" +
@@ -1807,7 +1827,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
 	"\rProgramsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe8\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x02\n" +
 	"\x05Owner\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12 \n" +
@@ -1816,7 +1836,8 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\tstate_dir\x18\x05 \x01(\tR\bstateDir\x12\x18\n" +
 	"\acluster\x18\x06 \x01(\tR\acluster\x12+\n" +
 	"\x05phase\x18\a \x01(\x0e2\x15.sheaf.v1.Owner.PhaseR\x05phase\x12\x16\n" +
-	"\x06commit\x18\b \x01(\tR\x06commit\"\x82\x01\n" +
+	"\x06commit\x18\b \x01(\tR\x06commit\x12\x14\n" +
+	"\x05nonce\x18\t \x01(\tR\x05nonce\"\x82\x01\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fPHASE_TAKING\x10\x01\x12\x11\n" +
