@@ -53,6 +53,10 @@ func (a *app) coordinate(ctx context.Context, f *coordinatorFlags) error {
 	if err != nil {
 		return err
 	}
+	// A coordinator calls nothing but the others, and etcd would send those calls to $HTTPS_PROXY.
+	if err := os.Setenv("NO_PROXY", "*"); err != nil {
+		return err
+	}
 	err = node.RunCoordinator(ctx, node.CoordinatorConfig{
 		File: file, DataDir: string(f.dataDir), Listen: string(f.listen), Quota: int64(f.quota), Logger: f.logger(),
 		MetricsAddr: string(f.metricsAddr),
