@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sheaf-mr/sheaf/internal/machine"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -57,7 +58,7 @@ func (a *attempt) task(ctx context.Context) (*model.Task, error) {
 	if !within(a.stage.Step, a.spec.Steps) {
 		return nil, malformed("step", a.stage.Step)
 	}
-	task := &model.Task{Claim: a.claim, Spec: a.spec}
+	task := &model.Task{Claim: a.claim, Spec: a.spec, MemoryLimit: machine.BufferLimit(a.config.Slots)}
 	if a.stage.Kind == model.Stage_KIND_REDUCE {
 		a.sources = slices.DeleteFunc(a.sources, func(w *model.Outcome) bool { return w.Result.GetSize() == 0 })
 		task.Segments = int32(len(a.sources))

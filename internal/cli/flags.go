@@ -4,16 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/machine"
 )
 
-func defaultSlots() int { return runtime.GOMAXPROCS(0) }
+func defaultSlots() int { return machine.DefaultSlots() }
 
 // byteSize is a flag such as 64MiB. It is zero until it is set.
 type byteSize int64

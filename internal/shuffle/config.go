@@ -7,7 +7,7 @@
 // With neither, a tally comes first, and counts records that are the same.
 //
 // A reducer reads its segment of every such file through Merge. Keys are ordered as bytes, and a key's values keep the
-// order in which they were added. The same records and Config always give the same file.
+// order in which they were added. The same records and Config always give the same file, whatever its Limit.
 package shuffle
 
 import (
@@ -16,13 +16,16 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// Config describes a Sorter. Merge uses only Memory, Scratch, Sample and Repeated.
+// Config describes a Sorter. Merge uses only Memory, Limit, Scratch, Sample and Repeated.
 type Config struct {
 	// Partitions is how many segments the file has. Zero means one.
 	Partitions int
 	// Memory bounds the bytes that hold records. At most 4 GiB is used. It is exceeded only by buffers for I/O if it
 	// is under 1 MiB, and by records so large that two do not fit.
 	Memory int64
+	// Limit, unless it is 0, is how much of Memory the machine can afford. It causes more spills, but unlike Memory
+	// it has no effect on the file.
+	Limit int64
 	// Scratch is the directory for what does not fit in Memory. Its files have no names.
 	Scratch string
 	Fold    Fold
@@ -37,6 +40,13 @@ type Config struct {
 	Sample func(segment int, key, value []byte, size int)
 	// Repeated, if set, is shown each record that is stored once for several, and the bytes that this saves.
 	Repeated func(key, value []byte, saved int64)
+}
+
+func (c Config) affordable() int64 {
+	if c.Limit > 0 {
+		return min(c.Memory, c.Limit)
+	}
+	return c.Memory
 }
 
 // A Fold merges the values of a key as they arrive. Several may be left, so a reducer must fold them again.

@@ -3,6 +3,7 @@ package shuffle
 import (
 	"fmt"
 	"math"
+	"os"
 	"sync"
 	"unsafe"
 
@@ -16,6 +17,8 @@ type region struct {
 	mapping []byte
 	// writing is for the one blockWriter at work. sorting is the start of merging; they are used in turn.
 	writing, sorting, merging []byte
+	// overflow is a mapped file, for what split had no room for.
+	overflow []byte
 }
 
 const (
@@ -29,10 +32,14 @@ var idle struct {
 	mapping []byte
 }
 
+func sortingSize(budget int64) int {
+	budget = min(budget, math.MaxUint32) // offsets have 32 bits
+	return int(max(budget-writerSpace, budget/2, minSorting))
+}
+
 // newRegion returns memory that may hold anything.
 func newRegion(budget int64) (region, error) {
-	budget = min(budget, math.MaxUint32) // offsets have 32 bits
-	sorting := int(max(budget-writerSpace, budget/2, minSorting))
+	sorting := sortingSize(budget)
 	size := writerSpace + max(sorting, minMerging)
 	mapping := swapIdle(nil)
 	if len(mapping) != size {
@@ -45,13 +52,46 @@ func newRegion(budget int64) (region, error) {
 		adviseHugePages(mapping)
 	}
 	rest := mapping[writerSpace:]
-	return region{mapping, mapping[:writerSpace:writerSpace], rest[:sorting:sorting], rest}, nil
+	return region{mapping: mapping, writing: mapping[:writerSpace:writerSpace], sorting: rest[:sorting:sorting], merging: rest}, nil
+}
+
+// split sets exactly size bytes aside, and returns what is left for sorting. If that would be too little, they are
+// those of a file in scratch instead, which the kernel keeps in memory only as far as there is room.
+func (r *region) split(size int, scratch string) (left, aside []byte, err error) {
+	start := (len(r.sorting) - size) &^ (cacheLine - 1)
+	if start >= len(r.sorting)/8 {
+		return r.sorting[:start:start], r.sorting[start:][:size:size], nil
+	}
+	if r.overflow, err = mapScratchFile(scratch, size); err != nil {
+		return nil, nil, &ScratchError{scratch, err}
+	}
+	return r.sorting, r.overflow, nil
+}
+
+func mapScratchFile(dir string, size int) ([]byte, error) {
+	file, err := os.CreateTemp(dir, "overflow-")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, err
+	}
+	if err := file.Truncate(int64(size)); err != nil {
+		return nil, err
+	}
+	mapping, err := unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, fmt.Errorf("cannot map %d bytes: %w", size, err)
+	}
+	return mapping, nil
 }
 
 func (r *region) release() {
 	if r.mapping != nil {
 		unmap(swapIdle(r.mapping))
 	}
+	unmap(r.overflow)
 	*r = region{}
 }
 
@@ -68,11 +108,8 @@ func unmap(mapping []byte) {
 	}
 }
 
-// halve splits memory at a cache line.
-func halve(memory []byte) (first, second []byte) {
-	half := len(memory) / 2 &^ (cacheLine - 1)
-	return memory[:half:half], memory[half:]
-}
+// half rounds down to whole cache lines.
+func half(size int) int { return size / 2 &^ (cacheLine - 1) }
 
 // view reads aligned memory as Ts, which must hold no pointers.
 func view[T any](memory []byte) []T {

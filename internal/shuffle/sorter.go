@@ -40,22 +40,32 @@ var errEnded = errors.New("the sorter is finished or closed")
 func NewSorter(config Config) *Sorter {
 	config.Partitions = max(config.Partitions, 1)
 	s := &Sorter{config: config, merger: merger{scratch: scratch{dir: config.Scratch}}}
-	if s.merger.region, s.err = newRegion(config.Memory); s.err != nil {
+	if s.merger.region, s.err = newRegion(config.affordable()); s.err != nil {
 		return s
 	}
-	var share []byte
-	memory := s.merger.region.sorting
-	if config.Fold.Int != 0 || config.Fold.Bytes != nil {
-		memory, share = halve(memory)
-		s.table, s.batching = newTable(share, config.Fold, s.addFolded, s.addFoldedInt), config.Fold.Int != 0
+	// The stages before the buffer pass records on when they are full, and a combiner's output may depend on when that
+	// is. So their sizes follow from Memory alone: half of it for the first stage, and a quarter for a second.
+	folds := config.Fold.Int != 0 || config.Fold.Bytes != nil
+	whole := sortingSize(config.Memory)
+	first, second := whole-half(whole), 0
+	if folds && config.Combine != nil {
+		second = half(whole) - half(half(whole))
 	}
-	if config.Combine != nil {
-		memory, share = halve(memory)
-		s.combiner = new(newBuffer(share, 1))
+	memory, stages, err := s.merger.region.split(first+second, config.Scratch)
+	if err != nil {
+		s.err = err
+		return s
 	}
-	if share == nil {
-		memory, share = halve(memory)
-		s.tally = newTally(share, &s.batches, s.addCombined)
+	switch {
+	case folds:
+		s.table, s.batching = newTable(stages[second:], config.Fold, s.addFolded, s.addFoldedInt), config.Fold.Int != 0
+		if config.Combine != nil {
+			s.combiner = new(newBuffer(stages[:second:second], 1))
+		}
+	case config.Combine != nil:
+		s.combiner = new(newBuffer(stages, 1))
+	default:
+		s.tally = newTally(stages, &s.batches, s.addCombined)
 	}
 	s.buffer = newBuffer(memory, config.Partitions)
 	return s

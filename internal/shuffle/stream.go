@@ -28,7 +28,7 @@ type Stream struct {
 func Merge(config Config, segments int, open func(i int) (io.ReadCloser, int64, error)) (_ *Stream, err error) {
 	defer stopwatch.Sorting.Start().Stop()
 	s := &Stream{repeated: config.Repeated, merger: merger{scratch: scratch{dir: config.Scratch}}}
-	if s.merger.region, err = newRegion(config.Memory); err != nil {
+	if s.merger.region, err = newRegion(config.affordable()); err != nil {
 		return nil, err
 	}
 	sources := make([]source, segments)

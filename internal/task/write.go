@@ -163,5 +163,7 @@ func (a *Attempt) writeShuffle(sorter *shuffle.Sorter) (*model.Result, error) {
 // shuffleConfig leaves a little of the task's budget for the buffers of input and output.
 func (a *Attempt) shuffleConfig(partitions int) shuffle.Config {
 	memory := a.task.Spec.Memory
-	return shuffle.Config{Partitions: partitions, Memory: memory - min(memory/8, 2<<20), Scratch: a.task.Scratch}
+	return shuffle.Config{
+		Partitions: partitions, Memory: memory - min(memory/8, 2<<20), Limit: a.task.MemoryLimit, Scratch: a.task.Scratch,
+	}
 }

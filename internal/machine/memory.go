@@ -1,0 +1,79 @@
+// Package machine says how many tasks this machine can run at once, and how much memory each may have.
+// Nothing that it says may change what a job writes.
+package machine
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"sync"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// workerMemory is for the worker itself and, in a run without a cluster, the coordinator.
+	workerMemory = 64 << 20
+	// childMemory is what a child needs besides its records.
+	childMemory = 32 << 20
+	// slotMemory is the least for which one more slot is worth the extra spills.
+	slotMemory = 192 << 20
+	minBuffer  = 8 << 20
+
+	unlimited = math.MaxInt64
+)
+
+// limits are in bytes.
+type limits struct {
+	// memory is for all of the worker's processes together.
+	memory int64
+	// addressSpace is how much each process may map after it has started.
+	addressSpace int64
+}
+
+var thisMachine = sync.OnceValue(func() limits {
+	return limits{
+		memory:       min(orUnlimited(memlimit.FromCgroup()), orUnlimited(memlimit.FromSystem())),
+		addressSpace: freeAddressSpace(),
+	}
+})
+
+// DefaultSlots is one for each core, or fewer if memory is short.
+func DefaultSlots() int { return thisMachine().slots(runtime.GOMAXPROCS(0)) }
+
+// BufferLimit is how many bytes of records each task may hold while so many run at once.
+func BufferLimit(slots int) int64 { return thisMachine().buffer(slots) }
+
+func (l limits) slots(cores int) int {
+	affordable := (l.memory - workerMemory) / slotMemory
+	return int(max(1, min(int64(cores), affordable)))
+}
+
+func (l limits) buffer(slots int) int64 {
+	share := (l.memory - workerMemory) / int64(max(slots, 1))
+	// A quarter is left for the user's code and the page cache.
+	resident := share - share/4 - childMemory
+	// A child also maps its heap, which grows 64 MiB at a time, and perhaps a combiner's file.
+	mapped := l.addressSpace / 4
+	return max(minBuffer, min(resident, mapped))
+}
+
+// orUnlimited takes a limit that cannot be read for none.
+func orUnlimited(limit uint64, err error) int64 {
+	if err != nil {
+		return unlimited
+	}
+	return int64(min(limit, unlimited))
+}
+
+// freeAddressSpace is what `ulimit -v` leaves of it. Go reserves much at the start, and as much in a child as here.
+func freeAddressSpace() int64 {
+	var limit unix.Rlimit
+	err := unix.Getrlimit(unix.RLIMIT_AS, &limit)
+	var pages int64
+	statm, _ := os.ReadFile("/proc/self/statm") // Only Linux has it, and enforces the limit.
+	_, _ = fmt.Sscan(string(statm), &pages)
+	return orUnlimited(limit.Cur, err) - pages*int64(os.Getpagesize())
+}
