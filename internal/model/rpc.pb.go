@@ -1265,7 +1265,9 @@ type PingResponse struct {
 	// When its certificate expires, in Unix seconds.
 	CertificateExpires int64 `protobuf:"varint,6,opt,name=certificate_expires,json=certificateExpires" json:"certificate_expires,omitempty"`
 	// Why it cannot store anything, if it cannot.
-	Problem       string `protobuf:"bytes,7,opt,name=problem" json:"problem,omitempty"`
+	Problem string `protobuf:"bytes,7,opt,name=problem" json:"problem,omitempty"`
+	// The problem in a word or two, for a table. Empty means that the store is full.
+	Condition     string `protobuf:"bytes,8,opt,name=condition" json:"condition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1345,6 +1347,13 @@ func (x *PingResponse) GetCertificateExpires() int64 {
 func (x *PingResponse) GetProblem() string {
 	if x != nil {
 		return x.Problem
+	}
+	return ""
+}
+
+func (x *PingResponse) GetCondition() string {
+	if x != nil {
+		return x.Condition
 	}
 	return ""
 }
@@ -1720,7 +1729,7 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\fmixed_stages\x18\x03 \x03(\tR\vmixedStages\"9\n" +
 	"\rRetryResponse\x12(\n" +
 	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"\r\n" +
-	"\vPingRequest\"\xe1\x01\n" +
+	"\vPingRequest\"\xff\x01\n" +
 	"\fPingResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
@@ -1730,7 +1739,8 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\vstore_quota\x18\x05 \x01(\x03R\n" +
 	"storeQuota\x12/\n" +
 	"\x13certificate_expires\x18\x06 \x01(\x03R\x12certificateExpires\x12\x18\n" +
-	"\aproblem\x18\a \x01(\tR\aproblem\"\x16\n" +
+	"\aproblem\x18\a \x01(\tR\aproblem\x12\x1c\n" +
+	"\tcondition\x18\b \x01(\tR\tcondition\"\x16\n" +
 	"\x14ClusterStatusRequest\"\xa2\x01\n" +
 	"\x15ClusterStatusResponse\x12\x16\n" +
 	"\x06leader\x18\x01 \x01(\tR\x06leader\x12?\n" +
