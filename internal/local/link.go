@@ -30,6 +30,8 @@ type link struct {
 	peer       *rpc.Client
 	engine     *engine
 	gate, lock *os.File
+	// stopHeartbeat is set while the lock is held.
+	stopHeartbeat func()
 }
 
 func (l *link) path(name string) string { return filepath.Join(l.site.dir(l.id), name) }
@@ -45,6 +47,17 @@ func (l *link) create() (err error) {
 		return err
 	}
 	if l.lock, err = tryLock(l.path(lockFile)); err != nil {
+		return err
+	}
+	if err := writeOrigin(l.site.dir(l.id)); err != nil {
+		return err
+	}
+	return l.open(nil)
+}
+
+// open needs the lock.
+func (l *link) open(silent *runner) (err error) {
+	if l.stopHeartbeat, err = l.site.startHeartbeat(l.id, silent); err != nil {
 		return err
 	}
 	l.engine, err = openEngine(l.site, l.id)
@@ -72,7 +85,14 @@ func (l *link) enter(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	silent, err := l.site.checkNotElsewhere(ctx, l.id)
+	if err != nil {
+		return err
+	}
 	if l.lock, err = tryLock(l.path(lockFile)); errors.Is(err, errLocked) {
+		if silent != nil { // It is suspended, and not dead.
+			return runsElsewhere(l.id, *silent)
+		}
 		if stays, err := l.meetPeer(ctx); stays || err != nil {
 			return err
 		}
@@ -86,8 +106,7 @@ func (l *link) enter(ctx context.Context) (err error) {
 		os.RemoveAll(l.site.dir(l.id))
 		return client.ErrNoJob
 	}
-	l.engine, err = openEngine(l.site, l.id)
-	return err
+	return l.open(silent)
 }
 
 // meetPeer connects to the holder of the lock, unless that process is about to let go.
@@ -185,6 +204,10 @@ func (l *link) hangUp() {
 }
 
 func (l *link) unlock() {
+	if l.stopHeartbeat != nil {
+		l.stopHeartbeat()
+		l.stopHeartbeat = nil
+	}
 	l.lock.Close()
 	l.gate.Close()
 	l.lock, l.gate = nil, nil

@@ -24,6 +24,8 @@ const (
 	lockFile     = "lock"
 	socketFile   = "socket"
 	logFile      = "log"
+	runnerFile   = "runner.v1"
+	originFile   = "origin.v1"
 	snapshotFile = "status.v1"
 	storeDir     = "store"
 	scratchDir   = "scratch"
@@ -46,6 +48,7 @@ type Site struct {
 	config Config
 	root   string
 	host   string
+	kernel string
 }
 
 // New returns the site in $XDG_STATE_HOME. It creates nothing until a job needs it.
@@ -66,7 +69,7 @@ func New(config Config) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Site{config: config, root: root, host: host}, nil
+	return &Site{config: config, root: root, host: host, kernel: kernelID(host)}, nil
 }
 
 func (s *Site) dir(id string) string { return filepath.Join(s.root, id) }
@@ -81,8 +84,11 @@ func (s *Site) Reach(owner *model.Owner) error {
 	switch {
 	case owner.Cluster != "":
 		return fmt.Errorf("its state is on cluster %q; give that cluster's client file to --cluster", owner.Cluster)
-	case owner.Host != s.host:
+	case owner.Host != s.host && missing(s.dir(owner.Job)):
 		return fmt.Errorf("its state is on host %q, in %s; resume it there", owner.Host, owner.StateDir)
+	case owner.Host != s.host && isCopy(s.dir(owner.Job)):
+		return fmt.Errorf("its state is on host %q, and %s is a copy; resume it there or, if it will never run there again, "+
+			"with `sheaf retry %s`", owner.Host, s.dir(owner.Job), owner.Job)
 	case !missing(s.dir(owner.Job)) || missing(owner.StateDir):
 		return nil
 	}
