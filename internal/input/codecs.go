@@ -2,30 +2,58 @@ package input
 
 import (
 	"bufio"
-	"bytes"
-	"compress/bzip2"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
 	bzip2writer "github.com/dsnet/compress/bzip2"
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
+	"github.com/mikelolasagasti/xz"
+	"github.com/pierrec/lz4/v4"
 	"github.com/ulikunitz/xz/lzma"
 )
 
 // maxWindow bounds a decoder's memory. It is zstd(1)'s own limit, and twice what xz -9 needs.
 const maxWindow = 128 << 20
 
-func isHugeWindow(err error) bool {
-	_, huge := errors.AsType[*lzma.ErrDictSize](err)
-	return huge || errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded)
+// An unsupported error says why a file that may well be intact cannot be read. It completes "this gzip file ...".
+type unsupported string
+
+func (u unsupported) Error() string { return string(u) }
+
+// whyUnsupported returns "" for a decoder's error that means damage.
+func whyUnsupported(err error) string {
+	if why, ok := errors.AsType[unsupported](err); ok {
+		return string(why)
+	}
+	_, hugeDictionary := errors.AsType[*lzma.ErrDictSize](err)
+	switch {
+	case hugeDictionary, errors.Is(err, xz.ErrMemlimit),
+		errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return fmt.Sprintf("needs a window of over %d MiB, which is the limit", maxWindow>>20)
+	case errors.Is(err, zstd.ErrUnknownDictionary), errors.Is(err, zlib.ErrDictionary):
+		return "needs the dictionary that it was compressed with, which is not supported"
+	case errors.Is(err, xz.ErrOptions), errors.Is(err, xz.ErrUnsupportedCheck):
+		return "uses a filter or a kind of checksum that is not supported"
+	case errors.Is(err, lz4.ErrInvalidFrameDescriptor):
+		return "uses a dictionary or another option that is not supported"
+	case errors.Is(err, errRandomizedBzip2):
+		return "has randomized blocks, which are not supported"
+	}
+	return ""
+}
+
+func isTruncated(err error) bool {
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, xz.ErrBuf)
 }
 
 // Decoders are reused, since setting one up costs more than a small file does.
-var gzipReaders, zstdReaders sync.Pool
+var inflaters, zstdReaders sync.Pool
 
 // decoder is a stream with something to give back.
 type decoder struct {
@@ -38,24 +66,12 @@ func (d decoder) Close() error {
 	return nil
 }
 
-func decodeGzip(stored *bufio.Reader) (io.ReadCloser, error) {
-	member, _ := gzipReaders.Get().(*gzip.Reader)
-	if member == nil {
-		member = new(gzip.Reader)
-	}
-	return decoder{&members{stored: stored, start: func() (io.Reader, error) {
-		err := member.Reset(stored)
-		member.Multistream(false)
-		return member, err
-	}}, func() { gzipReaders.Put(member) }}, nil
-}
-
 func decodeZlib(stored *bufio.Reader) (io.ReadCloser, error) {
+	head, _ := stored.Peek(2) // An error comes again with the next read.
+	if len(head) == 2 && !isZlibHeader(head) {
+		return nil, unsupported("has no zlib header, and raw deflate is not supported")
+	}
 	return io.NopCloser(&members{stored: stored, start: func() (io.Reader, error) { return zlib.NewReader(stored) }}), nil
-}
-
-func decodeBzip2(stored *bufio.Reader) (io.ReadCloser, error) {
-	return io.NopCloser(bzip2.NewReader(stored)), nil
 }
 
 func decodeZstd(stored *bufio.Reader) (_ io.ReadCloser, err error) {
@@ -70,26 +86,74 @@ func decodeZstd(stored *bufio.Reader) (_ io.ReadCloser, err error) {
 }
 
 func decodeXz(stored *bufio.Reader) (io.ReadCloser, error) {
-	r, err := xz.ReaderConfig{DictCap: maxWindow}.NewReader(bufio.NewReader(&xzEnding{stored: stored}))
+	r, err := xz.NewReader(stored, maxWindow)
 	return io.NopCloser(r), err
 }
 
-// xzEnding requires the magic of a footer at the end. The library takes a file cut between two blocks for a whole one.
-type xzEnding struct {
-	stored io.Reader
-	last   [2]byte // not counting padding
+// decodeLzma reads the one stream that such a file can hold. The library would not notice bytes after it.
+func decodeLzma(stored *bufio.Reader) (io.ReadCloser, error) {
+	first := true
+	start := func() (io.Reader, error) {
+		if !first {
+			return nil, errors.New("data follows the end of the stream")
+		}
+		first = false
+		return lzma.ReaderConfig{DictCap: maxWindow}.NewReader(stored)
+	}
+	return io.NopCloser(&members{stored: stored, start: start}), nil
 }
 
-func (x *xzEnding) Read(p []byte) (int, error) {
-	n, err := x.stored.Read(p)
-	unpadded := bytes.TrimRight(p[:n], "\x00")
-	for _, b := range unpadded[max(len(unpadded)-len(x.last), 0):] {
-		x.last = [2]byte{x.last[1], b}
+// decodeLZ4 reads what lz4(1) and Hadoop write, which have the same suffix.
+func decodeLZ4(stored *bufio.Reader) (io.ReadCloser, error) {
+	head, _ := stored.Peek(hadoopHeaderSize) // An error comes again with the next read.
+	switch {
+	case startsWith(head, lz4Magics...), startsWith(head, skippableMagics...):
+		r := lz4.NewReader(stored)
+		return decoder{r, func() { r.Reset(nil) }}, nil // Reset returns its buffers to the library's pool.
+	case mayBeHadoopBlocks(head):
+		return io.NopCloser(&hadoopBlocks{stored: stored, decode: decodeLZ4Chunk}), nil
 	}
-	if err == io.EOF && string(x.last[:]) != "YZ" {
-		err = io.ErrUnexpectedEOF
+	return nil, unsupported("has neither LZ4's frames nor Hadoop's blocks, and no other framing is supported")
+}
+
+// decodeSnappy reads Snappy's framing format and Hadoop's blocks, which have the same suffix.
+func decodeSnappy(stored *bufio.Reader) (io.ReadCloser, error) {
+	head, _ := stored.Peek(len(snappyMagics[0])) // An error comes again with the next read.
+	switch {
+	case startsWith(head, snappyMagics...):
+		return io.NopCloser(s2.NewReader(stored, s2.ReaderAllocBlock(64<<10))), nil
+	case mayBeHadoopBlocks(head):
+		return io.NopCloser(&hadoopBlocks{stored: stored, decode: decodeSnappyChunk}), nil
 	}
-	return n, err
+	return nil, unsupported("has neither Snappy's frames nor Hadoop's blocks, and no other framing is supported")
+}
+
+// decodeAfterSkippable passes the skippable frames that zstd and LZ4 share. Only what follows tells the two apart.
+func decodeAfterSkippable(stored *bufio.Reader) (io.ReadCloser, error) {
+	const magicSize, headerSize = 4, 8
+	for {
+		head, err := stored.Peek(headerSize)
+		switch {
+		case startsWith(head, lz4Magics...):
+			return decodeLZ4(stored)
+		case !startsWith(head, skippableMagics...):
+			return decodeZstd(stored)
+		case err != nil:
+			return nil, midStream(err)
+		}
+		size := headerSize + int64(binary.LittleEndian.Uint32(head[magicSize:]))
+		if _, err := io.CopyN(io.Discard, stored, size); err != nil {
+			return nil, midStream(err)
+		}
+	}
+}
+
+// midStream is for reads that the format requires, where the end of the file means that it was cut short.
+func midStream(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }
 
 func encodeGzip(w io.Writer) (io.WriteCloser, error)  { return gzip.NewWriter(w), nil }

@@ -19,6 +19,16 @@ func IsSuffix(suffix string) bool {
 	return find(func(f *format) bool { return f.encode != nil && f.suffix == suffix }) != nil
 }
 
+// Suffixes returns all that Suffix can.
+func Suffixes() (suffixes []string) {
+	for _, f := range formats {
+		if f.encode != nil {
+			suffixes = append(suffixes, f.suffix)
+		}
+	}
+	return suffixes
+}
+
 // Compress returns a writer whose output depends on the bytes written alone, and is valid even if there are none.
 // Its Close leaves stored open.
 func Compress(compression string, stored io.Writer) (io.WriteCloser, error) {

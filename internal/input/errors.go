@@ -1,9 +1,7 @@
 package input
 
 import (
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -23,27 +21,33 @@ func permanent(format string, args ...any) error {
 
 // undecodable explains an error of the text's reader.
 func (r *Reader) undecodable(cause error) error {
-	name, state := r.source.name, "corrupt"
-	switch {
-	case r.source.err != nil:
+	if r.source.err != nil {
 		return r.source.err
-	case isHugeWindow(cause):
-		return permanent("%s: this %s file needs a window of over %d MiB, which is the limit: compress it again with a smaller one",
-			name, r.format.name, maxWindow>>20)
-	case errors.Is(cause, io.ErrUnexpectedEOF):
+	}
+	name, state := r.source.name, "corrupt"
+	if why := whyUnsupported(cause); why != "" {
+		return permanent("%s: this %s file %s: decompress it with the program that wrote it", name, r.format.name, why)
+	}
+	if isTruncated(cause) {
 		state = "truncated"
 	}
 	return &CorruptError{name, fmt.Sprintf("%s %s file, at offset %d of the decompressed text: %v",
 		state, r.format.name, r.offset+int64(len(r.pending)), cause)}
 }
 
-func (r *Reader) refuse(f *format) error {
+func (r *Reader) refuse(f *format, how *model.Reading) error {
 	what := f.name
+	if f.decode != nil {
+		what += " data"
+	}
 	if r.format != nil {
 		what += ", compressed with " + r.format.name
 	}
-	return permanent("%s is %s, not lines of text: unpack or convert it, "+
-		"give it to your own code with --whole-files, or take its bytes for lines with --raw", r.source.name, what)
+	advice := "unpack or convert it"
+	if how.GetFormats() != model.Reading_FORMATS_BY_SUFFIX { // Streaming jobs have neither flag.
+		advice += ", give it to your own code with --whole-files, or take its bytes for lines with --raw"
+	}
+	return permanent("%s is %s, not lines of text: %s", r.source.name, what, advice)
 }
 
 func (r *Reader) tooLong(offset int64) error {

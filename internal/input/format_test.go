@@ -38,16 +38,11 @@ func pack(t *testing.T, name string, parts ...string) string {
 
 func eachCodec(t *testing.T, test func(t *testing.T, name string, file func(content string) testFile)) {
 	for _, f := range formats {
-		if f.decode == nil {
+		if f.encode == nil && f.name != "xz" {
 			continue
 		}
 		t.Run(f.name, func(t *testing.T) {
-			test(t, f.name, func(content string) testFile {
-				if f.magics == nil {
-					return testFile{content: content, name: f.suffix, how: bySuffix}
-				}
-				return testFile{content: content, name: f.suffix}
-			})
+			test(t, f.name, func(content string) testFile { return testFile{content: content, name: f.suffix} })
 		})
 	}
 }
@@ -60,10 +55,8 @@ func TestEveryCodecIsReadToItsLastMember(t *testing.T) {
 		check(t, file(pack(t, name)), "", 1)
 		f := file(pack(t, name, "\ufeffa\r") + strings.Repeat(pack(t, name), 110) + pack(t, name, "\nb"))
 		check(t, f, "a\nb\n", 1)
-		if f.how == nil {
-			f.name = ""
-			check(t, f, "a\nb\n", 1)
-		}
+		f.name = ""
+		check(t, f, "a\nb\n", 1)
 	})
 }
 

@@ -34,7 +34,6 @@ func TestGzipIsReadToItsLastMember(t *testing.T) {
 		compress("a\n") + compress("b\n"): "a\nb\n",
 		compress("\xef") + compress("") + compress("\xbb\xbfa\r") + compress("\nb"): "a\nb\n",
 		compress("a\n") + strings.Repeat("\x00", 512):                               "a\n",
-		compress(compress("a")): compress("a"),
 	} {
 		check(t, testFile{content: content}, text, 1)
 	}

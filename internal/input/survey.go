@@ -41,5 +41,10 @@ func Refusal(name string, head []byte, how *model.Reading) error {
 func NamedLikeArchive(name string) bool {
 	name = strings.ToLower(path.Base(name))
 	return strings.HasSuffix(name, ".tgz") ||
-		find(func(f *format) bool { return f.decode == nil && strings.Contains(name+".", f.suffix+".") }) != nil
+		find(func(f *format) bool {
+			return f.decode == nil && f.suffix != "" && strings.Contains(name+".", strings.ToLower(f.suffix)+".")
+		}) != nil
 }
+
+// NamedCompressed reports whether a file's suffix is that of a compression that can be read.
+func NamedCompressed(name string) bool { return compressionNamed(name) != nil }

@@ -45,7 +45,7 @@ func (r *Reader) readHead(how *model.Reading) error {
 
 func (r *Reader) decompress(f *format, how *model.Reading) error {
 	if f.decode == nil {
-		return r.refuse(f)
+		return r.refuse(f, how)
 	}
 	stored := storedBuffers.Get().(*bufio.Reader)
 	stored.Reset(r.unread())
@@ -62,8 +62,8 @@ func (r *Reader) decompress(f *format, how *model.Reading) error {
 	r.text, r.closers = text, append(r.closers, text)
 	err = r.fillTo(HeadSize)
 	// What has been decoded is looked at even so, since a planner has only the start of the file.
-	if inner := detect("", r.pending, how); inner != nil && inner.decode == nil {
-		return r.refuse(inner)
+	if inner := detect("", r.pending, how); inner != nil && !how.GetWholeFiles() {
+		return r.refuse(inner, how)
 	}
 	return err
 }

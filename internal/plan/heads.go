@@ -58,7 +58,7 @@ func (read heads) each(files []*model.File, n int64, look func(i int, head []byt
 }
 
 func (read heads) refuseArchives(files []*model.File, how *model.Reading) error {
-	if how.GetFormats() != model.Reading_FORMATS_UNSPECIFIED || how.GetWholeFiles() {
+	if how.GetFormats() == model.Reading_FORMATS_NONE || how.GetWholeFiles() {
 		return nil
 	}
 	var chosen []*model.File
