@@ -25,7 +25,7 @@ func (j prefixJob) Publish(ctx context.Context, attempt string, winners []*model
 	if err := c.seize(ctx, attempt); err != nil {
 		return unfit(err)
 	}
-	err := c.publish(ctx, kept(winners, j.writing))
+	err := c.publish(ctx, kept(winners, j.writing), partCountLabel(winners, j.writing))
 	// Checked last: while the record is this attempt's, all that the attempt saw was this job's doing.
 	switch now, lost := j.recordOf(ctx, j.id); {
 	case lost != nil:
@@ -54,7 +54,7 @@ func (c *prefixCommit) seize(ctx context.Context, attempt string) error {
 	}
 }
 
-func (c *prefixCommit) publish(ctx context.Context, winners []*model.Outcome) error {
+func (c *prefixCommit) publish(ctx context.Context, winners []*model.Outcome, successLabel string) error {
 	// An earlier result is not touched unless all of the new one is there.
 	if err := c.findParts(ctx, winners); err != nil {
 		return err
@@ -73,7 +73,7 @@ func (c *prefixCommit) publish(ctx context.Context, winners []*model.Outcome) er
 		return err
 	}
 	// Begun only now, since on Amazon's S3 the deletion of the old one could win over an upload that came before it.
-	success, err := c.prepare(ctx, []string{c.at(successName)}, "", "")
+	success, err := c.prepare(ctx, []string{c.at(successName)}, successLabel, "")
 	if err != nil {
 		return err
 	}

@@ -28,6 +28,7 @@ func (j *Job) Publish(attempt string, winners []*model.Outcome) error {
 	}
 	_, err := j.disk.stat(c.inStaging(successName))
 	if err == nil {
+		setPartCount(c.inStaging(successName), partCountLabel(winners, j.writing))
 		err = c.publish()
 	} else if errors.Is(err, fs.ErrNotExist) {
 		err = c.confirm()
