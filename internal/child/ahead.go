@@ -36,7 +36,7 @@ func foresee(task *model.Task) (wants []want) {
 		if piece.Length > smallPiece {
 			break
 		}
-		wants = append(wants, want{model.Open_WHAT_FILE, piece.File, max(piece.Offset-1, 0)})
+		wants = append(wants, wantOfPiece(piece))
 	}
 	return wants
 }
@@ -51,8 +51,7 @@ type granter struct {
 	// early counts the answers whose requests have yet to come, which are waiting in all.
 	early   map[want]int
 	waiting int
-	// files counts the requests for input.
-	files int
+	reading readPosition
 }
 
 func (g *granter) begin(task *model.Task, wants []want) error {
@@ -68,9 +67,7 @@ func (g *granter) begin(task *model.Task, wants []want) error {
 }
 
 func (g *granter) answer(w want) error {
-	if w.what == model.Open_WHAT_FILE {
-		g.files++
-	}
+	g.reading.note(w)
 	if g.early[w] == 0 {
 		return g.grant(w)
 	}

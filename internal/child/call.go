@@ -45,7 +45,7 @@ func (p *Process) Run(ctx context.Context, task *model.Task, supplier Supplier) 
 		defer func() { task.Spec = spec }()
 	}
 	p.spec = spec
-	g := &granter{wire: p.wire, supplier: supplier, early: map[want]int{}}
+	g := &granter{wire: p.wire, supplier: supplier, early: map[want]int{}, reading: readPosition{unread: task.Pieces}}
 	err = p.converse(ctx, func() error {
 		err := g.begin(task, wants)
 		for err == nil && answer == nil {
@@ -53,9 +53,8 @@ func (p *Process) Run(ctx context.Context, task *model.Task, supplier Supplier) 
 		}
 		return err
 	})
-	// A child asks for each piece once, in order, which tells what one that died was reading.
-	if problem, ok := errors.AsType[*model.Problem](err); ok && 0 < g.files && g.files <= len(task.Pieces) {
-		piece := task.Pieces[g.files-1]
+	piece := g.reading.current
+	if problem, ok := errors.AsType[*model.Problem](err); ok && piece != nil {
 		problem = proto.CloneOf(problem) // It may be the context's cause, which others read.
 		problem.Input = input.Describe(task.Files[piece.File], piece)
 		return nil, problem

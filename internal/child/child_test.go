@@ -98,6 +98,16 @@ func (puppet) Run(_ context.Context, task *model.Task, host Host) (*model.Result
 			os.Exit(3)
 		}
 		return &model.Result{}, nil
+	case "open": // each FILE:OFFSET, and then it dies
+		for request := range strings.FieldsSeq(argument) {
+			var file int32
+			var offset int64
+			testkit.Must(fmt.Sscanf(request, "%d:%d", &file, &offset))
+			if _, _, err := host.Open(model.Open_WHAT_FILE, file, offset); err != nil {
+				return nil, err
+			}
+		}
+		os.Exit(3)
 	case "sh":
 		cmd := exec.Command("sh", "-c", argument)
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
@@ -213,6 +223,26 @@ func TestEarlyAnswersReachOnlyTheirOwnRequests(t *testing.T) {
 	}
 	if problem, _ := errors.AsType[*model.Problem](read("3 die")); !strings.HasPrefix(problem.GetInput(), "file2,") {
 		t.Errorf("a death in the third piece came back as %v, in %q", problem, problem.GetInput())
+	}
+}
+
+func TestADeathNamesThePieceInHand(t *testing.T) {
+	for requests, want := range map[string]string{
+		"0:0 0:9":                  "a, bytes 10-20", // the header, and then the piece
+		"0:0 0:9 0:0 0:29":         "a, bytes 30-40",
+		"0:9 0:29 1:0 1:0":         "b", // a check for corruption, and then the piece
+		"0:9 0:29 1:0 1:0 2:0":     "c, bytes 5-10",
+		"0:9 0:29 1:0 2:0 2:4 2:0": "c, bytes 5-10",
+	} {
+		task := taskTo(t, "open "+requests)
+		task.Files = []*model.File{{Path: "a", Size: 50}, {Path: "b", Size: 10}, {Path: "c", Size: 10}}
+		task.Pieces = []*model.Piece{
+			{Offset: 10, Length: 10}, {Offset: 30, Length: 10}, {File: 1, Length: 10}, {File: 2, Offset: 5, Length: 5},
+		}
+		_, err := start(t, "serve").Run(t.Context(), task, &files{in: argv(t)[0]})
+		if problem, _ := errors.AsType[*model.Problem](err); problem.GetInput() != want {
+			t.Errorf("after %s: %v, in %q; want %q", requests, err, problem.GetInput(), want)
+		}
 	}
 }
 
