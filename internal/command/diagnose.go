@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -15,8 +16,9 @@ const endsInCRLF = "ends in CRLF; convert the file to Unix line endings, as dos2
 var complaintSyntax = regexp.MustCompile(`^` + shellName + `: (?:line \d+: )?(?:exec: )?(.+?): (.+)`)
 
 // diagnoseComplaint says why a program did not start, going by the shell's message. It may return "".
-func diagnoseComplaint(dir, complaint string) string {
-	match := complaintSyntax.FindStringSubmatch(complaint)
+func (e ending) diagnoseComplaint() string {
+	dir := e.dir
+	match := complaintSyntax.FindStringSubmatch(e.clues.complaint)
 	if match == nil {
 		return ""
 	}
@@ -33,6 +35,9 @@ func diagnoseComplaint(dir, complaint string) string {
 		if err == nil && info.Mode().IsRegular() {
 			return fmt.Sprintf("%q is not on the PATH; write %q to run the file of that name", name, "./"+name)
 		}
+		if e.pathHint != "" {
+			return fmt.Sprintf("%q is not on the PATH; %s", name, e.pathHint)
+		}
 		return fmt.Sprintf("%q is not on the PATH; install it, or ship it with --file and run it as %q", name, "./"+name)
 	case err == nil || !strings.HasPrefix(reason, "No such file"):
 		return fmt.Sprintf("%q: %s", name, reason)
@@ -43,16 +48,37 @@ func diagnoseComplaint(dir, complaint string) string {
 }
 
 // diagnoseEnv explains such lines as "/usr/bin/env: 'python3': No such file or directory". It may return "".
-func diagnoseEnv(message string) string {
-	_, rest, _ := strings.Cut(message, ": ")
+func (e ending) diagnoseEnv() string {
+	_, rest, _ := strings.Cut(e.clues.fromEnv, ": ")
 	name, _, missing := strings.Cut(rest, ": No such file")
 	switch name = strings.Trim(name, "'‘’"); {
 	case !missing:
 		return ""
 	case strings.HasSuffix(name, `\r`) || strings.HasSuffix(name, "\r"):
 		return "a script's #! line " + endsInCRLF
+	case e.pathHint != "":
+		return fmt.Sprintf("env cannot find %q; %s", name, e.pathHint)
 	}
 	return fmt.Sprintf("env cannot find %q where the task ran", name)
+}
+
+// pathHint explains a program that was not found, if the job has a PATH of its own. Otherwise it returns "".
+func (c *Command) pathHint(env []string) string {
+	if c.accepts != nil {
+		return "" // A Direct command's variables do not come from --env.
+	}
+	for _, variable := range slices.Backward(env) {
+		path, ok := strings.CutPrefix(variable, "PATH=")
+		if !ok {
+			continue
+		}
+		if slices.Contains(filepath.SplitList(path), "/usr/bin") {
+			return "--env PATH replaces the PATH, so install the program in one of the directories that it lists"
+		}
+		first, _, _ := strings.Cut(path, ":")
+		return fmt.Sprintf(`--env PATH replaces the PATH; to add to it, write --env PATH="%s:$PATH"`, first)
+	}
+	return ""
 }
 
 // diagnoseFile says what keeps the file that a command names from running, if it exists. It may return "".

@@ -94,7 +94,7 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 	if err != nil {
 		return err
 	}
-	return ending{c, r.Dir, c.script.parseReports(string(reports)), found}.verdict(status)
+	return ending{c, r.Dir, c.script.parseReports(string(reports)), found, c.pathHint(r.Env)}.verdict(status)
 }
 
 func (r Run) feed(stdin io.Writer) error {

@@ -1,8 +1,10 @@
 package command
 
 import (
+	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -11,7 +13,21 @@ import (
 // shellName is $0, with which the shell's own messages begin.
 const shellName = "bash"
 
-var findBash = sync.OnceValues(func() (string, error) { return exec.LookPath(shellName) })
+// ownPath is the PATH that this process began with. While it runs a task, its environment has the job's --env.
+var ownPath = os.Getenv("PATH")
+
+// findBash never looks on the job's PATH, which is only for the job's own programs.
+var findBash = sync.OnceValues(func() (string, error) {
+	for _, dir := range append(filepath.SplitList(ownPath), "/bin", "/usr/bin") {
+		if !filepath.IsAbs(dir) {
+			continue // It would be relative to a task's directory.
+		}
+		if path, err := exec.LookPath(filepath.Join(dir, shellName)); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("it is not on Sheaf's PATH, or in /bin or /usr/bin")
+})
 
 // shell is a running bash, and our ends of its pipes.
 type shell struct {

@@ -30,6 +30,8 @@ type ending struct {
 	dir     string
 	reports map[int]report
 	clues   clues
+	// pathHint is set if the job has replaced the PATH.
+	pathHint string
 }
 
 // failure is a program and its bad status. The zero program is the shell itself.
@@ -113,7 +115,10 @@ func (e ending) describe(f failure) string {
 	// A flawed script may start all the same: `#!/usr/bin/awk -f` with a CR has awk look for a file of that name.
 	why := cmp.Or(diagnoseFile(e.dir, f.name()), diagnoseShellScript(e.dir, f.shellScript))
 	if f.didNotStart() {
-		why = cmp.Or(why, diagnoseComplaint(e.dir, e.clues.complaint), diagnoseEnv(e.clues.fromEnv))
+		why = cmp.Or(why, e.diagnoseComplaint(), e.diagnoseEnv())
+	}
+	if f.status == notFound {
+		why = cmp.Or(why, e.pathHint) // A script may have called the missing program.
 	}
 	if why != "" {
 		message += ": " + why
