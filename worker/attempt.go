@@ -187,6 +187,10 @@ func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, f
 	if finished.Problem != nil {
 		return nil, a.vet(finished.Problem)
 	}
+	if result := finished.Result; result != nil {
+		// A child lists what its commands left in directories of their own. With also bounds that list.
+		result.LeftFiles = p.private.leftFiles(shipped).With(result.LeftFiles)
+	}
 	return finished.Result, nil
 }
 

@@ -1,6 +1,12 @@
 package worker
 
-import "os"
+import (
+	"io/fs"
+	"os"
+
+	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
 
 // A privateDir is the working directory of a child's attempts. Making and removing one costs as much as the rest of a
 // short task, so one that an attempt has not touched serves the next, which cannot tell it from a new one.
@@ -24,8 +30,26 @@ func (d *privateDir) prepare(home string) (err error) {
 	return err
 }
 
+func (d *privateDir) untouched() bool {
+	now, err := os.Lstat(d.path)
+	return err == nil && now.ModTime().Equal(d.made.ModTime()) && now.Mode() == d.made.Mode()
+}
+
+// leftFiles lists what an attempt has added to the shipped files.
+func (d *privateDir) leftFiles(files shipped) *model.LeftFiles {
+	if d.untouched() {
+		return nil
+	}
+	return child.LeftFiles(d.path, func(name string) fs.FileInfo {
+		if b := files[name]; b != nil {
+			return b.made
+		}
+		return nil
+	})
+}
+
 func (d *privateDir) tidy() error {
-	if now, err := os.Lstat(d.path); err == nil && now.ModTime().Equal(d.made.ModTime()) && now.Mode() == d.made.Mode() {
+	if d.untouched() {
 		return nil
 	}
 	d.made = nil

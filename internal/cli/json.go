@@ -34,6 +34,8 @@ type statusJSON struct {
 	TasksWithStderr int64            `json:"tasks_with_stderr"`
 	SkippedCount    int64            `json:"skipped_count"`
 	SkippedFiles    []badFileJSON    `json:"skipped_files"`
+	LeftCount       int64            `json:"left_count"`
+	LeftFiles       []string         `json:"left_files"`
 	MixedStages     []string         `json:"mixed_stages"`
 	Interrupted     bool             `json:"interrupted"`
 	Waiting         string           `json:"waiting,omitempty"`
@@ -118,6 +120,7 @@ func newStatusJSON(s *model.Status) statusJSON {
 		TasksWithStderr: s.NoisyTasks, Interrupted: s.Interrupted, Waiting: s.Waiting,
 		MixedStages:  append([]string{}, s.MixedStages...),
 		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileJSON{},
+		LeftCount: s.LeftFiles.GetCount(), LeftFiles: append([]string{}, s.LeftFiles.GetNames()...),
 	}
 	for _, file := range s.Skipped.GetFiles() {
 		j.SkippedFiles = append(j.SkippedFiles, badFileJSON{file.Path, file.Reason})

@@ -44,6 +44,7 @@ func (p *Printer) counters(counters map[string]int64) {
 func (p *Printer) Warnings(status *model.Status, job string) {
 	p.mixed(status)
 	p.skipped(status.Skipped)
+	p.leftFiles(status.LeftFiles)
 	if status.CountersDropped {
 		p.Linef("Warning: some counters were dropped. A job keeps %d, with names of up to %d bytes.",
 			model.MaxCounters, model.MaxCounterName)
@@ -62,6 +63,20 @@ func (p *Printer) Warnings(status *model.Status, job string) {
 	if job != "" && (failed > 0 || status.NoisySample != nil) {
 		p.Hintf("See more with `sheaf logs %s`.", p.Argument(job))
 	}
+}
+
+func (p *Printer) leftFiles(left *model.LeftFiles) {
+	if left.GetCount() == 0 {
+		return
+	}
+	p.Linef("Warning: tasks left %s in their private directories, which were deleted:", count(left.Count, "file"))
+	for _, name := range left.Names {
+		p.Linef("  %s", strings.ReplaceAll(name, "\n", `\n`))
+	}
+	if left.MoreNames {
+		p.Linef("  and others")
+	}
+	p.Linef("To keep a file, write it to an absolute path, under a name that differs for each task.")
 }
 
 // Failure writes why a job failed, and what to do next. job is what `sheaf logs` knows it by.

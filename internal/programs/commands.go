@@ -80,13 +80,13 @@ func (commands) Describe(step *model.Step) (*model.Description, error) {
 }
 
 func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model.Result, error) {
-	return task.Run(ctx, t, host, func(a *task.Attempt) (task.Work, error) {
+	dirs := &workdirs{task: t}
+	result, err := task.Run(ctx, t, host, func(a *task.Attempt) (task.Work, error) {
 		s, err := parseStep(a.Step())
 		if err != nil {
 			return task.Work{}, err
 		}
-		dirs, err := newWorkdirs(a.Task())
-		if err != nil {
+		if err := dirs.findShipped(); err != nil {
 			return task.Work{}, err
 		}
 		work := task.Work{
@@ -106,6 +106,11 @@ func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model
 		}
 		return work, nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	result.LeftFiles = dirs.left
+	return result, nil
 }
 
 func (s *commandStep) overPiece(a *task.Attempt, dirs *workdirs) func(*task.Piece, *task.Output) error {
@@ -115,7 +120,7 @@ func (s *commandStep) overPiece(a *task.Attempt, dirs *workdirs) func(*task.Piec
 			f = s.inputMappers[in.Mapper-1]
 		}
 		if f.command == nil {
-			return in.Blocks(out.EmitLines)
+			return copyPiece(a, in, out)
 		}
 		return f.run(a, dirs, out, []string{"SHEAF_INPUT_FILE=" + in.Path}, func(stdin io.Writer) error {
 			return in.Bytes(func(block []byte) error {
@@ -129,6 +134,18 @@ func (s *commandStep) overPiece(a *task.Attempt, dirs *workdirs) func(*task.Piec
 	}
 }
 
+// copyPiece is the map of a step that has no mapper.
+func copyPiece(a *task.Attempt, in *task.Piece, out *task.Output) error {
+	part := a.RawPart(out)
+	if part == nil {
+		return in.Blocks(out.EmitLines)
+	}
+	return in.Bytes(func(block []byte) error {
+		_, err := part.Write(block)
+		return err
+	})
+}
+
 func (f filter) overGroups(a *task.Attempt, dirs *workdirs) func(*task.Groups, *task.Output) error {
 	if f.command == nil {
 		return nil
@@ -136,7 +153,7 @@ func (f filter) overGroups(a *task.Attempt, dirs *workdirs) func(*task.Groups, *
 	return func(in *task.Groups, out *task.Output) error { return f.run(a, dirs, out, nil, in.WriteLines) }
 }
 
-// run runs the command once, and emits the lines that it writes.
+// run runs the command once, and emits what it writes.
 func (f filter) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []string, feed func(stdin io.Writer) error) error {
 	var users []string
 	for _, name := range slices.Sorted(maps.Keys(a.Step().Env)) {
@@ -146,6 +163,10 @@ func (f filter) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []str
 		Env:  slices.Concat(users, env, []string{"SHEAF_TASK=" + a.Name(), "SHEAF_ATTEMPT=" + a.Task().Claim.Attempt}),
 		Feed: feed,
 		Drain: func(stdout io.Reader) error {
+			if part := a.RawPart(out); part != nil {
+				_, err := io.Copy(part, stdout)
+				return err
+			}
 			lines := input.NewReader(stdout, "the "+f.role+"'s output", input.Options{MaxRecord: a.Task().Spec.MaxRecord})
 			defer lines.Close()
 			return f.blame(task.EachBlock(lines, out.EmitLines))

@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
+	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -16,12 +18,15 @@ type workdirs struct {
 	task *model.Task
 	// dirs and files are what was shipped, parents first.
 	dirs, files []string
+
+	mu sync.Mutex
+	// left holds the files that runs have left in their directories.
+	left *model.LeftFiles
 }
 
-func newWorkdirs(task *model.Task) (*workdirs, error) {
-	w := &workdirs{task: task}
-	err := filepath.WalkDir(task.Directory, func(path string, entry fs.DirEntry, err error) error {
-		switch name := strings.TrimPrefix(path, task.Directory); {
+func (w *workdirs) findShipped() error {
+	err := filepath.WalkDir(w.task.Directory, func(path string, entry fs.DirEntry, err error) error {
+		switch name := strings.TrimPrefix(path, w.task.Directory); {
 		case err != nil || name == "":
 		case entry.IsDir():
 			w.dirs = append(w.dirs, name)
@@ -31,9 +36,9 @@ func newWorkdirs(task *model.Task) (*workdirs, error) {
 		return err
 	})
 	if err != nil {
-		return nil, noWorkdir(err)
+		return noWorkdir(err)
 	}
-	return w, nil
+	return nil
 }
 
 // use calls run with a new directory that holds only the shipped files.
@@ -53,7 +58,21 @@ func (w *workdirs) use(run func(dir string) error) error {
 			return noWorkdir(err)
 		}
 	}
-	return run(dir)
+	if err := run(dir); err != nil {
+		return err
+	}
+	w.noteLeftFiles(dir)
+	return nil
+}
+
+func (w *workdirs) noteLeftFiles(dir string) {
+	left := child.LeftFiles(dir, func(name string) fs.FileInfo {
+		shipped, _ := os.Lstat(filepath.Join(w.task.Directory, name)) // nil if there is none
+		return shipped
+	})
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.left = w.left.With(left)
 }
 
 func noWorkdir(err error) error {

@@ -102,6 +102,9 @@ func (j *job) status(live bool) *model.Status {
 		status.Stages = append(status.Stages, st.status(j.Forgotten[st.index], live, j.Sealed))
 		status.Stages[st.index].Step = j.Spec.StepOf(st.Stage)
 		status.Skipped = status.Skipped.With(st.totals.skipped)
+		if st.Kind != model.Stage_KIND_SAMPLE { // The maps will write the same files.
+			status.LeftFiles = status.LeftFiles.With(st.totals.left)
+		}
 		status.NoisyTasks += st.totals.noisy
 		status.NoisySample = cmp.Or(status.NoisySample, st.totals.noisiest)
 		status.CountersDropped = status.CountersDropped || st.totals.counters.dropped

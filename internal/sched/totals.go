@@ -12,6 +12,7 @@ type totals struct {
 	stats    model.Stats
 	counters counters
 	skipped  *model.Skipped
+	left     *model.LeftFiles
 	// busy is the sum of the winners' running times.
 	busy, endedAt int64
 	// extremes is nil until it is asked for.
@@ -42,6 +43,12 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	if skipped := winner.Result.GetSkipped(); skipped != nil {
 		// A winner that goes leaves its files listed: they are as bad as before.
 		t.skipped = t.skipped.With(&model.Skipped{Count: sign * skipped.Count, Files: skipped.Files})
+	}
+	if left := winner.Result.GetLeftFiles(); left != nil {
+		t.left = t.left.With(&model.LeftFiles{Count: sign * left.Count, Names: left.Names, MoreNames: left.MoreNames})
+		if t.left.Count == 0 {
+			t.left = nil
+		}
 	}
 	if winner.Stderr == "" {
 		return

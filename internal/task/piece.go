@@ -74,7 +74,7 @@ func (p *Piece) Bytes(each func([]byte) error) error {
 			return each(next)
 		})
 	}
-	raw := p.a.task.Spec.Reading.GetFormats() == model.Reading_FORMATS_NONE
+	raw := p.a.isRaw()
 	return p.Blocks(func(block []byte) error {
 		if raw && p.reader.Unfinished() {
 			block = block[:len(block)-1]
