@@ -59,7 +59,7 @@ func (a admin) AddMember(ctx context.Context, request *model.AddMemberRequest) (
 			member.Name, strings.Join(down, ", "))
 	}
 	if err := a.store.AddMember(ctx, member); err != nil {
-		return nil, unavailable(err)
+		return nil, refusedIf(err, store.ErrFewFounders)
 	}
 	a.log.Info("coordinator added", "name", member.Name, "address", member.Address)
 	return &model.AddMemberResponse{Members: a.store.Members()}, nil

@@ -160,7 +160,8 @@ func TestClusterCommandsRefuse(t *testing.T) {
 	testkit.Await(t, "c1 is up, and c2 is not", func() bool {
 		status := c.Client.Start("cluster", "status").Wait(1)
 		mentions(t, status.Stderr, "of 3 coordinators can be reached from here, and it needs 2")
-		return strings.Contains(status.Stdout, "up, no leader") && strings.Contains(status.Stdout, c.Address("c2")+" refused the connection")
+		return strings.Contains(status.Stdout, "c1: waiting for all coordinators") &&
+			strings.Contains(status.Stdout, c.Address("c2")+" refused the connection")
 	})
 
 	run := func(more ...string) []string {

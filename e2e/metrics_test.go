@@ -48,6 +48,8 @@ func TestMetricsAndHealth(t *testing.T) {
 		t.Errorf("on a port that is taken: %s", second.Stderr)
 	}
 	c.StartCoordinator("c2", "--metrics-addr", c2)
+	c.StartCoordinators()
+	c.Kill("c3")
 	awaitAll("/readyz", http.StatusOK)
 
 	c.Client.Write("in", "a\n")

@@ -58,10 +58,13 @@ func TestReplaceACoordinator(t *testing.T) {
 	wantText(t, c.Client.Start("cluster", "remove", "c3").Wait(2).Stderr, "use admin.yaml")
 	wantText(t, asAdmin(c, 0, "remove", "c3").Stdout, "Removed c3")
 	wantText(t, asAdmin(c, 0, "remove", "c3").Stdout, "Nothing to remove")
+	c.Client.Bash("cp " + c.File("c3") + " old.yaml")
+	asAdmin(c, 0, "revoke", "c3")
 	j.advance()
 	for range 2 {
 		wantText(t, asAdmin(c, 0, "add", "c3="+c.Address("c3")).Stdout, "Added c3")
 	}
+	wantText(t, c.Client.Start("coordinator", "--cluster", "old.yaml", "--data-dir", "old").Wait(2).Stderr, "c3 has been revoked")
 	c.StartCoordinators()
 
 	leader := c.Leader()
@@ -69,6 +72,29 @@ func TestReplaceACoordinator(t *testing.T) {
 	wantText(t, c.Coordinator(leader).Wait(1).Stderr, leader+" has been removed from the cluster")
 	wantText(t, c.StartCoordinator(leader).Wait(1).Stderr, leader+" has been removed from the cluster")
 	wantNoRetries(t, j.finish())
+}
+
+func TestALostDiskLosesNothingInAnyOrderOfRestarts(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t).StartCluster(3)
+	s := c.Client
+	asAdmin(c, 0, "issue", "ci", "--role", "client")
+	c.Kill("c3")
+	s.Write("in", "a\n")
+	s.Sheaf("run", "wordcount", "-i", "in", "-o", "out", "--detach")
+	job := s.Status("status", "out").ID
+	asAdmin(c, 0, "revoke", "ci")
+	c.Kill("c2")
+	wipe(t, c, "c1")
+
+	empty := c.StartCoordinator("c1")
+	empty.Await("it says whom it waits for", func() bool { return strings.Contains(empty.Stderr(), "c2 does not answer") })
+	c.StartCoordinator("c3")
+	wantText(t, empty.Wait(2).Stderr, "c1 has run before")
+	c.StartCoordinator("c2")
+	c.Leader()
+	wantText(t, s.Sheaf("jobs").Stdout, job)
+	wantText(t, s.Start("jobs", "--cluster", c.File("ci")).Wait(2).Stderr, "ci has been revoked")
 }
 
 func TestOldFilesFollowACoordinatorThatMoves(t *testing.T) {
@@ -81,6 +107,7 @@ func TestOldFilesFollowACoordinatorThatMoves(t *testing.T) {
 	c.Names = append(c.Names, "c2")
 	asAdmin(c, 0, "add", "c2="+c.Address("c2"))
 	c.StartCoordinators()
+	wantText(t, asAdmin(c, 2, "add", "c3=127.0.0.1:1").Stderr, "sheaf cluster issue c1 --role coordinator")
 	j.advance()
 	asAdmin(c, 0, "remove", "c1")
 	c.Coordinator("c1").Wait(1)

@@ -37,7 +37,7 @@ func (s *Store) Backup(ctx context.Context, request *model.BackupRequest) (*mode
 		}
 		next.Revision = last.readAt
 		page.Head = &model.BackupHead{
-			Cluster: s.etcd.Server.Cfg.InitialClusterToken, TakenAt: time.Now().UnixNano(), StoreFormat: model.StoreFormat, Fence: last.fence(),
+			Cluster: s.clusterID(), TakenAt: time.Now().UnixNano(), StoreFormat: model.StoreFormat, Fence: last.fence(),
 			Members: slices.DeleteFunc(s.Members(), (*model.Member).GetJoining),
 		}
 	}

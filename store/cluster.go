@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"os"
@@ -13,14 +12,16 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
+	"go.etcd.io/etcd/pkg/v3/featuregate"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+	"go.etcd.io/etcd/server/v3/features"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/pki"
 )
 
 // Cluster makes a member one of several.
@@ -33,57 +34,56 @@ type Cluster struct {
 	Joins bool
 	// Listen is the IP:PORT on which this member serves calls. Raft listens on the next port up.
 	Listen string
-	// Authority, Certificate and Key are PEM. Whoever holds a certificate of that authority may speak Raft.
-	Authority, Certificate, Key []byte
-	// ServerName is in every member's certificate, so that none is bound to a host.
-	ServerName string
+	// Credentials are those for Raft. Whoever holds a certificate of their authority may speak it, until that is revoked.
+	Credentials *pki.Credentials
 }
 
 // configure takes the data directory, and returns how to let go of it.
 func (k *Cluster) configure(c *embed.Config) (release func(), err error) {
-	c.Name, c.InitialClusterToken = k.Name, k.ID
+	c.Name = k.Name
 	c.TickMs, c.ElectionMs = 50, 500
 	// A follower that is further behind gets a snapshot. Each entry may be a whole batch, held in memory.
 	c.SnapshotCatchUpEntries = 1000
-	initial, own, err := k.peers()
+	if err := c.ServerFeatureGate.(featuregate.MutableFeatureGate).Set(string(features.CompactHashCheck) + "=true"); err != nil {
+		return nil, err
+	}
+	initial, own, err := raftPeers(k.Members, k.Name)
 	if err != nil {
 		return nil, err
 	}
 	// Nothing serves etcd's clients. But a member announces this when it starts, which shows that it has run.
 	c.AdvertisePeerUrls, c.AdvertiseClientUrls = []url.URL{own}, []url.URL{own}
-	listen, err := raftURL(k.Listen)
-	if err != nil {
-		return nil, err
-	}
-	c.InitialCluster, c.ListenPeerUrls = initial, []url.URL{listen}
+	c.InitialCluster, c.ListenPeerUrls = initial, nil // raftPort listens instead.
 
 	if release, err = takeDir(c.Dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name}); err != nil {
 		return nil, err
 	}
-	// etcd reads its certificates from files alone.
+	// etcd's own TLS would accept a revoked certificate. It wants a name that none has, so that it reaches nobody until
+	// peers.connect has replaced it. It reads its certificates from files alone.
 	c.PeerTLSInfo = transport.TLSInfo{
 		TrustedCAFile: filepath.Join(c.Dir, "raft-authority.pem"), CertFile: filepath.Join(c.Dir, "raft.pem"),
-		KeyFile: filepath.Join(c.Dir, "raft-key.pem"), ClientCertAuth: true, SkipClientSANVerify: true, ServerName: k.ServerName,
+		KeyFile: filepath.Join(c.Dir, "raft-key.pem"), ServerName: "nobody.sheaf.invalid",
 	}
 	c.TlsMinVersion = "TLS1.3"
-	if err := errors.Join(os.WriteFile(c.PeerTLSInfo.TrustedCAFile, k.Authority, 0o600),
-		os.WriteFile(c.PeerTLSInfo.CertFile, k.Certificate, 0o600), os.WriteFile(c.PeerTLSInfo.KeyFile, k.Key, 0o600)); err != nil {
+	pem := k.Credentials.PEM
+	if err := errors.Join(os.WriteFile(c.PeerTLSInfo.TrustedCAFile, pem.Authority, 0o600),
+		os.WriteFile(c.PeerTLSInfo.CertFile, pem.Certificate, 0o600), os.WriteFile(c.PeerTLSInfo.KeyFile, pem.Key, 0o600)); err != nil {
 		release()
 		return nil, err
 	}
 	return release, nil
 }
 
-// peers returns the members as etcd lists them, and this one's place.
-func (k *Cluster) peers() (initial string, own url.URL, err error) {
+// raftPeers returns the members as etcd lists them, and the URL of the one with this name.
+func raftPeers(members []*model.Member, name string) (initial string, own url.URL, err error) {
 	var entries []string
-	for _, m := range k.Members {
+	for _, m := range members {
 		peer, err := raftURL(m.Address)
 		if err != nil {
 			return "", own, err
 		}
 		entries = append(entries, m.Name+"="+peer.String())
-		if m.Name == k.Name {
+		if m.Name == name {
 			own = peer
 		}
 	}
@@ -104,14 +104,12 @@ func shiftPort(address string, by int) (string, error) {
 	return net.JoinHostPort(host, strconv.Itoa(n+by)), err
 }
 
-func startError(config Config, err error) error {
-	switch {
-	case errors.Is(err, syscall.EADDRINUSE):
-		return fmt.Errorf("the Raft port, which is the next up from %s, is in use; stop what holds it: %w", config.Cluster.Listen, err)
-	case strings.HasSuffix(err.Error(), "has already been bootstrapped"):
-		return config.Cluster.lostData(config.Dir)
+// clusterID is empty for a member that stands alone.
+func (s *Store) clusterID() string {
+	if s.peers == nil {
+		return ""
 	}
-	return fmt.Errorf("cannot open the store in %s: %w", config.Dir, err)
+	return s.peers.ID
 }
 
 // Members returns the cluster's, by name.

@@ -2,94 +2,171 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"os"
-	"path/filepath"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"go.etcd.io/etcd/client/pkg/v3/transport"
-	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 	"golang.org/x/time/rate"
 )
 
-const askTimeout = time.Second
-
-// findPlace decides how a member with no data begins: as one of the founders, or as the learner that was added.
-func (k *Cluster) findPlace(ctx context.Context, c *embed.Config, log hclog.Logger) error {
-	if hasData(c.Dir) {
-		return nil
-	}
-	if _, err := os.Stat(filepath.Join(c.Dir, restoringDir)); err == nil {
-		return fmt.Errorf("a restore into %s was cut short; run it again", c.Dir)
-	}
-	peers, err := transport.NewTransport(c.PeerTLSInfo, askTimeout)
-	if err != nil {
-		return err
-	}
-	defer peers.CloseIdleConnections()
-	sometimes := rate.Sometimes{Interval: 10 * time.Second}
-	for {
-		members := k.askPeers(ctx, &http.Client{Transport: peers, Timeout: askTimeout})
-		i := slices.IndexFunc(members, func(m *membership.Member) bool { return m.Name == k.Name })
-		why := "none of the others in its file answers on its Raft port"
-		switch {
-		case i >= 0 && hasRun(members[i]):
-			return k.lostData(c.Dir)
-		case i >= 0 && members[i].IsLearner:
-			c.ClusterState, c.InitialCluster = embed.ClusterStateFlagExisting, listed(members)
-			return nil
-		case !k.Joins && (i >= 0 || members == nil):
-			return nil
-		case members != nil:
-			why = "it is not a member; run `sheaf cluster add`"
-		}
-		sometimes.Do(func() { log.Warn("waiting to join the cluster", "cause", why) })
-		select {
-		case <-time.After(askTimeout / 4):
-		case <-ctx.Done():
-			return errors.Join(ErrNotJoined, ctx.Err())
-		}
-	}
-}
+const askEvery = 100 * time.Millisecond
 
 // ErrNotJoined is why Open ends, if it is stopped while its member waits to join.
 var ErrNotJoined = errors.New("stopped before it had joined the cluster")
 
-func (k *Cluster) lostData(dir string) error {
-	return fmt.Errorf("%[1]s has run before, but %[2]s holds none of its data; give the --data-dir that it had or, if that is lost, "+
-		"run `sheaf cluster remove %[1]s` and then `sheaf cluster add`", k.Name, dir)
+// A waitReason is the error of a member that has no place yet, but may get one.
+type waitReason struct{ what, cause string }
+
+func (w *waitReason) Error() string { return w.what + ": " + w.cause }
+
+func waitToJoin(cause string) error { return &waitReason{"waiting to join the cluster", cause} }
+
+func waitToFound(cause string) error {
+	return &waitReason{"waiting for all coordinators, since this one has not run with its data directory before", cause}
 }
 
-// askPeers returns the members as the first other one that answers knows them.
-func (k *Cluster) askPeers(ctx context.Context, client *http.Client) []*membership.Member {
-	for _, m := range k.Members {
-		peer, err := raftURL(m.Address)
-		if m.Name == k.Name || err != nil {
-			continue
+// findPlace waits until a member with no data may begin. If it is a founder, all nonces are then on its disk.
+// If it is a learner that was added, findPlace returns the members that it joins.
+func (p *peers) findPlace(ctx context.Context, config Config, log hclog.Logger) (joined []*membership.Member, err error) {
+	sometimes := rate.Sometimes{Interval: 10 * time.Second}
+	for {
+		joined, err := p.tryToPlace(ctx, config.Dir)
+		wait, waits := errors.AsType[*waitReason](err)
+		if !waits {
+			return joined, err
 		}
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, peer.String()+"/members", nil)
-		if err != nil {
-			continue
+		if config.Waiting != nil {
+			config.Waiting(wait)
 		}
-		reply, err := client.Do(request)
-		if err != nil {
-			continue
-		}
-		var members []*membership.Member
-		err = json.NewDecoder(reply.Body).Decode(&members)
-		reply.Body.Close()
-		if err == nil && len(members) > 0 {
-			return members
+		sometimes.Do(func() { log.Warn(wait.what, "cause", wait.cause) })
+		select {
+		case <-time.After(askEvery):
+		case <-ctx.Done():
+			return nil, errors.Join(ErrNotJoined, ctx.Err())
 		}
 	}
+}
+
+func (p *peers) tryToPlace(ctx context.Context, dir string) (joined []*membership.Member, err error) {
+	own := *p.founding.Load()
+	if own.Nonces != nil {
+		return nil, nil // An earlier start got this far.
+	}
+	others := p.Members
+	if own.Backup != 0 {
+		others = own.Members
+	}
+	answers := p.askOthers(ctx, others)
+	if p.refused.Load() {
+		return nil, p.revokedError()
+	}
+
+	var running *report
+	for _, a := range answers {
+		if a.err != nil {
+			continue
+		}
+		if own.Nonce != "" && a.Founding.Nonces[p.Name] == own.Nonce {
+			own.Members, own.Nonces = a.Founding.Members, a.Founding.Nonces
+		}
+		if len(a.Members) > 0 && (running == nil || a.Current) {
+			running = a.report
+		}
+	}
+	switch {
+	case own.Nonces != nil:
+		return nil, p.record(own, dir)
+	case running != nil && own.Backup != 0:
+		return nil, fmt.Errorf("%s holds a restored backup, but %s runs a cluster that did not begin with that restore. "+
+			"Either stop all coordinators and restore each of them, or empty %[1]s and run `sheaf cluster remove %[3]s` "+
+			"and then `sheaf cluster add`", dir, running.Name, p.Name)
+	case running != nil:
+		return p.joinAsLearner(running, dir)
+	case own.Nonce == "":
+		return nil, waitToJoin("none of the others in its file is running" + failures(answers))
+	}
+
+	nonces, err := p.gather(own, answers)
+	if err != nil {
+		return nil, err
+	}
+	// The answers came at different moments. Only a second round shows that all were gathering at the same one.
+	again, err := p.gather(own, p.askOthers(ctx, others))
+	if err != nil {
+		return nil, err
+	}
+	if !maps.Equal(nonces, again) {
+		return nil, waitToFound("one of them has just begun again")
+	}
+	own.Nonces = nonces
+	return nil, p.record(own, dir)
+}
+
+// record stores a founding before others can hear of it.
+func (p *peers) record(f founding, dir string) error {
+	if err := f.write(dir); err != nil {
+		return err
+	}
+	p.founding.Store(&f)
 	return nil
+}
+
+// gather returns the nonces of all founders, or whom it waits for. A majority would not do: one member that has lost
+// its disk and one that has never run could then found a second cluster beside the third.
+func (p *peers) gather(own founding, answers []*answer) (map[string]string, error) {
+	nonces := map[string]string{p.Name: own.Nonce}
+	var causes []string
+	for _, a := range answers {
+		switch {
+		case a.err != nil:
+			causes = append(causes, a.err.Error())
+		case !a.Founding.gathering():
+			causes = append(causes, a.Name+" is starting, or has a file that only joins a running cluster")
+		case a.Founding.Backup != own.Backup:
+			causes = append(causes, a.Name+" and "+p.Name+" were not restored from the same backup")
+		case !slices.Equal(a.Founding.roster(), own.roster()):
+			causes = append(causes, fmt.Sprintf("%s lists other coordinators (%s)", a.Name, strings.Join(a.Founding.roster(), " ")))
+		default:
+			nonces[a.Name] = a.Founding.Nonce
+		}
+	}
+	if len(causes) > 0 {
+		return nil, waitToFound(strings.Join(causes, "; "))
+	}
+	return nonces, nil
+}
+
+// joinAsLearner is the only way into a cluster that exists: as a member that was added, and has never run.
+func (p *peers) joinAsLearner(running *report, dir string) ([]*membership.Member, error) {
+	i := slices.IndexFunc(running.Members, func(m *membership.Member) bool { return m.Name == p.Name })
+	switch {
+	case i < 0:
+		return nil, waitToJoin("it is not a member; run `sheaf cluster add`")
+	case !running.Members[i].IsLearner || hasRun(running.Members[i]):
+		return nil, fmt.Errorf("%[1]s has run before, but %[2]s holds none of its data; give the --data-dir that it had or, "+
+			"if that is lost, run `sheaf cluster remove %[1]s` and then `sheaf cluster add`", p.Name, dir)
+	case !running.Current: // A member that lags may not know that the learner has run, and has voted since.
+		return nil, waitToJoin("the others have no leader")
+	}
+	return running.Members, nil
+}
+
+func (k *Cluster) revokedError() error {
+	return fmt.Errorf("the certificate of %s has been revoked; use the file that `sheaf cluster add` wrote for it since", k.Name)
+}
+
+func failures(answers []*answer) (text string) {
+	for _, a := range answers {
+		if a.err != nil {
+			text += "; " + a.err.Error()
+		}
+	}
+	return text
 }
 
 func listed(members []*membership.Member) string {

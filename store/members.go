@@ -30,12 +30,38 @@ func (s *Store) AddMember(ctx context.Context, member *model.Member) error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkFounders(ctx); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	// The time goes into its id, which must differ from that of any member that had the address before.
 	learner := membership.NewMemberAsLearner(member.Name, types.URLs{peer}, member.Name+fmt.Sprint(time.Now().UnixNano()), nil)
 	_, err = s.etcd.Server.AddMember(ctx, *learner)
 	return changeError(err)
+}
+
+// ErrFewFounders refuses to let a cluster grow until its founders are a minority.
+var ErrFewFounders = errors.New("a minority of coordinators would found a new, empty cluster if they lost their disks")
+
+// checkFounders guards against the one case in which empty members cannot tell that the cluster exists: all that
+// their files name are empty, and the rest were added later.
+func (s *Store) checkFounders(ctx context.Context) error {
+	members := s.Members()
+	answers := append(s.peers.askOthers(ctx, members), &answer{report: s.peers.ownReport(ctx)})
+	var founders []string
+	needed := 0
+	for _, a := range answers {
+		if a.err == nil && a.Founders > 0 {
+			founders = append(founders, a.Name)
+			needed = a.Founders
+		}
+	}
+	if needed == 0 || len(founders) < needed || 2*needed >= len(members)+1 {
+		return nil
+	}
+	return fmt.Errorf("with one more, %w, since they run with the files from `sheaf cluster init`. "+
+		"First run `sheaf cluster issue %[2]s --role coordinator`, and restart %[2]s with the new file", ErrFewFounders, slices.Min(founders))
 }
 
 // RemoveMember removes one, if it is there. A leader hands over instead, and leaves its removal to the next.
@@ -50,6 +76,9 @@ func (s *Store) RemoveMember(ctx context.Context, name string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	if err := s.disarmUnattributed(ctx); err != nil {
+		return err
+	}
 	_, err := s.etcd.Server.RemoveMember(ctx, uint64(m.ID))
 	return changeError(err)
 }
@@ -82,10 +111,13 @@ func (s *Store) promote(ctx context.Context) {
 // hasRun goes by what each member announces through Raft when it starts.
 func hasRun(m *membership.Member) bool { return len(m.ClientURLs) > 0 }
 
-// whyStopped explains a member that has stopped. By itself, etcd stops only when it has been removed.
+// whyStopped explains a member that has stopped. By itself, it stops only when it has been removed or revoked.
 func (s *Store) whyStopped() error {
 	if s.closed.Load() {
 		return errStopped
+	}
+	if s.peers != nil && s.peers.refused.Load() {
+		return fmt.Errorf("%w: %w", ErrUnusable, s.peers.revokedError())
 	}
 	return fmt.Errorf("%w: %s has been removed from the cluster. To bring it back, empty %s and run `sheaf cluster add`",
 		ErrUnusable, s.Name(), s.etcd.Server.Cfg.DataDir)

@@ -22,22 +22,18 @@ import (
 )
 
 const (
-	// restoringDir, in a data directory, holds a restore until it is whole.
+	// restoringDir, in a data directory, holds a backup's records until the restored cluster is founded.
 	restoringDir = "restoring"
 	// restoreLeap keeps fences apart even if the clock of the first leader after a restore is years behind.
 	restoreLeap = 1 << 40
 )
 
-// Restore makes dir the data directory of this member of a cluster that begins with a backup's records. The same backup
-// and members give every member the same state. Only ID, Name and Members need be set. Of config, it uses Dir and Fatal.
+// Restore puts a backup's records into the data directory of a member. When all members have been restored and started,
+// they found a cluster that begins with those. Only ID, Name and Members need be set. Of config, it uses Dir and Fatal.
 func (k *Cluster) Restore(config Config, head *model.BackupHead, records iter.Seq2[*model.BackupRecord, error]) error {
 	dir := config.Dir
 	if head.StoreFormat != model.StoreFormat {
 		return fmt.Errorf("the backup's records have format %d, and this sheaf knows %d; upgrade sheaf", head.StoreFormat, model.StoreFormat)
-	}
-	initial, own, err := k.peers()
-	if err != nil {
-		return err
 	}
 	release, err := takeDir(dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name})
 	if err != nil {
@@ -49,19 +45,41 @@ func (k *Cluster) Restore(config Config, head *model.BackupHead, records iter.Se
 			"move it away, or give an empty one", dir)
 	}
 	work := filepath.Join(dir, restoringDir)
-	// A member that never got to start may have left a directory, with nothing in its log.
-	if err := errors.Join(os.RemoveAll(work), os.RemoveAll(datadir.ToMemberDir(dir)), os.Mkdir(work, 0o700)); err != nil {
+	// The old nonce goes first, so that a restore that is cut short cannot be started.
+	if err := (founding{}).write(dir); err != nil {
 		return err
 	}
-	log := zapTo(hclog.NewNullLogger()).WithOptions(lastWords(config)...)
-	db, built := filepath.Join(work, "db"), filepath.Join(work, "data")
-	if err := writeRecords(log, db, head, records); err != nil {
+	if err := errors.Join(os.RemoveAll(work), os.Mkdir(work, 0o700)); err != nil {
 		return err
 	}
-	if err := snapshot.NewV3(log).Restore(snapshot.RestoreConfig{
-		SnapshotPath: db, SkipHashCheck: true, Name: k.Name, OutputDataDir: built, PeerURLs: []string{own.String()}, InitialCluster: initial,
-		// With a token of its own, it does not speak Raft with a member from before.
-		InitialClusterToken: fmt.Sprint(k.ID, head.TakenAt),
+	if err := writeRecords(restoreLog(config), filepath.Join(work, "db"), head, records); err != nil {
+		return err
+	}
+	if err := syncDir(work); err != nil {
+		return err
+	}
+	return newFounding(k.Members, head.TakenAt).write(dir)
+}
+
+func restoreLog(config Config) *zap.Logger {
+	return zapTo(hclog.NewNullLogger()).WithOptions(lastWords(config)...)
+}
+
+// finishRestore makes etcd's files from the records, now that the ids of the restored cluster are known.
+func (k *Cluster) finishRestore(config Config, f founding) error {
+	dir := config.Dir
+	initial, own, err := raftPeers(f.Members, k.Name)
+	if err != nil {
+		return err
+	}
+	db, built := filepath.Join(dir, restoringDir, "db"), filepath.Join(dir, restoringDir, "data")
+	// An earlier start may have left these, with nothing in its log.
+	if err := errors.Join(os.RemoveAll(built), os.RemoveAll(datadir.ToMemberDir(dir))); err != nil {
+		return err
+	}
+	if err := snapshot.NewV3(restoreLog(config)).Restore(snapshot.RestoreConfig{
+		SnapshotPath: db, SkipHashCheck: true, Name: k.Name, OutputDataDir: built, PeerURLs: []string{own.String()},
+		InitialCluster: initial, InitialClusterToken: f.token(),
 	}); err != nil {
 		return fmt.Errorf("cannot restore into %s: %w", dir, err)
 	}
@@ -72,7 +90,7 @@ func (k *Cluster) Restore(config Config, head *model.BackupHead, records iter.Se
 	if err := os.Rename(member, datadir.ToMemberDir(dir)); err != nil {
 		return err
 	}
-	return errors.Join(syncDir(dir), os.RemoveAll(work))
+	return syncDir(dir)
 }
 
 func writeRecords(log *zap.Logger, path string, head *model.BackupHead, records iter.Seq2[*model.BackupRecord, error]) (err error) {

@@ -38,7 +38,7 @@ func TestNoFenceRepeatsAfterARestore(t *testing.T) {
 	highest := term.Fence
 	for range 2 {
 		dir := t.TempDir()
-		cluster := &Cluster{ID: "k", Name: "local", Members: []*model.Member{{Name: "local", Address: "127.0.0.1:0"}}}
+		cluster := newTestCluster(t, 1).member(0)
 		if err := cluster.Restore(Config{Dir: dir}, pages[0].Head, func(yield func(*model.BackupRecord, error) bool) {
 			for _, page := range pages {
 				for _, record := range page.Records {
@@ -48,7 +48,8 @@ func TestNoFenceRepeatsAfterARestore(t *testing.T) {
 		}); err != nil {
 			t.Fatal(err)
 		}
-		restored := open(t, dir)
+		restored := testkit.Must(Open(t.Context(), Config{Dir: dir, Cluster: cluster}))
+		t.Cleanup(restored.Close)
 		for range 2 {
 			term, _ := lead(t, restored)
 			if n := len(load(t, term)); term.Fence <= highest || n != jobs {

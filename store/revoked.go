@@ -63,10 +63,19 @@ func (s *Store) readRevoked(ctx context.Context) (list *model.Revocations, revis
 
 func (s *Store) tellRevoked(ctx context.Context) error {
 	list, _, err := s.readRevoked(ctx)
-	if err == nil && s.revoked != nil {
-		s.revoked(list.Before)
+	if err == nil {
+		s.mergeRevoked(list.Before)
 	}
 	return err
+}
+
+func (s *Store) mergeRevoked(before map[string]int64) {
+	if s.peers != nil {
+		s.peers.Credentials.Revoked.Merge(before)
+	}
+	if s.revoked != nil {
+		s.revoked(before)
+	}
 }
 
 // followRevoked polls, which unlike a watch needs no care for compactions and snapshots. etcd waits for it to end.
@@ -76,7 +85,7 @@ func (s *Store) followRevoked() {
 	for seen := int64(0); ; {
 		if list, revision, err := s.readRevoked(context.Background()); err == nil && revision != seen {
 			seen = revision
-			s.revoked(list.Before)
+			s.mergeRevoked(list.Before)
 		}
 		select {
 		case <-poll.C:

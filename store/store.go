@@ -38,6 +38,8 @@ type Config struct {
 	Quota int64
 	// Revoked, if set, is told the revoked certificates, whenever the list may have grown.
 	Revoked func(before map[string]int64)
+	// Waiting, if set, is told again and again why Open has not returned, while a member with no data waits for the others.
+	Waiting func(why error)
 }
 
 // A Store is one running member.
@@ -45,6 +47,9 @@ type Store struct {
 	etcd   *embed.Etcd
 	client *clientv3.Client
 	log    hclog.Logger
+	// peers is nil in a member that stands alone.
+	peers      *peers
+	divergence divergence
 	// release unlocks the directory.
 	release func()
 	revoked func(map[string]int64)
@@ -63,7 +68,7 @@ type Store struct {
 	background sync.WaitGroup
 }
 
-// Open starts a member. One of a cluster does not wait for the others, so that it can say that they are missing.
+// Open starts a member. One of a cluster waits for the others only if it has no data.
 func Open(ctx context.Context, config Config) (*Store, error) {
 	s := &Store{log: config.Logger, revoked: config.Revoked, release: func() {}, leadership: leadership{changed: make(chan struct{})}}
 	if s.log == nil {
@@ -76,32 +81,26 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	c.MaxTxnOps, c.QuotaBackendBytes = 2048, cmp.Or(config.Quota, defaultQuota)
 	c.AutoCompactionMode, c.AutoCompactionRetention = embed.CompactorModePeriodic, "5m"
 
+	fresh := !hasData(config.Dir)
 	var err error
 	if config.Cluster == nil {
 		standAlone(c)
-	} else if s.release, err = config.Cluster.configure(c); err != nil {
-		return nil, err
-	} else if err := config.Cluster.findPlace(ctx, c, s.log); err != nil {
-		s.release()
-		return nil, err
-	}
-	fresh := !hasData(config.Dir)
-	if err = setAsideFalseStart(config.Dir, s.log); err == nil {
-		s.etcd, err = embed.StartEtcd(c)
+		err = s.startEtcd(c)
+	} else {
+		err = s.startInCluster(ctx, c, config)
 	}
 	if err != nil {
-		s.release()
-		return nil, startError(config, err)
+		s.shutDown()
+		return nil, err
 	}
 	s.client = v3client.New(s.etcd.Server)
 	background, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.background.Go(func() { s.followRaft(background) })
 	s.background.Go(func() { s.keepHouse(background) })
-	if s.revoked != nil {
-		s.etcd.Server.GoAttach(s.followRevoked)
-	}
 	if config.Cluster != nil {
+		s.etcd.Server.GoAttach(s.followRevoked)
+		s.background.Go(func() { s.keepComparing(background) })
 		return s, nil
 	}
 	for retry := time.Tick(time.Millisecond); ; {
@@ -140,11 +139,17 @@ func (s *Store) Close() {
 	s.stop()
 	s.background.Wait()
 	_ = s.client.Close() // It returns its own cancellation.
-	s.etcd.Server.HardStop()
-	// That has closed the files. etcd would now wait a second for peers that have called again, and need no answer.
-	for _, port := range s.etcd.Peers {
-		port.Close()
+	s.shutDown()
+}
+
+// shutDown undoes as much of a start as has happened.
+func (s *Store) shutDown() {
+	if s.etcd != nil {
+		s.etcd.Server.HardStop()
+		go s.etcd.Close() // The files are closed. It would now wait to hand over to members that it no longer calls.
 	}
-	go s.etcd.Close()
+	if s.peers != nil {
+		s.peers.close()
+	}
 	s.release()
 }

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"net"
 	"path/filepath"
 	"strconv"
@@ -25,6 +26,9 @@ func (p *Printer) NextSteps(dir string, members []*model.Member) {
 	step("client", "whoever may run jobs, and so any code, on the workers", "cluster status", "")
 	p.Linef("")
 	p.Linef("Keep %s and %s to yourself.", path("admin"), path("authority"))
+	if len(members) > 1 {
+		p.Linef("The cluster begins once all of its coordinators are up.")
+	}
 	p.Linef("All must reach the coordinators' ports; coordinators also use the next port up.")
 	p.Linef("Workers and clients must see a job's input and output at the same paths.")
 }
@@ -54,7 +58,7 @@ func (p *Printer) Cluster(status *model.ClusterStatusResponse) {
 		state := "follower"
 		switch {
 		case c.Ping.Problem != "":
-			state = "store full"
+			state = cmp.Or(c.Ping.Condition, "store full")
 		case c.Member.Name == status.Leader:
 			state = "leader"
 		case c.Member.Joining:
@@ -62,12 +66,18 @@ func (p *Printer) Cluster(status *model.ClusterStatusResponse) {
 		case status.Leader == "" || Ailment(c) != "":
 			state = "up, no leader"
 		}
-		t.row(c.Member.Name, c.Member.Address, state, size(c.Ping.StoreBytes)+" of "+size(c.Ping.StoreQuota), c.Ping.Version)
+		space := "-"
+		if c.Ping.StoreQuota > 0 {
+			space = size(c.Ping.StoreBytes) + " of " + size(c.Ping.StoreQuota)
+		}
+		t.row(c.Member.Name, c.Member.Address, state, space, c.Ping.Version)
 	}
 	t.flush()
 	for _, c := range status.Coordinators {
 		if c.Problem != "" {
 			p.block(c.Member.Name+": ", c.Problem)
+		} else if c.Ping.GetCondition() != "" {
+			p.block(c.Member.Name+": ", c.Ping.Problem)
 		}
 	}
 	if status.Leader != "" {

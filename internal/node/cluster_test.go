@@ -17,7 +17,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/clusterfile"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/node"
-	"github.com/sheaf-mr/sheaf/internal/pki"
 	"github.com/sheaf-mr/sheaf/internal/rpc"
 	"github.com/sheaf-mr/sheaf/internal/testkit"
 	"github.com/sheaf-mr/sheaf/store"
@@ -67,6 +66,12 @@ func (c *cluster) config(i int) node.CoordinatorConfig {
 
 // start returns once the coordinator answers.
 func (c *cluster) start(i int, run func(context.Context, node.CoordinatorConfig) error) (stop func()) {
+	stop = c.launch(i, run)
+	testkit.Must(testkit.Resend(c.t, c.client(c.file("client"), i).Ping, &model.PingRequest{}))
+	return stop
+}
+
+func (c *cluster) launch(i int, run func(context.Context, node.CoordinatorConfig) error) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -76,13 +81,15 @@ func (c *cluster) start(i int, run func(context.Context, node.CoordinatorConfig)
 	})
 	stop = func() { cancel(); running.Wait() }
 	c.t.Cleanup(stop)
-	testkit.Must(testkit.Resend(c.t, c.client(c.file("client"), i).Ping, &model.PingRequest{}))
 	return stop
 }
 
 func (c *cluster) startAll(run func(context.Context, node.CoordinatorConfig) error) (stops []func()) {
 	for i := range c.members {
-		stops = append(stops, c.start(i, run))
+		stops = append(stops, c.launch(i, run))
+	}
+	for i := range c.members {
+		c.leader(i)
 	}
 	return stops
 }
@@ -92,8 +99,7 @@ func runToCrash(ctx context.Context, config node.CoordinatorConfig) error {
 	f := config.File
 	listener := testkit.Must(net.Listen("tcp", f.Member().Address))
 	member := testkit.Must(store.Open(ctx, store.Config{Dir: config.DataDir, Logger: config.Logger, Cluster: &store.Cluster{
-		ID: f.Cluster, Name: f.Name, Members: f.Coordinators, Listen: f.Member().Address, ServerName: pki.Coordinator.ServerName(),
-		Authority: f.Raft.PEM.Authority, Certificate: f.Raft.PEM.Certificate, Key: f.Raft.PEM.Key,
+		ID: f.Cluster, Name: f.Name, Members: f.Coordinators, Listen: f.Member().Address, Credentials: f.Raft,
 	}}))
 	defer member.Close()
 	coordinator := coord.New(coord.Config{Store: member, Logger: config.Logger})

@@ -17,7 +17,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/clusterfile"
 	"github.com/sheaf-mr/sheaf/internal/metrics"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/pki"
 	"github.com/sheaf-mr/sheaf/internal/rpc"
 	"github.com/sheaf-mr/sheaf/internal/version"
 	"github.com/sheaf-mr/sheaf/store"
@@ -44,10 +43,7 @@ func RunCoordinator(ctx context.Context, config CoordinatorConfig) error {
 	if log == nil {
 		log = hclog.NewNullLogger()
 	}
-	cluster := &store.Cluster{
-		ID: file.Cluster, Name: file.Name, Members: file.Coordinators, Joins: file.Joins, ServerName: pki.Coordinator.ServerName(),
-		Authority: file.Raft.PEM.Authority, Certificate: file.Raft.PEM.Certificate, Key: file.Raft.PEM.Key,
-	}
+	cluster := &store.Cluster{ID: file.Cluster, Name: file.Name, Members: file.Coordinators, Joins: file.Joins, Credentials: file.Raft}
 	listener, err := listen(cmp.Or(config.Listen, defaultListen(file.Member().Address)))
 	if err != nil {
 		// A coordinator that is started twice finds both taken, and the directory tells more.
@@ -63,10 +59,12 @@ func RunCoordinator(ctx context.Context, config CoordinatorConfig) error {
 	}
 	defer stopMonitor()
 
+	waiting := &waitingServer{file: file, listener: listener, log: log.Named("rpc")}
 	member, err := store.Open(ctx, store.Config{
 		Dir: config.DataDir, Cluster: cluster, Quota: config.Quota, Logger: log.Named("store"), Fatal: config.Fatal,
-		Revoked: file.Calls.Revoked.Merge,
+		Revoked: file.Calls.Revoked.Merge, Waiting: waiting.tell,
 	})
+	waiting.close()
 	if errors.Is(err, store.ErrNotJoined) {
 		return nil
 	} else if err != nil {

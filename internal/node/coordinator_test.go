@@ -87,6 +87,9 @@ func TestALeaderHandsOverBeforeItStops(t *testing.T) {
 func TestNoQuorumIsExplained(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
+	for _, stop := range c.startAll(node.RunCoordinator) {
+		stop()
+	}
 	c.start(2, node.RunCoordinator)
 	down := []string{c.members[0].Address + " refused the connection", c.members[1].Address + " refused the connection"}
 	client := c.client(c.file("client"))

@@ -19,7 +19,8 @@ func Restore(config CoordinatorConfig, path string, members []*model.Member) (*m
 	}
 	defer from.Close()
 	file, self := config.File, config.File.Member()
-	if cluster := from.Head.GetCluster(); cluster != file.Cluster {
+	// Release 0.1 left the cluster out of a backup whose leader had ever been restarted.
+	if cluster := from.Head.GetCluster(); cluster != "" && cluster != file.Cluster {
 		return nil, fmt.Errorf("the backup %s is of another cluster (%s, and %s is for %s); give that cluster's file", path, cluster, file.Path, file.Cluster)
 	}
 	if len(members) == 0 {

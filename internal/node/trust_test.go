@@ -77,7 +77,7 @@ func (c *cluster) issue(expires time.Time) *clusterfile.File {
 	return file
 }
 
-// admission trusts the server, so that only the server can refuse. Both ports speak HTTP/2, whose server writes first.
+// admission trusts the server, so that only the server can refuse. Both ports answer HTTP/2's first words, if only with an error.
 func admission(address string, trust, show *pki.Credentials) error {
 	config := trust.ClientTLS(pki.Coordinator)
 	config.NextProtos = []string{"h2"}

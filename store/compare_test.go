@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/features"
+	"go.etcd.io/etcd/server/v3/lease"
+
+	"github.com/sheaf-mr/sheaf/internal/testkit"
+)
+
+// wantOnlyC2Differs runs a check until it has an effect.
+func (c *testCluster) wantOnlyC2Differs(check func(*Store), says string) {
+	c.t.Helper()
+	testkit.Await(c.t, "c2 is found to differ", func() bool {
+		for i := range c.members {
+			check(c.store(i))
+		}
+		return strings.Contains(fmt.Sprint(c.store(2).Differs()), says)
+	})
+	testkit.Check(c.t, c.store(0).Differs())
+	testkit.Check(c.t, c.store(1).Differs())
+}
+
+func TestAReplicaWithOtherRevisionsIsNamed(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, 3)
+	c.startAll()
+	compare := func(s *Store) { s.compareRevisions(t.Context()) }
+	writes := make(chan struct{})
+	go func() {
+		defer close(writes)
+		for range 50 {
+			_, _ = c.store(0).client.Put(t.Context(), "busy", "")
+		}
+	}()
+	for range 20 {
+		compare(c.store(2))
+	}
+	<-writes
+	testkit.Equal(t, len(c.store(2).divergence.from), 0)
+
+	c.store(2).etcd.Server.KV().Put([]byte("only here"), nil, lease.NoLease)
+	c.wantOnlyC2Differs(compare, "the state on c2 differs from that on c0 and c1; replace it")
+}
+
+func TestAReplicaWithOtherValuesStopsWritesUntilItIsRemoved(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, 3)
+	c.startAll()
+	testkit.Equal(t, c.store(0).etcd.Server.FeatureEnabled(features.CompactHashCheck), true)
+	for i, value := range []string{"right", "right", "wrong"} {
+		c.wantKey(i, "started")
+		c.store(i).etcd.Server.KV().Put([]byte("key"), []byte(value), lease.NoLease)
+	}
+	c.eventually(func(ctx context.Context) error {
+		written, err := c.store(0).client.Put(ctx, "later", "")
+		if err == nil {
+			_, err = c.store(0).client.Compact(ctx, written.Header.Revision, clientv3.WithCompactPhysical())
+		}
+		return err
+	})
+	// etcd does this once a minute.
+	c.wantOnlyC2Differs(func(s *Store) {
+		if s.leadsRaft() {
+			s.etcd.Server.CorruptionChecker().CompactHashCheck()
+		}
+	}, "the state on c2 differs from that on most coordinators")
+	if _, err := c.store(2).client.Put(t.Context(), "refused", ""); err == nil {
+		t.Error("a write was stored")
+	}
+
+	c.stop(2)
+	c.eventually(func(ctx context.Context) error { return c.leader(0, 1).RemoveMember(ctx, "c2") })
+	c.put(0, "accepted")
+}

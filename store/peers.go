@@ -1,0 +1,174 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/etcdhttp"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+const (
+	// reportPath is where a member's Raft port gives its report. The number is the report's format.
+	reportPath = "/sheaf/1/report"
+	askTimeout = 2 * time.Second
+)
+
+// A report is what one member tells another about itself.
+type report struct {
+	Name     string   `json:"name"`
+	Founding founding `json:"founding"`
+	// Founders is how many members it would take to found a cluster with its file, or 0 if that file only joins.
+	Founders int `json:"founders"`
+
+	// The rest is set once its etcd runs.
+	ID      types.ID             `json:"id"`
+	Members []*membership.Member `json:"members"`
+	// Current says that Members and Revision include all that was committed before the question.
+	Current  bool  `json:"current"`
+	Revision int64 `json:"revision"`
+}
+
+// peers is a member's link to the others: its Raft port, and its clients for theirs.
+type peers struct {
+	*Cluster
+	port *raftPort
+	// client asks for reports, and etcdClients make etcd's calls.
+	client      *raftClient
+	etcdClients []*raftClient
+
+	founding atomic.Pointer[founding]
+	server   atomic.Pointer[etcdserver.EtcdServer]
+	// refused says that another member has refused this one's certificate as revoked.
+	refused atomic.Bool
+}
+
+func (k *Cluster) openPeers(f founding, log hclog.Logger) (*peers, error) {
+	p := &peers{Cluster: k}
+	p.founding.Store(&f)
+	p.client = newRaftClient(k.Credentials, (&net.Dialer{Timeout: askTimeout}).DialContext, p.stopAsRevoked)
+	var err error
+	p.port, err = k.listen(p.serveReport, log)
+	return p, err
+}
+
+func (p *peers) stopAsRevoked() {
+	if p.refused.Swap(true) {
+		return
+	}
+	if server := p.server.Load(); server != nil {
+		go server.HardStop() // It waits for the call that was refused.
+	}
+}
+
+// connect lets etcd talk to the others.
+func (p *peers) connect(server *etcdserver.EtcdServer, joined []*membership.Member) {
+	p.server.Store(server)
+	raft, transports := etcdTransports(server)
+	for _, transport := range transports {
+		client := newRaftClient(p.Credentials, transport.DialContext, p.stopAsRevoked)
+		client.MaxIdleConnsPerHost = transport.MaxIdleConnsPerHost
+		transport.RegisterProtocol("https", client)
+		p.etcdClients = append(p.etcdClients, client)
+	}
+	// A member that joins has had to use etcd's own TLS. Its streams are opened again, so that revocations reach them.
+	for _, m := range joined {
+		if m.ID != server.MemberID() {
+			raft.RemovePeer(m.ID)
+			raft.AddPeer(m.ID, m.PeerURLs)
+		}
+	}
+	p.port.etcd.Store(new(etcdhttp.NewPeerHandler(server.Logger(), server)))
+}
+
+func (p *peers) close() {
+	p.port.close()
+	for _, client := range append(p.etcdClients, p.client) {
+		client.CloseIdleConnections()
+	}
+}
+
+func (p *peers) serveReport(w http.ResponseWriter, r *http.Request) {
+	_ = json.NewEncoder(w).Encode(p.ownReport(r.Context())) // It fails only if the caller has gone.
+}
+
+func (p *peers) ownReport(ctx context.Context) *report {
+	server := p.server.Load() // First, so that a report with members has the founding that led to them.
+	own := &report{Name: p.Name, Founding: *p.founding.Load()}
+	if !p.Joins {
+		own.Founders = len(p.Members)
+	}
+	if server == nil {
+		return own
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout/2)
+	defer cancel()
+	own.Current = server.Leader() != 0 && server.LinearizableReadNotify(ctx) == nil
+	own.ID = server.MemberID()
+	own.Members = server.Cluster().Members()
+	own.Revision = server.KV().Rev()
+	return own
+}
+
+// An answer is a member's report, or why there is none.
+type answer struct {
+	from *model.Member
+	*report
+	err error
+}
+
+// askOthers asks all of these members but this one, at the same time.
+func (p *peers) askOthers(ctx context.Context, members []*model.Member) []*answer {
+	var answers []*answer
+	var calls sync.WaitGroup
+	for _, m := range members {
+		if m.Name == p.Name {
+			continue
+		}
+		a := &answer{from: m}
+		answers = append(answers, a)
+		calls.Go(func() { a.report, a.err = p.ask(ctx, m) })
+	}
+	calls.Wait()
+	return answers
+}
+
+func (p *peers) ask(ctx context.Context, m *model.Member) (*report, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	peer, err := raftURL(m.Address)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, peer.String()+reportPath, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := p.client.RoundTrip(request)
+	if err != nil {
+		return nil, fmt.Errorf("%s does not answer on its Raft port (%w)", m.Name, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusNotFound {
+		return nil, fmt.Errorf("%s runs another version of sheaf; upgrade it", m.Name)
+	}
+	r := &report{}
+	if err := json.NewDecoder(response.Body).Decode(r); err != nil {
+		return nil, fmt.Errorf("%s does not answer on its Raft port (%w)", m.Name, err)
+	}
+	if r.Name != m.Name {
+		return nil, fmt.Errorf("%s answers at the address of %s, %s", r.Name, m.Name, m.Address)
+	}
+	return r, nil
+}

@@ -1,0 +1,98 @@
+package store
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"reflect"
+	"time"
+
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
+
+	"github.com/sheaf-mr/sheaf/internal/pki"
+)
+
+const handshakeTimeout = 10 * time.Second
+
+// errRevoked is another member's answer to a certificate that has been revoked.
+var errRevoked = errors.New("this coordinator's certificate has been revoked")
+
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// A raftClient calls other members' Raft ports. It talks to no holder of a revoked certificate, even on a connection
+// that was open before.
+type raftClient struct {
+	*http.Transport
+	// revoked is called when another member refuses this one's own certificate.
+	revoked func()
+}
+
+func newRaftClient(credentials *pki.Credentials, dial dialFunc, revoked func()) *raftClient {
+	dialTLS := func(ctx context.Context, network, address string) (net.Conn, error) {
+		tcp, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+		defer cancel()
+		conn := tls.Client(tcp, credentials.ClientTLS(pki.Coordinator))
+		if err := conn.HandshakeContext(ctx); err != nil {
+			tcp.Close()
+			return nil, err
+		}
+		peer := pki.Identify(conn.ConnectionState().PeerCertificates[0])
+		release, err := credentials.Revoked.Hold(peer, func() { tcp.Close() })
+		if err != nil {
+			tcp.Close()
+			return nil, err
+		}
+		return heldConn{conn, release}, nil
+	}
+	return &raftClient{&http.Transport{DialTLSContext: dialTLS}, revoked}
+}
+
+func (c *raftClient) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := c.Transport.RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusUnauthorized {
+		response.Body.Close()
+		c.revoked()
+		return nil, errRevoked
+	}
+	return response, err
+}
+
+// A heldConn is closed by a revocation of its peer, until it is released.
+type heldConn struct {
+	net.Conn
+	release func()
+}
+
+func (c heldConn) Close() error {
+	c.release()
+	return c.Conn.Close()
+}
+
+// etcdTransports returns etcd's Raft transport, and the HTTP transports through which it makes all calls to other
+// members. etcd has no option to check the certificate of a member that it calls, so this reads its private fields.
+// If an upgrade of etcd changes them, it panics in every test of a cluster.
+func etcdTransports(server *etcdserver.EtcdServer) (*rafthttp.Transport, []*http.Transport) {
+	raft := private[rafthttp.Transport](server, "r", "transport")
+	return raft, []*http.Transport{
+		private[http.Transport](server, "peerRt"),
+		private[http.Transport](raft, "streamRt"),
+		private[http.Transport](raft, "pipelineRt"),
+	}
+}
+
+// private returns the pointer that an unexported interface field holds.
+func private[T any](owner any, path ...string) *T {
+	field := reflect.ValueOf(owner).Elem()
+	for _, name := range path {
+		field = field.FieldByName(name)
+	}
+	pointer := field.Elem()
+	return reflect.NewAt(pointer.Type().Elem(), pointer.UnsafePointer()).Interface().(*T)
+}

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+
+	"github.com/sheaf-mr/sheaf/internal/pki"
+)
+
+func (s *Store) startEtcd(c *embed.Config) error {
+	err := setAsideFalseStart(c.Dir, s.log)
+	if err == nil {
+		s.etcd, err = embed.StartEtcd(c)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot open the store in %s: %w", c.Dir, err)
+	}
+	return nil
+}
+
+// startInCluster takes the directory and the Raft port, finds this member's place if it has no data, and starts etcd.
+// If it fails, the caller must still call shutDown.
+func (s *Store) startInCluster(ctx context.Context, c *embed.Config, config Config) error {
+	k := config.Cluster
+	release, err := k.configure(c)
+	if err != nil {
+		return err
+	}
+	s.release = release
+	f, err := k.loadFounding(c.Dir)
+	if err != nil {
+		return err
+	}
+	p, err := k.openPeers(f, s.log)
+	if err != nil {
+		return err
+	}
+	s.peers = p
+
+	var joined []*membership.Member
+	if !hasData(c.Dir) {
+		if joined, err = p.findPlace(ctx, config, s.log); err != nil {
+			return err
+		}
+		if joined != nil {
+			err = p.prepareToJoin(c, joined)
+		} else {
+			err = p.prepareToFound(c, config)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.startEtcd(c); err != nil {
+		return err
+	}
+	if err := p.spendNonce(ctx, c.Dir); err != nil {
+		return err
+	}
+	if err := s.tellRevoked(ctx); err != nil {
+		return err
+	}
+	p.connect(s.etcd.Server, joined)
+	return nil
+}
+
+func (p *peers) prepareToJoin(c *embed.Config, members []*membership.Member) error {
+	c.ClusterState, c.InitialCluster = embed.ClusterStateFlagExisting, listed(members)
+	c.PeerTLSInfo.ServerName = pki.Coordinator.ServerName() // etcd fetches the members' ids while it starts.
+	return p.record(founding{}, c.Dir)
+}
+
+func (p *peers) prepareToFound(c *embed.Config, config Config) error {
+	f := *p.founding.Load()
+	if f.Backup != 0 {
+		return p.finishRestore(config, f)
+	}
+	var err error
+	c.InitialCluster, _, err = raftPeers(f.Members, p.Name)
+	c.InitialClusterToken = f.token()
+	return err
+}
+
+// spendNonce first waits for etcd to write its log, since a founder that is killed before that needs the nonce again.
+func (p *peers) spendNonce(ctx context.Context, dir string) error {
+	f := *p.founding.Load()
+	if f.Nonce == "" {
+		return nil
+	}
+	for !hasData(dir) {
+		select {
+		case <-time.After(time.Millisecond):
+		case <-ctx.Done():
+			return ErrNotJoined
+		}
+	}
+	f, err := f.spend(dir)
+	p.founding.Store(&f)
+	return err
+}
