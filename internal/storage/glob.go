@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -28,10 +29,13 @@ func (l *lister) addGlob(input string) error {
 	if resolved := resolve(base); within(resolved, l.output) || l.asksForParts(resolved, pattern) {
 		return l.overlap(input)
 	}
-	view := globView{lister: l, base: base, named: hiddenSegments(pattern)}
+	view := globView{lister: l, base: base, named: hiddenSegments(pattern), outputs: map[string]bool{}}
 	matches, err := doublestar.Glob(view, pattern, doublestar.WithFailOnIOErrors())
 	if err != nil {
 		return fmt.Errorf("the input %s: %w", input, err)
+	}
+	if err := view.checkOutputs(pattern); err != nil {
+		return err
 	}
 	// By segment, which is the order in which a directory is walked.
 	for i, match := range matches {
@@ -67,9 +71,9 @@ func hiddenSegments(pattern string) segments {
 	return slices.DeleteFunc(strings.Split(pattern, "/"), func(segment string) bool { return !hidden(segment) })
 }
 
-// admits reports whether wildcards may see a name.
+// admits reports whether wildcards may see a name that is hidden.
 func (s segments) admits(name string) bool {
-	return !hidden(name) || slices.ContainsFunc(s, func(segment string) bool { return doublestar.MatchUnvalidated(segment, name) })
+	return slices.ContainsFunc(s, func(segment string) bool { return doublestar.MatchUnvalidated(segment, name) })
 }
 
 // asksForParts spots a glob such as */part-*, whose author would not expect the output's parts to be skipped.
@@ -84,6 +88,20 @@ type globView struct {
 	*lister
 	base  string
 	named segments
+	// outputs collects the directories that the glob has looked into, and that may be other jobs' outputs.
+	outputs map[string]bool
+}
+
+// checkOutputs refuses an output that lacks a part which the pattern would match.
+func (v globView) checkOutputs(pattern string) error {
+	dirs := slices.DeleteFunc(slices.Sorted(maps.Keys(v.outputs)), func(dir string) bool {
+		info, err := os.Stat(dir)
+		return err != nil || !info.IsDir() || within(resolve(dir), v.output)
+	})
+	return CheckComplete(v.ctx, dirs, func(part string) bool {
+		name, err := filepath.Rel(v.base, part)
+		return err == nil && doublestar.MatchUnvalidated(pattern, name)
+	})
 }
 
 func (v globView) Open(name string) (fs.File, error) { return os.Open(filepath.Join(v.base, name)) }
@@ -91,6 +109,9 @@ func (v globView) Open(name string) (fs.File, error) { return os.Open(filepath.J
 // Stat takes a broken link for a file, so that it is named if it matches and harmless if not.
 func (v globView) Stat(name string) (fs.FileInfo, error) {
 	name = filepath.Join(v.base, name)
+	if isPartName(filepath.Base(name)) { // A glob such as */part-00000 does not read the directory.
+		v.outputs[filepath.Dir(name)] = true
+	}
 	if info, err := os.Stat(name); err == nil {
 		return info, nil
 	}
@@ -107,6 +128,9 @@ func (v globView) ReadDir(name string) ([]fs.DirEntry, error) {
 	}
 	dir := filepath.Join(v.base, name)
 	entries, err := os.ReadDir(dir)
+	if holdsOutput(entries) {
+		v.outputs[dir] = true
+	}
 	resolved := resolve(dir)
 	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
 		if !entry.Type().IsRegular() {
@@ -114,6 +138,6 @@ func (v globView) ReadDir(name string) ([]fs.DirEntry, error) {
 				return true
 			}
 		}
-		return !v.named.admits(entry.Name())
+		return hiddenEntry(dir, entry) && !v.named.admits(entry.Name())
 	}), ignore(err, syscall.ENOTDIR)
 }

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -55,7 +57,8 @@ func newLister(ctx context.Context, output string) *lister {
 
 // List returns the files that inputs name, each once, in the order of the inputs and then by name. An input is a
 // file, a directory or, if no such path exists, a glob. Directories and wildcards skip names that start with _ or .
-// and skip the output, which is absolute or "". Any other way into the output is refused.
+// but for partitions, and skip the output, which is absolute or "". Any other way into the output is refused, and so is
+// another job's output that is not complete.
 func List(ctx context.Context, inputs []string, output string) ([]*model.File, error) {
 	l := newLister(ctx, output)
 	objects, err := l.findObjects(inputs)
@@ -190,8 +193,13 @@ func (l *lister) addDirectory(dir, resolvedDir string) error {
 	if err != nil {
 		return cannotRead(dir, errors.Unwrap(err))
 	}
+	if !l.everyName && holdsOutput(entries) {
+		if err := checkComplete(l.ctx, dir, func(string) bool { return true }); err != nil {
+			return err
+		}
+	}
 	for _, entry := range entries {
-		if hidden(entry.Name()) && !l.everyName {
+		if hiddenEntry(dir, entry) && !l.everyName {
 			continue
 		}
 		if resolved, ok := l.follow(dir, resolvedDir, entry); ok {
@@ -201,6 +209,23 @@ func (l *lister) addDirectory(dir, resolvedDir string) error {
 		}
 	}
 	return nil
+}
+
+func holdsOutput(entries []fs.DirEntry) bool {
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return MarksOutput(entry.Name()) })
+}
+
+// isPartition reports whether a directory's name, which looks hidden, is a column and its value, such as _src=web.
+func isPartition(name string) bool {
+	return strings.HasPrefix(name, "_") && strings.Contains(name, "=")
+}
+
+func hiddenEntry(dir string, entry fs.DirEntry) bool {
+	if !isPartition(entry.Name()) {
+		return hidden(entry.Name())
+	}
+	info, err := os.Stat(filepath.Join(dir, entry.Name()))
+	return err == nil && !info.IsDir() // A broken link may be a partition that is not mounted, and so must be reported.
 }
 
 // follow resolves a directory's entry, unless it is the output or closes a cycle.

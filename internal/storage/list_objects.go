@@ -42,7 +42,7 @@ func (l *lister) addObjects(objects []s3.Object) {
 	for _, object := range objects {
 		if !l.seen[object.URL] {
 			l.seen[object.URL] = true
-			l.files = append(l.files, &model.File{Path: object.URL, Size: object.Size, Etag: object.ETag})
+			l.files = append(l.files, fileOf(object))
 		}
 	}
 }
@@ -73,10 +73,11 @@ func (l *lister) objectsOf(ctx context.Context, client *s3.Client, input string)
 	case err != nil:
 		return nil, err
 	case len(under) > 0:
-		if under = l.choose(under, dir, visible); len(under) == 0 {
-			return nil, holdsNoFiles(input)
+		under, err = l.choose(ctx, under, dir, dir+"/", visible)
+		if err == nil && len(under) == 0 {
+			err = holdsNoFiles(input)
 		}
-		return under, nil
+		return under, err
 	case isGlob(input):
 		return l.matchObjects(ctx, client, input)
 	case errors.Is(unnamed, fs.ErrNotExist):
@@ -85,18 +86,64 @@ func (l *lister) objectsOf(ctx context.Context, client *s3.Client, input string)
 	return nil, unnamed
 }
 
-func visible(names []string) bool { return !slices.ContainsFunc(names, hidden) }
+// hiddenAt takes the names on the way to an object, of which all but the last are directories.
+func hiddenAt(names []string, i int) bool {
+	return hidden(names[i]) && (i == len(names)-1 || !isPartition(names[i]))
+}
+
+func visible(names []string) bool {
+	for i := range names {
+		if hiddenAt(names, i) {
+			return false
+		}
+	}
+	return true
+}
+
+// MarksDirectory reports whether an object is only some tool's way to show an empty directory.
+func MarksDirectory(url string, size int64) bool {
+	return size == 0 && (strings.HasSuffix(url, "/") || strings.HasSuffix(url, "_$folder$"))
+}
+
+// ListObjects returns every object whose URL starts with prefix, hidden or not.
+func ListObjects(ctx context.Context, prefix string) ([]*model.File, error) {
+	return listObjects(ctx, prefix, "")
+}
+
+func listObjects(ctx context.Context, prefix, delimiter string) (files []*model.File, err error) {
+	client, err := clientFor(prefix)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := client.List(ctx, prefix, delimiter)
+	for _, object := range objects {
+		files = append(files, fileOf(object))
+	}
+	return files, err
+}
+
+func fileOf(object s3.Object) *model.File {
+	return &model.File{Path: object.URL, Size: object.Size, Etag: object.ETag}
+}
 
 // choose keeps the files under dir that are wanted for their names below it, in the order of a directory's walk.
-func (l *lister) choose(objects []s3.Object, dir string, wanted func(names []string) bool) []s3.Object {
-	objects = slices.DeleteFunc(objects, func(o s3.Object) bool {
-		marker := o.Size == 0 && (strings.HasSuffix(o.URL, "/") || strings.HasSuffix(o.URL, "_$folder$"))
-		return marker || within(o.URL, l.output) || !wanted(strings.Split(strings.TrimPrefix(o.URL, dir+"/"), "/"))
-	})
+// objects are all that start with prefix.
+func (l *lister) choose(ctx context.Context, objects []s3.Object, dir, prefix string, wanted func(names []string) bool) ([]s3.Object, error) {
+	reads := func(url string) bool {
+		return !within(url, l.output) && wanted(strings.Split(strings.TrimPrefix(url, dir+"/"), "/"))
+	}
+	urls := make([]string, len(objects))
+	for i, object := range objects {
+		urls[i] = object.URL
+	}
+	if err := CheckListing(ctx, prefix, urls, reads); err != nil {
+		return nil, err
+	}
+	objects = slices.DeleteFunc(objects, func(o s3.Object) bool { return MarksDirectory(o.URL, o.Size) || !reads(o.URL) })
 	slices.SortFunc(objects, func(a, b s3.Object) int {
 		return strings.Compare(strings.ReplaceAll(a.URL, "/", "\x00"), strings.ReplaceAll(b.URL, "/", "\x00"))
 	})
-	return objects
+	return objects, nil
 }
 
 // matchObjects lists all that starts as the glob does: a request for each thousand objects, not for each directory.
@@ -108,15 +155,16 @@ func (l *lister) matchObjects(ctx context.Context, client *s3.Client, input stri
 	if l.asksForParts(base, pattern) {
 		return nil, l.overlap(input)
 	}
-	objects, err := client.List(ctx, base+"/"+pattern[:strings.IndexAny(pattern+"*", `*?[{\`)], "")
+	prefix := base + "/" + pattern[:strings.IndexAny(pattern+"*", `*?[{\`)]
+	objects, err := client.List(ctx, prefix, "")
 	if err != nil {
 		return nil, err
 	}
 	pattern, onlyDirectories := strings.CutSuffix(pattern, "/")
 	named := hiddenSegments(pattern)
-	objects = l.choose(objects, base, func(names []string) bool {
+	objects, err = l.choose(ctx, objects, base, prefix, func(names []string) bool {
 		for i, name := range names {
-			if !named.admits(name) {
+			if hiddenAt(names, i) && !named.admits(name) {
 				break
 			}
 			// What matches is the object, or a directory above it.
@@ -127,8 +175,8 @@ func (l *lister) matchObjects(ctx context.Context, client *s3.Client, input stri
 		}
 		return false
 	})
-	if len(objects) == 0 {
-		return nil, matchesNoFiles(input)
+	if err == nil && len(objects) == 0 {
+		err = matchesNoFiles(input)
 	}
-	return objects, nil
+	return objects, err
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -16,74 +17,114 @@ import (
 )
 
 // CopyResult writes a finished output's parts in order, decompressed and otherwise as they are. It changes nothing, and
-// fails if the result is replaced meanwhile. output is what Locate returns.
-func CopyResult(ctx context.Context, to io.Writer, output string) error {
-	files, err := filesIn(ctx, output)
+// fails if a part is lost or the result is replaced meanwhile. output is what Locate returns. warn is told of a gap
+// between parts that may or may not be a loss.
+func CopyResult(ctx context.Context, to io.Writer, output string, warn func(message string)) error {
+	r, err := listResult(ctx, output)
 	if err != nil {
 		return err
 	}
-	success := slices.IndexFunc(files, func(file *model.File) bool { return path.Base(file.Path) == successName })
-	if success < 0 {
+	if r.success == nil {
 		return fmt.Errorf("%s is %w: it has no %s", output, ErrUnfinished, successName)
 	}
-	for _, file := range files {
-		if isPartName(path.Base(file.Path)) {
-			if err := copyText(ctx, to, file); err != nil {
-				return err
-			}
+	parts := slices.DeleteFunc(r.parts, func(part *model.File) bool {
+		return path.Ext(part.Path) != "" && !input.NamedCompressed(part.Path)
+	})
+	gaps, err := findGaps(ctx, r.success, parts)
+	switch {
+	case err != nil:
+		return err
+	case gaps.loss != "":
+		return fmt.Errorf("%s is an incomplete result: %s", output, gaps.loss)
+	case len(parts) == 0 && r.other != "":
+		return fmt.Errorf("%s holds %s, but no part with a name like %s", output, r.other, partName(0))
+	case len(gaps.names) > 0:
+		warn(fmt.Sprintf("%s has no %s, and no record of its parts. Unless its job ran with -lazyOutput, the result is incomplete.",
+			output, gaps.names[0]))
+	}
+	for _, part := range parts {
+		if err := copyText(ctx, to, part); err != nil {
+			return err
 		}
 	}
 	// A commit takes this away before it touches a part.
-	return inputUnchanged(ctx, files[success], false)
+	return inputUnchanged(ctx, r.success, false)
 }
 
-// ErrUnfinished means that an output holds no whole result.
-var ErrUnfinished = errors.New("not a finished output")
+// A resultListing is what lies directly in an output.
+type resultListing struct {
+	// success is nil if there is no _SUCCESS.
+	success *model.File
+	// parts are in order, and may have any suffix.
+	parts []*model.File
+	// owned says that a job has taken the output, and has not let go of it.
+	owned bool
+	// other is one of the other names that are not hidden.
+	other string
+}
 
-// filesIn lists what is directly in an output, by name.
+func listResult(ctx context.Context, output string) (*resultListing, error) {
+	files, err := filesIn(ctx, output)
+	if err != nil {
+		return nil, err
+	}
+	r := &resultListing{}
+	for _, file := range files {
+		switch name := strings.TrimPrefix(file.Path, strings.TrimSuffix(output, "/")+"/"); {
+		case name == successName:
+			r.success = file
+		case partPattern.MatchString(name):
+			r.parts = append(r.parts, file)
+		case marksOwner(strings.TrimSuffix(name, "/")):
+			r.owned = true
+		case name != "" && !hidden(name):
+			r.other = name
+		}
+	}
+	return r, nil
+}
+
+// filesIn lists what is directly in an output, by name. All but parts and _SUCCESS may have only a path.
 func filesIn(ctx context.Context, output string) (files []*model.File, err error) {
 	if s3.IsURL(output) {
-		client, err := clientFor(output)
-		if err != nil {
-			return nil, err
-		}
-		objects, err := client.List(ctx, output+"/", "/")
-		for _, object := range objects {
-			files = append(files, &model.File{Path: object.URL, Size: object.Size, Etag: object.ETag})
-		}
-		return files, err
+		return listObjects(ctx, output+"/", "/")
 	}
 	entries, err := os.ReadDir(output)
 	if unopened, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("%s is %w: %w", output, ErrUnfinished, unopened.Err)
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); name == successName || isPartName(name) {
-			file, err := Stat(path.Join(output, name))
-			if err != nil {
+		file := &model.File{Path: path.Join(output, entry.Name())}
+		if entry.Name() == successName || partPattern.MatchString(entry.Name()) {
+			if file, err = Stat(file.Path); err != nil {
 				return nil, err
 			}
-			files = append(files, file)
 		}
+		files = append(files, file)
 	}
 	return files, err
 }
 
+// ReadFrom returns the stored bytes of a listed input, from an offset on.
+func ReadFrom(ctx context.Context, file *model.File, offset int64) (io.ReadCloser, error) {
+	source, err := openInput(ctx, file, false)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := source.Range(offset, file.Size-offset)
+	if err != nil {
+		source.Close()
+		return nil, err
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{stream, source}, nil
+}
+
 func copyText(ctx context.Context, to io.Writer, file *model.File) error {
-	reader, err := input.Open(func(offset int64) (io.ReadCloser, error) {
-		source, err := openInput(ctx, file, false)
-		if err != nil {
-			return nil, err
-		}
-		stream, err := source.Range(offset, file.Size-offset)
-		if err != nil {
-			source.Close()
-		}
-		return struct {
-			io.Reader
-			io.Closer
-		}{stream, source}, err
-	}, file, &model.Piece{Length: file.Size},
+	open := func(offset int64) (io.ReadCloser, error) { return ReadFrom(ctx, file, offset) }
+	reader, err := input.Open(open, file, &model.Piece{Length: file.Size},
 		input.Options{Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX, WholeFiles: true}})
 	if err != nil {
 		return err
