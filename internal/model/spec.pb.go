@@ -1427,8 +1427,8 @@ type Shipped struct {
 	Digest     string `protobuf:"bytes,2,opt,name=digest" json:"digest,omitempty"`
 	Size       int64  `protobuf:"varint,3,opt,name=size" json:"size,omitempty"`
 	Executable bool   `protobuf:"varint,4,opt,name=executable" json:"executable,omitempty"`
-	// If set, nothing is copied, and the name is a symbolic link to this absolute path.
-	Link          string `protobuf:"bytes,5,opt,name=link" json:"link,omitempty"`
+	// If set, the file is a small script that starts the interpreter at this absolute path, in place of a copy of it.
+	Launches      string `protobuf:"bytes,5,opt,name=launches" json:"launches,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1491,9 +1491,9 @@ func (x *Shipped) GetExecutable() bool {
 	return false
 }
 
-func (x *Shipped) GetLink() string {
+func (x *Shipped) GetLaunches() string {
 	if x != nil {
-		return x.Link
+		return x.Launches
 	}
 	return ""
 }
@@ -1808,15 +1808,15 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06length\x18\x03 \x01(\x03R\x06length\"1\n" +
 	"\x06Bundle\x12'\n" +
-	"\x05files\x18\x01 \x03(\v2\x11.sheaf.v1.ShippedR\x05files\"}\n" +
+	"\x05files\x18\x01 \x03(\v2\x11.sheaf.v1.ShippedR\x05files\"\x85\x01\n" +
 	"\aShipped\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x1e\n" +
 	"\n" +
 	"executable\x18\x04 \x01(\bR\n" +
-	"executable\x12\x12\n" +
-	"\x04link\x18\x05 \x01(\tR\x04link\"\x8f\x02\n" +
+	"executable\x12\x1a\n" +
+	"\blaunches\x18\x05 \x01(\tR\blaunches\"\x8f\x02\n" +
 	"\aOutside\x12\x1c\n" +
 	"\tvariables\x18\x01 \x03(\tR\tvariables\x122\n" +
 	"\x05files\x18\x02 \x03(\v2\x1c.sheaf.v1.Outside.FilesEntryR\x05files\x12;\n" +
