@@ -194,7 +194,7 @@ func TestSumFoldsInTheTable(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if stats, got := stages[0][0].Result.Stats, string(stages[1][0].Data); stats.Spills > 0 != c.spills || got != "k\t150000\n" {
+		if stats, got := stages[0][0].Result.Stats, string(stages[1][0].Data); stats.Spills > 0 != c.spills || got != "k\t150000.0\n" {
 			t.Errorf("got %q with %v, want spills: %v", got, stats, c.spills)
 		}
 	}

@@ -7,19 +7,19 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/task/fold"
 )
 
-// Sum is a [Reducer] that emits the sum of a key's values; to count, emit 1. A value is an int64 in decimal, or else a
-// float, and anything else fails the job. A sum of integers is exact, even past the range of an int64. One with floats
-// is rounded once, at the end, so it does not depend on how the input was cut. As a combiner Sum may therefore leave
-// several values for a key.
+// Sum is a [Reducer] that emits the sum of a key's values; to count, emit 1. A value is a decimal number, with up to
+// 1,000 digits on each side of the point, and anything else fails the job. The sum is exact, with as many decimals as
+// the most precise value: 0.10 and 0.20 give 0.30. If any value has an exponent, the exact sum is rounded to a float64
+// once, at the end. So no result depends on how the input was cut. As a combiner Sum may leave several values for a key.
 //
 // When Sum, [Min], [Max] or [First] is itself the step's Combine, or its Reduce with no Combine, values are combined
 // in a hash table as they are emitted, which is much faster than sorting them.
 func Sum(t *Task, key []byte, values iter.Seq[[]byte]) error { return t.fold(fold.Sum, key, values) }
 
-// Min is a [Reducer] that emits the least of a key's values, which are numbers as for [Sum].
+// Min is a [Reducer] that emits the least of a key's values, which are numbers as for [Sum]. It rounds nothing.
 func Min(t *Task, key []byte, values iter.Seq[[]byte]) error { return t.fold(fold.Min, key, values) }
 
-// Max is a [Reducer] that emits the greatest of a key's values, which are numbers as for [Sum].
+// Max is a [Reducer] that emits the greatest of a key's values, which are numbers as for [Sum]. It rounds nothing.
 func Max(t *Task, key []byte, values iter.Seq[[]byte]) error { return t.fold(fold.Max, key, values) }
 
 // First is a [Reducer] that emits a key's first value. With empty values, it leaves the distinct keys.

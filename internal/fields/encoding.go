@@ -1,10 +1,6 @@
 package fields
 
-import (
-	"bytes"
-	"encoding/binary"
-	"math"
-)
+import "bytes"
 
 // A sort key is its fields' encodings, one after the other. No encoding is a prefix of another, so keys compare
 // field by field, and inverting a field's bits reverses its order. Keys lie in shuffle files and decide partitions:
@@ -14,8 +10,6 @@ const (
 	terminator byte = 0
 	// escape, followed by b+1, stands for a byte b that is the terminator or the escape.
 	escape byte = 1
-	// numberSize is a float and a 16-bit remainder.
-	numberSize = 10
 )
 
 func appendText(dst, text []byte) []byte {
@@ -27,18 +21,6 @@ func appendText(dst, text []byte) []byte {
 		}
 	}
 	return append(append(dst, text[copied:]...), terminator)
-}
-
-func appendNumber(dst []byte, n Number) []byte {
-	nearest, remainder := n.exact()
-	bits := math.Float64bits(nearest)
-	if nearest < 0 {
-		bits = ^bits
-	} else {
-		bits |= 1 << 63
-	}
-	dst = binary.BigEndian.AppendUint64(dst, bits)
-	return binary.BigEndian.AppendUint16(dst, uint16(remainder)^1<<15)
 }
 
 func invert(encoded []byte) {

@@ -1,104 +1,221 @@
 package fields
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
-	"unsafe"
 )
 
-// Number is an exact int64, or else a finite float. The zero Number is 0.
+// MaxDigits is how many digits a number may have on each side of the point, when it is written out with no exponent.
+// It covers the range of a float64, and bounds what one addition can cost.
+const MaxDigits = 1000
+
+// A Number is an exact decimal: a coefficient times 10 to the power of -scale. It remembers how many decimals it was
+// written with, and whether it had an exponent. The zero Number is 0.
+//
+// A Number whose coefficient does not fit in an int64 borrows the text that it was parsed from.
 type Number struct {
-	integer int64
-	float   float64
-	isFloat bool
+	// coefficient is only the sign, 1 or -1, if long is set.
+	coefficient int64
+	// long holds the digits of a larger coefficient, from the first that is not 0. The point may be among them.
+	long        []byte
+	scale       int32
+	hasExponent bool
 }
 
 // ParseNumber reads decimal digits with an optional sign, fraction and exponent. Nothing else is a number:
-// not NaN, Inf, hex, underscores or white space. Digits alone give an integer if it fits.
+// not NaN, Inf, hex, underscores or white space.
 func ParseNumber(text []byte) (Number, error) {
-	if n, ok := parseInt(text); ok {
-		return Number{integer: n}, nil
-	}
-	for _, b := range text {
-		if b-'0' > 9 && b != '.' && b != '-' && b != '+' && b != 'e' && b != 'E' {
-			return Number{}, notANumber(text)
+	negative, unsigned := cutSign(text)
+	var magnitude uint64
+	point := -1
+	for i, b := range unsigned {
+		switch {
+		case b-'0' <= 9:
+			magnitude = magnitude*10 + uint64(b-'0')
+		case b == '.' && point < 0:
+			point = i
+		default:
+			return parseAny(text)
 		}
 	}
-	f, err := strconv.ParseFloat(unsafe.String(unsafe.SliceData(text), len(text)), 64)
-	switch {
-	case errors.Is(err, strconv.ErrRange):
-		return Number{}, fmt.Errorf("%s is too large a number", quote(text))
-	case err != nil:
-		return Number{}, notANumber(text)
-	case f == 0:
-		f = 0 // not -0
+	digits, scale := len(unsigned), 0
+	if point >= 0 {
+		digits--
+		scale = digits - point
 	}
-	return Number{float: f, isFloat: true}, nil
+	if digits == 0 || digits > int64Digits {
+		return parseAny(text)
+	}
+	n := Number{coefficient: int64(magnitude), scale: int32(scale)}
+	if negative {
+		n.coefficient = -n.coefficient
+	}
+	return n, nil
 }
 
-func notANumber(text []byte) error { return fmt.Errorf("%s is not a number", quote(text)) }
-
-// parseInt is the fast path: one pass, and no error value to allocate when the text turns out to be a float.
-func parseInt(text []byte) (n int64, ok bool) {
-	negative := len(text) > 0 && text[0] == '-'
-	if negative || len(text) > 0 && text[0] == '+' {
-		text = text[1:]
+// parseAny is ParseNumber for text that is long, has an exponent, or is no number.
+func parseAny(text []byte) (Number, error) {
+	negative, unsigned := cutSign(text)
+	whole, rest := cutDigits(unsigned)
+	var fraction []byte
+	if len(rest) > 0 && rest[0] == '.' {
+		fraction, rest = cutDigits(rest[1:])
 	}
+	exponent, ok := parseExponent(rest)
+	if !ok || len(whole)+len(fraction) == 0 {
+		return Number{}, fmt.Errorf("%s is not a number", quote(text))
+	}
+
+	significant := bytes.TrimLeft(unsigned[:len(unsigned)-len(rest)], "0.")
+	digits := len(significant)
+	if bytes.IndexByte(significant, '.') >= 0 {
+		digits--
+	}
+	scale := int64(len(fraction)) - exponent
+	if scale > MaxDigits {
+		return Number{}, fmt.Errorf("%s has more than %d digits after the point", quote(text), MaxDigits)
+	}
+	if int64(digits)-scale > MaxDigits {
+		return Number{}, fmt.Errorf("%s has more than %d digits before the point", quote(text), MaxDigits)
+	}
+
+	n := Number{scale: int32(scale), hasExponent: len(rest) > 0}
 	var magnitude uint64
-	for _, b := range text {
-		if b-'0' > 9 || magnitude > math.MaxInt64/10 {
-			return 0, false
+	for _, b := range significant {
+		if b != '.' {
+			magnitude = magnitude*10 + uint64(b-'0')
 		}
-		magnitude = magnitude*10 + uint64(b-'0')
+	}
+	// One more digit than always fits in an int64 cannot wrap a uint64.
+	if digits > int64Digits+1 || magnitude > math.MaxInt64 {
+		n.long = significant
+		magnitude = 1
+	}
+	n.coefficient = int64(magnitude)
+	if negative {
+		n.coefficient = -n.coefficient
+	}
+	return n, nil
+}
+
+// parseExponent reads text such as "e-7". Empty text is the exponent 0.
+func parseExponent(text []byte) (exponent int64, ok bool) {
+	if len(text) == 0 {
+		return 0, true
+	}
+	negative, unsigned := cutSign(text[1:])
+	digits, rest := cutDigits(unsigned)
+	if text[0] != 'e' && text[0] != 'E' || len(digits) == 0 || len(rest) > 0 {
+		return 0, false
+	}
+	const pastAnyLimit = 1 << 50
+	for _, b := range digits {
+		exponent = min(exponent*10+int64(b-'0'), pastAnyLimit)
 	}
 	if negative {
-		return int64(-magnitude), len(text) > 0 && magnitude <= -math.MinInt64
+		return -exponent, true
 	}
-	return int64(magnitude), len(text) > 0 && magnitude <= math.MaxInt64
+	return exponent, true
+}
+
+func cutSign(text []byte) (negative bool, rest []byte) {
+	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
+		return text[0] == '-', text[1:]
+	}
+	return false, text
+}
+
+func cutDigits(text []byte) (digits, rest []byte) {
+	end := 0
+	for end < len(text) && text[end]-'0' <= 9 {
+		end++
+	}
+	return text[:end], text[end:]
 }
 
 // Int returns the number if it was written as an integer that fits.
-func (n Number) Int() (int64, bool) { return n.integer, !n.isFloat }
-
-// Float returns the nearest float.
-func (n Number) Float() float64 {
-	if n.isFloat {
-		return n.float
-	}
-	return float64(n.integer)
+func (n Number) Int() (int64, bool) {
+	return n.coefficient, n.scale == 0 && n.long == nil && !n.hasExponent
 }
 
-// Compare orders numbers by their exact values, however they are held.
+// Compare orders numbers by their values, so 1, 1.0 and 1e0 are equal.
 func (n Number) Compare(other Number) int {
-	a, aRemainder := n.exact()
-	b, bRemainder := other.exact()
-	return cmp.Or(cmp.Compare(a, b), cmp.Compare(aRemainder, bRemainder))
-}
-
-// exact splits the number into the nearest float and what that float misses, which is at most 512 either way.
-// Rounding never swaps two numbers, so these pairs are ordered as the numbers are.
-func (n Number) exact() (nearest float64, remainder int16) {
-	nearest = n.Float()
-	switch {
-	case n.isFloat:
-		return nearest, 0
-	case nearest == 1<<63: // which no int64 holds
-		return nearest, int16(n.integer - math.MaxInt64 - 1)
+	if n.scale == other.scale && n.long == nil && other.long == nil {
+		return cmp.Compare(n.coefficient, other.coefficient)
 	}
-	return nearest, int16(n.integer - int64(nearest))
+	var a, b [usualDigits]byte
+	return bytes.Compare(n.AppendKey(a[:0]), other.AppendKey(b[:0]))
 }
 
-// Append appends text that ParseNumber reads as the same value. A float gets an exponent if it is very small, or so
-// large that plain digits would pass for an exact integer.
+// MorePrecise chooses between two ways to write one value: no exponent is better than one, and then more decimals
+// are better than fewer. If neither is more precise, Append writes the same for both.
+func (n Number) MorePrecise(other Number) bool {
+	if n.hasExponent != other.hasExponent {
+		return other.hasExponent
+	}
+	return n.scale > other.scale
+}
+
+// usualDigits sizes buffers on the stack. Only longer numbers cause an allocation.
+const usualDigits = 48
+
+// appendDigits appends the coefficient with no sign.
+func (n Number) appendDigits(dst []byte) []byte {
+	if n.long == nil {
+		return strconv.AppendInt(dst, max(n.coefficient, -n.coefficient), 10)
+	}
+	before, after, _ := bytes.Cut(n.long, []byte{'.'})
+	return append(append(dst, before...), after...)
+}
+
+// A number that was written with an exponent keeps one outside this range. From 2^53 on, the plain digits of a float
+// would pass for an exact integer.
+var smallestPlain, pastPlain = Number{coefficient: 1, scale: 6}, Number{coefficient: 1 << 53}
+
+// Append appends text that ParseNumber reads as the same value. A number that was written with no exponent keeps its
+// decimals. Any other is written as a float would be, with no zeros at the end of its fraction.
 func (n Number) Append(dst []byte) []byte {
-	switch size := math.Abs(n.float); {
-	case !n.isFloat:
-		return strconv.AppendInt(dst, n.integer, 10)
-	case size >= 1<<53 || size != 0 && size < 1e-6:
-		return strconv.AppendFloat(dst, n.float, 'e', -1, 64)
+	if n.coefficient < 0 {
+		dst = append(dst, '-')
+		n.coefficient = -n.coefficient
 	}
-	return strconv.AppendFloat(dst, n.float, 'f', -1, 64)
+	var buf [usualDigits]byte
+	digits := n.appendDigits(buf[:0])
+	if !n.hasExponent {
+		return appendPlain(dst, digits, int(n.scale))
+	}
+	if n.coefficient == 0 {
+		return append(dst, '0')
+	}
+	beforePoint := len(digits) - int(n.scale)
+	digits = bytes.TrimRight(digits, "0")
+	if n.Compare(smallestPlain) >= 0 && n.Compare(pastPlain) < 0 {
+		return appendPlain(dst, digits, len(digits)-beforePoint)
+	}
+	dst = appendPlain(dst, digits, len(digits)-1)
+	return fmt.Appendf(dst, "e%+03d", beforePoint-1)
+}
+
+// appendPlain appends digits times 10 to the power of -scale, with no exponent.
+func appendPlain(dst, digits []byte, scale int) []byte {
+	switch beforePoint := len(digits) - scale; {
+	case scale <= 0:
+		return appendZeros(append(dst, digits...), -scale)
+	case beforePoint <= 0:
+		dst = appendZeros(append(dst, "0."...), -beforePoint)
+		return append(dst, digits...)
+	default:
+		dst = append(append(dst, digits[:beforePoint]...), '.')
+		return append(dst, digits[beforePoint:]...)
+	}
+}
+
+func appendZeros(dst []byte, count int) []byte {
+	for range count {
+		dst = append(dst, '0')
+	}
+	return dst
 }

@@ -1,4 +1,5 @@
 // Package fields turns --key and --then-by into sort keys that compare bytewise, with no allocation per line.
+// It also has the exact decimal numbers that keys and aggregates share.
 package fields
 
 import (
@@ -89,7 +90,7 @@ func (o *Order) Split(buf *[]byte, line []byte) (key, value []byte, err error) {
 			if err != nil {
 				return nil, nil, fmt.Errorf("field %d of the line %s: %w", f.number, quote(line), err)
 			}
-			key = appendNumber(key, n)
+			key = n.AppendKey(key)
 		} else {
 			key = appendText(key, text)
 		}
@@ -119,7 +120,7 @@ func (o *Order) Group(key []byte) []byte {
 	for _, f := range o.key {
 		switch {
 		case f.numeric:
-			end += numberSize
+			end += numberKeySize(key[end:])
 		case f.reverse:
 			end += bytes.IndexByte(key[end:], ^terminator) + 1
 		default:

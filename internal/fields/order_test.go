@@ -83,7 +83,7 @@ func TestKeysCompareAsTheirFields(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	line := func() string {
-		all := []string{pick(edgeTexts...), pick("9", "10", "1e1", "-2", "0", "-0.5"), pick(edgeTexts...), pick(edgeTexts...)}
+		all := []string{pick(edgeTexts...), pick("9", "10", "1e1", "-2", "0", "-0.5", "1001", "1e99", "-1e-99"), pick(edgeTexts...), pick(edgeTexts...)}
 		return strings.Join(all[:1+random.IntN(len(all))], "\t")
 	}
 	for i := range 30000 {
@@ -115,7 +115,7 @@ func TestPairs(t *testing.T) {
 // Keys decide partitions, so a job that resumes under another version needs the same bytes.
 func TestEncodingIsStable(t *testing.T) {
 	key, _, err := mustParse(t, "1,2n", "3r").Split(new([]byte), []byte("a\x00\t9007199254740993\tb"))
-	if want := "a\x01\x01\x00" + "\xc3\x40\x00\x00\x00\x00\x00\x00\x80\x01" + "\x9d\xff"; err != nil || string(key) != want {
+	if want := "a\x01\x01\x00" + "\xd0\xb5\x0f\x27\xb9\x6d\x95\x13\xba" + "\x9d\xff"; err != nil || string(key) != want {
 		t.Errorf("got %q, %v; want %q", key, err, want)
 	}
 }

@@ -4,9 +4,9 @@ package fold
 
 import (
 	"fmt"
+	"iter"
 
 	"github.com/sheaf-mr/sheaf/internal/fields"
-	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/shuffle"
 )
 
@@ -43,7 +43,9 @@ func (op Op) InTable() shuffle.Fold {
 	case Count:
 		return shuffle.Fold{Int: shuffle.IntSum}
 	case Sum:
-		return shuffle.Fold{Int: shuffle.IntSum, Bytes: new(packedSum).fold}
+		var scratch fields.Sum
+		merge := func(_, acc, value []byte) ([]byte, error) { return scratch.MergePacked(acc, value), nil }
+		return shuffle.Fold{Int: shuffle.IntSum, Bytes: merge}
 	case Min:
 		return shuffle.Fold{Int: shuffle.IntMin, Bytes: op.foldExtreme}
 	case Max:
@@ -58,6 +60,7 @@ func (op Op) InTable() shuffle.Fold {
 type Feeder struct {
 	Op     Op
 	Sorter *shuffle.Sorter
+	sum    fields.Sum
 	packed []byte
 }
 
@@ -71,16 +74,18 @@ func (f *Feeder) Add(key, value []byte) error {
 		f.Sorter.AddInt(key, 1)
 		return nil
 	}
-	number, err := parse(value)
+	number, err := fields.ParseNumber(value)
 	if err != nil {
-		return err
+		return permanent(err)
 	}
 	if n, ok := number.Int(); ok {
 		f.Sorter.AddInt(key, n)
 		return nil
 	}
 	if f.Op == Sum {
-		f.packed = appendPacked(append(f.packed[:0], packedMark), number.Float())
+		f.sum.Reset()
+		f.sum.Add(number)
+		f.packed = f.sum.AppendPacked(f.packed[:0])
 		value = f.packed
 	}
 	f.Sorter.Add(key, value)
@@ -88,32 +93,54 @@ func (f *Feeder) Add(key, value []byte) error {
 }
 
 func (op Op) foldExtreme(_, acc, value []byte) ([]byte, error) {
-	best, err := parse(acc)
+	best, err := fields.ParseNumber(acc)
 	if err != nil {
-		return nil, err
+		return nil, permanent(err)
 	}
-	number, err := parse(value)
-	if err != nil || !op.prefers(number, best) {
-		return acc, err
+	number, err := fields.ParseNumber(value)
+	if err != nil {
+		return nil, permanent(err)
 	}
-	return append(acc[:0], value...), nil
+	if op.prefers(number, best) {
+		return append(acc[:0], value...), nil
+	}
+	return acc, nil
 }
 
-// prefers reports whether Min or Max takes a over b. An integer beats an equal float, since a sorter does not keep
-// the order between the two kinds.
+// prefers reports whether Min or Max takes a over b. A tie does not go to the first, since a sorter does not keep the
+// order between integers and other values.
 func (op Op) prefers(a, b fields.Number) bool {
 	if order := a.Compare(b); order != 0 {
 		return (order < 0) == (op == Min)
 	}
-	_, aIsInt := a.Int()
-	_, bIsInt := b.Int()
-	return aIsInt && !bIsInt
+	return a.MorePrecise(b)
 }
 
-func parse(value []byte) (fields.Number, error) {
-	number, err := fields.ParseNumber(value)
-	if err != nil {
-		return number, model.AsProblem(err, model.Problem_CLASS_PERMANENT)
+// Unpack turns the values that op left in a shuffle file into numbers as text. The result can be ranged over once for
+// each key, as values can.
+func (op Op) Unpack(values iter.Seq[[]byte]) iter.Seq[[]byte] {
+	if op != Sum {
+		return values
 	}
-	return number, nil
+	var sum fields.Sum
+	var text []byte
+	var next func([]byte) bool
+	each := func(value []byte) bool {
+		if !fields.IsPacked(value) {
+			return next(value)
+		}
+		sum.Reset()
+		sum.AddPacked(value)
+		for more := true; more; {
+			text, more = sum.TakePartial(text[:0])
+			if !next(text) {
+				return false
+			}
+		}
+		return true
+	}
+	return func(yield func([]byte) bool) {
+		next = yield
+		values(each)
+	}
 }

@@ -2,18 +2,9 @@ package fold
 
 import (
 	"iter"
-	"math"
-	"math/big"
-	"strconv"
 
 	"github.com/sheaf-mr/sheaf/internal/fields"
 	"github.com/sheaf-mr/sheaf/internal/model"
-)
-
-const (
-	// exactBits spans every float64, with room for 2^64 of the largest.
-	exactBits = 2200
-	maxTerms  = 64
 )
 
 // A Reducer applies an Op to the values of one key after another.
@@ -28,29 +19,24 @@ type Reducer struct {
 	err  error
 	text []byte
 
-	best fields.Number
-
-	whole  int64
-	terms  expansion
-	floats bool
-	// wide holds what did not fit in whole or terms.
-	wide, term big.Float
+	sum fields.Sum
+	// best is the least or greatest number so far. It may borrow bestText.
+	best     fields.Number
+	bestText []byte
 }
 
 // NewReducer returns a Reducer that emits its results. A partial one works as a combiner: its results will be
-// folded again, so it emits several where one would lose something.
+// folded again, so it rounds nothing, and emits several where one would be too long to read.
 func NewReducer(emit func(key, value []byte), partial bool) *Reducer {
 	r := &Reducer{emit: emit, partial: partial}
 	r.each = r.add
-	r.wide.SetPrec(exactBits)
 	return r
 }
 
 // Reduce emits the result for one key, or nothing if it has no values.
 func (r *Reducer) Reduce(op Op, key []byte, values iter.Seq[[]byte]) error {
 	r.op, r.key, r.seen, r.err = op, key, false, nil
-	r.whole, r.terms, r.floats = 0, r.terms[:0], false
-	r.wide.SetInt64(0)
+	r.sum.Reset()
 	values(r.each)
 	if r.err != nil || !r.seen {
 		return r.err
@@ -59,10 +45,11 @@ func (r *Reducer) Reduce(op Op, key []byte, values iter.Seq[[]byte]) error {
 	case Count, Sum:
 		return r.emitSum()
 	case Min, Max:
-		if _, isInt := r.best.Int(); r.partial && !isInt {
-			r.emitText(appendTerm(r.text[:0], r.best.Float()))
+		if r.partial {
+			r.emit(key, r.bestText)
 		} else {
-			r.emitText(r.best.Append(r.text[:0]))
+			r.text = r.best.Append(r.text[:0])
+			r.emit(key, r.text)
 		}
 	}
 	return nil
@@ -73,77 +60,35 @@ func (r *Reducer) add(value []byte) bool {
 		r.emit(r.key, value)
 		return false
 	}
-	number, err := parse(value)
-	if err != nil {
-		r.err = err
-		return false
-	}
-	if r.op == Min || r.op == Max {
-		if !r.seen || r.op.prefers(number, r.best) {
-			r.best = number
-		}
-	} else if n, ok := number.Int(); ok {
-		if sum := r.whole + n; (sum > r.whole) != (n > 0) {
-			r.carryWhole()
-		}
-		r.whole += n
-	} else {
-		r.floats = true
-		if r.terms = r.terms.add(number.Float()); len(r.terms) > maxTerms {
-			r.carryTerms()
-		}
+	number, err := fields.ParseNumber(value)
+	switch {
+	case err != nil:
+		r.err = permanent(err)
+	case r.op == Count || r.op == Sum:
+		r.sum.Add(number)
+	case !r.seen || r.op.prefers(number, r.best):
+		// The value is only borrowed, so the number is read again from a copy.
+		r.bestText = append(r.bestText[:0], value...)
+		r.best, r.err = fields.ParseNumber(r.bestText)
 	}
 	r.seen = true
-	return true
+	return r.err == nil
 }
 
-func (r *Reducer) carryWhole() {
+func (r *Reducer) emitSum() (err error) {
 	if r.partial {
-		r.emitText(strconv.AppendInt(r.text[:0], r.whole, 10))
-	} else {
-		r.wide.Add(&r.wide, r.term.SetPrec(64).SetInt64(r.whole))
-	}
-	r.whole = 0
-}
-
-func (r *Reducer) carryTerms() {
-	for _, term := range r.terms {
-		if r.partial {
-			r.emitText(appendTerm(r.text[:0], term))
-		} else {
-			r.wide.Add(&r.wide, r.term.SetPrec(64).SetFloat64(term))
+		for more := true; more; {
+			r.text, more = r.sum.TakePartial(r.text[:0])
+			r.emit(r.key, r.text)
 		}
+		return nil
 	}
-	r.terms = r.terms[:0]
+	r.text, err = r.sum.Append(r.text[:0])
+	if err != nil {
+		return permanent(err)
+	}
+	r.emit(r.key, r.text)
+	return nil
 }
 
-func (r *Reducer) emitSum() error {
-	if !r.floats && r.wide.Sign() == 0 {
-		r.emitText(strconv.AppendInt(r.text[:0], r.whole, 10))
-		return nil
-	}
-	r.carryWhole()
-	r.carryTerms()
-	if r.partial {
-		return nil
-	}
-	if _, accuracy := r.wide.Int64(); !r.floats || r.wide.IsInt() && accuracy == big.Exact {
-		r.emitText(r.wide.Append(r.text[:0], 'f', 0))
-		return nil
-	}
-	sum, _ := r.wide.Float64()
-	if math.IsInf(sum, 0) {
-		return model.Problemf(model.Problem_CLASS_PERMANENT, "the sum %.3g is too large for a float", &r.wide)
-	}
-	// Through Number, so that floats are spelled in one way everywhere.
-	number, err := parse(appendTerm(r.text[:0], sum))
-	if err == nil {
-		r.emitText(number.Append(r.text[:0]))
-	}
-	return err
-}
-
-func (r *Reducer) emitText(text []byte) {
-	r.text = text
-	r.emit(r.key, text)
-}
+func permanent(err error) error { return model.AsProblem(err, model.Problem_CLASS_PERMANENT) }
