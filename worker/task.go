@@ -60,6 +60,9 @@ func (a *attempt) task(ctx context.Context) (*model.Task, error) {
 	}
 	task := &model.Task{Claim: a.claim, Spec: a.spec, MemoryLimit: machine.BufferLimit(a.config.Slots)}
 	if a.stage.Kind == model.Stage_KIND_REDUCE {
+		if err := model.CheckFields(a.sources); err != nil {
+			return nil, err
+		}
 		a.sources = slices.DeleteFunc(a.sources, func(w *model.Outcome) bool { return w.Result.GetSize() == 0 })
 		task.Segments = int32(len(a.sources))
 		return task, nil

@@ -88,7 +88,7 @@ func (o *Order) Split(buf *[]byte, line []byte) (key, value []byte, err error) {
 		if f.numeric {
 			n, err := ParseNumber(text)
 			if err != nil {
-				return nil, nil, fmt.Errorf("field %d of the line %s: %w", f.number, quote(line), err)
+				return nil, nil, notNumeric(line, f.number, err)
 			}
 			key = n.AppendKey(key)
 		} else {
@@ -100,6 +100,43 @@ func (o *Order) Split(buf *[]byte, line []byte) (key, value []byte, err error) {
 	}
 	*buf = key
 	return key, line, nil
+}
+
+func notNumeric(line []byte, number int, cause error) error {
+	if lacks(line, number) {
+		return noField(line, number)
+	}
+	return fmt.Errorf("field %d of the line %s: %w", number, quote(line), cause)
+}
+
+func noField(line []byte, number int) error {
+	return fmt.Errorf("the line %s has no field %d: fields are separated by tabs", quote(line), number)
+}
+
+func lacks(line []byte, number int) bool { return bytes.Count(line, []byte{'\t'})+1 < number }
+
+// LastField is the highest field number that the order uses.
+func (o *Order) LastField() int {
+	last := 0
+	for _, f := range o.all {
+		last = max(last, f.number)
+	}
+	return last
+}
+
+// FieldAfter returns the lowest field that the order uses and a line of so many fields lacks, and the flag that names
+// it. The number is 0 if there is none.
+func (o *Order) FieldAfter(count int) (number int, flag string) {
+	for i, f := range o.all {
+		if f.number <= count || number != 0 && f.number >= number {
+			continue
+		}
+		number, flag = f.number, "--key"
+		if i >= len(o.key) {
+			flag = "--then-by"
+		}
+	}
+	return number, flag
 }
 
 // AppendLine appends the line that Split made a record of, exactly as it was.
@@ -149,6 +186,19 @@ func (o *Order) AppendKeyText(dst, key, value []byte) []byte {
 func (o *Order) Rest(line []byte) []byte {
 	_, rest := cut(line, o.lastKey)
 	return rest
+}
+
+// CheckRest fails if a line ends before its Rest can begin.
+func (o *Order) CheckRest(line []byte) error {
+	switch {
+	case o.lastKey == wholeLine:
+		return fmt.Errorf("the line %s has no number after its key, which is the whole line", quote(line))
+	case lacks(line, o.lastKey):
+		return noField(line, o.lastKey)
+	case lacks(line, o.lastKey+1):
+		return fmt.Errorf("the line %s has no number after its key: fields are separated by tabs", quote(line))
+	}
+	return nil
 }
 
 // cut returns one field of a line, and what follows that field's tab.

@@ -16,7 +16,7 @@ func basis(spec *model.Spec, index int) *model.Spec {
 	b.Name, b.StepNames, b.Platform = "", nil, "" // They follow from steps, perhaps from later ones.
 	b.Stages, b.Steps = b.Stages[:index+1], b.Steps[:stage.Step+1]
 	if stage.Kind != model.Stage_KIND_REDUCE {
-		b.Steps[stage.Step].Reducer = ""
+		hideReducer(b.Steps[stage.Step])
 	}
 	if !stage.WritesParts {
 		b.Writing = nil
@@ -33,13 +33,23 @@ func layout(spec *model.Spec, index int) *model.Spec {
 		stage.Bundle = ""
 	}
 	for _, step := range l.Steps {
-		step.Mapper, step.Combiner, step.Reducer, step.Params, step.Env, step.OkExits = "", "", "", nil, nil, nil
+		step.Mapper, step.Combiner, step.Params, step.Env, step.OkExits = "", "", nil, nil, nil
+		hideReducer(step)
 		clear(step.InputMappers)
 		if step.Binary != "" {
 			step.Binary = "any"
 		}
 	}
 	return l
+}
+
+// hideReducer leaves of a reducer only what a map depends on: that having one changes how keys are partitioned.
+func hideReducer(step *model.Step) {
+	if step.PartitionsByFirstWord() {
+		step.Reducer = "any"
+	} else {
+		step.Reducer = ""
+	}
 }
 
 // alike counts the first stages that look the same in both specs.

@@ -77,6 +77,9 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if byFields, ok := layout.(interface{ checkedFields() *model.FieldCheck }); ok {
+		result.FieldCheck = byFields.checkedFields()
+	}
 	return result, out.Rejected()
 }
 
@@ -123,6 +126,12 @@ func (a *Attempt) partitioner(partitions int, fail func(error)) (func(k []byte) 
 				return 0
 			}
 			return n
+		}, nil
+	case a.Step().PartitionsByFirstWord():
+		return func(k []byte) int {
+			group := layout.group(k)
+			start, end := firstWord(group)
+			return shuffle.HashPartition(group[start:end], partitions)
 		}, nil
 	case layout == (pairs{}) || a.work.Order.bare:
 		return nil, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/sheaf-mr/sheaf/internal/fields"
+	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/task/fold"
 )
 
@@ -48,9 +49,9 @@ type layout interface {
 func (w *Work) layout() layout {
 	switch o := w.Order; {
 	case o.fields != nil && w.Fold.Numeric():
-		return &numberLines{lines: lines{order: o.fields}, bare: o.bare}
+		return &numberLines{lines: newLines(o.fields), bare: o.bare, needsNumber: w.Fold != fold.Count}
 	case o.fields != nil:
-		return &lines{order: o.fields}
+		return new(newLines(o.fields))
 	case o.Secondary != nil:
 		return &secondary{order: o.Secondary}
 	}
@@ -97,8 +98,15 @@ func (s *secondary) appendLine(dst, k, v []byte) []byte {
 // lines stores whole lines under a key made from their fields.
 type lines struct {
 	order               *fields.Order
+	check               fieldCheck
 	joined, k, restored []byte
 }
+
+func newLines(order *fields.Order) lines {
+	return lines{order: order, check: fieldCheck{needed: order.LastField()}}
+}
+
+func (l *lines) checkedFields() *model.FieldCheck { return l.check.result(l.order) }
 
 func (l *lines) join(key, value []byte) []byte {
 	if len(value) == 0 {
@@ -109,7 +117,9 @@ func (l *lines) join(key, value []byte) []byte {
 }
 
 func (l *lines) pack(key, value []byte) (k, v []byte, err error) {
-	return l.order.Split(&l.k, l.join(key, value))
+	line := l.join(key, value)
+	l.check.observe(line)
+	return l.order.Split(&l.k, line)
 }
 func (l *lines) group(k []byte) []byte              { return l.order.Group(k) }
 func (l *lines) appendKey(dst, k, v []byte) []byte  { return l.order.AppendKeyText(dst, k, v) }
@@ -123,12 +133,19 @@ func (l *lines) value(k, v []byte) []byte {
 // the key's text travels behind the sort key.
 type numberLines struct {
 	lines
-	bare         bool
-	text, paired []byte
+	bare, needsNumber bool
+	text, paired      []byte
 }
 
 func (n *numberLines) pack(key, value []byte) (k, v []byte, err error) {
 	line := n.join(key, value)
+	rest := n.order.Rest(line)
+	if len(rest) == 0 && n.needsNumber {
+		if err := n.order.CheckRest(line); err != nil {
+			return nil, nil, err
+		}
+	}
+	n.check.observe(line)
 	if k, v, err = n.order.Split(&n.k, line); err != nil {
 		return nil, nil, err
 	}
@@ -137,7 +154,7 @@ func (n *numberLines) pack(key, value []byte) (k, v []byte, err error) {
 		n.paired = fields.AppendPair(n.paired[:0], k, n.text)
 		k = n.paired
 	}
-	return k, n.order.Rest(line), nil
+	return k, rest, nil
 }
 
 func (n *numberLines) group(k []byte) []byte {

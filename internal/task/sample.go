@@ -15,8 +15,15 @@ func (a *Attempt) sample() (*model.Result, error) {
 	partitions := int(a.Step().Reducers)
 	keys := newReservoir(partitions, a.task.Spec.Memory)
 	layout := a.work.layout()
+	byFirstWord := a.Step().PartitionsByFirstWord()
 	err := a.mapPieces(packInto(layout, func(k, _ []byte) error {
-		keys.offer(layout.group(k))
+		group := layout.group(k)
+		if byFirstWord {
+			// A bound that ends with a first word cannot fall among the keys that start with that word.
+			_, end := firstWord(group)
+			group = group[:end]
+		}
+		keys.offer(group)
 		return nil
 	}))
 	if err != nil {
