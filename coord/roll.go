@@ -106,13 +106,21 @@ func (t *term) keepRoll(ttl time.Duration) (stop func(), err error) {
 		for {
 			select {
 			case <-rounds.C:
-				t.endLeases(ctx, t.roll.next(time.Now())...)
+				if !t.waitsForDisk() {
+					t.endLeases(ctx, t.roll.next(time.Now())...)
+				}
 			case <-ctx.Done():
 				return
 			}
 		}
 	})
 	return func() { cancel(); calling.Wait() }, nil
+}
+
+// waitsForDisk reports a slow write. No call is answered meanwhile, so a new worker cannot learn which lease to renew.
+func (t *term) waitsForDisk() bool {
+	began := t.writeBegan.Load()
+	return began != nil && time.Since(*began) > hold
 }
 
 // endLeases leaves on the roll those that it cannot end now.

@@ -84,7 +84,12 @@ func (s service) revocations(request *model.SyncRequest) (news *model.Revocation
 func (t *term) sync(ctx context.Context, request *model.SyncRequest, lease int64, revoked <-chan struct{}) (*model.SyncResponse, error) {
 	id := request.Worker.Id
 	replied := make(chan *model.SyncResponse, 1)
-	err := t.do(ctx, func() error {
+	wanted := ctx
+	if lease != 0 {
+		// On a slow disk a grant outlasts every call. The worker joins all the same, and its next call is told so.
+		wanted = t.ctx
+	}
+	err := t.do(wanted, func() error {
 		if expired, fresh := t.sched.Sync(request, lease); expired != nil || !fresh {
 			replied <- expired
 			return nil

@@ -3,6 +3,7 @@ package coord
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -33,6 +34,8 @@ type term struct {
 	calls chan func() error
 	// roll is safe for concurrent use.
 	roll *roll
+	// writeBegan is set while a batch is being stored.
+	writeBegan atomic.Pointer[time.Time]
 
 	// syncs holds the one unanswered Sync of each worker, and endings a channel for each job that is watched.
 	syncs   map[string]chan<- *model.SyncResponse
@@ -133,7 +136,9 @@ func (t *term) apply(changes []model.Change) (int64, error) {
 		return 0, t.doubt
 	}
 	began := time.Now()
+	t.writeBegan.Store(&began)
 	applied, revision, err := t.Apply(t.ctx, changes)
+	t.writeBegan.Store(nil)
 	if t.wrote != nil {
 		t.wrote(changes, applied, time.Since(began))
 	}

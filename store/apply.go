@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/protobuf/proto"
@@ -21,8 +22,8 @@ func (t *Term) Apply(ctx context.Context, changes []model.Change) (applied []boo
 			return nil, 0, err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+	hung := time.AfterFunc(hungWrite, func() { t.store.disk.slow("a write has waited", hungWrite) })
+	defer hung.Stop()
 	reply, err := t.store.client.Txn(ctx).If(fenceIs(t.revision)).Then(nested...).Commit()
 	switch {
 	case err != nil:
@@ -42,8 +43,6 @@ func (t *Term) Confirm(ctx context.Context) error {
 	if t.Full != nil {
 		return t.Full
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	// Without a read in it, etcd would answer the transaction from this member alone.
 	reply, err := t.store.client.Txn(ctx).If(fenceIs(t.revision)).Then(clientv3.OpGet(leaderKey)).Commit()
 	if err == nil && !reply.Succeeded {

@@ -41,7 +41,6 @@ type Cluster struct {
 // configure takes the data directory, and returns how to let go of it.
 func (k *Cluster) configure(c *embed.Config) (release func(), err error) {
 	c.Name = k.Name
-	c.TickMs, c.ElectionMs = 50, 500
 	// A follower that is further behind gets a snapshot. Each entry may be a whole batch, held in memory.
 	c.SnapshotCatchUpEntries = 1000
 	if err := c.ServerFeatureGate.(featuregate.MutableFeatureGate).Set(string(features.CompactHashCheck) + "=true"); err != nil {

@@ -85,8 +85,6 @@ func (l *lastLeader) fence() int64 { return l.Base + l.writtenAt }
 
 // readLeader asks a quorum, and checks the store's format.
 func (s *Store) readLeader(ctx context.Context) (*lastLeader, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	read, err := s.client.Txn(ctx).Then(clientv3.OpGet(formatKey), clientv3.OpGet(leaderKey)).Commit()
 	if err != nil {
 		return nil, err
@@ -108,8 +106,6 @@ func (s *Store) readLeader(ctx context.Context) (*lastLeader, error) {
 }
 
 func (s *Store) takeFence(ctx context.Context) (*Term, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	last, err := s.readLeader(ctx)
 	if err != nil {
 		return nil, err

@@ -12,10 +12,11 @@ import (
 // forever keeps etcd from ending a lease. That is for a leader to do, which knows whether it was listening.
 const forever = 100 * 365 * 24 * time.Hour
 
+// electionsPerRevoke is how many election time-outs the end of a lease may take: 2 s on an ordinary disk.
+const electionsPerRevoke = 4
+
 // Grant makes a lease, which lasts until it is revoked.
 func (s *Store) Grant(ctx context.Context) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	lease, err := s.client.Grant(ctx, int64(forever/time.Second))
 	if err != nil {
 		return 0, s.explain(err)
@@ -38,7 +39,8 @@ func (s *Store) Leases(ctx context.Context) (leases []int64, err error) {
 // Revoke ends a lease if it has not ended, and so deletes a worker's record and claims. etcd cannot fence that, so a
 // quorum must first agree that the term still stands. It works in a full store too.
 func (t *Term) Revoke(ctx context.Context, lease int64) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout) // One for both, so that an old agreement does not count.
+	// One time-out for both, so that an old agreement does not count.
+	ctx, cancel := context.WithTimeout(ctx, electionsPerRevoke*t.store.etcd.Server.Cfg.ElectionTimeout())
 	defer cancel()
 	last, err := t.store.readLeader(ctx)
 	if err != nil {

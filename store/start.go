@@ -31,6 +31,7 @@ func (s *Store) startInCluster(ctx context.Context, c *embed.Config, config Conf
 		return err
 	}
 	s.release = release
+	setElectionTimeout(c, s.disk.electionTimeout())
 	f, err := k.loadFounding(c.Dir)
 	if err != nil {
 		return err

@@ -14,16 +14,24 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
+	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.etcd.io/raft/v3/raftpb"
 )
 
-// callTimeout bounds every write: one that is in flight when the Raft leader changes would hang for seconds.
-const callTimeout = 2 * time.Second
+const (
+	// callTimeout bounds the calls that no term would break off: one that is in flight when the Raft leader changes
+	// would hang for seconds. A term's calls have etcd's own limit, 5 s and two election time-outs, for a slow disk.
+	callTimeout = 2 * time.Second
+	// replayPolls is for how many polls a lone member must have had nothing to apply before it campaigns.
+	replayPolls = 30
+)
 
 func init() {
 	// etcd allocates two segments ahead, and the default of 64 MB would dwarf a job's state.
 	wal.SegmentSizeBytes = 1 << 20
+	// The default of 10 GiB is more address space than `ulimit -v` may allow. The mapping grows with the store.
+	backend.InitialMmapSize = 64 << 20
 }
 
 // Config says where a member keeps its data.
@@ -32,6 +40,8 @@ type Config struct {
 	Logger hclog.Logger
 	// Fatal is told why etcd cannot go on, such as a full disk, and should end the process. Otherwise it panics.
 	Fatal func(error)
+	// Warn, if set, is told what is also logged about a slow disk.
+	Warn func(message string)
 	// Cluster is nil for a member that stands alone and opens no port.
 	Cluster *Cluster
 	// Quota is the size in bytes at which the store refuses writes. 0 means 2 GiB.
@@ -47,6 +57,7 @@ type Store struct {
 	etcd   *embed.Etcd
 	client *clientv3.Client
 	log    hclog.Logger
+	disk   *diskWatch
 	// peers is nil in a member that stands alone.
 	peers      *peers
 	divergence divergence
@@ -74,9 +85,10 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if s.log == nil {
 		s.log = hclog.NewNullLogger()
 	}
+	s.disk = newDiskWatch(config, s.log)
 	c := embed.NewConfig()
 	c.Dir = config.Dir
-	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zapTo(s.log.Named("etcd")).WithOptions(lastWords(config)...))
+	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zapTo(s.log.Named("etcd")).WithOptions(s.disk.fromEtcdLog()).WithOptions(lastWords(config)...))
 	c.ListenClientUrls, c.AdvertiseClientUrls, c.EnableGRPCGateway = nil, nil, false
 	c.MaxTxnOps, c.QuotaBackendBytes = 2048, cmp.Or(config.Quota, defaultQuota)
 	c.AutoCompactionMode, c.AutoCompactionRetention = embed.CompactorModePeriodic, "5m"
@@ -103,8 +115,13 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		s.background.Go(func() { s.keepComparing(background) })
 		return s, nil
 	}
+	idlePolls := 0
 	for retry := time.Tick(time.Millisecond); ; {
-		if fresh {
+		idlePolls++
+		if s.etcd.Server.AppliedIndex() < max(s.etcd.Server.CommittedIndex(), 1) {
+			idlePolls = 0
+		}
+		if fresh || idlePolls > replayPolls {
 			s.campaign(ctx)
 		}
 		select {
@@ -119,18 +136,25 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 }
 
 // campaign spares a lone member the wait for an election's time-out. Raft ignores it in a leader, and until the member
-// has applied its own membership. It is only for a new member: one that replays its log may compact it before Raft
+// has applied its own membership. It must not come during a replay of the log: the member may compact that before Raft
 // knows that it was applied, and Raft would then panic.
 func (s *Store) campaign(ctx context.Context) {
 	self := uint64(s.etcd.Server.MemberID())
-	_ = s.etcd.Server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}) // The time-out remains.
+	_ = s.etcd.Server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}) // Open tries again.
 }
 
 func standAlone(c *embed.Config) {
 	c.Name = "local"
 	c.ListenPeerUrls, c.AdvertisePeerUrls = nil, []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 	c.InitialCluster = c.InitialClusterFromName(c.Name)
-	c.TickMs, c.ElectionMs = 10, 50 // Nobody else can lead, so an election's time-out is only a delay.
+	// Nobody else can lead, and Open campaigns at once. So the time-out only says how long etcd lets a write take.
+	setElectionTimeout(c, longestElection)
+	c.InitialElectionTickAdvance = false
+}
+
+func setElectionTimeout(c *embed.Config, timeout time.Duration) {
+	c.ElectionMs = uint(timeout.Milliseconds())
+	c.TickMs = c.ElectionMs / 10
 }
 
 // Close stops the member, without handing over.

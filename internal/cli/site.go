@@ -54,12 +54,16 @@ func (a *app) openSite(slots int) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	here, err := local.New(local.Config{Slots: slots, Self: self, Fatal: a.die})
+	here, err := local.New(local.Config{Slots: slots, Self: self, Fatal: a.die, Warn: a.warnOfState})
 	if err != nil {
 		return nil, err
 	}
 	a.stdout.Spools(here.Spools())
 	return &site{Client: client.New(here), spool: here.Spool}, nil
+}
+
+func (a *app) warnOfState(message string) {
+	a.stderr.Notef("Warning: %s. XDG_STATE_HOME can name another disk.", message)
 }
 
 // withJob calls use with the job that has this id or output.

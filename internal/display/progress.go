@@ -32,7 +32,9 @@ type Progress struct {
 func (p *Printer) Progress(before *model.Status, since time.Time) *Progress {
 	g := &Progress{meter: meter{since: since, before: before.GetStages()}, printer: p}
 	if p.terminal {
-		g.view = newBars(p.w)
+		drawn := newBars(p.w)
+		p.bars.Store(drawn)
+		g.view = drawn
 	} else {
 		g.view = &plainLines{notes: notes{p}, start: since, last: since, finished: map[int]bool{}}
 	}
@@ -85,7 +87,21 @@ func (g *Progress) explain(reason string, now time.Time) {
 }
 
 // Close leaves the last update on the screen.
-func (g *Progress) Close() { g.view.close() }
+func (g *Progress) Close() {
+	g.printer.bars.Store(nil)
+	g.view.close()
+}
+
+// Notef writes a line that no progress bar will draw over. Any goroutine may call it.
+func (p *Printer) Notef(format string, args ...any) {
+	drawn := p.bars.Load()
+	if drawn == nil {
+		p.Linef(format, args...)
+		return
+	}
+	drawn.note(fmt.Sprintf(format, args...))
+	drawn.flush()
+}
 
 // notes shows no readings.
 type notes struct{ printer *Printer }

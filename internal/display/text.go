@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -30,6 +31,8 @@ type Printer struct {
 	// spools is the directory that holds the outputs which go to stdout.
 	spools     string
 	cannotKeep bool
+	// bars is set while a job's progress is drawn.
+	bars atomic.Pointer[bars]
 }
 
 // New returns a Printer that shows paths relative to the current directory.

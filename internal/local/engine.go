@@ -85,7 +85,8 @@ func openLog(dir string) (*os.File, error) {
 
 func (e *engine) coordinate(ctx context.Context) {
 	member, err := store.Open(ctx, store.Config{
-		Dir: filepath.Join(e.dir, storeDir), Logger: e.logger.Named("store"), Fatal: e.site.config.Fatal,
+		Dir: filepath.Join(e.dir, storeDir), Logger: e.logger.Named("store"),
+		Fatal: e.site.config.Fatal, Warn: e.site.config.Warn,
 	})
 	if err != nil {
 		e.stopped("store", err)

@@ -39,6 +39,8 @@ type Config struct {
 	Self string
 	// Fatal ends the process when a store cannot go on. What it has stored is kept, as after a kill.
 	Fatal func(error)
+	// Warn, if set, tells the user that the state's disk is slow.
+	Warn func(message string)
 	// State, if set, takes the place of $XDG_STATE_HOME.
 	State string
 }
