@@ -62,7 +62,10 @@ func (p *Planned) Revise(was *model.Spec, from *model.Status, keep Keep, read fu
 	unchanged, fitting := alike(was, now, basis), alike(was, now, layout)
 	wanted := keep.extend(now, unchanged)
 	if wanted > fitting && fitting < computing(was) && from.Stages[fitting].Done > 0 {
-		if r.Obstacles = changedSettings(layout(was, fitting), layout(now, fitting)); len(r.Obstacles) == 0 {
+		r.Obstacles = changedSettings(layout(was, fitting), layout(now, fitting))
+		// A new --key can alter what an unchanged reducer means for the layout.
+		r.Obstacles = slices.DeleteFunc(r.Obstacles, func(name string) bool { return !slices.Contains(r.Changed, name) })
+		if len(r.Obstacles) == 0 {
 			r.Obstacles = []string{theSteps}
 		}
 	}
