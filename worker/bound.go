@@ -39,6 +39,9 @@ func boundResult(r *model.Result) *model.Result {
 	if bulk := r.GetBulk(); bulk != nil {
 		bulk.Key, bulk.File = bound(bulk.Key), bound(bulk.File)
 	}
+	if check := r.GetFieldCheck(); check != nil {
+		check.Flag, check.Line = bound(check.Flag), bound(check.Line)
+	}
 	kept := 0
 	for _, name := range slices.Sorted(maps.Keys(r.GetCounters())) {
 		if len(name) <= model.MaxCounterName && kept < model.MaxCounters {

@@ -84,7 +84,8 @@ func (s *Scheduler) Winners(id string, from model.Place) (page []*model.Outcome,
 			return nil, fmt.Errorf("%s of job %s has no winner", j.Spec.TaskName(st.index, n), id)
 		}
 		page = append(page, &model.Outcome{
-			Claim: winner.Claim, Result: &model.Result{Size: winner.Result.Size, Digest: winner.Result.Digest},
+			Claim:    winner.Claim,
+			Result:   &model.Result{Size: winner.Result.Size, Digest: winner.Result.Digest, FieldCheck: winner.Result.FieldCheck},
 			Location: s.current(winner.Location),
 		})
 	}
