@@ -28,6 +28,8 @@ Then:   -input PATH...  -output DIR  -mapper COMMAND  -combiner COMMAND
         -inputformat CLASS  -partitioner CLASS  -file PATH...
         -cmdenv NAME=VALUE  -jobconf NAME=VALUE
 
+-input, -output, -files and -archives also take s3://, s3a:// and s3n:// URLs.
+
 Exit status: 0 success, 1 bad arguments or a failed job, 5 missing input
 or an existing output. On an unfinished output, the same command resumes.`
 

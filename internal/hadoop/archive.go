@@ -3,7 +3,6 @@ package hadoop
 import (
 	"archive/tar"
 	"archive/zip"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/sheaf-mr/sheaf/internal/input"
 )
 
 // limits bounds what one archive unpacks to.
@@ -93,9 +94,12 @@ func (u *unpacker) untar(archive string, gzipped bool) error {
 	defer f.Close()
 	var stored io.Reader = f
 	if gzipped {
-		if stored, err = gzip.NewReader(f); err != nil {
+		text, err := input.Decompress("gzip", f)
+		if err != nil {
 			return err
 		}
+		defer text.Close()
+		stored = text
 	}
 	for r := tar.NewReader(stored); ; {
 		entry, err := r.Next()

@@ -99,3 +99,11 @@ func TestArchivesStayWithinBounds(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArchiveMayBePadded(t *testing.T) {
+	inDir(t, map[string]string{"a.tar.gz": tgz(t, "a=1") + strings.Repeat("\x00", 10240), "into/keep": ""})
+	_, err := unpack(t.Context(), "a.tar.gz", "into", archiveLimits)
+	if content, _ := os.ReadFile("into/a"); err != nil || string(content) != "1" {
+		t.Errorf("got %q and %v", content, err)
+	}
+}

@@ -70,7 +70,10 @@ func TestProperties(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	inDir(t, map[string]string{"in": "", "tree/sub/a": "", "tree/_b": "", "done/_SUCCESS": "", "other/in": "", "in.gz": ""})
+	dir := inDir(t, map[string]string{
+		"in": "", "tree/sub/a": "", "tree/_b": "", "done/_SUCCESS": "", "other/in": "", "in.gz": "",
+		"unfinished/_sheaf/job/owner.json": "", "gap/_SUCCESS": "", "gap/part-00001": "",
+	})
 	const byFields = " … -partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
 	for line, want := range map[string]string{
 		"-input in -mapper cat":                   "-output is required",
@@ -104,9 +107,14 @@ func TestRefusals(t *testing.T) {
 		"… -input hdfs:///in":          "launch the job: hdfs:///in: the scheme hdfs:",
 		"… -input file://elsewhere/in": "launch the job: file://elsewhere/in: a file: URI",
 		"-output done …":               "launch the job: the output",
-		"-output s3a://bucket/out …":   "launch the job: s3a://bucket/out: the scheme s3a:",
+		"-output gs://bucket/out …":    "launch the job: gs://bucket/out: the scheme gs:",
+		"… -input unfinished":          "launch the job: DIR/unfinished is the output of a job that has not finished",
+		"… -input in un*/part-*":       "launch the job: DIR/unfinished is the output",
+		"… -input file:DIR/un*/*":      "launch the job: DIR/unfinished is the output",
+		"… -input gap/part-*":          "launch the job: DIR/gap is an incomplete result",
 	} {
-		_, err := translate(t, line)
+		want = strings.ReplaceAll(want, "DIR", dir)
+		_, err := translate(t, strings.ReplaceAll(line, "DIR", dir))
 		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, ErrLaunch) != strings.HasPrefix(want, "launch") {
 			t.Errorf("%s: got %v, want %s", line, err, want)
 		}
@@ -122,6 +130,7 @@ func TestInputsBecomeTasks(t *testing.T) {
 		"-input d/a d/a,file:" + dir + "/d/b":    "d/b:22 d/a:1 d/a:1",
 		"-input {d/a,e/f},d/[^a]":                "e/f/g:333 d/b:22 d/a:1",
 		"-input **/?":                            "e/h:4444 e/f/g:333 d/b:22 d/a:1",
+		"-D mapred.map.tasks=3 -input e/h d/b":   "e/h:444 e/h:4 d/b:22",
 		"-input none":                            "",
 		"-D " + recursive + "=true -input e":     "e/h:4444 e/f/g:333",
 		"-D " + ignoreSubdirs + "=true -input e": "e/h:4444",
@@ -145,11 +154,15 @@ func TestInputsBecomeTasks(t *testing.T) {
 
 func TestLargeFilesAreCut(t *testing.T) {
 	for _, c := range []struct {
-		path          string
-		size          int64
-		minSize, want int
-	}{{"a", 35 << 20, 0, 1}, {"a", 100 << 20, 0, 4}, {"a.gz", 100 << 20, 0, 1}, {"a", 100 << 20, 1<<63 - 1, 1}} {
-		splits, err := (&cutter{minSize: c.minSize, limit: 10}).splits(t.Context(), []*model.File{{Path: c.path, Size: c.size}})
+		path                string
+		size                int64
+		minSize, maps, want int
+	}{
+		{"a", 35 << 20, 0, 0, 1}, {"a", 100 << 20, 0, 0, 4}, {"a.gz", 100 << 20, 0, 0, 1}, {"a", 100 << 20, 1<<63 - 1, 0, 1},
+		{"a.lz4", 100 << 20, 0, 0, 1}, {"a.snappy", 100 << 20, 0, 5, 1},
+		{"a", 1000, 0, 7, 7}, {"a", 7, 0, 2, 3}, {"a", 3, 0, 9, 3}, {"a", 1000, 500, 7, 2}, {"a", 100 << 20, 0, 2, 4},
+	} {
+		splits, err := (&cutter{minSize: c.minSize, maps: c.maps, limit: 10}).splits(t.Context(), []*model.File{{Path: c.path, Size: c.size}})
 		var total int64
 		for _, split := range splits {
 			total += split.Pieces[0].Length

@@ -23,6 +23,7 @@ func TestFS(t *testing.T) {
 		{"-put -f a d/e/", ""},
 		{"-put d d/e", "put: .*into itself"},
 		{"-put a hdfs:///a", "put: hdfs:///a: the scheme hdfs: is not supported.*"},
+		{"-rm -R -f s3a://bucket/out", "rm: s3a://BUCKET/KEY works only for a job's.*"},
 		{"-touchz d/z", ""},
 		{"-touchz a", "touchz: .*not an empty file"},
 		{"-cat nothing d/e/* a", "1\r\n1\r\ncat: `nothing': No such file or directory"},

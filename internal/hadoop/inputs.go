@@ -6,6 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
@@ -28,22 +31,61 @@ type lister struct {
 func (l *lister) addLists(lists []string) error {
 	for _, list := range lists {
 		for _, name := range splitList(list) {
-			matches, err := glob(name)
-			if err != nil {
+			add := l.addPaths
+			if _, ok := s3URL(name); ok {
+				add = l.addObjects
+			}
+			if err := add(name); err != nil {
 				return err
-			}
-			matches = slices.DeleteFunc(matches, l.skips)
-			if len(matches) == 0 {
-				return fmt.Errorf("the input %s matches nothing (names that start with _ or . are skipped)", name)
-			}
-			for _, match := range matches {
-				if err := l.add(match, nil); err != nil {
-					return err
-				}
 			}
 		}
 	}
 	return nil
+}
+
+func (l *lister) addPaths(name string) error {
+	matches, err := glob(name)
+	if err != nil {
+		return err
+	}
+	if err := l.checkGlob(name); err != nil {
+		return err
+	}
+	matches = slices.DeleteFunc(matches, l.skips)
+	if len(matches) == 0 {
+		return matchesNothing(name)
+	}
+	for _, match := range matches {
+		if err := l.add(match, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkGlob refuses a name such as days/*/part-* if one of those directories is a job's output that lacks such a part.
+func (l *lister) checkGlob(name string) error {
+	above, last := filepath.Split(name)
+	if !strings.ContainsAny(name, "*?[{") || !doublestar.ValidatePattern(last) { // as when braces span a slash
+		return nil
+	}
+	dirs, err := glob(above + ".")
+	if err != nil {
+		return err
+	}
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
+		info, err := os.Stat(dir)
+		return err != nil || !info.IsDir() || dir == l.output
+	})
+	return storage.CheckComplete(l.ctx, dirs, func(part string) bool { return doublestar.MatchUnvalidated(last, filepath.Base(part)) })
+}
+
+func matchesNothing(name string) error {
+	return fmt.Errorf("the input %s matches nothing (names that start with _ or . are skipped)", name)
+}
+
+func subdirectoryError(dir string) error {
+	return fmt.Errorf("%s is a directory inside an input; to read it too, add -D %s=true", dir, recursive)
 }
 
 func (l *lister) skips(path string) bool { return hidden(path) || path == l.output }
@@ -59,13 +101,18 @@ func (l *lister) add(path string, above []os.FileInfo) error {
 		l.files = append(l.files, file...)
 		return err
 	case len(above) > 0 && !l.recursive && !l.ignoreSubdirs:
-		return fmt.Errorf("%s is a directory inside an input; to read it too, add -D %s=true", path, recursive)
+		return subdirectoryError(path)
 	case len(above) > 0 && !l.recursive || closesCycle(above, info):
 		return nil
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return storage.MarksOutput(entry.Name()) }) {
+		if err := storage.CheckComplete(l.ctx, []string{path}, func(string) bool { return true }); err != nil {
+			return err
+		}
 	}
 	for _, entry := range entries {
 		if inner := filepath.Join(path, entry.Name()); !l.skips(inner) {

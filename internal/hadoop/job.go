@@ -15,6 +15,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/hadoop/stream"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/plan"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
 const (
@@ -52,6 +53,9 @@ func (j *Job) fill(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
+	if err := checkS3Settings(o, p); err != nil {
+		return err
+	}
 	o.override(p)
 	r := &stream.Reader{Properties: p}
 	reducers := r.Int(stream.Reduces, 1, 0)
@@ -74,11 +78,11 @@ func (j *Job) fill(ctx context.Context, o options) error {
 	}
 	j.Request.Named = j.shipment.paths
 
-	if in.output, err = locate(o.first("output")); err != nil {
+	if in.output, err = locateAnywhere(o.first("output")); err != nil {
 		return fmt.Errorf("%w: %w", ErrLaunch, err)
 	}
 	j.Request.Output = in.output
-	if err := j.checkOutput(); err != nil {
+	if err := j.checkOutput(ctx); err != nil {
 		return err
 	}
 	if err := in.addLists(o["input"]); err != nil {
@@ -169,12 +173,32 @@ func writing(r *stream.Reader, lazy bool) *model.Writing {
 }
 
 // checkOutput refuses an output that exists, as Hadoop does, unless it is a job's unfinished work.
-func (j *Job) checkOutput() error {
+func (j *Job) checkOutput(ctx context.Context) error {
 	output := j.Request.Output
+	if _, ok := s3URL(output); ok {
+		return j.checkPrefix(ctx)
+	}
 	entries, _ := os.ReadDir(output) // What cannot be listed is refused below, or by whoever tries to make it.
 	j.Unfinished = slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), "_sheaf") })
 	if _, err := os.Lstat(output); err == nil && !j.Unfinished {
 		return fmt.Errorf("%w: the output %s already exists", ErrLaunch, output)
+	}
+	return nil
+}
+
+// checkPrefix is checkOutput on S3, where an output exists only if there are objects under it.
+func (j *Job) checkPrefix(ctx context.Context) error {
+	output, err := storage.OutputAt(j.Request.Output)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrLaunch, err)
+	}
+	holding, err := output.Inspect(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrLaunch, err)
+	}
+	j.Unfinished = holding.Owner != nil
+	if holding.Finished && !j.Unfinished {
+		return fmt.Errorf("%w: the output %s already exists", ErrLaunch, j.Request.Output)
 	}
 	return nil
 }

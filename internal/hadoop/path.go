@@ -14,15 +14,17 @@ import (
 
 var uriSyntax = regexp.MustCompile(`^(?s)([A-Za-z][A-Za-z0-9+.-]*):(?://([^/]*))?(.*)$`)
 
-// localPath is the one place where Hadoop's names become Sheaf's. It takes a path or a file: URI, with any wildcards.
+// localPath takes a path or a file: URI, with any wildcards.
 func localPath(name string) (string, error) {
 	match := uriSyntax.FindStringSubmatch(name)
 	if match == nil {
 		return name, nil
 	}
 	switch scheme, host, path := match[1], match[2], match[3]; {
+	case slices.Contains(s3Schemes, scheme): // The name is not quoted, since old ones hold a secret key.
+		return "", fmt.Errorf("%s://BUCKET/KEY works only for a job's -input, -output, -files and -archives; here, use an S3 client", scheme)
 	case scheme != "file":
-		return "", fmt.Errorf("%s: the scheme %s: is not supported; Sheaf takes local paths and file: URIs", name, scheme)
+		return "", fmt.Errorf("%s: the scheme %s: is not supported; Sheaf takes local paths and file: URIs, and S3 for a job", name, scheme)
 	case host != "" && host != "localhost" || !filepath.IsAbs(path):
 		return "", fmt.Errorf("%s: a file: URI needs an absolute path and no host, as in file:///data", name)
 	default:

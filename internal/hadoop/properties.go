@@ -45,7 +45,7 @@ var unimplemented = []struct {
 	harmless []string
 	why      string
 }{
-	{re(`fs\.defaultFS`), []string{"file:///", "file:/", "local"}, "Sheaf works on local paths"},
+	{re(`fs\.defaultFS`), []string{"file:///", "file:/", "local"}, "a path with no scheme is a local one"},
 	{re(`textinputformat\.record\.delimiter`), nil, "a record is always a line"},
 	{re(`stream\.(map|reduce)\.(input|output)`), []string{"text"}, "commands read and write only text"},
 	{re(`mapred(uce\.input)?\.linerecordreader\.(line\.)?maxlength`), []string{"2147483647"}, "no line is ever dropped"},

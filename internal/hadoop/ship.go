@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/hadoop/stream"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
 // A shipment is what goes into each task's directory.
@@ -21,7 +22,9 @@ type shipment struct {
 	sources map[string]string
 	// fileOptions holds the paths that followed -file.
 	fileOptions []string
-	// scratch holds unpacked archives and programs that were made executable, once there are any.
+	// fetched maps the URL of an object to its copy in scratch.
+	fetched map[string]string
+	// scratch holds fetched objects, unpacked archives and programs that were made executable, once there are any.
 	scratch string
 }
 
@@ -41,9 +44,14 @@ func (s *shipment) newDir() (dir string, err error) {
 }
 
 func (s *shipment) addAll(ctx context.Context, o options) error {
-	s.paths, s.sources = map[string]string{}, map[string]string{}
+	s.paths, s.sources, s.fetched = map[string]string{}, map[string]string{}, map[string]string{}
 	for _, option := range []string{"files", "archives"} {
 		for uri := range strings.FieldsFuncSeq(o.first(option), func(r rune) bool { return r == ',' }) {
+			if url, ok := s3URL(uri); ok {
+				if _, err := storage.Locate(url); err != nil { // The URL is not quoted, since it may hold a secret key.
+					return fmt.Errorf("-%s: %w", option, err)
+				}
+			}
 			if err := s.addURI(ctx, uri, option == "archives"); err != nil {
 				return fmt.Errorf("-%s %s: %w", option, uri, err)
 			}
@@ -64,9 +72,14 @@ func (s *shipment) addAll(ctx context.Context, o options) error {
 
 func (s *shipment) addURI(ctx context.Context, uri string, archive bool) error {
 	uri, name, _ := strings.Cut(uri, "#")
-	path, err := locate(unescape(uri))
+	path, err := locateAnywhere(unescape(uri))
 	if err != nil {
 		return err
+	}
+	if _, ok := s3URL(path); ok {
+		if path, err = s.fetch(ctx, path); err != nil {
+			return err
+		}
 	}
 	name = cmp.Or(unescape(name), filepath.Base(path))
 	if err := s.add(name, path); err != nil || !archive {

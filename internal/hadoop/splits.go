@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/hadoop/stream"
+	"github.com/sheaf-mr/sheaf/internal/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
 const (
@@ -24,19 +24,19 @@ const (
 	manySplits             = 256
 )
 
-func compressed(file *model.File) bool {
-	return slices.Contains([]string{".gz", ".bz2", ".deflate", ".zst", ".xz"}, filepath.Ext(file.Path))
-}
+func compressed(file *model.File) bool { return input.NamedCompressed(file.Path) }
 
 // A cutter makes one map task of each piece.
 type cutter struct {
 	// lines is how many lines a piece has, or 0 to cut by size.
 	lines, minSize, limit int
-	pieces                []*model.Piece
+	// maps is how many tasks the user would like, or 0.
+	maps   int
+	pieces []*model.Piece
 }
 
 func newCutter(r *stream.Reader, reducers int) *cutter {
-	c := &cutter{minSize: r.Int(minSplit, 0, 0), limit: model.MaxTasks - reducers - 2} // commit and clean-up are tasks
+	c := &cutter{minSize: r.Int(minSplit, 0, 0), maps: r.Int(stream.Maps, 0, 0), limit: model.MaxTasks - reducers - 2} // commit and clean-up are tasks
 	if reducers == 0 {
 		c.limit = model.MaxReducers // each writes a part
 	}
@@ -52,7 +52,11 @@ func (c *cutter) splits(ctx context.Context, files []*model.File) (splits []*mod
 	for _, file := range files {
 		total += file.Size
 	}
-	size := max(int64(c.minSize), min(max(total/manySplits, smallBlock), largeBlock))
+	size := min(max(total/manySplits, smallBlock), largeBlock)
+	if c.maps > 0 { // As in Hadoop, the hint can make splits smaller than a block, but not larger.
+		size = min(size, total/int64(c.maps))
+	}
+	size = max(size, int64(c.minSize), 1)
 	for i, file := range files {
 		if c.lines > 0 {
 			err = c.cutByLines(ctx, int32(i), file)
@@ -65,6 +69,9 @@ func (c *cutter) splits(ctx context.Context, files []*model.File) (splits []*mod
 	}
 	slices.SortStableFunc(c.pieces, func(a, b *model.Piece) int { return cmp.Compare(c.rank(b), c.rank(a)) })
 	for _, piece := range c.pieces {
+		if c.lines == 0 {
+			piece = stream.PieceOf(piece, files[piece.File].Size)
+		}
 		splits = append(splits, &model.Split{Pieces: []*model.Piece{piece}})
 	}
 	return splits, nil
@@ -101,7 +108,10 @@ func (c *cutter) cutByLines(ctx context.Context, index int32, file *model.File) 
 	if compressed(file) {
 		return fmt.Errorf("NLineInputFormat cannot cut %s, which is compressed", file.Path)
 	}
-	f, err := os.Open(file.Path)
+	if file.Size == 0 {
+		return nil
+	}
+	f, err := storage.ReadFrom(ctx, file, 0)
 	if err != nil {
 		return err
 	}
@@ -124,9 +134,6 @@ func (c *cutter) cutByLines(ctx context.Context, index int32, file *model.File) 
 			}
 		}
 		last = b
-	}
-	if file.Size == 0 {
-		return nil
 	}
 	return c.add(index, from, file.Size)
 }

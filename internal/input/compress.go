@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 )
@@ -37,6 +38,16 @@ func Compress(compression string, stored io.Writer) (io.WriteCloser, error) {
 		return nil, err
 	}
 	return f.encode(stored)
+}
+
+// Decompress reads what Compress writes, and whatever else counts as that compression in an input.
+// Its Close leaves stored open.
+func Decompress(compression string, stored io.Reader) (io.ReadCloser, error) {
+	f, err := encoder(compression)
+	if err != nil {
+		return nil, err
+	}
+	return f.decode(bufio.NewReaderSize(stored, blockSize))
 }
 
 func encoder(compression string) (*format, error) {

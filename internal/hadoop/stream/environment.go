@@ -21,6 +21,14 @@ func sideDir(t *model.Task) string { return filepath.Join(t.Scratch, "side-files
 // JobID is a job's id in Hadoop's form.
 func JobID(id string) string { return "job_" + strings.ReplaceAll(id, "-", "_") }
 
+// uri names a file or an object with its scheme.
+func uri(path string) string {
+	if strings.HasPrefix(path, "s3://") {
+		return path
+	}
+	return "file:" + path
+}
+
 // taskProperties adds those that describe the task to the job's.
 func taskProperties(a *task.Attempt) Properties {
 	t, p := a.Task(), Properties{}
@@ -39,10 +47,14 @@ func taskProperties(a *task.Attempt) Properties {
 	set("mapreduce.task.partition", "mapred.task.partition", strconv.Itoa(int(t.Claim.Task)))
 	set("mapreduce.task.ismap", "mapred.task.is.map", strconv.FormatBool(isMap))
 	set("mapreduce.task.output.dir", "mapred.work.output.dir", "file:"+sideDir(t))
-	set("mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir", "file:"+t.Spec.Output)
+	set("mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir", uri(t.Spec.Output))
 	if isMap && len(t.Pieces) > 0 {
 		piece := t.Pieces[0]
-		set("mapreduce.map.input.file", "map.input.file", "file:"+t.Files[piece.File].Path)
+		file := t.Files[piece.File]
+		if (&Reader{Properties: p}).Format() != NLineInput {
+			piece = splitOf(piece, file.Size)
+		}
+		set("mapreduce.map.input.file", "map.input.file", uri(file.Path))
 		set("mapreduce.map.input.start", "map.input.start", strconv.FormatInt(piece.Offset, 10))
 		set("mapreduce.map.input.length", "map.input.length", strconv.FormatInt(piece.Length, 10))
 	}

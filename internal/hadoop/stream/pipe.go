@@ -11,6 +11,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/command"
 	"github.com/sheaf-mr/sheaf/internal/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/pulse"
 	"github.com/sheaf-mr/sheaf/internal/task"
 )
 
@@ -79,6 +80,7 @@ func (a *attempt) drain(stdout io.Reader, p pipe) error {
 
 // report acts on a line of stderr. A malformed report stays in the log, where its author gets to see it.
 func (a *attempt) report(line string, muted bool) bool {
+	pulse.Beat() // To Hadoop, any line is progress.
 	line, ok := strings.CutPrefix(line, a.reporterPrefix)
 	if !ok {
 		return false
