@@ -17,12 +17,14 @@ type program struct {
 	names []string
 	// shellScript is the file that it runs, if it is a shell.
 	shellScript string
-	// mayNotStart is set if a redirection or an expansion can fail, for which bash itself gives status 1.
+	// mayNotStart is set if a redirection, an expansion or the search for a sourced file can fail, for which bash itself gives status 1.
 	mayNotStart bool
 	// piped is set if the next member reads its output.
 	piped bool
 	// scope is the list of commands in a subshell, and 0 for anything else.
 	scope int
+	// compound is set for a function, loop or group of commands, outside the last pipeline.
+	compound bool
 }
 
 // wrappers run the program that follows their own arguments, and pass its status on.
@@ -36,6 +38,10 @@ var wrapperArgument = regexp.MustCompile(`^(-.*|[0-9.]+[smhd]?|\w+=.*)$`)
 
 // greps exit with 1 if they find no match, and with more after an error.
 var greps = regexp.MustCompile(`^((z|bz|xz|lz|zstd|g)?[ef]?grep|rgrep|pcre2?grep|ugrep|rg)$`)
+
+// answerers mean "no", "different" or "zero" by status 1, which a later statement may act on. "-v" is `command -v`,
+// and a sourced file has the status of its last command.
+var answerers = []string{"-v", ".", "[", "cmp", "diff", "expr", "pgrep", "read", "source", "test", "type", "which"}
 
 func describeProgram(source string, stmt *syntax.Stmt) program {
 	const maxLabel = 60
@@ -67,6 +73,9 @@ func describeProgram(source string, stmt *syntax.Stmt) program {
 			break
 		}
 	}
+	if p.name() == "source" || p.name() == "." {
+		p.mayNotStart = true
+	}
 	return p
 }
 
@@ -79,5 +88,7 @@ func (p program) name() string {
 }
 
 func (p program) isGrep() bool { return greps.MatchString(path.Base(p.name())) }
+
+func (p program) answers() bool { return p.compound || slices.Contains(answerers, path.Base(p.name())) }
 
 func (p program) replacesShell() bool { return len(p.names) > 1 && p.names[0] == "exec" }

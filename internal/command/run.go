@@ -11,9 +11,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// maxReports is far more than the reports of any command, each of which is a few numbers.
-const maxReports = 1 << 20
-
 // Run is the surroundings of one run of a command. Any field may be zero.
 type Run struct {
 	Dir string
@@ -58,7 +55,7 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 	var (
 		running sync.WaitGroup
 		found   clues
-		reports []byte
+		reports *reports
 	)
 	go sh.stdin.watch(ctx.Done())
 	running.Go(func() {
@@ -78,7 +75,8 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 	running.Go(func() { found = r.readStderr(sh.stderr) })
 	running.Go(func() {
 		var err error
-		if reports, err = io.ReadAll(io.LimitReader(sh.reports, maxReports)); err != nil {
+		reports, err = c.readReports(sh.reports)
+		if err != nil {
 			fail(err)
 		}
 	})
@@ -94,7 +92,7 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 	if err != nil {
 		return err
 	}
-	return ending{c, r.Dir, c.script.parseReports(string(reports)), found, c.pathHint(r.Env)}.verdict(status)
+	return ending{c, r.Dir, reports, found, c.pathHint(r.Env)}.verdict(status)
 }
 
 func (r Run) feed(stdin io.Writer) error {

@@ -165,6 +165,23 @@ func TestCommandsBehaveAsInPlainBash(t *testing.T) {
 		"exec > >(sleep 0.2; sort); echo b; echo a",
 		"exec 3>&1; echo a >&3",
 		"time echo a | cat",
+		"mkdir d; cd $_; basename $PWD",
+		"echo $(($(expr 1 + 1) * 2)) ${x:-$(expr 3)} \"`expr 4`\" `echo \\`expr 5\\``",
+		"echo a >f; echo $(<f) \"$(cat f # note\n)\"",
+		"x=$(cat <<END\na\nEND\n); echo $x",
+		"x=$(cat <<END | cat\na\nEND\nexpr 1); echo $x",
+		"cat <<END; expr 2\n$(expr 1) `expr 3`\nEND",
+		"cat <<-END\n\t$(expr 1)\n\tEND\nexpr \\\n 2; echo",
+		"cat <<END &\na\nEND\nwait",
+		"echo a | { cat & wait; }",
+		"(false; exit) || echo $?; (false | true; exit ${PIPESTATUS[0]}) || echo $?",
+		"false; eval 'echo $?'; eval false; echo $?",
+		"echo 'declare x=$1' >s; set -- a; . ./s; echo $x",
+		"f() { eval 'echo $1'; exit 0; }; export -f f; bash -c 'f a; echo b'",
+		"f() { eval false; }; export -f f; bash -c 'f; echo $?'",
+		"IFS=_; (exit 0); eval 'echo a'; expr 1; echo b",
+		"for i in 1 2; do eval continue; done; for i; do :; done; echo $i",
+		"diff <(expr 1) <(expr 1) && expr 2 | cat && echo b",
 	} {
 		plain := exec.Command("bash", "--norc", "-c", text, "bash")
 		plain.Dir = t.TempDir()

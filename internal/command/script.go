@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -13,19 +12,28 @@ import (
 // Bash tells its caller one status, but the rules need one for each program of the last pipeline that ran.
 // So text is inserted into the command. Each pipeline that could be the last sets a variable to its own number as
 // it starts, and each shell or subshell ends by writing that number and PIPESTATUS to a private descriptor.
-// The insertions hold no newline and leave $? and PIPESTATUS alone, so that line numbers, here-documents
-// and the command's own logic are as the user wrote them.
+// Two more passes add the reports of other pipelines (earlier.go), and of exits before the end (exits.go).
+// The insertions hold no newline, and leave $? and PIPESTATUS alone wherever the command reads them, so that line
+// numbers, here-documents and the command's own logic are as the user wrote them. They use nothing that bash 3.2 lacks.
 const (
-	// reportFD is above the descriptors that scripts pick by hand.
+	// reportFD is above the descriptors that scripts pick by hand. The text below has its number too.
 	reportFD = 19
 
 	beforePipeline = ` case $((__sheaf=%d)) in *) `
 	afterPipeline  = ` ;; esac`
 	// beforeExec reports ahead of time, with no status, since no shell will be left to do it.
-	beforeExec = `builtin echo %d >&%d; `
-	sendReport = `{ __sheaf_report $? "${PIPESTATUS[@]}"; } 2>/dev/null`
-	// The trap serves a shell that `set -e` ends at its last pipeline. A command may replace it with its own.
-	prologue = `__sheaf=-1; __sheaf_report() { builtin echo "$__sheaf" "$@" >&%d || :; return "$1"; }; trap '%s' EXIT; `
+	beforeExec = `builtin echo ` + reportLast + ` %d >&19; `
+	sendLast   = `{ __sheaf_report ` + reportLast + ` "$__sheaf" $? "${PIPESTATUS[@]}"; } 2>/dev/null`
+
+	// functions return the status that they are given.
+	functions = `__sheaf_here=1; ` +
+		`__sheaf_report() { builtin echo "$@" >&19 || :; return "$3"; }; ` +
+		`__sheaf_note() { { builtin echo "$1" "$BASH_SUBSHELL" >&19 || :; } 2>/dev/null; return "$2"; }; ` +
+		`__sheaf_exit() { __sheaf_note ` + reportMayEnd + ` "$?" && :; "$@"; }; `
+	// One of these serves a shell that `set -e` ends at its last pipeline. An EXIT trap makes bash 3.2 lose the status
+	// of a fatal error, so it is only for a command that needs ERR for itself.
+	trapErr  = `__sheaf=-1; trap 'case $-:$BASH_SUBSHELL in *e*:0) ` + sendLast + `;; esac' ERR; `
+	trapExit = `__sheaf=-1; trap 'case $? in [1-9]*) ` + sendLast + `;; esac' EXIT; `
 )
 
 // wholeCommand is the scope of the outermost shell.
@@ -35,57 +43,98 @@ const wholeCommand = 0
 type script struct {
 	text      string
 	pipelines []pipeline
-	// lone is set for a single program, which needs no reports. That lets bash exec it and save a fork.
+	// lone is set for a single program, which needs no report. That lets bash exec it and save a fork.
 	lone bool
 }
 
-// pipeline is one that may be the last to run in its scope: the outermost shell, or a subshell.
+// pipeline is one that the script reports on.
 type pipeline struct {
+	// scope is the outermost shell or the subshell in which it may be the last to run.
 	scope    int
 	programs []program
 }
 
 type insertion struct {
 	offset uint
-	text   string
+	// order sorts the insertions at one offset, so that those of a later pass lie within those of an earlier one.
+	order int
+	text  string
 }
 
 type rewriter struct {
 	source     string
 	insertions []insertion
+	pass       int
 	pipelines  []pipeline
 	subshells  int
+	// mayBeLast holds the statements that mark has numbered.
+	mayBeLast map[*syntax.Stmt]bool
 }
 
 func instrument(source string, file *syntax.File) *script {
-	w := &rewriter{source: source}
+	w := &rewriter{source: source, mayBeLast: map[*syntax.Stmt]bool{}}
 	first := file.Stmts[0]
 	if _, simple := first.Cmd.(*syntax.CallExpr); simple && len(file.Stmts) == 1 && !first.Background {
-		return &script{text: source, pipelines: []pipeline{{programs: []program{w.program(first)}}}, lone: true}
+		return w.loneProgram(file)
 	}
 	w.reportAfter(wholeCommand, file.Stmts)
+	w.pass++
+	w.checkEarlier(file)
+	w.pass++
+	w.markExits(file)
+	trap := trapErr
+	if len(trapWords(file, "ERR")) > 0 {
+		trap = trapExit
+	}
+	return &script{text: functions + trap + w.rewritten(), pipelines: w.pipelines}
+}
 
+func (w *rewriter) loneProgram(file *syntax.File) *script {
+	w.pipelines = []pipeline{{programs: []program{w.program(file.Stmts[0])}}}
+	w.mayBeLast[file.Stmts[0]] = true
+	w.checkEarlier(file)
+	text := w.source
+	if len(w.insertions) > 0 { // It has substitutions.
+		text = functions + w.rewritten()
+	}
+	return &script{text: text, pipelines: w.pipelines, lone: true}
+}
+
+func (w *rewriter) rewritten() string {
+	slices.SortStableFunc(w.insertions, func(a, b insertion) int {
+		return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.order, b.order))
+	})
 	var text strings.Builder
-	fmt.Fprintf(&text, prologue, reportFD, sendReport)
-	slices.SortStableFunc(w.insertions, func(a, b insertion) int { return cmp.Compare(a.offset, b.offset) })
 	var copied uint
 	for _, in := range w.insertions {
-		text.WriteString(source[copied:in.offset] + in.text)
+		text.WriteString(w.source[copied:in.offset] + in.text)
 		copied = in.offset
 	}
-	text.WriteString(source[copied:])
-	return &script{text: text.String(), pipelines: w.pipelines}
+	text.WriteString(w.source[copied:])
+	return text.String()
 }
 
-func (w *rewriter) insert(at syntax.Pos, text string) {
-	w.insertions = append(w.insertions, insertion{at.Offset(), text})
+// before inserts text at the start of something, and after at its end.
+func (w *rewriter) before(at syntax.Pos, text string) {
+	w.insertions = append(w.insertions, insertion{at.Offset(), w.pass, text})
 }
 
-// reportAfter makes a scope report its last pipeline.
+func (w *rewriter) after(at syntax.Pos, text string) {
+	w.insertions = append(w.insertions, insertion{at.Offset(), -w.pass, text})
+}
+
+func (w *rewriter) text(node syntax.Node) string {
+	return w.source[node.Pos().Offset():node.End().Offset()]
+}
+
+// reportAfter makes a scope report its last pipeline, or else that it has come to its end.
 func (w *rewriter) reportAfter(scope int, body []*syntax.Stmt) {
 	if last := lastInForeground(body); last != nil {
 		w.mark(scope, last)
-		w.insert(end(last), " ; "+sendReport)
+		w.after(end(last), " ; "+sendLast)
+	} else if len(body) > 0 {
+		ampersand := body[len(body)-1].Semicolon
+		w.after(syntax.NewPos(ampersand.Offset()+1, 0, 0), " "+mayEnd)
 	}
 }
 
@@ -96,9 +145,10 @@ func (w *rewriter) mark(scope int, stmt *syntax.Stmt) {
 		w.mark(scope, list.Y)
 		return
 	}
+	w.mayBeLast[stmt] = true
 	number := len(w.pipelines)
 	w.pipelines = append(w.pipelines, pipeline{scope: scope})
-	w.insert(stmt.Pos(), fmt.Sprintf(beforePipeline, number))
+	w.before(stmt.Pos(), fmt.Sprintf(beforePipeline, number))
 
 	members := members(stmt)
 	for i, member := range members {
@@ -110,7 +160,7 @@ func (w *rewriter) mark(scope int, stmt *syntax.Stmt) {
 			w.reportAfter(p.scope, body)
 		}
 		if len(members) == 1 && p.replacesShell() {
-			w.insert(stmt.Pos(), fmt.Sprintf(beforeExec, number, reportFD))
+			w.before(stmt.Pos(), fmt.Sprintf(beforeExec, number))
 		}
 		w.pipelines[number].programs = append(w.pipelines[number].programs, p)
 	}
@@ -119,7 +169,7 @@ func (w *rewriter) mark(scope int, stmt *syntax.Stmt) {
 			w.mark(scope, last)
 		}
 	}
-	w.insert(end(stmt), afterPipeline)
+	w.after(end(stmt), afterPipeline)
 }
 
 func (w *rewriter) program(stmt *syntax.Stmt) program {
@@ -204,48 +254,4 @@ func end(stmt *syntax.Stmt) syntax.Pos {
 		}
 	}
 	return at
-}
-
-// report says how a scope ended.
-type report struct {
-	programs []program
-	// statuses holds $? and then PIPESTATUS. It is empty if the one program took the shell's place.
-	statuses []int
-}
-
-// parseReports returns the first report of each scope. A second is the trap's, and tells of the first.
-func (s *script) parseReports(text string) map[int]report {
-	if s.lone {
-		return map[int]report{wholeCommand: {programs: s.pipelines[0].programs}}
-	}
-	reports := map[int]report{}
-	for line := range strings.Lines(text) {
-		var numbers []int
-		for word := range strings.FieldsSeq(line) {
-			if n, err := strconv.Atoi(word); err == nil {
-				numbers = append(numbers, n)
-			}
-		}
-		if len(numbers) == 0 || numbers[0] < 0 || numbers[0] >= len(s.pipelines) {
-			continue // the shell ended before its last statement
-		}
-		last := s.pipelines[numbers[0]]
-		if _, seen := reports[last.scope]; !seen {
-			reports[last.scope] = report{last.programs, numbers[1:]}
-		}
-	}
-	return reports
-}
-
-// explains returns each program's status, if the report accounts for the status that its scope ended with.
-func (r report) explains(status int) (statuses []int, ok bool) {
-	switch {
-	case len(r.statuses) > 0 && r.statuses[0] != status:
-		return nil, false
-	case len(r.programs) == 1: // after a loop, PIPESTATUS is about something inside it
-		return []int{status}, true
-	case len(r.statuses) == 1+len(r.programs):
-		return r.statuses[1:], true
-	}
-	return nil, false
 }

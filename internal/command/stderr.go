@@ -22,6 +22,8 @@ type clues struct {
 	fromEnv string
 	// brokenPipe is set if a program that ignores SIGPIPE, as Python does, seems to have lost its reader.
 	brokenPipe bool
+	// unbound is set if `set -u` has ended a shell.
+	unbound bool
 }
 
 // readStderr acts on the reporter: lines and passes the others on, until the end.
@@ -41,6 +43,7 @@ func (r Run) readStderr(stderr io.Reader) (found clues) {
 		}
 		if !reported && len(part) > 0 {
 			found.brokenPipe = found.brokenPipe || bytes.Contains(part, []byte("roken pipe")) || bytes.Contains(part, []byte("EPIPE"))
+			found.unbound = found.unbound || bytes.HasSuffix(part, []byte(": unbound variable\n"))
 			if r.Stderr != nil {
 				_, _ = r.Stderr.Write(part) // a lost log must not fail the task
 			}

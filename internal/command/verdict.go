@@ -24,11 +24,13 @@ const (
 const ignoresSIGPIPE = "if that is because the next program stopped reading, as head does, " +
 	"let this one die of SIGPIPE, or put `sed -n 1,10p` in the place of `head`"
 
+const mayFail = "write `|| true` after a program that may fail"
+
 // ending is what is known of a run whose shell has ended.
 type ending struct {
 	*Command
 	dir     string
-	reports map[int]report
+	reports *reports
 	clues   clues
 	// pathHint is set if the job has replaced the PATH.
 	pathHint string
@@ -38,14 +40,17 @@ type ending struct {
 type failure struct {
 	program
 	status int
+	// earlier is set outside the last pipeline.
+	earlier bool
 }
 
 // verdict returns nil or a Problem.
 func (e ending) verdict(status int) error {
 	failures, explained := e.failuresIn(wholeCommand, status)
-	if !explained && status != 0 {
+	if !explained && status != 0 || status == 0 && !e.script.lone && e.endedEarly(wholeCommand) {
 		failures = []failure{{status: status}}
 	}
+	failures = append(e.earlierFailures(), failures...)
 	if len(failures) == 0 {
 		return nil
 	}
@@ -63,12 +68,15 @@ func (e ending) verdict(status int) error {
 	if e.clues.brokenPipe && len(failures) == 1 && failures[0].piped {
 		messages[0] += ": " + ignoresSIGPIPE
 	}
+	if slices.ContainsFunc(failures, func(f failure) bool { return f.earlier && !f.didNotStart() }) {
+		messages[len(messages)-1] += "; " + mayFail
+	}
 	return &model.Problem{Class: model.Problem_CLASS_FAILED, Command: e.text, Message: strings.Join(messages, "; also ")}
 }
 
 // failuresIn judges the last pipeline of a scope that ended with status, if its report tells which that was.
 func (e ending) failuresIn(scope, status int) (failures []failure, explained bool) {
-	last := e.reports[scope]
+	last := e.reports.last[scope]
 	statuses, explained := last.explains(status)
 	for i, status := range statuses {
 		p := last.programs[i]
@@ -77,35 +85,78 @@ func (e ending) failuresIn(scope, status int) (failures []failure, explained boo
 				failures = append(failures, inner...)
 				continue
 			}
+			if status == 0 && e.endedEarly(p.scope) {
+				failures = append(failures, failure{program: p})
+			}
 		}
 		if !e.succeeded(p, status) {
-			failures = append(failures, failure{p, status})
+			failures = append(failures, failure{program: p, status: status})
 		}
 	}
 	return failures, explained
 }
 
+// endedEarly reports whether a scope neither came to its end nor chose to leave before that.
+func (e ending) endedEarly(scope int) bool {
+	if len(e.reports.last[scope].statuses) > 0 {
+		return false
+	}
+	exits := e.reports.subshellExits
+	if scope == wholeCommand {
+		exits = e.reports.shellExits
+	}
+	// An error can also strike within a file that is sourced, or in the arguments of exec.
+	return exits <= 0 || e.clues.unbound
+}
+
 func (e ending) succeeded(p program, status int) bool {
 	if e.accepts != nil {
-		return e.accepts(status) && (e.clues.complaint == "" || !failure{p, status}.didNotStart())
+		return e.accepts(status) && (e.clues.complaint == "" || !failure{status: status}.didNotStart())
 	}
 	if status == 0 || status == brokenPipe {
 		return true
 	}
-	if status == 1 && p.mayNotStart && e.clues.complaint != "" {
-		return false // the status is the shell's
+	if e.mayBeFromShell(p, status) {
+		return false
 	}
 	return status == 1 && p.isGrep() || slices.ContainsFunc(p.names, func(name string) bool {
 		return e.okExits[okExit{name, status}] || e.okExits[okExit{path.Base(name), status}]
 	})
 }
 
+// mayBeFromShell reports whether a status may be bash's own, for a program that it could not start.
+func (e ending) mayBeFromShell(p program, status int) bool {
+	return status == 1 && p.mayNotStart && e.clues.complaint != ""
+}
+
+// earlierFailures returns the first few failures outside the last pipeline.
+func (e ending) earlierFailures() []failure {
+	const most = 3
+	failures := slices.DeleteFunc(slices.Clone(e.reports.earlier), e.succeededEarlier)
+	return failures[:min(len(failures), most)]
+}
+
+func (e ending) succeededEarlier(f failure) bool {
+	if f.status == 1 && f.answers() {
+		return !e.mayBeFromShell(f.program, f.status)
+	}
+	for ok := range e.okExits {
+		if f.compound && ok.status == f.status {
+			return true // The status may be that of any program within it.
+		}
+	}
+	return e.succeeded(f.program, f.status)
+}
+
 func (f failure) didNotStart() bool { return f.status == cannotExecute || f.status == notFound }
 
 func (e ending) describe(f failure) string {
 	message := fmt.Sprintf("exit status %d", f.status)
-	if f.label != "" && !e.script.lone {
+	if f.label != "" && (f.earlier || !e.script.lone) {
 		message += " from `" + f.label + "`"
+	}
+	if f.status == 0 {
+		return message + ", but bash stopped before the end of the command"
 	}
 	if f.status > signalled {
 		if name := unix.SignalName(syscall.Signal(f.status - signalled)); name != "" {
