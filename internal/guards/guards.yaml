@@ -694,6 +694,15 @@
   package: internal/plan
   test: TestStages
 
+- name: shell-reached-its-end
+  rule: Status 0 from a shell that did not report its end is a failure.
+  edits:
+    - file: internal/command/verdict.go
+      text: 'return exits <= 0 || e.clues.unbound'
+      with: 'return exits <= 0 && false'
+  package: internal/command
+  test: TestLostStatusIsNoSuccess
+
 # 7. Every job ends.
 
 - name: claims-on-lease
