@@ -664,6 +664,15 @@
   package: internal/storage
   test: TestDamagedStagedPartLeavesTheOldResultWhole
 
+- name: count-parts
+  rule: A reader notices that a part has gone since the commit.
+  edits:
+    - file: internal/storage/part_count.go
+      text: 'len(kept(winners, writing)), len(winners)'
+      with: '0, 0'
+  package: internal/storage
+  test: TestALostPartIsNoticed
+
 - name: old-success-first
   rule: An old _SUCCESS leaves before any part changes.
   edits:

@@ -77,7 +77,7 @@ type Reading_Formats int32
 const (
 	// A file's first bytes tell its compression, and an archive is refused.
 	Reading_FORMATS_UNSPECIFIED Reading_Formats = 0
-	// The end of its name does (.gz, .bz2, .deflate, .zst, .xz), and nothing is refused.
+	// The end of its name does (.gz, .lz4 and so on). An archive is refused only if it is named as one.
 	Reading_FORMATS_BY_SUFFIX Reading_Formats = 1
 	// Nothing is decompressed or refused.
 	Reading_FORMATS_NONE Reading_Formats = 2
