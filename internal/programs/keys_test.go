@@ -102,13 +102,33 @@ func TestAReducerGetsAllTheLinesThatStartWithAWord(t *testing.T) {
 	}
 }
 
+func TestAReducerGetsAllTheLinesThatStartWithACell(t *testing.T) {
+	for _, separator := range []string{",", ";", "|"} {
+		var input, want strings.Builder
+		for _, cell := range []string{"", "New Delhi", "New York", "a", "a!", "b"} {
+			for n := range 5 {
+				fmt.Fprintf(&input, "%s%s%d\n", cell, separator, n)
+			}
+			fmt.Fprintln(&want, cell, 10)
+		}
+		reducer := `awk -F'` + separator + `' '{n[$1] += $2} END {for (k in n) print k, n[k]}'`
+		for _, totalOrder := range []bool{false, true} {
+			step := &model.Step{Reducer: reducer, Reducers: 4, TotalOrder: totalOrder}
+			parts, _, err := run(t, inmemory.Job{Step: step}, input.String())
+			if err != nil || !slices.Equal(sortedLines(parts...), sortedLines(want.String())) {
+				t.Errorf("%v: got %q, %v", step, parts, err)
+			}
+		}
+	}
+}
+
 func TestFirstWordsKeepATotalOrder(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	var keys []string
 	for range 500 {
 		key := make([]byte, r.IntN(5))
 		for i := range key {
-			key[i] = "\x01\x1f  !ab\xff"[r.IntN(8)]
+			key[i] = "\x01\x1f  !,ab\xff"[r.IntN(9)]
 		}
 		keys = append(keys, string(key))
 	}
