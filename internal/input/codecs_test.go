@@ -214,6 +214,7 @@ func TestUnsupportedIsNeitherTextNorCorrupt(t *testing.T) {
 		"neither Snappy's frames":         {name: ".snappy", content: string(snappy.Encode(nil, []byte(text+text)))},
 		"snappy-java":                     {name: ".snappy", content: "\x82SNAPPY\x00\x00\x00\x00\x01"},
 		"named *.snappy or *.lz4":         {content: hadoopBlock(t, ".lz4", text)},
+		"in Hadoop's blocks":              {content: hadoopBlock(t, ".snappy", strings.Repeat("x", 218_000), strings.Repeat("y", 218_000))},
 		"zstd before version 0.8":         {name: ".zst", content: "\x27\xb5\x2f\xfd\x00"},
 		"is an LZO file":                  {name: ".lzo", content: "\x89LZO\x00\r\n\x1a\n", how: bySuffix},
 		"Unix compress":                   {content: "\x1f\x9d\x90a\x14\x00"},

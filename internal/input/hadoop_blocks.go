@@ -85,16 +85,18 @@ func mayBeHadoopBlocks(head []byte) bool {
 
 // isHadoopBlocks is for a file with no such suffix, and so looks into the first chunk too.
 func isHadoopBlocks(head []byte) bool {
-	const usualBlock = 256 << 10
+	// One large write makes a block of several chunks.
+	const usualChunk, largestBlock = 256 << 10, 16 << 20
 	if len(head) <= hadoopHeaderSize || !mayBeHadoopBlocks(head) {
 		return false
 	}
 	block, chunk := int(binary.BigEndian.Uint32(head)), head[hadoopHeaderSize:]
-	if block == 0 || block > usualBlock {
+	if block == 0 || block > largestBlock || binary.BigEndian.Uint32(head[4:]) > usualChunk {
 		return false
 	}
 	snappySize, _ := binary.Uvarint(chunk)
-	return snappySize == uint64(block) || beginsLZ4(chunk, block)
+	fillsChunk := snappySize > usualChunk/2 && snappySize <= uint64(min(block, usualChunk))
+	return snappySize == uint64(block) || fillsChunk || beginsLZ4(chunk, block)
 }
 
 // beginsLZ4 checks a chunk's first sequence: some literals, and then either the end or a match within those literals.
