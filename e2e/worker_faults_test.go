@@ -153,7 +153,7 @@ func TestASmallJobFinishesBesideOneThatHoldsEverySlot(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t).StartCluster(1)
 	c.StartWorker("--slots", "2")
-	large := startHeldJob(t, c, "map")
+	large := startHeldJob(t, c, "map", "--no-backups=false")
 	runs := large.awaitRuns(2)
 
 	c.Client.Write("words", "b a b\n")

@@ -41,8 +41,11 @@ type loop struct {
 	// busyAt is when the last attempt ended, or else when the worker started.
 	busyAt time.Time
 
-	ended      chan *model.Outcome
-	answers    chan answer
+	ended     chan *model.Outcome
+	answers   chan answer
+	deletions chan deletion
+	// stopped is closed once the loop no longer receives.
+	stopped    <-chan struct{}
 	background sync.WaitGroup
 }
 
@@ -50,6 +53,7 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 	// Calls outlive ctx, to say goodbye.
 	calls, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
+	l.deletions, l.stopped = make(chan deletion), calls.Done()
 	l.line.due = time.NewTimer(0)
 	defer l.line.due.Stop()
 	tick := time.NewTicker(progressEvery)
@@ -78,6 +82,9 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 			}
 		case outcome := <-l.ended:
 			l.finish(ctx, outcome)
+		case d := <-l.deletions:
+			l.roster.Deleted(d.claims, d.ok)
+			l.line.hurry()
 		case <-tick.C:
 			l.gatherProgress()
 			l.makeSpace()
@@ -140,6 +147,7 @@ func (l *loop) apply(ctx context.Context, effects roster.Effects) {
 	for _, claim := range effects.Losers {
 		l.background.Go(func() { l.shelf.Discard(claim.Job, claim.Attempt) })
 	}
+	l.deleteSpent(ctx, effects.Delete)
 	for _, id := range effects.Forget {
 		l.forget(id)
 	}

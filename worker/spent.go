@@ -2,29 +2,57 @@ package worker
 
 import (
 	"context"
+	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// deleteSpent deletes files that a job of several steps has done with. Whatever it misses goes with the job.
+// deleteRetry is the pause before a deletion that failed may start again.
+const deleteRetry = time.Second
+
+// A deletion is how the deleting of some spent files ended.
+type deletion struct {
+	claims []*model.Claim
+	ok     bool
+}
+
+// deleteSpent deletes files that a job of several steps has done with, and then tells the loop.
 func (l *loop) deleteSpent(ctx context.Context, claims []*model.Claim) {
-	byJob := map[*job][]*model.Claim{}
+	byJob := map[string][]*model.Claim{}
 	for _, claim := range claims {
-		if j := l.jobs[claim.Job]; j != nil {
-			byJob[j] = append(byJob[j], claim)
-		}
+		byJob[claim.Job] = append(byJob[claim.Job], claim)
 	}
-	for j, claims := range byJob {
+	for id, claims := range byJob {
+		j := l.keep(id)
 		// Detached, since a storage that hangs must not keep the worker from stopping.
 		detach(func() {
-			r, err := j.revisionFor(ctx, claims[0])
+			err := j.deleteFiles(ctx, claims)
 			if err != nil {
-				return
+				l.Logger.Debug("cannot delete spent files yet", "job", id, "error", err)
+				pause(ctx, deleteRetry)
 			}
-			backend, err := j.storageFor(ctx, r)
-			for i := 0; i < len(claims) && err == nil && ctx.Err() == nil; i++ {
-				(*backend).Discard(claims[i], false)
+			select {
+			case l.deletions <- deletion{claims, err == nil}:
+			case <-l.stopped:
 			}
 		})
 	}
+}
+
+func (j *job) deleteFiles(ctx context.Context, claims []*model.Claim) error {
+	r, err := j.revisionFor(ctx, claims[0])
+	if err != nil {
+		return err
+	}
+	backend, err := j.storageFor(ctx, r)
+	if err != nil {
+		return err
+	}
+	for _, claim := range claims {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		(*backend).Discard(claim, false)
+	}
+	return nil
 }

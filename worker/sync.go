@@ -113,7 +113,6 @@ func (l *loop) receive(ctx context.Context, a answer) {
 	l.noteContact(a)
 	if a.err == nil {
 		l.apply(ctx, l.roster.Reply(a.reply))
-		l.deleteSpent(ctx, a.reply.Spent)
 		if id := a.request.Worker.Id; id == l.roster.ID() && id != l.line.joinedAs {
 			l.line.joinedAs = id
 			l.Logger.Info("joined", "id", id, "address", cmp.Or(a.request.Worker.Location.GetAddress(), "none"))

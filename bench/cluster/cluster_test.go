@@ -61,23 +61,26 @@ func BenchmarkDeadWorkersTask(b *testing.B) {
 	s := harness.New(b)
 	c := s.StartCluster(3)
 	s.Write("in", "x\n")
-	s.Write("starts", "")
 	busy := c.StartWorker("--slots", "1")
-	job := c.StartClient("run", "-i", "in", "-o", "out", "--env", "STARTS="+s.Path("starts"), "--mapper", `echo >>"$STARTS"; sleep 600`)
-	awaitStart := func(n int) {
-		job.Await(fmt.Sprintf("the task has started %d times", n), func() bool { return len(s.Read("starts")) == n })
-	}
-	awaitStart(1)
 
 	var times []time.Duration
 	for b.Loop() {
+		// Each round has a job of its own, since a task that loses eight workers fails its job.
+		out := fmt.Sprint("out", len(times))
+		s.Write("starts", "")
+		job := c.StartClient("run", "-i", "in", "-o", out, "--env", "STARTS="+s.Path("starts"), "--mapper", `echo >>"$STARTS"; sleep 600`)
+		awaitStart := func(n int) {
+			job.Await(fmt.Sprintf("the task has started %d times", n), func() bool { return len(s.Read("starts")) == n })
+		}
+		awaitStart(1)
 		spare := c.StartWorker("--slots", "1")
 		c.AwaitWorkers(2)
 		settle()
 		start := time.Now()
 		busy.Signal(syscall.SIGKILL)
-		awaitStart(len(times) + 2)
+		awaitStart(2)
 		times, busy = append(times, time.Since(start)), spare
+		c.StartClient("cancel", out).Wait(0)
 	}
 	report(b, times)
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/plan"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
@@ -86,6 +88,7 @@ func (s *starter) start(ctx context.Context) (job *Job, err error) {
 	if holding.Owner.Fingerprint == s.planned.Fingerprint {
 		afresh = Fresh
 	}
+	opened := time.Now()
 	status, held, err := owner.hold(ctx)
 	switch {
 	case errors.Is(err, ErrNoJob) && owner.link.Autonomous():
@@ -113,7 +116,16 @@ func (s *starter) start(ctx context.Context) (job *Job, err error) {
 		return nil, fmt.Errorf("output %s is taken by job %s, a different job that is running; "+
 			"wait for it, or stop it with `sheaf cancel %[2]s`", s.output, owner.ID)
 	}
+	// A task that kills `sheaf run` once too often fails its job only when the state is next opened. To resume it now
+	// would hide that failure.
+	if !owner.OnCluster() && lostWorkerSince(status, opened) && stored.SameJob(s.planned.Spec) {
+		return owner, nil
+	}
 	return s.inherit(ctx, owner, status, stored)
+}
+
+func lostWorkerSince(status *model.Status, since time.Time) bool {
+	return status.Cause.GetProblem().GetClass() == model.Problem_CLASS_WORKER_LOST && status.EndedAt >= since.UnixNano()
 }
 
 // almostDone returns the same job if it has published and given up the output, but is not yet stored as ended.

@@ -733,13 +733,58 @@
   test: TestTranscripts/failures.txt
 
 - name: max-losses
-  rule: So does a task that keeps killing its worker.
+  rule: A task whose file never lasts fails its job.
   edits:
     - file: internal/sched/report.go
-      text: 'after.lost >= maxLosses || '
+      text: 'limited && worn >= 0'
+      with: 'false && worn >= 0'
+  package: internal/sched
+  test: TestMapOutputThatIsLostWithAnotherJobsWorkersFailsNoJob
+
+- name: excused-losses
+  rule: Files that are lost while their worker runs another job do not count towards that.
+  edits:
+    - file: internal/sched/stage.go
+      text: ' && !failure.Excused'
       with: ''
   package: internal/sched
-  test: TestATaskThatKeepsKillingWorkersFailsItsJob
+  test: TestMapOutputThatIsLostWithAnotherJobsWorkersFailsNoJob
+
+- name: max-deaths
+  rule: A task that keeps killing its worker fails its job.
+  edits:
+    - file: internal/sched/report.go
+      text: 'times = j.fatalDeaths(c)'
+      with: 'times = 0'
+  package: internal/sched
+  test: TestTranscripts/killer.txt
+
+- name: suspect-alone
+  rule: A task that may be killing workers shares its worker with no other.
+  edits:
+    - file: internal/sched/claim.go
+      text: 'return w.alone > 0 || b.isolated[w]'
+      with: 'return false'
+  package: internal/sched
+  test: TestTranscripts/killer.txt
+
+- name: suspect-reserves
+  rule: A worker is emptied for such a task.
+  edits:
+    - file: internal/sched/plan.go
+      text: 's.reserveWorkers(j, now)'
+      with: ''
+  package: internal/sched
+  test: TestTranscripts/killer-reserve.txt
+
+- name: no-preemption
+  rule: A job without backups is never preempted.
+  edits:
+    - file: internal/sched/share.go
+      text: '!j.Spec.Policy.GetBackups()'
+      with: 'false'
+  package: internal/sched
+  test: TestTranscripts/share-side-effects.txt
 
 - name: stall
   rule: An attempt that makes no progress is killed.

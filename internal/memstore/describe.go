@@ -20,7 +20,11 @@ func Describe(c model.Change, spec func(job string) *model.Spec) string {
 		case *model.Job:
 			writes = append(writes, v.Id+" is "+v.State.Word())
 		case *model.Claim:
-			writes = append(writes, attempt(v)+" to "+v.Worker)
+			text := attempt(v) + " to " + v.Worker
+			if v.Alone {
+				text += " alone"
+			}
+			writes = append(writes, text)
 		case *model.Outcome:
 			writes = append(writes, attempt(v.Claim)+fate(v, record.Table))
 		}
@@ -43,6 +47,8 @@ func fate(o *model.Outcome, table model.Table) string {
 		return " " + strings.TrimPrefix(o.Problem.Class.String(), "CLASS_")
 	case table == model.Failures:
 		return " replaced"
+	case o.Excused:
+		return " lost, excused"
 	case o.Lost:
 		return " lost"
 	}

@@ -24,6 +24,8 @@ type Effects struct {
 	Discard []string
 	// Losers lists attempts that were reported and have not won, whose files the worker holds.
 	Losers []*model.Claim
+	// Delete lists winners whose files to delete. Each must be followed by one call of Deleted.
+	Delete []*model.Claim
 	// Forget lists jobs whose files to delete.
 	Forget []string
 	// Rejoined says that the lease has ended, and the worker has a new id.
@@ -63,6 +65,8 @@ type Roster struct {
 	fence, answered int64
 	// needed is that reply's list of the jobs that have yet to read files that the worker holds.
 	needed []string
+	// spent holds the attempts whose files that reply said to delete. They map to true once that is done.
+	spent map[string]bool
 
 	draining, leaving bool
 }
@@ -107,6 +111,7 @@ func (r *Roster) Request(jobs []string) *model.SyncRequest {
 	req := &model.SyncRequest{
 		Worker: proto.CloneOf(r.self), Sequence: r.sent, Jobs: jobs, Draining: r.draining, Leaving: r.leaving,
 	}
+	req.Deleted = r.deleted()
 	reported := 0
 	for _, e := range r.entries {
 		switch {
@@ -136,7 +141,7 @@ func (r *Roster) Reply(reply *model.SyncResponse) Effects {
 	r.self.Lease, r.needed = cmp.Or(reply.Lease, r.self.Lease), reply.NeededJobs
 	kill := r.keepOnly(reply.Claims)
 	r.admit(reply.Claims)
-	return Effects{Kill: kill, Start: r.fill(), Losers: reply.Losers, Forget: reply.ForgetJobs}
+	return Effects{Kill: kill, Start: r.fill(), Losers: reply.Losers, Delete: r.admitSpent(reply.Spent), Forget: reply.ForgetJobs}
 }
 
 // Progress notes how far a running attempt has come.

@@ -77,13 +77,17 @@ func (b *batch) stillOpen(offers []*offer) []*offer {
 	return slices.DeleteFunc(offers, func(o *offer) bool { return !o.stage.mayHavePending() || b.jobs[o.job] })
 }
 
-func (b *batch) hasRoom(w *worker) bool { return w.load+len(b.given[w]) < int(w.Slots) }
+// load counts the worker's claims, with those in the batch.
+func (b *batch) load(w *worker) int { return w.load + len(b.given[w]) }
+
+func (b *batch) hasRoom(w *worker) bool { return b.load(w) < int(w.Slots) && !b.runsSuspect(w) }
+
+func (b *batch) runsSuspect(w *worker) bool { return w.alone > 0 || b.isolated[w] }
 
 // give claims one of the offer's tasks for the worker, if it should have one.
 func (s *Scheduler) give(b *batch, o *offer, w *worker) bool {
 	j, st := o.job, o.stage
-	rest := j.rests[w.Id]
-	if !s.suits(w, j, st) || rest.lasts(b.now) && rest.unfit != nil || s.yields(o, w, b.now) {
+	if !s.suits(w, j, st) || j.rests[w.Id].unfitAt(b.now) || s.yields(o, w, b.now) {
 		return false
 	}
 	_, shared := b.jobs[j]
@@ -92,11 +96,7 @@ func (s *Scheduler) give(b *batch, o *offer, w *worker) bool {
 		b.jobs[j] = true
 		return false
 	}
-	taken := func(t *task) bool { return b.tasks[t] }
-	n, ok := st.takeAgain(taken, func(t *task) bool { return !s.betterElsewhere(j, st, t, w) })
-	if !ok && !rest.lasts(b.now) {
-		n, ok = st.takeFresh(taken)
-	}
+	n, ok := s.takeTask(b, j, st, w)
 	if !ok {
 		return false
 	}
@@ -109,9 +109,32 @@ func (s *Scheduler) give(b *batch, o *offer, w *worker) bool {
 	return true
 }
 
+// takeTask picks the worker's next task: a suspect if the worker is empty, or else a retry, or else a fresh task.
+func (s *Scheduler) takeTask(b *batch, j *job, st *stage, w *worker) (int32, bool) {
+	taken := func(t *task) bool { return b.tasks[t] }
+	fits := func(t *task) bool { return !taken(t) && !s.betterElsewhere(j, st, t, w) }
+	suspect := st.nextSuspect(fits)
+	switch {
+	case suspect != nil && b.load(w) == 0 && (!w.reserved || j.reserved[w]):
+		j.releaseWorkers()
+		return st.takeAgain(taken, func(t *task) bool { return t == suspect })
+	case w.reserved:
+		return 0, false
+	case suspect != nil && (w.load == 0 || suspect.deaths().alone > 0):
+		// The job's other tasks may kill too. They wait if another job has just beaten the suspect to this worker, or
+		// if the suspect has already died alone.
+		return 0, false
+	}
+	n, ok := st.takeAgain(taken, func(t *task) bool { return !t.suspect() && fits(t) })
+	if ok || j.rests[w.Id].lasts(b.now) {
+		return n, ok
+	}
+	return st.takeFresh(taken)
+}
+
 // mayPrefetch keeps tasks from waiting behind those of another job, which may be long.
 func (s *Scheduler) mayPrefetch(b *batch, o *offer, w *worker) bool {
-	return w.load+len(b.given[w]) < int(w.Slots)*(1+s.prefetch(o)) &&
+	return b.load(w) < int(w.Slots)*(1+s.prefetch(o)) && !b.runsSuspect(w) &&
 		!slices.ContainsFunc(w.claims, func(c *claim) bool { return c.job != o.job && c.report == nil }) &&
 		!slices.ContainsFunc(b.given[w], func(j *job) bool { return j != o.job })
 }
@@ -146,7 +169,10 @@ func (s *Scheduler) claim(b *batch, j *job, st *stage, n, nth int32, w *worker) 
 	j.served = s.serial
 	c := &model.Claim{
 		Job: j.Id, Stage: st.index, Task: n, Copy: nth, Attempt: model.AttemptName(s.fence, s.serial), Worker: w.Id,
-		Revision: j.Revision, Inputs: j.inputs(st), ClaimedAt: b.now,
+		Revision: j.Revision, Inputs: j.inputs(st), ClaimedAt: b.now, Alone: st.tasks[n].suspect(),
+	}
+	if c.Alone {
+		b.isolated[w] = true
 	}
 	return model.Change{
 		Verb: "claim",

@@ -26,6 +26,13 @@ type job struct {
 	scannedAt int64
 	// barred holds the workers that others could not reach, and accusers those on whose word that was.
 	barred, accusers map[string]bool
+	// reserved holds the workers that are being emptied for a suspect, which has waited since reservedAt.
+	reserved   map[*worker]bool
+	reservedAt int64
+	// excused holds the dead workers whose files are lost through no fault of this job.
+	excused map[string]bool
+	// sweeps holds, by worker, the files that it has been told to delete.
+	sweeps map[string]*sweep
 }
 
 func (j *job) isRunning() bool { return j != nil && j.stages != nil }
@@ -55,11 +62,14 @@ func (s *Scheduler) putJob(record *model.Job, revision int64) {
 	case runs && !j.isRunning():
 		j.rests, j.slow = map[string]*rest{}, map[string]bool{}
 		j.barred, j.accusers = map[string]bool{}, map[string]bool{}
+		j.reserved, j.excused = map[*worker]bool{}, map[string]bool{}
+		j.sweeps = map[string]*sweep{}
 		for index, spec := range record.Spec.Stages {
 			j.stages = append(j.stages, &stage{Stage: spec, index: int32(index), tasks: make([]task, spec.Tasks), held: map[string]int32{}})
 		}
 		s.running = slices.Insert(s.running, i, j)
 	case !runs && j.isRunning():
+		j.releaseWorkers()
 		*j = job{Job: record, stored: revision}
 		s.running = slices.Delete(s.running, i, i+1)
 		s.ended = append(s.ended, j.Id)
@@ -102,6 +112,9 @@ func (j *job) forgetWinners(st *stage) {
 	for i := range st.tasks {
 		t := &st.tasks[i]
 		j.stderrBytes -= len(t.winner.GetStderr())
+		if t.winner != nil && t.setbacks != nil {
+			t.setbacks.died = nil // The win still shows that it does not kill workers.
+		}
 		t.winner, t.stored = nil, 0
 	}
 	clear(st.held)
@@ -118,6 +131,9 @@ func (j *job) putFailure(failure *model.Outcome) {
 	}
 	if failure.Claim.Revision == j.Revision {
 		t.setbacks = t.setbacks.with(failure)
+		if t.suspect() && !slices.Contains(st.suspects, t) {
+			st.suspects = append(st.suspects, t)
+		}
 		st.requeue(failure.Claim.Task)
 	}
 }

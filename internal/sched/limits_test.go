@@ -50,18 +50,3 @@ func TestAJobsStderrIsBounded(t *testing.T) {
 		t.Errorf("%d bytes are kept of %d noisy tasks", kept, status.NoisyTasks)
 	}
 }
-
-func TestATaskThatKeepsKillingWorkersFailsItsJob(t *testing.T) {
-	w := newWorld(t)
-	w.play("submit j attempts=1")
-	for i := range 50 {
-		if status, _ := w.sched.Status("j"); status.State != model.State_STATE_RUNNING {
-			t.Fatalf("the job ended after %d losses", i)
-		}
-		w.play(fmt.Sprint("join w", i))
-		w.play(fmt.Sprint("expire w", i))
-	}
-	if status, _ := w.sched.Status("j"); status.State != model.State_STATE_FAILED || status.CauseCount != 50 || status.Stages[0].Attempts != 50 {
-		t.Error(status)
-	}
-}

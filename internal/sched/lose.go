@@ -37,9 +37,10 @@ func (j *job) sources(c *claim) (tasks []*task) {
 	return tasks
 }
 
-func lose(change *model.Change, t *task) {
-	record := model.Record{Table: model.Done, Value: proto.CloneOf(t.winner)}
-	record.Value.(*model.Outcome).Lost = true
+func (j *job) lose(change *model.Change, t *task) {
+	lost := proto.CloneOf(t.winner)
+	lost.Lost, lost.Excused = true, j.excused[lost.Claim.Worker]
+	record := model.Record{Table: model.Done, Value: lost}
 	change.Verb = "lose"
 	change.If = append(change.If, model.Guard{Key: record.Key(), Revision: t.stored})
 	change.Put = append(change.Put, record)

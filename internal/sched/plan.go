@@ -22,6 +22,8 @@ type batch struct {
 	jobs  map[*job]bool
 	// given holds the job of each claim in the batch, by worker.
 	given map[*worker][]*job
+	// isolated holds the workers that are given a suspect.
+	isolated map[*worker]bool
 }
 
 func (b *batch) full() bool { return len(b.changes) >= maxBatchChanges || b.bytes >= maxBatchBytes }
@@ -52,7 +54,7 @@ func (b *batch) addAlone(j *job, change model.Change) bool {
 
 // Plan returns the next batch of changes, or none if nothing is left to do.
 func (s *Scheduler) Plan(now int64) []model.Change {
-	b := &batch{now: now, tasks: map[*task]bool{}, jobs: map[*job]bool{}, given: map[*worker][]*job{}}
+	b := &batch{now: now, tasks: map[*task]bool{}, jobs: map[*job]bool{}, given: map[*worker][]*job{}, isolated: map[*worker]bool{}}
 	for len(s.joining) > 0 && !b.full() {
 		w := s.joining[0]
 		s.joining = s.joining[1:]
@@ -64,6 +66,7 @@ func (s *Scheduler) Plan(now int64) []model.Change {
 	s.makeRoom(now)
 	s.planReports(b)
 	for _, j := range s.running {
+		s.reserveWorkers(j, now)
 		if j.open() == nil && !b.full() {
 			b.addAlone(j, s.end(j, model.State_STATE_SUCCEEDED, now))
 		}

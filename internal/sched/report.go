@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// maxLosses stops a task that keeps killing its worker, or whose file never lasts.
+	// maxLosses stops a task that keeps finding its worker unfit, or whose file never lasts.
 	maxLosses = 50
 	// A job keeps this much of its winners' stderr, and as much again for failures.
 	maxJobStderr  = 4 << 20
@@ -168,7 +168,11 @@ func (s *Scheduler) fail(change *model.Change, c *claim, rest *rest, now int64) 
 		if limited && after.failed >= j.Spec.Policy.MaxAttempts && j.task(c.Place()).claims[1-c.Copy] == nil {
 			times = after.failed
 		}
-	case model.Problem_CLASS_UNFIT, model.Problem_CLASS_WORKER_LOST:
+	case model.Problem_CLASS_WORKER_LOST:
+		if limited {
+			times = j.fatalDeaths(c)
+		}
+	case model.Problem_CLASS_UNFIT:
 		noPath := c.report.Problem.Unreachable && after.cutOff >= maxCutOff && j.stages[c.Stage].winners == 0
 		if limited && (after.lost >= maxLosses || noPath || s.allUnfit(j, c.worker, rest)) {
 			times = after.lost
@@ -183,7 +187,7 @@ func (s *Scheduler) fail(change *model.Change, c *claim, rest *rest, now int64) 
 			times = sources[worn].setbacks.lost
 		case len(sources) > 0:
 			for _, source := range sources {
-				lose(change, source)
+				j.lose(change, source)
 			}
 			return true
 		}

@@ -25,6 +25,9 @@ type rest struct {
 
 func (r *rest) lasts(now int64) bool { return r != nil && now < r.until }
 
+// unfitAt reports whether the worker must be given none of the job's tasks, not even retries.
+func (r *rest) unfitAt(now int64) bool { return r.lasts(now) && r.unfit != nil }
+
 // after returns the rest that follows an outcome.
 func (r *rest) after(o *model.Outcome, now int64) *rest {
 	class := o.Problem.GetClass()

@@ -34,6 +34,9 @@ func (s *Scheduler) makeRoom(now int64) {
 // cheapestSlot returns the youngest attempt whose slot the starved job could use. No job gives up its last.
 func (s *Scheduler) cheapestSlot(starved *job, now int64) (youngest *claim) {
 	for _, j := range s.running {
+		if !j.Spec.Policy.GetBackups() {
+			continue // Its tasks may have side effects, which only a fault may repeat.
+		}
 		for _, st := range j.stages {
 			for e := st.claims.Front(); e != nil && j.load > 1; e = e.Next() {
 				c := e.Value.(*claim)
@@ -51,6 +54,11 @@ func (s *Scheduler) cheapestSlot(starved *job, now int64) (youngest *claim) {
 // wouldUse reports whether the job has a task for a free slot of the worker.
 func (s *Scheduler) wouldUse(j *job, w *worker) bool {
 	st := j.open()
-	return st != nil && s.trusts(w, j, st) && (st.next < st.Tasks ||
-		slices.ContainsFunc(st.again, func(n int32) bool { return st.tasks[n].pending() && !s.betterElsewhere(j, st, &st.tasks[n], w) }))
+	if st == nil || w.reserved || !s.trusts(w, j, st) {
+		return false
+	}
+	return st.next < st.Tasks || slices.ContainsFunc(st.again, func(n int32) bool {
+		t := &st.tasks[n]
+		return t.pending() && !t.suspect() && !s.betterElsewhere(j, st, t, w)
+	})
 }

@@ -32,12 +32,14 @@ type stage struct {
 	// Every pending task is at or after next, or in again. Both may also hold tasks that are no longer pending.
 	next  int32
 	again []int32
+	// suspects holds the tasks that must run alone, and perhaps some that have won since.
+	suspects []*task
 
 	// winners includes those that are lost.
 	winners, lost int32
 	// held counts the winners that are not lost, by Location.holder.
 	held map[string]int32
-	// unswept holds, by holder, the winners whose files no worker has been told to delete. It is nil while they are needed.
+	// unswept holds, by holder, the winners whose files are in no sweep yet. It is nil while they are needed.
 	unswept map[string][]*model.Claim
 	// changed is the last revision that wrote a winner.
 	changed          int64
@@ -127,6 +129,8 @@ type setbacks struct {
 	failed, lost, cutOff int32
 	// workers are those that should leave the task to others.
 	workers []string
+	// died holds the attempts that were lost with their workers.
+	died []*model.Claim
 }
 
 func (b *setbacks) with(failure *model.Outcome) *setbacks {
@@ -135,7 +139,9 @@ func (b *setbacks) with(failure *model.Outcome) *setbacks {
 	switch {
 	case blamesCode(failure):
 		next.failed++
-	case failure.Lost, class == model.Problem_CLASS_UNFIT, class == model.Problem_CLASS_WORKER_LOST:
+	case class == model.Problem_CLASS_WORKER_LOST:
+		next.died = append(slices.Clip(next.died), failure.Claim)
+	case failure.Lost && !failure.Excused, class == model.Problem_CLASS_UNFIT:
 		next.lost++
 		if failure.Problem.GetUnreachable() {
 			next.cutOff++

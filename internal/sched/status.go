@@ -154,6 +154,9 @@ func (s *Scheduler) waiting(j *job) string {
 	if j.load > 0 {
 		return ""
 	}
+	if len(j.reserved) > 0 {
+		return "a task has lost several workers, and waits for an empty one to run alone on"
+	}
 	var unfit *worker
 	for _, w := range s.workers {
 		switch r := j.rests[w.Id]; {

@@ -80,7 +80,7 @@ func (s *Scheduler) planBackups(b *batch) {
 				i++
 			}
 			t := &st.tasks[c.Task]
-			if i == len(spare) || t.claims[1] != nil || b.tasks[t] || !s.needsBackup(c, spare[i], b.now) {
+			if i == len(spare) || t.claims[1] != nil || b.tasks[t] || !t.mayBackUp() || !s.needsBackup(c, spare[i], b.now) {
 				continue
 			}
 			change := s.claim(b, j, st, c.Task, 1, spare[i])
@@ -100,7 +100,7 @@ func (s *Scheduler) spare(b *batch, j *job, st *stage) []*worker {
 	for _, queue := range []*list.List{&s.passed, &s.idle} {
 		for e := queue.Front(); e != nil; e = e.Next() {
 			switch w := e.Value.(*worker); {
-			case !b.hasRoom(w) || !s.trusts(w, j, st):
+			case !b.hasRoom(w) || w.reserved || !s.trusts(w, j, st):
 			case j.slow[w.Id]:
 				slow = append(slow, w)
 			default:

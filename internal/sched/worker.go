@@ -16,6 +16,10 @@ type worker struct {
 	// claims are oldest first, and load counts those that it has not reported.
 	claims []*claim
 	load   int
+	// alone counts those of its load that must have the worker to themselves.
+	alone int
+	// reserved says that it takes nothing but the suspect of the job that has reserved it.
+	reserved bool
 
 	// request is its newest one, and asking says that this has not been answered.
 	request *model.SyncRequest
@@ -113,7 +117,7 @@ func (s *Scheduler) Sync(request *model.SyncRequest, lease int64) (expired *mode
 		}
 	}
 	w.news = known != len(w.claims) || known != len(request.Held)+len(request.Finished) ||
-		request.Worker.Lease == 0 || request.Leaving
+		request.Worker.Lease == 0 || request.Leaving || len(request.Deleted) > 0
 	s.stir(w)
 	return nil, true
 }
@@ -177,7 +181,7 @@ func (s *Scheduler) answer(w *worker) *model.SyncResponse {
 		} else if j.needs(w.Location.GetHolder()) {
 			reply.NeededJobs = append(reply.NeededJobs, id)
 		}
-		if j := s.jobs[id]; j.isRunning() {
+		if j := s.jobs[id]; j.isRunning() && !reply.Expired {
 			reply.Spent = append(reply.Spent, j.spent(w)...)
 		}
 	}
@@ -191,14 +195,20 @@ func (s *Scheduler) WorkerGone(id string) {
 	if w == nil || w.stored == 0 {
 		return
 	}
-	for _, c := range slices.Clone(w.claims) {
-		s.releaseClaim(c)
-		s.enqueue(c, c.outcome(model.Problemf(model.Problem_CLASS_WORKER_LOST, "the worker %s stopped answering", w.Name)))
-	}
 	for _, j := range s.running {
+		j.excuseFiles(w)
+		j.cancelSweep(id)
 		delete(j.rests, id)
 		delete(j.slow, id)
 		delete(j.barred, id)
+	}
+	for _, c := range slices.Clone(w.claims) {
+		problem := model.Problemf(model.Problem_CLASS_WORKER_LOST, "the worker %s stopped answering", w.Name)
+		if c.Alone {
+			problem.Message += " while it ran only this task"
+		}
+		s.releaseClaim(c)
+		s.enqueue(c, c.outcome(problem))
 	}
 	if holder := w.Location.GetHolder(); s.holders[holder] == w {
 		delete(s.holders, holder)
@@ -265,4 +275,7 @@ func (s *Scheduler) removeClaim(c *claim) {
 func (c *claim) weigh(n int) {
 	c.worker.load += n
 	c.job.load += n
+	if c.Alone {
+		c.worker.alone += n
+	}
 }

@@ -32,6 +32,9 @@ type attempt struct {
 	sources []*attempt
 	outcome *model.Outcome
 	damage  damage
+	// sweeper is the last worker that was told to delete the file as spent, and deleted says that one has.
+	sweeper string
+	deleted bool
 }
 
 // An edge is one stage's reading of another. A worker caches its winners.
@@ -91,12 +94,15 @@ func (a *attempt) compute() {
 	if k.strikes(k.dawdle) {
 		a.takes += k.between(time.Second, 6*time.Second)
 	}
+	buggy := j.bug != nil && j.buggy == a.Place() && a.stage().Bundle == ""
 	switch lost := cmp.Or(a.fetch(), a.lostInput(missing)); {
 	case k.unfit:
 		a.failAfter(k.lag(a.takes), model.Problemf(model.Problem_CLASS_UNFIT, "the disk is full"))
 	case lost != nil:
 		a.failAfter(k.lag(a.takes), lost)
-	case j.bug != nil && j.buggy == a.Place() && a.stage().Bundle == "":
+	case buggy && j.bug.Class == model.Problem_CLASS_WORKER_LOST:
+		k.after(k.lag(a.takes), &k.process, a.killWorker)
+	case buggy:
 		a.failAfter(k.lag(a.takes), j.bug)
 	case k.strikes(k.fail):
 		a.failAfter(k.between(0, a.takes), model.Problemf(model.Problem_CLASS_FAILED, "bad luck"))
@@ -150,7 +156,8 @@ func (a *attempt) end(problem *model.Problem) {
 	a.outcome = &model.Outcome{Claim: a.Claim, Problem: problem, StartedAt: a.startedAt, EndedAt: k.clock()}
 	if problem == nil {
 		a.outcome.Result = &model.Result{
-			Digest: a.digest(), Counters: map[string]int64{counter: k.random.Int64N(1 << 40)}, Stats: &model.Stats{BytesIn: taskBytes},
+			Size: taskBytes, Digest: a.digest(),
+			Counters: map[string]int64{counter: k.random.Int64N(1 << 40)}, Stats: &model.Stats{BytesIn: taskBytes},
 		}
 		if k.files = append(k.files, a); a.onWorker() {
 			a.outcome.Location = &model.Location{Holder: k.holder}

@@ -23,7 +23,7 @@ func (c *checker) mayRevise(d *deed) {
 			"%s runs again, unasked or too late", d.Id)
 		for _, tasks := range d.tasks {
 			for i := range tasks {
-				tasks[i].failed, tasks[i].cutOff = 0, 0
+				tasks[i].failed, tasks[i].cutOff, tasks[i].died = 0, 0, nil
 			}
 		}
 		if c.w.reached["retry"]++; !next.Spec.SameJob(d.Spec) {
@@ -66,6 +66,9 @@ func (c *checker) fatal(b *book, cause *model.Outcome) bool {
 		return false
 	case class == model.Problem_CLASS_FAILED:
 		return b.task(cause.Claim.Place()).failed >= limit
+	case class == model.Problem_CLASS_WORKER_LOST:
+		c.w.reached["killer stopped"]++
+		return b.task(cause.Claim.Place()).diedAlone() >= loneDeaths
 	case b.task(cause.Claim.Place()).cutOff >= maxCutOff && cause.Problem.Unreachable:
 		c.w.reached["no path between workers"]++
 		return true

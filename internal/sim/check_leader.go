@@ -68,7 +68,7 @@ func (c *checker) atRest(t *term) {
 func (c *checker) idleSlot(t *term) pairing {
 	for _, k := range c.w.workers {
 		m := c.members[k.roster.ID()]
-		if m == nil || t.syncs[m.Id] == nil || !k.able() || len(m.claims) >= int(m.Slots) {
+		if m == nil || t.syncs[m.Id] == nil || !k.able() || len(m.claims) >= int(m.Slots) || c.keptFree(m) {
 			continue
 		}
 		for _, j := range c.w.jobs {
@@ -82,11 +82,30 @@ func (c *checker) idleSlot(t *term) pairing {
 	return pairing{}
 }
 
+// keptFree reports whether the worker's free slots may be idle for a task that must run alone.
+func (c *checker) keptFree(m *member) bool {
+	if slices.ContainsFunc(m.claims, func(held *claim) bool { return held.Alone }) {
+		return true
+	}
+	for _, b := range c.books {
+		for _, tasks := range b.tasks {
+			if b.running() && len(m.claims) > 0 && slices.ContainsFunc(tasks, task.awaitsEmptyWorker) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (t task) pending() bool { return t.claims == [2]*claim{} && (t.winner == nil || t.winner.Lost) }
+
+func (t task) awaitsEmptyWorker() bool { return t.pending() && len(t.died) >= maxDeaths-loneDeaths }
+
 // hasWork reports whether a task is pending in every stage that could be worked on, since one is open at a time.
 func (b *book) hasWork() (has bool) {
 	for stage, tasks := range b.tasks {
 		if b.needed(int32(stage)) && b.ready(int32(stage)) {
-			has = slices.ContainsFunc(tasks, func(t task) bool { return t.claims == [2]*claim{} && (t.winner == nil || t.winner.Lost) })
+			has = slices.ContainsFunc(tasks, task.pending)
 			if !has {
 				return false
 			}

@@ -49,6 +49,7 @@ func (c *checker) mayClaim(b *book, v *model.Claim) {
 	require(t.winner == nil || t.winner.Lost, "promise 1: %s is claimed for a task that has a winner", v.Attempt)
 	require(b.needed(v.Stage), "%s makes a file that nobody needs", v.Attempt)
 	require(m != nil && slices.Contains(m.Formats, b.Spec.Format), "%s goes to %s, which cannot run it", v.Attempt, v.Worker)
+	c.mayRisk(b, v)
 	if v.Copy == 0 {
 		require(t.claims == [2]*claim{}, "%s is claimed for a task that is not pending", v.Attempt)
 	} else {
@@ -85,6 +86,7 @@ func (c *checker) mayWin(d *deed) {
 	require(made.Digest == stored.Digest && made.Counters[counter] == stored.Counters[counter], "%s is stored with another's result", name)
 	require(d.winner.Location.GetHolder() == run.outcome.Location.GetHolder(), "%s is stored as lying where it does not", name)
 	c.consistent(d.book, run)
+	c.cleared(d.book, held.Claim)
 	if held.Copy > 0 {
 		c.w.reached["backup won"]++
 	}
@@ -112,7 +114,11 @@ func (c *checker) mayLose(b *book, o *model.Outcome) {
 	require(!b.Sealed, "%s is lost after the seal", name)
 	require(old != nil && old.Claim.Attempt == name && old.Result.Digest == o.Result.GetDigest(), "%s is lost, and is not the winner", name)
 	require(c.claims[name].missed, "%s is lost, and nobody has missed its file", name)
-	b.losses++
+	if o.Excused {
+		c.w.reached["loss excused"]++
+	} else {
+		b.losses++
+	}
 	c.w.reached["lose"]++
 }
 
@@ -127,7 +133,7 @@ func (c *checker) mayFile(d *deed, o *model.Outcome) {
 		require(t.winner.GetLost() && t.winner.Claim.Attempt == name && d.winner != nil, "%s is replaced, and was not lost", name)
 	case class == model.Problem_CLASS_WORKER_LOST:
 		require(held.orphaned, "promise 5: %s is given up, though its lease lasts", name)
-		d.losses++
+		t.died = append(t.died, o.Claim)
 		c.w.reached["attempt lost"]++
 	case class == model.Problem_CLASS_ABANDONED && d.winner != nil && d.winner.Claim.Place() == held.Place(): // It was outrun.
 	case class == held.report.GetProblem().GetClass(), class == model.Problem_CLASS_UNFIT && held.report.GetProblem().GetUnreachable():
@@ -136,6 +142,7 @@ func (c *checker) mayFile(d *deed, o *model.Outcome) {
 	case class == model.Problem_CLASS_ABANDONED && c.lives[held.Worker].draining:
 	default:
 		require(class == model.Problem_CLASS_ABANDONED && len(c.books) > 1, "promise 5: %s is filed as %v, which is not so", name, class)
+		require(d.Spec.Policy.Backups, "%s is preempted, though its job may have side effects", name)
 		c.w.reached["preempted"]++
 	}
 }

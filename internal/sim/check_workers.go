@@ -28,6 +28,7 @@ func (c *checker) told(t *term, request *model.SyncRequest, reply *model.SyncRes
 		return
 	}
 	c.toldOfFiles(t, request, reply)
+	c.toldOfSpent(t, request, reply)
 	for _, listed := range reply.Claims {
 		stored := c.claims[listed.Attempt]
 		require(stored != nil && stored.Worker == id, "%s tells %s of %s before it is stored", t.name, id, listed.Attempt)
@@ -52,7 +53,7 @@ func (c *checker) heard(k *worker, request *model.SyncRequest, reply *model.Sync
 	rejoined := k.roster.ID() != k.life
 	newer := cmp.Or(cmp.Compare(reply.Fence, k.newest.GetFence()), cmp.Compare(reply.Sequence, k.newest.GetSequence())) > 0
 	if !newer || request.Worker.Id != k.life {
-		require(len(effects.Start)+len(effects.Kill)+len(effects.Forget)+len(effects.Losers) == 0 && !rejoined,
+		require(len(effects.Start)+len(effects.Kill)+len(effects.Forget)+len(effects.Losers)+len(effects.Delete) == 0 && !rejoined,
 			"%s obeys reply %d of leader@%d, which is stale", k.name, reply.Sequence, reply.Fence)
 		if reply.Fence < k.newest.GetFence() {
 			c.w.reached["reply of a deposed leader"]++
@@ -79,6 +80,7 @@ func (c *checker) started(a *attempt) {
 	require(c.runs[a.Attempt] == nil, "%v is started twice", a)
 	require(c.claims[a.Attempt] != nil && c.lives[a.Worker] == k, "%s starts %v, which was never stored for it", k.name, a)
 	require(len(k.running) <= int(k.slots), "%s runs more attempts than it has slots", k.name)
+	c.keptApart(a)
 	c.runs[a.Attempt] = a
 }
 

@@ -41,12 +41,14 @@ type book struct {
 	collected bool
 	// spent is set once the records of a job that succeeded begin to go, which is before it is marked as purged.
 	spent bool
-	// writes counts its changes, and losses its attempts and files that were lost.
+	// writes counts its changes, and losses its attempts that were unfit and its files that were lost.
 	writes, losses int
 	// struck holds the workers on which an attempt has gone wrong, and whether one was ever unfit.
 	struck map[string]bool
 	// mayBar says that some worker has failed to reach another.
 	mayBar bool
+	// survivedAlone says that a task has lost a worker that ran nothing else, and has then won.
+	survivedAlone bool
 }
 
 type task struct {
@@ -54,6 +56,8 @@ type task struct {
 	winner *model.Outcome
 	// failed counts the failures of the job's present revision, and cutOff its attempts that could not reach their input.
 	failed, cutOff int32
+	// died holds the attempts of that revision that were lost with their workers, since the last win.
+	died []*model.Claim
 }
 
 type member struct {

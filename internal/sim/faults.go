@@ -26,16 +26,7 @@ var blows = []func(*world){
 		}
 		t.elect(t.between(leaseTTL/2, 2*leaseTTL))
 	}),
-	toWorker("worker crashed", func(k *worker) {
-		k.exit("died")
-		k.after(k.lag(2*leaseTTL), nil, func() {
-			if k.chance(0.5) {
-				k.bootOn(k.disk, k.machine)
-			} else {
-				k.boot(k.machine)
-			}
-		})
-	}),
+	toWorker("worker crashed", (*worker).crash),
 	toWorker("worker frozen", func(k *worker) { k.frozenUntil = k.now + k.between(0, 2*leaseTTL) }),
 	toWorker("lease cut short", func(k *worker) {
 		if record := k.check.members[k.roster.ID()]; record != nil {
@@ -100,6 +91,9 @@ func (w *world) calmDown() {
 	// Time enough for the longest rests, and for one slow slot to run everything several times.
 	limit := 5 * time.Minute
 	for _, j := range w.jobs {
+		if j.bug.GetClass() == model.Problem_CLASS_WORKER_LOST {
+			limit += time.Duration(1+j.retries) * maxDeaths * (3*leaseTTL + 100*j.pace)
+		}
 		for _, st := range j.spec.Stages {
 			limit += 100 * j.pace * time.Duration(st.Tasks)
 		}

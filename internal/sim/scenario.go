@@ -50,7 +50,7 @@ type job struct {
 	spread float64
 	// fickle is the chance that a task answers differently.
 	fickle float64
-	// bug, unless it is nil, is how the task at buggy always ends.
+	// bug, unless it is nil, is how the task at buggy always ends. CLASS_WORKER_LOST means that it kills its worker.
 	bug   *model.Problem
 	buggy model.Place
 
@@ -125,8 +125,8 @@ func (w *world) someJob(id string) *job {
 			st.Reads = append(st.Reads, w.random.Int32N(int32(i-1)))
 		}
 	}
-	if j.spec.Policy.MaxAttempts > 0 && w.chance(0.15) {
-		j.bug = model.Problemf(oneOf(w, model.Problem_CLASS_FAILED, model.Problem_CLASS_PERMANENT), "a bug")
+	if j.spec.Policy.MaxAttempts > 0 && w.chance(0.2) {
+		j.bug = model.Problemf(oneOf(w, model.Problem_CLASS_FAILED, model.Problem_CLASS_PERMANENT, model.Problem_CLASS_WORKER_LOST), "a bug")
 		j.buggy.Stage = w.random.Int32N(int32(len(j.spec.Stages)))
 	}
 	if w.chance(0.2) {
@@ -135,21 +135,22 @@ func (w *world) someJob(id string) *job {
 	return j
 }
 
-// specOf makes a job of map and reduce stages in turn, with so many tasks each.
+// specOf makes a job of map and reduce stages in turn, with so many tasks each. Each map begins a step.
 func specOf(sampled bool, tasks ...int32) *model.Spec {
-	spec := &model.Spec{Format: model.SpecFormat, Steps: []*model.Step{{}}}
-	add := func(name string, kind model.Stage_Kind, tasks int32) {
+	spec := &model.Spec{Format: model.SpecFormat, Steps: []*model.Step{{}, {}}}
+	add := func(name string, kind model.Stage_Kind, tasks int32) *model.Stage {
 		stage := &model.Stage{Name: name, Kind: kind, Tasks: tasks}
 		if len(spec.Stages) > 0 && kind != model.Stage_KIND_CLEANUP {
 			stage.Reads = []int32{int32(len(spec.Stages) - 1)}
 		}
 		spec.Stages = append(spec.Stages, stage)
+		return stage
 	}
 	if sampled {
 		add("sample", model.Stage_KIND_SAMPLE, 1)
 	}
 	for i, n := range tasks {
-		add([]string{"map", "reduce", "map2", "reduce2"}[i], model.Stage_KIND_MAP+model.Stage_Kind(i%2), n)
+		add([]string{"map", "reduce", "map2", "reduce2"}[i], model.Stage_KIND_MAP+model.Stage_Kind(i%2), n).Step = int32(i / 2)
 	}
 	spec.Stages[len(spec.Stages)-1].WritesParts = true
 	add("commit", model.Stage_KIND_COMMIT, 1)

@@ -34,6 +34,8 @@ var cases = []string{
 	"disk full", "every worker unfit", "scratch wiped", "file damaged", "file discarded",
 	"lose", "lose many", "made again the same", "void", "void of a claim", "void of a later step", "seal over a claim",
 	"file outlived its worker", "stayed for its files", "loser's file dropped", "holder blamed", "reader blamed", "no path between workers",
+	"task killed its worker", "task killed another job's", "ran alone", "suspect won", "killer stopped", "loss excused",
+	"spent file deleted", "spent file named again", "kept file spent",
 	"backup", "backup won", "preempted", "claimed ahead",
 	"submitted again", "job succeeded", "job failed", "job cancelled", "cancel after seal", "retry", "collected",
 	"fix", "fix kept a stage", "fix kept changed code", "fix of the stages", "fix outrun",

@@ -115,6 +115,7 @@ func (k *worker) apply(effects roster.Effects) {
 	for _, loser := range effects.Losers {
 		k.check.dropped(loser)
 	}
+	k.deleteSpent(effects.Delete)
 	for _, id := range effects.Forget {
 		k.check.forgot(k, id)
 		k.kept = slices.DeleteFunc(k.kept, func(kept string) bool { return kept == id })

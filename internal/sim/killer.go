@@ -1,0 +1,70 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// A task that kills its worker is stopped after maxDeaths, of which it must have run alone for loneDeaths.
+const maxDeaths, loneDeaths = 8, 5
+
+// crash kills the worker's process. Another starts in its place, with or without its files.
+func (k *worker) crash() {
+	k.exit("died")
+	k.after(k.lag(2*leaseTTL), nil, func() {
+		if k.chance(0.5) {
+			k.bootOn(k.disk, k.machine)
+		} else {
+			k.boot(k.machine)
+		}
+	})
+}
+
+func (a *attempt) killWorker() {
+	k := a.worker
+	if a.killed {
+		return
+	}
+	k.note("task killed its worker", a.String())
+	if slices.ContainsFunc(k.running, func(other *attempt) bool { return other.Job != a.Job }) {
+		k.reached["task killed another job's"]++
+	}
+	k.crash()
+}
+
+// keptApart demands that an attempt which should run alone really does.
+func (c *checker) keptApart(a *attempt) {
+	for _, other := range a.worker.running {
+		require(other == a || other.killed || !a.Alone && !other.Alone, "%v starts beside %v, and one must run alone", a, other)
+	}
+	if a.Alone {
+		c.w.reached["ran alone"]++
+	}
+}
+
+// mayRisk demands that a task is not run again once it has lost too many workers.
+func (c *checker) mayRisk(b *book, v *model.Claim) {
+	deaths := len(b.task(v.Place()).died)
+	require(deaths < maxDeaths || b.Spec.Policy.MaxAttempts == 0 || b.survivedAlone,
+		"%s is claimed for a task that has lost %d workers", v.Attempt, deaths)
+}
+
+// cleared forgets the deaths before a win.
+func (c *checker) cleared(b *book, winner *model.Claim) {
+	t := b.task(winner.Place())
+	b.survivedAlone = b.survivedAlone || t.diedAlone() > 0
+	t.died = nil
+	if winner.Alone {
+		c.w.reached["suspect won"]++
+	}
+}
+
+func (t task) diedAlone() (n int) {
+	for _, lost := range t.died {
+		if lost.Alone {
+			n++
+		}
+	}
+	return n
+}
