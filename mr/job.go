@@ -99,7 +99,8 @@ type Step struct {
 
 // Fields orders pairs as lines, `key TAB value`, by their tab-separated fields. The flags --key and --then-by
 // replace its lists; a step without Fields refuses them. With no Reduce the lines are written unchanged. A Reduce
-// gets the key's fields joined by tabs, and as values what follows the last of them in each line.
+// gets the key's fields joined by tabs, and as values what follows the last of them in each line. A text field that a
+// line lacks is empty, but a field that no line has fails the job.
 type Fields struct {
 	// Key lists the fields that form the key, such as "1,2". A field may be followed by n for numeric order and r
 	// for reverse order. "0" is the whole line, and "" means "1".

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
+	"unsafe"
 )
 
 // MaxDigits is how many digits a number may have on each side of the point, when it is written out with no exponent.
@@ -20,7 +22,8 @@ type Number struct {
 	// coefficient is only the sign, 1 or -1, if long is set.
 	coefficient int64
 	// long holds the digits of a larger coefficient, from the first that is not 0. The point may be among them.
-	long        []byte
+	// It is a string, and not a slice, because the compiler keeps a struct in registers only up to four words.
+	long        string
 	scale       int32
 	hasExponent bool
 }
@@ -91,7 +94,7 @@ func parseAny(text []byte) (Number, error) {
 	}
 	// One more digit than always fits in an int64 cannot wrap a uint64.
 	if digits > int64Digits+1 || magnitude > math.MaxInt64 {
-		n.long = significant
+		n.long = unsafe.String(unsafe.SliceData(significant), len(significant))
 		magnitude = 1
 	}
 	n.coefficient = int64(magnitude)
@@ -138,12 +141,12 @@ func cutDigits(text []byte) (digits, rest []byte) {
 
 // Int returns the number if it was written as an integer that fits.
 func (n Number) Int() (int64, bool) {
-	return n.coefficient, n.scale == 0 && n.long == nil && !n.hasExponent
+	return n.coefficient, n.scale == 0 && n.long == "" && !n.hasExponent
 }
 
 // Compare orders numbers by their values, so 1, 1.0 and 1e0 are equal.
 func (n Number) Compare(other Number) int {
-	if n.scale == other.scale && n.long == nil && other.long == nil {
+	if n.scale == other.scale && n.long == "" && other.long == "" {
 		return cmp.Compare(n.coefficient, other.coefficient)
 	}
 	var a, b [usualDigits]byte
@@ -164,10 +167,10 @@ const usualDigits = 48
 
 // appendDigits appends the coefficient with no sign.
 func (n Number) appendDigits(dst []byte) []byte {
-	if n.long == nil {
+	if n.long == "" {
 		return strconv.AppendInt(dst, max(n.coefficient, -n.coefficient), 10)
 	}
-	before, after, _ := bytes.Cut(n.long, []byte{'.'})
+	before, after, _ := strings.Cut(n.long, ".")
 	return append(append(dst, before...), after...)
 }
 

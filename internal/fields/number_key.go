@@ -1,6 +1,11 @@
 package fields
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
 
 // The key of zero is one byte. That of a positive number has two parts:
 //
@@ -25,21 +30,22 @@ func (n Number) AppendKey(dst []byte) []byte {
 		return append(dst, zeroKey)
 	}
 	start := len(dst)
-	var buf [usualDigits]byte
-	digits := n.appendDigits(buf[:0])
-
-	switch position := len(digits) - int(n.scale); {
-	case position < -usualPosition:
-		dst = binary.BigEndian.AppendUint16(append(dst, tinyMarker), uint16(position+MaxDigits))
-	case position > usualPosition:
-		dst = binary.BigEndian.AppendUint16(append(dst, hugeMarker), uint16(position))
-	default:
-		dst = append(dst, byte(usualCentre+position))
+	if magnitude := max(n.coefficient, -n.coefficient); n.long == "" && magnitude < powersOfTen[int64Digits] {
+		dst = appendShortKey(dst, uint64(magnitude), int(n.scale))
+	} else {
+		var buf [usualDigits]byte
+		dst = appendLongKey(dst, n.appendDigits(buf[:0]), int(n.scale))
 	}
-
-	for digits[len(digits)-1] == '0' {
-		digits = digits[:len(digits)-1]
+	dst[len(dst)-1]-- // No pair follows the last.
+	if n.coefficient < 0 {
+		invert(dst[start:])
 	}
+	return dst
+}
+
+func appendLongKey(dst, digits []byte, scale int) []byte {
+	dst = appendPosition(dst, len(digits)-scale)
+	digits = bytes.TrimRight(digits, "0")
 	if len(digits)%2 == 1 {
 		digits = append(digits, '0')
 	}
@@ -47,12 +53,40 @@ func (n Number) AppendKey(dst []byte) []byte {
 		pair := (digits[i]-'0')*10 + digits[i+1] - '0'
 		dst = append(dst, 2*pair+1)
 	}
-	dst[len(dst)-1]--
+	return dst
+}
 
-	if n.coefficient < 0 {
-		invert(dst[start:])
+// appendShortKey is appendLongKey without the detour through text.
+func appendShortKey(dst []byte, magnitude uint64, scale int) []byte {
+	// A bit is worth a little over 0.3 digits, so this is right or one short.
+	digits := bits.Len64(magnitude) * 3 / 10
+	if magnitude >= uint64(powersOfTen[digits]) {
+		digits++
+	}
+	dst = appendPosition(dst, digits-scale)
+	magnitude *= uint64(powersOfTen[digits%2])
+	pairs := (digits + 1) / 2
+	for magnitude%100 == 0 {
+		magnitude /= 100
+		pairs--
+	}
+	start := len(dst)
+	dst = slices.Grow(dst, pairs)[:start+pairs]
+	for i := len(dst) - 1; i >= start; i-- {
+		dst[i] = 2*byte(magnitude%100) + 1
+		magnitude /= 100
 	}
 	return dst
+}
+
+func appendPosition(dst []byte, position int) []byte {
+	switch {
+	case position < -usualPosition:
+		return binary.BigEndian.AppendUint16(append(dst, tinyMarker), uint16(position+MaxDigits))
+	case position > usualPosition:
+		return binary.BigEndian.AppendUint16(append(dst, hugeMarker), uint16(position))
+	}
+	return append(dst, byte(usualCentre+position))
 }
 
 // numberKeySize measures the number's key at the start of key, whether or not its bits were inverted to reverse it.

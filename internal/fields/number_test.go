@@ -106,6 +106,20 @@ func TestNumbersThatDifferInOneDigitKeepTheirOrder(t *testing.T) {
 	}
 }
 
+func TestKeysAroundPowersOfTwoAndTen(t *testing.T) {
+	for _, base := range []int64{2, 10} {
+		power := big.NewInt(1)
+		for range 70 {
+			below := new(big.Int).Sub(power, big.NewInt(1)).String()
+			checkNumbers(t, below, power.String())
+			// The zeros make the same values too long for an int64.
+			checkNumbers(t, below, below+".00000000000000000000")
+			checkNumbers(t, power.String(), power.String()+".00000000000000000000")
+			power.Mul(power, big.NewInt(base))
+		}
+	}
+}
+
 func FuzzNumbers(f *testing.F) {
 	for i, a := range edgeNumbers[1:] {
 		f.Add(a, edgeNumbers[i])

@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"math/bits"
 	"strconv"
+	"strings"
 )
 
 // int64Digits is how many digits always fit in an int64.
@@ -42,7 +43,7 @@ func (s *Sum) Reset() {
 // Add adds a number.
 func (s *Sum) Add(n Number) {
 	s.hasExponent = s.hasExponent || n.hasExponent
-	if n.long == nil {
+	if n.long == "" {
 		s.addSmall(n.coefficient, int(n.scale))
 		return
 	}
@@ -146,8 +147,8 @@ func (s *Sum) Append(dst []byte) ([]byte, error) {
 		return nil, fmt.Errorf("a sum of numbers with exponents has %d digits, and is too large for a float",
 			len(bytes.TrimPrefix(whole, []byte{'-'})))
 	}
-	var buf [usualDigits]byte
-	rounded, err := ParseNumber(strconv.AppendFloat(buf[:0], nearest, 'e', -1, 64))
+	s.digits = strconv.AppendFloat(s.digits[:0], nearest, 'e', -1, 64)
+	rounded, err := ParseNumber(s.digits)
 	return rounded.Append(dst[:start]), err
 }
 
@@ -182,7 +183,7 @@ func (s *Sum) TakePartial(dst []byte) (text []byte, more bool) {
 		}
 		return dst, false
 	}
-	largest := Number{coefficient: 1, long: bytes.Repeat([]byte{'9'}, MaxDigits)}
+	largest := Number{coefficient: 1, long: strings.Repeat("9", MaxDigits)}
 	if negative {
 		largest.coefficient = -1
 	}
