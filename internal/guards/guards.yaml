@@ -712,6 +712,15 @@
   package: internal/command
   test: TestLostStatusIsNoSuccess
 
+- name: reducer-changes-partitions
+  rule: Maps that partitioned by the whole key are not kept for a reducer that needs them by first word.
+  edits:
+    - file: internal/plan/depends.go
+      text: 'if step.PartitionsByFirstWord() {'
+      with: 'if false {'
+  package: internal/plan
+  test: TestMapsAreNotKeptIfAReducerChangesTheirPartitions
+
 # 7. Every job ends.
 
 - name: claims-on-lease
