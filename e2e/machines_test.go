@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +86,21 @@ func TestAWorkerJoinsACoordinatorWithSlowSyncs(t *testing.T) {
 	worker := c.StartWorker()
 	worker.Await("it has joined", func() bool { return strings.Contains(worker.Stderr(), "joined") })
 	wantText(t, c.Coordinator("c1").Stderr(), "is slow: a sync took")
+}
+
+func TestALeaderIsElectedOnDisksThatHaveBecomeSlow(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t).StartCluster(3)
+	leader := c.Leader()
+	others := slices.DeleteFunc(slices.Clone(c.Names), func(name string) bool { return name == leader })
+	for _, name := range others {
+		// That is longer than the longest election on an ordinary disk.
+		defer c.Client.SlowSyncs(c.Coordinator(name), raftLog(c.DataDir(name)), 1200*time.Millisecond)()
+	}
+	logs := func() string { return c.Coordinator(others[0]).Stderr() + c.Coordinator(others[1]).Stderr() }
+	fences := strings.Count(logs(), "leading: fence")
+	c.Kill(leader)
+	testkit.Await(t, "another has stored its fence", func() bool { return strings.Count(logs(), "leading: fence") > fences })
 }
 
 func TestARunFitsInALimitedAddressSpace(t *testing.T) {

@@ -2,12 +2,9 @@ package store
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"golang.org/x/time/rate"
@@ -18,11 +15,6 @@ const (
 	slowSync = 2 * time.Second
 	// hungWrite is how long a write may take before the user is told, without waiting for its sync to end.
 	hungWrite = 15 * time.Second
-
-	// usualElection is Raft's election time-out on an ordinary disk, and longestElection the most that etcd allows.
-	usualElection, longestElection = 500 * time.Millisecond, 50 * time.Second
-	// syncsPerElection allows for the candidate's sync, the voter's, and one that each may be waiting for already.
-	syncsPerElection = 4
 )
 
 // A diskWatch says that the store's disk is slow, at most once a minute.
@@ -30,6 +22,8 @@ type diskWatch struct {
 	dir       string
 	warn      func(message string)
 	sometimes rate.Sometimes
+	// slowSyncs holds how long a recent sync took, if that was over a second.
+	slowSyncs chan time.Duration
 }
 
 func newDiskWatch(config Config, log hclog.Logger) *diskWatch {
@@ -39,7 +33,9 @@ func newDiskWatch(config Config, log hclog.Logger) *diskWatch {
 			config.Warn(message)
 		}
 	}
-	return &diskWatch{dir: config.Dir, warn: warn, sometimes: rate.Sometimes{Interval: time.Minute}}
+	return &diskWatch{
+		dir: config.Dir, warn: warn, sometimes: rate.Sometimes{Interval: time.Minute}, slowSyncs: make(chan time.Duration, 1),
+	}
 }
 
 func (w *diskWatch) slow(what string, took time.Duration) {
@@ -73,38 +69,19 @@ func (c slowSyncCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) 
 
 func (c slowSyncCore) Write(_ zapcore.Entry, fields []zapcore.Field) error {
 	for _, field := range fields {
-		if took := time.Duration(field.Integer); field.Key == "took" && took >= slowSync {
-			c.watch.slow("a sync took", took)
+		if field.Key == "took" {
+			c.watch.synced(time.Duration(field.Integer))
 		}
 	}
 	return nil
 }
 
-// electionTimeout fits the disk of a data directory. A vote is synced before it is sent, so with a time-out that is
-// shorter than a sync no election ever ends. etcd cannot change it later.
-func (w *diskWatch) electionTimeout() time.Duration {
-	// The quickest of a few, so that one hiccup does not slow every change of leader from now on.
-	timeout := longestElection
-	for try := 0; try < 3 && timeout > usualElection; try++ {
-		took := timeSync(filepath.Join(w.dir, "sync-probe"))
-		if took >= slowSync {
-			w.slow("a sync took", took)
-		}
-		timeout = min(timeout, syncsPerElection*took)
+func (w *diskWatch) synced(took time.Duration) {
+	if took >= slowSync {
+		w.slow("a sync took", took)
 	}
-	return max(timeout, usualElection)
-}
-
-// timeSync leaves it to etcd to report a disk that fails.
-func timeSync(path string) time.Duration {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return 0
+	select {
+	case w.slowSyncs <- took:
+	default:
 	}
-	defer os.Remove(path)
-	defer file.Close()
-	_, _ = file.WriteString("sync")
-	began := time.Now()
-	_ = fileutil.Fdatasync(file)
-	return time.Since(began)
 }

@@ -87,12 +87,15 @@ func etcdTransports(server *etcdserver.EtcdServer) (*rafthttp.Transport, []*http
 	}
 }
 
-// private returns the pointer that an unexported interface field holds.
+// private returns the pointer that an unexported field holds.
 func private[T any](owner any, path ...string) *T {
 	field := reflect.ValueOf(owner).Elem()
 	for _, name := range path {
 		field = field.FieldByName(name)
 	}
-	pointer := field.Elem()
+	pointer := field
+	if field.Kind() == reflect.Interface {
+		pointer = field.Elem()
+	}
 	return reflect.NewAt(pointer.Type().Elem(), pointer.UnsafePointer()).Interface().(*T)
 }

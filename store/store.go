@@ -31,7 +31,7 @@ func init() {
 	// etcd allocates two segments ahead, and the default of 64 MB would dwarf a job's state.
 	wal.SegmentSizeBytes = 1 << 20
 	// The default of 10 GiB is more address space than `ulimit -v` may allow. The mapping grows with the store.
-	backend.InitialMmapSize = 64 << 20
+	backend.InitialMmapSize = 16 << 20
 }
 
 // Config says where a member keeps its data.
@@ -112,6 +112,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	s.background.Go(func() { s.keepHouse(background) })
 	if config.Cluster != nil {
 		s.etcd.Server.GoAttach(s.followRevoked)
+		s.background.Go(func() { s.paceElections(background) })
 		s.background.Go(func() { s.keepComparing(background) })
 		return s, nil
 	}
@@ -150,11 +151,6 @@ func standAlone(c *embed.Config) {
 	// Nobody else can lead, and Open campaigns at once. So the time-out only says how long etcd lets a write take.
 	setElectionTimeout(c, longestElection)
 	c.InitialElectionTickAdvance = false
-}
-
-func setElectionTimeout(c *embed.Config, timeout time.Duration) {
-	c.ElectionMs = uint(timeout.Milliseconds())
-	c.TickMs = c.ElectionMs / 10
 }
 
 // Close stops the member, without handing over.

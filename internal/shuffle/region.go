@@ -82,7 +82,7 @@ func mapScratchFile(dir string, size int) ([]byte, error) {
 	}
 	mapping, err := unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
-		return nil, fmt.Errorf("cannot map %d bytes: %w", size, err)
+		return nil, fmt.Errorf("cannot map a file of %d bytes: %w; raise `ulimit -v`, or lower --memory", size, err)
 	}
 	return mapping, nil
 }
