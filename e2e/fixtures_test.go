@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
+	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
 )
 
@@ -24,8 +25,10 @@ const (
   while [ "$line" = "${STOP_AT-}" ]; do sleep 1; done
   echo "$line ${STOP_AT:+old}."
 done`
-	fixtureInput  = "a\nb\nc\nd\n"
-	fixtureOutput = "a old.\nb old.\nc .\nd .\n"
+	fixtureInput = "a\nb\nc\nd\n"
+	// A job keeps the maps that a worker of its own format ran, and runs those of an older format again.
+	keptOutput     = "a old.\nb old.\nc .\nd .\n"
+	migratedOutput = "a .\nb .\nc .\nd .\n"
 )
 
 var fixtureAddress = regexp.MustCompile(`address: \S+`)
@@ -96,8 +99,13 @@ func TestWhatEarlierVersionsLeftIsFinished(t *testing.T) {
 				startFixtureCoordinator(s)
 				s.Sheaf("cluster", "issue", "new", "--role", "client")
 				s.Start("worker", "--cluster", "conf/worker.yaml", "--slots", "1")
-				s.Sheaf("wait", bucket.URL("out"), "--cluster", "conf/client.yaml")
-				sameText(t, "the output", strings.Join(bucket.Parts("out"), ""), fixtureOutput)
+				summary := s.Sheaf("wait", bucket.URL("out"), "--cluster", "conf/client.yaml").Stderr
+				want := keptOutput
+				if !strings.Contains(strings.ReplaceAll(s.Read("bucket/out/_sheaf/owner.json"), " ", ""), fmt.Sprintf(`"format":%d,`, model.SpecFormat)) {
+					want = migratedOutput
+					wantText(t, summary, "An older version of Sheaf began this job")
+				}
+				sameText(t, "the output", strings.Join(bucket.Parts("out"), ""), want)
 			})
 		}
 	}

@@ -13,12 +13,13 @@ import (
 
 // againFlags say what to do about an earlier run on the same output.
 type againFlags struct {
-	keepThrough              text
-	keepFinished, skipIfDone bool
+	keepThrough                     text
+	keepFinished, skipIfDone, fresh bool
 }
 
 func (f *againFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
+	flags.BoolVar(&f.fresh, "fresh", false, "keep nothing of an unfinished job")
 	flags.BoolVar(&f.skipIfDone, "skip-if-done", false, "do nothing if the same job, on the same input,\nhas finished the output")
 	flags.BoolVar(&f.keepFinished, "keep-finished", false, "after a fix, keep the changed stage's\nfinished tasks")
 	flags.Var(&f.keepThrough, "keep-through", "after a fix, keep the stages up to `STAGE`")
@@ -27,7 +28,7 @@ func (f *againFlags) register(cmd *cobra.Command) {
 
 func (f *runFlags) options() client.Options {
 	return client.Options{
-		Overwrite: f.overwrite, Detach: f.detach, SkipIfDone: f.again.skipIfDone,
+		Overwrite: f.overwrite, Detach: f.detach, SkipIfDone: f.again.skipIfDone, Fresh: f.again.fresh,
 		Keep: plan.Keep{Through: string(f.again.keepThrough), Finished: f.again.keepFinished},
 	}
 }
@@ -36,15 +37,15 @@ func (f *runFlags) options() client.Options {
 func spoolKey(spec *model.Spec) string {
 	first := spec.Steps[0]
 	if first.Binary != "" {
-		return spec.Plan + " go " + spec.Name
+		return spec.Splits + " go " + spec.Name
 	}
-	return spec.Plan + " " + first.Builtin
+	return spec.Splits + " " + first.Builtin
 }
 
 // dryRun prints the plan, and what would become of a stopped job that has the output.
 func (a *app) dryRun(ctx context.Context, site *site, planned *plan.Planned, flags *runFlags) (err error) {
 	var revision *plan.Revision
-	if planned.Spec.Output != "" {
+	if planned.Spec.Output != "" && !flags.again.fresh {
 		if revision, err = site.Foresee(ctx, planned, flags.options().Keep); err != nil {
 			return err
 		}

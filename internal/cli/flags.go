@@ -97,14 +97,18 @@ func (t *text) Set(value string) error {
 	return nil
 }
 
-// fieldList is a flag that users repeat in the hope that the values add up, as those of sort's -k do.
-type fieldList struct{ *text }
+// once is a flag that users repeat in the hope that the values add up, as those of sort's -k do.
+type once struct {
+	*text
+	// instead says what to do.
+	instead string
+}
 
-func (f fieldList) Set(value string) error {
-	if *f.text != "" && string(*f.text) != value {
-		return errors.New("it is given twice: list the fields in one, as in 1,2")
+func (o once) Set(value string) error {
+	if *o.text != "" && string(*o.text) != value {
+		return errors.New("it is given twice: " + o.instead)
 	}
-	return f.text.Set(value)
+	return o.text.Set(value)
 }
 
 // checkDashes refuses a long flag with one dash, which pflag would take for a short one: -overwrite for -o verwrite.

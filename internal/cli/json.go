@@ -37,6 +37,7 @@ type statusJSON struct {
 	LeftCount       int64            `json:"left_count"`
 	LeftFiles       []string         `json:"left_files"`
 	MixedStages     []string         `json:"mixed_stages"`
+	Migrated        bool             `json:"migrated"`
 	Interrupted     bool             `json:"interrupted"`
 	Waiting         string           `json:"waiting,omitempty"`
 	Failure         *attemptJSON     `json:"failure,omitempty"`
@@ -117,7 +118,7 @@ func newStatusJSON(s *model.Status) statusJSON {
 		ID: s.Id, State: s.State.Word(), Name: s.Name, Output: s.Output,
 		SubmittedAt: timeOf(s.SubmittedAt), EndedAt: timeOf(s.EndedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes,
 		Stages: []stageJSON{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
-		TasksWithStderr: s.NoisyTasks, Interrupted: s.Interrupted, Waiting: s.Waiting,
+		TasksWithStderr: s.NoisyTasks, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
 		MixedStages:  append([]string{}, s.MixedStages...),
 		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileJSON{},
 		LeftCount: s.LeftFiles.GetCount(), LeftFiles: append([]string{}, s.LeftFiles.GetNames()...),

@@ -58,6 +58,7 @@ func (a *app) run(ctx context.Context, request plan.Request, flags *runFlags) er
 		return err
 	}
 	request.Platform, request.Shuffle = site.platform, a.shuffleFor(flags.shuffle)
+	request.OnCluster = a.clusterFile() != ""
 	if !flags.dryRun {
 		request.CheckOutput = flags.options().CheckOutput
 	}
@@ -66,6 +67,7 @@ func (a *app) run(ctx context.Context, request plan.Request, flags *runFlags) er
 		return err
 	}
 	defer planned.Close()
+	a.stderr.NotShipped(planned.Hidden)
 	options := flags.options()
 	if err := options.Keep.Check(planned.Spec); err != nil {
 		return err

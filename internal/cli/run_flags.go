@@ -33,6 +33,7 @@ type runFlags struct {
 
 func (f *runFlags) register(cmd *cobra.Command) {
 	f.maxAttempts, f.stallTimeout = 4, period(10*time.Minute)
+	const listFields = "list the fields in one, as in 1,2"
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory, glob, pipe or s3:// URL at\n`PATH`, or - for stdin; repeatable")
@@ -41,10 +42,10 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.mapper, "mapper", "the `COMMAND` that maps input lines")
 	flags.Var(&f.combiner, "combiner", "a `COMMAND` that shrinks sorted map output")
 	flags.Var(&f.reducer, "reducer", "the `COMMAND` that reads lines ordered by key")
-	flags.Var(&f.aggregate, "aggregate", "reduce by `NAME`: count, sum, min, max or first")
+	flags.Var(once{&f.aggregate, "a job has one aggregate, so run a job for each"}, "aggregate", "reduce by `NAME`: count, sum, min, max or first")
 	flags.Var((*decimal)(&f.reducers), "reducers", "write `N` parts; 0 runs the map alone\n(default: grows with the input)")
-	flags.Var(fieldList{&f.key}, "key", "the key's tab-separated `FIELDS`, as in 1,2\n(default 1; 0 is the whole line)")
-	flags.Var(fieldList{&f.thenBy}, "then-by", "order a key's lines by `FIELDS`, as in 3n,4r\n(n numeric, r reverse)")
+	flags.Var(once{&f.key, listFields}, "key", "the key's tab-separated `FIELDS`, as in 1,2\n(default 1; 0 is the whole line)")
+	flags.Var(once{&f.thenBy, listFields}, "then-by", "order a key's lines by `FIELDS`, as in 3n,4r\n(n numeric, r reverse)")
 	flags.BoolVar(&f.totalOrder, "total-order", false, "make the parts, joined by name, sorted")
 	flags.StringArrayVar(&f.files, "file", nil, "ship the file or directory at `PATH`; repeatable")
 	flags.StringArrayVar(&f.env, "env", nil, "set the variable `K=V` for tasks; repeatable")
@@ -107,6 +108,8 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		return r, errors.New("--json needs -o, since without it the result goes to stdout")
 	case toStdout && f.again.skipIfDone:
 		return r, errors.New("--skip-if-done needs -o, since without it no result is kept")
+	case f.again.fresh && (f.again.skipIfDone || f.again.keepFinished || f.again.keepThrough != ""):
+		return r, errors.New("--fresh keeps nothing, so it cannot go with --skip-if-done, --keep-finished or --keep-through")
 	case toStdout && f.detach:
 		return r, errors.New("--detach needs -o, since without it the result goes to stdout")
 	}

@@ -30,6 +30,7 @@ func (a *app) sample(cmd *cobra.Command, request plan.Request, flags *runFlags) 
 		return err
 	}
 	defer planned.Close()
+	a.stderr.NotShipped(planned.Hidden)
 	dir, err := os.MkdirTemp("", "sheaf-sample-")
 	if err != nil {
 		return err

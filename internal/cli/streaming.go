@@ -92,11 +92,13 @@ func (a *app) startStreaming(ctx context.Context, args []string) (*client.Job, *
 		return nil, nil, err
 	}
 	translated.Request.Shuffle = a.shuffleFor("")
+	translated.Request.OnCluster = a.clusterFile() != ""
 	planned, err := plan.Make(ctx, translated.Request)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer planned.Close()
+	a.stderr.NotShipped(planned.Hidden)
 	job, err := site.Start(ctx, planned, client.Options{})
 	if err != nil && translated.Unfinished && !client.Unavailable(err) {
 		err = fmt.Errorf("%w: %w", hadoop.ErrLaunch, err)

@@ -30,7 +30,10 @@ func (s *starter) done(ctx context.Context) (*Job, error) {
 	stored, err := job.storedSpec(ctx)
 	if errors.Is(err, ErrNoJob) {
 		return nil, nil
-	} else if err != nil || !stored.SameJob(s.planned.Spec) {
+	} else if err != nil {
+		return nil, err
+	}
+	if same, err := job.isPlanned(ctx, stored, last, s.planned); !same {
 		return nil, err
 	}
 	if intact, err := job.intact(ctx, s.planned.Spec); !intact {

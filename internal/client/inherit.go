@@ -3,12 +3,21 @@ package client
 import (
 	"context"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // inherit goes on from an owner that is held, and so is not being run.
 func (s *starter) inherit(ctx context.Context, owner *Job, status *model.Status, stored *model.Spec) (*Job, error) {
-	same := stored.SameJob(s.planned.Spec)
+	var sameInput bool
+	if !s.options.Fresh {
+		var err error
+		if sameInput, err = owner.sameInput(ctx, stored, status, s.planned); err != nil {
+			return nil, err
+		}
+	}
+	same := sameInput && s.planned.SameCode(stored)
 	// It may have moved on while this command waited to hold it.
 	holding, err := s.place.Inspect(ctx)
 	switch {
@@ -22,19 +31,15 @@ func (s *starter) inherit(ctx context.Context, owner *Job, status *model.Status,
 	}
 	resumable := same && !succeeded(status)
 	// Once a job has begun to commit, a finished output is its own work.
-	if !resumable || commitStage(status).GetAttempts() == 0 {
+	if !resumable || !committing(status) {
 		if err := s.mayWrite(holding); err != nil {
 			return nil, err
 		}
 	}
 	if resumable {
-		whole := &model.Revision{Spec: s.planned.Spec, Keep: int32(len(stored.Stages)), MixedStages: status.MixedStages}
-		if err := owner.resume(ctx, status, whole, s.options); err != nil {
-			return nil, err
-		}
-		return owner, nil
+		return s.resumeWhole(ctx, owner, stored, status)
 	}
-	if revisable(stored, status, s.planned) {
+	if sameInput && !committing(status) {
 		return s.revise(ctx, owner, stored, status)
 	}
 	// One that had ended is left alone: on a cluster it may have been retried since, and then it keeps the output.
@@ -46,7 +51,7 @@ func (s *starter) inherit(ctx context.Context, owner *Job, status *model.Status,
 		return nil, err
 	}
 	if !running(status) {
-		return s.submit(ctx, holding, Replaced)
+		return s.submit(ctx, holding, s.replacing())
 	}
 	if !owner.link.Unattended() {
 		return nil, errChanged
@@ -59,4 +64,30 @@ func (s *starter) inherit(ctx context.Context, owner *Job, status *model.Status,
 		return nil, err
 	}
 	return nil, errChanged
+}
+
+// resumeWhole goes on with a held job that is the planned one, but perhaps for its input's inodes and change times.
+func (s *starter) resumeWhole(ctx context.Context, owner *Job, stored *model.Spec, status *model.Status) (*Job, error) {
+	next := proto.CloneOf(s.planned.Spec)
+	if committing(status) {
+		next.Plan = stored.Plan // It reads no more input.
+	}
+	if next.Plan != stored.Plan {
+		if err := owner.addBlobs(ctx, s.place, s.planned.Blobs); err != nil {
+			return nil, err
+		}
+	}
+	whole := &model.Revision{Spec: next, Keep: int32(len(stored.Stages)), MixedStages: status.MixedStages}
+	if err := owner.resume(ctx, status, whole, s.options); err != nil {
+		return nil, err
+	}
+	return owner, nil
+}
+
+// replacing is how a job comes about that takes the output from an unfinished one. Whoever asked for that needs no notice.
+func (s *starter) replacing() How {
+	if s.options.Fresh {
+		return Fresh
+	}
+	return Replaced
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/coord"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -96,8 +97,9 @@ func (r race) client(hooks cluster) *Client {
 
 // plan gives jobs whose names begin alike the same input.
 func (r race) plan(name string) *plan.Planned {
-	return &plan.Planned{Fingerprint: name, Spec: &model.Spec{
-		Format: model.SpecFormat, Name: name, Plan: name[:1], Output: r.out, Policy: &model.Policy{MaxAttempts: 1},
+	input := storage.BlobOf(testkit.Must(proto.Marshal(&model.Plan{Files: []*model.File{{Path: name[:1]}}})))
+	return &plan.Planned{Fingerprint: name, Blobs: []storage.Blob{input}, Spec: &model.Spec{
+		Format: model.SpecFormat, Name: name, Plan: input.Digest, Splits: input.Digest, Output: r.out, Policy: &model.Policy{MaxAttempts: 1},
 		Steps:  []*model.Step{{Mapper: name}},
 		Stages: []*model.Stage{{Kind: model.Stage_KIND_MAP, Tasks: 1}, {Kind: model.Stage_KIND_COMMIT, Tasks: 1}},
 	}}

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"connectrpc.com/connect"
+	"github.com/dustin/go-humanize/english"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/plan"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
 // Retry goes on with a failed, cancelled or interrupted job, or attaches to one that is being run.
@@ -25,7 +29,7 @@ func (c *Client) Retry(ctx context.Context, name string, options Options) (*Job,
 	case succeeded(status):
 		err = fmt.Errorf("job %s has already succeeded", job.ID)
 	default:
-		err = job.resume(ctx, status, nil, options)
+		err = job.retry(ctx, status, options)
 	}
 	if errors.Is(err, errChanged) {
 		err = fmt.Errorf("job %s cannot go on: another job has just taken %s", job.ID, status.Output)
@@ -35,6 +39,45 @@ func (c *Client) Retry(ctx context.Context, name string, options Options) (*Job,
 		return nil, err
 	}
 	return job, nil
+}
+
+// retry resumes a held job with the code that it shipped. What it did not ship may have changed since: it then goes on
+// only if no finished task depends on that, since to drop finished work is for the job's own command.
+func (j *Job) retry(ctx context.Context, status *model.Status, options Options) error {
+	if committing(status) || owns(ctx, j.ID, status.Output) != nil {
+		return j.resume(ctx, status, nil, options)
+	}
+	stored, err := j.storedSpec(ctx)
+	if err != nil {
+		return err
+	}
+	now, err := plan.Again(stored, j.blobs(ctx, stored))
+	if err != nil {
+		return fmt.Errorf("job %s cannot go on: %w", j.ID, err)
+	}
+	if now.Spec.SameJob(stored) {
+		return j.resume(ctx, status, nil, options)
+	}
+	sameInput, err := j.sameInput(ctx, stored, status, now)
+	if err != nil {
+		return err
+	}
+	r := now.Revise(stored, status, plan.Keep{}, j.blobs(ctx, stored))
+	if !sameInput {
+		r.Changed, r.Keep = append(r.Changed, "its input"), 0
+	}
+	if slices.ContainsFunc(status.Stages[r.Keep:], func(stage *model.StageStatus) bool { return stage.Done > 0 }) {
+		return fmt.Errorf("job %s has finished tasks from before a change of %s. "+
+			"Undo that to keep them, or run the job's own command, which runs them again", j.ID, english.WordSeries(r.Changed, "and"))
+	}
+	place, err := storage.OutputAt(status.Output)
+	if err != nil {
+		return err
+	}
+	if err := j.addBlobs(ctx, place, now.Blobs); err != nil {
+		return err
+	}
+	return j.resume(ctx, status, r.Revision, options)
 }
 
 // hold returns the job's status, and whether this process now decides if the job goes on.

@@ -10,14 +10,13 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// revisable reports whether a job that nothing runs can become the planned one, and keep its id and directory.
-func revisable(stored *model.Spec, status *model.Status, planned *plan.Planned) bool {
-	return stored.Plan == planned.Spec.Plan && commitStage(status).GetAttempts() == 0
-}
+// committing reports whether a job has begun to publish its output. From then on its spec cannot change.
+func committing(status *model.Status) bool { return commitStage(status).GetAttempts() > 0 }
 
-func revision(ctx context.Context, stored *model.Spec, status *model.Status, planned *plan.Planned, keep plan.Keep) *plan.Revision {
-	return planned.Revise(stored, status, keep, func(digest string) ([]byte, error) {
-		backend, err := storage.Attach(ctx, stored, status.Id)
+// blobs reads what a spec of the job names by digest.
+func (j *Job) blobs(ctx context.Context, stored *model.Spec) plan.BlobReader {
+	return func(digest string) ([]byte, error) {
+		backend, err := storage.Attach(ctx, stored, j.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -27,16 +26,24 @@ func revision(ctx context.Context, stored *model.Spec, status *model.Status, pla
 		}
 		defer blob.Close()
 		return io.ReadAll(blob)
-	})
+	}
 }
 
-// revise makes a held job the planned one, and sets it going. The new code is stored before any spec names it.
-func (s *starter) revise(ctx context.Context, owner *Job, stored *model.Spec, status *model.Status) (*Job, error) {
-	r := revision(ctx, stored, status, s.planned, s.options.Keep)
-	if err := s.place.Add(ctx, owner.ID, s.planned.Blobs); err != nil {
-		if holding, unseen := s.place.Inspect(ctx); unseen == nil && holding.Owner.GetJob() != owner.ID {
-			return nil, errChanged
+// addBlobs stores a job's new files, which must come before any spec that names them.
+func (j *Job) addBlobs(ctx context.Context, place storage.Output, blobs []storage.Blob) error {
+	err := place.Add(ctx, j.ID, blobs)
+	if err != nil {
+		if holding, unseen := place.Inspect(ctx); unseen == nil && holding.Owner.GetJob() != j.ID {
+			return errChanged
 		}
+	}
+	return err
+}
+
+// revise makes a held job the planned one, and sets it going.
+func (s *starter) revise(ctx context.Context, owner *Job, stored *model.Spec, status *model.Status) (*Job, error) {
+	r := s.planned.Revise(stored, status, s.options.Keep, owner.blobs(ctx, stored))
+	if err := owner.addBlobs(ctx, s.place, s.planned.Blobs); err != nil {
 		return nil, err
 	}
 	if err := owner.resume(ctx, status, r.Revision, s.options); err != nil {
@@ -62,9 +69,11 @@ func (c *Client) Foresee(ctx context.Context, planned *plan.Planned, keep plan.K
 	defer job.Close()
 	stored, err := job.storedSpec(ctx)
 	status := job.Latest
-	if err != nil || running(status) && !status.Interrupted || !sameDirectory(status.Output, planned.Spec.Output) ||
-		!revisable(stored, status, planned) {
+	if err != nil || running(status) && !status.Interrupted || !sameDirectory(status.Output, planned.Spec.Output) || committing(status) {
 		return nil, err
 	}
-	return revision(ctx, stored, status, planned, keep), nil
+	if same, err := job.sameInput(ctx, stored, status, planned); !same {
+		return nil, err
+	}
+	return planned.Revise(stored, status, keep, job.blobs(ctx, stored)), nil
 }

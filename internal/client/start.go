@@ -21,6 +21,8 @@ type Options struct {
 	Keep plan.Keep
 	// SkipIfDone returns the job that finished the output, if that is the planned one.
 	SkipIfDone bool
+	// Fresh keeps nothing of an unfinished job on the output.
+	Fresh bool
 }
 
 // errChanged means that the output changed hands while a command decided what to do with it.
@@ -61,7 +63,7 @@ func (s *starter) start(ctx context.Context) (job *Job, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if holding.Owner == nil && holding.Finished {
+	if holding.Owner == nil && holding.Finished && !s.options.Fresh {
 		if job, err := s.almostDone(ctx); job != nil || err != nil {
 			return job, err
 		}
@@ -84,7 +86,7 @@ func (s *starter) start(ctx context.Context) (job *Job, err error) {
 			owner.Close()
 		}
 	}()
-	afresh := Replaced
+	afresh := s.replacing()
 	if holding.Owner.Fingerprint == s.planned.Fingerprint {
 		afresh = Fresh
 	}
@@ -108,17 +110,12 @@ func (s *starter) start(ctx context.Context) (job *Job, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if !held && stored.SameJob(s.planned.Spec) {
-		owner.How = Attached
-		return owner, nil
-	}
 	if !held {
-		return nil, fmt.Errorf("output %s is taken by job %s, a different job that is running; "+
-			"wait for it, or stop it with `sheaf cancel %[2]s`", s.output, owner.ID)
+		return s.attach(ctx, owner, status, stored)
 	}
 	// A task that kills `sheaf run` once too often fails its job only when the state is next opened. To resume it now
 	// would hide that failure.
-	if !owner.OnCluster() && lostWorkerSince(status, opened) && stored.SameJob(s.planned.Spec) {
+	if !owner.OnCluster() && !s.options.Fresh && lostWorkerSince(status, opened) && stored.SameJob(s.planned.Spec) {
 		return owner, nil
 	}
 	return s.inherit(ctx, owner, status, stored)
@@ -126,6 +123,23 @@ func (s *starter) start(ctx context.Context) (job *Job, err error) {
 
 func lostWorkerSince(status *model.Status, since time.Time) bool {
 	return status.Cause.GetProblem().GetClass() == model.Problem_CLASS_WORKER_LOST && status.EndedAt >= since.UnixNano()
+}
+
+// attach follows an owner that something else runs, if it is the planned job.
+func (s *starter) attach(ctx context.Context, owner *Job, status *model.Status, stored *model.Spec) (*Job, error) {
+	which := "which is running"
+	if !s.options.Fresh {
+		same, err := owner.isPlanned(ctx, stored, status, s.planned)
+		if err != nil {
+			return nil, err
+		}
+		if same {
+			owner.How = Attached
+			return owner, nil
+		}
+		which = "a different job that is running"
+	}
+	return nil, fmt.Errorf("output %s is taken by job %s, %s; wait for it, or stop it with `sheaf cancel %[2]s`", s.output, owner.ID, which)
 }
 
 // almostDone returns the same job if it has published and given up the output, but is not yet stored as ended.
@@ -154,6 +168,11 @@ func (s *starter) mayWrite(holding storage.Holding) error {
 }
 
 func (o Options) mayWrite(output string, holding storage.Holding) error {
+	// With SkipIfDone, Keep has a meaning here: it accepts a finished output that mixes revisions.
+	if holding.Finished && holding.Owner == nil && o.Keep != (plan.Keep{}) && !o.SkipIfDone {
+		return fmt.Errorf("output %s is finished, and its job's tasks were deleted then, so --keep-through and --keep-finished "+
+			"have nothing to keep; to run all of the job again, leave them out and add --overwrite", output)
+	}
 	if holding.Finished && !o.Overwrite {
 		return fmt.Errorf("output %s already exists, and is finished; add --overwrite to replace it", output)
 	}

@@ -124,7 +124,7 @@ func (j *Job) stopIfDisplaced(ctx context.Context) error {
 	}
 	// A job that has given the output up itself is sealed, and cannot be cancelled.
 	status, err := j.Cancel(ctx)
-	if err != nil || commitStage(status).GetAttempts() > 0 {
+	if err != nil || committing(status) {
 		return err
 	}
 	return errChanged

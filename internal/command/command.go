@@ -1,7 +1,7 @@
 // Package command runs users' mappers, combiners and reducers with bash, and decides whether they succeeded.
 //
-// Every program of the last pipeline that ran must exit 0. For that program alone, a broken pipe, the grep
-// family's "no match" and what --ok-exit names also mean success.
+// Every program must exit 0, unless the command itself handles its status. For that program alone, a broken pipe, the
+// grep family's "no match" and what --ok-exit names also mean success.
 package command
 
 import (
@@ -16,7 +16,6 @@ import (
 // Command is a parsed command. It may be run any number of times, also at once.
 type Command struct {
 	text    string
-	words   []string
 	script  *script
 	okExits map[okExit]bool
 	env     []string
@@ -48,7 +47,6 @@ func New(text string, okExits []string) (*Command, error) {
 	if err != nil {
 		return nil, fmt.Errorf("command %q: %w", text, err)
 	}
-	c.words = fileWords(file)
 	c.script = instrument(text, file)
 	for node := range syntax.Preorder(file) {
 		if sub, ok := node.(*syntax.ProcSubst); ok && sub.Op == syntax.CmdOut {
@@ -57,10 +55,6 @@ func New(text string, okExits []string) (*Command, error) {
 	}
 	return c, nil
 }
-
-// Words returns the literal words, without their quotes, that could name a file to ship, each once.
-// They include the value in NAME=VALUE and the source of <, but no path that the command writes with > or >>.
-func (c *Command) Words() []string { return c.words }
 
 func parse(text string) (*syntax.File, error) {
 	if strings.Contains(text, "\x00") {

@@ -6,11 +6,16 @@ import "strings"
 // text. It keeps the locale, and accepts alone decides which statuses mean success.
 func Direct(text string, argv []string, accepts func(status int) bool) *Command {
 	// The shell only tells the watchdog of the session, and then becomes the program.
-	var source strings.Builder
-	source.WriteString("exec --")
-	for _, word := range argv {
-		source.WriteString(" '" + strings.ReplaceAll(word, "'", `'\''`) + "'")
-	}
+	source := "exec -- " + Quote(argv...)
 	only := []pipeline{{programs: []program{{names: argv[:1]}}}}
-	return &Command{text: text, accepts: accepts, script: &script{text: source.String(), pipelines: only, lone: true}}
+	return &Command{text: text, accepts: accepts, script: &script{text: source, pipelines: only, lone: true}}
+}
+
+// Quote writes words so that a shell takes each as it is.
+func Quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
 }

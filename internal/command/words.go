@@ -1,42 +1,10 @@
 package command
 
 import (
-	"path"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
-
-func fileWords(file *syntax.File) []string {
-	var words []string
-	seen, written := map[string]bool{"": true}, map[string]bool{}
-	notFiles := map[*syntax.Word]bool{}
-	for node := range syntax.Preorder(file) {
-		switch node := node.(type) {
-		case *syntax.Redirect:
-			notFiles[node.Hdoc] = true
-			notFiles[node.Word] = node.Op != syntax.RdrIn && node.Op != syntax.RdrInOut
-			switch node.Op {
-			case syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll:
-				written[path.Clean(literal(node.Word))] = true
-			}
-		case *syntax.Word:
-			if notFiles[node] {
-				continue
-			}
-			word := literal(node)
-			_, value, _ := strings.Cut(word, "=")
-			for _, candidate := range []string{word, value} {
-				if !seen[candidate] {
-					seen[candidate] = true
-					words = append(words, candidate)
-				}
-			}
-		}
-	}
-	return slices.DeleteFunc(words, func(word string) bool { return written[path.Clean(word)] })
-}
 
 // literal is a word without its quotes, or "" if only running the command can tell its value.
 func literal(word *syntax.Word) string {

@@ -44,6 +44,10 @@ func (p *Printer) DryRun(spec *model.Spec, splitSize int64, shipped []*model.Shi
 	p.Linef("  split size  %s", size(splitSize))
 	p.Linef("  memory      %s a task", size(spec.Memory))
 	for _, file := range shipped {
+		if file.Launches != "" {
+			p.Linef("  runs        %s where it is, at %s", file.Name, file.Launches)
+			continue
+		}
 		p.Linef("  ships       %s (%s)", file.Name, size(file.Size))
 	}
 }

@@ -42,7 +42,7 @@ func (p *Printer) counters(counters map[string]int64) {
 
 // Warnings writes what went amiss in a job without failing it. job is what `sheaf logs` knows it by, if it does.
 func (p *Printer) Warnings(status *model.Status, job string) {
-	p.mixed(status)
+	p.history(status)
 	p.skipped(status.Skipped)
 	p.leftFiles(status.LeftFiles)
 	if status.CountersDropped {

@@ -48,7 +48,19 @@ func (p *Printer) NotKept(from *model.Status, next *model.Revision, obstacles []
 	}
 }
 
-func (p *Printer) mixed(status *model.Status) {
+// NotShipped names the hidden files that the job's code reads.
+func (p *Printer) NotShipped(hidden []string) {
+	for _, name := range hidden {
+		p.Linef("Warning: the job's code names %s, which is hidden, so tasks will not have it. To ship it, add --file %s.",
+			name, p.Argument(name))
+	}
+}
+
+// history says what became of the tasks from before a change.
+func (p *Printer) history(status *model.Status) {
+	if status.Migrated {
+		p.Linef("An older version of Sheaf began this job, so the tasks that had finished by then were started again.")
+	}
 	if len(status.MixedStages) > 0 {
 		p.Linef("The output mixes revisions: tasks of %s were kept from before a change.", series(status.MixedStages))
 	}

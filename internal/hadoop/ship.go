@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/hadoop/stream"
+	"github.com/sheaf-mr/sheaf/internal/scan"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
@@ -149,7 +150,7 @@ func (s *shipment) addFor(text string) (string, error) {
 			path, _ = filepath.Abs(name)
 		}
 		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() {
+		if err != nil || !info.Mode().IsRegular() || !taken && scan.IsInstalled(path) {
 			continue
 		}
 		if i == 0 && info.Mode()&0o111 == 0 {

@@ -8,6 +8,8 @@ import (
 	"io"
 	"math"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -55,6 +57,9 @@ func Open(open Opener, file *model.File, piece *model.Piece, o Options) (*Reader
 	r := newReader(&source{stream: stream, name: file.Path, size: file.Size, offset: from}, o)
 	r.closers = append(r.closers, stream)
 	r.piece, r.header = piece, header
+	if needsDigest(file) {
+		r.digest = xxh3.New()
+	}
 	r.offset, r.stop = from, piece.Offset+piece.Length
 	if err := r.findFirstLine(o.Reading); err != nil {
 		r.Close()

@@ -9,6 +9,8 @@ import (
 	"os"
 	"sync"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -31,7 +33,8 @@ type Reader struct {
 	maxRecord  int
 	dropCR     bool
 	transcoded bool
-	header     int64 // how many lines of the header come after this piece
+	digest     *xxh3.Hasher // nil if none is needed
+	header     int64        // how many lines of the header come after this piece
 
 	pooled     *[blockSize]byte
 	buf        []byte // pooled, until a line outgrows it
@@ -60,6 +63,7 @@ func (r *Reader) Next() (block []byte, err error) {
 	if r.err == nil {
 		r.blockAt = r.offset
 		block, r.err = r.next()
+		r.addToDigest(block)
 	}
 	return block, r.err
 }

@@ -21,6 +21,7 @@ func (r *Reader) NextBytes() ([]byte, error) {
 	if r.advance(len(next)); len(next) == 0 {
 		return nil, io.EOF
 	}
+	r.addToDigest(next)
 	return next, nil
 }
 
@@ -35,5 +36,6 @@ func (r *Reader) Content() ([]byte, error) {
 	if len(r.pending) > r.maxRecord {
 		return nil, permanent("%s is one record, with --whole-files, and is longer than --max-record (%d bytes)", r.source.name, r.maxRecord)
 	}
+	r.addToDigest(r.pending)
 	return r.pending[:len(r.pending):len(r.pending)], nil
 }

@@ -14,7 +14,7 @@ const (
 	// StoreFormat covers the keys and records in etcd.
 	StoreFormat = 1
 	// SpecFormat covers a job's plan, shuffle files and directory.
-	SpecFormat = 1
+	SpecFormat = 2
 	// ChildProtocol covers the socket between a worker and its child.
 	ChildProtocol = 2
 )

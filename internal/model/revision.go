@@ -11,3 +11,13 @@ func (s *Spec) Essence() *Spec {
 
 // SameJob reports whether two specs are the same job on the same input.
 func (s *Spec) SameJob(other *Spec) bool { return proto.Equal(s.Essence(), other.Essence()) }
+
+// Migrated returns a copy of a spec in the present format. No task of an older format may be kept with it.
+func (s *Spec) Migrated() *Spec {
+	migrated := proto.CloneOf(s)
+	if s.Format == 1 {
+		migrated.Splits = s.Plan // Its plan has no inodes or change times to leave out.
+	}
+	migrated.Format = SpecFormat
+	return migrated
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,8 +19,8 @@ const theSteps = "the steps"
 
 // settingNames holds the fields of a spec that are not named as their flags are. "" is for one that follows from others.
 var settingNames = map[protoreflect.Name]string{
-	"name": "", "step_names": "", "platform": "", "steps": "", "stages": "", "suffix": "",
-	"format": "Sheaf's format", "builtin": "the program", "binary": "the Go binary", "params": "--param", "ok_exits": "--ok-exit",
+	"name": "", "step_names": "", "platform": "", "steps": "", "stages": "", "suffix": "", "plan": "", "splits": "",
+	"format": "Sheaf's version", "builtin": "the program", "binary": "the Go binary", "params": "--param", "ok_exits": "--ok-exit",
 	"index": "the program", "input_mappers": "an input's mapper",
 	"compression": "--compress", "omit_empty": "-lazyOutput", "formats": "--raw", "marks": "--raw", "endings": "--raw",
 }
@@ -83,36 +84,74 @@ func changedKeys[V any](was, now map[string]V, equal func(V, V) bool) []string {
 	return slices.Sorted(maps.Keys(changed))
 }
 
-// changedFiles names the shipped files in which a stage differs from the one that had its name.
-func (p *Planned) changedFiles(was *model.Spec, read func(string) ([]byte, error)) (names []string) {
+// A BlobReader returns one of a job's blobs.
+type BlobReader func(digest string) ([]byte, error)
+
+// Decode reads a message. It leaves that empty if there is no digest.
+func (read BlobReader) Decode(digest string, message proto.Message) error {
+	if digest == "" {
+		return nil
+	}
+	data, err := read(digest)
+	if err != nil {
+		return err
+	}
+	return proto.Unmarshal(data, message)
+}
+
+// changedFiles names the files, programs and variables in which a stage differs from the one that had its name.
+func (p *Planned) changedFiles(was *model.Spec, read BlobReader) (names []string) {
 	for _, stage := range p.Spec.Stages {
 		i := slices.IndexFunc(was.Stages, func(old *model.Stage) bool { return old.Name == stage.Name })
-		if i < 0 || was.Stages[i].Bundle == stage.Bundle {
+		if i < 0 || proto.Equal(was.Stages[i], stage) {
 			continue
 		}
-		old, oldErr := bundled(was.Stages[i].Bundle, read)
-		files, err := bundled(stage.Bundle, p.read)
+		old, oldErr := readUsed(was.Stages[i], read)
+		now, err := readUsed(stage, p.read)
 		if cmp.Or(oldErr, err) != nil { // It is only the wording that suffers.
-			return []string{"the shipped files"}
+			return []string{"the job's files"}
 		}
-		names = append(names, changedKeys(old, files, proto.Equal)...)
+		names = append(names, now.changedFrom(old)...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-func bundled(digest string, read func(string) ([]byte, error)) (map[string]proto.Message, error) {
-	files := map[string]proto.Message{}
-	if digest == "" {
-		return files, nil
-	}
-	data, err := read(digest)
-	bundle := new(model.Bundle)
-	err = cmp.Or(err, proto.Unmarshal(data, bundle))
+// used is what a stage uses, by the names that users know it by.
+type used struct {
+	shipped map[string]proto.Message
+	// outside holds digests.
+	outside map[string]string
+}
+
+func readUsed(stage *model.Stage, read BlobReader) (used, error) {
+	bundle, outside := new(model.Bundle), new(model.Outside)
+	err := cmp.Or(read.Decode(stage.Bundle, bundle), read.Decode(stage.Outside, outside))
+	u := used{shipped: map[string]proto.Message{}, outside: map[string]string{}}
 	for _, file := range bundle.Files {
-		files[file.Name] = file
+		u.shipped[file.Name] = file
 	}
-	return files, err
+	for _, name := range outside.Variables {
+		u.outside["$"+name] = stage.Variables[name]
+	}
+	for name, digest := range outside.Programs {
+		u.outside["the program "+name] = digest
+	}
+	maps.Copy(u.outside, outside.Files)
+	return u, err
+}
+
+// changedFrom leaves out a variable or program that only one side names: that follows from a change to the code.
+func (u used) changedFrom(old used) []string {
+	names := changedKeys(old.shipped, u.shipped, proto.Equal)
+	for _, name := range changedKeys(old.outside, u.outside, func(a, b string) bool { return a == b }) {
+		was, named := old.outside[name]
+		now, stillNamed := u.outside[name]
+		if named && stillNamed || filepath.IsAbs(name) && was != now {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (p *Planned) read(digest string) ([]byte, error) {

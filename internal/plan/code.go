@@ -11,7 +11,7 @@ import (
 // Code takes up a Go job, unless program is "", and some files, as they are now and for this machine. The result has
 // only Blobs and Shipped. named is as in a Request, and the files of paths replace its own.
 func Code(ctx context.Context, program string, named map[string]string, paths []string) (_ *Planned, binary string, err error) {
-	p := &Planned{Spec: &model.Spec{}}
+	p := newPlanned(&model.Spec{})
 	defer func() {
 		if err != nil {
 			p.Close()

@@ -14,6 +14,7 @@ func basis(spec *model.Spec, index int) *model.Spec {
 	b := spec.Essence()
 	stage := b.Stages[index]
 	b.Name, b.StepNames, b.Platform = "", nil, "" // They follow from steps, perhaps from later ones.
+	b.Plan = ""                                   // Splits stands for it, once the caller has found the contents to be the same.
 	b.Stages, b.Steps = b.Stages[:index+1], b.Steps[:stage.Step+1]
 	if stage.Kind != model.Stage_KIND_REDUCE {
 		hideReducer(b.Steps[stage.Step])
@@ -30,7 +31,7 @@ func layout(spec *model.Spec, index int) *model.Spec {
 	l := basis(spec, index)
 	l.Memory, l.MaxRecord, l.Reading = 0, 0, nil
 	for _, stage := range l.Stages {
-		stage.Bundle = ""
+		stage.Bundle, stage.Outside, stage.Variables = "", "", nil
 	}
 	for _, step := range l.Steps {
 		step.Mapper, step.Combiner, step.Params, step.Env, step.OkExits = "", "", nil, nil, nil

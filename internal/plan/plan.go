@@ -60,6 +60,8 @@ type Request struct {
 	SplitSize, Memory, MaxRecord int64
 	Policy                       *model.Policy
 	Shuffle                      model.Shuffle
+	// OnCluster says that tasks will have their workers' variables and programs, and not this process's.
+	OnCluster bool
 	// Steps takes the place of Program, Step and Reducers for a pipeline, which is called Name.
 	Steps []Step
 	Name  string
@@ -86,6 +88,15 @@ type Planned struct {
 	Blobs []storage.Blob
 	// Excerpt is set if the request asked for one.
 	Excerpt *Excerpt
+	// Hidden lists the files that the code names, and that are not shipped because they are hidden.
+	Hidden []string
+
+	input *model.Plan
+	// listed is all of the input, even for an excerpt. inputsByInode is made from it when it is first needed.
+	listed        []*model.File
+	inputsByInode map[uint64][]*model.File
+	// digests holds those of outside files, by path.
+	digests map[string]string
 
 	binaries []*os.File
 	// origins holds, for each of the spec's steps, what it was made from.
@@ -94,6 +105,8 @@ type Planned struct {
 	spools  []*os.File
 	streams []storage.Blob
 }
+
+func newPlanned(spec *model.Spec) *Planned { return &Planned{Spec: spec, digests: map[string]string{}} }
 
 // Close releases the Go jobs' binaries and the copies of streams. It is safe to repeat.
 func (p *Planned) Close() {
@@ -104,14 +117,14 @@ func (p *Planned) Close() {
 
 // Make plans a job, and writes nothing to its output. Every error is a refusal.
 func Make(ctx context.Context, r Request) (*Planned, error) {
-	p := &Planned{Spec: &model.Spec{
+	p := newPlanned(&model.Spec{
 		Format:    model.SpecFormat,
 		Memory:    cmp.Or(r.Memory, defaultMemory),
 		MaxRecord: cmp.Or(r.MaxRecord, defaultMaxRecord),
 		Reading:   proto.CloneOf(cmp.Or(r.Reading, &model.Reading{})),
 		Writing:   proto.CloneOf(cmp.Or(r.Writing, &model.Writing{})),
 		Policy:    proto.CloneOf(cmp.Or(r.Policy, &model.Policy{})),
-	}}
+	})
 	p.Spec.Policy.MaxAttempts = cmp.Or(p.Spec.Policy.MaxAttempts, defaultMaxAttempts)
 	if err := p.fill(ctx, r); err != nil {
 		p.Close()
@@ -139,6 +152,7 @@ func (p *Planned) fill(ctx context.Context, r Request) (err error) {
 	if err != nil {
 		return err
 	}
+	p.listed = files
 	spec.InputFiles = int64(len(files))
 	for _, file := range files {
 		spec.InputBytes += file.Size
@@ -176,14 +190,14 @@ func (p *Planned) fill(ctx context.Context, r Request) (err error) {
 			return err
 		}
 	}
-	if spec.Plan, err = p.addMessage(plan); err != nil {
+	if err := p.setInput(plan); err != nil {
 		return err
 	}
 	spec.Stages = model.LayOut(spec.Steps, len(plan.Splits), cmp.Or(r.SplitSize, minSplitSize))
 	if err := checkStages(spec.Stages); err != nil {
 		return err
 	}
-	if err := p.ship(ctx, r.Named, r.Files); err != nil {
+	if err := p.ship(ctx, r); err != nil {
 		return err
 	}
 	return p.seal()

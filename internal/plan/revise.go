@@ -55,10 +55,13 @@ type Revision struct {
 }
 
 // Revise decides what a stopped job on the same input keeps. read returns one of that job's blobs.
-func (p *Planned) Revise(was *model.Spec, from *model.Status, keep Keep, read func(digest string) ([]byte, error)) *Revision {
+func (p *Planned) Revise(was *model.Spec, from *model.Status, keep Keep, read BlobReader) *Revision {
 	now := p.Spec
 	r := &Revision{Revision: &model.Revision{Spec: now}, From: from}
 	r.Changed = slices.Concat(changedSettings(was, now), p.changedFiles(was, read))
+	if len(r.Changed) == 0 && !p.SameCode(was) {
+		r.Changed = []string{"what the commands use"}
+	}
 	unchanged, fitting := alike(was, now, basis), alike(was, now, layout)
 	wanted := keep.extend(now, unchanged)
 	if wanted > fitting && fitting < computing(was) && from.Stages[fitting].Done > 0 {

@@ -18,40 +18,57 @@ import (
 // A shipment maps names in a private directory to the files that they are copies of.
 type shipment map[string]string
 
-// ship gives each stage a bundle of the --file paths and of the files that its own commands name.
-func (p *Planned) ship(ctx context.Context, named map[string]string, paths []string) error {
-	common := shipment{}
-	for _, name := range slices.Sorted(maps.Keys(named)) {
-		delete(common, name) // what a directory above it brought
-		if err := common.addAs(ctx, name, named[name], p.Spec.Output); err != nil {
-			return fmt.Errorf("cannot ship %s: %w", name, err)
-		}
-	}
-	if err := common.addAll(ctx, "", paths, p.Spec.Output); err != nil {
+// ship gives each stage a bundle of the --file paths and of the files that its own code names, and a fingerprint of
+// what else that code uses.
+func (p *Planned) ship(ctx context.Context, r Request) error {
+	stages, err := p.scanStages(ctx, r)
+	if err != nil {
 		return err
 	}
+	jobWrites := func(path string) bool {
+		return slices.ContainsFunc(stages, func(u *stageUses) bool { return u.writes(path) })
+	}
 	read := map[string]*model.Shipped{}
-	for _, stage := range p.Spec.Stages {
-		commands := p.Spec.Steps[stage.Step].Commands(stage.Kind)
-		if commands == nil {
-			continue
-		}
-		origin, files := p.origins[stage.Step], maps.Clone(common)
-		err := files.addAll(ctx, origin.Dir, origin.Files, p.Spec.Output)
-		for _, text := range commands {
-			if err == nil {
-				err = files.addNamedBy(ctx, origin.Dir, text, p.Spec.Output)
-			}
-		}
+	for _, u := range stages {
+		files, launched, err := p.bundle(ctx, u)
 		if err == nil {
-			stage.Bundle, err = p.addBundle(files, read)
+			u.stage.Bundle, err = p.addBundle(files, launched, read)
+		}
+		if err == nil && len(u.commands) > 0 {
+			err = p.observe(u.stage, p.outside(u, r.OnCluster, jobWrites))
 		}
 		if err != nil {
-			return origin.blame(err)
+			return p.origins[u.stage.Step].blame(err)
 		}
 	}
 	slices.SortStableFunc(p.Shipped, func(a, b *model.Shipped) int { return strings.Compare(a.Name, b.Name) })
 	return nil
+}
+
+// scanStages scans each stage that runs the user's code.
+func (p *Planned) scanStages(ctx context.Context, r Request) (stages []*stageUses, err error) {
+	common := shipment{}
+	for _, name := range slices.Sorted(maps.Keys(r.Named)) {
+		delete(common, name) // what a directory above it brought
+		if err := common.addAs(ctx, name, r.Named[name], p.Spec.Output); err != nil {
+			return nil, fmt.Errorf("cannot ship %s: %w", name, err)
+		}
+	}
+	if err := common.addAll(ctx, "", r.Files, p.Spec.Output); err != nil {
+		return nil, err
+	}
+	for _, stage := range p.Spec.Stages[:computing(p.Spec)] {
+		origin, given := p.origins[stage.Step], maps.Clone(common)
+		if err := given.addAll(ctx, origin.Dir, origin.Files, p.Spec.Output); err != nil {
+			return nil, origin.blame(err)
+		}
+		u, err := scanStage(stage, p.Spec.Steps[stage.Step], origin.Dir, given, r.OnCluster)
+		if err != nil {
+			return nil, origin.blame(err)
+		}
+		stages = append(stages, u)
+	}
+	return stages, nil
 }
 
 func (s shipment) addAll(ctx context.Context, dir string, paths []string, output string) error {
@@ -91,37 +108,18 @@ func (s shipment) addAs(ctx context.Context, path, root, output string) error {
 	return nil
 }
 
-func (s shipment) addNamedBy(ctx context.Context, dir, text, output string) error {
-	if text == "" {
-		return nil
-	}
-	parsed, err := command.New(text, nil)
-	if err != nil {
-		return err
-	}
-	for _, word := range parsed.Words() {
-		// What --file put under this name is what the user means.
-		if _, taken := s[filepath.Clean(word)]; taken || !isPlainPath(word) {
-			continue
-		}
-		if info, err := os.Stat(Under(dir, word)); err == nil && info.Mode().IsRegular() {
-			if err := s.add(ctx, dir, word, output); err != nil {
-				return fmt.Errorf("cannot ship %s, which a command names: %w", word, err)
-			}
+// has reports whether a name is that of a shipped file, or of a directory above one.
+func (s shipment) has(name string) bool {
+	for shipped := range s {
+		if shipped == name || strings.HasPrefix(shipped, name+"/") {
+			return true
 		}
 	}
-	return nil
-}
-
-// isPlainPath reports whether a word is a relative path with no hidden part and no "..".
-func isPlainPath(word string) bool {
-	return filepath.IsLocal(word) && !slices.ContainsFunc(strings.Split(word, "/"), func(part string) bool {
-		return part != "." && strings.HasPrefix(part, ".")
-	})
+	return false
 }
 
 // addBundle returns "" for no files. read holds the files that earlier bundles have added, by name and source.
-func (p *Planned) addBundle(files shipment, read map[string]*model.Shipped) (digest string, err error) {
+func (p *Planned) addBundle(files shipment, launched map[string]bool, read map[string]*model.Shipped) (digest string, err error) {
 	if len(files) == 0 {
 		return "", nil
 	}
@@ -132,9 +130,13 @@ func (p *Planned) addBundle(files shipment, read map[string]*model.Shipped) (dig
 				return "", clash(other, "the directory of "+files[name], dir)
 			}
 		}
-		key := name + "\x00" + files[name]
+		add := p.addFile
+		if launched[name] {
+			add = p.addLauncher
+		}
+		key := fmt.Sprint(name, "\x00", files[name], "\x00", launched[name])
 		if read[key] == nil {
-			if read[key], err = p.addFile(name, files[name]); err != nil {
+			if read[key], err = add(name, files[name]); err != nil {
 				return "", err
 			}
 		}
@@ -153,6 +155,24 @@ func (p *Planned) addFile(name, path string) (*model.Shipped, error) {
 		return nil, err
 	}
 	file := &model.Shipped{Name: name, Digest: blob.Digest, Size: size, Executable: info.Mode()&0o111 != 0}
+	p.Blobs, p.Shipped = append(p.Blobs, blob), append(p.Shipped, file)
+	return file, nil
+}
+
+// addLauncher ships a script that runs a program where it is installed, or sources a file such as activate there.
+// A copy would lack the libraries and packages that lie around it.
+func (p *Planned) addLauncher(name, path string) (*model.Shipped, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	executable := info.Mode()&0o111 != 0 && filepath.Base(path) != "activate"
+	script := ". " + command.Quote(path) + "\n"
+	if executable {
+		script = "#!/bin/sh\nexec " + command.Quote(path) + ` "$@"` + "\n"
+	}
+	blob := storage.BlobOf([]byte(script))
+	file := &model.Shipped{Name: name, Digest: blob.Digest, Size: int64(len(script)), Executable: executable, Launches: path}
 	p.Blobs, p.Shipped = append(p.Blobs, blob), append(p.Shipped, file)
 	return file, nil
 }

@@ -32,13 +32,13 @@ func bundles(t *testing.T, p *Planned) map[string]string {
 }
 
 func TestEachStageGetsWhatItsCommandsName(t *testing.T) {
-	enter(t, "up", "w/in/a", "w/map.py", "w/a b", "w/lib/sum.awk", "w/c.sh", "w/.env", "w/.d/x", "w/log", "w/both")
+	enter(t, "w/in/a", "w/map.py", "w/a b", "w/lib/sum.awk", "w/c.sh", "w/.env", "w/.d/x", "w/log", "w/both")
 	t.Chdir("w")
 	testkit.Check(t, os.Chmod("lib/sum.awk", 0o755))
 	absolute, err := filepath.Abs("log")
 	testkit.Check(t, err)
 	p := planned(t, Request{Step: &model.Step{
-		Mapper:     "python3 map.py --words='a b' both lib .env .d/x ../up lib/../log 2>log '" + absolute + "'",
+		Mapper:     "python3 map.py --words='a b' both lib .env .d/x lib/../log 2>log '" + absolute + "'",
 		Combiner:   "sh c.sh",
 		Reducer:    "./lib/sum.awk both",
 		TotalOrder: true,

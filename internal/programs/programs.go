@@ -4,10 +4,12 @@ package programs
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/builtin"
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/hadoop/stream"
+	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/task"
 )
 
@@ -38,4 +40,13 @@ func Named(builtinName string) (child.Program, error) {
 		return task.GoProgram(job), nil
 	}
 	return nil, fmt.Errorf("this version has no built-in job %q", builtinName)
+}
+
+// Commands returns the shell commands that a stage of a step may run.
+func Commands(step *model.Step, kind model.Stage_Kind) []string {
+	texts := step.Commands(kind)
+	if step.Builtin == stream.Name {
+		texts = stream.Commands(step.Params, kind)
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }

@@ -45,6 +45,9 @@ func (t *Task) Use(ctx context.Context, code Code) (changed, missing []string, e
 	named := map[string]string{}
 	if code.Dir != "" {
 		for _, name := range slices.Sorted(maps.Keys(shipped)) {
+			if shipped[name].Launches != "" {
+				continue
+			}
 			if info, err := os.Stat(plan.Under(code.Dir, name)); err == nil && info.Mode().IsRegular() {
 				named[name] = plan.Under(code.Dir, name)
 			} else {

@@ -56,6 +56,9 @@ func (s *Scheduler) putJob(record *model.Job, revision int64) {
 		i, _ := slices.BinarySearch(s.ids, record.Id)
 		s.ids = slices.Insert(s.ids, i, record.Id)
 	}
+	if record.Revision != j.GetRevision() {
+		j.forgetSetbacks()
+	}
 	j.Job, j.stored = record, revision
 	i, _ := slices.BinarySearchFunc(s.running, j.Id, func(j *job, id string) int { return strings.Compare(j.Id, id) })
 	switch runs := record.State == model.State_STATE_RUNNING; {

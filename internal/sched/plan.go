@@ -65,6 +65,7 @@ func (s *Scheduler) Plan(now int64) []model.Change {
 	}
 	s.makeRoom(now)
 	s.planReports(b)
+	s.planMigrations(b)
 	for _, j := range s.running {
 		s.reserveWorkers(j, now)
 		if j.open() == nil && !b.full() {

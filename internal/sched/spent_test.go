@@ -13,7 +13,7 @@ import (
 func TestSpentFilesAreNamedAFewAtATimeUntilTheyAreDeleted(t *testing.T) {
 	const files = 1000
 	w := newWorld(t)
-	w.specs["j"] = &model.Spec{Format: 1, Stages: model.LayOut([]*model.Step{{Reducers: 1}, {Reducers: 1}}, files, 1)}
+	w.specs["j"] = &model.Spec{Format: model.SpecFormat, Stages: model.LayOut([]*model.Step{{Reducers: 1}, {Reducers: 1}}, files, 1)}
 	w.apply(w.sched.Submit("j", w.specs["j"], w.now))
 	w.play("join w")
 	for stage := range int32(3) {

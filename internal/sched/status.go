@@ -96,7 +96,7 @@ func (j *job) status(live bool) *model.Status {
 	status := &model.Status{
 		Id: j.Id, Name: j.Spec.Name, Output: j.Spec.Output, State: j.State, Revision: j.Revision,
 		SubmittedAt: j.SubmittedAt, InputFiles: j.Spec.InputFiles, InputBytes: j.Spec.InputBytes,
-		Counters: map[string]int64{}, MixedStages: j.MixedStages,
+		Counters: map[string]int64{}, MixedStages: j.MixedStages, Migrated: j.Migrated,
 	}
 	var sums counters
 	for _, st := range j.stages {

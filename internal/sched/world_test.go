@@ -92,7 +92,7 @@ func (w *world) event(verb string, words []string) {
 	switch verb {
 	case "join": // WORKER [slots=N] [format=N] [serves=1]
 		p := &puppet{request: &model.SyncRequest{Worker: &model.Worker{
-			Id: args[0], Name: args[0], Slots: opts.number("slots", 1), Formats: []int32{opts.number("format", 1)},
+			Id: args[0], Name: args[0], Slots: opts.number("slots", 1), Formats: []int32{opts.number("format", model.SpecFormat)},
 		}}}
 		if opts["serves"] != "" {
 			p.request.Worker.Location = &model.Location{Holder: args[0], Address: args[0]}
@@ -159,7 +159,7 @@ func (w *world) event(verb string, words []string) {
 
 func specOf(opts options) *model.Spec {
 	spec := &model.Spec{
-		Format: opts.number("format", 1), Policy: &model.Policy{MaxAttempts: opts.number("attempts", 2), Backups: opts["backups"] != ""},
+		Format: opts.number("format", model.SpecFormat), Policy: &model.Policy{MaxAttempts: opts.number("attempts", 2), Backups: opts["backups"] != ""},
 		Shuffle: model.Shuffle(opts.number("shuffle", 0)),
 	}
 	add := func(name string, kind model.Stage_Kind, tasks int32) {

@@ -19,7 +19,15 @@ func Stat(path string) (*model.File, error) {
 	if err != nil {
 		return nil, cannotRead(path, errors.Unwrap(err))
 	}
-	return &model.File{Path: path, Size: info.Size(), ModifiedAt: info.ModTime().UnixNano()}, nil
+	return Describe(path, info), nil
+}
+
+// Describe returns what identifies a local file's content without reading it.
+func Describe(path string, info fs.FileInfo) *model.File {
+	stat := info.Sys().(*syscall.Stat_t)
+	return &model.File{
+		Path: path, Size: info.Size(), ModifiedAt: info.ModTime().UnixNano(), Inode: stat.Ino, ChangedAt: changeTime(stat),
+	}
 }
 
 // Open opens an input, if it is still as it was listed.
@@ -69,13 +77,26 @@ func inputUnchanged(ctx context.Context, file *model.File, remote bool) error {
 		return nil
 	}
 	if !s3.IsURL(file.Path) {
-		return explainInput(file, remote, Unchanged(file))
+		if err := Unchanged(file); err != nil || remote {
+			return explainInput(file, remote, err)
+		}
+		return notReplaced(file)
 	}
 	source, err := inputObject(ctx, file)
 	if err != nil {
 		return err
 	}
 	return source.unchanged()
+}
+
+// notReplaced is only for the machine that listed the file, since another may number the same files differently.
+// A new change time alone is what chmod leaves, and some file systems give a file a new inode now and then.
+func notReplaced(file *model.File) error {
+	now, err := Stat(file.Path)
+	if err == nil && file.Inode != 0 && now.Inode != file.Inode && now.ChangedAt != file.ChangedAt {
+		return permanent("%s was replaced while the job ran", file.Path)
+	}
+	return err
 }
 
 // explainInput keeps a worker that lacks a mount from failing the job: to it, a good file looks like a removed one.

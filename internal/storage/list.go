@@ -184,7 +184,7 @@ func (l *lister) add(path, resolved string, info fs.FileInfo) (err error) {
 		}
 	}
 	l.matched++
-	l.files = append(l.files, &model.File{Path: path, Size: info.Size(), ModifiedAt: info.ModTime().UnixNano()})
+	l.files = append(l.files, Describe(path, info))
 	return nil
 }
 

@@ -50,6 +50,8 @@ type Attempt struct {
 	window   *window
 	// rehearsed is how many bytes were read only to see whether they are corrupt.
 	rehearsed int64
+	// pieceDigest covers the records of the last piece that was read, and inputDigest those of all that were mapped.
+	pieceDigest, inputDigest uint64
 	// reading is what a failure should name as its input.
 	reading string
 }
@@ -95,6 +97,7 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 		result.Bulk = a.bulk
 	}
 	result.Stats, result.Skipped = &a.stats, a.skipped
+	result.InputDigest = a.inputDigest
 	return result, nil
 }
 

@@ -1,0 +1,224 @@
+package scan
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// What well-known programs do with their arguments.
+var (
+	// wrappers run a program that follows their own arguments.
+	wrappers = []string{"command", "env", "exec", "ionice", "nice", "nohup", "parallel", "stdbuf", "time", "timeout", "xargs"}
+	// wrapperArgument matches an option, a number or duration, an assignment, and xargs's {}.
+	wrapperArgument = regexp.MustCompile(`(?s)^(-.*|[0-9.]+[smhd]?|\w+=.*|\{\})$`)
+	// scriptByOption matches the programs that are given a script with -f.
+	scriptByOption = regexp.MustCompile(`^([gmn]?awk|g?sed|jq)$`)
+	// patternFirst matches those whose first operand is a pattern or a program's text, unless -f names a file of them.
+	patternFirst  = regexp.MustCompile(`^([gmn]?awk|g?sed|jq|[a-z]*grep|rg)$`)
+	optionOrCount = regexp.MustCompile(`(?s)^(-.*|[0-9]+)$`)
+	// readNoOperand take paths without reading the files.
+	readNoOperand = []string{"[", "basename", "dirname", "echo", "printf", "test", "tr"}
+	// changeEveryOperand and changeLastOperand make, change or remove files.
+	changeEveryOperand = []string{"mkdir", "mkfifo", "mv", "rm", "rmdir", "touch", "truncate"}
+	changeLastOperand  = []string{"cp", "install", "ln"}
+	outputOption       = regexp.MustCompile(`^(-o|--out(put)?(-file)?|--log-?file|of|flock)$`)
+	// makeNoFile can come before a script without being what puts it there.
+	makeNoFile = []string{":", "echo", "printf", "read", "set", "shopt", "sleep", "trap", "true", "ulimit", "umask", "unset"}
+)
+
+// call gives the words of a simple command their parts.
+func (sh *shellScanner) call(call *syntax.CallExpr) {
+	args := sh.valuesOf(call.Args)
+	parts := partsOf(args)
+	besideStdin := slices.Contains(args, "-") || slices.Contains(args, "/dev/stdin")
+	for i, word := range call.Args {
+		parts[i].besideStdin = besideStdin || sh.claimed[word].besideStdin
+		sh.claimAll(word, part{role: Read, besideStdin: parts[i].besideStdin})
+		sh.claimed[word] = parts[i]
+	}
+	if at := programAt(args); at < len(args) {
+		sh.noteEffects(filepath.Base(args[at]), args[at+1:])
+	}
+}
+
+func (sh *shellScanner) valuesOf(words []*syntax.Word) []string {
+	values := make([]string, len(words))
+	for i, word := range words {
+		values[i] = sh.value(word)
+	}
+	return values
+}
+
+// programAt returns the index of the program that any wrappers run, or len(args).
+func programAt(args []string) int {
+	for i, arg := range args {
+		if !slices.Contains(wrappers, filepath.Base(arg)) && (i == 0 || !wrapperArgument.MatchString(arg)) {
+			return i
+		}
+	}
+	return len(args)
+}
+
+func partsOf(args []string) []part {
+	parts := make([]part, len(args))
+	at := programAt(args)
+	for i, arg := range args {
+		switch {
+		case i == at || i < at && slices.Contains(wrappers, filepath.Base(arg)):
+			parts[i] = part{role: Quoted, program: true}
+		case i > at && slices.Contains(readNoOperand, args[at]):
+			parts[i] = part{role: Tested}
+		default:
+			parts[i] = part{role: Read}
+		}
+	}
+	if at < len(args) {
+		markPattern(args[at], args[at+1:], parts[at+1:])
+		markScript(args[at], args[at+1:], parts[at+1:])
+	}
+	return parts
+}
+
+// markPattern keeps `grep log` from seeming to read a file of that name.
+func markPattern(program string, args []string, parts []part) {
+	if !patternFirst.MatchString(filepath.Base(program)) {
+		return
+	}
+	for i, arg := range args {
+		if strings.HasPrefix(arg, "--file") || strings.HasPrefix(arg, "-") && strings.HasSuffix(arg, "f") {
+			return
+		}
+		if !optionOrCount.MatchString(arg) {
+			parts[i].role = Quoted
+			return
+		}
+	}
+}
+
+// The options of an interpreter that are followed by a program's text, and those that are followed by another value.
+var (
+	inlineOption = map[language]*regexp.Regexp{
+		shell:  regexp.MustCompile(`^-[a-z]*c$`),
+		python: regexp.MustCompile(`^-[a-zA-Z]*c$`),
+		other:  regexp.MustCompile(`^(-[a-zA-Z]*[eE]|--eval)$`),
+	}
+	valueOption = regexp.MustCompile(`^(-[a-z]*o|-[WXIr]|-cp|-jar)$`)
+)
+
+// markScript finds the script, module or program text among an interpreter's arguments.
+func markScript(program string, args []string, parts []part) {
+	if scriptByOption.MatchString(filepath.Base(program)) {
+		for i := 1; i < len(args); i++ {
+			if args[i-1] == "-f" {
+				parts[i] = part{role: Code, lang: other}
+			}
+		}
+		return
+	}
+	lang := languageOf(program)
+	if lang == undecided {
+		return
+	}
+	previous := ""
+	for i, arg := range args {
+		switch {
+		case inlineOption[lang].MatchString(previous):
+			parts[i] = part{inline: true, lang: lang}
+		case lang == python && previous == "-m":
+			parts[i] = part{module: true}
+		case arg == "-":
+		case strings.HasPrefix(arg, "-") || valueOption.MatchString(previous):
+			previous = arg
+			continue
+		default:
+			parts[i] = part{role: Code, lang: lang}
+		}
+		return
+	}
+}
+
+// noteEffects records what a program writes, and where cd goes.
+func (sh *shellScanner) noteEffects(program string, args []string) {
+	previous := program
+	for i, arg := range args {
+		option, value, _ := strings.Cut(arg, "=")
+		switch {
+		case program == "cd":
+			sh.addDir(sh.from, arg)
+		case program == "tee":
+			sh.written(sh.from, arg)
+		case outputOption.MatchString(option):
+			sh.changed(value)
+		case outputOption.MatchString(previous),
+			slices.Contains(changeEveryOperand, program),
+			slices.Contains(changeLastOperand, program) && i == len(args)-1:
+			sh.changed(arg)
+		}
+		previous = arg
+	}
+}
+
+// changed records a file that may be read before it is changed. So a relative one is still shipped.
+func (sh *shellScanner) changed(path string) {
+	if filepath.IsAbs(path) {
+		sh.written(sh.from, path)
+	}
+}
+
+// needed implements Uses.Needed. It stops at the first statement that could make a file, or decide whether one is run.
+func (sh *shellScanner) needed(stmts []*syntax.Stmt) (paths []string) {
+	for len(stmts) > 0 {
+		stmt := stmts[0]
+		stmts = stmts[1:]
+		if list, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && list.Op == syntax.AndStmt {
+			stmts = append([]*syntax.Stmt{list.X, list.Y}, stmts...)
+			continue
+		}
+		for _, call := range pipelineOf(stmt) {
+			paths = append(paths, relativeCode(sh.valuesOf(call.Args))...)
+		}
+		if !sh.makesNoFile(stmt) {
+			break
+		}
+	}
+	return paths
+}
+
+// pipelineOf returns the simple commands that a statement starts at once.
+func pipelineOf(stmt *syntax.Stmt) []*syntax.CallExpr {
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.CallExpr:
+		return []*syntax.CallExpr{cmd}
+	case *syntax.BinaryCmd:
+		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
+			return append(pipelineOf(cmd.X), pipelineOf(cmd.Y)...)
+		}
+	}
+	return nil
+}
+
+func (sh *shellScanner) makesNoFile(stmt *syntax.Stmt) bool {
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.DeclClause:
+		return true
+	case *syntax.CallExpr:
+		return len(cmd.Args) == 0 || slices.Contains(makeNoFile, sh.value(cmd.Args[0]))
+	}
+	return false
+}
+
+// relativeCode returns the relative paths of a simple command's program and script.
+func relativeCode(args []string) (paths []string) {
+	for i, p := range partsOf(args) {
+		isPath := p.program && strings.Contains(args[i], "/") ||
+			p.role == Code && (strings.Contains(args[i], "/") || languageBySuffix[filepath.Ext(args[i])] != undecided)
+		if isPath && couldBePath(args[i]) && !filepath.IsAbs(args[i]) {
+			paths = append(paths, filepath.Clean(args[i]))
+		}
+	}
+	return paths
+}

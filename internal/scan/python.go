@@ -1,0 +1,101 @@
+package scan
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// An import statement starts a line, or follows a semicolon or a colon.
+var (
+	plainImport = regexp.MustCompile(`(?m)(?:^|[;:])[ \t]*import[ \t]+([\pL\pN_., \t]+)`)
+	fromImport  = regexp.MustCompile(`(?m)(?:^|[;:])[ \t]*from[ \t]+(\.*)([\pL\pN_.]*)[ \t]+import\b(\s*\([^)]*\)|[^\n;#]*)`)
+	namedImport = regexp.MustCompile(`(?:import_module|__import__)\(\s*["']([\pL\pN_.]+)["']`)
+	pythonWord  = regexp.MustCompile(`[\pL\pN_]+`)
+)
+
+// extendModulePath adds the directories of a value of PYTHONPATH.
+func (s *scanner) extendModulePath(list string) {
+	for _, dir := range filepath.SplitList(list) {
+		if !strings.Contains(dir, unknown) {
+			s.addModuleDir(s.taskDir.join(dir))
+		}
+	}
+}
+
+func (s *scanner) addModuleDir(dir location) {
+	if !slices.Contains(s.modulePath, dir) && (dir.name == "" || filepath.IsLocal(dir.name)) {
+		s.modulePath = append(s.modulePath, dir)
+	}
+}
+
+// scanPython follows a script's strings and imports. Packages that are installed with the interpreter are not found,
+// which ends the search at the user's own code.
+func (s *scanner) scanPython(from *source, text string) {
+	s.variables["PYTHONPATH"] = true
+	own := s.taskDir
+	if from.script != (location{}) {
+		own = dirOf(from.script)
+	}
+	if !s.importing {
+		s.addModuleDir(own)
+	}
+	s.scanStrings(from, text, false)
+	if strings.Contains(text, "sys.path") {
+		// What it adds there is most likely a directory that it names, or one above its own.
+		for _, dir := range append(slices.Clip(from.dirs), own.join("..")) {
+			s.addModuleDir(dir)
+		}
+	}
+
+	text = strings.NewReplacer("\\\n", " ", "\\\r\n", " ").Replace(text)
+	for _, match := range plainImport.FindAllStringSubmatch(text, -1) {
+		for clause := range strings.SplitSeq(match[1], ",") {
+			module, _, _ := strings.Cut(strings.TrimSpace(clause), " ")
+			s.importModule(from, s.modulePath, module)
+		}
+	}
+	for _, match := range namedImport.FindAllStringSubmatch(text, -1) {
+		s.importModule(from, s.modulePath, match[1])
+	}
+	for _, match := range fromImport.FindAllStringSubmatch(text, -1) {
+		dots, module, names := match[1], match[2], match[3]
+		roots := s.modulePath
+		if dots != "" {
+			roots = []location{own.join(strings.Repeat("../", len(dots)-1))}
+		}
+		s.importModule(from, roots, module)
+		for _, name := range pythonWord.FindAllString(names, -1) {
+			s.importModule(from, roots, module+"."+name) // It may be a module of that package.
+		}
+	}
+}
+
+// importModule records the files of a module with a dotted name, and those of the packages above it.
+func (s *scanner) importModule(from *source, roots []location, module string) {
+	defer func(was bool) { s.importing = was }(s.importing)
+	s.importing = true
+	parts := strings.FieldsFunc(module, func(r rune) bool { return r == '.' })
+	for _, at := range roots {
+		for _, part := range parts {
+			for _, file := range s.moduleFiles(at, part) {
+				s.use(from, file, File{Role: Code}, python)
+			}
+			at = at.join(part)
+		}
+	}
+}
+
+// moduleFiles returns what a directory has under a module's name: source, a package or a compiled extension.
+func (s *scanner) moduleFiles(dir location, name string) []location {
+	names := []string{name + ".py", name + "/__init__.py", name + ".so"}
+	names = append(names, glob(dir, name+".*.so")...)
+	var files []location
+	for _, name := range names {
+		if at := dir.join(name); s.isFile(at) {
+			files = append(files, at)
+		}
+	}
+	return files
+}

@@ -1,0 +1,212 @@
+package scan
+
+import (
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// unknown stands for the part of a word that only running the code could tell.
+const unknown = "\ufffd"
+
+// deepestShell bounds commands within strings within commands.
+const deepestShell = 16
+
+// A shellScanner reads one text of shell.
+type shellScanner struct {
+	*scanner
+	from *source
+	text string
+	// values holds the variables as they are at the word in hand.
+	values map[string]string
+	// claimed holds the words whose part in their statement is known before they are reached.
+	claimed map[*syntax.Word]part
+}
+
+// A part is what a word is to its statement.
+type part struct {
+	role Role
+	// program is set for a program's name, and lang for a script or, if inline is set too, for a program's text.
+	program, inline bool
+	lang            language
+	// module is set for the word after python -m.
+	module bool
+	// ignored is set for a word that needs no more attention.
+	ignored     bool
+	besideStdin bool
+}
+
+func (s *scanner) scanShell(from *source, text string) {
+	if s.depth == deepestShell {
+		return
+	}
+	s.depth++
+	defer func() { s.depth-- }()
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
+	if err != nil {
+		s.scanStrings(from, text, false)
+		return
+	}
+	sh := &shellScanner{scanner: s, from: from, text: text, claimed: map[*syntax.Word]part{}}
+	sh.values = map[string]string{"PWD": "."}
+	maps.Copy(sh.values, s.Env)
+	if script := from.script; script != (location{}) {
+		sh.values["0"] = filepath.Dir(script.String()) + "/" + filepath.Base(script.String())
+		sh.values["BASH_SOURCE"] = sh.values["0"]
+	}
+	if s.depth == 1 {
+		s.uses.Needed = sh.needed(file.Stmts)
+	}
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.Assign:
+			sh.assign(node)
+		case *syntax.Redirect:
+			sh.redirect(node)
+		case *syntax.CallExpr:
+			sh.call(node)
+		case *syntax.TestClause:
+			sh.claimAll(node, part{role: Tested})
+		case *syntax.CaseItem:
+			for _, pattern := range node.Patterns {
+				sh.claimed[pattern] = part{ignored: true}
+			}
+		case *syntax.Word:
+			sh.word(node)
+		}
+	}
+}
+
+// value returns a word as its program would get it, with unknown for each part that cannot be told.
+func (sh *shellScanner) value(word *syntax.Word) string {
+	value, err := expand.Literal(&expand.Config{
+		Env: expand.FuncEnviron(func(name string) string {
+			if value, known := sh.values[name]; known {
+				return value
+			}
+			return unknown
+		}),
+		CmdSubst: func(out io.Writer, command *syntax.CmdSubst) error {
+			_, err := io.WriteString(out, sh.outputOf(command))
+			return err
+		},
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return unknown, nil },
+	}, word)
+	if err != nil || len(value) > largestScript {
+		return unknown
+	}
+	return value
+}
+
+// outputOf knows the one command substitution that matters: that by which a script finds its own directory.
+func (sh *shellScanner) outputOf(command *syntax.CmdSubst) string {
+	text := sh.text[command.Pos().Offset():min(int(command.End().Offset()), len(sh.text))]
+	script, inScript := sh.values["0"]
+	if inScript && strings.Contains(text, "dirname") && (strings.Contains(text, "$0") || strings.Contains(text, "BASH_SOURCE")) {
+		return filepath.Dir(script)
+	}
+	return unknown
+}
+
+func (sh *shellScanner) assign(node *syntax.Assign) {
+	if node.Name == nil || node.Value == nil {
+		return
+	}
+	value := sh.value(node.Value)
+	sh.values[node.Name.Value] = value
+	if node.Name.Value == "PYTHONPATH" {
+		sh.extendModulePath(value)
+	}
+}
+
+func (sh *shellScanner) redirect(node *syntax.Redirect) {
+	switch node.Op {
+	case syntax.RdrIn, syntax.RdrInOut:
+	case syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll:
+		sh.written(sh.from, sh.value(node.Word))
+		sh.claimed[node.Word] = part{ignored: true}
+	case syntax.WordHdoc:
+		sh.claimed[node.Word] = part{inline: true, lang: other}
+	default:
+		sh.claimed[node.Word] = part{ignored: true}
+		sh.claimed[node.Hdoc] = part{inline: true, lang: other}
+	}
+}
+
+// claimAll gives a part to each word within a node.
+func (sh *shellScanner) claimAll(within syntax.Node, p part) {
+	for node := range syntax.Preorder(within) {
+		if word, ok := node.(*syntax.Word); ok {
+			sh.claimed[word] = p
+		}
+	}
+}
+
+func (sh *shellScanner) word(word *syntax.Word) {
+	p, claimed := sh.claimed[word]
+	if !claimed {
+		p.role = Read
+	}
+	if p.ignored {
+		return
+	}
+	value := sh.value(word)
+	how := File{Role: p.role, Direct: sh.depth == 1, BesideStdin: p.besideStdin}
+	switch {
+	case p.module:
+		sh.variables["PYTHONPATH"] = true
+		sh.addModuleDir(sh.taskDir)
+		sh.importModule(sh.from, sh.modulePath, value+".__main__")
+	case p.inline && p.lang == shell:
+		sh.scanShell(sh.from, value)
+	case p.inline && p.lang == python:
+		sh.scanPython(&source{dirs: sh.from.dirs}, value)
+	case p.inline:
+		sh.scanStrings(sh.from, value, p.besideStdin)
+	case p.program:
+		sh.run(sh.from, value, sh.values["PATH"], how.Direct)
+		sh.mention(sh.from, value, how, undecided) // Hadoop Streaming looks in the task's directory first.
+	default:
+		if how.Role == Read && !how.Direct && !strings.ContainsAny(value, "./") {
+			how.Role = Quoted // A script has many plain words, and few are files.
+		}
+		_, assigned, _ := strings.Cut(value, "=")
+		for _, path := range append(sh.matches(word, value), value, assigned) {
+			sh.mention(sh.from, path, how, p.lang)
+		}
+		sh.scanStrings(sh.from, value, p.besideStdin)
+	}
+}
+
+// matches expands a pattern such as rules/*.txt. One with no directory is left alone: it may well be meant for files
+// that the command makes in its own.
+func (sh *shellScanner) matches(word *syntax.Word, value string) []string {
+	dir, pattern := filepath.Split(value)
+	last, unquoted := word.Parts[len(word.Parts)-1].(*syntax.Lit)
+	if !unquoted || !strings.ContainsAny(last.Value, "*?[") || !couldBePath(value) || filepath.Clean(dir) == "." {
+		return nil
+	}
+	var paths []string
+	for _, name := range glob(sh.taskDir.join(dir), pattern) {
+		paths = append(paths, dir+name)
+	}
+	return paths
+}
+
+// glob returns the names in a directory that match a pattern, without the hidden ones.
+func glob(dir location, pattern string) []string {
+	var names []string
+	matches, _ := fs.Glob(os.DirFS(dir.path), pattern) // A malformed pattern matches nothing.
+	for _, name := range matches {
+		if !strings.HasPrefix(name, ".") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
