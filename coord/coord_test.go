@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/coord"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -95,7 +96,8 @@ func (w *caller) sync(t *testing.T, c running, finished ...*model.Outcome) (repl
 		}
 		return !slices.ContainsFunc(testkit.Must(reply, err).Claims, unstored)
 	})
-	w.self = &model.Worker{Id: w.self.Id, Slots: w.self.Slots, Formats: w.self.Formats, Lease: reply.Lease}
+	w.self = proto.CloneOf(w.self)
+	w.self.Lease = reply.Lease
 	return reply
 }
 

@@ -1,7 +1,6 @@
 package coord_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -24,38 +23,26 @@ func (w *caller) finish(t *testing.T, c running, claims []*model.Claim, result *
 
 func TestAFullStoreRefusesJobsUntilItHasCollected(t *testing.T) {
 	t.Parallel()
-	const quota, tasks = 16 << 20, 1000
+	const quota, tasks = 16 << 20, 380
 	c, w := startOn(t, store.Config{Dir: t.TempDir(), Quota: quota}, true), newCaller("w", 32)
 	used := func() int64 { n, _ := c.store.Space(); return n }
 	submit := func(job string) error {
 		_, err := c.Submit(t.Context(), &model.SubmitRequest{Job: job, Spec: spec(tasks)})
 		return err
 	}
-	large := &model.Result{Counters: map[string]int64{}}
-	for i := range model.MaxCounters {
-		large.Counters[fmt.Sprintf("g.%0100d", i)] = 1
-	}
 	testkit.Must(0, submit("j"))
-	// What is used includes pages that wait to be freed, so it may fall again before a Submit reads it.
-	var err error
-	for round := 0; err == nil; round++ {
-		before := used()
-		w.finish(t, c, w.claims(t, c), large)
-		testkit.Await(t, "the store has counted the round", func() bool { return used() != before })
-		if probe := fmt.Sprint("probe", round); used() > quota/4*3 {
-			if err = submit(probe); err == nil {
-				testkit.Must(c.Cancel(t.Context(), &model.CancelRequest{Job: probe}))
-			}
-		}
+	claims := w.claims(t, c)
+	for status(t, c).Stages[0].Done < tasks {
+		claims = w.finish(t, c, claims, manyCounters())
 	}
-
-	if connect.CodeOf(err) != connect.CodeFailedPrecondition || !strings.Contains(err.Error(), "--store-quota") {
+	testkit.Await(t, "the records are counted", func() bool { return used() > quota/2 })
+	if err := submit("k"); connect.CodeOf(err) != connect.CodeFailedPrecondition || !strings.Contains(err.Error(), "--store-quota") {
 		t.Fatalf("a new job got %v", err)
 	}
 	if err := submit("j"); err != nil {
 		t.Errorf("a Submit that was sent again got %v", err)
 	}
-	for claims := w.claims(t, c); status(t, c).State == model.State_STATE_RUNNING; {
+	for status(t, c).State == model.State_STATE_RUNNING {
 		claims = w.finish(t, c, claims, nil)
 	}
 	// Collection and compaction stop at half, wherever their ticks have got to.

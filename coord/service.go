@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"connectrpc.com/connect"
-	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/sched"
@@ -67,10 +65,10 @@ func (s service) Submit(ctx context.Context, request *model.SubmitRequest) (*mod
 	var refusal error
 	return change(ctx, s, func(t *term) error {
 		changes := t.sched.Submit(request.Job, request.Spec, now())
-		// The rest is left for the jobs that run.
-		if used, quota := s.store.Space(); len(changes) > 0 && used > quota/4*3 {
-			refusal = fmt.Errorf("the coordinators' store holds %s of the %s that it may, so it takes no new job; "+
-				"wait for jobs to end, or raise --store-quota", humanize.IBytes(uint64(used)), humanize.IBytes(uint64(quota)))
+		if len(changes) > 0 {
+			refusal = t.admitNew(changes[0])
+		}
+		if refusal != nil {
 			return nil
 		}
 		_, err := t.apply(changes)
@@ -101,6 +99,10 @@ func (s service) Retry(ctx context.Context, request *model.RetryRequest) (*model
 	return change(ctx, s, func(t *term) error {
 		var changes []model.Change
 		if changes, refusal = t.sched.Retry(request); len(changes) == 0 {
+			return nil
+		}
+		refusal = t.admit(changes[0])
+		if refusal != nil {
 			return nil
 		}
 		revision, err := t.apply(changes)

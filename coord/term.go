@@ -42,6 +42,11 @@ type term struct {
 	endings map[string]chan struct{}
 	// doubt is the error of a write that may yet land. From then on, the scheduler's mirror cannot be trusted.
 	doubt error
+
+	gauge gauge
+	// nearlyFull says that tasks wait for room in the store, which was last logged at warnedAt.
+	nearlyFull bool
+	warnedAt   time.Time
 }
 
 func (c *Coordinator) newTerm(ctx context.Context, stored *store.Term) *term {
@@ -94,6 +99,7 @@ func (t *term) run() error {
 	defer ticker.Stop()
 	defer collector.Stop()
 	for {
+		t.limitBatches()
 		changes := t.sched.Plan(now())
 		if _, err := t.apply(changes); err != nil {
 			return err
@@ -146,6 +152,7 @@ func (t *term) apply(changes []model.Change) (int64, error) {
 		t.doubt = err
 		return 0, err
 	}
+	t.gauge.add(changes)
 	t.sched.Stored(changes, applied, revision)
 	refused := false
 	for i, change := range changes {

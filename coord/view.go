@@ -47,9 +47,13 @@ func (c *Coordinator) leading(ctx context.Context) (*term, error) {
 
 // explain has running jobs say that they wait for room, if they do.
 func (t *term) explain(statuses ...*model.Status) {
+	cause := t.Full
+	if t.nearlyFull {
+		cause = errNearlyFull
+	}
 	for _, status := range statuses {
-		if t.Full != nil && status.GetState() == model.State_STATE_RUNNING {
-			status.Waiting = t.Full.Error()
+		if cause != nil && status.GetState() == model.State_STATE_RUNNING {
+			status.Waiting = cause.Error()
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (s *Store) tidy(ctx context.Context) error {
 	if err := s.defragment(ctx, full); err != nil {
 		return err
 	}
-	if _, quota := s.Space(); full && server.Backend().Size() < quota/8*7 {
+	if _, quota := s.Space(); full && server.Backend().Size() < quota/16*15 {
 		s.log.Info("the store has room again")
 		_, err := s.client.AlarmDisarm(ctx, alarm)
 		return err

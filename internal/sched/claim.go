@@ -30,7 +30,7 @@ func (s *Scheduler) planClaims(b *batch) bool {
 	var offers []*offer
 	for _, j := range s.running {
 		alone, changing := b.jobs[j]
-		if st := j.open(); st != nil && st.mayHavePending() && !alone {
+		if st := j.open(); st != nil && st.mayHavePending() && !alone && !s.outgrown(j) {
 			st.offeredAt = cmp.Or(st.offeredAt, b.now)
 			offers = append(offers, &offer{job: j, stage: st})
 		} else if changing && j.load == 0 {

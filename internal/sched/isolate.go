@@ -103,7 +103,7 @@ func (j *job) waitingSuspect() *task {
 // That worker's tasks may be long, so more are reserved as time passes, up to half of all. Reservations are not stored.
 func (s *Scheduler) reserveWorkers(j *job, now int64) {
 	t := j.waitingSuspect()
-	if t == nil {
+	if t == nil || s.outgrown(j) {
 		j.releaseWorkers()
 		return
 	}

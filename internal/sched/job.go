@@ -10,6 +10,8 @@ import (
 type job struct {
 	*model.Job
 	stored int64
+	// recordBytes is the size of its record, and endedSpace what it takes in the store once it has ended.
+	recordBytes, endedSpace int64
 
 	// The rest is kept only while the job runs.
 	stages []*stage
@@ -77,6 +79,7 @@ func (s *Scheduler) putJob(record *model.Job, revision int64) {
 		s.running = slices.Delete(s.running, i, i+1)
 		s.ended = append(s.ended, j.Id)
 	}
+	s.countSpace(j)
 }
 
 // open returns the one stage whose tasks may be claimed, or nil if all are complete. That is the first stage with a
@@ -121,6 +124,7 @@ func (j *job) forgetWinners(st *stage) {
 		t.winner, t.stored = nil, 0
 	}
 	clear(st.held)
+	st.counterBytes = 0
 	st.next, st.winners, st.lost, st.totals, st.passedAt = 0, 0, 0, totals{}, 0
 }
 

@@ -99,6 +99,7 @@ func (s *Scheduler) end(j *job, state model.State, now int64) model.Change {
 	record := j.revise(&change)
 	j.dropClaims(&change, record, 0, len(j.stages))
 	record.State, record.Summary = state, j.status(false)
+	record.TaskBytes = j.taskBytes()
 	record.Summary.State, record.Summary.EndedAt = state, now
 	return change
 }

@@ -50,3 +50,15 @@ func TestAJobsStderrIsBounded(t *testing.T) {
 		t.Errorf("%d bytes are kept of %d noisy tasks", kept, status.NoisyTasks)
 	}
 }
+
+func TestATaskThatFindsWorkerAfterWorkerUnfitFailsItsJob(t *testing.T) {
+	r := newRestarter(t, 1)
+	r.play("submit j")
+	for r.runs("j") && r.deaths < 60 {
+		r.play("fail " + r.held("j")[0].Attempt + " class=UNFIT")
+		r.die()
+	}
+	if status := r.status("j"); status.State != model.State_STATE_FAILED || status.CauseCount != 50 {
+		t.Error(status)
+	}
+}

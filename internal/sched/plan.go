@@ -16,7 +16,8 @@ const (
 type batch struct {
 	now     int64
 	changes []model.Change
-	bytes   int
+	// bytes is the size of its records, and it is full at limit.
+	bytes, limit int
 	// tasks and jobs have a change in the batch. A job that maps to true takes no more.
 	tasks map[*task]bool
 	jobs  map[*job]bool
@@ -26,7 +27,7 @@ type batch struct {
 	isolated map[*worker]bool
 }
 
-func (b *batch) full() bool { return len(b.changes) >= maxBatchChanges || b.bytes >= maxBatchBytes }
+func (b *batch) full() bool { return len(b.changes) >= maxBatchChanges || b.bytes >= b.limit }
 
 func (b *batch) add(change model.Change) {
 	b.changes = append(b.changes, change)
@@ -54,7 +55,10 @@ func (b *batch) addAlone(j *job, change model.Change) bool {
 
 // Plan returns the next batch of changes, or none if nothing is left to do.
 func (s *Scheduler) Plan(now int64) []model.Change {
-	b := &batch{now: now, tasks: map[*task]bool{}, jobs: map[*job]bool{}, given: map[*worker][]*job{}, isolated: map[*worker]bool{}}
+	b := &batch{
+		now: now, limit: maxBatchBytes,
+		tasks: map[*task]bool{}, jobs: map[*job]bool{}, given: map[*worker][]*job{}, isolated: map[*worker]bool{},
+	}
 	for len(s.joining) > 0 && !b.full() {
 		w := s.joining[0]
 		s.joining = s.joining[1:]
@@ -62,6 +66,10 @@ func (s *Scheduler) Plan(now int64) []model.Change {
 			Verb: "join", If: []model.Guard{w.guard()},
 			Put: []model.Record{{Table: model.Workers, Value: w.Worker, Lease: w.Lease}},
 		})
+	}
+	b.limit = s.batchBytes
+	if b.limit == 0 {
+		return b.changes
 	}
 	s.makeRoom(now)
 	s.planReports(b)

@@ -63,6 +63,7 @@ func (j *job) mayBecome(next *model.Revision) error {
 func (j *job) become(change *model.Change, record *model.Job, next *model.Revision) {
 	record.Spec, record.MixedStages = proto.CloneOf(next.Spec), next.MixedStages
 	record.Spec.Output = j.Spec.Output
+	record.TaskBytes = 0 // New code may have other counters.
 	record.Forgotten = make([]int64, len(record.Spec.Stages))
 	keep := copy(record.Forgotten, j.Forgotten[:next.Keep])
 	for i := keep; i < min(len(j.Spec.Stages), len(record.Spec.Stages)); i++ {

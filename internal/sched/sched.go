@@ -7,6 +7,7 @@ package sched
 
 import (
 	"container/list"
+	"math"
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -18,6 +19,10 @@ type Scheduler struct {
 	OwnWorkers bool
 
 	fence, serial int64
+	// batchBytes is the size at which a batch is full.
+	batchBytes int
+	// space is how much of the store all jobs may take, and endedSpace how much those that have ended do.
+	space, endedSpace int64
 
 	jobs map[string]*job
 	// ids holds every job's id, and running the jobs that have not ended, both in order.
@@ -43,7 +48,10 @@ type Scheduler struct {
 
 // New returns a scheduler that knows nothing yet.
 func New(fence int64) *Scheduler {
-	return &Scheduler{fence: fence, jobs: map[string]*job{}, workers: map[string]*worker{}, holders: map[string]*worker{}}
+	return &Scheduler{
+		fence: fence, batchBytes: maxBatchBytes, space: math.MaxInt64,
+		jobs: map[string]*job{}, workers: map[string]*worker{}, holders: map[string]*worker{},
+	}
 }
 
 // Mirror takes note of a stored record. Workers and jobs must come before the records that name them.
@@ -96,6 +104,7 @@ func (s *Scheduler) refused(change model.Change) {
 
 func (s *Scheduler) delete(key model.Key) {
 	if key.Table == model.Jobs {
+		s.endedSpace -= s.jobs[key.ID].endedSpace
 		delete(s.jobs, key.ID)
 		i, _ := slices.BinarySearch(s.ids, key.ID)
 		s.ids = slices.Delete(s.ids, i, i+1)

@@ -54,7 +54,7 @@ func (s *Scheduler) cheapestSlot(starved *job, now int64) (youngest *claim) {
 // wouldUse reports whether the job has a task for a free slot of the worker.
 func (s *Scheduler) wouldUse(j *job, w *worker) bool {
 	st := j.open()
-	if st == nil || w.reserved || !s.trusts(w, j, st) {
+	if st == nil || w.reserved || s.outgrown(j) || !s.trusts(w, j, st) {
 		return false
 	}
 	return st.next < st.Tasks || slices.ContainsFunc(st.again, func(n int32) bool {

@@ -46,6 +46,8 @@ type stage struct {
 	failures, failed int64
 	startedAt        int64
 	totals           totals
+	// counterBytes is what the winners' counters take in the store.
+	counterBytes int64
 	// offeredAt is when this leader first offered its tasks.
 	offeredAt int64
 	// passedAt is when the workers that have passed were last offered them, and 0 if there are new ones since.
@@ -120,6 +122,7 @@ func (st *stage) count(winner *model.Outcome, sign int32) {
 	} else if at := winner.Location; at != nil {
 		st.held[at.Holder] += sign
 	}
+	st.counterBytes += int64(sign) * counterBytes(winner.Result)
 	st.totals.add(winner, int64(sign))
 }
 

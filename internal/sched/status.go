@@ -149,10 +149,14 @@ func (st *stage) status(forgotten int64, live, sealed bool) *model.StageStatus {
 	return status
 }
 
-// waiting says why a job is not moving, if the reason lies with the workers.
+// waiting says why a job is not moving, if the reason lies with the workers or the store.
 func (s *Scheduler) waiting(j *job) string {
 	if j.load > 0 {
 		return ""
+	}
+	if s.outgrown(j) {
+		return "its tasks have so many counters that the rest will not fit in the coordinators' store; " +
+			"raise --store-quota, or cancel it and use fewer counters or a larger --split-size"
 	}
 	if len(j.reserved) > 0 {
 		return "a task has lost several workers, and waits for an empty one to run alone on"
