@@ -786,6 +786,33 @@
   package: internal/sched
   test: TestTranscripts/killer-reserve.txt
 
+- name: job-fits
+  rule: A job that cannot fit in the store is refused.
+  edits:
+    - file: coord/space.go
+      text: 'own+others <= admissionLimit(quota)'
+      with: 'true'
+  package: coord
+  test: TestAJobIsRefusedUnlessItFitsBesideWhatOthersWillWrite
+
+- name: room-to-cancel
+  rule: Tasks stop before the store is full.
+  edits:
+    - file: coord/term.go
+      text: 't.limitBatches()'
+      with: ''
+  package: coord
+  test: TestTasksThatFillTheStoreLeaveRoomToCancelAndRevoke
+
+- name: outgrown-job
+  rule: A job that outgrows its share of the store leaves the rest to others.
+  edits:
+    - file: internal/sched/claim.go
+      text: ' && !s.outgrown(j)'
+      with: ''
+  package: coord
+  test: TestAJobThatOutgrowsTheStoreHoldsUpNoOther
+
 - name: no-preemption
   rule: A job without backups is never preempted.
   edits:
