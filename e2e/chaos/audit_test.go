@@ -24,6 +24,8 @@ type audit struct {
 	// fences are the revisions that wrote the leader's key, after a 0.
 	fences []int64
 	term   uint64
+	// endedSinceLastClaim are the attempts whose endedBy the next claim will give.
+	endedSinceLastClaim []*attempt
 }
 
 // An attempt is what became of a claim.
@@ -33,6 +35,9 @@ type attempt struct {
 	endFence int64
 	// voided says that, once it was lost, its task's next winner differed.
 	won, lost, voided bool
+	ending            ending
+	// endedBy is a time by which its claim was gone. The end of a lease stores none, so it is that of the next claim.
+	claimedAt, endedBy int64
 }
 
 func auditHistory(h *history) *audit {
@@ -49,6 +54,7 @@ func auditHistory(h *history) *audit {
 		for _, w := range writes {
 			a.check(w)
 		}
+		a.noteEndings(writes)
 	}
 	a.checkProposals(h.proposals)
 	a.seen.revisions, a.seen.terms, a.seen.attempts, a.seen.failedJobs = len(h.revisions), len(a.fences)-1, len(a.attempts), len(a.failedJobs)
@@ -109,7 +115,7 @@ func commitStage(job *model.Job) int32 {
 
 func (a *audit) checkClaim(w write, c *model.Claim) {
 	a.forbid(a.attempts[c.Attempt] != nil, "a repeated attempt name", w)
-	a.attempts[c.Attempt] = &attempt{}
+	a.attempts[c.Attempt] = &attempt{claimedAt: c.ClaimedAt}
 	a.forbid(!strings.HasPrefix(c.Attempt, fmt.Sprint(a.fence(), "-")), "a claim by a deposed leader", w)
 	a.forbid(a.before.claims[w.key] != nil, "a claim on top of another", w)
 	winner := a.before.winner(c.Job, c.Stage, c.Task)

@@ -72,6 +72,11 @@ func parseAction(action string) []write {
 		return []write{{drop.key, c}}
 	case "drop":
 		return []write{drop}
+	case "expire":
+		return []write{drop, {key: "workers/" + c.Worker}}
+	case "abandon":
+		problem := model.Problemf(model.Problem_CLASS_ABANDONED, "the worker stopped the attempt")
+		return []write{drop, {"failures/" + place + "/" + c.Attempt, &model.Outcome{Claim: c, Problem: problem}}}
 	}
 	return []write{drop, {"done/" + place, &model.Outcome{Claim: c, Result: result, Lost: verb == "lose"}}}
 }

@@ -22,6 +22,8 @@ type fault struct {
 	needs func() error
 	// failsAttempts says that the victim's attempts may be blamed for it, and count towards --max-attempts.
 	failsAttempts bool
+	// silences says that it may cost its victims their leases or, if it has no victims, any worker.
+	silences bool
 }
 
 var (
@@ -31,19 +33,22 @@ var (
 	election = span{1.2, 2.5}
 	// leases is long enough for a lease to end, although each new leader renews it.
 	leases = span{12, 12}
+	// untilDone is for a fault that ends itself.
+	untilDone = span{120, 120}
 )
 
 var faults = []*fault{
 	{name: "kill the leader", aim: theLeader, act: kill, lasts: moment, proof: handedOn},
 	{name: "kill a follower", aim: aFollower, act: kill, lasts: election, proof: wasRunning},
-	{name: "kill a worker", aim: aWorker, act: kill, lasts: moment, proof: neverWon},
-	{name: "kill everything", aim: everyone, act: killAll, lasts: span{0, 0.5}, proof: neverWon},
+	{name: "kill a worker", aim: aWorker, act: kill, lasts: moment, proof: neverWon, silences: true},
+	{name: "kill everything", aim: everyone, act: killAll, lasts: span{0, 0.5}, proof: neverWon, silences: true},
 	{name: "kill a client", aim: aJob, act: killClient, lasts: instant, proof: wasRunning},
 	{name: "kill a child or a command", aim: aTask, act: killChild, lasts: instant, proof: failed, failsAttempts: true},
 	{name: "freeze the leader", aim: theLeader, act: freeze, lasts: election, proof: handedOn},
-	{name: "freeze a worker", aim: aWorker, act: freeze, lasts: election, proof: wasRunning},
-	{name: "freeze a worker past its lease", aim: aWorker, act: untilLeaseEnds(freeze), lasts: leases, proof: neverWon},
+	{name: "freeze a worker", aim: aWorker, act: freeze, lasts: election, proof: wasRunning, silences: true},
+	{name: "freeze a worker past its lease", aim: aWorker, act: untilLeaseEnds(freeze), lasts: leases, proof: neverWon, silences: true},
 	{name: "wipe a worker's scratch", aim: aWorker, act: wipe, lasts: instant, proof: wasRunning, failsAttempts: true},
+	{name: "wipe a coordinator's disk", aim: allCoordinators, act: wipeCoordinator, lasts: untilDone, proof: replaced},
 	{name: "flip a bit of map output", aim: mapOutput("sums", "overwrite"), act: flipBit, lasts: instant, proof: reportedLost},
 	{name: "flip a bit of unsteady map output", aim: mapOutput("unsteady"), act: flipBit, lasts: instant, proof: voided},
 	{name: "delete map output", aim: mapOutput("sums", "overwrite", "unsteady"), act: deleteFile, lasts: instant, proof: reportedLost},
@@ -59,10 +64,10 @@ var faults = []*fault{
 	{name: "cut the leader off", aim: theLeader, act: cutFrom(hostNames), lasts: election, proof: handedOn, needs: harness.CanNetwork},
 	{name: "cut the leader from its peers", aim: theLeader, act: cutFrom(coordinatorNames), lasts: election, proof: handedOn, needs: harness.CanNetwork},
 	{name: "cut the leader off one way", aim: theLeader, act: cutOneWay, lasts: election, proof: handedOn, needs: harness.CanNetwork},
-	{name: "cut a worker off past its lease", aim: aWorker, act: untilLeaseEnds(cutFrom(coordinatorNames)), lasts: leases, proof: neverWon, needs: harness.CanNetwork},
-	{name: "cut all workers off", aim: allWorkers, act: cutFrom(coordinatorNames), lasts: moment, proof: dropped, needs: harness.CanNetwork},
+	{name: "cut a worker off past its lease", aim: aWorker, act: untilLeaseEnds(cutFrom(coordinatorNames)), lasts: leases, proof: neverWon, needs: harness.CanNetwork, silences: true},
+	{name: "cut all workers off", aim: allWorkers, act: cutFrom(coordinatorNames), lasts: moment, proof: dropped, needs: harness.CanNetwork, silences: true},
 	{name: "cut the workers from each other", aim: aShuffle, act: cutWorkersApart, lasts: span{4, 8}, proof: dropped, needs: harness.CanNetwork},
-	{name: "lose packets", aim: anyWork, act: losePackets, lasts: election, proof: dropped, needs: harness.CanNetwork},
+	{name: "lose packets", aim: anyWork, act: losePackets, lasts: election, proof: dropped, needs: harness.CanNetwork, silences: true},
 }
 
 // A blow is one use of a fault.
@@ -79,6 +84,8 @@ type blow struct {
 	file string
 	// fence is the leader's, if a coordinator is the victim.
 	fence int64
+	// missed are the tasks that started while a coordinator was made to fall behind.
+	missed []task
 
 	began, until time.Time
 	// enough, if set, may end it earlier.

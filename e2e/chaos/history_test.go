@@ -51,11 +51,12 @@ type proposal struct {
 	fenced, takesFence bool
 }
 
-// readHistory returns the longest of the members' histories, having checked that the others are how it begins.
-func readHistory(dirs []string) (*history, error) {
+// readHistory returns the longest of the original members' histories, having checked that all agree as far as they go.
+// A replaced member may have begun with a snapshot, and so lack the start of Raft's log.
+func readHistory(original, replaced []string) (*history, error) {
 	var h history
 	var longest string
-	for _, dir := range dirs {
+	for _, dir := range slices.Concat(original, replaced) {
 		revisions, err := readRevisions(dir)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", dir, err)
@@ -65,7 +66,7 @@ func readHistory(dirs []string) (*history, error) {
 				return nil, fmt.Errorf("%s and %s differ at revision %d", dir, longest, i+firstRevision)
 			}
 		}
-		if len(revisions) >= len(h.revisions) {
+		if len(revisions) >= len(h.revisions) && slices.Contains(original, dir) {
 			h.revisions, longest = revisions, dir
 		}
 	}

@@ -11,15 +11,19 @@ import (
 
 // judge audits the stopped cluster's history, and holds the jobs and the faults up against it.
 func (r *run) judge() {
-	var dirs []string
+	var original, replaced []string
 	for _, n := range r.coordinators {
-		dirs = append(dirs, n.dir)
+		if n.replaced {
+			replaced = append(replaced, n.dir)
+		} else {
+			original = append(original, n.dir)
+		}
 	}
-	h, err := readHistory(dirs)
+	h, err := readHistory(original, replaced)
 	r.must(err)
 	r.s.Write("logs/history", h.String())
 	a := auditHistory(h)
-	for _, finding := range a.findings {
+	for _, finding := range append(a.findings, a.findRestarts(r.tasks.ran, r.silences())...) {
 		r.t.Error(finding)
 	}
 	r.seen = a.seen

@@ -29,6 +29,9 @@ type node struct {
 	killed  bool
 	// afflicted counts the faults that are aimed at it, and keptDown those under which it is not started again.
 	afflicted, keptDown int
+	// wiped says that a coordinator has lost its disk, and replaced that it has been removed and added since.
+	wiped, replaced bool
+	replacement     *replacement
 }
 
 func (r *run) newNode(name, dir string, start func() *harness.Process) *node {
@@ -48,7 +51,7 @@ func names(nodes []*node) (names []string) {
 	return names
 }
 
-// supervise is systemd's part. Only a full disk may end a coordinator, or keep a worker from starting, and they must say so.
+// supervise is systemd's part. Only a full or lost disk may end a coordinator, or keep a worker from starting, and they must say so.
 func (r *run) supervise(n *node) {
 	if p := n.process; p != nil {
 		if !p.Ended() || n.keptDown > 0 {
@@ -57,7 +60,11 @@ func (r *run) supervise(n *node) {
 		says := p.Stderr()
 		gaveUp := strings.Contains(says, noSpace) && !strings.Contains(says, "\ngoroutine ") &&
 			(slices.Contains(r.coordinators, n) || !joined.MatchString(says))
-		if !gaveUp && (!n.killed || p.ExitStatus() != harness.Killed) {
+		if n.wiped && strings.Contains(says, hasRunBefore) {
+			if !r.replace(n) {
+				return
+			}
+		} else if !gaveUp && (!n.killed || p.ExitStatus() != harness.Killed) {
 			r.t.Fatalf("%s ended by itself with status %d:\n%s", n.name, p.ExitStatus(), says)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
+	"github.com/sheaf-mr/sheaf/internal/testkit"
 )
 
 const (
@@ -36,6 +37,8 @@ type run struct {
 	ctx   context.Context
 	seed  uint64
 	began time.Time
+	// longestStall is the longest that the machine has kept this process waiting.
+	longestStall func() time.Duration
 
 	s       *harness.Sandbox
 	cluster *harness.Cluster
@@ -61,6 +64,7 @@ type run struct {
 }
 
 func (r *run) setUp() {
+	r.longestStall = testkit.WatchStalls(r.t)
 	r.s = harness.New(r.t)
 	if harness.CanNetwork() == nil {
 		r.network = harness.NewNetwork(r.t, append([]string{bucketHost}, hostNames...)...)
@@ -161,6 +165,9 @@ func (r *run) settle() {
 	r.s.Write("box/calm", "")
 	r.await("every job has ended", func() bool {
 		return !slices.ContainsFunc(r.jobs, func(j *job) bool { return !j.finished })
+	})
+	r.await("a coordinator that lost its disk is replaced", func() bool {
+		return !slices.ContainsFunc(r.coordinators, func(n *node) bool { return n.wiped && !n.replaced })
 	})
 	r.await("no task runs", func() bool { return len(r.tasks.running) == 0 })
 	r.stopCluster()

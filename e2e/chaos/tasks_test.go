@@ -30,7 +30,8 @@ type task struct {
 type taskLog struct {
 	lines   *bufio.Reader
 	partial string
-	running []task
+	// ran holds all that have started, and running those of them that have not ended.
+	ran, running []task
 }
 
 func (l *taskLog) open(r *run) {
@@ -55,7 +56,7 @@ func (l *taskLog) update(r *run) {
 		// A command whose scratch has just been wiped does not know where it is.
 		if i := slices.IndexFunc(r.workers, func(n *node) bool { return strings.HasPrefix(dir, n.name+"/") }); i >= 0 {
 			t.job, t.worker = r.jobs[number], r.workers[i]
-			l.running = append(l.running, t)
+			l.ran, l.running = append(l.ran, t), append(l.running, t)
 		}
 		l.partial = ""
 	}
