@@ -252,6 +252,42 @@
   package: store
   test: TestStateSurvivesARestart
 
+- name: all-founders
+  rule: A member with no data founds a cluster only with all other founders.
+  edits:
+    - file: store/join.go
+      text: 'if len(causes) > 0 {'
+      with: 'if 2*len(causes) > len(answers) {'
+  package: store
+  test: TestALostDiskAndALateFounderFoundNothing
+
+- name: nonce-once
+  rule: A founder that has run cannot use its nonce again.
+  edits:
+    - file: store/founding.go
+      text: 'f.Nonce = ""'
+      with: ''
+  package: store
+  test: TestAMemberThatLostItsDataNeverVotes
+
+- name: own-nonce
+  rule: A member takes part only in a founding that holds the nonce on its disk.
+  edits:
+    - file: store/join.go
+      text: 'a.Founding.Nonces[p.Name] == own.Nonce'
+      with: 'a.Founding.Nonces != nil'
+  package: store
+  test: TestAMemberThatIsRestoredTwiceNeverVotes
+
+- name: few-founders
+  rule: A cluster does not grow until those that could found another are a minority.
+  edits:
+    - file: store/members.go
+      text: 'if needed == 0 || '
+      with: 'if true || '
+  package: store
+  test: TestFoundersNeverBecomeAMinority
+
 - name: submit-twice
   rule: A Submit that is sent again changes nothing.
   edits:
