@@ -875,3 +875,23 @@
       with: 'err := errors.Join(j.Owned(), j.sweepDrafts())'
   package: internal/storage
   test: TestAWorkerMayCleanUpTwice
+
+# The same bytes on any machine, and one run of a job at a time.
+
+- name: limit-leaves-no-trace
+  rule: A combiner's batches follow from the spec's memory, and not from the machine's.
+  edits:
+    - file: internal/shuffle/sorter.go
+      text: 'sortingSize(config.Memory)'
+      with: 'sortingSize(config.affordable())'
+  package: internal/shuffle
+  test: TestALimitLeavesNoTraceInTheFile
+
+- name: runner-heartbeat
+  rule: A machine shows that it runs a job to those that cannot see its locks.
+  edits:
+    - file: internal/local/runner.go
+      text: 'self.Beat++'
+      with: ''
+  package: internal/local
+  test: TestAJobThatRunsOnAnotherMachineIsNotRunTwice

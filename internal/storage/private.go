@@ -32,5 +32,5 @@ func explainPrivate(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w; a job's files are private to the user who started it, "+
-		"or to the group if its output directory is setgid and group-writable (chmod 2775, with umask 002)", err)
+		"or to the group if its output directory was then setgid and group-writable (chmod 2775, with umask 002)", err)
 }
