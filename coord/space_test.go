@@ -102,6 +102,9 @@ func TestAJobThatOutgrowsTheStoreHoldsUpNoOther(t *testing.T) {
 			}
 			finished = append(finished, outcome)
 		}
+		if done := status(t, c).Stages[0].Done; done > 50 {
+			t.Fatalf("%d tasks have stored their counters, and about 20 use up the job's share", done)
+		}
 		return testkit.Must(c.Watch(ctx, &model.WatchRequest{Job: "other"})).Status.State == model.State_STATE_SUCCEEDED
 	})
 	if waiting := status(t, c).Waiting; !strings.Contains(waiting, "so many counters") {
@@ -138,7 +141,10 @@ func TestTasksThatFillTheStoreLeaveRoomToCancelAndRevoke(t *testing.T) {
 		if now.Stages[0].Attempts != attempts {
 			attempts, movedAt = now.Stages[0].Attempts, time.Now()
 		}
-		return time.Since(movedAt) > 2*time.Second && strings.Contains(now.Waiting, "--store-quota")
+		if time.Since(movedAt) > 20*time.Second && c.store.Full() != nil {
+			t.Fatal(c.store.Full())
+		}
+		return time.Since(movedAt) > 2*time.Second && strings.Contains(now.Waiting, "nearly full")
 	})
 	testkit.Must(testkit.Resend(t, c.admin.Revoke, &model.RevokeRequest{Name: "thief", Before: time.Now().UnixNano()}))
 	testkit.Equal(t, testkit.Must(c.Cancel(ctx, &model.CancelRequest{Job: "j"})).Status.State, model.State_STATE_CANCELLED)
