@@ -69,7 +69,7 @@ func (s service) Submit(ctx context.Context, request *model.SubmitRequest) (*mod
 			refusal = t.admitNew(changes[0])
 		}
 		if refusal != nil {
-			return nil
+			return nil //nolint:nilerr // a refusal is the call's answer, and an error would end the term
 		}
 		_, err := t.apply(changes)
 		return err
@@ -103,7 +103,7 @@ func (s service) Retry(ctx context.Context, request *model.RetryRequest) (*model
 		}
 		refusal = t.admit(changes[0])
 		if refusal != nil {
-			return nil
+			return nil //nolint:nilerr // a refusal is the call's answer, and an error would end the term
 		}
 		revision, err := t.apply(changes)
 		if err != nil {

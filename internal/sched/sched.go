@@ -7,7 +7,6 @@ package sched
 
 import (
 	"container/list"
-	"math"
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -49,7 +48,7 @@ type Scheduler struct {
 // New returns a scheduler that knows nothing yet.
 func New(fence int64) *Scheduler {
 	return &Scheduler{
-		fence: fence, batchBytes: maxBatchBytes, space: math.MaxInt64,
+		fence: fence, batchBytes: maxBatchBytes, space: noLimit,
 		jobs: map[string]*job{}, workers: map[string]*worker{}, holders: map[string]*worker{},
 	}
 }

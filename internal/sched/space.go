@@ -16,6 +16,9 @@ const (
 	summaryBytes = 1 << 10
 )
 
+// noLimit is the space that jobs may take until LimitSpace is called.
+const noLimit = 1 << 62
+
 // LimitSpace tells each Plan from now on how much of the store all jobs may take, and how many bytes of records it may
 // write. With none, it only lets workers join.
 func (s *Scheduler) LimitSpace(total, batch int64) {
