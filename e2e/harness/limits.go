@@ -22,7 +22,7 @@ func MemoryCgroup(t testing.TB, bytes int64) (enter string) {
 	if parent == "" {
 		t.Skip("this system has no cgroups")
 	}
-	dir, err := os.MkdirTemp(parent, "sheaf-test-")
+	dir, err := os.MkdirTemp(parent, "sheaf-test-") //nolint:usetesting // only a directory in parent is a cgroup
 	if err != nil {
 		t.Skipf("cannot make a cgroup: %v", err)
 	}
