@@ -18,8 +18,7 @@ var (
 	// scriptByOption matches the programs that are given a script with -f.
 	scriptByOption = regexp.MustCompile(`^([gmn]?awk|g?sed|jq)$`)
 	// patternFirst matches those whose first operand is a pattern or a program's text, unless -f names a file of them.
-	patternFirst  = regexp.MustCompile(`^([gmn]?awk|g?sed|jq|[a-z]*grep|rg)$`)
-	optionOrCount = regexp.MustCompile(`(?s)^(-.*|[0-9]+)$`)
+	patternFirst = regexp.MustCompile(`^([gmn]?awk|g?sed|jq|[a-z]*grep|rg)$`)
 	// readNoOperand take paths without reading the files.
 	readNoOperand = []string{"[", "basename", "dirname", "echo", "printf", "test", "tr"}
 	// changeEveryOperand and changeLastOperand make, change or remove files.
@@ -92,7 +91,8 @@ func markPattern(program string, args []string, parts []part) {
 		if strings.HasPrefix(arg, "--file") || strings.HasPrefix(arg, "-") && strings.HasSuffix(arg, "f") {
 			return
 		}
-		if !optionOrCount.MatchString(arg) {
+		isCount := i > 0 && strings.Trim(arg, "0123456789") == ""
+		if !strings.HasPrefix(arg, "-") && !isCount {
 			parts[i].role = Quoted
 			return
 		}
