@@ -2,6 +2,7 @@ package command
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -88,7 +89,7 @@ func (c *checker) handlesStatus(stmt *syntax.Stmt) bool {
 }
 
 func (c *checker) statement(stmt *syntax.Stmt) {
-	if stmt.Negated {
+	if stmt.Negated || hidesErrors(stmt) {
 		c.tested(stmt)
 		return
 	}
@@ -104,6 +105,13 @@ func (c *checker) statement(stmt *syntax.Stmt) {
 	for _, member := range members(stmt) {
 		c.inside(member)
 	}
+}
+
+// hidesErrors recognises `rm x 2>/dev/null`, whose author expects it to fail at times.
+func hidesErrors(stmt *syntax.Stmt) bool {
+	return slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool {
+		return r.N != nil && r.N.Value == "2" && literal(r.Word) == os.DevNull
+	})
 }
 
 func (c *checker) andOr(list *syntax.BinaryCmd) {

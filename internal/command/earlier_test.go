@@ -78,6 +78,7 @@ func TestFailureThatTheCommandHandlesIsNone(t *testing.T) {
 		"x=$(./crash) || x=none; echo $x",
 		"ok() { ./crash; }; ok && echo yes; cat",
 		"./crash; true",
+		"rm absent 2>/dev/null; cat",
 		"./crash; exit 0",
 		"set +e; ./crash; cat",
 		"n=$(grep -c z); expr $n + 0; diff <(echo a) <(echo b); command -v absent-program; echo",

@@ -35,6 +35,9 @@ var uncounted = regexp.MustCompile(`^(` + strings.Join([]string{
 // eachMachinesOwn matches the paths at which a cluster's workers have files of their own, and not the client's.
 var eachMachinesOwn = regexp.MustCompile(`^/(bin|etc|lib|lib64|sbin|usr)/`)
 
+// processID matches the files that hold one, which differs with each run.
+var processID = regexp.MustCompile(`[/.]pid$`)
+
 // largestDigested is the largest outside file that is read on each start. A larger one counts by its inode and times.
 const largestDigested = 256 << 20
 
@@ -58,7 +61,8 @@ func (p *Planned) outside(u *stageUses, onCluster bool, jobWrites func(string) b
 	for _, uses := range u.byCommand {
 		for _, file := range uses.Files {
 			switch {
-			case file.Name != "" && !file.Installed, file.Role == scan.Tested, scan.IsSpecial(file.Path):
+			case file.Name != "" && !file.Installed, file.Role == scan.Tested:
+			case scan.IsSpecial(file.Path), processID.MatchString(file.Path):
 			case jobWrites(file.Path), p.Spec.Output != "" && strings.HasPrefix(file.Path, p.Spec.Output+"/"):
 			case onCluster && eachMachinesOwn.MatchString(file.Path):
 			default:
