@@ -40,6 +40,7 @@ linters:
             - {pkg: github.com/sheaf-mr/sheaf/internal/rpc, desc: a child speaks no RPC}
             - {pkg: github.com/sheaf-mr/sheaf/internal/storage, desc: storage belongs to the worker}
             - {pkg: github.com/minio, desc: storage belongs to the worker}
+            - {pkg: github.com/aws, desc: storage belongs to the worker}
             - {pkg: github.com/sheaf-mr/sheaf/store, desc: a child knows no etcd}
             - {pkg: github.com/sheaf-mr/sheaf/coord, desc: a child knows no coordinator}
             - {pkg: github.com/sheaf-mr/sheaf/worker, desc: a child talks to its worker through internal/child}

@@ -578,7 +578,7 @@
   rule: On S3, a commit checks the owner's record between beginning an upload and completing it.
   edits:
     - file: internal/storage/prefix_publish.go
-      text: 'err = c.holds(ctx, c.held)'
+      text: 'err = c.holds(ctx, c.held) // From here on, a successor finds the upload.'
       with: 'err = nil'
   package: internal/storage
   test: TestProtocolAgainstASecondJob
@@ -595,20 +595,56 @@
 - name: s3-take-over-aborts
   rule: On S3, a take-over shuts out the last job's attempts by aborting their uploads.
   edits:
-    - file: internal/storage/prefix_take.go
-      text: 'p.abortUploads(ctx, r, drafts)'
+    - file: internal/storage/prefix.go
+      text: 'p.abortUploads(ctx, r, spared)'
       with: 'ctx.Err()'
   package: internal/storage
   test: TestATakeOverAbortsUploads
 
-- name: s3-tombstone
-  rule: On S3, only a tombstone is deleted, and by its ETag.
+- name: s3-intents
+  rule: On S3, uploads are found by their intents, since not every server lists them by prefix.
   edits:
-    - file: internal/storage/prefix_tombstone.go
-      text: 'Delete(ctx, url, object.ETag)'
-      with: 'Delete(ctx, url, "")'
+    - file: internal/storage/prefix_uploads.go
+      text: 'url, ok := p.announced(file); ok'
+      with: 'url, ok := p.announced(file); ok && false'
+  package: internal/storage
+  test: TestATakeOverAbortsUploads
+
+- name: s3-deletion-expires
+  rule: On S3, the deletion of a key that may be used again expires.
+  edits:
+    - file: internal/storage/s3/delete.go
+      text: 'err = c.deleteAsOf(ctx, url, now)'
+      with: '_, err = now, c.Delete(ctx, url)'
   package: internal/storage
   test: TestALateDeletionSparesALaterResult
+
+- name: s3-wait-for-deletions
+  rule: On S3, a successor waits until its predecessor's deletions have expired.
+  edits:
+    - file: internal/storage/prefix_owner.go
+      text: 'return p.client.AwaitDeletions(ctx, p.url)'
+      with: 'return nil'
+  package: internal/storage
+  test: TestALateDeletionSparesTheNextOwnersRecord
+
+- name: s3-revived-record
+  rule: On S3, an owner's record that a late write has brought back gives no right to commit.
+  edits:
+    - file: internal/storage/prefix_owner.go
+      text: 'len(blobs) > 0'
+      with: 'len(blobs) >= 0'
+  package: internal/storage
+  test: TestALateCommitDoesNotBringItsJobBack
+
+- name: s3-probe
+  rule: A server that lacks one of the fences is given no output.
+  edits:
+    - file: internal/storage/prefix_take.go
+      text: 'p.client.Probe(ctx, p.at(markerName, owner.Job, probeName, ""))'
+      with: 'ctx.Err()'
+  package: internal/storage
+  test: TestAServerThatLacksAFenceIsRefused
 
 - name: commit-fences
   rule: A commit renames the staging directory, which shuts out earlier attempts.

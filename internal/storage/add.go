@@ -54,13 +54,11 @@ func (p prefix) Add(ctx context.Context, job string, blobs []Blob) error {
 		delete(wanted, object.URL)
 	}
 	return s3.Each(ctx, p.client, slices.Sorted(maps.Keys(wanted)), func(ctx context.Context, _ int, url string) error {
-		upload, err := p.client.Begin(ctx, url, "")
-		if err == nil {
-			err = j.running(ctx)
+		upload, err := j.begin(ctx, url)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			err = p.sendBlob(ctx, upload, wanted[url])
-		}
+		err = p.sendBlob(ctx, upload, wanted[url])
 		if err == nil {
 			err = p.client.Complete(ctx, upload)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -30,27 +31,39 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// serve makes a bucket, which is reached over loopback.
-func serve(t *testing.T, kind string) *s3test.Server {
-	server := s3test.Kinds[kind](t)
-	client, err := s3.New(server.Getenv, nil)
+// clientOf moves the server's clock where it would wait for deletions.
+func clientOf(t *testing.T, server *s3test.Server, transport http.RoundTripper) *s3.Client {
+	client, err := s3.New(s3.Settings{Endpoint: server.Endpoint, Region: s3test.Region, Credentials: s3test.Credentials, Transport: transport})
 	testkit.Check(t, err)
-	clients.Store(server.Bucket, client)
+	return client.WithSleep(server.Sleep)
+}
+
+// serve makes a bucket, which is reached over loopback.
+func serve(t *testing.T, kind string) *s3test.Server { return reach(t, s3test.Kinds[kind](t)) }
+
+func reach(t *testing.T, server *s3test.Server) *s3test.Server {
+	clients.Store(server.Bucket, clientOf(t, server, &http.Transport{DisableCompression: true}))
 	return server
 }
 
 // openPrefix makes all the outputs of one test in one bucket.
 func openPrefix(kind string) func(*testing.T) (medium, func()) {
-	var servers sync.Map
+	type bucket struct {
+		server *s3test.Server
+		client *s3.Client
+	}
+	var buckets sync.Map
 	var outputs atomic.Int64
 	return func(t *testing.T) (medium, func()) {
-		if _, ok := servers.Load(t); !ok {
-			servers.Store(t, s3test.Kinds[kind](t))
+		if _, ok := buckets.Load(t); !ok {
+			server := s3test.Kinds[kind](t)
+			client := clientOf(t, server, server)
+			testkit.Check(t, client.Probe(t.Context(), server.URL("probe"))) // So that no process is stopped in that.
+			buckets.Store(t, bucket{server, client})
 		}
-		loaded, _ := servers.Load(t)
-		server := loaded.(*s3test.Server)
-		client, err := s3.New(server.Getenv, server)
-		testkit.Check(t, err)
+		loaded, _ := buckets.Load(t)
+		server, client := loaded.(bucket).server, loaded.(bucket).client
+		server.ResetClock()
 		key := fmt.Sprint("out", outputs.Add(1))
 		m := &onS3{t: t, server: server, key: key + "/", prefix: prefix{client, server.URL(key)}, texts: map[string]string{}}
 		return m, func() {
@@ -86,28 +99,23 @@ func (m *onS3) connect(pause func(string)) access {
 
 func (m *onS3) fencesParts() bool { return false }
 
-func isTombstone(_, text string) bool { return strings.HasPrefix(text, "Sheaf is deleting") }
-
 func (m *onS3) look() {
 	for _, name := range m.touched {
 		if jobFile.MatchString(name) {
 			continue
 		}
 		if name == markerName+"/"+ownerName {
-			// A job that is taking the output has it only when it has shut out the one before.
+			// A job that is taking the output has it only when it has shut out the one before. A record that MinIO
+			// has let a late write bring back has no blobs, and gives nobody the output.
 			r, err := m.record(context.Background())
 			if testkit.Check(m.t, err); r.Owner == nil {
 				m.holders = nil
-			} else if r.Phase == model.Owner_PHASE_RUNNING {
+			} else if r.Phase == model.Owner_PHASE_RUNNING && len(m.server.List(m.key+markerName+"/"+r.Job+"/"+blobsName+"/")) > 0 {
 				m.holders = []string{r.Job}
 			}
 			continue
 		}
 		text, exists := m.server.Read(m.key + name)
-		// To other readers, a tombstone in its place is a _SUCCESS like any other.
-		if name != successName && text != m.texts[name] && isTombstone(successName, m.texts[successName]) {
-			m.t.Fatalf("%s changed beside the tombstone of %s", name, successName)
-		}
 		if m.texts[name] = text; !exists {
 			delete(m.texts, name)
 		}
@@ -115,12 +123,9 @@ func (m *onS3) look() {
 	m.touched = nil
 }
 
-// result takes a tombstone for an object that has been deleted.
 func (m *onS3) result() map[string]string {
 	m.look()
-	texts := maps.Clone(m.texts)
-	maps.DeleteFunc(texts, isTombstone)
-	return texts
+	return maps.Clone(m.texts)
 }
 
 func (m *onS3) owners() []string {

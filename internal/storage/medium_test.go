@@ -38,8 +38,10 @@ type kindOfMedium struct {
 }
 
 var media = map[string]kindOfMedium{
-	"gofakes3":  {openPrefix("gofakes3"), 2, 13},
-	"seaweedfs": {openPrefix("seaweedfs"), 11, 37},
+	"like-minio": {openPrefix("like-minio"), 2, 17},
+	"gofakes3":   {openPrefix("gofakes3"), 7, 23},
+	"minio":      {openPrefix("minio"), 17, 43},
+	"seaweedfs":  {openPrefix("seaweedfs"), 29, 53},
 	"directory": {firstStride: 1, secondStride: 1, open: func(t *testing.T) (medium, func()) {
 		// Thousands of outputs come and go, which costs several times less in memory than on a disk.
 		parent, err := os.MkdirTemp("/dev/shm", "sheaf-protocol") //nolint:usetesting // see above

@@ -35,8 +35,14 @@ func openObject(ctx context.Context, client *s3.Client, url string, gone func() 
 	return s, nil
 }
 
+// Unsigned has S3 be read without credentials. The files that are listed with it say so to the workers.
+func Unsigned(ctx context.Context) context.Context { return s3.Unsigned(ctx) }
+
 // inputObject asks for nothing yet: each read checks that the object is as it was listed.
 func inputObject(ctx context.Context, file *model.File) (*objectSource, error) {
+	if file.Unsigned {
+		ctx = s3.Unsigned(ctx)
+	}
 	client, err := clientFor(file.Path)
 	return &objectSource{
 		ctx: ctx, client: client, object: s3.Object{URL: file.Path, ETag: file.Etag, Size: file.Size},
@@ -54,12 +60,15 @@ func (s *objectSource) explain(err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, s3.ErrChanged) {
 		return s.gone()
 	}
+	if errors.Is(err, s3.ErrArchived) || errors.Is(err, s3.ErrSize) {
+		return permanent("%v", err)
+	}
 	return unfit(err)
 }
 
 func (s *objectSource) unchanged() error {
 	now, err := s.client.Stat(s.ctx, s.object.URL)
-	if err == nil && now.ETag != s.object.ETag {
+	if err == nil && (now.ETag != s.object.ETag || now.Size >= 0 && now.Size != s.object.Size) {
 		err = s3.ErrChanged
 	}
 	return s.explain(err)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,22 +20,36 @@ import (
 //	OUT/_sheaf/JOB/blobs/DIGEST
 //	OUT/_sheaf/JOB/shuffle/A      the file of a sample or map attempt
 //	OUT/_sheaf/JOB/parts/A        what it takes to complete the upload of an attempt's part
+//	OUT/_sheaf/JOB/uploads/…      an intent for each upload, which names its key
 //
-// S3 has no rename, so the fence is the abort of an upload. Two rules make it one:
+// S3 has no rename, so a write is fenced by the abort of its upload, and a deletion by its expiry:
 //
-//   - Whoever writes begins an upload, then checks the owner's record, and only then completes the upload.
-//   - Whoever shuts others out changes the record, then lists the uploads, checks the record again, and aborts them.
+//   - Whoever writes puts an intent, begins an upload, checks the owner's record, and only then completes the upload.
+//   - Whoever deletes a part, _SUCCESS or the record checks the record, and sends a request that expires in seconds.
+//   - Whoever shuts others out changes the record, and waits until such deletions have expired. It then lists the
+//     uploads of the intents' keys, checks the record again, and aborts them.
 //
-// So a writer that is late finds either that the record has changed, or that its upload is gone. And nothing of a
-// successor's is ever in such a list, however long ago it was made.
+// So a process that is late finds that the record has changed, that its upload is gone, or that its request has expired.
+// And nothing of a successor's is ever in such a list, however long ago it was made. A job's own files need no fence
+// against deletion, since no other job has their keys.
 type prefix struct {
 	client *s3.Client
 	url    string
 }
 
-const partsName = "parts"
+const (
+	partsName = "parts"
+	// probeName holds the files with which a client tries the server out.
+	probeName = "probe"
+)
 
-var sharedClient = sync.OnceValues(func() (*s3.Client, error) { return s3.New(os.Getenv, nil) })
+var sharedClient = sync.OnceValues(func() (*s3.Client, error) {
+	settings, err := s3.LoadSettings(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	return s3.New(settings)
+})
 
 // clientFor is a variable so that tests can have a server each.
 var clientFor = func(url string) (*s3.Client, error) {
@@ -52,73 +64,28 @@ func (p prefix) at(names ...string) string { return p.url + "/" + strings.Join(n
 
 func (p prefix) nameOf(url string) string { return strings.TrimPrefix(url, p.url+"/") }
 
-// A tenure is one version of the owner's record. The zero value is that of an output with no owner.
-type tenure struct {
-	*model.Owner
-	etag string
-}
-
-func (p prefix) record(ctx context.Context) (r tenure, err error) {
-	url := p.at(markerName, ownerName)
-	data, etag, err := p.client.ReadAll(ctx, url)
-	if err != nil {
-		return r, ignore(err, fs.ErrNotExist)
-	}
-	r.Owner, err = decodeOwner(url, p.at(markerName), data)
-	r.etag = etag
-	return r, err
-}
-
-// swap fails with s3.ErrChanged unless old is the record still. No two records are alike, so no ETag comes twice.
-func (p prefix) swap(ctx context.Context, old tenure, owner *model.Owner, phase model.Owner_Phase) (tenure, error) {
-	next := stamped(owner)
-	next.Phase = phase
-	data, err := encodeOwner(next)
-	if err != nil {
-		return tenure{}, err
-	}
-	etag, err := p.client.Swap(ctx, p.at(markerName, ownerName), old.etag, data)
-	return tenure{next, etag}, err
-}
-
-// holds fails with s3.ErrChanged unless r is the record still.
-func (p prefix) holds(ctx context.Context, r tenure) error {
-	now, err := p.record(ctx)
-	if err == nil && now.etag != r.etag {
-		return s3.ErrChanged
-	}
-	return err
-}
-
 // jobFile matches the names under which jobs keep their files.
-var jobFile = regexp.MustCompile(`^` + markerName + `/[^/]+/(` + blobsName + `|` + shuffleName + `|` + partsName + `)/[^/]+$`)
+var jobFile = regexp.MustCompile(`^` + markerName + `/[^/]+/((` + blobsName + `|` + shuffleName + `|` + partsName + `|` + probeName +
+	`)/[^/]+|` + uploadsName + `/.+)$`)
 
-// abortUploads shuts out everyone who came before r. It leaves alone a key that is not Sheaf's, or is a deeper output's.
-func (p prefix) abortUploads(ctx context.Context, r tenure, spared []*s3.Upload) error {
-	uploads, err := p.client.Uploads(ctx, p.at())
-	if err := ignore(err, s3.ErrNoUpload); err != nil { // So gofakes3 says that a bucket has never had one.
-		return err
-	}
-	keep := map[string]bool{}
-	for _, upload := range spared {
-		keep[upload.ID] = true
-	}
-	uploads = slices.DeleteFunc(uploads, func(u *s3.Upload) bool {
-		name := p.nameOf(u.URL)
-		return keep[u.ID] || name != successName && !isPartName(name) && !jobFile.MatchString(name)
-	})
-	return removeHolding(ctx, p, r, uploads, p.client.Abort)
+// jobFiles lists the files of all jobs.
+func (p prefix) jobFiles(ctx context.Context) ([]s3.Object, error) {
+	files, err := p.client.List(ctx, p.at(markerName, ""), "")
+	return slices.DeleteFunc(files, func(file s3.Object) bool { return !jobFile.MatchString(p.nameOf(file.URL)) }), err
 }
 
-// deleteJobFiles follows abortUploads, after which no such file can appear.
-func (p prefix) deleteJobFiles(ctx context.Context, r tenure) error {
-	files, err := p.client.List(ctx, p.at(markerName, ""), "")
+// clear shuts out everyone who came before r, and deletes their files.
+func (p prefix) clear(ctx context.Context, r tenure, spared []*s3.Upload) error {
+	if err := p.abortUploads(ctx, r, spared); err != nil {
+		return err
+	}
+	// Listed again, since an upload may have been completed before its abort.
+	files, err := p.jobFiles(ctx)
 	if err != nil {
 		return err
 	}
-	files = slices.DeleteFunc(files, func(file s3.Object) bool { return !jobFile.MatchString(p.nameOf(file.URL)) })
 	return removeHolding(ctx, p, r, files, func(ctx context.Context, file s3.Object) error {
-		return p.client.Delete(ctx, file.URL, file.ETag)
+		return p.client.Delete(ctx, file.URL)
 	})
 }
 

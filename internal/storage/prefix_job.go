@@ -1,21 +1,16 @@
 package storage
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
-
-// tidyTime bounds work that nothing depends on, since clean-up gets whatever is left.
-const tidyTime = 3 * time.Second
 
 // A prefixJob is the Backend of a job whose output lies on S3.
 type prefixJob struct {
@@ -78,24 +73,19 @@ func (j prefixJob) OpenStaged(ctx context.Context, claim *model.Claim) (Source, 
 	})
 }
 
-// Stage writes a part to its final key, and leaves the upload unfinished. The object that it completes is a note of that.
+// Stage writes a part to its final key, and leaves the upload unfinished. It then writes a note of that.
 func (j prefixJob) Stage(ctx context.Context, claim *model.Claim, part bool) (Sink, error) {
 	// This first look only keeps a straggler from beginning what nobody would be left to abort.
 	if err := j.running(ctx); err != nil {
 		return nil, err
 	}
 	s := &uploadSink{job: j, ctx: ctx}
+	url := j.file(shuffleName, attemptFile(claim))
+	if part {
+		url, s.note = j.at(partOf(claim, j.writing)), j.file(partsName, attemptFile(claim))
+	}
 	var err error
-	if !part {
-		s.content, err = j.client.Begin(ctx, j.file(shuffleName, attemptFile(claim)), "")
-	} else if s.content, err = j.client.Begin(ctx, j.at(partOf(claim, j.writing)), ""); err == nil {
-		s.note, err = j.client.Begin(ctx, j.file(partsName, attemptFile(claim)), "")
-	}
-	if err == nil {
-		err = j.running(ctx)
-	}
-	if err != nil {
-		j.abandon(ctx, s.content, s.note)
+	if s.content, err = j.begin(ctx, url); err != nil {
 		return nil, unfit(err)
 	}
 	s.writer = j.client.Write(ctx, s.content)
@@ -110,8 +100,17 @@ func (j prefixJob) running(ctx context.Context) error {
 	return err
 }
 
+// A partNote is what an attempt stores for the commit about its part.
+type partNote struct {
+	// Format is 0 in the notes of release 0.1, whose uploads have no intents.
+	Format int `json:"format"`
+	*s3.Upload
+}
+
+const partNoteFormat = 1
+
 // staged reads the note of an attempt's part.
-func (j prefixJob) staged(ctx context.Context, claim *model.Claim) (*s3.Upload, error) {
+func (j prefixJob) staged(ctx context.Context, claim *model.Claim) (*partNote, error) {
 	url := j.file(partsName, attemptFile(claim))
 	data, _, err := j.client.ReadAll(ctx, url)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -119,66 +118,70 @@ func (j prefixJob) staged(ctx context.Context, claim *model.Claim) (*s3.Upload, 
 	} else if err != nil {
 		return nil, err
 	}
-	upload := &s3.Upload{URL: j.at(partOf(claim, j.writing))}
-	if err := json.Unmarshal(data, upload); err != nil {
+	note := &partNote{Upload: &s3.Upload{URL: j.at(partOf(claim, j.writing))}}
+	if err := json.Unmarshal(data, note); err != nil {
 		return nil, permanent("%s is corrupt: %v", url, err)
 	}
-	return upload, nil
+	return note, nil
 }
 
 func (j prefixJob) Discard(claim *model.Claim, part bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), tidyTime)
 	defer cancel()
 	if !part {
-		_ = j.client.Delete(ctx, j.file(shuffleName, attemptFile(claim)), "")
-	} else if upload, err := j.staged(ctx, claim); err == nil {
-		_ = j.client.Abort(ctx, upload)
+		_ = j.client.Delete(ctx, j.file(shuffleName, attemptFile(claim)))
+	} else if note, err := j.staged(ctx, claim); err == nil {
+		_ = j.client.Abort(ctx, note.Upload)
 	}
 }
 
 func (j prefixJob) CleanUp(ctx context.Context) error { return j.Release(ctx, j.id) }
 
-// abandon aborts a party's own uploads, even if it has been told to stop. Some may not have begun.
-func (p prefix) abandon(ctx context.Context, uploads ...*s3.Upload) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
-	defer cancel()
-	_ = s3.Each(ctx, p.client, uploads, func(ctx context.Context, _ int, upload *s3.Upload) error {
-		if upload == nil || upload.ID == "" {
-			return nil
-		}
-		return p.client.Abort(ctx, upload)
-	})
-}
-
-// An uploadSink has a note only if its content is a part.
 type uploadSink struct {
-	job           prefixJob
-	ctx           context.Context
-	content, note *s3.Upload
-	writer        *s3.Writer
-	finished      bool
+	job     prefixJob
+	ctx     context.Context
+	content *s3.Upload
+	// note is the URL of a part's note, and "" for a shuffle file.
+	note     string
+	writer   *s3.Writer
+	finished bool
 }
 
 func (s *uploadSink) Stream() io.Writer { return s.writer }
 
 func (s *uploadSink) Finish() (int64, error) {
-	shown, err := s.content, s.writer.Finish()
-	if err == nil && s.note != nil {
-		var data []byte
-		if data, err = json.Marshal(s.content); err == nil {
-			shown, err = s.note, s.job.send(s.ctx, s.note, bytes.NewReader(data))
-		}
+	if err := s.writer.Finish(); err != nil {
+		return 0, unfit(err)
 	}
-	if err == nil {
-		err = s.job.client.Complete(s.ctx, shown)
+	var err error
+	if s.note == "" {
+		err = s.job.client.Complete(s.ctx, s.content)
+	} else {
+		err = s.writeNote()
 	}
 	s.finished = err == nil
 	return s.content.Size, unfit(err)
 }
 
+func (s *uploadSink) writeNote() error {
+	data, err := json.Marshal(partNote{Format: partNoteFormat, Upload: s.content})
+	if err != nil {
+		return err
+	}
+	err = s.job.client.Put(s.ctx, s.note, data)
+	if err == nil {
+		err = s.job.running(s.ctx)
+	}
+	if err != nil {
+		s.job.withdraw(s.ctx, s.note)
+	}
+	return err
+}
+
 func (s *uploadSink) Close() error {
-	if s.writer.Close(); !s.finished {
-		s.job.abandon(s.ctx, s.content, s.note)
+	s.writer.Close()
+	if !s.finished {
+		s.job.abandon(s.ctx, s.content)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -48,7 +49,10 @@ func (c *prefixCommit) seize(ctx context.Context, attempt string) error {
 		}
 		next := proto.CloneOf(r.Owner)
 		next.Commit = attempt
-		if c.held, err = c.swap(ctx, r, next, max(r.Phase, model.Owner_PHASE_RETIRING)); !errors.Is(err, s3.ErrChanged) {
+		c.held, err = c.advance(ctx, r, next, max(r.Phase, model.Owner_PHASE_RETIRING))
+		if err == nil {
+			return c.awaitWriterOf(ctx, r)
+		} else if !errors.Is(err, s3.ErrChanged) {
 			return err
 		}
 	}
@@ -59,7 +63,13 @@ func (c *prefixCommit) publish(ctx context.Context, winners []*model.Outcome, su
 	if err := c.findParts(ctx, winners); err != nil {
 		return err
 	}
-	if err := c.abortUploads(ctx, c.held, c.parts); err != nil {
+	// An earlier attempt may have begun to write _SUCCESS. The uploads of parts that lost are left to the clean-up.
+	earlier, err := c.client.Uploads(ctx, c.at(successName))
+	if err != nil {
+		return err
+	}
+	earlier = slices.DeleteFunc(earlier, func(u *s3.Upload) bool { return u.URL != c.at(successName) })
+	if err := removeHolding(ctx, c.prefix, c.held, earlier, c.client.Abort); err != nil {
 		return err
 	}
 	if c.held.Phase == model.Owner_PHASE_RETIRING {
@@ -72,20 +82,21 @@ func (c *prefixCommit) publish(ctx context.Context, winners []*model.Outcome, su
 	if err := s3.Each(ctx, c.client, c.parts, c.place); err != nil {
 		return err
 	}
-	// Begun only now, since on Amazon's S3 the deletion of the old one could win over an upload that came before it.
-	success, err := c.prepare(ctx, []string{c.at(successName)}, successLabel, "")
-	if err != nil {
-		return err
-	}
-	return c.place(ctx, 0, success[0])
+	return c.writeSuccess(ctx, successLabel)
 }
 
 func (c *prefixCommit) findParts(ctx context.Context, winners []*model.Outcome) error {
 	c.parts = make([]*s3.Upload, len(winners))
 	return s3.Each(ctx, c.client, winners, func(ctx context.Context, i int, winner *model.Outcome) error {
-		part, err := c.staged(ctx, winner.Claim)
+		note, err := c.staged(ctx, winner.Claim)
 		if err != nil {
 			return err
+		}
+		part := note.Upload
+		if note.Format == 0 {
+			if err := c.announceLate(ctx, part); err != nil {
+				return err
+			}
 		}
 		if c.parts[i] = part; part.Size != winner.Result.GetSize() {
 			return permanent("the staged part %s has %d bytes, and its task wrote %d", part.URL, part.Size, winner.Result.GetSize())
@@ -97,6 +108,18 @@ func (c *prefixCommit) findParts(ctx context.Context, winners []*model.Outcome) 
 	})
 }
 
+// announceLate gives a part that was staged without an intent the one by which a successor can shut this commit out.
+func (c *prefixCommit) announceLate(ctx context.Context, part *s3.Upload) error {
+	intent, err := c.announce(ctx, c.id, part.URL)
+	if err == nil {
+		err = c.holds(ctx, c.held)
+	}
+	if err != nil {
+		c.withdraw(ctx, intent)
+	}
+	return err
+}
+
 func (c *prefixCommit) place(ctx context.Context, _ int, upload *s3.Upload) error {
 	if err := c.client.Complete(ctx, upload); err != nil {
 		return err
@@ -104,22 +127,21 @@ func (c *prefixCommit) place(ctx context.Context, _ int, upload *s3.Upload) erro
 	return c.client.Confirm(ctx, upload)
 }
 
-// prepare returns uploads with this text that a successor is sure to find.
-func (c *prefixCommit) prepare(ctx context.Context, urls []string, label, text string) ([]*s3.Upload, error) {
-	uploads := make([]*s3.Upload, len(urls))
-	err := s3.Each(ctx, c.client, urls, func(ctx context.Context, i int, url string) (err error) {
-		if uploads[i], err = c.client.Begin(ctx, url, label); err != nil {
-			return err
-		}
-		return c.send(ctx, uploads[i], strings.NewReader(text))
-	})
+// writeSuccess begins its upload only now, since on Amazon's S3 the deletion of the old _SUCCESS could win over an
+// upload that came before it.
+func (c *prefixCommit) writeSuccess(ctx context.Context, label string) error {
+	success, err := c.client.Begin(ctx, c.at(successName), label)
 	if err == nil {
-		err = c.holds(ctx, c.held)
+		err = c.send(ctx, success, strings.NewReader(""))
+	}
+	if err == nil {
+		err = c.holds(ctx, c.held) // From here on, a successor finds the upload.
 	}
 	if err != nil {
-		c.abandon(ctx, uploads...)
+		c.abandon(ctx, success)
+		return err
 	}
-	return uploads, err
+	return c.place(ctx, 0, success)
 }
 
 // retire takes an old _SUCCESS away, and then the old parts that no winner will replace.
@@ -141,11 +163,14 @@ func (c *prefixCommit) retire(ctx context.Context) error {
 		}
 	}
 	for _, urls := range [][]string{success, surplus} {
-		if err := c.remove(ctx, urls); err != nil {
+		err := s3.Each(ctx, c.client, urls, func(ctx context.Context, _ int, url string) error {
+			return c.deleteHolding(ctx, c.held, url)
+		})
+		if err != nil {
 			return err
 		}
 	}
-	next, err := c.swap(ctx, c.held, c.held.Owner, model.Owner_PHASE_PUBLISHING)
+	next, err := c.advance(ctx, c.held, c.held.Owner, model.Owner_PHASE_PUBLISHING)
 	if err == nil {
 		c.held = next
 	}

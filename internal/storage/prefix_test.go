@@ -59,7 +59,7 @@ func TestALateCleanUpSparesTheNextJob(t *testing.T) {
 		var next Backend
 		var winners []*model.Outcome
 		frozen.client = frozen.client.Stepped(func(op, _ string) {
-			if op == "list the uploads under" {
+			if op == "list the uploads under" && next == nil {
 				next = s.start("second", "first", nil)
 				winners = s.stageParts(next, "a\n")
 			}
@@ -74,7 +74,7 @@ func TestATakeOverAbortsUploads(t *testing.T) {
 	onEveryBucket(t, func(s site) {
 		s.stageParts(s.start("first", "", nil), "a\n")
 		s.start("second", "first", nil)
-		testkit.Equal(s.T, append(s.server.Uploads("out/"), s.server.List("out/")...), []string{"_sheaf/owner.json"})
+		testkit.Equal(s.T, append(s.server.Uploads("out/"), s.server.List("out/_sheaf/first")...), nil)
 	})
 }
 
@@ -97,7 +97,7 @@ func TestAnAttemptThatFailsAbortsItsUploads(t *testing.T) {
 	onEveryBucket(t, func(s site) {
 		sink, err := s.start("job", "", nil).Stage(s.Context(), &model.Claim{Attempt: "1-1"}, true)
 		testkit.Check(s, err)
-		testkit.Equal(s.T, len(s.server.Uploads("out/")), 2)
+		testkit.Equal(s.T, len(s.server.Uploads("out/")), 1)
 		testkit.Check(s, sink.Close())
 		testkit.Equal(s.T, s.server.Uploads("out/"), nil)
 	})

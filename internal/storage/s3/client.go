@@ -4,13 +4,12 @@ package s3
 
 import (
 	"context"
-	"fmt"
 	"net/http"
+	"net/url"
+	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -19,50 +18,44 @@ const atOnce = 32
 
 // A Client is safe for concurrent use.
 type Client struct {
-	core        *minio.Core
-	credentials *credentials.Credentials
-	// source says where the credentials come from.
-	source string
+	endpoint    *url.URL
+	region      string
+	transport   http.RoundTripper
+	credentials *credentialCache
 	// answered says that the server has been reached, so that its address is right.
 	answered *atomic.Bool
+	// regions holds the region of each bucket that lies in another, and cores a *minio.Core for each route.
+	regions, cores *sync.Map
+	// probed holds the buckets that have passed Probe.
+	probed *sync.Map
 
-	patience time.Duration
-	pageSize int
-	before   func(op, url string)
+	patience      time.Duration
+	pageSize      int
+	firstPartSize int64
+	before        func(op, url string)
+	sleep         func(time.Duration)
 }
 
-// New follows the AWS_* variables and the files that they name. It makes no request. A nil transport is the network.
-func New(getenv func(string) string, transport http.RoundTripper) (*Client, error) {
-	s, err := readSettings(getenv)
+// New makes no request.
+func New(s Settings) (*Client, error) {
+	endpoint, err := parseEndpoint(s.Endpoint)
 	if err != nil {
 		return nil, err
 	}
-	endpoint, region, err := s.endpoint()
-	if err != nil {
-		return nil, err
-	}
-	provider, err := s.provider()
-	if err != nil {
-		return nil, err
-	}
-	if transport == nil {
-		if transport, err = s.network(); err != nil {
-			return nil, err
-		}
-	}
-	c := &Client{
-		credentials: credentials.New(provider), source: provider.source, answered: new(atomic.Bool),
-		patience: time.Minute, pageSize: 1000,
-	}
-	c.core, err = minio.NewCore(endpoint.Host, &minio.Options{
-		Creds: c.credentials, Secure: endpoint.Scheme == "https", Region: region, MaxRetries: 1,
-		Transport: watchful{transport, longestSilence, c.answered},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("the S3 endpoint %s: %w", endpoint, err)
-	}
-	c.core.SetS3EnableDualstack(false) // As in Amazon's own clients.
-	return c, nil
+	answered := new(atomic.Bool)
+	return &Client{
+		endpoint: endpoint, region: s.Region, transport: watchful{s.Transport, longestSilence, answered},
+		credentials: &credentialCache{provider: s.Credentials}, answered: answered,
+		regions: new(sync.Map), cores: new(sync.Map), probed: new(sync.Map),
+		patience: time.Minute, pageSize: 1000, firstPartSize: firstPartSize,
+	}, nil
+}
+
+// WithSleep returns a client that calls sleep instead of waiting for deletions, so that a test can move the server's clock.
+func (c *Client) WithSleep(sleep func(time.Duration)) *Client {
+	changed := *c
+	changed.sleep = sleep
+	return &changed
 }
 
 // Stepped returns a client that does one thing at a time, and calls before ahead of each, so that a test can stop it there.

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+
 	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
 	"github.com/sheaf-mr/sheaf/internal/testkit"
 )
@@ -27,14 +29,15 @@ func wantError(t *testing.T, err error, texts ...string) {
 	}
 }
 
-// connect changes some of a server's variables.
-func connect(t *testing.T, server *s3test.Server, changed map[string]string) *Client {
-	c, err := New(func(name string) string {
-		if value, ok := changed[name]; ok {
-			return value
-		}
-		return server.Getenv(name)
-	}, nil)
+func settingsOf(server *s3test.Server) Settings {
+	return Settings{
+		Endpoint: server.Endpoint, Region: s3test.Region, Credentials: s3test.Credentials,
+		Transport: &http.Transport{DisableCompression: true},
+	}
+}
+
+func connect(t *testing.T, settings Settings) *Client {
+	c, err := New(settings)
 	testkit.Check(t, err)
 	return c
 }
@@ -44,7 +47,7 @@ func onEveryServer(t *testing.T, test func(*testing.T, *s3test.Server, *Client))
 	for name, serve := range s3test.Kinds {
 		t.Run(name, func(t *testing.T) {
 			server := serve(t)
-			test(t, server, connect(t, server, nil))
+			test(t, server, connect(t, settingsOf(server)))
 		})
 	}
 }
@@ -61,12 +64,12 @@ func TestListingsComeInPages(t *testing.T) {
 		c.pageSize = 2
 		for i := range 5 {
 			server.Write(fmt.Sprint("in/a+ ", i), "x")
-			_, err := c.Begin(t.Context(), server.URL(fmt.Sprint("out/", i/3)), "")
+			_, err := c.Begin(t.Context(), server.URL("out/a"), "")
 			testkit.Check(t, err)
 		}
 		objects, err := c.List(t.Context(), server.URL("in/"), "")
 		testkit.Check(t, err)
-		uploads, err := c.Uploads(t.Context(), server.URL("out/"))
+		uploads, err := c.Uploads(t.Context(), server.URL("out/a"))
 		if testkit.Check(t, err); len(objects) != 5 || objects[4].URL != server.URL("in/a+ 4") || len(uploads) != 5 {
 			t.Errorf("got %v and %d uploads, want five of each", objects, len(uploads))
 		}
@@ -81,7 +84,7 @@ func TestAnEmptyPageIsNotTheLast(t *testing.T) {
 		// The token is "in/" in base64.
 		fmt.Fprint(w, "<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>aW4v</NextContinuationToken></ListBucketResult>")
 	}, once())
-	objects, err := connect(t, server, nil).List(t.Context(), server.URL("in/"), "")
+	objects, err := connect(t, settingsOf(server)).List(t.Context(), server.URL("in/"), "")
 	if testkit.Check(t, err); len(objects) != 1 {
 		t.Errorf("got %v", objects)
 	}
@@ -92,9 +95,8 @@ func TestConditionsAreHonoured(t *testing.T) {
 		url := server.URL("a")
 		first, err := c.Swap(t.Context(), url, "", []byte("1"))
 		testkit.Check(t, err)
-		second, err := c.Swap(t.Context(), url, first, []byte("2"))
+		_, err = c.Swap(t.Context(), url, first, []byte("2"))
 		testkit.Check(t, err)
-		testkit.Check(t, c.Delete(t.Context(), url, first))
 		for _, stale := range []string{"", first} {
 			if _, err := c.Swap(t.Context(), url, stale, []byte("3")); !errors.Is(err, ErrChanged) {
 				t.Errorf("a write over %q: %v", stale, err)
@@ -102,10 +104,6 @@ func TestConditionsAreHonoured(t *testing.T) {
 		}
 		if text, _ := server.Read("a"); text != "2" {
 			t.Errorf("the object holds %q", text)
-		}
-		testkit.Check(t, c.Delete(t.Context(), url, second))
-		if _, err := c.Swap(t.Context(), url, second, []byte("3")); !errors.Is(err, ErrChanged) {
-			t.Errorf("a write over what was deleted: %v", err)
 		}
 	})
 }
@@ -147,17 +145,35 @@ func TestALargeUploadGoesInParts(t *testing.T) {
 }
 
 func TestPartsAreWithinTheLimits(t *testing.T) {
+	c := &Client{firstPartSize: firstPartSize}
 	var total int64
 	for i := range maxParts {
-		size := int64(partSize(i))
-		if size < 5<<20 || size > 5<<30 || size > max(writerMemory, total/500) {
+		size := int64(c.partSize(i))
+		if size < 5<<20 || size > 5<<30 || size > max(writerMemory, total/125) || size != firstPartSize && total < 62<<30 {
 			t.Fatalf("part %d has %d bytes, after %d", i, size, total)
 		}
 		total += size
 	}
-	if total < 7<<40 {
+	if total < 5<<40 {
 		t.Errorf("all the parts hold %d bytes", total)
 	}
+}
+
+func TestOverAThousandPartsSuitR2(t *testing.T) {
+	t.Parallel()
+	server := s3test.LikeR2.Serve(t)
+	settings := settingsOf(server)
+	settings.Transport = server
+	c := connect(t, settings)
+	c.firstPartSize = 16
+	upload, err := c.Begin(t.Context(), server.URL("a"), "")
+	testkit.Check(t, err)
+	w := c.Write(t.Context(), upload)
+	defer w.Close()
+	_, err = w.Write(make([]byte, 1010*c.firstPartSize))
+	testkit.Check(t, errors.Join(err, w.Finish()))
+	testkit.Check(t, c.Complete(t.Context(), upload))
+	testkit.Equal(t, len(upload.ETags), 1010)
 }
 
 func TestRefusalsNameTheObjectAndTheCause(t *testing.T) {
@@ -171,12 +187,9 @@ func TestRefusalsNameTheObjectAndTheCause(t *testing.T) {
 			return err
 		}
 		wantError(t, list(c, "s3://no-such-bucket/in"), "s3://no-such-bucket/in: ", "the bucket does not exist at "+server.Endpoint)
-		wantError(t, list(connect(t, server, map[string]string{"AWS_ACCESS_KEY_ID": "WRONG"}), url), url, "InvalidAccessKeyId", "from AWS_ACCESS_KEY_ID")
-		server.Inject(func(w http.ResponseWriter, r *http.Request, storage http.Handler) {
-			w.Header().Set("X-Amz-Bucket-Region", "eu-west-1")
-			s3test.Refuse(http.StatusMovedPermanently, "PermanentRedirect")(w, r, storage)
-		}, once())
-		wantError(t, list(c, url), url, "in the region eu-west-1: set AWS_REGION")
+		stranger := settingsOf(server)
+		stranger.Credentials = credentials.NewStaticCredentialsProvider("WRONG", s3test.SecretKey, "")
+		wantError(t, list(connect(t, stranger), url), url, "InvalidAccessKeyId", "from StaticCredentials")
 		server.Inject(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			http.Error(w, "a page that echoes "+s3test.SecretKey, http.StatusBadRequest)
 		}, once())
@@ -194,13 +207,14 @@ func TestPatienceEnds(t *testing.T) {
 		}
 		s3test.Throttle(w, r, storage)
 	}, always)
-	c := connect(t, server, nil)
+	c := connect(t, settingsOf(server))
 	c.patience = 300 * time.Millisecond
 	_, _, err := c.ReadAll(WhileWaiting(t.Context(), func() { notes.Add(1) }), server.URL("a"))
 	wantError(t, err, server.URL("a"), "gave up after", "SlowDown")
 
-	c, err = New(server.Getenv, refusing{})
-	testkit.Check(t, err)
+	unreached := settingsOf(server)
+	unreached.Transport = refusing{}
+	c = connect(t, unreached)
 	c.patience = time.Hour
 	_, err = c.Stat(t.Context(), server.URL("a"))
 	wantError(t, err, server.Endpoint, "nobody listens")

@@ -1,67 +1,108 @@
 package s3
 
 import (
-	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
+	"sync"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
 
-// A provider is the one source of credentials that the settings choose. No other is tried when it fails.
-type provider struct {
-	credentials.Provider
-	source string
-	// until is when credentials that name no end are read again. The library would read its files for each request.
-	until time.Time
+const (
+	// renewAhead is how long before their end credentials are renewed.
+	renewAhead = 5 * time.Minute
+	// renewEvery is the pause between renewals that fail or bring no later end.
+	renewEvery = time.Minute
+	// renewTimeout bounds one renewal.
+	renewTimeout = time.Minute
+)
+
+// A credentialCache renews credentials early, and uses the old ones to their end if that fails.
+type credentialCache struct {
+	provider aws.CredentialsProvider
+
+	mu      sync.Mutex
+	current aws.Credentials
+	renewAt time.Time
 }
 
-// provider chooses in the order of Amazon's clients, and looks nothing up.
-func (s settings) provider() (*provider, error) {
-	id, secret := s.getenv("AWS_ACCESS_KEY_ID"), s.getenv("AWS_SECRET_ACCESS_KEY")
-	// The services of a container or an instance are near, and never behind a proxy.
-	near := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 3 * time.Second}
+func (c *credentialCache) get() (aws.Credentials, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.valid() && time.Now().Before(c.renewAt) {
+		return c.current, nil
+	}
+	err := c.renew()
+	if err != nil && !c.valid() {
+		return aws.Credentials{}, settingsError{err}
+	}
+	c.renewAt = time.Now().Add(renewEvery)
+	if early := c.current.Expires.Add(-renewAhead); err == nil && early.After(c.renewAt) {
+		c.renewAt = early
+	}
+	return c.current, nil
+}
+
+func (c *credentialCache) valid() bool { return c.current.HasKeys() && !c.current.Expired() }
+
+func (c *credentialCache) renew() error {
+	ctx, cancel := context.WithTimeout(context.Background(), renewTimeout)
+	defer cancel()
+	fresh, err := c.provider.Retrieve(ctx)
+	_, badSyntax := errors.AsType[*json.SyntaxError](err)
+	_, badType := errors.AsType[*json.UnmarshalTypeError](err)
+	_, badTime := errors.AsType[*time.ParseError](err)
 	switch {
-	case id != "" && secret != "":
-		return &provider{source: "AWS_ACCESS_KEY_ID", Provider: &credentials.Static{Value: credentials.Value{
-			AccessKeyID: id, SecretAccessKey: secret, SessionToken: s.getenv("AWS_SESSION_TOKEN"), SignerType: credentials.SignatureV4,
-		}}}, nil
-	case id != "" || secret != "":
-		return nil, errors.New("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set")
-	case s.getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != "":
-		return &provider{source: "AWS_WEB_IDENTITY_TOKEN_FILE", Provider: &credentials.IAM{
-			Endpoint: cmp.Or(s.getenv("AWS_ENDPOINT_URL_STS"), s.getenv("AWS_ENDPOINT_URL")),
-		}}, nil
-	case s.profile["role_arn"] != "":
-		return nil, fmt.Errorf("the profile %q assumes a role, which Sheaf cannot: give it a credential_process, "+
-			"or use `aws configure export-credentials`", s.profileName)
-	case cmp.Or(s.profile["aws_access_key_id"], s.profile["sso_role_name"], s.profile["credential_process"]) != "":
-		return &provider{source: fmt.Sprintf("the profile %q", s.profileName), Provider: &credentials.FileAWSCredentials{Profile: s.profileName}}, nil
-	case cmp.Or(s.getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"), s.getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI")) != "":
-		return &provider{source: "the container's role", Provider: &credentials.IAM{Client: near}}, nil
-	case strings.EqualFold(s.getenv("AWS_EC2_METADATA_DISABLED"), "true"):
-		return nil, errors.New("there are no credentials for S3: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE")
+	case badSyntax || badType || badTime: // The SDK's message quotes all that a credential_process printed.
+		return errors.New("there are no credentials for S3: their source, such as a credential_process, gave malformed JSON")
+	case err != nil:
+		return fmt.Errorf("there are no credentials for S3 (set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, "+
+			"or read a public bucket with --no-sign-request): %w", err)
+	case c.valid() && fresh.Source != c.current.Source: // As when a file is being rewritten.
+		return errors.New("the source of the credentials has changed")
 	}
-	return &provider{source: "the instance's role, as no AWS_* variable or profile has any", Provider: &credentials.IAM{
-		Client: near, Endpoint: strings.TrimSuffix(s.getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT"), "/"),
-	}}, nil
+	c.current = fresh
+	return nil
 }
 
-// A credentialsError is not the server's doing.
-type credentialsError struct{ error }
-
-func (p *provider) RetrieveWithCredContext(cc *credentials.CredContext) (credentials.Value, error) {
-	value, err := p.Provider.RetrieveWithCredContext(cc)
-	if err != nil {
-		return value, credentialsError{fmt.Errorf("no credentials came from %s: %w", p.source, err)}
+// refused has the next request look for newer credentials, and says where the present ones are from.
+func (c *credentialCache) refused() (source string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.renewAt = time.Time{}
+	if c.current.Source == config.CredentialsSourceName {
+		return "AWS_ACCESS_KEY_ID"
 	}
-	if p.until = (time.Time{}); value.Expiration.IsZero() {
-		p.until = time.Now().Add(time.Minute)
-	}
-	return value, nil
+	return c.current.Source
 }
 
-func (p *provider) IsExpired() bool { return time.Now().After(p.until) && p.Provider.IsExpired() }
+// Retrieve and the next two methods make a credentials.Provider.
+func (c *credentialCache) Retrieve() (credentials.Value, error) {
+	current, err := c.get()
+	return credentials.Value{
+		AccessKeyID: current.AccessKeyID, SecretAccessKey: current.SecretAccessKey, SessionToken: current.SessionToken,
+		SignerType: credentials.SignatureV4,
+	}, err
+}
+
+func (c *credentialCache) RetrieveWithCredContext(*credentials.CredContext) (credentials.Value, error) {
+	return c.Retrieve()
+}
+
+// IsExpired keeps minio-go from caching them too.
+func (c *credentialCache) IsExpired() bool { return true }
+
+type unsignedKey struct{}
+
+// Unsigned has requests go without credentials, for a public bucket.
+func Unsigned(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unsignedKey{}, true)
+}
+
+// IsUnsigned reports whether the context is from Unsigned.
+func IsUnsigned(ctx context.Context) bool { return ctx.Value(unsignedKey{}) != nil }

@@ -1,9 +1,11 @@
 package s3
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -20,11 +22,19 @@ var (
 	ErrNoUpload = errors.New("its upload has been aborted")
 	// ErrUnanswered ends a call that has run out of patience.
 	ErrUnanswered = errors.New("gave up")
+	// ErrArchived and ErrSize are about one object, which no other try or machine could read either.
+	ErrArchived = errors.New("the object is archived, as in Glacier: restore it, and wait until that is done")
+	ErrSize     = errors.New("its size is not as listed")
 )
+
+var errNotImplemented = errors.New("the server does not implement that")
+
+// A settingsError is not the server's doing.
+type settingsError struct{ error }
 
 // passingCodes do not show in their status.
 var passingCodes = []string{"RequestTimeout", "IncompleteBody", "BadDigest", "InternalError", "SlowDown", "Throttling",
-	"ConditionalRequestConflict", "OperationAborted"}
+	"ConditionalRequestConflict", "OperationAborted", "KMS.ThrottlingException"}
 
 // passing reports whether another try may do better.
 func passing(err error) bool {
@@ -36,9 +46,15 @@ func passing(err error) bool {
 		return status >= 500 && status != http.StatusNotImplemented || status == http.StatusRequestTimeout ||
 			status == http.StatusTooManyRequests || slices.Contains(passingCodes, reply.Code)
 	}
-	_, noCredentials := errors.AsType[credentialsError](err)
+	_, unusable := errors.AsType[settingsError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return !noCredentials && !untrusted && !errors.Is(err, http.ErrSchemeMismatch) && !errors.Is(err, ErrChanged)
+	return !unusable && !untrusted && !errors.Is(err, http.ErrSchemeMismatch) && !errors.Is(err, ErrChanged) && !errors.Is(err, ErrSize)
+}
+
+// isExpired recognises the refusal of a late presigned request. It has no code of its own on every server.
+func isExpired(err error) bool {
+	reply := minio.ToErrorResponse(err)
+	return reply.Code != "ExpiredToken" && strings.Contains(strings.ToLower(reply.Code+reply.Message), "expired")
 }
 
 func unreachable(err error) bool {
@@ -47,9 +63,12 @@ func unreachable(err error) bool {
 }
 
 // explain puts the library's error in a user's words. It quotes nothing that could echo a request's headers.
-func (c *Client) explain(err error) error {
+func (c *Client) explain(ctx context.Context, err error) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("%s: %w", c.core.EndpointURL(), request.Err)
+		if errors.Is(request.Err, io.EOF) { // Or a reader's caller could take it for the end of the object.
+			return fmt.Errorf("%s closed the connection", c.endpoint)
+		}
+		return fmt.Errorf("%s: %w", c.endpoint, request.Err)
 	}
 	reply, ok := errors.AsType[minio.ErrorResponse](err)
 	if !ok {
@@ -67,13 +86,29 @@ func (c *Client) explain(err error) error {
 	case status == http.StatusPreconditionFailed:
 		return ErrChanged
 	case reply.Code == minio.NoSuchBucket:
-		return fmt.Errorf("the bucket does not exist at %s", c.core.EndpointURL())
-	case reply.Region != "" && (status == http.StatusMovedPermanently || reply.Code == minio.AuthorizationHeaderMalformed ||
-		reply.Code == minio.InvalidRegion):
-		return fmt.Errorf("the bucket is in the region %s: set AWS_REGION to that", reply.Region)
+		return fmt.Errorf("the bucket does not exist at %s", c.endpoint)
+	case reply.Code == "InvalidObjectState":
+		return ErrArchived
+	case status == http.StatusNotImplemented:
+		return fmt.Errorf("%w: %s", errNotImplemented, said)
+	case strings.HasPrefix(reply.Code, "KMS") || strings.Contains(reply.Message, "kms:"):
+		return fmt.Errorf("its KMS key cannot be used: reading needs kms:Decrypt on an enabled key, and writing kms:GenerateDataKey too (%s)", said)
+	case strings.Contains(reply.Message, "Requester Pays"):
+		return errors.New("it is in a requester-pays bucket, and Sheaf never agrees to pay")
 	case status == http.StatusForbidden || status == http.StatusUnauthorized || strings.HasSuffix(reply.Code, "Token"):
-		c.credentials.Expire() // They may have been renewed.
-		return fmt.Errorf("%s (the credentials are from %s)", said, c.source)
+		return c.explainDenial(ctx, reply, said)
 	}
 	return errors.New(said)
+}
+
+func (c *Client) explainDenial(ctx context.Context, reply minio.ErrorResponse, said string) error {
+	if IsUnsigned(ctx) {
+		return fmt.Errorf("%s (the request had no credentials, because of --no-sign-request)", said)
+	}
+	err := fmt.Errorf("%s (the credentials are from %s)", said, c.credentials.refused())
+	// Amazon gives no reason to a signed request, and the only way to find out would be billed.
+	if strings.TrimSuffix(reply.Message, ".") == "Access Denied" {
+		return fmt.Errorf("%w. Either they lack the permission, or it is a requester-pays bucket, for which Sheaf never agrees to pay", err)
+	}
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
@@ -17,13 +18,15 @@ const tagName = "Sheaf-Upload"
 type Object struct {
 	URL, ETag, Tag string
 	Size           int64
+	// Unsigned says that it was found without credentials.
+	Unsigned bool
 }
 
 // Stat cannot tell a missing bucket from a missing object, nor say why it was refused: its answer has no body.
 func (c *Client) Stat(ctx context.Context, url string) (object Object, err error) {
-	err = c.call(ctx, "look at", url, func(bucket, key string) error {
-		info, err := c.core.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
-		object = Object{URL: url, ETag: info.ETag, Size: info.Size, Tag: info.UserMetadata[tagName]}
+	err = c.call(ctx, "look at", url, func(core *minio.Core, bucket, key string) error {
+		info, err := core.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
+		object = Object{URL: url, ETag: info.ETag, Size: info.Size, Tag: info.UserMetadata[tagName], Unsigned: IsUnsigned(ctx)}
 		return err
 	})
 	return object, err
@@ -35,9 +38,9 @@ func (c *Client) List(ctx context.Context, prefix, delimiter string) (objects []
 	bucket, key := split(prefix)
 	for page := (minio.ListBucketV2Result{IsTruncated: true}); page.IsTruncated; { // A page may be empty, and not the last.
 		token := page.NextContinuationToken
-		err := c.call(ctx, "list", asTyped(prefix), func(_, _ string) (err error) {
+		err := c.call(ctx, "list", asTyped(prefix), func(core *minio.Core, _, _ string) (err error) {
 			page, err = interruptible(ctx, func() (minio.ListBucketV2Result, error) {
-				return c.core.ListObjectsV2(bucket, key, "", token, delimiter, c.pageSize)
+				return core.ListObjectsV2(bucket, key, "", token, delimiter, c.pageSize)
 			})
 			return err
 		})
@@ -45,7 +48,9 @@ func (c *Client) List(ctx context.Context, prefix, delimiter string) (objects []
 			return nil, err
 		}
 		for _, info := range page.Contents {
-			objects = append(objects, Object{URL: join(bucket, info.Key), ETag: strings.Trim(info.ETag, `"`), Size: info.Size})
+			objects = append(objects, Object{
+				URL: join(bucket, info.Key), ETag: strings.Trim(info.ETag, `"`), Size: info.Size, Unsigned: IsUnsigned(ctx),
+			})
 		}
 		for _, common := range page.CommonPrefixes {
 			objects = append(objects, Object{URL: join(bucket, common.Prefix)})
@@ -71,41 +76,52 @@ func interruptible[T any](ctx context.Context, call func() (T, error)) (none T, 
 	}
 }
 
-// Swap writes a small object if it has this ETag or, for "", if there is none. Otherwise the error is ErrChanged.
-// No other writer may have the same data.
-func (c *Client) Swap(ctx context.Context, url, etag string, data []byte) (newETag string, err error) {
-	options := minio.PutObjectOptions{DisableContentSha256: true}
-	if etag == "" {
-		options.SetMatchETagExcept("*")
-	} else {
-		options.SetMatchETag(etag)
-	}
-	tries := 0
-	err = c.call(ctx, "write", url, func(bucket, key string) error {
-		tries++
-		info, err := c.core.PutObject(ctx, bucket, key, bytes.NewReader(data), int64(len(data)), checksum(data), "", options)
-		newETag = info.ETag
+// Put writes a small object whose key is never used again. The request is not cut off when ctx ends, so it cannot land
+// after the caller's deletion of the object.
+func (c *Client) Put(ctx context.Context, url string, data []byte) error {
+	return c.call(ctx, "write", url, func(core *minio.Core, bucket, key string) error {
+		options := minio.PutObjectOptions{DisableContentSha256: true}
+		_, err := core.PutObject(context.WithoutCancel(ctx), bucket, key, bytes.NewReader(data), int64(len(data)), checksum(data), "", options)
 		return err
 	})
-	if errors.Is(err, ErrChanged) && tries > 1 { // An earlier try may be what changed it.
+}
+
+// Swap writes a small object if it has this ETag or, for "", if there is none. Otherwise the error is ErrChanged.
+// No other writer may have the same data. MinIO before September 2025 also writes it if it has been deleted.
+func (c *Client) Swap(ctx context.Context, url, etag string, data []byte) (newETag string, err error) {
+	if etag == "" {
+		return c.swapIf(ctx, url, "If-None-Match", "*", data)
+	}
+	newETag, err = c.swapIf(ctx, url, "If-Match", `"`+etag+`"`, data)
+	// If the ETag was right, the server is like Ceph, and compares the quotes too.
+	if errors.Is(err, ErrChanged) && newETag == etag {
+		return c.swapIf(ctx, url, "If-Match", etag, data)
+	}
+	return newETag, err
+}
+
+// swapIf returns the object's ETag also if the condition fails.
+func (c *Client) swapIf(ctx context.Context, url, header, value string, data []byte) (etag string, err error) {
+	// minio-go would add quotes. A signature need not cover the header.
+	conditional := withHooks(ctx, hooks{request: func(r *http.Request) error {
+		r.Header.Set(header, value)
+		return nil
+	}})
+	err = c.call(ctx, "write", url, func(core *minio.Core, bucket, key string) error {
+		options := minio.PutObjectOptions{DisableContentSha256: true}
+		info, err := core.PutObject(conditional, bucket, key, bytes.NewReader(data), int64(len(data)), checksum(data), "", options)
+		etag = info.ETag
+		return err
+	})
+	if errors.Is(err, ErrChanged) { // An earlier try, whose answer was lost, may be what changed it.
 		var stored []byte
-		if stored, newETag, err = c.ReadAll(ctx, url); err == nil && !bytes.Equal(stored, data) {
+		stored, etag, err = c.ReadAll(ctx, url)
+		if err == nil && !bytes.Equal(stored, data) {
 			err = ErrChanged
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = ErrChanged
 	}
-	return newETag, err
-}
-
-// Delete removes an object if it has this ETag or, for "", whatever it is. It is no error if there is no such object.
-func (c *Client) Delete(ctx context.Context, url, etag string) error {
-	err := c.call(ctx, "delete", url, func(bucket, key string) error {
-		return c.core.RemoveObject(context.WithValue(ctx, ifMatchKey{}, etag), bucket, key, minio.RemoveObjectOptions{})
-	})
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrChanged) {
-		return nil
-	}
-	return err
+	return etag, err
 }

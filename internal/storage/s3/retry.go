@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/minio/minio-go/v7"
 )
 
 const (
@@ -44,25 +45,29 @@ func noteWaiting(ctx context.Context) (stop func()) {
 	}
 }
 
+func newBackOff() *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, MaxInterval: 5 * time.Second, Multiplier: 2, RandomizationFactor: 0.5}
+}
+
 // call tries an operation until it succeeds, fails for good, or has kept failing for the client's patience.
 // So it must be safe to repeat, even if it took effect.
-func (c *Client) call(ctx context.Context, op, url string, try func(bucket, key string) error) error {
+func (c *Client) call(ctx context.Context, op, url string, try func(core *minio.Core, bucket, key string) error) error {
 	if c.before != nil {
 		c.before(op, url)
 	}
 	defer noteWaiting(ctx)()
 	bucket, key := split(url)
-	pauses := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, MaxInterval: 5 * time.Second, Multiplier: 2, RandomizationFactor: 0.5}
+	pauses := newBackOff()
 	var since time.Time
 	for tries := 1; ctx.Err() == nil; tries++ {
-		err := try(bucket, key)
+		err := c.tryInRegion(ctx, bucket, func(core *minio.Core) error { return try(core, bucket, key) })
 		switch {
 		case err == nil:
 			return nil
 		case ctx.Err() != nil:
 			continue
 		case !passing(err):
-			return fmt.Errorf("cannot %s %s: %w", op, url, c.explain(err))
+			return fmt.Errorf("cannot %s %s: %w", op, url, c.explain(ctx, err))
 		case tries == 1:
 			since = time.Now()
 		}
@@ -71,7 +76,7 @@ func (c *Client) call(ctx context.Context, op, url string, try func(bucket, key 
 			patience = min(patience, firstPatience)
 		}
 		if time.Since(since) > patience {
-			return fmt.Errorf("cannot %s %s: %w after %d tries: %w", op, url, ErrUnanswered, tries, c.explain(err))
+			return fmt.Errorf("cannot %s %s: %w after %d tries: %w", op, url, ErrUnanswered, tries, c.explain(ctx, err))
 		}
 		select {
 		case <-time.After(pauses.NextBackOff()):

@@ -2,91 +2,106 @@ package s3
 
 import (
 	"cmp"
-	"crypto/x509"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/smithy-go/logging"
 	"github.com/minio/minio-go/v7"
-	"gopkg.in/ini.v1"
 )
 
-// settings are the variables, and the keys of one profile from both shared files.
-type settings struct {
-	getenv      func(string) string
-	profileName string
-	profile     map[string]string
+// Settings say where the server is, and who asks.
+type Settings struct {
+	// Endpoint has the form https://HOST[:PORT] or http://HOST[:PORT].
+	Endpoint string
+	// Region is tried first for each bucket.
+	Region string
+	// Credentials is called whenever they are due to be renewed.
+	Credentials aws.CredentialsProvider
+	Transport   http.RoundTripper
 }
 
-func readSettings(getenv func(string) string) (settings, error) {
-	s := settings{getenv: getenv, profileName: cmp.Or(getenv("AWS_PROFILE"), "default"), profile: map[string]string{}}
-	config := cmp.Or(getenv("AWS_CONFIG_FILE"), filepath.Join(getenv("HOME"), "/.aws/config"))
-	secrets := cmp.Or(getenv("AWS_SHARED_CREDENTIALS_FILE"), filepath.Join(getenv("HOME"), "/.aws/credentials"))
-	found := false
-	for _, path := range []string{config, secrets} {
-		data, err := os.ReadFile(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return s, err
-		}
-		// Nested values, such as those under "s3 =", must not pass for the profile's own.
-		file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true, SpaceBeforeInlineComment: true}, data)
-		if err != nil {
-			return s, fmt.Errorf("%s is not an INI file", path) // The library's words would quote a line of it.
-		}
-		for _, name := range []string{s.profileName, "profile " + s.profileName} {
-			if section, err := file.GetSection(name); err == nil {
-				maps.Copy(s.profile, section.KeysHash())
-				found = true
-			}
-		}
+// LoadSettings follows the AWS_* variables and the files that they name. It makes no request.
+func LoadSettings(ctx context.Context) (Settings, error) {
+	// The SDK would pass over half a pair, and go on under some other identity.
+	if (os.Getenv("AWS_ACCESS_KEY_ID") == "") != (os.Getenv("AWS_SECRET_ACCESS_KEY") == "") {
+		return Settings{}, errors.New("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set")
 	}
-	if !found && s.profileName != "default" {
-		return s, fmt.Errorf("AWS_PROFILE is %q, and neither %s nor %s has that profile", s.profileName, config, secrets)
+	cfg, err := loadConfig(ctx)
+	if err != nil {
+		return Settings{}, err
 	}
-	return s, nil
-}
-
-// endpoint leaves Amazon's region empty unless it is set. The library then asks for each bucket's.
-func (s settings) endpoint() (endpoint *url.URL, region string, err error) {
-	region = cmp.Or(s.getenv("AWS_REGION"), s.getenv("AWS_DEFAULT_REGION"), s.profile["region"])
-	text := cmp.Or(s.getenv("AWS_ENDPOINT_URL_S3"), s.getenv("AWS_ENDPOINT_URL"), s.profile["endpoint_url"])
-	switch {
-	case text == "" && s.profile["services"] != "":
-		// To ignore it would send the data somewhere else.
-		return nil, "", fmt.Errorf("the profile %q has a services section, which Sheaf does not read: set AWS_ENDPOINT_URL_S3", s.profileName)
-	case text == "":
-		return &url.URL{Scheme: "https", Host: "s3.amazonaws.com"}, region, nil
-	}
-	endpoint, err = url.Parse(text)
-	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.Host == "" || endpoint.User != nil ||
-		endpoint.Path != "" && endpoint.Path != "/" {
-		return nil, "", errors.New("the S3 endpoint (AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL or the profile's endpoint_url) " +
-			"must have the form https://HOST[:PORT] or http://HOST[:PORT]")
-	}
-	return endpoint, cmp.Or(region, "us-east-1"), nil
-}
-
-func (s settings) network() (http.RoundTripper, error) {
 	transport, err := minio.DefaultTransport(true)
 	if err != nil {
-		return nil, err
+		return Settings{}, err
 	}
 	transport.MaxIdleConnsPerHost = 2 * atOnce
-	if path := cmp.Or(s.getenv("AWS_CA_BUNDLE"), s.profile["ca_bundle"]); path != "" {
-		bundle, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("the CA bundle for S3: %w", err)
-		}
-		if transport.TLSClientConfig.RootCAs = x509.NewCertPool(); !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(bundle) {
-			return nil, fmt.Errorf("the CA bundle for S3, %s, holds no certificate", path)
+	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
+		transport.TLSClientConfig.RootCAs = client.GetTransport().TLSClientConfig.RootCAs
+	}
+	return Settings{
+		Endpoint:    cmp.Or(configuredEndpoint(ctx, cfg), "https://s3.amazonaws.com"),
+		Region:      cfg.Region,
+		Credentials: aws.CredentialsProviderFunc(loadCredentials),
+		Transport:   transport,
+	}, nil
+}
+
+func loadConfig(ctx context.Context) (aws.Config, error) {
+	cfg, err := config.LoadDefaultConfig(ctx,
+		config.WithDefaultRegion("us-east-1"),
+		config.WithLogger(logging.Nop{}),
+		// With a window, credentials would be reported to end before they do.
+		config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 0 }),
+	)
+	if err != nil {
+		return cfg, fmt.Errorf("the AWS settings: %w", err)
+	}
+	return cfg, nil
+}
+
+// loadCredentials reads the settings anew, since other programs put fresh keys in the shared files.
+func loadCredentials(ctx context.Context) (aws.Credentials, error) {
+	cfg, err := loadConfig(ctx)
+	if err != nil {
+		return aws.Credentials{}, err
+	}
+	return cfg.Credentials.Retrieve(ctx)
+}
+
+// configuredEndpoint prefers variables to the profile, and in each a setting for S3 to one for all services.
+func configuredEndpoint(ctx context.Context, cfg aws.Config) string {
+	if ignore, _, _ := config.GetIgnoreConfiguredEndpoints(ctx, cfg.ConfigSources); ignore {
+		return ""
+	}
+	var endpoint string
+	for _, source := range cfg.ConfigSources {
+		switch source := source.(type) {
+		case config.EnvConfig:
+			own, _, _ := source.GetServiceBaseEndpoint(ctx, "S3")
+			endpoint = cmp.Or(endpoint, own, source.BaseEndpoint)
+		case config.SharedConfig:
+			own, _, _ := source.GetServiceBaseEndpoint(ctx, "S3")
+			endpoint = cmp.Or(endpoint, own, source.BaseEndpoint)
 		}
 	}
-	return transport, nil
+	return endpoint
+}
+
+// parseEndpoint does not quote a bad one, which may hold a password.
+func parseEndpoint(text string) (*url.URL, error) {
+	endpoint, err := url.Parse(text)
+	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.Host == "" || endpoint.User != nil ||
+		endpoint.Path != "" && endpoint.Path != "/" {
+		return nil, errors.New("the S3 endpoint (AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL or the profile's endpoint_url) " +
+			"must have the form https://HOST[:PORT] or http://HOST[:PORT]")
+	}
+	endpoint.Path = ""
+	return endpoint, nil
 }

@@ -12,8 +12,18 @@ import (
 // longestSilence is how long a request may wait with no byte moving.
 const longestSilence = 30 * time.Second
 
-// ifMatchKey carries a deletion's condition, for which the library has no option. A signature need not cover it.
-type ifMatchKey struct{}
+// hooks do to a request and its reply what minio-go has no option for. Either may be nil.
+type hooks struct {
+	// request may change a request that has been signed.
+	request func(*http.Request) error
+	reply   func(*http.Response)
+}
+
+type hooksKey struct{}
+
+func withHooks(ctx context.Context, h hooks) context.Context {
+	return context.WithValue(ctx, hooksKey{}, h)
+}
 
 // A watchful transport ends a request that has fallen silent, so that it is made again.
 type watchful struct {
@@ -27,8 +37,12 @@ func (w watchful) RoundTrip(r *http.Request) (*http.Response, error) {
 	timer := time.AfterFunc(w.silence, func() { cancel(fmt.Errorf("the server was silent for %v", w.silence)) })
 	defer timer.Stop()
 	r = r.Clone(ctx)
-	if etag, _ := ctx.Value(ifMatchKey{}).(string); etag != "" && r.Method == http.MethodDelete {
-		r.Header.Set("If-Match", `"`+etag+`"`)
+	hooks, _ := ctx.Value(hooksKey{}).(hooks)
+	if hooks.request != nil {
+		if err := hooks.request(r); err != nil {
+			cancel(nil)
+			return nil, err
+		}
 	}
 	if r.Body != nil {
 		r.Body = sentBody{r.Body, timer, w.silence}
@@ -39,6 +53,10 @@ func (w watchful) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	w.answered.Store(true)
+	reply.Header.Del("Expires") // Uploaders store any text in it, and minio-go fails unless it is a date.
+	if hooks.reply != nil {
+		hooks.reply(reply)
+	}
 	reply.Body = receivedBody{reply.Body, timer, w.silence, cancel}
 	return reply, nil
 }

@@ -25,9 +25,9 @@ type Upload struct {
 func (c *Client) Begin(ctx context.Context, url, label string) (*Upload, error) {
 	u := &Upload{URL: url, Tag: label + rand.Text()}
 	options := minio.PutObjectOptions{UserMetadata: map[string]string{tagName: u.Tag}}
-	return u, c.call(ctx, "begin to write", url, func(bucket, key string) (err error) {
+	return u, c.call(ctx, "begin to write", url, func(core *minio.Core, bucket, key string) (err error) {
 		// To hang up would be to lose the answer.
-		u.ID, err = c.core.NewMultipartUpload(context.WithoutCancel(ctx), bucket, key, options)
+		u.ID, err = core.NewMultipartUpload(context.WithoutCancel(ctx), bucket, key, options)
 		return err
 	})
 }
@@ -38,8 +38,8 @@ func (c *Client) Complete(ctx context.Context, u *Upload) error {
 	for i, etag := range u.ETags {
 		parts[i] = minio.CompletePart{PartNumber: i + 1, ETag: etag}
 	}
-	err := c.call(ctx, "complete", u.URL, func(bucket, key string) error {
-		_, err := c.core.CompleteMultipartUpload(ctx, bucket, key, u.ID, parts, minio.PutObjectOptions{})
+	err := c.call(ctx, "complete", u.URL, func(core *minio.Core, bucket, key string) error {
+		_, err := core.CompleteMultipartUpload(ctx, bucket, key, u.ID, parts, minio.PutObjectOptions{})
 		return err
 	})
 	if errors.Is(err, ErrNoUpload) {
@@ -60,8 +60,8 @@ func (c *Client) Confirm(ctx context.Context, u *Upload) error {
 
 // Intact returns ErrNoUpload unless the upload can be completed, or has been.
 func (c *Client) Intact(ctx context.Context, u *Upload) error {
-	err := c.call(ctx, "look at the upload of", u.URL, func(bucket, key string) error {
-		page, err := c.core.ListObjectParts(ctx, bucket, key, u.ID, 0, 1)
+	err := c.call(ctx, "look at the upload of", u.URL, func(core *minio.Core, bucket, key string) error {
+		page, err := core.ListObjectParts(ctx, bucket, key, u.ID, 0, 1)
 		if err == nil && len(page.ObjectParts) == 0 { // So SeaweedFS says that there is no such upload.
 			return minio.ErrorResponse{Code: minio.NoSuchUpload}
 		}
@@ -75,8 +75,8 @@ func (c *Client) Intact(ctx context.Context, u *Upload) error {
 
 // Abort ends an upload, unless it has ended.
 func (c *Client) Abort(ctx context.Context, u *Upload) error {
-	err := c.call(ctx, "abort the upload of", u.URL, func(bucket, key string) error {
-		return c.core.AbortMultipartUpload(ctx, bucket, key, u.ID)
+	err := c.call(ctx, "abort the upload of", u.URL, func(core *minio.Core, bucket, key string) error {
+		return core.AbortMultipartUpload(ctx, bucket, key, u.ID)
 	})
 	if errors.Is(err, ErrNoUpload) {
 		return nil
@@ -84,16 +84,19 @@ func (c *Client) Abort(ctx context.Context, u *Upload) error {
 	return err
 }
 
-// Uploads returns the URL and the id of each unfinished upload whose URL starts with prefix.
+// Uploads returns the URL and the id of each unfinished upload whose URL starts with prefix. Some servers, such as
+// MinIO, return only those whose URL is the prefix.
 func (c *Client) Uploads(ctx context.Context, prefix string) (uploads []*Upload, err error) {
 	bucket, key := split(prefix)
 	for page := (minio.ListMultipartUploadsResult{IsTruncated: true}); page.IsTruncated; {
 		afterKey, afterID := page.NextKeyMarker, page.NextUploadIDMarker
-		err := c.call(ctx, "list the uploads under", asTyped(prefix), func(_, _ string) (err error) {
-			page, err = c.core.ListMultipartUploads(ctx, bucket, key, afterKey, afterID, "", c.pageSize)
+		err := c.call(ctx, "list the uploads under", asTyped(prefix), func(core *minio.Core, _, _ string) (err error) {
+			page, err = core.ListMultipartUploads(ctx, bucket, key, afterKey, afterID, "", c.pageSize)
 			return err
 		})
-		if err != nil {
+		if errors.Is(err, ErrNoUpload) { // So gofakes3 says that a bucket has never had one.
+			return nil, nil
+		} else if err != nil {
 			return nil, err
 		}
 		for _, info := range page.Uploads {

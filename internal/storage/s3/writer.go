@@ -16,13 +16,24 @@ import (
 // S3 takes 10,000 parts of 5 MiB to 5 GiB, of which the last may be smaller.
 const (
 	maxParts      = 10_000
+	maxPartSize   = 5 << 30
 	firstPartSize = 8 << 20
+	// equalParts is how many parts have the first size. R2 takes no upload whose parts differ, so they grow only when
+	// they must.
+	equalParts = 8000
+	// doubleEvery lets the other parts hold over 5 TiB.
+	doubleEvery = 125
 	// writerMemory is for the part being filled and those being sent. A larger part is held alone.
 	writerMemory = 32 << 20
 )
 
-// partSize doubles every thousand parts, so that they hold over 7 TiB, and none is more than 1/500 of those before it.
-func partSize(index int) int { return firstPartSize << (index / 1000) }
+func (c *Client) partSize(index int) int {
+	if index < equalParts {
+		return int(c.firstPartSize)
+	}
+	doublings := 1 + (index-equalParts)/doubleEvery
+	return int(min(c.firstPartSize<<doublings, maxPartSize))
+}
 
 // A Writer fills an upload, and sends each part while the next is written.
 type Writer struct {
@@ -40,18 +51,18 @@ type Writer struct {
 func (c *Client) Write(ctx context.Context, u *Upload) *Writer {
 	w := &Writer{client: c, upload: u, memory: semaphore.NewWeighted(writerMemory)}
 	w.ctx, w.stop = context.WithCancelCause(ctx)
-	w.memory.TryAcquire(firstPartSize)
+	w.memory.TryAcquire(c.firstPartSize)
 	return w
 }
 
 func (w *Writer) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
-		if len(w.part) == partSize(len(w.etags)) {
+		if len(w.part) == w.client.partSize(len(w.etags)) {
 			if err := w.next(); err != nil {
 				return len(p) - len(rest), err
 			}
 		}
-		n := min(len(rest), partSize(len(w.etags))-len(w.part))
+		n := min(len(rest), w.client.partSize(len(w.etags))-len(w.part))
 		w.part, rest = append(w.part, rest[:n]...), rest[n:]
 	}
 	return len(p), nil
@@ -67,7 +78,7 @@ func (w *Writer) next() error {
 		defer w.memory.Release(int64(held))
 		return send()
 	})
-	size := partSize(len(w.etags))
+	size := w.client.partSize(len(w.etags))
 	if err := w.memory.Acquire(w.ctx, int64(min(size, writerMemory))); err != nil {
 		return context.Cause(w.ctx)
 	}
@@ -84,8 +95,8 @@ func (w *Writer) cut() (send func() error) {
 	return func() error {
 		// The checksum guards the bytes. An empty part is sent in signed chunks, since gofakes3 takes it no other way.
 		options := minio.PutObjectPartOptions{Md5Base64: checksum(data), DisableContentSha256: len(data) > 0}
-		err := w.client.call(w.ctx, "send a part of", w.upload.URL, func(bucket, key string) error {
-			part, err := w.client.core.PutObjectPart(w.ctx, bucket, key, w.upload.ID, number, bytes.NewReader(data), int64(len(data)), options)
+		err := w.client.call(w.ctx, "send a part of", w.upload.URL, func(core *minio.Core, bucket, key string) error {
+			part, err := core.PutObjectPart(w.ctx, bucket, key, w.upload.ID, number, bytes.NewReader(data), int64(len(data)), options)
 			*etag = part.ETag
 			return err
 		})

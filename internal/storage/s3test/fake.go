@@ -13,24 +13,49 @@ import (
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 )
 
-// A fake is gofakes3, with three habits of Amazon's that it lacks: it knows its access key, it honours If-Match on
-// DELETE, and a deletion wins over an upload that began before it. It still ignores If-Match on GET.
+// A fake is gofakes3 in some dialect, with two habits of Amazon's that it lacks: it knows its access key, and a deletion
+// wins over an upload that began before it. Like MinIO, it ignores If-Match on DELETE.
 type fake struct {
 	http.Handler
+	Dialect
 	mu sync.Mutex
 	// begun is the id of the last upload, and deleted what that was when each path was last deleted.
 	begun   int
 	deleted map[string]int
-	watcher func(key string, size int64)
+	// partSizes holds the size of each part of each upload, if the dialect cares.
+	partSizes map[int]map[int]int
+	watcher   func(key string, size int64)
 }
 
-func newFake() *fake {
-	return &fake{Handler: gofakes3.New(s3mem.New(), gofakes3.WithTimeSkewLimit(0)).Server(), deleted: map[string]int{}}
+func newFake(dialect Dialect) *fake {
+	return &fake{
+		Handler: gofakes3.New(s3mem.New(), gofakes3.WithTimeSkewLimit(0)).Server(), Dialect: dialect,
+		deleted: map[string]int{}, partSizes: map[int]map[int]int{},
+	}
+}
+
+// admit refuses a request that lacks the access key, and returns false.
+func (f *fake) admit(w http.ResponseWriter, r *http.Request) bool {
+	credential := r.Header.Get("Authorization") + r.URL.Query().Get("X-Amz-Credential")
+	switch {
+	case credential == "" && f.Public && (r.Method == http.MethodGet || r.Method == http.MethodHead):
+		return true
+	case credential == "":
+		refuse(w, http.StatusForbidden, "AccessDenied", "Access Denied")
+		return false
+	case !strings.Contains(credential, AccessKey+"/"):
+		refuse(w, http.StatusForbidden, "InvalidAccessKeyId", "The access key is unknown.")
+		return false
+	}
+	return true
 }
 
 func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !strings.Contains(r.Header.Get("Authorization"), "Credential="+AccessKey+"/") {
-		refuse(w, http.StatusForbidden, "InvalidAccessKeyId", "The access key is unknown.")
+	if !f.admit(w, r) {
+		return
+	}
+	if r.Method == http.MethodGet && r.URL.Query().Has("uploads") && f.ListsUploadsByKey {
+		f.listUploadsOfKey(w, r)
 		return
 	}
 	if r.Method == http.MethodGet || r.Method == http.MethodHead {
@@ -54,16 +79,20 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.WriteString(w, "<CompleteMultipartUploadResult><Bucket>b</Bucket></CompleteMultipartUploadResult>")
 			return
 		}
-	case r.Method == http.MethodDelete && upload == 0:
-		if want := r.Header.Get("If-Match"); want != "" {
-			if head := f.as(http.MethodHead, r.URL.EscapedPath()); head.Code == http.StatusNotFound {
-				refuse(w, http.StatusNotFound, "NoSuchKey", "The key does not exist.")
-				return
-			} else if head.Header().Get("ETag") != want {
-				refuse(w, http.StatusPreconditionFailed, "PreconditionFailed", "The ETag differs.")
-				return
-			}
+	case r.Method == http.MethodPost && !hasEqualParts(f.partSizes[upload]):
+		refuse(w, http.StatusBadRequest, "InvalidPart", "The parts differ in size.")
+		return
+	case r.Method == http.MethodPut && upload > 0 && f.NeedsEqualParts:
+		if f.partSizes[upload] == nil {
+			f.partSizes[upload] = map[int]int{}
 		}
+		number, _ := strconv.Atoi(r.URL.Query().Get("partNumber"))
+		f.partSizes[upload][number] = len(body)
+	case r.Method == http.MethodPut && upload == 0:
+		if !f.adaptPut(w, r) {
+			return
+		}
+	case r.Method == http.MethodDelete && upload == 0:
 		f.deleted[r.URL.Path] = f.begun
 	}
 	if f.watcher != nil {
@@ -74,7 +103,7 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Watch has gofakes3 report each change to an object, in order, with its new size or -1.
 func (s *Server) Watch(watcher func(key string, size int64)) {
-	f := s.storage.(*fake)
+	f := s.fake
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.watcher = watcher

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -59,6 +60,23 @@ func (s *Server) List(prefix string) (names []string) {
 // Uploads returns the key of each unfinished upload under a prefix.
 func (s *Server) Uploads(prefix string) (keys []string) {
 	s.t.Helper()
+	if !s.dialect.ListsUploadsByKey {
+		return s.listUploads(prefix)
+	}
+	s.mu.Lock()
+	begun := slices.Collect(maps.Keys(s.uploadKeys))
+	s.mu.Unlock()
+	for _, key := range begun {
+		if strings.HasPrefix(key, prefix) {
+			keys = append(keys, s.listUploads(key)...)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func (s *Server) listUploads(prefix string) (keys []string) {
+	s.t.Helper()
 	page, err := s.direct.ListMultipartUploads(background, s.Bucket, prefix, "", "", "", 1000)
 	if minio.ToErrorResponse(err).Code != minio.NoSuchUpload { // gofakes3, before a bucket's first upload
 		testkit.Check(s.t, err)
@@ -67,6 +85,15 @@ func (s *Server) Uploads(prefix string) (keys []string) {
 		keys = append(keys, upload.Key)
 	}
 	return keys
+}
+
+func (s *Server) noteUpload(r *http.Request) {
+	if s.dialect.ListsUploadsByKey && r.Method == http.MethodPost && r.URL.Query().Has("uploads") {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		_, key, _ := strings.Cut(r.URL.Path[1:], "/")
+		s.uploadKeys[key] = true
+	}
 }
 
 // Contents returns the text of every object under a prefix, by the rest of its key.

@@ -1,0 +1,180 @@
+package storage
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testkit"
+)
+
+func siteLike(t *testing.T, dialect s3test.Dialect) site {
+	t.Parallel()
+	server := reach(t, dialect.Serve(t))
+	return site{t, "s3://" + server.Bucket, server}
+}
+
+func TestOtherServersHoldAnOutput(t *testing.T) {
+	for name, dialect := range map[string]s3test.Dialect{"Ceph": s3test.LikeCeph, "R2": s3test.LikeR2} {
+		t.Run(name, func(t *testing.T) {
+			s := siteLike(t, dialect)
+			b := s.start("first", "", nil)
+			s.finish(b, s.stageParts(b, "a\n", "b\n"))
+			s.stageParts(s.start("second", "", nil), "c\n")
+			b = s.start("third", "second", nil)
+			s.finish(b, s.stageParts(b, "d\n"))
+			s.holds(map[string]string{successName: "", "part-00000": "d\n"})
+		})
+	}
+}
+
+func TestAServerThatLacksAFenceIsRefused(t *testing.T) {
+	answer := func(status int, body string) s3test.Fault {
+		return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			w.WriteHeader(status)
+			_, _ = w.Write([]byte(body))
+		}
+	}
+	for name, c := range map[string]struct {
+		dialect s3test.Dialect
+		// fault answers the requests that have this method and parameter.
+		fault   s3test.Fault
+		request string
+		lacks   string
+	}{
+		"B2":               {dialect: s3test.LikeB2, lacks: "conditional writes"},
+		"Garage":           {dialect: s3test.LikeGarage, lacks: "conditional writes"},
+		"no If-Match":      {dialect: s3test.Dialect{Ignores: []string{"If-Match"}}, lacks: "conditional writes"},
+		"no If-None-Match": {dialect: s3test.Dialect{Ignores: []string{"If-None-Match"}}, lacks: "conditional writes"},
+		"no expiry":        {dialect: s3test.Dialect{IgnoresExpiry: true}, lacks: "expiry of presigned requests"},
+
+		"no abort":      {fault: answer(204, ""), request: "DELETE uploadId", lacks: "an abort"},
+		"no uploads":    {fault: answer(200, "<ListMultipartUploadsResult/>"), request: "GET uploads", lacks: "a listing of a key's"},
+		"late listings": {fault: answer(200, "<ListBucketResult/>"), request: "GET list-type", lacks: "listings that show"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := siteLike(t, c.dialect)
+			s.write("out/"+successName, "")
+			method, parameter, _ := strings.Cut(c.request, " ")
+			s.server.Inject(c.fault, func(r *http.Request) bool { return r.Method == method && r.URL.Query().Has(parameter) })
+			err := s.output().Take(s.Context(), &model.Owner{Job: "job"}, "", nil)
+			wantError(t, err, "cannot hold a job's output safely: the server lacks "+c.lacks)
+			s.holds(map[string]string{successName: ""})
+		})
+	}
+}
+
+// With no parts, no missing note tells the commit that its job has ended.
+func TestALateCommitDoesNotBringItsJobBack(t *testing.T) {
+	onEveryBucket(t, func(s site) {
+		frozen, woken := s.start("first", "", nil).(prefixJob), false
+		frozen.client = frozen.client.Stepped(func(op, _ string) {
+			if op == "write" && !woken {
+				woken = true
+				b := s.start("second", "first", nil)
+				s.finish(b, s.stageParts(b, "a\n"))
+			}
+		})
+		wantError(s.T, frozen.Publish(s.Context(), "2-1", nil), "no longer owns")
+		s.holds(map[string]string{successName: "", "part-00000": "a\n"})
+	})
+}
+
+func TestALateDeletionSparesTheNextOwnersRecord(t *testing.T) {
+	for name, rival := range map[string]func(site, Backend) Backend{
+		"take-over": func(s site, _ Backend) Backend { return s.start("second", "first", nil) },
+		"second clean-up": func(s site, first Backend) Backend {
+			testkit.Check(s, first.CleanUp(s.Context()))
+			return s.start("second", "", nil)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEveryBucket(t, func(s site) {
+				first := s.start("first", "", nil)
+				frozen := first.(prefixJob)
+				var next Backend
+				frozen.client = frozen.client.Stepped(func(op, url string) {
+					if op == "delete" && strings.HasSuffix(url, ownerName) {
+						next = rival(s, first)
+					}
+				})
+				testkit.Check(s, frozen.CleanUp(s.Context()))
+				s.finish(next, s.stageParts(next, "a\n"))
+				s.holds(map[string]string{successName: "", "part-00000": "a\n"})
+			})
+		})
+	}
+}
+
+func TestATakeOverOutlivesTheDeletionOfItsRecord(t *testing.T) {
+	onEveryBucket(t, func(s site) {
+		s.start("first", "", nil)
+		p := s.output().(prefix)
+		r, err := p.record(s.Context())
+		testkit.Check(s, err)
+		_, err = p.swap(s.Context(), r, r.Owner, model.Owner_PHASE_RELEASING)
+		testkit.Check(s, err)
+		waits := 0
+		p.client = p.client.Stepped(func(op, _ string) {
+			if op == "wait for deletions in" {
+				waits++
+				s.remove("out/_sheaf/" + ownerName)
+			}
+		})
+		testkit.Check(s, p.Take(s.Context(), &model.Owner{Job: "second"}, "first", nil))
+		testkit.Check(s, p.Owned(s.Context(), "second"))
+		testkit.Equal(s.T, waits, 1)
+	})
+}
+
+func TestUploadsUnderDeeperPrefixesAreAborted(t *testing.T) {
+	onEveryBucket(t, func(s site) {
+		j := s.start("job", "", nil).(prefixJob)
+		_, err := j.begin(s.Context(), s.at("out/day=1/a b.csv"))
+		testkit.Check(s, err)
+		testkit.Check(s, j.CleanUp(s.Context()))
+		s.holds(map[string]string{})
+	})
+}
+
+// stageAsBefore leaves a part as release 0.1 did: with no intent, and a note that has no format.
+func (s site) stageAsBefore(job, text string) []*model.Outcome {
+	j := s.start(job, "", nil).(prefixJob)
+	claim := &model.Claim{Attempt: "1-1"}
+	upload, err := j.client.Begin(s.Context(), s.at("out/part-00000"), "")
+	testkit.Check(s, err)
+	testkit.Check(s, j.send(s.Context(), upload, strings.NewReader(text)))
+	note, err := json.Marshal(map[string]any{"id": upload.ID, "tag": upload.Tag, "etags": upload.ETags, "size": len(text)})
+	testkit.Check(s, err)
+	s.write("out/_sheaf/"+job+"/parts/"+attemptFile(claim), string(note))
+	return []*model.Outcome{{Claim: claim, Result: &model.Result{Size: int64(len(text))}}}
+}
+
+func TestACommitOfTheLastReleaseIsFinished(t *testing.T) {
+	onEveryBucket(t, func(s site) {
+		winners := s.stageAsBefore("job", "a\n")
+		// It had begun to remove an earlier result.
+		s.write("out/_sheaf/"+ownerName, `{"format": 1, "job": "job", "phase": "PHASE_RETIRING", "commit": "1-9"}`)
+		s.write("out/part-00001", "Sheaf is deleting this object.\n")
+		s.finish(prefixJob{prefix: s.output().(prefix), id: "job"}, winners)
+		s.holds(map[string]string{successName: "", "part-00000": "a\n"})
+	})
+}
+
+func TestAPartOfTheLastReleaseIsFencedToo(t *testing.T) {
+	onEveryBucket(t, func(s site) {
+		winners := s.stageAsBefore("first", "a\n")
+		frozen := prefixJob{prefix: s.output().(prefix), id: "first"}
+		frozen.client = frozen.client.Stepped(func(op, _ string) {
+			if op == "complete" {
+				b := s.start("second", "first", nil)
+				s.finish(b, s.stageParts(b, "b\n"))
+			}
+		})
+		wantError(s.T, frozen.Publish(s.Context(), "2-1", winners), "no longer owns")
+		s.holds(map[string]string{successName: "", "part-00000": "b\n"})
+	})
+}

@@ -1,0 +1,150 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/minio/minio-go/v7"
+)
+
+// A deletion cannot be aborted, and many servers ignore If-Match on it. So a process that froze just before sending one
+// could later delete what another has written since. DeleteIf prevents that with a presigned request, which the server
+// refuses once it has expired. Only the server's clock decides that.
+const (
+	deletionLifetime = 5 * time.Second
+	// deletionWait leaves a margin for the server to carry out a request that it has accepted.
+	deletionWait = deletionLifetime + 2*time.Second
+)
+
+// errDeletionUnsure means that a deletion had expired, or got no clear answer.
+var errDeletionUnsure = errors.New("the deletion did not get through in time")
+
+// Delete removes an object whose key is never used again. It is no error if there is no such object.
+func (c *Client) Delete(ctx context.Context, url string) error {
+	err := c.call(ctx, "delete", url, func(core *minio.Core, bucket, key string) error {
+		return core.RemoveObject(ctx, bucket, key, minio.RemoveObjectOptions{})
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// DeleteIf removes an object, if there is one and check returns nil. Whoever makes check fail and then calls
+// AwaitDeletions is safe from it. When it returns nil, none of its requests can still take effect.
+func (c *Client) DeleteIf(ctx context.Context, url string, check func(context.Context) error) error {
+	began, pauses := time.Now(), newBackOff()
+	for {
+		// The time is read before the check, so the request ends within its lifetime of the check.
+		now, exists, err := c.serverTime(ctx, url)
+		if err != nil || !exists {
+			return err
+		}
+		if err := check(ctx); err != nil {
+			return err
+		}
+		err = c.deleteAsOf(ctx, url, now)
+		if !errors.Is(err, errDeletionUnsure) {
+			return err
+		}
+		if time.Since(began) > c.patience {
+			return fmt.Errorf("%w: %w", ErrUnanswered, err)
+		}
+		if err := c.pause(ctx, pauses.NextBackOff()); err != nil {
+			return err
+		}
+	}
+}
+
+// AwaitDeletions returns when every request of DeleteIf whose check has passed so far has expired.
+func (c *Client) AwaitDeletions(ctx context.Context, url string) error {
+	if c.before != nil {
+		c.before("wait for deletions in", url)
+	}
+	return c.pause(ctx, deletionWait)
+}
+
+func (c *Client) pause(ctx context.Context, d time.Duration) error {
+	if c.sleep != nil {
+		c.sleep(d)
+		return nil
+	}
+	defer noteWaiting(ctx)()
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// serverTime looks at an object, and returns the date of the reply.
+func (c *Client) serverTime(ctx context.Context, url string) (now time.Time, exists bool, err error) {
+	var date string
+	_, err = c.Stat(withHooks(ctx, hooks{reply: func(r *http.Response) { date = r.Header.Get("Date") }}), url)
+	if errors.Is(err, fs.ErrNotExist) {
+		return now, false, nil
+	} else if err != nil {
+		return now, false, err
+	}
+	now, err = http.ParseTime(date)
+	if err != nil {
+		return now, true, fmt.Errorf("cannot delete %s: %w", url, lacks("a Date header in its replies"))
+	}
+	return now, true, nil
+}
+
+// deleteAsOf sends one deletion, whose lifetime starts at a time of the server's.
+func (c *Client) deleteAsOf(ctx context.Context, url string, start time.Time) error {
+	var failure error
+	err := c.call(ctx, "delete", url, func(core *minio.Core, bucket, key string) error {
+		presign := func(r *http.Request) error { return c.presign(r, c.regionOf(bucket), start) }
+		err := core.RemoveObject(withHooks(ctx, hooks{request: presign}), bucket, key, minio.RemoveObjectOptions{})
+		if isExpired(err) || err != nil && passing(err) {
+			failure = err // To repeat it takes a new check.
+			return nil
+		}
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil || failure == nil {
+		return err
+	}
+	// Unless the server itself has turned it down, it may still be on its way.
+	status := minio.ToErrorResponse(failure).StatusCode
+	if status == 0 || status >= http.StatusInternalServerError && status != http.StatusServiceUnavailable {
+		if err := c.AwaitDeletions(ctx, url); err != nil {
+			return err
+		}
+	}
+	cause := errors.New("its signature has expired")
+	if !isExpired(failure) {
+		cause = c.explain(ctx, failure)
+	}
+	return fmt.Errorf("cannot delete %s: %w: %w", url, errDeletionUnsure, cause)
+}
+
+// presign moves a request's signature into its URL, where it has an end. minio-go can sign only by the local clock.
+func (c *Client) presign(r *http.Request, region string, start time.Time) error {
+	credentials, err := c.credentials.get()
+	if err != nil {
+		return err
+	}
+	r.Header = http.Header{}
+	r.URL.RawQuery = "X-Amz-Expires=" + strconv.Itoa(int(deletionLifetime/time.Second))
+	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
+	signed, _, err := signer.PresignHTTP(r.Context(), credentials, r, "UNSIGNED-PAYLOAD", "s3", region, start)
+	if err != nil {
+		return err
+	}
+	r.URL, err = url.Parse(signed)
+	return err
+}
