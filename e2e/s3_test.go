@@ -52,11 +52,14 @@ func TestS3GivesTheSameBytesAsADirectory(t *testing.T) {
 			s.Sheaf(append(sort, "-i", "in", "-o", "out")...)
 			want := s.Parts("out")
 
-			// One request in six fails, and no attempt may.
+			// One request in six fails, and no attempt may. A presigned deletion that fails would only be waited out.
 			var requests int
 			var heals []func() int
 			for _, fault := range []s3test.Fault{s3test.Throttle, s3test.Fail, s3test.CutRequest, s3test.CutReply} {
-				heals = append(heals, bucket.Inject(fault, func(*http.Request) bool { requests++; return requests%23 == 0 }))
+				heals = append(heals, bucket.Inject(fault, func(r *http.Request) bool {
+					requests++
+					return requests%23 == 0 && !r.URL.Query().Has("X-Amz-Expires")
+				}))
 			}
 			status := s.Status(append(sort, "-i", bucket.URL("in/**/*.txt"), "-o", bucket.URL("out/"), "--no-backups")...)
 			sameText(t, "the result", strings.Join(bucket.Parts("out"), "--\n"), strings.Join(want, "--\n"))
@@ -125,6 +128,48 @@ func TestAJobOnS3ResumesAndKeepsItsCredentials(t *testing.T) {
 		if strings.Contains(kept, secret) || strings.Contains(stored.String(), secret) {
 			t.Errorf("%s has leaked", secret)
 		}
+	}
+}
+
+func TestAPublicBucketIsReadWithoutCredentials(t *testing.T) {
+	s, bucket := withBucket(t, s3test.Dialect{Public: true}.Serve)
+	bucket.Write("in/a", "b\na\n")
+	// The worker has credentials, and must use them only for the output.
+	bucket.Inject(s3test.Refuse(http.StatusForbidden, "AccessDenied"), func(r *http.Request) bool {
+		return r.Header.Get("Authorization") != "" && strings.Contains(r.URL.Path+"/"+r.URL.Query().Get("prefix"), "/in/")
+	})
+	s.Sheaf("run", "sort", "-i", bucket.URL("in"), "-o", bucket.URL("out"), "--no-sign-request")
+	sameText(t, "the output", strings.Join(bucket.Parts("out"), ""), "a\nb\n")
+
+	s.Env = append(s.Env, "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=")
+	wantText(t, s.Start("run", "sort", "-i", bucket.URL("in")).Wait(2).Stderr, "there are no credentials", "--no-sign-request")
+	sameText(t, "stdout", s.Sheaf("run", "sort", "-i", bucket.URL("in/a"), "--no-sign-request").Stdout, "a\nb\n")
+	sameText(t, "the result", s.Sheaf("cat", bucket.URL("out"), "--no-sign-request").Stdout, "a\nb\n")
+}
+
+func TestAServerThatIgnoresConditionsHoldsOnlyInput(t *testing.T) {
+	s, bucket := withBucket(t, s3test.LikeGarage.Serve)
+	bucket.Write("in", "a\n")
+	wantText(t, s.Start("run", "sort", "-i", bucket.URL("in"), "-o", bucket.URL("out")).Wait(2).Stderr, "lacks conditional writes")
+	sameText(t, "the bucket", strings.Join(bucket.List(""), " "), "in")
+	sameText(t, "stdout", s.Sheaf("run", "sort", "-i", bucket.URL("in")).Stdout, "a\n")
+}
+
+func TestAnArchivedObjectFailsTheJobAtOnce(t *testing.T) {
+	s, bucket := withBucket(t, s3test.New)
+	bucket.Write("in", "a\n")
+	// The planner reads it first, and then the task.
+	var reads int
+	heal := bucket.Inject(s3test.Refuse(http.StatusForbidden, "InvalidObjectState"), func(r *http.Request) bool {
+		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/in") {
+			reads++
+			return reads > 1
+		}
+		return false
+	})
+	wantText(t, s.Start("run", "wordcount", "-i", bucket.URL("in")).Wait(1).Stderr, bucket.URL("in"), "archived")
+	if struck := heal(); struck != 1 {
+		t.Errorf("it was asked for %d times", struck)
 	}
 }
 

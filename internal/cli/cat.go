@@ -10,7 +10,8 @@ import (
 )
 
 func (a *app) catCommand() *cobra.Command {
-	return &cobra.Command{
+	var unsigned bool
+	cmd := &cobra.Command{
 		Use:   "cat OUTPUT",
 		Short: "Print a finished output in order, decompressed",
 		Long: `Print the parts of a finished output in order, decompressed. OUTPUT is a
@@ -24,12 +25,18 @@ part, is refused.`,
 			if err != nil {
 				return err
 			}
+			ctx := cmd.Context()
+			if unsigned {
+				ctx = storage.Unsigned(ctx)
+			}
 			warn := func(message string) { a.stderr.Linef("sheaf: %s", message) }
-			err = printWith(cmd.Context(), func(stdout io.Writer) error { return storage.CopyResult(cmd.Context(), stdout, output, warn) })
+			err = printWith(ctx, func(stdout io.Writer) error { return storage.CopyResult(ctx, stdout, output, warn) })
 			if end, ok := errors.AsType[*exit](err); ok && errors.Is(end.err, storage.ErrUnfinished) {
 				end.status = exitRefused
 			}
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&unsigned, "no-sign-request", false, "read S3 without credentials")
+	return cmd
 }

@@ -18,6 +18,7 @@ type inputFlags struct {
 	lists                                  []string
 	headers                                headers
 	noSplit, wholeFiles, raw, skipBadFiles bool
+	unsigned                               bool
 	compress                               compression
 }
 
@@ -29,6 +30,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.wholeFiles, "whole-files", false, "make each file one record")
 	flags.BoolVar(&f.raw, "raw", false, "touch no byte: no decompression, CRLF or BOM")
 	flags.BoolVar(&f.skipBadFiles, "skip-bad-files", false, "leave out corrupt files, and list them")
+	flags.BoolVar(&f.unsigned, "no-sign-request", false, "read input on S3 without credentials")
 	flags.Var(&f.compress, "compress", "compress the parts with `NAME`: gzip or zstd")
 	completeFlag(cmd, cobra.NoFileCompletions, "header-lines")
 	completeFlag(cmd, cobra.FixedCompletions(compressions, cobra.ShellCompDirectiveNoFileComp), "compress")
@@ -36,6 +38,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 
 func (f *inputFlags) addTo(r *plan.Request) {
 	r.InputLists, r.Headers, r.NoSplit = f.lists, f.headers, f.noSplit
+	r.Unsigned = f.unsigned
 	if r.Reading = new(model.Reading); f.raw {
 		r.Reading = input.Raw()
 	}

@@ -75,7 +75,7 @@ func (r *reader) file(root value) *File {
 	flags(false, func(v value) string { return plan.Under(r.dir, r.word(v)) }, "output")
 	flags(false, r.word, "split-size", "memory", "max-record", "max-attempts", "stall-timeout", "compress", "shuffle")
 	flags(false, func(v value) string { return strconv.FormatBool(r.boolean(v)) },
-		"no-split", "whole-files", "raw", "skip-bad-files", "no-backups")
+		"no-split", "whole-files", "raw", "skip-bad-files", "no-sign-request", "no-backups")
 	if r.mapping(root, known); len(f.Steps) == 0 {
 		r.fail(root, `the key "steps" is missing`)
 	}

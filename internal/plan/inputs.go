@@ -25,12 +25,16 @@ type listLine struct {
 
 // findInput returns the files of the request, ready to be cut.
 func (p *Planned) findInput(ctx context.Context, r Request) (files []*model.File, err error) {
+	listing := ctx
+	if r.Unsigned {
+		listing = storage.Unsigned(ctx)
+	}
 	if r.Listed != nil {
 		files = r.Listed.Files
-	} else if files, err = listInput(ctx, r, p.Spec.Output); err != nil {
+	} else if files, err = listInput(listing, r, p.Spec.Output); err != nil {
 		return nil, err
 	}
-	if files, err = r.steps()[0].addInputs(ctx, files, r.Headers, p.Spec.Output); err != nil {
+	if files, err = r.steps()[0].addInputs(listing, files, r.Headers, p.Spec.Output); err != nil {
 		return nil, err
 	}
 	if err := p.spoolStreams(ctx, r, files); err != nil {

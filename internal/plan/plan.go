@@ -34,6 +34,8 @@ type Request struct {
 	Inputs   []string
 	// InputLists are files that name more inputs.
 	InputLists []string
+	// Unsigned has the input on S3 be read without credentials.
+	Unsigned bool
 	// Listed takes the place of Inputs for a caller that finds the files itself.
 	Listed *Listed
 	// Reading and Writing may be nil. The planner chooses Writing.Suffix.

@@ -123,7 +123,7 @@ func listObjects(ctx context.Context, prefix, delimiter string) (files []*model.
 }
 
 func fileOf(object s3.Object) *model.File {
-	return &model.File{Path: object.URL, Size: object.Size, Etag: object.ETag}
+	return &model.File{Path: object.URL, Size: object.Size, Etag: object.ETag, Unsigned: object.Unsigned}
 }
 
 // choose keeps the files under dir that are wanted for their names below it, in the order of a directory's walk.
