@@ -259,7 +259,7 @@
       text: 'if len(causes) > 0 {'
       with: 'if 2*len(causes) > len(answers) {'
   package: store
-  test: TestALostDiskAndALateFounderFoundNothing
+  test: TestFoundersWaitForAllAndSayForWhom
 
 - name: nonce-once
   rule: A founder that has run cannot use its nonce again.
