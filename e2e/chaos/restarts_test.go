@@ -18,13 +18,12 @@ import (
 // resendLag is how long after a network has healed TCP may still be waiting to send again.
 const resendLag = 5 * time.Second
 
-// An ending is why a claim left the store.
+// An ending is why a claim left the store, or 0 if it has not.
 type ending int
 
 const (
-	stillHeld ending = iota
 	// decided covers the attempt's own result, a rival's win, a preemption and a change to its whole job.
-	decided
+	decided ending = iota + 1
 	leaseEnded
 	unexplained
 )
