@@ -99,6 +99,7 @@ func listSources(root string) (sources []string, err error) {
 			return err
 		case entry.IsDir() && path != "." && (strings.HasPrefix(entry.Name(), ".") || isOutput(filepath.Join(root, path))):
 			return fs.SkipDir
+		case path == ".git": // In a git worktree it is a file, which would lead a test's git commands to the real repository.
 		case entry.Type().IsRegular() && path != "sheaf":
 			sources = append(sources, path)
 		}

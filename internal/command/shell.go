@@ -18,7 +18,7 @@ var ownPath = os.Getenv("PATH")
 
 // findBash never looks on the job's PATH, which is only for the job's own programs.
 var findBash = sync.OnceValues(func() (string, error) {
-	for _, dir := range append(filepath.SplitList(ownPath), "/bin", "/usr/bin") {
+	for _, dir := range filepath.SplitList(ownPath) {
 		if !filepath.IsAbs(dir) {
 			continue // It would be relative to a task's directory.
 		}
@@ -26,7 +26,7 @@ var findBash = sync.OnceValues(func() (string, error) {
 			return path, nil
 		}
 	}
-	return "", errors.New("it is not on Sheaf's PATH, or in /bin or /usr/bin")
+	return "", errors.New("it is not on Sheaf's own PATH")
 })
 
 // shell is a running bash, and our ends of its pipes.

@@ -149,6 +149,7 @@ func (sh *shellScanner) noteEffects(program string, args []string) {
 		switch {
 		case program == "cd":
 			sh.addDir(sh.from, arg)
+			sh.values["PWD"] = arg
 		case program == "tee":
 			sh.written(sh.from, arg)
 		case outputOption.MatchString(option):

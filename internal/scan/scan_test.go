@@ -62,6 +62,7 @@ func TestFilesThatAreUsed(t *testing.T) {
 		`awk "BEGIN{getline l<\"stop.txt\"} $UNSET"`:                  "stop.txt",
 		`awk -v n=1 -f prog`:                                          "prog stop.txt",
 		`cat rules/*.txt *.txt`:                                       "rules/1.txt rules/2.txt",
+		`cd ~; [ -e "$PWD/x.txt" ] || cat "$PWD/model"`:               "ROOT/home/model",
 		`cd rules && cat 1.txt`:                                       "rules/1.txt",
 		`bash -ec 'cat x.txt'`:                                        "x.txt",
 		"perl <<END\nopen(F, 'x.txt');\nEND":                          "x.txt",
