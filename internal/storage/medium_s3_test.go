@@ -11,6 +11,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
@@ -22,6 +25,7 @@ import (
 var clients sync.Map
 
 func TestMain(m *testing.M) {
+	minio.DefaultRetryUnit = time.Millisecond // minio-go pauses after a failure, even if it will not try again.
 	clientFor = func(url string) (*s3.Client, error) {
 		if client, ok := clients.Load(strings.Split(url, "/")[2]); ok {
 			return client.(*s3.Client), nil
@@ -31,7 +35,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// clientOf moves the server's clock where it would wait for deletions.
+// clientOf moves the server's clock where it would wait.
 func clientOf(t *testing.T, server *s3test.Server, transport http.RoundTripper) *s3.Client {
 	client, err := s3.New(s3.Settings{Endpoint: server.Endpoint, Region: s3test.Region, Credentials: s3test.Credentials, Transport: transport})
 	testkit.Check(t, err)

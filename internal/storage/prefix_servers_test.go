@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -31,6 +32,17 @@ func TestOtherServersHoldAnOutput(t *testing.T) {
 	}
 }
 
+func throttleOnce() s3test.Fault {
+	var throttled atomic.Bool
+	return func(w http.ResponseWriter, r *http.Request, storage http.Handler) {
+		if throttled.Swap(true) {
+			storage.ServeHTTP(w, r)
+		} else {
+			s3test.Throttle(w, r, storage)
+		}
+	}
+}
+
 func TestAServerThatLacksAFenceIsRefused(t *testing.T) {
 	answer := func(status int, body string) s3test.Fault {
 		return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
@@ -50,6 +62,10 @@ func TestAServerThatLacksAFenceIsRefused(t *testing.T) {
 		"no If-Match":      {dialect: s3test.Dialect{Ignores: []string{"If-Match"}}, lacks: "conditional writes"},
 		"no If-None-Match": {dialect: s3test.Dialect{Ignores: []string{"If-None-Match"}}, lacks: "conditional writes"},
 		"no expiry":        {dialect: s3test.Dialect{IgnoresExpiry: true}, lacks: "expiry of presigned requests"},
+
+		"no expiry, and busy": {
+			dialect: s3test.Dialect{IgnoresExpiry: true}, fault: throttleOnce(), request: "DELETE X-Amz-Expires", lacks: "expiry",
+		},
 
 		"no abort":      {fault: answer(204, ""), request: "DELETE uploadId", lacks: "an abort"},
 		"no uploads":    {fault: answer(200, "<ListMultipartUploadsResult/>"), request: "GET uploads", lacks: "a listing of a key's"},

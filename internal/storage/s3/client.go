@@ -51,7 +51,7 @@ func New(s Settings) (*Client, error) {
 	}, nil
 }
 
-// WithSleep returns a client that calls sleep instead of waiting for deletions, so that a test can move the server's clock.
+// WithSleep returns a client that calls sleep instead of waiting, so that a test can move the server's clock.
 func (c *Client) WithSleep(sleep func(time.Duration)) *Client {
 	changed := *c
 	changed.sleep = sleep

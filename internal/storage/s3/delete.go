@@ -23,8 +23,11 @@ const (
 	deletionWait = deletionLifetime + 2*time.Second
 )
 
-// errDeletionUnsure means that a deletion had expired, or got no clear answer.
-var errDeletionUnsure = errors.New("the deletion did not get through in time")
+var (
+	// errTryAgain means that a deletion had expired, or failed for a passing reason.
+	errTryAgain = errors.New("the deletion did not get through in time")
+	errExpired  = errors.New("its signature has expired")
+)
 
 // Delete removes an object whose key is never used again. It is no error if there is no such object.
 func (c *Client) Delete(ctx context.Context, url string) error {
@@ -40,8 +43,7 @@ func (c *Client) Delete(ctx context.Context, url string) error {
 // DeleteIf removes an object, if there is one and check returns nil. Whoever makes check fail and then calls
 // AwaitDeletions is safe from it. When it returns nil, none of its requests can still take effect.
 func (c *Client) DeleteIf(ctx context.Context, url string, check func(context.Context) error) error {
-	began, pauses := time.Now(), newBackOff()
-	for {
+	return c.repeatDeletion(ctx, func() error {
 		// The time is read before the check, so the request ends within its lifetime of the check.
 		now, exists, err := c.serverTime(ctx, url)
 		if err != nil || !exists {
@@ -50,8 +52,16 @@ func (c *Client) DeleteIf(ctx context.Context, url string, check func(context.Co
 		if err := check(ctx); err != nil {
 			return err
 		}
-		err = c.deleteAsOf(ctx, url, now)
-		if !errors.Is(err, errDeletionUnsure) {
+		return c.deleteAsOf(ctx, url, now)
+	})
+}
+
+// repeatDeletion calls try for as long as it fails with errTryAgain, and the client has patience.
+func (c *Client) repeatDeletion(ctx context.Context, try func() error) error {
+	began, pauses := time.Now(), newBackOff()
+	for {
+		err := try()
+		if !errors.Is(err, errTryAgain) {
 			return err
 		}
 		if time.Since(began) > c.patience {
@@ -69,20 +79,6 @@ func (c *Client) AwaitDeletions(ctx context.Context, url string) error {
 		c.before("wait for deletions in", url)
 	}
 	return c.pause(ctx, deletionWait)
-}
-
-func (c *Client) pause(ctx context.Context, d time.Duration) error {
-	if c.sleep != nil {
-		c.sleep(d)
-		return nil
-	}
-	defer noteWaiting(ctx)()
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // serverTime looks at an object, and returns the date of the reply.
@@ -125,11 +121,11 @@ func (c *Client) deleteAsOf(ctx context.Context, url string, start time.Time) er
 			return err
 		}
 	}
-	cause := errors.New("its signature has expired")
+	cause := errExpired
 	if !isExpired(failure) {
 		cause = c.explain(ctx, failure)
 	}
-	return fmt.Errorf("cannot delete %s: %w: %w", url, errDeletionUnsure, cause)
+	return fmt.Errorf("cannot delete %s: %w: %w", url, errTryAgain, cause)
 }
 
 // presign moves a request's signature into its URL, where it has an end. minio-go can sign only by the local clock.

@@ -83,8 +83,16 @@ func (c *Client) probeDeletion(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
-	// Servers word their refusals differently, so only the effect counts.
-	_ = c.deleteAsOf(ctx, url, now.Add(-deletionWait))
+	err = c.repeatDeletion(ctx, func() error {
+		err := c.deleteAsOf(ctx, url, now.Add(-deletionWait))
+		if errors.Is(err, errTryAgain) && !errors.Is(err, errExpired) {
+			return err
+		}
+		return nil // Servers word their refusals differently, so only the effect counts.
+	})
+	if err != nil {
+		return err
+	}
 	_, exists, err := c.serverTime(ctx, url)
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ type route struct {
 }
 
 // regionName keeps a server's answer from putting anything odd in a signature.
-var regionName = regexp.MustCompile(`^[\w-]{1,64}$`)
+var regionName = regexp.MustCompile(`^[\w-]+$`)
 
 func (c *Client) regionOf(bucket string) string {
 	if region, ok := c.regions.Load(bucket); ok {

@@ -49,6 +49,20 @@ func newBackOff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, MaxInterval: 5 * time.Second, Multiplier: 2, RandomizationFactor: 0.5}
 }
 
+func (c *Client) pause(ctx context.Context, d time.Duration) error {
+	if c.sleep != nil {
+		c.sleep(d)
+		return nil
+	}
+	defer noteWaiting(ctx)()
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // call tries an operation until it succeeds, fails for good, or has kept failing for the client's patience.
 // So it must be safe to repeat, even if it took effect.
 func (c *Client) call(ctx context.Context, op, url string, try func(core *minio.Core, bucket, key string) error) error {
@@ -78,9 +92,8 @@ func (c *Client) call(ctx context.Context, op, url string, try func(core *minio.
 		if time.Since(since) > patience {
 			return fmt.Errorf("cannot %s %s: %w after %d tries: %w", op, url, ErrUnanswered, tries, c.explain(ctx, err))
 		}
-		select {
-		case <-time.After(pauses.NextBackOff()):
-		case <-ctx.Done():
+		if err := c.pause(ctx, pauses.NextBackOff()); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
