@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/pki"
@@ -17,7 +18,8 @@ import (
 const nameRule = "use up to 63 letters, digits, dots, hyphens and underscores, and begin with a letter or a digit"
 
 var (
-	validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+	// validName is slow to compile, and most commands never need it.
+	validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`) })
 	validHost = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 )
 
@@ -52,7 +54,7 @@ func checkMembers(members []*model.Member) error {
 // CheckName refuses what cannot name a certificate and its file.
 func CheckName(name string) error {
 	switch {
-	case !validName.MatchString(name):
+	case !validName().MatchString(name):
 		return fmt.Errorf("%.80q cannot be a name: "+nameRule, name)
 	case strings.EqualFold(name, string(authority)):
 		return fmt.Errorf("%q cannot be a name, since %s is another of the cluster's files", name, AuthorityName)
@@ -64,7 +66,7 @@ func CheckName(name string) error {
 func CheckMember(m *model.Member, others []*model.Member) error {
 	role := pki.Role(strings.ToLower(m.GetName()))
 	switch {
-	case !validName.MatchString(m.GetName()):
+	case !validName().MatchString(m.GetName()):
 		return fmt.Errorf("%q cannot be a coordinator's name: "+nameRule, m.GetName())
 	case role == authority || slices.Contains(sharedRoles, role):
 		return fmt.Errorf("%q cannot be a coordinator's name, since %s.yaml is another of the cluster's files", m.Name, role)

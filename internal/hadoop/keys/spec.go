@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A Spec is a list of ranges in a key, such as "-k2,2nr -k1,1". One with no ranges is what no options mean.
@@ -30,7 +31,9 @@ func parseOrdering(letters string) ordering {
 	return ordering{strings.Contains(letters, "n"), strings.Contains(letters, "r")}
 }
 
-var rangeSyntax = regexp.MustCompile(`^(\d{1,9})(?:\.(\d{1,9}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
+var rangeSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d{1,9})(?:\.(\d{1,9}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
+})
 
 // Parse reads options for keys whose fields end at separator. Like Hadoop, it skips words that it does not know.
 func Parse(options string, separator byte) (Spec, error) {
@@ -69,7 +72,7 @@ func Parse(options string, separator byte) (Spec, error) {
 }
 
 func parseRange(text string) (r keyRange, ok bool) {
-	match := rangeSyntax.FindStringSubmatch(text)
+	match := rangeSyntax().FindStringSubmatch(text)
 	if match == nil {
 		return r, false
 	}
