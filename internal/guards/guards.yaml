@@ -614,8 +614,8 @@
   rule: On S3, the deletion of a key that may be used again expires.
   edits:
     - file: internal/storage/s3/delete.go
-      text: 'err = c.deleteAsOf(ctx, url, now)'
-      with: '_, err = now, c.Delete(ctx, url)'
+      text: 'return c.deleteAsOf(ctx, url, now)'
+      with: '_ = now; return c.Delete(ctx, url)'
   package: internal/storage
   test: TestALateDeletionSparesALaterResult
 

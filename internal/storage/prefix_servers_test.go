@@ -2,6 +2,7 @@ package storage
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -144,6 +145,36 @@ func TestATakeOverOutlivesTheDeletionOfItsRecord(t *testing.T) {
 		testkit.Check(s, p.Owned(s.Context(), "second"))
 		testkit.Equal(s.T, waits, 1)
 	})
+}
+
+func TestTwoCleanUpsDoNotKeepStoppingEachOther(t *testing.T) {
+	t.Parallel()
+	for lead := 0; lead < 24; lead += 2 {
+		m, remove := media["like-minio"].open(t)
+		w := &world{t: t, medium: m, jobs: map[string]*trialJob{}}
+		job := firstJob(w, false)
+		w.prepare(job, inTurn(takeOutput, stageParts, commitAs("2-1")))
+		first, second := w.start(job, cleanUp), w.start(job, cleanUp)
+		first.step(lead)
+		// They take turns, and a wait for deletions lasts as long as twenty requests.
+		waited := map[*process]int{}
+		for turn := 0; first.going || second.going; turn++ {
+			if turn > 300 {
+				w.failf("neither ends")
+			}
+			for _, p := range []*process{first, second} {
+				if strings.HasPrefix(p.op, "wait") && waited[p] < 20 {
+					waited[p]++
+					continue
+				}
+				waited[p] = 0
+				p.step(1)
+			}
+		}
+		testkit.Check(t, errors.Join(first.err, second.err))
+		w.wantOnly(job)
+		remove()
+	}
 }
 
 func TestUploadsUnderDeeperPrefixesAreAborted(t *testing.T) {

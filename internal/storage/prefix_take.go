@@ -145,8 +145,12 @@ func (p prefix) Release(ctx context.Context, job string) error {
 	}
 }
 
-// giveWay waits for longer than the writer of r does. It fails with s3.ErrChanged if the record has changed by then.
+// giveWay helps the writer of r with the files, and then waits for longer than that does. It fails with s3.ErrChanged if
+// the record has changed by then.
 func (p prefix) giveWay(ctx context.Context, r tenure) error {
+	if err := p.clear(ctx, r, nil); err != nil {
+		return err
+	}
 	for range 2 {
 		if err := p.client.AwaitDeletions(ctx, p.url); err != nil {
 			return err
