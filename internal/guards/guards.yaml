@@ -581,7 +581,7 @@
       text: 'err = c.holds(ctx, c.held) // From here on, a successor finds the upload.'
       with: 'err = nil'
   package: internal/storage
-  test: TestProtocolAgainstASecondJob
+  test: TestALateCommitDoesNotVouchForTheNextJob
 
 - name: s3-check-after-list
   rule: On S3, what was listed is removed only if the record shows that it is no successor's.

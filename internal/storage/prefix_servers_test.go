@@ -100,6 +100,20 @@ func TestALateCommitDoesNotBringItsJobBack(t *testing.T) {
 	})
 }
 
+func TestALateCommitDoesNotVouchForTheNextJob(t *testing.T) {
+	onEveryBucket(t, func(s site) {
+		frozen := s.start("first", "", nil).(prefixJob)
+		winners := s.stageParts(frozen, "a\n")
+		frozen.client = frozen.client.Stepped(func(op, _ string) {
+			if op == "begin to write" {
+				s.start("second", "first", nil)
+			}
+		})
+		wantError(s.T, frozen.Publish(s.Context(), "2-1", winners), "no longer owns")
+		testkit.Equal(s.T, append(s.server.List("out/"+successName), s.server.Uploads("out/")...), nil)
+	})
+}
+
 func TestALateDeletionSparesTheNextOwnersRecord(t *testing.T) {
 	for name, rival := range map[string]func(site, Backend) Backend{
 		"take-over": func(s site, _ Backend) Backend { return s.start("second", "first", nil) },

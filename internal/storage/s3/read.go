@@ -152,9 +152,9 @@ func (r *reader) open(core *minio.Core, bucket, key string) (io.ReadCloser, erro
 		err = fmt.Errorf("the server sent the bytes from %d, and was asked for those from %d", start, r.offset)
 	default: // Not every server honours Range.
 		_, err = io.CopyN(io.Discard, body, r.offset-start)
-	}
-	if err == io.EOF {
-		err = r.wrongSize("fewer")
+		if errors.Is(err, io.EOF) {
+			err = r.wrongSize("fewer")
+		}
 	}
 	if err != nil {
 		body.Close()
