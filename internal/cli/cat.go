@@ -10,7 +10,7 @@ import (
 )
 
 func (a *app) catCommand() *cobra.Command {
-	var unsigned bool
+	var unsigned, allowGaps bool
 	cmd := &cobra.Command{
 		Use:   "cat OUTPUT",
 		Short: "Print a finished output in order, decompressed",
@@ -29,8 +29,7 @@ part, is refused.`,
 			if unsigned {
 				ctx = storage.Unsigned(ctx)
 			}
-			warn := func(message string) { a.stderr.Linef("sheaf: %s", message) }
-			err = printWith(ctx, func(stdout io.Writer) error { return storage.CopyResult(ctx, stdout, output, warn) })
+			err = printWith(ctx, func(stdout io.Writer) error { return storage.CopyResult(ctx, stdout, output, allowGaps) })
 			if end, ok := errors.AsType[*exit](err); ok && errors.Is(end.err, storage.ErrUnfinished) {
 				end.status = exitRefused
 			}
@@ -38,5 +37,6 @@ part, is refused.`,
 		},
 	}
 	cmd.Flags().BoolVar(&unsigned, "no-sign-request", false, "read S3 without credentials")
+	cmd.Flags().BoolVar(&allowGaps, "allow-gaps", false, "take gaps for those of -lazyOutput, if the output has no record of its parts")
 	return cmd
 }

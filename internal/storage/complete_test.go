@@ -25,11 +25,11 @@ func (s site) wantListing(input, want string) {
 	}
 }
 
-// wantCopy checks the text and the warning that CopyResult gives, or else a part of its refusal.
+// wantCopy checks the text that CopyResult gives, or else a part of its refusal.
 func (s site) wantCopy(want string) {
 	s.Helper()
 	var got strings.Builder
-	err := CopyResult(s.Context(), &got, s.at("out"), func(string) { got.WriteString("warning\n") })
+	err := CopyResult(s.Context(), &got, s.at("out"), false)
 	if err == nil && got.String() != want || err != nil && (got.Len() > 0 || !strings.Contains(err.Error(), s.at(want))) {
 		s.Errorf("got %q and %v, want %q", got.String(), err, want)
 	}
@@ -142,7 +142,13 @@ func TestAResultWithNoCountOfItsParts(t *testing.T) {
 		s.write("out/part-00000", "0\n")
 		s.wantCopy("0\n")
 		s.write("out/part-00002", "2\n")
-		s.wantCopy("warning\n0\n2\n")
+		for _, allowGaps := range []bool{false, true} {
+			var got strings.Builder
+			err := CopyResult(s.Context(), &got, s.at("out"), allowGaps)
+			if got.String() != "0\n2\n" || (err == nil) != allowGaps {
+				s.Errorf("with allowGaps %v: got %q and %v", allowGaps, got.String(), err)
+			}
+		}
 		s.wantListing("out", "out/part-00000,out/part-00002")
 
 		// A lazy result has no empty part.

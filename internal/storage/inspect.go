@@ -62,6 +62,7 @@ func (d disk) inspect(output string) (h Holding, err error) {
 			drafted = true
 		case isPart(entry):
 			part = name
+		case name == lazyName && entry.Type().IsRegular():
 		default:
 			return Holding{}, otherFiles(output, name)
 		}

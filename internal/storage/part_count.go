@@ -21,6 +21,9 @@ type partCount struct {
 const (
 	partCountAttribute = "user.sheaf.parts"
 	partCountFormat    = "parts-v1-%d-of-%d-"
+	// lazyName is an empty file in a directory from which -lazyOutput has left parts out. Unlike the count, it survives
+	// `cp -r`. Text in _SUCCESS would too, but would end up in `cat OUT/*`.
+	lazyName = ".lazy-output"
 )
 
 // partCountLabel encodes the count of a result. winners includes those whose parts are left out.

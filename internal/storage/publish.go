@@ -18,11 +18,14 @@ type commit struct {
 	*Job
 	staging string
 	winners []*model.Outcome
+	// lazy is set if some parts are left out.
+	lazy bool
 }
 
 // Publish makes the winners' parts the output's result. It goes on from wherever an earlier attempt stopped.
 func (j *Job) Publish(attempt string, winners []*model.Outcome) error {
 	c := commit{Job: j, staging: j.inDir(stagingPrefix + attempt), winners: kept(winners, j.writing)}
+	c.lazy = len(c.winners) < len(winners)
 	if err := c.seize(attempt); err != nil {
 		return j.explain(err)
 	}
@@ -107,6 +110,11 @@ func (c commit) publish() error {
 			return err
 		}
 	}
+	if c.lazy {
+		if err := c.markLazy(); err != nil {
+			return err
+		}
+	}
 	// After a power cut, _SUCCESS must not be there without the parts.
 	if err := c.disk.sync(c.output); err != nil {
 		return err
@@ -115,6 +123,15 @@ func (c commit) publish() error {
 		return err
 	}
 	return c.disk.sync(c.output)
+}
+
+func (c commit) markLazy() error {
+	staged := c.inStaging(lazyName)
+	err := c.disk.write(staged, resultFileMode, strings.NewReader(""))
+	if ignore(err, fs.ErrExist) != nil { // An earlier attempt may have got this far.
+		return err
+	}
+	return c.disk.rename(staged, c.inOutput(lazyName))
 }
 
 // unpublished returns the winners whose parts are still staged, having checked that the others are in place.
@@ -138,7 +155,7 @@ func (c commit) unpublished() (waiting []*model.Claim, err error) {
 	return waiting, nil
 }
 
-// retire moves an old _SUCCESS out of the output, and then the old parts that no winner will replace.
+// retire moves an old _SUCCESS out of the output, and then the old result's files that no winner will replace.
 func (c commit) retire() error {
 	entries, err := c.disk.list(c.output)
 	if err != nil {
@@ -150,7 +167,7 @@ func (c commit) retire() error {
 	if err := moveIn(successName); err != nil {
 		return err
 	}
-	old := slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !isPart(e) })
+	old := slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !isPart(e) && e.Name() != lazyName })
 	if len(old) == 0 {
 		return nil
 	}

@@ -17,9 +17,9 @@ import (
 )
 
 // CopyResult writes a finished output's parts in order, decompressed and otherwise as they are. It changes nothing, and
-// fails if a part is lost or the result is replaced meanwhile. output is what Locate returns. warn is told of a gap
-// between parts that may or may not be a loss.
-func CopyResult(ctx context.Context, to io.Writer, output string, warn func(message string)) error {
+// fails if a part is lost or the result is replaced meanwhile. output is what Locate returns. A gap that
+// may or may not be a loss fails it only once all is written, and not at all with allowGaps.
+func CopyResult(ctx context.Context, to io.Writer, output string, allowGaps bool) error {
 	r, err := listResult(ctx, output)
 	if err != nil {
 		return err
@@ -38,14 +38,15 @@ func CopyResult(ctx context.Context, to io.Writer, output string, warn func(mess
 		return fmt.Errorf("%s is an incomplete result: %s", output, gaps.loss)
 	case len(parts) == 0 && r.other != "":
 		return fmt.Errorf("%s holds %s, but no part with a name like %s", output, r.other, partName(0))
-	case len(gaps.names) > 0:
-		warn(fmt.Sprintf("%s has no %s, and no record of its parts. Unless its job ran with -lazyOutput, the result is incomplete.",
-			output, gaps.names[0]))
 	}
 	for _, part := range parts {
 		if err := copyText(ctx, to, part); err != nil {
 			return err
 		}
+	}
+	if len(gaps.names) > 0 && !r.lazy && !allowGaps {
+		return fmt.Errorf("%s is an incomplete result: %s is missing. If its job ran with -lazyOutput, add --allow-gaps",
+			output, gaps.names[0])
 	}
 	// A commit takes this away before it touches a part.
 	return inputUnchanged(ctx, r.success, false)
@@ -59,6 +60,8 @@ type resultListing struct {
 	parts []*model.File
 	// owned says that a job has taken the output, and has not let go of it.
 	owned bool
+	// lazy says that -lazyOutput has left parts out.
+	lazy bool
 	// other is one of the other names that are not hidden.
 	other string
 }
@@ -73,6 +76,8 @@ func listResult(ctx context.Context, output string) (*resultListing, error) {
 		switch name := strings.TrimPrefix(file.Path, strings.TrimSuffix(output, "/")+"/"); {
 		case name == successName:
 			r.success = file
+		case name == lazyName:
+			r.lazy = true
 		case partPattern.MatchString(name):
 			r.parts = append(r.parts, file)
 		case marksOwner(strings.TrimSuffix(name, "/")):
