@@ -59,8 +59,15 @@ func turnsErrexitOff(call *syntax.CallExpr) bool {
 	if firstWord(call.Args) != "set" {
 		return false
 	}
-	option := firstWord(call.Args[1:])
-	return strings.HasPrefix(option, "+") && strings.Contains(option, "e")
+	previous := ""
+	for _, arg := range call.Args[1:] {
+		word := literal(arg)
+		if strings.HasPrefix(word, "+") && strings.Contains(word, "e") || previous == "+o" && word == "errexit" {
+			return true
+		}
+		previous = word
+	}
+	return false
 }
 
 func (c *checker) list(stmts []*syntax.Stmt) {
@@ -103,15 +110,33 @@ func (c *checker) statement(stmt *syntax.Stmt) {
 		c.after(end(stmt), " ; "+c.report(stmt)+"; }")
 	}
 	for _, member := range members(stmt) {
-		c.inside(member)
+		if hidesErrors(member) {
+			c.tested(member)
+		} else {
+			c.inside(member)
+		}
 	}
 }
 
 // hidesErrors recognises `rm x 2>/dev/null`, whose author expects it to fail at times.
 func hidesErrors(stmt *syntax.Stmt) bool {
-	return slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool {
-		return r.N != nil && r.N.Value == "2" && literal(r.Word) == os.DevNull
-	})
+	hidden := map[string]bool{"-": true} // By descriptor. `2>&-` closes one.
+	for _, r := range stmt.Redirs {
+		from, to := "1", literal(r.Word)
+		if r.N != nil {
+			from = r.N.Value
+		}
+		switch r.Op {
+		case syntax.RdrOut, syntax.AppOut:
+			hidden[from] = to == os.DevNull
+		case syntax.RdrAll, syntax.AppAll:
+			hidden["1"] = to == os.DevNull
+			hidden["2"] = to == os.DevNull
+		case syntax.DplOut:
+			hidden[from] = hidden[to]
+		}
+	}
+	return hidden["2"]
 }
 
 func (c *checker) andOr(list *syntax.BinaryCmd) {
@@ -249,6 +274,7 @@ func (c *checker) report(stmt *syntax.Stmt) string {
 		_, isCall := member.Cmd.(*syntax.CallExpr)
 		_, isFunction := c.functions[p.name()]
 		p.compound = !isCall || isFunction
+		p.mayFail = hidesErrors(member)
 		programs = append(programs, p)
 	}
 	c.pipelines = append(c.pipelines, pipeline{programs: programs})

@@ -46,6 +46,9 @@ func TestFailureOutsideTheLastPipelineFails(t *testing.T) {
 		"(./crash; cat) | cat",
 		"case a in a) ./crash;; esac; cat",
 		"time ./crash; cat",
+		"./crash | cat 2>/dev/null; cat",
+		"./crash 2>&1 >/dev/null; cat",
+		"./crash >log 2>&1; cat",
 		"./crash >a & cat >b & wait; cat a b",
 	} {
 		_, err := runWithCrash(t, text, nil)
@@ -79,6 +82,10 @@ func TestFailureThatTheCommandHandlesIsNone(t *testing.T) {
 		"ok() { ./crash; }; ok && echo yes; cat",
 		"./crash; true",
 		"rm absent 2>/dev/null; cat",
+		"./crash &>/dev/null; ./crash >/dev/null 2>&1; ./crash 2>&-; cat",
+		"n=$(ls *.absent 2>/dev/null | wc -l); echo $n",
+		"{ ./crash; ./crash; } 2>/dev/null | cat; cat",
+		"set -u +o errexit; ./crash; cat",
 		"./crash; exit 0",
 		"set +e; ./crash; cat",
 		"n=$(grep -c z); expr $n + 0; diff <(echo a) <(echo b); command -v absent-program; echo",

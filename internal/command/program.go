@@ -25,6 +25,8 @@ type program struct {
 	scope int
 	// compound is set for a function, loop or group of commands, outside the last pipeline.
 	compound bool
+	// mayFail is set if its errors are hidden, outside the last pipeline.
+	mayFail bool
 }
 
 // wrappers run the program that follows their own arguments, and pass its status on.

@@ -94,7 +94,7 @@ func (r *reports) addEarlier(earlier pipeline, reported []int) {
 	for i, status := range statuses {
 		f := failure{program: earlier.programs[i], status: status, earlier: true}
 		isSame := func(other failure) bool { return other.label == f.label && other.status == status }
-		if status != 0 && !slices.ContainsFunc(r.earlier, isSame) {
+		if status != 0 && !f.mayFail && !slices.ContainsFunc(r.earlier, isSame) {
 			r.earlier = append(r.earlier, f)
 		}
 	}
