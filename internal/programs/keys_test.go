@@ -122,6 +122,14 @@ func TestAReducerGetsAllTheLinesThatStartWithACell(t *testing.T) {
 	}
 }
 
+func TestATotalOrderKeepsAWordTogetherWhateverItsIndent(t *testing.T) {
+	step := &model.Step{Reducer: `awk '{n[$1] += $2} END {for (k in n) print k, n[k]}'`, TotalOrder: true, Reducers: 3}
+	parts, _, err := run(t, inmemory.Job{Step: step}, "a 1\n a 2\nb 1\n b 1\na 3\n  a 4\n")
+	if err != nil || !slices.Equal(sortedLines(parts...), []string{"a 10\n", "b 2\n"}) {
+		t.Errorf("got %q, %v", parts, err)
+	}
+}
+
 func TestFirstWordsKeepATotalOrder(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	var keys []string
@@ -132,6 +140,8 @@ func TestFirstWordsKeepATotalOrder(t *testing.T) {
 		}
 		keys = append(keys, string(key))
 	}
+	// Keys that differ only in their indent would all go to one part.
+	keys = slices.DeleteFunc(keys, func(key string) bool { return key != "" && key[0] <= ' ' })
 	step := &model.Step{Reducer: "cat", TotalOrder: true, Reducers: 12}
 	parts, _, err := run(t, inmemory.Job{Step: step}, strings.Join(keys, "\n")+"\n")
 	slices.Sort(keys)

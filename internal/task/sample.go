@@ -29,6 +29,10 @@ func (a *Attempt) sample() (*model.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if byFirstWord && indentsDiffer(keys.kept) {
+		// Other words may sort between the lines of such a word, so only a single part keeps them together and in order.
+		keys.kept = nil
+	}
 	sorter := shuffle.NewSorter(a.shuffleConfig(1))
 	defer sorter.Close()
 	for _, bound := range chooseBounds(keys.kept, partitions) {
