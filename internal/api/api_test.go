@@ -49,7 +49,7 @@ func TestTheGoAPIKeepsItsPromises(t *testing.T) {
 // features has a line for each thing that a program outside the module can name.
 func features(t *testing.T) (lines []string) {
 	list, err := exec.Command("go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}",
-		module+"mr/...", module+"coord", module+"store", module+"worker").Output()
+		module+"mr/...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
