@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,19 +19,28 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// uncounted matches the variables that are no part of a fingerprint, even if the code names them.
+// uncounted matches the variables that are no part of a fingerprint, even if the code names them. It leaves out those
+// that users also set for ends of their own, such as WINDOW and LINES: to count one costs only time.
 var uncounted = regexp.MustCompile(`^(` + strings.Join([]string{
 	// Tasks do not inherit them.
-	`AWS_\w+|SHEAF_\w+|LC_ALL|PWD|OLDPWD|SHLVL|_`,
+	`AWS_\w+|SHEAF_(CLUSTER|INPUT_FILE|TASK|ATTEMPT)|LC_ALL|PWD|OLDPWD|SHLVL|_`,
 	// The programs that it leads to count instead.
 	`PATH`,
 	// They differ with each terminal or login.
-	`TERM|TERM_\w+|COLORTERM|COLUMNS|LINES|TTY|GPG_TTY|PS1|SSH_\w+|TMUX|TMUX_PANE|STY|WINDOW|WINDOWID|DISPLAY`,
+	`TERM|TERM_\w+|COLORTERM|TTY|GPG_TTY|PS1|SSH_\w+|TMUX|TMUX_PANE|STY|WINDOWID|DISPLAY`,
 	`XDG_SESSION_\w+|XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS|INVOCATION_ID|JOURNAL_STREAM|HOSTNAME`,
 	// They differ with each run under a batch system. The index of an array's task does count: it selects the work.
-	`TMPDIR|TMP|TEMP|SLURM_JOB_?\w+|SLURM_ARRAY_JOB_ID|SLURM_STEP_?\w+|SLURM_NODE\w+|SLURMD_\w+|SLURM_TASK_PID`,
+	`TMPDIR|SLURM_JOB_?\w+|SLURM_ARRAY_JOB_ID|SLURM_STEP_?\w+|SLURM_NODE\w+|SLURMD_\w+|SLURM_TASK_PID`,
 	`SLURM_TMPDIR|SLURM_RESTART_COUNT|SLURM_SUBMIT_HOST|PBS_JOBID|PBS_NODEFILE|LSB_JOBID`,
 }, "|") + `)$`)
+
+// counts reports whether an inherited variable is part of a fingerprint. TEMP is a temporary directory only if it is a path.
+func counts(name, value string) bool {
+	if name == "TMP" || name == "TEMP" {
+		return !filepath.IsAbs(value)
+	}
+	return !uncounted.MatchString(name)
+}
 
 // eachMachinesOwn matches the paths at which a cluster's workers have files of their own, and not the client's.
 var eachMachinesOwn = regexp.MustCompile(`^/(bin|etc|lib|lib64|sbin|usr)/`)
@@ -46,7 +56,7 @@ func knownEnv(step *model.Step, onCluster bool) map[string]string {
 	env := map[string]string{}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
-		if !onCluster && (name == "PATH" || !uncounted.MatchString(name)) {
+		if !onCluster && (name == "PATH" || counts(name, value)) {
 			env[name] = value
 		}
 	}
@@ -91,7 +101,7 @@ func (p *Planned) outside(u *stageUses, onCluster bool, jobWrites func(string) b
 func (p *Planned) observe(stage *model.Stage, o *model.Outside) (err error) {
 	stage.Variables = map[string]string{}
 	for _, name := range o.Variables {
-		if value, set := os.LookupEnv(name); set {
+		if value, set := os.LookupEnv(name); set && counts(name, value) {
 			sum := sha256.Sum256([]byte(value))
 			stage.Variables[name] = hex.EncodeToString(sum[:16])
 		}

@@ -19,6 +19,9 @@ var (
 	scriptByOption = regexp.MustCompile(`^([gmn]?awk|g?sed|jq)$`)
 	// patternFirst matches those whose first operand is a pattern or a program's text, unless -f names a file of them.
 	patternFirst = regexp.MustCompile(`^([gmn]?awk|g?sed|jq|[a-z]*grep|rg)$`)
+	// patternOption matches their options that give the pattern, and countOption those that are followed by a number.
+	patternOption = regexp.MustCompile(`^(-[a-zA-Z]*f|-e|--(file|regexp|expression)\b.*)$`)
+	countOption   = regexp.MustCompile(`^-[a-z]*[ABCm]$`)
 	// readNoOperand take paths without reading the files.
 	readNoOperand = []string{"[", "basename", "dirname", "echo", "printf", "test", "tr"}
 	// changeEveryOperand and changeLastOperand make, change or remove files.
@@ -35,7 +38,7 @@ func (sh *shellScanner) call(call *syntax.CallExpr) {
 	parts := partsOf(args)
 	besideStdin := slices.Contains(args, "-") || slices.Contains(args, "/dev/stdin")
 	for i, word := range call.Args {
-		parts[i].besideStdin = besideStdin || sh.claimed[word].besideStdin
+		parts[i].besideStdin = parts[i].besideStdin || besideStdin || sh.claimed[word].besideStdin
 		sh.claimAll(word, part{role: Read, besideStdin: parts[i].besideStdin})
 		sh.claimed[word] = parts[i]
 	}
@@ -87,15 +90,20 @@ func markPattern(program string, args []string, parts []part) {
 	if !patternFirst.MatchString(filepath.Base(program)) {
 		return
 	}
+	isAwk := strings.HasSuffix(program, "awk")
+	hasPattern := slices.ContainsFunc(args, patternOption.MatchString)
+	previous := ""
 	for i, arg := range args {
-		if strings.HasPrefix(arg, "--file") || strings.HasPrefix(arg, "-") && strings.HasSuffix(arg, "f") {
-			return
-		}
-		isCount := i > 0 && strings.Trim(arg, "0123456789") == ""
-		if !strings.HasPrefix(arg, "-") && !isCount {
+		switch {
+		case previous == "-e":
 			parts[i].role = Quoted
-			return
+		case isAwk && (previous == "-v" || previous == "-F"):
+			parts[i].besideStdin = true // It is no operand, so it does not take the place of stdin.
+		case strings.HasPrefix(arg, "-") || countOption.MatchString(previous):
+		case !hasPattern:
+			parts[i].role, hasPattern = Quoted, true
 		}
+		previous = arg
 	}
 }
 
@@ -104,7 +112,7 @@ var (
 	inlineOption = map[language]*regexp.Regexp{
 		shell:  regexp.MustCompile(`^-[a-z]*c$`),
 		python: regexp.MustCompile(`^-[a-zA-Z]*c$`),
-		other:  regexp.MustCompile(`^(-[a-zA-Z]*[eE]|--eval)$`),
+		other:  regexp.MustCompile(`^(-[^-IMmr]*[eE]|--eval)$`), // not perl -MEncode or ruby -rdate
 	}
 	valueOption = regexp.MustCompile(`^(-[a-z]*o|-[WXIr]|-cp|-jar)$`)
 )
@@ -212,13 +220,18 @@ func (sh *shellScanner) makesNoFile(stmt *syntax.Stmt) bool {
 	return false
 }
 
+// plainPath matches a path with a directory, and not the program text or class path that an unknown option may take.
+var plainPath = regexp.MustCompile(`^[\pL\pN_.+-]*(/[\pL\pN_.+-]+)+$`)
+
 // relativeCode returns the relative paths of a simple command's program and script.
 func relativeCode(args []string) (paths []string) {
 	for i, p := range partsOf(args) {
-		isPath := p.program && strings.Contains(args[i], "/") ||
-			p.role == Code && (strings.Contains(args[i], "/") || languageBySuffix[filepath.Ext(args[i])] != undecided)
-		if isPath && couldBePath(args[i]) && !filepath.IsAbs(args[i]) {
-			paths = append(paths, filepath.Clean(args[i]))
+		arg := args[i]
+		isProgram := p.program && strings.Contains(arg, "/")
+		isScript := p.role == Code && arg != "-" &&
+			(args[i-1] == "-f" || plainPath.MatchString(arg) || languageBySuffix[filepath.Ext(arg)] != undecided)
+		if (isProgram || isScript) && couldBePath(arg) && !filepath.IsAbs(arg) {
+			paths = append(paths, filepath.Clean(arg))
 		}
 	}
 	return paths

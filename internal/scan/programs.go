@@ -12,9 +12,12 @@ var systemDirs = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}
 
 // LookPath returns the program that a name means in a list of directories, or "". Links in its directory's path are
 // resolved, so that /bin/sort and /usr/bin/sort are one program where those directories are one.
-func LookPath(name, list string) string {
+func LookPath(name, list string) string { return listings{}.lookPath(name, list) }
+
+func (all listings) lookPath(name, list string) string {
 	for _, dir := range filepath.SplitList(list) {
-		if !filepath.IsAbs(dir) || !isExecutable(filepath.Join(dir, name)) {
+		path := filepath.Join(dir, name)
+		if !filepath.IsAbs(dir) || !all.mayExist(path) || !isExecutable(path) {
 			continue
 		}
 		resolved, err := filepath.EvalSymlinks(dir)
@@ -47,10 +50,10 @@ func (s *scanner) run(from *source, program, list string, direct bool) {
 		return
 	}
 	s.programs[program] = true
-	switch path := LookPath(program, list); {
+	switch path := s.listings.lookPath(program, list); {
 	case path == "":
-	case slices.Contains(systemDirs, filepath.Dir(path)) && path == LookPath(program, s.Env["PATH"]):
-	case list == s.Env["PATH"] || path == LookPath(program, s.Env["PATH"]):
+	case slices.Contains(systemDirs, filepath.Dir(path)) && path == s.listings.lookPath(program, s.Env["PATH"]):
+	case list == s.Env["PATH"] || path == s.listings.lookPath(program, s.Env["PATH"]):
 		s.scanFile(location{path: path}, Code, undecided)
 	default: // The code has set a PATH of its own.
 		s.use(from, location{path: path}, how, undecided)

@@ -49,7 +49,7 @@ func (s *scanner) scanPython(from *source, text string) {
 		}
 	}
 
-	text = strings.NewReplacer("\\\n", " ", "\\\r\n", " ").Replace(text)
+	text = importLines(text)
 	for _, match := range plainImport.FindAllStringSubmatch(text, -1) {
 		for clause := range strings.SplitSeq(match[1], ",") {
 			module, _, _ := strings.Cut(strings.TrimSpace(clause), " ")
@@ -72,6 +72,23 @@ func (s *scanner) scanPython(from *source, text string) {
 	}
 }
 
+// importLines returns the lines that may hold an import, since matching all of a large package takes seconds.
+func importLines(text string) string {
+	var kept strings.Builder
+	inList := false
+	for line := range strings.Lines(strings.NewReplacer("\\\n", " ", "\\\r\n", " ").Replace(text)) {
+		if inList {
+			line, _, _ = strings.Cut(line, "#") // A comment among the names may hold a parenthesis.
+			line += "\n"
+		}
+		if inList || strings.Contains(line, "import") {
+			kept.WriteString(line)
+			inList = (inList || strings.Contains(line, "(")) && !strings.Contains(line, ")")
+		}
+	}
+	return kept.String()
+}
+
 // importModule records the files of a module with a dotted name, and those of the packages above it.
 func (s *scanner) importModule(from *source, roots []location, module string) {
 	defer func(was bool) { s.importing = was }(s.importing)
@@ -90,7 +107,14 @@ func (s *scanner) importModule(from *source, roots []location, module string) {
 // moduleFiles returns what a directory has under a module's name: source, a package or a compiled extension.
 func (s *scanner) moduleFiles(dir location, name string) []location {
 	names := []string{name + ".py", name + "/__init__.py", name + ".so"}
-	names = append(names, glob(dir, name+".*.so")...)
+	if _, listed := s.extensions[dir.path]; !listed { // It may hold all of the input, so list it once.
+		s.extensions[dir.path] = glob(dir, "*.*.so")
+	}
+	for _, extension := range s.extensions[dir.path] {
+		if strings.HasPrefix(extension, name+".") {
+			names = append(names, extension)
+		}
+	}
 	var files []location
 	for _, name := range names {
 		if at := dir.join(name); s.isFile(at) {

@@ -25,7 +25,7 @@ type Context struct {
 
 // Uses is what a command is seen to use.
 type Uses struct {
-	// Files has an entry for each mention of a regular file, and of an absolute path at which there may be one later.
+	// Files has an entry for each way in which the code mentions a regular file, or an absolute path at which there may be one later.
 	Files []File
 	// Programs are the names that are looked up on the PATH, sorted.
 	Programs []string
@@ -107,7 +107,18 @@ type scanner struct {
 	// modulePath is Python's sys.path, as far as it is known.
 	modulePath []location
 	// scanned holds the paths of the scripts that have been read.
-	scanned map[string]bool
+	scanned  map[string]bool
+	listings listings
+	// recorded holds the entries of uses.Files.
+	recorded map[File]bool
+	// commands holds the strings of each source that have been read as commands.
+	commands map[commandString]bool
+	// extensions holds the names of the compiled Python modules in each directory that has been searched.
+	extensions map[string][]string
+	// values holds the shell's variables as they are at the word in hand.
+	values map[string]string
+	// expanded counts the bytes that variables have been replaced with.
+	expanded int
 	// importing is set while a module is read, rather than a script that Python was started with.
 	importing bool
 	// depth counts the texts of shell that are being read. It is 1 for the command itself.
@@ -117,13 +128,19 @@ type scanner struct {
 // Command scans a bash command. One that does not parse is read as a script in an unknown language.
 func Command(text string, context Context) Uses {
 	s := &scanner{
-		Context:   context,
-		uses:      Uses{Written: map[string]bool{}},
-		programs:  map[string]bool{},
-		variables: map[string]bool{},
-		taskDir:   location{name: ".", path: context.Dir},
-		scanned:   map[string]bool{},
+		Context:    context,
+		uses:       Uses{Written: map[string]bool{}},
+		programs:   map[string]bool{},
+		variables:  map[string]bool{},
+		taskDir:    location{name: ".", path: context.Dir},
+		scanned:    map[string]bool{},
+		listings:   listings{},
+		recorded:   map[File]bool{},
+		commands:   map[commandString]bool{},
+		extensions: map[string][]string{},
+		values:     map[string]string{"PWD": "."},
 	}
+	maps.Copy(s.values, context.Env)
 	s.extendModulePath(context.Env["PYTHONPATH"])
 	s.addIdentifiers(text)
 	s.scanShell(&source{dirs: []location{s.taskDir}}, text)
@@ -168,9 +185,13 @@ func (s *scanner) mention(from *source, path string, how File, lang language) {
 func (s *scanner) use(from *source, at location, how File, lang language) {
 	at = s.shipped(at)
 	how.Name, how.Path, how.Script = at.name, at.path, from.script.String()
-	how.Installed = lang != python && IsInstalled(at.path) // Python is given source, of which a copy will do.
-	s.uses.Files = append(s.uses.Files, how)
-	if how.Role != Tested {
+	there := s.isFile(at)
+	how.Installed = there && lang != python && IsInstalled(at.path) // Python is given source, of which a copy will do.
+	if !s.recorded[how] {
+		s.recorded[how] = true
+		s.uses.Files = append(s.uses.Files, how)
+	}
+	if there && how.Role != Tested {
 		s.scanFile(at, how.Role, lang)
 	}
 }
@@ -184,18 +205,25 @@ func (s *scanner) shipped(at location) location {
 }
 
 func (s *scanner) isFile(at location) bool {
-	info, err := os.Stat(s.shipped(at).path)
+	path := s.shipped(at).path
+	if !s.listings.mayExist(path) {
+		return false
+	}
+	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }
 
 // isDir reports whether a task could have a directory there.
 func (s *scanner) isDir(at location) bool {
-	if at.name != "" && !filepath.IsLocal(at.name) {
+	if at.name != "" && !filepath.IsLocal(at.name) || !s.listings.mayExist(at.path) {
 		return false
 	}
 	info, err := os.Stat(at.path)
 	return err == nil && info.IsDir()
 }
+
+// mostDirs bounds a source's directories, since each of its strings is looked up in each of them.
+const mostDirs = 32
 
 // addDir lets a source's relative paths start from a directory that it names, as with cd or os.path.join.
 func (s *scanner) addDir(from *source, path string) {
@@ -203,6 +231,9 @@ func (s *scanner) addDir(from *source, path string) {
 		return
 	}
 	for _, dir := range from.dirs {
+		if len(from.dirs) == mostDirs {
+			return
+		}
 		at := dir.join(path)
 		if !slices.Contains(from.dirs, at) && s.isDir(at) {
 			from.dirs = append(from.dirs, at)

@@ -25,6 +25,7 @@ func tree(t *testing.T, files map[string]string) string {
 func scanIn(root, command string) Uses {
 	return Command(strings.ReplaceAll(command, "ROOT", root), Context{Dir: root + "/work", Env: map[string]string{
 		"HOME": root + "/home", "PATH": root + "/bin", "PYTHONPATH": root + "/site", "MODEL": root + "/home/model",
+		"PERL5LIB": root + "/site",
 	}})
 }
 
@@ -52,6 +53,8 @@ func TestFilesThatAreUsed(t *testing.T) {
 		"../home/model": "", "../home/m.sh": "cat ROOT/home/model stop.txt",
 		"../bin/tool": "#!/bin/sh\nexec awk -f prog",
 		"main.js":     `require("./helper")`, "helper.js": "",
+		"m.pl": `open(F, "< stop.txt"); open(L, ">>log");`, "child.sh": `cat "$D/model"`,
+		"tools/u.pl": "use lib \"$FindBin::Bin/lib\";\nuse A::B;", "tools/lib/A/B.pm": "require C;", "../site/C.pm": "",
 	})
 	for command, want := range map[string]string{
 		`X=x.txt grep --file=stop.txt "a"\ b`:                         "a b stop.txt x.txt",
@@ -74,6 +77,12 @@ func TestFilesThatAreUsed(t *testing.T) {
 		`node main.js`:                                                "helper.js main.js",
 		`[ -e ROOT/home/model ] || [[ -f ~/model ]]`:                  "",
 		`echo >>"$MODEL"; wc ROOT/home/model`:                         "",
+		`perl -MEncode m.pl`:                                          "m.pl stop.txt",
+		`perl tools/u.pl`:                                             "ROOT/site/C.pm tools/lib/A/B.pm tools/u.pl",
+		"perl -e 'print `tool x.txt`'":                                "prog stop.txt x.txt",
+		`D=~ bash child.sh`:                                           "ROOT/home/model child.sh",
+		`cat "${D:-ROOT/home}/model"`:                                 "ROOT/home/model",
+		`echo >>"${LOG:-ROOT/home/model}"`:                            "",
 		`rm ~/model x.txt`:                                            "x.txt",
 	} {
 		if got := used(root, scanIn(root, command)); got != want {
@@ -90,12 +99,12 @@ func TestWhatAPythonScriptUses(t *testing.T) {
 		"../site/rules.py": "import more", "../site/more.py": "", "../home/model": "", "../bin/tool": "cat stop.txt",
 	}
 	for script, want := range map[string]string{
-		"\ufeffimport quality\r\n":                                   "app/quality.py",
-		"import json, fast as f, os.path":                            "app/fast.cpython-312-x86_64-linux-gnu.so",
-		"try: import quality\nexcept ImportError: pass":              "app/quality.py",
-		"from pkg import (\n  a,\n)":                                 "app/pkg/__init__.py app/pkg/a.py app/pkg/b.py app/quality.py",
-		"importlib.import_module('pkg.b')":                           "app/pkg/__init__.py app/pkg/b.py",
-		"sys.path.insert(0, 'lib')\nimport extra":                    "lib/extra.py",
+		"\ufeffimport quality\r\n":                      "app/quality.py",
+		"import json, fast as f, os.path":               "app/fast.cpython-312-x86_64-linux-gnu.so",
+		"try: import quality\nexcept ImportError: pass": "app/quality.py",
+		"from pkg import (\n  # f()\n  a,\n)":           "app/pkg/__init__.py app/pkg/a.py app/pkg/b.py app/quality.py",
+		"importlib.import_module('pkg.b')":              "app/pkg/__init__.py app/pkg/b.py",
+		"sys.path.insert(0, 'lib')\nimport extra":       "lib/extra.py",
 		"import rules":                                               "ROOT/site/more.py ROOT/site/rules.py",
 		"x = 1 # it's\nopen('stop.txt') # don't":                     "stop.txt",
 		"# open('stop.txt')":                                         "",
@@ -108,6 +117,9 @@ func TestWhatAPythonScriptUses(t *testing.T) {
 		"LOG = 'log'\nwith open(LOG, \"a\") as f: pass":              "",
 		"logging.basicConfig(level=1, filename='ROOT/home/model')":   "",
 		"while not os.path.exists('ROOT/home/model'): time.sleep(1)": "",
+		"n = int(open('ROOT/home/model').read())\nif x > n: pass":    "ROOT/home/model",
+		"p = 'stop.txt'\nopen(p)\np = 'out'\nopen(p, 'w')":           "stop.txt",
+		"open(f'{HERE}/beside.txt')":                                 "app/beside.txt",
 		"names = ['stop.txt', 'a']":                                  "stop.txt",
 	} {
 		files["app/m.py"] = script
@@ -139,10 +151,55 @@ func TestScriptsThatAreNeeded(t *testing.T) {
 		`cd lib; ./a`:                                      "",
 		`[ -x ./a ] && ./a`:                                "",
 		`python3 -c x.py; /bin/a`:                          "",
-		`"$DIR/a"`:                                         "",
+		`sed -f fix.sed | awk -f - | python3 "my map.py"`:  "fix.sed my map.py",
+		`perl -0pe s/a/b/ | java -classpath lib/a.jar:. A | node -p '1 / 2'`: "",
+		`"$DIR/a"`: "",
 	} {
 		if got := strings.Join(scanIn(t.TempDir(), command).Needed, " "); got != want {
 			t.Errorf("%s: got %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestWhatIsReadInPlaceOfStdin(t *testing.T) {
+	root := tree(t, map[string]string{"log": ""})
+	for command, want := range map[string]bool{
+		`grep -v 404 log`:            true,
+		`grep -A 2 x log`:            true,
+		`grep -e x log`:              true,
+		`awk -F , -v n=1 1 log`:      true,
+		`grep -A 2 log`:              false,
+		`grep -e x -e log`:           false,
+		`awk -v n=1 -v source=log 1`: false,
+		`awk -v source=log -f prog`:  false,
+	} {
+		got := slices.ContainsFunc(scanIn(root, command).Files, func(file File) bool { return file.Role == Read && !file.BesideStdin })
+		if got != want {
+			t.Errorf("%s: got %v, want %v", command, got, want)
+		}
+	}
+}
+
+func TestALinkToAnInterpreterIsInstalled(t *testing.T) {
+	root := tree(t, map[string]string{"python3.12": "\x00"})
+	testkit.Check(t, os.Symlink("python3.12", root+"/work/py"))
+	testkit.Equal(t, IsInstalled(root+"/work/py"), true)
+}
+
+// All but the last take minutes or more if the work is not bounded. The last has its directory listed.
+func TestLargeScriptsAreScannedQuickly(t *testing.T) {
+	root := tree(t, map[string]string{
+		"stop.txt":  "",
+		"links.py":  strings.Repeat("'a', 'b'\n", 40) + "open('stop.txt')",
+		"words.py":  strings.Repeat("'word', ", 2*listAfter) + "'stop.txt'",
+		"again.py":  strings.Repeat("p = 'stop.txt'\n", 10000),
+		"double.sh": "a=\"'x' \"\n" + strings.Repeat("a=$a$a\n", 19) + strings.Repeat("cat \"$a\"\n", 1000) + "cat stop.txt",
+	})
+	testkit.Check(t, os.Symlink(".", root+"/work/a"))
+	testkit.Check(t, os.Symlink(".", root+"/work/b"))
+	for _, script := range []string{"links.py", "again.py", "double.sh", "words.py"} {
+		if got := used(root, scanIn(root, "./"+script)); !slices.Contains(strings.Fields(got), "stop.txt") {
+			t.Errorf("%s: got %q", script, got)
 		}
 	}
 }

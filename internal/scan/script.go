@@ -56,11 +56,13 @@ func IsInstalled(path string) bool {
 	if filepath.Base(dir) == "bin" && (exists(dir+"/../pyvenv.cfg") || exists(dir+"/../conda-meta")) {
 		return true
 	}
+	target, _ := filepath.EvalSymlinks(path) // A broken link is no interpreter.
+	return (hasInterpretersName(path) || hasInterpretersName(target)) && isBinary(readStart(path, 64))
+}
+
+func hasInterpretersName(path string) bool {
 	name := filepath.Base(path)
-	if !pythonName.MatchString(name) && !runtimeName.MatchString(name) {
-		return false
-	}
-	return isBinary(readStart(path, 64))
+	return pythonName.MatchString(name) || runtimeName.MatchString(name)
 }
 
 func exists(path string) bool {
@@ -123,6 +125,7 @@ func (s *scanner) scanFile(at location, role Role, lang language) {
 		s.scanPython(from, text)
 	default:
 		s.scanStrings(from, text, false)
+		s.scanPerlModules(from, text)
 	}
 }
 

@@ -18,13 +18,18 @@ const unknown = "\ufffd"
 // deepestShell bounds commands within strings within commands.
 const deepestShell = 16
 
+// A variable's value is unknown if it is longer than longestValue, or once mostExpanded bytes have been substituted.
+// Otherwise a few lines of a=$a$a would make more text than can be read.
+const (
+	longestValue = 16 << 10
+	mostExpanded = 4 << 20
+)
+
 // A shellScanner reads one text of shell.
 type shellScanner struct {
 	*scanner
 	from *source
 	text string
-	// values holds the variables as they are at the word in hand.
-	values map[string]string
 	// claimed holds the words whose part in their statement is known before they are reached.
 	claimed map[*syntax.Word]part
 }
@@ -54,8 +59,10 @@ func (s *scanner) scanShell(from *source, text string) {
 		return
 	}
 	sh := &shellScanner{scanner: s, from: from, text: text, claimed: map[*syntax.Word]part{}}
-	sh.values = map[string]string{"PWD": "."}
-	maps.Copy(sh.values, s.Env)
+	// A script sees the variables of the command that starts it, but does not change them.
+	outer := s.values
+	s.values = maps.Clone(outer)
+	defer func() { s.values = outer }()
 	if script := from.script; script != (location{}) {
 		sh.values["0"] = filepath.Dir(script.String()) + "/" + filepath.Base(script.String())
 		sh.values["BASH_SOURCE"] = sh.values["0"]
@@ -86,12 +93,7 @@ func (s *scanner) scanShell(from *source, text string) {
 // value returns a word as its program would get it, with unknown for each part that cannot be told.
 func (sh *shellScanner) value(word *syntax.Word) string {
 	value, err := expand.Literal(&expand.Config{
-		Env: expand.FuncEnviron(func(name string) string {
-			if value, known := sh.values[name]; known {
-				return value
-			}
-			return unknown
-		}),
+		Env: expand.FuncEnviron(func(name string) string { return sh.variable(name, word.Parts) }),
 		CmdSubst: func(out io.Writer, command *syntax.CmdSubst) error {
 			_, err := io.WriteString(out, sh.outputOf(command))
 			return err
@@ -102,6 +104,35 @@ func (sh *shellScanner) value(word *syntax.Word) string {
 		return unknown
 	}
 	return value
+}
+
+// variable returns the value of a variable within a word. One that is not known is taken to have the default that the
+// word gives it, as in ${LOG:-/tmp/log}.
+func (sh *shellScanner) variable(name string, word []syntax.WordPart) string {
+	value, known := sh.values[name]
+	switch {
+	case !known && hasDefault(name, word):
+		return ""
+	case !known || len(value) > longestValue || sh.expanded > mostExpanded:
+		return unknown
+	}
+	sh.expanded += len(value)
+	return value
+}
+
+// hasDefault reports whether a word starts with ${name:-…} or ${name-…}.
+func hasDefault(name string, word []syntax.WordPart) bool {
+	if len(word) == 0 {
+		return false
+	}
+	switch first := word[0].(type) {
+	case *syntax.DblQuoted:
+		return hasDefault(name, first.Parts)
+	case *syntax.ParamExp:
+		return first.Exp != nil && first.Param != nil && first.Param.Value == name &&
+			(first.Exp.Op == syntax.DefaultUnset || first.Exp.Op == syntax.DefaultUnsetOrNull)
+	}
+	return false
 }
 
 // outputOf knows the one command substitution that matters: that by which a script finds its own directory.
@@ -130,7 +161,7 @@ func (sh *shellScanner) redirect(node *syntax.Redirect) {
 	case syntax.RdrIn, syntax.RdrInOut:
 	case syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll:
 		sh.written(sh.from, sh.value(node.Word))
-		sh.claimed[node.Word] = part{ignored: true}
+		sh.claimAll(node.Word, part{ignored: true})
 	case syntax.WordHdoc:
 		sh.claimed[node.Word] = part{inline: true, lang: other}
 	default:

@@ -18,8 +18,13 @@ var (
 	testsPrevious  = regexp.MustCompile(`^\)\.(exists|is_file)\(`)
 	readsNext      = regexp.MustCompile(`(<|<["'],|(open|read\w*|load\w*)\()\s*$`)
 	readsPrevious  = regexp.MustCompile(`^\)\.(read_|open\()`)
-	assignsNext    = regexp.MustCompile(`(\w+)\s*=\s*([\w.]+[(\[])*\s*$`)
+	// assignsNext allows only for calls that return a path. After n = int(open("limit").read()), x > n writes nothing.
+	assignsNext    = regexp.MustCompile(`(\w+)\s*=\s*([\w.]*(?i:path|expanduser|join|env|environ|environ\.get|str)[(\[])*\s*$`)
 	startsPrograms = regexp.MustCompile(`subprocess|system\b|popen|spawn|\bexec|\| *getline`)
+	// backticks matches a command of Perl or Ruby, and not a name in a docstring.
+	backticks = regexp.MustCompile("(?:print|=) *`([^`\n]+)`")
+	// beforePath matches Perl's mode for reading, and a directory that is filled in, as in f"{HERE}/a" or "$Bin/a".
+	beforePath = regexp.MustCompile(`^(<\s*|[$#]?[\w:]*\{[^}]*\}/|\$[\w:]+/)`)
 )
 
 // context is how much of a line on either side of a string is looked at.
@@ -41,7 +46,7 @@ func (n snippet) role() Role {
 	switch {
 	case testsNext.MatchString(n.before) || testsPrevious.MatchString(n.after):
 		return Tested
-	case readsNext.MatchString(n.before) || readsPrevious.MatchString(n.after):
+	case readsNext.MatchString(n.before) || strings.HasPrefix(n.text, "<") || readsPrevious.MatchString(n.after):
 		return Read
 	}
 	return Quoted
@@ -75,24 +80,45 @@ func quotedStrings(lines []string) []snippet {
 	return found
 }
 
-// usesOfNames returns each appearance of the variables to which strings are assigned, by variable.
-func usesOfNames(lines []string, quoted []snippet) map[string][]snippet {
-	uses := map[string][]snippet{}
+// A holder is a variable to which the code assigns strings.
+type holder struct {
+	strings map[string]bool
+	// read and written say what the code does with the file that the variable names.
+	read, written bool
+}
+
+// holdersOf returns the variables to which strings are assigned, by name.
+func holdersOf(lines []string, quoted []snippet) map[string]holder {
+	holders := map[string]holder{}
 	for _, n := range quoted {
-		if name := n.assignedTo(); name != "" {
-			uses[name] = nil
+		name := n.assignedTo()
+		if name == "" {
+			continue
 		}
+		if _, known := holders[name]; !known {
+			holders[name] = holder{strings: map[string]bool{}}
+		}
+		holders[name].strings[n.text] = true
+	}
+	if len(holders) == 0 {
+		return nil
 	}
 	for _, line := range lines {
 		for _, span := range identifier.FindAllStringIndex(line, -1) {
 			name := line[span[0]:span[1]]
-			if _, assigned := uses[name]; assigned {
-				before, after := around(line, span[0], span[1])
-				uses[name] = append(uses[name], snippet{strings.TrimSuffix(before, "$"), name, after})
+			h, holds := holders[name]
+			if !holds {
+				continue
 			}
+			before, after := around(line, span[0], span[1])
+			use := snippet{strings.TrimSuffix(before, "$"), name, after}
+			h.read = h.read || use.role() == Read
+			// If it holds several paths in turn, there is no telling which of them is written.
+			h.written = h.written || len(h.strings) == 1 && use.isWritten()
+			holders[name] = h
 		}
 	}
-	return uses
+	return holders
 }
 
 func (n snippet) assignedTo() string {
@@ -115,7 +141,7 @@ func (s *scanner) scanStrings(from *source, text string, besideStdin bool) {
 			s.addDir(from, path)
 		}
 	}
-	usesOf := usesOfNames(lines, quoted)
+	holders := holdersOf(lines, quoted)
 	runs := startsPrograms.MatchString(text)
 	for _, n := range quoted {
 		for _, path := range s.meanings(from, n.text) {
@@ -123,19 +149,21 @@ func (s *scanner) scanStrings(from *source, text string, besideStdin bool) {
 				continue
 			}
 			how := File{Role: n.role(), BesideStdin: besideStdin}
-			for _, use := range append([]snippet{n}, usesOf[n.assignedTo()]...) {
-				if use.isWritten() {
-					s.written(from, path)
-				}
-				if use.role() == Read {
-					how.Role = Read
-				}
+			variable := holders[n.assignedTo()]
+			if variable.read {
+				how.Role = Read
+			}
+			if variable.written || n.isWritten() {
+				s.written(from, path)
 			}
 			s.mention(from, path, how, undecided)
 		}
 		if runs {
 			s.scanCommandString(from, n.text)
 		}
+	}
+	for _, match := range backticks.FindAllStringSubmatch(text, -1) {
+		s.scanCommandString(from, match[1])
 	}
 }
 
@@ -147,6 +175,9 @@ func (s *scanner) meanings(from *source, text string) []string {
 	}
 	if rest, absolute := strings.CutPrefix(text, "/"); absolute && from.script != (location{}) {
 		paths = append(paths, rest) // as in __dirname + "/stop.txt"
+	}
+	if prefix := beforePath.FindString(text); prefix != "" {
+		paths = append(paths, text[len(prefix):])
 	}
 	if value := s.Env[text]; value != "" {
 		paths = append(paths, value) // as in os.environ["MODEL"]
@@ -163,13 +194,20 @@ func (s *scanner) couldMeanFile(from *source, path string) bool {
 
 var programName = regexp.MustCompile(`^[\w./-]+$`)
 
+type commandString struct {
+	from *source
+	text string
+}
+
 // scanCommandString takes a string for a command if its first word is a program.
 func (s *scanner) scanCommandString(from *source, text string) {
 	program, _, _ := strings.Cut(text, " ")
-	if !programName.MatchString(program) {
+	if !programName.MatchString(program) || s.commands[commandString{from, text}] {
 		return
 	}
-	if LookPath(program, s.Env["PATH"]) != "" || isExecutable(s.shipped(s.taskDir.join(program)).path) {
+	s.commands[commandString{from, text}] = true
+	local := s.taskDir.join(program)
+	if s.listings.lookPath(program, s.Env["PATH"]) != "" || s.isFile(local) && isExecutable(s.shipped(local).path) {
 		s.scanShell(from, text)
 	}
 }
