@@ -1,7 +1,6 @@
 package fields
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -36,22 +35,53 @@ func (n Number) AppendKey(dst []byte) []byte {
 		var buf [usualDigits]byte
 		dst = appendLongKey(dst, n.appendDigits(buf[:0]), int(n.scale))
 	}
+	return finishKey(dst, start, n.coefficient < 0)
+}
+
+// appendKeyOfText is ParseNumber and then AppendKey. For a number with no exponent it takes the digits from the text,
+// since turning them into an integer and back would cost a numeric sort a tenth of its time.
+func appendKeyOfText(dst, text []byte) ([]byte, error) {
+	negative, unsigned := cutSign(text)
+	digits, rest := cutDigits(unsigned)
+	var fraction []byte
+	if len(rest) > 0 && rest[0] == '.' {
+		fraction, rest = cutDigits(rest[1:])
+		var buf [usualDigits]byte
+		digits = append(append(buf[:0], digits...), fraction...)
+	}
+	for len(digits) > 0 && digits[0] == '0' {
+		digits = digits[1:]
+	}
+	if len(rest) > 0 || len(digits) == 0 || len(text) > MaxDigits {
+		n, err := ParseNumber(text)
+		return n.AppendKey(dst), err
+	}
+	start := len(dst)
+	dst = appendLongKey(dst, digits, len(fraction))
+	return finishKey(dst, start, negative), nil
+}
+
+func finishKey(dst []byte, start int, negative bool) []byte {
 	dst[len(dst)-1]-- // No pair follows the last.
-	if n.coefficient < 0 {
+	if negative {
 		invert(dst[start:])
 	}
 	return dst
 }
 
+// appendLongKey takes digits of which the first is not 0.
 func appendLongKey(dst, digits []byte, scale int) []byte {
 	dst = appendPosition(dst, len(digits)-scale)
-	digits = bytes.TrimRight(digits, "0")
-	if len(digits)%2 == 1 {
-		digits = append(digits, '0')
-	}
-	for i := 0; i < len(digits); i += 2 {
-		pair := (digits[i]-'0')*10 + digits[i+1] - '0'
+	for ; len(digits) >= 2; digits = digits[2:] {
+		pair := (digits[0]-'0')*10 + digits[1] - '0'
 		dst = append(dst, 2*pair+1)
+	}
+	if len(digits) == 1 {
+		dst = append(dst, 2*(digits[0]-'0')*10+1)
+	}
+	const zeros = 1 // The byte of the pair 00.
+	for dst[len(dst)-1] == zeros {
+		dst = dst[:len(dst)-1]
 	}
 	return dst
 }

@@ -86,11 +86,10 @@ func (o *Order) Split(buf *[]byte, line []byte) (key, value []byte, err error) {
 		text, _ := cut(line, f.number)
 		start := len(key)
 		if f.numeric {
-			n, err := ParseNumber(text)
+			key, err = appendKeyOfText(key, text)
 			if err != nil {
 				return nil, nil, notNumeric(line, f.number, err)
 			}
-			key = n.AppendKey(key)
 		} else {
 			key = appendText(key, text)
 		}
