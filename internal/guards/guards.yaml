@@ -745,6 +745,15 @@
   package: internal/storage
   test: TestALostPartIsNoticed
 
+- name: unexplained-gap
+  rule: A gap in a result that has no count of its parts fails sheaf cat.
+  edits:
+    - file: internal/storage/result.go
+      text: '!r.lazy && !allowGaps'
+      with: 'false'
+  package: internal/storage
+  test: TestAResultWithNoCountOfItsParts
+
 - name: old-success-first
   rule: An old _SUCCESS leaves before any part changes.
   edits:

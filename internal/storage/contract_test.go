@@ -286,7 +286,11 @@ func TestContractOfResults(t *testing.T) {
 
 		b = s.start("second", "", &model.Writing{Suffix: ".gz", OmitEmpty: true})
 		s.finish(b, s.stageParts(b, "", "b\n"))
-		s.holds(map[string]string{successName: "", "part-00001.gz": "b\n"})
+		lazy := map[string]string{successName: "", "part-00001.gz": "b\n"}
+		if s.server == nil {
+			lazy[lazyName] = ""
+		}
+		s.holds(lazy)
 		holding, err = s.output().Inspect(s.Context())
 		testkit.Check(s, err)
 		testkit.Equal(s.T, holding, Holding{Finished: true})

@@ -1,6 +1,7 @@
 // Package storage lists and opens a job's input, and keeps its output: on S3 (see prefix), or in a directory:
 //
 //	OUT/part-NNNNN, _SUCCESS      the result
+//	OUT/.lazy-output              only if -lazyOutput has left parts out
 //	OUT/_sheaf/JOB/owner.json     who has taken the output, and where that job's state lives
 //	OUT/_sheaf/JOB/blobs/DIGEST   the plan, the code, and input that came from a pipe
 //	OUT/_sheaf/JOB/shuffle/       one file for each sample or map attempt

@@ -147,7 +147,7 @@ func TestPartsWithASuffixAndGaps(t *testing.T) {
 	job.writing, job.winners[1].Result.Size = &model.Writing{Suffix: ".bz2", OmitEmpty: true}, 0
 	testkit.Check(t, job.Publish("2-1", job.winners))
 	job.finish(t, "2-2")
-	testkit.Equal(t, contents(t, output), map[string]string{successName: "", "part-00000.bz2": "new 0\n", "part-00002.bz2": "new 2\n"})
+	testkit.Equal(t, contents(t, output), map[string]string{successName: "", lazyName: "", "part-00000.bz2": "new 0\n", "part-00002.bz2": "new 2\n"})
 	holding, err := Inspect(output)
 	testkit.Check(t, err)
 	testkit.Equal(t, holding.Finished, true)
