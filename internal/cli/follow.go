@@ -137,6 +137,8 @@ func (f *follower) progress() *display.Progress {
 		return f.stderr.Waits()
 	case f.job.How == client.Fresh || f.job.How == client.Replaced:
 		return f.stderr.Progress(nil, f.began)
+	case f.job.Outdated:
+		f.stderr.Linef("Resuming job %s. An older version of Sheaf began it, so its finished tasks may run again.", f.job.ID)
 	case f.job.How == client.Resumed:
 		f.stderr.Resumed(f.job.Latest)
 	case f.job.How == client.Attached:

@@ -44,6 +44,8 @@ type Job struct {
 	// Planned is the spec that Start was given, and Revision how a Revised job came to have it.
 	Planned  *model.Spec
 	Revision *plan.Revision
+	// Outdated says that a Resumed job has an older format, and so loses its finished tasks when it is migrated.
+	Outdated bool
 	link     Link
 }
 

@@ -51,6 +51,7 @@ func (j *Job) retry(ctx context.Context, status *model.Status, options Options) 
 	if err != nil {
 		return err
 	}
+	j.Outdated = stored.Format < model.SpecFormat
 	now, err := plan.Again(stored, j.blobs(ctx, stored))
 	if err != nil {
 		return fmt.Errorf("job %s cannot go on: %w", j.ID, err)

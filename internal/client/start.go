@@ -133,7 +133,7 @@ func (s *starter) attach(ctx context.Context, owner *Job, status *model.Status, 
 		if err != nil {
 			return nil, err
 		}
-		if same {
+		if same || s.planned.SameAsFormat1(stored) {
 			owner.How = Attached
 			return owner, nil
 		}

@@ -38,6 +38,17 @@ func (p *Planned) SameCode(stored *model.Spec) bool {
 	return stored.SameJob(p.Spec)
 }
 
+// SameAsFormat1 reports whether a stored job is what format 1 made of the planned one. That format recorded no inodes,
+// and nothing that is not shipped.
+func (p *Planned) SameAsFormat1(stored *model.Spec) bool {
+	older := proto.CloneOf(p.Spec)
+	older.Plan = older.Splits
+	for _, stage := range older.Stages {
+		stage.Outside, stage.Variables = "", nil
+	}
+	return stored.Migrated().SameJob(older)
+}
+
 // SameRecords reports whether the planned input gives a finished task the records that it read. The task's job has the
 // same splits as the planned one. was is that job's plan, or nil if it has been deleted.
 func (p *Planned) SameRecords(ctx context.Context, stored *model.Spec, was *model.Plan, winner *model.Outcome) bool {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testkit"
 )
 
 func TestWhichVariablesCount(t *testing.T) {
@@ -27,4 +28,18 @@ func TestWhichVariablesCount(t *testing.T) {
 			t.Errorf("%s=%s and %s: the same job is %v", c.name, c.first, c.second, same)
 		}
 	}
+}
+
+func TestAJobOfFormat1IsRecognised(t *testing.T) {
+	enter(t, "in/a")
+	plan := func(mapper string) *Planned { return planned(t, Request{Step: &model.Step{Mapper: mapper}}) }
+	old := plan("cat").Spec
+	old.Format, old.Plan, old.Splits = 1, old.Splits, ""
+	for _, stage := range old.Stages {
+		stage.Outside, stage.Variables = "", nil
+	}
+	testkit.Equal(t, plan("cat").SameAsFormat1(old), true)
+	testkit.Equal(t, plan("cat").SameAsFormat1(old.Migrated()), true)
+	testkit.Equal(t, plan("tac").SameAsFormat1(old), false)
+	testkit.Equal(t, plan("cat").SameAsFormat1(plan("cat").Spec), false)
 }

@@ -12,7 +12,9 @@ var (
 	plainImport = regexp.MustCompile(`(?m)(?:^|[;:])[ \t]*import[ \t]+([\pL\pN_., \t]+)`)
 	fromImport  = regexp.MustCompile(`(?m)(?:^|[;:])[ \t]*from[ \t]+(\.*)([\pL\pN_.]*)[ \t]+import\b(\s*\([^)]*\)|[^\n;#]*)`)
 	namedImport = regexp.MustCompile(`(?:import_module|__import__)\(\s*["']([\pL\pN_.]+)["']`)
-	pythonWord  = regexp.MustCompile(`[\pL\pN_]+`)
+	// moduleDocstring often shows a command line, with the name of some input.
+	moduleDocstring = regexp.MustCompile(`\A(?:\s|#.*\n)*r?(?s:""".*?"""|'''.*?''')`)
+	pythonWord      = regexp.MustCompile(`[\pL\pN_]+`)
 )
 
 // extendModulePath adds the directories of a value of PYTHONPATH.
@@ -34,6 +36,7 @@ func (s *scanner) addModuleDir(dir location) {
 // which ends the search at the user's own code.
 func (s *scanner) scanPython(from *source, text string) {
 	s.variables["PYTHONPATH"] = true
+	text = text[len(moduleDocstring.FindString(text)):]
 	own := s.taskDir
 	if from.script != (location{}) {
 		own = dirOf(from.script)

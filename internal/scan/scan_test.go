@@ -107,6 +107,7 @@ func TestWhatAPythonScriptUses(t *testing.T) {
 		"sys.path.insert(0, 'lib')\nimport extra":       "lib/extra.py",
 		"import rules":                                               "ROOT/site/more.py ROOT/site/rules.py",
 		"x = 1 # it's\nopen('stop.txt') # don't":                     "stop.txt",
+		"# m\n'''Usage:\nm.py <'log''''\nopen('stop.txt')":           "stop.txt",
 		"# open('stop.txt')":                                         "",
 		"Path(__file__).parent / 'beside.txt'":                       "app/beside.txt",
 		"os.path.join('data', 'words')":                              "data/words",
