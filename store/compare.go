@@ -68,17 +68,19 @@ func (s *Store) compareRevisions(ctx context.Context) {
 func (s *Store) Differs() error {
 	server := s.etcd.Server
 	replace := "; replace it: run `sheaf cluster remove " + s.Name() + "`, empty its data directory, and run `sheaf cluster add`"
+	var blamed []types.ID
 	for _, alarm := range server.Alarms() {
-		if alarm.Alarm != etcdserverpb.AlarmType_CORRUPT {
-			continue
+		if alarm.Alarm == etcdserverpb.AlarmType_CORRUPT {
+			blamed = append(blamed, types.ID(alarm.MemberID))
 		}
-		switch types.ID(alarm.MemberID) {
-		case server.MemberID():
-			return fmt.Errorf("the state on %s differs from that on most coordinators, and nothing is stored until it is gone%s", s.Name(), replace)
-		case noMember:
-			return fmt.Errorf("the coordinators' copies of the state differ, and no majority agrees, so nothing is stored; " +
-				"start any that is down and replace the one that differs, or restore a backup")
-		}
+	}
+	switch {
+	case slices.Contains(blamed, server.MemberID()):
+		return fmt.Errorf("the state on %s differs from that on most coordinators, and nothing is stored until it is gone%s", s.Name(), replace)
+	case slices.Equal(blamed, []types.ID{noMember}):
+		// etcd raises this if a member was down or slow, and keeps it even after a later check has named the one that differs.
+		return fmt.Errorf("the coordinators' copies of the state differ, and no majority agrees, so nothing is stored; " +
+			"start any that is down and replace the one that differs, or restore a backup")
 	}
 
 	s.divergence.mu.Lock()

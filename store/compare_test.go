@@ -22,6 +22,9 @@ func (c *testCluster) wantOnlyC2Differs(check func(*Store), says string) {
 		}
 		return strings.Contains(fmt.Sprint(c.store(2).Differs()), says)
 	})
+	for i := range 2 {
+		c.wantKey(i, "started") // A linearizable read, after which it knows all that c2 does.
+	}
 	testkit.Check(c.t, c.store(0).Differs())
 	testkit.Check(c.t, c.store(1).Differs())
 }
@@ -48,15 +51,14 @@ func TestAReplicaWithOtherRevisionsIsNamed(t *testing.T) {
 	c.wantOnlyC2Differs(compare, "the state on c2 differs from that on c0 and c1; replace it")
 }
 
-func TestAReplicaWithOtherValuesStopsWritesUntilItIsRemoved(t *testing.T) {
-	t.Parallel()
-	c := newTestCluster(t, 3)
-	c.startAll()
-	testkit.Equal(t, c.store(0).etcd.Server.FeatureEnabled(features.CompactHashCheck), true)
+// divergeAndCompact gives c2 another value than the rest, stops these members, and has the others hash their history.
+func (c *testCluster) divergeAndCompact(stopped ...int) {
+	c.t.Helper()
 	for i, value := range []string{"right", "right", "wrong"} {
 		c.wantKey(i, "started")
 		c.store(i).etcd.Server.KV().Put([]byte("key"), []byte(value), lease.NoLease)
 	}
+	c.stop(stopped...)
 	c.eventually(func(ctx context.Context) error {
 		written, err := c.store(0).client.Put(ctx, "later", "")
 		if err == nil {
@@ -64,17 +66,46 @@ func TestAReplicaWithOtherValuesStopsWritesUntilItIsRemoved(t *testing.T) {
 		}
 		return err
 	})
-	// etcd does this once a minute.
-	c.wantOnlyC2Differs(func(s *Store) {
-		if s.leadsRaft() {
-			s.etcd.Server.CorruptionChecker().CompactHashCheck()
-		}
-	}, "the state on c2 differs from that on most coordinators")
-	if _, err := c.store(2).client.Put(t.Context(), "refused", ""); err == nil {
-		t.Error("a write was stored")
+}
+
+// compareHashes does what etcd does once a minute.
+func compareHashes(s *Store) {
+	if s.leadsRaft() {
+		s.etcd.Server.CorruptionChecker().CompactHashCheck()
+	}
+}
+
+// wantWritesOnlyWithoutC2 needs all members up.
+func (c *testCluster) wantWritesOnlyWithoutC2() {
+	c.t.Helper()
+	c.wantOnlyC2Differs(compareHashes, "the state on c2 differs from that on most coordinators")
+	if _, err := c.store(2).client.Put(c.t.Context(), "refused", ""); err == nil {
+		c.t.Error("a write was stored")
 	}
 
 	c.stop(2)
 	c.eventually(func(ctx context.Context) error { return c.leader(0, 1).RemoveMember(ctx, "c2") })
 	c.put(0, "accepted")
+}
+
+func TestAReplicaWithOtherValuesStopsWritesUntilItIsRemoved(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, 3)
+	c.startAll()
+	testkit.Equal(t, c.store(0).etcd.Server.FeatureEnabled(features.CompactHashCheck), true)
+	c.divergeAndCompact()
+	c.wantWritesOnlyWithoutC2()
+}
+
+func TestAReplicaWithOtherValuesIsNamedOnceAMajorityAgrees(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, 3)
+	c.startAll()
+	c.divergeAndCompact(1)
+	testkit.Await(t, "c0 and c2 disagree", func() bool {
+		compareHashes(c.leader(0, 2))
+		return strings.Contains(fmt.Sprint(c.store(0).Differs()), "no majority agrees")
+	})
+	c.start(1)
+	c.wantWritesOnlyWithoutC2()
 }
