@@ -25,6 +25,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The store refuses writes. Restart each coordinator with a higher --store-quota.
+      - alert: SheafStateDiffers
+        expr: sheaf_store_differs == 1
+        labels: {severity: critical}
+        annotations:
+          summary: This coordinator's state differs from the others'. Run `sheaf cluster status`, and replace it.
       - alert: SheafStoreFilling
         expr: sheaf_store_used_bytes / sheaf_store_quota_bytes > 0.65
         for: 10m

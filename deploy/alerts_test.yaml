@@ -27,6 +27,12 @@ tests:
       - {expr: *StoreFull, eval_time: 55m, exp_samples: [{value: 1}]}
   - interval: 1m
     input_series:
+      - {series: 'sheaf_store_differs', values: 0x29 1x30}
+    promql_expr_test:
+      - {expr: &StateDiffers 'count(ALERTS{alertname="SheafStateDiffers", alertstate="firing"})', eval_time: 29m}
+      - {expr: *StateDiffers, eval_time: 55m, exp_samples: [{value: 1}]}
+  - interval: 1m
+    input_series:
       - {series: 'sheaf_store_used_bytes', values: 60x29 70x30}
       - {series: 'sheaf_store_quota_bytes', values: 100x60}
     promql_expr_test:

@@ -28,8 +28,12 @@ func TestStatusShowsACopyThatDiffers(t *testing.T) {
 	testkit.Check(t, kv.Close())
 	testkit.Check(t, db.Close())
 
-	c3 := c.StartCoordinator("c3")
+	metrics := harness.Loopback(harness.Ports(t))
+	c3 := c.StartCoordinator("c3", "--metrics-addr", metrics)
 	c3.Await("it logs that it differs", func() bool { return strings.Contains(c3.Stderr(), "copies of the state differ") })
+	if _, body := probe(metrics, "/metrics"); !strings.Contains(body, "\nsheaf_store_differs 1\n") {
+		t.Errorf("its metrics do not show it:\n%s", body)
+	}
 	c.Await("only the others are healthy", func(status harness.ClusterStatus) bool {
 		return strings.Join(status.Healthy(), " ") == "c1 c2"
 	})

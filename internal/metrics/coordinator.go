@@ -18,6 +18,7 @@ type Member interface {
 	Leader() (*model.Member, <-chan struct{})
 	Space() (used, quota int64)
 	Full() error
+	Differs() error
 }
 
 // WatchCoordinator exports a coordinator's state, and counts changes of leader until ctx ends.
@@ -38,6 +39,9 @@ func (m *Monitor) WatchCoordinator(ctx context.Context, member Member, service m
 		return float64(quota)
 	})
 	m.gauge("sheaf_store_full", "1 while the store refuses writes.", func() float64 { return truth(member.Full() != nil) })
+	m.gauge("sheaf_store_differs", "1 if this coordinator's state is not that of a majority.", func() float64 {
+		return truth(member.Differs() != nil)
+	})
 	m.registry.MustRegister(newCensus(service, leads))
 	changes := m.add.NewCounter(prometheus.CounterOpts{Name: "sheaf_leader_changes_total", Help: "New leaders that this coordinator has seen."})
 	m.unready.Store(new(func() error {
