@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
 const theSteps = "the steps"
@@ -107,7 +108,7 @@ func (p *Planned) changedFiles(was *model.Spec, read BlobReader) (names []string
 			continue
 		}
 		old, oldErr := readUsed(was.Stages[i], read)
-		now, err := readUsed(stage, p.read)
+		now, err := readUsed(stage, p.readOr(read))
 		if cmp.Or(oldErr, err) != nil { // It is only the wording that suffers.
 			return []string{"the job's files"}
 		}
@@ -154,17 +155,18 @@ func (u used) changedFrom(old used) []string {
 	return names
 }
 
-func (p *Planned) read(digest string) ([]byte, error) {
-	for _, blob := range p.Blobs {
-		if blob.Digest != digest {
-			continue
+// readOr reads the planned blobs, and turns to the stored job for the rest: one that is planned Again has only its new ones.
+func (p *Planned) readOr(stored BlobReader) BlobReader {
+	return func(digest string) ([]byte, error) {
+		i := slices.IndexFunc(p.Blobs, func(blob storage.Blob) bool { return blob.Digest == digest })
+		if i < 0 {
+			return stored(digest)
 		}
-		content, err := blob.Open()
+		content, err := p.Blobs[i].Open()
 		if err != nil {
 			return nil, err
 		}
 		defer content.Close()
 		return io.ReadAll(content)
 	}
-	return nil, fmt.Errorf("the job has no blob %s", digest)
 }

@@ -19,7 +19,7 @@ func revised(was, now *Planned, keep Keep, mixed ...string) *Revision {
 	for _, stage := range was.Spec.Stages {
 		status.Stages = append(status.Stages, &model.StageStatus{Name: stage.Name, Done: int64(stage.Tasks)})
 	}
-	return now.Revise(was.Spec, status, keep, was.read)
+	return now.Revise(was.Spec, status, keep, was.readOr(nil))
 }
 
 func kept(r *Revision) string { return strings.Join(stageNames(r.Spec)[:r.Keep], " ") }

@@ -83,6 +83,7 @@ func TestFilesThatAreUsed(t *testing.T) {
 		`D=~ bash child.sh`:                                           "ROOT/home/model child.sh",
 		`cat "${D:-ROOT/home}/model"`:                                 "ROOT/home/model",
 		`echo >>"${LOG:-ROOT/home/model}"`:                            "",
+		`d=${f%ROOT/home/*}; cat "${f:-x.txt}"`:                       "x.txt",
 		`rm ~/model x.txt`:                                            "x.txt",
 	} {
 		if got := used(root, scanIn(root, command)); got != want {

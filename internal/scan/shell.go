@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -47,6 +48,8 @@ type part struct {
 	besideStdin bool
 }
 
+var trimOperators = []syntax.ParExpOperator{syntax.RemSmallPrefix, syntax.RemLargePrefix, syntax.RemSmallSuffix, syntax.RemLargeSuffix}
+
 func (s *scanner) scanShell(from *source, text string) {
 	if s.depth == deepestShell {
 		return
@@ -83,6 +86,11 @@ func (s *scanner) scanShell(from *source, text string) {
 		case *syntax.CaseItem:
 			for _, pattern := range node.Patterns {
 				sh.claimed[pattern] = part{ignored: true}
+			}
+		case *syntax.ParamExp:
+			// The /* of ${0%/*} is cut from a value, and names no files.
+			if node.Exp != nil && slices.Contains(trimOperators, node.Exp.Op) {
+				sh.claimed[node.Exp.Word] = part{ignored: true}
 			}
 		case *syntax.Word:
 			sh.word(node)
