@@ -120,7 +120,8 @@ func (m *onS3) look() {
 			continue
 		}
 		text, exists := m.server.Read(m.key + name)
-		if m.texts[name] = text; !exists {
+		// A tombstone counts as deleted. One that stays is litter.
+		if m.texts[name] = text; !exists || strings.HasPrefix(text, "Sheaf is deleting") {
 			delete(m.texts, name)
 		}
 	}

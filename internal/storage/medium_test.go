@@ -42,6 +42,10 @@ var media = map[string]kindOfMedium{
 	"gofakes3":   {openPrefix("gofakes3"), 7, 23},
 	"minio":      {openPrefix("minio"), 17, 43},
 	"seaweedfs":  {openPrefix("seaweedfs"), 29, 53},
+
+	"like-open-seaweedfs": {openPrefix("like-open-seaweedfs"), 5, 23},
+	"open-seaweedfs":      {openPrefix("open-seaweedfs"), 29, 53},
+
 	"directory": {firstStride: 1, secondStride: 1, open: func(t *testing.T) (medium, func()) {
 		// Thousands of outputs come and go, which costs several times less in memory than on a disk.
 		parent, err := os.MkdirTemp("/dev/shm", "sheaf-protocol") //nolint:usetesting // see above

@@ -22,10 +22,11 @@ import (
 //	OUT/_sheaf/JOB/parts/A        what it takes to complete the upload of an attempt's part
 //	OUT/_sheaf/JOB/uploads/…      an intent for each upload, which names its key
 //
-// S3 has no rename, so a write is fenced by the abort of its upload, and a deletion by its expiry:
+// S3 has no rename, so a write is fenced by the abort of its upload, and a deletion by its expiry or its ETag:
 //
 //   - Whoever writes puts an intent, begins an upload, checks the owner's record, and only then completes the upload.
 //   - Whoever deletes a part, _SUCCESS or the record checks the record, and sends a request that expires in seconds.
+//     On a server where none does, it names an ETag that never comes again: see prefix_delete.go.
 //   - Whoever shuts others out changes the record, and waits until such deletions have expired. It then lists the
 //     uploads of the intents' keys, checks the record again, and aborts them.
 //

@@ -80,8 +80,3 @@ func (p prefix) awaitWriterOf(ctx context.Context, old tenure) error {
 		return nil
 	}
 }
-
-// deleteHolding deletes an object whose key a successor may use again. Only the writer of r may call it.
-func (p prefix) deleteHolding(ctx context.Context, r tenure, url string) error {
-	return p.client.DeleteIf(ctx, url, func(ctx context.Context) error { return p.holds(ctx, r) })
-}

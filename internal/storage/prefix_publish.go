@@ -64,12 +64,7 @@ func (c *prefixCommit) publish(ctx context.Context, winners []*model.Outcome, su
 		return err
 	}
 	// An earlier attempt may have begun to write _SUCCESS. The uploads of parts that lost are left to the clean-up.
-	earlier, err := c.client.Uploads(ctx, c.at(successName))
-	if err != nil {
-		return err
-	}
-	earlier = slices.DeleteFunc(earlier, func(u *s3.Upload) bool { return u.URL != c.at(successName) })
-	if err := removeHolding(ctx, c.prefix, c.held, earlier, c.client.Abort); err != nil {
+	if err := c.abortUploadsTo(ctx, c.at(successName)); err != nil {
 		return err
 	}
 	if c.held.Phase == model.Owner_PHASE_RETIRING {
@@ -83,6 +78,15 @@ func (c *prefixCommit) publish(ctx context.Context, winners []*model.Outcome, su
 		return err
 	}
 	return c.writeSuccess(ctx, successLabel)
+}
+
+func (c *prefixCommit) abortUploadsTo(ctx context.Context, url string) error {
+	uploads, err := c.client.Uploads(ctx, url)
+	if err != nil {
+		return err
+	}
+	uploads = slices.DeleteFunc(uploads, func(u *s3.Upload) bool { return u.URL != url })
+	return removeHolding(ctx, c.prefix, c.held, uploads, c.client.Abort)
 }
 
 func (c *prefixCommit) findParts(ctx context.Context, winners []*model.Outcome) error {
@@ -130,18 +134,26 @@ func (c *prefixCommit) place(ctx context.Context, _ int, upload *s3.Upload) erro
 // writeSuccess begins its upload only now, since on Amazon's S3 the deletion of the old _SUCCESS could win over an
 // upload that came before it.
 func (c *prefixCommit) writeSuccess(ctx context.Context, label string) error {
-	success, err := c.client.Begin(ctx, c.at(successName), label)
+	success, err := c.prepare(ctx, c.at(successName), label, "")
+	if err != nil {
+		return err
+	}
+	return c.place(ctx, 0, success)
+}
+
+// prepare returns an upload of this text that only needs to be completed.
+func (c *prefixCommit) prepare(ctx context.Context, url, label, text string) (*s3.Upload, error) {
+	upload, err := c.client.Begin(ctx, url, label)
 	if err == nil {
-		err = c.send(ctx, success, strings.NewReader(""))
+		err = c.send(ctx, upload, strings.NewReader(text))
 	}
 	if err == nil {
 		err = c.holds(ctx, c.held) // From here on, a successor finds the upload.
 	}
 	if err != nil {
-		c.abandon(ctx, success)
-		return err
+		c.abandon(ctx, upload)
 	}
-	return c.place(ctx, 0, success)
+	return upload, err
 }
 
 // retire takes an old _SUCCESS away, and then the old parts that no winner will replace.
@@ -164,7 +176,7 @@ func (c *prefixCommit) retire(ctx context.Context) error {
 	}
 	for _, urls := range [][]string{success, surplus} {
 		err := s3.Each(ctx, c.client, urls, func(ctx context.Context, _ int, url string) error {
-			return c.deleteHolding(ctx, c.held, url)
+			return c.remove(ctx, url)
 		})
 		if err != nil {
 			return err

@@ -33,6 +33,50 @@ func TestOtherServersHoldAnOutput(t *testing.T) {
 	}
 }
 
+func TestABucketThatForbidsPresignedRequestsHoldsAnOutput(t *testing.T) {
+	s := siteLike(t, s3test.Dialect{MatchesOnDelete: true})
+	s.server.Inject(s3test.Refuse(http.StatusForbidden, "AccessDenied"), func(r *http.Request) bool {
+		return r.URL.Query().Has("X-Amz-Expires")
+	})
+	b := s.start("first", "", nil)
+	s.finish(b, s.stageParts(b, "a\n", "b\n"))
+	b = s.start("second", "", nil)
+	s.finish(b, s.stageParts(b, "c\n"))
+	s.holds(map[string]string{successName: "", "part-00000": "c\n"})
+}
+
+func TestAWorkerFindsTheFenceItself(t *testing.T) {
+	onEveryBucket(t, func(s site) {
+		s.write("out/"+successName, "")
+		s.write("out/part-00001", "old\n")
+		worker := s.start("job", "", nil).(prefixJob)
+		worker.client = clientOf(s.T, s.server, s.server)
+		s.finish(worker, s.stageParts(worker, "a\n"))
+		s.holds(map[string]string{successName: "", "part-00000": "a\n"})
+	})
+}
+
+func TestALateTombstoneDoesNotJoinTheResult(t *testing.T) {
+	s := siteLike(t, s3test.LikeOpenSeaweedFS)
+	s.write("out/"+successName, "")
+	s.write("out/part-00001", "old\n")
+	b := s.start("job", "", nil)
+	winners := s.stageParts(b, "a\n")
+	frozen := b.(prefixJob)
+	frozen.client = frozen.client.Stepped(func(op, url string) {
+		if op == "complete" && url == s.at("out/part-00001") {
+			testkit.Check(s, b.Publish(s.Context(), "2-2", winners))
+		}
+	})
+	// It is killed before it can delete what it has completed.
+	s.server.Inject(s3test.Refuse(http.StatusForbidden, "AccessDenied"), func(r *http.Request) bool {
+		_, finished := s.server.Read("out/part-00000")
+		return finished && r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "out/part-00001")
+	})
+	wantClass(s.T, frozen.Publish(s.Context(), "2-1", winners), model.Problem_CLASS_ABANDONED)
+	testkit.Equal(s.T, s.server.List("out/part-"), []string{"00000"})
+}
+
 func throttleOnce() s3test.Fault {
 	var throttled atomic.Bool
 	return func(w http.ResponseWriter, r *http.Request, storage http.Handler) {
@@ -62,10 +106,10 @@ func TestAServerThatLacksAFenceIsRefused(t *testing.T) {
 		"Garage":           {dialect: s3test.LikeGarage, lacks: "conditional writes"},
 		"no If-Match":      {dialect: s3test.Dialect{Ignores: []string{"If-Match"}}, lacks: "conditional writes"},
 		"no If-None-Match": {dialect: s3test.Dialect{Ignores: []string{"If-None-Match"}}, lacks: "conditional writes"},
-		"no expiry":        {dialect: s3test.Dialect{IgnoresExpiry: true}, lacks: "expiry of presigned requests"},
+		"no fence":         {dialect: s3test.Dialect{IgnoresExpiry: true}, lacks: "a way to refuse a late deletion"},
 
-		"no expiry, and busy": {
-			dialect: s3test.Dialect{IgnoresExpiry: true}, fault: throttleOnce(), request: "DELETE X-Amz-Expires", lacks: "expiry",
+		"no fence, and busy": {
+			dialect: s3test.Dialect{IgnoresExpiry: true}, fault: throttleOnce(), request: "DELETE X-Amz-Expires", lacks: "a way to",
 		},
 
 		"no abort":      {fault: answer(204, ""), request: "DELETE uploadId", lacks: "an abort"},

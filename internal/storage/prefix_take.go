@@ -71,6 +71,9 @@ func (p prefix) install(ctx context.Context, owner *model.Owner, replace string,
 	}
 	err = p.clear(ctx, r, drafts)
 	if err == nil {
+		err = p.clearTombstones(ctx, r)
+	}
+	if err == nil {
 		err = p.completeDrafts(ctx, r, drafts)
 	}
 	if err == nil {
@@ -184,5 +187,5 @@ func (p prefix) release(ctx context.Context, r tenure) (err error) {
 	if err := p.clear(ctx, r, nil); err != nil {
 		return err
 	}
-	return p.deleteHolding(ctx, r, p.at(markerName, ownerName))
+	return p.deleteHolding(ctx, r, p.at(markerName, ownerName), r.etag)
 }

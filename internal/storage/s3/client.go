@@ -26,8 +26,8 @@ type Client struct {
 	answered *atomic.Bool
 	// regions holds the region of each bucket that lies in another, and cores a *minio.Core for each route.
 	regions, cores *sync.Map
-	// probed holds the buckets that have passed Probe.
-	probed *sync.Map
+	// probed holds the buckets that have passed Probe, and fences the Fence of each that has been tried.
+	probed, fences *sync.Map
 
 	patience      time.Duration
 	pageSize      int
@@ -46,7 +46,7 @@ func New(s Settings) (*Client, error) {
 	return &Client{
 		endpoint: endpoint, region: s.Region, transport: watchful{s.Transport, longestSilence, answered},
 		credentials: &credentialCache{provider: s.Credentials}, answered: answered,
-		regions: new(sync.Map), cores: new(sync.Map), probed: new(sync.Map),
+		regions: new(sync.Map), cores: new(sync.Map), probed: new(sync.Map), fences: new(sync.Map),
 		patience: time.Minute, pageSize: 1000, firstPartSize: firstPartSize,
 	}, nil
 }

@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,25 @@ func (c *Client) Delete(ctx context.Context, url string) error {
 		return nil
 	}
 	return err
+}
+
+// DeleteMatching removes an object if it has this ETag, and fails with ErrChanged if it has another. Only a server whose
+// fence is ByETag is known to compare them.
+func (c *Client) DeleteMatching(ctx context.Context, url, etag string) error {
+	conditional := withHooks(ctx, hooks{request: func(r *http.Request) error {
+		r.Header.Set("If-Match", `"`+etag+`"`)
+		return nil
+	}})
+	err := c.Delete(conditional, url)
+	if !errors.Is(err, ErrChanged) {
+		return err
+	}
+	// The condition may also fail because the object has gone.
+	_, statErr := c.Stat(ctx, url)
+	if errors.Is(statErr, fs.ErrNotExist) {
+		return nil
+	}
+	return cmp.Or(statErr, err)
 }
 
 // DeleteIf removes an object, if there is one and check returns nil. Whoever makes check fail and then calls

@@ -16,6 +16,9 @@ func passes(context.Context) error { return nil }
 // No clock is moved here, so a real server judges the signatures itself.
 func TestADeletionEndsWithItsLifetime(t *testing.T) {
 	onEveryServer(t, func(t *testing.T, server *s3test.Server, c *Client) {
+		if server.IgnoresExpiry() {
+			t.Skip("deletions are fenced by their ETag")
+		}
 		const key = "odd/a b+c%20&é?#=~*"
 		server.Write(key, "x")
 		now, _, err := c.serverTime(t.Context(), server.URL(key))

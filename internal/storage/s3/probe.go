@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -17,8 +19,18 @@ type lacks string
 
 func (l lacks) Error() string { return "the server lacks " + string(l) }
 
-// Probe refuses a server on which Swap, Abort or DeleteIf would not keep its promise. It tries them on new keys that
-// start with scratch, once for each bucket, and leaves nothing behind.
+// A Fence is what keeps a late deletion from striking a later object.
+type Fence int
+
+const (
+	// ByExpiry means that DeleteIf keeps its promise.
+	ByExpiry Fence = iota + 1
+	// ByETag means that only DeleteMatching does.
+	ByETag
+)
+
+// Probe refuses a server on which Swap or Abort would not keep its promise, or that has no Fence. It tries them on new
+// keys that start with scratch, once for each bucket, and leaves nothing behind.
 func (c *Client) Probe(ctx context.Context, scratch string) error {
 	bucket, _ := split(scratch)
 	if _, done := c.probed.Load(bucket); done {
@@ -27,33 +39,55 @@ func (c *Client) Probe(ctx context.Context, scratch string) error {
 	probes := []func(context.Context, string) error{c.probeObjects, c.probeUploads}
 	// Neither is cut short by the other's failure, which could leave its files.
 	err := Each(ctx, c, probes, func(_ context.Context, _ int, probe func(context.Context, string) error) error {
-		err := probe(ctx, scratch+rand.Text())
-		if _, ok := errors.AsType[lacks](err); ok || errors.Is(err, ErrNoUpload) {
-			// Another job's clean-up may have removed the files meanwhile.
-			err = probe(ctx, scratch+rand.Text())
+		return c.runProbe(ctx, scratch, probe)
+	})
+	if err == nil {
+		c.probed.Store(bucket, true)
+	}
+	return err
+}
+
+// DeletionFence returns a bucket's Fence. Unless Probe has found it, it tries deletions as Probe would.
+func (c *Client) DeletionFence(ctx context.Context, scratch string) (Fence, error) {
+	bucket, _ := split(scratch)
+	if _, known := c.fences.Load(bucket); !known {
+		if err := c.runProbe(ctx, scratch, c.probeDeletion); err != nil {
+			return 0, err
+		}
+	}
+	fence, _ := c.fences.Load(bucket)
+	return fence.(Fence), nil
+}
+
+// runProbe gives a probe a new key, and deletes that if the probe fails.
+func (c *Client) runProbe(ctx context.Context, scratch string, probe func(context.Context, string) error) error {
+	try := func() error {
+		url := scratch + rand.Text()
+		err := probe(ctx, url)
+		if err != nil {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTidyTime)
+			defer cancel()
+			_ = c.Delete(ctx, url) // The next job there deletes what is left.
 		}
 		return err
-	})
-	if lack, ok := errors.AsType[lacks](err); ok {
-		return fmt.Errorf("%s at %s cannot hold a job's output safely: %w. It can still hold input", join(bucket, ""), c.endpoint, lack)
-	} else if err != nil {
-		return err
 	}
-	c.probed.Store(bucket, true)
-	return nil
+	err := try()
+	if _, ok := errors.AsType[lacks](err); ok || errors.Is(err, ErrNoUpload) {
+		// Another job's clean-up may have removed the files meanwhile.
+		err = try()
+	}
+	if lack, ok := errors.AsType[lacks](err); ok {
+		bucket, _ := split(scratch)
+		return fmt.Errorf("%s at %s cannot hold a job's output safely: %w. It can still hold input", join(bucket, ""), c.endpoint, lack)
+	}
+	return err
 }
 
 func (c *Client) probeObjects(ctx context.Context, url string) error {
-	err := c.probeConditions(ctx, url)
-	if err == nil {
-		err = c.probeDeletion(ctx, url)
+	if err := c.probeConditions(ctx, url); err != nil {
+		return err
 	}
-	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTidyTime)
-		defer cancel()
-		_ = c.Delete(ctx, url) // The next job there deletes what is left.
-	}
-	return err
+	return c.probeDeletion(ctx, url)
 }
 
 func (c *Client) probeConditions(ctx context.Context, url string) error {
@@ -78,10 +112,38 @@ func (c *Client) probeConditions(ctx context.Context, url string) error {
 	return nil
 }
 
+// probeDeletion prefers expiry, which takes fewer requests and needs no unique ETag.
 func (c *Client) probeDeletion(ctx context.Context, url string) error {
-	now, _, err := c.serverTime(ctx, url)
+	if err := c.Put(ctx, url, []byte("expiry")); err != nil {
+		return err
+	}
+	if err := c.wantListed(ctx, url, true); err != nil {
+		return err
+	}
+	fence := ByExpiry
+	works, err := c.probeExpiry(ctx, url)
+	if err == nil && !works {
+		fence = ByETag
+		works, err = c.probeETag(ctx, url)
+	}
 	if err != nil {
 		return err
+	} else if !works {
+		return lacks("a way to refuse a late deletion: either If-Match on DELETE, or presigned requests that expire, which need authentication")
+	}
+	if err := c.wantListed(ctx, url, false); err != nil {
+		return err
+	}
+	bucket, _ := split(url)
+	c.fences.Store(bucket, fence)
+	return nil
+}
+
+// probeExpiry reports whether the server refuses an expired deletion of an object, and then accepts a valid one.
+func (c *Client) probeExpiry(ctx context.Context, url string) (bool, error) {
+	now, _, err := c.serverTime(ctx, url)
+	if err != nil {
+		return false, err
 	}
 	err = c.repeatDeletion(ctx, func() error {
 		err := c.deleteAsOf(ctx, url, now.Add(-deletionWait))
@@ -91,21 +153,38 @@ func (c *Client) probeDeletion(ctx context.Context, url string) error {
 		return nil // Servers word their refusals differently, so only the effect counts.
 	})
 	if err != nil {
-		return err
+		return false, err
 	}
 	_, exists, err := c.serverTime(ctx, url)
-	if err != nil {
-		return err
-	} else if !exists {
-		return lacks("expiry of presigned requests, as when its authentication is off")
+	if err != nil || !exists {
+		return false, err
 	}
-	if err := c.wantListed(ctx, url, true); err != nil {
-		return err
+	err = c.DeleteIf(ctx, url, func(context.Context) error { return nil })
+	if errors.Is(err, ErrUnanswered) {
+		return false, err
 	}
-	if err := c.DeleteIf(ctx, url, func(context.Context) error { return nil }); err != nil {
-		return err
+	return err == nil, ctx.Err() // A bucket's policy may forbid presigned requests.
+}
+
+// probeETag reports whether the server refuses a deletion with the wrong ETag, and then accepts one with the right one.
+func (c *Client) probeETag(ctx context.Context, url string) (bool, error) {
+	if err := c.Put(ctx, url, []byte("etag")); err != nil {
+		return false, err
 	}
-	return c.wantListed(ctx, url, false)
+	err := c.DeleteMatching(ctx, url, strings.Repeat("0", 32))
+	if err == nil || errors.Is(err, errNotImplemented) {
+		return false, nil
+	} else if !errors.Is(err, ErrChanged) {
+		return false, err
+	}
+	object, err := c.Stat(ctx, url)
+	if err == nil {
+		err = c.DeleteMatching(ctx, url, object.ETag)
+	}
+	if errors.Is(err, ErrChanged) || errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (c *Client) wantListed(ctx context.Context, url string, want bool) error {
@@ -126,7 +205,6 @@ func (c *Client) probeUploads(ctx context.Context, url string) error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTidyTime)
 		defer cancel()
 		_ = c.Abort(ctx, upload)
-		_ = c.Delete(ctx, url)
 	}
 	return err
 }

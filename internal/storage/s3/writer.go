@@ -96,7 +96,14 @@ func (w *Writer) cut() (send func() error) {
 		// The checksum guards the bytes. An empty part is sent in signed chunks, since gofakes3 takes it no other way.
 		options := minio.PutObjectPartOptions{Md5Base64: checksum(data), DisableContentSha256: len(data) > 0}
 		err := w.client.call(w.ctx, "send a part of", w.upload.URL, func(core *minio.Core, bucket, key string) error {
-			part, err := core.PutObjectPart(w.ctx, bucket, key, w.upload.ID, number, bytes.NewReader(data), int64(len(data)), options)
+			put := func() (minio.ObjectPart, error) {
+				return core.PutObjectPart(w.ctx, bucket, key, w.upload.ID, number, bytes.NewReader(data), int64(len(data)), options)
+			}
+			part, err := put()
+			if !options.DisableContentSha256 && minio.ToErrorResponse(err).Code == "InvalidRequest" {
+				options.DisableContentSha256 = true // SeaweedFS without authentication takes no signed chunks.
+				part, err = put()
+			}
 			*etag = part.ETag
 			return err
 		})

@@ -12,6 +12,9 @@ func (s *Server) Sleep(d time.Duration) { s.ahead.Add(int64(d)) }
 // ResetClock undoes every Sleep. A real server refuses requests that are dated a quarter of an hour ahead.
 func (s *Server) ResetClock() { s.ahead.Store(0) }
 
+// IgnoresExpiry reports whether the server accepts a presigned request however late.
+func (s *Server) IgnoresExpiry() bool { return s.dialect.IgnoresExpiry }
+
 // keepTime dates a reply, and refuses a presigned request that has expired. A real server judges that itself, unless
 // the clock has been put forward.
 func (s *Server) keepTime(w http.ResponseWriter, r *http.Request) (valid bool) {

@@ -26,6 +26,8 @@ type Dialect struct {
 	NeedsEqualParts bool
 	// IgnoresExpiry accepts a presigned request however late, as a server without authentication does.
 	IgnoresExpiry bool
+	// MatchesOnDelete honours If-Match on DELETE.
+	MatchesOnDelete bool
 	// Public answers a GET or HEAD that is not signed.
 	Public bool
 }
@@ -39,6 +41,8 @@ var (
 	// LikeGarage is Google's Cloud Storage too.
 	LikeGarage = Dialect{Ignores: []string{"If-Match", "If-None-Match"}}
 	LikeR2     = Dialect{NeedsEqualParts: true}
+	// LikeOpenSeaweedFS has its authentication off.
+	LikeOpenSeaweedFS = Dialect{IgnoresExpiry: true, MatchesOnDelete: true}
 )
 
 // Serve serves gofakes3 in this dialect on loopback until the test ends.

@@ -14,7 +14,7 @@ import (
 )
 
 // A fake is gofakes3 in some dialect, with two habits of Amazon's that it lacks: it knows its access key, and a deletion
-// wins over an upload that began before it. Like MinIO, it ignores If-Match on DELETE.
+// wins over an upload that began before it. Like MinIO, it ignores If-Match on DELETE by default.
 type fake struct {
 	http.Handler
 	Dialect
@@ -93,6 +93,11 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	case r.Method == http.MethodDelete && upload == 0:
+		match := r.Header.Get("If-Match")
+		if f.MatchesOnDelete && match != "" && match != f.as(http.MethodHead, r.URL.EscapedPath()).Header().Get("ETag") {
+			refuse(w, http.StatusPreconditionFailed, "PreconditionFailed", "The ETag differs.")
+			return
+		}
 		f.deleted[r.URL.Path] = f.begun
 	}
 	if f.watcher != nil {

@@ -69,6 +69,11 @@ func SeaweedFS(t testing.TB) *Server {
 	return serveProxy(t, os.Getenv("SHEAF_TEST_SEAWEEDFS"), Dialect{})
 }
 
+// OpenSeaweedFS is like SeaweedFS, for the server that has no authentication.
+func OpenSeaweedFS(t testing.TB) *Server {
+	return serveProxy(t, os.Getenv("SHEAF_TEST_OPEN_SEAWEEDFS"), LikeOpenSeaweedFS)
+}
+
 // MinIO is a proxy for the server of scripts/with-s3-servers. Without that, the test is skipped.
 func MinIO(t testing.TB) *Server { return serveProxy(t, os.Getenv("SHEAF_TEST_MINIO"), LikeMinIO) }
 
@@ -95,6 +100,7 @@ func serveProxy(t testing.TB, port string, dialect Dialect) *Server {
 // Kinds are the servers on which a test of S3 should pass.
 var Kinds = map[string]func(testing.TB) *Server{
 	"gofakes3": New, "like-minio": LikeMinIO.Serve, "seaweedfs": SeaweedFS, "minio": MinIO,
+	"like-open-seaweedfs": LikeOpenSeaweedFS.Serve, "open-seaweedfs": OpenSeaweedFS,
 }
 
 func loopback(t testing.TB) net.Listener {
