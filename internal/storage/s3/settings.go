@@ -54,7 +54,14 @@ func LoadSettings(ctx context.Context) (Settings, error) {
 }
 
 func loadConfig(ctx context.Context) (aws.Config, error) {
+	unsetCLIDefaults()
+	file, closeFile, err := configFile()
+	if err != nil {
+		return aws.Config{}, fmt.Errorf("the AWS settings: %w", err)
+	}
+	defer closeFile()
 	cfg, err := config.LoadDefaultConfig(ctx,
+		config.WithSharedConfigFiles([]string{file}),
 		config.WithDefaultRegion("us-east-1"),
 		config.WithLogger(logging.Nop{}),
 		// With a window, credentials would be reported to end before they do.

@@ -110,6 +110,21 @@ func choice(t *testing.T) string {
 	return fmt.Sprintf("%s %s %s", c.endpoint, c.region, credentials.AccessKeyID)
 }
 
+func TestSettingsThatOnlyTheAWSCLITakes(t *testing.T) {
+	const keys = "AWS_ACCESS_KEY_ID=id AWS_SECRET_ACCESS_KEY=secret "
+	for _, c := range []struct{ variables, config, want string }{
+		{keys + "AWS_PROFILE=default", "", "us-east-1 id"},
+		{keys + "AWS_RETRY_MODE=legacy", "", "us-east-1 id"},
+		{keys, "[default]\r\nretry_mode = legacy\r\nregion = a\r\n", " a id"},
+		{keys + "AWS_PROFILE=default AWS_DEFAULT_PROFILE=other", "[default]\nregion = a\n[profile other]\nregion = b\n", " a id"},
+	} {
+		setEnv(t, homeWith(t, map[string]string{"config": c.config}), strings.Fields(c.variables)...)
+		if got := choice(t); !strings.HasSuffix(got, c.want) {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
 func TestAProfileFollowsItsFile(t *testing.T) {
 	server := s3test.New(t)
 	profile := func(key string) string {
