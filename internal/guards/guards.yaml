@@ -619,6 +619,24 @@
   package: internal/storage
   test: TestALateDeletionSparesALaterResult
 
+- name: s3-deletion-matches
+  rule: Where nothing expires, a deletion names an ETag that never comes again.
+  edits:
+    - file: internal/storage/prefix_delete.go
+      text: 'p.client.DeleteMatching(ctx, url, etag)'
+      with: 'p.client.Delete(ctx, url)'
+  package: internal/storage
+  test: TestALateDeletionSparesALaterResult
+
+- name: s3-tombstone-aborted
+  rule: A commit aborts an earlier attempt's tombstone before it deletes the object.
+  edits:
+    - file: internal/storage/prefix_delete.go
+      text: 'c.abortUploadsTo(ctx, url)'
+      with: 'ctx.Err()'
+  package: internal/storage
+  test: TestALateTombstoneDoesNotJoinTheResult
+
 - name: s3-wait-for-deletions
   rule: On S3, a successor waits until its predecessor's deletions have expired.
   edits:
