@@ -66,12 +66,9 @@ func TestALateTombstoneDoesNotJoinTheResult(t *testing.T) {
 	frozen.client = frozen.client.Stepped(func(op, url string) {
 		if op == "complete" && url == s.at("out/part-00001") {
 			testkit.Check(s, b.Publish(s.Context(), "2-2", winners))
+			// Were it completed, a process that died next would leave it in the result.
+			testkit.Equal(s.T, s.server.Uploads("out/part-00001"), nil)
 		}
-	})
-	// It is killed before it can delete what it has completed.
-	s.server.Inject(s3test.Refuse(http.StatusForbidden, "AccessDenied"), func(r *http.Request) bool {
-		_, finished := s.server.Read("out/part-00000")
-		return finished && r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "out/part-00001")
 	})
 	wantClass(s.T, frozen.Publish(s.Context(), "2-1", winners), model.Problem_CLASS_ABANDONED)
 	testkit.Equal(s.T, s.server.List("out/part-"), []string{"00000"})

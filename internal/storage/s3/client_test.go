@@ -187,9 +187,11 @@ func TestRefusalsNameTheObjectAndTheCause(t *testing.T) {
 			return err
 		}
 		wantError(t, list(c, "s3://no-such-bucket/in"), "s3://no-such-bucket/in: ", "the bucket does not exist at "+server.Endpoint)
-		stranger := settingsOf(server)
-		stranger.Credentials = credentials.NewStaticCredentialsProvider("WRONG", s3test.SecretKey, "")
-		wantError(t, list(connect(t, stranger), url), url, "InvalidAccessKeyId", "from StaticCredentials")
+		if !server.IgnoresExpiry() { // Such a server has no authentication.
+			stranger := settingsOf(server)
+			stranger.Credentials = credentials.NewStaticCredentialsProvider("WRONG", s3test.SecretKey, "")
+			wantError(t, list(connect(t, stranger), url), url, "InvalidAccessKeyId", "from StaticCredentials")
+		}
 		server.Inject(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			http.Error(w, "a page that echoes "+s3test.SecretKey, http.StatusBadRequest)
 		}, once())
