@@ -206,7 +206,7 @@ func (p *Planned) fill(ctx context.Context, r Request) (err error) {
 }
 
 // survey lists the input while it asks the programs for their shapes, since either may take a while.
-func (p *Planned) survey(ctx context.Context, r Request) (files []*model.File, programs []program, err error) {
+func (p *Planned) survey(ctx context.Context, r Request) (files []*model.File, programs []stepProgram, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		programs, err = p.describe(ctx, r)

@@ -29,8 +29,8 @@ const ThisPlatform = runtime.GOOS + "/" + runtime.GOARCH
 
 const describedAtOnce = 8
 
-// A program is what runs a step: commands, a built-in job, or a Go job.
-type program struct {
+// A stepProgram is what runs a step: commands, a built-in job, or a Go job.
+type stepProgram struct {
 	builtin string
 	// digest names the binary that is shipped, and native is the path of one that runs here.
 	digest, native string
@@ -38,9 +38,9 @@ type program struct {
 }
 
 // describe finds the program of each of the request's steps, and asks it what stages it needs.
-func (p *Planned) describe(ctx context.Context, r Request) ([]program, error) {
+func (p *Planned) describe(ctx context.Context, r Request) ([]stepProgram, error) {
 	steps := r.steps()
-	programs, built := make([]program, len(steps)), map[string]program{}
+	programs, built := make([]stepProgram, len(steps)), map[string]stepProgram{}
 	for i, step := range steps {
 		if step.Program == "" || slices.Contains(r.Builtins, step.Program) {
 			programs[i].builtin = step.Program
@@ -73,7 +73,7 @@ func (p *Planned) describe(ctx context.Context, r Request) ([]program, error) {
 }
 
 // ask starts a process only for code that is not Sheaf's own.
-func (p program) ask(ctx context.Context, settings *model.Step) (*model.Description, error) {
+func (p stepProgram) ask(ctx context.Context, settings *model.Step) (*model.Description, error) {
 	if p.native != "" {
 		return child.Describe(ctx, []string{p.native}, settings)
 	}
@@ -89,7 +89,7 @@ func (p program) ask(ctx context.Context, settings *model.Step) (*model.Descript
 }
 
 // runs returns the step's settings, with the program named.
-func (p program) runs(origin Step) *model.Step {
+func (p stepProgram) runs(origin Step) *model.Step {
 	step := proto.CloneOf(origin.Settings)
 	step.Builtin, step.Binary = p.builtin, p.digest
 	for _, input := range origin.Inputs {
@@ -99,14 +99,14 @@ func (p program) runs(origin Step) *model.Step {
 }
 
 // findGoJob also returns a function that removes what it has built, even after an error.
-func (p *Planned) findGoJob(ctx context.Context, r Request, name string) (_ program, remove func(), _ error) {
+func (p *Planned) findGoJob(ctx context.Context, r Request, name string) (_ stepProgram, remove func(), _ error) {
 	remove = func() {}
 	path, err := storage.Locate(name)
 	if err != nil {
-		return program{}, remove, err
+		return stepProgram{}, remove, err
 	}
 	info, err := os.Stat(path)
-	found := program{native: path}
+	found := stepProgram{native: path}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = fmt.Errorf("there is no program %q: name a built-in job (%s), or a Go job's binary or package directory",

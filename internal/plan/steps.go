@@ -75,15 +75,15 @@ func tooManySteps(n int) error {
 }
 
 // addSteps gives the spec each step of each program.
-func (p *Planned) addSteps(r Request, programs []program) error {
+func (p *Planned) addSteps(r Request, programs []stepProgram) error {
 	spec := p.Spec
 	spec.Name = shortName(cmp.Or(r.Name, programs[0].Name))
 	var names []string
 	for i, origin := range r.steps() {
-		program := programs[i]
-		steps := program.Expand(program.runs(origin))
+		found := programs[i]
+		steps := found.Expand(found.runs(origin))
 		if len(steps) == 0 {
-			return origin.blame(fmt.Errorf("%s has no steps", program.Name))
+			return origin.blame(fmt.Errorf("%s has no steps", found.Name))
 		}
 		for k, step := range steps {
 			var asked *int
@@ -91,11 +91,11 @@ func (p *Planned) addSteps(r Request, programs []program) error {
 				asked = origin.Reducers
 			}
 			// What a later step will read is not known yet, so it too goes by the size of the input.
-			if err := settleReducers(step, asked, program.Name, program.Steps[k], spec.InputBytes); err != nil {
+			if err := settleReducers(step, asked, found.Name, found.Steps[k], spec.InputBytes); err != nil {
 				return origin.blame(err)
 			}
 			spec.Steps, p.origins = append(spec.Steps, step), append(p.origins, origin)
-			names = append(names, shortName(cmp.Or(origin.Name, program.Name)))
+			names = append(names, shortName(cmp.Or(origin.Name, found.Name)))
 		}
 	}
 	if len(spec.Steps) > MaxSteps {
