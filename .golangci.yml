@@ -19,25 +19,25 @@ linters:
           deny:
             - {pkg: github.com/sheaf-mr/sheaf, desc: model imports no other package of Sheaf}
         pki-stands-alone:
-          files: ["**/internal/pki/*.go", "!$test"]
+          files: ["**/internal/cluster/pki/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd]
         transport-knows-no-store:
-          files: ["**/internal/rpc/*.go", "**/internal/clusterfile/*.go"]
+          files: ["**/internal/cluster/rpc/*.go", "**/internal/cluster/clusterfile/*.go"]
           deny:
-            - {pkg: github.com/sheaf-mr/sheaf/store, desc: internal/node joins the server to the store}
-            - {pkg: github.com/sheaf-mr/sheaf/coord, desc: internal/node joins the server to the coordinator}
+            - {pkg: github.com/sheaf-mr/sheaf/store, desc: internal/server/node joins the server to the store}
+            - {pkg: github.com/sheaf-mr/sheaf/coord, desc: internal/server/node joins the server to the coordinator}
         decisions-are-pure:
-          files: ["**/internal/sched/*.go", "**/internal/roster/*.go", "!$test"]
+          files: ["**/internal/sched/*.go", "**/internal/sched/roster/*.go", "!$test"]
           list-mode: strict
           allow: [cmp$, container/, errors$, fmt$, iter$, maps$, slices$, strings$, time$,
             google.golang.org/protobuf/proto$, github.com/sheaf-mr/sheaf/internal/model$]
         job-binaries-stay-small:
-          files: ["**/mr/**", "**/internal/task/**", "**/internal/shuffle/**", "**/internal/input/**",
-            "**/internal/fields/**", "**/internal/child/**", "!$test"]
+          files: ["**/mr/**", "**/internal/engine/task/**", "**/internal/engine/shuffle/**", "**/internal/engine/input/**",
+            "**/internal/engine/fields/**", "**/internal/child/**", "!$test"]
           deny:
             - {pkg: connectrpc.com, desc: a child speaks no RPC}
-            - {pkg: github.com/sheaf-mr/sheaf/internal/rpc, desc: a child speaks no RPC}
+            - {pkg: github.com/sheaf-mr/sheaf/internal/cluster/rpc, desc: a child speaks no RPC}
             - {pkg: github.com/sheaf-mr/sheaf/internal/storage, desc: storage belongs to the worker}
             - {pkg: github.com/minio, desc: storage belongs to the worker}
             - {pkg: github.com/aws, desc: storage belongs to the worker}
@@ -45,11 +45,11 @@ linters:
             - {pkg: github.com/sheaf-mr/sheaf/coord, desc: a child knows no coordinator}
             - {pkg: github.com/sheaf-mr/sheaf/worker, desc: a child talks to its worker through internal/child}
         builtins-use-only-mr:
-          files: ["**/internal/builtin/**", "**/examples/**", "!$test"]
+          files: ["**/internal/program/builtin/**", "**/examples/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/sheaf-mr/sheaf/mr$]
         coordinators-touch-no-data:
-          files: ["**/coord/**", "**/store/**", "**/internal/node/**", "!$test"]
+          files: ["**/coord/**", "**/store/**", "**/internal/server/node/**", "!$test"]
           deny:
             - {pkg: github.com/sheaf-mr/sheaf/internal/storage, desc: coordinators never read users' data}
             - {pkg: github.com/sheaf-mr/sheaf/internal/child, desc: coordinators never run users' code}

@@ -9,10 +9,10 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/sheaf-mr/sheaf/internal/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
-	"github.com/sheaf-mr/sheaf/internal/rpc"
 	"github.com/sheaf-mr/sheaf/store"
 )
 

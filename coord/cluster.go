@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/version"
+	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
 
 // pingTimeout is how long a frozen coordinator may hold up a status.

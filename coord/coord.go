@@ -12,9 +12,9 @@ import (
 	"connectrpc.com/connect"
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
-	"github.com/sheaf-mr/sheaf/internal/pki"
 	"github.com/sheaf-mr/sheaf/store"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/coord"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 	"github.com/sheaf-mr/sheaf/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // These outlast the end of a term, which on a loaded machine any write may bring about.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // callRoll lets a lease of a second pass for each of calls, which are the leases that are heard before it. It returns

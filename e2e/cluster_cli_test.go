@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func mentions(t *testing.T, text string, wants ...string) {
@@ -136,7 +136,7 @@ func TestClusterJobCommands(t *testing.T) {
 	sameText(t, "out", s.Parts("out")[0], "unset\n")
 
 	t.Log("A Go package is built and shipped.")
-	s.Sheaf("run", harness.Root(t)+"/internal/plan/testdata/job", "-i", "in", "-o", "go")
+	s.Sheaf("run", harness.Root(t)+"/internal/client/plan/testdata/job", "-i", "in", "-o", "go")
 	sameText(t, "go", sortedLines(s.Parts("go")...), "b a b\n")
 	for _, p := range []*harness.Process{worker, c.Coordinator("c1")} {
 		p.Signal(syscall.SIGTERM)

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // confineClusterScript gives scripts/cluster a directory and ports of the test's own, and takes it down at the end.

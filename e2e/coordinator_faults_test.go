@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // pastALease is longer than a worker's lease, with the time that a leader takes to notice its end.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // noted begins a command that notes each of its starts, and the id of its shell.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
 )
 
 var newFixture = flag.String("new-fixture", "", "write testdata/versions/NAME.tar.gz with this version of sheaf")

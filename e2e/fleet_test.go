@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // startSSHD serves one host on each port, whose home is home/PORT. It writes a client's configuration to ssh_config.

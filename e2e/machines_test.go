@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func proxyVariables(address string) (variables []string) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // failsInReduce leaves a shipped file and map output behind, until the file "fixed" exists in the home directory.

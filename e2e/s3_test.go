@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
 )
 
 func withBucket(t *testing.T, serve func(testing.TB) *s3test.Server) (*harness.Sandbox, *s3test.Server) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
 )
 
 // The third step fails on the one line whose amount is no number. Each step notes that it ran.

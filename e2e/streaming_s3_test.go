@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
 )
 
 func TestStreamingReadsS3AsItReadsADirectory(t *testing.T) {

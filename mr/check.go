@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/fold"
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/task"
-	"github.com/sheaf-mr/sheaf/internal/task/fold"
 )
 
 // settings is a job's step with the user's flags applied.

@@ -32,7 +32,7 @@ import (
 	"os"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
-	"github.com/sheaf-mr/sheaf/internal/task"
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
 )
 
 // A Job is a named computation over lines of input.

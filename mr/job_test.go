@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/task"
-	"github.com/sheaf-mr/sheaf/internal/task/inmemory"
 	"github.com/sheaf-mr/sheaf/mr"
 	"github.com/sheaf-mr/sheaf/mr/mrtest"
 )

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"reflect"
 
-	"github.com/sheaf-mr/sheaf/internal/task/fold"
+	"github.com/sheaf-mr/sheaf/internal/engine/fold"
 )
 
 // Sum is a [Reducer] that emits the sum of a key's values; to count, emit 1. A value is a decimal number, with up to

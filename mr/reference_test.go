@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 	"github.com/sheaf-mr/sheaf/mr"
 	"github.com/sheaf-mr/sheaf/mr/mrtest"
 )

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/fold"
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/task"
-	"github.com/sheaf-mr/sheaf/internal/task/fold"
 )
 
 // A Task is one try at a share of a job's work. It is valid only in the call that it was passed to. State, Emit

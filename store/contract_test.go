@@ -9,9 +9,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/protobuf/testing/protocmp"
 
-	"github.com/sheaf-mr/sheaf/internal/memstore"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/memstore"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // twins applies everything to etcd and to its stand-in. Revisions and leases are the stand-in's until they are sent.

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/wholefile"
+	"github.com/sheaf-mr/sheaf/internal/system/wholefile"
 )
 
 const (

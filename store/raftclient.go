@@ -12,7 +12,7 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
 
-	"github.com/sheaf-mr/sheaf/internal/pki"
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 )
 
 const handshakeTimeout = 10 * time.Second

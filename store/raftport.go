@@ -14,7 +14,7 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
 
-	"github.com/sheaf-mr/sheaf/internal/pki"
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 )
 
 // A raftPort serves the other members. It stands in for etcd's own listener, which knows nothing of revocations, and

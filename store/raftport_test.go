@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/pki"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func (c *testCluster) revoke(at int, name string) {

@@ -12,7 +12,7 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // etcd compacts its log after 100 entries, even while it replays them. A member that was told to campaign then would panic.

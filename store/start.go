@@ -8,7 +8,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 
-	"github.com/sheaf-mr/sheaf/internal/pki"
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 )
 
 func (s *Store) startEtcd(c *embed.Config) error {

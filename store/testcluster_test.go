@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/pki"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // A testCluster runs the members c0, c1 and so on in this process.

@@ -23,11 +23,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
-	"github.com/sheaf-mr/sheaf/internal/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/storage"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // The test binary is also the workers' child.

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/exchange"
+	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/roster"
+	"github.com/sheaf-mr/sheaf/internal/sched/roster"
 )
 
 const (

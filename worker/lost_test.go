@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func TestAReducerNamesEveryMissingFile(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/sheaf-mr/sheaf/internal/exchange"
+	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sheaf-mr/sheaf/internal/exchange"
+	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func shelvedJob(t *testing.T, texts ...string) *testJob {

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 

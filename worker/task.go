@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sheaf-mr/sheaf/internal/machine"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
 // load finds the attempt's stage, the winners that it reads, and its storage.

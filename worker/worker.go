@@ -13,12 +13,12 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
-	"github.com/sheaf-mr/sheaf/internal/exchange"
+	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
-	"github.com/sheaf-mr/sheaf/internal/roster"
+	"github.com/sheaf-mr/sheaf/internal/sched/roster"
 	"github.com/sheaf-mr/sheaf/internal/storage"
-	"github.com/sheaf-mr/sheaf/internal/version"
+	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
 
 // Config describes a worker. The fields from Logger on may be left out.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // A gate is two named pipes. Its script holds one open, from a child's child, until the test opens the other.

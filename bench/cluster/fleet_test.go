@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 var fleetSize = flag.Int("workers", 1000, "the size of BenchmarkFleet")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 var soakJobs = flag.Int("jobs", 2000, "jobs in BenchmarkSoak")

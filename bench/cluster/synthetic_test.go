@@ -10,11 +10,11 @@ import (
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
 	"github.com/sheaf-mr/sheaf/internal/client"
-	"github.com/sheaf-mr/sheaf/internal/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/rpc"
 	"github.com/sheaf-mr/sheaf/internal/storage"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 	"github.com/sheaf-mr/sheaf/worker"
 )
 

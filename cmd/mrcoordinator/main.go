@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/sheaf-mr/sheaf/internal/lab"
-	"github.com/sheaf-mr/sheaf/internal/lab/coordinator"
+	"github.com/sheaf-mr/sheaf/internal/compat/lab"
+	"github.com/sheaf-mr/sheaf/internal/compat/lab/coordinator"
 )
 
 func main() { lab.Main("mrcoordinator", coordinator.Run) }

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/sheaf-mr/sheaf/internal/lab"
-	"github.com/sheaf-mr/sheaf/internal/lab/host"
+	"github.com/sheaf-mr/sheaf/internal/compat/lab"
+	"github.com/sheaf-mr/sheaf/internal/compat/lab/host"
 )
 
 func main() { lab.Main("mrworker", host.Work) }

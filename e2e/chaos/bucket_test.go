@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
 )
 
 // bucketHost is no victim of the network's faults: it has its own.

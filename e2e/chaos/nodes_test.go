@@ -13,7 +13,7 @@ import (
 	"syscall"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 const noSpace = "no space left on device"

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // shared holds the binary and the race detector's reports. It lies outside the checkout.

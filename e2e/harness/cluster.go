@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sheaf-mr/sheaf/internal/clusterfile"
-	"github.com/sheaf-mr/sheaf/internal/rpc"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // A Cluster is real coordinators and workers on loopback or, if its sandbox is on a Host, on the hosts of their names.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // ClusterStatus is what `sheaf cluster status --json` promises, as a user's script would read it.

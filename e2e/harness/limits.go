@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // MemoryCgroup makes a cgroup inside this process's own, and returns a shell command that enters it.

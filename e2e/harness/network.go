@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // A Network is hosts on one switch, which know each other by name and can reach nothing else. The switch and each host

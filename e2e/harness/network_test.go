@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func TestDropLosesOneDirectionUntilItIsHealed(t *testing.T) {

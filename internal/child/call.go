@@ -13,7 +13,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sheaf-mr/sheaf/internal/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 

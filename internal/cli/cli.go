@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	_ "github.com/sheaf-mr/sheaf/internal/childmain" // a child never reaches Main
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/client"
-	"github.com/sheaf-mr/sheaf/internal/display"
-	"github.com/sheaf-mr/sheaf/internal/version"
+	_ "github.com/sheaf-mr/sheaf/internal/program/childmain" // a child never reaches Main
+	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
 
 const (

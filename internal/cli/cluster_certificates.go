@@ -13,12 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/client"
-	"github.com/sheaf-mr/sheaf/internal/clusterfile"
-	"github.com/sheaf-mr/sheaf/internal/display"
+	"github.com/sheaf-mr/sheaf/internal/client/remote"
+	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/pki"
-	"github.com/sheaf-mr/sheaf/internal/remote"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-mr/sheaf/internal/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/client/remote"
+	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/pki"
-	"github.com/sheaf-mr/sheaf/internal/remote"
 )
 
 // adminCommand completes a command that takes one argument and the admin's file.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-mr/sheaf/internal/display"
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
 )
 
 // completionTimeout keeps a cluster that is down from freezing the shell.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-mr/sheaf/internal/clusterfile"
-	"github.com/sheaf-mr/sheaf/internal/node"
-	"github.com/sheaf-mr/sheaf/internal/pki"
+	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
+	"github.com/sheaf-mr/sheaf/internal/server/node"
 	"github.com/sheaf-mr/sheaf/store"
 )
 

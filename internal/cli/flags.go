@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-mr/sheaf/internal/machine"
+	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
 func defaultSlots() int { return machine.DefaultSlots() }

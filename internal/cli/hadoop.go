@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/display"
-	"github.com/sheaf-mr/sheaf/internal/hadoop"
-	"github.com/sheaf-mr/sheaf/internal/version"
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/compat/hadoop"
+	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
 
 // hadoopVersion is the release whose behaviour Sheaf matches. Tools choose property names by it.

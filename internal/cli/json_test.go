@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/task"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func TestJSONHasAHotKeyAsItIs(t *testing.T) {

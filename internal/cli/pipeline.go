@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-mr/sheaf/internal/pipeline"
+	"github.com/sheaf-mr/sheaf/internal/client/pipeline"
 )
 
 // loadPipeline reads the file of -f, if there is one, and sets the flags that it names and the command line does not.

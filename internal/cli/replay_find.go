@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/sheaf-mr/sheaf/internal/client/replay"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/replay"
 )
 
 func (a *app) find(ctx context.Context, task *replay.Task, f *replayFlags) error {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
-	"github.com/sheaf-mr/sheaf/internal/plan"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
 )
 
 func (a *app) runCommand() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-mr/sheaf/internal/builtin"
+	"github.com/sheaf-mr/sheaf/internal/client/pipeline"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/pipeline"
-	"github.com/sheaf-mr/sheaf/internal/plan"
+	"github.com/sheaf-mr/sheaf/internal/program/builtin"
 )
 
 type runFlags struct {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
-	"github.com/sheaf-mr/sheaf/internal/local"
-	"github.com/sheaf-mr/sheaf/internal/remote"
+	"github.com/sheaf-mr/sheaf/internal/client/local"
+	"github.com/sheaf-mr/sheaf/internal/client/remote"
 )
 
 // A site is where jobs run and are remembered.

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
-	"github.com/sheaf-mr/sheaf/internal/hadoop"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/compat/hadoop"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/plan"
 )
 
 // exitNotLaunched is Hadoop Streaming's status for missing input or an existing output. Its other refusals exit with 1.

@@ -11,9 +11,9 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf-mr/sheaf/internal/cli/ui"
 	"github.com/sheaf-mr/sheaf/internal/client"
-	"github.com/sheaf-mr/sheaf/internal/remote"
-	"github.com/sheaf-mr/sheaf/internal/ui"
+	"github.com/sheaf-mr/sheaf/internal/client/remote"
 )
 
 func (a *app) uiCommand() *cobra.Command {

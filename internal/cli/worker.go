@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
-	"github.com/sheaf-mr/sheaf/internal/clusterfile"
-	"github.com/sheaf-mr/sheaf/internal/exchange"
-	"github.com/sheaf-mr/sheaf/internal/metrics"
+	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
+	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/pki"
-	"github.com/sheaf-mr/sheaf/internal/rpc"
+	"github.com/sheaf-mr/sheaf/internal/server/metrics"
 	"github.com/sheaf-mr/sheaf/worker"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/plan"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 

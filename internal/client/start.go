@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/plan"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 

@@ -13,9 +13,9 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"google.golang.org/protobuf/testing/protocmp"
 
-	"github.com/sheaf-mr/sheaf/internal/memstore"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/sched"
+	"github.com/sheaf-mr/sheaf/internal/testing/memstore"
 )
 
 // A world is a scheduler, its store, and workers that do nothing but sync until an event says otherwise.

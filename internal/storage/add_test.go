@@ -4,7 +4,7 @@ import (
 	"io"
 	"testing"
 
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func TestAddedBlobs(t *testing.T) {

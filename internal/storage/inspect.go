@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/sheaf-mr/sheaf/internal/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 

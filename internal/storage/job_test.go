@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func TestEachAttemptHasAFileOfItsOwn(t *testing.T) {

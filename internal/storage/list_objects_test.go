@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
 )
 
 func TestRefusedListingNamesTheInputAsTyped(t *testing.T) {

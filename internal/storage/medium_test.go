@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // A medium is one new output on some kind of storage. It is all that the protocol's tests know of that kind.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func siteLike(t *testing.T, dialect s3test.Dialect) site {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
-	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func (s site) client() *s3.Client { return s.output().(prefix).client }

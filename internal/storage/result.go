@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-mr/sheaf/internal/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )

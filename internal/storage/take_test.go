@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 var someBlob = BlobOf([]byte("the plan"))

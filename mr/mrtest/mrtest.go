@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-mr/sheaf/internal/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/task"
-	"github.com/sheaf-mr/sheaf/internal/task/inmemory"
 	"github.com/sheaf-mr/sheaf/mr"
 )
 

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/storage/s3test"
-	"github.com/sheaf-mr/sheaf/internal/testkit"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // setEnv leaves the process with only these AWS_* variables, and with no way to a metadata service.

@@ -1,0 +1,80 @@
+package ui
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// endedJobsShown bounds the list. Every running job is on it.
+const endedJobsShown = 200
+
+// Times are in milliseconds. Texts are escaped as for a terminal, so that no control character hides or reorders them.
+
+type jobView struct {
+	ID, Name, Output, State, Waiting string
+	SubmittedAt, Took                float64
+	InputFiles, InputBytes           int64
+	Stages                           []stageView
+}
+
+type stageView struct {
+	Name                                                                string
+	Computes                                                            bool
+	Tasks, Done, Running, Failed, BytesIn, BytesOut, RecordsOut, Spills int64
+	Fraction                                                            float64
+}
+
+func (d *Dashboard) jobs(ctx context.Context, _ *http.Request) (any, error) {
+	all, err := d.Jobs.List(ctx)
+	live, ended := []jobView{}, []jobView{}
+	for _, status := range slices.Backward(all) {
+		if status.State == model.State_STATE_RUNNING {
+			live = append(live, viewJob(status))
+		} else if len(ended) < endedJobsShown {
+			ended = append(ended, viewJob(status))
+		}
+	}
+	return map[string]any{"Jobs": append(live, ended...), "Total": len(all)}, err
+}
+
+func runs(s *model.Status) bool { return s.GetState() == model.State_STATE_RUNNING && !s.Interrupted }
+
+func viewJob(s *model.Status) jobView {
+	v := jobView{
+		ID: s.Id, Name: display.Escape(s.Name), Output: display.Escape(s.Output), State: s.State.Word(), Waiting: display.Escape(s.Waiting),
+		SubmittedAt: milliseconds(s.SubmittedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes, Stages: []stageView{},
+	}
+	switch {
+	case s.Interrupted:
+		v.State = "interrupted"
+	case runs(s):
+		v.Took = milliseconds(time.Now().UnixNano() - s.SubmittedAt)
+	default:
+		v.Took = milliseconds(s.EndedAt - s.SubmittedAt)
+	}
+	for _, st := range s.Stages {
+		v.Stages = append(v.Stages, stageView{
+			Name: display.Escape(st.Name), Computes: st.Kind.MapsOrReduces(),
+			Tasks: st.Tasks, Done: st.Done, Running: st.Running, Failed: st.Failed, Fraction: st.Fraction,
+			BytesIn: st.Stats.GetBytesIn(), BytesOut: st.Stats.GetBytesOut(), RecordsOut: st.Stats.GetRecordsOut(), Spills: st.Stats.GetSpills(),
+		})
+	}
+	return v
+}
+
+// viewCounters gives values as text, since JavaScript's numbers would round them.
+func viewCounters(s *model.Status) [][2]string {
+	counters := [][2]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Counters)) {
+		counters = append(counters, [2]string{display.Escape(name), humanize.Comma(s.Counters[name])})
+	}
+	return counters
+}

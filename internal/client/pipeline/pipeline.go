@@ -1,0 +1,165 @@
+// Package pipeline reads the file that `sheaf run -f` names. Its keys are the flags of `sheaf run`.
+package pipeline
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// version is that of the newest format that this program reads.
+const version = 1
+
+// A File is a pipeline, with its paths made relative to the current directory.
+type File struct {
+	Name  string
+	Steps []plan.Step
+	// Flags are what it says about the whole job, in its order.
+	Flags []Flag
+}
+
+// A Flag is one value for a flag of `sheaf run`, which judges it.
+type Flag struct{ Name, Value, Place string }
+
+// Load reads a pipeline file. An error names the line at fault.
+func Load(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the pipeline file: %w", err)
+	}
+	defer file.Close()
+	root, err := parse(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	r := &reader{path: path, dir: filepath.Dir(path)}
+	if r.dir == "/dev" || r.dir == "/dev/fd" {
+		r.dir = "." // A pipe lies nowhere.
+	}
+	f := r.file(value{root, "a pipeline", root.Line})
+	return f, r.err
+}
+
+func (r *reader) file(root value) *File {
+	// The version comes first, since a newer one explains any other complaint.
+	r.pairs(root, func(key string, v value) {
+		if key == "version" && r.number(v) != version {
+			r.fail(v, "this Sheaf reads version %d of the pipeline format, and no other", version)
+		}
+	})
+	f := &File{Name: strings.TrimSuffix(filepath.Base(r.path), filepath.Ext(r.path))}
+	var files []string
+	var env map[string]string
+	known := keys{
+		"version": func(value) {},
+		"name":    func(v value) { f.Name = r.word(v) },
+		"file":    func(v value) { files = r.words(v) },
+		"env":     func(v value) { env = r.assignments(v) },
+		"steps":   func(v value) { r.list(v, func(v value) { f.Steps = append(f.Steps, r.step(v, len(f.Steps)+1)) }) },
+	}
+	flags := func(repeats bool, read func(value) string, names ...string) {
+		for _, name := range names {
+			add := func(v value) { f.Flags = append(f.Flags, Flag{name, read(v), r.place(v)}) }
+			if known[name] = add; repeats {
+				known[name] = func(v value) { r.oneOrMany(v, add) }
+			}
+		}
+	}
+	flags(true, r.input, "input", "input-list")
+	flags(true, r.header, "header-lines")
+	flags(false, func(v value) string { return plan.Under(r.dir, r.word(v)) }, "output")
+	flags(false, r.word, "split-size", "memory", "max-record", "max-attempts", "stall-timeout", "compress", "shuffle")
+	flags(false, func(v value) string { return strconv.FormatBool(r.boolean(v)) },
+		"no-split", "whole-files", "raw", "skip-bad-files", "no-sign-request", "no-backups")
+	if r.mapping(root, known); len(f.Steps) == 0 {
+		r.fail(root, `the key "steps" is missing`)
+	}
+	for i := range f.Steps {
+		step := &f.Steps[i]
+		step.Files, step.Settings.Env = append(step.Files, files...), merged(env, step.Settings.Env)
+		if r.expanded += len(files) + len(env); r.expanded > maxExpanded {
+			r.fail(root, "the file names too many files and variables for so many steps")
+			break
+		}
+	}
+	return f
+}
+
+func (r *reader) step(v value, number int) plan.Step {
+	if v.what = "a step"; number > plan.MaxSteps {
+		r.fail(v, "a pipeline may have up to %d steps", plan.MaxSteps)
+	}
+	s := &model.Step{}
+	step := plan.Step{Settings: s, Dir: r.dir, Place: fmt.Sprintf("%s: step %d", r.place(v), number)}
+	r.mapping(v, keys{
+		"name":        func(v value) { step.Name = r.word(v) },
+		"program":     func(v value) { step.Program = r.text(v) },
+		"mapper":      func(v value) { s.Mapper = r.text(v) },
+		"combiner":    func(v value) { s.Combiner = r.text(v) },
+		"reducer":     func(v value) { s.Reducer = r.text(v) },
+		"aggregate":   func(v value) { s.Aggregate = r.text(v) },
+		"reducers":    func(v value) { step.Reducers = new(r.number(v)) },
+		"key":         func(v value) { s.Key = strings.Join(r.words(v), ",") },
+		"then-by":     func(v value) { s.ThenBy = strings.Join(r.words(v), ",") },
+		"total-order": func(v value) { s.TotalOrder = r.boolean(v) },
+		"ok-exit":     func(v value) { s.OkExits = r.words(v) },
+		"file":        func(v value) { step.Files = r.words(v) },
+		"env":         func(v value) { s.Env = r.assignments(v) },
+		"param":       func(v value) { s.Params = r.assignments(v) },
+		"inputs": func(v value) {
+			if number > 1 {
+				r.fail(v, "only the first step has inputs: each other one reads the step before it")
+			}
+			r.list(v, func(v value) { step.Inputs = append(step.Inputs, r.ownInput(v)) })
+		},
+	})
+	return step
+}
+
+func (r *reader) ownInput(v value) plan.Input {
+	v.what = `an entry of "inputs"`
+	in := plan.Input{Place: r.place(v)}
+	r.mapping(v, keys{
+		"input":        func(v value) { r.oneOrMany(v, func(v value) { in.Paths = append(in.Paths, r.input(v)) }) },
+		"mapper":       func(v value) { in.Mapper = r.text(v) },
+		"header-lines": func(v value) { in.HeaderLines = new(int64(r.number(v))) },
+	})
+	if len(in.Paths) == 0 {
+		r.fail(v, `the key "input" is missing`)
+	}
+	return in
+}
+
+func (r *reader) words(v value) (words []string) {
+	r.oneOrMany(v, func(v value) { words = append(words, r.word(v)) })
+	return words
+}
+
+func (r *reader) input(v value) string {
+	if r.word(v) == "-" {
+		return "-"
+	}
+	path := plan.Under(r.dir, v.Value)
+	if _, err := os.Lstat(path); err != nil {
+		return r.glob(v)
+	}
+	return path
+}
+
+var globEscaper = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+
+// glob keeps the name of the file's directory from being taken for a part of the pattern.
+func (r *reader) glob(v value) string { return plan.Under(globEscaper.Replace(r.dir), v.Value) }
+
+// header moves the glob of GLOB=N, if that is one for paths.
+func (r *reader) header(v value) string {
+	if text := r.word(v); !strings.Contains(text, "/") || strings.HasPrefix(text, "**/") {
+		return text
+	}
+	return r.glob(v)
+}

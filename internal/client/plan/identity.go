@@ -1,0 +1,137 @@
+package plan
+
+import (
+	"context"
+	"io"
+	"os"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+)
+
+// setInput makes a plan the job's. Its digest is taken twice: with its files' inodes and change times, and without.
+func (p *Planned) setInput(plan *model.Plan) (err error) {
+	p.input = plan
+	bare := &model.Plan{Splits: plan.Splits, Sample: plan.Sample}
+	for _, file := range plan.Files {
+		file = proto.CloneOf(file)
+		file.Inode, file.ChangedAt = 0, 0
+		bare.Files = append(bare.Files, file)
+	}
+	blob, err := encode(bare)
+	if err != nil {
+		return err
+	}
+	p.Spec.Splits = blob.Digest
+	p.Spec.Plan, err = p.addMessage(plan)
+	return err
+}
+
+// SameCode reports whether a stored job is the planned one, provided that their input files have the same contents.
+func (p *Planned) SameCode(stored *model.Spec) bool {
+	stored = proto.CloneOf(stored)
+	stored.Plan = p.Spec.Plan
+	return stored.SameJob(p.Spec)
+}
+
+// SameAsFormat1 reports whether a stored job is what format 1 made of the planned one. That format recorded no inodes,
+// and nothing that is not shipped.
+func (p *Planned) SameAsFormat1(stored *model.Spec) bool {
+	older := proto.CloneOf(p.Spec)
+	older.Plan = older.Splits
+	for _, stage := range older.Stages {
+		stage.Outside, stage.Variables = "", nil
+	}
+	return stored.Migrated().SameJob(older)
+}
+
+// SameRecords reports whether the planned input gives a finished task the records that it read. The task's job has the
+// same splits as the planned one. was is that job's plan, or nil if it has been deleted.
+func (p *Planned) SameRecords(ctx context.Context, stored *model.Spec, was *model.Plan, winner *model.Outcome) bool {
+	split := p.input.Sample
+	if stored.Stages[winner.Claim.Stage].Kind == model.Stage_KIND_MAP {
+		split = p.input.Splits[winner.Claim.Task]
+	}
+	touched := func(piece *model.Piece) bool { return !proto.Equal(was.Files[piece.File], p.input.Files[piece.File]) }
+	if was != nil && !slices.ContainsFunc(split.GetPieces(), touched) {
+		return true
+	}
+	var digest uint64
+	for _, piece := range split.GetPieces() {
+		file := p.input.Files[piece.File]
+		next, err := input.DigestOf(ctx, opener(file), file, piece, input.Options{MaxRecord: stored.MaxRecord, Reading: stored.Reading})
+		if err != nil {
+			return false
+		}
+		digest = input.Chain(digest, next)
+	}
+	return digest == winner.Result.GetInputDigest()
+}
+
+func opener(file *model.File) input.Opener {
+	return func(offset int64) (io.ReadCloser, error) {
+		opened, err := storage.Open(file)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := opened.Seek(offset, io.SeekStart); err != nil {
+			opened.Close()
+			return nil, err
+		}
+		return opened, nil
+	}
+}
+
+// Again plans a stored job with the code that it shipped, and with its input and its outside files, programs and
+// variables as they are now.
+func Again(stored *model.Spec, read BlobReader) (*Planned, error) {
+	p := newPlanned(proto.CloneOf(stored))
+	plan := new(model.Plan)
+	if err := read.Decode(stored.Plan, plan); err != nil {
+		return nil, err
+	}
+	touched := false
+	for _, file := range plan.Files {
+		touched = refresh(file) || touched
+	}
+	if touched {
+		if err := p.setInput(plan); err != nil {
+			return nil, err
+		}
+	}
+	for _, stage := range p.Spec.Stages {
+		if stage.Outside == "" {
+			continue
+		}
+		outside := new(model.Outside)
+		if err := read.Decode(stage.Outside, outside); err != nil {
+			return nil, err
+		}
+		if err := p.observe(stage, outside); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// refresh takes a file's inode and change time anew, and reports whether they differ. A file that is gone, or has
+// another size or modification time, is left for the task that reads it to report.
+func refresh(file *model.File) bool {
+	if file.Inode == 0 {
+		return false
+	}
+	info, err := os.Stat(file.Path)
+	if err != nil {
+		return false
+	}
+	now := storage.Describe(file.Path, info)
+	if now.Size != file.Size || now.ModifiedAt != file.ModifiedAt || now.Inode == file.Inode && now.ChangedAt == file.ChangedAt {
+		return false
+	}
+	file.Inode, file.ChangedAt = now.Inode, now.ChangedAt
+	return true
+}

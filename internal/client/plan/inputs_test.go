@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
+)
+
+func TestInputListAsPeopleSaveIt(t *testing.T) {
+	enter(t, "b c", " d", "#e")
+	for text, want := range map[string]string{
+		"\ufeffin/a\r\n\r\n# a comment\r\n  \"b c\" \r\n d\r\n#e": "a,b c, d,#e",
+		"\xff\xfei\x00n\x00/\x00*\x00\r\x00\n\x00":                "a",
+		"./b c\x00in\x00": "b c,a",
+	} {
+		write(t, "list", text)
+		files, err := listInput(t.Context(), Request{InputLists: []string{"list"}}, "")
+		testkit.Check(t, err)
+		var names []string
+		for _, file := range files {
+			names = append(names, filepath.Base(file.Path))
+		}
+		testkit.Equal(t, strings.Join(names, ","), want)
+	}
+	for text, want := range map[string]string{"in\n\ngone\n": "list, line 3: the input gone does not exist", "\n": "list names no input"} {
+		write(t, "list", text)
+		refused(t, Request{InputLists: []string{"list"}}, want)
+	}
+}
+
+func TestHeaderGlobs(t *testing.T) {
+	enter(t, "in/x.csv", "in/y/z.csv", "in/y/z[1]")
+	for glob, want := range map[string][]int64{
+		"*.csv": {1, 2, 2, 1}, "in/*.csv": {1, 2, 1, 1}, "./in/y/*": {1, 1, 2, 2}, "**/y/*.csv": {1, 1, 2, 1}, "z[1]": {1, 1, 1, 2},
+	} {
+		files, _ := list(t, "in")
+		testkit.Check(t, markHeaders(files, []Header{{glob, 2}, {"", 1}}))
+		var got []int64
+		for _, file := range files {
+			got = append(got, file.HeaderLines)
+		}
+		testkit.Equal(t, got, want)
+	}
+}
+
+func TestListedInputIsTakenAsItIs(t *testing.T) {
+	enter(t)
+	files, _ := list(t, "in")
+	testkit.Equal(t, planned(t, Request{Listed: &Listed{}}).Spec.Stages[0].Tasks, 1)
+	given := &model.Plan{Files: append(files, files...), Splits: []*model.Split{{}, {Pieces: []*model.Piece{{File: 1, Length: 2}}}}}
+	p, got := planned(t, Request{Listed: &Listed{given.Files, given.Splits}}), &model.Plan{}
+	testkit.Check(t, proto.Unmarshal(blob(t, p, p.Spec.Plan), got))
+	testkit.Equal(t, proto.Equal(got, given), true)
+}
+
+func TestPlannerOpensFewFiles(t *testing.T) {
+	c := cutter{splitSize: minSplitSize}
+	for range 10_000 {
+		c.files = append(c.files, &model.File{Path: "/x.zip", Size: 10})
+	}
+	var mu sync.Mutex
+	opened := 0
+	c.heads = func(*model.File, int64) ([]byte, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		opened++
+		return nil, nil
+	}
+	_, err := c.splits(model.MaxTasks)
+	testkit.Check(t, err)
+	testkit.Check(t, c.heads.refuseArchives(c.files, nil))
+	testkit.Equal(t, opened, 2*suspects)
+}
+
+func TestSampleOfWholeFilesIsBounded(t *testing.T) {
+	c := cutter{heads: new(Planned).heads(t.Context()), noSplit: true}
+	for range 32 {
+		c.files = append(c.files, &model.File{Size: 1 << 30})
+	}
+	sample, err := c.sample(32<<30, 4)
+	testkit.Check(t, err)
+	testkit.Equal(t, len(sample.Pieces), 2)
+	testkit.Equal(t, []int64{sample.Pieces[1].Offset, sample.Pieces[1].Length}, []int64{0, 1 << 30})
+}

@@ -1,0 +1,200 @@
+package plan
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"debug/buildinfo"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/program"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+)
+
+// ThisPlatform is this machine's "GOOS/GOARCH".
+const ThisPlatform = runtime.GOOS + "/" + runtime.GOARCH
+
+const describedAtOnce = 8
+
+// A stepProgram is what runs a step: commands, a built-in job, or a Go job.
+type stepProgram struct {
+	builtin string
+	// digest names the binary that is shipped, and native is the path of one that runs here.
+	digest, native string
+	*model.Description
+}
+
+// describe finds the program of each of the request's steps, and asks it what stages it needs.
+func (p *Planned) describe(ctx context.Context, r Request) ([]stepProgram, error) {
+	steps := r.steps()
+	programs, built := make([]stepProgram, len(steps)), map[string]stepProgram{}
+	for i, step := range steps {
+		if step.Program == "" || slices.Contains(r.Builtins, step.Program) {
+			programs[i].builtin = step.Program
+			continue
+		}
+		path := Under(step.Dir, step.Program)
+		if _, done := built[path]; !done {
+			found, remove, err := p.findGoJob(ctx, r, path)
+			// The open file outlives its directory, so a run that is killed later leaves nothing behind.
+			defer remove()
+			if err != nil {
+				return nil, step.blame(err)
+			}
+			built[path] = found
+		}
+		programs[i] = built[path]
+	}
+	var group errgroup.Group
+	group.SetLimit(describedAtOnce)
+	errs := make([]error, len(steps))
+	for i, step := range steps {
+		group.Go(func() (err error) {
+			settings := programs[i].runs(step)
+			programs[i].Description, err = programs[i].ask(ctx, settings)
+			errs[i] = step.blame(err)
+			return nil
+		})
+	}
+	return programs, cmp.Or(group.Wait(), cmp.Or(errs...))
+}
+
+// ask starts a process only for code that is not Sheaf's own.
+func (p stepProgram) ask(ctx context.Context, settings *model.Step) (*model.Description, error) {
+	if p.native != "" {
+		return child.Describe(ctx, []string{p.native}, settings)
+	}
+	own, err := program.Named(p.builtin)
+	if err != nil {
+		return nil, err
+	}
+	description, err := own.Describe(settings)
+	if err != nil {
+		return nil, model.AsProblem(err, model.Problem_CLASS_FAILED)
+	}
+	return description, nil
+}
+
+// runs returns the step's settings, with the program named.
+func (p stepProgram) runs(origin Step) *model.Step {
+	step := proto.CloneOf(origin.Settings)
+	step.Builtin, step.Binary = p.builtin, p.digest
+	for _, input := range origin.Inputs {
+		step.InputMappers = append(step.InputMappers, input.Mapper)
+	}
+	return step
+}
+
+// findGoJob also returns a function that removes what it has built, even after an error.
+func (p *Planned) findGoJob(ctx context.Context, r Request, name string) (_ stepProgram, remove func(), _ error) {
+	remove = func() {}
+	path, err := storage.Locate(name)
+	if err != nil {
+		return stepProgram{}, remove, err
+	}
+	info, err := os.Stat(path)
+	found := stepProgram{native: path}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = fmt.Errorf("there is no program %q: name a built-in job (%s), or a Go job's binary or package directory",
+			name, strings.Join(r.Builtins, ", "))
+	case err != nil:
+	case info.IsDir():
+		var scratch string
+		if scratch, err = os.MkdirTemp("", "sheaf-build-"); err == nil {
+			remove = func() { _ = os.RemoveAll(scratch) }
+			found.native = filepath.Join(scratch, filepath.Base(path))
+			found.digest, err = p.addPackage(ctx, r, name, found.native)
+		}
+	case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
+		err = fmt.Errorf("%s is not executable: name a Go job's binary or package directory, "+
+			"or give an input to -i, a script to --mapper and a pipeline to -f", name)
+	case platformOf(path) != ThisPlatform:
+		err = fmt.Errorf("%s was built for %s, and cannot run on this machine (%s) to be planned: "+
+			"name its package directory instead, or run this command on %[2]s", name, platformOf(path), ThisPlatform)
+	default:
+		found.digest, err = p.addBinary(path, ThisPlatform)
+	}
+	return found, remove, err
+}
+
+// addPackage builds a package for the workers and, if they differ, also for this machine, which must run it.
+func (p *Planned) addPackage(ctx context.Context, r Request, dir, native string) (digest string, err error) {
+	target := ThisPlatform
+	if r.Platform != nil {
+		if target, err = r.Platform(ctx); err != nil {
+			return "", err
+		}
+	}
+	if err := build(ctx, dir, native, ThisPlatform); err != nil {
+		return "", fmt.Errorf("cannot build %s: %w", dir, err)
+	}
+	shipped := native
+	if target != ThisPlatform {
+		shipped += ".workers"
+		if err := build(ctx, dir, shipped, target); err != nil {
+			return "", fmt.Errorf("cannot build %s for the workers, which run on %s: %w", dir, target, err)
+		}
+	}
+	return p.addBinary(shipped, target)
+}
+
+// platformOf takes what is no Go binary, such as a script that starts one, to be for this machine.
+func platformOf(binary string) string {
+	info, err := buildinfo.ReadFile(binary)
+	if err != nil {
+		return ThisPlatform
+	}
+	settings := map[string]string{"GOOS": runtime.GOOS, "GOARCH": runtime.GOARCH}
+	for _, setting := range info.Settings {
+		settings[setting.Key] = setting.Value
+	}
+	return settings["GOOS"] + "/" + settings["GOARCH"]
+}
+
+// build gives the same bytes for the same source, wherever it lies and whatever git says of it. A job resumes only
+// if its digest is the same.
+func build(ctx context.Context, dir, binary, platform string) error {
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-o", binary, ".")
+	cmd.Dir = dir
+	goos, goarch, _ := strings.Cut(platform, "/")
+	// The last value wins, so the user's own CGO_ENABLED does, unless this machine's C compiler is of no use.
+	cmd.Env = slices.Concat([]string{"CGO_ENABLED=0"}, cmd.Environ(), []string{"GOOS=" + goos, "GOARCH=" + goarch})
+	if platform != ThisPlatform {
+		cmd.Env = append(cmd.Env, "CGO_ENABLED=0")
+	}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return errors.Join(err, errors.New(string(bytes.TrimSpace(output))))
+	}
+	info, err := os.Stat(binary)
+	if err == nil && info.Mode()&0o111 == 0 {
+		return errors.New("it is not a main package")
+	}
+	return err
+}
+
+func (p *Planned) addBinary(path, platform string) (digest string, err error) {
+	if other := p.Spec.Platform; other != "" && other != platform {
+		return "", fmt.Errorf("its binary is for %s, and an earlier step's for %s: name package directories, not binaries", platform, other)
+	}
+	binary, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	blob, _, err := blobOf(binary)
+	p.binaries, p.Blobs, p.Spec.Platform = append(p.binaries, binary), append(p.Blobs, blob), platform
+	return blob.Digest, err
+}

@@ -1,0 +1,69 @@
+package plan
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
+)
+
+func TestPackageAndBinaryAreTheSameJob(t *testing.T) {
+	source, err := filepath.Abs("testdata/job")
+	testkit.Check(t, err)
+	enter(t)
+	scratch := t.TempDir()
+	t.Setenv("TMPDIR", scratch)
+	built := planned(t, Request{Program: source})
+	testkit.Equal(t, built.Spec.Name, "three")
+	testkit.Equal(t, built.Spec.Platform, ThisPlatform)
+	testkit.Equal(t, outline(built), "map1[],reduce3[0]*,commit1[1],cleanup1[]")
+	left, err := os.ReadDir(scratch)
+	testkit.Check(t, err)
+	testkit.Equal(t, len(left), 0)
+
+	testkit.Check(t, os.WriteFile("job", blob(t, built, built.Spec.Steps[0].Binary), 0o755))
+	testkit.Equal(t, planned(t, Request{Program: "./job"}).Fingerprint, built.Fingerprint)
+	testkit.Equal(t, planned(t, Request{Program: "job", Reducers: new(5)}).Spec.Steps[0].Reducers, 5)
+}
+
+func TestBuildDependsOnlyOnTheSource(t *testing.T) {
+	var binaries []string
+	for range 2 {
+		dir := t.TempDir()
+		write(t, dir+"/go.mod", "module example\n")
+		write(t, dir+"/main.go", "package main\n\nfunc main() {}\n")
+		testkit.Check(t, build(t.Context(), dir, dir+"/job", ThisPlatform))
+		data, err := os.ReadFile(dir + "/job")
+		testkit.Check(t, err)
+		binaries = append(binaries, string(data))
+	}
+	testkit.Equal(t, binaries[0] == binaries[1], true)
+}
+
+func TestWhatIsNoJobIsRefused(t *testing.T) {
+	enter(t)
+	write(t, "go.mod", "module example\n")
+	write(t, "broken/main.go", "package main\n\nfunc main() { typo() }\n")
+	write(t, "library/lib.go", "package library\n")
+	testkit.Check(t, os.WriteFile("script", []byte("#!/bin/sh\necho hello\n"), 0o755))
+	refused(t, Request{Program: "./broken"}, "undefined: typo")
+	refused(t, Request{Program: "./library"}, "not a main package")
+	refused(t, Request{Program: "./script"}, "is not a Sheaf job")
+}
+
+func TestAPackageIsBuiltForTheWorkers(t *testing.T) {
+	other := "linux/arm64"
+	if other == ThisPlatform {
+		other = "linux/amd64"
+	}
+	source, err := filepath.Abs("testdata/job")
+	testkit.Check(t, err)
+	enter(t)
+	built := planned(t, Request{Program: source, Platform: func(context.Context) (string, error) { return other, nil }})
+	testkit.Equal(t, built.Spec.Name, "three")
+	testkit.Equal(t, built.Spec.Platform, other)
+	testkit.Check(t, os.WriteFile("job", blob(t, built, built.Spec.Steps[0].Binary), 0o755))
+	refused(t, Request{Program: "./job"}, "was built for "+other)
+}

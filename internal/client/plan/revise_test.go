@@ -1,0 +1,133 @@
+package plan
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
+)
+
+// revised revises a job in which every task has finished.
+func revised(was, now *Planned, keep Keep, mixed ...string) *Revision {
+	status := &model.Status{MixedStages: mixed}
+	for _, stage := range was.Spec.Stages {
+		status.Stages = append(status.Stages, &model.StageStatus{Name: stage.Name, Done: int64(stage.Tasks)})
+	}
+	return now.Revise(was.Spec, status, keep, was.readOr(nil))
+}
+
+func kept(r *Revision) string { return strings.Join(stageNames(r.Spec)[:r.Keep], " ") }
+
+func TestWhatAStageDependsOn(t *testing.T) {
+	for _, c := range []struct {
+		changed string
+		change  func(*Request)
+		// What is kept without --keep-finished, and with it.
+		kept, vouched string
+	}{
+		{"", func(r *Request) { r.Policy = &model.Policy{MaxAttempts: 9} }, "map reduce", "map reduce"},
+		{"--mapper", func(r *Request) { r.Step.Mapper += " x" }, "", "map"},
+		{"--combiner", func(r *Request) { r.Step.Combiner += " x" }, "", "map"},
+		{"--reducer", func(r *Request) { r.Step.Reducer += " x" }, "map", "map reduce"},
+		{"m.sh", func(*Request) { write(t, "m.sh", "edited") }, "", "map"},
+		{"m.sh", func(*Request) { testkit.Check(t, os.Chmod("m.sh", 0o755)) }, "", "map"},
+		{"c.sh", func(*Request) { write(t, "c.sh", "edited") }, "", "map"},
+		{"r.sh", func(*Request) { write(t, "r.sh", "edited") }, "map", "map reduce"},
+		{"table", func(*Request) { write(t, "table", "edited") }, "", "map"},
+		{"table", func(r *Request) { r.Files = nil }, "", "map"},
+		{"--env A", func(r *Request) { r.Step.Env["A"] = "secret" }, "", "map"},
+		{"--env A, --env B", func(r *Request) { r.Step.Env = map[string]string{"B": ""} }, "", "map"},
+		{"--ok-exit", func(r *Request) { r.Step.OkExits = []string{"sh=3"} }, "", "map"},
+		{"--memory", func(r *Request) { r.Memory = 1 << 30 }, "", "map"},
+		{"--max-record", func(r *Request) { r.MaxRecord = 1 << 10 }, "", "map"},
+		{"--skip-bad-files", func(r *Request) { r.Reading = &model.Reading{SkipBadFiles: true} }, "", "map"},
+		{"--key", func(r *Request) { r.Step.Key = "2" }, "", ""},
+		{"--then-by", func(r *Request) { r.Step.ThenBy = "2n" }, "", ""},
+		{"--reducers", func(r *Request) { r.Reducers = new(3) }, "", ""},
+		{"--shuffle", func(r *Request) { r.Shuffle = model.Shuffle_SHUFFLE_WORKERS }, "", ""},
+		{"--compress", func(r *Request) { r.Writing = &model.Writing{Compression: "gzip"} }, "map", "map"},
+	} {
+		enter(t, "m.sh", "c.sh", "r.sh", "table")
+		r := Request{Files: []string{"table"}, Step: &model.Step{
+			Mapper: "sh m.sh", Combiner: "sh c.sh", Reducer: "sh r.sh", Env: map[string]string{"A": "1"},
+		}}
+		was := planned(t, r)
+		c.change(&r)
+		now := planned(t, r)
+		plain, vouched := revised(was, now, Keep{}), revised(was, now, Keep{Finished: true})
+		testkit.Equal(t, []string{strings.Join(plain.Changed, ", "), kept(plain), kept(vouched)}, []string{c.changed, c.kept, c.vouched})
+		testkit.Equal(t, plain.MixedStages, nil)
+		testkit.Equal(t, strings.Join(vouched.MixedStages, ""), strings.TrimSpace(strings.TrimPrefix(c.vouched, c.kept)))
+		if c.kept == c.vouched {
+			testkit.Equal(t, strings.Join(vouched.Obstacles, ""), c.changed)
+		}
+	}
+}
+
+func TestRevisingAPipeline(t *testing.T) {
+	enter(t)
+	pipeline := func(pattern, mapper string, more ...Step) *Planned {
+		return planned(t, Request{Steps: append([]Step{
+			{Program: "wordcount", Settings: &model.Step{}},
+			{Program: "grep", Settings: &model.Step{Params: map[string]string{"pattern": pattern}}},
+			{Settings: &model.Step{Mapper: mapper, TotalOrder: true}, Reducers: new(2)},
+		}, more...)})
+	}
+	was := pipeline("a", "cat")
+	last, middle := revised(was, pipeline("a", "tac"), Keep{}), revised(was, pipeline("b", "cat"), Keep{})
+	testkit.Equal(t, append(last.Changed, kept(last)), []string{"--mapper of step 3", "map reduce map2"})
+	testkit.Equal(t, append(middle.Changed, kept(middle)), []string{"--param pattern of step 2", "map reduce"})
+	testkit.Equal(t, revised(was, pipeline("a", "tac"), Keep{Finished: true}).MixedStages, []string{"sample3", "map3"})
+	testkit.Equal(t, revised(was, pipeline("b", "cat"), Keep{Through: "sample3", Finished: true}).MixedStages, []string{"map2", "sample3", "map3"})
+	testkit.Equal(t, revised(was, pipeline("b", "cat"), Keep{}, "map", "map2").MixedStages, []string{"map"})
+
+	longer := revised(was, pipeline("a", "cat", Step{Settings: &model.Step{Mapper: "cat"}}), Keep{})
+	testkit.Equal(t, append(longer.Changed, kept(longer)), []string{"the steps", "map reduce map2 sample3 map3"})
+}
+
+// Each field that is not listed here counts, whenever it was added.
+func TestEveryFieldCounts(t *testing.T) {
+	exempt := []string{"Spec.name", "Spec.step_names", "Spec.platform", "Spec.output", "Spec.policy", "Spec.steps", "Spec.stages", "Stage.step",
+		"Spec.plan"} // Spec.splits counts in its place.
+	was := &model.Spec{Steps: []*model.Step{{}}, Stages: []*model.Stage{{Kind: model.Stage_KIND_REDUCE, WritesParts: true}}}
+	for _, part := range []func(*model.Spec) proto.Message{
+		func(s *model.Spec) proto.Message { return s },
+		func(s *model.Spec) proto.Message { return s.Steps[0] },
+		func(s *model.Spec) proto.Message { return s.Stages[0] },
+	} {
+		for i, fields := 0, part(was).ProtoReflect().Descriptor().Fields(); i < fields.Len(); i++ {
+			name := strings.TrimPrefix(string(fields.Get(i).FullName()), "sheaf.v1.")
+			if slices.Contains(exempt, name) {
+				continue
+			}
+			now := proto.CloneOf(was)
+			if alter(part(now).ProtoReflect(), fields.Get(i)); alike(was, now, basis) > 0 {
+				t.Errorf("a stage outlives a change of %s", name)
+			}
+		}
+	}
+}
+
+func alter(m protoreflect.Message, field protoreflect.FieldDescriptor) {
+	switch {
+	case m.Has(field):
+		m.Clear(field)
+	case field.IsList():
+		m.Mutable(field).List().Append(m.NewField(field).List().NewElement())
+	case field.IsMap():
+		m.Mutable(field).Map().Set(field.MapKey().Default().MapKey(), m.NewField(field).Map().NewValue())
+	case field.Message() != nil:
+		m.Mutable(field)
+	default:
+		m.Set(field, protoreflect.ValueOf(map[protoreflect.Kind]any{
+			protoreflect.StringKind: "x", protoreflect.BoolKind: true, protoreflect.Int32Kind: int32(1),
+			protoreflect.Int64Kind: int64(1), protoreflect.EnumKind: protoreflect.EnumNumber(1),
+		}[field.Kind()]))
+	}
+}

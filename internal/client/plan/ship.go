@@ -1,0 +1,182 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/program/command"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+)
+
+// A shipment maps names in a private directory to the files that they are copies of.
+type shipment map[string]string
+
+// ship gives each stage a bundle of the --file paths and of the files that its own code names, and a fingerprint of
+// what else that code uses.
+func (p *Planned) ship(ctx context.Context, r Request) error {
+	stages, err := p.scanStages(ctx, r)
+	if err != nil {
+		return err
+	}
+	jobWrites := func(path string) bool {
+		return slices.ContainsFunc(stages, func(u *stageUses) bool { return u.writes(path) })
+	}
+	read := map[string]*model.Shipped{}
+	for _, u := range stages {
+		files, launched, err := p.bundle(ctx, u)
+		if err == nil {
+			u.stage.Bundle, err = p.addBundle(files, launched, read)
+		}
+		if err == nil && len(u.commands) > 0 {
+			err = p.observe(u.stage, p.outside(u, r.OnCluster, jobWrites))
+		}
+		if err != nil {
+			return p.origins[u.stage.Step].blame(err)
+		}
+	}
+	slices.SortStableFunc(p.Shipped, func(a, b *model.Shipped) int { return strings.Compare(a.Name, b.Name) })
+	return nil
+}
+
+// scanStages scans each stage that runs the user's code.
+func (p *Planned) scanStages(ctx context.Context, r Request) (stages []*stageUses, err error) {
+	common := shipment{}
+	for _, name := range slices.Sorted(maps.Keys(r.Named)) {
+		delete(common, name) // what a directory above it brought
+		if err := common.addAs(ctx, name, r.Named[name], p.Spec.Output); err != nil {
+			return nil, fmt.Errorf("cannot ship %s: %w", name, err)
+		}
+	}
+	if err := common.addAll(ctx, "", r.Files, p.Spec.Output); err != nil {
+		return nil, err
+	}
+	for _, stage := range p.Spec.Stages[:computing(p.Spec)] {
+		origin, given := p.origins[stage.Step], maps.Clone(common)
+		if err := given.addAll(ctx, origin.Dir, origin.Files, p.Spec.Output); err != nil {
+			return nil, origin.blame(err)
+		}
+		u, err := scanStage(stage, p.Spec.Steps[stage.Step], origin.Dir, given, r.OnCluster)
+		if err != nil {
+			return nil, origin.blame(err)
+		}
+		stages = append(stages, u)
+	}
+	return stages, nil
+}
+
+func (s shipment) addAll(ctx context.Context, dir string, paths []string, output string) error {
+	for _, path := range paths {
+		if err := s.add(ctx, dir, path, output); err != nil {
+			return fmt.Errorf("--file %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// add ships a file or a directory. One under dir keeps its relative path, and any other its name.
+func (s shipment) add(ctx context.Context, dir, path, output string) error {
+	root, err := storage.Locate(Under(dir, path))
+	if err != nil {
+		return err
+	}
+	if !filepath.IsLocal(path) {
+		path = filepath.Base(root)
+	}
+	return s.addAs(ctx, path, root, output)
+}
+
+// addAs ships what lies at root, which is absolute, under a relative path.
+func (s shipment) addAs(ctx context.Context, path, root, output string) error {
+	files, err := storage.ListTree(ctx, root, output)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		name := filepath.Join(path, strings.TrimPrefix(file.Path, root))
+		if other, taken := s[name]; taken && other != file.Path {
+			return clash(other, file.Path, name)
+		}
+		s[name] = file.Path
+	}
+	return nil
+}
+
+// has reports whether a name is that of a shipped file, or of a directory above one.
+func (s shipment) has(name string) bool {
+	for shipped := range s {
+		if shipped == name || strings.HasPrefix(shipped, name+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+// addBundle returns "" for no files. read holds the files that earlier bundles have added, by name and source.
+func (p *Planned) addBundle(files shipment, launched map[string]bool, read map[string]*model.Shipped) (digest string, err error) {
+	if len(files) == 0 {
+		return "", nil
+	}
+	bundle := &model.Bundle{}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		for dir := filepath.Dir(name); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if other, taken := files[dir]; taken {
+				return "", clash(other, "the directory of "+files[name], dir)
+			}
+		}
+		add := p.addFile
+		if launched[name] {
+			add = p.addLauncher
+		}
+		key := fmt.Sprint(name, "\x00", files[name], "\x00", launched[name])
+		if read[key] == nil {
+			if read[key], err = add(name, files[name]); err != nil {
+				return "", err
+			}
+		}
+		bundle.Files = append(bundle.Files, read[key])
+	}
+	return p.addMessage(bundle)
+}
+
+func (p *Planned) addFile(name, path string) (*model.Shipped, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	blob, size, err := storage.NewBlob(func() (io.ReadCloser, error) { return os.Open(path) })
+	if err != nil {
+		return nil, err
+	}
+	file := &model.Shipped{Name: name, Digest: blob.Digest, Size: size, Executable: info.Mode()&0o111 != 0}
+	p.Blobs, p.Shipped = append(p.Blobs, blob), append(p.Shipped, file)
+	return file, nil
+}
+
+// addLauncher ships a script that runs a program where it is installed, or sources a file such as activate there.
+// A copy would lack the libraries and packages that lie around it.
+func (p *Planned) addLauncher(name, path string) (*model.Shipped, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	executable := info.Mode()&0o111 != 0 && filepath.Base(path) != "activate"
+	script := ". " + command.Quote(path) + "\n"
+	if executable {
+		script = "#!/bin/sh\nexec " + command.Quote(path) + ` "$@"` + "\n"
+	}
+	blob := storage.BlobOf([]byte(script))
+	file := &model.Shipped{Name: name, Digest: blob.Digest, Size: int64(len(script)), Executable: executable, Launches: path}
+	p.Blobs, p.Shipped = append(p.Blobs, blob), append(p.Shipped, file)
+	return file, nil
+}
+
+func clash(first, second, name string) error {
+	return fmt.Errorf("%s and %s would both be shipped as %s", first, second, name)
+}

@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
+)
+
+const gzipMagic = "\x1f\x8b\x08"
+
+func list(t *testing.T, dir string) (files []*model.File, total int64) {
+	files, err := storage.List(t.Context(), []string{dir}, "")
+	testkit.Check(t, err)
+	for _, file := range files {
+		total += file.Size
+	}
+	return files, total
+}
+
+func TestDefaultSplitSize(t *testing.T) {
+	for total, want := range map[int64]int64{0: 2, 3 << 20: 2, 100 << 20: 8, 1<<30 - 1: 64, 1<<30 + 1: 64, 64 << 30: 64, 65 << 30: 128, 1 << 50: 128} {
+		testkit.Equal(t, defaultSplitSize(total), want<<20)
+	}
+}
+
+func TestSplitsCoverTheInputInOrder(t *testing.T) {
+	for seed := range uint64(40) {
+		random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
+		for i := range 1 + random.IntN(8) {
+			kind := []string{"txt", "txt", "CSV", "packed"}[random.IntN(4)]
+			text := map[string]string{"packed": gzipMagic}[kind] + strings.Repeat("x", random.IntN(3)*random.IntN(50))
+			write(t, fmt.Sprintf("%s/%d.%s", dir, i, kind), text)
+		}
+		c := cutter{heads: new(Planned).heads(t.Context()), splitSize: 1 + random.Int64N(60), cutsCSV: seed%2 == 0}
+		c.files, _ = list(t, dir)
+		splits, err := c.splits(1000)
+		testkit.Check(t, err)
+
+		covered, latest := make([]int64, len(c.files)), int32(0)
+		for _, split := range splits {
+			room := c.splitSize
+			for _, piece := range split.Pieces {
+				file := c.files[piece.File]
+				whole := strings.HasSuffix(file.Path, "packed") || strings.HasSuffix(file.Path, "CSV") && !c.cutsCSV
+				room -= piece.Length
+				if piece.File < latest || piece.Offset != covered[piece.File] || whole && piece.Length != file.Size ||
+					room < 0 && (!whole || len(split.Pieces) > 1) {
+					t.Fatalf("seed %d: bad piece %v of %v", seed, piece, file)
+				}
+				covered[piece.File], latest = piece.Offset+piece.Length, piece.File
+			}
+		}
+		for i, file := range c.files {
+			testkit.Equal(t, covered[i], file.Size)
+		}
+		_, atLimit := c.splits(int64(len(splits)))
+		testkit.Check(t, atLimit)
+		if _, err := c.splits(int64(len(splits)) - 1); err == nil && len(splits) > 1 {
+			t.Fatalf("seed %d: %d splits passed a lower limit", seed, len(splits))
+		}
+	}
+}
+
+func TestSmallFilesArePacked(t *testing.T) {
+	c := cutter{splitSize: minSplitSize}
+	for range 20_000 {
+		c.files = append(c.files, &model.File{Size: 10})
+	}
+	splits, err := c.splits(model.MaxTasks)
+	testkit.Check(t, err)
+	testkit.Equal(t, len(splits), 10)
+}
+
+func TestSampleIsSpreadEvenly(t *testing.T) {
+	enter(t)
+	for name, head := range map[string]string{"big/a": "", "big/b": gzipMagic, "big/c": "", "big/d": ""} {
+		write(t, name, head)
+		testkit.Check(t, os.Truncate(name, 64<<20))
+	}
+	write(t, "big/bb", "")
+	files, total := list(t, "big")
+	sample, err := cutter{files: files, heads: new(Planned).heads(t.Context())}.sample(total, 4)
+	testkit.Check(t, err)
+	offsets, bytes := map[int32][]int64{}, map[int32]int64{}
+	for _, piece := range sample.Pieces {
+		offsets[piece.File] = append(offsets[piece.File], piece.Offset>>20)
+		bytes[piece.File] += piece.Length
+	}
+	even := []int64{0, 8, 16, 24, 32, 40, 48, 56}
+	testkit.Equal(t, offsets, map[int32][]int64{0: even, 1: {0}, 3: even, 4: even})
+	testkit.Equal(t, bytes, map[int32]int64{0: 1 << 20, 1: 1 << 20, 3: 1 << 20, 4: 1 << 20})
+}
+
+func TestSmallInputIsSampledWhole(t *testing.T) {
+	enter(t, "in/bb", "in/"+strings.Repeat("c", 100))
+	files, total := list(t, "in")
+	sample, err := cutter{files: files, heads: new(Planned).heads(t.Context())}.sample(total, 3)
+	testkit.Check(t, err)
+	testkit.Equal(t, len(sample.Pieces), len(files))
+	for i, piece := range sample.Pieces {
+		testkit.Equal(t, []int64{piece.Offset, piece.Length}, []int64{0, files[i].Size})
+	}
+}

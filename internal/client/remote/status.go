@@ -1,0 +1,99 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+const (
+	// firstLook is how long Status waits for a leader before it asks whether there can be one.
+	firstLook   = time.Second
+	pingTimeout = 2 * time.Second
+)
+
+// Status returns the cluster as its leader sees it. If no leader answers, the error comes with a status
+// that holds what each coordinator says of itself.
+func (s *Site) Status(ctx context.Context) (*model.ClusterStatusResponse, error) {
+	ask := func(patience time.Duration) (*model.ClusterStatusResponse, error) {
+		return client.Resend(ctx, patience, func() (*model.ClusterStatusResponse, error) {
+			return client.Try(ctx, s.link, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
+		})
+	}
+	status, err := ask(firstLook)
+	if !client.Unavailable(err) {
+		return status, err
+	}
+	pinged, up := s.pingAll(ctx)
+	all := len(pinged.Coordinators)
+	if needed := rpc.Quorum(all); up < needed {
+		return pinged, fmt.Errorf("the cluster has no leader: %d of %d coordinators can be reached from here, and it needs %d.\n"+
+			"Start the others with `sheaf coordinator`, or check the network. Jobs go on once there are enough", up, all, needed)
+	}
+	for _, c := range pinged.Coordinators {
+		if problem := c.Ping.GetProblem(); problem != "" {
+			return pinged, errors.New(problem)
+		}
+	}
+	if status, err = ask(client.Patience / 2); !client.Unavailable(err) {
+		return status, err
+	}
+	return pinged, fmt.Errorf("%v.\n%d of %d coordinators are up, which is enough: "+
+		"see their logs, and check that they can reach each other's Raft port, the next up", rpc.Message(err), up, all)
+}
+
+func (s *Site) pingAll(ctx context.Context) (status *model.ClusterStatusResponse, up int) {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	status = &model.ClusterStatusResponse{}
+	var pings sync.WaitGroup
+	for _, member := range s.file.Coordinators {
+		c := &model.CoordinatorStatus{Member: member}
+		status.Coordinators = append(status.Coordinators, c)
+		pings.Go(func() {
+			var err error
+			if c.Ping, err = s.link.coordinators.PingAt(ctx, member.Address); err != nil {
+				c.Ping, c.Problem = nil, rpc.Message(err)
+			}
+		})
+	}
+	pings.Wait()
+	for _, c := range status.Coordinators {
+		if c.Ping != nil {
+			up++
+		}
+	}
+	return status, up
+}
+
+// Platform returns the "GOOS/GOARCH" for which a Go job should be built.
+func (s *Site) Platform(ctx context.Context) (string, error) {
+	status, err := client.Call(ctx, s.link, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
+	return commonest(status.GetWorkers()), err
+}
+
+// commonest returns the platform with the most slots. This machine's wins a tie, as when there are no workers.
+func commonest(workers []*model.WorkerStatus) string {
+	slots := map[string]int32{}
+	for _, w := range workers {
+		if !w.Draining {
+			slots[w.Worker.Platform] += w.Worker.Slots
+		}
+	}
+	best := plan.ThisPlatform
+	for _, platform := range slices.Sorted(maps.Keys(slots)) {
+		if slots[platform] > slots[best] {
+			best = platform
+		}
+	}
+	return best
+}

@@ -1,0 +1,102 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+)
+
+// Code is what to run in place of what the job shipped. A job does not record where its files came from.
+type Code struct {
+	// Dir, unless it is "", is where each shipped file is looked for by its name.
+	Dir string
+	// Files are shipped as by --file, and Program is a Go job's binary or package directory.
+	Files   []string
+	Program string
+}
+
+// Use replaces the task's code. It returns the names of what differs, and of the shipped files that Dir lacks.
+func (t *Task) Use(ctx context.Context, code Code) (changed, missing []string, err error) {
+	step := t.step()
+	switch {
+	case code.Program != "" && step.Binary == "":
+		return nil, nil, fmt.Errorf("--program replaces a Go job, and %s is not a task of one", t.Name)
+	case code.Dir != "" && code.Program == "" && step.Binary != "":
+		return nil, nil, errors.New("--current needs to be told where this Go job is now: add --program with its binary or package")
+	case code.Program != "":
+		if _, err := os.Stat(code.Program); err != nil {
+			return nil, nil, fmt.Errorf("--program: %w", err)
+		}
+	}
+	shipped, err := t.shipped(ctx)
+	if err != nil {
+		return nil, nil, t.cannot(err)
+	}
+	named := map[string]string{}
+	if code.Dir != "" {
+		for _, name := range slices.Sorted(maps.Keys(shipped)) {
+			if shipped[name].Launches != "" {
+				continue
+			}
+			if info, err := os.Stat(plan.Under(code.Dir, name)); err == nil && info.Mode().IsRegular() {
+				named[name] = plan.Under(code.Dir, name)
+			} else {
+				missing = append(missing, name)
+			}
+		}
+	}
+	now, binary, err := plan.Code(ctx, code.Program, named, code.Files)
+	if err != nil {
+		return nil, nil, err
+	}
+	t.code = now
+	if binary != "" && binary != step.Binary {
+		step.Binary, t.spec.Platform, changed = binary, plan.ThisPlatform, append(changed, code.Program)
+	}
+	for _, file := range now.Shipped {
+		if !proto.Equal(file, shipped[file.Name]) {
+			changed = append(changed, file.Name)
+		}
+		shipped[file.Name] = file
+		missing = slices.DeleteFunc(missing, func(name string) bool { return name == file.Name })
+	}
+	data, err := proto.Marshal(&model.Bundle{Files: slices.Collect(maps.Values(shipped))})
+	bundle := storage.BlobOf(data)
+	t.stage.Bundle = bundle.Digest
+	for _, blob := range append(now.Blobs, bundle) {
+		t.files.blobs[blob.Digest] = blob
+	}
+	return changed, missing, err
+}
+
+// shipped returns the files that the job has for the task, by name.
+func (t *Task) shipped(ctx context.Context) (map[string]*model.Shipped, error) {
+	byName := map[string]*model.Shipped{}
+	if t.stage.Bundle == "" {
+		return byName, nil
+	}
+	stored, err := t.files.OpenBlob(ctx, t.stage.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	defer stored.Close()
+	var bundle model.Bundle
+	data, err := io.ReadAll(stored)
+	if err == nil {
+		err = proto.Unmarshal(data, &bundle)
+	}
+	for _, file := range bundle.Files {
+		byName[file.Name] = file
+	}
+	return byName, err
+}

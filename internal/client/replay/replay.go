@@ -1,0 +1,160 @@
+// Package replay runs one task of a job again on this machine, with the worker's own code, and changes nothing in the
+// job. It also narrows a failure down to the record that causes it.
+package replay
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/worker"
+)
+
+// attemptName comes before that of any attempt of a job.
+var attemptName = model.AttemptName(0, 0)
+
+// Config says what to replay, and how.
+type Config struct {
+	Job         *client.Job
+	Stage, Task int32
+	// Self is the path of the sheaf executable.
+	Self string
+	// Fetcher reads what a cluster's workers hold.
+	Fetcher *exchange.Fetcher
+}
+
+// A Task is ready to be run, one run at a time. It must be closed.
+type Task struct {
+	// Name is such as "map/0".
+	Name string
+
+	// earlier is how the task's attempts in the job ended.
+	earlier       []*model.Outcome
+	self, scratch string
+	spec          *model.Spec
+	stage         *model.Stage
+	claim         *model.Claim
+	files         *files
+	code          *plan.Planned
+	attempt       func(context.Context, *model.Claim, *model.Probe, io.Writer) *model.Outcome
+}
+
+// Open learns what it must about the task. It then lets go of the job, so that a long replay keeps nobody from it.
+func Open(ctx context.Context, c Config) (_ *Task, err error) {
+	defer c.Job.Close()
+	records, err := readRecords(ctx, c.Job, c.Stage)
+	if err != nil {
+		return nil, err
+	}
+	spec := records.spec
+	t := &Task{Name: spec.TaskName(c.Stage, c.Task), self: c.Self, spec: spec, stage: spec.Stages[c.Stage]}
+	if kind := t.stage.Kind; kind == model.Stage_KIND_COMMIT || kind == model.Stage_KIND_CLEANUP {
+		return nil, fmt.Errorf("%s runs none of the job's code: replay a map or a reduce task", t.Name)
+	}
+	for outcome, err := range c.Job.Outcomes(ctx, c.Stage, c.Task, c.Task+1) {
+		if err != nil {
+			return nil, err
+		}
+		t.earlier = append(t.earlier, outcome)
+	}
+	if t.files, err = openFiles(ctx, spec, c.Job); err == nil {
+		err = records.missing
+	}
+	if err != nil {
+		return nil, t.cannot(err)
+	}
+	// What it writes is plain text, and goes to no worker's shelf. Winners still say where their own files lie.
+	spec.Writing, spec.Shuffle = nil, model.Shuffle_SHUFFLE_UNSPECIFIED
+	if t.scratch, err = os.MkdirTemp("", "sheaf-replay-"); err != nil {
+		return nil, err
+	}
+	t.attempt = worker.Replayer(worker.Config{
+		Coordinator: records, Scratch: t.scratch, Self: c.Self, Exchange: &exchange.Endpoint{Fetcher: c.Fetcher},
+		Storage: func(context.Context, *model.Spec, string) (storage.Backend, error) { return t.files, nil },
+	}, c.Job.ID)
+	t.claim = &model.Claim{Job: c.Job.ID, Stage: c.Stage, Task: c.Task, Attempt: attemptName}
+	return t, nil
+}
+
+// Close removes all that the runs have left.
+func (t *Task) Close() {
+	if t.code != nil {
+		t.code.Close()
+	}
+	os.RemoveAll(t.scratch)
+}
+
+// Unit is what the task's records are: "line", "file" or "key".
+func (t *Task) Unit() string {
+	switch {
+	case t.stage.Kind == model.Stage_KIND_REDUCE:
+		return "key"
+	case t.spec.Reading.GetWholeFiles() && t.stage.Step == 0:
+		return "file"
+	}
+	return "line"
+}
+
+// SetStallTimeout replaces the job's.
+func (t *Task) SetStallTimeout(timeout time.Duration) {
+	t.spec.Policy = &model.Policy{StallTimeout: int64(timeout)}
+}
+
+// Run runs the task on all of its input. A failure of the task is in the outcome, and is no error.
+func (t *Task) Run(ctx context.Context, output, stderr io.Writer) (*model.Outcome, error) {
+	return t.run(ctx, &model.Probe{}, output, stderr)
+}
+
+// WriteInput writes the input as the task's code reads it: all of it, or else a window.
+func (t *Task) WriteInput(ctx context.Context, window *model.Window, to io.Writer) error {
+	return t.read(ctx, &model.Probe{Shows: model.Probe_SHOWS_INPUT, Window: window}, to)
+}
+
+// read is a run without the user's code, so what fails it is the input itself.
+func (t *Task) read(ctx context.Context, probe *model.Probe, to io.Writer) error {
+	outcome, err := t.run(ctx, probe, to, io.Discard)
+	if err == nil && outcome.Problem != nil {
+		err = fmt.Errorf("%s fails even without its code: %w", t.Name, outcome.Problem)
+	}
+	return err
+}
+
+func (t *Task) run(ctx context.Context, probe *model.Probe, output, stderr io.Writer) (*model.Outcome, error) {
+	if t.step().Binary != "" && t.spec.Platform != plan.ThisPlatform {
+		return nil, t.cannot(fmt.Errorf("its binary is for %s, and this machine is %s; name the job's package with --program",
+			t.spec.Platform, plan.ThisPlatform))
+	}
+	t.files.output = output
+	outcome := t.attempt(ctx, t.claim, probe, stderr)
+	switch class := outcome.Problem.GetClass(); {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case outcome.Problem == nil || failed(outcome):
+		return outcome, nil
+	case class == model.Problem_CLASS_INPUT_LOST:
+		return nil, t.cannot(fmt.Errorf("%w\na job deletes such files once it has no use for them, and makes others again when it goes on",
+			outcome.Problem))
+	}
+	return nil, t.cannot(outcome.Problem)
+}
+
+// failed tells a failure of the task from trouble around it.
+func failed(o *model.Outcome) bool {
+	class := o.Problem.GetClass()
+	return class == model.Problem_CLASS_FAILED || class == model.Problem_CLASS_PERMANENT
+}
+
+// FailedBefore reports whether an attempt at the task failed in the job.
+func (t *Task) FailedBefore() bool { return slices.ContainsFunc(t.earlier, failed) }
+
+func (t *Task) step() *model.Step { return t.spec.Steps[t.stage.Step] }
+
+func (t *Task) cannot(cause error) error { return fmt.Errorf("cannot replay %s: %w", t.Name, cause) }

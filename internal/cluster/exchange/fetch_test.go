@@ -1,0 +1,84 @@
+package exchange
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
+)
+
+const lost, unfit = model.Problem_CLASS_INPUT_LOST, model.Problem_CLASS_UNFIT
+
+func TestOneRequestBringsAllOfAWorkersMaps(t *testing.T) {
+	w := newWorld(t)
+	w.fetcher.silence = time.Hour
+	a, b := w.startHolder(), w.startHolder()
+	w.runMaps(40, 100, a, b)
+	w.runMaps(2, 3*copySize, a, b)
+	w.succeeds()
+	if a.stop(); !strings.Contains(a.log.String(), "requests=1 ") {
+		t.Error(a.log.String())
+	}
+}
+
+func TestATransferResumes(t *testing.T) {
+	for name, hangs := range map[string]bool{"after a cut": false, "after silence": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.fetcher.silence, w.fetcher.patience = 500*time.Millisecond, time.Hour
+			h := w.startHolder()
+			w.runMaps(2, 250_000, h)
+			// No connection lasts for a whole segment.
+			connections := w.flaky(h, 200_000, hangs)
+			if w.succeeds(); connections.Load() < 3 {
+				t.Errorf("it took %d connections", connections.Load())
+			}
+		})
+	}
+}
+
+func TestOneReportNamesAllThatIsGone(t *testing.T) {
+	w := newWorld(t)
+	w.fetcher.silence, w.fetcher.patience = time.Hour, time.Hour
+	dead, damaged, sound := w.startHolder(), w.startHolder(), w.startHolder()
+	w.runMaps(9, 100, dead, damaged, sound)
+	damaged.Discard("job", "1-1")
+	if err := os.Truncate(testkit.Must(damaged.path("job", "1-7")), 100); err != nil {
+		t.Fatal(err)
+	}
+	w.fails(lost, "[1 7]", "map/1", damaged.at.Address, "no such file")
+
+	dead.stop()
+	w.leases.Delete(dead.Holder)
+	if w.fails(lost, "[0 1 3 6 7]", "map/0", "its worker is gone", dead.at.Address) {
+		t.Error("a dead worker is taken for a live one")
+	}
+}
+
+func TestAHolderIsFollowedToItsNewAddress(t *testing.T) {
+	w := newWorld(t)
+	h, heir := w.startHolder(), t.TempDir()
+	w.runMaps(2, 100, h)
+	h.stop()
+	if err := h.MoveTo(heir); err != nil {
+		t.Fatal(err)
+	}
+	w.serve(OpenShelf(heir))
+	w.succeeds()
+}
+
+func TestWhoIsBlamedWhenLiveWorkersCannotBeReached(t *testing.T) {
+	w := newWorld(t)
+	w.fetcher.silence, w.fetcher.patience = time.Hour, 0
+	a, b, c := w.startHolder(), w.startHolder(), w.startHolder()
+	w.runMaps(6, 100, a, b, c)
+	w.advertise(a, c.at.Address)
+	if !w.fails(lost, "[0 3]", c.at.Address, "another worker's address", "--advertise") {
+		t.Error("a live worker is taken for a dead one")
+	}
+	w.flaky(b, 0, false)
+	w.fails(unfit, "[]", "--advertise")
+}

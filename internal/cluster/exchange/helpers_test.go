@@ -1,0 +1,182 @@
+package exchange
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
+)
+
+// A world is one job's maps on some workers, and a leader's knowledge of those.
+type world struct {
+	t         *testing.T
+	authority *pki.Authority
+	fetcher   *Fetcher
+	winners   []*model.Outcome
+	// values holds each map's value of its one key in partition 1.
+	values []string
+	// leases holds the address of each holder that has one.
+	leases sync.Map
+}
+
+func newWorld(t *testing.T) *world {
+	t.Parallel()
+	w := &world{t: t, authority: testkit.Must(pki.NewAuthority("test", "calls", time.Now().Add(time.Hour)))}
+	w.fetcher = w.fetcherFor(w.issue(pki.Worker))
+	return w
+}
+
+func (w *world) issue(role pki.Role) *pki.Credentials {
+	return testkit.Must(w.authority.Issue("someone", role, time.Now().Add(time.Hour)))
+}
+
+func (w *world) fetcherFor(credentials *pki.Credentials) *Fetcher {
+	f := NewFetcher(credentials)
+	w.t.Cleanup(f.Close)
+	return f
+}
+
+type holder struct {
+	*Shelf
+	at   *model.Location
+	stop func()
+	// log may be read after stop.
+	log strings.Builder
+}
+
+func (w *world) startHolder() *holder { return w.serve(OpenShelf(w.t.TempDir())) }
+
+func (w *world) serve(shelf *Shelf) *holder {
+	e := testkit.Must(Listen(Config{Credentials: w.issue(pki.Worker), Coordinators: []string{"127.0.0.1:1"}}))
+	h := &holder{Shelf: shelf, at: &model.Location{Holder: shelf.Holder, Address: testkit.Must(e.Address(w.t.Context()))}}
+	h.stop = sync.OnceFunc(e.Serve(shelf, hclog.New(&hclog.LoggerOptions{Output: &h.log})))
+	w.t.Cleanup(h.stop)
+	w.leases.Store(shelf.Holder, h.at.Address)
+	return h
+}
+
+// advertise makes everyone look for the holder somewhere else.
+func (w *world) advertise(h *holder, address string) {
+	h.at.Address = address
+	w.leases.Store(h.Holder, address)
+}
+
+// runMaps has the holders take turns at n maps, whose values have about this size.
+func (w *world) runMaps(n, size int, holders ...*holder) {
+	for i := range n {
+		h, task := holders[i%len(holders)], len(w.winners)
+		claim := &model.Claim{Job: "job", Task: int32(task), Attempt: model.AttemptName(1, int64(task))}
+		value := strings.Repeat(fmt.Sprintf("%04d", task), size/4)
+		sorter := shuffle.NewSorter(shuffle.Config{
+			Partitions: 2, Memory: 8 << 20, Scratch: w.t.TempDir(), Partition: func(key []byte) int { return int(key[0] - '0') },
+		})
+		sorter.Add([]byte("0"), []byte("another reducer's"))
+		sorter.Add([]byte("1"), []byte(value))
+		file := testkit.Must(h.Create(claim.Job, claim.Attempt))
+		summary := testkit.Must(sorter.Finish(file))
+		sorter.Close()
+		file.Close()
+		w.winners = append(w.winners, &model.Outcome{Claim: claim, Location: h.at, Result: &model.Result{Size: summary.Size}})
+		w.values = append(w.values, value)
+	}
+}
+
+// fetch checks what it gets, if it gets everything.
+func (w *world) fetch() *model.Problem {
+	w.t.Helper()
+	into := testkit.Must(os.Create(filepath.Join(w.t.TempDir(), "fetched")))
+	defer into.Close()
+	extents, err := w.fetcher.Fetch(w.t.Context(), Order{
+		Spec: &model.Spec{Stages: []*model.Stage{{Name: "map"}}}, Winners: w.winners, Partition: 1, Into: into, Moved: func() {},
+		Find: func(_ context.Context, holder string) (string, error) {
+			found, _ := w.leases.Load(holder)
+			address, _ := found.(string)
+			return address, nil
+		},
+	})
+	if problem, ok := errors.AsType[*model.Problem](err); ok {
+		return problem
+	}
+	merged := testkit.Must(shuffle.Merge(shuffle.Config{Memory: 8 << 20, Scratch: w.t.TempDir()}, len(testkit.Must(extents, err)), func(i int) (io.ReadCloser, int64, error) {
+		return io.NopCloser(io.NewSectionReader(into, extents[i].Offset, extents[i].Length)), extents[i].Length, nil
+	}))
+	defer merged.Close()
+	for task, want := range w.values {
+		if !merged.Next() || string(merged.Value()) != want {
+			w.t.Fatalf("map %d gave %.20q, %v", task, merged.Value(), merged.Err())
+		}
+	}
+	return nil
+}
+
+func (w *world) succeeds() {
+	w.t.Helper()
+	if problem := w.fetch(); problem != nil {
+		w.t.Fatal(problem)
+	}
+}
+
+// fails wants a problem of this class that names these tasks, as in "[0 2]".
+func (w *world) fails(class model.Problem_Class, tasks string, says ...string) (unreachable bool) {
+	w.t.Helper()
+	problem := w.fetch()
+	var named []int32
+	for _, c := range append([]*model.Claim{problem.GetSource()}, problem.GetOtherSources()...) {
+		if c != nil {
+			named = append(named, c.Task)
+		}
+	}
+	if problem.GetClass() != class || fmt.Sprint(named) != tasks {
+		w.t.Fatalf("got %v of the tasks %v (%s), want %v of %s", problem.GetClass(), named, problem.GetMessage(), class, tasks)
+	}
+	for _, part := range says {
+		if !strings.Contains(problem.Message, part) {
+			w.t.Errorf("%q does not mention %q", problem.Message, part)
+		}
+	}
+	return problem.Unreachable
+}
+
+// flaky puts a proxy before a holder, each of whose connections passes so many bytes of reply, and then breaks or hangs.
+func (w *world) flaky(h *holder, bytes int64, hangs bool) (connections *atomic.Int64) {
+	listener, target := testkit.Must(net.Listen("tcp", "127.0.0.1:0")), h.at.Address
+	w.t.Cleanup(func() { listener.Close() })
+	w.advertise(h, listener.Addr().String())
+	connections = new(atomic.Int64)
+	go func() {
+		for caller, err := listener.Accept(); err == nil; caller, err = listener.Accept() {
+			connections.Add(1)
+			server, err := net.Dial("tcp", target)
+			if err != nil {
+				caller.Close()
+				continue
+			}
+			go func() {
+				_, _ = io.Copy(server, caller)
+				server.Close()
+				caller.Close()
+			}()
+			go func() {
+				if _, _ = io.CopyN(caller, server, bytes); !hangs {
+					caller.Close()
+				}
+			}()
+		}
+	}()
+	return connections
+}

@@ -1,0 +1,51 @@
+package rpc
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
+	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
+)
+
+// access says who may make each call. A call that is not here is open to nobody. Coordinators may make all that
+// they serve, since they pass them on.
+var access = map[string][]pki.Role{
+	FetchProcedure: {pki.Worker, pki.Client, pki.Admin},
+
+	modelconnect.CoordinatorServiceSyncProcedure:          {pki.Worker},
+	modelconnect.CoordinatorServiceReadJobProcedure:       {pki.Worker, pki.Client, pki.Admin},
+	modelconnect.CoordinatorServiceSubmitProcedure:        {pki.Client, pki.Admin},
+	modelconnect.CoordinatorServiceWatchProcedure:         {pki.Client, pki.Admin},
+	modelconnect.CoordinatorServiceListJobsProcedure:      {pki.Client, pki.Admin},
+	modelconnect.CoordinatorServiceListOutcomesProcedure:  {pki.Client, pki.Admin},
+	modelconnect.CoordinatorServiceCancelProcedure:        {pki.Client, pki.Admin},
+	modelconnect.CoordinatorServiceRetryProcedure:         {pki.Client, pki.Admin},
+	modelconnect.CoordinatorServiceClusterStatusProcedure: {pki.Client, pki.Admin},
+	modelconnect.CoordinatorServicePingProcedure:          {pki.Client, pki.Admin},
+
+	modelconnect.AdminServiceAddMemberProcedure:    {pki.Admin},
+	modelconnect.AdminServiceRemoveMemberProcedure: {pki.Admin},
+	modelconnect.AdminServiceRevokeProcedure:       {pki.Admin},
+	modelconnect.AdminServiceBackupProcedure:       {pki.Admin},
+}
+
+// authorise checks the dates again, since a connection may outlive its certificate.
+func authorise(caller pki.Identity, procedure string) error {
+	if err := caller.CheckTime(time.Now()); err != nil {
+		return connect.NewError(connect.CodeUnauthenticated, err)
+	}
+	switch roles, known := access[procedure]; {
+	case !known:
+		return connect.NewError(connect.CodeUnimplemented,
+			fmt.Errorf("this server knows no call %.100q; it may run an older sheaf", procedure))
+	case (caller.Role != pki.Coordinator || procedure == FetchProcedure) && !slices.Contains(roles, caller.Role):
+		return connect.NewError(connect.CodePermissionDenied, fmt.Errorf("%s has the role %s, which may not call %s; use %s.yaml",
+			caller.Name, caller.Role, path.Base(procedure), roles[0]))
+	}
+	return nil
+}

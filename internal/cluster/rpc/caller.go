@@ -1,0 +1,50 @@
+package rpc
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+
+	"connectrpc.com/connect"
+
+	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
+)
+
+// callerHeader, in a call that is passed on, says whose it is. The follower may not yet know of a revocation.
+const callerHeader = "Sheaf-Caller"
+
+func callerOf(r *http.Request) pki.Identity { return pki.Identify(r.TLS.VerifiedChains[0][0]) }
+
+func nameCaller(in, out *http.Request) {
+	caller := callerOf(in)
+	out.Header.Set(callerHeader, strconv.FormatInt(caller.Issued, 10)+" "+caller.Name)
+}
+
+func namedCaller(r *http.Request) (caller pki.Identity) {
+	issued, name, _ := strings.Cut(r.Header.Get(callerHeader), " ")
+	caller.Name = name
+	caller.Issued, _ = strconv.ParseInt(issued, 10, 64) // 0 is older than any revocation.
+	return caller
+}
+
+// admit refuses a call that may not be made. Until release, a revocation of its caller calls end.
+func admit(r *http.Request, revoked *pki.Revocations, end func()) (release func(), err error) {
+	caller := callerOf(r)
+	if err := authorise(caller, r.URL.Path); err != nil {
+		return nil, err
+	}
+	if err = revoked.Check(caller); err == nil {
+		if passedOn(r) {
+			caller = namedCaller(r)
+		}
+		release, err = revoked.Hold(caller, end)
+	}
+	if err != nil {
+		return nil, connect.NewError(connect.CodePermissionDenied, err)
+	}
+	return release, nil
+}
+
+func passedOn(r *http.Request) bool {
+	return r.Header.Get(passedOnHeader) != "" && callerOf(r).Role == pki.Coordinator
+}

@@ -1,0 +1,155 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"connectrpc.com/connect"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
+)
+
+// anyCoordinator stands for the address, which a route picks.
+const anyCoordinator = "https://coordinator"
+
+// A ClusterClient calls whichever coordinator answers. It sends each call once. An error of Unavailable means that
+// sending it again may work, and will try another address. Unauthenticated and PermissionDenied mean that it will not.
+type ClusterClient struct {
+	modelconnect.CoordinatorServiceClient
+	// Admin is for an admin's file alone.
+	Admin modelconnect.AdminServiceClient
+
+	file  *clusterfile.File
+	log   hclog.Logger
+	links *links
+	route *route
+}
+
+// NewClusterClient returns a client that connects when it is first used.
+func NewClusterClient(file *clusterfile.File, logger hclog.Logger) *ClusterClient {
+	if logger == nil {
+		logger = hclog.NewNullLogger()
+	}
+	var addresses []string
+	for _, m := range file.Coordinators {
+		addresses = append(addresses, m.Address)
+	}
+	c := &ClusterClient{file: file, log: logger, links: newLinks(file.Calls), route: newRoute(addresses)}
+	c.CoordinatorServiceClient = c.along(c.route)
+	c.Admin = modelconnect.NewAdminServiceClient(exchanger{}, anyCoordinator, c.routed(c.route))
+	return c
+}
+
+// Close hangs up, and breaks off the calls in flight.
+func (c *ClusterClient) Close() { c.links.close() }
+
+// PingAt asks the coordinator at one address, which need not be in the file.
+func (c *ClusterClient) PingAt(ctx context.Context, address string) (*model.PingResponse, error) {
+	return c.along(newRoute([]string{address})).Ping(ctx, &model.PingRequest{})
+}
+
+func (c *ClusterClient) along(r *route) modelconnect.CoordinatorServiceClient {
+	return modelconnect.NewCoordinatorServiceClient(exchanger{}, anyCoordinator, c.routed(r))
+}
+
+func (c *ClusterClient) routed(r *route) connect.Option {
+	return connect.WithInterceptors(
+		connect.UnaryInterceptorFunc(func(send connect.UnaryFunc) connect.UnaryFunc {
+			return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+				return c.call(ctx, r, send, request)
+			}
+		}))
+}
+
+func (c *ClusterClient) call(ctx context.Context, r *route, send connect.UnaryFunc, request connect.AnyRequest) (connect.AnyResponse, error) {
+	x, err := c.connect(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	response, err := send(context.WithValue(ctx, exchanger{}, x), request)
+	switch {
+	case answered(err):
+		r.learn(x.members)
+		r.answered(x.leader, c.links.prepare)
+		return response, err
+	case errors.Is(ctx.Err(), context.Canceled):
+		return nil, err
+	}
+	return nil, unavailable(r, x.address, c.blame(r, x.address, err))
+}
+
+// connect goes through the addresses until one takes the call, or has cost time.
+func (c *ClusterClient) connect(ctx context.Context, r *route) (*exchange, error) {
+	var address string
+	var last fault
+	seen := map[faultKind]int{}
+	order := r.order()
+	for _, address = range order {
+		conn, err := c.links.to(ctx, address)
+		if err == nil {
+			return &exchange{address: address, conn: conn}, nil
+		} else if errors.Is(err, context.Canceled) {
+			return nil, connect.NewError(connect.CodeCanceled, err)
+		}
+		last = c.blame(r, address, err)
+		if seen[last.kind]++; last.kind == silent {
+			break
+		}
+	}
+	switch {
+	case seen[refusing] > 0:
+		return nil, connect.NewError(connect.CodeUnauthenticated, fmt.Errorf(
+			"%s; check the machines' clocks, or get a new file in place of %s from the cluster's admin", r.report(), c.file.Path))
+	case seen[untrusted] == len(order):
+		return nil, connect.NewError(connect.CodeUnauthenticated, fmt.Errorf(
+			"%s; check that %s comes from the same `sheaf cluster init` as the coordinators' files", r.report(), c.file.Path))
+	}
+	return nil, unavailable(r, address, last)
+}
+
+func (c *ClusterClient) blame(r *route, address string, err error) fault {
+	c.log.Debug("a call failed", "address", address, "error", err)
+	f := diagnose(err)
+	r.failed(address, f)
+	return f
+}
+
+// unavailable falls back on this call's own fault, since another call may have been answered meanwhile.
+func unavailable(r *route, address string, f fault) error {
+	return connect.NewError(connect.CodeUnavailable, errors.New(cmp.Or(r.report(), address+" "+f.words)))
+}
+
+// An exchange is one call on one connection.
+type exchange struct {
+	address string
+	conn    *http.ClientConn
+	// leader is the address that the reply named, and members those of all coordinators.
+	leader  string
+	members []string
+}
+
+// exchanger is an HTTP client, and also the key under which it finds the exchange in a request's context.
+type exchanger struct{}
+
+func (key exchanger) Do(request *http.Request) (*http.Response, error) {
+	x := request.Context().Value(key).(*exchange)
+	response, err := x.conn.RoundTrip(request)
+	if err == nil {
+		x.leader, x.members = response.Header.Get(leaderHeader), response.Header.Values(membersHeader)
+	}
+	return response, err
+}
+
+// answered reports whether a coordinator has dealt with the call, for better or worse. Connect gives a broken
+// connection one of several codes, depending on how much of the reply had come.
+func answered(err error) bool {
+	code := connect.CodeOf(err)
+	return err == nil || connect.IsWireError(err) &&
+		code != connect.CodeUnavailable && code != connect.CodeCanceled && code != connect.CodeDeadlineExceeded
+}

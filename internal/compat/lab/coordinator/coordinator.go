@@ -1,0 +1,120 @@
+// Package coordinator is mrcoordinator: Sheaf's coordinator on a store of its own, for the length of one job.
+package coordinator
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sheaf-mr/sheaf/coord"
+	"github.com/sheaf-mr/sheaf/internal/compat/lab"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/store"
+)
+
+const (
+	// lease is the lab's convention for how long a worker may be silent.
+	lease = 10 * time.Second
+	// farewell bounds the wait for workers to leave. A dead one never does.
+	farewell = time.Second
+)
+
+// Run serves one job, and returns nil once all its output is in place.
+func Run(args []string, logger hclog.Logger) error {
+	socket, inputs, err := parse(args)
+	if err != nil {
+		return err
+	}
+	spec, err := lab.Spec(inputs)
+	if err != nil {
+		return err
+	}
+	ctx, stop := lab.UntilSignalled()
+	defer stop()
+	// The socket comes first: workers start a second after this process, however long the store takes.
+	door, err := listen(socket, logger)
+	if err != nil {
+		return err
+	}
+	defer door.close()
+	logger.Info("waiting for workers", "socket", socket, "inputs", len(inputs))
+
+	state, err := os.MkdirTemp("", "sheaf-lab-")
+	if err != nil {
+		return fmt.Errorf("cannot make a directory for the job's state: %w", err)
+	}
+	defer os.RemoveAll(state)
+	quiet := hclog.New(&hclog.LoggerOptions{Name: logger.Name(), Level: hclog.Error})
+	member, err := store.Open(ctx, store.Config{Dir: state, Logger: quiet, Fatal: func(cause error) {
+		logger.Error("cannot keep the job's state", "directory", state, "error", cause)
+		door.close()
+		os.RemoveAll(state)
+		os.Exit(1)
+	}})
+	if err != nil {
+		return err
+	}
+	defer member.Close()
+	return lead(ctx, coord.New(coord.Config{Store: member, Logger: quiet, Lease: lease}), spec, door)
+}
+
+// parse tells the two forms of the command line apart. It looks at no input but, in the old form, the first.
+func parse(args []string) (socket string, inputs []string, err error) {
+	usage := fmt.Errorf("%w: mrcoordinator [SOCKET] FILE [FILE...]", lab.ErrUsage)
+	if len(args) == 0 {
+		return "", nil, usage
+	}
+	if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() {
+		return lab.DefaultSocket(), args, nil
+	}
+	if len(args) == 1 {
+		return "", nil, fmt.Errorf("%w\n%q is not a file, so it is the socket, and no input follows", usage, args[0])
+	}
+	return args[0], args[1:], nil
+}
+
+func lead(ctx context.Context, c *coord.Coordinator, spec *model.Spec, door *door) error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	running.Go(func() { end(c.Run(ctx)) })
+
+	// Workers stage files under the id, in a directory that earlier jobs have used.
+	service, job := c.Service(), strings.ToLower(rand.Text())
+	for {
+		_, err := service.Submit(ctx, &model.SubmitRequest{Job: job, Spec: spec})
+		if err == nil {
+			break
+		}
+		if connect.CodeOf(err) != connect.CodeUnavailable || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(lab.RetryAfter)
+	}
+	door.open(service)
+	err := lab.Await(ctx, service, job, func() bool { return true })
+	seeOff(ctx, service)
+	door.close()
+	return err
+}
+
+// seeOff waits for the workers to leave, which each does when it hears that the job has ended.
+func seeOff(ctx context.Context, service service) {
+	ctx, cancel := context.WithTimeout(ctx, farewell)
+	defer cancel()
+	for ctx.Err() == nil {
+		status, err := service.ClusterStatus(ctx, &model.ClusterStatusRequest{})
+		time.Sleep(lab.RetryAfter) // Also after the last has left, since its reply is still on the way.
+		if err == nil && len(status.Workers) == 0 {
+			return
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"connectrpc.com/connect"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
+)
+
+type service = modelconnect.CoordinatorServiceHandler
+
+// A door is the socket. It takes only the calls that mrworker makes, and holds them until there is a job.
+type door struct {
+	modelconnect.UnimplementedCoordinatorServiceHandler
+	opened chan struct{}
+	behind service
+	// close removes the socket. It may be repeated.
+	close func()
+}
+
+// listen replaces a stale socket, and nothing else.
+func listen(socket string, logger hclog.Logger) (*door, error) {
+	socket, err := filepath.Abs(socket)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Lstat(socket); err == nil && info.Mode().Type() != fs.ModeSocket {
+		return nil, fmt.Errorf("cannot listen at %s: it exists, and is not a socket", socket)
+	}
+	if rpc.Listening(socket) {
+		return nil, fmt.Errorf("another process listens at %s: stop it, or name another socket", socket)
+	}
+	d := &door{opened: make(chan struct{})}
+	stop, err := rpc.ServeUnix(socket, d, logger)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen at %s: %w", socket, err)
+	}
+	d.close = sync.OnceFunc(stop)
+	return d, nil
+}
+
+func (d *door) open(behind service) {
+	d.behind = behind
+	close(d.opened)
+}
+
+func pass[In, Out any](ctx context.Context, d *door, call func(service, context.Context, *In) (*Out, error), request *In) (*Out, error) {
+	select {
+	case <-d.opened:
+		return call(d.behind, ctx, request)
+	case <-ctx.Done():
+		return nil, connect.NewError(connect.CodeUnavailable, ctx.Err())
+	}
+}
+
+func (d *door) ListJobs(ctx context.Context, request *model.ListJobsRequest) (*model.ListJobsResponse, error) {
+	return pass(ctx, d, service.ListJobs, request)
+}
+
+func (d *door) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
+	return pass(ctx, d, service.Watch, request)
+}
+
+func (d *door) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
+	return pass(ctx, d, service.Sync, request)
+}
+
+func (d *door) ReadJob(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
+	return pass(ctx, d, service.ReadJob, request)
+}

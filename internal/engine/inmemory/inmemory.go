@@ -1,0 +1,168 @@
+// Package inmemory runs every task of a job in turn, in this process, on files held in memory.
+package inmemory
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// A Job is a program with its input and settings. A size of zero means 64 MiB.
+type Job struct {
+	Program child.Program
+	// Step.Reducers of 0 leaves the choice to the program, or else means 1.
+	Step    *model.Step
+	MapOnly bool
+	// Input holds each file's content by name. Files are read in the order of their names.
+	Input                        map[string]string
+	SplitSize, Memory, MaxRecord int64
+	Reading                      *model.Reading
+	HeaderLines                  int64
+	NoSplit                      bool
+	// Directory serves as every task's private directory, and for spills.
+	Directory string
+	// Wrap, if set, stands between each task and its host.
+	Wrap func(*model.Task, child.Host) child.Host
+}
+
+// An Output is the file that one task wrote.
+type Output struct {
+	Data   []byte
+	Result *model.Result
+}
+
+const defaultSize = 64 << 20
+
+// Run returns the outputs of each stage's tasks. Those of the last stage are the parts.
+func (j Job) Run(ctx context.Context) (stages [][]Output, err error) {
+	description, err := j.Program.Describe(j.Step)
+	if err != nil {
+		return nil, err
+	}
+	steps := description.Expand(j.Step)
+	for i, step := range steps {
+		shape := description.Steps[i]
+		if step.TotalOrder = shape.TotalOrder; j.MapOnly && i == len(steps)-1 || shape.MapOnly && step.Reducers == 0 {
+			step.Reducers = 0
+		} else {
+			step.Reducers = cmp.Or(step.Reducers, shape.Reducers, 1)
+		}
+	}
+	files, splits := j.split()
+	spec := &model.Spec{
+		Steps: steps, Stages: model.LayOut(steps, len(splits), cmp.Or(j.SplitSize, defaultSize)), Output: "memory", Reading: j.Reading,
+		Memory: cmp.Or(j.Memory, defaultSize), MaxRecord: cmp.Or(j.MaxRecord, defaultSize),
+	}
+	for index, stage := range spec.Stages {
+		if stage.Kind == model.Stage_KIND_COMMIT {
+			break
+		}
+		outputs := make([]Output, stage.Tasks)
+		for n := range stage.Tasks {
+			task := &model.Task{
+				Claim: &model.Claim{Stage: int32(index), Task: n, Attempt: model.AttemptName(1, 1)},
+				Spec:  spec, Files: files, Directory: j.Directory, Scratch: j.Directory,
+			}
+			switch {
+			case !stage.ReadsInput():
+			case stage.Kind == model.Stage_KIND_SAMPLE:
+				task.Pieces = slices.Concat(splits...)
+			default:
+				task.Pieces = splits[n]
+			}
+			if outputs[n], err = j.runTask(ctx, stages, task); err != nil {
+				return stages, err
+			}
+		}
+		stages = append(stages, outputs)
+	}
+	return stages, nil
+}
+
+// split cuts large files and packs small ones.
+func (j Job) split() (files []*model.File, splits [][]*model.Piece) {
+	splitSize := cmp.Or(j.SplitSize, defaultSize)
+	splits = make([][]*model.Piece, 1)
+	var filled int64
+	for i, name := range slices.Sorted(maps.Keys(j.Input)) {
+		content := j.Input[name]
+		size := int64(len(content))
+		files = append(files, &model.File{Path: name, Size: size, HeaderLines: j.HeaderLines})
+		step := max(size, 1)
+		if !j.NoSplit && input.Splittable(name, []byte(content[:min(len(content), input.HeadSize)]), j.Reading) {
+			step = splitSize
+		}
+		for offset := int64(0); offset < size || offset == 0 && j.Reading.GetWholeFiles(); offset += step {
+			piece := &model.Piece{File: int32(i), Offset: offset, Length: min(step, size-offset)}
+			if filled > 0 && filled+piece.Length > splitSize {
+				splits, filled = append(splits, nil), 0
+			}
+			splits[len(splits)-1] = append(splits[len(splits)-1], piece)
+			filled += piece.Length
+		}
+	}
+	return files, splits
+}
+
+func (j Job) runTask(ctx context.Context, stages [][]Output, task *model.Task) (Output, error) {
+	h := &host{input: j.Input, task: task}
+	var winners []*model.Outcome
+	for _, feed := range task.Spec.Feeds(task.Claim.Stage, task.Claim.Task) {
+		for _, output := range stages[feed.Stage][feed.From:feed.To] {
+			winners = append(winners, &model.Outcome{Result: output.Result})
+			if len(output.Data) > 0 {
+				h.sources = append(h.sources, source{output.Data, int(feed.Partition)})
+			}
+		}
+	}
+	if task.Spec.Stages[task.Claim.Stage].Kind == model.Stage_KIND_REDUCE {
+		if err := model.CheckFields(winners); err != nil {
+			return Output{}, err
+		}
+	}
+	task.Segments = int32(len(h.sources))
+	var wrapped child.Host = h
+	if j.Wrap != nil {
+		wrapped = j.Wrap(task, h)
+	}
+	result, err := j.Program.Run(ctx, task, wrapped)
+	return Output{h.written.Bytes(), result}, err
+}
+
+type host struct {
+	input   map[string]string
+	task    *model.Task
+	sources []source
+	written buffer
+}
+
+type source struct {
+	file      []byte
+	partition int
+}
+
+type buffer struct{ bytes.Buffer }
+
+func (*buffer) Close() error { return nil }
+
+func (h *host) Create() (io.WriteCloser, error) { return &h.written, nil }
+func (h *host) Report(*model.Progress)          {}
+
+func (h *host) Open(what model.Open_What, index int32, offset int64) (io.ReadCloser, int64, error) {
+	if what == model.Open_WHAT_FILE {
+		rest := h.input[h.task.Files[index].Path][offset:]
+		return io.NopCloser(strings.NewReader(rest)), int64(len(rest)), nil
+	}
+	file := bytes.NewReader(h.sources[index].file)
+	offset, length, err := shuffle.Locate(file, file.Size(), h.sources[index].partition)
+	return io.NopCloser(io.NewSectionReader(file, offset, length)), length, err
+}

@@ -1,0 +1,59 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+const unknownSize = -1
+
+// source yields the stored bytes, up to the size that was planned. It remembers its failure,
+// which tells an error of the storage from corrupt data whatever a decoder makes of it.
+type source struct {
+	stream io.Reader
+	name   string
+	size   int64
+	offset int64 // where in the file the stream begins
+	read   atomic.Int64
+	err    error
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	if s.err != nil {
+		return 0, s.err
+	}
+	at := s.offset + s.read.Load()
+	if s.size != unknownSize {
+		if at >= s.size {
+			return 0, io.EOF
+		}
+		p = p[:min(int64(len(p)), s.size-at)]
+	}
+	n, err := s.stream.Read(p)
+	pulse.Beat()
+	s.read.Add(int64(n))
+	switch at += int64(n); {
+	case err == nil:
+		return n, nil
+	case err != io.EOF:
+		s.err = storageError(s.name, err)
+	case at < s.size:
+		s.err = model.Problemf(model.Problem_CLASS_PERMANENT,
+			"%s changed during the job: it had %d bytes, and now has no byte at offset %d", s.name, s.size, at)
+	default:
+		return n, io.EOF
+	}
+	return n, s.err
+}
+
+func storageError(name string, err error) error {
+	if _, classified := errors.AsType[*model.Problem](err); classified {
+		return fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	return fmt.Errorf("%w: %w", model.Problemf(model.Problem_CLASS_UNFIT, "cannot read %s", name), err)
+}

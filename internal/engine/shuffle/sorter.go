@@ -1,0 +1,284 @@
+package shuffle
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
+)
+
+// A Sorter turns a map's records into a shuffle file. It is for one goroutine, and must be closed.
+type Sorter struct {
+	config Config
+	err    error
+
+	// Each may be nil. There is a tally only without the other two.
+	table    *table
+	combiner *buffer
+	tally    *tally
+	// tried says that the combiner has run.
+	tried bool
+
+	buffer buffer
+	runs   []source
+	merger merger
+	widest int
+	// A table may be flushed in the midst of adding a record that lies in digits.
+	digits, foldedDigits [20]byte
+	// batches belongs to the table or the tally. Here, AddInt reaches it through no further pointer.
+	batches batches
+	// batching says that integers go to the table.
+	batching bool
+}
+
+var errEnded = errors.New("the sorter is finished or closed")
+
+// NewSorter returns an empty Sorter. If it cannot work, Err and Finish say why.
+func NewSorter(config Config) *Sorter {
+	config.Partitions = max(config.Partitions, 1)
+	s := &Sorter{config: config, merger: merger{scratch: scratch{dir: config.Scratch}}}
+	if s.merger.region, s.err = newRegion(config.affordable()); s.err != nil {
+		return s
+	}
+	// The stages before the buffer pass records on when they are full, and a combiner's output may depend on when that
+	// is. So their sizes follow from Memory alone: half of it for the first stage, and a quarter for a second.
+	folds := config.Fold.Int != 0 || config.Fold.Bytes != nil
+	whole := sortingSize(config.Memory)
+	first, second := whole-half(whole), 0
+	if folds && config.Combine != nil {
+		second = half(whole) - half(half(whole))
+	}
+	memory, stages, err := s.merger.region.split(first+second, config.Scratch)
+	if err != nil {
+		s.err = err
+		return s
+	}
+	switch {
+	case folds:
+		s.table, s.batching = newTable(stages[second:], config.Fold, s.addFolded, s.addFoldedInt), config.Fold.Int != 0
+		if config.Combine != nil {
+			s.combiner = new(newBuffer(stages[:second:second], 1))
+		}
+	case config.Combine != nil:
+		s.combiner = new(newBuffer(stages, 1))
+	default:
+		s.tally = newTally(stages, &s.batches, s.addCombined)
+	}
+	s.buffer = newBuffer(memory, config.Partitions)
+	return s
+}
+
+// Add copies a record. After an error it does nothing.
+func (s *Sorter) Add(key, value []byte) {
+	pulse.Beat()
+	switch t := s.table; {
+	case s.tally != nil:
+		if !s.tally.add(key, value) {
+			s.endTally()
+			s.addCombined(key, value, 1)
+		}
+	case t != nil && t.fold.Bytes != nil && !t.useless:
+		if err := t.addBytes(key, value); err != nil {
+			s.Fail(err)
+		}
+	case s.combiner == nil:
+		s.addCombined(key, value, 1)
+	default:
+		s.addFolded(key, value)
+	}
+}
+
+// AddInt is Add with a value that reads back as decimal text.
+func (s *Sorter) AddInt(key []byte, n int64) {
+	pulse.Beat()
+	if !s.batching || !loadable(key) {
+		s.addOtherInt(key, n)
+		return
+	}
+	first, second := loadWords(key)
+	if s.batches.add(first, second, len(key), n) {
+		s.turnBatches()
+	}
+}
+
+// addOtherInt is apart so that AddInt has nothing to save across a call.
+func (s *Sorter) addOtherInt(key []byte, n int64) {
+	switch {
+	case !s.batching:
+		s.Add(key, strconv.AppendInt(s.digits[:0], n, 10))
+	case len(key) > shortKey:
+		s.table.addLongInt(key, n)
+		s.batching = s.batching && !s.table.useless
+	default:
+		if first, second := shortWords(key); s.batches.add(first, second, len(key), n) {
+			s.turnBatches()
+		}
+	}
+}
+
+func (s *Sorter) turnBatches() {
+	s.batches.turn(s.table)
+	s.batching = s.batching && !s.table.useless
+}
+
+// Err returns the first error.
+func (s *Sorter) Err() error { return s.err }
+
+// Fail gives the Sorter an error, unless it has one. The functions of its Config may call it.
+func (s *Sorter) Fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+	s.table, s.tally, s.batching = nil, nil, false
+}
+
+func (s *Sorter) endTally() {
+	if s.tally != nil {
+		s.tally.flush()
+		s.tally = nil
+		s.reclaim() // now, while there are few entries to move
+	}
+}
+
+func (s *Sorter) addFoldedInt(key []byte, n int64) {
+	s.addFolded(key, strconv.AppendInt(s.foldedDigits[:0], n, 10))
+}
+
+// addFolded takes a record that is past the table.
+func (s *Sorter) addFolded(key, value []byte) {
+	if s.combiner == nil {
+		s.addCombined(key, value, 1)
+		return
+	}
+	if s.err != nil || (s.tried || s.combiner.count < earlyTrial) && s.combiner.add(0, key, value, 1) {
+		return
+	}
+	if s.combine(); s.combiner == nil || !s.combiner.add(0, key, value, 1) {
+		s.addCombined(key, value, 1)
+	}
+}
+
+// addCombined takes some copies of a record that is past the combiner or the tally.
+func (s *Sorter) addCombined(key, value []byte, copies int64) {
+	partition, ok := s.place(key)
+	if !ok {
+		return
+	}
+	size := recordSize(key, value, copies)
+	if size > maxRecord {
+		s.Fail(fmt.Errorf("a record of %d bytes is over the limit of %d", size, maxRecord))
+		return
+	}
+	s.widest = max(s.widest, size)
+	if s.buffer.add(partition, key, value, copies) {
+		return
+	}
+	if s.reclaim(); s.buffer.add(partition, key, value, copies) {
+		return
+	}
+	if s.spillBuffer(); !s.buffer.add(partition, key, value, copies) {
+		s.spill(size, func(to *blockWriter) error {
+			to.moveTo(partition)
+			to.addPair(key, value, copies)
+			return nil
+		})
+	}
+}
+
+// place returns a key's partition, unless the Sorter has failed.
+func (s *Sorter) place(key []byte) (partition int, ok bool) {
+	switch partitions := s.config.Partitions; {
+	case s.err != nil:
+	case s.config.Partition != nil:
+		if partition = s.config.Partition(key); partition < 0 || partition >= partitions {
+			s.Fail(fmt.Errorf("a key was given partition %d, but they go from 0 to %d", partition, partitions-1))
+		}
+	case partitions > 1:
+		partition = HashPartition(key, partitions)
+	}
+	return partition, s.err == nil
+}
+
+// reclaim gives the buffer all the memory, once the stages before it have switched themselves off.
+func (s *Sorter) reclaim() {
+	if s.tally == nil && s.combiner == nil && (s.table == nil || s.table.useless) {
+		s.buffer.extend(s.merger.region.sorting)
+	}
+}
+
+func (s *Sorter) spillBuffer() {
+	if s.buffer.count > 0 {
+		s.spill(s.buffer.widest, s.copyBuffer)
+	}
+}
+
+func (s *Sorter) spill(widest int, fill func(*blockWriter) error) {
+	if s.err != nil {
+		return
+	}
+	defer stopwatch.Sorting.Start().Stop()
+	run, err := s.merger.scratch.write(s.merger.region.writing, widest, fill)
+	if err != nil {
+		s.Fail(err)
+		return
+	}
+	s.runs = append(s.runs, run)
+}
+
+func (s *Sorter) copyBuffer(to *blockWriter) error {
+	for partition, records := range s.buffer.drain() {
+		to.moveTo(partition)
+		for record := records.next(); record != nil && to.err == nil; record = records.next() {
+			to.add(record)
+		}
+	}
+	return nil
+}
+
+// Finish writes the shuffle file and closes the Sorter. Errors of the writer and of the Config's functions come back
+// unchanged.
+func (s *Sorter) Finish(to io.Writer) (Summary, error) {
+	defer s.Close()
+	if t := s.table; t != nil {
+		s.batches.settle(t)
+		t.flush()
+	}
+	s.endTally()
+	if s.combiner != nil {
+		s.combine()
+	}
+	if len(s.runs) > 0 {
+		s.spillBuffer() // merging needs its memory
+	}
+	if s.err != nil {
+		return Summary{}, s.err
+	}
+	if s.config.OmitEmpty && s.buffer.count == 0 && len(s.runs) == 0 {
+		return Summary{}, nil
+	}
+	defer stopwatch.Sorting.Start().Stop()
+	fill := s.copyBuffer
+	if len(s.runs) > 0 {
+		merged, err := s.merger.merge(s.runs)
+		if err != nil {
+			return Summary{}, err
+		}
+		fill = merged.copyTo
+	}
+	file := blockWriter{to: to, buf: s.merger.region.writing, widest: s.widest, segmented: true}
+	if err := fill(&file); err != nil {
+		return Summary{}, err
+	}
+	summary, err := file.finishFile(s.config.Partitions)
+	summary.Spills = s.merger.scratch.runs
+	return summary, err
+}
+
+// Close frees the Sorter's memory and scratch space. It may be called twice.
+func (s *Sorter) Close() {
+	s.Fail(errEnded)
+	s.merger.close()
+}

@@ -1,0 +1,88 @@
+package task
+
+import (
+	"fmt"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
+	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// A stage's tasks keep a sample of about stageSample between them.
+const stageSample, minTaskSample = 1 << 20, 4 << 10
+
+// endStep writes the lines that a step's last stage produces: as a part, or else for the next step.
+func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
+	stage := a.Stage()
+	if stage.Handover == nil {
+		return a.writePart(produce)
+	}
+	var summary shuffle.Summary
+	err := a.write(func(file *outputFile) (err error) {
+		sample := max(stageSample/int(stage.Tasks), minTaskSample)
+		lines := shuffle.NewLinesWriter(file, int(stage.Handover.Pieces), stage.Handover.PieceSize, sample)
+		if err = a.writeLines(timedWriter{lines, stopwatch.Shuffle}, produce); err == nil {
+			summary, err = lines.Finish()
+		}
+		return err
+	})
+	return &model.Result{Size: summary.Size, Digest: summary.Digest}, err
+}
+
+// mapHandedOver maps what the step before has left for this task: one piece or, for a sample task, every file's sample.
+func (a *Attempt) mapHandedOver(out *Output) error {
+	spec, claim := a.task.Spec, a.task.Claim
+	feeds := spec.Feeds(claim.Stage, claim.Task)
+	// The bounds, if there are any, are one file that comes first.
+	feed, first := feeds[len(feeds)-1], int32(len(feeds)-1)
+	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
+	each := func(use func(name string, lines *shuffle.LinesReader) error) error {
+		for task := feed.From; task < feed.To && !a.window.passed() || task == feed.From; task++ {
+			name := spec.TaskName(feed.Stage, task)
+			if !sampling && spec.Stages[feed.Stage].Handover.Pieces > 1 {
+				name += fmt.Sprintf("#%d", feed.Partition)
+			}
+			a.reading = fmt.Sprintf("the output of step %d, %s", a.Stage().Step, name)
+			if err := a.readHandedOver(first+task-feed.From, func(lines *shuffle.LinesReader) error { return use(name, lines) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	// A large file's sample is sparser than a small one's, and a line must count the same in both.
+	thinned := 0
+	if sampling {
+		err := each(func(_ string, lines *shuffle.LinesReader) error {
+			own, err := lines.Thinning()
+			thinned = max(thinned, own)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return each(func(name string, lines *shuffle.LinesReader) error {
+		lines.Thinned = thinned
+		reader, err := input.OpenText(lines, name, feed.Partition == 0, input.Options{MaxRecord: spec.MaxRecord, Reading: spec.Reading})
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		return out.or(a.work.Map(&Piece{Path: name, a: a, reader: reader, next: reader.Next}, out))
+	})
+}
+
+// readHandedOver passes over an empty piece, as a job does over an empty file.
+func (a *Attempt) readHandedOver(index int32, use func(*shuffle.LinesReader) error) error {
+	from, length, err := a.host.Open(model.Open_WHAT_SEGMENT, index, 0)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	if length == 0 {
+		return nil
+	}
+	a.meter.total.Add(length)
+	return use(shuffle.NewLinesReader(segment{from, a}, length, int(index)))
+}

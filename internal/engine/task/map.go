@@ -1,0 +1,141 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/fold"
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+func (a *Attempt) mapPieces(out *Output) error {
+	out.skipsBlanks = a.work.Fold.Numeric()
+	if !a.Stage().ReadsInput() {
+		return a.around(out, func() error { return a.mapHandedOver(out) })
+	}
+	for _, piece := range a.task.Pieces {
+		a.meter.total.Add(piece.Length)
+	}
+	return a.around(out, func() error {
+		for _, piece := range a.task.Pieces {
+			if err := out.or(a.mapPiece(piece, out)); err != nil || a.window.passed() {
+				return err
+			}
+		}
+		if len(a.task.Pieces) > 1 {
+			// What fails from here on, such as a combiner, has seen all the pieces.
+			a.reading += fmt.Sprintf(" and %d more before it", len(a.task.Pieces)-1)
+		}
+		return nil
+	})
+}
+
+func (a *Attempt) mapPiece(piece *model.Piece, out *Output) error {
+	a.reading = input.Describe(a.task.Files[piece.File], piece)
+	defer func() { a.inputDigest = input.Chain(a.inputDigest, a.pieceDigest) }()
+	if a.task.Spec.Reading.GetSkipBadFiles() {
+		return a.mapUnlessBad(piece, out)
+	}
+	return a.read(piece, func(in *Piece) error { return a.work.Map(in, out) })
+}
+
+func (a *Attempt) mapAndSort() (*model.Result, error) {
+	feeder := &fold.Feeder{Op: a.work.Fold}
+	layout := a.work.layout()
+	out := packInto(layout, feeder.Add)
+
+	config := a.shuffleConfig(int(a.Step().Reducers))
+	config.Fold, config.OmitEmpty = a.work.Fold.InTable(), true
+	if a.work.Combine != nil {
+		config.Combine = a.combine
+	}
+	var sorter *shuffle.Sorter
+	var err error
+	// A key may be placed long after it was emitted, so its failure is the sorter's, and not that of the line in hand.
+	if config.Partition, err = a.partitioner(config.Partitions, func(err error) { sorter.Fail(err) }); err != nil {
+		return nil, err
+	}
+	sorter = shuffle.NewSorter(config)
+	defer sorter.Close()
+	feeder.Sorter, out.sinkErr = sorter, sorter.Err
+	if layout == (pairs{}) {
+		// Nothing need come between the user's code and the sorter.
+		out.ints = sorter
+		if !a.work.Fold.Numeric() {
+			out.pairs = sorter
+		}
+	} else if a.work.Order.bare && !a.work.Fold.Numeric() {
+		out.bare = &bareLines{sorter, a.work.Order.wholeLine}
+	}
+
+	if err := a.mapPieces(out); err != nil {
+		return nil, err
+	}
+	result, err := a.writeShuffle(sorter)
+	if err != nil {
+		return nil, err
+	}
+	if byFields, ok := layout.(interface{ checkedFields() *model.FieldCheck }); ok {
+		result.FieldCheck = byFields.checkedFields()
+	}
+	return result, out.Rejected()
+}
+
+// combine runs while the map's layout may be in use further up the stack, so it has its own.
+func (a *Attempt) combine(sorted *shuffle.Stream, emit func(k, v []byte)) error {
+	in := a.newGroups(sorted)
+	out := packInto(a.work.layout(), func(k, v []byte) error {
+		if in.strays(k) {
+			// The result would depend on which records happened to be combined.
+			return errors.New("the combiner changed its key")
+		}
+		emit(k, v)
+		return nil
+	})
+	return out.or(in.or(a.work.Combine(in, out)))
+}
+
+// partitioner returns nil where the sorter's own, a hash of the whole key, is right.
+func (a *Attempt) partitioner(partitions int, fail func(error)) (func(k []byte) int, error) {
+	layout := a.work.layout()
+	sampled := slices.ContainsFunc(a.Stage().Reads, func(stage int32) bool {
+		return a.task.Spec.Stages[stage].Kind == model.Stage_KIND_SAMPLE
+	})
+	switch {
+	case sampled:
+		bounds, err := a.readBounds(partitions)
+		if layout == (pairs{}) || a.work.Order.bare {
+			return bounds.partition, err
+		}
+		return func(k []byte) int { return bounds.partition(layout.group(k)) }, err
+	case a.work.Partition != nil:
+		var key []byte
+		return func(k []byte) int {
+			defer func() {
+				if err := Caught(recover(), nil); err != nil {
+					fail(fmt.Errorf("%w, in the partitioner, at the key %s", err, Quote(key)))
+				}
+			}()
+			key = layout.appendKey(key[:0], k, nil)
+			n := a.work.Partition(key, partitions)
+			if n < 0 || n >= partitions {
+				fail(Permanent(fmt.Errorf("the partitioner chose %d for the key %s, but parts go from 0 to %d",
+					n, Quote(key), partitions-1)))
+				return 0
+			}
+			return n
+		}, nil
+	case a.Step().PartitionsByFirstWord():
+		return func(k []byte) int {
+			group := layout.group(k)
+			start, end := firstWord(group)
+			return shuffle.HashPartition(group[start:end], partitions)
+		}, nil
+	case layout == (pairs{}) || a.work.Order.bare:
+		return nil, nil
+	}
+	return func(k []byte) int { return shuffle.HashPartition(layout.group(k), partitions) }, nil
+}

@@ -1,0 +1,73 @@
+package task
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// A meter knows how far an attempt has come.
+type meter struct {
+	in, total, out atomic.Int64
+
+	mu     sync.Mutex
+	reader *input.Reader // what it has consumed is not yet part of in
+	status string
+}
+
+// watch follows reader, which may be nil, in place of the one before.
+func (m *meter) watch(reader *input.Reader) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.reader != nil {
+		m.in.Add(m.reader.Consumed())
+	}
+	m.reader = reader
+}
+
+func (m *meter) setStatus(text string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.status = text[:min(len(text), model.MaxMessage)]
+	pulse.Beat() // Last, so that the report which takes this beat has the status.
+}
+
+func (m *meter) progress() *model.Progress {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	p := &model.Progress{BytesIn: m.in.Load(), BytesTotal: m.total.Load(), BytesOut: m.out.Load(), Status: m.status}
+	if m.reader != nil {
+		p.BytesIn += m.reader.Consumed()
+	}
+	return p
+}
+
+// reportTo reports until stop is called, and never after stop returns. It is silent while nothing happens, which is how
+// the worker knows of a stall.
+func (m *meter) reportTo(host child.Host) (stop func()) {
+	var reporting sync.Mutex
+	var timer *time.Timer // and no goroutine, whose start and end would be much of a short task's cost
+	reporting.Lock()
+	defer reporting.Unlock()
+	timer = time.AfterFunc(pulse.Every, func() {
+		reporting.Lock()
+		defer reporting.Unlock()
+		if timer == nil {
+			return
+		}
+		if timer.Reset(pulse.Every); pulse.Take() {
+			host.Report(m.progress())
+		}
+	})
+	return func() {
+		reporting.Lock()
+		defer reporting.Unlock()
+		timer.Stop()
+		timer = nil
+	}
+}

@@ -1,0 +1,196 @@
+package task
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
+	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// manyCopies is in bytes. It spares the work for the many records that repeat only a few times.
+const manyCopies = 1 << 10
+
+func (a *Attempt) reduce(out *Output) error {
+	segments := int(a.task.Segments)
+	a.reading = fmt.Sprintf("partition %d of the map's output", a.task.Claim.Task)
+	var opened int
+	var total int64
+	config, vote := a.shuffleConfig(1), keyVote{layout: a.work.layout(), last: make([]votedBlock, segments)}
+	config.Sample = vote.offer
+	config.Repeated = func(k, value []byte, saved int64) {
+		// Many copies take a reducer as long as if they had been stored, so they count as input.
+		if saved >= manyCopies {
+			a.meter.total.Add(saved)
+			a.meter.in.Add(saved)
+			vote.cast(k, value, saved)
+		}
+	}
+	sorted, err := shuffle.Merge(config, segments, func(i int) (io.ReadCloser, int64, error) {
+		defer stopwatch.Shuffle.Start().Stop()
+		r, length, err := a.host.Open(model.Open_WHAT_SEGMENT, int32(i), 0)
+		if err != nil {
+			return nil, 0, err
+		}
+		opened, total = opened+1, total+length
+		// An estimate, until the last segment is open.
+		a.meter.total.Store(int64(float64(total) / float64(opened) * float64(segments)))
+		return segment{r, a}, length, nil
+	})
+	if err == nil && a.window != nil {
+		sorted, err = a.keysInWindow(sorted)
+	}
+	if err != nil {
+		return err
+	}
+	defer sorted.Close()
+	in := a.newGroups(sorted)
+	err = a.around(out, func() error {
+		if a.work.Reduce == nil {
+			defer stopwatch.Sorting.Start().Stop()
+			in.copyLines(out.part)
+			return in.or(nil)
+		}
+		return in.or(a.work.Reduce(in, out))
+	})
+	a.stats.RecordsIn, a.stats.Spills = in.records, sorted.Spills()
+	a.bulk = vote.winner(a.meter.in.Load())
+	return err
+}
+
+// A segment counts what is read from it, and ends the merge when the attempt is cancelled.
+type segment struct {
+	io.ReadCloser
+	a *Attempt
+}
+
+func (s segment) Read(p []byte) (int, error) {
+	if err := s.a.ctx.Err(); err != nil {
+		return 0, err
+	}
+	defer stopwatch.Shuffle.Start().Stop()
+	n, err := s.ReadCloser.Read(p)
+	s.a.meter.in.Add(int64(n))
+	return n, err
+}
+
+// Groups is sorted records, to be read either key by key or as lines.
+type Groups struct {
+	sorted  *shuffle.Stream
+	layout  layout
+	values  iter.Seq[[]byte]
+	records int64
+
+	group, key []byte
+	at         position
+}
+
+// position says what the stream's current record is.
+type position int
+
+const (
+	beforeFirst position = iota
+	unreadValue
+	readValue
+	nextGroup
+	pastLast
+)
+
+func (a *Attempt) newGroups(sorted *shuffle.Stream) *Groups {
+	g := &Groups{sorted: sorted, layout: a.work.layout()}
+	g.values = a.work.Fold.Unpack(g.eachValue)
+	return g
+}
+
+// Each calls reduce for each key in order, whether or not the call before read all its values. An error or a panic
+// comes back with the key's name.
+func (g *Groups) Each(out *Output, reduce func(key []byte, values iter.Seq[[]byte]) error) (err error) {
+	defer func() {
+		if err = Caught(recover(), err); err != nil {
+			err = fmt.Errorf("%w, at the key %s", err, Quote(g.key))
+		}
+	}()
+	for g.advance(); g.at != pastLast; {
+		k := g.sorted.Key()
+		g.group = append(g.group[:0], g.layout.group(k)...)
+		g.key = g.layout.appendKey(g.key[:0], k, g.sorted.Value())
+		g.at = unreadValue
+		if err := out.or(reduce(g.key, g.values)); err != nil {
+			return err
+		}
+		for g.at == unreadValue || g.at == readValue {
+			g.advance()
+		}
+	}
+	return nil
+}
+
+// strays reports whether Each is at a key, and k has another.
+func (g *Groups) strays(k []byte) bool {
+	return g.at != beforeFirst && !bytes.Equal(g.layout.group(k), g.group)
+}
+
+func (g *Groups) advance() {
+	switch {
+	case !g.sorted.Next():
+		g.at = pastLast
+		return
+	case g.at != beforeFirst && bytes.Equal(g.layout.group(g.sorted.Key()), g.group):
+		g.at = unreadValue
+	default:
+		g.at = nextGroup
+	}
+	g.records++
+}
+
+func (g *Groups) eachValue(yield func([]byte) bool) {
+	for {
+		if g.at == readValue {
+			g.advance()
+		}
+		if g.at != unreadValue {
+			return
+		}
+		g.at = readValue
+		value := g.layout.value(g.sorted.Key(), g.sorted.Value())
+		if !yield(value[:len(value):len(value)]) {
+			return
+		}
+	}
+}
+
+// Next returns the next record as it is stored, for code that lays out its own. It may run beside a goroutine that
+// emits. The slices are borrowed until the next call.
+func (g *Groups) Next() (k, v []byte, ok bool) {
+	if !g.sorted.Next() {
+		return nil, nil, false
+	}
+	g.records++
+	return g.sorted.Key(), g.sorted.Value(), true
+}
+
+// WriteLines writes every record as the line that it was.
+func (g *Groups) WriteLines(to io.Writer) error {
+	defer stopwatch.Sorting.Start().Stop()
+	w := newLineWriter(commandWriter{to})
+	g.copyLines(w)
+	return g.or(w.close())
+}
+
+func (g *Groups) copyLines(w *lineWriter) {
+	for w.err == nil && g.sorted.Next() {
+		g.records++
+		w.endLine(g.layout.appendLine(w.buf, g.sorted.Key(), g.sorted.Value()))
+	}
+}
+
+// or puts the stream's error first: code that saw its input end too soon may have failed for that reason alone.
+func (g *Groups) or(err error) error {
+	if streamErr := g.sorted.Err(); streamErr != nil {
+		return streamErr
+	}
+	return err
+}

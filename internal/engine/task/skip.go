@@ -1,0 +1,49 @@
+package task
+
+import (
+	"errors"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// mapUnlessBad reads a compressed file to its end before the user's code sees any of it. Nothing else could keep a bad
+// file out of that code's own state. Such a file is never cut, so no other task has any of it.
+func (a *Attempt) mapUnlessBad(piece *model.Piece, out *Output) error {
+	var compressed bool
+	err := a.read(piece, func(in *Piece) error {
+		if compressed = in.reader.Compressed(); compressed {
+			return a.rehearse(in)
+		}
+		return a.work.Map(in, out)
+	})
+	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
+	if corrupt, bad := errors.AsType[*input.CorruptError](err); bad {
+		if !sampling {
+			a.skipped = a.skipped.With(&model.Skipped{Count: 1, Files: []*model.BadFile{{Path: corrupt.Path, Reason: corrupt.Reason}}})
+		}
+		return nil
+	}
+	if err != nil || !compressed {
+		return err
+	}
+	err = out.or(a.read(piece, func(in *Piece) error { return a.work.Map(in, out) }))
+	if err != nil && sampling {
+		// A sample stops short of the checksum, so what the code choked on may be the garbage of a bad file.
+		whole := &model.Piece{File: piece.File, Length: a.task.Files[piece.File].Size}
+		if _, bad := errors.AsType[*input.CorruptError](a.read(whole, a.rehearse)); bad {
+			out.rejected = nil
+			return nil
+		}
+	}
+	return err
+}
+
+// rehearse reads a piece for its errors alone. That is progress, but no part of the attempt's statistics.
+func (a *Attempt) rehearse(in *Piece) error {
+	a.meter.total.Add(in.Length)
+	records := a.stats.RecordsIn
+	err := in.Bytes(func([]byte) error { return nil })
+	a.stats.RecordsIn, a.rehearsed = records, a.rehearsed+in.reader.Consumed()
+	return err
+}

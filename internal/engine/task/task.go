@@ -1,0 +1,143 @@
+// Package task computes one attempt at a sample, map or reduce task. Go jobs and commands both describe themselves as
+// Work, and this one engine reads, sorts, merges and writes for them.
+package task
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/engine/fold"
+	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// GoProgram turns an mr.Job into a program. Package mr sets it, so that mrtest needs nothing exported for its sake.
+var GoProgram func(job any) child.Program
+
+// Work is the user's side of one attempt. Every function but Map may be nil.
+type Work struct {
+	Order Order
+	// Partition replaces the hash partitioner. It cannot be used with Order.Fields.
+	Partition func(key []byte, partitions int) int
+	// Fold combines the map's output as it is emitted. It excludes Combine.
+	Fold fold.Op
+	// KeyText shows people a key that Map has encoded itself.
+	KeyText func(k []byte) []byte
+
+	// Setup and Flush run before and after all of the attempt's input.
+	Setup, Flush func(out *Output) error
+	Map          func(in *Piece, out *Output) error
+	// Combine may be called from within Output.Emit.
+	Combine func(in *Groups, out *Output) error
+	// Without Reduce, records are written as they come.
+	Reduce func(in *Groups, out *Output) error
+}
+
+// An Attempt is one try at a task. Its exported methods are safe for concurrent use.
+type Attempt struct {
+	ctx  context.Context
+	task *model.Task
+	host child.Host
+	work Work
+
+	counters counters
+	meter    meter
+	stats    model.Stats
+	skipped  *model.Skipped
+	bulk     *model.Bulk
+	window   *window
+	// rehearsed is how many bytes were read only to see whether they are corrupt.
+	rehearsed int64
+	// pieceDigest covers the records of the last piece that was read, and inputDigest those of all that were mapped.
+	pieceDigest, inputDigest uint64
+	// reading is what a failure should name as its input.
+	reading string
+}
+
+// Run computes an attempt with the Work that prepare returns for it.
+func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Attempt) (Work, error)) (result *model.Result, err error) {
+	a := &Attempt{ctx: ctx, task: t, host: host}
+	began, lap := time.Now(), stopwatch.Lap()
+	defer a.meter.reportTo(host)()
+	defer func() {
+		if err = Caught(recover(), err); err != nil {
+			result, err = nil, a.explain(err)
+		}
+	}()
+	if a.work, err = prepare(a); err != nil {
+		return nil, Permanent(err)
+	}
+	switch stage := a.Stage(); {
+	case t.Probe != nil:
+		result, err = a.probe()
+	case stage.Kind == model.Stage_KIND_SAMPLE:
+		result, err = a.sample()
+	case stage.Kind == model.Stage_KIND_MAP && stage.EndsStep():
+		result, err = a.endStep(a.mapPieces)
+	case stage.Kind == model.Stage_KIND_MAP:
+		result, err = a.mapAndSort()
+	case stage.Kind == model.Stage_KIND_REDUCE:
+		result, err = a.endStep(a.reduce)
+	default:
+		err = Permanent(fmt.Errorf("a child cannot run stage %q", stage.Name))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if a.Stage().Kind != model.Stage_KIND_SAMPLE {
+		result.Counters, result.CountersDropped = a.counters.totals()
+	}
+	a.stats.BytesIn, a.stats.BytesOut = a.meter.progress().BytesIn-a.rehearsed, result.Size
+	spent := lap()
+	a.stats.CodeTime, a.stats.SortTime = int64(spent[stopwatch.Code]), int64(spent[stopwatch.Sorting])
+	a.stats.ShuffleTime, a.stats.StorageTime = int64(spent[stopwatch.Shuffle]), int64(spent[stopwatch.Storage])
+	if time.Since(began) >= worthBulk {
+		result.Bulk = a.bulk
+	}
+	result.Stats, result.Skipped = &a.stats, a.skipped
+	result.InputDigest = a.inputDigest
+	return result, nil
+}
+
+// Context ends when the attempt is no longer wanted.
+func (a *Attempt) Context() context.Context { return a.ctx }
+
+// Task is what the worker asked for.
+func (a *Attempt) Task() *model.Task { return a.task }
+
+// Stage is the stage that the task belongs to.
+func (a *Attempt) Stage() *model.Stage { return a.task.Spec.Stages[a.task.Claim.Stage] }
+
+// Step holds the user's settings.
+func (a *Attempt) Step() *model.Step { return a.task.Spec.Steps[a.Stage().Step] }
+
+// Name is the task's name, such as "map/0".
+func (a *Attempt) Name() string { return a.task.Spec.TaskName(a.task.Claim.Stage, a.task.Claim.Task) }
+
+// Count adds n to a counter.
+func (a *Attempt) Count(group, name string, n int64) { a.counters.add(group, name, n) }
+
+// Status sets the message that goes with the attempt's progress.
+func (a *Attempt) Status(text string) { a.meter.setStatus(text) }
+
+// around runs body between the user's Setup and Flush.
+func (a *Attempt) around(out *Output, body func() error) error {
+	call := func(what string, f func(*Output) error) error {
+		if f == nil {
+			return nil
+		}
+		if err := out.or(f(out)); err != nil {
+			return fmt.Errorf("%s: %w", what, err)
+		}
+		return nil
+	}
+	if err := call("setup", a.work.Setup); err != nil {
+		return err
+	}
+	if err := out.or(body()); err != nil {
+		return err
+	}
+	return call("flush", a.work.Flush)
+}

@@ -1,0 +1,169 @@
+package task
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
+	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// writeSize makes system calls rare, while the buffer is still in the cache when it is hashed and copied.
+const writeSize = 256 << 10
+
+var lineBuffers = sync.Pool{New: func() any { return new([writeSize + writeSize/8]byte) }}
+
+// A lineWriter gathers lines into large writes. After an error it discards them.
+type lineWriter struct {
+	to     io.Writer
+	pooled *[writeSize + writeSize/8]byte
+	buf    []byte
+	lines  int64
+	err    error
+}
+
+func newLineWriter(to io.Writer) *lineWriter {
+	pooled := lineBuffers.Get().(*[writeSize + writeSize/8]byte)
+	return &lineWriter{to: to, pooled: pooled, buf: pooled[:0]}
+}
+
+func (w *lineWriter) Add(key, value []byte) {
+	pulse.Beat()
+	w.endLine(appendPair(w.buf, key, value))
+}
+
+// endLine takes w.buf with a line appended.
+func (w *lineWriter) endLine(buf []byte) {
+	w.buf = append(buf, '\n')
+	w.lines++
+	if len(w.buf) >= writeSize {
+		w.writeWhole()
+	}
+}
+
+func (w *lineWriter) addBlock(block []byte) {
+	w.lines += int64(bytes.Count(block, newline))
+	for len(block) > 0 {
+		n := min(len(block), writeSize-len(w.buf))
+		if w.buf, block = append(w.buf, block[:n]...), block[n:]; len(w.buf) == writeSize {
+			w.writeWhole()
+		}
+	}
+}
+
+// writeWhole keeps back what is past a multiple of writeSize: aligned writes let the page cache use large pages.
+func (w *lineWriter) writeWhole() {
+	whole := len(w.buf) - len(w.buf)%writeSize
+	w.write(w.buf[:whole])
+	w.buf = append(w.pooled[:0], w.buf[whole:]...)
+}
+
+func (w *lineWriter) write(p []byte) {
+	if w.err == nil && len(p) > 0 {
+		_, w.err = w.to.Write(p)
+	}
+}
+
+func (w *lineWriter) close() error {
+	w.write(w.buf)
+	lineBuffers.Put(w.pooled)
+	w.pooled, w.buf = nil, nil
+	return w.err
+}
+
+// outputFile is the one file that an attempt writes. Trouble with it is never the user's failure.
+type outputFile struct {
+	a    *Attempt
+	file io.WriteCloser // nil until it is needed
+}
+
+func (f *outputFile) create() (err error) {
+	if f.file == nil {
+		f.file, err = f.a.host.Create()
+	}
+	return err
+}
+
+func (f *outputFile) close() error {
+	if f.file == nil {
+		return nil
+	}
+	return f.a.unwritable(f.file.Close())
+}
+
+func (f *outputFile) Write(p []byte) (int, error) {
+	if err := f.create(); err != nil {
+		return 0, err
+	}
+	n, err := f.file.Write(p)
+	f.a.meter.out.Add(int64(n))
+	return n, f.a.unwritable(err)
+}
+
+func (a *Attempt) unwritable(err error) error {
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("cannot write the output of %s under %s: %w", a.Name(), a.task.Spec.Output, err)
+	return failure{model.AsProblem(err, model.Problem_CLASS_UNFIT), err}
+}
+
+func (a *Attempt) write(fill func(*outputFile) error) error {
+	file := &outputFile{a: a}
+	defer func() { _ = file.close() }() // also after a panic
+	if err := fill(file); err != nil {
+		return err
+	}
+	return file.close()
+}
+
+// writePart writes what produce emits as lines, in the order of emission.
+func (a *Attempt) writePart(produce func(*Output) error) (*model.Result, error) {
+	digest := xxh3.New()
+	err := a.write(func(file *outputFile) error {
+		if err := file.create(); err != nil { // Even an empty part has a file.
+			return err
+		}
+		stored := &compressor{how: a.task.Spec.Writing, stored: io.MultiWriter(digest, file)}
+		if err := a.writeLines(timedWriter{stored, stopwatch.Storage}, produce); err != nil {
+			return err
+		}
+		return stored.finish()
+	})
+	return &model.Result{Size: a.meter.out.Load(), Digest: digest.Sum64()}, err
+}
+
+func (a *Attempt) writeLines(to io.Writer, produce func(*Output) error) error {
+	part := newLineWriter(to)
+	out := &Output{Emitter: Emitter{pairs: part}, part: part, sinkErr: func() error { return part.err }}
+	out.ints = asText{out}
+	if err := produce(out); err != nil {
+		return err
+	}
+	a.stats.RecordsOut = part.lines
+	return part.close()
+}
+
+func (a *Attempt) writeShuffle(sorter *shuffle.Sorter) (*model.Result, error) {
+	var summary shuffle.Summary
+	err := a.write(func(file *outputFile) (err error) {
+		summary, err = sorter.Finish(timedWriter{file, stopwatch.Shuffle})
+		return err
+	})
+	a.stats.RecordsOut, a.stats.Spills = summary.Records, summary.Spills
+	return &model.Result{Size: summary.Size, Digest: summary.Digest}, err
+}
+
+// shuffleConfig leaves a little of the task's budget for the buffers of input and output.
+func (a *Attempt) shuffleConfig(partitions int) shuffle.Config {
+	memory := a.task.Spec.Memory
+	return shuffle.Config{
+		Partitions: partitions, Memory: memory - min(memory/8, 2<<20), Limit: a.task.MemoryLimit, Scratch: a.task.Scratch,
+	}
+}

@@ -1,0 +1,17 @@
+// Package childmain makes `sheaf __child [BUILTIN]` a worker's child. It takes over while packages are still being
+// initialised, since those that come later, such as etcd and gRPC, are a large part of a small job's time.
+package childmain
+
+import (
+	"os"
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/program"
+)
+
+func init() {
+	if len(os.Args) > 1 && os.Args[1] == "__child" {
+		go program.Serve(strings.Join(os.Args[2:], " ")) // This goroutine is locked to its thread, and so slow to wake.
+		select {}
+	}
+}

@@ -1,0 +1,138 @@
+package command
+
+import (
+	"errors"
+	"io"
+	"os"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+)
+
+// ErrClosed is what a write to a command returns once it has ended without reading it all, as head does.
+var ErrClosed = errors.New("the command has stopped reading")
+
+// inlet is a command's stdin. We write to file, and keep theirs only to see how much the command has yet to read.
+type inlet struct {
+	file, theirs *os.File
+	pacer        pacer
+}
+
+// watch takes the command's reading for progress, until stop is closed. A pipe can hold hours of a slow one's input.
+func (in *inlet) watch(stop <-chan struct{}) {
+	tick := time.NewTicker(pulse.Every)
+	defer tick.Stop()
+	for last := 0; ; {
+		select {
+		case <-stop:
+			return
+		case <-tick.C:
+		}
+		_ = control(in.theirs, func(fd int) {
+			if unread, err := unix.IoctlGetInt(fd, bytesToRead); err == nil && unread != last {
+				last = unread
+				pulse.Beat()
+			}
+		})
+	}
+}
+
+// Write notes each part that the pipe takes, since one that is kept full looks the same to watch every time.
+func (in *inlet) Write(p []byte) (n int, err error) {
+	conn, err := in.file.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	closed := conn.Write(func(fd uintptr) (done bool) {
+		for n < len(p) {
+			switch more, failure := syscall.Write(int(fd), p[n:]); {
+			case failure == nil:
+				n += more
+				in.pacer.moved += more
+				pulse.Beat()
+			case !errors.Is(failure, syscall.EAGAIN):
+				err = os.NewSyscallError("write", failure)
+				return true
+			case !in.pacer.pause():
+				return false
+			}
+		}
+		return true
+	})
+	if closed != nil { // With no deadline, nothing else can go wrong.
+		err = ErrClosed
+	}
+	return n, err
+}
+
+// maxLeftover is more than a pipe holds. Only a process that left the session can go on to write so much.
+const maxLeftover = 16 << 20
+
+// outlet is our end of a pipe that a command writes. Once finished, it ends as soon as the pipe is empty:
+// a daemon that left the session may hold the other end for ever.
+//
+// It is kept from Go's poller, which would wake a thread for each of the command's writes, however we paced our reads.
+type outlet struct {
+	fd       int // non-blocking
+	finished atomic.Bool
+	leftover int
+	pacer    pacer
+}
+
+func newOutlet() (_ *outlet, theirs *os.File, err error) {
+	ours, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer ours.Close()
+	out := &outlet{}
+	if failure := control(ours, func(fd int) { out.fd, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) }); failure != nil || err != nil {
+		theirs.Close()
+		return nil, nil, errors.Join(failure, os.NewSyscallError("fcntl", err))
+	}
+	return out, theirs, nil
+}
+
+// finish says that the command's shell has ended. It may be called during a Read.
+func (out *outlet) finish() { out.finished.Store(true) }
+
+func (out *outlet) Read(p []byte) (int, error) {
+	for out.leftover <= maxLeftover {
+		finished := out.finished.Load()
+		switch n, err := syscall.Read(out.fd, p); {
+		case n > 0 || len(p) == 0:
+			if out.pacer.moved += n; finished {
+				out.leftover += n
+			}
+			return n, nil
+		case err != nil && !errors.Is(err, syscall.EAGAIN):
+			return 0, os.NewSyscallError("read", err)
+		case err == nil || finished:
+			return 0, io.EOF
+		case !out.pacer.pause():
+			// The time-out matters only if a daemon holds the pipe. After an error too, the next read decides.
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(out.fd), Events: unix.POLLIN}}, int(pulse.Every.Milliseconds()))
+		}
+	}
+	return 0, io.EOF
+}
+
+// close may be called on nil, but not twice or during a Read.
+func (out *outlet) close() {
+	if out != nil {
+		_ = syscall.Close(out.fd) // it was only read
+	}
+}
+
+// control lends a file's descriptor without making it blocking, as Fd would.
+func control(f *os.File, use func(fd int)) error {
+	conn, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	return conn.Control(func(fd uintptr) { use(int(fd)) })
+}

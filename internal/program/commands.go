@@ -1,0 +1,192 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/engine/fold"
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/program/command"
+)
+
+// commands is the program of a step that has --mapper, --combiner, --reducer or --aggregate, or none of them.
+type commands struct{}
+
+// A filter is one of a step's commands.
+type filter struct {
+	role    string
+	text    string
+	command *command.Command // nil if the step has none for this role
+}
+
+type commandStep struct {
+	mapper, combiner, reducer filter
+	inputMappers              []*filter
+	aggregate                 fold.Op
+	order                     task.Order
+}
+
+func parseStep(step *model.Step) (*commandStep, error) {
+	s := &commandStep{
+		mapper:   filter{role: "mapper", text: step.Mapper},
+		combiner: filter{role: "combiner", text: step.Combiner},
+		reducer:  filter{role: "reducer", text: step.Reducer},
+	}
+	for _, text := range step.InputMappers {
+		s.inputMappers = append(s.inputMappers, &filter{role: "mapper", text: cmp.Or(text, step.Mapper)})
+	}
+	switch {
+	case len(step.Params) > 0:
+		return nil, errors.New("--param is for Go and built-in jobs: give a command its settings with --env")
+	case step.Aggregate != "" && step.Combiner+step.Reducer != "":
+		return nil, errors.New("--aggregate is a combiner and a reducer: leave out either it, or --combiner and --reducer")
+	case len(step.OkExits) > 0 && step.Mapper+step.Combiner+step.Reducer == "" && len(step.InputMappers) == 0:
+		return nil, errors.New("--ok-exit needs a --mapper, --combiner or --reducer")
+	}
+	var err error
+	for _, f := range append([]*filter{&s.mapper, &s.combiner, &s.reducer}, s.inputMappers...) {
+		if f.text == "" {
+			continue
+		}
+		if f.command, err = command.New(f.text, step.OkExits); err != nil {
+			return nil, fmt.Errorf("--%s: %w", f.role, err)
+		}
+	}
+	if s.aggregate, err = fold.Parse(step.Aggregate); err != nil {
+		return nil, err
+	}
+	s.order, err = task.ByFields(step.Key, step.ThenBy, s.aggregate)
+	return s, err
+}
+
+func (commands) Describe(step *model.Step) (*model.Description, error) {
+	if _, err := parseStep(step); err != nil {
+		return nil, task.Permanent(err)
+	}
+	return &model.Description{
+		Name:  cmp.Or(step.Mapper, step.Reducer, step.Aggregate, step.Combiner, "lines"),
+		Steps: []*model.StepShape{{TotalOrder: step.TotalOrder}},
+	}, nil
+}
+
+func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model.Result, error) {
+	dirs := &workdirs{task: t}
+	result, err := task.Run(ctx, t, host, func(a *task.Attempt) (task.Work, error) {
+		s, err := parseStep(a.Step())
+		if err != nil {
+			return task.Work{}, err
+		}
+		if err := dirs.findShipped(); err != nil {
+			return task.Work{}, err
+		}
+		work := task.Work{
+			Order:   s.order,
+			Fold:    s.aggregate,
+			Map:     s.overPiece(a, dirs),
+			Combine: s.combiner.overGroups(a, dirs),
+			Reduce:  s.reducer.overGroups(a, dirs),
+		}
+		if s.aggregate != fold.None {
+			work.Reduce = func(in *task.Groups, out *task.Output) error {
+				reducer := fold.NewReducer(out.Emit, false)
+				return in.Each(out, func(key []byte, values iter.Seq[[]byte]) error {
+					return reducer.Reduce(s.aggregate, key, values)
+				})
+			}
+		}
+		return work, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.LeftFiles = dirs.left
+	return result, nil
+}
+
+func (s *commandStep) overPiece(a *task.Attempt, dirs *workdirs) func(*task.Piece, *task.Output) error {
+	return func(in *task.Piece, out *task.Output) error {
+		f := &s.mapper
+		if in.Mapper > 0 {
+			f = s.inputMappers[in.Mapper-1]
+		}
+		if f.command == nil {
+			return copyPiece(a, in, out)
+		}
+		return f.run(a, dirs, out, []string{"SHEAF_INPUT_FILE=" + in.Path}, func(stdin io.Writer) error {
+			return in.Bytes(func(block []byte) error {
+				// Read on after the command has stopped, or whether corrupt input is noticed would be a race.
+				if _, err := stdin.Write(block); !errors.Is(err, command.ErrClosed) {
+					return err
+				}
+				return nil
+			})
+		})
+	}
+}
+
+// copyPiece is the map of a step that has no mapper.
+func copyPiece(a *task.Attempt, in *task.Piece, out *task.Output) error {
+	part := a.RawPart(out)
+	if part == nil {
+		return in.Blocks(out.EmitLines)
+	}
+	return in.Bytes(func(block []byte) error {
+		_, err := part.Write(block)
+		return err
+	})
+}
+
+func (f filter) overGroups(a *task.Attempt, dirs *workdirs) func(*task.Groups, *task.Output) error {
+	if f.command == nil {
+		return nil
+	}
+	return func(in *task.Groups, out *task.Output) error { return f.run(a, dirs, out, nil, in.WriteLines) }
+}
+
+// run runs the command once, and emits what it writes.
+func (f filter) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []string, feed func(stdin io.Writer) error) error {
+	var users []string
+	for _, name := range slices.Sorted(maps.Keys(a.Step().Env)) {
+		users = append(users, name+"="+a.Step().Env[name])
+	}
+	run := command.Run{
+		Env:  slices.Concat(users, env, []string{"SHEAF_TASK=" + a.Name(), "SHEAF_ATTEMPT=" + a.Task().Claim.Attempt}),
+		Feed: feed,
+		Drain: func(stdout io.Reader) error {
+			if part := a.RawPart(out); part != nil {
+				_, err := io.Copy(part, stdout)
+				return err
+			}
+			lines := input.NewReader(stdout, "the "+f.role+"'s output", input.Options{MaxRecord: a.Task().Spec.MaxRecord})
+			defer lines.Close()
+			return f.blame(task.EachBlock(lines, out.EmitLines))
+		},
+		Count:  a.Count,
+		Status: a.Status,
+		Stderr: os.Stderr,
+	}
+	return dirs.use(func(dir string) error {
+		run.Dir = dir
+		return f.command.Run(a.Context(), run)
+	})
+}
+
+// blame names the command in a problem with what it wrote.
+func (f filter) blame(err error) error {
+	problem := model.AsProblem(err, model.Problem_CLASS_FAILED)
+	if problem.GetClass() != model.Problem_CLASS_PERMANENT || problem.Command != "" {
+		return err
+	}
+	problem.Command = f.text
+	return problem
+}

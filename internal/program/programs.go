@@ -1,0 +1,52 @@
+// Package program holds what `sheaf` runs as a child of its own worker: commands, a built-in job, or Hadoop Streaming.
+package program
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/program/builtin"
+	"github.com/sheaf-mr/sheaf/internal/program/streaming"
+)
+
+// Serve runs the named built-in job for the worker that started this process, or commands if the name is empty.
+// It never returns.
+func Serve(builtinName string) {
+	program, err := Named(builtinName)
+	switch {
+	case !child.Launched():
+		fmt.Fprintln(os.Stderr, "sheaf: only a worker starts a child; use `sheaf run`")
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "sheaf:", err)
+	default:
+		child.Serve(program)
+	}
+	os.Exit(2)
+}
+
+// Named returns a built-in job, or commands if the name is empty.
+func Named(builtinName string) (child.Program, error) {
+	job, known := builtin.Jobs[builtinName]
+	switch {
+	case builtinName == "":
+		return commands{}, nil
+	case builtinName == streaming.Name:
+		return streaming.Program{}, nil
+	case known:
+		return task.GoProgram(job), nil
+	}
+	return nil, fmt.Errorf("this version has no built-in job %q", builtinName)
+}
+
+// Commands returns the shell commands that a stage of a step may run.
+func Commands(step *model.Step, kind model.Stage_Kind) []string {
+	texts := step.Commands(kind)
+	if step.Builtin == streaming.Name {
+		texts = streaming.Commands(step.Params, kind)
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+}

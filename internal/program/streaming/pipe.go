@@ -1,0 +1,108 @@
+package streaming
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/program/command"
+)
+
+// A pipe is one run of the command that a property holds.
+type pipe struct {
+	property string
+	side     side
+	feed     func(*feeder) error
+	emit     emitter
+	out      *task.Output
+	// muted throws the command's output and counters away.
+	muted bool
+}
+
+func (a *attempt) run(p pipe) error {
+	text := a.properties.Command(p.property)
+	failed := func(message string) error {
+		return &model.Problem{Class: model.Problem_CLASS_FAILED, Command: text, Message: message}
+	}
+	words, err := argv(text, a.Task().Directory)
+	if err != nil {
+		return failed(err.Error())
+	}
+	for _, dir := range []string{tempDir(a.Task()), sideDir(a.Task())} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return model.AsProblem(err, model.Problem_CLASS_UNFIT)
+		}
+	}
+	var w feeder
+	run := command.Run{
+		Dir: a.Task().Directory, Env: a.environment(), Stderr: os.Stderr,
+		Report: func(line []byte) bool { return a.report(string(line), p.muted) },
+		Feed: func(stdin io.Writer) error {
+			w.stdin = stdin
+			if err := p.feed(&w); err != nil {
+				return err
+			}
+			return w.flush()
+		},
+	}
+	if !p.muted {
+		run.Drain = func(stdout io.Reader) error { return a.drain(stdout, p) }
+	}
+	accepts := func(status int) bool { return status == 0 || a.anyStatus }
+	if err := command.Direct(text, words, accepts).Run(a.Context(), run); err != nil {
+		return err
+	}
+	if w.broken() {
+		return failed("broken pipe: it ended with much of its input unread, which Hadoop Streaming takes for a failure")
+	}
+	if left, _ := os.ReadDir(sideDir(a.Task())); len(left) > 0 {
+		return task.Permanent(fmt.Errorf("%s wrote %q to mapreduce_task_output_dir, but Sheaf publishes only the parts", text, left[0].Name()))
+	}
+	return nil
+}
+
+func (a *attempt) drain(stdout io.Reader, p pipe) error {
+	lines := input.NewReader(stdout, "the output of "+a.properties.Command(p.property), input.Options{
+		MaxRecord: a.Task().Spec.MaxRecord, Reading: &model.Reading{Endings: model.Reading_ENDINGS_ANY},
+	})
+	defer lines.Close()
+	return task.EachBlock(lines, func(block []byte) error {
+		return cmp.Or(eachLine(block, func(line []byte) error { return p.emit(p.side.cut(line)) }), p.out.Err())
+	})
+}
+
+// report acts on a line of stderr. A malformed report stays in the log, where its author gets to see it.
+func (a *attempt) report(line string, muted bool) bool {
+	pulse.Beat() // To Hadoop, any line is progress.
+	line, ok := strings.CutPrefix(line, a.reporterPrefix)
+	if !ok {
+		return false
+	}
+	if status, ok := strings.CutPrefix(line, "status:"); ok {
+		a.Status(strings.TrimSpace(status))
+		return true
+	}
+	line, ok = strings.CutPrefix(line, "counter:")
+	columns := strings.Split(strings.TrimRight(strings.TrimSpace(line), ","), ",")
+	if !ok || len(columns) != 3 {
+		return false
+	}
+	n, err := strconv.ParseInt(columns[2], 10, 64)
+	if err == nil && !muted {
+		a.Count(strings.ReplaceAll(columns[0], ".", ","), columns[1], n)
+	}
+	return err == nil
+}
+
+// SplitCounter takes a counter's GROUP.NAME apart. A dot in a group is stored as a comma, which no group can hold.
+func SplitCounter(counter string) (group, name string) {
+	group, name, _ = strings.Cut(counter, ".")
+	return strings.ReplaceAll(group, ",", "."), name
+}

@@ -1,0 +1,960 @@
+# The code that keeps each guarantee of docs/guarantees.md. Without a guard, that is with each `text` (which must occur
+# exactly once) replaced by its `with`, the test must fail. scripts/remove-guards checks that.
+
+# 1. A task has one winner, and only its files and counters are used.
+
+- name: compare-and-swap
+  rule: The store applies a change only if its guards hold.
+  edits:
+    - file: store/apply.go
+      text: 'OpTxn(guards, '
+      with: 'OpTxn(guards[:0], '
+  package: store
+  test: TestStandInKeepsTheContract
+
+- name: first-copy-wins
+  rule: A completion ends the task's other attempt.
+  edits:
+    - file: internal/sched/report.go
+      text: 'other != nil {'
+      with: 'other != nil && false {'
+  package: internal/sched
+  test: TestTranscripts/backup.txt
+
+- name: late-report
+  rule: The report of an attempt that has lost its claim changes nothing.
+  edits:
+    - file: internal/sched/report.go
+      text: 'c.queued = held &&'
+      with: 'c.queued = (held || true) &&'
+  package: internal/sched
+  test: TestTranscripts/void.txt
+
+- name: winners-counters
+  rule: The counters of a winner that is replaced leave the totals.
+  edits:
+    - file: internal/sched/stage.go
+      text: 'totals.add(winner, int64(sign))'
+      with: 'totals.add(winner, 1)'
+  package: internal/sched
+  test: TestTranscripts/lose.txt
+
+- name: own-file
+  rule: Each attempt writes under its own name.
+  edits:
+    - file: internal/storage/job.go
+      text: 'c.Task, c.Attempt)'
+      with: 'c.Task, "")'
+  package: internal/storage
+  test: TestEachAttemptHasAFileOfItsOwn
+
+- name: fresh-winners
+  rule: A worker reads the winners anew once they have changed.
+  edits:
+    - file: worker/job.go
+      text: ' && w.inputs == claim.Inputs'
+      with: ''
+  package: worker
+  test: TestLostInputNamesItsWinner/missing
+
+- name: lose-names-attempt
+  rule: A report of a missing file loses only the attempt that it names.
+  edits:
+    - file: internal/sched/lose.go
+      text: ' && t.winner.Claim.Attempt == named.Attempt'
+      with: ''
+  package: internal/sched
+  test: TestTranscripts/lose.txt
+
+- name: old-request
+  rule: The leader drops a Sync that is not newer than the last.
+  edits:
+    - file: internal/sched/worker.go
+      text: 'request.Sequence <= w.request.Sequence'
+      with: 'false'
+  package: coord
+  test: TestAnOlderSyncIsAborted
+
+- name: old-reply
+  rule: A worker drops a reply that is not newer than the last.
+  edits:
+    - file: internal/sched/roster/roster.go
+      text: 'cmp.Compare(reply.Sequence, r.answered)'
+      with: '1'
+  package: internal/sched/roster
+  test: TestAReplyThatIsNotNewerIsDropped
+
+- name: start-once
+  rule: A worker never starts an attempt twice.
+  edits:
+    - file: internal/sched/roster/roster.go
+      text: 'CompareAttempts(c.Attempt, seen) <= 0'
+      with: 'CompareAttempts(c.Attempt, seen) <= 0 && false'
+  package: internal/sched/roster
+  test: TestAnAttemptNeverStartsTwice
+
+- name: expiry-kills
+  rule: A worker that is told that its lease has ended kills its attempts.
+  edits:
+    - file: internal/sched/roster/roster.go
+      text: 'Kill: r.keepOnly(nil), '
+      with: ''
+  package: internal/sched/roster
+  test: TestAnEndedLeaseKillsEverythingAndBeginsANewLife
+
+- name: expiry-rejoins
+  rule: It then joins under a new id.
+  edits:
+    - file: internal/sched/roster/roster.go
+      text: 'r.newID(), 0, r.sent'
+      with: 'r.self.Id, 0, r.sent'
+  package: internal/sched/roster
+  test: TestAnEndedLeaseKillsEverythingAndBeginsANewLife
+
+# 2. No task is claimed before the stage before it is complete.
+
+- name: barrier
+  rule: A stage waits for every task of the one before it.
+  edits:
+    - file: internal/sched/job.go
+      text: 'st.winners < st.Tasks'
+      with: 'st.winners == 0'
+  package: internal/sched
+  test: TestTranscripts/job.txt
+
+- name: barrier-after-loss
+  rule: A stage waits again while a winner that it reads is lost.
+  edits:
+    - file: internal/sched/job.go
+      text: 'j.stages[read].lost > 0'
+      with: 'false'
+  package: internal/sched
+  test: TestTranscripts/lose.txt
+
+- name: stored-state
+  rule: A stage opens on completions that are stored, not on those in the same batch.
+  edits:
+    - file: internal/sched/report.go
+      text: 'b.addFor(j, t, change)'
+      with: 'b.addFor(j, t, change); if c.report.Problem == nil { j.putWinner(c.report, t.stored) }'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: lose-alone
+  rule: A loss shares its transaction with no other change of its job.
+  edits:
+    - file: internal/sched/report.go
+      text: "lose(change, source)\n\t\t\t}\n\t\t\treturn true"
+      with: 'lose(change, source) }; return false'
+  package: internal/sched
+  test: TestTranscripts/lose.txt
+
+# 3. A deposed leader changes nothing.
+
+- name: fence
+  rule: Every batch compares the fence.
+  edits:
+    - file: store/apply.go
+      text: 'If(fenceIs(t.revision)).Then(nested'
+      with: 'Then(nested'
+  package: store
+  test: TestADeposedLeaderChangesNothing
+
+- name: later-term
+  rule: Nobody takes the fence from a later Raft term.
+  edits:
+    - file: store/lead.go
+      text: 'last.Term > self.Term || '
+      with: ''
+  package: store
+  test: TestAnEarlierRaftTermCannotTakeTheFence
+
+- name: restore-fence
+  rule: After a restore, fences go on from the clock, so none repeats even if that backup has been restored before.
+  edits:
+    - file: store/lead.go
+      text: 'max(last.Base, time.Now().UnixMicro())'
+      with: 'max(last.Base, 0*time.Now().UnixMicro())'
+  package: store
+  test: TestNoFenceRepeatsAfterARestore
+
+- name: doubt-ends-term
+  rule: After a write that fails, and so may yet land, the leader starts again from the store.
+  edits:
+    - file: coord/term.go
+      text: 't.Apply(t.ctx, changes)'
+      with: 't.Apply(t.ctx, changes); if err != nil { return 0, nil }'
+  package: coord
+  test: TestAFailedWriteEndsTheTerm
+
+- name: doubt-stops-writes
+  rule: Until then it writes nothing more.
+  edits:
+    - file: coord/term.go
+      text: 't.doubt = err'
+      with: ''
+  package: coord
+  test: TestNoWriteFollowsOneThatFailed
+
+- name: doubt-fences
+  rule: To start again, even the same leader takes a new fence.
+  edits:
+    - file: store/lead.go
+      text: 'value, err := proto.Marshal(self)'
+      with: 'if last.Term == self.Term { return &Term{Fence: last.fence(), store: s, revision: last.writtenAt}, nil }; value, err := proto.Marshal(self)'
+  package: store
+  test: TestADeposedLeaderChangesNothing
+
+- name: deposed-reply
+  rule: A worker drops the replies of an earlier fence.
+  edits:
+    - file: internal/sched/roster/roster.go
+      text: 'cmp.Compare(reply.Fence, r.fence)'
+      with: 'max(cmp.Compare(reply.Fence, r.fence), 0)'
+  package: internal/sched/roster
+  test: TestAReplyThatIsNotNewerIsDropped
+
+- name: deposed-winners
+  rule: A leader confirms its fence before it names winners.
+  edits:
+    - file: coord/service.go
+      text: 'err == nil && request.Winners {'
+      with: 'false {'
+  package: coord
+  test: TestADeposedLeaderNamesNoWinners
+
+- name: view-leads-nobody
+  rule: A coordinator that could take no fence, since the store is full, answers no worker.
+  edits:
+    - file: coord/view.go
+      text: 'err == nil && t.Full != nil'
+      with: 'false'
+  package: coord
+  test: TestAStoreFullOfLiveRecordsIsReadAndKeepsItsWorkers
+
+# 4. An accepted job survives.
+
+- name: stored-before-accepted
+  rule: Submit answers only once a quorum has the job.
+  edits:
+    - file: coord/service.go
+      text: "_, err := t.apply(changes)\n\t\treturn err"
+      with: 't.sched.Stored(changes, []bool{true}, 1); return nil'
+  package: internal/server/node
+  test: TestAJobOutlivesACrashedLeader
+
+- name: load-jobs
+  rule: After a restart, a leader loads the jobs.
+  edits:
+    - file: store/load.go
+      text: 'model.Workers, model.Jobs}'
+      with: 'model.Workers}'
+  package: store
+  test: TestStateSurvivesARestart
+
+- name: all-founders
+  rule: A member with no data founds a cluster only with all other founders.
+  edits:
+    - file: store/join.go
+      text: 'if len(causes) > 0 {'
+      with: 'if 2*len(causes) > len(answers) {'
+  package: store
+  test: TestFoundersWaitForAllAndSayForWhom
+
+- name: nonce-once
+  rule: A founder that has run cannot use its nonce again.
+  edits:
+    - file: store/founding.go
+      text: 'f.Nonce = ""'
+      with: ''
+  package: store
+  test: TestAMemberThatLostItsDataNeverVotes
+
+- name: own-nonce
+  rule: A member takes part only in a founding that holds the nonce on its disk.
+  edits:
+    - file: store/join.go
+      text: 'a.Founding.Nonces[p.Name] == own.Nonce'
+      with: 'a.Founding.Nonces != nil'
+  package: store
+  test: TestAMemberThatIsRestoredTwiceNeverVotes
+
+- name: few-founders
+  rule: A cluster does not grow until those that could found another are a minority.
+  edits:
+    - file: store/members.go
+      text: 'if needed == 0 || '
+      with: 'if true || '
+  package: store
+  test: TestFoundersNeverBecomeAMinority
+
+- name: submit-twice
+  rule: A Submit that is sent again changes nothing.
+  edits:
+    - file: internal/sched/lifecycle.go
+      text: 'if s.jobs[id] != nil {'
+      with: 'if false {'
+    - file: internal/sched/lifecycle.go
+      text: 'If: []model.Guard{{Key: record.Key()}}, '
+      with: ''
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: new-id
+  rule: Two jobs of the same millisecond have different ids.
+  edits:
+    - file: internal/client/id.go
+      text: 'rand.Uint64()'
+      with: 'rand.Uint64()*0'
+  package: internal/client
+  test: TestIDsSortByTimeAndDiffer
+
+- name: spent-id
+  rule: An id that has run tasks is never submitted again.
+  edits:
+    - file: internal/client/submit.go
+      text: ' && untouched'
+      with: ' && (untouched || true)'
+  package: internal/client
+  test: TestRacesOnACluster/an id that has run tasks is not used again
+
+# 5. A change of leader, or an outage, restarts no attempt.
+
+- name: load-claims
+  rule: A new leader loads the claims.
+  edits:
+    - file: store/load.go
+      text: 'model.Done, model.Claims, '
+      with: 'model.Done, '
+  package: store
+  test: TestStandInKeepsTheContract
+
+- name: new-fence-keeps-attempts
+  rule: A worker keeps what a new leader lists.
+  edits:
+    - file: internal/sched/roster/roster.go
+      text: 'r.fence, r.answered = reply.Fence'
+      with: 'if reply.Fence != r.fence { r.keepOnly(nil) }; r.fence, r.answered = reply.Fence'
+  package: internal/sched/roster
+  test: TestClaimsWaitForASlotAndReportsForAnAcknowledgement
+
+- name: renew-in-full-store
+  rule: A Sync renews its lease even while the store is full.
+  edits:
+    - file: coord/sync.go
+      text: 't, err := s.term(ctx)'
+      with: 't, err := s.leading(ctx)'
+  package: coord
+  test: TestAStoreFullOfLiveRecordsIsReadAndKeepsItsWorkers
+
+- name: awake-leases
+  rule: A worker's silence counts only while its leader is awake.
+  edits:
+    - file: coord/roll.go
+      text: 'r.round++'
+      with: 'r.round += int64(now.Sub(r.began) / roundEvery)'
+  package: coord
+  test: TestALeadersShortPausesAreNotItsWorkersSilence
+
+- name: grace-on-waking
+  rule: A leader that wakes gives workers as long to connect as a new one does.
+  edits:
+    - file: coord/roll.go
+      text: 'r.expect(maps.Keys(r.heard))'
+      with: '_ = maps.Keys(r.heard)'
+  package: coord
+  test: TestALeaderThatWakesWaitsAsANewOneDoes
+
+- name: deposed-revoke
+  rule: A deposed leader ends no lease.
+  edits:
+    - file: store/lease.go
+      text: 'last.fence() != t.Fence ||'
+      with: 'last == nil ||'
+  package: store
+  test: TestALeaseThatEndsTakesItsClaims
+
+- name: grace
+  rule: A new leader keeps the leases of absent workers while others keep coming back.
+  edits:
+    - file: coord/roll.go
+      text: 'max(last, r.excused)'
+      with: 'max(last, 1)'
+  package: coord
+  test: TestLeasesLastWhileWorkersKeepComingBackToANewLeader
+
+- name: silence-ends-nothing
+  rule: A worker never decides by itself that its lease has ended.
+  edits:
+    - file: internal/sched/roster/roster.go
+      text: 'r.sent++'
+      with: 'if r.sent++; r.sent-r.answered > 100 { r.keepOnly(nil) }'
+  package: internal/sched/roster
+  test: TestSilenceEndsNothing
+
+# 6. _SUCCESS vouches for whole parts, from one consistent set of winners.
+
+- name: checksum
+  rule: A damaged block of map output is never used.
+  edits:
+    - file: internal/engine/shuffle/block_reader.go
+      text: '!= head.sum {'
+      with: '!= head.sum && false {'
+  package: internal/engine/shuffle
+  test: TestDamageIsASegmentError
+
+- name: void
+  rule: A task that answers differently when it runs again voids what was made from it.
+  edits:
+    - file: internal/sched/report.go
+      text: 't.winner.Result.Digest == c.report.Result.Digest'
+      with: 'true'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: void-claims
+  rule: A void deletes the claims of later stages too.
+  edits:
+    - file: internal/sched/report.go
+      text: 'j.dropClaims(change, record, later, len(j.stages))'
+      with: ''
+  package: internal/sched
+  test: TestTranscripts/void.txt
+
+- name: void-every-stage
+  rule: A void deletes the winners of every later stage, not only of the next.
+  edits:
+    - file: internal/sched/report.go
+      text: 'model.Done, later, len(j.stages))'
+      with: 'model.Done, later, later+1)'
+    - file: internal/sched/report.go
+      text: 'range j.stages[later:]'
+      with: 'range j.stages[later:later+1]'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: void-alone
+  rule: A void shares its transaction with no other change of its job.
+  edits:
+    - file: internal/sched/report.go
+      text: "int64(st.winners)\n\t}\n\treturn true"
+      with: 'int64(st.winners) }; return false'
+  package: internal/sched
+  test: TestTranscripts/void.txt
+
+- name: seal
+  rule: The first claim of commit seals the job.
+  edits:
+    - file: internal/sched/claim.go
+      text: 'record.Sealed = true'
+      with: ''
+  package: internal/sched
+  test: TestTranscripts/seal.txt
+
+- name: seal-alone
+  rule: A seal shares its transaction with no other change of its job. It is checked twice, so both go.
+  edits:
+    - file: internal/sched/claim.go
+      text: 'if seals && shared {'
+      with: 'if false && shared {'
+    - file: internal/sched/claim.go
+      text: 'return b.addAlone(j, seal(j, st, change))'
+      with: 'change = seal(j, st, change)'
+  package: internal/sched
+  test: TestTranscripts/seal-alone.txt
+
+- name: seal-ends-claims
+  rule: A seal deletes the claims of earlier stages, so that none can void.
+  edits:
+    - file: internal/sched/claim.go
+      text: 'j.dropClaims(&change, record, 0, int(commit.index))'
+      with: ''
+  package: internal/sched
+  test: TestTranscripts/seal.txt
+
+- name: seal-ends-loss
+  rule: A sealed job loses no winner.
+  edits:
+    - file: internal/sched/report.go
+      text: 'case j.Sealed, '
+      with: 'case '
+  package: internal/sched
+  test: TestTranscripts/seal.txt
+
+- name: seal-ends-cancel
+  rule: A sealed job cannot be cancelled.
+  edits:
+    - file: internal/sched/lifecycle.go
+      text: ' && !j.Sealed'
+      with: ''
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: seal-ends-fix
+  rule: A sealed job that has failed cannot go on as another.
+  edits:
+    - file: internal/sched/retry.go
+      text: 'if j.Sealed {'
+      with: 'if false {'
+  package: internal/sched
+  test: TestTranscripts/fix.txt
+
+- name: only-rmdir
+  rule: Only rmdir releases the output, which may by then belong to the next job.
+  edits:
+    - file: internal/storage/take.go
+      text: 'rmdir(j.inOutput(markerName))'
+      with: 'removeAll(j.inOutput(markerName))'
+  package: internal/storage
+  test: TestFrozenCleanUpCannotReleaseTheNextJob
+
+- name: take-over-renames
+  rule: A take-over shuts out the last job's attempts with one rename.
+  edits:
+    - file: internal/storage/take.go
+      text: 'rename(ForJob(j.output, replace).dir(), filepath.Join(draft, j.id, replacedName))'
+      with: 'removeAll(ForJob(j.output, replace).dir())'
+  package: internal/storage
+  test: TestTakeOverRenamesBeforeItDeletes
+
+- name: retry-owns
+  rule: A retry must still own the output. It is checked before and after, so both go.
+  edits:
+    - file: internal/client/retry.go
+      text: 'commitStage(status).GetDone() == 0'
+      with: 'false'
+    - file: internal/client/retry.go
+      text: 'j.stopIfDisplaced(ctx)'
+      with: 'error(nil)'
+  package: internal/client/local
+  test: TestReplacedJobCannotGoOn
+
+- name: retry-overtaken
+  rule: A retry that a take-over has overtaken stops.
+  edits:
+    - file: internal/client/retry.go
+      text: 'j.stopIfDisplaced(ctx)'
+      with: 'error(nil)'
+  package: internal/client
+  test: TestRacesOnACluster/a take-over overtakes a retry
+
+- name: fix-deletes
+  rule: A revision deletes the winners of every stage that runs again.
+  edits:
+    - file: internal/sched/retry.go
+      text: 'j.span(model.Done, keep, len(j.Spec.Stages)), '
+      with: ''
+  package: internal/sched
+  test: TestTranscripts/fix.txt
+
+- name: fix-outrun
+  rule: A retry fails if another has made the job a different one.
+  edits:
+    - file: internal/sched/retry.go
+      text: 'case !due && !same:'
+      with: 'case false:'
+  package: internal/client
+  test: TestRacesOnACluster/two different fixes at once
+
+- name: own-revision
+  rule: A claim runs only with the spec of its own revision.
+  edits:
+    - file: worker/job.go
+      text: 'r.number != claim.Revision'
+      with: 'false'
+  package: worker
+  test: TestAClaimRunsOnlyWithItsOwnRevision
+
+- name: own-children
+  rule: No child serves two revisions.
+  edits:
+    - file: worker/attempt.go
+      text: 'code{a.claim.Revision, '
+      with: 'code{0, '
+  package: worker
+  test: TestARevisionHasItsOwnChildren
+
+- name: s3-check-after-begin
+  rule: On S3, a commit checks the owner's record between beginning an upload and completing it.
+  edits:
+    - file: internal/storage/prefix_publish.go
+      text: 'err = c.holds(ctx, c.held) // From here on, a successor finds the upload.'
+      with: 'err = nil'
+  package: internal/storage
+  test: TestALateCommitDoesNotVouchForTheNextJob
+
+- name: s3-check-after-list
+  rule: On S3, what was listed is removed only if the record shows that it is no successor's.
+  edits:
+    - file: internal/storage/prefix.go
+      text: 'err := p.holds(ctx, r); err != nil'
+      with: 'err := ctx.Err(); err != nil'
+  package: internal/storage
+  test: TestALateCleanUpSparesTheNextJob
+
+- name: s3-take-over-aborts
+  rule: On S3, a take-over shuts out the last job's attempts by aborting their uploads.
+  edits:
+    - file: internal/storage/prefix.go
+      text: 'p.abortUploads(ctx, r, spared)'
+      with: 'ctx.Err()'
+  package: internal/storage
+  test: TestATakeOverAbortsUploads
+
+- name: s3-intents
+  rule: On S3, uploads are found by their intents, since not every server lists them by prefix.
+  edits:
+    - file: internal/storage/prefix_uploads.go
+      text: 'url, ok := p.announced(file); ok'
+      with: 'url, ok := p.announced(file); ok && false'
+  package: internal/storage
+  test: TestATakeOverAbortsUploads
+
+- name: s3-deletion-expires
+  rule: On S3, the deletion of a key that may be used again expires.
+  edits:
+    - file: internal/storage/s3/delete.go
+      text: 'return c.deleteAsOf(ctx, url, now)'
+      with: '_ = now; return c.Delete(ctx, url)'
+  package: internal/storage
+  test: TestALateDeletionSparesALaterResult
+
+- name: s3-deletion-matches
+  rule: Where nothing expires, a deletion names an ETag that never comes again.
+  edits:
+    - file: internal/storage/prefix_delete.go
+      text: 'p.client.DeleteMatching(ctx, url, etag)'
+      with: 'p.client.Delete(ctx, url)'
+  package: internal/storage
+  test: TestALateDeletionSparesALaterResult
+
+- name: s3-tombstone-aborted
+  rule: A commit aborts an earlier attempt's tombstone before it deletes the object.
+  edits:
+    - file: internal/storage/prefix_delete.go
+      text: 'c.abortUploadsTo(ctx, url)'
+      with: 'ctx.Err()'
+  package: internal/storage
+  test: TestALateTombstoneDoesNotJoinTheResult
+
+- name: s3-wait-for-deletions
+  rule: On S3, a successor waits until its predecessor's deletions have expired.
+  edits:
+    - file: internal/storage/prefix_owner.go
+      text: 'return p.client.AwaitDeletions(ctx, p.url)'
+      with: 'return nil'
+  package: internal/storage
+  test: TestALateDeletionSparesTheNextOwnersRecord
+
+- name: s3-revived-record
+  rule: On S3, an owner's record that a late write has brought back gives no right to commit.
+  edits:
+    - file: internal/storage/prefix_owner.go
+      text: 'len(blobs) > 0'
+      with: 'len(blobs) >= 0'
+  package: internal/storage
+  test: TestALateCommitDoesNotBringItsJobBack
+
+- name: s3-probe
+  rule: A server that lacks one of the fences is given no output.
+  edits:
+    - file: internal/storage/prefix_take.go
+      text: 'p.client.Probe(ctx, p.at(markerName, owner.Job, probeName, ""))'
+      with: 'ctx.Err()'
+  package: internal/storage
+  test: TestAServerThatLacksAFenceIsRefused
+
+- name: commit-fences
+  rule: A commit renames the staging directory, which shuts out earlier attempts.
+  edits:
+    - file: internal/storage/publish.go
+      text: 'stagingPrefix + attempt'
+      with: 'stagingPrefix'
+  package: internal/storage
+  test: TestFrozenCommitIsFencedByALaterAttempt
+
+- name: commit-yields
+  rule: A commit never takes the staging directory from a later attempt.
+  edits:
+    - file: internal/storage/publish.go
+      text: 'attempt) > 0 {'
+      with: 'attempt) > 0 && false {'
+  package: internal/storage
+  test: TestCommitNeverTakesStagingFromALaterAttempt
+
+- name: full-paths
+  rule: A commit moves by full path, never through an open directory, which would follow a rename.
+  edits:
+    - file: internal/storage/publish.go
+      text: '"io/fs"'
+      with: '"io/fs"; "golang.org/x/sys/unix"'
+    - file: internal/storage/publish.go
+      text: 'moveIn := func'
+      with: 'dir, _ := unix.Open(c.staging, unix.O_RDONLY, 0); defer unix.Close(dir); moveIn := func'
+    - file: internal/storage/publish.go
+      text: 'rename(c.inOutput(name), c.inStaging("old."+name))'
+      with: 'do("rename", name, func() error { return unix.Renameat(unix.AT_FDCWD, c.inOutput(name), dir, "old."+name) })'
+  package: internal/storage
+  test: TestFrozenCommitIsFencedByALaterAttempt
+
+- name: one-staged-success
+  rule: Nothing makes the staged _SUCCESS again.
+  edits:
+    - file: internal/storage/publish.go
+      text: '_, err := j.disk.stat(c.inStaging(successName))'
+      with: '_ = j.disk.write(c.inStaging(successName), resultFileMode, strings.NewReader("")); _, err := j.disk.stat(c.inStaging(successName))'
+  package: internal/storage
+  test: TestRepeatedCommitMovesNothingAndChecksAll
+
+- name: repeat-moves-nothing
+  rule: Once the staged _SUCCESS has left, a commit moves nothing.
+  edits:
+    - file: internal/storage/publish.go
+      text: 'err = c.confirm()'
+      with: 'err = c.publish()'
+  package: internal/storage
+  test: TestRepeatedCommitMovesNothingAndChecksAll
+
+- name: repeat-checks-parts
+  rule: It then succeeds only if every part matches.
+  edits:
+    - file: internal/storage/publish.go
+      text: 'err := c.checkPublished(winner); err != nil'
+      with: 'err := c.checkPublished(winner); err != nil && false'
+  package: internal/storage
+  test: TestRepeatedCommitMovesNothingAndChecksAll
+
+- name: repeat-checks-success
+  rule: It also needs _SUCCESS in the output.
+  edits:
+    - file: internal/storage/publish.go
+      text: 'stat(c.inOutput(successName))'
+      with: 'stat(c.output)'
+  package: internal/storage
+  test: TestRepeatedCommitMovesNothingAndChecksAll
+
+- name: directory-checked-last
+  rule: It looks for its own directory after all that, not before.
+  edits:
+    - file: internal/storage/publish.go
+      text: '_, gone := j.disk.stat(c.staging); '
+      with: ''
+    - file: internal/storage/publish.go
+      text: '_, err := j.disk.stat(c.inStaging(successName))'
+      with: '_, gone := j.disk.stat(c.staging); _, err := j.disk.stat(c.inStaging(successName))'
+  package: internal/storage
+  test: TestRepeatedCommitChecksItsDirectoryLast
+
+- name: whole-parts
+  rule: A staged part that is cut short is never published.
+  edits:
+    - file: internal/storage/publish.go
+      text: 'info.Size() != winner.Result.GetSize()'
+      with: 'false'
+  package: internal/storage
+  test: TestDamagedStagedPartLeavesTheOldResultWhole
+
+- name: count-parts
+  rule: A reader notices that a part has gone since the commit.
+  edits:
+    - file: internal/storage/part_count.go
+      text: 'len(kept(winners, writing)), len(winners)'
+      with: '0, 0'
+  package: internal/storage
+  test: TestALostPartIsNoticed
+
+- name: unexplained-gap
+  rule: A gap in a result that has no count of its parts fails sheaf cat.
+  edits:
+    - file: internal/storage/result.go
+      text: '!r.lazy && !allowGaps'
+      with: 'false'
+  package: internal/storage
+  test: TestAResultWithNoCountOfItsParts
+
+- name: old-success-first
+  rule: An old _SUCCESS leaves before any part changes.
+  edits:
+    - file: internal/storage/publish.go
+      text: 'moveIn(successName)'
+      with: 'error(nil)'
+  package: internal/storage
+  test: TestCommitThatCrashesIsFinishedByTheNext
+
+- name: success-last
+  rule: _SUCCESS arrives after the parts.
+  edits:
+    - file: internal/storage/publish.go
+      text: 'c.disk.rename(c.inStaging(successName), c.inOutput(successName))'
+      with: 'error(nil)'
+    - file: internal/storage/publish.go
+      text: 'for _, claim := range waiting {'
+      with: 'if err := c.disk.rename(c.inStaging(successName), c.inOutput(successName)); err != nil { return err }; for _, claim := range waiting {'
+  package: internal/storage
+  test: TestCommitThatCrashesIsFinishedByTheNext
+
+- name: clean-up-is-a-stage
+  rule: Clean-up waits until the commit is stored as complete.
+  edits:
+    - file: internal/model/stages.go
+      text: 'add("cleanup", Stage_KIND_CLEANUP, 0, 1)'
+      with: ''
+  package: internal/client/plan
+  test: TestStages
+
+- name: shell-reached-its-end
+  rule: Status 0 from a shell that did not report its end is a failure.
+  edits:
+    - file: internal/program/command/verdict.go
+      text: 'return exits <= 0 || e.clues.unbound'
+      with: 'return exits <= 0 && false'
+  package: internal/program/command
+  test: TestLostStatusIsNoSuccess
+
+- name: reducer-changes-partitions
+  rule: Maps that partitioned by the whole key are not kept for a reducer that needs them by first word.
+  edits:
+    - file: internal/client/plan/depends.go
+      text: 'if step.PartitionsByFirstWord() {'
+      with: 'if false {'
+  package: internal/client/plan
+  test: TestMapsAreNotKeptIfAReducerChangesTheirPartitions
+
+# 7. Every job ends.
+
+- name: claims-on-lease
+  rule: A claim ends with its worker's lease.
+  edits:
+    - file: internal/sched/claim.go
+      text: 'Value: c, Lease: w.Lease'
+      with: 'Value: c'
+  package: internal/sched
+  test: TestTranscripts/lost-worker.txt
+
+- name: max-attempts
+  rule: A task that keeps failing fails its job.
+  edits:
+    - file: internal/sched/report.go
+      text: 'after.failed >= j.Spec.Policy.MaxAttempts'
+      with: 'false'
+  package: internal/sched
+  test: TestTranscripts/failures.txt
+
+- name: max-losses
+  rule: A task whose file never lasts fails its job.
+  edits:
+    - file: internal/sched/report.go
+      text: 'limited && worn >= 0'
+      with: 'false && worn >= 0'
+  package: internal/sched
+  test: TestMapOutputThatIsLostWithAnotherJobsWorkersFailsNoJob
+
+- name: excused-losses
+  rule: Files that are lost while their worker runs another job do not count towards that.
+  edits:
+    - file: internal/sched/stage.go
+      text: ' && !failure.Excused'
+      with: ''
+  package: internal/sched
+  test: TestMapOutputThatIsLostWithAnotherJobsWorkersFailsNoJob
+
+- name: max-deaths
+  rule: A task that keeps killing its worker fails its job.
+  edits:
+    - file: internal/sched/report.go
+      text: 'times = j.fatalDeaths(c)'
+      with: 'times = 0'
+  package: internal/sched
+  test: TestTranscripts/killer.txt
+
+- name: suspect-alone
+  rule: A task that may be killing workers shares its worker with no other.
+  edits:
+    - file: internal/sched/claim.go
+      text: 'return w.alone > 0 || b.isolated[w]'
+      with: 'return false'
+  package: internal/sched
+  test: TestTranscripts/killer.txt
+
+- name: suspect-reserves
+  rule: A worker is emptied for such a task.
+  edits:
+    - file: internal/sched/plan.go
+      text: 's.reserveWorkers(j, now)'
+      with: ''
+  package: internal/sched
+  test: TestTranscripts/killer-reserve.txt
+
+- name: job-fits
+  rule: A job that cannot fit in the store is refused.
+  edits:
+    - file: coord/space.go
+      text: 'own+others <= admissionLimit(quota)'
+      with: 'true'
+  package: coord
+  test: TestAJobIsRefusedUnlessItFitsBesideWhatOthersWillWrite
+
+- name: room-to-cancel
+  rule: Tasks stop before the store is full.
+  edits:
+    - file: coord/term.go
+      text: 't.limitBatches()'
+      with: ''
+  package: coord
+  test: TestTasksThatFillTheStoreLeaveRoomToCancelAndRevoke
+
+- name: outgrown-job
+  rule: A job that outgrows its share of the store leaves the rest to others.
+  edits:
+    - file: internal/sched/claim.go
+      text: ' && !s.outgrown(j)'
+      with: ''
+  package: coord
+  test: TestAJobThatOutgrowsTheStoreHoldsUpNoOther
+
+- name: no-preemption
+  rule: A job without backups is never preempted.
+  edits:
+    - file: internal/sched/share.go
+      text: '!j.Spec.Policy.GetBackups()'
+      with: 'false'
+  package: internal/sched
+  test: TestTranscripts/share-side-effects.txt
+
+- name: stall
+  rule: An attempt that makes no progress is killed.
+  edits:
+    - file: worker/task.go
+      text: 'a.spec.Policy.GetStallTimeout()'
+      with: '0'
+  package: worker
+  test: TestAFrozenChildStallsAndLeavesNothing
+
+- name: clean-up-needs-nothing
+  rule: Clean-up can run again when the directory that it deletes is gone.
+  edits:
+    - file: internal/storage/take.go
+      text: 'err := j.sweepDrafts()'
+      with: 'err := errors.Join(j.Owned(), j.sweepDrafts())'
+  package: internal/storage
+  test: TestAWorkerMayCleanUpTwice
+
+# The same bytes on any machine, and one run of a job at a time.
+
+- name: limit-leaves-no-trace
+  rule: A combiner's batches follow from the spec's memory, and not from the machine's.
+  edits:
+    - file: internal/engine/shuffle/sorter.go
+      text: 'sortingSize(config.Memory)'
+      with: 'sortingSize(config.affordable())'
+  package: internal/engine/shuffle
+  test: TestALimitLeavesNoTraceInTheFile
+
+- name: runner-heartbeat
+  rule: A machine shows that it runs a job to those that cannot see its locks.
+  edits:
+    - file: internal/client/local/runner.go
+      text: 'self.Beat++'
+      with: ''
+  package: internal/client/local
+  test: TestAJobThatRunsOnAnotherMachineIsNotRunTwice

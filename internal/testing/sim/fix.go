@@ -1,0 +1,108 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// A fix is a user's change to a job that has stopped. A stage's bundle stands for its code.
+type fix struct {
+	// from is the revision that it was made for.
+	from int32
+	// changed is the first stage that differs, and the user vouches for those before vouched.
+	changed, vouched int32
+}
+
+// someFix changes a stage's code, and perhaps the stages from there on. The real planner decides what is kept.
+func (w *world) someFix(j *job, stopped *model.Job) *model.Revision {
+	spec, commit := proto.CloneOf(stopped.Spec), int32(len(stopped.Spec.Stages)-2)
+	f := &fix{from: stopped.Revision, changed: w.random.Int32N(commit)}
+	if cause := stopped.Summary.Cause; cause != nil && w.chance(0.6) {
+		f.changed = cause.Claim.Stage
+	}
+	if w.chance(0.3) {
+		spec = w.reshaped(spec, f.changed)
+	}
+	spec.Name = fmt.Sprint("fix ", len(j.fixes))
+	spec.Stages[f.changed].Bundle = spec.Name
+	keep := plan.Keep{Finished: w.chance(0.4)}
+	if f.vouched = f.changed; keep.Finished {
+		f.vouched++
+		if spec.Stages[f.changed].Kind == model.Stage_KIND_SAMPLE {
+			f.vouched++
+		}
+	}
+	j.fixes[spec.Name] = f
+	unreadable := func(string) ([]byte, error) { return nil, errors.ErrUnsupported }
+	return (&plan.Planned{Spec: spec}).Revise(stopped.Spec, stopped.Summary, keep, unreadable).Revision
+}
+
+// reshaped has other tasks from a stage on, and perhaps more stages or fewer.
+func (w *world) reshaped(was *model.Spec, from int32) *model.Spec {
+	sampled := was.Stages[0].Kind == model.Stage_KIND_SAMPLE
+	tasks := make([]int32, min(int(from)+1+w.random.IntN(2), 4))
+	for i := range tasks {
+		tasks[i] = 1 + w.random.Int32N(4)
+	}
+	spec := specOf(sampled, tasks...)
+	spec.Shuffle, spec.Policy = was.Shuffle, was.Policy
+	copy(spec.Stages, was.Stages[:from])
+	return spec
+}
+
+// mayFix checks a retry that brings a new spec.
+func (c *checker) mayFix(d *deed, j *job) {
+	d.fix = j.fixes[d.record.Spec.Name]
+	require(d.fix != nil && d.fix.from == d.Revision, "%s takes a spec that was not made for revision %d", d.Id, d.Revision)
+	require(!d.Sealed, "%s is revised after its seal", d.Id)
+	c.w.reached["fix"]++
+}
+
+// fixed gives the book the new stages, and checks which winners are left.
+func (c *checker) fixed(d *deed) {
+	tasks := make([][]task, len(d.Spec.Stages))
+	for stage, st := range d.Spec.Stages {
+		tasks[stage] = make([]task, st.Tasks)
+	}
+	for stage, old := range d.tasks {
+		if !slices.ContainsFunc(old, func(t task) bool { return t.winner != nil }) {
+			continue
+		}
+		require(int32(stage) < d.fix.vouched, "stage %d of %s outlives a change of code, unasked", stage, d.Id)
+		require(len(old) == len(tasks[stage]), "stage %d of %s keeps winners, though its tasks are others", stage, d.Id)
+		if tasks[stage] = old; int32(stage) < d.fix.changed {
+			c.w.reached["fix kept a stage"]++
+		} else {
+			c.w.reached["fix kept changed code"]++
+		}
+	}
+	if len(tasks) != len(d.tasks) {
+		c.w.reached["fix of the stages"]++
+	}
+	d.tasks = tasks
+}
+
+// current demands that a winner ran the job's present code, unless the job owns up to it.
+func (c *checker) current(b *book, run *attempt) {
+	now := b.Spec.Stages[run.Stage]
+	require(run.stage().Bundle == now.Bundle || slices.Contains(b.MixedStages, now.Name),
+		"%v ran other code than the job's, which does not say that it mixes revisions", run)
+}
+
+// retried checks the answer to a Retry that names what the job should be.
+func (c *checker) retried(t *term, request *model.RetryRequest, refusal error) {
+	switch b := c.books[request.Job]; {
+	case request.Next == nil || t.deposed():
+	case refusal == nil:
+		require(b.Spec.SameJob(request.Next.Spec), "%s says that %s is %q, and it is %q", t.name, b.Id, request.Next.Spec.Name, b.Spec.Name)
+	case !b.Purged:
+		require(!b.Spec.SameJob(request.Next.Spec), "%s refuses a fix of %s that is stored: %v", t.name, b.Id, refusal)
+		c.w.reached["fix outrun"]++
+	}
+}
