@@ -6,6 +6,177 @@ linters:
   settings:
     depguard:
       rules:
+        # The layers, from the bottom up. Each lists all of Sheaf that it may import, so no import points upward.
+        model:
+          files: ["**/internal/model/**", "!$test"]
+          list-mode: lax
+          deny: &sheaf [{pkg: github.com/sheaf-mr/sheaf, desc: this layer may not import that one}]
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+        system:
+          files: ["**/internal/system/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/system
+        sched:
+          files: ["**/internal/sched/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/sched
+        child:
+          files: ["**/internal/child/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/child
+        engine:
+          files: ["**/internal/engine/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/child
+            - github.com/sheaf-mr/sheaf/internal/engine
+        mr:
+          files: ["**/mr/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/child
+            - github.com/sheaf-mr/sheaf/internal/engine
+            - github.com/sheaf-mr/sheaf/mr
+        storage:
+          files: ["**/internal/storage/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/engine
+            - github.com/sheaf-mr/sheaf/internal/storage
+        program:
+          files: ["**/internal/program/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/child
+            - github.com/sheaf-mr/sheaf/internal/engine
+            - github.com/sheaf-mr/sheaf/mr
+            - github.com/sheaf-mr/sheaf/internal/program
+        cluster:
+          files: ["**/internal/cluster/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/engine
+            - github.com/sheaf-mr/sheaf/internal/cluster
+        store:
+          files: ["**/store/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/cluster
+            - github.com/sheaf-mr/sheaf/store
+        coord:
+          files: ["**/coord/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/sched
+            - github.com/sheaf-mr/sheaf/internal/cluster
+            - github.com/sheaf-mr/sheaf/store
+            - github.com/sheaf-mr/sheaf/coord
+        worker:
+          files: ["**/worker/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/sched
+            - github.com/sheaf-mr/sheaf/internal/child
+            - github.com/sheaf-mr/sheaf/internal/engine
+            - github.com/sheaf-mr/sheaf/internal/storage
+            - github.com/sheaf-mr/sheaf/internal/cluster
+            - github.com/sheaf-mr/sheaf/worker
+        server:
+          files: ["**/internal/server/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/cluster
+            - github.com/sheaf-mr/sheaf/store
+            - github.com/sheaf-mr/sheaf/coord
+            - github.com/sheaf-mr/sheaf/internal/server
+        client:
+          files: ["**/internal/client/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/child
+            - github.com/sheaf-mr/sheaf/internal/engine
+            - github.com/sheaf-mr/sheaf/internal/storage
+            - github.com/sheaf-mr/sheaf/internal/program
+            - github.com/sheaf-mr/sheaf/internal/cluster
+            - github.com/sheaf-mr/sheaf/store
+            - github.com/sheaf-mr/sheaf/coord
+            - github.com/sheaf-mr/sheaf/worker
+            - github.com/sheaf-mr/sheaf/internal/client
+        compat:
+          files: ["**/internal/compat/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/child
+            - github.com/sheaf-mr/sheaf/internal/engine
+            - github.com/sheaf-mr/sheaf/internal/storage
+            - github.com/sheaf-mr/sheaf/internal/program
+            - github.com/sheaf-mr/sheaf/internal/cluster
+            - github.com/sheaf-mr/sheaf/store
+            - github.com/sheaf-mr/sheaf/coord
+            - github.com/sheaf-mr/sheaf/worker
+            - github.com/sheaf-mr/sheaf/internal/client
+            - github.com/sheaf-mr/sheaf/internal/compat
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/system
+            - github.com/sheaf-mr/sheaf/internal/engine
+            - github.com/sheaf-mr/sheaf/internal/storage
+            - github.com/sheaf-mr/sheaf/internal/program
+            - github.com/sheaf-mr/sheaf/internal/cluster
+            - github.com/sheaf-mr/sheaf/worker
+            - github.com/sheaf-mr/sheaf/store
+            - github.com/sheaf-mr/sheaf/internal/server
+            - github.com/sheaf-mr/sheaf/internal/client
+            - github.com/sheaf-mr/sheaf/internal/compat
+            - github.com/sheaf-mr/sheaf/internal/cli
+
+        # What the layers alone do not rule out.
         only-store-knows-etcd:
           files: ["!**/store/**", "!$test"]
           deny:
@@ -14,50 +185,24 @@ linters:
           deny:
             - {pkg: log$, desc: log through go-hclog}
             - {pkg: log/slog, desc: log through go-hclog}
-        model-stands-alone:
-          files: ["**/internal/model/*.go"]
-          deny:
-            - {pkg: github.com/sheaf-mr/sheaf, desc: model imports no other package of Sheaf}
         pki-stands-alone:
           files: ["**/internal/cluster/pki/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd]
-        transport-knows-no-store:
-          files: ["**/internal/cluster/rpc/*.go", "**/internal/cluster/clusterfile/*.go"]
-          deny:
-            - {pkg: github.com/sheaf-mr/sheaf/store, desc: internal/server/node joins the server to the store}
-            - {pkg: github.com/sheaf-mr/sheaf/coord, desc: internal/server/node joins the server to the coordinator}
         decisions-are-pure:
-          files: ["**/internal/sched/*.go", "**/internal/sched/roster/*.go", "!$test"]
+          files: ["**/internal/sched/**", "!$test"]
           list-mode: strict
           allow: [cmp$, container/, errors$, fmt$, iter$, maps$, slices$, strings$, time$,
-            google.golang.org/protobuf/proto$, github.com/sheaf-mr/sheaf/internal/model$]
+            google.golang.org/protobuf/proto$, github.com/sheaf-mr/sheaf/internal/model$, github.com/sheaf-mr/sheaf/internal/sched]
         job-binaries-stay-small:
-          files: ["**/mr/**", "**/internal/engine/task/**", "**/internal/engine/shuffle/**", "**/internal/engine/input/**",
-            "**/internal/engine/fields/**", "**/internal/child/**", "!$test"]
+          files: ["**/mr/**", "**/internal/engine/**", "**/internal/child/**", "!$test"]
           deny:
             - {pkg: connectrpc.com, desc: a child speaks no RPC}
-            - {pkg: github.com/sheaf-mr/sheaf/internal/cluster/rpc, desc: a child speaks no RPC}
-            - {pkg: github.com/sheaf-mr/sheaf/internal/storage, desc: storage belongs to the worker}
             - {pkg: github.com/minio, desc: storage belongs to the worker}
             - {pkg: github.com/aws, desc: storage belongs to the worker}
-            - {pkg: github.com/sheaf-mr/sheaf/store, desc: a child knows no etcd}
-            - {pkg: github.com/sheaf-mr/sheaf/coord, desc: a child knows no coordinator}
-            - {pkg: github.com/sheaf-mr/sheaf/worker, desc: a child talks to its worker through internal/child}
         builtins-use-only-mr:
           files: ["**/internal/program/builtin/**", "**/examples/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/sheaf-mr/sheaf/mr$]
-        coordinators-touch-no-data:
-          files: ["**/coord/**", "**/store/**", "**/internal/server/node/**", "!$test"]
-          deny:
-            - {pkg: github.com/sheaf-mr/sheaf/internal/storage, desc: coordinators never read users' data}
-            - {pkg: github.com/sheaf-mr/sheaf/internal/child, desc: coordinators never run users' code}
-            - {pkg: github.com/sheaf-mr/sheaf/worker, desc: coordinators reach workers only by answering Sync}
-        workers-speak-only-rpc:
-          files: ["**/worker/**", "!$test"]
-          deny:
-            - {pkg: github.com/sheaf-mr/sheaf/store, desc: workers hold no etcd credentials}
-            - {pkg: github.com/sheaf-mr/sheaf/coord, desc: workers speak only RPC}
 formatters:
   enable: [gofmt, goimports]

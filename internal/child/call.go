@@ -13,7 +13,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -56,7 +55,7 @@ func (p *Process) Run(ctx context.Context, task *model.Task, supplier Supplier) 
 	piece := g.reading.current
 	if problem, ok := errors.AsType[*model.Problem](err); ok && piece != nil {
 		problem = proto.CloneOf(problem) // It may be the context's cause, which others read.
-		problem.Input = input.Describe(task.Files[piece.File], piece)
+		problem.Input = piece.Describe(task.Files[piece.File])
 		return nil, problem
 	}
 	return answer, err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
 // completionTimeout keeps a cluster that is down from freezing the shell.
@@ -49,7 +49,7 @@ func (a *app) completeJob(cmd *cobra.Command, args []string, typed string) ([]co
 	var ids []cobra.Completion
 	for _, job := range jobs {
 		if strings.HasPrefix(job.Id, typed) {
-			ids = append(ids, cobra.CompletionWithDesc(job.Id, display.Escape(job.State.Word()+": "+job.Name)))
+			ids = append(ids, cobra.CompletionWithDesc(job.Id, terminal.Escape(job.State.Word()+": "+job.Name)))
 		}
 	}
 	return ids, cobra.ShellCompDirectiveDefault

@@ -67,7 +67,7 @@ func (a *app) hadoopStreaming(ctx context.Context, args []string) error {
 	}
 	status, err := a.streaming(ctx, args)
 	if err == nil {
-		hadoop.PrintCounters(a.stderr, status.Counters, time.Now())
+		hadoop.PrintCounters(a.stderr.Linef, status.Counters, time.Now())
 	}
 	return err
 }

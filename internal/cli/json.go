@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
 // These types are a promise to users' scripts: add fields, but never rename or remove one.
@@ -212,7 +213,7 @@ func encodeJSON(value any) (string, error) {
 	data, err := json.Marshal(value)
 	var line strings.Builder
 	for _, r := range string(data) {
-		if display.IsControl(r) {
+		if terminal.IsControl(r) {
 			fmt.Fprintf(&line, `\u%04x`, r)
 		} else {
 			line.WriteRune(r)

@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
 // slow is how long housekeeping or a wait must last to be worth showing, and a stage to be worth a forecast.
@@ -35,7 +36,7 @@ func (m meter) read(index int, stage *model.StageStatus, now time.Time) (reading
 	if index < len(m.before) {
 		before = m.before[index]
 	}
-	r := reading{name: Escape(stage.Name), fraction: stage.Fraction, finished: stage.Done == stage.Tasks, tasks: doneOf(stage, "/")}
+	r := reading{name: terminal.Escape(stage.Name), fraction: stage.Fraction, finished: stage.Done == stage.Tasks, tasks: doneOf(stage, "/")}
 	if r.finished {
 		r.fraction = 1
 	}

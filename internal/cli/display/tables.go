@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
 // Jobs writes a line for each job.
@@ -94,7 +95,7 @@ func (p *Printer) table() table { return table{tabwriter.NewWriter(p.w, 0, 0, 2,
 
 func (t table) row(cells ...string) {
 	for i, cell := range cells {
-		cells[i] = strings.ReplaceAll(Escape(cell), "\t", `\t`)
+		cells[i] = strings.ReplaceAll(terminal.Escape(cell), "\t", `\t`)
 	}
 	_, _ = io.WriteString(t.w, strings.Join(cells, "\t")+"\n")
 }

@@ -7,12 +7,12 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -49,7 +49,7 @@ func New(w io.Writer) *Printer {
 
 // Linef writes one line.
 func (p *Printer) Linef(format string, args ...any) {
-	_, _ = io.WriteString(p.w, Escape(fmt.Sprintf(format, args...))+"\n")
+	_, _ = io.WriteString(p.w, terminal.Escape(fmt.Sprintf(format, args...))+"\n")
 }
 
 // OnCluster says that jobs run on a cluster. file is what --cluster named, or "" if the environment did.
@@ -110,26 +110,6 @@ func (p *Printer) Argument(path string) string {
 		return path
 	}
 	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-}
-
-// IsControl reports whether a terminal would act on r rather than show it.
-func IsControl(r rune) bool {
-	return r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
-}
-
-// Escape spells out control characters, and bytes that are not UTF-8, as in `\x1b`. Tabs stay.
-func Escape(text string) string {
-	var b strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		char := text[:size]
-		if IsControl(r) || r == utf8.RuneError && size == 1 {
-			char = strings.Trim(strconv.QuoteToASCII(char), `"`)
-		}
-		b.WriteString(char)
-		text = text[size:]
-	}
-	return b.String()
 }
 
 func lines(text string) []string {

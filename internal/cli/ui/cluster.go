@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
 type clusterView struct {
@@ -42,7 +43,7 @@ func (d *Dashboard) cluster(ctx context.Context, _ *http.Request) (any, error) {
 	}
 	for _, w := range status.GetWorkers() {
 		v.Workers = append(v.Workers, workerView{
-			Name: display.Escape(w.Worker.Name), Version: display.Escape(w.Worker.Version), Platform: display.Escape(w.Worker.Platform),
+			Name: terminal.Escape(w.Worker.Name), Version: terminal.Escape(w.Worker.Version), Platform: terminal.Escape(w.Worker.Platform),
 			Slots: w.Worker.Slots, Running: w.Running, Draining: w.Draining,
 		})
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
 // endedJobsShown bounds the list. Every running job is on it.
@@ -49,7 +49,7 @@ func runs(s *model.Status) bool { return s.GetState() == model.State_STATE_RUNNI
 
 func viewJob(s *model.Status) jobView {
 	v := jobView{
-		ID: s.Id, Name: display.Escape(s.Name), Output: display.Escape(s.Output), State: s.State.Word(), Waiting: display.Escape(s.Waiting),
+		ID: s.Id, Name: terminal.Escape(s.Name), Output: terminal.Escape(s.Output), State: s.State.Word(), Waiting: terminal.Escape(s.Waiting),
 		SubmittedAt: milliseconds(s.SubmittedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes, Stages: []stageView{},
 	}
 	switch {
@@ -62,7 +62,7 @@ func viewJob(s *model.Status) jobView {
 	}
 	for _, st := range s.Stages {
 		v.Stages = append(v.Stages, stageView{
-			Name: display.Escape(st.Name), Computes: st.Kind.MapsOrReduces(),
+			Name: terminal.Escape(st.Name), Computes: st.Kind.MapsOrReduces(),
 			Tasks: st.Tasks, Done: st.Done, Running: st.Running, Failed: st.Failed, Fraction: st.Fraction,
 			BytesIn: st.Stats.GetBytesIn(), BytesOut: st.Stats.GetBytesOut(), RecordsOut: st.Stats.GetRecordsOut(), Spills: st.Stats.GetSpills(),
 		})
@@ -74,7 +74,7 @@ func viewJob(s *model.Status) jobView {
 func viewCounters(s *model.Status) [][2]string {
 	counters := [][2]string{}
 	for _, name := range slices.Sorted(maps.Keys(s.Counters)) {
-		counters = append(counters, [2]string{display.Escape(name), humanize.Comma(s.Counters[name])})
+		counters = append(counters, [2]string{terminal.Escape(name), humanize.Comma(s.Counters[name])})
 	}
 	return counters
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
 // What became of an attempt. static/attempts.js has the same numbers.
@@ -49,7 +50,7 @@ func (n *names) of(name string) int64 {
 			n.index = map[string]int64{}
 		}
 		i = int64(len(n.list))
-		n.index[name], n.list = i, append(n.list, display.Escape(name))
+		n.index[name], n.list = i, append(n.list, terminal.Escape(name))
 	}
 	return i
 }

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
 func (s *shell) ls(names []string) error {
@@ -48,7 +48,7 @@ func (s *shell) listDirectory(dir, prefix string) error {
 
 func (s *shell) describe(name string, info fs.FileInfo) error {
 	if s.has("-C") {
-		_, err := fmt.Fprintln(s.stdout, display.Escape(name))
+		_, err := fmt.Fprintln(s.stdout, terminal.Escape(name))
 		return err
 	}
 	kind, copies := "-", "1"
@@ -64,7 +64,7 @@ func (s *shell) describe(name string, info fs.FileInfo) error {
 		group = g.Name
 	}
 	_, err := fmt.Fprintf(s.stdout, "%s%s %3s %s %s %10d %s %s\n", kind, info.Mode().Perm().String()[1:], copies, owner, group,
-		info.Size(), info.ModTime().Format("2006-01-02 15:04"), display.Escape(name))
+		info.Size(), info.ModTime().Format("2006-01-02 15:04"), terminal.Escape(name))
 	return err
 }
 
@@ -76,7 +76,7 @@ func (s *shell) du(names []string) error {
 		}
 		for _, path := range paths {
 			size, sizeErr := treeSize(path)
-			_, printErr := fmt.Fprintf(s.stdout, "%d  %[1]d  %s\n", size, display.Escape(prefix+path))
+			_, printErr := fmt.Fprintf(s.stdout, "%d  %[1]d  %s\n", size, terminal.Escape(prefix+path))
 			err = errors.Join(err, sizeErr, printErr)
 		}
 		return err

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
 func eachPath(names []string, do func(path string) error) (all error) {
@@ -85,7 +85,7 @@ func (s *shell) remove(path string) error {
 	if err := os.RemoveAll(path); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintln(s.stdout, "Deleted", display.Escape(path))
+	_, err := fmt.Fprintln(s.stdout, "Deleted", terminal.Escape(path))
 	return err
 }
 

@@ -111,7 +111,7 @@ func TestCounters(t *testing.T) {
 		"reporter:counter:g,n, 1\nreporter:counter:g,n,x,1\n reporter:counter:g,n,1\nreporter:status:g,n,1\n"
 	_, counters, err := run(t, `-mapper "sh -c 'cat >&2'" … -reducer "sh -c 'echo reporter:counter:no,input,1 >&2'"`, reports)
 	var log strings.Builder
-	PrintCounters(display.New(&log), counters, time.Date(2020, 1, 2, 3, 4, 5, 6e6, time.UTC))
+	PrintCounters(display.New(&log).Linef, counters, time.Date(2020, 1, 2, 3, 4, 5, 6e6, time.UTC))
 	if want := "2020-01-02 03:04:05,006 INFO mapreduce.Job: Counters: 2\n\ta.b\n\t\tc.d=-3\n\tg\n\t\tn=1\n"; log.String() != want || err != nil {
 		t.Errorf("got %q, %v; want %q", log.String(), err, want)
 	}

@@ -4,7 +4,6 @@ package input
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"math"
 
@@ -92,14 +91,6 @@ func OpenText(r io.Reader, name string, atStart bool, o Options) (*Reader, error
 		return nil, err
 	}
 	return reader, nil
-}
-
-// Describe names a piece for users.
-func Describe(file *model.File, piece *model.Piece) string {
-	if piece.Offset == 0 && piece.Length >= file.Size {
-		return file.Path
-	}
-	return fmt.Sprintf("%s, bytes %d-%d", file.Path, piece.Offset, piece.Offset+piece.Length)
 }
 
 func (r *Reader) findFirstLine(how *model.Reading) error {

@@ -34,7 +34,7 @@ func (a *Attempt) mapPieces(out *Output) error {
 }
 
 func (a *Attempt) mapPiece(piece *model.Piece, out *Output) error {
-	a.reading = input.Describe(a.task.Files[piece.File], piece)
+	a.reading = piece.Describe(a.task.Files[piece.File])
 	defer func() { a.inputDigest = input.Chain(a.inputDigest, a.pieceDigest) }()
 	if a.task.Spec.Reading.GetSkipBadFiles() {
 		return a.mapUnlessBad(piece, out)
