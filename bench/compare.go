@@ -38,7 +38,8 @@ func (b bench) compare(ctx context.Context, c benchCase, in string) (rows []row,
 				return nil, fmt.Errorf("%s: %w", p.name, err)
 			}
 			fmt.Fprintf(b.progress, "%s, run %d: %s took %.2f s\n", c.name, round+1, p.name, spent.wall.Seconds())
-			if first = cmp.Or(first, output); output != first {
+			first = cmp.Or(first, output)
+			if output != first {
 				return nil, fmt.Errorf("the outputs differ: %s wrote %v, but %s wrote %v", c.peers[0].name, first, p.name, output)
 			}
 			if round == 0 {

@@ -207,7 +207,8 @@ func TestRetryKeepsFinishedTasksAcrossARestart(t *testing.T) {
 
 	c = start(t, dir, true)
 	testkit.Must(c.Retry(t.Context(), &model.RetryRequest{Job: "j", Revision: 1}))
-	if claims = newCaller("w2", 2).claims(t, c); len(claims) != 1 || claims[0].Task != 1 || claims[0].Revision != 2 {
+	claims = newCaller("w2", 2).claims(t, c)
+	if len(claims) != 1 || claims[0].Task != 1 || claims[0].Revision != 2 {
 		t.Error(claims)
 	}
 }

@@ -21,7 +21,8 @@ func onShortLeases(t *testing.T, story func(t *testing.T, step func()) error) {
 		last, longest := time.Now(), time.Duration(0)
 		step := func() { last, longest = time.Now(), max(longest, time.Since(last)) }
 		err := story(t, step)
-		if step(); err != nil && longest >= slow {
+		step()
+		if err != nil && longest >= slow {
 			t.Logf("after a step of %v: %v", longest, err)
 			return false
 		}
@@ -48,7 +49,8 @@ func TestLeasesLastWhileWorkersKeepComingBackToANewLeader(t *testing.T) {
 		c = startWith(t, config, coord.Config{})
 		began := time.Now()
 		for _, w := range workers[1:] {
-			if step(); w.sync(t, c).Expired {
+			step()
+			if w.sync(t, c).Expired {
 				return fmt.Errorf("the lease of %s had ended after %v", w.self.Id, time.Since(began))
 			}
 		}

@@ -67,7 +67,8 @@ func (r *roll) hear(lease int64) bool {
 	if !listed {
 		return false
 	}
-	if r.heard[lease] = r.round; last == 0 {
+	r.heard[lease] = r.round
+	if last == 0 {
 		r.excused = r.round
 	}
 	return true

@@ -98,7 +98,8 @@ func (s service) Retry(ctx context.Context, request *model.RetryRequest) (*model
 	var refusal error
 	return change(ctx, s, func(t *term) error {
 		var changes []model.Change
-		if changes, refusal = t.sched.Retry(request); len(changes) == 0 {
+		changes, refusal = t.sched.Retry(request)
+		if len(changes) == 0 {
 			return nil
 		}
 		refusal = t.admit(changes[0])
@@ -124,7 +125,8 @@ func (s service) Watch(ctx context.Context, request *model.WatchRequest) (*model
 	var ending, termEnding <-chan struct{}
 	look := func(t *term) (*model.WatchResponse, error) {
 		status, err := t.sched.Status(request.Job)
-		if t.explain(status); status.GetState() == model.State_STATE_RUNNING {
+		t.explain(status)
+		if status.GetState() == model.State_STATE_RUNNING {
 			if t.endings[request.Job] == nil {
 				t.endings[request.Job] = make(chan struct{})
 			}

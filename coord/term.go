@@ -156,7 +156,8 @@ func (t *term) apply(changes []model.Change) (int64, error) {
 	t.sched.Stored(changes, applied, revision)
 	refused := false
 	for i, change := range changes {
-		if refused = refused || !applied[i]; applied[i] {
+		refused = refused || !applied[i]
+		if applied[i] {
 			logChange(t.log, change)
 		}
 	}

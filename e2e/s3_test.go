@@ -183,13 +183,15 @@ func TestWaitingForS3IsNoStall(t *testing.T) {
 		if r.Method != http.MethodGet || !strings.HasSuffix(r.URL.Path, "/in") {
 			return false
 		}
-		if reads++; reads == 2 {
+		reads++
+		if reads == 2 {
 			began = time.Now()
 		}
 		return time.Since(began) < 6*time.Second
 	})
 	result := s.Sheaf("run", "wordcount", "-i", bucket.URL("in"), "--stall-timeout", "4s", "--max-attempts", "1")
-	if sameText(t, "the result", result.Stdout, "a\t1\n"); heal() == 0 {
+	sameText(t, "the result", result.Stdout, "a\t1\n")
+	if heal() == 0 {
 		t.Error("no request was throttled")
 	}
 }

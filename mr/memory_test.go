@@ -80,7 +80,8 @@ func TestOneKeysValuesAreStreamed(t *testing.T) {
 		Reduce: func(t *mr.Task, key []byte, values iter.Seq[[]byte]) error {
 			var seen int64
 			for range values {
-				if seen++; seen == count-1 {
+				seen++
+				if seen == count-1 {
 					growth = live() - before
 				}
 			}

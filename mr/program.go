@@ -47,7 +47,8 @@ func (p program) Run(ctx context.Context, assigned *model.Task, host child.Host)
 func (s *settings) work(t *Task) task.Work {
 	work := task.Work{Order: s.order, Partition: s.Partition, Fold: s.fold()}
 	work.Setup = func(out *task.Output) error {
-		if t.out, t.emitter = out, out.Emitter; s.Setup == nil {
+		t.out, t.emitter = out, out.Emitter
+		if s.Setup == nil {
 			return nil
 		}
 		return s.Setup(t)

@@ -127,7 +127,8 @@ func TestWordsEqualsFieldsFunc(t *testing.T) {
 	for range 20000 {
 		text, density := make([]byte, r.IntN(260)), 1+r.IntN(1<<r.IntN(8))
 		for i := range text {
-			if text[i] = byte(r.Uint32()); r.IntN(density) == 0 {
+			text[i] = byte(r.Uint32())
+			if r.IntN(density) == 0 {
 				text[i] = spaces[r.IntN(len(spaces))]
 			}
 		}

@@ -12,7 +12,8 @@ func TestVectorsFindThePortableEdges(t *testing.T) {
 		text, density := make([]byte, r.IntN(600)), r.IntN(1<<r.IntN(8))
 		for i := range text {
 			// A density of 0 makes every byte an edge.
-			if text[i] = byte(r.Uint32()); density == 0 {
+			text[i] = byte(r.Uint32())
+			if density == 0 {
 				text[i] = "x "[i%2]
 			} else if r.IntN(density) == 0 {
 				text[i] = " \t\n\v\f\r"[r.IntN(6)]

@@ -55,7 +55,8 @@ func (s *Store) Backup(ctx context.Context, request *model.BackupRequest) (*mode
 		}
 		for _, kv := range found.KVs {
 			key := string(kv.Key)
-			if next.FromKey = key + "\x00"; kv.Lease == 0 && key != leaderKey {
+			next.FromKey = key + "\x00"
+			if kv.Lease == 0 && key != leaderKey {
 				page.Records = append(page.Records, &model.BackupRecord{Key: key, Value: kv.Value})
 				bytes += len(key) + len(kv.Value)
 			}

@@ -64,7 +64,8 @@ func compareTwins(t *testing.T) bool {
 			if n == 4 {
 				term = w.random.IntN(len(w.terms))
 			}
-			if seen[w.apply(term, changes)]++; seen[inDoubt] > 0 {
+			seen[w.apply(term, changes)]++
+			if seen[inDoubt] > 0 {
 				return false
 			}
 		}

@@ -30,7 +30,8 @@ func (s *Store) RevokeCertificates(ctx context.Context, name string, before int6
 	if err != nil {
 		return err
 	}
-	if list.Before[name] = max(list.Before[name], before); len(list.Before) > maxRevoked {
+	list.Before[name] = max(list.Before[name], before)
+	if len(list.Before) > maxRevoked {
 		return ErrTooManyRevoked
 	}
 	value, err := proto.Marshal(list)

@@ -172,13 +172,15 @@ func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, f
 	if resident != nil {
 		task.Directory = resident.Directory
 	}
-	if task.Probe = a.probe; a.echo != nil {
+	task.Probe = a.probe
+	if a.echo != nil {
 		p.Echo(a.echo)
 	}
 	a.watch.turnTo(theChild)
 	finished, err := p.Run(ctx, task, files)
 	a.watch.turnTo(theStorage)
-	if a.stderr = p.Stderr(); resident != nil {
+	a.stderr = p.Stderr()
+	if resident != nil {
 		_, _ = io.WriteString(resident.Output, a.stderr)
 	}
 	if err = cmp.Or(err, shipped.check()); err != nil {

@@ -49,7 +49,8 @@ func TestAJobRunsToItsEndAndIsForgotten(t *testing.T) {
 		delete(l.jobs, j.id)
 	})
 	l.await("the job is forgotten", func() bool { return len(l.last.Jobs) == 0 && len(w.inScratch("*")) == 0 })
-	if w.close(); !regexp.MustCompile(`^.*INFO.*starting: name=tester.*\n.*INFO.*joined: id=.*\n$`).Match(w.log.Bytes()) {
+	w.close()
+	if !regexp.MustCompile(`^.*INFO.*starting: name=tester.*\n.*INFO.*joined: id=.*\n$`).Match(w.log.Bytes()) {
 		t.Errorf("logged %s", &w.log)
 	}
 }
@@ -209,7 +210,8 @@ func TestCountersPastTheLimitsAreDropped(t *testing.T) {
 		names = append(names, fmt.Sprintf("g.%04d", i))
 		r.Counters[names[i]] = 1
 	}
-	if boundResult(r); !r.CountersDropped || !slices.Equal(slices.Sorted(maps.Keys(r.Counters)), names[:model.MaxCounters]) {
+	boundResult(r)
+	if !r.CountersDropped || !slices.Equal(slices.Sorted(maps.Keys(r.Counters)), names[:model.MaxCounters]) {
 		t.Errorf("kept %v", r)
 	}
 }

@@ -84,7 +84,8 @@ func TestARefusalAfterJoiningCostsNoAttempt(t *testing.T) {
 	g.open()
 	l.change(func() { l.down = false })
 	l.ends(claim, success, "")
-	if w.close(); strings.Count(w.log.String(), "refuse this worker") != 1 {
+	w.close()
+	if strings.Count(w.log.String(), "refuse this worker") != 1 {
 		t.Errorf("logged %s", &w.log)
 	}
 }

@@ -117,7 +117,8 @@ func (j *job) read(ctx context.Context, request *model.ReadJobRequest) (*model.R
 		case connect.CodeNotFound, connect.CodeInvalidArgument, connect.CodeFailedPrecondition:
 			return nil, handBack(ctx, err)
 		}
-		if pause(ctx, backOff(failures)); ctx.Err() != nil {
+		pause(ctx, backOff(failures))
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}

@@ -87,7 +87,8 @@ func (s *scratch) inherit() {
 		}
 		if dead, err := lockScratch(path); err == nil {
 			err = exchange.OpenShelf(path).MoveTo(s.dir.Name())
-			if dead.dir.Close(); err == nil {
+			dead.dir.Close()
+			if err == nil {
 				return
 			}
 		}

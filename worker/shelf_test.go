@@ -28,7 +28,8 @@ func TestAnIdleWorkerStaysWhileItsOutputIsNeeded(t *testing.T) {
 		other.needed = l.needed
 		<-startWorker(t, other, 1, t.TempDir(), idleFor(3*time.Second), lingerFor(time.Second)).done
 		l.change(func() {
-			if l.needed = nil; l.last.Draining {
+			l.needed = nil
+			if l.last.Draining {
 				t.Error("it has begun to leave")
 			}
 		})

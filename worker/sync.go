@@ -146,7 +146,8 @@ func (l *loop) noteContact(a answer) {
 		n.warnedAt = time.Time{}
 		return
 	}
-	if n.failures++; n.failures == 1 {
+	n.failures++
+	if n.failures == 1 {
 		n.downSince = time.Now()
 	}
 	said := refused(a.err) == n.warnedOfRefusal && time.Since(n.warnedAt) < warnEvery

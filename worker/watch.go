@@ -77,7 +77,8 @@ func (a *attempt) supervise(ctx context.Context, done <-chan struct{}) {
 		inChild := a.watch.inChild.Load() // Before the signs, so that a turn is never seen without its sign.
 		// One attempt fetches a job's files for all, and the others wait for it.
 		signs := a.watch.signs.Load() + a.job.fetched.Load()
-		if quiet += pulse.Every; signs != seen || a.watch.timeout.Load() == 0 {
+		quiet += pulse.Every
+		if signs != seen || a.watch.timeout.Load() == 0 {
 			quiet, seen = 0, signs
 		}
 		if problem := a.verdict(quiet, inChild); problem != nil {

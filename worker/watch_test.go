@@ -54,7 +54,8 @@ func TestAHungMountHoldsNeitherTheJobNorTheWorker(t *testing.T) {
 		}
 		l.assign(j, cleanUpStage, 0)
 		time.Sleep(time.Second)
-		if w.close(); strings.Count(w.log.String(), "left behind") != 3 {
+		w.close()
+		if strings.Count(w.log.String(), "left behind") != 3 {
 			t.Errorf("logged %s", &w.log)
 		}
 	})

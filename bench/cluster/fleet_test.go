@@ -69,7 +69,8 @@ func TestAFleetKeepsItsClaimsThroughChangesOfLeader(t *testing.T) {
 			f.depose(syscall.SIGKILL, harness.Killed)
 			f.depose(syscall.SIGTERM, 0)
 			leases, claims := f.losses()
-			if again = leases+claims > 0 && longestStall() >= spare; again {
+			again = leases+claims > 0 && longestStall() >= spare
+			if again {
 				t.Skip("the workers stood still with this process, so their leases had to end; trying again")
 			} else if leases+claims > 0 {
 				t.Errorf("%d leases and %d claims were lost", leases, claims)

@@ -47,7 +47,8 @@ func newZipf(n int) zipf {
 		u, o := under[len(under)-1], over[len(over)-1]
 		under = under[:len(under)-1]
 		z[u].keep, z[u].alias = uint32(p[u]*math.MaxUint32), uint32(o)
-		if p[o] -= 1 - p[u]; p[o] < 1 {
+		p[o] -= 1 - p[u]
+		if p[o] < 1 {
 			over, under = over[:len(over)-1], append(under, o)
 		}
 	}

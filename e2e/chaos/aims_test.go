@@ -59,12 +59,14 @@ func aFollower(b *blow)    { coordinator(b, func(leads bool) bool { return !lead
 func aCoordinator(b *blow) { coordinator(b, func(bool) bool { return true }) }
 
 func coordinator(b *blow, match func(leads bool) bool) {
-	if anyWork(b); len(b.tasks) == 0 {
+	anyWork(b)
+	if len(b.tasks) == 0 {
 		return
 	}
 	leader := b.r.leader()
 	fit := slices.DeleteFunc(slices.Clone(b.r.coordinators), func(n *node) bool { return !n.well() || !match(n == leader) })
-	if b.victims, b.fence = oneOf(b, fit), b.r.fence; len(fit) == 0 {
+	b.victims, b.fence = oneOf(b, fit), b.r.fence
+	if len(fit) == 0 {
 		b.tasks = nil
 	}
 }

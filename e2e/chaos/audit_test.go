@@ -80,7 +80,8 @@ func (a *audit) check(w write) {
 		a.checkClaim(w, value)
 	case *model.Outcome:
 		at := a.attempts[value.Claim.Attempt]
-		if a.forbid(at == nil, "an outcome of no claim", w); at == nil {
+		a.forbid(at == nil, "an outcome of no claim", w)
+		if at == nil {
 			return
 		}
 		if at.outcome == nil {
@@ -122,7 +123,8 @@ func (a *audit) checkClaim(w write, c *model.Claim) {
 	a.forbid(winner != nil && !winner.Lost, "a claim of a task that is done", w)
 
 	job := a.state.jobs[c.Job]
-	if a.forbid(job.GetState() != model.State_STATE_RUNNING, "a claim in a job that is not running", w); job == nil {
+	a.forbid(job.GetState() != model.State_STATE_RUNNING, "a claim in a job that is not running", w)
+	if job == nil {
 		return
 	}
 	a.forbid(job.Sealed && c.Stage < commitStage(job), "a claim after the seal", w)

@@ -53,7 +53,8 @@ func (r *run) tend(l *lane) {
 		if len(r.blows) == faultsPerRun || time.Now().Before(l.due) {
 			return
 		}
-		if l.job = r.newJob(l); l.job == nil {
+		l.job = r.newJob(l)
+		if l.job == nil {
 			return
 		}
 	}

@@ -100,7 +100,8 @@ type blow struct {
 // deal strikes, if there is work to strike.
 func (b *blow) deal() bool {
 	b.victims, b.tasks = nil, nil
-	if b.aim(b); len(b.tasks) == 0 {
+	b.aim(b)
+	if len(b.tasks) == 0 {
 		return false
 	}
 	for _, n := range b.victims {

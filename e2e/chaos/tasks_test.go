@@ -45,7 +45,8 @@ func (l *taskLog) open(r *run) {
 func (l *taskLog) update(r *run) {
 	for {
 		text, err := l.lines.ReadString('\n')
-		if l.partial += text; err != nil {
+		l.partial += text
+		if err != nil {
 			break
 		}
 		var t task

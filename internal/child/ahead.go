@@ -71,7 +71,8 @@ func (g *granter) answer(w want) error {
 	if g.early[w] == 0 {
 		return g.grant(w)
 	}
-	if g.early[w]--; g.early[w] == 0 {
+	g.early[w]--
+	if g.early[w] == 0 {
 		delete(g.early, w)
 	}
 	g.waiting--

@@ -116,7 +116,8 @@ func (p *Process) greet() error {
 	if err := p.wire.receive(&m); err != nil {
 		return err
 	}
-	if p.greeted = m.GetHello() != nil; !p.greeted {
+	p.greeted = m.GetHello() != nil
+	if !p.greeted {
 		return fmt.Errorf("%w: no greeting", errGarbled)
 	}
 	if err := checkVersions(m.GetHello()); err != nil {

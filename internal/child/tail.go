@@ -68,7 +68,8 @@ func (t *tail) drain(fd uintptr) (empty, open bool) {
 		if n <= 0 {
 			return false, false
 		}
-		if total += n; t.echo != nil {
+		total += n
+		if t.echo != nil {
 			_, _ = t.echo.Write(t.chunk[:n]) // A lost log must not fail the task.
 		}
 		t.kept = append(t.kept, t.chunk[:n]...)

@@ -39,7 +39,8 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 func (f *inputFlags) addTo(r *plan.Request) {
 	r.InputLists, r.Headers, r.NoSplit = f.lists, f.headers, f.noSplit
 	r.Unsigned = f.unsigned
-	if r.Reading = new(model.Reading); f.raw {
+	r.Reading = new(model.Reading)
+	if f.raw {
 		r.Reading = input.Raw()
 	}
 	r.Reading.WholeFiles, r.Reading.SkipBadFiles = f.wholeFiles, f.skipBadFiles

@@ -94,7 +94,8 @@ func (a *app) replay(cmd *cobra.Command, job *client.Job, args []string, f *repl
 	}
 	echo := a.stderr.Echo()
 	outcome, err := task.Run(ctx, output, echo)
-	if echo.Close(); err != nil {
+	echo.Close()
+	if err != nil {
 		return err
 	}
 	if f.json {

@@ -22,7 +22,8 @@ func (a *app) sample(cmd *cobra.Command, request plan.Request, flags *runFlags) 
 	}
 	ctx, began := cmd.Context(), time.Now()
 	request.Excerpt, request.Writing = int64(flags.sample), nil
-	if request.Policy.Backups = false; !cmd.Flags().Changed("max-attempts") {
+	request.Policy.Backups = false
+	if !cmd.Flags().Changed("max-attempts") {
 		request.Policy.MaxAttempts = 1
 	}
 	planned, err := plan.Make(ctx, request) // -o stays, since a listing of the input skips it.

@@ -34,7 +34,8 @@ func (l *logLevel) Type() string   { return "level" }
 func (l *logLevel) String() string { return hclog.Level(*l).String() }
 
 func (l *logLevel) Set(text string) error {
-	if *l = logLevel(hclog.LevelFromString(text)); hclog.Level(*l) == hclog.NoLevel {
+	*l = logLevel(hclog.LevelFromString(text))
+	if hclog.Level(*l) == hclog.NoLevel {
 		return errors.New("want debug, info, warn or error")
 	}
 	return nil

@@ -115,7 +115,8 @@ func (a *app) takeCluster(args []string) ([]string, error) {
 	if flag != "--cluster" {
 		return args, nil
 	}
-	if args = args[1:]; !joined && len(args) > 0 {
+	args = args[1:]
+	if !joined && len(args) > 0 {
 		file, args = args[0], args[1:]
 	}
 	if err := a.cluster.Set(file); err != nil {

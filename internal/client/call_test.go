@@ -17,7 +17,8 @@ func TestOnlyUnavailableIsSentAgain(t *testing.T) {
 	}{{connect.CodeInvalidArgument, "the cause"}, {connect.CodeNotFound, ErrNoJob.Error()}} {
 		tries := 0
 		_, err := Resend(t.Context(), Patience, func() (int, error) {
-			if tries++; tries < 3 {
+			tries++
+			if tries < 3 {
 				return 0, connect.NewError(connect.CodeUnavailable, errors.New("later"))
 			}
 			return 0, connect.NewError(c.last, errors.New("the cause"))

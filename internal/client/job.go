@@ -66,7 +66,8 @@ func (j *Job) watch(ctx context.Context, wait time.Duration) (*model.Status, err
 	if err != nil {
 		return nil, err
 	}
-	if j.Latest = response.Status; running(j.Latest) && j.link.Unattended() {
+	j.Latest = response.Status
+	if running(j.Latest) && j.link.Unattended() {
 		j.Latest = Interrupted(j.Latest)
 	}
 	return j.Latest, nil

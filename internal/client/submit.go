@@ -59,7 +59,8 @@ func (s *starter) take(ctx context.Context, job *Job, replace string) error {
 	holding, err := s.place.Inspect(ctx)
 	if refusal := s.mayWrite(holding); err == nil && refusal != nil {
 		var untouched bool
-		if untouched, err = s.place.Untouched(ctx, job.ID); untouched {
+		untouched, err = s.place.Untouched(ctx, job.ID)
+		if untouched {
 			err = refusal
 		}
 	}

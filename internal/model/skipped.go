@@ -19,7 +19,8 @@ func (s *Skipped) With(more *Skipped) *Skipped {
 	files = slices.CompactFunc(files, func(a, b *BadFile) bool { return a.Path == b.Path })
 	sum, size := &Skipped{Count: s.GetCount() + more.Count}, 0
 	for _, file := range files[:min(len(files), maxBadFiles)] {
-		if size += len(file.Path) + len(file.Reason); size > maxBadFileBytes {
+		size += len(file.Path) + len(file.Reason)
+		if size > maxBadFileBytes {
 			break
 		}
 		sum.Files = append(sum.Files, file)

@@ -14,7 +14,8 @@ const maxPieces = 256
 func (d *Description) Expand(settings *Step) (steps []*Step) {
 	for i := range d.Steps {
 		step := proto.CloneOf(settings)
-		if step.Index = int32(i); i < len(d.Steps)-1 {
+		step.Index = int32(i)
+		if i < len(d.Steps)-1 {
 			step.Key, step.ThenBy, step.TotalOrder, step.Reducers = "", "", false, 0
 		}
 		if i > 0 {
@@ -62,7 +63,8 @@ func LayOut(steps []*Step, splits int, pieceSize int64) (stages []*Stage) {
 			last = add("reduce", Stage_KIND_REDUCE, i, step.Reducers, last)
 		}
 		end := stages[last]
-		if end.WritesParts = i == len(steps)-1; !end.WritesParts {
+		end.WritesParts = i == len(steps)-1
+		if !end.WritesParts {
 			end.Handover = &Handover{Pieces: min(max(int32(splits)/end.Tasks, 1), maxPieces), PieceSize: pieceSize}
 			maps = end.Tasks * end.Handover.Pieces
 		}

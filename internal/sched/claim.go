@@ -62,7 +62,8 @@ func (s *Scheduler) deal(b *batch, w *worker, offers []*offer, prefetch bool) []
 	took := slices.ContainsFunc(offers, func(o *offer) bool {
 		return (b.hasRoom(w) || prefetch && s.mayPrefetch(b, o, w)) && s.give(b, o, w)
 	})
-	switch offers = b.stillOpen(offers); {
+	offers = b.stillOpen(offers)
+	switch {
 	case took:
 		w.waitIn(&s.idle)
 	case !b.hasRoom(w) || w.draining():

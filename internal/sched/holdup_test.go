@@ -57,7 +57,8 @@ func TestTimesAndHoldUpsGoWithTheirWinner(t *testing.T) {
 func TestAHoldUpFollowsFromWinnersAlone(t *testing.T) {
 	j := &job{stages: []*stage{stageOf(nil, 1, 20, 2)}}
 	statuses := []*model.StageStatus{{EndedAt: int64(time.Hour)}}
-	if j.noteHoldUps(statuses); statuses[0].HoldUp.GetTask() != 1 {
+	j.noteHoldUps(statuses)
+	if statuses[0].HoldUp.GetTask() != 1 {
 		t.Errorf("got %v", statuses[0].HoldUp)
 	}
 }

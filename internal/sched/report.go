@@ -115,7 +115,8 @@ func (s *Scheduler) planReport(b *batch, c *claim) bool {
 	} else if !b.addAlone(j, change) {
 		return false
 	}
-	if j.rests[c.Worker] = rest; rest == nil || c.listed == nil {
+	j.rests[c.Worker] = rest
+	if rest == nil || c.listed == nil {
 		delete(j.rests, c.Worker)
 	}
 	if c.report.Problem == nil {

@@ -10,7 +10,8 @@ func (s *Scheduler) Running(id string) (all []*model.Running) {
 			if c.report != nil {
 				continue
 			}
-			if free--; free >= 0 && c.Job == id {
+			free--
+			if free >= 0 && c.Job == id {
 				all = append(all, &model.Running{Claim: c.Claim, WorkerName: w.Name, Progress: c.progress})
 			}
 		}

@@ -21,7 +21,8 @@ func (s *Scheduler) makeRoom(now int64) {
 		if j.load > 0 {
 			continue
 		}
-		if j.starvedSince = cmp.Or(j.starvedSince, now); now-j.starvedSince < int64(patience) {
+		j.starvedSince = cmp.Or(j.starvedSince, now)
+		if now-j.starvedSince < int64(patience) {
 			continue
 		}
 		j.starvedSince = now

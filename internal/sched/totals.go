@@ -79,7 +79,8 @@ func (c *counters) add(name string, n, winners int64) {
 		c.byName = map[string]counter{}
 	}
 	sum := counter{c.byName[name].total + n, c.byName[name].winners + winners}
-	if c.byName[name] = sum; sum.winners == 0 {
+	c.byName[name] = sum
+	if sum.winners == 0 {
 		delete(c.byName, name)
 	}
 	if len(c.byName) > model.MaxCounters {

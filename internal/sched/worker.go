@@ -36,7 +36,8 @@ func (w *worker) waitIn(queue *list.List) {
 	if w.queue != nil {
 		w.queue.Remove(w.place)
 	}
-	if w.queue, w.place = queue, nil; queue != nil {
+	w.queue, w.place = queue, nil
+	if queue != nil {
 		w.place = queue.PushBack(w)
 	}
 }

@@ -232,7 +232,8 @@ func (w *world) hear(id string, reply *model.SyncResponse) {
 	if p.silent {
 		return
 	}
-	if p.silent = reply.Expired || p.request.Leaving; reply.Expired {
+	p.silent = reply.Expired || p.request.Leaving
+	if reply.Expired {
 		w.say("tell %s that its lease has ended", id)
 	}
 	self := p.request.Worker

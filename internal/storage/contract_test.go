@@ -163,7 +163,8 @@ func TestContractOfListing(t *testing.T) {
 				head, err := Head(s.Context(), file, 100)
 				testkit.Check(s, err)
 				name := strings.TrimPrefix(file.Path, s.at(""))
-				if names = append(names, name); string(head) != name && file.Size > 0 {
+				names = append(names, name)
+				if string(head) != name && file.Size > 0 {
 					s.Errorf("%s holds %q", name, head)
 				}
 			}
@@ -243,7 +244,8 @@ func TestContractOfShuffleFiles(t *testing.T) {
 		for _, want := range []bool{true, false} {
 			untouched, err := s.output().Untouched(s.Context(), "job")
 			testkit.Check(s, err)
-			if testkit.Equal(s.T, untouched, want); want {
+			testkit.Equal(s.T, untouched, want)
+			if want {
 				s.stage(b, claim, false, text)
 			}
 		}
@@ -258,7 +260,8 @@ func TestContractOfShuffleFiles(t *testing.T) {
 		}
 		b.Discard(claim, false)
 		_, err := b.OpenStaged(s.Context(), claim)
-		if wantClass(s.T, err, model.Problem_CLASS_INPUT_LOST); !errors.Is(err, fs.ErrNotExist) {
+		wantClass(s.T, err, model.Problem_CLASS_INPUT_LOST)
+		if !errors.Is(err, fs.ErrNotExist) {
 			s.Fatal(err)
 		}
 		// Nothing is lost to a job that has no output to run again for.

@@ -132,7 +132,8 @@ func isStream(path string, info fs.FileInfo) bool {
 }
 
 func (l *lister) addStream(path string) {
-	if l.matched++; !l.seen[path] {
+	l.matched++
+	if !l.seen[path] {
 		l.seen[path] = true
 		l.files = append(l.files, &model.File{Path: path, Size: Stream})
 	}

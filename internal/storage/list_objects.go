@@ -60,7 +60,8 @@ func (l *lister) objectsOf(ctx context.Context, client *s3.Client, input string)
 	unnamed := fs.ErrNotExist
 	if dir == input && strings.Count(input, "/") > 2 {
 		// An empty object may be some tool's mark for a directory. And a listing says better why access is denied.
-		if named, unnamed = client.Stat(ctx, input); unnamed == nil && named.Size > 0 {
+		named, unnamed = client.Stat(ctx, input)
+		if unnamed == nil && named.Size > 0 {
 			return []s3.Object{named}, nil
 		} else if errors.Is(unnamed, s3.ErrUnanswered) {
 			return nil, unnamed

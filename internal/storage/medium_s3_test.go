@@ -112,7 +112,8 @@ func (m *onS3) look() {
 			// A job that is taking the output has it only when it has shut out the one before. A record that MinIO
 			// has let a late write bring back has no blobs, and gives nobody the output.
 			r, err := m.record(context.Background())
-			if testkit.Check(m.t, err); r.Owner == nil {
+			testkit.Check(m.t, err)
+			if r.Owner == nil {
 				m.holders = nil
 			} else if r.Phase == model.Owner_PHASE_RUNNING && len(m.server.List(m.key+markerName+"/"+r.Job+"/"+blobsName+"/")) > 0 {
 				m.holders = []string{r.Job}
@@ -121,7 +122,8 @@ func (m *onS3) look() {
 		}
 		text, exists := m.server.Read(m.key + name)
 		// A tombstone counts as deleted. One that stays is litter.
-		if m.texts[name] = text; !exists || strings.HasPrefix(text, "Sheaf is deleting") {
+		m.texts[name] = text
+		if !exists || strings.HasPrefix(text, "Sheaf is deleting") {
 			delete(m.texts, name)
 		}
 	}

@@ -102,7 +102,8 @@ func (c *prefixCommit) findParts(ctx context.Context, winners []*model.Outcome) 
 				return err
 			}
 		}
-		if c.parts[i] = part; part.Size != winner.Result.GetSize() {
+		c.parts[i] = part
+		if part.Size != winner.Result.GetSize() {
 			return permanent("the staged part %s has %d bytes, and its task wrote %d", part.URL, part.Size, winner.Result.GetSize())
 		}
 		if err = c.client.Intact(ctx, part); errors.Is(err, s3.ErrNoUpload) {

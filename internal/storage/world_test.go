@@ -141,7 +141,8 @@ func (w *world) wantResult(job *trialJob) {
 
 // wantOnly checks an output that nobody will touch again.
 func (w *world) wantOnly(job *trialJob) {
-	if w.wantResult(job); len(w.litter()) > 0 {
+	w.wantResult(job)
+	if len(w.litter()) > 0 {
 		w.failf("the output also holds %q", w.litter())
 	}
 }
@@ -184,7 +185,8 @@ func (k kindOfMedium) explore(t *testing.T, nested bool, scenario func(w *world,
 			runs++
 		}
 	}
-	if t.Logf("%d interleavings", runs); runs < 2 {
+	t.Logf("%d interleavings", runs)
+	if runs < 2 {
 		t.Error("there are no operations to stop at")
 	}
 }

@@ -69,7 +69,8 @@ const repeatAfter = 30 * time.Second
 func (g *Progress) explain(reason string, now time.Time) {
 	switch {
 	case reason == "":
-		if g.waitingSince = (time.Time{}); now.Sub(g.notedAt) >= repeatAfter {
+		g.waitingSince = (time.Time{})
+		if now.Sub(g.notedAt) >= repeatAfter {
 			g.noted = ""
 		}
 	case g.waitingSince.IsZero():

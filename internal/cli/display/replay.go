@@ -27,7 +27,8 @@ type echo struct {
 
 func (e *echo) Write(text []byte) (int, error) {
 	for line := range bytes.Lines(text) {
-		if e.held = append(e.held, line...); line[len(line)-1] == '\n' || len(e.held) > longestEcho {
+		e.held = append(e.held, line...)
+		if line[len(line)-1] == '\n' || len(e.held) > longestEcho {
 			e.Close()
 		}
 	}

@@ -54,7 +54,8 @@ func (p *Printer) Linef(format string, args ...any) {
 
 // OnCluster says that jobs run on a cluster. file is what --cluster named, or "" if the environment did.
 func (p *Printer) OnCluster(file string) {
-	if p.cluster = true; file != "" {
+	p.cluster = true
+	if file != "" {
 		p.clusterFlag = " --cluster " + p.Argument(file)
 	}
 }
@@ -134,7 +135,8 @@ func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 // duration rounds to what a person can use: "40ms", "1.2s", "3m20s".
 func duration(d time.Duration) string {
-	switch d = max(d, time.Millisecond); {
+	d = max(d, time.Millisecond)
+	switch {
 	case d < time.Second:
 		return d.Round(time.Millisecond).String()
 	case d < 10*time.Second:

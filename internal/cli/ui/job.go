@@ -46,7 +46,8 @@ func (d *Dashboard) refresh(ctx context.Context, t *timeline) error {
 		if err != nil {
 			return err
 		}
-		if listed = find(all, t.id); t.current(listed) {
+		listed = find(all, t.id)
+		if t.current(listed) {
 			return nil
 		}
 	}

@@ -87,7 +87,8 @@ func TestARefreshReadsOnlyWhatIsNew(t *testing.T) {
 	refresh("when interrupted", 0, 0)
 	refresh("when listed as that", 0, 0)
 	site.opens.Store(0)
-	if refresh("later", 0, 0); site.opens.Load() != 0 {
+	refresh("later", 0, 0)
+	if site.opens.Load() != 0 {
 		t.Error("it opened a job that had not changed")
 	}
 }

@@ -100,7 +100,8 @@ func (t *timeline) read(ctx context.Context, job *client.Job) error {
 			if err := t.readBlock(ctx, job, i, st.queue[0]); err != nil {
 				return err
 			}
-			if st.queue = st.queue[1:]; len(st.queue) == 0 {
+			st.queue = st.queue[1:]
+			if len(st.queue) == 0 {
 				st.gone = max(0, st.goal-st.known)
 			}
 			if time.Now().After(deadline) {
@@ -134,7 +135,8 @@ func (t *timeline) readBlock(ctx context.Context, job *client.Job, stageIndex, b
 		if err != nil {
 			return err
 		}
-		if outcomes = append(outcomes, o); kindOf(o) == won {
+		outcomes = append(outcomes, o)
+		if kindOf(o) == won {
 			wonAt[o.Claim.Task] = o.EndedAt
 		}
 	}

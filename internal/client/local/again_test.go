@@ -147,7 +147,8 @@ func TestInterruptedJobIsRevised(t *testing.T) {
 	f := newFixture(t)
 	id := f.interrupted("1")
 	job := f.got(client.Revised)(f.start("2"))
-	if f.finishes(job, "2", "ababc"); job.ID != id {
+	f.finishes(job, "2", "ababc")
+	if job.ID != id {
 		t.Errorf("job %s, want %s", job.ID, id)
 	}
 }

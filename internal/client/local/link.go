@@ -80,7 +80,8 @@ func (l *link) connect(ctx context.Context) error {
 }
 
 func (l *link) enter(ctx context.Context) (err error) {
-	if l.gate = inheritedGate(l.id); l.gate == nil {
+	l.gate = inheritedGate(l.id)
+	if l.gate == nil {
 		if l.gate, err = waitLock(ctx, l.path(gateFile)); err != nil {
 			return err
 		}

@@ -65,7 +65,8 @@ func (r *reader) file(root value) *File {
 	flags := func(repeats bool, read func(value) string, names ...string) {
 		for _, name := range names {
 			add := func(v value) { f.Flags = append(f.Flags, Flag{name, read(v), r.place(v)}) }
-			if known[name] = add; repeats {
+			known[name] = add
+			if repeats {
 				known[name] = func(v value) { r.oneOrMany(v, add) }
 			}
 		}
@@ -76,13 +77,15 @@ func (r *reader) file(root value) *File {
 	flags(false, r.word, "split-size", "memory", "max-record", "max-attempts", "stall-timeout", "compress", "shuffle")
 	flags(false, func(v value) string { return strconv.FormatBool(r.boolean(v)) },
 		"no-split", "whole-files", "raw", "skip-bad-files", "no-sign-request", "no-backups")
-	if r.mapping(root, known); len(f.Steps) == 0 {
+	r.mapping(root, known)
+	if len(f.Steps) == 0 {
 		r.fail(root, `the key "steps" is missing`)
 	}
 	for i := range f.Steps {
 		step := &f.Steps[i]
 		step.Files, step.Settings.Env = append(step.Files, files...), merged(env, step.Settings.Env)
-		if r.expanded += len(files) + len(env); r.expanded > maxExpanded {
+		r.expanded += len(files) + len(env)
+		if r.expanded > maxExpanded {
 			r.fail(root, "the file names too many files and variables for so many steps")
 			break
 		}
@@ -91,7 +94,8 @@ func (r *reader) file(root value) *File {
 }
 
 func (r *reader) step(v value, number int) plan.Step {
-	if v.what = "a step"; number > plan.MaxSteps {
+	v.what = "a step"
+	if number > plan.MaxSteps {
 		r.fail(v, "a pipeline may have up to %d steps", plan.MaxSteps)
 	}
 	s := &model.Step{}

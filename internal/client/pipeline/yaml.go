@@ -91,7 +91,8 @@ func (r *reader) visit(node *yaml.Node, what string, line int) value {
 	if node.Kind == yaml.AliasNode {
 		v.Node = node.Alias
 	}
-	if r.expanded += 1 + len(v.Value); r.expanded > maxExpanded {
+	r.expanded += 1 + len(v.Value)
+	if r.expanded > maxExpanded {
 		r.fail(v, "the file's aliases expand to more than 2 MiB")
 	}
 	if r.err != nil {
@@ -114,7 +115,8 @@ func (r *reader) pairs(v value, each func(key string, v value)) {
 		if seen[key] > 0 {
 			r.fail(inner, "%s is given twice, first on line %d", inner.what, seen[key])
 		}
-		if seen[key] = line; r.err != nil {
+		seen[key] = line
+		if r.err != nil {
 			return
 		}
 		each(key, inner)
@@ -176,7 +178,8 @@ func (r *reader) word(v value) string {
 }
 
 func (r *reader) text(v value) string {
-	if r.word(v); v.ShortTag() != "!!str" {
+	r.word(v)
+	if v.ShortTag() != "!!str" {
 		r.fail(v, "%s needs text; put it in quotes if it is", v.what)
 	}
 	return v.Value
@@ -212,7 +215,8 @@ func (r *reader) assignments(v value) map[string]string {
 	}
 	r.oneOrMany(v, func(entry value) {
 		name, text, ok := strings.Cut(entry.Value, "=")
-		if r.scalar(entry); !ok || name == "" {
+		r.scalar(entry)
+		if !ok || name == "" {
 			r.fail(entry, "%s needs NAME=VALUE, or keys with values", v.what)
 		}
 		values[name] = text

@@ -19,7 +19,8 @@ func Code(ctx context.Context, program string, named map[string]string, paths []
 	}()
 	if program != "" {
 		found, remove, err := p.findGoJob(ctx, Request{}, program)
-		if remove(); err != nil {
+		remove()
+		if err != nil {
 			return nil, "", err
 		}
 		binary = found.digest

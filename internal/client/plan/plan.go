@@ -178,7 +178,8 @@ func (p *Planned) fill(ctx context.Context, r Request) (err error) {
 	in.splitSize = p.SplitSize
 	plan := &model.Plan{Files: files}
 	if r.Listed != nil && len(r.Listed.Splits) > 0 {
-		if plan.Splits = r.Listed.Splits; int64(len(plan.Splits)) > maxSplits(step) {
+		plan.Splits = r.Listed.Splits
+		if int64(len(plan.Splits)) > maxSplits(step) {
 			return fmt.Errorf("the input needs %s map tasks, and this job may have %s",
 				humanize.Comma(int64(len(plan.Splits))), humanize.Comma(maxSplits(step)))
 		}

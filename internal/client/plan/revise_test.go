@@ -107,7 +107,8 @@ func TestEveryFieldCounts(t *testing.T) {
 				continue
 			}
 			now := proto.CloneOf(was)
-			if alter(part(now).ProtoReflect(), fields.Get(i)); alike(was, now, basis) > 0 {
+			alter(part(now).ProtoReflect(), fields.Get(i))
+			if alike(was, now, basis) > 0 {
 				t.Errorf("a stage outlives a change of %s", name)
 			}
 		}

@@ -98,7 +98,8 @@ func maxSplits(step *model.Step) int64 {
 func checkStages(stages []*model.Stage) error {
 	var tasks int64
 	for _, stage := range stages {
-		if tasks += int64(stage.Tasks); tasks > model.MaxTasks || stage.WritesParts && stage.Tasks > model.MaxReducers {
+		tasks += int64(stage.Tasks)
+		if tasks > model.MaxTasks || stage.WritesParts && stage.Tasks > model.MaxReducers {
 			return fmt.Errorf("with %s, the job would have more than %d tasks or %d parts: raise --split-size, or ask for fewer reducers",
 				stage.Name, model.MaxTasks, model.MaxReducers)
 		}

@@ -80,7 +80,8 @@ func (c cutter) splits(limit int64) ([]*model.Split, error) {
 		if cuttable[file] {
 			lengths[i] = c.splitSize
 		}
-		if whole += file.Size / lengths[i]; whole > limit {
+		whole += file.Size / lengths[i]
+		if whole > limit {
 			return nil, c.tooMany(limit)
 		}
 	}
@@ -93,7 +94,8 @@ func (c cutter) splits(limit int64) ([]*model.Split, error) {
 			length := min(lengths[i], file.Size-offset)
 			if len(last.Pieces) == maxPieces || length > room && len(last.Pieces) > 0 {
 				last, room = &model.Split{}, c.splitSize
-				if splits = append(splits, last); int64(len(splits)) > limit {
+				splits = append(splits, last)
+				if int64(len(splits)) > limit {
 					return nil, c.tooMany(limit)
 				}
 			}

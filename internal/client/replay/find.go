@@ -52,7 +52,8 @@ func (t *Task) Find(ctx context.Context, began func(records int64)) (*Finding, e
 	whole := f.Failure
 	if f.Records == 0 || fails(&model.Window{}) {
 		// Code that divides by its count of lines fails on none, and may have another fault too.
-		if only = likeness(whole); only == likeness(f.Failure) {
+		only = likeness(whole)
+		if only == likeness(f.Failure) {
 			f.Verdict = NoInput
 			return f, err
 		}
@@ -60,12 +61,14 @@ func (t *Task) Find(ctx context.Context, began func(records int64)) (*Finding, e
 	}
 	began(f.Records)
 	verdict, from, to := search{func(from, to int64) bool { return fails(&model.Window{From: from, To: to}) }}.among(f.Records)
-	if f.Verdict = verdict; err != nil || verdict == Unsteady {
+	f.Verdict = verdict
+	if err != nil || verdict == Unsteady {
 		return f, err
 	}
 	f.Window = &model.Window{From: from, To: to}
 	f.Last, err = t.locate(ctx, to-1)
-	if f.First = f.Last; err == nil && verdict == Several {
+	f.First = f.Last
+	if err == nil && verdict == Several {
 		f.First, err = t.locate(ctx, from)
 	}
 	return f, err

@@ -31,7 +31,8 @@ func (s search) among(records int64) (verdict Verdict, from, to int64) {
 	// Most code takes each record by itself. Then a run can leave out what has passed, and all runs together read the
 	// input once.
 	to = firstTrue(0, records, s.fails)
-	if from = to - 1; s.fails(from, to) && s.beginsToFailAt(to) {
+	from = to - 1
+	if s.fails(from, to) && s.beginsToFailAt(to) {
 		return s.confirm(Found, from, to), from, to
 	}
 	// Code with a memory must see the input from its start.
@@ -39,7 +40,8 @@ func (s search) among(records int64) (verdict Verdict, from, to int64) {
 	if !s.beginsToFailAt(to) {
 		return Unsteady, 0, 0
 	}
-	if from = to - 1; s.fails(from, to) {
+	from = to - 1
+	if s.fails(from, to) {
 		return s.confirm(Found, from, to), from, to
 	}
 	from = to - firstTrue(1, to, func(_, length int64) bool { return s.fails(to-length, to) })

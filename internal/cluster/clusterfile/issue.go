@@ -87,7 +87,8 @@ func (i *Issuer) Issue(name string, role pki.Role, ttl time.Duration, coordinato
 	if err != nil {
 		return time.Time{}, err
 	}
-	if d.Calls = secretsOf(calls.PEM); member {
+	d.Calls = secretsOf(calls.PEM)
+	if member {
 		raft, err := i.Raft.Issue(name, role, calls.Expires)
 		if err != nil {
 			return time.Time{}, err

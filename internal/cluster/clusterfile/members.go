@@ -100,7 +100,8 @@ func splitAddress(address string) (host string, port int, err error) {
 	if err != nil || port < 1 || port > 65534 || strconv.Itoa(port) != digits {
 		return "", 0, errors.New("needs a port from 1 to 65534 (Raft takes the next port up)")
 	}
-	if host = strings.ToLower(host); host == "localhost" {
+	host = strings.ToLower(host)
+	if host == "localhost" {
 		host = "127.0.0.1"
 	}
 	switch ip, err := netip.ParseAddr(host); {

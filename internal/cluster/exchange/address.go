@@ -55,7 +55,8 @@ func ownHost(ctx context.Context, coordinators []string) (string, error) {
 	for i, address := range coordinators {
 		all.Go(func() {
 			var conn net.Conn
-			if conn, errs[i] = new(net.Dialer).DialContext(ctx, "udp", address); errs[i] == nil {
+			conn, errs[i] = new(net.Dialer).DialContext(ctx, "udp", address)
+			if errs[i] == nil {
 				from[i] = conn.LocalAddr().(*net.UDPAddr).IP
 				conn.Close()
 			}

@@ -19,7 +19,8 @@ func TestOneRequestBringsAllOfAWorkersMaps(t *testing.T) {
 	w.runMaps(40, 100, a, b)
 	w.runMaps(2, 3*copySize, a, b)
 	w.succeeds()
-	if a.stop(); !strings.Contains(a.log.String(), "requests=1 ") {
+	a.stop()
+	if !strings.Contains(a.log.String(), "requests=1 ") {
 		t.Error(a.log.String())
 	}
 }
@@ -33,7 +34,8 @@ func TestATransferResumes(t *testing.T) {
 			w.runMaps(2, 250_000, h)
 			// No connection lasts for a whole segment.
 			connections := w.flaky(h, 200_000, hangs)
-			if w.succeeds(); connections.Load() < 3 {
+			w.succeeds()
+			if connections.Load() < 3 {
 				t.Errorf("it took %d connections", connections.Load())
 			}
 		})

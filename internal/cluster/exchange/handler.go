@@ -65,7 +65,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	buffer := bufio.NewWriterSize(to, copySize)
 	for i, attempt := range request.Attempts {
 		err := h.send(buffer, request, attempt)
-		if request.Skip = 0; err != nil || i == len(request.Attempts)-1 || time.Since(to.sentAt) > flushEvery {
+		request.Skip = 0
+		if err != nil || i == len(request.Attempts)-1 || time.Since(to.sentAt) > flushEvery {
 			err = errors.Join(err, buffer.Flush())
 		}
 		if err != nil {

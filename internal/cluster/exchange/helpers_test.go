@@ -172,7 +172,8 @@ func (w *world) flaky(h *holder, bytes int64, hangs bool) (connections *atomic.I
 				caller.Close()
 			}()
 			go func() {
-				if _, _ = io.CopyN(caller, server, bytes); !hangs {
+				_, _ = io.CopyN(caller, server, bytes)
+				if !hangs {
 					caller.Close()
 				}
 			}()

@@ -98,7 +98,8 @@ func (c *ClusterClient) connect(ctx context.Context, r *route) (*exchange, error
 			return nil, connect.NewError(connect.CodeCanceled, err)
 		}
 		last = c.blame(r, address, err)
-		if seen[last.kind]++; last.kind == silent {
+		seen[last.kind]++
+		if last.kind == silent {
 			break
 		}
 	}

@@ -132,7 +132,8 @@ func dialTLS(ctx context.Context, config *tls.Config, address string) (net.Conn,
 	keep := context.AfterFunc(ctx, func() { plain.Close() })
 	conn := tls.Client(plain, config)
 	reader := bufio.NewReader(conn)
-	if _, err = reader.Peek(1); !keep() {
+	_, err = reader.Peek(1)
+	if !keep() {
 		return nil, ctx.Err()
 	} else if err != nil {
 		conn.Close()

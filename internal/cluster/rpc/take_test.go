@@ -36,7 +36,8 @@ type take struct {
 
 func (k *take) Fatalf(format string, args ...any) {
 	k.Helper()
-	if k.void = k.longestStall() >= stall; k.void {
+	k.void = k.longestStall() >= stall
+	if k.void {
 		k.Logf("after a stall: "+format, args...)
 	} else {
 		k.Errorf(format, args...)

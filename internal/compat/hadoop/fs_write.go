@@ -52,7 +52,8 @@ func (s *shell) rm(names []string) (all error) {
 		default:
 			err = guardRemoval(name, paths)
 		}
-		if all = errors.Join(all, err); err != nil {
+		all = errors.Join(all, err)
+		if err != nil {
 			continue
 		}
 		for _, path := range paths {

@@ -126,7 +126,8 @@ func (c *cutter) cutByLines(ctx context.Context, index int32, file *model.File) 
 			return fmt.Errorf("cannot read %s: %w", file.Path, err)
 		}
 		if startsLine := last == '\n' || last == '\r' && b != '\n'; startsLine {
-			if lines++; lines == c.lines {
+			lines++
+			if lines == c.lines {
 				if err := errors.Join(c.add(index, from, at), ctx.Err()); err != nil {
 					return err
 				}

@@ -51,7 +51,8 @@ func (j Job) Run(ctx context.Context) (stages [][]Output, err error) {
 	steps := description.Expand(j.Step)
 	for i, step := range steps {
 		shape := description.Steps[i]
-		if step.TotalOrder = shape.TotalOrder; j.MapOnly && i == len(steps)-1 || shape.MapOnly && step.Reducers == 0 {
+		step.TotalOrder = shape.TotalOrder
+		if j.MapOnly && i == len(steps)-1 || shape.MapOnly && step.Reducers == 0 {
 			step.Reducers = 0
 		} else {
 			step.Reducers = cmp.Or(step.Reducers, shape.Reducers, 1)

@@ -163,7 +163,8 @@ func TestWholeFileIsOnlyDecompressed(t *testing.T) {
 				t.Errorf("got %.20q, %v; want %.20q", got, err, text)
 			}
 			r.Close()
-			if f.maxRecord--; text == "" {
+			f.maxRecord--
+			if text == "" {
 				continue
 			}
 			r, err = f.open(0, len(content))

@@ -37,7 +37,8 @@ func (s *source) Read(p []byte) (int, error) {
 	n, err := s.stream.Read(p)
 	pulse.Beat()
 	s.read.Add(int64(n))
-	switch at += int64(n); {
+	at += int64(n)
+	switch {
 	case err == nil:
 		return n, nil
 	case err != io.EOF:

@@ -18,7 +18,8 @@ func (r *Reader) NextBytes() ([]byte, error) {
 		return nil, err
 	}
 	next := r.pending
-	if r.advance(len(next)); len(next) == 0 {
+	r.advance(len(next))
+	if len(next) == 0 {
 		return nil, io.EOF
 	}
 	r.addToDigest(next)

@@ -53,7 +53,8 @@ func (r *blockReader) next() bool {
 		return false
 	}
 	var size int
-	if r.key, _, size = parseRecord(r.records); size == 0 {
+	r.key, _, size = parseRecord(r.records)
+	if size == 0 {
 		r.fail(errors.New("a record overruns its block"))
 		return false
 	}
@@ -75,7 +76,8 @@ func (r *blockReader) nextBlock() bool {
 		r.fail(errors.New("a block fails its checksum"))
 		return false
 	}
-	if r.records = p[:head.size]; !r.external {
+	r.records = p[:head.size]
+	if !r.external {
 		r.partition = int(head.partition)
 	}
 	if r.sample != nil {
@@ -89,7 +91,8 @@ func (r *blockReader) nextBlock() bool {
 
 func (r *blockReader) readHeader(p []byte) {
 	var ok bool
-	switch r.head, ok = parseHeader(p, r.offset-headerSize); {
+	r.head, ok = parseHeader(p, r.offset-headerSize)
+	switch {
 	case !ok:
 		r.fail(errors.New("a block's header fails its checksum"))
 	case r.head.size > max(r.head.widest, blockSize):

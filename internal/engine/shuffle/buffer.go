@@ -69,7 +69,8 @@ func (b *buffer) drain() iter.Seq2[int, *gather] {
 			}
 			sorter.sort(grouped[start:end], 0)
 			*records = gather{records: b.memory, entries: grouped[start:end]}
-			if start = end; !yield(partition, records) {
+			start = end
+			if !yield(partition, records) {
 				return
 			}
 		}

@@ -66,7 +66,8 @@ func (r *LinesReader) nextBlock() error {
 	if xxh3.Hash(r.buf) != head.sum {
 		return errors.New("a block fails its checksum")
 	}
-	if r.last, r.unread = head, r.buf; r.Thinned > int(head.widest) {
+	r.last, r.unread = head, r.buf
+	if r.Thinned > int(head.widest) {
 		r.unread, _ = thin(r.buf, r.Thinned-int(head.widest), rand.NewPCG(head.sum, 0))
 	}
 	return nil
@@ -79,7 +80,8 @@ func (r *LinesReader) take(n int64) error {
 	}
 	r.buf = slices.Grow(r.buf[:0], int(n))[:n]
 	_, err := io.ReadFull(r.from, r.buf)
-	if r.offset += n; errors.Is(err, io.EOF) {
+	r.offset += n
+	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err

@@ -21,7 +21,8 @@ func (s *lineSample) offer(block []byte) {
 	for s.skip < int64(len(block)) {
 		if s.skip > 0 {
 			// On to the start of a line.
-			if block = block[s.skip+int64(bytes.IndexByte(block[s.skip-1:], '\n')):]; len(block) == 0 {
+			block = block[s.skip+int64(bytes.IndexByte(block[s.skip-1:], '\n')):]
+			if len(block) == 0 {
 				s.skip = 0
 				return
 			}

@@ -42,7 +42,8 @@ func (w *LinesWriter) Write(p []byte) (int, error) {
 			return len(p), w.out.err
 		}
 		block := rest[:short+i+1]
-		if rest = rest[len(block):]; len(w.block) > 0 {
+		rest = rest[len(block):]
+		if len(w.block) > 0 {
 			block = append(w.block, block...)
 			w.block = block[:0]
 		}

@@ -81,7 +81,8 @@ func TestAMergeTakesOverTheSortersMemory(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer stream.Close()
-	if mapping = stream.merger.region.mapping; int64(len(mapping)) > config.Memory || mapping[len(mapping)/2] != 42 {
+	mapping = stream.merger.region.mapping
+	if int64(len(mapping)) > config.Memory || mapping[len(mapping)/2] != 42 {
 		t.Errorf("the merge has %d bytes, which are too many or not the sorter's", len(mapping))
 	}
 }

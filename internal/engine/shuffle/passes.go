@@ -46,7 +46,8 @@ func (m *merger) pass(sources []source) (runs []source, err error) {
 			if r, err = sources[0](); err != nil {
 				return nil, err
 			}
-			if sources = sources[1:]; !r.start() {
+			sources = sources[1:]
+			if !r.start() {
 				if r.err != nil {
 					return nil, r.err
 				}

@@ -28,7 +28,8 @@ func (a *readAhead) fill() bool {
 			break
 		}
 		a.records[n] = r.record
-		if n++; len(r.records) == 0 {
+		n++
+		if len(r.records) == 0 {
 			break // Its next block would overwrite these records.
 		}
 	}

@@ -78,7 +78,8 @@ func parseRecord(p []byte) (key, value []byte, size int) {
 		start, keySize, valueSize = start+n+m, int(k), int(v)
 	}
 	middle := start + keySize
-	if size = middle + valueSize; size > len(p) {
+	size = middle + valueSize
+	if size > len(p) {
 		return nil, nil, 0
 	}
 	return p[start:middle:middle], p[middle:size:size], size

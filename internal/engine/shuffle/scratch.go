@@ -78,7 +78,8 @@ type run struct {
 }
 
 func (r run) Close() error {
-	if r.file.unread--; r.file.unread > 0 {
+	r.file.unread--
+	if r.file.unread > 0 {
 		return nil
 	}
 	return r.file.Close()

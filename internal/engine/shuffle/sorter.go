@@ -40,7 +40,8 @@ var errEnded = errors.New("the sorter is finished or closed")
 func NewSorter(config Config) *Sorter {
 	config.Partitions = max(config.Partitions, 1)
 	s := &Sorter{config: config, merger: merger{scratch: scratch{dir: config.Scratch}}}
-	if s.merger.region, s.err = newRegion(config.affordable()); s.err != nil {
+	s.merger.region, s.err = newRegion(config.affordable())
+	if s.err != nil {
 		return s
 	}
 	// The stages before the buffer pass records on when they are full, and a combiner's output may depend on when that
@@ -156,7 +157,8 @@ func (s *Sorter) addFolded(key, value []byte) {
 	if s.err != nil || (s.tried || s.combiner.count < earlyTrial) && s.combiner.add(0, key, value, 1) {
 		return
 	}
-	if s.combine(); s.combiner == nil || !s.combiner.add(0, key, value, 1) {
+	s.combine()
+	if s.combiner == nil || !s.combiner.add(0, key, value, 1) {
 		s.addCombined(key, value, 1)
 	}
 }
@@ -176,10 +178,12 @@ func (s *Sorter) addCombined(key, value []byte, copies int64) {
 	if s.buffer.add(partition, key, value, copies) {
 		return
 	}
-	if s.reclaim(); s.buffer.add(partition, key, value, copies) {
+	s.reclaim()
+	if s.buffer.add(partition, key, value, copies) {
 		return
 	}
-	if s.spillBuffer(); !s.buffer.add(partition, key, value, copies) {
+	s.spillBuffer()
+	if !s.buffer.add(partition, key, value, copies) {
 		s.spill(size, func(to *blockWriter) error {
 			to.moveTo(partition)
 			to.addPair(key, value, copies)
@@ -193,7 +197,8 @@ func (s *Sorter) place(key []byte) (partition int, ok bool) {
 	switch partitions := s.config.Partitions; {
 	case s.err != nil:
 	case s.config.Partition != nil:
-		if partition = s.config.Partition(key); partition < 0 || partition >= partitions {
+		partition = s.config.Partition(key)
+		if partition < 0 || partition >= partitions {
 			s.Fail(fmt.Errorf("a key was given partition %d, but they go from 0 to %d", partition, partitions-1))
 		}
 	case partitions > 1:

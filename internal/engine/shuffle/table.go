@@ -133,7 +133,8 @@ func (t *table) filled() {
 		return
 	}
 	spare := (len(t.memory) - t.used - cacheLine) / slotSize
-	switch spare -= spare / 8; {
+	spare -= spare / 8
+	switch {
 	case spare >= 4*len(t.slots):
 		t.resize(4 * len(t.slots))
 	case spare >= 2*len(t.slots):

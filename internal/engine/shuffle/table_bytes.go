@@ -38,7 +38,8 @@ func (t *table) addBytes(key, value []byte) error {
 	case err != nil:
 		return err
 	case len(acc) <= cap(home):
-		if home = home[:len(acc)]; len(acc) > 0 && &acc[0] != &home[0] {
+		home = home[:len(acc)]
+		if len(acc) > 0 && &acc[0] != &home[0] {
 			copy(home, acc)
 		}
 		s.n = int64(cap(home))<<32 | int64(len(acc))

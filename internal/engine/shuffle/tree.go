@@ -39,7 +39,8 @@ func (t *tree) next() *blockReader {
 		if p == t.nodes[0] && (p.length() < longPlayer || sameBlock && bytes.Equal(r.key, last)) {
 			return r
 		}
-		if t.replay(p); t.nodes[0].length() == absent {
+		t.replay(p)
+		if t.nodes[0].length() == absent {
 			t.nextPartition()
 		}
 	}

@@ -38,7 +38,8 @@ func cutLine(block []byte) (tab, end int) {
 		}
 	}
 	end = bytes.IndexByte(block, '\n')
-	if tab = bytes.IndexByte(block[:end], '\t'); tab < 0 {
+	tab = bytes.IndexByte(block[:end], '\t')
+	if tab < 0 {
 		tab = end
 	}
 	return tab, end

@@ -60,7 +60,8 @@ func (m *meter) reportTo(host child.Host) (stop func()) {
 		if timer == nil {
 			return
 		}
-		if timer.Reset(pulse.Every); pulse.Take() {
+		timer.Reset(pulse.Every)
+		if pulse.Take() {
 			host.Report(m.progress())
 		}
 	})

@@ -12,7 +12,8 @@ import (
 func (a *Attempt) mapUnlessBad(piece *model.Piece, out *Output) error {
 	var compressed bool
 	err := a.read(piece, func(in *Piece) error {
-		if compressed = in.reader.Compressed(); compressed {
+		compressed = in.reader.Compressed()
+		if compressed {
 			return a.rehearse(in)
 		}
 		return a.work.Map(in, out)

@@ -51,7 +51,8 @@ func (w *lineWriter) addBlock(block []byte) {
 	w.lines += int64(bytes.Count(block, newline))
 	for len(block) > 0 {
 		n := min(len(block), writeSize-len(w.buf))
-		if w.buf, block = append(w.buf, block[:n]...), block[n:]; len(w.buf) == writeSize {
+		w.buf, block = append(w.buf, block[:n]...), block[n:]
+		if len(w.buf) == writeSize {
 			w.writeWhole()
 		}
 	}

@@ -62,7 +62,8 @@ func (d *dfa) match(line []byte) bool {
 			break
 		}
 		r, size := utf8.DecodeRune(line[at:])
-		if at, row = at+size, d.follow(row, r); row <= 0 {
+		at, row = at+size, d.follow(row, r)
+		if row <= 0 {
 			return row == matched || d.slow.Match(line)
 		}
 	}
@@ -124,7 +125,8 @@ func (d *dfa) step(from dfaState, r rune) (to dfaState, found bool) {
 	}
 	slices.Sort(to.threads)
 	// Within a line, all that matters of a character that has passed is whether it was part of a word.
-	if to.threads, to.before = slices.Compact(to.threads), ' '; syntax.IsWordChar(r) {
+	to.threads, to.before = slices.Compact(to.threads), ' '
+	if syntax.IsWordChar(r) {
 		to.before = 'a'
 	}
 	return to, false

@@ -59,7 +59,8 @@ func (s *skipper) find(literal string, rarest, at int) int {
 		if leap < 0 {
 			break
 		}
-		if at += leap; s.block[at] == literal[0] && string(s.block[at:at+len(literal)]) == literal {
+		at += leap
+		if s.block[at] == literal[0] && string(s.block[at:at+len(literal)]) == literal {
 			return at
 		}
 	}
@@ -124,7 +125,8 @@ func (a *automaton) reset(block []byte) { a.block = block }
 func (a *automaton) next(start int) int {
 	table, row := a.table, int32(0)
 	for i, b := range a.block[start:] {
-		if row = table[row+int32(a.column[b])]; row == matched {
+		row = table[row+int32(a.column[b])]
+		if row == matched {
 			return start + i
 		}
 	}

@@ -61,7 +61,8 @@ func (m *matcher) eachLine(block []byte, matched func(line []byte)) {
 	for start := 0; start < len(block); {
 		inLine := start
 		if m.literals != nil {
-			if inLine = m.literals.next(start); inLine == len(block) {
+			inLine = m.literals.next(start)
+			if inLine == len(block) {
 				return
 			}
 			start += bytes.LastIndexByte(block[start:inLine], '\n') + 1

@@ -103,7 +103,8 @@ func required(re *syntax.Regexp) (best []string) {
 	}
 	var run []string
 	for _, choices := range sequence(re) {
-		if run = product(run, choices); run == nil {
+		run = product(run, choices)
+		if run == nil {
 			run = choices
 		}
 		consider(run)

@@ -51,7 +51,8 @@ func (e ending) diagnoseComplaint() string {
 func (e ending) diagnoseEnv() string {
 	_, rest, _ := strings.Cut(e.clues.fromEnv, ": ")
 	name, _, missing := strings.Cut(rest, ": No such file")
-	switch name = strings.Trim(name, "'‘’"); {
+	name = strings.Trim(name, "'‘’")
+	switch {
 	case !missing:
 		return ""
 	case strings.HasSuffix(name, `\r`) || strings.HasSuffix(name, "\r"):

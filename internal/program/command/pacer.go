@@ -24,7 +24,8 @@ func (p *pacer) pause() bool {
 	if p.paused && p.moved-p.pausedAt >= pipeSize*3/4 {
 		p.unpacedUntil = p.moved + unpacedIfFast
 	}
-	if p.paused = p.moved > max(p.pausedAt, p.unpacedUntil, unpacedAtFirst); p.paused {
+	p.paused = p.moved > max(p.pausedAt, p.unpacedUntil, unpacedAtFirst)
+	if p.paused {
 		p.pausedAt = p.moved
 		time.Sleep(pauseTime)
 	}

@@ -18,7 +18,8 @@ func TestOnlyASlowBusyCommandIsPaced(t *testing.T) {
 		{"lately fast", 4 << 10, false},
 		{"fast long ago", unpacedIfFast, true},
 	} {
-		if p.moved += step.moved; p.pause() != step.paused {
+		p.moved += step.moved
+		if p.pause() != step.paused {
 			t.Errorf("%s: paused is %v", step.what, p.paused)
 		}
 	}

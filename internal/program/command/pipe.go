@@ -105,7 +105,8 @@ func (out *outlet) Read(p []byte) (int, error) {
 		finished := out.finished.Load()
 		switch n, err := syscall.Read(out.fd, p); {
 		case n > 0 || len(p) == 0:
-			if out.pacer.moved += n; finished {
+			out.pacer.moved += n
+			if finished {
 				out.leftover += n
 			}
 			return n, nil

@@ -255,7 +255,8 @@ func TestSurroundings(t *testing.T) {
 	dir := t.TempDir()
 	for want, env := range map[string][]string{"C ": nil, "C.UTF-8 $(x) y": {"LC_ALL=C.UTF-8", "V=$(x) y"}} {
 		got, _, err := filter(t, Run{Dir: dir, Env: env}, `echo "$PWD $LC_ALL $V"`, "")
-		if want = dir + " " + want + "\n"; err != nil || got != want {
+		want = dir + " " + want + "\n"
+		if err != nil || got != want {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	}

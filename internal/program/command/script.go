@@ -242,7 +242,8 @@ func end(stmt *syntax.Stmt) syntax.Pos {
 	case *syntax.CoprocClause:
 		at = end(cmd.Stmt)
 	case *syntax.TimeClause:
-		if at = cmd.End(); cmd.Stmt != nil {
+		at = cmd.End()
+		if cmd.Stmt != nil {
 			at = end(cmd.Stmt)
 		}
 	default:

@@ -48,7 +48,8 @@ func (r Run) readStderr(stderr io.Reader) (found clues) {
 				_, _ = r.Stderr.Write(part) // a lost log must not fail the task
 			}
 		}
-		if atStart = err == nil; !atStart && !errors.Is(err, bufio.ErrBufferFull) {
+		atStart = err == nil
+		if !atStart && !errors.Is(err, bufio.ErrBufferFull) {
 			return found
 		}
 	}

@@ -48,7 +48,8 @@ func (w *feeder) write(lines []byte) error {
 	}
 	w.offered += int64(len(lines))
 	_, err := w.stdin.Write(lines)
-	if w.closed = errors.Is(err, command.ErrClosed); w.closed && !w.broken() {
+	w.closed = errors.Is(err, command.ErrClosed)
+	if w.closed && !w.broken() {
 		return nil
 	}
 	return err

@@ -52,7 +52,8 @@ func (p Properties) Expand(text string) string {
 
 // SetCommand stores a command in an encoding that keeps it from being expanded.
 func (p Properties) SetCommand(name, text string) {
-	if delete(p, name); text != "" {
+	delete(p, name)
+	if text != "" {
 		p[name] = url.QueryEscape(text)
 	}
 }

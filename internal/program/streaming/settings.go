@@ -59,7 +59,8 @@ func parseSettings(p Properties) (*settings, error) {
 		longestVariable: r.Int("stream.jobconf.truncate.limit", -1, -1),
 	}
 	const ignoreKey = "stream.map.input.ignoreKey"
-	if s.ignoreKey = r.Bool(ignoreKey, s.format == TextInput); !s.ignoreKey && s.format == TextInput {
+	s.ignoreKey = r.Bool(ignoreKey, s.format == TextInput)
+	if !s.ignoreKey && s.format == TextInput {
 		r.Refuse(ignoreKey, "only NLineInputFormat gives a mapper the offsets of lines")
 	}
 	if r.Class("mapreduce.job.output.key.comparator.class",

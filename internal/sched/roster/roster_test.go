@@ -195,7 +195,8 @@ func TestNoOrderOfRepliesBreaksTheRules(t *testing.T) {
 				killed[name] = true
 			}
 			for _, c := range e.Start {
-				if running = append(running, c.Attempt); started[c.Attempt] || len(running) > 3 {
+				running = append(running, c.Attempt)
+				if started[c.Attempt] || len(running) > 3 {
 					t.Fatalf("seed %d: started %s again, or without a slot: %v", seed, c.Attempt, running)
 				}
 				started[c.Attempt] = true

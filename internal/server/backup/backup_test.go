@@ -50,7 +50,8 @@ func TestAWriteThatFailsLeavesTheLastBackup(t *testing.T) {
 	defer file.Close()
 	got := file.Head.Cluster
 	for record, err := range file.Records() {
-		if got += record.GetKey(); err != nil {
+		got += record.GetKey()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

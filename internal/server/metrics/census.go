@@ -70,7 +70,8 @@ func (c *census) countJobs(ctx context.Context, gauge report) {
 		}
 		for _, job := range page.Jobs {
 			request = &model.ListJobsRequest{After: job.Id}
-			if states[job.State]++; job.State != model.State_STATE_RUNNING {
+			states[job.State]++
+			if job.State != model.State_STATE_RUNNING {
 				continue
 			}
 			if job.Waiting != "" {

@@ -70,7 +70,8 @@ func TestListingsComeInPages(t *testing.T) {
 		objects, err := c.List(t.Context(), server.URL("in/"), "")
 		testkit.Check(t, err)
 		uploads, err := c.Uploads(t.Context(), server.URL("out/a"))
-		if testkit.Check(t, err); len(objects) != 5 || objects[4].URL != server.URL("in/a+ 4") || len(uploads) != 5 {
+		testkit.Check(t, err)
+		if len(objects) != 5 || objects[4].URL != server.URL("in/a+ 4") || len(uploads) != 5 {
 			t.Errorf("got %v and %d uploads, want five of each", objects, len(uploads))
 		}
 	})
@@ -85,7 +86,8 @@ func TestAnEmptyPageIsNotTheLast(t *testing.T) {
 		fmt.Fprint(w, "<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>aW4v</NextContinuationToken></ListBucketResult>")
 	}, once())
 	objects, err := connect(t, settingsOf(server)).List(t.Context(), server.URL("in/"), "")
-	if testkit.Check(t, err); len(objects) != 1 {
+	testkit.Check(t, err)
+	if len(objects) != 1 {
 		t.Errorf("got %v", objects)
 	}
 }

@@ -36,7 +36,8 @@ func TestAnExpiredDeletionIsCheckedAgain(t *testing.T) {
 	server.Write("a", "x")
 	lost, checks := errors.New("lost"), 0
 	err := connect(t, settingsOf(server)).DeleteIf(t.Context(), server.URL("a"), func(context.Context) error {
-		if checks++; checks > 1 {
+		checks++
+		if checks > 1 {
 			return lost
 		}
 		server.Sleep(deletionWait)

@@ -46,7 +46,8 @@ func (s *Store) Revoke(lease int64) (workers []string) {
 		s.revision++
 	}
 	for key := range s.leases[lease] {
-		if s.remove(key); key.Table == model.Workers {
+		s.remove(key)
+		if key.Table == model.Workers {
 			workers = append(workers, key.ID)
 		}
 	}

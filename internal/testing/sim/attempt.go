@@ -159,7 +159,8 @@ func (a *attempt) end(problem *model.Problem) {
 			Size: taskBytes, Digest: a.digest(),
 			Counters: map[string]int64{counter: k.random.Int64N(1 << 40)}, Stats: &model.Stats{BytesIn: taskBytes},
 		}
-		if k.files = append(k.files, a); a.onWorker() {
+		k.files = append(k.files, a)
+		if a.onWorker() {
 			a.outcome.Location = &model.Location{Holder: k.holder}
 		}
 	}

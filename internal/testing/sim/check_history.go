@@ -59,7 +59,8 @@ func (c *checker) read(change model.Change) *deed {
 		case *model.Claim:
 			d.book = c.books[v.Job]
 		case *model.Outcome:
-			switch d.book = c.books[v.Claim.Job]; {
+			d.book = c.books[v.Claim.Job]
+			switch {
 			case record.Table == model.Failures:
 				d.failures = append(d.failures, v)
 			case v.Lost:
@@ -116,13 +117,15 @@ func (c *checker) clear(d *deed, table model.Table, stage int32) {
 	for i := range d.tasks[stage] {
 		t := &d.tasks[stage][i]
 		if table == model.Done && t.winner != nil {
-			if t.winner = nil; voided && stage > d.winner.Claim.Stage+1 {
+			t.winner = nil
+			if voided && stage > d.winner.Claim.Stage+1 {
 				c.w.reached["void of a later step"]++
 			}
 		}
 		for _, held := range t.claims {
 			if table == model.Claims && held != nil {
-				if c.release(held); voided {
+				c.release(held)
+				if voided {
 					c.w.reached["void of a claim"]++
 				} else if d.record.State == model.State_STATE_RUNNING {
 					c.w.reached["seal over a claim"]++

@@ -26,7 +26,8 @@ func (c *checker) mayRevise(d *deed) {
 				tasks[i].failed, tasks[i].cutOff, tasks[i].died = 0, 0, nil
 			}
 		}
-		if c.w.reached["retry"]++; !next.Spec.SameJob(d.Spec) {
+		c.w.reached["retry"]++
+		if !next.Spec.SameJob(d.Spec) {
 			c.mayFix(d, j)
 		}
 	case !d.running():

@@ -152,7 +152,8 @@ func (c *checker) strike(b *book, held *claim, class model.Problem_Class) {
 	case model.Problem_CLASS_FAILED:
 		b.task(held.Place()).failed++
 	case model.Problem_CLASS_UNFIT:
-		if b.losses++; held.report.Problem.Unreachable {
+		b.losses++
+		if held.report.Problem.Unreachable {
 			b.task(held.Place()).cutOff++
 			c.w.reached["reader blamed"]++
 		}

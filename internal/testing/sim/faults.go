@@ -15,7 +15,8 @@ var blows = []func(*world){
 	}),
 	toLeader("leader frozen", func(t *term) {
 		frozen := t.between(0, 4*time.Second)
-		if t.frozenUntil = t.now + frozen; frozen > time.Second {
+		t.frozenUntil = t.now + frozen
+		if frozen > time.Second {
 			t.elect(t.lag(time.Second))
 		}
 	}),

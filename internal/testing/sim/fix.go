@@ -32,7 +32,8 @@ func (w *world) someFix(j *job, stopped *model.Job) *model.Revision {
 	spec.Name = fmt.Sprint("fix ", len(j.fixes))
 	spec.Stages[f.changed].Bundle = spec.Name
 	keep := plan.Keep{Finished: w.chance(0.4)}
-	if f.vouched = f.changed; keep.Finished {
+	f.vouched = f.changed
+	if keep.Finished {
 		f.vouched++
 		if spec.Stages[f.changed].Kind == model.Stage_KIND_SAMPLE {
 			f.vouched++
@@ -76,7 +77,8 @@ func (c *checker) fixed(d *deed) {
 		}
 		require(int32(stage) < d.fix.vouched, "stage %d of %s outlives a change of code, unasked", stage, d.Id)
 		require(len(old) == len(tasks[stage]), "stage %d of %s keeps winners, though its tasks are others", stage, d.Id)
-		if tasks[stage] = old; int32(stage) < d.fix.changed {
+		tasks[stage] = old
+		if int32(stage) < d.fix.changed {
 			c.w.reached["fix kept a stage"]++
 		} else {
 			c.w.reached["fix kept changed code"]++

@@ -194,7 +194,8 @@ func BenchmarkScale(b *testing.B) {
 	for b.Loop() {
 		before, large, after := perEvent(1000, 1), perEvent(10_000, 2), perEvent(1000, 3)
 		ratio := large / ((before + after) / 2)
-		if b.ReportMetric(ratio, "large/small"); ratio > 2 {
+		b.ReportMetric(ratio, "large/small")
+		if ratio > 2 {
 			b.Errorf("an event costs %.2f times as much in the large cluster", ratio)
 		}
 	}

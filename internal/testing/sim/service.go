@@ -5,7 +5,8 @@ import "github.com/sheaf-mr/sheaf/internal/model"
 func (t *term) sync(request *model.SyncRequest, send func(*model.SyncResponse)) {
 	id := request.Worker.Id
 	var lease int64
-	if t.renew(request.Worker.Lease); request.Worker.Lease == 0 {
+	t.renew(request.Worker.Lease)
+	if request.Worker.Lease == 0 {
 		lease = t.firstLease(id)
 	}
 	held := &heldSync{request, func(reply *model.SyncResponse) {

@@ -66,7 +66,8 @@ func TestOneSlowWorker(t *testing.T) {
 		{workers: 2, slots: 1, maps: 100, reduces: 20, pace: 20 * ms},
 	} {
 		ratio := s.worstRatio(t, true)
-		if t.Logf("%.2f  %v", ratio, s); ratio > 1.5 {
+		t.Logf("%.2f  %v", ratio, s)
+		if ratio > 1.5 {
 			t.Errorf("the slow worker makes the job take %.2f times as long: %v", ratio, s)
 		}
 	}

@@ -41,7 +41,8 @@ func bind(path string, mapper, reducer any) (*app, error) {
 			"where KeyValue has the strings Key and Value; its Map is %T", path, mapper)
 	}
 	var ok bool
-	if a.reduce, ok = reducer.(func(string, []string) string); !ok {
+	a.reduce, ok = reducer.(func(string, []string) string)
+	if !ok {
 		return nil, fmt.Errorf("%s must export func Reduce(key string, values []string) string; its Reduce is %T", path, reducer)
 	}
 	return a, nil

@@ -64,7 +64,8 @@ func appendNumber(dst, text []byte) []byte {
 	if rest, ok := bytes.CutPrefix(text[len(whole):], []byte(".")); ok {
 		fraction = bytes.TrimRight(leadingDigits(rest), "0")
 	}
-	if whole = bytes.TrimLeft(whole, "0"); len(whole)+len(fraction) == 0 {
+	whole = bytes.TrimLeft(whole, "0")
+	if len(whole)+len(fraction) == 0 {
 		return append(dst, zero)
 	}
 	sign := len(dst)
