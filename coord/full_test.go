@@ -61,8 +61,8 @@ func fillWithLiveRecords(t *testing.T, step func()) error {
 	if got := testkit.Must(c.ListOutcomes(ctx, &model.ListOutcomesRequest{Job: "j", ToTask: 2})).Outcomes; len(got) != 1 {
 		t.Errorf("the outcomes are %v", got)
 	}
-	if page := testkit.Must(testkit.Resend(t, c.admin.Backup, &model.BackupRequest{})); page.Head.Fence == 0 || len(page.Records) < jobs+1 {
-		t.Errorf("the backup has %v and %d records", page.Head, len(page.Records))
+	if page := testkit.Must(testkit.Resend(t, c.admin.Backup, &model.BackupRequest{})); page.Header.Fence == 0 || len(page.Records) < jobs+1 {
+		t.Errorf("the backup has %v and %d records", page.Header, len(page.Records))
 	}
 	c.stop()
 	step()

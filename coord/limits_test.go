@@ -57,7 +57,7 @@ func TestAFullStoreRefusesJobsUntilItHasCollected(t *testing.T) {
 func TestNoReportIsTooLargeToStore(t *testing.T) {
 	for name, fill := range map[string]func(*model.Outcome){
 		"source": func(o *model.Outcome) {
-			o.Problem = &model.Problem{Source: &model.Claim{Attempt: strings.Repeat("x", 2<<20)}}
+			o.Problem = &model.Problem{LostSource: &model.Claim{Attempt: strings.Repeat("x", 2<<20)}}
 		},
 		"counters' names": func(o *model.Outcome) {
 			o.Result = &model.Result{Counters: map[string]int64{o.Claim.Attempt + strings.Repeat("x", 60<<10): 1}}
@@ -75,7 +75,7 @@ func TestNoReportIsTooLargeToStore(t *testing.T) {
 				claims = w.sync(t, c, finished...).Claims
 			}
 			if got := testkit.Must(c.Watch(t.Context(), &model.WatchRequest{Job: "j", WaitMs: 30_000})).Status; got.State != model.State_STATE_FAILED {
-				t.Errorf("the job is %s", got.State.Word())
+				t.Errorf("the job is %s", got.State.Label())
 			}
 		})
 	}

@@ -13,7 +13,7 @@ func logChange(log hclog.Logger, change model.Change) {
 		case *model.Worker:
 			log.Info("worker joined", "worker", v.Id, "name", v.Name, "slots", v.Slots, "version", v.Version)
 		case *model.Job:
-			log.Info("job changed", "by", change.Verb, "job", v.Id, "state", v.State.Word(), "revision", v.Revision)
+			log.Info("job changed", "by", change.Verb, "job", v.Id, "state", v.State.Label(), "revision", v.Revision)
 		case *model.Outcome:
 			if c := v.Claim; v.Problem != nil && v.Problem.Class != model.Problem_CLASS_ABANDONED {
 				log.Info("attempt did not win", "job", c.Job, "stage", c.Stage, "task", c.Task, "attempt", c.Attempt,

@@ -165,14 +165,14 @@ func (s service) ReadJob(ctx context.Context, request *model.ReadJobRequest) (*m
 	var asked *term
 	reply, err := ask(ctx, s, func(t *term) (*model.ReadJobResponse, error) {
 		asked = t
-		if request.Holder != "" {
-			return &model.ReadJobResponse{HolderAddress: t.sched.AddressOf(request.Holder)}, nil
+		if request.ShuffleDir != "" {
+			return &model.ReadJobResponse{ShuffleDirAddress: t.sched.AddressOf(request.ShuffleDir)}, nil
 		}
 		job, err := t.sched.Job(request.Job)
 		if err != nil || !request.Winners {
 			return &model.ReadJobResponse{Spec: job.GetSpec(), Revision: job.GetRevision()}, err
 		}
-		winners, err := t.sched.Winners(request.Job, model.Place{Stage: request.Stage, Task: request.FromTask})
+		winners, err := t.sched.Winners(request.Job, model.TaskID{Stage: request.Stage, Task: request.FromTask})
 		return &model.ReadJobResponse{Revision: job.Revision, Winners: winners}, err
 	})
 	// A deposed leader may name winners that have since been replaced, and the worker would build on their files.
@@ -186,7 +186,7 @@ func (s service) ReadJob(ctx context.Context, request *model.ReadJobRequest) (*m
 
 // ListOutcomes reads the store, since the scheduler keeps neither failures nor the tasks of jobs that have ended.
 func (s service) ListOutcomes(ctx context.Context, request *model.ListOutcomesRequest) (*model.ListOutcomesResponse, error) {
-	from := model.Place{Stage: request.Stage, Task: request.FromTask}
+	from := model.TaskID{Stage: request.Stage, Task: request.FromTask}
 	t, err := ask(ctx, s, func(t *term) (*term, error) {
 		job, err := t.sched.Job(request.Job)
 		if err == nil && (!job.Spec.Has(from) || request.ToTask > job.Spec.Stages[from.Stage].Tasks) {
@@ -199,7 +199,7 @@ func (s service) ListOutcomes(ctx context.Context, request *model.ListOutcomesRe
 	}
 	page := &model.ListOutcomesResponse{NextTask: max(min(request.ToTask, from.Task+tasksPerPage), from.Task)}
 	for _, table := range []model.Table{model.Done, model.Failures} {
-		span := model.Span{Table: table, Job: request.Job, From: from, To: model.Place{Stage: from.Stage, Task: page.NextTask}}
+		span := model.KeyRange{Table: table, Job: request.Job, From: from, To: model.TaskID{Stage: from.Stage, Task: page.NextTask}}
 		err := t.Read(ctx, span, 0, func(e model.Entry) { page.Outcomes = append(page.Outcomes, e.Value.(*model.Outcome)) })
 		if err != nil {
 			return nil, unavailable(err)

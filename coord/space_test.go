@@ -31,7 +31,7 @@ func TestAJobIsRefusedUnlessItFitsBesideWhatOthersWillWrite(t *testing.T) {
 		_, err := c.Submit(ctx, &model.SubmitRequest{Job: job, Spec: spec(tasks)})
 		return err
 	}
-	retry := func(next *model.Revision) error {
+	retry := func(next *model.NextRevision) error {
 		_, err := c.Retry(ctx, &model.RetryRequest{Job: "a", Revision: 1, Next: next})
 		return err
 	}
@@ -46,8 +46,8 @@ func TestAJobIsRefusedUnlessItFitsBesideWhatOthersWillWrite(t *testing.T) {
 	testkit.Check(t, submit("b", 3000))
 
 	wantNoFit(t, retry(nil), "wait for jobs to end")
-	wantNoFit(t, retry(&model.Revision{Spec: spec(10_000)}), "--split-size")
-	testkit.Check(t, retry(&model.Revision{Spec: spec(1000)}))
+	wantNoFit(t, retry(&model.NextRevision{Spec: spec(10_000)}), "--split-size")
+	testkit.Check(t, retry(&model.NextRevision{Spec: spec(1000)}))
 }
 
 func TestTheLargestJobThatIsAcceptedRunsToItsEnd(t *testing.T) {
@@ -69,7 +69,7 @@ func TestTheLargestJobThatIsAcceptedRunsToItsEnd(t *testing.T) {
 		BytesIn: large, BytesOut: large, RecordsIn: large, RecordsOut: large, CodeTime: large, SortTime: large, ShuffleTime: large, StorageTime: large,
 	}}
 	w.self.Name = "worker-0123.rack-45.cluster.example.com"
-	w.self.Location = &model.Location{Holder: rand.Text(), Address: w.self.Name + ":40000"}
+	w.self.Location = &model.Location{ShuffleDir: rand.Text(), Address: w.self.Name + ":40000"}
 	var claims []*model.Claim
 	testkit.Await(t, "the job has succeeded", func() bool {
 		claims = w.finish(t, c, claims, result)

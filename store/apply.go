@@ -54,7 +54,7 @@ func (t *Term) Confirm(ctx context.Context) error {
 func transaction(change model.Change) (clientv3.Op, error) {
 	var guards []clientv3.Cmp
 	for _, guard := range change.If {
-		guards = append(guards, clientv3.Compare(clientv3.ModRevision(encodeKey(guard.Key)), "=", guard.Revision))
+		guards = append(guards, clientv3.Compare(clientv3.ModRevision(encodeKey(guard.Key)), "=", guard.ModRevision))
 	}
 	var writes []clientv3.Op
 	for _, key := range change.Delete {

@@ -29,14 +29,14 @@ var ErrBackupTooSlow = errors.New("the store has dropped the state that the back
 func (s *Store) Backup(ctx context.Context, request *model.BackupRequest) (*model.BackupResponse, error) {
 	page := &model.BackupResponse{}
 	s.backupEnds.Store(time.Now().Add(backupPause).UnixNano())
-	next := &model.BackupRequest{Revision: request.Revision, FromKey: max(request.FromKey, root)}
-	if request.Revision == 0 {
+	next := &model.BackupRequest{StoreRevision: request.StoreRevision, FromKey: max(request.FromKey, root)}
+	if request.StoreRevision == 0 {
 		last, err := s.readLeader(ctx)
 		if err != nil {
 			return nil, err
 		}
-		next.Revision = last.readAt
-		page.Head = &model.BackupHead{
+		next.StoreRevision = last.readAt
+		page.Header = &model.BackupHeader{
 			Cluster: s.clusterID(), TakenAt: time.Now().UnixNano(), StoreFormat: model.StoreFormat, Fence: last.fence(),
 			Members: slices.DeleteFunc(s.Members(), (*model.Member).GetJoining),
 		}
@@ -44,7 +44,7 @@ func (s *Store) Backup(ctx context.Context, request *model.BackupRequest) (*mode
 	for bytes := 0; bytes < backupPageBytes; {
 		// The client would count all that is left of the range for each read.
 		found, err := s.etcd.Server.KV().Range(ctx, []byte(next.FromKey), []byte(clientv3.GetPrefixRangeEnd(root)),
-			mvcc.RangeOptions{Rev: next.Revision, Limit: backupStep})
+			mvcc.RangeOptions{Rev: next.StoreRevision, Limit: backupStep})
 		switch {
 		case errors.Is(err, mvcc.ErrCompacted):
 			return nil, ErrBackupTooSlow

@@ -84,7 +84,7 @@ func (w *twins) lead() {
 	w.terms, w.fences = append(w.terms, term), append(w.fences, w.fake.Lead())
 	var want []model.Entry
 	w.fake.Load(func(e model.Entry) {
-		e.Revision, e.Lease = w.revisions[e.Revision], w.leases[e.Lease]
+		e.ModRevision, e.Lease = w.revisions[e.ModRevision], w.leases[e.Lease]
 		want = append(want, e)
 	})
 	if diff := cmp.Diff(want, load(w.t, term), protocmp.Transform()); diff != "" {
@@ -94,8 +94,8 @@ func (w *twins) lead() {
 
 func (w *twins) lease() int64 { return int64(max(len(w.leases)-1-w.random.IntN(3), 0)) }
 
-func (w *twins) place() model.Place {
-	return model.Place{Stage: w.random.Int32N(2), Task: w.random.Int32N(3)}
+func (w *twins) place() model.TaskID {
+	return model.TaskID{Stage: w.random.Int32N(2), Task: w.random.Int32N(3)}
 }
 
 func (w *twins) record() model.Record {
@@ -115,9 +115,9 @@ func (w *twins) record() model.Record {
 func (w *twins) change() model.Change {
 	change := model.Change{Put: []model.Record{w.record()}}
 	for range w.random.IntN(3) {
-		guard := model.Guard{Key: w.record().Key()}
+		guard := model.Compare{Key: w.record().Key()}
 		if w.random.IntN(4) > 0 {
-			guard.Revision = w.fake.Get(guard.Key).Revision
+			guard.ModRevision = w.fake.Get(guard.Key).ModRevision
 		}
 		change.If = append(change.If, guard)
 	}
@@ -126,7 +126,7 @@ func (w *twins) change() model.Change {
 		change.Delete = []model.Key{key}
 	case 1:
 		if key.Table != model.Workers {
-			change.Clear = []model.Span{{Table: key.Table, Job: key.ID, From: key.Place, To: model.Place{Stage: key.Stage + 1}}}
+			change.Clear = []model.KeyRange{{Table: key.Table, Job: key.ID, From: key.TaskID, To: model.TaskID{Stage: key.Stage + 1}}}
 		}
 	}
 	return change
@@ -137,7 +137,7 @@ func (w *twins) apply(term int, changes []model.Change) string {
 	for i := range sent {
 		sent[i].If, sent[i].Put = slices.Clone(sent[i].If), slices.Clone(sent[i].Put)
 		for k := range sent[i].If {
-			sent[i].If[k].Revision = w.revisions[sent[i].If[k].Revision]
+			sent[i].If[k].ModRevision = w.revisions[sent[i].If[k].ModRevision]
 		}
 		sent[i].Put[0].Lease = w.leases[sent[i].Put[0].Lease]
 	}

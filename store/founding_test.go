@@ -89,7 +89,7 @@ func (c *testCluster) backup(i int) (page *model.BackupResponse) {
 func (c *testCluster) restore(page *model.BackupResponse, members ...int) {
 	for _, i := range members {
 		c.wipe(i)
-		testkit.Check(c.t, c.member(i).Restore(Config{Dir: c.dataDir(i)}, page.Head, func(yield func(*model.BackupRecord, error) bool) {
+		testkit.Check(c.t, c.member(i).Restore(Config{Dir: c.dataDir(i)}, page.Header, func(yield func(*model.BackupRecord, error) bool) {
 			for _, record := range page.Records {
 				yield(record, nil)
 			}
@@ -127,8 +127,8 @@ func TestAMemberThatIsRestoredTwiceNeverVotes(t *testing.T) {
 func TestARestoreThatWasCutShortDoesNotStart(t *testing.T) {
 	t.Parallel()
 	c := newTestCluster(t, 1)
-	head := &model.BackupHead{StoreFormat: model.StoreFormat, TakenAt: 1}
-	c.restore(&model.BackupResponse{Head: head}, 0)
+	head := &model.BackupHeader{StoreFormat: model.StoreFormat, TakenAt: 1}
+	c.restore(&model.BackupResponse{Header: head}, 0)
 	cut := errors.New("cut")
 	err := c.member(0).Restore(Config{Dir: c.dataDir(0)}, head, func(yield func(*model.BackupRecord, error) bool) { yield(nil, cut) })
 	testkit.Equal(t, errors.Is(err, cut), true)
@@ -142,7 +142,7 @@ func TestABackupNamesItsClusterAfterARestart(t *testing.T) {
 	c.startAll()
 	c.stop(0)
 	c.start(0)
-	testkit.Equal(t, c.backup(0).Head.Cluster, "k")
+	testkit.Equal(t, c.backup(0).Header.Cluster, "k")
 }
 
 // With its first file and an empty disk, c0 would found a cluster by itself.

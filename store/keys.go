@@ -19,7 +19,7 @@ const (
 func tablePrefix(table model.Table) string { return root + string(table) + "/" }
 
 // taskKey gives numbers a fixed width, so that any span of tasks is one range of keys.
-func taskKey(table model.Table, job string, at model.Place) string {
+func taskKey(table model.Table, job string, at model.TaskID) string {
 	return fmt.Sprintf("%s%s/%04d/%07d", tablePrefix(table), job, at.Stage, at.Task)
 }
 
@@ -28,12 +28,12 @@ func encodeKey(k model.Key) string {
 	case model.Workers, model.Jobs:
 		return tablePrefix(k.Table) + k.ID
 	case model.Done:
-		return taskKey(k.Table, k.ID, k.Place)
+		return taskKey(k.Table, k.ID, k.TaskID)
 	}
-	return taskKey(k.Table, k.ID, k.Place) + "/" + k.Leaf
+	return taskKey(k.Table, k.ID, k.TaskID) + "/" + k.Suffix
 }
 
-func encodeSpan(s model.Span) (from, to string) {
+func encodeSpan(s model.KeyRange) (from, to string) {
 	return taskKey(s.Table, s.Job, s.From), taskKey(s.Table, s.Job, s.To)
 }
 
@@ -52,5 +52,5 @@ func decode(table model.Table, kv *mvccpb.KeyValue) (model.Entry, error) {
 	if err := proto.Unmarshal(kv.Value, value); err != nil {
 		return model.Entry{}, fmt.Errorf("the stored record %q is damaged: %w", kv.Key, err)
 	}
-	return model.Entry{Record: model.Record{Table: table, Value: value, Lease: kv.Lease}, Revision: kv.ModRevision}, nil
+	return model.Entry{Record: model.Record{Table: table, Value: value, Lease: kv.Lease}, ModRevision: kv.ModRevision}, nil
 }

@@ -35,7 +35,7 @@ func (t *Term) Load(ctx context.Context, each func(model.Entry)) error {
 func (t *Term) LoadTasks(ctx context.Context, job *model.Job, revision int64, each func(model.Entry)) error {
 	for _, table := range []model.Table{model.Done, model.Claims, model.Failures} {
 		// Bounded ranges, since etcd counts all that is left of a range for each page of it.
-		for span := range job.Spans(table) {
+		for span := range job.KeyRanges(table) {
 			if err := t.Read(ctx, span, revision, each); err != nil {
 				return err
 			}
@@ -45,7 +45,7 @@ func (t *Term) LoadTasks(ctx context.Context, job *model.Job, revision int64, ea
 }
 
 // Read gives each a span's records at a revision, in the order of their keys.
-func (t *Term) Read(ctx context.Context, span model.Span, revision int64, each func(model.Entry)) error {
+func (t *Term) Read(ctx context.Context, span model.KeyRange, revision int64, each func(model.Entry)) error {
 	from, to := encodeSpan(span)
 	return t.read(ctx, span.Table, from, to, revision, each)
 }
@@ -54,7 +54,7 @@ func (t *Term) Read(ctx context.Context, span model.Span, revision int64, each f
 func (t *Term) read(ctx context.Context, table model.Table, from, to string, revision int64, each func(model.Entry)) error {
 	for {
 		page, err := t.store.client.Get(ctx, from, clientv3.WithRange(to), clientv3.WithRev(revision),
-			clientv3.WithLimit(model.SpanTasks), clientv3.WithSerializable())
+			clientv3.WithLimit(model.TasksPerRange), clientv3.WithSerializable())
 		if err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ const (
 
 // Restore puts a backup's records into the data directory of a member. When all members have been restored and started,
 // they found a cluster that begins with those. Only ID, Name and Members need be set. Of config, it uses Dir and Fatal.
-func (k *Cluster) Restore(config Config, head *model.BackupHead, records iter.Seq2[*model.BackupRecord, error]) error {
+func (k *Cluster) Restore(config Config, head *model.BackupHeader, records iter.Seq2[*model.BackupRecord, error]) error {
 	dir := config.Dir
 	if head.StoreFormat != model.StoreFormat {
 		return fmt.Errorf("the backup's records have format %d, and this sheaf knows %d; upgrade sheaf", head.StoreFormat, model.StoreFormat)
@@ -93,7 +93,7 @@ func (k *Cluster) finishRestore(config Config, f founding) error {
 	return syncDir(dir)
 }
 
-func writeRecords(log *zap.Logger, path string, head *model.BackupHead, records iter.Seq2[*model.BackupRecord, error]) (err error) {
+func writeRecords(log *zap.Logger, path string, head *model.BackupHeader, records iter.Seq2[*model.BackupRecord, error]) (err error) {
 	// It has no Raft term, since those start again too.
 	leader, err := proto.Marshal(&model.Leader{Base: head.Fence + restoreLeap, Restored: true})
 	if err != nil {

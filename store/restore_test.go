@@ -39,7 +39,7 @@ func TestNoFenceRepeatsAfterARestore(t *testing.T) {
 	for range 2 {
 		dir := t.TempDir()
 		cluster := newTestCluster(t, 1).member(0)
-		if err := cluster.Restore(Config{Dir: dir}, pages[0].Head, func(yield func(*model.BackupRecord, error) bool) {
+		if err := cluster.Restore(Config{Dir: dir}, pages[0].Header, func(yield func(*model.BackupRecord, error) bool) {
 			for _, page := range pages {
 				for _, record := range page.Records {
 					yield(record, nil)

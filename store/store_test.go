@@ -99,7 +99,7 @@ func TestStateSurvivesARestart(t *testing.T) {
 		t.Fatal(err)
 	}
 	term, _ := lead(t, s)
-	job := runningJob("j", 2*model.SpanTasks+1, model.SpanTasks, 1)
+	job := runningJob("j", 2*model.TasksPerRange+1, model.TasksPerRange, 1)
 	changes := []model.Change{put(model.Jobs, job, 0)}
 	for _, at := range [][2]int32{{0, 0}, {0, 9999}, {0, 10000}, {0, 20000}, {1, 9998}, {1, 9999}, {2, 0}} {
 		changes = append(changes, put(model.Done, &model.Outcome{Claim: &model.Claim{Job: "j", Stage: at[0], Task: at[1]}}, 0))
@@ -110,7 +110,7 @@ func TestStateSurvivesARestart(t *testing.T) {
 	later, _ := lead(t, open(t, dir))
 	var want []model.Entry
 	for _, change := range changes {
-		want = append(want, model.Entry{Record: change.Put[0], Revision: revision})
+		want = append(want, model.Entry{Record: change.Put[0], ModRevision: revision})
 	}
 	if diff := cmp.Diff(want, load(t, later), protocmp.Transform()); diff != "" || later.Fence <= revision {
 		t.Errorf("fence %d after revision %d\n%s", later.Fence, revision, diff)

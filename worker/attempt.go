@@ -33,13 +33,13 @@ type attempt struct {
 	stage   *model.Stage
 	storage storage.Backend
 	// sources holds the winners that its feeds name: the sample, the maps, or those that ended a step.
-	feeds   []model.Feed
+	feeds   []model.StageInput
 	sources []*model.Outcome
 	// staged says that it has created its file.
 	staged bool
 	stderr string
 	// Only a Replayer sets these.
-	probe *model.Probe
+	probe *model.Replay
 	echo  io.Writer
 }
 
@@ -75,7 +75,7 @@ func (a *attempt) work(ctx context.Context) *model.Outcome {
 	if err == nil {
 		outcome := &model.Outcome{Result: result, Stderr: a.stderr}
 		if a.spec.OnWorkers(a.stage) && a.staged {
-			outcome.Location = &model.Location{Holder: a.job.shelf.Holder} // The leader knows the address.
+			outcome.Location = &model.Location{ShuffleDir: a.job.shelf.Holder} // The leader knows the address.
 		}
 		return outcome
 	}
@@ -86,7 +86,7 @@ func (a *attempt) work(ctx context.Context) *model.Outcome {
 		input := problem.Input
 		problem = whyKilled(ctx)
 		problem.Input = input
-	} else if problem.Source != nil && !problem.Unreachable {
+	} else if problem.LostSource != nil && !problem.Unreachable {
 		a.addMissing(ctx, problem)
 	}
 	return &model.Outcome{Problem: problem, Stderr: a.stderr}
@@ -172,7 +172,7 @@ func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, f
 	if resident != nil {
 		task.Directory = resident.Directory
 	}
-	task.Probe = a.probe
+	task.Replay = a.probe
 	if a.echo != nil {
 		p.Echo(a.echo)
 	}
@@ -213,11 +213,11 @@ func (a *attempt) argv(ctx context.Context) ([]string, error) {
 
 // vet completes a child's problem. It may not claim a class that is retried without limit.
 func (a *attempt) vet(problem *model.Problem) *model.Problem {
-	source := problem.Source
-	problem.Source, problem.OtherSources, problem.Unreachable = nil, nil, false
+	source := problem.LostSource
+	problem.LostSource, problem.OtherLostSources, problem.Unreachable = nil, nil, false
 	switch class := problem.Class; {
 	case class == model.Problem_CLASS_INPUT_LOST && source != nil && within(source.Task, a.sources):
-		problem.Source = a.sources[source.Task].Claim
+		problem.LostSource = a.sources[source.Task].Claim
 	case class != model.Problem_CLASS_PERMANENT && class != model.Problem_CLASS_UNFIT:
 		problem.Class = model.Problem_CLASS_FAILED
 	}

@@ -115,8 +115,8 @@ func TestLostInputNamesItsWinner(t *testing.T) {
 			j := l.accept(newJob(t, "", "oats", "barley"))
 			winner := l.runStage(j, mapStage)[1].Claim
 			testkit.Check(t, damage(j.fileOf(winner)))
-			if o := l.ends(l.assign(j, reduceStage, 0), model.Problem_CLASS_INPUT_LOST, ""); !proto.Equal(o.Problem.Source, winner) {
-				t.Errorf("blamed %v, want %v", o.Problem.Source, winner)
+			if o := l.ends(l.assign(j, reduceStage, 0), model.Problem_CLASS_INPUT_LOST, ""); !proto.Equal(o.Problem.LostSource, winner) {
+				t.Errorf("blamed %v, want %v", o.Problem.LostSource, winner)
 			}
 			l.ends(l.assign(j, mapStage, 1), success, "")
 			j.inputs++

@@ -36,7 +36,7 @@ func boundProblem(p *model.Problem) *model.Problem {
 
 // boundResult holds a child to the limits on counters, whatever version of Sheaf it was built with.
 func boundResult(r *model.Result) *model.Result {
-	if bulk := r.GetBulk(); bulk != nil {
+	if bulk := r.GetSkew(); bulk != nil {
 		bulk.Key, bulk.File = bound(bulk.Key), bound(bulk.File)
 	}
 	if check := r.GetFieldCheck(); check != nil {

@@ -20,7 +20,7 @@ type fetched struct {
 
 // heldElsewhere reports whether a winner's file lies on another worker.
 func (a *attempt) heldElsewhere(winner *model.Outcome) bool {
-	return winner.Location != nil && winner.Location.Holder != a.job.shelf.Holder
+	return winner.Location != nil && winner.Location.ShuffleDir != a.job.shelf.Holder
 }
 
 // partition is the one that the attempt reads of a source.
@@ -79,6 +79,6 @@ func (f *fetched) remove() {
 func (j *job) addressOf(ctx context.Context, holder string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	reply, err := j.config.Coordinator.ReadJob(ctx, &model.ReadJobRequest{Job: j.id, Holder: holder})
-	return reply.GetHolderAddress(), err
+	reply, err := j.config.Coordinator.ReadJob(ctx, &model.ReadJobRequest{Job: j.id, ShuffleDir: holder})
+	return reply.GetShuffleDirAddress(), err
 }

@@ -286,7 +286,7 @@ func (l *leader) reply(request *model.SyncRequest) (*model.SyncResponse, chan st
 		Claims:     slices.Clone(l.claims[:min(len(l.claims), 32)]),
 		ForgetJobs: slices.DeleteFunc(slices.Clone(request.Jobs), func(id string) bool { return l.jobs[id] != nil }),
 	}
-	same := slices.EqualFunc(reply.Claims, request.Held, func(c *model.Claim, h *model.Held) bool { return c.Attempt == h.Attempt })
+	same := slices.EqualFunc(reply.Claims, request.Held, func(c *model.Claim, h *model.HeldAttempt) bool { return c.Attempt == h.Attempt })
 	if same && len(request.Finished)+len(reply.ForgetJobs) == 0 && !reply.Expired && !request.Leaving {
 		return reply, l.news, nil
 	}
@@ -324,7 +324,7 @@ func (l *leader) assign(j *testJob, stage, task int32) (claim *model.Claim) {
 	l.change(func() {
 		l.serial++
 		claim = &model.Claim{
-			Job: j.id, Stage: stage, Task: task, Attempt: model.AttemptName(1, l.serial), Revision: j.revision, Inputs: j.inputs,
+			Job: j.id, Stage: stage, Task: task, Attempt: model.AttemptName(1, l.serial), Revision: j.revision, InputsVersion: j.inputs,
 		}
 		l.claims = append(l.claims, claim)
 	})

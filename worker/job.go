@@ -82,7 +82,7 @@ func (j *job) storageFor(ctx context.Context, r *revision) (*storage.Backend, er
 
 // winnersOf returns the winner of each of the tasks of a stage that claim reads.
 func (j *job) winnersOf(ctx context.Context, claim *model.Claim, stage, tasks int32) ([]*model.Outcome, error) {
-	fresh := func(w *winners) bool { return w.revision == claim.Revision && w.inputs == claim.Inputs }
+	fresh := func(w *winners) bool { return w.revision == claim.Revision && w.inputs == claim.InputsVersion }
 	w, err := j.winners.get(ctx, edge{claim.Stage, stage}, fresh, func() (*winners, error) {
 		var all []*model.Outcome
 		for len(all) < int(tasks) {
@@ -96,7 +96,7 @@ func (j *job) winnersOf(ctx context.Context, claim *model.Claim, stage, tasks in
 			}
 			all = append(all, page.Winners...)
 		}
-		return &winners{claim.Revision, claim.Inputs, all}, nil
+		return &winners{claim.Revision, claim.InputsVersion, all}, nil
 	})
 	if err != nil {
 		return nil, err

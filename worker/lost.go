@@ -13,7 +13,7 @@ import (
 func (a *attempt) addMissing(ctx context.Context, problem *model.Problem) {
 	for _, winner := range a.sources {
 		c := winner.Claim
-		if c.Place() == problem.Source.Place() || a.heldElsewhere(winner) {
+		if c.TaskID() == problem.LostSource.TaskID() || a.heldElsewhere(winner) {
 			continue
 		}
 		source, err := a.storage.OpenStaged(ctx, c)
@@ -21,7 +21,7 @@ func (a *attempt) addMissing(ctx context.Context, problem *model.Problem) {
 		if err == nil {
 			source.Close()
 		}
-		if ctx.Err() != nil || err != nil && (!errors.Is(err, fs.ErrNotExist) || !problem.Misses(c)) {
+		if ctx.Err() != nil || err != nil && (!errors.Is(err, fs.ErrNotExist) || !problem.AddLostSource(c)) {
 			return
 		}
 	}

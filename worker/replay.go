@@ -15,11 +15,11 @@ import (
 // Replayer returns a function that carries out claims of a job that no leader has made, just as a worker would, but with a new
 // child each time. It serves `sheaf replay`, one call at a time. Of the coordinator it calls only ReadJob, and
 // config.Scratch is the caller's to remove.
-func Replayer(config Config, id string) func(context.Context, *model.Claim, *model.Probe, io.Writer) *model.Outcome {
+func Replayer(config Config, id string) func(context.Context, *model.Claim, *model.Replay, io.Writer) *model.Outcome {
 	config.Logger = hclog.NewNullLogger()
 	j := &job{id: id, dir: filepath.Join(config.Scratch, "job"), config: &config, shelf: exchange.OpenShelf(config.Scratch)}
 	children := newChildren(1)
-	return func(ctx context.Context, claim *model.Claim, probe *model.Probe, stderr io.Writer) *model.Outcome {
+	return func(ctx context.Context, claim *model.Claim, probe *model.Replay, stderr io.Writer) *model.Outcome {
 		defer children.end(func(*process) bool { return true })
 		ctx, kill := context.WithCancelCause(ctx)
 		defer kill(nil)

@@ -55,7 +55,7 @@ func TestAReducerNamesEveryMissingFileOfItsOwnWorker(t *testing.T) {
 	for _, o := range maps[1:] {
 		testkit.Check(t, os.Remove(w.inScratch("*/*/" + o.Claim.Attempt)[0]))
 	}
-	if p := l.ends(l.assign(j, reduceStage, 0), model.Problem_CLASS_INPUT_LOST, "map/1").Problem; len(p.OtherSources) != 1 {
+	if p := l.ends(l.assign(j, reduceStage, 0), model.Problem_CLASS_INPUT_LOST, "map/1").Problem; len(p.OtherLostSources) != 1 {
 		t.Errorf("reported %v", p)
 	}
 }

@@ -95,7 +95,7 @@ func (s *supplier) openSegment(winner *model.Outcome, give func(*os.File, int64)
 func (s *supplier) lost(winner *model.Outcome, cause error) error {
 	problem := model.Problemf(model.Problem_CLASS_INPUT_LOST,
 		"the output of %s is lost: %v", s.spec.TaskName(winner.Claim.Stage, winner.Claim.Task), cause)
-	problem.Source = winner.Claim
+	problem.LostSource = winner.Claim
 	return problem
 }
 

@@ -104,7 +104,7 @@ func (l *loop) call(ctx context.Context, request *model.SyncRequest) (*model.Syn
 		if err != nil {
 			return nil, err
 		}
-		request.Worker.Location = &model.Location{Holder: l.shelf.Holder, Address: address}
+		request.Worker.Location = &model.Location{ShuffleDir: l.shelf.Holder, Address: address}
 	}
 	return l.Coordinator.Sync(ctx, request)
 }

@@ -39,7 +39,7 @@ func (a *attempt) findSources(ctx context.Context) error {
 			return malformed("stage", read)
 		}
 	}
-	a.feeds = a.spec.Feeds(a.claim.Stage, a.claim.Task)
+	a.feeds = a.spec.InputsOf(a.claim.Stage, a.claim.Task)
 	for _, feed := range a.feeds {
 		winners, err := a.job.winnersOf(ctx, a.claim, feed.Stage, a.spec.Stages[feed.Stage].Tasks)
 		if err != nil {

@@ -65,7 +65,7 @@ func (r *run) checkStored(j *job, a *audit) {
 	}
 	for _, record := range stored {
 		if record.State != model.State_STATE_SUCCEEDED {
-			r.t.Fatalf("job %s of %s is left %s", record.Id, j.output, record.State.Word())
+			r.t.Fatalf("job %s of %s is left %s", record.Id, j.output, record.State.Label())
 		}
 		r.checkFinished(j, record.Summary.Counters)
 	}

@@ -31,6 +31,6 @@ type Host interface {
 // The worker fills in the attempt that wrote it.
 func Corrupt(index int32, cause error) *model.Problem {
 	p := model.Problemf(model.Problem_CLASS_INPUT_LOST, "%v", cause)
-	p.Source = &model.Claim{Task: index}
+	p.LostSource = &model.Claim{Task: index}
 	return p
 }

@@ -64,9 +64,9 @@ func announce(p *display.Printer, r *plan.Revision, quiet bool) {
 	if r == nil {
 		return
 	}
-	p.NotKept(r.From, r.Revision, r.Obstacles)
+	p.NotKept(r.From, r.NextRevision, r.Obstacles)
 	if !quiet {
-		p.Revision(r.From, r.Revision, r.Changed)
+		p.Revision(r.From, r.NextRevision, r.Changed)
 	}
 }
 

@@ -49,7 +49,7 @@ func (a *app) completeJob(cmd *cobra.Command, args []string, typed string) ([]co
 	var ids []cobra.Completion
 	for _, job := range jobs {
 		if strings.HasPrefix(job.Id, typed) {
-			ids = append(ids, cobra.CompletionWithDesc(job.Id, terminal.Escape(job.State.Word()+": "+job.Name)))
+			ids = append(ids, cobra.CompletionWithDesc(job.Id, terminal.Escape(job.State.Label()+": "+job.Name)))
 		}
 	}
 	return ids, cobra.ShellCompDirectiveDefault

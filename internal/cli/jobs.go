@@ -117,7 +117,7 @@ func (a *app) cancelCommand() *cobra.Command {
 			case status.State == model.State_STATE_RUNNING:
 				return exitf(exitRefused, "job %s is publishing its output, and can no longer be cancelled", job.ID)
 			case status.State != model.State_STATE_CANCELLED:
-				return exitf(exitRefused, "job %s has already %s", job.ID, status.State.Word())
+				return exitf(exitRefused, "job %s has already %s", job.ID, status.State.Label())
 			case asJSON:
 				return printJSON(newStatusJSON(status))
 			}

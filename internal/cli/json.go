@@ -116,10 +116,10 @@ type shippedJSON struct {
 
 func newStatusJSON(s *model.Status) statusJSON {
 	j := statusJSON{
-		ID: s.Id, State: s.State.Word(), Name: s.Name, Output: s.Output,
+		ID: s.Id, State: s.State.Label(), Name: s.Name, Output: s.Output,
 		SubmittedAt: timeOf(s.SubmittedAt), EndedAt: timeOf(s.EndedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes,
 		Stages: []stageJSON{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
-		TasksWithStderr: s.NoisyTasks, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
+		TasksWithStderr: s.TasksWithStderr, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
 		MixedStages:  append([]string{}, s.MixedStages...),
 		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileJSON{},
 		LeftCount: s.LeftFiles.GetCount(), LeftFiles: append([]string{}, s.LeftFiles.GetNames()...),
@@ -146,13 +146,13 @@ func newStatusJSON(s *model.Status) statusJSON {
 }
 
 func newHoldUpJSON(stage *model.StageStatus) *holdUpJSON {
-	h := stage.HoldUp
+	h := stage.SlowestTask
 	if h == nil {
 		return nil
 	}
 	return &holdUpJSON{
 		Task: fmt.Sprintf("%s/%d", stage.Name, h.Task), Seconds: seconds(h.Took), UsualSeconds: seconds(h.Usual),
-		Worker: h.WorkerName, Key: unquoted(h.Bulk.GetKey()), File: h.Bulk.GetFile(), Bytes: h.Bulk.GetBytes(),
+		Worker: h.WorkerName, Key: unquoted(h.Skew.GetKey()), File: h.Skew.GetFile(), Bytes: h.Skew.GetBytes(),
 	}
 }
 

@@ -17,7 +17,7 @@ func TestJSONHasAHotKeyAsItIs(t *testing.T) {
 		task.Quote(nil):                  `,"key":""`,
 		"":                               "",
 	} {
-		stage := &model.StageStatus{Name: "reduce", HoldUp: &model.HoldUp{Bulk: &model.Bulk{Key: stored}}}
+		stage := &model.StageStatus{Name: "reduce", SlowestTask: &model.SlowestTask{Skew: &model.Skew{Key: stored}}}
 		testkit.Equal(t, testkit.Must(encodeJSON(newHoldUpJSON(stage))), `{"task":"reduce/0","seconds":0,"usual_seconds":0,"worker":""`+want+"}")
 	}
 }

@@ -131,7 +131,7 @@ func (a *app) openTask(ctx context.Context, job *client.Job, name string) (*repl
 }
 
 // saveInput does nothing without a path. It replaces no file, since that could be the job's own input.
-func (a *app) saveInput(ctx context.Context, task *replay.Task, window *model.Window, path string) error {
+func (a *app) saveInput(ctx context.Context, task *replay.Task, window *model.RecordRange, path string) error {
 	if path == "" {
 		return nil
 	}

@@ -104,7 +104,7 @@ func newFindingJSON(task *replay.Task, found *replay.Finding) findingJSON {
 	return j
 }
 
-func newRecordJSON(unit string, s *model.Survey) recordJSON {
+func newRecordJSON(unit string, s *model.RecordSummary) recordJSON {
 	j := recordJSON{File: s.File, Line: s.Line, Truncated: s.Length > int64(len(s.Text))}
 	switch unit {
 	case "line":

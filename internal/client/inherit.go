@@ -77,7 +77,7 @@ func (s *starter) resumeWhole(ctx context.Context, owner *Job, stored *model.Spe
 			return nil, err
 		}
 	}
-	whole := &model.Revision{Spec: next, Keep: int32(len(stored.Stages)), MixedStages: status.MixedStages}
+	whole := &model.NextRevision{Spec: next, Keep: int32(len(stored.Stages)), MixedStages: status.MixedStages}
 	if err := owner.resume(ctx, status, whole, s.options); err != nil {
 		return nil, err
 	}

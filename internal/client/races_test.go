@@ -139,7 +139,7 @@ func (r race) ends(want string) {
 		if job.Output != r.out {
 			continue
 		}
-		got = append(got, job.Name+" "+job.State.Word())
+		got = append(got, job.Name+" "+job.State.Label())
 		if err := storage.ForJob(r.out, job.Id).Owned(); running(job) && err != nil {
 			r.Error(err)
 		}

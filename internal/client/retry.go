@@ -78,7 +78,7 @@ func (j *Job) retry(ctx context.Context, status *model.Status, options Options) 
 	if err := j.addBlobs(ctx, place, now.Blobs); err != nil {
 		return err
 	}
-	return j.resume(ctx, status, r.Revision, options)
+	return j.resume(ctx, status, r.NextRevision, options)
 }
 
 // hold returns the job's status, and whether this process now decides if the job goes on.
@@ -92,7 +92,7 @@ func (j *Job) hold(ctx context.Context) (status *model.Status, held bool, err er
 }
 
 // resume sets a held job going again: as next, with the policy of that spec, or as it is if next is nil.
-func (j *Job) resume(ctx context.Context, status *model.Status, next *model.Revision, options Options) error {
+func (j *Job) resume(ctx context.Context, status *model.Status, next *model.NextRevision, options Options) error {
 	// After commit only clean-up is left, which may already have given the output up.
 	if commitStage(status).GetDone() == 0 {
 		if err := owns(ctx, j.ID, status.Output); err != nil {

@@ -46,7 +46,7 @@ func (s *starter) revise(ctx context.Context, owner *Job, stored *model.Spec, st
 	if err := owner.addBlobs(ctx, s.place, s.planned.Blobs); err != nil {
 		return nil, err
 	}
-	if err := owner.resume(ctx, status, r.Revision, s.options); err != nil {
+	if err := owner.resume(ctx, status, r.NextRevision, s.options); err != nil {
 		return nil, err
 	}
 	owner.How, owner.Revision = Revised, r

@@ -292,7 +292,7 @@ func (*RevokeResponse) Descriptor() ([]byte, []int) {
 // BackupRequest is empty for the first page, and after that the last page's next.
 type BackupRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Revision      int64                  `protobuf:"varint,1,opt,name=revision" json:"revision,omitempty"`
+	StoreRevision int64                  `protobuf:"varint,1,opt,name=store_revision,json=storeRevision" json:"store_revision,omitempty"`
 	FromKey       string                 `protobuf:"bytes,2,opt,name=from_key,json=fromKey" json:"from_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -328,9 +328,9 @@ func (*BackupRequest) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_admin_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *BackupRequest) GetRevision() int64 {
+func (x *BackupRequest) GetStoreRevision() int64 {
 	if x != nil {
-		return x.Revision
+		return x.StoreRevision
 	}
 	return 0
 }
@@ -346,7 +346,7 @@ func (x *BackupRequest) GetFromKey() string {
 type BackupResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// On the first page alone.
-	Head    *BackupHead     `protobuf:"bytes,1,opt,name=head" json:"head,omitempty"`
+	Header  *BackupHeader   `protobuf:"bytes,1,opt,name=header" json:"header,omitempty"`
 	Records []*BackupRecord `protobuf:"bytes,2,rep,name=records" json:"records,omitempty"`
 	// Absent on the last page.
 	Next          *BackupRequest `protobuf:"bytes,3,opt,name=next" json:"next,omitempty"`
@@ -384,9 +384,9 @@ func (*BackupResponse) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_admin_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *BackupResponse) GetHead() *BackupHead {
+func (x *BackupResponse) GetHeader() *BackupHeader {
 	if x != nil {
-		return x.Head
+		return x.Header
 	}
 	return nil
 }
@@ -405,7 +405,7 @@ func (x *BackupResponse) GetNext() *BackupRequest {
 	return nil
 }
 
-type BackupHead struct {
+type BackupHeader struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Cluster     string                 `protobuf:"bytes,1,opt,name=cluster" json:"cluster,omitempty"`
 	TakenAt     int64                  `protobuf:"varint,2,opt,name=taken_at,json=takenAt" json:"taken_at,omitempty"`
@@ -418,20 +418,20 @@ type BackupHead struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *BackupHead) Reset() {
-	*x = BackupHead{}
+func (x *BackupHeader) Reset() {
+	*x = BackupHeader{}
 	mi := &file_sheaf_v1_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *BackupHead) String() string {
+func (x *BackupHeader) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*BackupHead) ProtoMessage() {}
+func (*BackupHeader) ProtoMessage() {}
 
-func (x *BackupHead) ProtoReflect() protoreflect.Message {
+func (x *BackupHeader) ProtoReflect() protoreflect.Message {
 	mi := &file_sheaf_v1_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -443,40 +443,40 @@ func (x *BackupHead) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use BackupHead.ProtoReflect.Descriptor instead.
-func (*BackupHead) Descriptor() ([]byte, []int) {
+// Deprecated: Use BackupHeader.ProtoReflect.Descriptor instead.
+func (*BackupHeader) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
-func (x *BackupHead) GetCluster() string {
+func (x *BackupHeader) GetCluster() string {
 	if x != nil {
 		return x.Cluster
 	}
 	return ""
 }
 
-func (x *BackupHead) GetTakenAt() int64 {
+func (x *BackupHeader) GetTakenAt() int64 {
 	if x != nil {
 		return x.TakenAt
 	}
 	return 0
 }
 
-func (x *BackupHead) GetStoreFormat() int32 {
+func (x *BackupHeader) GetStoreFormat() int32 {
 	if x != nil {
 		return x.StoreFormat
 	}
 	return 0
 }
 
-func (x *BackupHead) GetFence() int64 {
+func (x *BackupHeader) GetFence() int64 {
 	if x != nil {
 		return x.Fence
 	}
 	return 0
 }
 
-func (x *BackupHead) GetMembers() []*Member {
+func (x *BackupHeader) GetMembers() []*Member {
 	if x != nil {
 		return x.Members
 	}
@@ -551,16 +551,15 @@ const file_sheaf_v1_admin_proto_rawDesc = "" +
 	"\rRevokeRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\x03R\x06before\"\x10\n" +
-	"\x0eRevokeResponse\"F\n" +
-	"\rBackupRequest\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x19\n" +
-	"\bfrom_key\x18\x02 \x01(\tR\afromKey\"\x99\x01\n" +
-	"\x0eBackupResponse\x12(\n" +
-	"\x04head\x18\x01 \x01(\v2\x14.sheaf.v1.BackupHeadR\x04head\x120\n" +
+	"\x0eRevokeResponse\"Q\n" +
+	"\rBackupRequest\x12%\n" +
+	"\x0estore_revision\x18\x01 \x01(\x03R\rstoreRevision\x12\x19\n" +
+	"\bfrom_key\x18\x02 \x01(\tR\afromKey\"\x9f\x01\n" +
+	"\x0eBackupResponse\x12.\n" +
+	"\x06header\x18\x01 \x01(\v2\x16.sheaf.v1.BackupHeaderR\x06header\x120\n" +
 	"\arecords\x18\x02 \x03(\v2\x16.sheaf.v1.BackupRecordR\arecords\x12+\n" +
-	"\x04next\x18\x03 \x01(\v2\x17.sheaf.v1.BackupRequestR\x04next\"\xa6\x01\n" +
-	"\n" +
-	"BackupHead\x12\x18\n" +
+	"\x04next\x18\x03 \x01(\v2\x17.sheaf.v1.BackupRequestR\x04next\"\xa8\x01\n" +
+	"\fBackupHeader\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x19\n" +
 	"\btaken_at\x18\x02 \x01(\x03R\atakenAt\x12!\n" +
 	"\fstore_format\x18\x03 \x01(\x05R\vstoreFormat\x12\x14\n" +
@@ -597,7 +596,7 @@ var file_sheaf_v1_admin_proto_goTypes = []any{
 	(*RevokeResponse)(nil),       // 5: sheaf.v1.RevokeResponse
 	(*BackupRequest)(nil),        // 6: sheaf.v1.BackupRequest
 	(*BackupResponse)(nil),       // 7: sheaf.v1.BackupResponse
-	(*BackupHead)(nil),           // 8: sheaf.v1.BackupHead
+	(*BackupHeader)(nil),         // 8: sheaf.v1.BackupHeader
 	(*BackupRecord)(nil),         // 9: sheaf.v1.BackupRecord
 	(*Member)(nil),               // 10: sheaf.v1.Member
 }
@@ -605,10 +604,10 @@ var file_sheaf_v1_admin_proto_depIdxs = []int32{
 	10, // 0: sheaf.v1.AddMemberRequest.member:type_name -> sheaf.v1.Member
 	10, // 1: sheaf.v1.AddMemberResponse.members:type_name -> sheaf.v1.Member
 	10, // 2: sheaf.v1.RemoveMemberResponse.members:type_name -> sheaf.v1.Member
-	8,  // 3: sheaf.v1.BackupResponse.head:type_name -> sheaf.v1.BackupHead
+	8,  // 3: sheaf.v1.BackupResponse.header:type_name -> sheaf.v1.BackupHeader
 	9,  // 4: sheaf.v1.BackupResponse.records:type_name -> sheaf.v1.BackupRecord
 	6,  // 5: sheaf.v1.BackupResponse.next:type_name -> sheaf.v1.BackupRequest
-	10, // 6: sheaf.v1.BackupHead.members:type_name -> sheaf.v1.Member
+	10, // 6: sheaf.v1.BackupHeader.members:type_name -> sheaf.v1.Member
 	0,  // 7: sheaf.v1.AdminService.AddMember:input_type -> sheaf.v1.AddMemberRequest
 	2,  // 8: sheaf.v1.AdminService.RemoveMember:input_type -> sheaf.v1.RemoveMemberRequest
 	4,  // 9: sheaf.v1.AdminService.Revoke:input_type -> sheaf.v1.RevokeRequest

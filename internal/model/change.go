@@ -20,29 +20,29 @@ const (
 	Failures Table = "failures" // Outcome
 )
 
-// A Place is a task within its job.
-type Place struct{ Stage, Task int32 }
+// A TaskID is a task within its job.
+type TaskID struct{ Stage, Task int32 }
 
 // Compare orders places as their keys are ordered.
-func (p Place) Compare(q Place) int {
+func (p TaskID) Compare(q TaskID) int {
 	return cmp.Or(cmp.Compare(p.Stage, q.Stage), cmp.Compare(p.Task, q.Task))
 }
 
-// Place is the task that was claimed.
-func (c *Claim) Place() Place { return Place{c.Stage, c.Task} }
+// TaskID is the task that was claimed.
+func (c *Claim) TaskID() TaskID { return TaskID{c.Stage, c.Task} }
 
 // A Key names one record.
 type Key struct {
 	Table Table
 	// ID is a worker's or a job's.
 	ID string
-	Place
-	// Leaf is a claim's copy, or a failure's attempt.
-	Leaf string
+	TaskID
+	// Suffix is a claim's copy, or a failure's attempt.
+	Suffix string
 }
 
 // ClaimKey names one of the two claims that a task can have.
-func ClaimKey(job string, at Place, nth int32) Key {
+func ClaimKey(job string, at TaskID, nth int32) Key {
 	return Key{Claims, job, at, strconv.Itoa(int(nth))}
 }
 
@@ -62,60 +62,60 @@ func (r Record) Key() Key {
 	case *Job:
 		return Key{Table: Jobs, ID: v.Id}
 	case *Claim:
-		return ClaimKey(v.Job, v.Place(), v.Copy)
+		return ClaimKey(v.Job, v.TaskID(), v.Copy)
 	}
 	claim := r.Value.(*Outcome).Claim
 	if r.Table == Done {
-		return Key{Table: Done, ID: claim.Job, Place: claim.Place()}
+		return Key{Table: Done, ID: claim.Job, TaskID: claim.TaskID()}
 	}
-	return Key{Failures, claim.Job, claim.Place(), claim.Attempt}
+	return Key{Failures, claim.Job, claim.TaskID(), claim.Attempt}
 }
 
 // An Entry is a record, and the revision of the store that wrote it.
 type Entry struct {
 	Record
-	Revision int64
+	ModRevision int64
 }
 
-// A Span is a table's records for the tasks of a job from From up to, and without, To.
-type Span struct {
+// A KeyRange is a table's records for the tasks of a job from From up to, and without, To.
+type KeyRange struct {
 	Table    Table
 	Job      string
-	From, To Place
+	From, To TaskID
 }
 
 // Contains reports whether the span covers the key.
-func (s Span) Contains(k Key) bool {
-	return k.Table == s.Table && k.ID == s.Job && s.From.Compare(k.Place) <= 0 && k.Compare(s.To) < 0
+func (s KeyRange) Contains(k Key) bool {
+	return k.Table == s.Table && k.ID == s.Job && s.From.Compare(k.TaskID) <= 0 && k.Compare(s.To) < 0
 }
 
-// SpanTasks is how many tasks' records one request should read or delete.
-const SpanTasks = 10_000
+// TasksPerRange is how many tasks' records one request should read or delete.
+const TasksPerRange = 10_000
 
-// Spans covers the records of all the job's tasks, with about SpanTasks tasks in each span.
-func (j *Job) Spans(table Table) iter.Seq[Span] {
-	return func(yield func(Span) bool) {
-		from, room := Place{}, int32(SpanTasks)
+// KeyRanges covers the records of all the job's tasks, with about SpanTasks tasks in each span.
+func (j *Job) KeyRanges(table Table) iter.Seq[KeyRange] {
+	return func(yield func(KeyRange) bool) {
+		from, room := TaskID{}, int32(TasksPerRange)
 		for i, stage := range j.Spec.Stages {
 			task := int32(0)
-			for ; stage.Tasks-task > room; room = SpanTasks {
+			for ; stage.Tasks-task > room; room = TasksPerRange {
 				task += room
-				to := Place{int32(i), task}
-				if !yield(Span{table, j.Id, from, to}) {
+				to := TaskID{int32(i), task}
+				if !yield(KeyRange{table, j.Id, from, to}) {
 					return
 				}
 				from = to
 			}
 			room -= stage.Tasks - task
 		}
-		yield(Span{table, j.Id, from, Place{Stage: int32(len(j.Spec.Stages))}})
+		yield(KeyRange{table, j.Id, from, TaskID{Stage: int32(len(j.Spec.Stages))}})
 	}
 }
 
-// A Guard holds if the key was last written at Revision, or is absent and Revision is 0.
-type Guard struct {
-	Key      Key
-	Revision int64
+// A Compare holds if the key was last written at Revision, or is absent and Revision is 0.
+type Compare struct {
+	Key         Key
+	ModRevision int64
 }
 
 // A Change is one compare-and-swap: if every guard holds, all its writes happen at once.
@@ -123,8 +123,8 @@ type Guard struct {
 type Change struct {
 	// Verb says what the change means, such as "claim", for logs and transcripts.
 	Verb   string
-	If     []Guard
+	If     []Compare
 	Put    []Record
 	Delete []Key
-	Clear  []Span
+	Clear  []KeyRange
 }

@@ -53,6 +53,6 @@ func CheckJob(id string, spec *Spec) error {
 }
 
 // Has reports whether the job has such a task.
-func (s *Spec) Has(at Place) bool {
+func (s *Spec) Has(at TaskID) bool {
 	return at.Stage >= 0 && int(at.Stage) < len(s.Stages) && at.Task >= 0 && at.Task < s.Stages[at.Stage].Tasks
 }

@@ -23,55 +23,55 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type Probe_Shows int32
+type Replay_Shows int32
 
 const (
 	// The lines that the user's code emits. A map still sorts and combines, since that may be what fails.
-	Probe_SHOWS_UNSPECIFIED Probe_Shows = 0
+	Replay_SHOWS_UNSPECIFIED Replay_Shows = 0
 	// The lines that the user's code would read. It does not run.
-	Probe_SHOWS_INPUT Probe_Shows = 1
-	// A Survey of them.
-	Probe_SHOWS_SURVEY Probe_Shows = 2
+	Replay_SHOWS_INPUT Replay_Shows = 1
+	// A RecordSummary of them.
+	Replay_SHOWS_SUMMARY Replay_Shows = 2
 )
 
-// Enum value maps for Probe_Shows.
+// Enum value maps for Replay_Shows.
 var (
-	Probe_Shows_name = map[int32]string{
+	Replay_Shows_name = map[int32]string{
 		0: "SHOWS_UNSPECIFIED",
 		1: "SHOWS_INPUT",
-		2: "SHOWS_SURVEY",
+		2: "SHOWS_SUMMARY",
 	}
-	Probe_Shows_value = map[string]int32{
+	Replay_Shows_value = map[string]int32{
 		"SHOWS_UNSPECIFIED": 0,
 		"SHOWS_INPUT":       1,
-		"SHOWS_SURVEY":      2,
+		"SHOWS_SUMMARY":     2,
 	}
 )
 
-func (x Probe_Shows) Enum() *Probe_Shows {
-	p := new(Probe_Shows)
+func (x Replay_Shows) Enum() *Replay_Shows {
+	p := new(Replay_Shows)
 	*p = x
 	return p
 }
 
-func (x Probe_Shows) String() string {
+func (x Replay_Shows) String() string {
 	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
 }
 
-func (Probe_Shows) Descriptor() protoreflect.EnumDescriptor {
+func (Replay_Shows) Descriptor() protoreflect.EnumDescriptor {
 	return file_sheaf_v1_child_proto_enumTypes[0].Descriptor()
 }
 
-func (Probe_Shows) Type() protoreflect.EnumType {
+func (Replay_Shows) Type() protoreflect.EnumType {
 	return &file_sheaf_v1_child_proto_enumTypes[0]
 }
 
-func (x Probe_Shows) Number() protoreflect.EnumNumber {
+func (x Replay_Shows) Number() protoreflect.EnumNumber {
 	return protoreflect.EnumNumber(x)
 }
 
-// Deprecated: Use Probe_Shows.Descriptor instead.
-func (Probe_Shows) EnumDescriptor() ([]byte, []int) {
+// Deprecated: Use Replay_Shows.Descriptor instead.
+func (Replay_Shows) EnumDescriptor() ([]byte, []int) {
 	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{6, 0}
 }
 
@@ -559,7 +559,7 @@ type Task struct {
 	// A directory for spills.
 	Scratch string `protobuf:"bytes,7,opt,name=scratch" json:"scratch,omitempty"`
 	// Set only in a replay.
-	Probe *Probe `protobuf:"bytes,8,opt,name=probe" json:"probe,omitempty"`
+	Replay *Replay `protobuf:"bytes,8,opt,name=replay" json:"replay,omitempty"`
 	// How many bytes of records this machine can afford to hold for the task. 0 means any number.
 	// Unlike the spec's memory, it has no effect on what the task writes.
 	MemoryLimit   int64 `protobuf:"varint,9,opt,name=memory_limit,json=memoryLimit" json:"memory_limit,omitempty"`
@@ -646,9 +646,9 @@ func (x *Task) GetScratch() string {
 	return ""
 }
 
-func (x *Task) GetProbe() *Probe {
+func (x *Task) GetReplay() *Replay {
 	if x != nil {
-		return x.Probe
+		return x.Replay
 	}
 	return nil
 }
@@ -660,30 +660,30 @@ func (x *Task) GetMemoryLimit() int64 {
 	return 0
 }
 
-// Probe has an attempt write something for a person to read, in place of its usual file.
-type Probe struct {
+// Replay has an attempt write something for a person to read, in place of its usual file.
+type Replay struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Shows Probe_Shows            `protobuf:"varint,1,opt,name=shows,enum=sheaf.v1.Probe_Shows" json:"shows,omitempty"`
+	Shows Replay_Shows           `protobuf:"varint,1,opt,name=shows,enum=sheaf.v1.Replay_Shows" json:"shows,omitempty"`
 	// Without one, the attempt has all of its input.
-	Window        *Window `protobuf:"bytes,2,opt,name=window" json:"window,omitempty"`
+	Records       *RecordRange `protobuf:"bytes,2,opt,name=records" json:"records,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Probe) Reset() {
-	*x = Probe{}
+func (x *Replay) Reset() {
+	*x = Replay{}
 	mi := &file_sheaf_v1_child_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Probe) String() string {
+func (x *Replay) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Probe) ProtoMessage() {}
+func (*Replay) ProtoMessage() {}
 
-func (x *Probe) ProtoReflect() protoreflect.Message {
+func (x *Replay) ProtoReflect() protoreflect.Message {
 	mi := &file_sheaf_v1_child_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -695,27 +695,27 @@ func (x *Probe) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Probe.ProtoReflect.Descriptor instead.
-func (*Probe) Descriptor() ([]byte, []int) {
+// Deprecated: Use Replay.ProtoReflect.Descriptor instead.
+func (*Replay) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *Probe) GetShows() Probe_Shows {
+func (x *Replay) GetShows() Replay_Shows {
 	if x != nil {
 		return x.Shows
 	}
-	return Probe_SHOWS_UNSPECIFIED
+	return Replay_SHOWS_UNSPECIFIED
 }
 
-func (x *Probe) GetWindow() *Window {
+func (x *Replay) GetRecords() *RecordRange {
 	if x != nil {
-		return x.Window
+		return x.Records
 	}
 	return nil
 }
 
-// Window is a task's records from one up to, and without, another: a map's lines or whole files, or a reduce's keys.
-type Window struct {
+// RecordRange is a task's records from one up to, and without, another: a map's lines or whole files, or a reduce's keys.
+type RecordRange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	From          int64                  `protobuf:"varint,1,opt,name=from" json:"from,omitempty"`
 	To            int64                  `protobuf:"varint,2,opt,name=to" json:"to,omitempty"`
@@ -723,20 +723,20 @@ type Window struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Window) Reset() {
-	*x = Window{}
+func (x *RecordRange) Reset() {
+	*x = RecordRange{}
 	mi := &file_sheaf_v1_child_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Window) String() string {
+func (x *RecordRange) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Window) ProtoMessage() {}
+func (*RecordRange) ProtoMessage() {}
 
-func (x *Window) ProtoReflect() protoreflect.Message {
+func (x *RecordRange) ProtoReflect() protoreflect.Message {
 	mi := &file_sheaf_v1_child_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -748,27 +748,27 @@ func (x *Window) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Window.ProtoReflect.Descriptor instead.
-func (*Window) Descriptor() ([]byte, []int) {
+// Deprecated: Use RecordRange.ProtoReflect.Descriptor instead.
+func (*RecordRange) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *Window) GetFrom() int64 {
+func (x *RecordRange) GetFrom() int64 {
 	if x != nil {
 		return x.From
 	}
 	return 0
 }
 
-func (x *Window) GetTo() int64 {
+func (x *RecordRange) GetTo() int64 {
 	if x != nil {
 		return x.To
 	}
 	return 0
 }
 
-// Survey counts records and, if they are those of a window, describes the first.
-type Survey struct {
+// RecordSummary counts records and, if they are those of a window, describes the first.
+type RecordSummary struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Records int64                  `protobuf:"varint,1,opt,name=records" json:"records,omitempty"`
 	File    string                 `protobuf:"bytes,2,opt,name=file" json:"file,omitempty"`
@@ -781,20 +781,20 @@ type Survey struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Survey) Reset() {
-	*x = Survey{}
+func (x *RecordSummary) Reset() {
+	*x = RecordSummary{}
 	mi := &file_sheaf_v1_child_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Survey) String() string {
+func (x *RecordSummary) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Survey) ProtoMessage() {}
+func (*RecordSummary) ProtoMessage() {}
 
-func (x *Survey) ProtoReflect() protoreflect.Message {
+func (x *RecordSummary) ProtoReflect() protoreflect.Message {
 	mi := &file_sheaf_v1_child_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -806,40 +806,40 @@ func (x *Survey) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Survey.ProtoReflect.Descriptor instead.
-func (*Survey) Descriptor() ([]byte, []int) {
+// Deprecated: Use RecordSummary.ProtoReflect.Descriptor instead.
+func (*RecordSummary) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{8}
 }
 
-func (x *Survey) GetRecords() int64 {
+func (x *RecordSummary) GetRecords() int64 {
 	if x != nil {
 		return x.Records
 	}
 	return 0
 }
 
-func (x *Survey) GetFile() string {
+func (x *RecordSummary) GetFile() string {
 	if x != nil {
 		return x.File
 	}
 	return ""
 }
 
-func (x *Survey) GetLine() int64 {
+func (x *RecordSummary) GetLine() int64 {
 	if x != nil {
 		return x.Line
 	}
 	return 0
 }
 
-func (x *Survey) GetText() []byte {
+func (x *RecordSummary) GetText() []byte {
 	if x != nil {
 		return x.Text
 	}
 	return nil
 }
 
-func (x *Survey) GetLength() int64 {
+func (x *RecordSummary) GetLength() int64 {
 	if x != nil {
 		return x.Length
 	}
@@ -1059,7 +1059,7 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\bmap_only\x18\x01 \x01(\bR\amapOnly\x12\x1f\n" +
 	"\vtotal_order\x18\x02 \x01(\bR\n" +
 	"totalOrder\x12\x1a\n" +
-	"\breducers\x18\x03 \x01(\x05R\breducers\"\xbe\x02\n" +
+	"\breducers\x18\x03 \x01(\x05R\breducers\"\xc1\x02\n" +
 	"\x04Task\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12$\n" +
@@ -1067,20 +1067,20 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\x06pieces\x18\x04 \x03(\v2\x0f.sheaf.v1.PieceR\x06pieces\x12\x1a\n" +
 	"\bsegments\x18\x05 \x01(\x05R\bsegments\x12\x1c\n" +
 	"\tdirectory\x18\x06 \x01(\tR\tdirectory\x12\x18\n" +
-	"\ascratch\x18\a \x01(\tR\ascratch\x12%\n" +
-	"\x05probe\x18\b \x01(\v2\x0f.sheaf.v1.ProbeR\x05probe\x12!\n" +
-	"\fmemory_limit\x18\t \x01(\x03R\vmemoryLimit\"\xa1\x01\n" +
-	"\x05Probe\x12+\n" +
-	"\x05shows\x18\x01 \x01(\x0e2\x15.sheaf.v1.Probe.ShowsR\x05shows\x12(\n" +
-	"\x06window\x18\x02 \x01(\v2\x10.sheaf.v1.WindowR\x06window\"A\n" +
+	"\ascratch\x18\a \x01(\tR\ascratch\x12(\n" +
+	"\x06replay\x18\b \x01(\v2\x10.sheaf.v1.ReplayR\x06replay\x12!\n" +
+	"\fmemory_limit\x18\t \x01(\x03R\vmemoryLimit\"\xab\x01\n" +
+	"\x06Replay\x12,\n" +
+	"\x05shows\x18\x01 \x01(\x0e2\x16.sheaf.v1.Replay.ShowsR\x05shows\x12/\n" +
+	"\arecords\x18\x02 \x01(\v2\x15.sheaf.v1.RecordRangeR\arecords\"B\n" +
 	"\x05Shows\x12\x15\n" +
 	"\x11SHOWS_UNSPECIFIED\x10\x00\x12\x0f\n" +
-	"\vSHOWS_INPUT\x10\x01\x12\x10\n" +
-	"\fSHOWS_SURVEY\x10\x02\",\n" +
-	"\x06Window\x12\x12\n" +
+	"\vSHOWS_INPUT\x10\x01\x12\x11\n" +
+	"\rSHOWS_SUMMARY\x10\x02\"1\n" +
+	"\vRecordRange\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x0e\n" +
-	"\x02to\x18\x02 \x01(\x03R\x02to\"v\n" +
-	"\x06Survey\x12\x18\n" +
+	"\x02to\x18\x02 \x01(\x03R\x02to\"}\n" +
+	"\rRecordSummary\x12\x18\n" +
 	"\arecords\x18\x01 \x01(\x03R\arecords\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\x03R\x04line\x12\x12\n" +
@@ -1120,28 +1120,28 @@ func file_sheaf_v1_child_proto_rawDescGZIP() []byte {
 var file_sheaf_v1_child_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_sheaf_v1_child_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_sheaf_v1_child_proto_goTypes = []any{
-	(Probe_Shows)(0),    // 0: sheaf.v1.Probe.Shows
-	(Open_What)(0),      // 1: sheaf.v1.Open.What
-	(*ToChild)(nil),     // 2: sheaf.v1.ToChild
-	(*FromChild)(nil),   // 3: sheaf.v1.FromChild
-	(*Hello)(nil),       // 4: sheaf.v1.Hello
-	(*Description)(nil), // 5: sheaf.v1.Description
-	(*StepShape)(nil),   // 6: sheaf.v1.StepShape
-	(*Task)(nil),        // 7: sheaf.v1.Task
-	(*Probe)(nil),       // 8: sheaf.v1.Probe
-	(*Window)(nil),      // 9: sheaf.v1.Window
-	(*Survey)(nil),      // 10: sheaf.v1.Survey
-	(*Open)(nil),        // 11: sheaf.v1.Open
-	(*Opened)(nil),      // 12: sheaf.v1.Opened
-	(*Finished)(nil),    // 13: sheaf.v1.Finished
-	(*Step)(nil),        // 14: sheaf.v1.Step
-	(*Progress)(nil),    // 15: sheaf.v1.Progress
-	(*Claim)(nil),       // 16: sheaf.v1.Claim
-	(*Spec)(nil),        // 17: sheaf.v1.Spec
-	(*File)(nil),        // 18: sheaf.v1.File
-	(*Piece)(nil),       // 19: sheaf.v1.Piece
-	(*Problem)(nil),     // 20: sheaf.v1.Problem
-	(*Result)(nil),      // 21: sheaf.v1.Result
+	(Replay_Shows)(0),     // 0: sheaf.v1.Replay.Shows
+	(Open_What)(0),        // 1: sheaf.v1.Open.What
+	(*ToChild)(nil),       // 2: sheaf.v1.ToChild
+	(*FromChild)(nil),     // 3: sheaf.v1.FromChild
+	(*Hello)(nil),         // 4: sheaf.v1.Hello
+	(*Description)(nil),   // 5: sheaf.v1.Description
+	(*StepShape)(nil),     // 6: sheaf.v1.StepShape
+	(*Task)(nil),          // 7: sheaf.v1.Task
+	(*Replay)(nil),        // 8: sheaf.v1.Replay
+	(*RecordRange)(nil),   // 9: sheaf.v1.RecordRange
+	(*RecordSummary)(nil), // 10: sheaf.v1.RecordSummary
+	(*Open)(nil),          // 11: sheaf.v1.Open
+	(*Opened)(nil),        // 12: sheaf.v1.Opened
+	(*Finished)(nil),      // 13: sheaf.v1.Finished
+	(*Step)(nil),          // 14: sheaf.v1.Step
+	(*Progress)(nil),      // 15: sheaf.v1.Progress
+	(*Claim)(nil),         // 16: sheaf.v1.Claim
+	(*Spec)(nil),          // 17: sheaf.v1.Spec
+	(*File)(nil),          // 18: sheaf.v1.File
+	(*Piece)(nil),         // 19: sheaf.v1.Piece
+	(*Problem)(nil),       // 20: sheaf.v1.Problem
+	(*Result)(nil),        // 21: sheaf.v1.Result
 }
 var file_sheaf_v1_child_proto_depIdxs = []int32{
 	14, // 0: sheaf.v1.ToChild.describe:type_name -> sheaf.v1.Step
@@ -1158,9 +1158,9 @@ var file_sheaf_v1_child_proto_depIdxs = []int32{
 	17, // 11: sheaf.v1.Task.spec:type_name -> sheaf.v1.Spec
 	18, // 12: sheaf.v1.Task.files:type_name -> sheaf.v1.File
 	19, // 13: sheaf.v1.Task.pieces:type_name -> sheaf.v1.Piece
-	8,  // 14: sheaf.v1.Task.probe:type_name -> sheaf.v1.Probe
-	0,  // 15: sheaf.v1.Probe.shows:type_name -> sheaf.v1.Probe.Shows
-	9,  // 16: sheaf.v1.Probe.window:type_name -> sheaf.v1.Window
+	8,  // 14: sheaf.v1.Task.replay:type_name -> sheaf.v1.Replay
+	0,  // 15: sheaf.v1.Replay.shows:type_name -> sheaf.v1.Replay.Shows
+	9,  // 16: sheaf.v1.Replay.records:type_name -> sheaf.v1.RecordRange
 	1,  // 17: sheaf.v1.Open.what:type_name -> sheaf.v1.Open.What
 	20, // 18: sheaf.v1.Opened.problem:type_name -> sheaf.v1.Problem
 	11, // 19: sheaf.v1.Opened.request:type_name -> sheaf.v1.Open

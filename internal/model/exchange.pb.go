@@ -23,19 +23,19 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// FetchRequest asks for one partition of several attempts' files. For each in turn, the reply has a SegmentHead with
+// FetchRequest asks for one partition of several attempts' files. For each in turn, the reply has a SegmentHeader with
 // its size as a varint before it, and then the segment's bytes.
 type FetchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Location.holder. Any other worker refuses the request.
-	Holder    string   `protobuf:"bytes,1,opt,name=holder" json:"holder,omitempty"`
-	Job       string   `protobuf:"bytes,2,opt,name=job" json:"job,omitempty"`
-	Attempts  []string `protobuf:"bytes,3,rep,name=attempts" json:"attempts,omitempty"`
-	Partition int32    `protobuf:"varint,4,opt,name=partition" json:"partition,omitempty"`
+	// Location.shuffle_dir. Any other worker refuses the request.
+	ShuffleDir string   `protobuf:"bytes,1,opt,name=shuffle_dir,json=shuffleDir" json:"shuffle_dir,omitempty"`
+	Job        string   `protobuf:"bytes,2,opt,name=job" json:"job,omitempty"`
+	Attempts   []string `protobuf:"bytes,3,rep,name=attempts" json:"attempts,omitempty"`
+	Partition  int32    `protobuf:"varint,4,opt,name=partition" json:"partition,omitempty"`
 	// Leave out so many bytes of the first segment, which an earlier reply has brought.
 	Skip int64 `protobuf:"varint,5,opt,name=skip" json:"skip,omitempty"`
 	// Leave out the bytes of every segment.
-	HeadsOnly     bool `protobuf:"varint,6,opt,name=heads_only,json=headsOnly" json:"heads_only,omitempty"`
+	HeadersOnly   bool `protobuf:"varint,6,opt,name=headers_only,json=headersOnly" json:"headers_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -70,9 +70,9 @@ func (*FetchRequest) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_exchange_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *FetchRequest) GetHolder() string {
+func (x *FetchRequest) GetShuffleDir() string {
 	if x != nil {
-		return x.Holder
+		return x.ShuffleDir
 	}
 	return ""
 }
@@ -105,37 +105,37 @@ func (x *FetchRequest) GetSkip() int64 {
 	return 0
 }
 
-func (x *FetchRequest) GetHeadsOnly() bool {
+func (x *FetchRequest) GetHeadersOnly() bool {
 	if x != nil {
-		return x.HeadsOnly
+		return x.HeadersOnly
 	}
 	return false
 }
 
-type SegmentHead struct {
+type SegmentHeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// That of the whole segment.
 	Length int64 `protobuf:"varint,1,opt,name=length" json:"length,omitempty"`
 	// Why the worker cannot give it, now or later.
-	Loss          string `protobuf:"bytes,2,opt,name=loss" json:"loss,omitempty"`
+	MissingReason string `protobuf:"bytes,2,opt,name=missing_reason,json=missingReason" json:"missing_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *SegmentHead) Reset() {
-	*x = SegmentHead{}
+func (x *SegmentHeader) Reset() {
+	*x = SegmentHeader{}
 	mi := &file_sheaf_v1_exchange_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *SegmentHead) String() string {
+func (x *SegmentHeader) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*SegmentHead) ProtoMessage() {}
+func (*SegmentHeader) ProtoMessage() {}
 
-func (x *SegmentHead) ProtoReflect() protoreflect.Message {
+func (x *SegmentHeader) ProtoReflect() protoreflect.Message {
 	mi := &file_sheaf_v1_exchange_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -147,21 +147,21 @@ func (x *SegmentHead) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use SegmentHead.ProtoReflect.Descriptor instead.
-func (*SegmentHead) Descriptor() ([]byte, []int) {
+// Deprecated: Use SegmentHeader.ProtoReflect.Descriptor instead.
+func (*SegmentHeader) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_exchange_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *SegmentHead) GetLength() int64 {
+func (x *SegmentHeader) GetLength() int64 {
 	if x != nil {
 		return x.Length
 	}
 	return 0
 }
 
-func (x *SegmentHead) GetLoss() string {
+func (x *SegmentHeader) GetMissingReason() string {
 	if x != nil {
-		return x.Loss
+		return x.MissingReason
 	}
 	return ""
 }
@@ -170,18 +170,18 @@ var File_sheaf_v1_exchange_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_exchange_proto_rawDesc = "" +
 	"\n" +
-	"\x17sheaf/v1/exchange.proto\x12\bsheaf.v1\"\xa5\x01\n" +
-	"\fFetchRequest\x12\x16\n" +
-	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x10\n" +
+	"\x17sheaf/v1/exchange.proto\x12\bsheaf.v1\"\xb2\x01\n" +
+	"\fFetchRequest\x12\x1f\n" +
+	"\vshuffle_dir\x18\x01 \x01(\tR\n" +
+	"shuffleDir\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x1a\n" +
 	"\battempts\x18\x03 \x03(\tR\battempts\x12\x1c\n" +
 	"\tpartition\x18\x04 \x01(\x05R\tpartition\x12\x12\n" +
-	"\x04skip\x18\x05 \x01(\x03R\x04skip\x12\x1d\n" +
-	"\n" +
-	"heads_only\x18\x06 \x01(\bR\theadsOnly\"9\n" +
-	"\vSegmentHead\x12\x16\n" +
-	"\x06length\x18\x01 \x01(\x03R\x06length\x12\x12\n" +
-	"\x04loss\x18\x02 \x01(\tR\x04lossB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x04skip\x18\x05 \x01(\x03R\x04skip\x12!\n" +
+	"\fheaders_only\x18\x06 \x01(\bR\vheadersOnly\"N\n" +
+	"\rSegmentHeader\x12\x16\n" +
+	"\x06length\x18\x01 \x01(\x03R\x06length\x12%\n" +
+	"\x0emissing_reason\x18\x02 \x01(\tR\rmissingReasonB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_sheaf_v1_exchange_proto_rawDescOnce sync.Once
@@ -197,8 +197,8 @@ func file_sheaf_v1_exchange_proto_rawDescGZIP() []byte {
 
 var file_sheaf_v1_exchange_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_sheaf_v1_exchange_proto_goTypes = []any{
-	(*FetchRequest)(nil), // 0: sheaf.v1.FetchRequest
-	(*SegmentHead)(nil),  // 1: sheaf.v1.SegmentHead
+	(*FetchRequest)(nil),  // 0: sheaf.v1.FetchRequest
+	(*SegmentHeader)(nil), // 1: sheaf.v1.SegmentHeader
 }
 var file_sheaf_v1_exchange_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type

@@ -59,5 +59,5 @@ func (s *Spec) OnWorkers(stage *Stage) bool {
 	return s.Shuffle == Shuffle_SHUFFLE_WORKERS && !stage.WritesParts && stage.Kind != Stage_KIND_COMMIT && stage.Kind != Stage_KIND_CLEANUP
 }
 
-// Word is the state as users read it, such as "running".
-func (s State) Word() string { return strings.ToLower(strings.TrimPrefix(s.String(), "STATE_")) }
+// Label is the state as users read it, such as "running".
+func (s State) Label() string { return strings.ToLower(strings.TrimPrefix(s.String(), "STATE_")) }

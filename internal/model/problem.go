@@ -9,17 +9,17 @@ import (
 // Error makes a Problem travel through code as an ordinary error.
 func (p *Problem) Error() string { return p.Message }
 
-// maxOtherSources keeps a report to some tens of kilobytes.
-const maxOtherSources = 2000
+// maxOtherLostSources keeps a report to some tens of kilobytes.
+const maxOtherLostSources = 2000
 
-// Misses adds a winner whose file is lost, and reports whether there is room for more.
-func (p *Problem) Misses(c *Claim) bool {
-	if p.Source == nil {
-		p.Source = c
-	} else if len(p.OtherSources) < maxOtherSources {
-		p.OtherSources = append(p.OtherSources, &Claim{Stage: c.Stage, Task: c.Task, Attempt: c.Attempt})
+// AddLostSource adds a winner whose file is lost, and reports whether there is room for more.
+func (p *Problem) AddLostSource(c *Claim) bool {
+	if p.LostSource == nil {
+		p.LostSource = c
+	} else if len(p.OtherLostSources) < maxOtherLostSources {
+		p.OtherLostSources = append(p.OtherLostSources, &Claim{Stage: c.Stage, Task: c.Task, Attempt: c.Attempt})
 	}
-	return len(p.OtherSources) < maxOtherSources
+	return len(p.OtherLostSources) < maxOtherLostSources
 }
 
 // Problemf returns a problem of the given class.
@@ -37,7 +37,7 @@ func AsProblem(err error, otherwise Problem_Class) *Problem {
 	if inner, ok := errors.AsType[*Problem](err); ok {
 		p = &Problem{
 			Class: inner.Class, Command: inner.Command, Input: inner.Input,
-			Source: inner.Source, OtherSources: inner.OtherSources, Unreachable: inner.Unreachable,
+			LostSource: inner.LostSource, OtherLostSources: inner.OtherLostSources, Unreachable: inner.Unreachable,
 		}
 	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		p.Class = Problem_CLASS_UNFIT

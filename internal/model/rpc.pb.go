@@ -31,7 +31,7 @@ type SyncRequest struct {
 	// Rises with each request of this worker.
 	Sequence int64 `protobuf:"varint,2,opt,name=sequence" json:"sequence,omitempty"`
 	// Every attempt that it holds and has not finished, started or not.
-	Held []*Held `protobuf:"bytes,3,rep,name=held" json:"held,omitempty"`
+	Held []*HeldAttempt `protobuf:"bytes,3,rep,name=held" json:"held,omitempty"`
 	// Every attempt that has ended and that the last reply still listed.
 	Finished []*Outcome `protobuf:"bytes,4,rep,name=finished" json:"finished,omitempty"`
 	// The jobs for which it keeps files.
@@ -92,7 +92,7 @@ func (x *SyncRequest) GetSequence() int64 {
 	return 0
 }
 
-func (x *SyncRequest) GetHeld() []*Held {
+func (x *SyncRequest) GetHeld() []*HeldAttempt {
 	if x != nil {
 		return x.Held
 	}
@@ -141,7 +141,7 @@ func (x *SyncRequest) GetDeleted() []string {
 	return nil
 }
 
-type Held struct {
+type HeldAttempt struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Attempt       string                 `protobuf:"bytes,1,opt,name=attempt" json:"attempt,omitempty"`
 	Progress      *Progress              `protobuf:"bytes,2,opt,name=progress" json:"progress,omitempty"`
@@ -149,20 +149,20 @@ type Held struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Held) Reset() {
-	*x = Held{}
+func (x *HeldAttempt) Reset() {
+	*x = HeldAttempt{}
 	mi := &file_sheaf_v1_rpc_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Held) String() string {
+func (x *HeldAttempt) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Held) ProtoMessage() {}
+func (*HeldAttempt) ProtoMessage() {}
 
-func (x *Held) ProtoReflect() protoreflect.Message {
+func (x *HeldAttempt) ProtoReflect() protoreflect.Message {
 	mi := &file_sheaf_v1_rpc_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -174,19 +174,19 @@ func (x *Held) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Held.ProtoReflect.Descriptor instead.
-func (*Held) Descriptor() ([]byte, []int) {
+// Deprecated: Use HeldAttempt.ProtoReflect.Descriptor instead.
+func (*HeldAttempt) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *Held) GetAttempt() string {
+func (x *HeldAttempt) GetAttempt() string {
 	if x != nil {
 		return x.Attempt
 	}
 	return ""
 }
 
-func (x *Held) GetProgress() *Progress {
+func (x *HeldAttempt) GetProgress() *Progress {
 	if x != nil {
 		return x.Progress
 	}
@@ -213,7 +213,7 @@ type SyncResponse struct {
 	// Winners whose files no stage should need again, for this worker to delete. Every reply lists them until a request
 	// says that they are deleted, and then the next few follow. Only job, stage, task and attempt are the winner's;
 	// revision is the job's present one.
-	Spent []*Claim `protobuf:"bytes,9,rep,name=spent" json:"spent,omitempty"`
+	Unneeded []*Claim `protobuf:"bytes,9,rep,name=unneeded" json:"unneeded,omitempty"`
 	// Set if they are not those that the request named.
 	Revocations   *Revocations `protobuf:"bytes,10,opt,name=revocations" json:"revocations,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -306,9 +306,9 @@ func (x *SyncResponse) GetLosers() []*Claim {
 	return nil
 }
 
-func (x *SyncResponse) GetSpent() []*Claim {
+func (x *SyncResponse) GetUnneeded() []*Claim {
 	if x != nil {
-		return x.Spent
+		return x.Unneeded
 	}
 	return nil
 }
@@ -327,8 +327,8 @@ type ReadJobRequest struct {
 	Winners  bool  `protobuf:"varint,2,opt,name=winners" json:"winners,omitempty"`
 	Stage    int32 `protobuf:"varint,3,opt,name=stage" json:"stage,omitempty"`
 	FromTask int32 `protobuf:"varint,4,opt,name=from_task,json=fromTask" json:"from_task,omitempty"`
-	// Or ask where this Location.holder is now.
-	Holder        string `protobuf:"bytes,5,opt,name=holder" json:"holder,omitempty"`
+	// Or ask where this Location.shuffle_dir is now.
+	ShuffleDir    string `protobuf:"bytes,5,opt,name=shuffle_dir,json=shuffleDir" json:"shuffle_dir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -391,9 +391,9 @@ func (x *ReadJobRequest) GetFromTask() int32 {
 	return 0
 }
 
-func (x *ReadJobRequest) GetHolder() string {
+func (x *ReadJobRequest) GetShuffleDir() string {
 	if x != nil {
-		return x.Holder
+		return x.ShuffleDir
 	}
 	return ""
 }
@@ -405,9 +405,9 @@ type ReadJobResponse struct {
 	// In task order with no gaps, and with only claim, location, and result's size and digest set.
 	Winners []*Outcome `protobuf:"bytes,3,rep,name=winners" json:"winners,omitempty"`
 	// Empty if no worker that has a lease is that holder.
-	HolderAddress string `protobuf:"bytes,4,opt,name=holder_address,json=holderAddress" json:"holder_address,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ShuffleDirAddress string `protobuf:"bytes,4,opt,name=shuffle_dir_address,json=shuffleDirAddress" json:"shuffle_dir_address,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ReadJobResponse) Reset() {
@@ -461,9 +461,9 @@ func (x *ReadJobResponse) GetWinners() []*Outcome {
 	return nil
 }
 
-func (x *ReadJobResponse) GetHolderAddress() string {
+func (x *ReadJobResponse) GetShuffleDirAddress() string {
 	if x != nil {
-		return x.HolderAddress
+		return x.ShuffleDirAddress
 	}
 	return ""
 }
@@ -1046,7 +1046,7 @@ type RetryRequest struct {
 	// Replaces the spec's policy, if set.
 	Policy *Policy `protobuf:"bytes,3,opt,name=policy" json:"policy,omitempty"`
 	// If set, the call fails unless the job is this one from now on, whichever request has made it so.
-	Next          *Revision `protobuf:"bytes,4,opt,name=next" json:"next,omitempty"`
+	Next          *NextRevision `protobuf:"bytes,4,opt,name=next" json:"next,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1102,15 +1102,15 @@ func (x *RetryRequest) GetPolicy() *Policy {
 	return nil
 }
 
-func (x *RetryRequest) GetNext() *Revision {
+func (x *RetryRequest) GetNext() *NextRevision {
 	if x != nil {
 		return x.Next
 	}
 	return nil
 }
 
-// Revision is what a job becomes when it is run again.
-type Revision struct {
+// NextRevision is what a job becomes when it is run again.
+type NextRevision struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its output and policy are ignored.
 	Spec *Spec `protobuf:"bytes,1,opt,name=spec" json:"spec,omitempty"`
@@ -1122,20 +1122,20 @@ type Revision struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Revision) Reset() {
-	*x = Revision{}
+func (x *NextRevision) Reset() {
+	*x = NextRevision{}
 	mi := &file_sheaf_v1_rpc_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Revision) String() string {
+func (x *NextRevision) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Revision) ProtoMessage() {}
+func (*NextRevision) ProtoMessage() {}
 
-func (x *Revision) ProtoReflect() protoreflect.Message {
+func (x *NextRevision) ProtoReflect() protoreflect.Message {
 	mi := &file_sheaf_v1_rpc_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1147,26 +1147,26 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Revision.ProtoReflect.Descriptor instead.
-func (*Revision) Descriptor() ([]byte, []int) {
+// Deprecated: Use NextRevision.ProtoReflect.Descriptor instead.
+func (*NextRevision) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{17}
 }
 
-func (x *Revision) GetSpec() *Spec {
+func (x *NextRevision) GetSpec() *Spec {
 	if x != nil {
 		return x.Spec
 	}
 	return nil
 }
 
-func (x *Revision) GetKeep() int32 {
+func (x *NextRevision) GetKeep() int32 {
 	if x != nil {
 		return x.Keep
 	}
 	return 0
 }
 
-func (x *Revision) GetMixedStages() []string {
+func (x *NextRevision) GetMixedStages() []string {
 	if x != nil {
 		return x.MixedStages
 	}
@@ -1646,20 +1646,20 @@ var File_sheaf_v1_rpc_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\n" +
-	"\x12sheaf/v1/rpc.proto\x12\bsheaf.v1\x1a\x13sheaf/v1/spec.proto\x1a\x14sheaf/v1/state.proto\"\xac\x02\n" +
+	"\x12sheaf/v1/rpc.proto\x12\bsheaf.v1\x1a\x13sheaf/v1/spec.proto\x1a\x14sheaf/v1/state.proto\"\xb3\x02\n" +
 	"\vSyncRequest\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.sheaf.v1.WorkerR\x06worker\x12\x1a\n" +
-	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12\"\n" +
-	"\x04held\x18\x03 \x03(\v2\x0e.sheaf.v1.HeldR\x04held\x12-\n" +
+	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12)\n" +
+	"\x04held\x18\x03 \x03(\v2\x15.sheaf.v1.HeldAttemptR\x04held\x12-\n" +
 	"\bfinished\x18\x04 \x03(\v2\x11.sheaf.v1.OutcomeR\bfinished\x12\x12\n" +
 	"\x04jobs\x18\x05 \x03(\tR\x04jobs\x12\x1a\n" +
 	"\bdraining\x18\x06 \x01(\bR\bdraining\x12\x18\n" +
 	"\aleaving\x18\a \x01(\bR\aleaving\x12 \n" +
 	"\vrevocations\x18\b \x01(\x06R\vrevocations\x12\x18\n" +
-	"\adeleted\x18\t \x03(\tR\adeleted\"P\n" +
-	"\x04Held\x12\x18\n" +
+	"\adeleted\x18\t \x03(\tR\adeleted\"W\n" +
+	"\vHeldAttempt\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x12.\n" +
-	"\bprogress\x18\x02 \x01(\v2\x12.sheaf.v1.ProgressR\bprogress\"\xe4\x02\n" +
+	"\bprogress\x18\x02 \x01(\v2\x12.sheaf.v1.ProgressR\bprogress\"\xea\x02\n" +
 	"\fSyncResponse\x12\x14\n" +
 	"\x05fence\x18\x01 \x01(\x03R\x05fence\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12\x14\n" +
@@ -1670,21 +1670,22 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"forgetJobs\x12\x1f\n" +
 	"\vneeded_jobs\x18\a \x03(\tR\n" +
 	"neededJobs\x12'\n" +
-	"\x06losers\x18\b \x03(\v2\x0f.sheaf.v1.ClaimR\x06losers\x12%\n" +
-	"\x05spent\x18\t \x03(\v2\x0f.sheaf.v1.ClaimR\x05spent\x127\n" +
+	"\x06losers\x18\b \x03(\v2\x0f.sheaf.v1.ClaimR\x06losers\x12+\n" +
+	"\bunneeded\x18\t \x03(\v2\x0f.sheaf.v1.ClaimR\bunneeded\x127\n" +
 	"\vrevocations\x18\n" +
-	" \x01(\v2\x15.sheaf.v1.RevocationsR\vrevocations\"\x87\x01\n" +
+	" \x01(\v2\x15.sheaf.v1.RevocationsR\vrevocations\"\x90\x01\n" +
 	"\x0eReadJobRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
 	"\awinners\x18\x02 \x01(\bR\awinners\x12\x14\n" +
 	"\x05stage\x18\x03 \x01(\x05R\x05stage\x12\x1b\n" +
-	"\tfrom_task\x18\x04 \x01(\x05R\bfromTask\x12\x16\n" +
-	"\x06holder\x18\x05 \x01(\tR\x06holder\"\xa5\x01\n" +
+	"\tfrom_task\x18\x04 \x01(\x05R\bfromTask\x12\x1f\n" +
+	"\vshuffle_dir\x18\x05 \x01(\tR\n" +
+	"shuffleDir\"\xae\x01\n" +
 	"\x0fReadJobResponse\x12\"\n" +
 	"\x04spec\x18\x01 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\x12+\n" +
-	"\awinners\x18\x03 \x03(\v2\x11.sheaf.v1.OutcomeR\awinners\x12%\n" +
-	"\x0eholder_address\x18\x04 \x01(\tR\rholderAddress\"E\n" +
+	"\awinners\x18\x03 \x03(\v2\x11.sheaf.v1.OutcomeR\awinners\x12.\n" +
+	"\x13shuffle_dir_address\x18\x04 \x01(\tR\x11shuffleDirAddress\"E\n" +
 	"\rSubmitRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\":\n" +
@@ -1717,13 +1718,13 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\rCancelRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\":\n" +
 	"\x0eCancelResponse\x12(\n" +
-	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"\x8e\x01\n" +
+	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"\x92\x01\n" +
 	"\fRetryRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\x12(\n" +
-	"\x06policy\x18\x03 \x01(\v2\x10.sheaf.v1.PolicyR\x06policy\x12&\n" +
-	"\x04next\x18\x04 \x01(\v2\x12.sheaf.v1.RevisionR\x04next\"e\n" +
-	"\bRevision\x12\"\n" +
+	"\x06policy\x18\x03 \x01(\v2\x10.sheaf.v1.PolicyR\x06policy\x12*\n" +
+	"\x04next\x18\x04 \x01(\v2\x16.sheaf.v1.NextRevisionR\x04next\"i\n" +
+	"\fNextRevision\x12\"\n" +
 	"\x04spec\x18\x01 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12\x12\n" +
 	"\x04keep\x18\x02 \x01(\x05R\x04keep\x12!\n" +
 	"\fmixed_stages\x18\x03 \x03(\tR\vmixedStages\"9\n" +
@@ -1785,7 +1786,7 @@ func file_sheaf_v1_rpc_proto_rawDescGZIP() []byte {
 var file_sheaf_v1_rpc_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_sheaf_v1_rpc_proto_goTypes = []any{
 	(*SyncRequest)(nil),           // 0: sheaf.v1.SyncRequest
-	(*Held)(nil),                  // 1: sheaf.v1.Held
+	(*HeldAttempt)(nil),           // 1: sheaf.v1.HeldAttempt
 	(*SyncResponse)(nil),          // 2: sheaf.v1.SyncResponse
 	(*ReadJobRequest)(nil),        // 3: sheaf.v1.ReadJobRequest
 	(*ReadJobResponse)(nil),       // 4: sheaf.v1.ReadJobResponse
@@ -1801,7 +1802,7 @@ var file_sheaf_v1_rpc_proto_goTypes = []any{
 	(*CancelRequest)(nil),         // 14: sheaf.v1.CancelRequest
 	(*CancelResponse)(nil),        // 15: sheaf.v1.CancelResponse
 	(*RetryRequest)(nil),          // 16: sheaf.v1.RetryRequest
-	(*Revision)(nil),              // 17: sheaf.v1.Revision
+	(*NextRevision)(nil),          // 17: sheaf.v1.NextRevision
 	(*RetryResponse)(nil),         // 18: sheaf.v1.RetryResponse
 	(*PingRequest)(nil),           // 19: sheaf.v1.PingRequest
 	(*PingResponse)(nil),          // 20: sheaf.v1.PingResponse
@@ -1821,12 +1822,12 @@ var file_sheaf_v1_rpc_proto_goTypes = []any{
 }
 var file_sheaf_v1_rpc_proto_depIdxs = []int32{
 	26, // 0: sheaf.v1.SyncRequest.worker:type_name -> sheaf.v1.Worker
-	1,  // 1: sheaf.v1.SyncRequest.held:type_name -> sheaf.v1.Held
+	1,  // 1: sheaf.v1.SyncRequest.held:type_name -> sheaf.v1.HeldAttempt
 	27, // 2: sheaf.v1.SyncRequest.finished:type_name -> sheaf.v1.Outcome
-	28, // 3: sheaf.v1.Held.progress:type_name -> sheaf.v1.Progress
+	28, // 3: sheaf.v1.HeldAttempt.progress:type_name -> sheaf.v1.Progress
 	29, // 4: sheaf.v1.SyncResponse.claims:type_name -> sheaf.v1.Claim
 	29, // 5: sheaf.v1.SyncResponse.losers:type_name -> sheaf.v1.Claim
-	29, // 6: sheaf.v1.SyncResponse.spent:type_name -> sheaf.v1.Claim
+	29, // 6: sheaf.v1.SyncResponse.unneeded:type_name -> sheaf.v1.Claim
 	30, // 7: sheaf.v1.SyncResponse.revocations:type_name -> sheaf.v1.Revocations
 	31, // 8: sheaf.v1.ReadJobResponse.spec:type_name -> sheaf.v1.Spec
 	27, // 9: sheaf.v1.ReadJobResponse.winners:type_name -> sheaf.v1.Outcome
@@ -1840,8 +1841,8 @@ var file_sheaf_v1_rpc_proto_depIdxs = []int32{
 	27, // 17: sheaf.v1.ListOutcomesResponse.outcomes:type_name -> sheaf.v1.Outcome
 	32, // 18: sheaf.v1.CancelResponse.status:type_name -> sheaf.v1.Status
 	33, // 19: sheaf.v1.RetryRequest.policy:type_name -> sheaf.v1.Policy
-	17, // 20: sheaf.v1.RetryRequest.next:type_name -> sheaf.v1.Revision
-	31, // 21: sheaf.v1.Revision.spec:type_name -> sheaf.v1.Spec
+	17, // 20: sheaf.v1.RetryRequest.next:type_name -> sheaf.v1.NextRevision
+	31, // 21: sheaf.v1.NextRevision.spec:type_name -> sheaf.v1.Spec
 	32, // 22: sheaf.v1.RetryResponse.status:type_name -> sheaf.v1.Status
 	24, // 23: sheaf.v1.ClusterStatusResponse.coordinators:type_name -> sheaf.v1.CoordinatorStatus
 	25, // 24: sheaf.v1.ClusterStatusResponse.workers:type_name -> sheaf.v1.WorkerStatus

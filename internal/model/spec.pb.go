@@ -918,7 +918,7 @@ type Stage struct {
 	// Task N writes the output's part N, rather than a shuffle file.
 	WritesParts bool `protobuf:"varint,7,opt,name=writes_parts,json=writesParts" json:"writes_parts,omitempty"`
 	// Set if the stage ends a step that is not the last.
-	Handover *Handover `protobuf:"bytes,8,opt,name=handover" json:"handover,omitempty"`
+	StepOutput *StepOutput `protobuf:"bytes,8,opt,name=step_output,json=stepOutput" json:"step_output,omitempty"`
 	// The digest of the staged Outside, if the stage runs commands.
 	Outside string `protobuf:"bytes,9,opt,name=outside" json:"outside,omitempty"`
 	// By name, a digest of each variable of Outside.variables that was set. They stay out of the staged file, where
@@ -1007,9 +1007,9 @@ func (x *Stage) GetWritesParts() bool {
 	return false
 }
 
-func (x *Stage) GetHandover() *Handover {
+func (x *Stage) GetStepOutput() *StepOutput {
 	if x != nil {
-		return x.Handover
+		return x.StepOutput
 	}
 	return nil
 }
@@ -1028,9 +1028,9 @@ func (x *Stage) GetVariables() map[string]string {
 	return nil
 }
 
-// Handover says how a task leaves its lines for the next step: in a shuffle file whose partitions are consecutive
+// StepOutput says how a task leaves its lines for the next step: in a shuffle file whose partitions are consecutive
 // pieces of them, and then one that is a sample. The next map stage has a task for each piece of each file.
-type Handover struct {
+type StepOutput struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Pieces int32                  `protobuf:"varint,1,opt,name=pieces" json:"pieces,omitempty"`
 	// No piece but the last has fewer bytes, so a small file leaves its later pieces empty.
@@ -1039,20 +1039,20 @@ type Handover struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Handover) Reset() {
-	*x = Handover{}
+func (x *StepOutput) Reset() {
+	*x = StepOutput{}
 	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Handover) String() string {
+func (x *StepOutput) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Handover) ProtoMessage() {}
+func (*StepOutput) ProtoMessage() {}
 
-func (x *Handover) ProtoReflect() protoreflect.Message {
+func (x *StepOutput) ProtoReflect() protoreflect.Message {
 	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1064,19 +1064,19 @@ func (x *Handover) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Handover.ProtoReflect.Descriptor instead.
-func (*Handover) Descriptor() ([]byte, []int) {
+// Deprecated: Use StepOutput.ProtoReflect.Descriptor instead.
+func (*StepOutput) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *Handover) GetPieces() int32 {
+func (x *StepOutput) GetPieces() int32 {
 	if x != nil {
 		return x.Pieces
 	}
 	return 0
 }
 
-func (x *Handover) GetPieceSize() int64 {
+func (x *StepOutput) GetPieceSize() int64 {
 	if x != nil {
 		return x.PieceSize
 	}
@@ -1756,7 +1756,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf7\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x03\n" +
 	"\x05Stage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -1764,8 +1764,9 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x04step\x18\x04 \x01(\x05R\x04step\x12\x14\n" +
 	"\x05reads\x18\x05 \x03(\x05R\x05reads\x12\x16\n" +
 	"\x06bundle\x18\x06 \x01(\tR\x06bundle\x12!\n" +
-	"\fwrites_parts\x18\a \x01(\bR\vwritesParts\x12.\n" +
-	"\bhandover\x18\b \x01(\v2\x12.sheaf.v1.HandoverR\bhandover\x12\x18\n" +
+	"\fwrites_parts\x18\a \x01(\bR\vwritesParts\x125\n" +
+	"\vstep_output\x18\b \x01(\v2\x14.sheaf.v1.StepOutputR\n" +
+	"stepOutput\x12\x18\n" +
 	"\aoutside\x18\t \x01(\tR\aoutside\x12<\n" +
 	"\tvariables\x18\n" +
 	" \x03(\v2\x1e.sheaf.v1.Stage.VariablesEntryR\tvariables\x1a<\n" +
@@ -1778,8 +1779,9 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\bKIND_MAP\x10\x02\x12\x0f\n" +
 	"\vKIND_REDUCE\x10\x03\x12\x0f\n" +
 	"\vKIND_COMMIT\x10\x04\x12\x10\n" +
-	"\fKIND_CLEANUP\x10\x05\"A\n" +
-	"\bHandover\x12\x16\n" +
+	"\fKIND_CLEANUP\x10\x05\"C\n" +
+	"\n" +
+	"StepOutput\x12\x16\n" +
 	"\x06pieces\x18\x01 \x01(\x05R\x06pieces\x12\x1d\n" +
 	"\n" +
 	"piece_size\x18\x02 \x01(\x03R\tpieceSize\"~\n" +
@@ -1876,7 +1878,7 @@ var file_sheaf_v1_spec_proto_goTypes = []any{
 	(*Policy)(nil),       // 9: sheaf.v1.Policy
 	(*Step)(nil),         // 10: sheaf.v1.Step
 	(*Stage)(nil),        // 11: sheaf.v1.Stage
-	(*Handover)(nil),     // 12: sheaf.v1.Handover
+	(*StepOutput)(nil),   // 12: sheaf.v1.StepOutput
 	(*Plan)(nil),         // 13: sheaf.v1.Plan
 	(*File)(nil),         // 14: sheaf.v1.File
 	(*Split)(nil),        // 15: sheaf.v1.Split
@@ -1904,7 +1906,7 @@ var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	21, // 9: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
 	22, // 10: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
 	4,  // 11: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
-	12, // 12: sheaf.v1.Stage.handover:type_name -> sheaf.v1.Handover
+	12, // 12: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
 	23, // 13: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
 	14, // 14: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
 	15, // 15: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split

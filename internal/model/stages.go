@@ -65,8 +65,8 @@ func LayOut(steps []*Step, splits int, pieceSize int64) (stages []*Stage) {
 		end := stages[last]
 		end.WritesParts = i == len(steps)-1
 		if !end.WritesParts {
-			end.Handover = &Handover{Pieces: min(max(int32(splits)/end.Tasks, 1), maxPieces), PieceSize: pieceSize}
-			maps = end.Tasks * end.Handover.Pieces
+			end.StepOutput = &StepOutput{Pieces: min(max(int32(splits)/end.Tasks, 1), maxPieces), PieceSize: pieceSize}
+			maps = end.Tasks * end.StepOutput.Pieces
 		}
 		before = []int32{last}
 	}
@@ -75,16 +75,16 @@ func LayOut(steps []*Step, splits int, pieceSize int64) (stages []*Stage) {
 	return stages
 }
 
-// A Feed is one partition of the files of an earlier stage's tasks, from one up to, and without, another.
-type Feed struct{ Stage, From, To, Partition int32 }
+// A StageInput is one partition of the files of an earlier stage's tasks, from one up to, and without, another.
+type StageInput struct{ Stage, From, To, Partition int32 }
 
-// Feeds lists what a task reads of earlier stages: the bounds of a total order, if any, and then its data. A child
+// InputsOf lists what a task reads of earlier stages: the bounds of a total order, if any, and then its data. A child
 // numbers these files in this order.
-func (s *Spec) Feeds(stage, task int32) (feeds []Feed) {
+func (s *Spec) InputsOf(stage, task int32) (feeds []StageInput) {
 	reader := s.Stages[stage]
 	for _, read := range reader.Reads {
-		feed := Feed{Stage: read, To: s.Stages[read].Tasks}
-		switch pieces := s.Stages[read].Handover.GetPieces(); {
+		feed := StageInput{Stage: read, To: s.Stages[read].Tasks}
+		switch pieces := s.Stages[read].StepOutput.GetPieces(); {
 		case reader.Kind == Stage_KIND_REDUCE:
 			feed.Partition = task
 		case pieces > 0 && reader.Kind == Stage_KIND_SAMPLE:
@@ -103,7 +103,7 @@ func (s *Stage) ReadsInput() bool {
 }
 
 // EndsStep reports whether the stage's tasks write lines: the job's parts, or the next step's input.
-func (s *Stage) EndsStep() bool { return s.WritesParts || s.Handover != nil }
+func (s *Stage) EndsStep() bool { return s.WritesParts || s.StepOutput != nil }
 
 // StepOf says which step a stage belongs to, as in "2 of 3 (rank)". It is "" if there is no choice.
 func (s *Spec) StepOf(stage *Stage) string {

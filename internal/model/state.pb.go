@@ -380,7 +380,7 @@ func (x *Worker) GetCertificateExpires() int64 {
 type Location struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Names the directory that holds them, which may outlast a worker's life, its process and its address.
-	Holder string `protobuf:"bytes,1,opt,name=holder" json:"holder,omitempty"`
+	ShuffleDir string `protobuf:"bytes,1,opt,name=shuffle_dir,json=shuffleDir" json:"shuffle_dir,omitempty"`
 	// HOST:PORT.
 	Address       string `protobuf:"bytes,2,opt,name=address" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -417,9 +417,9 @@ func (*Location) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *Location) GetHolder() string {
+func (x *Location) GetShuffleDir() string {
 	if x != nil {
-		return x.Holder
+		return x.ShuffleDir
 	}
 	return ""
 }
@@ -442,7 +442,7 @@ type Job struct {
 	Sealed      bool  `protobuf:"varint,5,opt,name=sealed" json:"sealed,omitempty"`
 	SubmittedAt int64 `protobuf:"varint,6,opt,name=submitted_at,json=submittedAt" json:"submitted_at,omitempty"`
 	// By stage, the attempts whose records were deleted wholesale.
-	Forgotten []int64 `protobuf:"varint,7,rep,packed,name=forgotten" json:"forgotten,omitempty"`
+	DeletedAttempts []int64 `protobuf:"varint,7,rep,packed,name=deleted_attempts,json=deletedAttempts" json:"deleted_attempts,omitempty"`
 	// Set when the job ends.
 	Summary *Status `protobuf:"bytes,8,opt,name=summary" json:"summary,omitempty"`
 	// Its task records have been collected.
@@ -529,9 +529,9 @@ func (x *Job) GetSubmittedAt() int64 {
 	return 0
 }
 
-func (x *Job) GetForgotten() []int64 {
+func (x *Job) GetDeletedAttempts() []int64 {
 	if x != nil {
-		return x.Forgotten
+		return x.DeletedAttempts
 	}
 	return nil
 }
@@ -585,10 +585,10 @@ type Claim struct {
 	// The job's revision. A worker may cache the spec under it.
 	Revision int32 `protobuf:"varint,7,opt,name=revision" json:"revision,omitempty"`
 	// Changes whenever the winners that this stage reads do. A worker may cache them under it.
-	Inputs    int64 `protobuf:"varint,8,opt,name=inputs" json:"inputs,omitempty"`
-	ClaimedAt int64 `protobuf:"varint,9,opt,name=claimed_at,json=claimedAt" json:"claimed_at,omitempty"`
+	InputsVersion int64 `protobuf:"varint,8,opt,name=inputs_version,json=inputsVersion" json:"inputs_version,omitempty"`
+	ClaimedAt     int64 `protobuf:"varint,9,opt,name=claimed_at,json=claimedAt" json:"claimed_at,omitempty"`
 	// The task is suspected of killing workers, so its worker is given nothing else until this attempt has ended.
-	Alone         bool `protobuf:"varint,10,opt,name=alone" json:"alone,omitempty"`
+	Isolated      bool `protobuf:"varint,10,opt,name=isolated" json:"isolated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -672,9 +672,9 @@ func (x *Claim) GetRevision() int32 {
 	return 0
 }
 
-func (x *Claim) GetInputs() int64 {
+func (x *Claim) GetInputsVersion() int64 {
 	if x != nil {
-		return x.Inputs
+		return x.InputsVersion
 	}
 	return 0
 }
@@ -686,9 +686,9 @@ func (x *Claim) GetClaimedAt() int64 {
 	return 0
 }
 
-func (x *Claim) GetAlone() bool {
+func (x *Claim) GetIsolated() bool {
 	if x != nil {
-		return x.Alone
+		return x.Isolated
 	}
 	return false
 }
@@ -710,9 +710,9 @@ type Outcome struct {
 	// Where its file lies, if that is on its worker.
 	Location *Location `protobuf:"bytes,9,opt,name=location" json:"location,omitempty"`
 	// The file was lost with a worker that died while it ran another job, so the loss does not count against this task.
-	Excused       bool `protobuf:"varint,10,opt,name=excused" json:"excused,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LossNotCounted bool `protobuf:"varint,10,opt,name=loss_not_counted,json=lossNotCounted" json:"loss_not_counted,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Outcome) Reset() {
@@ -808,9 +808,9 @@ func (x *Outcome) GetLocation() *Location {
 	return nil
 }
 
-func (x *Outcome) GetExcused() bool {
+func (x *Outcome) GetLossNotCounted() bool {
 	if x != nil {
-		return x.Excused
+		return x.LossNotCounted
 	}
 	return false
 }
@@ -828,7 +828,7 @@ type Result struct {
 	CountersDropped bool       `protobuf:"varint,4,opt,name=counters_dropped,json=countersDropped" json:"counters_dropped,omitempty"`
 	Stats           *Stats     `protobuf:"bytes,5,opt,name=stats" json:"stats,omitempty"`
 	Skipped         *Skipped   `protobuf:"bytes,6,opt,name=skipped" json:"skipped,omitempty"`
-	Bulk            *Bulk      `protobuf:"bytes,7,opt,name=bulk" json:"bulk,omitempty"`
+	Skew            *Skew      `protobuf:"bytes,7,opt,name=skew" json:"skew,omitempty"`
 	LeftFiles       *LeftFiles `protobuf:"bytes,8,opt,name=left_files,json=leftFiles" json:"left_files,omitempty"`
 	// Set by a map that emitted lines, if they are ordered by a field past the first.
 	FieldCheck *FieldCheck `protobuf:"bytes,9,opt,name=field_check,json=fieldCheck" json:"field_check,omitempty"`
@@ -910,9 +910,9 @@ func (x *Result) GetSkipped() *Skipped {
 	return nil
 }
 
-func (x *Result) GetBulk() *Bulk {
+func (x *Result) GetSkew() *Skew {
 	if x != nil {
-		return x.Bulk
+		return x.Skew
 	}
 	return nil
 }
@@ -1001,8 +1001,8 @@ func (x *FieldCheck) GetLine() string {
 	return ""
 }
 
-// Bulk is one key or one compressed file that made up most of an attempt's input, and that tasks cannot share.
-type Bulk struct {
+// Skew is one key or one compressed file that made up most of an attempt's input, and that tasks cannot share.
+type Skew struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Quoted, and perhaps shortened.
 	Key           string `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
@@ -1012,20 +1012,20 @@ type Bulk struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Bulk) Reset() {
-	*x = Bulk{}
+func (x *Skew) Reset() {
+	*x = Skew{}
 	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Bulk) String() string {
+func (x *Skew) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Bulk) ProtoMessage() {}
+func (*Skew) ProtoMessage() {}
 
-func (x *Bulk) ProtoReflect() protoreflect.Message {
+func (x *Skew) ProtoReflect() protoreflect.Message {
 	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1037,26 +1037,26 @@ func (x *Bulk) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Bulk.ProtoReflect.Descriptor instead.
-func (*Bulk) Descriptor() ([]byte, []int) {
+// Deprecated: Use Skew.ProtoReflect.Descriptor instead.
+func (*Skew) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
-func (x *Bulk) GetKey() string {
+func (x *Skew) GetKey() string {
 	if x != nil {
 		return x.Key
 	}
 	return ""
 }
 
-func (x *Bulk) GetFile() string {
+func (x *Skew) GetFile() string {
 	if x != nil {
 		return x.File
 	}
 	return ""
 }
 
-func (x *Bulk) GetBytes() int64 {
+func (x *Skew) GetBytes() int64 {
 	if x != nil {
 		return x.Bytes
 	}
@@ -1349,10 +1349,10 @@ type Problem struct {
 	// The command that failed, if one did.
 	Command string `protobuf:"bytes,3,opt,name=command" json:"command,omitempty"`
 	// What the attempt was reading, such as "/data/03.log, bytes 0-1024".
-	Input  string `protobuf:"bytes,4,opt,name=input" json:"input,omitempty"`
-	Source *Claim `protobuf:"bytes,5,opt,name=source" json:"source,omitempty"`
+	Input      string `protobuf:"bytes,4,opt,name=input" json:"input,omitempty"`
+	LostSource *Claim `protobuf:"bytes,5,opt,name=lost_source,json=lostSource" json:"lost_source,omitempty"`
 	// More winners whose files are gone, with only stage, task and attempt set. They are sent, and not stored.
-	OtherSources []*Claim `protobuf:"bytes,6,rep,name=other_sources,json=otherSources" json:"other_sources,omitempty"`
+	OtherLostSources []*Claim `protobuf:"bytes,6,rep,name=other_lost_sources,json=otherLostSources" json:"other_lost_sources,omitempty"`
 	// The files may well exist, but the attempt could not reach the live workers that hold them.
 	Unreachable   bool `protobuf:"varint,7,opt,name=unreachable" json:"unreachable,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1417,16 +1417,16 @@ func (x *Problem) GetInput() string {
 	return ""
 }
 
-func (x *Problem) GetSource() *Claim {
+func (x *Problem) GetLostSource() *Claim {
 	if x != nil {
-		return x.Source
+		return x.LostSource
 	}
 	return nil
 }
 
-func (x *Problem) GetOtherSources() []*Claim {
+func (x *Problem) GetOtherLostSources() []*Claim {
 	if x != nil {
-		return x.OtherSources
+		return x.OtherLostSources
 	}
 	return nil
 }
@@ -1456,8 +1456,8 @@ type Status struct {
 	Cause      *Outcome `protobuf:"bytes,11,opt,name=cause" json:"cause,omitempty"`
 	CauseCount int32    `protobuf:"varint,12,opt,name=cause_count,json=causeCount" json:"cause_count,omitempty"`
 	// How many winners wrote to stderr, and one of them.
-	NoisyTasks  int64    `protobuf:"varint,13,opt,name=noisy_tasks,json=noisyTasks" json:"noisy_tasks,omitempty"`
-	NoisySample *Outcome `protobuf:"bytes,14,opt,name=noisy_sample,json=noisySample" json:"noisy_sample,omitempty"`
+	TasksWithStderr int64    `protobuf:"varint,13,opt,name=tasks_with_stderr,json=tasksWithStderr" json:"tasks_with_stderr,omitempty"`
+	StderrSample    *Outcome `protobuf:"bytes,14,opt,name=stderr_sample,json=stderrSample" json:"stderr_sample,omitempty"`
 	// Why a running job is not moving, if it is not.
 	Waiting    string `protobuf:"bytes,15,opt,name=waiting" json:"waiting,omitempty"`
 	InputFiles int64  `protobuf:"varint,16,opt,name=input_files,json=inputFiles" json:"input_files,omitempty"`
@@ -1586,16 +1586,16 @@ func (x *Status) GetCauseCount() int32 {
 	return 0
 }
 
-func (x *Status) GetNoisyTasks() int64 {
+func (x *Status) GetTasksWithStderr() int64 {
 	if x != nil {
-		return x.NoisyTasks
+		return x.TasksWithStderr
 	}
 	return 0
 }
 
-func (x *Status) GetNoisySample() *Outcome {
+func (x *Status) GetStderrSample() *Outcome {
 	if x != nil {
-		return x.NoisySample
+		return x.StderrSample
 	}
 	return nil
 }
@@ -1670,10 +1670,10 @@ type StageStatus struct {
 	// From 0 to 1, with the progress of running attempts.
 	Fraction float64 `protobuf:"fixed64,8,opt,name=fraction" json:"fraction,omitempty"`
 	// The sums over winners. While the stage runs, bytes_in includes running attempts.
-	Stats     *Stats  `protobuf:"bytes,9,opt,name=stats" json:"stats,omitempty"`
-	StartedAt int64   `protobuf:"varint,10,opt,name=started_at,json=startedAt" json:"started_at,omitempty"`
-	EndedAt   int64   `protobuf:"varint,11,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
-	HoldUp    *HoldUp `protobuf:"bytes,12,opt,name=hold_up,json=holdUp" json:"hold_up,omitempty"`
+	Stats       *Stats       `protobuf:"bytes,9,opt,name=stats" json:"stats,omitempty"`
+	StartedAt   int64        `protobuf:"varint,10,opt,name=started_at,json=startedAt" json:"started_at,omitempty"`
+	EndedAt     int64        `protobuf:"varint,11,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
+	SlowestTask *SlowestTask `protobuf:"bytes,12,opt,name=slowest_task,json=slowestTask" json:"slowest_task,omitempty"`
 	// In a job of several steps, which one it belongs to, such as "2 of 3 (rank)".
 	Step          string `protobuf:"bytes,13,opt,name=step" json:"step,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1787,9 +1787,9 @@ func (x *StageStatus) GetEndedAt() int64 {
 	return 0
 }
 
-func (x *StageStatus) GetHoldUp() *HoldUp {
+func (x *StageStatus) GetSlowestTask() *SlowestTask {
 	if x != nil {
-		return x.HoldUp
+		return x.SlowestTask
 	}
 	return nil
 }
@@ -1801,33 +1801,33 @@ func (x *StageStatus) GetStep() string {
 	return ""
 }
 
-// HoldUp is a task that took so much longer than the rest of its stage that the job had to wait for it.
-type HoldUp struct {
+// SlowestTask is a task that took so much longer than the rest of its stage that the job had to wait for it.
+type SlowestTask struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Task  int32                  `protobuf:"varint,1,opt,name=task" json:"task,omitempty"`
 	// Nanoseconds: its own, and the mean of the others.
 	Took          int64  `protobuf:"varint,2,opt,name=took" json:"took,omitempty"`
 	Usual         int64  `protobuf:"varint,3,opt,name=usual" json:"usual,omitempty"`
 	WorkerName    string `protobuf:"bytes,4,opt,name=worker_name,json=workerName" json:"worker_name,omitempty"`
-	Bulk          *Bulk  `protobuf:"bytes,5,opt,name=bulk" json:"bulk,omitempty"`
+	Skew          *Skew  `protobuf:"bytes,5,opt,name=skew" json:"skew,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *HoldUp) Reset() {
-	*x = HoldUp{}
+func (x *SlowestTask) Reset() {
+	*x = SlowestTask{}
 	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *HoldUp) String() string {
+func (x *SlowestTask) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*HoldUp) ProtoMessage() {}
+func (*SlowestTask) ProtoMessage() {}
 
-func (x *HoldUp) ProtoReflect() protoreflect.Message {
+func (x *SlowestTask) ProtoReflect() protoreflect.Message {
 	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1839,42 +1839,42 @@ func (x *HoldUp) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use HoldUp.ProtoReflect.Descriptor instead.
-func (*HoldUp) Descriptor() ([]byte, []int) {
+// Deprecated: Use SlowestTask.ProtoReflect.Descriptor instead.
+func (*SlowestTask) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
-func (x *HoldUp) GetTask() int32 {
+func (x *SlowestTask) GetTask() int32 {
 	if x != nil {
 		return x.Task
 	}
 	return 0
 }
 
-func (x *HoldUp) GetTook() int64 {
+func (x *SlowestTask) GetTook() int64 {
 	if x != nil {
 		return x.Took
 	}
 	return 0
 }
 
-func (x *HoldUp) GetUsual() int64 {
+func (x *SlowestTask) GetUsual() int64 {
 	if x != nil {
 		return x.Usual
 	}
 	return 0
 }
 
-func (x *HoldUp) GetWorkerName() string {
+func (x *SlowestTask) GetWorkerName() string {
 	if x != nil {
 		return x.WorkerName
 	}
 	return ""
 }
 
-func (x *HoldUp) GetBulk() *Bulk {
+func (x *SlowestTask) GetSkew() *Skew {
 	if x != nil {
-		return x.Bulk
+		return x.Skew
 	}
 	return nil
 }
@@ -1974,25 +1974,26 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x05lease\x18\x06 \x01(\x03R\x05lease\x12\x1a\n" +
 	"\bplatform\x18\a \x01(\tR\bplatform\x12.\n" +
 	"\blocation\x18\b \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12/\n" +
-	"\x13certificate_expires\x18\t \x01(\x03R\x12certificateExpires\"<\n" +
-	"\bLocation\x12\x16\n" +
-	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xf7\x02\n" +
+	"\x13certificate_expires\x18\t \x01(\x03R\x12certificateExpires\"E\n" +
+	"\bLocation\x12\x1f\n" +
+	"\vshuffle_dir\x18\x01 \x01(\tR\n" +
+	"shuffleDir\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"\x84\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12%\n" +
 	"\x05state\x18\x03 \x01(\x0e2\x0f.sheaf.v1.StateR\x05state\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\x05R\brevision\x12\x16\n" +
 	"\x06sealed\x18\x05 \x01(\bR\x06sealed\x12!\n" +
-	"\fsubmitted_at\x18\x06 \x01(\x03R\vsubmittedAt\x12\x1c\n" +
-	"\tforgotten\x18\a \x03(\x03R\tforgotten\x12*\n" +
+	"\fsubmitted_at\x18\x06 \x01(\x03R\vsubmittedAt\x12)\n" +
+	"\x10deleted_attempts\x18\a \x03(\x03R\x0fdeletedAttempts\x12*\n" +
 	"\asummary\x18\b \x01(\v2\x10.sheaf.v1.StatusR\asummary\x12\x16\n" +
 	"\x06purged\x18\t \x01(\bR\x06purged\x12!\n" +
 	"\fmixed_stages\x18\n" +
 	" \x03(\tR\vmixedStages\x12\x1d\n" +
 	"\n" +
 	"task_bytes\x18\v \x01(\x03R\ttaskBytes\x12\x1a\n" +
-	"\bmigrated\x18\f \x01(\bR\bmigrated\"\xf2\x01\n" +
+	"\bmigrated\x18\f \x01(\bR\bmigrated\"\x87\x02\n" +
 	"\x05Claim\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05stage\x18\x02 \x01(\x05R\x05stage\x12\x12\n" +
@@ -2000,12 +2001,12 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04copy\x18\x04 \x01(\x05R\x04copy\x12\x18\n" +
 	"\aattempt\x18\x05 \x01(\tR\aattempt\x12\x16\n" +
 	"\x06worker\x18\x06 \x01(\tR\x06worker\x12\x1a\n" +
-	"\brevision\x18\a \x01(\x05R\brevision\x12\x16\n" +
-	"\x06inputs\x18\b \x01(\x03R\x06inputs\x12\x1d\n" +
+	"\brevision\x18\a \x01(\x05R\brevision\x12%\n" +
+	"\x0einputs_version\x18\b \x01(\x03R\rinputsVersion\x12\x1d\n" +
 	"\n" +
-	"claimed_at\x18\t \x01(\x03R\tclaimedAt\x12\x14\n" +
-	"\x05alone\x18\n" +
-	" \x01(\bR\x05alone\"\xd8\x02\n" +
+	"claimed_at\x18\t \x01(\x03R\tclaimedAt\x12\x1a\n" +
+	"\bisolated\x18\n" +
+	" \x01(\bR\bisolated\"\xe8\x02\n" +
 	"\aOutcome\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12(\n" +
 	"\x06result\x18\x02 \x01(\v2\x10.sheaf.v1.ResultR\x06result\x12+\n" +
@@ -2017,9 +2018,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vworker_name\x18\a \x01(\tR\n" +
 	"workerName\x12\x12\n" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
-	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12\x18\n" +
-	"\aexcused\x18\n" +
-	" \x01(\bR\aexcused\"\xde\x03\n" +
+	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12(\n" +
+	"\x10loss_not_counted\x18\n" +
+	" \x01(\bR\x0elossNotCounted\"\xde\x03\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2027,7 +2028,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x10counters_dropped\x18\x04 \x01(\bR\x0fcountersDropped\x12%\n" +
 	"\x05stats\x18\x05 \x01(\v2\x0f.sheaf.v1.StatsR\x05stats\x12+\n" +
 	"\askipped\x18\x06 \x01(\v2\x11.sheaf.v1.SkippedR\askipped\x12\"\n" +
-	"\x04bulk\x18\a \x01(\v2\x0e.sheaf.v1.BulkR\x04bulk\x122\n" +
+	"\x04skew\x18\a \x01(\v2\x0e.sheaf.v1.SkewR\x04skew\x122\n" +
 	"\n" +
 	"left_files\x18\b \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x125\n" +
 	"\vfield_check\x18\t \x01(\v2\x14.sheaf.v1.FieldCheckR\n" +
@@ -2042,7 +2043,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\amissing\x18\x01 \x01(\x03R\amissing\x12\x12\n" +
 	"\x04flag\x18\x02 \x01(\tR\x04flag\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\tR\x04line\"B\n" +
-	"\x04Bulk\x12\x10\n" +
+	"\x04Skew\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
 	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\"H\n" +
@@ -2068,14 +2069,15 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\tcode_time\x18\x06 \x01(\x03R\bcodeTime\x12\x1b\n" +
 	"\tsort_time\x18\a \x01(\x03R\bsortTime\x12!\n" +
 	"\fshuffle_time\x18\b \x01(\x03R\vshuffleTime\x12!\n" +
-	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\"\x9e\x03\n" +
+	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\"\xb0\x03\n" +
 	"\aProblem\x12-\n" +
 	"\x05class\x18\x01 \x01(\x0e2\x17.sheaf.v1.Problem.ClassR\x05class\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
 	"\acommand\x18\x03 \x01(\tR\acommand\x12\x14\n" +
-	"\x05input\x18\x04 \x01(\tR\x05input\x12'\n" +
-	"\x06source\x18\x05 \x01(\v2\x0f.sheaf.v1.ClaimR\x06source\x124\n" +
-	"\rother_sources\x18\x06 \x03(\v2\x0f.sheaf.v1.ClaimR\fotherSources\x12 \n" +
+	"\x05input\x18\x04 \x01(\tR\x05input\x120\n" +
+	"\vlost_source\x18\x05 \x01(\v2\x0f.sheaf.v1.ClaimR\n" +
+	"lostSource\x12=\n" +
+	"\x12other_lost_sources\x18\x06 \x03(\v2\x0f.sheaf.v1.ClaimR\x10otherLostSources\x12 \n" +
 	"\vunreachable\x18\a \x01(\bR\vunreachable\"\x98\x01\n" +
 	"\x05Class\x12\x15\n" +
 	"\x11CLASS_UNSPECIFIED\x10\x00\x12\x10\n" +
@@ -2084,7 +2086,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xd7\x06\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xe4\x06\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2099,10 +2101,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	" \x01(\bR\x0fcountersDropped\x12'\n" +
 	"\x05cause\x18\v \x01(\v2\x11.sheaf.v1.OutcomeR\x05cause\x12\x1f\n" +
 	"\vcause_count\x18\f \x01(\x05R\n" +
-	"causeCount\x12\x1f\n" +
-	"\vnoisy_tasks\x18\r \x01(\x03R\n" +
-	"noisyTasks\x124\n" +
-	"\fnoisy_sample\x18\x0e \x01(\v2\x11.sheaf.v1.OutcomeR\vnoisySample\x12\x18\n" +
+	"causeCount\x12*\n" +
+	"\x11tasks_with_stderr\x18\r \x01(\x03R\x0ftasksWithStderr\x126\n" +
+	"\rstderr_sample\x18\x0e \x01(\v2\x11.sheaf.v1.OutcomeR\fstderrSample\x12\x18\n" +
 	"\awaiting\x18\x0f \x01(\tR\awaiting\x12\x1f\n" +
 	"\vinput_files\x18\x10 \x01(\x03R\n" +
 	"inputFiles\x12\x1f\n" +
@@ -2116,7 +2117,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\bmigrated\x18\x16 \x01(\bR\bmigrated\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xff\x02\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8e\x03\n" +
 	"\vStageStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -2130,16 +2131,16 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"started_at\x18\n" +
 	" \x01(\x03R\tstartedAt\x12\x19\n" +
-	"\bended_at\x18\v \x01(\x03R\aendedAt\x12)\n" +
-	"\ahold_up\x18\f \x01(\v2\x10.sheaf.v1.HoldUpR\x06holdUp\x12\x12\n" +
-	"\x04step\x18\r \x01(\tR\x04step\"\x8b\x01\n" +
-	"\x06HoldUp\x12\x12\n" +
+	"\bended_at\x18\v \x01(\x03R\aendedAt\x128\n" +
+	"\fslowest_task\x18\f \x01(\v2\x15.sheaf.v1.SlowestTaskR\vslowestTask\x12\x12\n" +
+	"\x04step\x18\r \x01(\tR\x04step\"\x90\x01\n" +
+	"\vSlowestTask\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\x05R\x04task\x12\x12\n" +
 	"\x04took\x18\x02 \x01(\x03R\x04took\x12\x14\n" +
 	"\x05usual\x18\x03 \x01(\x03R\x05usual\x12\x1f\n" +
 	"\vworker_name\x18\x04 \x01(\tR\n" +
 	"workerName\x12\"\n" +
-	"\x04bulk\x18\x05 \x01(\v2\x0e.sheaf.v1.BulkR\x04bulk\"{\n" +
+	"\x04skew\x18\x05 \x01(\v2\x0e.sheaf.v1.SkewR\x04skew\"{\n" +
 	"\bProgress\x12\x19\n" +
 	"\bbytes_in\x18\x01 \x01(\x03R\abytesIn\x12\x1f\n" +
 	"\vbytes_total\x18\x02 \x01(\x03R\n" +
@@ -2179,7 +2180,7 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*Outcome)(nil),     // 8: sheaf.v1.Outcome
 	(*Result)(nil),      // 9: sheaf.v1.Result
 	(*FieldCheck)(nil),  // 10: sheaf.v1.FieldCheck
-	(*Bulk)(nil),        // 11: sheaf.v1.Bulk
+	(*Skew)(nil),        // 11: sheaf.v1.Skew
 	(*Skipped)(nil),     // 12: sheaf.v1.Skipped
 	(*BadFile)(nil),     // 13: sheaf.v1.BadFile
 	(*LeftFiles)(nil),   // 14: sheaf.v1.LeftFiles
@@ -2187,7 +2188,7 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*Problem)(nil),     // 16: sheaf.v1.Problem
 	(*Status)(nil),      // 17: sheaf.v1.Status
 	(*StageStatus)(nil), // 18: sheaf.v1.StageStatus
-	(*HoldUp)(nil),      // 19: sheaf.v1.HoldUp
+	(*SlowestTask)(nil), // 19: sheaf.v1.SlowestTask
 	(*Progress)(nil),    // 20: sheaf.v1.Progress
 	nil,                 // 21: sheaf.v1.Revocations.BeforeEntry
 	nil,                 // 22: sheaf.v1.Result.CountersEntry
@@ -2208,24 +2209,24 @@ var file_sheaf_v1_state_proto_depIdxs = []int32{
 	22, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
 	15, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
 	12, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
-	11, // 12: sheaf.v1.Result.bulk:type_name -> sheaf.v1.Bulk
+	11, // 12: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
 	14, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
 	10, // 14: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
 	13, // 15: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
 	1,  // 16: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	7,  // 17: sheaf.v1.Problem.source:type_name -> sheaf.v1.Claim
-	7,  // 18: sheaf.v1.Problem.other_sources:type_name -> sheaf.v1.Claim
+	7,  // 17: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
+	7,  // 18: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
 	0,  // 19: sheaf.v1.Status.state:type_name -> sheaf.v1.State
 	18, // 20: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
 	23, // 21: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
 	8,  // 22: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	8,  // 23: sheaf.v1.Status.noisy_sample:type_name -> sheaf.v1.Outcome
+	8,  // 23: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
 	12, // 24: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
 	14, // 25: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
 	25, // 26: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
 	15, // 27: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	19, // 28: sheaf.v1.StageStatus.hold_up:type_name -> sheaf.v1.HoldUp
-	11, // 29: sheaf.v1.HoldUp.bulk:type_name -> sheaf.v1.Bulk
+	19, // 28: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	11, // 29: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
 	30, // [30:30] is the sub-list for method output_type
 	30, // [30:30] is the sub-list for method input_type
 	30, // [30:30] is the sub-list for extension type_name

@@ -170,18 +170,18 @@ func (s *Scheduler) claim(b *batch, j *job, st *stage, n, nth int32, w *worker) 
 	j.served = s.serial
 	c := &model.Claim{
 		Job: j.Id, Stage: st.index, Task: n, Copy: nth, Attempt: model.AttemptName(s.fence, s.serial), Worker: w.Id,
-		Revision: j.Revision, Inputs: j.inputs(st), ClaimedAt: b.now, Alone: st.tasks[n].suspect(),
+		Revision: j.Revision, InputsVersion: j.inputs(st), ClaimedAt: b.now, Isolated: st.tasks[n].suspect(),
 	}
-	if c.Alone {
+	if c.Isolated {
 		b.isolated[w] = true
 	}
 	return model.Change{
 		Verb: "claim",
 		// The worker's guard also keeps a put on a dead lease from failing the whole batch.
-		If: []model.Guard{
+		If: []model.Compare{
 			w.guard(),
-			{Key: model.Key{Table: model.Done, ID: j.Id, Place: c.Place()}, Revision: st.tasks[n].stored},
-			{Key: model.ClaimKey(j.Id, c.Place(), nth)},
+			{Key: model.Key{Table: model.Done, ID: j.Id, TaskID: c.TaskID()}, ModRevision: st.tasks[n].stored},
+			{Key: model.ClaimKey(j.Id, c.TaskID(), nth)},
 		},
 		Put: []model.Record{{Table: model.Claims, Value: c, Lease: w.Lease}},
 	}

@@ -11,12 +11,12 @@ const maxCutOff = 6
 
 // AddressOf returns where a holder of shuffle files listens, or "" if it has no lease.
 func (s *Scheduler) AddressOf(holder string) string {
-	return s.current(&model.Location{Holder: holder}).Address
+	return s.current(&model.Location{ShuffleDir: holder}).Address
 }
 
 // current follows a holder that has come back at another address.
 func (s *Scheduler) current(at *model.Location) *model.Location {
-	if w := s.holders[at.GetHolder()]; w != nil {
+	if w := s.holders[at.GetShuffleDir()]; w != nil {
 		return w.Location
 	}
 	return at
@@ -35,10 +35,10 @@ func (s *Scheduler) losers(w *worker) (claims []*model.Claim) {
 	for _, o := range w.request.Finished {
 		c := o.Claim
 		j := s.jobs[c.GetJob()]
-		if o.Location == nil || !j.isRunning() || !j.Spec.Has(c.Place()) {
+		if o.Location == nil || !j.isRunning() || !j.Spec.Has(c.TaskID()) {
 			continue
 		}
-		if _, claimed := w.find(c.Attempt); !claimed && j.task(c.Place()).winner.GetClaim().GetAttempt() != c.Attempt {
+		if _, claimed := w.find(c.Attempt); !claimed && j.task(c.TaskID()).winner.GetClaim().GetAttempt() != c.Attempt {
 			claims = append(claims, c)
 		}
 	}
@@ -52,7 +52,7 @@ func (s *Scheduler) barHolders(c *claim) (believed bool) {
 	j := c.job
 	accused := map[string]bool{}
 	for _, t := range j.sources(c) {
-		if w := s.holders[t.winner.Location.GetHolder()]; w != nil && !j.barred[w.Id] {
+		if w := s.holders[t.winner.Location.GetShuffleDir()]; w != nil && !j.barred[w.Id] {
 			accused[w.Id] = true
 		}
 	}

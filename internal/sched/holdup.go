@@ -26,7 +26,7 @@ func (j *job) noteHoldUps(stages []*model.StageStatus) {
 	}
 	for i, st := range j.stages {
 		if st.whole() {
-			stages[i].HoldUp = st.holdUp(jobTime)
+			stages[i].SlowestTask = st.holdUp(jobTime)
 		}
 	}
 }
@@ -57,12 +57,12 @@ func (st *stage) extremes() *extremes {
 	return st.totals.extremes
 }
 
-func (st *stage) holdUp(jobTime int64) *model.HoldUp {
+func (st *stage) holdUp(jobTime int64) *model.SlowestTask {
 	slowest := st.extremes().slowest
-	h := &model.HoldUp{Task: slowest.Claim.Task, Took: took(slowest), WorkerName: slowest.WorkerName, Bulk: slowest.Result.GetBulk()}
+	h := &model.SlowestTask{Task: slowest.Claim.Task, Took: took(slowest), WorkerName: slowest.WorkerName, Skew: slowest.Result.GetSkew()}
 	if st.Tasks > 1 {
 		h.Usual = (st.totals.busy - h.Took) / int64(st.Tasks-1)
-	} else if h.Bulk.GetFile() == "" {
+	} else if h.Skew.GetFile() == "" {
 		return nil // Only a file that cannot be cut makes a stage of one task against the user's wish.
 	}
 	if excess := h.Took - h.Usual; h.Took < holdUpFactor*h.Usual || excess < max(int64(holdUpLeast), jobTime/holdUpPart) {

@@ -7,15 +7,15 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-func winnerAfter(n int, seconds float64, bulk *model.Bulk) *model.Outcome {
+func winnerAfter(n int, seconds float64, bulk *model.Skew) *model.Outcome {
 	spent := int64(seconds * float64(time.Second))
 	return &model.Outcome{
 		Claim: &model.Claim{Task: int32(n)}, EndedAt: spent,
-		Result: &model.Result{Bulk: bulk, Stats: &model.Stats{CodeTime: spent, SortTime: 1, ShuffleTime: 2, StorageTime: 3}},
+		Result: &model.Result{Skew: bulk, Stats: &model.Stats{CodeTime: spent, SortTime: 1, ShuffleTime: 2, StorageTime: 3}},
 	}
 }
 
-func stageOf(bulk *model.Bulk, seconds ...float64) *stage {
+func stageOf(bulk *model.Skew, seconds ...float64) *stage {
 	st := &stage{Stage: &model.Stage{Tasks: int32(len(seconds))}, tasks: make([]task, len(seconds))}
 	for n, s := range seconds {
 		st.putWinner(winnerAfter(n, s, bulk), 1)
@@ -33,8 +33,8 @@ func TestOnlyATaskThatMattersIsAHoldUp(t *testing.T) {
 		"even tasks":           {stageOf(nil, 10, 20, 12), 25 * time.Second, false},
 		"too short to notice":  {stageOf(nil, 0.1, 2, 0.1), 2 * time.Second, false},
 		"little of a long job": {stageOf(nil, 1, 20, 2), time.Hour, false},
-		"a lone reducer":       {stageOf(&model.Bulk{Key: "k"}, 20), 25 * time.Second, false},
-		"a lone gzip file":     {stageOf(&model.Bulk{File: "a.gz"}, 20), 25 * time.Second, true},
+		"a lone reducer":       {stageOf(&model.Skew{Key: "k"}, 20), 25 * time.Second, false},
+		"a lone gzip file":     {stageOf(&model.Skew{File: "a.gz"}, 20), 25 * time.Second, true},
 	} {
 		if got := c.stage.holdUp(int64(c.job)); (got != nil) != c.held {
 			t.Errorf("%s: got %v", name, got)
@@ -58,7 +58,7 @@ func TestAHoldUpFollowsFromWinnersAlone(t *testing.T) {
 	j := &job{stages: []*stage{stageOf(nil, 1, 20, 2)}}
 	statuses := []*model.StageStatus{{EndedAt: int64(time.Hour)}}
 	j.noteHoldUps(statuses)
-	if statuses[0].HoldUp.GetTask() != 1 {
-		t.Errorf("got %v", statuses[0].HoldUp)
+	if statuses[0].SlowestTask.GetTask() != 1 {
+		t.Errorf("got %v", statuses[0].SlowestTask)
 	}
 }

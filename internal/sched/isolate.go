@@ -40,7 +40,7 @@ func (t *task) countDeaths() (before, since deaths) {
 
 func (d *deaths) add(c *model.Claim) {
 	d.all++
-	if c.Alone {
+	if c.Isolated {
 		d.alone++
 	}
 }
@@ -58,9 +58,9 @@ func (t *task) mayBackUp() bool { return t.deaths().all+2 <= sharedDeaths }
 // fatalDeaths returns how many workers the claim's task has lost, this one included, if that fails the job. Otherwise it
 // returns 0.
 func (j *job) fatalDeaths(c *claim) int32 {
-	count := j.task(c.Place()).deaths()
+	count := j.task(c.TaskID()).deaths()
 	count.add(c.Claim)
-	if !c.Alone || count.alone < loneDeaths || count.alone < loneDeaths+2*j.mostDeathsSurvived() {
+	if !c.Isolated || count.alone < loneDeaths || count.alone < loneDeaths+2*j.mostDeathsSurvived() {
 		return 0
 	}
 	return count.all
@@ -148,7 +148,7 @@ func (j *job) releaseWorkers() {
 // kills workers, losing those files must not fail this one.
 func (j *job) excuseFiles(w *worker) {
 	ranOther := slices.ContainsFunc(w.claims, func(c *claim) bool { return c.job != j })
-	holdsFiles := slices.ContainsFunc(j.stages, func(st *stage) bool { return st.held[w.Location.GetHolder()] > 0 })
+	holdsFiles := slices.ContainsFunc(j.stages, func(st *stage) bool { return st.held[w.Location.GetShuffleDir()] > 0 })
 	if ranOther && holdsFiles {
 		j.excused[w.Id] = true
 	}

@@ -39,15 +39,15 @@ type job struct {
 
 func (j *job) isRunning() bool { return j != nil && j.stages != nil }
 
-func (j *job) task(at model.Place) *task { return &j.stages[at.Stage].tasks[at.Task] }
+func (j *job) task(at model.TaskID) *task { return &j.stages[at.Stage].tasks[at.Task] }
 
-func (j *job) guard() model.Guard {
-	return model.Guard{Key: model.Key{Table: model.Jobs, ID: j.Id}, Revision: j.stored}
+func (j *job) guard() model.Compare {
+	return model.Compare{Key: model.Key{Table: model.Jobs, ID: j.Id}, ModRevision: j.stored}
 }
 
 // span covers a table's records for the stages from one up to, and without, another.
-func (j *job) span(table model.Table, from, to int) model.Span {
-	return model.Span{Table: table, Job: j.Id, From: model.Place{Stage: int32(from)}, To: model.Place{Stage: int32(to)}}
+func (j *job) span(table model.Table, from, to int) model.KeyRange {
+	return model.KeyRange{Table: table, Job: j.Id, From: model.TaskID{Stage: int32(from)}, To: model.TaskID{Stage: int32(to)}}
 }
 
 func (s *Scheduler) putJob(record *model.Job, revision int64) {
@@ -107,7 +107,7 @@ func (j *job) inputs(st *stage) (revision int64) {
 }
 
 func (j *job) putWinner(winner *model.Outcome, revision int64) {
-	j.stderrBytes += len(winner.Stderr) - len(j.task(winner.Claim.Place()).winner.GetStderr())
+	j.stderrBytes += len(winner.Stderr) - len(j.task(winner.Claim.TaskID()).winner.GetStderr())
 	j.stages[winner.Claim.Stage].putWinner(winner, revision)
 }
 
@@ -130,7 +130,7 @@ func (j *job) forgetWinners(st *stage) {
 
 func (j *job) putFailure(failure *model.Outcome) {
 	j.stderrBytes += len(failure.Stderr)
-	st, t := j.stages[failure.Claim.Stage], j.task(failure.Claim.Place())
+	st, t := j.stages[failure.Claim.Stage], j.task(failure.Claim.TaskID())
 	st.failures++
 	st.began(failure.Claim)
 	if blamesCode(failure) {

@@ -28,9 +28,9 @@ func (s *Scheduler) Submit(id string, spec *model.Spec, now int64) []model.Chang
 	}
 	record := model.Record{Table: model.Jobs, Value: &model.Job{
 		Id: id, Spec: spec, State: model.State_STATE_RUNNING, Revision: 1, SubmittedAt: now,
-		Forgotten: make([]int64, len(spec.Stages)),
+		DeletedAttempts: make([]int64, len(spec.Stages)),
 	}}
-	return []model.Change{{Verb: "submit", If: []model.Guard{{Key: record.Key()}}, Put: []model.Record{record}}}
+	return []model.Change{{Verb: "submit", If: []model.Compare{{Key: record.Key()}}, Put: []model.Record{record}}}
 }
 
 // Cancel returns the change that stops a job, or none if it has ended or is sealed.
@@ -64,8 +64,8 @@ func (s *Scheduler) Collect(now int64, spaceIsShort bool) [][]model.Change {
 // one that succeeded last, so that Collect chooses it again.
 func (j *job) purge() (batches [][]model.Change) {
 	for _, table := range []model.Table{model.Done, model.Failures} {
-		for span := range j.Spans(table) {
-			batches = append(batches, []model.Change{{Verb: "purge", Clear: []model.Span{span}}})
+		for span := range j.KeyRanges(table) {
+			batches = append(batches, []model.Change{{Verb: "purge", Clear: []model.KeyRange{span}}})
 		}
 	}
 	mark := []model.Change{{Verb: "purge"}}
@@ -90,7 +90,7 @@ func (j *job) dropClaims(change *model.Change, record *model.Job, from, to int) 
 		change.Clear = append(change.Clear, j.span(model.Claims, from, to))
 	}
 	for _, st := range j.stages[from:to] {
-		record.Forgotten[st.index] += int64(st.claims.Len())
+		record.DeletedAttempts[st.index] += int64(st.claims.Len())
 	}
 }
 
@@ -114,7 +114,7 @@ func (s *Scheduler) endFailed(c *claim, failure model.Change, times int32, now i
 		st.Failed++
 	}
 	if c.listed != nil {
-		record.Forgotten[c.Stage]-- // It has a record of its own.
+		record.DeletedAttempts[c.Stage]-- // It has a record of its own.
 	} else {
 		st.Attempts++
 	}

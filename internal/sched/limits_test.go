@@ -46,8 +46,8 @@ func TestAJobsStderrIsBounded(t *testing.T) {
 	for _, e := range w.store.List(model.Done, "j") {
 		kept += len(e.Value.(*model.Outcome).Stderr)
 	}
-	if status, _ := w.sched.Status("j"); kept < 4<<20 || kept > 4<<20+100<<10 || status.NoisyTasks != 1500 {
-		t.Errorf("%d bytes are kept of %d noisy tasks", kept, status.NoisyTasks)
+	if status, _ := w.sched.Status("j"); kept < 4<<20 || kept > 4<<20+100<<10 || status.TasksWithStderr != 1500 {
+		t.Errorf("%d bytes are kept of %d noisy tasks", kept, status.TasksWithStderr)
 	}
 }
 

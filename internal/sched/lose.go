@@ -15,20 +15,20 @@ const (
 )
 
 func (j *job) reads(c *claim, source *model.Claim) bool {
-	return source != nil && slices.Contains(j.stages[c.Stage].Reads, source.Stage) && j.Spec.Has(source.Place())
+	return source != nil && slices.Contains(j.stages[c.Stage].Reads, source.Stage) && j.Spec.Has(source.TaskID())
 }
 
 // sources returns the tasks whose files the report misses, where the attempt that it names is still the winner.
 func (j *job) sources(c *claim) (tasks []*task) {
 	bytes := 0
-	for _, named := range slices.Concat([]*model.Claim{c.report.Problem.Source}, c.otherSources) {
+	for _, named := range slices.Concat([]*model.Claim{c.report.Problem.LostSource}, c.otherSources) {
 		if len(tasks) >= maxLostAtOnce || bytes >= maxLostBytesOnce {
 			break
 		}
 		if !j.reads(c, named) {
 			continue
 		}
-		t := j.task(named.Place())
+		t := j.task(named.TaskID())
 		if t.winner != nil && !t.winner.Lost && t.winner.Claim.Attempt == named.Attempt && !slices.Contains(tasks, t) {
 			tasks = append(tasks, t)
 			bytes += proto.Size(t.winner)
@@ -39,9 +39,9 @@ func (j *job) sources(c *claim) (tasks []*task) {
 
 func (j *job) lose(change *model.Change, t *task) {
 	lost := proto.CloneOf(t.winner)
-	lost.Lost, lost.Excused = true, j.excused[lost.Claim.Worker]
+	lost.Lost, lost.LossNotCounted = true, j.excused[lost.Claim.Worker]
 	record := model.Record{Table: model.Done, Value: lost}
 	change.Verb = "lose"
-	change.If = append(change.If, model.Guard{Key: record.Key(), Revision: t.stored})
+	change.If = append(change.If, model.Compare{Key: record.Key(), ModRevision: t.stored})
 	change.Put = append(change.Put, record)
 }

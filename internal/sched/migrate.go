@@ -38,7 +38,7 @@ func (j *job) migrate() model.Change {
 	record.MixedStages = nil
 	change.Clear = append(change.Clear, j.span(model.Done, 0, len(j.stages)))
 	for _, st := range j.stages {
-		record.Forgotten[st.index] += int64(st.winners)
+		record.DeletedAttempts[st.index] += int64(st.winners)
 		record.Migrated = record.Migrated || st.winners > 0
 	}
 	return change

@@ -63,7 +63,7 @@ func (s *Scheduler) Plan(now int64) []model.Change {
 		w := s.joining[0]
 		s.joining = s.joining[1:]
 		b.add(model.Change{
-			Verb: "join", If: []model.Guard{w.guard()},
+			Verb: "join", If: []model.Compare{w.guard()},
 			Put: []model.Record{{Table: model.Workers, Value: w.Worker, Lease: w.Lease}},
 		})
 	}

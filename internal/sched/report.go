@@ -31,10 +31,10 @@ func (s *Scheduler) report(c *claim, sent *model.Outcome) {
 		o.Problem = &model.Problem{
 			Class: p.Class, Message: clip(p.Message), Command: clip(p.Command), Input: clip(p.Input), Unreachable: p.Unreachable,
 		}
-		if proto.Size(p.Source) <= model.MaxMessage {
-			o.Problem.Source = p.Source
+		if proto.Size(p.LostSource) <= model.MaxMessage {
+			o.Problem.LostSource = p.LostSource
 		}
-		c.otherSources = p.OtherSources
+		c.otherSources = p.OtherLostSources
 		if _, known := model.Problem_Class_name[int32(p.Class)]; !known || p.Class == model.Problem_CLASS_UNSPECIFIED {
 			o.Problem.Class = model.Problem_CLASS_FAILED
 		}
@@ -49,7 +49,7 @@ func (s *Scheduler) report(c *claim, sent *model.Outcome) {
 	c.weigh(-1)
 	s.enqueue(c, o)
 	if o.Problem.GetUnreachable() && o.Problem.Class == model.Problem_CLASS_INPUT_LOST && !s.barHolders(c) {
-		o.Problem.Class, o.Problem.Source = model.Problem_CLASS_UNFIT, nil
+		o.Problem.Class, o.Problem.LostSource = model.Problem_CLASS_UNFIT, nil
 	}
 }
 
@@ -95,13 +95,13 @@ func (s *Scheduler) planReports(b *batch) {
 }
 
 func (s *Scheduler) planReport(b *batch, c *claim) bool {
-	j, t := c.job, c.job.task(c.Place())
+	j, t := c.job, c.job.task(c.TaskID())
 	if b.jobs[j] || b.tasks[t] {
 		return false
 	}
 	var change model.Change
 	if c.listed != nil {
-		change = model.Change{If: []model.Guard{{Key: c.key(), Revision: c.stored}}, Delete: []model.Key{c.key()}}
+		change = model.Change{If: []model.Compare{{Key: c.key(), ModRevision: c.stored}}, Delete: []model.Key{c.key()}}
 	}
 	rest := j.rests[c.Worker].after(c.report, b.now)
 	var alone bool
@@ -127,7 +127,7 @@ func (s *Scheduler) planReport(b *batch, c *claim) bool {
 
 // complete makes the attempt its task's winner. It reports whether the change decides for the whole job.
 func (j *job) complete(change *model.Change, c *claim) (alone bool) {
-	t := j.task(c.Place())
+	t := j.task(c.TaskID())
 	change.Verb = "complete"
 	change.Put = append(change.Put, model.Record{Table: model.Done, Value: j.withinLimit(c.report, maxJobStderr)})
 	if other := t.claims[1-c.Copy]; other != nil {
@@ -147,7 +147,7 @@ func (j *job) complete(change *model.Change, c *claim) (alone bool) {
 	j.dropClaims(change, record, later, len(j.stages))
 	change.Clear = append(change.Clear, j.span(model.Done, later, len(j.stages)))
 	for _, st := range j.stages[later:] {
-		record.Forgotten[st.index] += int64(st.winners)
+		record.DeletedAttempts[st.index] += int64(st.winners)
 	}
 	return true
 }
@@ -157,7 +157,7 @@ func (s *Scheduler) fail(change *model.Change, c *claim, rest *rest, now int64) 
 	j := c.job
 	change.Verb = "fail"
 	putFailure(change, j.withinLimit(c.report, 2*maxJobStderr))
-	after := j.task(c.Place()).setbacks.with(c.report)
+	after := j.task(c.TaskID()).setbacks.with(c.report)
 	limited := j.Spec.Policy.GetMaxAttempts() > 0
 
 	var times int32
@@ -166,7 +166,7 @@ func (s *Scheduler) fail(change *model.Change, c *claim, rest *rest, now int64) 
 		times = 1
 	case model.Problem_CLASS_FAILED:
 		// The task's other attempt may yet win.
-		if limited && after.failed >= j.Spec.Policy.MaxAttempts && j.task(c.Place()).claims[1-c.Copy] == nil {
+		if limited && after.failed >= j.Spec.Policy.MaxAttempts && j.task(c.TaskID()).claims[1-c.Copy] == nil {
 			times = after.failed
 		}
 	case model.Problem_CLASS_WORKER_LOST:
@@ -182,7 +182,7 @@ func (s *Scheduler) fail(change *model.Change, c *claim, rest *rest, now int64) 
 		sources := j.sources(c)
 		worn := slices.IndexFunc(sources, func(t *task) bool { return t.setbacks != nil && t.setbacks.lost >= maxLosses })
 		switch {
-		case j.Sealed, !j.reads(c, c.report.Problem.Source):
+		case j.Sealed, !j.reads(c, c.report.Problem.LostSource):
 			times = 1 // Nothing can run again, so no retry can help.
 		case limited && worn >= 0:
 			times = sources[worn].setbacks.lost

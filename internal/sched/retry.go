@@ -46,7 +46,7 @@ func (s *Scheduler) Retry(request *model.RetryRequest) ([]model.Change, error) {
 }
 
 // mayBecome checks that the kept records fit the new stages. Whether they are still right is for the client to judge.
-func (j *job) mayBecome(next *model.Revision) error {
+func (j *job) mayBecome(next *model.NextRevision) error {
 	if j.Sealed {
 		return fmt.Errorf("job %s has begun to publish its output, and can no longer be changed", j.Id)
 	}
@@ -60,18 +60,18 @@ func (j *job) mayBecome(next *model.Revision) error {
 }
 
 // become replaces the spec, and deletes what the stages that run again have done. A job that has ended has no claims.
-func (j *job) become(change *model.Change, record *model.Job, next *model.Revision) {
+func (j *job) become(change *model.Change, record *model.Job, next *model.NextRevision) {
 	record.Spec, record.MixedStages = proto.CloneOf(next.Spec), next.MixedStages
 	record.Spec.Output = j.Spec.Output
 	record.TaskBytes = 0 // New code may have other counters.
-	record.Forgotten = make([]int64, len(record.Spec.Stages))
-	keep := copy(record.Forgotten, j.Forgotten[:next.Keep])
+	record.DeletedAttempts = make([]int64, len(record.Spec.Stages))
+	keep := copy(record.DeletedAttempts, j.DeletedAttempts[:next.Keep])
 	for i := keep; i < min(len(j.Spec.Stages), len(record.Spec.Stages)); i++ {
 		if was := j.Summary.Stages[i]; was.Name == record.Spec.Stages[i].Name {
-			record.Forgotten[i] = was.Attempts
+			record.DeletedAttempts[i] = was.Attempts
 		}
 	}
 	if keep < len(j.Spec.Stages) {
-		change.Clear = []model.Span{j.span(model.Done, keep, len(j.Spec.Stages)), j.span(model.Failures, keep, len(j.Spec.Stages))}
+		change.Clear = []model.KeyRange{j.span(model.Done, keep, len(j.Spec.Stages)), j.span(model.Failures, keep, len(j.Spec.Stages))}
 	}
 }

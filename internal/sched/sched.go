@@ -57,16 +57,16 @@ func New(fence int64) *Scheduler {
 func (s *Scheduler) Mirror(e model.Entry) {
 	switch v := e.Value.(type) {
 	case *model.Worker:
-		s.putWorker(v, e.Revision)
+		s.putWorker(v, e.ModRevision)
 	case *model.Job:
-		s.putJob(v, e.Revision)
+		s.putJob(v, e.ModRevision)
 	case *model.Claim:
-		s.putClaim(v, e.Revision)
+		s.putClaim(v, e.ModRevision)
 	case *model.Outcome:
 		switch j := s.jobs[v.Claim.Job]; {
 		case !j.isRunning():
 		case e.Table == model.Done:
-			j.putWinner(v, e.Revision)
+			j.putWinner(v, e.ModRevision)
 		default:
 			j.putFailure(v)
 		}
@@ -88,7 +88,7 @@ func (s *Scheduler) Stored(changes []model.Change, applied []bool, revision int6
 			s.clear(span)
 		}
 		for _, record := range change.Put {
-			s.Mirror(model.Entry{Record: record, Revision: revision})
+			s.Mirror(model.Entry{Record: record, ModRevision: revision})
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (s *Scheduler) delete(key model.Key) {
 		s.ids = slices.Delete(s.ids, i, i+1)
 		return
 	}
-	for _, c := range s.jobs[key.ID].task(key.Place).claims {
+	for _, c := range s.jobs[key.ID].task(key.TaskID).claims {
 		if c != nil && c.key() == key {
 			s.removeClaim(c)
 		}
@@ -117,7 +117,7 @@ func (s *Scheduler) delete(key model.Key) {
 }
 
 // clear mirrors the deletion of a span. While a job runs, its spans are whole stages.
-func (s *Scheduler) clear(span model.Span) {
+func (s *Scheduler) clear(span model.KeyRange) {
 	j := s.jobs[span.Job]
 	if !j.isRunning() {
 		return

@@ -58,7 +58,7 @@ func (j *job) spent(w *worker) (claims []*model.Claim) {
 // startSweep gives the worker the next of its own files or of the shared ones, and reports whether there were any.
 func (j *job) startSweep(w *worker, open *stage) bool {
 	for _, st := range j.stages[:open.index] {
-		for _, holder := range []string{w.Location.GetHolder(), ""} {
+		for _, holder := range []string{w.Location.GetShuffleDir(), ""} {
 			if st.unswept != nil && len(st.unswept[holder]) == 0 || !j.isSpent(st, open) {
 				continue
 			}
@@ -98,7 +98,7 @@ func (st *stage) listFiles() {
 	st.unswept = map[string][]*model.Claim{}
 	for i := range st.tasks {
 		if winner := st.tasks[i].winner; winner != nil && winner.Result.GetSize() > 0 {
-			holder := winner.Location.GetHolder()
+			holder := winner.Location.GetShuffleDir()
 			st.unswept[holder] = append(st.unswept[holder], winner.Claim)
 		}
 	}

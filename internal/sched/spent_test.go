@@ -28,16 +28,16 @@ func TestSpentFilesAreNamedAFewAtATimeUntilTheyAreDeleted(t *testing.T) {
 		return w.sched.Answer("w")
 	}
 	named := map[int32]bool{}
-	for reply := ask(); len(reply.Spent) > 0; {
+	for reply := ask(); len(reply.Unneeded) > 0; {
 		again := ask()
-		if !slices.EqualFunc(reply.Spent, again.Spent, func(a, b *model.Claim) bool { return proto.Equal(a, b) }) {
+		if !slices.EqualFunc(reply.Unneeded, again.Unneeded, func(a, b *model.Claim) bool { return proto.Equal(a, b) }) {
 			t.Fatal("the files of a reply that was lost are not named again")
 		}
 		if size := proto.Size(reply); size > 16<<10 {
 			t.Fatalf("a reply takes %d bytes", size)
 		}
 		var deleted []string
-		for _, c := range reply.Spent {
+		for _, c := range reply.Unneeded {
 			if c.Stage != 0 || c.Revision != 2 || named[c.Task] {
 				t.Fatalf("%v is named, and is not a first map of revision 2, or is deleted already", c)
 			}

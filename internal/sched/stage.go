@@ -120,7 +120,7 @@ func (st *stage) count(winner *model.Outcome, sign int32) {
 	if winner.Lost {
 		st.lost += sign
 	} else if at := winner.Location; at != nil {
-		st.held[at.Holder] += sign
+		st.held[at.ShuffleDir] += sign
 	}
 	st.counterBytes += int64(sign) * counterBytes(winner.Result)
 	st.totals.add(winner, int64(sign))
@@ -144,7 +144,7 @@ func (b *setbacks) with(failure *model.Outcome) *setbacks {
 		next.failed++
 	case class == model.Problem_CLASS_WORKER_LOST:
 		next.died = append(slices.Clip(next.died), failure.Claim)
-	case failure.Lost && !failure.Excused, class == model.Problem_CLASS_UNFIT:
+	case failure.Lost && !failure.LossNotCounted, class == model.Problem_CLASS_UNFIT:
 		next.lost++
 		if failure.Problem.GetUnreachable() {
 			next.cutOff++

@@ -67,13 +67,13 @@ func (s *Scheduler) Job(id string) (*model.Job, error) {
 }
 
 // Winners returns a page of a stage's winners, with no more than their readers need.
-func (s *Scheduler) Winners(id string, from model.Place) (page []*model.Outcome, err error) {
+func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome, err error) {
 	j, err := s.job(id)
 	switch {
 	case err != nil:
 		return nil, err
 	case !j.isRunning():
-		return nil, fmt.Errorf("job %s has %s", id, j.State.Word())
+		return nil, fmt.Errorf("job %s has %s", id, j.State.Label())
 	case !j.Spec.Has(from):
 		return nil, nil
 	}
@@ -100,14 +100,14 @@ func (j *job) status(live bool) *model.Status {
 	}
 	var sums counters
 	for _, st := range j.stages {
-		status.Stages = append(status.Stages, st.status(j.Forgotten[st.index], live, j.Sealed))
+		status.Stages = append(status.Stages, st.status(j.DeletedAttempts[st.index], live, j.Sealed))
 		status.Stages[st.index].Step = j.Spec.StepOf(st.Stage)
 		status.Skipped = status.Skipped.With(st.totals.skipped)
 		if st.Kind != model.Stage_KIND_SAMPLE { // The maps will write the same files.
 			status.LeftFiles = status.LeftFiles.With(st.totals.left)
 		}
-		status.NoisyTasks += st.totals.noisy
-		status.NoisySample = cmp.Or(status.NoisySample, st.totals.noisiest)
+		status.TasksWithStderr += st.totals.noisy
+		status.StderrSample = cmp.Or(status.StderrSample, st.totals.noisiest)
 		status.CountersDropped = status.CountersDropped || st.totals.counters.dropped
 		for name, c := range st.totals.counters.byName {
 			sums.add(name, c.total, c.winners)

@@ -42,8 +42,8 @@ func (w *worker) waitIn(queue *list.List) {
 	}
 }
 
-func (w *worker) guard() model.Guard {
-	return model.Guard{Key: model.Key{Table: model.Workers, ID: w.Id}, Revision: w.stored}
+func (w *worker) guard() model.Compare {
+	return model.Compare{Key: model.Key{Table: model.Workers, ID: w.Id}, ModRevision: w.stored}
 }
 
 // canRun reports whether the worker may be given tasks of the job, now or after a rest.
@@ -78,7 +78,7 @@ type claim struct {
 	backedUp bool
 }
 
-func (c *claim) key() model.Key { return model.ClaimKey(c.Job, c.Place(), c.Copy) }
+func (c *claim) key() model.Key { return model.ClaimKey(c.Job, c.TaskID(), c.Copy) }
 
 // Sync takes a worker's request, for which News or Answer will give one reply. It returns a reply at once only if the
 // worker's lease has ended. lease is a new one, for a worker that has none. An old request is dropped, and is not fresh.
@@ -179,11 +179,11 @@ func (s *Scheduler) answer(w *worker) *model.SyncResponse {
 	for _, id := range w.request.Jobs {
 		if j := s.jobs[id]; j == nil || j.Purged || j.State == model.State_STATE_SUCCEEDED {
 			reply.ForgetJobs = append(reply.ForgetJobs, id)
-		} else if j.needs(w.Location.GetHolder()) {
+		} else if j.needs(w.Location.GetShuffleDir()) {
 			reply.NeededJobs = append(reply.NeededJobs, id)
 		}
 		if j := s.jobs[id]; j.isRunning() && !reply.Expired {
-			reply.Spent = append(reply.Spent, j.spent(w)...)
+			reply.Unneeded = append(reply.Unneeded, j.spent(w)...)
 		}
 	}
 	reply.Losers = s.losers(w)
@@ -205,13 +205,13 @@ func (s *Scheduler) WorkerGone(id string) {
 	}
 	for _, c := range slices.Clone(w.claims) {
 		problem := model.Problemf(model.Problem_CLASS_WORKER_LOST, "the worker %s stopped answering", w.Name)
-		if c.Alone {
+		if c.Isolated {
 			problem.Message += " while it ran only this task"
 		}
 		s.releaseClaim(c)
 		s.enqueue(c, c.outcome(problem))
 	}
-	if holder := w.Location.GetHolder(); s.holders[holder] == w {
+	if holder := w.Location.GetShuffleDir(); s.holders[holder] == w {
 		delete(s.holders, holder)
 	}
 	delete(s.workers, id)
@@ -228,8 +228,8 @@ func (s *Scheduler) putWorker(record *model.Worker, revision int64) {
 		s.workers[record.Id] = w
 	}
 	w.Worker, w.stored = record, revision
-	if at := w.Location; at != nil && (s.holders[at.Holder] == nil || s.holders[at.Holder].stored < revision) {
-		s.holders[at.Holder] = w
+	if at := w.Location; at != nil && (s.holders[at.ShuffleDir] == nil || s.holders[at.ShuffleDir].stored < revision) {
+		s.holders[at.ShuffleDir] = w
 	}
 	s.slots += int(w.Slots)
 	s.stir(w)
@@ -276,7 +276,7 @@ func (s *Scheduler) removeClaim(c *claim) {
 func (c *claim) weigh(n int) {
 	c.worker.load += n
 	c.job.load += n
-	if c.Alone {
+	if c.Isolated {
 		c.worker.alone += n
 	}
 }

@@ -95,7 +95,7 @@ func (w *world) event(verb string, words []string) {
 			Id: args[0], Name: args[0], Slots: opts.number("slots", 1), Formats: []int32{opts.number("format", model.SpecFormat)},
 		}}}
 		if opts["serves"] != "" {
-			p.request.Worker.Location = &model.Location{Holder: args[0], Address: args[0]}
+			p.request.Worker.Location = &model.Location{ShuffleDir: args[0], Address: args[0]}
 		}
 		w.workers[args[0]] = p
 		w.sync(p)
@@ -119,8 +119,8 @@ func (w *world) event(verb string, words []string) {
 		}
 	case "progress": // ATTEMPT bytes=N [of=N]
 		p := w.workers[w.claims[args[0]].Worker]
-		i := slices.IndexFunc(p.request.Held, func(h *model.Held) bool { return h.Attempt == args[0] })
-		p.request.Held[i] = &model.Held{Attempt: args[0], Progress: &model.Progress{
+		i := slices.IndexFunc(p.request.Held, func(h *model.HeldAttempt) bool { return h.Attempt == args[0] })
+		p.request.Held[i] = &model.HeldAttempt{Attempt: args[0], Progress: &model.Progress{
 			BytesIn: int64(opts.number("bytes", 0)), BytesTotal: int64(opts.number("of", 0)),
 		}}
 		w.sync(p)
@@ -134,7 +134,7 @@ func (w *world) event(verb string, words []string) {
 	case "retry": // JOB [revision=N] [code=NAME keep=N [mixed=STAGE], and as for submit]
 		request := &model.RetryRequest{Job: args[0], Revision: opts.number("revision", 1)}
 		if opts["code"] != "" {
-			request.Next = &model.Revision{Spec: specOf(opts), Keep: opts.number("keep", 0), MixedStages: strings.Fields(opts["mixed"])}
+			request.Next = &model.NextRevision{Spec: specOf(opts), Keep: opts.number("keep", 0), MixedStages: strings.Fields(opts["mixed"])}
 			request.Next.Spec.Name = opts["code"]
 		}
 		changes, err := w.sched.Retry(request)
@@ -195,14 +195,14 @@ func (w *world) finish(verb, attempt string, opts options) {
 		}
 	} else {
 		class := model.Problem_Class_value["CLASS_"+cmp.Or(opts["class"], "FAILED")]
-		o.Problem = &model.Problem{Class: model.Problem_Class(class), Message: "oops", Source: w.claims[opts["source"]]}
+		o.Problem = &model.Problem{Class: model.Problem_Class(class), Message: "oops", LostSource: w.claims[opts["source"]]}
 		o.Problem.Unreachable = opts["unreachable"] != ""
 		for other := range strings.FieldsFuncSeq(opts["others"], func(r rune) bool { return r == ',' }) {
-			o.Problem.OtherSources = append(o.Problem.OtherSources, w.claims[other])
+			o.Problem.OtherLostSources = append(o.Problem.OtherLostSources, w.claims[other])
 		}
 	}
 	p := w.workers[c.Worker]
-	p.request.Held = slices.DeleteFunc(p.request.Held, func(h *model.Held) bool { return h.Attempt == attempt })
+	p.request.Held = slices.DeleteFunc(p.request.Held, func(h *model.HeldAttempt) bool { return h.Attempt == attempt })
 	p.request.Finished = append(p.request.Finished, o)
 	p.silent = false
 	w.sync(p)
@@ -245,7 +245,7 @@ func (w *world) hear(id string, reply *model.SyncResponse) {
 	}
 	p.request.Held, p.request.Finished = nil, nil
 	for _, c := range reply.Claims {
-		p.request.Held = append(p.request.Held, &model.Held{Attempt: c.Attempt})
+		p.request.Held = append(p.request.Held, &model.HeldAttempt{Attempt: c.Attempt})
 	}
 	w.sync(p)
 }
@@ -307,7 +307,7 @@ func (w *world) sayStatus(job string) {
 		w.say("%v", err)
 		return
 	}
-	line := fmt.Sprintf("%s %s:", job, status.State.Word())
+	line := fmt.Sprintf("%s %s:", job, status.State.Label())
 	for _, st := range status.Stages {
 		if st.Attempts > 0 {
 			line += fmt.Sprintf(" %s done=%d/%d running=%d attempts=%d;", st.Name, st.Done, st.Tasks, st.Running, st.Attempts)

@@ -115,7 +115,7 @@ func (j *Job) OpenStaged(c *model.Claim) (*os.File, error) {
 
 func lostOutput(c *model.Claim, cause error) error {
 	problem := model.Problemf(model.Problem_CLASS_INPUT_LOST, "a map output is missing")
-	problem.Source = c
+	problem.LostSource = c
 	return fmt.Errorf("%w: %w", problem, cause)
 }
 

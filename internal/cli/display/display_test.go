@@ -80,7 +80,7 @@ func TestUsersTextCannotDriveTheTerminal(t *testing.T) {
 	outcome := &model.Outcome{Stderr: hostile, WorkerName: hostile, Problem: &model.Problem{Message: hostile, Command: hostile, Input: hostile}}
 	status := &model.Status{
 		Name: hostile, Output: hostile, Waiting: hostile, Counters: map[string]int64{hostile: 1}, State: model.State_STATE_FAILED,
-		Cause: outcome, NoisySample: outcome, Stages: []*model.StageStatus{mapStage(1, 1)},
+		Cause: outcome, StderrSample: outcome, Stages: []*model.StageStatus{mapStage(1, 1)},
 	}
 	for name, write := range map[string]func(*Printer){
 		"error":    func(p *Printer) { p.Error(errors.New(hostile)) },

@@ -76,7 +76,7 @@ func (p *Printer) ReplayFailure(job, task, unit string, o *model.Outcome) {
 }
 
 // Record writes a line with its place, a whole file's name, or a key.
-func (p *Printer) Record(unit string, s *model.Survey) {
+func (p *Printer) Record(unit string, s *model.RecordSummary) {
 	text := string(s.Text[:min(len(s.Text), longestRecord)])
 	if int64(len(text)) < s.Length {
 		text += fmt.Sprintf("… (%s)", size(s.Length))

@@ -56,11 +56,11 @@ func (p *Printer) Warnings(status *model.Status, job string) {
 	if failed > 0 {
 		p.Linef("Retried after %s.", count(failed, "failed attempt"))
 	}
-	if sample := status.NoisySample; sample != nil {
-		p.Linef("%s succeeded but wrote to stderr, such as %s:", count(status.NoisyTasks, "task"), TaskName(status, sample.Claim))
+	if sample := status.StderrSample; sample != nil {
+		p.Linef("%s succeeded but wrote to stderr, such as %s:", count(status.TasksWithStderr, "task"), TaskName(status, sample.Claim))
 		p.block("  ", excerpt(sample.Stderr, 0, 3))
 	}
-	if job != "" && (failed > 0 || status.NoisySample != nil) {
+	if job != "" && (failed > 0 || status.StderrSample != nil) {
 		p.Hintf("See more with `sheaf logs %s`.", p.Argument(job))
 	}
 }

@@ -13,7 +13,7 @@ import (
 const mostChanges = 8
 
 // Revision says what has changed since a job stopped, which of its tasks are kept, and which stages run.
-func (p *Printer) Revision(from *model.Status, next *model.Revision, changed []string) {
+func (p *Printer) Revision(from *model.Status, next *model.NextRevision, changed []string) {
 	var kept, runs []string
 	for i, stage := range next.Spec.Stages {
 		if stage.Kind == model.Stage_KIND_COMMIT {
@@ -41,7 +41,7 @@ func (p *Printer) Revision(from *model.Status, next *model.Revision, changed []s
 }
 
 // NotKept says why a stage starts again though the user asked to keep it.
-func (p *Printer) NotKept(from *model.Status, next *model.Revision, obstacles []string) {
+func (p *Printer) NotKept(from *model.Status, next *model.NextRevision, obstacles []string) {
 	if len(obstacles) > 0 {
 		p.Linef("Warning: the finished %s tasks cannot be kept: after the change of %s, their files would not fit.",
 			from.Stages[next.Keep].Name, series(obstacles))

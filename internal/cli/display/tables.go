@@ -86,7 +86,7 @@ func stateWord(status *model.Status) string {
 	case status.State == model.State_STATE_RUNNING && status.Waiting != "":
 		return "running (waiting)"
 	}
-	return status.State.Word()
+	return status.State.Label()
 }
 
 type table struct{ w *tabwriter.Writer }

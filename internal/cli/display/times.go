@@ -52,7 +52,7 @@ func allTasksTime(status *model.Status) (total time.Duration) {
 // holdUps names each task that the job had to wait for, with what to do about it.
 func (p *Printer) holdUps(status *model.Status) {
 	for _, stage := range status.Stages {
-		h := stage.HoldUp
+		h := stage.SlowestTask
 		if h == nil {
 			continue
 		}
@@ -63,7 +63,7 @@ func (p *Printer) holdUps(status *model.Status) {
 		if stage.Tasks > 1 {
 			task += fmt.Sprintf(", against %s for the others", duration(time.Duration(h.Usual)))
 		}
-		switch bulk := h.Bulk; {
+		switch bulk := h.Skew; {
 		case bulk.GetFile() != "":
 			p.Linef("One file held the job up: %s.", task)
 			p.Linef("  %s (%s) is compressed, so tasks cannot share it. Unpack it, or store it as several files.",

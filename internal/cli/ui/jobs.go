@@ -49,7 +49,7 @@ func runs(s *model.Status) bool { return s.GetState() == model.State_STATE_RUNNI
 
 func viewJob(s *model.Status) jobView {
 	v := jobView{
-		ID: s.Id, Name: terminal.Escape(s.Name), Output: terminal.Escape(s.Output), State: s.State.Word(), Waiting: terminal.Escape(s.Waiting),
+		ID: s.Id, Name: terminal.Escape(s.Name), Output: terminal.Escape(s.Output), State: s.State.Label(), Waiting: terminal.Escape(s.Waiting),
 		SubmittedAt: milliseconds(s.SubmittedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes, Stages: []stageView{},
 	}
 	switch {

@@ -28,7 +28,7 @@ var settingNames = map[protoreflect.Name]string{
 
 // changedSettings names the flags in which two specs differ.
 func changedSettings(was, now *model.Spec) []string {
-	names := changedFields(was.Essence().ProtoReflect(), now.Essence().ProtoReflect())
+	names := changedFields(was.Identity().ProtoReflect(), now.Identity().ProtoReflect())
 	for i := range min(len(was.Steps), len(now.Steps)) {
 		for _, name := range changedFields(was.Steps[i].ProtoReflect(), now.Steps[i].ProtoReflect()) {
 			if len(now.Steps) > 1 && name != settingNames["binary"] {

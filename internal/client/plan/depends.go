@@ -11,7 +11,7 @@ import (
 
 // basis is all that can alter a stage's result. It includes the basis of every stage before it.
 func basis(spec *model.Spec, index int) *model.Spec {
-	b := spec.Essence()
+	b := spec.Identity()
 	stage := b.Stages[index]
 	b.Name, b.StepNames, b.Platform = "", nil, "" // They follow from steps, perhaps from later ones.
 	b.Plan = ""                                   // Splits stands for it, once the caller has found the contents to be the same.

@@ -228,7 +228,7 @@ func (p *Planned) seal() error {
 		return fmt.Errorf("the job's commands, --env and --param take %s, and the limit is %s: ship large values with --file",
 			humanize.IBytes(uint64(size)), humanize.IBytes(model.MaxSpecBytes))
 	}
-	blob, err := encode(p.Spec.Essence())
+	blob, err := encode(p.Spec.Identity())
 	p.Fingerprint = blob.Digest
 	return err
 }

@@ -45,7 +45,7 @@ func (k Keep) extend(spec *model.Spec, unchanged int) int {
 
 // A Revision is how a stopped job becomes the planned one.
 type Revision struct {
-	*model.Revision
+	*model.NextRevision
 	// From is the job as it stopped.
 	From *model.Status
 	// Changed names the flags and files that differ, and never their values.
@@ -57,7 +57,7 @@ type Revision struct {
 // Revise decides what a stopped job on the same input keeps. read returns one of that job's blobs.
 func (p *Planned) Revise(was *model.Spec, from *model.Status, keep Keep, read BlobReader) *Revision {
 	now := p.Spec
-	r := &Revision{Revision: &model.Revision{Spec: now}, From: from}
+	r := &Revision{NextRevision: &model.NextRevision{Spec: now}, From: from}
 	r.Changed = slices.Concat(changedSettings(was, now), p.changedFiles(was, read))
 	if len(r.Changed) == 0 && !p.SameCode(was) {
 		r.Changed = []string{"what the commands use"}

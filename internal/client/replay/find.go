@@ -17,8 +17,8 @@ type Finding struct {
 	Records        int64
 	Runs, Failures int
 	// Window, with its First and Last records, is set if the verdict is Found or Several.
-	Window      *model.Window
-	First, Last *model.Survey
+	Window      *model.RecordRange
+	First, Last *model.RecordSummary
 	// Failure is the last run that failed, on the window if there is one.
 	Failure *model.Outcome
 }
@@ -33,10 +33,10 @@ func (t *Task) Find(ctx context.Context, began func(records int64)) (*Finding, e
 	f := &Finding{Verdict: Passes, Records: all.Records}
 	// only, if set, is the one failure that counts.
 	var only string
-	fails := func(window *model.Window) bool {
+	fails := func(window *model.RecordRange) bool {
 		var outcome *model.Outcome
 		if err == nil { // After an error the search runs out at no cost.
-			outcome, err = t.run(ctx, &model.Probe{Window: window}, io.Discard, io.Discard)
+			outcome, err = t.run(ctx, &model.Replay{Records: window}, io.Discard, io.Discard)
 			f.Runs++
 		}
 		if outcome.GetProblem() == nil || only != "" && likeness(outcome) != only {
@@ -50,7 +50,7 @@ func (t *Task) Find(ctx context.Context, began func(records int64)) (*Finding, e
 		return f, err
 	}
 	whole := f.Failure
-	if f.Records == 0 || fails(&model.Window{}) {
+	if f.Records == 0 || fails(&model.RecordRange{}) {
 		// Code that divides by its count of lines fails on none, and may have another fault too.
 		only = likeness(whole)
 		if only == likeness(f.Failure) {
@@ -60,12 +60,12 @@ func (t *Task) Find(ctx context.Context, began func(records int64)) (*Finding, e
 		f.Failure = whole
 	}
 	began(f.Records)
-	verdict, from, to := search{func(from, to int64) bool { return fails(&model.Window{From: from, To: to}) }}.among(f.Records)
+	verdict, from, to := search{func(from, to int64) bool { return fails(&model.RecordRange{From: from, To: to}) }}.among(f.Records)
 	f.Verdict = verdict
 	if err != nil || verdict == Unsteady {
 		return f, err
 	}
-	f.Window = &model.Window{From: from, To: to}
+	f.Window = &model.RecordRange{From: from, To: to}
 	f.Last, err = t.locate(ctx, to-1)
 	f.First = f.Last
 	if err == nil && verdict == Several {

@@ -25,7 +25,7 @@ func readRecords(ctx context.Context, job *client.Job, stage int32) (*records, e
 		return nil, err
 	}
 	r := &records{spec: reply.Spec, winners: map[int32][]*model.Outcome{}, addresses: map[string]string{}}
-	if !r.spec.Has(model.Place{Stage: stage}) || r.spec.Format != model.SpecFormat {
+	if !r.spec.Has(model.TaskID{Stage: stage}) || r.spec.Format != model.SpecFormat {
 		return nil, fmt.Errorf("job %s has changed, or is of another version of Sheaf", job.ID)
 	}
 	for _, read := range r.spec.Stages[stage].Reads {
@@ -51,13 +51,13 @@ func (r *records) addWinners(ctx context.Context, job *client.Job, stage int32) 
 			r.missing = fmt.Errorf("it needs the output of %s, which has not finished", r.spec.TaskName(stage, int32(task)))
 			return nil
 		}
-		holder := winner.Location.GetHolder()
+		holder := winner.Location.GetShuffleDir()
 		if _, known := r.addresses[holder]; holder != "" && !known {
-			reply, err := job.Read(ctx, &model.ReadJobRequest{Holder: holder})
+			reply, err := job.Read(ctx, &model.ReadJobRequest{ShuffleDir: holder})
 			if err != nil {
 				return err
 			}
-			r.addresses[holder] = reply.HolderAddress
+			r.addresses[holder] = reply.ShuffleDirAddress
 		}
 	}
 	r.winners[stage] = winners
@@ -65,7 +65,7 @@ func (r *records) addWinners(ctx context.Context, job *client.Job, stage int32) 
 }
 
 func (r *records) ReadJob(_ context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
-	reply := &model.ReadJobResponse{Spec: r.spec, HolderAddress: r.addresses[request.Holder]}
+	reply := &model.ReadJobResponse{Spec: r.spec, ShuffleDirAddress: r.addresses[request.ShuffleDir]}
 	if request.Winners {
 		reply.Winners = r.winners[request.Stage][request.FromTask:]
 	}

@@ -44,7 +44,7 @@ type Task struct {
 	claim         *model.Claim
 	files         *files
 	code          *plan.Planned
-	attempt       func(context.Context, *model.Claim, *model.Probe, io.Writer) *model.Outcome
+	attempt       func(context.Context, *model.Claim, *model.Replay, io.Writer) *model.Outcome
 }
 
 // Open learns what it must about the task. It then lets go of the job, so that a long replay keeps nobody from it.
@@ -110,16 +110,16 @@ func (t *Task) SetStallTimeout(timeout time.Duration) {
 
 // Run runs the task on all of its input. A failure of the task is in the outcome, and is no error.
 func (t *Task) Run(ctx context.Context, output, stderr io.Writer) (*model.Outcome, error) {
-	return t.run(ctx, &model.Probe{}, output, stderr)
+	return t.run(ctx, &model.Replay{}, output, stderr)
 }
 
 // WriteInput writes the input as the task's code reads it: all of it, or else a window.
-func (t *Task) WriteInput(ctx context.Context, window *model.Window, to io.Writer) error {
-	return t.read(ctx, &model.Probe{Shows: model.Probe_SHOWS_INPUT, Window: window}, to)
+func (t *Task) WriteInput(ctx context.Context, window *model.RecordRange, to io.Writer) error {
+	return t.read(ctx, &model.Replay{Shows: model.Replay_SHOWS_INPUT, Records: window}, to)
 }
 
 // read is a run without the user's code, so what fails it is the input itself.
-func (t *Task) read(ctx context.Context, probe *model.Probe, to io.Writer) error {
+func (t *Task) read(ctx context.Context, probe *model.Replay, to io.Writer) error {
 	outcome, err := t.run(ctx, probe, to, io.Discard)
 	if err == nil && outcome.Problem != nil {
 		err = fmt.Errorf("%s fails even without its code: %w", t.Name, outcome.Problem)
@@ -127,7 +127,7 @@ func (t *Task) read(ctx context.Context, probe *model.Probe, to io.Writer) error
 	return err
 }
 
-func (t *Task) run(ctx context.Context, probe *model.Probe, output, stderr io.Writer) (*model.Outcome, error) {
+func (t *Task) run(ctx context.Context, probe *model.Replay, output, stderr io.Writer) (*model.Outcome, error) {
 	if t.step().Binary != "" && t.spec.Platform != plan.ThisPlatform {
 		return nil, t.cannot(fmt.Errorf("its binary is for %s, and this machine is %s; name the job's package with --program",
 			t.spec.Platform, plan.ThisPlatform))

@@ -10,12 +10,12 @@ import (
 )
 
 // survey counts the records of a window, or of all the input.
-func (t *Task) survey(ctx context.Context, window *model.Window) (*model.Survey, error) {
+func (t *Task) survey(ctx context.Context, window *model.RecordRange) (*model.RecordSummary, error) {
 	var encoded bytes.Buffer
-	if err := t.read(ctx, &model.Probe{Shows: model.Probe_SHOWS_SURVEY, Window: window}, &encoded); err != nil {
+	if err := t.read(ctx, &model.Replay{Shows: model.Replay_SHOWS_SUMMARY, Records: window}, &encoded); err != nil {
 		return nil, err
 	}
-	survey := new(model.Survey)
+	survey := new(model.RecordSummary)
 	return survey, proto.Unmarshal(encoded.Bytes(), survey)
 }
 
@@ -25,8 +25,8 @@ func (t *Task) ReadsEarlierStep() bool {
 }
 
 // locate describes one record. A line of an earlier step is numbered within all that its task wrote.
-func (t *Task) locate(ctx context.Context, record int64) (*model.Survey, error) {
-	found, err := t.survey(ctx, &model.Window{From: record, To: record + 1})
+func (t *Task) locate(ctx context.Context, record int64) (*model.RecordSummary, error) {
+	found, err := t.survey(ctx, &model.RecordRange{From: record, To: record + 1})
 	if err != nil || !t.ReadsEarlierStep() {
 		return found, err
 	}
@@ -34,7 +34,7 @@ func (t *Task) locate(ctx context.Context, record int64) (*model.Survey, error) 
 		found.Line = 0 // Only its place among the sampled lines is known.
 		return found, nil
 	}
-	feeds := t.spec.Feeds(t.claim.Stage, t.claim.Task)
+	feeds := t.spec.InputsOf(t.claim.Stage, t.claim.Task)
 	feed := feeds[len(feeds)-1]
 	found.File = t.spec.TaskName(feed.Stage, feed.From)
 	// The tasks just before this one have the pieces before its own.

@@ -113,11 +113,11 @@ func (x *fetch) byHolder() (transfers []*transfer) {
 	of := map[string]*transfer{}
 	for i, winner := range x.Winners {
 		at := winner.Location
-		if of[at.Holder] == nil {
-			of[at.Holder] = &transfer{fetch: x, holder: at.Holder, address: at.Address}
-			transfers = append(transfers, of[at.Holder])
+		if of[at.ShuffleDir] == nil {
+			of[at.ShuffleDir] = &transfer{fetch: x, holder: at.ShuffleDir, address: at.Address}
+			transfers = append(transfers, of[at.ShuffleDir])
 		}
-		of[at.Holder].all = append(of[at.Holder].all, i)
+		of[at.ShuffleDir].all = append(of[at.ShuffleDir].all, i)
 	}
 	return transfers
 }
@@ -129,7 +129,7 @@ func (x *fetch) explain(transfers []*transfer) *model.Problem {
 		problem := model.Problemf(model.Problem_CLASS_INPUT_LOST, "the output of %s is lost: %s", name(first), x.losses[first])
 		for i, loss := range x.losses {
 			if loss != "" {
-				problem.Misses(x.Winners[i].Claim)
+				problem.AddLostSource(x.Winners[i].Claim)
 			}
 		}
 		return problem
@@ -154,7 +154,7 @@ func (x *fetch) explain(transfers []*transfer) *model.Problem {
 	}
 	for _, t := range unreachable {
 		for _, i := range t.all {
-			problem.Misses(x.Winners[i].Claim)
+			problem.AddLostSource(x.Winners[i].Claim)
 		}
 	}
 	return problem

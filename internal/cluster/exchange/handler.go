@@ -56,7 +56,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	if request.Holder != h.shelf.Holder {
+	if request.ShuffleDir != h.shelf.Holder {
 		http.Error(w, "it is another worker's address", http.StatusMisdirectedRequest)
 		return
 	}
@@ -95,7 +95,7 @@ func readRequest(body io.Reader) (*model.FetchRequest, error) {
 
 // send writes one segment, or why it is lost.
 func (h *handler) send(to *bufio.Writer, request *model.FetchRequest, attempt string) error {
-	head := &model.SegmentHead{}
+	head := &model.SegmentHeader{}
 	var offset int64
 	file, err := h.shelf.Open(request.Job, attempt)
 	if err == nil {
@@ -105,9 +105,9 @@ func (h *handler) send(to *bufio.Writer, request *model.FetchRequest, attempt st
 	if passing(err) {
 		return err
 	} else if err != nil {
-		head.Loss = err.Error()
+		head.MissingReason = err.Error()
 	}
-	if _, err := protodelim.MarshalTo(to, head); err != nil || request.HeadsOnly || request.Skip >= head.Length {
+	if _, err := protodelim.MarshalTo(to, head); err != nil || request.HeadersOnly || request.Skip >= head.Length {
 		return err
 	}
 	_, err = io.CopyN(to, io.NewSectionReader(file, offset+request.Skip, head.Length), head.Length-request.Skip)

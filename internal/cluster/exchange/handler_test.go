@@ -52,7 +52,7 @@ func TestARequestNamesNoPath(t *testing.T) {
 		"the limit is 10000": {{Job: "job", Attempts: slices.Repeat([]string{"1-0"}, maxAttempts+1)}},
 	} {
 		for _, request := range requests {
-			request.Holder = h.Holder
+			request.ShuffleDir = h.Holder
 			if _, err := caller.post(t.Context(), request); err == nil || !strings.Contains(err.Error(), says) {
 				t.Errorf("%.80v: got %v, want %q", request, err, says)
 			}

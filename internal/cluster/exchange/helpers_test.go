@@ -63,7 +63,7 @@ func (w *world) startHolder() *holder { return w.serve(OpenShelf(w.t.TempDir()))
 
 func (w *world) serve(shelf *Shelf) *holder {
 	e := testkit.Must(Listen(Config{Credentials: w.issue(pki.Worker), Coordinators: []string{"127.0.0.1:1"}}))
-	h := &holder{Shelf: shelf, at: &model.Location{Holder: shelf.Holder, Address: testkit.Must(e.Address(w.t.Context()))}}
+	h := &holder{Shelf: shelf, at: &model.Location{ShuffleDir: shelf.Holder, Address: testkit.Must(e.Address(w.t.Context()))}}
 	h.stop = sync.OnceFunc(e.Serve(shelf, hclog.New(&hclog.LoggerOptions{Output: &h.log})))
 	w.t.Cleanup(h.stop)
 	w.leases.Store(shelf.Holder, h.at.Address)
@@ -136,7 +136,7 @@ func (w *world) fails(class model.Problem_Class, tasks string, says ...string) (
 	w.t.Helper()
 	problem := w.fetch()
 	var named []int32
-	for _, c := range append([]*model.Claim{problem.GetSource()}, problem.GetOtherSources()...) {
+	for _, c := range append([]*model.Claim{problem.GetLostSource()}, problem.GetOtherLostSources()...) {
 		if c != nil {
 			named = append(named, c.Task)
 		}

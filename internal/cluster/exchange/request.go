@@ -35,7 +35,7 @@ func (t *transfer) request(ctx context.Context) error {
 
 	wanted := t.all[t.done:min(t.done+maxAttempts, len(t.all))]
 	ask := &model.FetchRequest{
-		Holder: t.holder, Job: t.Winners[0].Claim.Job, Partition: t.Partition, Skip: t.got, HeadsOnly: t.doomed.Load(),
+		ShuffleDir: t.holder, Job: t.Winners[0].Claim.Job, Partition: t.Partition, Skip: t.got, HeadersOnly: t.doomed.Load(),
 	}
 	for _, i := range wanted {
 		ask.Attempts = append(ask.Attempts, t.Winners[i].Claim.Attempt)
@@ -52,7 +52,7 @@ func (t *transfer) request(ctx context.Context) error {
 		if err := t.readHead(reply, i); err != nil {
 			return err
 		}
-		for !ask.HeadsOnly && t.got < t.extents[i].Length {
+		for !ask.HeadersOnly && t.got < t.extents[i].Length {
 			if t.doomed.Load() {
 				return nil // The next request asks only what else is lost.
 			}
@@ -91,12 +91,12 @@ func (t *transfer) post(ctx context.Context, ask *model.FetchRequest) (io.ReadCl
 
 // readHead finds room for a segment, or notes its loss. Either way its extent is then as long as what will come.
 func (t *transfer) readHead(reply *bufio.Reader, i int) error {
-	var head model.SegmentHead
+	var head model.SegmentHeader
 	switch err := (protodelim.UnmarshalOptions{MaxSize: maxHead}).UnmarshalFrom(reply, &head); {
 	case err != nil:
 		return err
-	case head.Loss != "":
-		t.losses[i], t.extents[i] = fmt.Sprintf("the worker at %s says: %s", t.address, head.Loss), Extent{}
+	case head.MissingReason != "":
+		t.losses[i], t.extents[i] = fmt.Sprintf("the worker at %s says: %s", t.address, head.MissingReason), Extent{}
 		t.doom()
 	case head.Length <= 0 || head.Length > t.Winners[i].Result.GetSize() || t.got > 0 && head.Length != t.extents[i].Length:
 		return refusal(fmt.Sprintf("offers a segment of %d bytes, which is not that file's", head.Length))

@@ -117,7 +117,7 @@ func (j Job) split() (files []*model.File, splits [][]*model.Piece) {
 func (j Job) runTask(ctx context.Context, stages [][]Output, task *model.Task) (Output, error) {
 	h := &host{input: j.Input, task: task}
 	var winners []*model.Outcome
-	for _, feed := range task.Spec.Feeds(task.Claim.Stage, task.Claim.Task) {
+	for _, feed := range task.Spec.InputsOf(task.Claim.Stage, task.Claim.Task) {
 		for _, output := range stages[feed.Stage][feed.From:feed.To] {
 			winners = append(winners, &model.Outcome{Result: output.Result})
 			if len(output.Data) > 0 {

@@ -49,9 +49,9 @@ func (v *keyVote) cast(k, value []byte, size int64) {
 }
 
 // winner returns the key that has over half of so many bytes, or nil.
-func (v *keyVote) winner(total int64) *model.Bulk {
+func (v *keyVote) winner(total int64) *model.Skew {
 	if v.has <= total/2 {
 		return nil
 	}
-	return &model.Bulk{Key: Quote(v.key), Bytes: v.has}
+	return &model.Skew{Key: Quote(v.key), Bytes: v.has}
 }

@@ -45,7 +45,7 @@ func TestALongReduceNamesAKeyWithMostOfItsInput(t *testing.T) {
 					t.Errorf("with %d values, the map wrote %d bytes", values, written)
 				}
 				result, truth := stages[1][0].Result, int64(recordSize*records*hotOfFour/4)
-				if got := result.Bulk; got.GetKey() != want || got != nil && (got.Bytes > truth || got.Bytes < truth*9/10) {
+				if got := result.Skew; got.GetKey() != want || got != nil && (got.Bytes > truth || got.Bytes < truth*9/10) {
 					t.Errorf("with %d values, and %d bytes of the hot key: got %v", values, truth, got)
 				}
 				if read := result.Stats.BytesIn; read < records*recordSize || read > records*(recordSize+1) {

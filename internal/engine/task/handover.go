@@ -15,13 +15,13 @@ const stageSample, minTaskSample = 1 << 20, 4 << 10
 // endStep writes the lines that a step's last stage produces: as a part, or else for the next step.
 func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 	stage := a.Stage()
-	if stage.Handover == nil {
+	if stage.StepOutput == nil {
 		return a.writePart(produce)
 	}
 	var summary shuffle.Summary
 	err := a.write(func(file *outputFile) (err error) {
 		sample := max(stageSample/int(stage.Tasks), minTaskSample)
-		lines := shuffle.NewLinesWriter(file, int(stage.Handover.Pieces), stage.Handover.PieceSize, sample)
+		lines := shuffle.NewLinesWriter(file, int(stage.StepOutput.Pieces), stage.StepOutput.PieceSize, sample)
 		if err = a.writeLines(timedWriter{lines, stopwatch.Shuffle}, produce); err == nil {
 			summary, err = lines.Finish()
 		}
@@ -33,14 +33,14 @@ func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 // mapHandedOver maps what the step before has left for this task: one piece or, for a sample task, every file's sample.
 func (a *Attempt) mapHandedOver(out *Output) error {
 	spec, claim := a.task.Spec, a.task.Claim
-	feeds := spec.Feeds(claim.Stage, claim.Task)
+	feeds := spec.InputsOf(claim.Stage, claim.Task)
 	// The bounds, if there are any, are one file that comes first.
 	feed, first := feeds[len(feeds)-1], int32(len(feeds)-1)
 	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
 	each := func(use func(name string, lines *shuffle.LinesReader) error) error {
 		for task := feed.From; task < feed.To && !a.window.passed() || task == feed.From; task++ {
 			name := spec.TaskName(feed.Stage, task)
-			if !sampling && spec.Stages[feed.Stage].Handover.Pieces > 1 {
+			if !sampling && spec.Stages[feed.Stage].StepOutput.Pieces > 1 {
 				name += fmt.Sprintf("#%d", feed.Partition)
 			}
 			a.reading = fmt.Sprintf("the output of step %d, %s", a.Stage().Step, name)

@@ -109,8 +109,8 @@ func TestDamagedInputNamesTheTaskThatWroteIt(t *testing.T) {
 				d.Host = host
 				return d
 			})
-			if p, _ := errors.AsType[*model.Problem](err); p.GetClass() != model.Problem_CLASS_INPUT_LOST || p.Source.GetTask() != d.index {
-				t.Errorf("%s: got %v, %v from %v", name, err, p.GetClass(), p.GetSource())
+			if p, _ := errors.AsType[*model.Problem](err); p.GetClass() != model.Problem_CLASS_INPUT_LOST || p.LostSource.GetTask() != d.index {
+				t.Errorf("%s: got %v, %v from %v", name, err, p.GetClass(), p.GetLostSource())
 			}
 		}
 	}

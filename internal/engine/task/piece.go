@@ -122,7 +122,7 @@ func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
 	defer reader.Close()
 	defer func() { a.pieceDigest = reader.Digest() }()
 	if reader.Compressed() && piece.Length > a.meter.total.Load()/2 && a.Stage().Kind == model.Stage_KIND_MAP {
-		a.bulk = &model.Bulk{File: file.Path, Bytes: file.Size}
+		a.bulk = &model.Skew{File: file.Path, Bytes: file.Size}
 	}
 	a.meter.watch(reader)
 	defer a.meter.watch(nil)

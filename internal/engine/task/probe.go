@@ -18,15 +18,15 @@ const longestShown = 64 << 10
 // probe runs a replay's attempt. It is here, and not in the replay, since only the job's own program knows how its
 // records are laid out.
 func (a *Attempt) probe() (*model.Result, error) {
-	probe, survey := a.task.Probe, &model.Survey{}
+	probe, survey := a.task.Replay, &model.RecordSummary{}
 	switch probe.Shows {
-	case model.Probe_SHOWS_INPUT:
+	case model.Replay_SHOWS_INPUT:
 		a.replaceCode(showPiece, a.showGroups)
-	case model.Probe_SHOWS_SURVEY:
+	case model.Replay_SHOWS_SUMMARY:
 		s := surveyor{survey, a}
 		a.replaceCode(s.countPiece, s.countGroups)
 	}
-	if w := probe.Window; w != nil {
+	if w := probe.Records; w != nil {
 		a.window = &window{skip: w.From, take: w.To - w.From}
 		a.work.Map = a.window.narrow(a.work.Map)
 	}
@@ -34,14 +34,14 @@ func (a *Attempt) probe() (*model.Result, error) {
 		switch {
 		case a.Stage().Kind == model.Stage_KIND_REDUCE:
 			err = a.reduce(text)
-		case a.Step().Reducers == 0 || probe.Shows != model.Probe_SHOWS_UNSPECIFIED:
+		case a.Step().Reducers == 0 || probe.Shows != model.Replay_SHOWS_UNSPECIFIED:
 			err = a.mapPieces(text)
 		default:
 			err = a.mapInSight(text.part)
 		}
 		if err != nil {
 			_ = text.part.close() // What came before a failure helps to explain it.
-		} else if probe.Shows == model.Probe_SHOWS_SURVEY {
+		} else if probe.Shows == model.Replay_SHOWS_SUMMARY {
 			text.part.buf, err = proto.MarshalOptions{}.MarshalAppend(text.part.buf, survey)
 		}
 		return err
@@ -123,7 +123,7 @@ func (fileless) Close() error                      { return nil }
 
 // A surveyor takes the place of the user's code.
 type surveyor struct {
-	*model.Survey
+	*model.RecordSummary
 	a *Attempt
 }
 

@@ -46,7 +46,7 @@ type Attempt struct {
 	meter    meter
 	stats    model.Stats
 	skipped  *model.Skipped
-	bulk     *model.Bulk
+	bulk     *model.Skew
 	window   *window
 	// rehearsed is how many bytes were read only to see whether they are corrupt.
 	rehearsed int64
@@ -70,7 +70,7 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 		return nil, Permanent(err)
 	}
 	switch stage := a.Stage(); {
-	case t.Probe != nil:
+	case t.Replay != nil:
 		result, err = a.probe()
 	case stage.Kind == model.Stage_KIND_SAMPLE:
 		result, err = a.sample()
@@ -94,7 +94,7 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 	a.stats.CodeTime, a.stats.SortTime = int64(spent[stopwatch.Code]), int64(spent[stopwatch.Sorting])
 	a.stats.ShuffleTime, a.stats.StorageTime = int64(spent[stopwatch.Shuffle]), int64(spent[stopwatch.Storage])
 	if time.Since(began) >= worthBulk {
-		result.Bulk = a.bulk
+		result.Skew = a.bulk
 	}
 	result.Stats, result.Skipped = &a.stats, a.skipped
 	result.InputDigest = a.inputDigest

@@ -120,7 +120,7 @@ func (r *Roster) Request(jobs []string) *model.SyncRequest {
 			reported += proto.Size(e.outcome)
 			req.Finished = append(req.Finished, e.outcome)
 		default:
-			req.Held = append(req.Held, &model.Held{Attempt: e.claim.Attempt, Progress: e.progress})
+			req.Held = append(req.Held, &model.HeldAttempt{Attempt: e.claim.Attempt, Progress: e.progress})
 			req.Leaving = req.Leaving && e.phase != finished // Ending the lease now would lose this report.
 		}
 	}
@@ -141,7 +141,7 @@ func (r *Roster) Reply(reply *model.SyncResponse) Effects {
 	r.self.Lease, r.needed = cmp.Or(reply.Lease, r.self.Lease), reply.NeededJobs
 	kill := r.keepOnly(reply.Claims)
 	r.admit(reply.Claims)
-	return Effects{Kill: kill, Start: r.fill(), Losers: reply.Losers, Delete: r.admitSpent(reply.Spent), Forget: reply.ForgetJobs}
+	return Effects{Kill: kill, Start: r.fill(), Losers: reply.Losers, Delete: r.admitSpent(reply.Unneeded), Forget: reply.ForgetJobs}
 }
 
 // Progress notes how far a running attempt has come.

@@ -13,7 +13,7 @@ func TestASpentFileIsDeletedOnceAndReportedUntilAReplyOmitsIt(t *testing.T) {
 	hear := func(spent, wantDelete []*model.Claim, wantReported ...string) {
 		t.Helper()
 		reply := s.replyTo(1)
-		reply.Spent = spent
+		reply.Unneeded = spent
 		deleting, reported := s.Reply(reply).Delete, s.Request(nil).Deleted
 		if !slices.Equal(deleting, wantDelete) || !slices.Equal(reported, wantReported) {
 			t.Fatalf("it deletes %v and reports %v", deleting, reported)

@@ -12,9 +12,9 @@ import (
 )
 
 func twoPages(request *model.BackupRequest) (*model.BackupResponse, error) {
-	if request.Revision == 0 {
+	if request.StoreRevision == 0 {
 		return &model.BackupResponse{
-			Head: &model.BackupHead{Cluster: "k"}, Records: []*model.BackupRecord{{Key: "a"}}, Next: &model.BackupRequest{Revision: 1},
+			Header: &model.BackupHeader{Cluster: "k"}, Records: []*model.BackupRecord{{Key: "a"}}, Next: &model.BackupRequest{StoreRevision: 1},
 		}, nil
 	}
 	return &model.BackupResponse{Records: []*model.BackupRecord{{Key: "b"}}}, nil
@@ -35,7 +35,7 @@ func TestAWriteThatFailsLeavesTheLastBackup(t *testing.T) {
 	path, _ := written(t)
 	cut := errors.New("no leader")
 	_, err := Write(path, func(request *model.BackupRequest) (*model.BackupResponse, error) {
-		if request.Revision != 0 {
+		if request.StoreRevision != 0 {
 			return nil, cut
 		}
 		return twoPages(request)

@@ -83,7 +83,7 @@ func (c *census) countJobs(ctx context.Context, gauge report) {
 		}
 	}
 	for state := model.State_STATE_RUNNING; state <= model.State_STATE_CANCELLED; state++ {
-		gauge(c.jobs, states[state], state.Word())
+		gauge(c.jobs, states[state], state.Label())
 	}
 	gauge(c.waiting, waiting)
 	gauge(c.tasks, tasks)

@@ -108,7 +108,7 @@ func TestAStoreThatLiveRecordsFillSaysWhatToDo(t *testing.T) {
 	restart(stops, 0)
 	for i := range jobs {
 		if status := testkit.Must(testkit.Resend(t, client.Cancel, &model.CancelRequest{Job: fmt.Sprint("job", i)})).Status; status.State != model.State_STATE_CANCELLED {
-			t.Errorf("job%d is %s", i, status.State.Word())
+			t.Errorf("job%d is %s", i, status.State.Label())
 		}
 	}
 }

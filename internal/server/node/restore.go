@@ -12,7 +12,7 @@ import (
 
 // Restore fills the data directory of a coordinator from a backup. Unless members are given, they are the backup's:
 // the coordinators' files may be of different ages, and all must agree.
-func Restore(config CoordinatorConfig, path string, members []*model.Member) (*model.BackupHead, error) {
+func Restore(config CoordinatorConfig, path string, members []*model.Member) (*model.BackupHeader, error) {
 	from, err := backup.Open(path)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ func TestABackupThatNamesNoClusterIsRestored(t *testing.T) {
 	c := newCluster(t)
 	path := filepath.Join(c.dir, "backup")
 	testkit.Must(backup.Write(path, func(*model.BackupRequest) (*model.BackupResponse, error) {
-		return &model.BackupResponse{Head: &model.BackupHead{TakenAt: 1, StoreFormat: model.StoreFormat, Members: c.members}}, nil
+		return &model.BackupResponse{Header: &model.BackupHeader{TakenAt: 1, StoreFormat: model.StoreFormat, Members: c.members}}, nil
 	}))
 	for i := range c.members {
 		testkit.Must(node.Restore(c.config(i), path, nil))

@@ -47,6 +47,6 @@ func TestEveryMemberDefragmentsItself(t *testing.T) {
 		status = testkit.Must(testkit.Resend(t, client.Retry, &model.RetryRequest{Job: status.Id, Revision: status.Revision})).Status
 	}
 	if status.Revision != rounds+1 || status.State != model.State_STATE_RUNNING {
-		t.Errorf("after %d rounds, the job is %s at revision %d", rounds, status.State.Word(), status.Revision)
+		t.Errorf("after %d rounds, the job is %s at revision %d", rounds, status.State.Label(), status.Revision)
 	}
 }

@@ -52,7 +52,7 @@
   rule: A worker reads the winners anew once they have changed.
   edits:
     - file: worker/job.go
-      text: ' && w.inputs == claim.Inputs'
+      text: ' && w.inputs == claim.InputsVersion'
       with: ''
   package: worker
   test: TestLostInputNamesItsWinner/missing
@@ -295,7 +295,7 @@
       text: 'if s.jobs[id] != nil {'
       with: 'if false {'
     - file: internal/sched/lifecycle.go
-      text: 'If: []model.Guard{{Key: record.Key()}}, '
+      text: 'If: []model.Compare{{Key: record.Key()}}, '
       with: ''
   package: internal/testing/sim
   test: TestSeeds
@@ -853,7 +853,7 @@
   rule: Files that are lost while their worker runs another job do not count towards that.
   edits:
     - file: internal/sched/stage.go
-      text: ' && !failure.Excused'
+      text: ' && !failure.LossNotCounted'
       with: ''
   package: internal/sched
   test: TestMapOutputThatIsLostWithAnotherJobsWorkersFailsNoJob

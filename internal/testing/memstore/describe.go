@@ -18,10 +18,10 @@ func Describe(c model.Change, spec func(job string) *model.Spec) string {
 		case *model.Worker:
 			writes = append(writes, v.Id)
 		case *model.Job:
-			writes = append(writes, v.Id+" is "+v.State.Word())
+			writes = append(writes, v.Id+" is "+v.State.Label())
 		case *model.Claim:
 			text := attempt(v) + " to " + v.Worker
-			if v.Alone {
+			if v.Isolated {
 				text += " alone"
 			}
 			writes = append(writes, text)
@@ -47,7 +47,7 @@ func fate(o *model.Outcome, table model.Table) string {
 		return " " + strings.TrimPrefix(o.Problem.Class.String(), "CLASS_")
 	case table == model.Failures:
 		return " replaced"
-	case o.Excused:
+	case o.LossNotCounted:
 		return " lost, excused"
 	case o.Lost:
 		return " lost"

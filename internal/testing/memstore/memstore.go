@@ -67,7 +67,7 @@ func (s *Store) Apply(fence int64, changes []model.Change) (applied []bool, revi
 		return nil, 0, ErrDeposed
 	}
 	for _, change := range changes {
-		holds := !slices.ContainsFunc(change.If, func(g model.Guard) bool { return s.entries[g.Key].Revision != g.Revision })
+		holds := !slices.ContainsFunc(change.If, func(g model.Compare) bool { return s.entries[g.Key].ModRevision != g.ModRevision })
 		applied = append(applied, holds)
 		for _, record := range change.Put {
 			if holds && record.Lease != 0 && s.leases[record.Lease] == nil {
@@ -125,7 +125,7 @@ func (s *Store) write(change model.Change) {
 	for _, record := range change.Put {
 		key := record.Key()
 		s.remove(key)
-		s.entries[key] = model.Entry{Record: record, Revision: s.revision}
+		s.entries[key] = model.Entry{Record: record, ModRevision: s.revision}
 		if record.Lease != 0 {
 			s.leases[record.Lease][key] = true
 		}
@@ -171,7 +171,7 @@ func (s *Store) List(table model.Table, job string) []model.Entry {
 		}
 	}
 	slices.SortFunc(keys, func(a, b model.Key) int {
-		return cmp.Or(cmp.Compare(a.ID, b.ID), a.Compare(b.Place), cmp.Compare(a.Leaf, b.Leaf))
+		return cmp.Or(cmp.Compare(a.ID, b.ID), a.Compare(b.TaskID), cmp.Compare(a.Suffix, b.Suffix))
 	})
 	entries := make([]model.Entry, len(keys))
 	for i, key := range keys {

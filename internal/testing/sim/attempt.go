@@ -65,7 +65,7 @@ func (a *attempt) load(nth int) {
 		return
 	}
 	e := edge{a.job, a.Stage, a.stage().Reads[nth]}
-	if cached := k.winners[e]; cached.revision == a.Revision && cached.inputs == a.Inputs {
+	if cached := k.winners[e]; cached.revision == a.Revision && cached.inputs == a.InputsVersion {
 		for _, winner := range cached.byTask {
 			a.sources = append(a.sources, k.check.opened(a, winner.Claim))
 		}
@@ -79,7 +79,7 @@ func (a *attempt) load(nth int) {
 				a.failAfter(backOff, model.Problemf(model.Problem_CLASS_ABANDONED, "the job has moved on"))
 				return
 			}
-			k.winners[e] = winners{a.Revision, a.Inputs, reply.Winners}
+			k.winners[e] = winners{a.Revision, a.InputsVersion, reply.Winners}
 			a.load(nth)
 		})
 }
@@ -94,7 +94,7 @@ func (a *attempt) compute() {
 	if k.strikes(k.dawdle) {
 		a.takes += k.between(time.Second, 6*time.Second)
 	}
-	buggy := j.bug != nil && j.buggy == a.Place() && a.stage().Bundle == ""
+	buggy := j.bug != nil && j.buggy == a.TaskID() && a.stage().Bundle == ""
 	switch lost := cmp.Or(a.fetch(), a.lostInput(missing)); {
 	case k.unfit:
 		a.failAfter(k.lag(a.takes), model.Problemf(model.Problem_CLASS_UNFIT, "the disk is full"))
@@ -122,9 +122,9 @@ func (a *attempt) lostInput(d damage) (problem *model.Problem) {
 		case source.damage != d && !misread:
 		case problem == nil:
 			problem = model.Problemf(model.Problem_CLASS_INPUT_LOST, "a file is lost")
-			problem.Source = source.Claim
+			problem.LostSource = source.Claim
 		default:
-			problem.OtherSources = append(problem.OtherSources, source.Claim)
+			problem.OtherLostSources = append(problem.OtherLostSources, source.Claim)
 		}
 	}
 	return problem
@@ -161,7 +161,7 @@ func (a *attempt) end(problem *model.Problem) {
 		}
 		k.files = append(k.files, a)
 		if a.onWorker() {
-			a.outcome.Location = &model.Location{Holder: k.holder}
+			a.outcome.Location = &model.Location{ShuffleDir: k.holder}
 		}
 	}
 	k.check.ended(a)

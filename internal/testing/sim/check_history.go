@@ -66,7 +66,7 @@ func (c *checker) read(change model.Change) *deed {
 			case v.Lost:
 				d.lost = append(d.lost, v)
 			default:
-				old := d.task(v.Claim.Place()).winner
+				old := d.task(v.Claim.TaskID()).winner
 				d.winner, d.voids = v, old != nil && old.Result.Digest != v.Result.GetDigest()
 			}
 		}
@@ -89,8 +89,8 @@ func (c *checker) remove(d *deed) {
 			c.w.note("collected", key.ID)
 			continue
 		}
-		for _, held := range d.task(key.Place).claims {
-			if held != nil && model.ClaimKey(held.Job, held.Place(), held.Copy) == key {
+		for _, held := range d.task(key.TaskID).claims {
+			if held != nil && model.ClaimKey(held.Job, held.TaskID(), held.Copy) == key {
 				names := func(o *model.Outcome) bool { return o != nil && o.Claim.Attempt == held.Attempt }
 				require(names(d.winner) || slices.ContainsFunc(d.failures, names), "promise 5: %s loses its claim for no reason", held.Attempt)
 				c.release(held)
@@ -137,7 +137,7 @@ func (c *checker) clear(d *deed, table model.Table, stage int32) {
 
 func (c *checker) release(held *claim) {
 	held.held = false
-	c.books[held.Job].task(held.Place()).claims[held.Copy] = nil
+	c.books[held.Job].task(held.TaskID()).claims[held.Copy] = nil
 	m := c.members[held.Worker]
 	m.claims = slices.DeleteFunc(m.claims, func(other *claim) bool { return other == held })
 }
@@ -163,11 +163,11 @@ func (c *checker) put(d *deed, fence int64) {
 		case *model.Claim:
 			require(record.Lease == c.members[v.Worker].Lease, "%s is not on its worker's lease", v.Attempt)
 			held := &claim{Claim: v, fence: fence, held: true}
-			c.claims[v.Attempt], d.task(v.Place()).claims[v.Copy] = held, held
+			c.claims[v.Attempt], d.task(v.TaskID()).claims[v.Copy] = held, held
 			c.members[v.Worker].claims = append(c.members[v.Worker].claims, held)
 		case *model.Outcome:
 			if record.Table == model.Done {
-				d.task(v.Claim.Place()).winner, c.claims[v.Claim.Attempt].won = v, true
+				d.task(v.Claim.TaskID()).winner, c.claims[v.Claim.Attempt].won = v, true
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func (c *checker) mayRevise(d *deed) {
 	case !runs:
 		c.mayEnd(d, j)
 		d.endedAt = c.w.now
-		c.w.reached["job "+next.State.Word()]++
+		c.w.reached["job "+next.State.Label()]++
 		if next.State != model.State_STATE_SUCCEEDED {
 			c.w.maybeRetry(j, next)
 		}
@@ -66,11 +66,11 @@ func (c *checker) fatal(b *book, cause *model.Outcome) bool {
 	case limit == 0:
 		return false
 	case class == model.Problem_CLASS_FAILED:
-		return b.task(cause.Claim.Place()).failed >= limit
+		return b.task(cause.Claim.TaskID()).failed >= limit
 	case class == model.Problem_CLASS_WORKER_LOST:
 		c.w.reached["killer stopped"]++
-		return b.task(cause.Claim.Place()).diedAlone() >= loneDeaths
-	case b.task(cause.Claim.Place()).cutOff >= maxCutOff && cause.Problem.Unreachable:
+		return b.task(cause.Claim.TaskID()).diedAlone() >= loneDeaths
+	case b.task(cause.Claim.TaskID()).cutOff >= maxCutOff && cause.Problem.Unreachable:
 		c.w.reached["no path between workers"]++
 		return true
 	case class == model.Problem_CLASS_UNFIT && !slices.ContainsFunc(c.w.workers, func(k *worker) bool {
@@ -117,7 +117,7 @@ func (c *checker) published(run *attempt) {
 	}
 	require(b.Sealed, "%v commits without a seal", run)
 	for _, part := range run.sources {
-		winner := b.task(part.Place()).winner
+		winner := b.task(part.TaskID()).winner
 		require(winner.GetClaim().GetAttempt() == part.Attempt, "promise 6: %v publishes %v, which is not the winner", run, part)
 	}
 	for _, tasks := range b.tasks[:b.commit()] {

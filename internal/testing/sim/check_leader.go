@@ -84,7 +84,7 @@ func (c *checker) idleSlot(t *term) pairing {
 
 // keptFree reports whether the worker's free slots may be idle for a task that must run alone.
 func (c *checker) keptFree(m *member) bool {
-	if slices.ContainsFunc(m.claims, func(held *claim) bool { return held.Alone }) {
+	if slices.ContainsFunc(m.claims, func(held *claim) bool { return held.Isolated }) {
 		return true
 	}
 	for _, b := range c.books {

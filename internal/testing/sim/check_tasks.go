@@ -41,7 +41,7 @@ func (c *checker) mayWrite(d *deed) {
 }
 
 func (c *checker) mayClaim(b *book, v *model.Claim) {
-	t, m := b.task(v.Place()), c.members[v.Worker]
+	t, m := b.task(v.TaskID()), c.members[v.Worker]
 	require(model.CompareAttempts(v.Attempt, c.newest) > 0, "%s is claimed after %s", v.Attempt, c.newest)
 	c.newest = v.Attempt
 	require(b.running() && v.Revision == b.Revision, "%s is claimed for a run of %s that is over", v.Attempt, b.Id)
@@ -78,13 +78,13 @@ func (c *checker) mayClaim(b *book, v *model.Claim) {
 
 func (c *checker) mayWin(d *deed) {
 	name := d.winner.Claim.Attempt
-	held, run, old := c.claims[name], c.runs[name], d.task(d.winner.Claim.Place()).winner
+	held, run, old := c.claims[name], c.runs[name], d.task(d.winner.Claim.TaskID()).winner
 	require(held != nil && held.held, "promise 1: %s wins without a claim", name)
 	require(old == nil || old.Lost, "promise 1: %s wins a task that has a winner", name)
 	require(run != nil && run.outcome.GetResult() != nil && !held.discarded, "promise 1: %s wins, and has made no file", name)
 	made, stored := run.outcome.Result, d.winner.Result
 	require(made.Digest == stored.Digest && made.Counters[counter] == stored.Counters[counter], "%s is stored with another's result", name)
-	require(d.winner.Location.GetHolder() == run.outcome.Location.GetHolder(), "%s is stored as lying where it does not", name)
+	require(d.winner.Location.GetShuffleDir() == run.outcome.Location.GetShuffleDir(), "%s is stored as lying where it does not", name)
 	c.consistent(d.book, run)
 	c.cleared(d.book, held.Claim)
 	if held.Copy > 0 {
@@ -103,18 +103,18 @@ func (c *checker) mayWin(d *deed) {
 // consistent demands that what an attempt really read equals what the winners of today wrote.
 func (c *checker) consistent(b *book, run *attempt) {
 	for _, source := range run.sources {
-		if winner := b.task(source.Place()).winner; winner == nil || winner.Result.Digest != source.outcome.Result.Digest {
+		if winner := b.task(source.TaskID()).winner; winner == nil || winner.Result.Digest != source.outcome.Result.Digest {
 			require(false, "promise 6: %v was made from %v, and that task's winner is another, with other records", run, source)
 		}
 	}
 }
 
 func (c *checker) mayLose(b *book, o *model.Outcome) {
-	name, old := o.Claim.Attempt, b.task(o.Claim.Place()).winner
+	name, old := o.Claim.Attempt, b.task(o.Claim.TaskID()).winner
 	require(!b.Sealed, "%s is lost after the seal", name)
 	require(old != nil && old.Claim.Attempt == name && old.Result.Digest == o.Result.GetDigest(), "%s is lost, and is not the winner", name)
 	require(c.claims[name].missed, "%s is lost, and nobody has missed its file", name)
-	if o.Excused {
+	if o.LossNotCounted {
 		c.w.reached["loss excused"]++
 	} else {
 		b.losses++
@@ -125,7 +125,7 @@ func (c *checker) mayLose(b *book, o *model.Outcome) {
 // mayFile demands that an attempt's record among the failures says what really happened.
 func (c *checker) mayFile(d *deed, o *model.Outcome) {
 	name, class := o.Claim.Attempt, o.Problem.GetClass()
-	held, t := c.claims[name], d.task(o.Claim.Place())
+	held, t := c.claims[name], d.task(o.Claim.TaskID())
 	require(held != nil && !held.filed, "%s is filed twice, or was never claimed", name)
 	held.filed = true
 	switch {
@@ -135,7 +135,7 @@ func (c *checker) mayFile(d *deed, o *model.Outcome) {
 		require(held.orphaned, "promise 5: %s is given up, though its lease lasts", name)
 		t.died = append(t.died, o.Claim)
 		c.w.reached["attempt lost"]++
-	case class == model.Problem_CLASS_ABANDONED && d.winner != nil && d.winner.Claim.Place() == held.Place(): // It was outrun.
+	case class == model.Problem_CLASS_ABANDONED && d.winner != nil && d.winner.Claim.TaskID() == held.TaskID(): // It was outrun.
 	case class == held.report.GetProblem().GetClass(), class == model.Problem_CLASS_UNFIT && held.report.GetProblem().GetUnreachable():
 		require(held.held, "%s is filed without a claim", name)
 		c.strike(d.book, held, class)
@@ -150,11 +150,11 @@ func (c *checker) mayFile(d *deed, o *model.Outcome) {
 func (c *checker) strike(b *book, held *claim, class model.Problem_Class) {
 	switch class {
 	case model.Problem_CLASS_FAILED:
-		b.task(held.Place()).failed++
+		b.task(held.TaskID()).failed++
 	case model.Problem_CLASS_UNFIT:
 		b.losses++
 		if held.report.Problem.Unreachable {
-			b.task(held.Place()).cutOff++
+			b.task(held.TaskID()).cutOff++
 			c.w.reached["reader blamed"]++
 		}
 	default:

@@ -96,7 +96,7 @@ func (c *checker) ended(a *attempt) {
 	if c.w.transcript != nil {
 		how := fmt.Sprintf("digest %x", a.outcome.Result.GetDigest())
 		if problem != nil {
-			how = fmt.Sprint(problem.Message, " ", problem.Source.GetAttempt())
+			how = fmt.Sprint(problem.Message, " ", problem.LostSource.GetAttempt())
 		}
 		c.w.say("%s ends %v: %s", a.worker.name, a, how)
 	}
@@ -106,9 +106,9 @@ func (c *checker) ended(a *attempt) {
 	switch {
 	case problem == nil && a.stage().Kind == model.Stage_KIND_COMMIT:
 		c.published(a)
-	case problem.GetSource() != nil:
-		c.claims[problem.Source.Attempt].missed = true
-		for _, source := range problem.OtherSources {
+	case problem.GetLostSource() != nil:
+		c.claims[problem.LostSource.Attempt].missed = true
+		for _, source := range problem.OtherLostSources {
 			c.claims[source.Attempt].missed = true
 		}
 	}

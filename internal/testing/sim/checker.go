@@ -94,7 +94,7 @@ func require(holds bool, format string, args ...any) {
 
 func (b *book) running() bool { return b.State == model.State_STATE_RUNNING }
 
-func (b *book) task(at model.Place) *task { return &b.tasks[at.Stage][at.Task] }
+func (b *book) task(at model.TaskID) *task { return &b.tasks[at.Stage][at.Task] }
 
 // commit is the index of that stage.
 func (b *book) commit() int32 { return int32(len(b.tasks) - 2) }

@@ -35,12 +35,12 @@ func (a *attempt) fetch() *model.Problem {
 		switch from := source.worker.disk; {
 		case !source.onWorker() || from == k.disk:
 		case from.server.dead:
-			gone.Misses(source.Claim)
+			gone.AddLostSource(source.Claim)
 		case firewalls && (from.server.hidden || k.deaf):
-			cut.Misses(source.Claim)
+			cut.AddLostSource(source.Claim)
 			unreached[from] = true
 		case source.damage == missing:
-			gone.Misses(source.Claim)
+			gone.AddLostSource(source.Claim)
 		default:
 			reached[from] = true
 			if from.server != source.worker {
@@ -49,12 +49,12 @@ func (a *attempt) fetch() *model.Problem {
 		}
 	}
 	switch {
-	case gone.Source != nil:
+	case gone.LostSource != nil:
 		return gone
-	case cut.Source == nil:
+	case cut.LostSource == nil:
 		return nil
 	case len(unreached) > max(len(reached), 1):
-		cut.Class, cut.Source, cut.OtherSources = model.Problem_CLASS_UNFIT, nil, nil
+		cut.Class, cut.LostSource, cut.OtherLostSources = model.Problem_CLASS_UNFIT, nil, nil
 	}
 	return cut
 }
@@ -81,7 +81,7 @@ func (c *checker) toldOfFiles(t *term, request *model.SyncRequest, reply *model.
 func (c *checker) dropped(loser *model.Claim) {
 	c.w.note("loser's file dropped", loser.Attempt)
 	b := c.books[loser.Job]
-	require(!b.running() || !b.Spec.Has(loser.Place()) || b.task(loser.Place()).winner.GetClaim().GetAttempt() != loser.Attempt,
+	require(!b.running() || !b.Spec.Has(loser.TaskID()) || b.task(loser.TaskID()).winner.GetClaim().GetAttempt() != loser.Attempt,
 		"promise 1: the file of %s is dropped, and it is the winner", loser.Attempt)
 	c.claims[loser.Attempt].discarded, c.runs[loser.Attempt].damage = true, missing
 }

@@ -20,7 +20,7 @@ type fix struct {
 }
 
 // someFix changes a stage's code, and perhaps the stages from there on. The real planner decides what is kept.
-func (w *world) someFix(j *job, stopped *model.Job) *model.Revision {
+func (w *world) someFix(j *job, stopped *model.Job) *model.NextRevision {
 	spec, commit := proto.CloneOf(stopped.Spec), int32(len(stopped.Spec.Stages)-2)
 	f := &fix{from: stopped.Revision, changed: w.random.Int32N(commit)}
 	if cause := stopped.Summary.Cause; cause != nil && w.chance(0.6) {
@@ -41,7 +41,7 @@ func (w *world) someFix(j *job, stopped *model.Job) *model.Revision {
 	}
 	j.fixes[spec.Name] = f
 	unreadable := func(string) ([]byte, error) { return nil, errors.ErrUnsupported }
-	return (&plan.Planned{Spec: spec}).Revise(stopped.Spec, stopped.Summary, keep, unreadable).Revision
+	return (&plan.Planned{Spec: spec}).Revise(stopped.Spec, stopped.Summary, keep, unreadable).NextRevision
 }
 
 // reshaped has other tasks from a stage on, and perhaps more stages or fewer.

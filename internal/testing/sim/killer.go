@@ -36,33 +36,33 @@ func (a *attempt) killWorker() {
 // keptApart demands that an attempt which should run alone really does.
 func (c *checker) keptApart(a *attempt) {
 	for _, other := range a.worker.running {
-		require(other == a || other.killed || !a.Alone && !other.Alone, "%v starts beside %v, and one must run alone", a, other)
+		require(other == a || other.killed || !a.Isolated && !other.Isolated, "%v starts beside %v, and one must run alone", a, other)
 	}
-	if a.Alone {
+	if a.Isolated {
 		c.w.reached["ran alone"]++
 	}
 }
 
 // mayRisk demands that a task is not run again once it has lost too many workers.
 func (c *checker) mayRisk(b *book, v *model.Claim) {
-	deaths := len(b.task(v.Place()).died)
+	deaths := len(b.task(v.TaskID()).died)
 	require(deaths < maxDeaths || b.Spec.Policy.MaxAttempts == 0 || b.survivedAlone,
 		"%s is claimed for a task that has lost %d workers", v.Attempt, deaths)
 }
 
 // cleared forgets the deaths before a win.
 func (c *checker) cleared(b *book, winner *model.Claim) {
-	t := b.task(winner.Place())
+	t := b.task(winner.TaskID())
 	b.survivedAlone = b.survivedAlone || t.diedAlone() > 0
 	t.died = nil
-	if winner.Alone {
+	if winner.Isolated {
 		c.w.reached["suspect won"]++
 	}
 }
 
 func (t task) diedAlone() (n int) {
 	for _, lost := range t.died {
-		if lost.Alone {
+		if lost.Isolated {
 			n++
 		}
 	}

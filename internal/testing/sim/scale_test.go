@@ -37,7 +37,7 @@ type fleet struct {
 type drone struct {
 	self        *model.Worker
 	sequence    int64
-	held        []*model.Held
+	held        []*model.HeldAttempt
 	slow, unfit bool
 }
 
@@ -115,8 +115,8 @@ func (f *fleet) hear(d *drone, reply *model.SyncResponse) {
 	before := d.held
 	d.self.Lease, d.held = reply.Lease, nil
 	for _, c := range reply.Claims {
-		d.held = append(d.held, &model.Held{Attempt: c.Attempt})
-		if !slices.ContainsFunc(before, func(h *model.Held) bool { return h.Attempt == c.Attempt }) {
+		d.held = append(d.held, &model.HeldAttempt{Attempt: c.Attempt})
+		if !slices.ContainsFunc(before, func(h *model.HeldAttempt) bool { return h.Attempt == c.Attempt }) {
 			f.start(d, c)
 		}
 	}
@@ -139,7 +139,7 @@ func (f *fleet) start(d *drone, c *model.Claim) {
 		o.Result = &model.Result{Counters: map[string]int64{counter: 1}, Stats: &model.Stats{BytesIn: taskBytes}}
 	}
 	f.after(takes, func() {
-		d.held = slices.DeleteFunc(slices.Clone(d.held), func(h *model.Held) bool { return h.Attempt == c.Attempt })
+		d.held = slices.DeleteFunc(slices.Clone(d.held), func(h *model.HeldAttempt) bool { return h.Attempt == c.Attempt })
 		f.sync(d, o)
 	})
 }

@@ -52,7 +52,7 @@ type job struct {
 	fickle float64
 	// bug, unless it is nil, is how the task at buggy always ends. CLASS_WORKER_LOST means that it kills its worker.
 	bug   *model.Problem
-	buggy model.Place
+	buggy model.TaskID
 
 	// cancelAfter is 0 for a job that is left alone.
 	submitAt, cancelAfter time.Duration

@@ -66,7 +66,7 @@ func (t *term) readWinners(c *model.Claim, stage int32, reply func(*model.ReadJo
 			reply(nil)
 			return
 		}
-		winners, _ := t.sched.Winners(c.Job, model.Place{Stage: stage})
+		winners, _ := t.sched.Winners(c.Job, model.TaskID{Stage: stage})
 		reply(&model.ReadJobResponse{Winners: winners})
 	})
 }

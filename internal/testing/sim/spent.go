@@ -57,7 +57,7 @@ func (c *checker) toldOfSpent(t *term, request *model.SyncRequest, reply *model.
 		return
 	}
 	id := request.Worker.Id
-	for _, spent := range reply.Spent {
+	for _, spent := range reply.Unneeded {
 		b, file := c.books[spent.Job], c.runs[spent.Attempt]
 		require(b.isSpent(spent.Stage), "%s tells %s to delete %v, which is still needed", t.name, id, file)
 		require(spent.Revision == b.Revision, "%s names %v by a revision whose spec no worker can get", t.name, file)
@@ -71,7 +71,7 @@ func (c *checker) toldOfSpent(t *term, request *model.SyncRequest, reply *model.
 	}
 	for _, job := range request.Jobs {
 		b := c.books[job]
-		if t.unseen > 0 || !b.sweeping() || slices.ContainsFunc(reply.Spent, func(spent *model.Claim) bool { return spent.Job == job }) {
+		if t.unseen > 0 || !b.sweeping() || slices.ContainsFunc(reply.Unneeded, func(spent *model.Claim) bool { return spent.Job == job }) {
 			continue
 		}
 		for stage, tasks := range b.tasks {

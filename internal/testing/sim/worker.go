@@ -45,7 +45,7 @@ func (w *world) boot(m machine) { w.bootOn(&disk{holder: fmt.Sprint("disk", len(
 func (w *world) bootOn(d *disk, m machine) {
 	k := &worker{world: w, machine: m, disk: d, name: fmt.Sprint("w", len(w.workers)+1), winners: map[edge]winners{}}
 	d.server = k
-	at, lives := &model.Location{Holder: d.holder, Address: k.name}, 0
+	at, lives := &model.Location{ShuffleDir: d.holder, Address: k.name}, 0
 	k.roster = roster.New(&model.Worker{Name: k.name, Slots: m.slots, Formats: []int32{m.format}, Location: at}, func() string {
 		lives++
 		id := fmt.Sprint(k.name, ".", lives)
