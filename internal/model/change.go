@@ -23,7 +23,7 @@ const (
 // A TaskID is a task within its job.
 type TaskID struct{ Stage, Task int32 }
 
-// Compare orders places as their keys are ordered.
+// Compare orders tasks as their keys are ordered.
 func (p TaskID) Compare(q TaskID) int {
 	return cmp.Or(cmp.Compare(p.Stage, q.Stage), cmp.Compare(p.Task, q.Task))
 }
@@ -41,16 +41,16 @@ type Key struct {
 	Suffix string
 }
 
-// ClaimKey names one of the two claims that a task can have.
-func ClaimKey(job string, at TaskID, nth int32) Key {
-	return Key{Claims, job, at, strconv.Itoa(int(nth))}
+// ClaimKey names one of the two claims that a task can have: 0, or 1 for a backup attempt.
+func ClaimKey(job string, task TaskID, nth int32) Key {
+	return Key{Claims, job, task, strconv.Itoa(int(nth))}
 }
 
 // A Record is a message in its table. Nobody changes a message once it is in a record.
 type Record struct {
 	Table Table
 	Value proto.Message
-	// Lease, unless it is 0, takes the record with it when it ends.
+	// Lease, unless it is 0, is an etcd lease. etcd deletes the record when that ends.
 	Lease int64
 }
 
@@ -71,20 +71,20 @@ func (r Record) Key() Key {
 	return Key{Failures, claim.Job, claim.TaskID(), claim.Attempt}
 }
 
-// An Entry is a record, and the revision of the store that wrote it.
+// An Entry is a record, and the etcd revision that last wrote it.
 type Entry struct {
 	Record
 	ModRevision int64
 }
 
-// A KeyRange is a table's records for the tasks of a job from From up to, and without, To.
+// A KeyRange is a table's records for a job's tasks in the half-open range [From, To).
 type KeyRange struct {
 	Table    Table
 	Job      string
 	From, To TaskID
 }
 
-// Contains reports whether the span covers the key.
+// Contains reports whether the range covers the key.
 func (s KeyRange) Contains(k Key) bool {
 	return k.Table == s.Table && k.ID == s.Job && s.From.Compare(k.TaskID) <= 0 && k.Compare(s.To) < 0
 }
@@ -92,7 +92,7 @@ func (s KeyRange) Contains(k Key) bool {
 // TasksPerRange is how many tasks' records one request should read or delete.
 const TasksPerRange = 10_000
 
-// KeyRanges covers the records of all the job's tasks, with about SpanTasks tasks in each span.
+// KeyRanges covers the records of all the job's tasks, with about TasksPerRange tasks in each range.
 func (j *Job) KeyRanges(table Table) iter.Seq[KeyRange] {
 	return func(yield func(KeyRange) bool) {
 		from, room := TaskID{}, int32(TasksPerRange)
@@ -112,14 +112,14 @@ func (j *Job) KeyRanges(table Table) iter.Seq[KeyRange] {
 	}
 }
 
-// A Compare holds if the key was last written at Revision, or is absent and Revision is 0.
+// A Compare holds if the key was last written at ModRevision, or is absent and ModRevision is 0.
 type Compare struct {
 	Key         Key
 	ModRevision int64
 }
 
-// A Change is one compare-and-swap: if every guard holds, all its writes happen at once.
-// The guards of a batch of changes all see the state before it, and no two of its changes write one key.
+// A Change is one compare-and-swap: if every compare holds, all its writes happen at once.
+// The compares of a batch of changes all see the state before it, and no two of its changes write one key.
 type Change struct {
 	// Verb says what the change means, such as "claim", for logs and transcripts.
 	Verb   string

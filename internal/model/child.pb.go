@@ -660,7 +660,7 @@ func (x *Task) GetMemoryLimit() int64 {
 	return 0
 }
 
-// Replay has an attempt write something for a person to read, in place of its usual file.
+// Replay is set by `sheaf replay`. The attempt then writes something for a person to read, and not its usual file.
 type Replay struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Shows Replay_Shows           `protobuf:"varint,1,opt,name=shows,enum=sheaf.v1.Replay_Shows" json:"shows,omitempty"`
@@ -714,7 +714,7 @@ func (x *Replay) GetRecords() *RecordRange {
 	return nil
 }
 
-// RecordRange is a task's records from one up to, and without, another: a map's lines or whole files, or a reduce's keys.
+// RecordRange is the half-open range [from, to) of a task's records: a map's lines or whole files, or a reduce's keys.
 type RecordRange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	From          int64                  `protobuf:"varint,1,opt,name=from" json:"from,omitempty"`
@@ -767,7 +767,7 @@ func (x *RecordRange) GetTo() int64 {
 	return 0
 }
 
-// RecordSummary counts records and, if they are those of a window, describes the first.
+// RecordSummary counts records and, if they are those of a RecordRange, describes the first.
 type RecordSummary struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Records int64                  `protobuf:"varint,1,opt,name=records" json:"records,omitempty"`

@@ -1,4 +1,6 @@
-// Package model holds the records that Sheaf stores and sends, and the limits on them.
+// Package model holds the records that Sheaf stores and sends, and the limits on them. Every other package speaks in
+// its types, so it imports none of them.
+//
 // The files that end in .pb.go are generated from proto/ by scripts/generate.
 package model
 

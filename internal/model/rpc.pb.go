@@ -42,7 +42,7 @@ type SyncRequest struct {
 	Leaving bool `protobuf:"varint,7,opt,name=leaving" json:"leaving,omitempty"`
 	// The digest of the last revocations that it was sent.
 	Revocations uint64 `protobuf:"fixed64,8,opt,name=revocations" json:"revocations,omitempty"`
-	// The attempts that the last reply listed as spent, and whose files it has deleted.
+	// The attempts that the last reply listed as unneeded, and whose files it has deleted.
 	Deleted       []string `protobuf:"bytes,9,rep,name=deleted" json:"deleted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -404,7 +404,7 @@ type ReadJobResponse struct {
 	Revision int32                  `protobuf:"varint,2,opt,name=revision" json:"revision,omitempty"`
 	// In task order with no gaps, and with only claim, location, and result's size and digest set.
 	Winners []*Outcome `protobuf:"bytes,3,rep,name=winners" json:"winners,omitempty"`
-	// Empty if no worker that has a lease is that holder.
+	// Empty if no worker with a lease serves that shuffle directory.
 	ShuffleDirAddress string `protobuf:"bytes,4,opt,name=shuffle_dir_address,json=shuffleDirAddress" json:"shuffle_dir_address,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
@@ -831,7 +831,7 @@ type ListOutcomesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
 	Stage int32                  `protobuf:"varint,2,opt,name=stage" json:"stage,omitempty"`
-	// The tasks from from_task up to, and without, to_task.
+	// The tasks in the half-open range [from_task, to_task).
 	FromTask      int32 `protobuf:"varint,3,opt,name=from_task,json=fromTask" json:"from_task,omitempty"`
 	ToTask        int32 `protobuf:"varint,4,opt,name=to_task,json=toTask" json:"to_task,omitempty"`
 	unknownFields protoimpl.UnknownFields

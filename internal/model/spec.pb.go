@@ -23,7 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Shuffle says where the files lie that one stage writes for another.
+// Shuffle says where the files are stored that one stage writes for another.
 type Shuffle int32
 
 const (
@@ -291,7 +291,7 @@ type Owner_Phase int32
 
 const (
 	Owner_PHASE_UNSPECIFIED Owner_Phase = 0
-	// The client is shutting out earlier jobs, and putting the blobs in place.
+	// The client is fencing off earlier jobs, and uploading the job's plan and code.
 	Owner_PHASE_TAKING Owner_Phase = 1
 	// Attempts may stage their files.
 	Owner_PHASE_RUNNING Owner_Phase = 2
@@ -1561,7 +1561,7 @@ func (x *Outside) GetPrograms() map[string]string {
 	return nil
 }
 
-// Owner marks an output as taken. It is stored as JSON: in the job's directory or, on S3, beside it.
+// Owner is the record that says which job may write to an output. It is stored as JSON: in the job's directory or, on S3, beside it.
 type Owner struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Format int32                  `protobuf:"varint,1,opt,name=format" json:"format,omitempty"`

@@ -52,11 +52,13 @@ func LayOut(steps []*Step, splits int, pieceSize int64) (stages []*Stage) {
 		stages = append(stages, &Stage{Name: name, Kind: kind, Step: int32(step), Tasks: tasks, Reads: reads})
 		return int32(len(stages) - 1)
 	}
-	maps, before := int32(splits), []int32(nil)
+	maps := int32(splits)
+	var before []int32 // the last stage of the step before, if there is one
 	for i, step := range steps {
 		reads := before
 		if step.Sampled() {
-			reads = append([]int32{add("sample", Stage_KIND_SAMPLE, i, 1, before...)}, before...)
+			sample := add("sample", Stage_KIND_SAMPLE, i, 1, before...)
+			reads = append([]int32{sample}, before...)
 		}
 		last := add("map", Stage_KIND_MAP, i, maps, reads...)
 		if step.Reducers > 0 {
@@ -75,26 +77,26 @@ func LayOut(steps []*Step, splits int, pieceSize int64) (stages []*Stage) {
 	return stages
 }
 
-// A StageInput is one partition of the files of an earlier stage's tasks, from one up to, and without, another.
+// A StageInput is one partition of the files of an earlier stage's tasks in the half-open range [From, To).
 type StageInput struct{ Stage, From, To, Partition int32 }
 
 // InputsOf lists what a task reads of earlier stages: the bounds of a total order, if any, and then its data. A child
 // numbers these files in this order.
-func (s *Spec) InputsOf(stage, task int32) (feeds []StageInput) {
+func (s *Spec) InputsOf(stage, task int32) (inputs []StageInput) {
 	reader := s.Stages[stage]
 	for _, read := range reader.Reads {
-		feed := StageInput{Stage: read, To: s.Stages[read].Tasks}
+		input := StageInput{Stage: read, To: s.Stages[read].Tasks}
 		switch pieces := s.Stages[read].StepOutput.GetPieces(); {
 		case reader.Kind == Stage_KIND_REDUCE:
-			feed.Partition = task
+			input.Partition = task
 		case pieces > 0 && reader.Kind == Stage_KIND_SAMPLE:
-			feed.Partition = pieces
+			input.Partition = pieces
 		case pieces > 0:
-			feed.From, feed.To, feed.Partition = task/pieces, task/pieces+1, task%pieces
+			input.From, input.To, input.Partition = task/pieces, task/pieces+1, task%pieces
 		}
-		feeds = append(feeds, feed)
+		inputs = append(inputs, input)
 	}
-	return feeds
+	return inputs
 }
 
 // ReadsInput reports whether the stage's tasks read splits of the plan, rather than what an earlier stage wrote.
@@ -105,7 +107,7 @@ func (s *Stage) ReadsInput() bool {
 // EndsStep reports whether the stage's tasks write lines: the job's parts, or the next step's input.
 func (s *Stage) EndsStep() bool { return s.WritesParts || s.StepOutput != nil }
 
-// StepOf says which step a stage belongs to, as in "2 of 3 (rank)". It is "" if there is no choice.
+// StepOf says which step a stage belongs to, as in "2 of 3 (rank)". It is "" if the job has only one.
 func (s *Spec) StepOf(stage *Stage) string {
 	if stage.Step < 0 || int(stage.Step) >= len(s.StepNames) || stage.Kind == Stage_KIND_COMMIT || stage.Kind == Stage_KIND_CLEANUP {
 		return ""

@@ -90,7 +90,7 @@ const (
 	Problem_CLASS_UNFIT Problem_Class = 3
 	// The worker's lease ended: retry without counting.
 	Problem_CLASS_WORKER_LOST Problem_Class = 4
-	// The file of the winner named in source is missing or corrupt: that task runs again.
+	// The file of the winner named in lost_source is missing or corrupt: that task runs again.
 	Problem_CLASS_INPUT_LOST Problem_Class = 5
 	// The attempt was handed back or outrun. Nothing is wrong.
 	Problem_CLASS_ABANDONED Problem_Class = 6
@@ -145,12 +145,12 @@ func (Problem_Class) EnumDescriptor() ([]byte, []int) {
 	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14, 0}
 }
 
-// Leader names the coordinator that leads. Its base plus the revision at which it was written is the fence.
+// Leader names the coordinator that leads. Its fence, or fencing token, is base plus this record's ModRevision in etcd.
 type Leader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
 	Term  uint64                 `protobuf:"varint,2,opt,name=term" json:"term,omitempty"`
-	// 0 until a restore, after which revisions start again.
+	// 0 until a restore, after which etcd counts its revisions from the start again.
 	Base int64 `protobuf:"varint,3,opt,name=base" json:"base,omitempty"`
 	// A restore wrote this record, and the first leader has yet to raise the base.
 	Restored      bool `protobuf:"varint,4,opt,name=restored" json:"restored,omitempty"`
@@ -216,7 +216,7 @@ func (x *Leader) GetRestored() bool {
 	return false
 }
 
-// Revocations holds, by name, the time in Unix nanoseconds before which that name's certificates were issued in vain.
+// Revocations holds a time for each name, in Unix nanoseconds. Certificates issued to that name before it are revoked.
 type Revocations struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Before        map[string]int64       `protobuf:"bytes,1,rep,name=before" json:"before,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
@@ -261,7 +261,7 @@ func (x *Revocations) GetBefore() map[string]int64 {
 	return nil
 }
 
-// Worker is one life of a worker: a restarted process, or one whose lease ended, joins under a new id.
+// Worker is a worker for the duration of one lease. After a restart, or the end of its lease, it joins under a new id.
 type Worker struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
@@ -379,7 +379,7 @@ func (x *Worker) GetCertificateExpires() int64 {
 // Location is where a worker serves its shuffle files.
 type Location struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Names the directory that holds them, which may outlast a worker's life, its process and its address.
+	// The id of the directory that holds them. It stays the same when the worker restarts or changes its address.
 	ShuffleDir string `protobuf:"bytes,1,opt,name=shuffle_dir,json=shuffleDir" json:"shuffle_dir,omitempty"`
 	// HOST:PORT.
 	Address       string `protobuf:"bytes,2,opt,name=address" json:"address,omitempty"`
@@ -441,7 +441,7 @@ type Job struct {
 	// Commit has been claimed: nothing earlier can be lost, voided or cancelled.
 	Sealed      bool  `protobuf:"varint,5,opt,name=sealed" json:"sealed,omitempty"`
 	SubmittedAt int64 `protobuf:"varint,6,opt,name=submitted_at,json=submittedAt" json:"submitted_at,omitempty"`
-	// By stage, the attempts whose records were deleted wholesale.
+	// By stage, how many attempts no longer have a record. Status still counts them.
 	DeletedAttempts []int64 `protobuf:"varint,7,rep,packed,name=deleted_attempts,json=deletedAttempts" json:"deleted_attempts,omitempty"`
 	// Set when the job ends.
 	Summary *Status `protobuf:"bytes,8,opt,name=summary" json:"summary,omitempty"`
@@ -707,7 +707,7 @@ type Outcome struct {
 	WorkerName string `protobuf:"bytes,7,opt,name=worker_name,json=workerName" json:"worker_name,omitempty"`
 	// A winner whose file is gone. Its digest stays, to be compared with the next run's.
 	Lost bool `protobuf:"varint,8,opt,name=lost" json:"lost,omitempty"`
-	// Where its file lies, if that is on its worker.
+	// Set if its file is stored on its worker.
 	Location *Location `protobuf:"bytes,9,opt,name=location" json:"location,omitempty"`
 	// The file was lost with a worker that died while it ran another job, so the loss does not count against this task.
 	LossNotCounted bool `protobuf:"varint,10,opt,name=loss_not_counted,json=lossNotCounted" json:"loss_not_counted,omitempty"`

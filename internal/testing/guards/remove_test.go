@@ -1,21 +1,27 @@
 package guards
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
+	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-var remove = flag.Bool("remove", false, "remove the guards that the arguments name, or else all")
+var (
+	remove = flag.Bool("remove", false, "remove the guards that the arguments name, or else all")
+	some   = flag.Int("some", 0, "remove only so many, which the current commit chooses")
+)
 
 // TestRemoval is what scripts/remove-guards runs.
 func TestRemoval(t *testing.T) {
@@ -23,12 +29,13 @@ func TestRemoval(t *testing.T) {
 		t.Skip("it compiles once for each guard: run scripts/remove-guards")
 	}
 	guards := chosen(t, flag.Args())
-	s := scratch{root: copyCheckout(t), binaries: t.TempDir(), built: map[string]string{}, passed: map[string]bool{}}
+	r := remover{binaries: t.TempDir(), built: map[string]string{}, took: map[string]time.Duration{}}
 	caught := 0
 	for _, g := range guards {
 		ok := t.Run(g.Name, func(t *testing.T) {
-			s.wantPass(t, g)
-			fmt.Printf("caught  %-28s %s %s\n        %s\n", g.Name, g.Package, g.Test, s.wantFailure(t, g))
+			began := time.Now()
+			complaint := wantFailure(t, g, r.wantPass(t, g))
+			fmt.Printf("caught  %-28s %s %s (%.0fs)\n        %s\n", g.Name, g.Package, g.Test, time.Since(began).Seconds(), complaint)
 			caught++
 		})
 		if !ok {
@@ -40,6 +47,13 @@ func TestRemoval(t *testing.T) {
 
 func chosen(t *testing.T, names []string) []guard {
 	all := load(t)
+	if *some > 0 {
+		commit, err := exec.Command("git", "rev-parse", "HEAD").Output()
+		testkit.Check(t, err)
+		random := rand.New(rand.NewChaCha8(sha256.Sum256(commit)))
+		random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+		return all[:min(*some, len(all))]
+	}
 	if len(names) == 0 {
 		return all
 	}
@@ -54,61 +68,45 @@ func chosen(t *testing.T, names []string) []guard {
 	return guards
 }
 
-// copyCheckout always uses the same path, since Go's build cache knows a package by its directory.
-func copyCheckout(t *testing.T) string {
-	cache, err := os.UserCacheDir()
-	testkit.Check(t, err)
-	testkit.Check(t, os.MkdirAll(cache, 0o777))
-	root := filepath.Join(cache, "sheaf-guards")
-	lock, err := os.Create(root + ".lock")
-	testkit.Check(t, err)
-	t.Cleanup(func() { lock.Close() })
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		t.Fatalf("another run is using %s: %v", root, err)
-	}
-	testkit.Check(t, os.RemoveAll(root))
-	t.Cleanup(func() { testkit.Check(t, os.RemoveAll(root)) })
-
-	listed, err := exec.Command("git", "-C", checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard").Output()
-	testkit.Check(t, err)
-	for name := range strings.SplitSeq(string(listed), "\x00") {
-		from, to := filepath.Join(checkout, name), filepath.Join(root, name)
-		// Git also lists a file that has been deleted since the last commit.
-		if info, err := os.Stat(from); err == nil && info.Mode().IsRegular() {
-			testkit.Check(t, os.MkdirAll(filepath.Dir(to), 0o777))
-			testkit.Check(t, os.WriteFile(to, read(t, from), info.Mode()))
-		}
-	}
-	return root
+// A remover remembers the test binaries that it has built with all guards in place, and how long their tests took.
+type remover struct {
+	binaries string
+	built    map[string]string
+	took     map[string]time.Duration
 }
 
-// A scratch is the copy. It remembers the packages that it has built unchanged, and the tests that passed there.
-type scratch struct {
-	root, binaries string
-	built          map[string]string
-	passed         map[string]bool
-}
-
-func (s scratch) wantPass(t *testing.T, g guard) {
-	if s.built[g.Package] == "" {
-		s.built[g.Package] = s.build(t, g, filepath.Join(s.binaries, g.Package, "test"))
+// wantPass runs a guard's test with the guard in place, and returns how long that took.
+func (r remover) wantPass(t *testing.T, g guard) time.Duration {
+	if r.built[g.Package] == "" {
+		r.built[g.Package] = build(t, g, filepath.Join(r.binaries, g.Package, "test"))
 	}
-	if key := g.Package + " " + g.Test; !s.passed[key] {
-		if output, err := s.run(t, g, s.built[g.Package]); err != nil || !says(output, "PASS", g) {
+	key := g.Package + " " + g.Test
+	if r.took[key] == 0 {
+		began := time.Now()
+		if output, err := run(t, g, r.built[g.Package]); err != nil || !says(output, "PASS", g) {
 			t.Fatalf("%s does not pass with the guard in place: %v\n%s", g.Test, err, output)
 		}
-		s.passed[key] = true
+		r.took[key] = time.Since(began)
 	}
+	return r.took[key]
 }
 
-// wantFailure returns the start of the test's complaint.
-func (s scratch) wantFailure(t *testing.T, g guard) string {
-	for path, text := range g.mutant(t, s.root) {
-		original := read(t, path)
-		t.Cleanup(func() { testkit.Check(t, os.WriteFile(path, original, 0o666)) })
-		testkit.Check(t, os.WriteFile(path, []byte(text), 0o666))
+// wantFailure runs a guard's test without the guard, and returns the start of the test's complaint. The edited files
+// reach the compiler as an overlay, so the checkout stays as it is. A test that builds sheaf itself inherits that.
+func wantFailure(t *testing.T, g guard, usually time.Duration) string {
+	dir := t.TempDir()
+	replace := map[string]string{}
+	for path, text := range g.mutant(t, testkit.Must(filepath.Abs(checkout))) {
+		replace[path] = filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
+		testkit.Check(t, os.WriteFile(replace[path], []byte(text), 0o666))
 	}
-	output, err := s.run(t, g, s.build(t, g, filepath.Join(t.TempDir(), "test")))
+	overlay := filepath.Join(dir, "overlay.json")
+	testkit.Check(t, os.WriteFile(overlay, testkit.Must(json.Marshal(map[string]any{"Replace": replace})), 0o666))
+	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -overlay="+overlay)
+	// Some tests fail by waiting for what never happens.
+	t.Setenv(testkit.PatienceVariable, (10*time.Second + 3*usually).String())
+
+	output, err := run(t, g, build(t, g, filepath.Join(dir, "test")))
 	if err == nil {
 		t.Fatalf("it survives: %s passes without it", g.Test)
 	}
@@ -128,19 +126,19 @@ func complaint(output string) string {
 	return ""
 }
 
-func (s scratch) build(t *testing.T, g guard, binary string) string {
-	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-ldflags=-s -w", "-o", binary)
-	build.Dir = filepath.Join(s.root, g.Package)
-	if output, err := build.CombinedOutput(); err != nil {
+func build(t *testing.T, g guard, binary string) string {
+	compile := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-ldflags=-s -w", "-o", binary)
+	compile.Dir = filepath.Join(checkout, g.Package)
+	if output, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("%s does not compile: %v\n%s", g.Package, err, output)
 	}
 	return binary
 }
 
-func (s scratch) run(t *testing.T, g guard, binary string) (string, error) {
+func run(t *testing.T, g guard, binary string) (string, error) {
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(g.Test), "/", "$/^") + "$"
 	test := exec.CommandContext(t.Context(), binary, "-test.v", "-test.failfast", "-test.timeout="+(2*testkit.Patience).String(), "-test.run="+pattern)
-	test.Dir = filepath.Join(s.root, g.Package)
+	test.Dir = filepath.Join(checkout, g.Package)
 	output, err := test.CombinedOutput()
 	return string(output), err
 }

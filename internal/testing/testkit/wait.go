@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"context"
+	"os"
 	"testing"
 	"time"
 
@@ -9,7 +10,17 @@ import (
 )
 
 // Patience bounds every wait. It is far more than any step needs, since the machine may be loaded.
-const Patience = 5 * time.Minute
+var Patience = patience()
+
+// PatienceVariable names a variable that replaces Patience, for a run in which a test is expected to fail.
+const PatienceVariable = "SHEAF_TEST_PATIENCE"
+
+func patience() time.Duration {
+	if text := os.Getenv(PatienceVariable); text != "" {
+		return Must(time.ParseDuration(text))
+	}
+	return 5 * time.Minute
+}
 
 // Await waits for a condition.
 func Await(t testing.TB, what string, holds func() bool) {
