@@ -1,9 +1,12 @@
 version: "2"
 linters:
-  enable: [depguard, errorlint, misspell, nilerr, nolintlint, revive, unconvert, unparam, usetesting]
+  enable: [depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usetesting]
   exclusions:
     presets: [std-error-handling, comments]
   settings:
+    gocritic:
+      disable-all: true
+      enabled-checks: [initClause] # A call in the header of an if or a switch hides from the reader.
     depguard:
       rules:
         # The layers, from the bottom up. Each lists all of Sheaf that it may import, so no import points upward.
