@@ -6,118 +6,53 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"sync/atomic"
-	"syscall"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf-mr/sheaf/internal/cli/admin"
+	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/debug"
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/cli/jobs"
+	"github.com/sheaf-mr/sheaf/internal/cli/run"
+	"github.com/sheaf-mr/sheaf/internal/cli/serve"
+	"github.com/sheaf-mr/sheaf/internal/cli/streaming"
 	"github.com/sheaf-mr/sheaf/internal/client"
 	_ "github.com/sheaf-mr/sheaf/internal/program/childmain" // a child never reaches Main
 	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
 
-const (
-	exitFailed      = 1
-	exitRefused     = 2
-	exitInterrupted = 130
-)
-
-// An exit ends the program with its status, and prints its error if it has one. Any other error is a refusal.
-type exit struct {
-	status int
-	err    error
-}
-
-func (e *exit) Error() string { return fmt.Sprintf("exit status %d", e.status) }
-
-func exitf(status int, format string, args ...any) error {
-	return &exit{status, fmt.Errorf(format, args...)}
-}
-
-// app is what every command has: results go to stdout, and all else to stderr.
-type app struct {
-	stdout, stderr *display.Printer
-	// cluster is the value of --cluster.
-	cluster text
-	// started is set once the command has a job to follow, or serves, after which an error is no refusal.
-	started atomic.Bool
-	// hurry, if set, is what a second Ctrl-C does instead of ending the process. A third ends it.
-	hurry atomic.Pointer[context.CancelFunc]
-}
-
-func (a *app) failureStatus() int {
-	if a.started.Load() {
-		return exitFailed
-	}
-	return exitRefused
-}
-
-// die ends the program from any goroutine, with no clean-up.
-func (a *app) die(err error) {
-	a.stderr.Error(fmt.Errorf("%w\nAfter your fix, run the same command; finished tasks are kept.", err)) //nolint:revive,staticcheck // it is read, not wrapped
-	os.Exit(a.failureStatus())
-}
-
 // Main runs the command in os.Args, and exits.
 func Main() {
-	a := &app{stdout: display.New(os.Stdout), stderr: display.New(os.Stderr)}
-	ctx := a.interruptible()
-	err := a.execute(ctx)
+	a := &app.App{Stdout: display.New(os.Stdout), Stderr: display.New(os.Stderr)}
+	ctx := a.Interruptible()
+	err := execute(ctx, a)
 	if err == nil {
 		os.Exit(0)
 	}
-	end, ok := errors.AsType[*exit](err)
+	end, ok := errors.AsType[*app.Exit](err)
 	switch {
 	case ok:
 	case ctx.Err() != nil:
-		end = &exit{exitInterrupted, errors.New("interrupted")}
+		end = &app.Exit{Status: app.ExitInterrupted, Err: errors.New("interrupted")}
 	default:
-		end = &exit{exitRefused, err}
+		end = &app.Exit{Status: app.ExitRefused, Err: err}
 	}
-	if client.Unavailable(end.err) && a.clusterFile() != "" {
-		end.err = fmt.Errorf("%w\nSee what is up with `sheaf cluster status`.", end.err) //nolint:revive,staticcheck // it is read, not wrapped
+	if client.Unavailable(end.Err) && a.ClusterFile() != "" {
+		end.Err = fmt.Errorf("%w\nSee what is up with `sheaf cluster status`.", end.Err) //nolint:revive,staticcheck // it is read, not wrapped
 	}
-	if end.err != nil {
-		a.stderr.Error(end.err)
+	if end.Err != nil {
+		a.Stderr.Error(end.Err)
 	}
-	os.Exit(end.status)
-}
-
-// interruptible returns a context that the first signal ends. A Ctrl-C after that ends the process;
-// other signals do not, since timeout(1) and a closing terminal send theirs twice.
-func (a *app) interruptible() context.Context {
-	// A closed pipe must be an error that leaves time to clean up. Children would inherit signal.Ignore.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	go func() {
-		<-signals
-		cancel()
-		for s := range signals {
-			if s != os.Interrupt {
-				continue
-			}
-			hurry := a.hurry.Swap(nil)
-			if hurry == nil {
-				os.Exit(exitInterrupted)
-			}
-			(*hurry)()
-		}
-	}()
-	return ctx
+	os.Exit(end.Status)
 }
 
 // Commands returns the commands, to be described and not run.
-func Commands() *cobra.Command { return new(app).root() }
+func Commands() *cobra.Command { return newRoot(new(app.App)) }
 
-func (a *app) root() *cobra.Command {
+func newRoot(a *app.App) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "sheaf",
@@ -134,15 +69,31 @@ Exit status: 0 success, 1 the job failed, 2 refused, 130 interrupted.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("sheaf {{.Version}}\n")
-	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(a.runCommand(), a.streamingCommand(), a.jobsCommand(), a.statusCommand(), a.waitCommand(), a.logsCommand(),
-		a.cancelCommand(), a.retryCommand(), a.replayCommand(), a.catCommand(), a.uiCommand(),
-		a.clusterCommand(), a.coordinatorCommand(), a.workerCommand(), &cobra.Command{
+	root.SetFlagErrorFunc(app.UsageError)
+	jobCommands := jobs.Commands{App: a}
+	debugCommands := debug.Commands{App: a}
+	serverCommands := serve.Commands{App: a}
+	root.AddCommand(
+		run.Commands{App: a}.Run(),
+		streaming.Commands{App: a}.Streaming(),
+		jobCommands.Jobs(),
+		jobCommands.Status(),
+		jobCommands.Wait(),
+		debugCommands.Logs(),
+		jobCommands.Cancel(),
+		jobCommands.Retry(),
+		debugCommands.Replay(),
+		jobCommands.Cat(),
+		jobCommands.UI(),
+		admin.Commands{App: a}.Cluster(),
+		serverCommands.Coordinator(),
+		serverCommands.Worker(),
+		&cobra.Command{
 			Use:               "version",
 			Short:             "Print Sheaf's version",
-			Args:              takes(0, 0),
+			Args:              app.Takes(0, 0),
 			ValidArgsFunction: cobra.NoFileCompletions,
-			Run:               func(*cobra.Command, []string) { a.stdout.Linef("sheaf %s", version.String()) },
+			Run:               func(*cobra.Command, []string) { a.Stdout.Linef("sheaf %s", version.String()) },
 		})
 	return root
 }
@@ -154,38 +105,46 @@ func refuseUnknownTopics(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
 		switch cmd.Name() {
 		case "completion":
-			refuseUnknownSubcommands(cmd)
+			app.RefuseUnknownSubcommands(cmd)
 		case "help":
 			cmd.Args = func(_ *cobra.Command, args []string) error {
 				topic, rest, err := root.Find(args)
 				if err != nil {
 					return err
 				}
-				return takes(0, 0)(topic, rest)
+				return app.Takes(0, 0)(topic, rest)
 			}
 		}
 	}
 }
 
-// refuseUnknownSubcommands is for a command that only holds others. Left to cobra, a typo would print the help and succeed.
-func refuseUnknownSubcommands(group *cobra.Command) {
-	group.Args = takes(0, 0)
-	group.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nSee `%s --help`.", err, cmd.CommandPath()) //nolint:revive,staticcheck // it is read, not wrapped
-}
-
-// takes checks how many arguments a command has.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usageError(cmd, fmt.Errorf("usage: %s", cmd.UseLine()))
-		case len(args) > most:
-			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[most]))
+// checkDashes refuses a long flag with one dash, which pflag would take for a short one: -overwrite for -o verwrite.
+func checkDashes(cmd *cobra.Command, args []string) error {
+	for _, arg := range args {
+		if arg == "--" || cmd.DisableFlagParsing {
+			break
 		}
-		return nil
+		written, _, _ := strings.Cut(arg, "=")
+		if name, dashed := strings.CutPrefix(written, "-"); dashed && cmd.Flags().Lookup(name) != nil {
+			return app.UsageError(cmd, fmt.Errorf("%s needs two dashes: -%[1]s", written))
+		}
 	}
+	return nil
+}
+
+// execute runs Sheaf's own commands, or Hadoop's if it was called through a link with one of Hadoop's names.
+func execute(ctx context.Context, a *app.App) error {
+	name := filepath.Base(os.Args[0])
+	if name != "hadoop" && name != "mapred" {
+		root := newRoot(a)
+		refuseUnknownTopics(root)
+		if cmd, args, err := root.Find(os.Args[1:]); err == nil {
+			if err := checkDashes(cmd, args); err != nil {
+				return err
+			}
+		}
+		return root.ExecuteContext(ctx)
+	}
+
+	return streaming.Commands{App: a}.StandIn(ctx, name, os.Args[1:])
 }

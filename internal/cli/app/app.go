@@ -1,0 +1,86 @@
+// Package app holds what every command shares: its output streams, --cluster, exit statuses and signals.
+// It knows no particular command.
+package app
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/cli/flagtype"
+)
+
+const (
+	ExitFailed      = 1
+	ExitRefused     = 2
+	ExitInterrupted = 130
+)
+
+// An Exit ends the program with its status, and prints its error if it has one. Any other error is a refusal.
+type Exit struct {
+	Status int
+	Err    error
+}
+
+func (e *Exit) Error() string { return fmt.Sprintf("exit status %d", e.Status) }
+
+func Exitf(status int, format string, args ...any) error {
+	return &Exit{Status: status, Err: fmt.Errorf(format, args...)}
+}
+
+// App is what every command has: results go to stdout, and all else to stderr.
+type App struct {
+	Stdout, Stderr *display.Printer
+	// ClusterPath is the value of --cluster.
+	ClusterPath flagtype.NonEmpty
+	// Started is set once the command has a job to follow, or serves, after which an error is no refusal.
+	Started atomic.Bool
+	// hurry, if set, is what a second Ctrl-C does instead of ending the process. A third ends it.
+	Hurry atomic.Pointer[context.CancelFunc]
+}
+
+func (a *App) FailureStatus() int {
+	if a.Started.Load() {
+		return ExitFailed
+	}
+	return ExitRefused
+}
+
+// Die ends the program from any goroutine, with no clean-up.
+func (a *App) Die(err error) {
+	a.Stderr.Error(fmt.Errorf("%w\nAfter your fix, run the same command; finished tasks are kept.", err)) //nolint:revive,staticcheck // it is read, not wrapped
+	os.Exit(a.FailureStatus())
+}
+
+// Interruptible returns a context that the first signal ends. A Ctrl-C after that ends the process;
+// other signals do not, since timeout(1) and a closing terminal send theirs twice.
+func (a *App) Interruptible() context.Context {
+	// A closed pipe must be an error that leaves time to clean up. Children would inherit signal.Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		<-signals
+		cancel()
+		for s := range signals {
+			if s != os.Interrupt {
+				continue
+			}
+			hurry := a.Hurry.Swap(nil)
+			if hurry == nil {
+				os.Exit(ExitInterrupted)
+			}
+			(*hurry)()
+		}
+	}()
+	return ctx
+}

@@ -1,0 +1,65 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
+)
+
+func PrintWith(ctx context.Context, write func(stdout io.Writer) error) error {
+	// A write to a pipe that nobody reads cannot be interrupted, so it is left behind.
+	copied := make(chan error, 1)
+	go func() { copied <- write(os.Stdout) }()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-copied:
+		return Printed(err)
+	}
+}
+
+// Printed judges the error of a write to stdout. A reader that has had enough, such as head, is no failure.
+func Printed(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.EPIPE):
+		return &Exit{Status: 0}
+	}
+	return Exitf(ExitFailed, "cannot print the result: %w", err)
+}
+
+func JSONFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON to stdout")
+}
+
+func PrintJSON(value any) error {
+	line, err := encodeJSON(value)
+	if err == nil {
+		_, err = fmt.Fprintln(os.Stdout, line)
+	}
+	return Printed(err)
+}
+
+// encodeJSON returns one line. It also escapes the control characters past ASCII, which JSON allows and terminals obey.
+func encodeJSON(value any) (string, error) {
+	data, err := json.Marshal(value)
+	var line strings.Builder
+	for _, r := range string(data) {
+		if terminal.IsControl(r) {
+			fmt.Fprintf(&line, `\u%04x`, r)
+		} else {
+			line.WriteRune(r)
+		}
+	}
+	return line.String(), err
+}

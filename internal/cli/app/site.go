@@ -1,0 +1,101 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/local"
+	"github.com/sheaf-mr/sheaf/internal/client/remote"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/machine"
+)
+
+// A Site is where jobs run and are remembered.
+type Site struct {
+	*client.Client
+	// Spool gives a directory for a result that goes to stdout. A cluster has none.
+	Spool func(key string) (dir string, release func(), err error)
+	// Platform is that of a cluster's workers.
+	Platform func(context.Context) (string, error)
+}
+
+// ClusterFlag adds --cluster to a command that takes the file of this role.
+func (a *App) ClusterFlag(cmd *cobra.Command, role string) {
+	cmd.Flags().Var(&a.ClusterPath, "cluster", "use the cluster in this "+role+"'s `FILE`\n(default: $SHEAF_CLUSTER)")
+	CompleteFlag(cmd, cobra.FixedCompletions([]string{"yaml"}, cobra.ShellCompDirectiveFilterFileExt), "cluster")
+}
+
+// ClusterFile is "" if jobs run on this machine.
+func (a *App) ClusterFile() string { return cmp.Or(string(a.ClusterPath), os.Getenv("SHEAF_CLUSTER")) }
+
+// NeedCluster is the check of a command that takes no arguments, and has no meaning without a cluster.
+func (a *App) NeedCluster(cmd *cobra.Command, args []string) error {
+	if err := Takes(0, 0)(cmd, args); err != nil || a.ClusterFile() != "" {
+		return err
+	}
+	return UsageError(cmd, errors.New("no cluster: give --cluster or SHEAF_CLUSTER a file that `sheaf cluster init` wrote"))
+}
+
+// OpenSite is the one place that decides where jobs run. slots matters only to commands that run tasks.
+func (a *App) OpenSite(slots int) (*Site, error) {
+	if path := a.ClusterFile(); path != "" {
+		cluster, err := remote.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		a.Stdout.OnCluster(string(a.ClusterPath))
+		a.Stderr.OnCluster(string(a.ClusterPath))
+		return &Site{Client: client.New(cluster), Platform: cluster.Platform}, nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	here, err := local.New(local.Config{Slots: slots, Self: self, Fatal: a.Die, Warn: a.warnOfState})
+	if err != nil {
+		return nil, err
+	}
+	a.Stdout.Spools(here.Spools())
+	return &Site{Client: client.New(here), Spool: here.Spool}, nil
+}
+
+func (a *App) warnOfState(message string) {
+	a.Stderr.Notef("Warning: %s. XDG_STATE_HOME can name another disk.", message)
+}
+
+// WithJob calls use with the job that has this id or output.
+func (a *App) WithJob(ctx context.Context, name string, use func(*client.Job) error) error {
+	site, err := a.OpenSite(machine.DefaultSlots())
+	if err != nil {
+		return err
+	}
+	job, err := site.Find(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer job.Close()
+	return use(job)
+}
+
+func (a *App) ListJobs(ctx context.Context) ([]*model.Status, error) {
+	site, err := a.OpenSite(machine.DefaultSlots())
+	if err != nil {
+		return nil, err
+	}
+	return site.List(ctx)
+}
+
+const AboutJob = "\nJOB is a job's id or its output directory."
+
+// ShuffleFor ignores the flag without a cluster: there the job's directory serves the one worker, and outlasts it.
+func (a *App) ShuffleFor(asked string) model.Shuffle {
+	if a.ClusterFile() == "" || asked == "shared" {
+		return model.Shuffle_SHUFFLE_UNSPECIFIED
+	}
+	return model.Shuffle_SHUFFLE_WORKERS
+}

@@ -1,0 +1,102 @@
+// Package debug has the commands that explain why a task failed: logs and replay. They never change a job.
+package debug
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/schema"
+	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// Commands makes the commands of this package.
+type Commands struct{ *app.App }
+
+func (a Commands) Logs() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "logs JOB [TASK]",
+		Short: "Show why attempts failed, and what they wrote to stderr",
+		Long: `Show the attempts that failed or wrote to stderr, with the end of what they
+wrote. With a TASK, such as map/0, show every attempt of it that has ended.` + app.AboutJob,
+		Example:           "  sheaf logs out\n  sheaf logs out map/12",
+		Args:              app.Takes(1, 2),
+		ValidArgsFunction: a.CompleteJob,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.WithJob(cmd.Context(), args[0], func(job *client.Job) error {
+				return a.logs(cmd.Context(), job, args[1:], asJSON)
+			})
+		},
+	}
+	a.ClusterFlag(cmd, "client")
+	app.JSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+// A span is the tasks of a stage from one up to, and without, another.
+type span struct{ stage, from, to int32 }
+
+func (a Commands) logs(ctx context.Context, job *client.Job, task []string, asJSON bool) error {
+	status, err := job.Status(ctx)
+	if err != nil {
+		return err
+	}
+	var spans []span
+	for i, stage := range status.Stages {
+		spans = append(spans, span{int32(i), 0, int32(stage.Tasks)})
+	}
+	if len(task) > 0 {
+		one, err := findTask(status, task[0])
+		if err != nil {
+			return err
+		}
+		spans = []span{one}
+	}
+	attempts, shown := []schema.Attempt{}, false
+	for _, s := range spans {
+		for outcome, err := range job.Outcomes(ctx, s.stage, s.from, s.to) {
+			switch {
+			case err != nil:
+				return err
+			case len(task) == 0 && outcome.Problem == nil && outcome.Stderr == "":
+			case asJSON:
+				attempts = append(attempts, schema.NewAttempt(status, outcome))
+			default:
+				a.Stdout.Attempt(status, outcome)
+				shown = true
+			}
+		}
+	}
+	switch {
+	case asJSON:
+		return app.PrintJSON(attempts)
+	case !shown && len(task) > 0:
+		a.Stderr.Linef("No attempt at %s has ended.", task[0])
+	case !shown:
+		a.Stderr.Linef("No attempt has failed or written to stderr.")
+	}
+	return nil
+}
+
+func findTask(status *model.Status, name string) (span, error) {
+	stageName, number, _ := strings.Cut(name, "/")
+	task, err := strconv.ParseUint(number, 10, 31)
+	var known []string
+	for i, stage := range status.Stages {
+		if err == nil && stage.Name == stageName && int64(task) < stage.Tasks {
+			return span{int32(i), int32(task), int32(task) + 1}, nil
+		}
+		tasks := stage.Name + "/0"
+		if stage.Tasks > 1 {
+			tasks += fmt.Sprintf(" to %s/%d", stage.Name, stage.Tasks-1)
+		}
+		known = append(known, tasks)
+	}
+	return span{}, fmt.Errorf("job %s has no task %q; it has %s", status.Id, name, strings.Join(known, ", "))
+}

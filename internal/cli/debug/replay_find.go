@@ -1,0 +1,73 @@
+package debug
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/schema"
+	"github.com/sheaf-mr/sheaf/internal/client/replay"
+)
+
+func (a Commands) find(ctx context.Context, task *replay.Task, f *replayFlags) error {
+	if _, err := os.Lstat(string(f.saveInput)); err == nil { // Better now than after the search.
+		return fmt.Errorf("--save-input: %s: file exists", f.saveInput)
+	}
+	found, err := task.Find(ctx, func(records int64) {
+		a.Stderr.Linef("%s fails here too. Searching its %s.", task.Name, units(task, records))
+	})
+	if err != nil {
+		return err
+	}
+	if f.json {
+		err = app.PrintJSON(schema.NewFinding(task, found))
+	} else {
+		a.explain(task, found)
+	}
+	if err == nil {
+		err = a.saveInput(ctx, task, found.Window, string(f.saveInput))
+	}
+	if err == nil && found.Verdict != replay.Passes {
+		return &app.Exit{Status: app.ExitFailed}
+	}
+	return err
+}
+
+func units(task *replay.Task, n int64) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(n), task.Unit(), "")
+}
+
+func (a Commands) explain(task *replay.Task, found *replay.Finding) {
+	p, unit := a.Stdout, task.Unit()
+	switch found.Verdict {
+	case replay.Passes:
+		if task.FailedBefore() {
+			p.Linef("The failure does not repeat: %s succeeds here, on all of its %s.", task.Name, units(task, found.Records))
+			p.Linef("Unless its code is now fixed, the cause is chance, or the machine or the moment at which it ran.")
+		} else {
+			p.Linef("There is nothing to find: %s succeeds here, on all of its %s.", task.Name, units(task, found.Records))
+		}
+		return
+	case replay.NoInput:
+		p.Linef("No %s is to blame: %s fails in the same way with no input at all.", unit, task.Name)
+	case replay.Unsteady:
+		p.Linef("The failure does not repeat reliably: %s failed in %d of %d runs, and the same input gave both results.",
+			task.Name, found.Failures, found.Runs)
+	case replay.Found:
+		p.Linef("%s first fails at this %s, which is enough by itself (%d runs):", task.Name, unit, found.Runs)
+		p.Record(unit, found.Last)
+	case replay.Several:
+		p.Linef("The failure needs more than one %s. %s first fails once it has read this one (%d runs):", unit, task.Name, found.Runs)
+		p.Record(unit, found.Last)
+		p.Linef("The shortest stretch that fails has %s, and starts at:", units(task, found.Window.To-found.Window.From))
+		p.Record(unit, found.First)
+	}
+	if found.Last != nil && task.ReadsEarlierStep() {
+		p.Linef("That is in the output of %s, a task of the step before.", found.Last.File)
+	}
+	p.Cause(found.Failure)
+}

@@ -1,0 +1,197 @@
+// Package follow shows a job's progress until it ends, and turns that end into an exit status.
+// It does not know how the job was planned or submitted.
+package follow
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/cli/flagtype"
+	"github.com/sheaf-mr/sheaf/internal/cli/schema"
+	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/machine"
+)
+
+// Flags belong to the commands that set a job going.
+type Flags struct {
+	Slots               flagtype.Positive
+	Detach, JSON, Quiet bool
+}
+
+func (f *Flags) Register(cmd *cobra.Command) {
+	f.Slots = flagtype.Positive(machine.DefaultSlots())
+	cmd.Flags().Var(&f.Slots, "slots", "run `N` tasks at once, with no cluster")
+	cmd.Flags().BoolVar(&f.Detach, "detach", false, "print the job's id, and leave it running")
+	app.JSONFlag(cmd, &f.JSON)
+	QuietFlag(cmd, &f.Quiet)
+	app.CompleteFlag(cmd, cobra.NoFileCompletions, "slots")
+}
+
+// CheckSlots refuses --slots where it would have no effect.
+func CheckSlots(a *app.App, cmd *cobra.Command) error {
+	if cmd.Flags().Changed("slots") && !cmd.Flags().Changed("sample") && a.ClusterFile() != "" {
+		return app.UsageError(cmd, errors.New("--slots is for jobs on this machine; on a cluster, give it to `sheaf worker`"))
+	}
+	return nil
+}
+
+func QuietFlag(cmd *cobra.Command, quiet *bool) {
+	cmd.Flags().BoolVarP(quiet, "quiet", "q", false, "show only warnings and errors")
+}
+
+// A Follower shows a job until it ends, and turns that end into an exit status.
+type Follower struct {
+	*app.App
+	Flags
+	Job *client.Job
+	// Name is what other commands know the job by: its output or its id.
+	Name string
+	// Began is when this command set the job going, if it did.
+	Began time.Time
+	// Deliver, if set, prints the result.
+	Deliver func() error
+}
+
+func (f *Follower) Follow(ctx context.Context) error {
+	f.Started.Store(true)
+	if f.Job.How == client.Skipped {
+		return f.skip()
+	}
+	Announce(f.Stderr, f.Job.Revision, f.Quiet)
+	if f.Detach {
+		return f.leave(ctx)
+	}
+	status, err := f.watch(ctx)
+	switch {
+	case err == nil:
+	case ctx.Err() != nil && f.Job.OnCluster():
+		return app.Exitf(app.ExitInterrupted, "interrupted; job %s is still running on the cluster.\n"+
+			"Follow it with `sheaf wait %s`, or stop it with `sheaf cancel %[2]s`.", f.Job.ID, f.Stderr.Argument(f.Name))
+	case ctx.Err() != nil && f.onlyWatches():
+		return app.Exitf(app.ExitInterrupted, "interrupted; job %s goes on without this command", f.Job.ID)
+	case ctx.Err() != nil:
+		return app.Exitf(app.ExitInterrupted, "interrupted; run the same command to resume job %s", f.Job.ID)
+	case errors.Is(err, client.ErrInterrupted):
+		return app.Exitf(app.ExitFailed, "job %s was interrupted; resume it with `sheaf retry %s`", f.Job.ID, f.Stderr.Argument(f.Name))
+	default:
+		return &app.Exit{Status: app.ExitFailed, Err: err}
+	}
+	if f.JSON {
+		if err := app.PrintJSON(schema.NewStatus(status)); err != nil && status.State == model.State_STATE_SUCCEEDED {
+			return err
+		}
+	}
+	switch status.State {
+	case model.State_STATE_SUCCEEDED:
+		return f.succeed(status)
+	case model.State_STATE_CANCELLED:
+		if f.Deliver != nil { // retry would not print the result
+			return app.Exitf(app.ExitFailed, "job %s was cancelled; run the same command to resume it", f.Job.ID)
+		}
+		return app.Exitf(app.ExitFailed, "job %s was cancelled; resume it with `sheaf retry %s`", f.Job.ID, f.Stderr.Argument(f.Name))
+	}
+	f.Stderr.Failure(status, f.Name)
+	f.Stderr.KeepThrough(status, f.Job.Planned)
+	return &app.Exit{Status: app.ExitFailed}
+}
+
+func (f *Follower) onlyWatches() bool {
+	return f.Job.How == client.Attached || f.Job.How == client.Found
+}
+
+func (f *Follower) leave(ctx context.Context) error {
+	if f.Job.OnCluster() {
+		f.Stderr.Waiting(f.Job.Latest)
+	} else if f.JSON { // its own process has taken it over since
+		if _, err := f.Job.Status(ctx); err != nil {
+			return &app.Exit{Status: app.ExitFailed, Err: err}
+		}
+	}
+	if f.JSON {
+		return app.PrintJSON(schema.NewStatus(f.Job.Latest))
+	}
+	f.Stdout.Linef("%s", f.Job.ID)
+	return nil
+}
+
+// watch waits for the job's end, and shows its progress meanwhile.
+func (f *Follower) watch(ctx context.Context) (*model.Status, error) {
+	if f.Job.How == client.Replaced {
+		f.Stderr.Linef("The output held an unfinished job with other input or splits, or one that cannot go on. Starting afresh.")
+	}
+	if f.Quiet && !f.Job.OnCluster() {
+		return f.Job.Wait(ctx, func(*model.Status) {})
+	}
+	progress := f.progress()
+	defer progress.Close()
+	status, err := f.Job.Wait(ctx, func(s *model.Status) { progress.Update(s, time.Now()) })
+	if err == nil {
+		progress.Update(status, time.Now())
+	}
+	return status, err
+}
+
+func (f *Follower) progress() *display.Progress {
+	switch {
+	case f.Quiet: // a cluster's job may wait for ever, which is worth a warning
+		return f.Stderr.Waits()
+	case f.Job.How == client.Fresh || f.Job.How == client.Replaced:
+		return f.Stderr.Progress(nil, f.Began)
+	case f.Job.Outdated:
+		f.Stderr.Linef("Resuming job %s. An older version of Sheaf began it, so its finished tasks may run again.", f.Job.ID)
+	case f.Job.How == client.Resumed:
+		f.Stderr.Resumed(f.Job.Latest)
+	case f.Job.How == client.Attached:
+		f.Stderr.Linef("Attached to job %s, which is already running.", f.Job.ID)
+	}
+	return f.Stderr.Progress(f.Job.Latest, time.Now())
+}
+
+func (f *Follower) succeed(status *model.Status) error {
+	took, output := time.Since(f.Began), status.Output
+	if f.onlyWatches() {
+		took = time.Duration(status.EndedAt - status.SubmittedAt)
+	}
+	// Warnings matter also to whoever reads only the head of the result.
+	defer f.Stderr.Warnings(status, f.Name)
+	if f.Deliver != nil {
+		if err := f.Deliver(); err != nil {
+			return err
+		}
+		output = ""
+	}
+	if !f.Quiet {
+		f.Stderr.Summary(status, output, took)
+	}
+	return nil
+}
+
+func Announce(p *display.Printer, r *plan.Revision, quiet bool) {
+	if r == nil {
+		return
+	}
+	p.NotKept(r.From, r.NextRevision, r.Obstacles)
+	if !quiet {
+		p.Revision(r.From, r.NextRevision, r.Changed)
+	}
+}
+
+// skip answers for a job that had already succeeded.
+func (f *Follower) skip() error {
+	switch {
+	case f.JSON:
+		return app.PrintJSON(schema.NewStatus(f.Job.Latest))
+	case f.Detach:
+		f.Stdout.Linef("%s", f.Job.ID)
+	case !f.Quiet:
+		f.Stderr.Linef("Nothing to do: job %s made %s, with the same code and input.", f.Job.ID, f.Stderr.Argument(f.Name))
+	}
+	return nil
+}

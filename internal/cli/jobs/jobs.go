@@ -1,0 +1,155 @@
+// Package jobs has the commands that look after jobs that exist: jobs, status, wait, cancel, retry, cat and ui.
+// It never plans a job.
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/follow"
+	"github.com/sheaf-mr/sheaf/internal/cli/schema"
+	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// Commands makes the commands of this package.
+type Commands struct{ *app.App }
+
+func (a Commands) Jobs() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:               "jobs",
+		Short:             "List the jobs of the last week, oldest first",
+		Example:           `  sheaf jobs --json | jq -r '.[] | select(.state == "failed") | .id'`,
+		Args:              app.Takes(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			jobs, err := a.ListJobs(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if !asJSON {
+				a.Stdout.Jobs(jobs, time.Now())
+				return nil
+			}
+			list := []schema.Status{}
+			for _, job := range jobs {
+				list = append(list, schema.NewStatus(job))
+			}
+			return app.PrintJSON(list)
+		},
+	}
+	a.ClusterFlag(cmd, "client")
+	app.JSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+// jobCommand completes a command whose one argument is a JOB.
+func (a Commands) jobCommand(cmd *cobra.Command, run func(ctx context.Context, name string) error) *cobra.Command {
+	cmd.Long += app.AboutJob
+	cmd.Args = app.Takes(1, 1)
+	cmd.ValidArgsFunction = a.CompleteJob
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args[0]) }
+	a.ClusterFlag(cmd, "client")
+	return cmd
+}
+
+func (a Commands) Status() *cobra.Command {
+	var asJSON bool
+	cmd := a.jobCommand(&cobra.Command{
+		Use:     "status JOB",
+		Short:   "Show a job's state, stages and counters",
+		Long:    "Show a job's state, stages and counters, and why it failed if it did.",
+		Example: "  sheaf status counts\n  sheaf status counts --json | jq .counters",
+	}, func(ctx context.Context, name string) error {
+		return a.WithJob(ctx, name, func(job *client.Job) error {
+			status, err := job.Status(ctx)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return app.PrintJSON(schema.NewStatus(status))
+			}
+			a.Stdout.Status(status, time.Now())
+			return nil
+		})
+	})
+	app.JSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a Commands) Wait() *cobra.Command {
+	var flags follow.Flags
+	cmd := a.jobCommand(&cobra.Command{
+		Use:     "wait JOB",
+		Short:   "Wait for a job to end",
+		Long:    "Wait for a job to end. The exit status is 0 only if it succeeded.",
+		Example: "  sheaf run sort -i in -o sorted --detach\n  sheaf wait sorted",
+	}, func(ctx context.Context, name string) error {
+		return a.WithJob(ctx, name, func(job *client.Job) error {
+			f := follow.Follower{App: a.App, Flags: flags, Job: job, Name: name}
+			return f.Follow(ctx)
+		})
+	})
+	app.JSONFlag(cmd, &flags.JSON)
+	follow.QuietFlag(cmd, &flags.Quiet)
+	return cmd
+}
+
+func (a Commands) Cancel() *cobra.Command {
+	var asJSON bool
+	cmd := a.jobCommand(&cobra.Command{
+		Use:     "cancel JOB",
+		Short:   "Stop a job, and keep its finished tasks",
+		Long:    "Stop a job. It keeps its finished tasks, for `sheaf retry`.",
+		Example: "  sheaf cancel counts",
+	}, func(ctx context.Context, name string) error {
+		return a.WithJob(ctx, name, func(job *client.Job) error {
+			status, err := job.Cancel(ctx)
+			switch {
+			case err != nil:
+				return err
+			case status.State == model.State_STATE_RUNNING:
+				return app.Exitf(app.ExitRefused, "job %s is publishing its output, and can no longer be cancelled", job.ID)
+			case status.State != model.State_STATE_CANCELLED:
+				return app.Exitf(app.ExitRefused, "job %s has already %s", job.ID, status.State.Label())
+			case asJSON:
+				return app.PrintJSON(schema.NewStatus(status))
+			}
+			a.Stderr.Hintf("Cancelled job %s. Resume it with `sheaf retry %s`.", job.ID, a.Stderr.Argument(name))
+			return nil
+		})
+	})
+	app.JSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a Commands) Retry() *cobra.Command {
+	var flags follow.Flags
+	cmd := a.jobCommand(&cobra.Command{
+		Use:   "retry JOB",
+		Short: "Go on with a failed, cancelled or interrupted job",
+		Long: `Go on with a failed, cancelled or interrupted job, and wait for its end.
+It keeps its finished tasks, and the code and settings that it started with.`,
+		Example: "  sheaf retry counts\n  sheaf retry counts --slots 1 --detach",
+	}, func(ctx context.Context, name string) error {
+		began := time.Now()
+		site, err := a.OpenSite(int(flags.Slots))
+		if err != nil {
+			return err
+		}
+		job, err := site.Retry(ctx, name, client.Options{Detach: flags.Detach})
+		if err != nil {
+			return err
+		}
+		defer job.Close()
+		f := follow.Follower{App: a.App, Flags: flags, Job: job, Name: name, Began: began}
+		return f.Follow(ctx)
+	})
+	flags.Register(cmd)
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return follow.CheckSlots(a.App, cmd) }
+	return cmd
+}

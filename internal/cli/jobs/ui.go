@@ -1,0 +1,103 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/ui"
+	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/remote"
+	"github.com/sheaf-mr/sheaf/internal/system/machine"
+)
+
+func (a Commands) UI() *cobra.Command {
+	var port uint16
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "ui [JOB]",
+		Short: "Serve a live dashboard on this machine",
+		Long: `Serve a live dashboard on 127.0.0.1 until Ctrl-C, and print its address. That
+holds a token: whoever has it, and is on this machine, can read your jobs.` + app.AboutJob,
+		Example:           "  sheaf ui\n  sheaf ui counts --port 7080 --cluster client.yaml",
+		Args:              app.Takes(0, 1),
+		ValidArgsFunction: a.CompleteJob,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dashboard, err := a.openDashboard()
+			if err != nil {
+				return err
+			}
+			listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+			if err != nil {
+				return fmt.Errorf("%w; choose another --port, or leave it out", err)
+			}
+			defer listener.Close()
+			url := dashboard.URL(listener.Addr().String())
+			if len(args) > 0 {
+				if err := a.WithJob(cmd.Context(), args[0], func(job *client.Job) error { url += "&job=" + job.ID; return nil }); err != nil {
+					return err
+				}
+			}
+			if asJSON {
+				err = app.PrintJSON(map[string]string{"url": url})
+			} else {
+				a.Stdout.Linef("%s", url)
+				a.Stderr.Linef("Open that address in a browser. Ctrl-C stops the dashboard, and no job.")
+			}
+			if err != nil {
+				return err
+			}
+			return serveDashboard(cmd.Context(), listener, dashboard)
+		},
+	}
+	a.ClusterFlag(cmd, "client")
+	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `PORT` (default: any free one)")
+	app.JSONFlag(cmd, &asJSON)
+	app.CompleteFlag(cmd, cobra.NoFileCompletions, "port")
+	return cmd
+}
+
+func (a Commands) openDashboard() (*ui.Dashboard, error) {
+	site, err := a.OpenSite(machine.DefaultSlots())
+	if err != nil {
+		return nil, err
+	}
+	config := ui.Config{Jobs: site.Client, ClusterFlag: string(a.ClusterPath)}
+	if path := a.ClusterFile(); path != "" {
+		cluster, err := remote.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		config.Cluster = cluster.Status
+	}
+	return ui.New(config), nil
+}
+
+// serveDashboard lets the requests in flight close the stores that they have open.
+func serveDashboard(ctx context.Context, listener net.Listener, dashboard http.Handler) error {
+	const patience = 30 * time.Second
+	server := &http.Server{
+		Handler: dashboard, ReadTimeout: patience, WriteTimeout: patience, ErrorLog: hclog.Default().StandardLogger(nil),
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return &app.Exit{Status: app.ExitFailed, Err: err}
+	case <-ctx.Done():
+	}
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if err := server.Shutdown(last); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+// Package run is `sheaf run`: it turns flags into a request, has that planned, and starts the job.
+// It knows nothing of how tasks are scheduled or run.
+package run
+
+import (
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/follow"
+	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+)
+
+// Commands makes the commands of this package.
+type Commands struct{ *app.App }
+
+func (a Commands) Run() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run [PROGRAM] -i INPUT [-o OUTPUT]",
+		Short: "Run a job, or go on with one that stopped",
+		Long: `Run a job. PROGRAM is a built-in job (wordcount, sort, grep), or a Go job's
+binary or package directory. Without one, the job is made of commands, which
+bash runs, and which read and write lines.
+
+On an unfinished output, the same command resumes the job, or attaches to it
+if it is running. Only the tasks that were in flight run again. After a fix,
+the stage that changed runs again with those after it, and the rest is kept.`,
+		Example: `  sheaf run wordcount -i books/ -o counts
+  sheaf run grep --param pattern='ERROR|FATAL' -i 'logs/**/*.gz'
+  sheaf run --mapper 'python3 map.py' --reducer ./sum.awk -i logs/ -o out
+  sheaf run --mapper "cut -d' ' -f1" --aggregate count -i access.log -o hits
+  sheaf run ./myjob -i in/ -o out
+  sheaf run -f pipeline.yaml -i in/ -o out
+  sheaf run sort -i /shared/in -o /shared/out --cluster client.yaml`,
+		ValidArgsFunction: completeProgram,
+		PreRunE:           func(cmd *cobra.Command, _ []string) error { return follow.CheckSlots(a.App, cmd) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := flags.loadPipeline(cmd, args); err != nil {
+				return err
+			}
+			request, err := flags.request(cmd, args, a.ClusterFile() != "")
+			if err != nil {
+				return app.UsageError(cmd, err)
+			}
+			if flags.sample > 0 {
+				return a.sample(cmd, request, &flags)
+			}
+			return a.run(cmd.Context(), request, &flags)
+		},
+	}
+	flags.register(cmd)
+	a.ClusterFlag(cmd, "client")
+	return cmd
+}
+
+func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags) error {
+	began := time.Now()
+	site, err := a.OpenSite(int(flags.Slots))
+	if err != nil {
+		return err
+	}
+	request.Platform, request.Shuffle = site.Platform, a.ShuffleFor(string(flags.shuffle))
+	request.OnCluster = a.ClusterFile() != ""
+	if !flags.dryRun {
+		request.CheckOutput = flags.options().CheckOutput
+	}
+	planned, err := plan.Make(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer planned.Close()
+	a.Stderr.NotShipped(planned.Hidden)
+	options := flags.options()
+	if err := options.Keep.Check(planned.Spec); err != nil {
+		return err
+	}
+	if flags.dryRun {
+		return a.dryRun(ctx, site, planned, flags)
+	}
+
+	output := planned.Spec.Output
+	toStdout := output == ""
+	if toStdout {
+		dir, release, err := site.Spool(spoolKey(planned.Spec))
+		if err != nil {
+			return err
+		}
+		defer release()
+		planned.Spec.Output = dir
+	}
+	// A finished spool is left over from a run that was killed while it printed.
+	options.Overwrite = options.Overwrite || toStdout
+	job, err := site.Start(ctx, planned, options)
+	if err != nil && ctx.Err() != nil && a.ClusterFile() != "" {
+		return app.Exitf(app.ExitInterrupted, "interrupted; if the job had reached the cluster it goes on, and the same command attaches to it")
+	}
+	if err != nil {
+		return err
+	}
+	defer job.Close()
+	planned.Close() // The job has its own copies now.
+	if !flags.Quiet && job.How != client.Skipped {
+		a.Stderr.Plan(planned.Spec, output)
+	}
+	f := follow.Follower{App: a.App, Flags: flags.Flags, Job: job, Name: output, Began: began}
+	if toStdout {
+		f.Name = job.ID
+		f.Deliver = func() error {
+			defer os.RemoveAll(planned.Spec.Output)
+			return printParts(ctx, planned.Spec.Output)
+		}
+	}
+	return f.Follow(ctx)
+}
+
+// completeProgram offers the built-in jobs. If none matches, the shell offers files.
+func completeProgram(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	var names []cobra.Completion
+	for _, name := range builtinNames() {
+		if strings.HasPrefix(name, typed) {
+			names = append(names, name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveDefault
+}

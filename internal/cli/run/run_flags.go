@@ -1,0 +1,122 @@
+package run
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/flagtype"
+	"github.com/sheaf-mr/sheaf/internal/cli/follow"
+	"github.com/sheaf-mr/sheaf/internal/client/pipeline"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/program/builtin"
+)
+
+type runFlags struct {
+	follow.Flags
+	pipelinePath                                      flagtype.NonEmpty
+	pipeline                                          *pipeline.File
+	again                                             againFlags
+	reading                                           inputFlags
+	inputs, files, env, params, okExits               []string
+	output, mapper, combiner, reducer, aggregate, key flagtype.NonEmpty
+	thenBy                                            flagtype.NonEmpty
+	shuffle                                           shuffleFlag
+	reducers                                          int
+	splitSize, memory, maxRecord, sample              flagtype.Size
+	maxAttempts                                       flagtype.Positive
+	stallTimeout                                      flagtype.Duration
+	totalOrder, overwrite, dryRun, noBackups          bool
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	f.maxAttempts, f.stallTimeout = 4, flagtype.Duration(10*time.Minute)
+	const listFields = "list the fields in one, as in 1,2"
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory, glob, pipe or s3:// URL at\n`PATH`, or - for stdin; repeatable")
+	flags.VarP(&f.output, "output", "o", "put the result in `DIR`, or under an s3:// URL\n(default: stdout)")
+	flags.VarP(&f.pipelinePath, "pipeline", "f", "run the steps in the YAML `FILE` as one job")
+	flags.Var(&f.mapper, "mapper", "the `COMMAND` that maps input lines")
+	flags.Var(&f.combiner, "combiner", "a `COMMAND` that shrinks sorted map output")
+	flags.Var(&f.reducer, "reducer", "the `COMMAND` that reads lines ordered by key")
+	flags.Var(once{&f.aggregate, "a job has one aggregate, so run a job for each"}, "aggregate", "reduce by `NAME`: count, sum, min, max or first")
+	flags.Var((*decimal)(&f.reducers), "reducers", "write `N` parts; 0 runs the map alone\n(default: grows with the input)")
+	flags.Var(once{&f.key, listFields}, "key", "the key's tab-separated `FIELDS`, as in 1,2\n(default 1; 0 is the whole line)")
+	flags.Var(once{&f.thenBy, listFields}, "then-by", "order a key's lines by `FIELDS`, as in 3n,4r\n(n numeric, r reverse)")
+	flags.BoolVar(&f.totalOrder, "total-order", false, "make the parts, joined by name, sorted")
+	flags.StringArrayVar(&f.files, "file", nil, "ship the file or directory at `PATH`; repeatable")
+	flags.StringArrayVar(&f.env, "env", nil, "set the variable `K=V` for tasks; repeatable")
+	flags.StringArrayVar(&f.params, "param", nil, "pass `K=V` to a Go or built-in job; repeatable")
+	f.reading.register(cmd)
+	flags.Var(&f.splitSize, "split-size", "give each map task `SIZE` of input, as in 64MiB")
+	flags.Var(&f.memory, "memory", "let each task hold `SIZE` before it spills")
+	flags.Var(&f.maxRecord, "max-record", "refuse a line longer than `SIZE` (default 64MiB)")
+	f.shuffle.register(cmd)
+	flags.Var(&f.maxAttempts, "max-attempts", "try each task up to `N` times")
+	flags.Var(&f.stallTimeout, "stall-timeout", "fail a try after `TIME` with no input, output\nor status; 0 never does")
+	flags.BoolVar(&f.noBackups, "no-backups", false, "start no second try beside a slow one")
+	flags.StringArrayVar(&f.okExits, "ok-exit", nil, "take status `PROGRAM=N` as success; repeatable")
+	flags.BoolVar(&f.overwrite, "overwrite", false, "replace a finished output")
+	f.again.register(cmd)
+	flags.Var(&f.sample, "sample", "try the job here on `SIZE` of its input, and\nprint the result; -o is left alone")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan and the shipped files, and stop")
+	f.Flags.Register(cmd)
+
+	app.CompleteFlag(cmd, cobra.FixedCompletions([]string{"count", "sum", "min", "max", "first"}, cobra.ShellCompDirectiveNoFileComp), "aggregate")
+	app.CompleteFlag(cmd, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs), "output")
+	app.CompleteFlag(cmd, cobra.NoFileCompletions,
+		"reducers", "key", "then-by", "env", "param", "split-size", "memory", "max-record", "sample", "max-attempts", "stall-timeout", "ok-exit")
+}
+
+// request checks what only the command line can get wrong. The rest is for the planner.
+func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (plan.Request, error) {
+	env, envErr := settings("env", f.env)
+	params, paramErr := settings("param", f.params)
+	r := plan.Request{
+		Builtins: builtinNames(), Inputs: f.inputs, Output: string(f.output), Files: f.files,
+		SplitSize: int64(f.splitSize), Memory: int64(f.memory), MaxRecord: int64(f.maxRecord),
+		Policy: &model.Policy{MaxAttempts: int32(f.maxAttempts), Backups: !f.noBackups, StallTimeout: int64(f.stallTimeout)},
+		Step: &model.Step{
+			Mapper: string(f.mapper), Combiner: string(f.combiner), Reducer: string(f.reducer), Aggregate: string(f.aggregate),
+			Key: string(f.key), ThenBy: string(f.thenBy), TotalOrder: f.totalOrder, Params: params, Env: env, OkExits: f.okExits,
+		},
+	}
+	f.reading.addTo(&r)
+	if len(args) > 0 {
+		r.Program = args[0]
+	}
+	if cmd.Flags().Changed("reducers") {
+		r.Reducers = &f.reducers
+	}
+	if f.pipeline != nil {
+		if err := f.pipeline.AddTo(&r); err != nil {
+			return r, err
+		}
+	}
+	toStdout := f.output == "" && !f.dryRun && f.sample == 0
+	switch {
+	case len(args) > 1:
+		return r, errors.New("too many arguments: each input needs its own -i, and a glob or a command needs quotes")
+	case !r.HasInput():
+		return r, errors.New("no input: name one with -i")
+	case toStdout && onCluster:
+		return r, errors.New("a job on a cluster needs -o: name a directory that the workers see too")
+	case toStdout && f.JSON:
+		return r, errors.New("--json needs -o, since without it the result goes to stdout")
+	case toStdout && f.again.skipIfDone:
+		return r, errors.New("--skip-if-done needs -o, since without it no result is kept")
+	case f.again.fresh && (f.again.skipIfDone || f.again.keepFinished || f.again.keepThrough != ""):
+		return r, errors.New("--fresh keeps nothing, so it cannot go with --skip-if-done, --keep-finished or --keep-through")
+	case toStdout && f.Detach:
+		return r, errors.New("--detach needs -o, since without it the result goes to stdout")
+	}
+	return r, errors.Join(envErr, paramErr)
+}
+
+func builtinNames() []string { return slices.Sorted(maps.Keys(builtin.Jobs)) }

@@ -1,0 +1,79 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/local"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// sample runs the job on a little of its input, as a job of its own whose state and output last only as long as it.
+func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFlags) error {
+	if flags.JSON || flags.Detach || flags.dryRun {
+		return app.UsageError(cmd, errors.New("--sample prints its result, so it cannot go with --json, --detach or --dry-run"))
+	}
+	ctx, began := cmd.Context(), time.Now()
+	request.Excerpt, request.Writing = int64(flags.sample), nil
+	request.Policy.Backups = false
+	if !cmd.Flags().Changed("max-attempts") {
+		request.Policy.MaxAttempts = 1
+	}
+	planned, err := plan.Make(ctx, request) // -o stays, since a listing of the input skips it.
+	if err != nil {
+		return err
+	}
+	defer planned.Close()
+	a.Stderr.NotShipped(planned.Hidden)
+	dir, err := os.MkdirTemp("", "sheaf-sample-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	planned.Spec.Output = filepath.Join(dir, "out")
+	a.Stderr.Sample(planned.Spec, planned.Excerpt.InputFiles, planned.Excerpt.InputBytes, string(flags.output))
+	status, err := a.runAside(ctx, planned, local.Config{Slots: int(flags.Slots), Self: self, Fatal: a.Die, State: dir})
+	if err != nil {
+		return err
+	}
+	if status.State != model.State_STATE_SUCCEEDED {
+		a.Stderr.SampleFailure(status)
+		return &app.Exit{Status: app.ExitFailed}
+	}
+	defer a.Stderr.Warnings(status, "")
+	if err := printParts(ctx, planned.Spec.Output); err != nil {
+		return err
+	}
+	if !flags.Quiet {
+		a.Stderr.Summary(status, "", time.Since(began))
+	}
+	return nil
+}
+
+func (a Commands) runAside(ctx context.Context, planned *plan.Planned, config local.Config) (*model.Status, error) {
+	site, err := local.New(config)
+	if err != nil {
+		return nil, err
+	}
+	job, err := client.New(site).Start(ctx, planned, client.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer job.Close()
+	return job.Wait(ctx, func(*model.Status) {})
+}

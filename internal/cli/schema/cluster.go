@@ -1,0 +1,51 @@
+package schema
+
+import (
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+type Cluster struct {
+	Leader       string            `json:"leader"`
+	Coordinators []coordinatorJSON `json:"coordinators"`
+	Workers      []workerJSON      `json:"workers"`
+	Warnings     []string          `json:"warnings,omitempty"`
+}
+
+type coordinatorJSON struct {
+	Name       string `json:"name"`
+	Address    string `json:"address"`
+	Healthy    bool   `json:"healthy"`
+	Version    string `json:"version"`
+	StoreBytes int64  `json:"store_bytes"`
+	StoreQuota int64  `json:"store_quota"`
+	Problem    string `json:"problem,omitempty"`
+}
+
+type workerJSON struct {
+	ID       string `json:"id"`
+	Name     string `json:"name"`
+	Slots    int32  `json:"slots"`
+	Running  int32  `json:"running"`
+	Draining bool   `json:"draining"`
+	Version  string `json:"version"`
+	Platform string `json:"platform"`
+}
+
+func NewCluster(s *model.ClusterStatusResponse) Cluster {
+	j := Cluster{Leader: s.Leader, Coordinators: []coordinatorJSON{}, Workers: []workerJSON{}}
+	for _, c := range s.Coordinators {
+		problem := display.Ailment(c)
+		j.Coordinators = append(j.Coordinators, coordinatorJSON{
+			Name: c.Member.Name, Address: c.Member.Address, Healthy: problem == "", Problem: problem,
+			Version: c.Ping.GetVersion(), StoreBytes: c.Ping.GetStoreBytes(), StoreQuota: c.Ping.GetStoreQuota(),
+		})
+	}
+	for _, w := range s.Workers {
+		j.Workers = append(j.Workers, workerJSON{
+			ID: w.Worker.Id, Name: w.Worker.Name, Slots: w.Worker.Slots, Running: w.Running, Draining: w.Draining,
+			Version: w.Worker.Version, Platform: w.Worker.Platform,
+		})
+	}
+	return j
+}

@@ -1,0 +1,74 @@
+package schema
+
+import (
+	"cmp"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/client/replay"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+type Replay struct {
+	Task       string           `json:"task"`
+	State      string           `json:"state"`
+	Error      string           `json:"error,omitempty"`
+	Command    string           `json:"command,omitempty"`
+	Input      string           `json:"input,omitempty"`
+	Stderr     string           `json:"stderr"`
+	RecordsIn  int64            `json:"records_in,omitempty"`
+	RecordsOut int64            `json:"records_out,omitempty"`
+	Counters   map[string]int64 `json:"counters,omitempty"`
+}
+
+func NewReplay(task string, o *model.Outcome) Replay {
+	problem, result := o.GetProblem(), o.GetResult()
+	return Replay{
+		Task: task, State: display.Verdict(cmp.Or(o, &model.Outcome{})), Stderr: o.GetStderr(),
+		Error: problem.GetMessage(), Command: problem.GetCommand(), Input: problem.GetInput(),
+		RecordsIn: result.GetStats().GetRecordsIn(), RecordsOut: result.GetStats().GetRecordsOut(), Counters: result.GetCounters(),
+	}
+}
+
+type Finding struct {
+	Replay
+	Result  string `json:"result"`
+	Unit    string `json:"unit"`
+	Records int64  `json:"records"`
+	Runs    int    `json:"runs"`
+	recordJSON
+	// From is where the shortest stretch that fails starts.
+	From *recordJSON `json:"from,omitempty"`
+}
+
+type recordJSON struct {
+	File      string  `json:"file,omitempty"`
+	Line      int64   `json:"line,omitempty"`
+	Text      *string `json:"text,omitempty"`
+	Key       *string `json:"key,omitempty"`
+	Truncated bool    `json:"truncated,omitempty"`
+}
+
+func NewFinding(task *replay.Task, found *replay.Finding) Finding {
+	j := Finding{
+		Replay: NewReplay(task.Name, found.Failure), Result: string(found.Verdict), Unit: task.Unit(),
+		Records: found.Records, Runs: found.Runs,
+	}
+	if found.Last != nil {
+		j.recordJSON = newRecordJSON(j.Unit, found.Last)
+	}
+	if found.Verdict == replay.Several {
+		j.From = new(newRecordJSON(j.Unit, found.First))
+	}
+	return j
+}
+
+func newRecordJSON(unit string, s *model.RecordSummary) recordJSON {
+	j := recordJSON{File: s.File, Line: s.Line, Truncated: s.Length > int64(len(s.Text))}
+	switch unit {
+	case "line":
+		j.Text = new(string(s.Text))
+	case "key":
+		j.Key = new(string(s.Text))
+	}
+	return j
+}

@@ -1,0 +1,153 @@
+// Package schema defines what --json prints. These types are a promise to users' scripts: add fields, but never rename or
+// remove one. They are separate from the stored records, which may change, and which hold the values of --env.
+package schema
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+type Status struct {
+	ID              string           `json:"id"`
+	State           string           `json:"state"`
+	Name            string           `json:"name"`
+	Output          string           `json:"output"`
+	SubmittedAt     time.Time        `json:"submitted_at"`
+	EndedAt         time.Time        `json:"ended_at,omitzero"`
+	InputFiles      int64            `json:"input_files"`
+	InputBytes      int64            `json:"input_bytes"`
+	Stages          []stageJSON      `json:"stages"`
+	Counters        map[string]int64 `json:"counters"`
+	CountersDropped bool             `json:"counters_dropped"`
+	TasksWithStderr int64            `json:"tasks_with_stderr"`
+	SkippedCount    int64            `json:"skipped_count"`
+	SkippedFiles    []badFileJSON    `json:"skipped_files"`
+	LeftCount       int64            `json:"left_count"`
+	LeftFiles       []string         `json:"left_files"`
+	MixedStages     []string         `json:"mixed_stages"`
+	Migrated        bool             `json:"migrated"`
+	Interrupted     bool             `json:"interrupted"`
+	Waiting         string           `json:"waiting,omitempty"`
+	Failure         *Attempt         `json:"failure,omitempty"`
+}
+
+type badFileJSON struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+type stageJSON struct {
+	Name       string `json:"name"`
+	Tasks      int64  `json:"tasks"`
+	Done       int64  `json:"done"`
+	Running    int64  `json:"running"`
+	Attempts   int64  `json:"attempts"`
+	Failed     int64  `json:"failed"`
+	BytesIn    int64  `json:"bytes_in"`
+	BytesOut   int64  `json:"bytes_out"`
+	RecordsIn  int64  `json:"records_in"`
+	RecordsOut int64  `json:"records_out"`
+	Spills     int64  `json:"spills"`
+
+	CodeSeconds    float64     `json:"code_seconds"`
+	SortSeconds    float64     `json:"sort_seconds"`
+	ShuffleSeconds float64     `json:"shuffle_seconds"`
+	StorageSeconds float64     `json:"storage_seconds"`
+	HeldUpBy       *holdUpJSON `json:"held_up_by,omitempty"`
+}
+
+type holdUpJSON struct {
+	Task         string  `json:"task"`
+	Seconds      float64 `json:"seconds"`
+	UsualSeconds float64 `json:"usual_seconds"`
+	Worker       string  `json:"worker"`
+	Key          *string `json:"key,omitempty"`
+	File         string  `json:"file,omitempty"`
+	Bytes        int64   `json:"bytes,omitempty"`
+}
+
+type Attempt struct {
+	Task      string    `json:"task"`
+	Attempt   string    `json:"attempt"`
+	State     string    `json:"state"`
+	Worker    string    `json:"worker"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	Error     string    `json:"error,omitempty"`
+	Command   string    `json:"command,omitempty"`
+	Input     string    `json:"input,omitempty"`
+	Stderr    string    `json:"stderr"`
+}
+
+func NewStatus(s *model.Status) Status {
+	j := Status{
+		ID: s.Id, State: s.State.Label(), Name: s.Name, Output: s.Output,
+		SubmittedAt: timeOf(s.SubmittedAt), EndedAt: timeOf(s.EndedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes,
+		Stages: []stageJSON{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
+		TasksWithStderr: s.TasksWithStderr, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
+		MixedStages:  append([]string{}, s.MixedStages...),
+		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileJSON{},
+		LeftCount: s.LeftFiles.GetCount(), LeftFiles: append([]string{}, s.LeftFiles.GetNames()...),
+	}
+	for _, file := range s.Skipped.GetFiles() {
+		j.SkippedFiles = append(j.SkippedFiles, badFileJSON{file.Path, file.Reason})
+	}
+	maps.Copy(j.Counters, s.Counters)
+	for _, stage := range s.Stages {
+		stats := stage.Stats
+		j.Stages = append(j.Stages, stageJSON{
+			Name: stage.Name, Tasks: stage.Tasks, Done: stage.Done, Running: stage.Running, Attempts: stage.Attempts,
+			Failed: stage.Failed, BytesIn: stats.GetBytesIn(), BytesOut: stats.GetBytesOut(),
+			RecordsIn: stats.GetRecordsIn(), RecordsOut: stats.GetRecordsOut(), Spills: stats.GetSpills(),
+			CodeSeconds: seconds(stats.GetCodeTime()), SortSeconds: seconds(stats.GetSortTime()),
+			ShuffleSeconds: seconds(stats.GetShuffleTime()), StorageSeconds: seconds(stats.GetStorageTime()),
+			HeldUpBy: newHoldUpJSON(stage),
+		})
+	}
+	if s.Cause != nil {
+		j.Failure = new(NewAttempt(s, s.Cause))
+	}
+	return j
+}
+
+func newHoldUpJSON(stage *model.StageStatus) *holdUpJSON {
+	h := stage.SlowestTask
+	if h == nil {
+		return nil
+	}
+	return &holdUpJSON{
+		Task: fmt.Sprintf("%s/%d", stage.Name, h.Task), Seconds: seconds(h.Took), UsualSeconds: seconds(h.Usual),
+		Worker: h.WorkerName, Key: unquoted(h.Skew.GetKey()), File: h.Skew.GetFile(), Bytes: h.Skew.GetBytes(),
+	}
+}
+
+// unquoted undoes task.Quote, and so returns only the start of a long key. It is nil for no key, which is not the empty one.
+func unquoted(key string) *string {
+	quoted, _ := strconv.QuotedPrefix(key)
+	if plain, err := strconv.Unquote(quoted); err == nil {
+		return &plain
+	}
+	return nil
+}
+
+func seconds(nanoseconds int64) float64 { return time.Duration(nanoseconds).Seconds() }
+
+func NewAttempt(s *model.Status, o *model.Outcome) Attempt {
+	return Attempt{
+		Task: display.TaskName(s, o.Claim), Attempt: o.Claim.GetAttempt(), State: display.Verdict(o), Worker: o.WorkerName,
+		StartedAt: timeOf(o.StartedAt), EndedAt: timeOf(o.EndedAt),
+		Error: o.Problem.GetMessage(), Command: o.Problem.GetCommand(), Input: o.Problem.GetInput(), Stderr: o.Stderr,
+	}
+}
+
+func timeOf(nanoseconds int64) time.Time {
+	if nanoseconds == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, nanoseconds).UTC()
+}

@@ -1,0 +1,24 @@
+package schema
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
+)
+
+func TestJSONHasAHotKeyAsItIs(t *testing.T) {
+	long := strings.Repeat("k", 200)
+	for stored, want := range map[string]string{
+		task.Quote([]byte("a\t\"é\"")):   `,"key":"a\t\"é\""`,
+		task.Quote([]byte(long + "end")): `,"key":"` + long + `"`,
+		task.Quote(nil):                  `,"key":""`,
+		"":                               "",
+	} {
+		stage := &model.StageStatus{Name: "reduce", SlowestTask: &model.SlowestTask{Skew: &model.Skew{Key: stored}}}
+		testkit.Equal(t, string(testkit.Must(json.Marshal(newHoldUpJSON(stage)))), `{"task":"reduce/0","seconds":0,"usual_seconds":0,"worker":""`+want+"}")
+	}
+}

@@ -1,0 +1,134 @@
+// Package streaming has `sheaf streaming`, and answers the `hadoop` and `mapred` commands when Sheaf is linked under those names.
+// What Hadoop's arguments mean is left to package hadoop.
+package streaming
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/follow"
+	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/compat/hadoop"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/machine"
+)
+
+// Commands makes the commands of this package.
+type Commands struct{ *app.App }
+
+// exitNotLaunched is Hadoop Streaming's status for missing input or an existing output. Its other refusals exit with 1.
+const exitNotLaunched = 5
+
+const streamingHelp = `Run a job with the arguments of ` + "`hadoop jar hadoop-streaming.jar`" + `, and get
+the bytes that Hadoop would write. --cluster must come before them.
+
+First:  -D NAME=VALUE  -conf FILE  -files A,B#NAME  -archives A,B#NAME
+Then:   -input PATH...  -output DIR  -mapper COMMAND  -combiner COMMAND
+        -reducer COMMAND|NONE|aggregate  -numReduceTasks N  -lazyOutput
+        -inputformat CLASS  -partitioner CLASS  -file PATH...
+        -cmdenv NAME=VALUE  -jobconf NAME=VALUE
+
+-input, -output, -files and -archives also take s3://, s3a:// and s3n:// URLs.
+
+Exit status: 0 success, 1 bad arguments or a failed job, 5 missing input
+or an existing output. On an unfinished output, the same command resumes.`
+
+func (a Commands) Streaming() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:                "streaming -input PATH -output DIR -mapper COMMAND",
+		Short:              "Run a Hadoop Streaming job",
+		Long:               streamingHelp,
+		Example:            "  sheaf streaming -files map.py -input logs -output out -mapper map.py -reducer aggregate",
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if asksForHelp(args) {
+				return cmd.Help()
+			}
+			_, err := a.streaming(cmd.Context(), args)
+			return err
+		},
+	}
+	a.ClusterFlag(cmd, "client")
+	return cmd
+}
+
+func asksForHelp(args []string) bool {
+	return len(args) == 1 && slices.Contains([]string{"-h", "-help", "--help", "-info"}, args[0])
+}
+
+// streaming runs a job to its end, and returns the status with which it succeeded.
+func (a Commands) streaming(ctx context.Context, args []string) (*model.Status, error) {
+	began := time.Now()
+	job, spec, err := a.startStreaming(ctx, args)
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return nil, err
+	case errors.Is(err, hadoop.ErrLaunch):
+		return nil, &app.Exit{Status: exitNotLaunched, Err: err}
+	default:
+		return nil, &app.Exit{Status: app.ExitFailed, Err: err}
+	}
+	defer job.Close()
+	a.Stderr.Plan(spec, spec.Output)
+	a.Stderr.CannotKeep()
+	f := follow.Follower{App: a.App, Job: job, Name: spec.Output, Began: began}
+	err = f.Follow(ctx)
+	return job.Latest, err
+}
+
+func (a Commands) startStreaming(ctx context.Context, args []string) (*client.Job, *model.Spec, error) {
+	args, err := a.takeCluster(args)
+	if err != nil {
+		return nil, nil, err
+	}
+	translated, err := hadoop.Translate(ctx, args)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer translated.Close()
+	site, err := a.OpenSite(machine.DefaultSlots())
+	if err != nil {
+		return nil, nil, err
+	}
+	translated.Request.Shuffle = a.ShuffleFor("")
+	translated.Request.OnCluster = a.ClusterFile() != ""
+	planned, err := plan.Make(ctx, translated.Request)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer planned.Close()
+	a.Stderr.NotShipped(planned.Hidden)
+	job, err := site.Start(ctx, planned, client.Options{})
+	if err != nil && translated.Unfinished && !client.Unavailable(err) {
+		err = fmt.Errorf("%w: %w", hadoop.ErrLaunch, err)
+	}
+	return job, planned.Spec, err
+}
+
+// takeCluster reads a --cluster that leads Hadoop's arguments, and returns those.
+func (a Commands) takeCluster(args []string) ([]string, error) {
+	if len(args) == 0 {
+		return args, nil
+	}
+	flag, file, joined := strings.Cut(args[0], "=")
+	if flag != "--cluster" {
+		return args, nil
+	}
+	args = args[1:]
+	if !joined && len(args) > 0 {
+		file, args = args[0], args[1:]
+	}
+	if err := a.ClusterPath.Set(file); err != nil {
+		return nil, fmt.Errorf("--cluster: %w", err)
+	}
+	return args, nil
+}
