@@ -1354,7 +1354,9 @@ type Problem struct {
 	// More winners whose files are gone, with only stage, task and attempt set. They are sent, and not stored.
 	OtherLostSources []*Claim `protobuf:"bytes,6,rep,name=other_lost_sources,json=otherLostSources" json:"other_lost_sources,omitempty"`
 	// The files may well exist, but the attempt could not reach the live workers that hold them.
-	Unreachable   bool `protobuf:"varint,7,opt,name=unreachable" json:"unreachable,omitempty"`
+	Unreachable bool `protobuf:"varint,7,opt,name=unreachable" json:"unreachable,omitempty"`
+	// The worker ended the attempt because its code made no progress for Policy.stall_timeout.
+	Stalled       bool `protobuf:"varint,8,opt,name=stalled" json:"stalled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1434,6 +1436,13 @@ func (x *Problem) GetOtherLostSources() []*Claim {
 func (x *Problem) GetUnreachable() bool {
 	if x != nil {
 		return x.Unreachable
+	}
+	return false
+}
+
+func (x *Problem) GetStalled() bool {
+	if x != nil {
+		return x.Stalled
 	}
 	return false
 }
@@ -2069,7 +2078,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\tcode_time\x18\x06 \x01(\x03R\bcodeTime\x12\x1b\n" +
 	"\tsort_time\x18\a \x01(\x03R\bsortTime\x12!\n" +
 	"\fshuffle_time\x18\b \x01(\x03R\vshuffleTime\x12!\n" +
-	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\"\xb0\x03\n" +
+	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\"\xca\x03\n" +
 	"\aProblem\x12-\n" +
 	"\x05class\x18\x01 \x01(\x0e2\x17.sheaf.v1.Problem.ClassR\x05class\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
@@ -2078,7 +2087,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vlost_source\x18\x05 \x01(\v2\x0f.sheaf.v1.ClaimR\n" +
 	"lostSource\x12=\n" +
 	"\x12other_lost_sources\x18\x06 \x03(\v2\x0f.sheaf.v1.ClaimR\x10otherLostSources\x12 \n" +
-	"\vunreachable\x18\a \x01(\bR\vunreachable\"\x98\x01\n" +
+	"\vunreachable\x18\a \x01(\bR\vunreachable\x12\x18\n" +
+	"\astalled\x18\b \x01(\bR\astalled\"\x98\x01\n" +
 	"\x05Class\x12\x15\n" +
 	"\x11CLASS_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fCLASS_FAILED\x10\x01\x12\x13\n" +
