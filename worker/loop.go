@@ -10,7 +10,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/sched/roster"
+	"github.com/sheaf-mr/sheaf/internal/sched/workerstate"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 // A loop carries out the roster's decisions. One goroutine owns it, and never waits for storage, a child or a call.
 type loop struct {
 	Config
-	roster   *roster.Roster
+	roster   *workerstate.Roster
 	scratch  *scratch
 	children *children
 	line     line
@@ -128,7 +128,7 @@ func (l *loop) idleTooLong() bool {
 	return l.IdleTimeout > 0 && len(l.running) == 0 && over >= 0 && (over >= l.Linger || len(l.roster.Needed()) == 0)
 }
 
-func (l *loop) apply(ctx context.Context, effects roster.Effects) {
+func (l *loop) apply(ctx context.Context, effects workerstate.Effects) {
 	if effects.Rejoined {
 		l.Logger.Warn("this worker's lease has ended; joining anew", "killed", len(effects.Kill), "id", l.roster.ID())
 		// The cluster may have been restored, after which a revision's number can come to mean something else.

@@ -16,7 +16,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
-	"github.com/sheaf-mr/sheaf/internal/sched/roster"
+	"github.com/sheaf-mr/sheaf/internal/sched/workerstate"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
@@ -94,7 +94,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	l := &loop{
 		Config:   w.config,
-		roster:   roster.New(self, rand.Text),
+		roster:   workerstate.New(self, rand.Text),
 		scratch:  scratch,
 		shelf:    exchange.OpenShelf(scratch.dir.Name()),
 		children: newChildren(w.config.Slots),

@@ -78,37 +78,37 @@
 - name: old-reply
   rule: A worker drops a reply that is not newer than the last.
   edits:
-    - file: internal/sched/roster/roster.go
+    - file: internal/sched/workerstate/state.go
       text: 'cmp.Compare(reply.Sequence, r.answered)'
       with: '1'
-  package: internal/sched/roster
+  package: internal/sched/workerstate
   test: TestAReplyThatIsNotNewerIsDropped
 
 - name: start-once
   rule: A worker never starts an attempt twice.
   edits:
-    - file: internal/sched/roster/roster.go
+    - file: internal/sched/workerstate/state.go
       text: 'CompareAttempts(c.Attempt, seen) <= 0'
       with: 'CompareAttempts(c.Attempt, seen) <= 0 && false'
-  package: internal/sched/roster
+  package: internal/sched/workerstate
   test: TestAnAttemptNeverStartsTwice
 
 - name: expiry-kills
   rule: A worker that is told that its lease has ended kills its attempts.
   edits:
-    - file: internal/sched/roster/roster.go
+    - file: internal/sched/workerstate/state.go
       text: 'Kill: r.keepOnly(nil), '
       with: ''
-  package: internal/sched/roster
+  package: internal/sched/workerstate
   test: TestAnEndedLeaseKillsEverythingAndBeginsANewLife
 
 - name: expiry-rejoins
   rule: It then joins under a new id.
   edits:
-    - file: internal/sched/roster/roster.go
+    - file: internal/sched/workerstate/state.go
       text: 'r.newID(), 0, r.sent'
       with: 'r.self.Id, 0, r.sent'
-  package: internal/sched/roster
+  package: internal/sched/workerstate
   test: TestAnEndedLeaseKillsEverythingAndBeginsANewLife
 
 # 2. No task is claimed before the stage before it is complete.
@@ -208,10 +208,10 @@
 - name: deposed-reply
   rule: A worker drops the replies of an earlier fence.
   edits:
-    - file: internal/sched/roster/roster.go
+    - file: internal/sched/workerstate/state.go
       text: 'cmp.Compare(reply.Fence, r.fence)'
       with: 'max(cmp.Compare(reply.Fence, r.fence), 0)'
-  package: internal/sched/roster
+  package: internal/sched/workerstate
   test: TestAReplyThatIsNotNewerIsDropped
 
 - name: deposed-winners
@@ -332,10 +332,10 @@
 - name: new-fence-keeps-attempts
   rule: A worker keeps what a new leader lists.
   edits:
-    - file: internal/sched/roster/roster.go
+    - file: internal/sched/workerstate/state.go
       text: 'r.fence, r.answered = reply.Fence'
       with: 'if reply.Fence != r.fence { r.keepOnly(nil) }; r.fence, r.answered = reply.Fence'
-  package: internal/sched/roster
+  package: internal/sched/workerstate
   test: TestClaimsWaitForASlotAndReportsForAnAcknowledgement
 
 - name: renew-in-full-store
@@ -386,10 +386,10 @@
 - name: silence-ends-nothing
   rule: A worker never decides by itself that its lease has ended.
   edits:
-    - file: internal/sched/roster/roster.go
+    - file: internal/sched/workerstate/state.go
       text: 'r.sent++'
       with: 'if r.sent++; r.sent-r.answered > 100 { r.keepOnly(nil) }'
-  package: internal/sched/roster
+  package: internal/sched/workerstate
   test: TestSilenceEndsNothing
 
 # 6. _SUCCESS vouches for whole parts, from one consistent set of winners.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/sched/roster"
+	"github.com/sheaf-mr/sheaf/internal/sched/workerstate"
 )
 
 func lists(reply *model.SyncResponse, attempt string) bool {
@@ -43,7 +43,7 @@ func (c *checker) told(t *term, request *model.SyncRequest, reply *model.SyncRes
 }
 
 // heard checks what a worker makes of a reply.
-func (c *checker) heard(k *worker, request *model.SyncRequest, reply *model.SyncResponse, effects roster.Effects) {
+func (c *checker) heard(k *worker, request *model.SyncRequest, reply *model.SyncResponse, effects workerstate.Effects) {
 	if c.w.transcript != nil && (len(effects.Start)+len(effects.Kill) > 0 || reply.Expired) {
 		c.w.say("%s hears reply %d of leader@%d: expired=%t kill=%v", request.Worker.Id, reply.Sequence, reply.Fence, reply.Expired, effects.Kill)
 	}

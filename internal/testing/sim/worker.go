@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/sched/roster"
+	"github.com/sheaf-mr/sheaf/internal/sched/workerstate"
 )
 
 const (
@@ -25,7 +25,7 @@ type worker struct {
 	machine
 	*disk
 	name   string
-	roster *roster.Roster
+	roster *workerstate.Roster
 
 	running []*attempt
 	winners map[edge]winners
@@ -46,7 +46,7 @@ func (w *world) bootOn(d *disk, m machine) {
 	k := &worker{world: w, machine: m, disk: d, name: fmt.Sprint("w", len(w.workers)+1), winners: map[edge]winners{}}
 	d.server = k
 	at, lives := &model.Location{ShuffleDir: d.holder, Address: k.name}, 0
-	k.roster = roster.New(&model.Worker{Name: k.name, Slots: m.slots, Formats: []int32{m.format}, Location: at}, func() string {
+	k.roster = workerstate.New(&model.Worker{Name: k.name, Slots: m.slots, Formats: []int32{m.format}, Location: at}, func() string {
 		lives++
 		id := fmt.Sprint(k.name, ".", lives)
 		w.check.lives[id] = k
@@ -98,7 +98,7 @@ func (k *worker) send() {
 	})
 }
 
-func (k *worker) apply(effects roster.Effects) {
+func (k *worker) apply(effects workerstate.Effects) {
 	for _, name := range effects.Kill {
 		k.check.runs[name].kill()
 	}

@@ -1,6 +1,6 @@
-// Package roster makes a worker's decisions: what to tell the leader, and what to start and kill when it answers.
+// Package workerstate makes a worker's decisions: what to tell the leader, and what to start and kill when it answers.
 // It has no clock, goroutine, lock or I/O, so the same events always give the same decisions.
-package roster
+package workerstate
 
 import (
 	"cmp"
