@@ -114,7 +114,7 @@ func (s service) Retry(ctx context.Context, request *model.RetryRequest) (*model
 		if err != nil {
 			return err
 		}
-		return t.LoadTasks(t.ctx, job, revision, t.sched.Mirror)
+		return t.LoadTasks(t.ctx, job, revision, t.sched.Observe)
 	}, func(t *term) (*model.RetryResponse, error) {
 		status, err := t.sched.Status(request.Job)
 		return &model.RetryResponse{Status: status}, cmp.Or(refusal, err)

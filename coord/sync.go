@@ -105,7 +105,7 @@ func (t *term) sync(ctx context.Context, request *model.SyncRequest, lease int64
 	answer := func() {
 		_ = t.do(t.ctx, func() error {
 			if t.syncs[id] == replied {
-				t.reply(id, t.sched.Answer(id))
+				t.reply(id, t.sched.ReplyNow(id))
 			}
 			return nil
 		})

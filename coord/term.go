@@ -66,7 +66,7 @@ func (c *Coordinator) lead(ctx context.Context, stored *store.Term) error {
 	began := time.Now()
 	var leases []int64
 	err := stored.Load(ctx, func(e model.Entry) {
-		t.sched.Mirror(e)
+		t.sched.Observe(e)
 		if e.Table == model.Workers {
 			leases = append(leases, e.Lease)
 		}
@@ -183,12 +183,12 @@ func (t *term) awaitDeparture() error {
 
 func (t *term) depart(worker string) {
 	t.log.Info("worker gone", "worker", worker)
-	t.sched.WorkerGone(worker)
+	t.sched.LeaseEnded(worker)
 }
 
 // tell wakes the calls for which there is news. All of it is stored by now.
 func (t *term) tell() {
-	replies, ended := t.sched.News()
+	replies, ended := t.sched.TakeUpdates()
 	for _, reply := range replies {
 		t.reply(reply.Worker, reply.SyncResponse)
 	}
@@ -204,7 +204,7 @@ func (t *term) tell() {
 func (t *term) collect() error {
 	used, quota := t.store.Space()
 	for began := time.Now(); time.Since(began) < hold/2; {
-		batches := t.sched.Collect(now(), used > quota/2)
+		batches := t.sched.CollectGarbage(now(), used > quota/2)
 		if len(batches) == 0 {
 			break
 		}

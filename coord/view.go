@@ -12,7 +12,7 @@ func (c *Coordinator) show(ctx context.Context, view *store.Term) error {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	t := c.newTerm(ctx, view)
-	if err := view.Load(ctx, t.sched.Mirror); err != nil {
+	if err := view.Load(ctx, t.sched.Observe); err != nil {
 		return err
 	}
 	stop, err := t.keepRoll(c.ttl)

@@ -25,7 +25,7 @@ const (
 // A loop carries out the roster's decisions. One goroutine owns it, and never waits for storage, a child or a call.
 type loop struct {
 	Config
-	roster   *workerstate.Roster
+	roster   *workerstate.State
 	scratch  *scratch
 	children *children
 	line     line
@@ -109,7 +109,7 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 		if !draining || len(l.running) > 0 {
 			continue
 		}
-		if needed := l.roster.Needed(); len(needed) > 0 && !inHurry {
+		if needed := l.roster.NeededJobs(); len(needed) > 0 && !inHurry {
 			if !saidWhy && l.roster.Empty() {
 				saidWhy = true
 				l.Logger.Info("staying to serve map output", "jobs", needed)
@@ -125,7 +125,7 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 
 func (l *loop) idleTooLong() bool {
 	over := time.Since(l.busyAt) - l.IdleTimeout
-	return l.IdleTimeout > 0 && len(l.running) == 0 && over >= 0 && (over >= l.Linger || len(l.roster.Needed()) == 0)
+	return l.IdleTimeout > 0 && len(l.running) == 0 && over >= 0 && (over >= l.Linger || len(l.roster.NeededJobs()) == 0)
 }
 
 func (l *loop) apply(ctx context.Context, effects workerstate.Effects) {
@@ -186,7 +186,7 @@ func (l *loop) finish(ctx context.Context, outcome *model.Outcome) {
 		l.background.Go(func() { endsSoon(detach(a.discard)) })
 	}
 	l.apply(ctx, effects)
-	if outcome.Problem == nil && l.roster.Stocked() {
+	if outcome.Problem == nil && l.roster.HasBacklog() {
 		l.line.mention()
 	} else {
 		l.line.hurry()

@@ -39,7 +39,7 @@ func (l *loop) needed() []string {
 	if !l.line.joined {
 		return l.inherited
 	}
-	return l.roster.Needed()
+	return l.roster.NeededJobs()
 }
 
 // makeSpace gives up files that are kept only in case a job is retried, oldest job first, while the disk is crowded.

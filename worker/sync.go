@@ -125,7 +125,7 @@ func (l *loop) receive(ctx context.Context, a answer) {
 	switch {
 	case l.line.hurried:
 		l.line.callAfter(0)
-	case l.roster.Stocked():
+	case l.roster.HasBacklog():
 		l.line.callAfter(max(stockedGap, backOff(l.line.failures)))
 	default:
 		l.line.callAfter(backOff(l.line.failures))

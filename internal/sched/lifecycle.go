@@ -41,9 +41,9 @@ func (s *Scheduler) Cancel(id string, now int64) []model.Change {
 	return nil
 }
 
-// Collect returns the batches that delete the oldest job that ended more than model.Retention ago.
+// CollectGarbage returns the batches that delete the oldest job that ended more than model.Retention ago.
 // If space is short and there is none, they delete the task records of the oldest job that succeeded.
-func (s *Scheduler) Collect(now int64, spaceIsShort bool) [][]model.Change {
+func (s *Scheduler) CollectGarbage(now int64, spaceIsShort bool) [][]model.Change {
 	var spare *job
 	for _, id := range s.ids {
 		switch j := s.jobs[id]; {

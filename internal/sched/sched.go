@@ -53,8 +53,8 @@ func New(fence int64) *Scheduler {
 	}
 }
 
-// Mirror takes note of a stored record. Workers and jobs must come before the records that name them.
-func (s *Scheduler) Mirror(e model.Entry) {
+// Observe takes note of a stored record. Workers and jobs must come before the records that name them.
+func (s *Scheduler) Observe(e model.Entry) {
 	switch v := e.Value.(type) {
 	case *model.Worker:
 		s.putWorker(v, e.ModRevision)
@@ -88,7 +88,7 @@ func (s *Scheduler) Stored(changes []model.Change, applied []bool, revision int6
 			s.clear(span)
 		}
 		for _, record := range change.Put {
-			s.Mirror(model.Entry{Record: record, ModRevision: revision})
+			s.Observe(model.Entry{Record: record, ModRevision: revision})
 		}
 	}
 }

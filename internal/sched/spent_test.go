@@ -25,7 +25,7 @@ func TestSpentFilesAreNamedAFewAtATimeUntilTheyAreDeleted(t *testing.T) {
 	ask := func(deleted ...string) *model.SyncResponse {
 		p.request = &model.SyncRequest{Worker: p.request.Worker, Sequence: p.request.Sequence + 1, Jobs: []string{"j"}, Deleted: deleted}
 		w.sched.Sync(p.request, 0)
-		return w.sched.Answer("w")
+		return w.sched.ReplyNow("w")
 	}
 	named := map[int32]bool{}
 	for reply := ask(); len(reply.Unneeded) > 0; {

@@ -148,8 +148,8 @@ type Reply struct {
 	*model.SyncResponse
 }
 
-// News returns the replies that are due, and the jobs that have ended since the last call.
-func (s *Scheduler) News() (replies []Reply, ended []string) {
+// TakeUpdates returns the replies that are due, and the jobs that have ended since the last call.
+func (s *Scheduler) TakeUpdates() (replies []Reply, ended []string) {
 	for _, w := range s.stirred {
 		reportsStored := w.load == len(w.claims)
 		if w.asking && w.news && reportsStored && (w.stored != 0 || s.workers[w.Id] != w) {
@@ -160,8 +160,8 @@ func (s *Scheduler) News() (replies []Reply, ended []string) {
 	return replies, ended
 }
 
-// Answer replies to a worker that has waited long enough, with or without news. It is nil if there is nothing to answer.
-func (s *Scheduler) Answer(id string) *model.SyncResponse {
+// ReplyNow replies to a worker that has waited long enough, with or without news. It is nil if there is nothing to answer.
+func (s *Scheduler) ReplyNow(id string) *model.SyncResponse {
 	if w := s.workers[id]; w != nil && w.asking && w.stored != 0 {
 		return s.answer(w)
 	}
@@ -190,8 +190,8 @@ func (s *Scheduler) answer(w *worker) *model.SyncResponse {
 	return reply
 }
 
-// WorkerGone mirrors the end of a worker's lease, with which the store deleted its record and its claims.
-func (s *Scheduler) WorkerGone(id string) {
+// LeaseEnded mirrors the end of a worker's lease, with which the store deleted its record and its claims.
+func (s *Scheduler) LeaseEnded(id string) {
 	w := s.workers[id]
 	if w == nil || w.stored == 0 {
 		return

@@ -52,7 +52,7 @@ func (w *world) say(format string, args ...any) { fmt.Fprintf(&w.out, format+"\n
 func (w *world) lead() {
 	w.fence, w.unseen = w.store.Lead(), nil
 	w.sched = sched.New(w.fence)
-	w.store.Load(w.sched.Mirror)
+	w.store.Load(w.sched.Observe)
 	for _, id := range slices.Sorted(maps.Keys(w.workers)) {
 		w.sync(w.workers[id])
 	}
@@ -141,11 +141,11 @@ func (w *world) event(verb string, words []string) {
 		if err != nil {
 			w.say("%v", err)
 		} else if w.apply(changes); len(changes) > 0 {
-			w.store.LoadTasks(args[0], w.sched.Mirror)
+			w.store.LoadTasks(args[0], w.sched.Observe)
 			w.specs[args[0]] = changes[0].Put[0].Value.(*model.Job).Spec
 		}
 	case "collect": // [short=1] [undone=N, the last batches]
-		batches := w.sched.Collect(w.now, opts["short"] != "")
+		batches := w.sched.CollectGarbage(w.now, opts["short"] != "")
 		for _, batch := range batches[:len(batches)-int(opts.number("undone", 0))] {
 			w.apply(batch)
 		}
@@ -210,7 +210,7 @@ func (w *world) finish(verb, attempt string, opts options) {
 
 func (w *world) sync(p *puppet) {
 	if p.silent {
-		w.sched.Answer(p.request.Worker.Id) // Its last call runs out.
+		w.sched.ReplyNow(p.request.Worker.Id) // Its last call runs out.
 		return
 	}
 	r := p.request
@@ -252,7 +252,7 @@ func (w *world) hear(id string, reply *model.SyncResponse) {
 
 func (w *world) depart() {
 	for _, id := range w.unseen {
-		w.sched.WorkerGone(id)
+		w.sched.LeaseEnded(id)
 	}
 	w.unseen = nil
 }
@@ -264,7 +264,7 @@ func (w *world) settle() {
 		}
 		changes := w.sched.Plan(w.now)
 		w.apply(changes)
-		replies, _ := w.sched.News()
+		replies, _ := w.sched.TakeUpdates()
 		for _, reply := range replies {
 			w.hear(reply.Worker, reply.SyncResponse)
 		}
@@ -331,7 +331,7 @@ func (w *world) checkMirror() {
 		return
 	}
 	loaded := sched.New(0)
-	w.store.Load(loaded.Mirror)
+	w.store.Load(loaded.Observe)
 	diff := gocmp.Diff(loaded.Statuses(""), w.sched.Statuses(""), protocmp.Transform(),
 		protocmp.IgnoreFields(&model.Status{}, "waiting"), protocmp.IgnoreFields(&model.StageStatus{}, "started_at", "ended_at", "fraction"),
 		protocmp.IgnoreFields(&model.Stats{}, "bytes_in"))

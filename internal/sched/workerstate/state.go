@@ -50,8 +50,8 @@ type entry struct {
 	outcome  *model.Outcome
 }
 
-// A Roster is the attempts of one worker process, through all its lives.
-type Roster struct {
+// A State is the attempts of one worker process, through all its lives.
+type State struct {
 	self  *model.Worker
 	newID func() string
 	// entries are oldest first.
@@ -72,20 +72,20 @@ type Roster struct {
 }
 
 // New returns the roster of a worker that has yet to join. newID names each of its lives, and never repeats.
-func New(self *model.Worker, newID func() string) *Roster {
-	r := &Roster{self: proto.CloneOf(self), newID: newID}
+func New(self *model.Worker, newID func() string) *State {
+	r := &State{self: proto.CloneOf(self), newID: newID}
 	r.self.Id, r.self.Lease = newID(), 0
 	return r
 }
 
 // ID names the worker's present life.
-func (r *Roster) ID() string { return r.self.Id }
+func (r *State) ID() string { return r.self.Id }
 
 // Empty reports whether nothing runs, waits for a slot or has yet to be acknowledged.
-func (r *Roster) Empty() bool { return len(r.entries) == 0 }
+func (r *State) Empty() bool { return len(r.entries) == 0 }
 
-// Stocked reports whether more claims wait for a slot than have finished, so that asking for more is not yet urgent.
-func (r *Roster) Stocked() bool {
+// HasBacklog reports whether more claims wait for a slot than have finished, so that asking for more is not yet urgent.
+func (r *State) HasBacklog() bool {
 	var in [finished + 1]int
 	for _, e := range r.entries {
 		in[e.phase]++
@@ -93,9 +93,9 @@ func (r *Roster) Stocked() bool {
 	return in[queued] > in[finished]
 }
 
-// Needed returns the jobs that have yet to read files that the worker holds, as far as it knows. A file that the leader
+// NeededJobs returns the jobs that have yet to read files that the worker holds, as far as it knows. A file that the leader
 // has not heard of counts.
-func (r *Roster) Needed() []string {
+func (r *State) NeededJobs() []string {
 	jobs := slices.Clone(r.needed)
 	for _, e := range r.entries {
 		if e.outcome.GetLocation() != nil && !slices.Contains(jobs, e.claim.Job) {
@@ -106,7 +106,7 @@ func (r *Roster) Needed() []string {
 }
 
 // Request returns the next request, given the jobs for which the worker keeps files. Later events do not change it.
-func (r *Roster) Request(jobs []string) *model.SyncRequest {
+func (r *State) Request(jobs []string) *model.SyncRequest {
 	r.sent++
 	req := &model.SyncRequest{
 		Worker: proto.CloneOf(r.self), Sequence: r.sent, Jobs: jobs, Draining: r.draining, Leaving: r.leaving,
@@ -128,14 +128,14 @@ func (r *Roster) Request(jobs []string) *model.SyncRequest {
 }
 
 // Reply takes the answer to any request, however late, or however often it comes.
-func (r *Roster) Reply(reply *model.SyncResponse) Effects {
+func (r *State) Reply(reply *model.SyncResponse) Effects {
 	newer := cmp.Or(cmp.Compare(reply.Fence, r.fence), cmp.Compare(reply.Sequence, r.answered)) > 0
 	if !newer || reply.Sequence <= r.pastLives {
 		return Effects{}
 	}
 	r.fence, r.answered = reply.Fence, reply.Sequence
 	if reply.Expired {
-		r.self.Id, r.self.Lease, r.pastLives, r.needed = r.newID(), 0, r.sent, r.Needed()
+		r.self.Id, r.self.Lease, r.pastLives, r.needed = r.newID(), 0, r.sent, r.NeededJobs()
 		return Effects{Kill: r.keepOnly(nil), Rejoined: true}
 	}
 	r.self.Lease, r.needed = cmp.Or(reply.Lease, r.self.Lease), reply.NeededJobs
@@ -145,14 +145,14 @@ func (r *Roster) Reply(reply *model.SyncResponse) Effects {
 }
 
 // Progress notes how far a running attempt has come.
-func (r *Roster) Progress(attempt string, progress *model.Progress) {
+func (r *State) Progress(attempt string, progress *model.Progress) {
 	if i, ok := r.find(attempt); ok {
 		r.entries[i].progress = progress
 	}
 }
 
 // Ended frees the slot of an attempt that was started, whether or not it was killed.
-func (r *Roster) Ended(outcome *model.Outcome) Effects {
+func (r *State) Ended(outcome *model.Outcome) Effects {
 	var effects Effects
 	i, ok := r.find(outcome.Claim.Attempt)
 	switch {
@@ -169,7 +169,7 @@ func (r *Roster) Ended(outcome *model.Outcome) Effects {
 }
 
 // Drain hands back the claims that have not started, and all that still arrive. Running attempts go on.
-func (r *Roster) Drain() {
+func (r *State) Drain() {
 	r.draining = true
 	for _, e := range r.entries {
 		if e.phase == queued {
@@ -179,19 +179,19 @@ func (r *Roster) Drain() {
 }
 
 // Leave drains, and asks for the end of the lease in each request that holds every report.
-func (r *Roster) Leave() {
+func (r *State) Leave() {
 	r.Drain()
 	r.leaving = true
 }
 
-func (r *Roster) find(attempt string) (int, bool) {
+func (r *State) find(attempt string) (int, bool) {
 	return slices.BinarySearchFunc(r.entries, attempt, func(e *entry, attempt string) int {
 		return model.CompareAttempts(e.claim.Attempt, attempt)
 	})
 }
 
 // keepOnly drops the attempts that are not among claims, and returns those of them that must be killed.
-func (r *Roster) keepOnly(claims []*model.Claim) (kill []string) {
+func (r *State) keepOnly(claims []*model.Claim) (kill []string) {
 	listed := make(map[string]bool, len(claims))
 	for _, c := range claims {
 		listed[c.Attempt] = true
@@ -207,7 +207,7 @@ func (r *Roster) keepOnly(claims []*model.Claim) (kill []string) {
 }
 
 // admit takes on the claims that it does not hold.
-func (r *Roster) admit(claims []*model.Claim) {
+func (r *State) admit(claims []*model.Claim) {
 	seen := r.newest
 	for _, c := range claims {
 		i, held := r.find(c.Attempt)
@@ -226,7 +226,7 @@ func (r *Roster) admit(claims []*model.Claim) {
 	}
 }
 
-func (r *Roster) handBack(e *entry) {
+func (r *State) handBack(e *entry) {
 	e.phase = finished
 	e.outcome = &model.Outcome{
 		Claim: e.claim, WorkerName: r.self.Name,
@@ -235,7 +235,7 @@ func (r *Roster) handBack(e *entry) {
 }
 
 // fill gives the free slots to the oldest queued claims.
-func (r *Roster) fill() (start []*model.Claim) {
+func (r *State) fill() (start []*model.Claim) {
 	free := r.self.Slots
 	for _, e := range r.entries {
 		if e.phase == running || e.phase == dying {

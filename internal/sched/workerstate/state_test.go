@@ -13,7 +13,7 @@ import (
 // A story drives a roster, and checks what it decides as text.
 type story struct {
 	*testing.T
-	*Roster
+	*State
 }
 
 func begin(t *testing.T, slots int32) story {

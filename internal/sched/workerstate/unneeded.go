@@ -7,7 +7,7 @@ import (
 )
 
 // Deleted ends the deletion of files. If it failed, the next reply that lists them starts it again.
-func (r *Roster) Deleted(claims []*model.Claim, ok bool) {
+func (r *State) Deleted(claims []*model.Claim, ok bool) {
 	for _, c := range claims {
 		_, listed := r.spent[c.Attempt]
 		if listed && ok {
@@ -19,7 +19,7 @@ func (r *Roster) Deleted(claims []*model.Claim, ok bool) {
 }
 
 // admitSpent takes a reply's list of files to delete, and returns those that are new.
-func (r *Roster) admitSpent(claims []*model.Claim) (fresh []*model.Claim) {
+func (r *State) admitSpent(claims []*model.Claim) (fresh []*model.Claim) {
 	listed := make(map[string]bool, len(claims))
 	for _, c := range claims {
 		done, known := r.spent[c.Attempt]
@@ -32,7 +32,7 @@ func (r *Roster) admitSpent(claims []*model.Claim) (fresh []*model.Claim) {
 	return fresh
 }
 
-func (r *Roster) deleted() (attempts []string) {
+func (r *State) deleted() (attempts []string) {
 	for attempt, done := range r.spent {
 		if done {
 			attempts = append(attempts, attempt)

@@ -32,7 +32,7 @@ func (c *checker) mirror(t *term, changes []model.Change) {
 		return
 	}
 	loaded := sched.New(t.fence)
-	c.w.store.Load(loaded.Mirror)
+	c.w.store.Load(loaded.Observe)
 	for _, j := range c.w.jobs {
 		want, _ := loaded.Status(j.id)
 		got, _ := t.sched.Status(j.id)

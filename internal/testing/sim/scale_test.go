@@ -57,7 +57,7 @@ func (f *fleet) event(call func()) {
 		f.store(changes)
 		stored = append(stored, changes)
 	}
-	replies, ended := f.sched.News()
+	replies, ended := f.sched.TakeUpdates()
 	f.spent += time.Since(began)
 
 	f.events++
@@ -87,7 +87,7 @@ func (f *fleet) join() {
 	f.after(time.Duration(f.random.ExpFloat64()*float64(1000*time.Second)), func() {
 		delete(f.drones, d.self.Id)
 		f.verbs["depart"]++
-		f.event(func() { f.sched.WorkerGone(d.self.Id) })
+		f.event(func() { f.sched.LeaseEnded(d.self.Id) })
 		f.join()
 	})
 }
@@ -102,7 +102,7 @@ func (f *fleet) sync(d *drone, finished ...*model.Outcome) {
 	f.after(hold, func() {
 		if d.sequence == request.Sequence {
 			var reply *model.SyncResponse
-			f.event(func() { reply = f.sched.Answer(d.self.Id) })
+			f.event(func() { reply = f.sched.ReplyNow(d.self.Id) })
 			f.hear(d, reply)
 		}
 	})

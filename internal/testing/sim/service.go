@@ -46,7 +46,7 @@ func (t *term) firstLease(worker string) int64 {
 
 func (t *term) endHold(worker string, held *heldSync) {
 	if t.syncs[worker] == held {
-		t.reply(worker, t.sched.Answer(worker))
+		t.reply(worker, t.sched.ReplyNow(worker))
 	}
 }
 
@@ -80,7 +80,7 @@ func (t *term) retry(request *model.RetryRequest, done func()) {
 			return
 		}
 		if len(changes) > 0 {
-			t.store.LoadTasks(request.Job, t.sched.Mirror)
+			t.store.LoadTasks(request.Job, t.sched.Observe)
 		}
 		t.check.retried(t, request, refusal)
 		done()

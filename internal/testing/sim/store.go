@@ -38,7 +38,7 @@ func (w *world) lead() {
 	if w.strikes(0.3) {
 		t.skew = w.between(-maxSkew, maxSkew)
 	}
-	w.store.Load(t.sched.Mirror)
+	w.store.Load(t.sched.Observe)
 	w.terms = append(w.terms, t)
 	w.note("new leader", t.name)
 	t.everyTick()

@@ -51,7 +51,7 @@ func (t *term) run() {
 		switch {
 		case len(t.departures) > 0 && (!t.writing || t.refused != nil):
 			t.say("%s hears that %s is gone", t.name, t.departures[0])
-			t.sched.WorkerGone(t.departures[0])
+			t.sched.LeaseEnded(t.departures[0])
 			t.departures, t.unseen, t.due = t.departures[1:], t.unseen-1, true
 			if goOn := t.refused; goOn != nil {
 				t.refused, t.writing = nil, false
@@ -81,7 +81,7 @@ func (t *term) do(call func()) {
 func (t *term) everyTick() {
 	t.due = true
 	if t.strikes(t.collect * t.tick.Seconds()) {
-		t.calls = append(t.calls, func() { t.applyEach(t.sched.Collect(t.clock()+int64(model.Retention-week), t.chance(0.5))) })
+		t.calls = append(t.calls, func() { t.applyEach(t.sched.CollectGarbage(t.clock()+int64(model.Retention-week), t.chance(0.5))) })
 	}
 	t.run()
 	if !t.writing && !t.deposed() && t.unseen == 0 {
@@ -156,7 +156,7 @@ func (t *term) awaitDeparture(goOn func()) {
 }
 
 func (t *term) tell() {
-	replies, ended := t.sched.News()
+	replies, ended := t.sched.TakeUpdates()
 	for _, reply := range replies {
 		t.reply(reply.Worker, reply.SyncResponse)
 	}

@@ -25,7 +25,7 @@ type worker struct {
 	machine
 	*disk
 	name   string
-	roster *workerstate.Roster
+	roster *workerstate.State
 
 	running []*attempt
 	winners map[edge]winners
@@ -157,7 +157,7 @@ func (k *worker) leaveIfDrained() {
 	if !k.draining || len(k.running) > 0 {
 		return
 	}
-	if len(k.roster.Needed()) > 0 && !k.stopped {
+	if len(k.roster.NeededJobs()) > 0 && !k.stopped {
 		k.reached["stayed for its files"]++
 		return
 	}
