@@ -24,7 +24,7 @@ func (s service) Ping(context.Context, *model.PingRequest) (*model.PingResponse,
 	if full := s.store.Full(); full != nil {
 		reply.Problem = full.Error()
 	}
-	if differs := s.store.Differs(); differs != nil {
+	if differs := s.store.Diverged(); differs != nil {
 		reply.Problem, reply.Condition = differs.Error(), "state differs"
 	}
 	return reply, nil

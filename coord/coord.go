@@ -101,7 +101,7 @@ func (c *Coordinator) Run(ctx context.Context) error {
 		}
 		if errors.Is(err, store.ErrFull) {
 			c.publish(nil, nil) // The calls that wait are told.
-			c.log.Debug("stopped answering for a full store", "cause", c.store.View(ctx, c.show))
+			c.log.Debug("stopped answering for a full store", "cause", c.store.LeadReadOnly(ctx, c.show))
 		}
 		select {
 		case <-time.After(pause):

@@ -12,7 +12,7 @@ import (
 
 // Apply stores a batch in one transaction, under the fence. It says which changes' guards held, and at what revision.
 // After an error the batch may still land, so the term must end.
-func (t *Term) Apply(ctx context.Context, changes []model.Change) (applied []bool, revision int64, err error) {
+func (t *Term) Apply(ctx context.Context, changes []model.Change) (applied []bool, storeRevision int64, err error) {
 	if t.Full != nil {
 		return nil, 0, t.Full
 	}
@@ -24,10 +24,10 @@ func (t *Term) Apply(ctx context.Context, changes []model.Change) (applied []boo
 	}
 	hung := time.AfterFunc(hungWrite, func() { t.store.disk.slow("a write has waited", hungWrite) })
 	defer hung.Stop()
-	reply, err := t.store.client.Txn(ctx).If(fenceIs(t.revision)).Then(nested...).Commit()
+	reply, err := t.store.client.Txn(ctx).If(fenceIs(t.storeRevision)).Then(nested...).Commit()
 	switch {
 	case err != nil:
-		return nil, 0, t.store.explain(err)
+		return nil, 0, t.store.explainFull(err)
 	case !reply.Succeeded:
 		return nil, 0, errDeposed
 	}
@@ -44,7 +44,7 @@ func (t *Term) Confirm(ctx context.Context) error {
 		return t.Full
 	}
 	// Without a read in it, etcd would answer the transaction from this member alone.
-	reply, err := t.store.client.Txn(ctx).If(fenceIs(t.revision)).Then(clientv3.OpGet(leaderKey)).Commit()
+	reply, err := t.store.client.Txn(ctx).If(fenceIs(t.storeRevision)).Then(clientv3.OpGet(leaderKey)).Commit()
 	if err == nil && !reply.Succeeded {
 		return errDeposed
 	}
@@ -52,16 +52,16 @@ func (t *Term) Confirm(ctx context.Context) error {
 }
 
 func transaction(change model.Change) (clientv3.Op, error) {
-	var guards []clientv3.Cmp
-	for _, guard := range change.If {
-		guards = append(guards, clientv3.Compare(clientv3.ModRevision(encodeKey(guard.Key)), "=", guard.ModRevision))
+	var compares []clientv3.Cmp
+	for _, compare := range change.If {
+		compares = append(compares, clientv3.Compare(clientv3.ModRevision(encodeKey(compare.Key)), "=", compare.ModRevision))
 	}
 	var writes []clientv3.Op
 	for _, key := range change.Delete {
 		writes = append(writes, clientv3.OpDelete(encodeKey(key)))
 	}
-	for _, span := range change.Clear {
-		from, to := encodeSpan(span)
+	for _, keys := range change.Clear {
+		from, to := encodeRange(keys)
 		writes = append(writes, clientv3.OpDelete(from, clientv3.WithRange(to)))
 	}
 	for _, record := range change.Put {
@@ -72,5 +72,5 @@ func transaction(change model.Change) (clientv3.Op, error) {
 		writes = append(writes,
 			clientv3.OpPut(encodeKey(record.Key()), string(value), clientv3.WithLease(clientv3.LeaseID(record.Lease))))
 	}
-	return clientv3.OpTxn(guards, writes, nil), nil
+	return clientv3.OpTxn(compares, writes, nil), nil
 }

@@ -14,10 +14,10 @@ import (
 
 const (
 	backupPageBytes = 2 << 20
-	// backupStep bounds a read, even of the largest records.
-	backupStep = 64
-	// backupPause is how long history is kept, though space is short, for a backup's next page.
-	backupPause = 10 * time.Second
+	// backupReadLimit bounds a read, even of the largest records.
+	backupReadLimit = 64
+	// backupPageWait is how long history is kept, though space is short, for a backup's next page.
+	backupPageWait = 10 * time.Second
 )
 
 // ErrBackupTooSlow says that the state of which a backup has read a part is no longer there.
@@ -28,7 +28,7 @@ var ErrBackupTooSlow = errors.New("the store has dropped the state that the back
 // It leaves out what a restored cluster could not use: the leader's record, and all that has a lease.
 func (s *Store) Backup(ctx context.Context, request *model.BackupRequest) (*model.BackupResponse, error) {
 	page := &model.BackupResponse{}
-	s.backupEnds.Store(time.Now().Add(backupPause).UnixNano())
+	s.keepHistoryUntil.Store(time.Now().Add(backupPageWait).UnixNano())
 	next := &model.BackupRequest{StoreRevision: request.StoreRevision, FromKey: max(request.FromKey, root)}
 	if request.StoreRevision == 0 {
 		last, err := s.readLeader(ctx)
@@ -44,7 +44,7 @@ func (s *Store) Backup(ctx context.Context, request *model.BackupRequest) (*mode
 	for bytes := 0; bytes < backupPageBytes; {
 		// The client would count all that is left of the range for each read.
 		found, err := s.etcd.Server.KV().Range(ctx, []byte(next.FromKey), []byte(clientv3.GetPrefixRangeEnd(root)),
-			mvcc.RangeOptions{Rev: next.StoreRevision, Limit: backupStep})
+			mvcc.RangeOptions{Rev: next.StoreRevision, Limit: backupReadLimit})
 		switch {
 		case errors.Is(err, mvcc.ErrCompacted):
 			return nil, ErrBackupTooSlow

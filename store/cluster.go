@@ -54,7 +54,7 @@ func (k *Cluster) configure(c *embed.Config) (release func(), err error) {
 	c.AdvertisePeerUrls, c.AdvertiseClientUrls = []url.URL{own}, []url.URL{own}
 	c.InitialCluster, c.ListenPeerUrls = initial, nil // raftPort listens instead.
 
-	if release, err = takeDir(c.Dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name}); err != nil {
+	if release, err = lockDir(c.Dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name}); err != nil {
 		return nil, err
 	}
 	// etcd's own TLS would accept a revoked certificate. It wants a name that none has, so that it reaches nobody until

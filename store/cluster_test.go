@@ -19,12 +19,12 @@ func TestADataDirectoryServesOneMember(t *testing.T) {
 	dir, self := t.TempDir(), identity{dirFormat, "k1", "c1"}
 	refused := func(dir string, who identity, want string) {
 		t.Helper()
-		if _, err := takeDir(dir, who); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := lockDir(dir, who); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 	for range 2 {
-		release, err := takeDir(dir, self)
+		release, err := lockDir(dir, self)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -51,19 +51,19 @@ func TestAStoreThatHistoryFilledFreesItself(t *testing.T) {
 	defer s.Close()
 	term, _ := lead(t, s)
 	job := &model.Job{Id: "j", Spec: &model.Spec{Name: strings.Repeat("x", 1<<20)}}
-	s.backupEnds.Store(math.MaxInt64) // Or compaction would keep up with a slow disk, and the store never fill.
+	s.keepHistoryUntil.Store(math.MaxInt64) // Or compaction would keep up with a slow disk, and the store never fill.
 	for err == nil {
 		job.Revision++
 		_, _, err = tryApply(t, term, put(model.Jobs, job, 0))
 		s.etcd.Server.Backend().ForceCommit()
 	}
-	s.backupEnds.Store(0)
+	s.keepHistoryUntil.Store(0)
 	if !errors.Is(err, ErrFull) {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 	defer cancel()
-	_ = s.View(ctx, func(ctx context.Context, view *Term) error {
+	_ = s.LeadReadOnly(ctx, func(ctx context.Context, view *Term) error {
 		if _, _, err := view.Apply(ctx, nil); !errors.Is(err, ErrFull) {
 			t.Errorf("a view's write got %v", err)
 		}

@@ -29,7 +29,7 @@ type divergence struct {
 	from []types.ID
 }
 
-func (s *Store) keepComparing(ctx context.Context) {
+func (s *Store) watchForDivergence(ctx context.Context) {
 	tick := time.NewTicker(compareEvery)
 	defer tick.Stop()
 	for logged := false; ; {
@@ -38,8 +38,8 @@ func (s *Store) keepComparing(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		s.compareRevisions(ctx)
-		err := s.Differs()
+		s.compareStoreRevisions(ctx)
+		err := s.Diverged()
 		if err != nil && !logged {
 			s.log.Error("the coordinators' copies of the state differ", "error", err)
 		}
@@ -47,8 +47,8 @@ func (s *Store) keepComparing(ctx context.Context) {
 	}
 }
 
-// compareRevisions needs no pause in the writes: a peer's linearizable read lies between two reads of this member's.
-func (s *Store) compareRevisions(ctx context.Context) {
+// compareStoreRevisions needs no pause in the writes: a peer's linearizable read lies between two reads of this member's.
+func (s *Store) compareStoreRevisions(ctx context.Context) {
 	before := s.etcd.Server.KV().Rev()
 	answers := s.peers.askOthers(ctx, s.Members())
 	after := s.peers.ownReport(ctx)
@@ -58,14 +58,14 @@ func (s *Store) compareRevisions(ctx context.Context) {
 		if a.err != nil || !a.Current || !after.Current || slices.Contains(s.divergence.from, a.ID) {
 			continue
 		}
-		if a.Revision < before || a.Revision > after.Revision {
+		if a.StoreRevision < before || a.StoreRevision > after.StoreRevision {
 			s.divergence.from = append(s.divergence.from, a.ID)
 		}
 	}
 }
 
-// Differs says that this member's copy of the state is not that of a majority, and what to do, if that is so.
-func (s *Store) Differs() error {
+// Diverged says that this member's copy of the state is not that of a majority, and what to do, if that is so.
+func (s *Store) Diverged() error {
 	server := s.etcd.Server
 	replace := "; replace it: run `sheaf cluster remove " + s.Name() + "`, empty its data directory, and run `sheaf cluster add`"
 	var blamed []types.ID

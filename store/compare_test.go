@@ -20,20 +20,20 @@ func (c *testCluster) wantOnlyC2Differs(check func(*Store), says string) {
 		for i := range c.members {
 			check(c.store(i))
 		}
-		return strings.Contains(fmt.Sprint(c.store(2).Differs()), says)
+		return strings.Contains(fmt.Sprint(c.store(2).Diverged()), says)
 	})
 	for i := range 2 {
 		c.wantKey(i, "started") // A linearizable read, after which it knows all that c2 does.
 	}
-	testkit.Check(c.t, c.store(0).Differs())
-	testkit.Check(c.t, c.store(1).Differs())
+	testkit.Check(c.t, c.store(0).Diverged())
+	testkit.Check(c.t, c.store(1).Diverged())
 }
 
 func TestAReplicaWithOtherRevisionsIsNamed(t *testing.T) {
 	t.Parallel()
 	c := newTestCluster(t, 3)
 	c.startAll()
-	compare := func(s *Store) { s.compareRevisions(t.Context()) }
+	compare := func(s *Store) { s.compareStoreRevisions(t.Context()) }
 	writes := make(chan struct{})
 	go func() {
 		defer close(writes)
@@ -104,7 +104,7 @@ func TestAReplicaWithOtherValuesIsNamedOnceAMajorityAgrees(t *testing.T) {
 	c.divergeAndCompact(1)
 	testkit.Await(t, "c0 and c2 disagree", func() bool {
 		compareHashes(c.leader(0, 2))
-		return strings.Contains(fmt.Sprint(c.store(0).Differs()), "no majority agrees")
+		return strings.Contains(fmt.Sprint(c.store(0).Diverged()), "no majority agrees")
 	})
 	c.start(1)
 	c.wantWritesOnlyWithoutC2()

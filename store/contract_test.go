@@ -14,31 +14,31 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-// twins applies everything to etcd and to its stand-in. Revisions and leases are the stand-in's until they are sent.
-type twins struct {
-	t         *testing.T
-	random    *rand.Rand
-	real      *Store
-	terms     []*Term
-	fake      memstore.Store
-	fences    []int64
-	revisions map[int64]int64
-	leases    map[int64]int64
+// storePair applies everything to etcd and to its stand-in. Revisions and leases are the stand-in's until they are sent.
+type storePair struct {
+	t              *testing.T
+	random         *rand.Rand
+	real           *Store
+	terms          []*Term
+	fake           memstore.Store
+	fences         []int64
+	storeRevisions map[int64]int64
+	leases         map[int64]int64
 }
 
 // TestStandInKeepsTheContract is what lets the scheduler's tests and the simulator speak for the real store.
 func TestStandInKeepsTheContract(t *testing.T) {
-	testkit.Await(t, "no batch times out", func() bool { return compareTwins(t) })
+	testkit.Await(t, "no batch times out", func() bool { return compareWithMemstore(t) })
 }
 
 // inDoubt is a batch that timed out. It may have landed in etcd, so the two can no longer be compared.
 const inDoubt = "in doubt"
 
-// compareTwins reports whether it got to the end.
-func compareTwins(t *testing.T) bool {
-	w := &twins{
+// compareWithMemstore reports whether it got to the end.
+func compareWithMemstore(t *testing.T) bool {
+	w := &storePair{
 		t: t, random: rand.New(rand.NewPCG(1, 1)), real: open(t, t.TempDir()),
-		revisions: map[int64]int64{0: 0}, leases: map[int64]int64{0: 0},
+		storeRevisions: map[int64]int64{0: 0}, leases: map[int64]int64{0: 0},
 	}
 	w.lead()
 	if w.apply(0, []model.Change{put(model.Jobs, runningJob("j", 3, 3), 0), put(model.Jobs, runningJob("j-2", 3, 3), 0)}) == inDoubt {
@@ -79,12 +79,12 @@ func compareTwins(t *testing.T) bool {
 	return true
 }
 
-func (w *twins) lead() {
+func (w *storePair) lead() {
 	term, _ := lead(w.t, w.real)
 	w.terms, w.fences = append(w.terms, term), append(w.fences, w.fake.Lead())
 	var want []model.Entry
 	w.fake.Load(func(e model.Entry) {
-		e.ModRevision, e.Lease = w.revisions[e.ModRevision], w.leases[e.Lease]
+		e.ModRevision, e.Lease = w.storeRevisions[e.ModRevision], w.leases[e.Lease]
 		want = append(want, e)
 	})
 	if diff := cmp.Diff(want, load(w.t, term), protocmp.Transform()); diff != "" {
@@ -92,14 +92,14 @@ func (w *twins) lead() {
 	}
 }
 
-func (w *twins) lease() int64 { return int64(max(len(w.leases)-1-w.random.IntN(3), 0)) }
+func (w *storePair) lease() int64 { return int64(max(len(w.leases)-1-w.random.IntN(3), 0)) }
 
-func (w *twins) place() model.TaskID {
+func (w *storePair) taskID() model.TaskID {
 	return model.TaskID{Stage: w.random.Int32N(2), Task: w.random.Int32N(3)}
 }
 
-func (w *twins) record() model.Record {
-	at := w.place()
+func (w *storePair) record() model.Record {
+	at := w.taskID()
 	claim := &model.Claim{
 		Job: []string{"j", "j-2"}[w.random.IntN(2)], Stage: at.Stage, Task: at.Task, Copy: w.random.Int32N(2),
 		Attempt: fmt.Sprint("1-", w.random.IntN(3)), ClaimedAt: w.random.Int64(),
@@ -112,14 +112,14 @@ func (w *twins) record() model.Record {
 	}[w.random.IntN(4)]
 }
 
-func (w *twins) change() model.Change {
+func (w *storePair) change() model.Change {
 	change := model.Change{Put: []model.Record{w.record()}}
 	for range w.random.IntN(3) {
-		guard := model.Compare{Key: w.record().Key()}
+		compare := model.Compare{Key: w.record().Key()}
 		if w.random.IntN(4) > 0 {
-			guard.ModRevision = w.fake.Get(guard.Key).ModRevision
+			compare.ModRevision = w.fake.Get(compare.Key).ModRevision
 		}
-		change.If = append(change.If, guard)
+		change.If = append(change.If, compare)
 	}
 	switch key := w.record().Key(); w.random.IntN(5) {
 	case 0:
@@ -132,20 +132,20 @@ func (w *twins) change() model.Change {
 	return change
 }
 
-func (w *twins) apply(term int, changes []model.Change) string {
+func (w *storePair) apply(term int, changes []model.Change) string {
 	sent := slices.Clone(changes)
 	for i := range sent {
 		sent[i].If, sent[i].Put = slices.Clone(sent[i].If), slices.Clone(sent[i].Put)
 		for k := range sent[i].If {
-			sent[i].If[k].ModRevision = w.revisions[sent[i].If[k].ModRevision]
+			sent[i].If[k].ModRevision = w.storeRevisions[sent[i].If[k].ModRevision]
 		}
 		sent[i].Put[0].Lease = w.leases[sent[i].Put[0].Lease]
 	}
-	want, fakeRevision, fakeErr := w.fake.Apply(w.fences[term], changes)
+	want, fakeStoreRevision, fakeErr := w.fake.Apply(w.fences[term], changes)
 	if fakeErr != nil && w.clashes(changes) {
 		return "error" // etcd misses some clashes between nested transactions; the stand-in may be stricter.
 	}
-	got, revision, err := w.terms[term].Apply(w.t.Context(), sent)
+	got, storeRevision, err := w.terms[term].Apply(w.t.Context(), sent)
 	switch {
 	case timedOut(err):
 		return inDoubt
@@ -154,7 +154,7 @@ func (w *twins) apply(term int, changes []model.Change) string {
 	case err != nil:
 		return "error"
 	case slices.Contains(got, true):
-		w.revisions[fakeRevision] = revision
+		w.storeRevisions[fakeStoreRevision] = storeRevision
 	}
 	if slices.Contains(got, false) {
 		return "refused"
@@ -163,7 +163,7 @@ func (w *twins) apply(term int, changes []model.Change) string {
 }
 
 // clashes reports whether one change deletes what another puts.
-func (w *twins) clashes(changes []model.Change) bool {
+func (w *storePair) clashes(changes []model.Change) bool {
 	for i, a := range changes {
 		for k, b := range changes {
 			key := b.Put[0].Key()

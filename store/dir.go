@@ -23,8 +23,8 @@ type identity struct {
 	Name    string `json:"name"`
 }
 
-// takeDir locks a data directory that is this member's, or makes an empty one so.
-func takeDir(dir string, self identity) (release func(), err error) {
+// lockDir locks a data directory that is this member's, or makes an empty one so.
+func lockDir(dir string, self identity) (release func(), err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data directory: %w", err)
 	}
@@ -38,7 +38,7 @@ func takeDir(dir string, self identity) (release func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the data directory: %w", err)
 	}
-	if err := claim(file, dir, self); err != nil {
+	if err := lockIdentity(file, dir, self); err != nil {
 		file.Close()
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (k *Cluster) CheckDir(dir string) error {
 		return nil // It is nobody's, as far as can be told.
 	}
 	defer file.Close()
-	return claim(file, dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name})
+	return lockIdentity(file, dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name})
 }
 
 func checkEmpty(dir string) error {
@@ -65,7 +65,7 @@ func checkEmpty(dir string) error {
 	return err
 }
 
-func claim(file *os.File, dir string, self identity) error {
+func lockIdentity(file *os.File, dir string, self identity) error {
 	switch err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); {
 	case errors.Is(err, syscall.EWOULDBLOCK):
 		return fmt.Errorf("the data directory %s is in use by another coordinator; stop that one, or give each its own --data-dir", dir)

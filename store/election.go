@@ -52,11 +52,11 @@ func timeSync(path string) time.Duration {
 	return time.Since(began)
 }
 
-// paceElections is for a disk that has become slow since the start. Once the sync of a vote was slow, Raft's clock
+// adaptElectionTimeout is for a disk that has become slow since the start. Once the sync of a vote was slow, Raft's clock
 // runs slower until there is a leader. etcd has no setting for that, so this resets its ticker.
-func (s *Store) paceElections(ctx context.Context) {
+func (s *Store) adaptElectionTimeout(ctx context.Context) {
 	server := s.etcd.Server
-	ticker := private[time.Ticker](server, "r", "ticker")
+	ticker := unexportedField[time.Ticker](server, "r", "ticker")
 	usual := server.Cfg.ElectionTimeout()
 	elected := server.LeaderChangedNotify()
 	for {

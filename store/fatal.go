@@ -9,8 +9,8 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
-// lastWords hands over what etcd logs before it panics or exits, which is its only way to report a disk that fails.
-func lastWords(config Config) []zap.Option {
+// fatalHooks hands over what etcd logs before it panics or exits, which is its only way to report a disk that fails.
+func fatalHooks(config Config) []zap.Option {
 	return []zap.Option{zap.WithPanicHook(fatalHook{config}), zap.WithFatalHook(fatalHook{config})}
 }
 

@@ -16,17 +16,17 @@ import (
 )
 
 const (
-	foundingFile   = "founding.json"
-	foundingFormat = 1
+	bootstrapFile   = "founding.json"
+	bootstrapFormat = 1
 )
 
-// A founding records how a cluster begins, either empty or from a backup.
+// A bootstrap records how a cluster begins, either empty or from a backup.
 //
 // Raft is safe only while each member remembers its votes and its log, so a member that has lost them must never get
 // its old identity back. Each founder therefore draws a nonce, and etcd's ids for the cluster and its members derive
 // from the nonces of all founders. A directory that was emptied or restored again has a new nonce, which fits no
 // cluster that exists.
-type founding struct {
+type bootstrap struct {
 	Format int `json:"format"`
 	// Members and Backup must be the same for all founders. Backup is when the backup was taken, or 0 if there is none.
 	Members []*model.Member `json:"members,omitempty"`
@@ -37,14 +37,14 @@ type founding struct {
 	Nonces map[string]string `json:"nonces,omitempty"`
 }
 
-func newFounding(members []*model.Member, backup int64) founding {
-	return founding{Members: members, Backup: backup, Nonce: rand.Text()}
+func newBootstrap(members []*model.Member, backup int64) bootstrap {
+	return bootstrap{Members: members, Backup: backup, Nonce: rand.Text()}
 }
 
-// readFounding returns the zero value if the directory has none.
-func readFounding(dir string) (founding, error) {
-	var f founding
-	path := filepath.Join(dir, foundingFile)
+// readBootstrap returns the zero value if the directory has none.
+func readBootstrap(dir string) (bootstrap, error) {
+	var f bootstrap
+	path := filepath.Join(dir, bootstrapFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return f, nil
@@ -54,22 +54,22 @@ func readFounding(dir string) (founding, error) {
 	if err := json.Unmarshal(text, &f); err != nil {
 		return f, fmt.Errorf("%s is damaged: %w", path, err)
 	}
-	if f.Format != foundingFormat {
-		return f, fmt.Errorf("%s has format %d, and this sheaf knows %d; upgrade sheaf", path, f.Format, foundingFormat)
+	if f.Format != bootstrapFormat {
+		return f, fmt.Errorf("%s has format %d, and this sheaf knows %d; upgrade sheaf", path, f.Format, bootstrapFormat)
 	}
 	return f, nil
 }
 
-func (f founding) write(dir string) error {
-	f.Format = foundingFormat
-	return wholefile.Write(filepath.Join(dir, foundingFile), func(w io.Writer) error { return json.NewEncoder(w).Encode(f) })
+func (f bootstrap) write(dir string) error {
+	f.Format = bootstrapFormat
+	return wholefile.Write(filepath.Join(dir, bootstrapFile), func(w io.Writer) error { return json.NewEncoder(w).Encode(f) })
 }
 
-// gathering reports whether the member is waiting for the other founders' nonces.
-func (f founding) gathering() bool { return f.Nonce != "" && f.Nonces == nil }
+// awaitsNonces reports whether the member is waiting for the other founders' nonces.
+func (f bootstrap) awaitsNonces() bool { return f.Nonce != "" && f.Nonces == nil }
 
 // token is what etcd derives its ids from.
-func (f founding) token() string {
+func (f bootstrap) token() string {
 	var token string
 	for _, name := range slices.Sorted(maps.Keys(f.Nonces)) {
 		token += name + "=" + f.Nonces[name] + ","
@@ -77,8 +77,8 @@ func (f founding) token() string {
 	return token
 }
 
-// roster lists the members in the same words, whatever their order.
-func (f founding) roster() []string {
+// memberList lists the members in the same words, whatever their order.
+func (f bootstrap) memberList() []string {
 	var entries []string
 	for _, m := range f.Members {
 		entries = append(entries, m.Name+"="+m.Address)
@@ -87,9 +87,9 @@ func (f founding) roster() []string {
 	return entries
 }
 
-// loadFounding returns the directory's record, with a nonce only if this member may yet found a cluster.
-func (k *Cluster) loadFounding(dir string) (founding, error) {
-	f, err := readFounding(dir)
+// loadBootstrap returns the directory's record, with a nonce only if this member may yet found a cluster.
+func (k *Cluster) loadBootstrap(dir string) (bootstrap, error) {
+	f, err := readBootstrap(dir)
 	if err != nil {
 		return f, err
 	}
@@ -97,23 +97,23 @@ func (k *Cluster) loadFounding(dir string) (founding, error) {
 	restoring := err == nil
 	switch {
 	case hasData(dir):
-		return f.spend(dir)
+		return f.eraseNonce(dir)
 	case restoring && (f.Nonce == "" || f.Backup == 0):
 		return f, fmt.Errorf("a restore into %s was cut short; run it again", dir)
-	case restoring || f.Nonce != "" && f.Backup == 0 && !f.gathering():
+	case restoring || f.Nonce != "" && f.Backup == 0 && !f.awaitsNonces():
 		return f, nil
 	case k.Joins:
-		return founding{}, nil
-	case f.gathering() && f.Backup == 0:
+		return bootstrap{}, nil
+	case f.awaitsNonces() && f.Backup == 0:
 		f.Members = k.Members // The file may have been corrected.
 		return f, nil
 	}
-	f = newFounding(k.Members, 0)
+	f = newBootstrap(k.Members, 0)
 	return f, f.write(dir)
 }
 
-// spend erases the nonce, and what a restore has left.
-func (f founding) spend(dir string) (founding, error) {
+// eraseNonce erases the nonce, and what a restore has left.
+func (f bootstrap) eraseNonce(dir string) (bootstrap, error) {
 	if f.Nonce != "" {
 		f.Nonce = ""
 		if err := f.write(dir); err != nil {

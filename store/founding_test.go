@@ -64,7 +64,7 @@ func TestALostDiskAndALateFounderFoundNothing(t *testing.T) {
 	c.stop(2)
 	c.put(0, "job")
 	c.stop(0, 1)
-	late := testkit.Must(readFounding(c.dataDir(2)))
+	late := testkit.Must(readBootstrap(c.dataDir(2)))
 	late.Nonce, late.Nonces = late.Nonces["c2"], nil
 	testkit.Check(t, late.write(c.dataDir(2)))
 	testkit.Check(t, os.RemoveAll(filepath.Join(c.dataDir(2), "member")))
@@ -127,10 +127,10 @@ func TestAMemberThatIsRestoredTwiceNeverVotes(t *testing.T) {
 func TestARestoreThatWasCutShortDoesNotStart(t *testing.T) {
 	t.Parallel()
 	c := newTestCluster(t, 1)
-	head := &model.BackupHeader{StoreFormat: model.StoreFormat, TakenAt: 1}
-	c.restore(&model.BackupResponse{Header: head}, 0)
+	header := &model.BackupHeader{StoreFormat: model.StoreFormat, TakenAt: 1}
+	c.restore(&model.BackupResponse{Header: header}, 0)
 	cut := errors.New("cut")
-	err := c.member(0).Restore(Config{Dir: c.dataDir(0)}, head, func(yield func(*model.BackupRecord, error) bool) { yield(nil, cut) })
+	err := c.member(0).Restore(Config{Dir: c.dataDir(0)}, header, func(yield func(*model.BackupRecord, error) bool) { yield(nil, cut) })
 	testkit.Equal(t, errors.Is(err, cut), true)
 	c.start(0)
 	c.wantRefused(0, "was cut short")

@@ -35,8 +35,8 @@ func fullOn(names string) error {
 	return fmt.Errorf("%w on %s. Nothing is lost; if that lasts a minute, restart each coordinator with a higher --store-quota", ErrFull, names)
 }
 
-// explain puts a write's error in Sheaf's words.
-func (s *Store) explain(err error) error {
+// explainFull puts a write's error in Sheaf's words.
+func (s *Store) explainFull(err error) error {
 	if !errors.Is(err, rpctypes.ErrNoSpace) {
 		return err
 	}

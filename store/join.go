@@ -30,12 +30,12 @@ func waitToFound(cause string) error {
 	return &waitReason{"waiting for all coordinators, since this one has not run with its data directory before", cause}
 }
 
-// findPlace waits until a member with no data may begin. If it is a founder, all nonces are then on its disk.
+// awaitMembership waits until a member with no data may begin. If it is a founder, all nonces are then on its disk.
 // If it is a learner that was added, findPlace returns the members that it joins.
-func (p *peers) findPlace(ctx context.Context, config Config, log hclog.Logger) (joined []*membership.Member, err error) {
+func (p *peers) awaitMembership(ctx context.Context, config Config, log hclog.Logger) (joined []*membership.Member, err error) {
 	sometimes := rate.Sometimes{Interval: 10 * time.Second}
 	for {
-		joined, err := p.tryToPlace(ctx, config.Dir)
+		joined, err := p.tryMembership(ctx, config.Dir)
 		wait, waits := errors.AsType[*waitReason](err)
 		if !waits {
 			return joined, err
@@ -52,8 +52,8 @@ func (p *peers) findPlace(ctx context.Context, config Config, log hclog.Logger) 
 	}
 }
 
-func (p *peers) tryToPlace(ctx context.Context, dir string) (joined []*membership.Member, err error) {
-	own := *p.founding.Load()
+func (p *peers) tryMembership(ctx context.Context, dir string) (joined []*membership.Member, err error) {
+	own := *p.bootstrap.Load()
 	if own.Nonces != nil {
 		return nil, nil // An earlier start got this far.
 	}
@@ -71,8 +71,8 @@ func (p *peers) tryToPlace(ctx context.Context, dir string) (joined []*membershi
 		if a.err != nil {
 			continue
 		}
-		if own.Nonce != "" && a.Founding.Nonces[p.Name] == own.Nonce {
-			own.Members, own.Nonces = a.Founding.Members, a.Founding.Nonces
+		if own.Nonce != "" && a.Bootstrap.Nonces[p.Name] == own.Nonce {
+			own.Members, own.Nonces = a.Bootstrap.Members, a.Bootstrap.Nonces
 		}
 		if len(a.Members) > 0 && (running == nil || a.Current) {
 			running = a.report
@@ -80,7 +80,7 @@ func (p *peers) tryToPlace(ctx context.Context, dir string) (joined []*membershi
 	}
 	switch {
 	case own.Nonces != nil:
-		return nil, p.record(own, dir)
+		return nil, p.saveBootstrap(own, dir)
 	case running != nil && own.Backup != 0:
 		return nil, fmt.Errorf("%s holds a restored backup, but %s runs a cluster that did not begin with that restore. "+
 			"Either stop all coordinators and restore each of them, or empty %[1]s and run `sheaf cluster remove %[3]s` "+
@@ -91,12 +91,12 @@ func (p *peers) tryToPlace(ctx context.Context, dir string) (joined []*membershi
 		return nil, waitToJoin("none of the others in its file is running" + failures(answers))
 	}
 
-	nonces, err := p.gather(own, answers)
+	nonces, err := p.collectNonces(own, answers)
 	if err != nil {
 		return nil, err
 	}
 	// The answers came at different moments. Only a second round shows that all were gathering at the same one.
-	again, err := p.gather(own, p.askOthers(ctx, others))
+	again, err := p.collectNonces(own, p.askOthers(ctx, others))
 	if err != nil {
 		return nil, err
 	}
@@ -104,35 +104,35 @@ func (p *peers) tryToPlace(ctx context.Context, dir string) (joined []*membershi
 		return nil, waitToFound("one of them has just begun again")
 	}
 	own.Nonces = nonces
-	return nil, p.record(own, dir)
+	return nil, p.saveBootstrap(own, dir)
 }
 
-// record stores a founding before others can hear of it.
-func (p *peers) record(f founding, dir string) error {
+// saveBootstrap stores a founding before others can hear of it.
+func (p *peers) saveBootstrap(f bootstrap, dir string) error {
 	if err := f.write(dir); err != nil {
 		return err
 	}
-	p.founding.Store(&f)
+	p.bootstrap.Store(&f)
 	return nil
 }
 
-// gather returns the nonces of all founders, or whom it waits for. A majority would not do: one member that has lost
+// collectNonces returns the nonces of all founders, or whom it waits for. A majority would not do: one member that has lost
 // its disk and one that has never run could then found a second cluster beside the third.
-func (p *peers) gather(own founding, answers []*answer) (map[string]string, error) {
+func (p *peers) collectNonces(own bootstrap, answers []*answer) (map[string]string, error) {
 	nonces := map[string]string{p.Name: own.Nonce}
 	var causes []string
 	for _, a := range answers {
 		switch {
 		case a.err != nil:
 			causes = append(causes, a.err.Error())
-		case !a.Founding.gathering():
+		case !a.Bootstrap.awaitsNonces():
 			causes = append(causes, a.Name+" is starting, or has a file that only joins a running cluster")
-		case a.Founding.Backup != own.Backup:
+		case a.Bootstrap.Backup != own.Backup:
 			causes = append(causes, a.Name+" and "+p.Name+" were not restored from the same backup")
-		case !slices.Equal(a.Founding.roster(), own.roster()):
-			causes = append(causes, fmt.Sprintf("%s lists other coordinators (%s)", a.Name, strings.Join(a.Founding.roster(), " ")))
+		case !slices.Equal(a.Bootstrap.memberList(), own.memberList()):
+			causes = append(causes, fmt.Sprintf("%s lists other coordinators (%s)", a.Name, strings.Join(a.Bootstrap.memberList(), " ")))
 		default:
-			nonces[a.Name] = a.Founding.Nonce
+			nonces[a.Name] = a.Bootstrap.Nonce
 		}
 	}
 	if len(causes) > 0 {
@@ -169,7 +169,7 @@ func failures(answers []*answer) (text string) {
 	return text
 }
 
-func listed(members []*membership.Member) string {
+func initialCluster(members []*membership.Member) string {
 	var entries []string
 	for _, m := range members {
 		entries = append(entries, m.Name+"="+m.PeerURLs[0])

@@ -33,7 +33,7 @@ func encodeKey(k model.Key) string {
 	return taskKey(k.Table, k.ID, k.TaskID) + "/" + k.Suffix
 }
 
-func encodeSpan(s model.KeyRange) (from, to string) {
+func encodeRange(s model.KeyRange) (from, to string) {
 	return taskKey(s.Table, s.Job, s.From), taskKey(s.Table, s.Job, s.To)
 }
 

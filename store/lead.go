@@ -32,8 +32,8 @@ type Term struct {
 	Full error
 
 	store *Store
-	// revision is the one at which it loads. Unless Full is set, that wrote the leader's key, and every write compares it.
-	revision int64
+	// storeRevision is the one at which it loads. Unless Full is set, that wrote the leader's key, and every write compares it.
+	storeRevision int64
 }
 
 // Lead waits until this member is the Raft leader, takes a new fence, and calls serve with a context that ends when
@@ -61,12 +61,12 @@ func (s *Store) whileLeading(ctx context.Context, begin func(context.Context) (*
 
 	t, err := begin(ctx)
 	if err == nil {
-		err = s.tellRevoked(ctx)
+		err = s.loadRevoked(ctx)
 	}
 	if err == nil {
 		departures := make(chan string, 1024)
 		t.Departures = departures
-		go func() { end(s.watchWorkers(ctx, t.revision, departures)) }()
+		go func() { end(s.watchWorkers(ctx, t.storeRevision, departures)) }()
 		err = serve(ctx, t)
 	}
 	if ctx.Err() != nil {
@@ -130,11 +130,11 @@ func (s *Store) takeFence(ctx context.Context) (*Term, error) {
 		Then(clientv3.OpPut(formatKey, strconv.Itoa(model.StoreFormat)), clientv3.OpPut(leaderKey, string(value))).Commit()
 	switch {
 	case err != nil:
-		return nil, s.explain(err)
+		return nil, s.explainFull(err)
 	case !written.Succeeded:
 		return nil, errDeposed
 	}
-	return &Term{Fence: self.Base + written.Header.Revision, store: s, revision: written.Header.Revision}, nil
+	return &Term{Fence: self.Base + written.Header.Revision, store: s, storeRevision: written.Header.Revision}, nil
 }
 
 func fenceIs(fence int64) clientv3.Cmp {

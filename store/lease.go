@@ -19,7 +19,7 @@ const electionsPerRevoke = 4
 func (s *Store) Grant(ctx context.Context) (int64, error) {
 	lease, err := s.client.Grant(ctx, int64(forever/time.Second))
 	if err != nil {
-		return 0, s.explain(err)
+		return 0, s.explainFull(err)
 	}
 	return int64(lease.ID), nil
 }

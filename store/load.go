@@ -13,7 +13,7 @@ func (t *Term) Load(ctx context.Context, each func(model.Entry)) error {
 	var running []*model.Job
 	for _, table := range []model.Table{model.Workers, model.Jobs} {
 		prefix := tablePrefix(table)
-		err := t.read(ctx, table, prefix, clientv3.GetPrefixRangeEnd(prefix), t.revision, func(e model.Entry) {
+		err := t.read(ctx, table, prefix, clientv3.GetPrefixRangeEnd(prefix), t.storeRevision, func(e model.Entry) {
 			if job, ok := e.Value.(*model.Job); ok && job.State == model.State_STATE_RUNNING {
 				running = append(running, job)
 			}
@@ -24,7 +24,7 @@ func (t *Term) Load(ctx context.Context, each func(model.Entry)) error {
 		}
 	}
 	for _, job := range running {
-		if err := t.LoadTasks(ctx, job, t.revision, each); err != nil {
+		if err := t.LoadTasks(ctx, job, t.storeRevision, each); err != nil {
 			return err
 		}
 	}
@@ -32,11 +32,11 @@ func (t *Term) Load(ctx context.Context, each func(model.Entry)) error {
 }
 
 // LoadTasks gives each the winners, claims and failures of a job at a revision.
-func (t *Term) LoadTasks(ctx context.Context, job *model.Job, revision int64, each func(model.Entry)) error {
+func (t *Term) LoadTasks(ctx context.Context, job *model.Job, storeRevision int64, each func(model.Entry)) error {
 	for _, table := range []model.Table{model.Done, model.Claims, model.Failures} {
 		// Bounded ranges, since etcd counts all that is left of a range for each page of it.
-		for span := range job.KeyRanges(table) {
-			if err := t.Read(ctx, span, revision, each); err != nil {
+		for keys := range job.KeyRanges(table) {
+			if err := t.Read(ctx, keys, storeRevision, each); err != nil {
 				return err
 			}
 		}
@@ -45,15 +45,15 @@ func (t *Term) LoadTasks(ctx context.Context, job *model.Job, revision int64, ea
 }
 
 // Read gives each a span's records at a revision, in the order of their keys.
-func (t *Term) Read(ctx context.Context, span model.KeyRange, revision int64, each func(model.Entry)) error {
-	from, to := encodeSpan(span)
-	return t.read(ctx, span.Table, from, to, revision, each)
+func (t *Term) Read(ctx context.Context, keys model.KeyRange, storeRevision int64, each func(model.Entry)) error {
+	from, to := encodeRange(keys)
+	return t.read(ctx, keys.Table, from, to, storeRevision, each)
 }
 
 // read needs no round of Raft: this member has applied every revision that its term has seen.
-func (t *Term) read(ctx context.Context, table model.Table, from, to string, revision int64, each func(model.Entry)) error {
+func (t *Term) read(ctx context.Context, table model.Table, from, to string, storeRevision int64, each func(model.Entry)) error {
 	for {
-		page, err := t.store.client.Get(ctx, from, clientv3.WithRange(to), clientv3.WithRev(revision),
+		page, err := t.store.client.Get(ctx, from, clientv3.WithRange(to), clientv3.WithRev(storeRevision),
 			clientv3.WithLimit(model.TasksPerRange), clientv3.WithSerializable())
 		if err != nil {
 			return err

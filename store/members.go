@@ -14,7 +14,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-var errUnsettled = errors.New("too few coordinators have been in touch with the leader for the last 5 s")
+var errUnhealthy = errors.New("too few coordinators have been in touch with the leader for the last 5 s")
 
 func (s *Store) memberNamed(name string) *membership.Member {
 	members := s.etcd.Server.Cluster().Members()
@@ -85,7 +85,7 @@ func (s *Store) RemoveMember(ctx context.Context, name string) error {
 
 func changeError(err error) error {
 	if errors.Is(err, etcderrors.ErrUnhealthy) {
-		return errUnsettled
+		return errUnhealthy
 	}
 	return err
 }

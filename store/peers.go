@@ -27,8 +27,8 @@ const (
 
 // A report is what one member tells another about itself.
 type report struct {
-	Name     string   `json:"name"`
-	Founding founding `json:"founding"`
+	Name      string    `json:"name"`
+	Bootstrap bootstrap `json:"founding"`
 	// Founders is how many members it would take to found a cluster with its file, or 0 if that file only joins.
 	Founders int `json:"founders"`
 
@@ -36,8 +36,8 @@ type report struct {
 	ID      types.ID             `json:"id"`
 	Members []*membership.Member `json:"members"`
 	// Current says that Members and Revision include all that was committed before the question.
-	Current  bool  `json:"current"`
-	Revision int64 `json:"revision"`
+	Current       bool  `json:"current"`
+	StoreRevision int64 `json:"revision"`
 }
 
 // peers is a member's link to the others: its Raft port, and its clients for theirs.
@@ -48,15 +48,15 @@ type peers struct {
 	client      *raftClient
 	etcdClients []*raftClient
 
-	founding atomic.Pointer[founding]
-	server   atomic.Pointer[etcdserver.EtcdServer]
+	bootstrap atomic.Pointer[bootstrap]
+	server    atomic.Pointer[etcdserver.EtcdServer]
 	// refused says that another member has refused this one's certificate as revoked.
 	refused atomic.Bool
 }
 
-func (k *Cluster) openPeers(f founding, log hclog.Logger) (*peers, error) {
+func (k *Cluster) openPeers(f bootstrap, log hclog.Logger) (*peers, error) {
 	p := &peers{Cluster: k}
-	p.founding.Store(&f)
+	p.bootstrap.Store(&f)
 	p.client = newRaftClient(k.Credentials, (&net.Dialer{Timeout: askTimeout}).DialContext, p.stopAsRevoked)
 	var err error
 	p.port, err = k.listen(p.serveReport, log)
@@ -105,7 +105,7 @@ func (p *peers) serveReport(w http.ResponseWriter, r *http.Request) {
 
 func (p *peers) ownReport(ctx context.Context) *report {
 	server := p.server.Load() // First, so that a report with members has the founding that led to them.
-	own := &report{Name: p.Name, Founding: *p.founding.Load()}
+	own := &report{Name: p.Name, Bootstrap: *p.bootstrap.Load()}
 	if !p.Joins {
 		own.Founders = len(p.Members)
 	}
@@ -117,7 +117,7 @@ func (p *peers) ownReport(ctx context.Context) *report {
 	own.Current = server.Leader() != 0 && server.LinearizableReadNotify(ctx) == nil
 	own.ID = server.MemberID()
 	own.Members = server.Cluster().Members()
-	own.Revision = server.KV().Rev()
+	own.StoreRevision = server.KV().Rev()
 	return own
 }
 

@@ -44,12 +44,12 @@ func newRaftClient(credentials *pki.Credentials, dial dialFunc, revoked func()) 
 			return nil, err
 		}
 		peer := pki.Identify(conn.ConnectionState().PeerCertificates[0])
-		release, err := credentials.Revoked.Hold(peer, func() { tcp.Close() })
+		release, err := credentials.Revoked.OnRevoke(peer, func() { tcp.Close() })
 		if err != nil {
 			tcp.Close()
 			return nil, err
 		}
-		return heldConn{conn, release}, nil
+		return watchedConn{conn, release}, nil
 	}
 	return &raftClient{&http.Transport{DialTLSContext: dialTLS}, revoked}
 }
@@ -64,13 +64,13 @@ func (c *raftClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// A heldConn is closed by a revocation of its peer, until it is released.
-type heldConn struct {
+// A watchedConn is closed by a revocation of its peer, until it is released.
+type watchedConn struct {
 	net.Conn
 	release func()
 }
 
-func (c heldConn) Close() error {
+func (c watchedConn) Close() error {
 	c.release()
 	return c.Conn.Close()
 }
@@ -79,16 +79,16 @@ func (c heldConn) Close() error {
 // members. etcd has no option to check the certificate of a member that it calls, so this reads its private fields.
 // If an upgrade of etcd changes them, it panics in every test of a cluster.
 func etcdTransports(server *etcdserver.EtcdServer) (*rafthttp.Transport, []*http.Transport) {
-	raft := private[rafthttp.Transport](server, "r", "transport")
+	raft := unexportedField[rafthttp.Transport](server, "r", "transport")
 	return raft, []*http.Transport{
-		private[http.Transport](server, "peerRt"),
-		private[http.Transport](raft, "streamRt"),
-		private[http.Transport](raft, "pipelineRt"),
+		unexportedField[http.Transport](server, "peerRt"),
+		unexportedField[http.Transport](raft, "streamRt"),
+		unexportedField[http.Transport](raft, "pipelineRt"),
 	}
 }
 
-// private returns the pointer that an unexported field holds.
-func private[T any](owner any, path ...string) *T {
+// unexportedField returns the pointer that an unexported field holds.
+func unexportedField[T any](owner any, path ...string) *T {
 	field := reflect.ValueOf(owner).Elem()
 	for _, name := range path {
 		field = field.FieldByName(name)

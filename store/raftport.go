@@ -61,7 +61,7 @@ func (k *Cluster) listen(report http.HandlerFunc, log hclog.Logger) (*raftPort, 
 func (p *raftPort) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// A stream of Raft messages is one endless request, so a revocation must close the connection under it.
 	conn := r.Context().Value(connKey{}).(net.Conn)
-	release, err := p.credentials.Revoked.Hold(pki.Identify(r.TLS.PeerCertificates[0]), func() { conn.Close() })
+	release, err := p.credentials.Revoked.OnRevoke(pki.Identify(r.TLS.PeerCertificates[0]), func() { conn.Close() })
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusUnauthorized)
 		return

@@ -48,13 +48,13 @@ func revoke(t *testing.T, term *Term, lease int64) error {
 }
 
 // tryApply is for changes that may land twice.
-func tryApply(t *testing.T, term *Term, changes ...model.Change) (applied []bool, revision int64, err error) {
+func tryApply(t *testing.T, term *Term, changes ...model.Change) (applied []bool, storeRevision int64, err error) {
 	t.Helper()
 	err = resend(t, term.store, func() (err error) {
-		applied, revision, err = term.Apply(t.Context(), changes)
+		applied, storeRevision, err = term.Apply(t.Context(), changes)
 		return err
 	})
-	return applied, revision, err
+	return applied, storeRevision, err
 }
 
 // tryLead returns why a term did not begin.
@@ -65,8 +65,8 @@ func tryLead(t *testing.T, s *Store) error {
 	})
 }
 
-// plant writes a key as another coordinator might have, and returns the revision.
-func plant(t *testing.T, s *Store, key, value string) int64 {
+// putRaw writes a key as another coordinator might have, and returns the revision.
+func putRaw(t *testing.T, s *Store, key, value string) int64 {
 	t.Helper()
 	testkit.Check(t, resend(t, s, func() error {
 		_, err := s.client.Put(t.Context(), key, value)

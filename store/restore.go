@@ -24,18 +24,18 @@ import (
 const (
 	// restoringDir, in a data directory, holds a backup's records until the restored cluster is founded.
 	restoringDir = "restoring"
-	// restoreLeap keeps fences apart even if the clock of the first leader after a restore is years behind.
-	restoreLeap = 1 << 40
+	// restoreFenceGap keeps fences apart even if the clock of the first leader after a restore is years behind.
+	restoreFenceGap = 1 << 40
 )
 
 // Restore puts a backup's records into the data directory of a member. When all members have been restored and started,
 // they found a cluster that begins with those. Only ID, Name and Members need be set. Of config, it uses Dir and Fatal.
-func (k *Cluster) Restore(config Config, head *model.BackupHeader, records iter.Seq2[*model.BackupRecord, error]) error {
+func (k *Cluster) Restore(config Config, header *model.BackupHeader, records iter.Seq2[*model.BackupRecord, error]) error {
 	dir := config.Dir
-	if head.StoreFormat != model.StoreFormat {
-		return fmt.Errorf("the backup's records have format %d, and this sheaf knows %d; upgrade sheaf", head.StoreFormat, model.StoreFormat)
+	if header.StoreFormat != model.StoreFormat {
+		return fmt.Errorf("the backup's records have format %d, and this sheaf knows %d; upgrade sheaf", header.StoreFormat, model.StoreFormat)
 	}
-	release, err := takeDir(dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name})
+	release, err := lockDir(dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name})
 	if err != nil {
 		return err
 	}
@@ -46,27 +46,27 @@ func (k *Cluster) Restore(config Config, head *model.BackupHeader, records iter.
 	}
 	work := filepath.Join(dir, restoringDir)
 	// The old nonce goes first, so that a restore that is cut short cannot be started.
-	if err := (founding{}).write(dir); err != nil {
+	if err := (bootstrap{}).write(dir); err != nil {
 		return err
 	}
 	if err := errors.Join(os.RemoveAll(work), os.Mkdir(work, 0o700)); err != nil {
 		return err
 	}
-	if err := writeRecords(restoreLog(config), filepath.Join(work, "db"), head, records); err != nil {
+	if err := writeRecords(restoreLog(config), filepath.Join(work, "db"), header, records); err != nil {
 		return err
 	}
 	if err := syncDir(work); err != nil {
 		return err
 	}
-	return newFounding(k.Members, head.TakenAt).write(dir)
+	return newBootstrap(k.Members, header.TakenAt).write(dir)
 }
 
 func restoreLog(config Config) *zap.Logger {
-	return zapTo(hclog.NewNullLogger()).WithOptions(lastWords(config)...)
+	return zapTo(hclog.NewNullLogger()).WithOptions(fatalHooks(config)...)
 }
 
 // finishRestore makes etcd's files from the records, now that the ids of the restored cluster are known.
-func (k *Cluster) finishRestore(config Config, f founding) error {
+func (k *Cluster) finishRestore(config Config, f bootstrap) error {
 	dir := config.Dir
 	initial, own, err := raftPeers(f.Members, k.Name)
 	if err != nil {
@@ -93,9 +93,9 @@ func (k *Cluster) finishRestore(config Config, f founding) error {
 	return syncDir(dir)
 }
 
-func writeRecords(log *zap.Logger, path string, head *model.BackupHeader, records iter.Seq2[*model.BackupRecord, error]) (err error) {
+func writeRecords(log *zap.Logger, path string, header *model.BackupHeader, records iter.Seq2[*model.BackupRecord, error]) (err error) {
 	// It has no Raft term, since those start again too.
-	leader, err := proto.Marshal(&model.Leader{Base: head.Fence + restoreLeap, Restored: true})
+	leader, err := proto.Marshal(&model.Leader{Base: header.Fence + restoreFenceGap, Restored: true})
 	if err != nil {
 		return err
 	}

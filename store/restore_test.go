@@ -14,10 +14,10 @@ func TestNoFenceRepeatsAfterARestore(t *testing.T) {
 	lead(t, s)
 	term, _ := lead(t, s)
 	apply(t, term, put(model.Workers, &model.Worker{Id: "w"}, grant(t, s)))
-	const jobs = 2*backupStep + 1
+	const jobs = 2*backupReadLimit + 1
 	for i := range jobs {
 		job := runningJob(fmt.Sprint("j", i), 1)
-		job.Spec.Name = strings.Repeat("x", backupPageBytes/backupStep)
+		job.Spec.Name = strings.Repeat("x", backupPageBytes/backupReadLimit)
 		apply(t, term, put(model.Jobs, job, 0))
 	}
 	var pages []*model.BackupResponse

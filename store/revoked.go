@@ -26,7 +26,7 @@ var ErrTooManyRevoked = fmt.Errorf("%d names have been revoked, which is the lim
 func (s *Store) RevokeCertificates(ctx context.Context, name string, before int64) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	list, revision, err := s.readRevoked(ctx)
+	list, storeRevision, err := s.readRevoked(ctx)
 	if err != nil {
 		return err
 	}
@@ -38,31 +38,31 @@ func (s *Store) RevokeCertificates(ctx context.Context, name string, before int6
 	if err != nil {
 		return err
 	}
-	reply, err := s.client.Txn(ctx).If(clientv3.Compare(clientv3.ModRevision(revokedKey), "=", revision)).
+	reply, err := s.client.Txn(ctx).If(clientv3.Compare(clientv3.ModRevision(revokedKey), "=", storeRevision)).
 		Then(clientv3.OpPut(revokedKey, string(value))).Commit()
 	switch {
 	case err != nil:
-		return s.explain(err)
+		return s.explainFull(err)
 	case !reply.Succeeded:
 		return errors.New("another revocation came between")
 	}
-	return s.tellRevoked(ctx)
+	return s.loadRevoked(ctx)
 }
 
 // readRevoked reads this member's copy, with or without a leader.
-func (s *Store) readRevoked(ctx context.Context) (list *model.Revocations, revision int64, err error) {
+func (s *Store) readRevoked(ctx context.Context) (list *model.Revocations, storeRevision int64, err error) {
 	found, err := s.etcd.Server.KV().Range(ctx, []byte(revokedKey), nil, mvcc.RangeOptions{})
 	if err != nil {
 		return nil, 0, err
 	}
 	list = &model.Revocations{Before: map[string]int64{}}
 	for _, kv := range found.KVs {
-		revision, err = kv.ModRevision, proto.UnmarshalOptions{Merge: true}.Unmarshal(kv.Value, list)
+		storeRevision, err = kv.ModRevision, proto.UnmarshalOptions{Merge: true}.Unmarshal(kv.Value, list)
 	}
-	return list, revision, err
+	return list, storeRevision, err
 }
 
-func (s *Store) tellRevoked(ctx context.Context) error {
+func (s *Store) loadRevoked(ctx context.Context) error {
 	list, _, err := s.readRevoked(ctx)
 	if err == nil {
 		s.mergeRevoked(list.Before)
@@ -84,8 +84,8 @@ func (s *Store) followRevoked() {
 	poll := time.NewTicker(revokedPoll)
 	defer poll.Stop()
 	for seen := int64(0); ; {
-		if list, revision, err := s.readRevoked(context.Background()); err == nil && revision != seen {
-			seen = revision
+		if list, storeRevision, err := s.readRevoked(context.Background()); err == nil && storeRevision != seen {
+			seen = storeRevision
 			s.mergeRevoked(list.Before)
 		}
 		select {

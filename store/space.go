@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	defaultQuota = 2 << 30
-	tidyEvery    = time.Second
-	// tidyTimeout bounds a compaction, which rewrites nothing but may delete millions of old values.
-	tidyTimeout = time.Minute
+	defaultQuota  = 2 << 30
+	maintainEvery = time.Second
+	// compactTimeout bounds a compaction, which rewrites nothing but may delete millions of old values.
+	compactTimeout = time.Minute
 )
 
 // Space returns the bytes that this member's records and their recent history take, and the most that they may.
@@ -25,8 +25,8 @@ func (s *Store) Space() (used, quota int64) {
 	return s.etcd.Server.Backend().SizeInUse(), s.etcd.Server.Cfg.QuotaBackendBytes
 }
 
-func (s *Store) keepHouse(ctx context.Context) {
-	tick := time.NewTicker(tidyEvery)
+func (s *Store) maintain(ctx context.Context) {
+	tick := time.NewTicker(maintainEvery)
 	defer tick.Stop()
 	for {
 		select {
@@ -37,26 +37,26 @@ func (s *Store) keepHouse(ctx context.Context) {
 			return
 		}
 		s.promote(ctx)
-		if err := errors.Join(s.disarmRemoved(ctx), s.tidy(ctx)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(s.disarmRemoved(ctx), s.reclaimSpace(ctx)); err != nil && ctx.Err() == nil {
 			s.log.Warn("cannot free space in the store", "error", err)
 		}
 	}
 }
 
-// tidy does what etcd leaves to its operator. etcd itself only drops history that is five minutes old.
-func (s *Store) tidy(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
+// reclaimSpace does what etcd leaves to its operator. etcd itself only drops history that is five minutes old.
+func (s *Store) reclaimSpace(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, compactTimeout)
 	defer cancel()
 	server := s.etcd.Server
 	alarm := &clientv3.AlarmMember{MemberID: uint64(server.MemberID()), Alarm: etcdserverpb.AlarmType_NOSPACE}
 	full := slices.ContainsFunc(server.Alarms(), func(a *etcdserverpb.AlarmMember) bool {
 		return a.MemberID == alarm.MemberID && a.Alarm == alarm.Alarm
 	})
-	if used, quota := s.Space(); full || used > quota/2 && s.leadsRaft() && time.Now().UnixNano() > s.backupEnds.Load() {
+	if used, quota := s.Space(); full || used > quota/2 && s.leadsRaft() && time.Now().UnixNano() > s.keepHistoryUntil.Load() {
 		// A second's history is spared, since the leader's watch may not have read it yet.
-		revision := s.tidied
-		s.tidied = server.KV().Rev()
-		_, err := s.client.Compact(ctx, revision, clientv3.WithCompactPhysical())
+		storeRevision := s.nextCompaction
+		s.nextCompaction = server.KV().Rev()
+		_, err := s.client.Compact(ctx, storeRevision, clientv3.WithCompactPhysical())
 		if err != nil && !errors.Is(err, rpctypes.ErrCompacted) {
 			return err
 		}
@@ -79,23 +79,23 @@ func (s *Store) tidy(ctx context.Context) error {
 func (s *Store) defragment(ctx context.Context, full bool) error {
 	used, quota := s.Space()
 	size := s.etcd.Server.Backend().Size()
-	pressed := size > quota/4*3
-	if free := size - used; free < quota/16 || !pressed && (free < used || s.leadsRaft()) {
-		s.crampedSince = time.Time{}
+	nearQuota := size > quota/4*3
+	if free := size - used; free < quota/16 || !nearQuota && (free < used || s.leadsRaft()) {
+		s.fragmentedSince = time.Time{}
 		return nil
 	}
-	if s.crampedSince.IsZero() {
-		s.crampedSince = time.Now()
+	if s.fragmentedSince.IsZero() {
+		s.fragmentedSince = time.Now()
 	}
 	if !full {
 		members := s.Members()
-		place := slices.IndexFunc(members, func(m *model.Member) bool { return m.Name == s.Name() })
-		if !hasTurn(place, len(members), s.leadsRaft(), quota, s.crampedSince, time.Now()) {
+		index := slices.IndexFunc(members, func(m *model.Member) bool { return m.Name == s.Name() })
+		if !hasTurn(index, len(members), s.leadsRaft(), quota, s.fragmentedSince, time.Now()) {
 			return nil
 		}
 		s.HandOver(ctx)
 	}
-	s.crampedSince = time.Time{}
+	s.fragmentedSince = time.Time{}
 	began := time.Now()
 	if err := s.etcd.Server.Defragment(); err != nil {
 		return err
@@ -106,10 +106,10 @@ func (s *Store) defragment(ctx context.Context, full bool) error {
 
 // hasTurn goes by the clock, since a lock would need a write. A turn is long enough to copy a full store, and only its
 // start may be used. The leader lets a round pass, so that it hands over once, to a member that is done.
-func hasTurn(place, members int, leads bool, quota int64, since, now time.Time) bool {
-	const start, bytesPerSecond = 2 * tidyEvery, 128 << 20
+func hasTurn(index, members int, leads bool, quota int64, since, now time.Time) bool {
+	const start, bytesPerSecond = 2 * maintainEvery, 128 << 20
 	turn := start + time.Duration(1+quota/bytesPerSecond)*time.Second
 	round := time.Duration(members) * turn
-	into := time.Duration(now.UnixNano())%round - time.Duration(place)*turn
+	into := time.Duration(now.UnixNano())%round - time.Duration(index)*turn
 	return members == 1 || into >= 0 && into < start && (!leads || now.Sub(since) >= round)
 }

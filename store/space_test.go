@@ -12,15 +12,15 @@ func TestMembersDefragmentInTurnAndTheLeaderLast(t *testing.T) {
 		since := time.Unix(1_000_000+int64(offset), 0)
 		var order []int
 		var last time.Time
-		for now := since; len(order) < 3 && now.Sub(since) < 3*time.Minute; now = now.Add(tidyEvery) {
-			for place := range 3 {
-				if slices.Contains(order, place) || !hasTurn(place, 3, place == leader, defaultQuota, since, now) {
+		for now := since; len(order) < 3 && now.Sub(since) < 3*time.Minute; now = now.Add(maintainEvery) {
+			for index := range 3 {
+				if slices.Contains(order, index) || !hasTurn(index, 3, index == leader, defaultQuota, since, now) {
 					continue
 				}
 				if now.Sub(last) < 15*time.Second {
-					t.Fatalf("member %d begins %v after another", place, now.Sub(last))
+					t.Fatalf("member %d begins %v after another", index, now.Sub(last))
 				}
-				order, last = append(order, place), now
+				order, last = append(order, index), now
 			}
 		}
 		if len(order) != 3 || order[2] != leader {

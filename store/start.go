@@ -12,7 +12,7 @@ import (
 )
 
 func (s *Store) startEtcd(c *embed.Config) error {
-	err := setAsideFalseStart(c.Dir, s.log)
+	err := moveUnusedWALAside(c.Dir, s.log)
 	if err == nil {
 		s.etcd, err = embed.StartEtcd(c)
 	}
@@ -32,7 +32,7 @@ func (s *Store) startInCluster(ctx context.Context, c *embed.Config, config Conf
 	}
 	s.release = release
 	setElectionTimeout(c, s.disk.electionTimeout())
-	f, err := k.loadFounding(c.Dir)
+	f, err := k.loadBootstrap(c.Dir)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s *Store) startInCluster(ctx context.Context, c *embed.Config, config Conf
 
 	var joined []*membership.Member
 	if !hasData(c.Dir) {
-		if joined, err = p.findPlace(ctx, config, s.log); err != nil {
+		if joined, err = p.awaitMembership(ctx, config, s.log); err != nil {
 			return err
 		}
 		if joined != nil {
@@ -59,10 +59,10 @@ func (s *Store) startInCluster(ctx context.Context, c *embed.Config, config Conf
 	if err := s.startEtcd(c); err != nil {
 		return err
 	}
-	if err := p.spendNonce(ctx, c.Dir); err != nil {
+	if err := p.eraseNonceOnceStarted(ctx, c.Dir); err != nil {
 		return err
 	}
-	if err := s.tellRevoked(ctx); err != nil {
+	if err := s.loadRevoked(ctx); err != nil {
 		return err
 	}
 	p.connect(s.etcd.Server, joined)
@@ -70,13 +70,13 @@ func (s *Store) startInCluster(ctx context.Context, c *embed.Config, config Conf
 }
 
 func (p *peers) prepareToJoin(c *embed.Config, members []*membership.Member) error {
-	c.ClusterState, c.InitialCluster = embed.ClusterStateFlagExisting, listed(members)
+	c.ClusterState, c.InitialCluster = embed.ClusterStateFlagExisting, initialCluster(members)
 	c.PeerTLSInfo.ServerName = pki.Coordinator.ServerName() // etcd fetches the members' ids while it starts.
-	return p.record(founding{}, c.Dir)
+	return p.saveBootstrap(bootstrap{}, c.Dir)
 }
 
 func (p *peers) prepareToFound(c *embed.Config, config Config) error {
-	f := *p.founding.Load()
+	f := *p.bootstrap.Load()
 	if f.Backup != 0 {
 		return p.finishRestore(config, f)
 	}
@@ -86,9 +86,9 @@ func (p *peers) prepareToFound(c *embed.Config, config Config) error {
 	return err
 }
 
-// spendNonce first waits for etcd to write its log, since a founder that is killed before that needs the nonce again.
-func (p *peers) spendNonce(ctx context.Context, dir string) error {
-	f := *p.founding.Load()
+// eraseNonceOnceStarted first waits for etcd to write its log, since a founder that is killed before that needs the nonce again.
+func (p *peers) eraseNonceOnceStarted(ctx context.Context, dir string) error {
+	f := *p.bootstrap.Load()
 	if f.Nonce == "" {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (p *peers) spendNonce(ctx context.Context, dir string) error {
 			return ErrNotJoined
 		}
 	}
-	f, err := f.spend(dir)
-	p.founding.Store(&f)
+	f, err := f.eraseNonce(dir)
+	p.bootstrap.Store(&f)
 	return err
 }

@@ -69,14 +69,14 @@ type Store struct {
 	leadership leadership
 	// handOverEnds is when the last hand-over that this member began is sure to be over.
 	handOverEnds atomic.Pointer[time.Time]
-	// tidied is the revision at the last compaction for want of space.
-	tidied int64
-	// crampedSince is when this member began to want a defragmentation.
-	crampedSince time.Time
-	// backupEnds is until when, in Unix nanoseconds, a backup may want its next page.
-	backupEnds atomic.Int64
-	stop       context.CancelFunc
-	background sync.WaitGroup
+	// nextCompaction is the revision at the last compaction for want of space.
+	nextCompaction int64
+	// fragmentedSince is when this member began to want a defragmentation.
+	fragmentedSince time.Time
+	// keepHistoryUntil is until when, in Unix nanoseconds, a backup may want its next page.
+	keepHistoryUntil atomic.Int64
+	stop             context.CancelFunc
+	background       sync.WaitGroup
 }
 
 // Open starts a member. One of a cluster waits for the others only if it has no data.
@@ -88,7 +88,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	s.disk = newDiskWatch(config, s.log)
 	c := embed.NewConfig()
 	c.Dir = config.Dir
-	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zapTo(s.log.Named("etcd")).WithOptions(s.disk.fromEtcdLog()).WithOptions(lastWords(config)...))
+	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zapTo(s.log.Named("etcd")).WithOptions(s.disk.fromEtcdLog()).WithOptions(fatalHooks(config)...))
 	c.ListenClientUrls, c.AdvertiseClientUrls, c.EnableGRPCGateway = nil, nil, false
 	c.MaxTxnOps, c.QuotaBackendBytes = 2048, cmp.Or(config.Quota, defaultQuota)
 	c.AutoCompactionMode, c.AutoCompactionRetention = embed.CompactorModePeriodic, "5m"
@@ -109,11 +109,11 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	background, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.background.Go(func() { s.followRaft(background) })
-	s.background.Go(func() { s.keepHouse(background) })
+	s.background.Go(func() { s.maintain(background) })
 	if config.Cluster != nil {
 		s.etcd.Server.GoAttach(s.followRevoked)
-		s.background.Go(func() { s.paceElections(background) })
-		s.background.Go(func() { s.keepComparing(background) })
+		s.background.Go(func() { s.adaptElectionTimeout(background) })
+		s.background.Go(func() { s.watchForDivergence(background) })
 		return s, nil
 	}
 	idlePolls := 0
@@ -123,7 +123,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 			idlePolls = 0
 		}
 		if fresh || idlePolls > replayPolls {
-			s.campaign(ctx)
+			s.campaignNow(ctx)
 		}
 		select {
 		case <-s.etcd.Server.ReadyNotify():
@@ -136,10 +136,10 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	}
 }
 
-// campaign spares a lone member the wait for an election's time-out. Raft ignores it in a leader, and until the member
+// campaignNow spares a lone member the wait for an election's time-out. Raft ignores it in a leader, and until the member
 // has applied its own membership. It must not come during a replay of the log: the member may compact that before Raft
 // knows that it was applied, and Raft would then panic.
-func (s *Store) campaign(ctx context.Context) {
+func (s *Store) campaignNow(ctx context.Context) {
 	self := uint64(s.etcd.Server.MemberID())
 	_ = s.etcd.Server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}) // Open tries again.
 }

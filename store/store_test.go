@@ -50,11 +50,11 @@ func lead(t *testing.T, s *Store) (*Term, <-chan error) {
 
 func apply(t *testing.T, term *Term, changes ...model.Change) int64 {
 	t.Helper()
-	applied, revision, err := tryApply(t, term, changes...)
+	applied, storeRevision, err := tryApply(t, term, changes...)
 	if err != nil || slices.Contains(applied, false) {
 		t.Fatal(applied, err)
 	}
-	return revision
+	return storeRevision
 }
 
 func put(table model.Table, value proto.Message, lease int64) model.Change {
@@ -104,16 +104,16 @@ func TestStateSurvivesARestart(t *testing.T) {
 	for _, at := range [][2]int32{{0, 0}, {0, 9999}, {0, 10000}, {0, 20000}, {1, 9998}, {1, 9999}, {2, 0}} {
 		changes = append(changes, put(model.Done, &model.Outcome{Claim: &model.Claim{Job: "j", Stage: at[0], Task: at[1]}}, 0))
 	}
-	revision := apply(t, term, changes...)
+	storeRevision := apply(t, term, changes...)
 	s.Close()
 
 	later, _ := lead(t, open(t, dir))
 	var want []model.Entry
 	for _, change := range changes {
-		want = append(want, model.Entry{Record: change.Put[0], ModRevision: revision})
+		want = append(want, model.Entry{Record: change.Put[0], ModRevision: storeRevision})
 	}
-	if diff := cmp.Diff(want, load(t, later), protocmp.Transform()); diff != "" || later.Fence <= revision {
-		t.Errorf("fence %d after revision %d\n%s", later.Fence, revision, diff)
+	if diff := cmp.Diff(want, load(t, later), protocmp.Transform()); diff != "" || later.Fence <= storeRevision {
+		t.Errorf("fence %d after revision %d\n%s", later.Fence, storeRevision, diff)
 	}
 }
 
@@ -135,7 +135,7 @@ func TestADeposedLeaderChangesNothing(t *testing.T) {
 func TestAnEarlierRaftTermCannotTakeTheFence(t *testing.T) {
 	s := open(t, t.TempDir())
 	later, _ := proto.Marshal(&model.Leader{Name: "other", Term: 1000})
-	plant(t, s, leaderKey, string(later))
+	putRaw(t, s, leaderKey, string(later))
 	if err := tryLead(t, s); !errors.Is(err, errDeposed) {
 		t.Error(err)
 	}
@@ -143,7 +143,7 @@ func TestAnEarlierRaftTermCannotTakeTheFence(t *testing.T) {
 
 func TestANewerFormatIsLeftUntouched(t *testing.T) {
 	s := open(t, t.TempDir())
-	written := plant(t, s, formatKey, fmt.Sprint(model.StoreFormat+1))
+	written := putRaw(t, s, formatKey, fmt.Sprint(model.StoreFormat+1))
 	if err := tryLead(t, s); !errors.Is(err, ErrUnusable) || !strings.Contains(err.Error(), "upgrade sheaf") {
 		t.Error(err)
 	}

@@ -7,9 +7,9 @@ import (
 
 const roomPoll = 50 * time.Millisecond
 
-// View is Lead for a store that is full, in which no fence can be taken. Its term can only read, and ends as soon as
+// LeadReadOnly is Lead for a store that is full, in which no fence can be taken. Its term can only read, and ends as soon as
 // there is room.
-func (s *Store) View(ctx context.Context, serve func(context.Context, *Term) error) error {
+func (s *Store) LeadReadOnly(ctx context.Context, serve func(context.Context, *Term) error) error {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	full := s.Full()
@@ -27,6 +27,6 @@ func (s *Store) View(ctx context.Context, serve func(context.Context, *Term) err
 		if err != nil {
 			return nil, err
 		}
-		return &Term{Fence: last.fence(), Full: full, store: s, revision: last.readAt}, nil
+		return &Term{Fence: last.fence(), Full: full, store: s, storeRevision: last.readAt}, nil
 	}, serve)
 }

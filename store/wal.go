@@ -19,11 +19,11 @@ func firstSegment(dir string) string {
 	return filepath.Join(datadir.ToWALDir(dir), "0000000000000000-0000000000000000.wal")
 }
 
-func hasData(dir string) bool { return wal.Exist(datadir.ToWALDir(dir)) && !neverBegan(dir) }
+func hasData(dir string) bool { return wal.Exist(datadir.ToWALDir(dir)) && !hasUnusedWAL(dir) }
 
-// neverBegan reports a sound log that holds no state of Raft, so that its member has neither voted nor acknowledged
+// hasUnusedWAL reports a sound log that holds no state of Raft, so that its member has neither voted nor acknowledged
 // anything. One that is killed in its first start leaves that, and etcd would restart it as a cluster of no members.
-func neverBegan(dir string) bool {
+func hasUnusedWAL(dir string) bool {
 	file, err := os.Open(firstSegment(dir))
 	if err != nil {
 		return false
@@ -38,9 +38,9 @@ func neverBegan(dir string) bool {
 	}
 }
 
-// setAsideFalseStart lets a member that never began do so. Its database goes with its log, which it may be ahead of.
-func setAsideFalseStart(dir string, log hclog.Logger) error {
-	if !neverBegan(dir) {
+// moveUnusedWALAside lets a member that never began do so. Its database goes with its log, which it may be ahead of.
+func moveUnusedWALAside(dir string, log hclog.Logger) error {
+	if !hasUnusedWAL(dir) {
 		return nil
 	}
 	aside := filepath.Join(dir, fmt.Sprint("false-start-", time.Now().UnixNano()))

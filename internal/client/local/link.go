@@ -27,7 +27,7 @@ type link struct {
 
 	mu sync.Mutex
 	// At most one of peer and engine is set. An engine comes with the lock, and with the gate until it works.
-	peer       *rpc.Client
+	peer       *rpc.UnixClient
 	engine     *engine
 	gate, lock *os.File
 	// stopHeartbeat is set while the lock is held.

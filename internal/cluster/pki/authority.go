@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// skew is how far a machine's clock may lag behind the issuer's.
-const skew = time.Hour
+// clockSkew is how far a machine's clock may lag behind the issuer's.
+const clockSkew = time.Hour
 
 // An Authority issues certificates. A cluster has one for calls and one for Raft, since etcd admits all of an authority's.
 type Authority struct {
@@ -76,7 +76,7 @@ func sign(template *x509.Certificate, issuer *tls.Certificate) (certificatePEM, 
 	if issuer == nil {
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
-	template.NotBefore = time.Now().Add(-skew)
+	template.NotBefore = time.Now().Add(-clockSkew)
 	certificateDER, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
 	if err != nil {
 		return nil, nil, err

@@ -11,9 +11,9 @@ import (
 // What Parse may find wrong.
 var (
 	ErrAuthority   = errors.New("the authority's certificate is damaged")
-	ErrCertificate = errors.New("the certificate is damaged")
+	errCertificate = errors.New("the certificate is damaged")
 	ErrKey         = errors.New("the key is damaged, or is not the certificate's")
-	ErrIssuer      = errors.New("the certificate was not issued by this file's authority")
+	errIssuer      = errors.New("the certificate was not issued by this file's authority")
 )
 
 // PEM is credentials as they are stored. Authority may hold several certificates, and each of them is trusted.
@@ -37,9 +37,9 @@ func Parse(text PEM) (*Credentials, error) {
 	case len(authorities) == 0:
 		return nil, ErrAuthority
 	case len(own) != 1:
-		return nil, ErrCertificate
+		return nil, errCertificate
 	case !slices.ContainsFunc(authorities, func(a *x509.Certificate) bool { return own[0].CheckSignatureFrom(a) == nil }):
-		return nil, ErrIssuer
+		return nil, errIssuer
 	case err != nil:
 		return nil, ErrKey
 	}

@@ -11,13 +11,13 @@ import (
 type Revocations struct {
 	mu sync.Mutex
 	// before is replaced, and never changed.
-	before  map[string]int64
-	digest  uint64
-	changed chan struct{}
-	holds   map[*hold]bool
+	before   map[string]int64
+	digest   uint64
+	changed  chan struct{}
+	watchers map[*watcher]bool
 }
 
-type hold struct {
+type watcher struct {
 	Identity
 	end func()
 }
@@ -39,10 +39,10 @@ func (r *Revocations) Merge(before map[string]int64) {
 		close(r.changed)
 		r.changed = nil
 	}
-	for h := range r.holds {
+	for h := range r.watchers {
 		if r.check(h.Identity) != nil {
 			h.end()
-			delete(r.holds, h)
+			delete(r.watchers, h)
 		}
 	}
 }
@@ -72,22 +72,22 @@ func (r *Revocations) Check(id Identity) error {
 	return r.check(id)
 }
 
-// Hold is Check for something that lasts: until release, a revocation calls end, which must not block.
-func (r *Revocations) Hold(id Identity, end func()) (release func(), err error) {
+// OnRevoke is Check for something that lasts: until release, a revocation calls end, which must not block.
+func (r *Revocations) OnRevoke(id Identity, end func()) (release func(), err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.check(id); err != nil {
 		return nil, err
 	}
-	if r.holds == nil {
-		r.holds = map[*hold]bool{}
+	if r.watchers == nil {
+		r.watchers = map[*watcher]bool{}
 	}
-	h := &hold{id, end}
-	r.holds[h] = true
+	h := &watcher{id, end}
+	r.watchers[h] = true
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		delete(r.holds, h)
+		delete(r.watchers, h)
 	}, nil
 }
 

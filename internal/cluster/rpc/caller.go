@@ -15,12 +15,12 @@ const callerHeader = "Sheaf-Caller"
 
 func callerOf(r *http.Request) pki.Identity { return pki.Identify(r.TLS.VerifiedChains[0][0]) }
 
-func nameCaller(in, out *http.Request) {
+func setForwardedCaller(in, out *http.Request) {
 	caller := callerOf(in)
 	out.Header.Set(callerHeader, strconv.FormatInt(caller.Issued, 10)+" "+caller.Name)
 }
 
-func namedCaller(r *http.Request) (caller pki.Identity) {
+func forwardedCaller(r *http.Request) (caller pki.Identity) {
 	issued, name, _ := strings.Cut(r.Header.Get(callerHeader), " ")
 	caller.Name = name
 	caller.Issued, _ = strconv.ParseInt(issued, 10, 64) // 0 is older than any revocation.
@@ -34,10 +34,10 @@ func admit(r *http.Request, revoked *pki.Revocations, end func()) (release func(
 		return nil, err
 	}
 	if err = revoked.Check(caller); err == nil {
-		if passedOn(r) {
-			caller = namedCaller(r)
+		if isForwarded(r) {
+			caller = forwardedCaller(r)
 		}
-		release, err = revoked.Hold(caller, end)
+		release, err = revoked.OnRevoke(caller, end)
 	}
 	if err != nil {
 		return nil, connect.NewError(connect.CodePermissionDenied, err)
@@ -45,6 +45,6 @@ func admit(r *http.Request, revoked *pki.Revocations, end func()) (release func(
 	return release, nil
 }
 
-func passedOn(r *http.Request) bool {
-	return r.Header.Get(passedOnHeader) != "" && callerOf(r).Role == pki.Coordinator
+func isForwarded(r *http.Request) bool {
+	return r.Header.Get(forwardedHeader) != "" && callerOf(r).Role == pki.Coordinator
 }

@@ -27,7 +27,7 @@ type ClusterClient struct {
 
 	file  *clusterfile.File
 	log   hclog.Logger
-	links *links
+	pool  *connPool
 	route *route
 }
 
@@ -40,22 +40,22 @@ func NewClusterClient(file *clusterfile.File, logger hclog.Logger) *ClusterClien
 	for _, m := range file.Coordinators {
 		addresses = append(addresses, m.Address)
 	}
-	c := &ClusterClient{file: file, log: logger, links: newLinks(file.Calls), route: newRoute(addresses)}
-	c.CoordinatorServiceClient = c.along(c.route)
-	c.Admin = modelconnect.NewAdminServiceClient(exchanger{}, anyCoordinator, c.routed(c.route))
+	c := &ClusterClient{file: file, log: logger, pool: newConnPool(file.Calls), route: newRoute(addresses)}
+	c.CoordinatorServiceClient = c.serviceClient(c.route)
+	c.Admin = modelconnect.NewAdminServiceClient(roundTripper{}, anyCoordinator, c.routed(c.route))
 	return c
 }
 
 // Close hangs up, and breaks off the calls in flight.
-func (c *ClusterClient) Close() { c.links.close() }
+func (c *ClusterClient) Close() { c.pool.close() }
 
 // PingAt asks the coordinator at one address, which need not be in the file.
 func (c *ClusterClient) PingAt(ctx context.Context, address string) (*model.PingResponse, error) {
-	return c.along(newRoute([]string{address})).Ping(ctx, &model.PingRequest{})
+	return c.serviceClient(newRoute([]string{address})).Ping(ctx, &model.PingRequest{})
 }
 
-func (c *ClusterClient) along(r *route) modelconnect.CoordinatorServiceClient {
-	return modelconnect.NewCoordinatorServiceClient(exchanger{}, anyCoordinator, c.routed(r))
+func (c *ClusterClient) serviceClient(r *route) modelconnect.CoordinatorServiceClient {
+	return modelconnect.NewCoordinatorServiceClient(roundTripper{}, anyCoordinator, c.routed(r))
 }
 
 func (c *ClusterClient) routed(r *route) connect.Option {
@@ -72,39 +72,39 @@ func (c *ClusterClient) call(ctx context.Context, r *route, send connect.UnaryFu
 	if err != nil {
 		return nil, err
 	}
-	response, err := send(context.WithValue(ctx, exchanger{}, x), request)
+	response, err := send(context.WithValue(ctx, roundTripper{}, x), request)
 	switch {
 	case answered(err):
 		r.learn(x.members)
-		r.answered(x.leader, c.links.prepare)
+		r.answered(x.leader, c.pool.prepare)
 		return response, err
 	case errors.Is(ctx.Err(), context.Canceled):
 		return nil, err
 	}
-	return nil, unavailable(r, x.address, c.blame(r, x.address, err))
+	return nil, unavailable(r, x.address, c.recordFault(r, x.address, err))
 }
 
 // connect goes through the addresses until one takes the call, or has cost time.
-func (c *ClusterClient) connect(ctx context.Context, r *route) (*exchange, error) {
+func (c *ClusterClient) connect(ctx context.Context, r *route) (*roundTrip, error) {
 	var address string
 	var last fault
 	seen := map[faultKind]int{}
 	order := r.order()
 	for _, address = range order {
-		conn, err := c.links.to(ctx, address)
+		conn, err := c.pool.get(ctx, address)
 		if err == nil {
-			return &exchange{address: address, conn: conn}, nil
+			return &roundTrip{address: address, conn: conn}, nil
 		} else if errors.Is(err, context.Canceled) {
 			return nil, connect.NewError(connect.CodeCanceled, err)
 		}
-		last = c.blame(r, address, err)
+		last = c.recordFault(r, address, err)
 		seen[last.kind]++
-		if last.kind == silent {
+		if last.kind == timedOut {
 			break
 		}
 	}
 	switch {
-	case seen[refusing] > 0:
+	case seen[refusesUs] > 0:
 		return nil, connect.NewError(connect.CodeUnauthenticated, fmt.Errorf(
 			"%s; check the machines' clocks, or get a new file in place of %s from the cluster's admin", r.report(), c.file.Path))
 	case seen[untrusted] == len(order):
@@ -114,7 +114,7 @@ func (c *ClusterClient) connect(ctx context.Context, r *route) (*exchange, error
 	return nil, unavailable(r, address, last)
 }
 
-func (c *ClusterClient) blame(r *route, address string, err error) fault {
+func (c *ClusterClient) recordFault(r *route, address string, err error) fault {
 	c.log.Debug("a call failed", "address", address, "error", err)
 	f := diagnose(err)
 	r.failed(address, f)
@@ -123,11 +123,11 @@ func (c *ClusterClient) blame(r *route, address string, err error) fault {
 
 // unavailable falls back on this call's own fault, since another call may have been answered meanwhile.
 func unavailable(r *route, address string, f fault) error {
-	return connect.NewError(connect.CodeUnavailable, errors.New(cmp.Or(r.report(), address+" "+f.words)))
+	return connect.NewError(connect.CodeUnavailable, errors.New(cmp.Or(r.report(), address+" "+f.description)))
 }
 
-// An exchange is one call on one connection.
-type exchange struct {
+// An roundTrip is one call on one connection.
+type roundTrip struct {
 	address string
 	conn    *http.ClientConn
 	// leader is the address that the reply named, and members those of all coordinators.
@@ -135,11 +135,11 @@ type exchange struct {
 	members []string
 }
 
-// exchanger is an HTTP client, and also the key under which it finds the exchange in a request's context.
-type exchanger struct{}
+// roundTripper is an HTTP client, and also the key under which it finds the exchange in a request's context.
+type roundTripper struct{}
 
-func (key exchanger) Do(request *http.Request) (*http.Response, error) {
-	x := request.Context().Value(key).(*exchange)
+func (key roundTripper) Do(request *http.Request) (*http.Response, error) {
+	x := request.Context().Value(key).(*roundTrip)
 	response, err := x.conn.RoundTrip(request)
 	if err == nil {
 		x.leader, x.members = response.Header.Get(leaderHeader), response.Header.Values(membersHeader)

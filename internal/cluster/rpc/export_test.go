@@ -1,7 +1,7 @@
 package rpc
 
 const (
-	PassedOnHeader = passedOnHeader
-	MaxRequest     = maxRequest
-	QuietTimeout   = quietTimeout
+	ForwardedHeader = forwardedHeader
+	MaxRequest      = maxRequest
+	QuietTimeout    = quietTimeout
 )

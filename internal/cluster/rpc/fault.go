@@ -14,8 +14,8 @@ import (
 // A fault is why one address did not serve a call.
 type fault struct {
 	kind faultKind
-	// words go on from the address, as in "host1:7070 refuses the connection".
-	words string
+	// description go on from the address, as in "host1:7070 refuses the connection".
+	description string
 }
 
 type faultKind int
@@ -23,12 +23,12 @@ type faultKind int
 const (
 	// unreachable costs no time to find out, and silent does.
 	unreachable faultKind = iota
-	silent
+	timedOut
 	// unready is a coordinator that answers Unavailable.
 	unready
 	// untrusted is a server that we refuse, and refusing one that refuses us.
 	untrusted
-	refusing
+	refusesUs
 )
 
 // diagnose explains the error of a dial or a call.
@@ -50,7 +50,7 @@ func diagnoseAt(port string, err error) fault {
 	// crypto/tls does not export the type of an alert that it has received.
 	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" &&
 		strings.Contains(alert.Err.Error(), "certificate") {
-		return fault{refusing, "refuses our certificate (" + strings.TrimPrefix(alert.Err.Error(), "tls: ") + ")"}
+		return fault{refusesUs, "refuses our certificate (" + strings.TrimPrefix(alert.Err.Error(), "tls: ") + ")"}
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok && !lookup.Timeout() {
 		return fault{unreachable, "cannot be looked up (" + lookup.Err + ")"}
@@ -60,7 +60,7 @@ func diagnoseAt(port string, err error) fault {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return fault{unreachable, "refused the connection"}
 	case ok && timeout.Timeout() || strings.HasSuffix(err.Error(), "client connection lost"): // as HTTP/2 calls a lost ping
-		return fault{silent, "gave no answer"}
+		return fault{timedOut, "gave no answer"}
 	case errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.ENETUNREACH):
 		return fault{unreachable, "cannot be reached (no route)"}
 	}

@@ -19,8 +19,8 @@ const (
 	leaderHeader = "Sheaf-Leader"
 	// membersHeader, in the same, lists the addresses of all coordinators that have a vote.
 	membersHeader = "Sheaf-Members"
-	// passedOnHeader, in a coordinator's request, says that the call has had its one hop.
-	passedOnHeader = "Sheaf-Passed-On-By"
+	// forwardedHeader, in a coordinator's request, says that the call has had its one hop.
+	forwardedHeader = "Sheaf-Passed-On-By"
 
 	// leaderWait outlasts an election, and is less than a worker gives a call.
 	leaderWait = 1500 * time.Millisecond
@@ -39,7 +39,7 @@ func Voters(cluster Cluster) []*model.Member {
 
 // toLeader holds a call through an election, so that it is answered as soon as there is a leader again.
 func (s *Server) toLeader(w http.ResponseWriter, r *http.Request, passedOn bool) {
-	patience, cancel := context.WithTimeout(r.Context(), leaderWait)
+	waiting, cancel := context.WithTimeout(r.Context(), leaderWait)
 	defer cancel()
 	for {
 		leader, changed := s.Cluster.Leader()
@@ -47,13 +47,13 @@ func (s *Server) toLeader(w http.ResponseWriter, r *http.Request, passedOn bool)
 			refuse(w, r, connect.NewError(connect.CodeUnavailable, errLeaderChanged))
 			return
 		}
-		err := s.deliver(patience, w, r, leader, changed)
+		err := s.deliver(waiting, w, r, leader, changed)
 		if err == nil {
 			return
 		}
 		select {
 		case <-changed:
-		case <-patience.Done():
+		case <-waiting.Done():
 			refuse(w, r, connect.NewError(connect.CodeUnavailable, err))
 			return
 		}
@@ -61,12 +61,12 @@ func (s *Server) toLeader(w http.ResponseWriter, r *http.Request, passedOn bool)
 }
 
 // deliver returns an error if it has not touched the call, which may then go to the next leader.
-func (s *Server) deliver(patience context.Context, w http.ResponseWriter, r *http.Request, leader *model.Member, changed <-chan struct{}) error {
+func (s *Server) deliver(waiting context.Context, w http.ResponseWriter, r *http.Request, leader *model.Member, changed <-chan struct{}) error {
 	if leader == nil {
 		n := len(Voters(s.Cluster))
 		return fmt.Errorf("%s: %d of %d coordinators are needed", noLeader, Quorum(n), n)
 	}
-	ctx, cancel := until(r.Context(), changed)
+	ctx, cancel := untilLeaderChanges(r.Context(), changed)
 	defer cancel()
 	if leader.Name == s.Cluster.Name() {
 		w.Header().Set(leaderHeader, leader.Address)
@@ -76,23 +76,23 @@ func (s *Server) deliver(patience context.Context, w http.ResponseWriter, r *htt
 		s.local.ServeHTTP(w, r.WithContext(ctx))
 		return nil
 	}
-	dialing, cancel := until(patience, changed)
+	dialing, cancel := untilLeaderChanges(waiting, changed)
 	defer cancel()
-	conn, err := s.links.to(dialing, leader.Address)
+	conn, err := s.pool.get(dialing, leader.Address)
 	if err != nil {
 		return leaderFault(dialing, leader, err)
 	}
-	s.passOn(w, r.WithContext(ctx), leader, conn)
+	s.forward(w, r.WithContext(ctx), leader, conn)
 	return nil
 }
 
-func (s *Server) passOn(w http.ResponseWriter, r *http.Request, leader *model.Member, conn *http.ClientConn) {
+func (s *Server) forward(w http.ResponseWriter, r *http.Request, leader *model.Member, conn *http.ClientConn) {
 	proxy := httputil.ReverseProxy{
 		Transport: conn, ErrorLog: s.http.ErrorLog,
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.URL.Scheme, p.Out.URL.Host = "https", leader.Address
-			p.Out.Header.Set(passedOnHeader, s.Cluster.Name())
-			nameCaller(p.In, p.Out)
+			p.Out.Header.Set(forwardedHeader, s.Cluster.Name())
+			setForwardedCaller(p.In, p.Out)
 		},
 		ModifyResponse: func(reply *http.Response) error {
 			// The caller's certificate is good, and will do at another address.
@@ -112,11 +112,11 @@ func leaderFault(ctx context.Context, leader *model.Member, err error) error {
 	if errors.Is(context.Cause(ctx), errLeaderChanged) {
 		return errLeaderChanged
 	}
-	return fmt.Errorf("its leader, %s at %s, %s", leader.Name, leader.Address, diagnose(err).words)
+	return fmt.Errorf("its leader, %s at %s, %s", leader.Name, leader.Address, diagnose(err).description)
 }
 
-// until returns a context that also ends when the leader changes.
-func until(ctx context.Context, changed <-chan struct{}) (context.Context, context.CancelFunc) {
+// untilLeaderChanges returns a context that also ends when the leader changes.
+func untilLeaderChanges(ctx context.Context, changed <-chan struct{}) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
 		select {

@@ -26,9 +26,9 @@ const (
 	workerQuietTimeout = 3 * time.Second
 )
 
-// links holds one connection to each coordinator. http.Transport's own pool would not tell a failed dial from a failed
+// connPool holds one connection to each coordinator. http.Transport's own pool would not tell a failed dial from a failed
 // call, and would dial once for every call that waits.
-type links struct {
+type connPool struct {
 	transport *http.Transport
 	dials     singleflight.Group
 	// alive ends at close, and takes the dials with it.
@@ -39,14 +39,14 @@ type links struct {
 	conns map[string]*http.ClientConn
 }
 
-func newLinks(credentials *pki.Credentials) *links {
+func newConnPool(credentials *pki.Credentials) *connPool {
 	config := credentials.ClientTLS(pki.Coordinator)
 	config.NextProtos = []string{"h2"}
 	quiet := quietTimeout
 	if credentials.Role == pki.Worker {
 		quiet = workerQuietTimeout
 	}
-	l := &links{conns: map[string]*http.ClientConn{}, transport: &http.Transport{
+	l := &connPool{conns: map[string]*http.ClientConn{}, transport: &http.Transport{
 		// The TLS lies in the dialer, so to the transport this is plain HTTP/2.
 		Protocols: plainHTTP2(), DisableCompression: true,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) { return dialTLS(ctx, config, address) },
@@ -56,8 +56,8 @@ func newLinks(credentials *pki.Credentials) *links {
 	return l
 }
 
-// to returns a connection whose other end has shown a coordinator's certificate, and has accepted ours.
-func (l *links) to(ctx context.Context, address string) (*http.ClientConn, error) {
+// get returns a connection whose other end has shown a coordinator's certificate, and has accepted ours.
+func (l *connPool) get(ctx context.Context, address string) (*http.ClientConn, error) {
 	if conn := l.usable(address); conn != nil {
 		return conn, nil
 	}
@@ -72,7 +72,7 @@ func (l *links) to(ctx context.Context, address string) (*http.ClientConn, error
 }
 
 // prepare reports whether there is a connection, and if not, begins to make one.
-func (l *links) prepare(address string) bool {
+func (l *connPool) prepare(address string) bool {
 	if l.usable(address) != nil {
 		return true
 	}
@@ -80,7 +80,7 @@ func (l *links) prepare(address string) bool {
 	return false
 }
 
-func (l *links) usable(address string) *http.ClientConn {
+func (l *connPool) usable(address string) *http.ClientConn {
 	l.mu.Lock()
 	conn := l.conns[address]
 	l.mu.Unlock()
@@ -91,12 +91,12 @@ func (l *links) usable(address string) *http.ClientConn {
 	return conn
 }
 
-func (l *links) dialOnce(address string) <-chan singleflight.Result {
+func (l *connPool) dialOnce(address string) <-chan singleflight.Result {
 	return l.dials.DoChan(address, func() (any, error) { return l.dial(address) })
 }
 
 // dial leaves the connection that it replaces to its calls, and then to the server's idle time-out.
-func (l *links) dial(address string) (*http.ClientConn, error) {
+func (l *connPool) dial(address string) (*http.ClientConn, error) {
 	ctx, cancel := context.WithTimeout(l.alive, handshakeTimeout)
 	defer cancel()
 	conn, err := l.transport.NewClientConn(ctx, "http", address)
@@ -113,7 +113,7 @@ func (l *links) dial(address string) (*http.ClientConn, error) {
 	return conn, nil
 }
 
-func (l *links) close() {
+func (l *connPool) close() {
 	l.end()
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -14,7 +14,7 @@ func TestAConnectionThatClosedUnusedIsNotKept(t *testing.T) {
 	}
 	defer listener.Close()
 	address := listener.Addr().String()
-	l := &links{transport: &http.Transport{Protocols: plainHTTP2()}, conns: map[string]*http.ClientConn{}, alive: t.Context()}
+	l := &connPool{transport: &http.Transport{Protocols: plainHTTP2()}, conns: map[string]*http.ClientConn{}, alive: t.Context()}
 	conn, err := l.dial(address)
 	if err != nil || l.usable(address) != conn {
 		t.Fatal("an open connection is not used:", err)

@@ -49,4 +49,4 @@ func NewWorkerServer(credentials *pki.Credentials, logger hclog.Logger, fetch ht
 }
 
 // WorkerFault explains the error of a call to a worker, in words that go on from its address.
-func WorkerFault(err error) string { return diagnoseAt("a worker's port", err).words }
+func WorkerFault(err error) string { return diagnoseAt("a worker's port", err).description }

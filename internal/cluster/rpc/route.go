@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// shunFor keeps a client that can reach a follower, but not the leader, from trying the leader at every other call.
-const shunFor = 10 * time.Second
+// avoidFor keeps a client that can reach a follower, but not the leader, from trying the leader at every other call.
+const avoidFor = 10 * time.Second
 
 // A route chooses the address for each call, from what became of earlier ones.
 type route struct {
@@ -20,12 +20,12 @@ type route struct {
 	addresses []string
 	next      int
 	// faults holds the last of each address, since the last call that was answered.
-	faults  map[string]fault
-	shunned map[string]time.Time
+	faults     map[string]fault
+	avoidUntil map[string]time.Time
 }
 
 func newRoute(addresses []string) *route {
-	return &route{given: addresses, addresses: addresses, faults: map[string]fault{}, shunned: map[string]time.Time{}}
+	return &route{given: addresses, addresses: addresses, faults: map[string]fault{}, avoidUntil: map[string]time.Time{}}
 }
 
 // order returns all addresses, the best first.
@@ -41,7 +41,7 @@ func (r *route) failed(address string, f fault) {
 	defer r.mu.Unlock()
 	r.faults[address] = f
 	if f.kind != unready {
-		r.shunned[address] = time.Now().Add(shunFor)
+		r.avoidUntil[address] = time.Now().Add(avoidFor)
 	}
 	if r.addresses[r.next] == address {
 		r.next = (r.next + 1) % len(r.addresses)
@@ -67,7 +67,7 @@ func (r *route) answered(leader string, connected func(address string) bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	clear(r.faults)
-	if i := slices.Index(r.given, leader); i >= 0 && time.Now().After(r.shunned[leader]) && connected(leader) {
+	if i := slices.Index(r.given, leader); i >= 0 && time.Now().After(r.avoidUntil[leader]) && connected(leader) {
 		r.next = i
 	}
 }
@@ -79,7 +79,7 @@ func (r *route) report() string {
 	var parts []string
 	for _, address := range r.addresses {
 		if f, ok := r.faults[address]; ok {
-			parts = append(parts, address+" "+f.words)
+			parts = append(parts, address+" "+f.description)
 		}
 	}
 	return strings.Join(parts, "; ")

@@ -51,14 +51,14 @@ type Server struct {
 	ServerConfig
 	http  *http.Server
 	local http.Handler
-	links *links
+	pool  *connPool
 	// open is read-locked by each call, and locked for good by Close.
 	open sync.RWMutex
 }
 
 // NewServer returns a server that is yet to Serve.
 func NewServer(config ServerConfig) *Server {
-	s := &Server{ServerConfig: config, links: newLinks(config.Credentials)}
+	s := &Server{ServerConfig: config, pool: newConnPool(config.Credentials)}
 	options := connect.WithHandlerOptions(connect.WithReadMaxBytes(maxRequest), connect.WithCompressMinBytes(compressFrom),
 		connect.WithInterceptors(connect.UnaryInterceptorFunc(sayLeaderChanged)))
 	routes := http.NewServeMux()
@@ -91,7 +91,7 @@ func (s *Server) Serve(listener net.Listener) error {
 // It may be called once.
 func (s *Server) Close() {
 	s.http.Close()
-	s.links.close()
+	s.pool.close()
 	s.open.Lock()
 }
 
@@ -113,7 +113,7 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == modelconnect.CoordinatorServicePingProcedure {
 		s.local.ServeHTTP(w, r)
 	} else {
-		s.toLeader(w, r.WithContext(ctx), passedOn(r))
+		s.toLeader(w, r.WithContext(ctx), isForwarded(r))
 	}
 }
 

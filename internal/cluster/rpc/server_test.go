@@ -78,7 +78,7 @@ func TestOnlyCoordinatorsCanSayThatACallWasPassedOn(t *testing.T) {
 			defer transport.CloseIdleConnections()
 			client := modelconnect.NewCoordinatorServiceClient(&http.Client{Transport: transport}, "https://"+s.members[0].Address)
 			ctx, call := connect.NewClientContext(t.Context())
-			call.RequestHeader().Set(rpc.PassedOnHeader, "c2")
+			call.RequestHeader().Set(rpc.ForwardedHeader, "c2")
 			if reply, err := client.Watch(ctx, &model.WatchRequest{}); reply.GetStatus().GetId() != want {
 				t.Fatalf("as %s: got %v, %v, want an answer by %q", name, reply, err, want)
 			}

@@ -46,25 +46,25 @@ func ServeUnix(path string, service modelconnect.CoordinatorServiceHandler, logg
 	}, nil
 }
 
-// A Client calls a coordinator in another process. A call that gets no answer fails with Unavailable.
-type Client struct {
+// A UnixClient calls a coordinator in another process. A call that gets no answer fails with Unavailable.
+type UnixClient struct {
 	modelconnect.CoordinatorServiceClient
 	transport *http.Transport
 }
 
 // NewUnixClient returns a client of the socket at path. It connects when it is first used.
-func NewUnixClient(path string) *Client {
+func NewUnixClient(path string) *UnixClient {
 	transport := &http.Transport{
 		Protocols:   plainHTTP2(),
 		DialContext: func(context.Context, string, string) (net.Conn, error) { return dial(path) },
 	}
 	service := modelconnect.NewCoordinatorServiceClient(&http.Client{Transport: transport}, "http://coordinator",
 		connect.WithInterceptors(connect.UnaryInterceptorFunc(unansweredIsUnavailable)))
-	return &Client{service, transport}
+	return &UnixClient{service, transport}
 }
 
 // Close hangs up.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *UnixClient) Close() { c.transport.CloseIdleConnections() }
 
 // Listening reports whether a process, even a suspended one, listens at path.
 func Listening(path string) bool {

@@ -85,7 +85,7 @@ func checkReplaceable(path string) error {
 
 // A File is a backup whose checksum is right.
 type File struct {
-	Head *model.BackupHeader
+	Header *model.BackupHeader
 
 	file  *os.File
 	zstd  *zstd.Decoder
@@ -114,7 +114,7 @@ func Open(path string) (*File, error) {
 		f.Close()
 		return nil, err
 	}
-	f.Head = f.first.Header
+	f.Header = f.first.Header
 	return f, nil
 }
 

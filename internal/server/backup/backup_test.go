@@ -48,7 +48,7 @@ func TestAWriteThatFailsLeavesTheLastBackup(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	got := file.Head.Cluster
+	got := file.Header.Cluster
 	for record, err := range file.Records() {
 		got += record.GetKey()
 		if err != nil {

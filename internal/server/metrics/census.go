@@ -10,22 +10,22 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
 )
 
-// censusTimeout leaves a scrape time for the other metrics when a leader cannot answer.
-const censusTimeout = 3 * time.Second
+// collectTimeout leaves a scrape time for the other metrics when a leader cannot answer.
+const collectTimeout = 3 * time.Second
 
-// A census counts jobs and workers at each scrape. Only the leader reports them, so sums over coordinators are right.
-type census struct {
+// A clusterCollector counts jobs and workers at each scrape. Only the leader reports them, so sums over coordinators are right.
+type clusterCollector struct {
 	service modelconnect.CoordinatorServiceHandler
 	leads   func() bool
 
 	jobs, waiting, tasks, members, workers, slots, busy *prometheus.Desc
 }
 
-func newCensus(service modelconnect.CoordinatorServiceHandler, leads func() bool) *census {
+func newClusterCollector(service modelconnect.CoordinatorServiceHandler, leads func() bool) *clusterCollector {
 	describe := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc(name, help, labels, nil)
 	}
-	return &census{
+	return &clusterCollector{
 		service: service, leads: leads,
 		jobs:    describe("sheaf_jobs", "Jobs that the cluster remembers.", "state"),
 		waiting: describe("sheaf_jobs_waiting", "Running jobs that no worker can take."),
@@ -37,7 +37,7 @@ func newCensus(service modelconnect.CoordinatorServiceHandler, leads func() bool
 	}
 }
 
-func (c *census) Describe(out chan<- *prometheus.Desc) {
+func (c *clusterCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{c.jobs, c.waiting, c.tasks, c.members, c.workers, c.slots, c.busy} {
 		out <- desc
 	}
@@ -46,11 +46,11 @@ func (c *census) Describe(out chan<- *prometheus.Desc) {
 type report func(desc *prometheus.Desc, value int, labels ...string)
 
 // Collect leaves out what it cannot learn, since a 0 would be a lie.
-func (c *census) Collect(out chan<- prometheus.Metric) {
+func (c *clusterCollector) Collect(out chan<- prometheus.Metric) {
 	if !c.leads() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), censusTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), collectTimeout)
 	defer cancel()
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
@@ -59,7 +59,7 @@ func (c *census) Collect(out chan<- prometheus.Metric) {
 	c.countCluster(ctx, gauge)
 }
 
-func (c *census) countJobs(ctx context.Context, gauge report) {
+func (c *clusterCollector) countJobs(ctx context.Context, gauge report) {
 	states, waiting, tasks := map[model.State]int{}, 0, 0
 	for request := new(model.ListJobsRequest); ; {
 		page, err := c.service.ListJobs(ctx, request)
@@ -89,7 +89,7 @@ func (c *census) countJobs(ctx context.Context, gauge report) {
 	gauge(c.tasks, tasks)
 }
 
-func (c *census) countCluster(ctx context.Context, gauge report) {
+func (c *clusterCollector) countCluster(ctx context.Context, gauge report) {
 	status, err := c.service.ClusterStatus(ctx, &model.ClusterStatusRequest{})
 	if err != nil {
 		return

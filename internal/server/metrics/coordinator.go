@@ -18,7 +18,7 @@ type Member interface {
 	Leader() (*model.Member, <-chan struct{})
 	Space() (used, quota int64)
 	Full() error
-	Differs() error
+	Diverged() error
 }
 
 // WatchCoordinator exports a coordinator's state, and counts changes of leader until ctx ends.
@@ -28,8 +28,8 @@ func (m *Monitor) WatchCoordinator(ctx context.Context, member Member, service m
 		return leader.GetName()
 	}
 	leads := func() bool { return leader() == member.Name() }
-	m.gauge("sheaf_has_leader", "1 if this coordinator leads or follows a leader.", func() float64 { return truth(leader() != "") })
-	m.gauge("sheaf_is_leader", "1 if this coordinator leads.", func() float64 { return truth(leads()) })
+	m.gauge("sheaf_has_leader", "1 if this coordinator leads or follows a leader.", func() float64 { return oneIf(leader() != "") })
+	m.gauge("sheaf_is_leader", "1 if this coordinator leads.", func() float64 { return oneIf(leads()) })
 	m.gauge("sheaf_store_used_bytes", "The size of the store's records and their recent history.", func() float64 {
 		used, _ := member.Space()
 		return float64(used)
@@ -38,11 +38,11 @@ func (m *Monitor) WatchCoordinator(ctx context.Context, member Member, service m
 		_, quota := member.Space()
 		return float64(quota)
 	})
-	m.gauge("sheaf_store_full", "1 while the store refuses writes.", func() float64 { return truth(member.Full() != nil) })
+	m.gauge("sheaf_store_full", "1 while the store refuses writes.", func() float64 { return oneIf(member.Full() != nil) })
 	m.gauge("sheaf_store_differs", "1 if this coordinator's state is not that of a majority.", func() float64 {
-		return truth(member.Differs() != nil)
+		return oneIf(member.Diverged() != nil)
 	})
-	m.registry.MustRegister(newCensus(service, leads))
+	m.registry.MustRegister(newClusterCollector(service, leads))
 	changes := m.add.NewCounter(prometheus.CounterOpts{Name: "sheaf_leader_changes_total", Help: "New leaders that this coordinator has seen."})
 	m.unready.Store(new(func() error {
 		if leader() == "" {

@@ -44,7 +44,7 @@ func New(role string, expires time.Time) *Monitor {
 	}).Set(1)
 	m.gauge("sheaf_certificate_expiry_timestamp_seconds", "When this process's certificate expires.",
 		func() float64 { return float64(expires.Unix()) })
-	m.gauge("sheaf_ready", "1 if /readyz succeeds.", func() float64 { return truth(m.ready() == nil) })
+	m.gauge("sheaf_ready", "1 if /readyz succeeds.", func() float64 { return oneIf(m.ready() == nil) })
 	return m
 }
 
@@ -59,7 +59,7 @@ func (m *Monitor) ready() error {
 	return errors.New("starting")
 }
 
-func truth(holds bool) float64 {
+func oneIf(holds bool) float64 {
 	if holds {
 		return 1
 	}

@@ -14,24 +14,24 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
 )
 
-// silence is how long a worker stays ready without a reply. It is a lease, and outlasts an election.
-const silence = 5 * time.Second
+// maxSilence is how long a worker stays ready without a reply. It is a lease, and outlasts an election.
+const maxSilence = 5 * time.Second
 
-// contact learns how a worker is doing from its Syncs.
-type contact struct {
+// syncObserver learns how a worker is doing from its Syncs.
+type syncObserver struct {
 	modelconnect.CoordinatorServiceClient
-	// heard is when a leader last answered, or else when the worker started.
-	heard    atomic.Pointer[time.Time]
-	joined   atomic.Bool
-	attempts prometheus.Gauge
+	// lastReply is when a leader last answered, or else when the worker started.
+	lastReply atomic.Pointer[time.Time]
+	joined    atomic.Bool
+	attempts  prometheus.Gauge
 }
 
 // WatchWorker exports the state of the worker that calls its coordinators through the client that it returns.
 func (m *Monitor) WatchWorker(coordinators modelconnect.CoordinatorServiceClient, slots int, scratch string) modelconnect.CoordinatorServiceClient {
-	c := &contact{CoordinatorServiceClient: coordinators, attempts: m.add.NewGauge(prometheus.GaugeOpts{
+	c := &syncObserver{CoordinatorServiceClient: coordinators, attempts: m.add.NewGauge(prometheus.GaugeOpts{
 		Name: "sheaf_worker_attempts", Help: "Attempts that run here, or wait for a slot.",
 	})}
-	c.heard.Store(new(time.Now()))
+	c.lastReply.Store(new(time.Now()))
 	m.gauge("sheaf_worker_slots", "How many attempts this worker runs at once.", func() float64 { return float64(slots) })
 	m.gauge("sheaf_worker_silence_seconds", "The time since a leader last answered this worker, or since its start.",
 		func() float64 { return c.silence().Seconds() })
@@ -52,23 +52,23 @@ func (m *Monitor) WatchWorker(coordinators modelconnect.CoordinatorServiceClient
 	return c
 }
 
-func (c *contact) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
+func (c *syncObserver) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
 	c.attempts.Set(float64(len(request.Held)))
 	response, err := c.CoordinatorServiceClient.Sync(ctx, request)
 	if err == nil {
-		c.heard.Store(new(time.Now()))
+		c.lastReply.Store(new(time.Now()))
 		c.joined.Store(response.Lease != 0 && !response.Expired)
 	}
 	return response, err
 }
 
-func (c *contact) silence() time.Duration { return time.Since(*c.heard.Load()) }
+func (c *syncObserver) silence() time.Duration { return time.Since(*c.lastReply.Load()) }
 
-func (c *contact) unready() error {
+func (c *syncObserver) unready() error {
 	switch {
 	case !c.joined.Load():
 		return errors.New("not joined")
-	case c.silence() > silence:
+	case c.silence() > maxSilence:
 		return errors.New("no leader answers")
 	}
 	return nil

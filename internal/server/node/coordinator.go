@@ -62,7 +62,7 @@ func RunCoordinator(ctx context.Context, config CoordinatorConfig) error {
 	waiting := &waitingServer{file: file, listener: listener, log: log.Named("rpc")}
 	member, err := store.Open(ctx, store.Config{
 		Dir: config.DataDir, Cluster: cluster, Quota: config.Quota, Logger: log.Named("store"), Fatal: config.Fatal,
-		Revoked: file.Calls.Revoked.Merge, Waiting: waiting.tell,
+		Revoked: file.Calls.Revoked.Merge, Waiting: waiting.setReason,
 	})
 	waiting.close()
 	if errors.Is(err, store.ErrNotJoined) {

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// firstComplaint lets an ordinary election pass in silence.
-	firstComplaint = 2 * time.Second
-	complainEvery  = 10 * time.Second
+	// firstWarning lets an ordinary election pass in silence.
+	firstWarning = 2 * time.Second
+	warnEvery    = 10 * time.Second
 )
 
 type pinger func(ctx context.Context, address string) (*model.PingResponse, error)
@@ -25,18 +25,18 @@ type pinger func(ctx context.Context, address string) (*model.PingResponse, erro
 // reportLeaders logs each new leader and, while there is none, why.
 func reportLeaders(ctx context.Context, cluster rpc.Cluster, ping pinger, log hclog.Logger) {
 	var last string
-	for wait := firstComplaint; ctx.Err() == nil; {
+	for wait := firstWarning; ctx.Err() == nil; {
 		leader, changed := cluster.Leader()
-		var complain <-chan time.Time
+		var warn <-chan time.Time
 		if leader == nil {
-			complain = time.After(wait)
-		} else if wait = firstComplaint; leader.Name != last {
+			warn = time.After(wait)
+		} else if wait = firstWarning; leader.Name != last {
 			log.Info("the cluster has a leader", "leader", leader.Name)
 		}
 		last = leader.GetName()
 		select {
-		case <-complain:
-			wait = complainEvery
+		case <-warn:
+			wait = warnEvery
 			why := whyNoLeader(ctx, cluster, ping)
 			if leader, _ := cluster.Leader(); leader == nil && ctx.Err() == nil {
 				n := len(rpc.Voters(cluster))

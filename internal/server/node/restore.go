@@ -20,11 +20,11 @@ func Restore(config CoordinatorConfig, path string, members []*model.Member) (*m
 	defer from.Close()
 	file, self := config.File, config.File.Member()
 	// Release 0.1 left the cluster out of a backup whose leader had ever been restarted.
-	if cluster := from.Head.GetCluster(); cluster != "" && cluster != file.Cluster {
+	if cluster := from.Header.GetCluster(); cluster != "" && cluster != file.Cluster {
 		return nil, fmt.Errorf("the backup %s is of another cluster (%s, and %s is for %s); give that cluster's file", path, cluster, file.Path, file.Cluster)
 	}
 	if len(members) == 0 {
-		members = from.Head.Members
+		members = from.Header.Members
 	}
 	if !slices.ContainsFunc(members, func(m *model.Member) bool { return m.Name == self.Name && m.Address == self.Address }) {
 		var listed []string
@@ -36,5 +36,5 @@ func Restore(config CoordinatorConfig, path string, members []*model.Member) (*m
 			file.Path, self.Name, self.Address, strings.Join(listed, " "))
 	}
 	cluster := &store.Cluster{ID: file.Cluster, Name: file.Name, Members: members}
-	return from.Head, cluster.Restore(store.Config{Dir: config.DataDir, Fatal: config.Fatal}, from.Head, from.Records())
+	return from.Header, cluster.Restore(store.Config{Dir: config.DataDir, Fatal: config.Fatal}, from.Header, from.Records())
 }

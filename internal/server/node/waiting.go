@@ -28,8 +28,8 @@ type waitingServer struct {
 	serving sync.WaitGroup
 }
 
-// tell begins to serve when it is first called.
-func (w *waitingServer) tell(why error) {
+// setReason begins to serve when it is first called.
+func (w *waitingServer) setReason(why error) {
 	if w.why.Swap(&why) != nil {
 		return
 	}

@@ -7,8 +7,8 @@
   rule: The store applies a change only if its guards hold.
   edits:
     - file: store/apply.go
-      text: 'OpTxn(guards, '
-      with: 'OpTxn(guards[:0], '
+      text: 'OpTxn(compares, '
+      with: 'OpTxn(compares[:0], '
   package: store
   test: TestStandInKeepsTheContract
 
@@ -155,7 +155,7 @@
   rule: Every batch compares the fence.
   edits:
     - file: store/apply.go
-      text: 'If(fenceIs(t.revision)).Then(nested'
+      text: 'If(fenceIs(t.storeRevision)).Then(nested'
       with: 'Then(nested'
   package: store
   test: TestADeposedLeaderChangesNothing
@@ -274,8 +274,8 @@
   rule: A member takes part only in a founding that holds the nonce on its disk.
   edits:
     - file: store/join.go
-      text: 'a.Founding.Nonces[p.Name] == own.Nonce'
-      with: 'a.Founding.Nonces != nil'
+      text: 'a.Bootstrap.Nonces[p.Name] == own.Nonce'
+      with: 'a.Bootstrap.Nonces != nil'
   package: store
   test: TestAMemberThatIsRestoredTwiceNeverVotes
 

@@ -95,7 +95,7 @@ func TestAWorkerWaitsForAsLongAsACoordinatorListens(t *testing.T) {
 	defer stop()
 	synctest.Test(t, func(t *testing.T) {
 		for path, want := range map[string]string{socket: "job", socket + ".absent": ""} {
-			if job, err := findJob(t.Context(), &rpc.Client{CoordinatorServiceClient: &slowStarter{}}, path); job.GetId() != want {
+			if job, err := findJob(t.Context(), &rpc.UnixClient{CoordinatorServiceClient: &slowStarter{}}, path); job.GetId() != want {
 				t.Errorf("at %s: got %v, %v", path, job, err)
 			}
 		}

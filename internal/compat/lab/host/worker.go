@@ -68,7 +68,7 @@ func Work(args []string, logger hclog.Logger) error {
 	return <-verdict
 }
 
-func newWorker(client *rpc.Client, plugin string, logger hclog.Logger) (*worker.Worker, error) {
+func newWorker(client *rpc.UnixClient, plugin string, logger hclog.Logger) (*worker.Worker, error) {
 	self, selfErr := os.Executable()
 	here, hereErr := os.Getwd()
 	if err := errors.Join(selfErr, hereErr); err != nil {
@@ -81,7 +81,7 @@ func newWorker(client *rpc.Client, plugin string, logger hclog.Logger) (*worker.
 }
 
 // findJob ties the worker to one job, since the next coordinator may use the same socket with another plugin.
-func findJob(ctx context.Context, client *rpc.Client, socket string) (*model.Status, error) {
+func findJob(ctx context.Context, client *rpc.UnixClient, socket string) (*model.Status, error) {
 	for began := time.Now(); ; time.Sleep(lab.RetryAfter) {
 		reply, err := client.ListJobs(ctx, &model.ListJobsRequest{})
 		if jobs := reply.GetJobs(); len(jobs) > 0 {
