@@ -264,7 +264,7 @@
 - name: nonce-once
   rule: A founder that has run cannot use its nonce again.
   edits:
-    - file: store/founding.go
+    - file: store/bootstrap.go
       text: 'f.Nonce = ""'
       with: ''
   package: store
