@@ -8,9 +8,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
-// A Backend is all that a worker needs of one job's storage. It is safe for concurrent use. An error that holds no
+// A oldBackend is all that a worker needs of one job's storage. It is safe for concurrent use. An error that holds no
 // *model.Problem makes the worker unfit. What a method opens lasts no longer than its ctx.
-type Backend interface {
+type oldBackend interface {
 	// Open opens an input. If that is no longer as it was listed, either Open or the first read fails.
 	Open(ctx context.Context, file *model.File) (Source, error)
 	// Unchanged returns nil if an input is still as it was listed.
@@ -33,7 +33,7 @@ type Backend interface {
 
 type progressKey struct{}
 
-// WithProgress has a Backend call note, from any goroutine, after each step of Publish and CleanUp, and while it waits
+// WithProgress has a oldBackend call note, from any goroutine, after each step of Publish and CleanUp, and while it waits
 // for a server on which it will give up by itself.
 func WithProgress(ctx context.Context, note func()) context.Context {
 	return s3.WhileWaiting(context.WithValue(ctx, progressKey{}, note), note)

@@ -69,7 +69,7 @@ func TestAnUnfinishedOutputIsRefusedAsInput(t *testing.T) {
 		s.write("days/mon/"+successName, "")
 		s.write("days/notes.log", "a\n")
 		take := func(name string) {
-			output, err := OutputAt(s.at(name))
+			output, err := outputAt(s.at(name))
 			testkit.Check(s, err)
 			testkit.Check(s, output.Take(s.Context(), &model.Owner{Job: "job"}, "", nil))
 		}

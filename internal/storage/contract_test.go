@@ -70,20 +70,20 @@ func (s site) holds(want map[string]string) {
 	testkit.Equal(s.T, s.server.Uploads("out/"), nil)
 }
 
-func (s site) output() Output {
-	output, err := OutputAt(s.at("out"))
+func (s site) output() oldOutput {
+	output, err := outputAt(s.at("out"))
 	testkit.Check(s, err)
 	return output
 }
 
-func (s site) start(job, replace string, writing *model.Writing, blobs ...Blob) Backend {
+func (s site) start(job, replace string, writing *model.Writing, blobs ...Blob) oldBackend {
 	testkit.Check(s, s.output().Take(s.Context(), &model.Owner{Job: job, StateDir: "/state"}, replace, blobs))
-	backend, err := Attach(s.Context(), &model.Spec{Output: s.at("out"), Writing: writing}, job)
+	backend, err := attachOld(s.Context(), &model.Spec{Output: s.at("out"), Writing: writing}, job)
 	testkit.Check(s, err)
 	return backend
 }
 
-func (s site) stage(b Backend, claim *model.Claim, part bool, text string) *model.Outcome {
+func (s site) stage(b oldBackend, claim *model.Claim, part bool, text string) *model.Outcome {
 	sink, err := b.Stage(s.Context(), claim, part)
 	testkit.Check(s, err)
 	_, err = io.WriteString(sink.Stream(), text)
@@ -94,14 +94,14 @@ func (s site) stage(b Backend, claim *model.Claim, part bool, text string) *mode
 	return &model.Outcome{Claim: claim, Result: &model.Result{Size: size, Digest: xxh3.HashString(text)}}
 }
 
-func (s site) stageParts(b Backend, texts ...string) (winners []*model.Outcome) {
+func (s site) stageParts(b oldBackend, texts ...string) (winners []*model.Outcome) {
 	for task, text := range texts {
 		winners = append(winners, s.stage(b, &model.Claim{Task: int32(task), Attempt: "1-1"}, true, text))
 	}
 	return winners
 }
 
-func (s site) finish(b Backend, winners []*model.Outcome) {
+func (s site) finish(b oldBackend, winners []*model.Outcome) {
 	testkit.Check(s, b.Publish(s.Context(), "2-1", winners))
 	testkit.Check(s, b.CleanUp(s.Context()))
 }
@@ -296,7 +296,7 @@ func TestContractOfResults(t *testing.T) {
 		s.holds(lazy)
 		holding, err = s.output().Inspect(s.Context())
 		testkit.Check(s, err)
-		testkit.Equal(s.T, holding, Holding{Finished: true})
+		testkit.Equal(s.T, holding, OutputState{Finished: true})
 
 		s.remove("out/" + successName)
 		s.write("out/notes/a", "mine")

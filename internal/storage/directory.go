@@ -9,7 +9,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-func (f folder) attach(_ context.Context, job string, writing *model.Writing) (Backend, error) {
+func (f folder) attach(_ context.Context, job string, writing *model.Writing) (oldBackend, error) {
 	j := ForJob(string(f), job)
 	j.writing = writing
 	// Only a job that runs without a cluster is sure to have its client's files. An owner that cannot be read is no
@@ -21,7 +21,7 @@ func (f folder) attach(_ context.Context, job string, writing *model.Writing) (B
 	return directory{j}, nil
 }
 
-// A directory is the Backend of files that every worker has at the same path.
+// A directory is the oldBackend of files that every worker has at the same path.
 type directory struct{ job *Job }
 
 func (d directory) Open(ctx context.Context, file *model.File) (Source, error) {

@@ -10,8 +10,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-func attach(t *testing.T, output string) Backend {
-	backend, err := Attach(t.Context(), &model.Spec{Output: output}, "job")
+func attach(t *testing.T, output string) oldBackend {
+	backend, err := attachOld(t.Context(), &model.Spec{Output: output}, "job")
 	testkit.Check(t, err)
 	return backend
 }

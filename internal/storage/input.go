@@ -63,7 +63,7 @@ func Head(ctx context.Context, file *model.File, n int64) ([]byte, error) {
 	return head, err
 }
 
-// openInput serves every Backend, since input may lie on any kind of storage. remote is as in Job.
+// openInput serves every oldBackend, since input may lie on any kind of storage. remote is as in Job.
 func openInput(ctx context.Context, file *model.File, remote bool) (Source, error) {
 	if s3.IsURL(file.Path) {
 		return inputObject(ctx, file)

@@ -13,8 +13,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Holding is what an output directory holds.
-type Holding struct {
+// OutputState is what an output directory holds.
+type OutputState struct {
 	// Owner is nil if the output is not taken.
 	Owner *model.Owner
 	// Finished means that there is a whole result. While there is an owner, it may be an earlier job's.
@@ -40,9 +40,9 @@ func isDraft(e fs.DirEntry) bool { return e.IsDir() && strings.HasPrefix(e.Name(
 
 // Inspect says what an output holds, and refuses one that holds anything that Sheaf did not put there.
 // It changes nothing, except to remove the empty directories of a clean-up that was cut short.
-func Inspect(output string) (Holding, error) { return disk{}.inspect(output) }
+func Inspect(output string) (OutputState, error) { return disk{}.inspect(output) }
 
-func (d disk) inspect(output string) (h Holding, err error) {
+func (d disk) inspect(output string) (h OutputState, err error) {
 	entries, err := d.list(output)
 	if errors.Is(err, syscall.ENOTDIR) {
 		return h, fmt.Errorf("the output %s is not a directory", output)
@@ -64,11 +64,11 @@ func (d disk) inspect(output string) (h Holding, err error) {
 			part = name
 		case name == lazyName && entry.Type().IsRegular():
 		default:
-			return Holding{}, otherFiles(output, name)
+			return OutputState{}, otherFiles(output, name)
 		}
 	}
 	if part != "" && !h.Finished && !marked && !drafted {
-		return Holding{}, otherFiles(output, part+" with no "+successName)
+		return OutputState{}, otherFiles(output, part+" with no "+successName)
 	}
 	if marked {
 		h.Owner, err = d.owner(output)

@@ -150,10 +150,10 @@ func (m *onS3) litter() []string {
 
 type s3Access struct{ prefix prefix }
 
-func (a s3Access) inspect() (Holding, error) { return a.prefix.Inspect(context.Background()) }
+func (a s3Access) inspect() (OutputState, error) { return a.prefix.Inspect(context.Background()) }
 
 func (a s3Access) take(job, replace string) error {
 	return a.prefix.Take(context.Background(), &model.Owner{Job: job}, replace, []Blob{BlobOf([]byte(job))})
 }
 
-func (a s3Access) attach(job string) Backend { return prefixJob{prefix: a.prefix, id: job} }
+func (a s3Access) attach(job string) oldBackend { return prefixJob{prefix: a.prefix, id: job} }

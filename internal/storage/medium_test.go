@@ -26,9 +26,9 @@ type medium interface {
 
 // An access is what clients and workers do with an output.
 type access interface {
-	inspect() (Holding, error)
+	inspect() (OutputState, error)
 	take(job, replace string) error
-	attach(job string) Backend
+	attach(job string) oldBackend
 }
 
 type kindOfMedium struct {
@@ -73,13 +73,13 @@ func (d onDisk) connect(pause func(string)) access {
 	return d
 }
 
-func (d onDisk) inspect() (Holding, error) { return d.disk.inspect(d.output) }
+func (d onDisk) inspect() (OutputState, error) { return d.disk.inspect(d.output) }
 
 func (d onDisk) take(job, replace string) error {
 	return ForJob(d.output, job).on(d.disk).take(&model.Owner{Job: job}, replace, nil)
 }
 
-func (d onDisk) attach(job string) Backend { return directory{ForJob(d.output, job).on(d.disk)} }
+func (d onDisk) attach(job string) oldBackend { return directory{ForJob(d.output, job).on(d.disk)} }
 
 func (d onDisk) fencesParts() bool { return true }
 

@@ -8,9 +8,9 @@ import (
 )
 
 // An Output is all that a client needs of the place where a job's result goes.
-type Output interface {
+type oldOutput interface {
 	// Inspect says what the output holds, and refuses one that holds anything that Sheaf did not put there.
-	Inspect(ctx context.Context) (Holding, error)
+	Inspect(ctx context.Context) (OutputState, error)
 	// Take makes a new job the one owner, and stores its blobs. replace is "", or the id of an owner that has ended.
 	// An earlier result is left as it is, and one may have appeared since the caller looked.
 	Take(ctx context.Context, owner *model.Owner, replace string, blobs []Blob) error
@@ -23,11 +23,11 @@ type Output interface {
 	// Release deletes a job's files, and gives the output up.
 	Release(ctx context.Context, job string) error
 
-	attach(ctx context.Context, job string, writing *model.Writing) (Backend, error)
+	attach(ctx context.Context, job string, writing *model.Writing) (oldBackend, error)
 }
 
 // OutputAt takes what Locate returns, and touches nothing.
-func OutputAt(name string) (Output, error) {
+func outputAt(name string) (oldOutput, error) {
 	if !s3.IsURL(name) {
 		return folder(name), nil
 	}
@@ -36,8 +36,8 @@ func OutputAt(name string) (Output, error) {
 }
 
 // Attach returns the storage that a job's spec names.
-func Attach(ctx context.Context, spec *model.Spec, job string) (Backend, error) {
-	output, err := OutputAt(spec.Output)
+func attachOld(ctx context.Context, spec *model.Spec, job string) (oldBackend, error) {
+	output, err := outputAt(spec.Output)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func Attach(ctx context.Context, spec *model.Spec, job string) (Backend, error) 
 // A folder is the Output that is a directory.
 type folder string
 
-func (f folder) Inspect(context.Context) (Holding, error) { return Inspect(string(f)) }
+func (f folder) Inspect(context.Context) (OutputState, error) { return Inspect(string(f)) }
 
 func (f folder) Take(_ context.Context, owner *model.Owner, replace string, blobs []Blob) error {
 	return Take(string(f), owner, replace, blobs)

@@ -101,7 +101,7 @@ func removeHolding[T any](ctx context.Context, p prefix, r tenure, listed []T, r
 	return s3.Each(ctx, p.client, listed, func(ctx context.Context, _ int, item T) error { return remove(ctx, item) })
 }
 
-func (p prefix) Inspect(ctx context.Context) (h Holding, err error) {
+func (p prefix) Inspect(ctx context.Context) (h OutputState, err error) {
 	entries, err := p.client.List(ctx, p.at(), "/")
 	if err != nil {
 		return h, err
@@ -117,11 +117,11 @@ func (p prefix) Inspect(ctx context.Context) (h Holding, err error) {
 		case isPartName(name):
 			part = name
 		case name != "": // That is the marker of a directory that a console has made.
-			return Holding{}, otherFiles(p.url, name)
+			return OutputState{}, otherFiles(p.url, name)
 		}
 	}
 	if part != "" && !h.Finished && !marked {
-		return Holding{}, otherFiles(p.url, part+" with no "+successName)
+		return OutputState{}, otherFiles(p.url, part+" with no "+successName)
 	}
 	if marked {
 		var r tenure

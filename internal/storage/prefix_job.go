@@ -12,7 +12,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
-// A prefixJob is the Backend of a job whose output lies on S3.
+// A prefixJob is the oldBackend of a job whose output lies on S3.
 type prefixJob struct {
 	prefix
 	id      string
@@ -21,7 +21,7 @@ type prefixJob struct {
 	remote bool
 }
 
-func (p prefix) attach(ctx context.Context, job string, writing *model.Writing) (Backend, error) {
+func (p prefix) attach(ctx context.Context, job string, writing *model.Writing) (oldBackend, error) {
 	r, err := p.record(ctx)
 	return prefixJob{prefix: p, id: job, writing: writing, remote: r.GetStateDir() == ""}, err
 }

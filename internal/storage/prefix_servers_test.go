@@ -156,9 +156,9 @@ func TestALateCommitDoesNotVouchForTheNextJob(t *testing.T) {
 }
 
 func TestALateDeletionSparesTheNextOwnersRecord(t *testing.T) {
-	for name, rival := range map[string]func(site, Backend) Backend{
-		"take-over": func(s site, _ Backend) Backend { return s.start("second", "first", nil) },
-		"second clean-up": func(s site, first Backend) Backend {
+	for name, rival := range map[string]func(site, oldBackend) oldBackend{
+		"take-over": func(s site, _ oldBackend) oldBackend { return s.start("second", "first", nil) },
+		"second clean-up": func(s site, first oldBackend) oldBackend {
 			testkit.Check(s, first.CleanUp(s.Context()))
 			return s.start("second", "", nil)
 		},
@@ -167,7 +167,7 @@ func TestALateDeletionSparesTheNextOwnersRecord(t *testing.T) {
 			onEveryBucket(t, func(s site) {
 				first := s.start("first", "", nil)
 				frozen := first.(prefixJob)
-				var next Backend
+				var next oldBackend
 				frozen.client = frozen.client.Stepped(func(op, url string) {
 					if op == "delete" && strings.HasSuffix(url, ownerName) {
 						next = rival(s, first)

@@ -56,7 +56,7 @@ func TestALateDeletionSparesALaterResult(t *testing.T) {
 func TestALateCleanUpSparesTheNextJob(t *testing.T) {
 	onEveryBucket(t, func(s site) {
 		frozen := s.start("first", "", nil).(prefixJob)
-		var next Backend
+		var next oldBackend
 		var winners []*model.Outcome
 		frozen.client = frozen.client.Stepped(func(op, _ string) {
 			if op == "list the uploads under" && next == nil {
@@ -117,7 +117,7 @@ func TestMarkersOfDirectoriesAreNotFiles(t *testing.T) {
 	testkit.Equal(t, len(files), 2)
 	holding, err := s.output().Inspect(t.Context())
 	testkit.Check(t, err)
-	testkit.Equal(t, holding, Holding{})
+	testkit.Equal(t, holding, OutputState{})
 }
 
 func TestNamedObjectsAreLookedUpSideBySide(t *testing.T) {

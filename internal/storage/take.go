@@ -11,8 +11,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// ErrTaken means that another job has the output, or had it a moment ago.
-var ErrTaken = errors.New("another job has taken the output")
 
 const replacedName = "replaced"
 

@@ -219,7 +219,7 @@ func TestInspect(t *testing.T) {
 		holding, err := Inspect(filepath.Join(dir, "out"))
 		if c.refusal != "" {
 			wantError(t, err, c.refusal)
-		} else if err != nil || holding != (Holding{Finished: c.finished}) {
+		} else if err != nil || holding != (OutputState{Finished: c.finished}) {
 			t.Errorf("%q: got %+v, %v", c.names, holding, err)
 		}
 	}

@@ -1,0 +1,49 @@
+package storage
+
+import (
+	"fmt"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// A StagedFile is a file that an attempt writes for the result. Readers cannot see it until the commit publishes it.
+type StagedFile struct {
+	// Claim is the attempt that writes it.
+	Claim *model.Claim
+	// Name is what it will be called in the output.
+	Name string
+}
+
+// A Manifest lists the files that make up a result. It is all that a commit protocol knows of the winners.
+type Manifest struct {
+	Files []ManifestEntry
+	// Tasks is the number of tasks that wrote parts. It exceeds the number of files if -lazyOutput left empty parts out.
+	Tasks int
+}
+
+// A ManifestEntry is a winner's staged file, with the size and the XXH3 digest that the winner reported.
+type ManifestEntry struct {
+	StagedFile
+	Size   int64
+	Digest uint64
+}
+
+// PartOf returns the one file that an attempt at a job's last stage stages.
+func PartOf(claim *model.Claim, writing *model.Writing) StagedFile {
+	return StagedFile{Claim: claim, Name: PartName(claim.Task) + writing.GetSuffix()}
+}
+
+// PartName is the name of a task's part, without the suffix of a compression.
+func PartName(task int32) string { return fmt.Sprintf("part-%05d", task) }
+
+// ManifestOf lists the files that the winners of a job's last stage have staged.
+func ManifestOf(winners []*model.Outcome, writing *model.Writing) Manifest {
+	manifest := Manifest{Tasks: len(winners)}
+	for _, winner := range winners {
+		entry := ManifestEntry{PartOf(winner.Claim, writing), winner.Result.GetSize(), winner.Result.GetDigest()}
+		if entry.Size > 0 || !writing.GetOmitEmpty() {
+			manifest.Files = append(manifest.Files, entry)
+		}
+	}
+	return manifest
+}
