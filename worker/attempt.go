@@ -100,8 +100,11 @@ func whyKilled(ctx context.Context) *model.Problem {
 }
 
 func (a *attempt) discard() {
-	if a.staged {
-		a.storage.Discard(a.claim, a.stage.WritesParts)
+	switch {
+	case a.staged && a.stage.WritesParts:
+		a.storage.Committer.Discard(storage.PartOf(a.claim, a.spec.Writing))
+	case a.staged:
+		a.storage.Shuffle.Discard(a.claim)
 	}
 }
 
@@ -116,9 +119,9 @@ func (a *attempt) carryOut(ctx context.Context) (*model.Result, error) {
 	ctx = storage.WithProgress(ctx, a.watch.stir)
 	switch a.stage.Kind {
 	case model.Stage_KIND_COMMIT:
-		return stored(a.storage.Publish(ctx, a.claim.Attempt, a.sources))
+		return stored(a.storage.Committer.Publish(ctx, a.claim.Attempt, storage.ManifestOf(a.sources, a.spec.Writing)))
 	case model.Stage_KIND_CLEANUP:
-		return stored(a.storage.CleanUp(ctx))
+		return stored(a.storage.Committer.CleanUp(ctx))
 	}
 	task, err := a.task(ctx)
 	if err != nil {

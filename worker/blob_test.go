@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
@@ -16,7 +16,7 @@ func TestAnExecutableRunsTheMomentItIsFetched(t *testing.T) {
 	j := newJob(t, "")
 	key := blobKey{j.blob([]byte("#!/bin/sh\nexit\n" + strings.Repeat("#", 64<<10))), true}
 	j.stage(t)
-	backend, err := storage.Attach(t.Context(), j.spec, j.id)
+	backend, err := outputs.Attach(t.Context(), j.spec, j.id)
 	testkit.Check(t, err)
 	dir := t.TempDir()
 	var all errgroup.Group

@@ -27,6 +27,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/dircommit"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
@@ -172,12 +173,12 @@ func (j *testJob) ship(t testing.TB, name, text string) *testJob {
 }
 
 func (j *testJob) stage(t testing.TB) {
-	testkit.Check(t, storage.Take(j.spec.Output, &model.Owner{Format: model.SpecFormat, Job: j.id}, "", j.blobs))
+	testkit.Check(t, dircommit.New(j.spec.Output).Take(context.Background(), &model.Owner{Format: model.SpecFormat, Job: j.id}, "", j.blobs))
 }
 
 // fileOf returns the path of an attempt's shuffle file, or "" if there is none.
 func (j *testJob) fileOf(claim *model.Claim) string {
-	file, err := storage.ForJob(j.spec.Output, j.id).OpenStaged(claim)
+	file, err := testkit.Must(dircommit.New(j.spec.Output).ForJob(context.Background(), j.id)).Shuffle().Open(context.Background(), claim)
 	if err != nil {
 		return ""
 	}

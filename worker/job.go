@@ -74,7 +74,7 @@ func (j *job) storageFor(ctx context.Context, r *revision) (*storage.Backend, er
 	return j.storage.get(ctx, r.number, immutable, func() (*storage.Backend, error) {
 		backend, err := j.config.Storage(ctx, r.spec, j.id)
 		if r.spec.Shuffle == model.Shuffle_SHUFFLE_WORKERS {
-			backend = shelved{backend, j.shelf}
+			backend.Shuffle = localShuffle{j.shelf}
 		}
 		return &backend, err
 	})

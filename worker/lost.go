@@ -16,7 +16,7 @@ func (a *attempt) addMissing(ctx context.Context, problem *model.Problem) {
 		if c.TaskID() == problem.LostSource.TaskID() || a.heldElsewhere(winner) {
 			continue
 		}
-		source, err := a.storage.OpenStaged(ctx, c)
+		source, err := a.storage.Shuffle.Open(ctx, c)
 		a.watch.stir()
 		if err == nil {
 			source.Close()

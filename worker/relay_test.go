@@ -10,11 +10,12 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
 // streams is a directory that hides its descriptors, as an object store has none.
 type streams struct {
-	storage.Backend
+	storage.Inputs
 	reader func(io.Reader) io.Reader
 	writer func(io.Writer) io.Writer
 }
@@ -36,18 +37,33 @@ func (s streamSource) Range(offset, length int64) (io.Reader, error) {
 func (s streamSink) Stream() io.Writer { return s.wrap(s.Sink.Stream()) }
 
 func (s streams) Open(ctx context.Context, file *model.File) (storage.Source, error) {
-	source, err := s.Backend.Open(ctx, file)
+	source, err := s.Inputs.Open(ctx, file)
 	return streamSource{source, s.reader}, err
 }
 
-func (s streams) OpenStaged(ctx context.Context, claim *model.Claim) (storage.Source, error) {
-	source, err := s.Backend.OpenStaged(ctx, claim)
-	return streamSource{source, s.reader}, err
+type streamShuffle struct {
+	storage.ShuffleStore
+	streams streams
 }
 
-func (s streams) Stage(ctx context.Context, claim *model.Claim, part bool) (storage.Sink, error) {
-	sink, err := s.Backend.Stage(ctx, claim, part)
-	return streamSink{sink, s.writer}, err
+func (s streamShuffle) Open(ctx context.Context, claim *model.Claim) (storage.Source, error) {
+	source, err := s.ShuffleStore.Open(ctx, claim)
+	return streamSource{source, s.streams.reader}, err
+}
+
+func (s streamShuffle) Create(ctx context.Context, claim *model.Claim) (storage.Sink, error) {
+	sink, err := s.ShuffleStore.Create(ctx, claim)
+	return streamSink{sink, s.streams.writer}, err
+}
+
+type streamCommitter struct {
+	storage.Committer
+	streams streams
+}
+
+func (s streamCommitter) Stage(ctx context.Context, file storage.StagedFile) (storage.Sink, error) {
+	sink, err := s.Committer.Stage(ctx, file)
+	return streamSink{sink, s.streams.writer}, err
 }
 
 func wholeReader(r io.Reader) io.Reader { return r }
@@ -57,8 +73,9 @@ func setUpStreams(t *testing.T, reader func(io.Reader) io.Reader, writer func(io
 	l := newLeader(t)
 	startWorker(t, l, 1, t.TempDir(), func(c *Config) {
 		c.Storage = func(ctx context.Context, spec *model.Spec, job string) (storage.Backend, error) {
-			backend, err := storage.Attach(ctx, spec, job)
-			return streams{backend, reader, writer}, err
+			backend, err := outputs.Attach(ctx, spec, job)
+			s := streams{backend.Inputs, reader, writer}
+			return storage.Backend{Inputs: s, Shuffle: streamShuffle{backend.Shuffle, s}, Committer: streamCommitter{backend.Committer, s}}, err
 		}
 	})
 	return l

@@ -9,30 +9,19 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// shelved is the storage of a job whose shuffle files stay on the workers. It opens only this worker's.
-type shelved struct {
-	storage.Backend
-	shelf *exchange.Shelf
+// localShuffle is the storage.ShuffleStore of a job whose map output stays on the workers. It keeps the files in this
+// worker's shuffle directory, and so opens only those that this worker wrote.
+type localShuffle struct{ dir *exchange.Shelf }
+
+func (s localShuffle) Create(_ context.Context, claim *model.Claim) (storage.Sink, error) {
+	return storage.SinkOf(s.dir.Create(claim.Job, claim.Attempt))
 }
 
-func (s shelved) Stage(ctx context.Context, claim *model.Claim, part bool) (storage.Sink, error) {
-	if part {
-		return s.Backend.Stage(ctx, claim, part)
-	}
-	return storage.SinkOf(s.shelf.Create(claim.Job, claim.Attempt))
+func (s localShuffle) Open(_ context.Context, claim *model.Claim) (storage.Source, error) {
+	return storage.SourceOf(s.dir.Open(claim.Job, claim.Attempt))
 }
 
-func (s shelved) OpenStaged(_ context.Context, claim *model.Claim) (storage.Source, error) {
-	return storage.SourceOf(s.shelf.Open(claim.Job, claim.Attempt))
-}
-
-func (s shelved) Discard(claim *model.Claim, part bool) {
-	if part {
-		s.Backend.Discard(claim, part)
-	} else {
-		s.shelf.Discard(claim.Job, claim.Attempt)
-	}
-}
+func (s localShuffle) Discard(claim *model.Claim) { s.dir.Discard(claim.Job, claim.Attempt) }
 
 // needed lists the jobs that have yet to read this worker's files. Until a leader has said, that may be any.
 func (l *loop) needed() []string {

@@ -52,7 +52,7 @@ func (j *job) deleteFiles(ctx context.Context, claims []*model.Claim) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		(*backend).Discard(claim, false)
+		backend.Shuffle.Discard(claim)
 	}
 	return nil
 }

@@ -74,7 +74,7 @@ func (s *supplier) openSegment(winner *model.Outcome, give func(*os.File, int64)
 		}
 		return s.read(source, extent.Offset, extent.Length, give)
 	}
-	source, err := s.storage.OpenStaged(s.reading, winner.Claim)
+	source, err := s.storage.Shuffle.Open(s.reading, winner.Claim)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s.lost(winner, err)
 	}
@@ -100,7 +100,12 @@ func (s *supplier) lost(winner *model.Outcome, cause error) error {
 }
 
 func (s *supplier) create(give func(*os.File, int64)) (err error) {
-	if s.output, err = s.storage.Stage(s.ctx, s.claim, s.stage.WritesParts); err != nil {
+	if s.stage.WritesParts {
+		s.output, err = s.storage.Committer.Stage(s.ctx, storage.PartOf(s.claim, s.spec.Writing))
+	} else {
+		s.output, err = s.storage.Shuffle.Create(s.ctx, s.claim)
+	}
+	if err != nil {
 		return err
 	}
 	s.staged = true

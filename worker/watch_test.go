@@ -28,7 +28,7 @@ func TestAFrozenChildStallsAndLeavesNothing(t *testing.T) {
 
 // A cleaner is a storage whose clean-up is the test's. It starts no process, so the test can have a fake clock.
 type cleaner struct {
-	storage.Backend
+	storage.Committer
 	cleanUp func(context.Context) error
 }
 
@@ -39,7 +39,7 @@ func setUpCleaner(t *testing.T, timeout time.Duration, cleanUp func(context.Cont
 	j.spec.Policy.StallTimeout = int64(timeout)
 	return l, startWorker(t, l, 1, t.TempDir(), append(edits, func(c *Config) {
 		c.Storage = func(context.Context, *model.Spec, string) (storage.Backend, error) {
-			return cleaner{cleanUp: cleanUp}, nil
+			return storage.Backend{Committer: cleaner{cleanUp: cleanUp}}, nil
 		}
 	})...), l.accept(j)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
 	"github.com/sheaf-mr/sheaf/internal/sched/workerstate"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
 
@@ -69,7 +70,7 @@ func New(config Config) (*Worker, error) {
 		config.Logger = hclog.NewNullLogger()
 	}
 	if config.Storage == nil {
-		config.Storage = storage.Attach
+		config.Storage = outputs.Attach
 	}
 	return &Worker{config: config, drain: make(chan struct{})}, nil
 }

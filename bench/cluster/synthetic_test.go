@@ -86,7 +86,7 @@ func startFleet(t testing.TB, size int) *fleet {
 			Coordinator: m, Name: fmt.Sprint("w", i), Slots: 1, Scratch: filepath.Join(scratch, fmt.Sprint(i)), Self: "unused",
 			Storage: func(ctx context.Context, _ *model.Spec, _ string) (storage.Backend, error) {
 				<-ctx.Done()
-				return nil, ctx.Err()
+				return storage.Backend{}, ctx.Err()
 			},
 		})
 		testkit.Check(t, err)

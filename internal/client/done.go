@@ -12,7 +12,8 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
 // done returns the last job that had the finished output, if that is the planned job and the output is as it left it.
@@ -44,7 +45,7 @@ func (s *starter) done(ctx context.Context) (*Job, error) {
 
 // intact reports whether the output's parts are those of the job's winners, and no others.
 func (j *Job) intact(ctx context.Context, spec *model.Spec) (bool, error) {
-	parts, err := storage.List(ctx, []string{spec.Output}, "")
+	parts, err := inputfile.List(ctx, []string{spec.Output}, "")
 	stage := slices.IndexFunc(spec.Stages, (*model.Stage).GetWritesParts)
 	if err != nil || len(parts) != int(spec.Stages[stage].Tasks) {
 		return false, ctx.Err()
@@ -73,7 +74,7 @@ func (j *Job) wrote(ctx context.Context, spec *model.Spec, part *model.File, res
 	if part.Etag != "" || j.Latest.SubmittedAt <= part.ModifiedAt && part.ModifiedAt <= j.Latest.EndedAt {
 		return true
 	}
-	backend, err := storage.Attach(ctx, spec, j.ID)
+	backend, err := outputs.Attach(ctx, spec, j.ID)
 	if err != nil {
 		return false
 	}

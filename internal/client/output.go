@@ -4,19 +4,20 @@ import (
 	"context"
 
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
-func inspect(ctx context.Context, name string) (storage.Holding, error) {
-	output, err := storage.OutputAt(name)
+func inspect(ctx context.Context, name string) (storage.OutputState, error) {
+	output, err := outputs.At(name)
 	if err != nil {
-		return storage.Holding{}, err
+		return storage.OutputState{}, err
 	}
 	return output.Inspect(ctx)
 }
 
 // owns returns nil while a job owns an output.
 func owns(ctx context.Context, job, name string) error {
-	output, err := storage.OutputAt(name)
+	output, err := outputs.At(name)
 	if err != nil {
 		return err
 	}

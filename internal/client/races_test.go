@@ -17,6 +17,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/dircommit"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 	"github.com/sheaf-mr/sheaf/store"
 )
@@ -112,7 +113,7 @@ func (r race) start(name string, hooks cluster) (*Job, error) {
 // abandoned returns the id of a job whose client died between taking the output and Submit.
 func (r race) abandoned(name string) string {
 	id := newID(time.Now())
-	testkit.Must(0, storage.Take(r.out, &model.Owner{Job: id, Cluster: "c", Fingerprint: name}, "", nil))
+	testkit.Must(0, dircommit.New(r.out).Take(context.Background(), &model.Owner{Job: id, Cluster: "c", Fingerprint: name}, "", nil))
 	return id
 }
 
@@ -140,7 +141,7 @@ func (r race) ends(want string) {
 			continue
 		}
 		got = append(got, job.Name+" "+job.State.Label())
-		if err := storage.ForJob(r.out, job.Id).Owned(); running(job) && err != nil {
+		if err := dircommit.New(r.out).Owned(context.Background(), job.Id); running(job) && err != nil {
 			r.Error(err)
 		}
 	}

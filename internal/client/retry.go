@@ -12,7 +12,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
 // Retry goes on with a failed, cancelled or interrupted job, or attaches to one that is being run.
@@ -71,7 +71,7 @@ func (j *Job) retry(ctx context.Context, status *model.Status, options Options) 
 		return fmt.Errorf("job %s has finished tasks from before a change of %s. "+
 			"Undo that to keep them, or run the job's own command, which runs them again", j.ID, english.WordSeries(r.Changed, "and"))
 	}
-	place, err := storage.OutputAt(status.Output)
+	place, err := outputs.At(status.Output)
 	if err != nil {
 		return err
 	}

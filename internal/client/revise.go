@@ -8,6 +8,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
 // committing reports whether a job has begun to publish its output. From then on its spec cannot change.
@@ -16,7 +17,7 @@ func committing(status *model.Status) bool { return commitStage(status).GetAttem
 // blobs reads what a spec of the job names by digest.
 func (j *Job) blobs(ctx context.Context, stored *model.Spec) plan.BlobReader {
 	return func(digest string) ([]byte, error) {
-		backend, err := storage.Attach(ctx, stored, j.ID)
+		backend, err := outputs.Attach(ctx, stored, j.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -31,7 +32,7 @@ func (j *Job) blobs(ctx context.Context, stored *model.Spec) plan.BlobReader {
 
 // addBlobs stores a job's new files, which must come before any spec that names them.
 func (j *Job) addBlobs(ctx context.Context, place storage.Output, blobs []storage.Blob) error {
-	err := place.Add(ctx, j.ID, blobs)
+	err := place.AddBlobs(ctx, j.ID, blobs)
 	if err != nil {
 		if holding, unseen := place.Inspect(ctx); unseen == nil && holding.Owner.GetJob() != j.ID {
 			return errChanged

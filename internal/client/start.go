@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
 // Options say how a job is set going.
@@ -34,7 +35,7 @@ const maxLooks = 20
 // Start runs the planned job. If its output is taken by the same job, it resumes that one or attaches to it.
 // If it is taken by a stopped job on the same input, it revises that one.
 func (c *Client) Start(ctx context.Context, planned *plan.Planned, options Options) (*Job, error) {
-	place, err := storage.OutputAt(planned.Spec.Output)
+	place, err := outputs.At(planned.Spec.Output)
 	if err != nil {
 		return nil, err
 	}
@@ -163,11 +164,11 @@ func (s *starter) almostDone(ctx context.Context) (*Job, error) {
 	return job, nil
 }
 
-func (s *starter) mayWrite(holding storage.Holding) error {
+func (s *starter) mayWrite(holding storage.OutputState) error {
 	return s.options.mayWrite(s.output, holding)
 }
 
-func (o Options) mayWrite(output string, holding storage.Holding) error {
+func (o Options) mayWrite(output string, holding storage.OutputState) error {
 	// With SkipIfDone, Keep has a meaning here: it accepts a finished output that mixes revisions.
 	if holding.Finished && holding.Owner == nil && o.Keep != (plan.Keep{}) && !o.SkipIfDone {
 		return fmt.Errorf("output %s is finished, and its job's tasks were deleted then, so --keep-through and --keep-finished "+

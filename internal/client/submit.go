@@ -19,7 +19,7 @@ const (
 )
 
 // submit takes the output for a new job, from its owner if it has one.
-func (s *starter) submit(ctx context.Context, holding storage.Holding, how How) (*Job, error) {
+func (s *starter) submit(ctx context.Context, holding storage.OutputState, how How) (*Job, error) {
 	if err := s.mayWrite(holding); err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (s *starter) send(ctx context.Context, job *Job) error {
 }
 
 // unheardOf goes on from an owner that the cluster does not know: its Submit is on its way, or will never come.
-func (s *starter) unheardOf(ctx context.Context, holding storage.Holding, owner *Job, how How) (*Job, error) {
+func (s *starter) unheardOf(ctx context.Context, holding storage.OutputState, owner *Job, how How) (*Job, error) {
 	// The same job is submitted under the owner's id, so there is one job whichever Submit lands first.
 	// An id that has run tasks before, and was forgotten since, must never be used again.
 	untouched, err := s.place.Untouched(ctx, owner.ID)

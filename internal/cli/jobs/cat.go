@@ -8,6 +8,8 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
+	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
 func (a Commands) Cat() *cobra.Command {
@@ -28,10 +30,10 @@ part, is refused.`,
 			}
 			ctx := cmd.Context()
 			if unsigned {
-				ctx = storage.Unsigned(ctx)
+				ctx = s3.Unsigned(ctx)
 			}
-			err = app.PrintWith(ctx, func(stdout io.Writer) error { return storage.CopyResult(ctx, stdout, output, allowGaps) })
-			if end, ok := errors.AsType[*app.Exit](err); ok && errors.Is(end.Err, storage.ErrUnfinished) {
+			err = app.PrintWith(ctx, func(stdout io.Writer) error { return inputfile.CopyResult(ctx, stdout, output, allowGaps) })
+			if end, ok := errors.AsType[*app.Exit](err); ok && errors.Is(end.Err, inputfile.ErrUnfinished) {
 				end.Status = app.ExitRefused
 			}
 			return err

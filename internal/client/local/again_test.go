@@ -14,7 +14,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/dircommit"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 	"github.com/sheaf-mr/sheaf/worker"
 )
@@ -184,10 +184,10 @@ func TestOwnerElsewhereIsRefused(t *testing.T) {
 		f := newFixture(t)
 		owner := f.site.Owner(id)
 		change(f, owner)
-		check(storage.Take(f.out, owner, "", nil))
+		check(dircommit.New(f.out).Take(context.Background(), owner, "", nil))
 		f.refused(want)(f.start("1"))
 		f.refused(want)(f.Find(f.ctx, f.out))
-		check(storage.ForJob(f.out, owner.Job).Owned())
+		check(dircommit.New(f.out).Owned(context.Background(), owner.Job))
 	}
 }
 
@@ -197,7 +197,7 @@ func TestKillBeforeSubmit(t *testing.T) {
 			f := newFixture(t)
 			owner := f.site.Owner("000000000-000000")
 			owner.Fingerprint = f.plan("1").Fingerprint
-			check(storage.Take(f.out, owner, "", nil))
+			check(dircommit.New(f.out).Take(context.Background(), owner, "", nil))
 			if halfMade {
 				f.write(strings.TrimPrefix(owner.StateDir, f.dir)+"/store/member/snap/db", "torn")
 			}
@@ -211,7 +211,7 @@ func TestRefusedSubmitLeavesNothing(t *testing.T) {
 	planned := f.plan("1")
 	planned.Spec.Stages[0].Tasks = model.MaxTasks + 1
 	f.refused("tasks")(f.Start(f.ctx, planned, client.Options{}))
-	if holding, left := testkit.Must(storage.Inspect(f.out)), testkit.Must(os.ReadDir(f.state(""))); holding.Owner != nil || len(left) > 0 {
+	if holding, left := testkit.Must(dircommit.New(f.out).Inspect(context.Background())), testkit.Must(os.ReadDir(f.state(""))); holding.Owner != nil || len(left) > 0 {
 		t.Errorf("left: %v, %v", holding.Owner, left)
 	}
 }

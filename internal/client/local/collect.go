@@ -12,7 +12,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/dircommit"
 )
 
 // collect removes the jobs and spools that nobody holds, and that have not changed for model.Retention.
@@ -69,7 +69,7 @@ func (s *Site) collectSpool(dir string) error {
 	defer lock.Close()
 	// A spool lasts as long as its job, which `sheaf retry` runs without this lock.
 	output := filepath.Join(dir, spoolOutput)
-	holding, _ := storage.Inspect(output) // a damaged one has no owner
+	holding, _ := dircommit.New(output).Inspect(context.Background()) // a damaged one has no owner
 	if id := holding.Owner.GetJob(); client.ValidID(id) && !missing(s.dir(id)) {
 		return nil
 	}

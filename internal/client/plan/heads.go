@@ -9,7 +9,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/engine/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
 const (
@@ -35,7 +35,7 @@ func (p *Planned) heads(ctx context.Context) heads {
 				return io.ReadAll(io.NewSectionReader(p.spools[i], 0, n))
 			}
 		}
-		return storage.Head(ctx, file, n)
+		return inputfile.Head(ctx, file, n)
 	}
 }
 

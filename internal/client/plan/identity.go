@@ -10,7 +10,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/engine/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
 // setInput makes a plan the job's. Its digest is taken twice: with its files' inodes and change times, and without.
@@ -74,7 +74,7 @@ func (p *Planned) SameRecords(ctx context.Context, stored *model.Spec, was *mode
 
 func opener(file *model.File) input.Opener {
 	return func(offset int64) (io.ReadCloser, error) {
-		opened, err := storage.Open(file)
+		opened, err := inputfile.Open(file)
 		if err != nil {
 			return nil, err
 		}
@@ -128,7 +128,7 @@ func refresh(file *model.File) bool {
 	if err != nil {
 		return false
 	}
-	now := storage.Describe(file.Path, info)
+	now := inputfile.Describe(file.Path, info)
 	if now.Size != file.Size || now.ModifiedAt != file.ModifiedAt || now.Inode == file.Inode && now.ChangedAt == file.ChangedAt {
 		return false
 	}

@@ -11,7 +11,8 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/engine/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
+	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
 // maxListLine is far more than any path, and stops a file that is no list.
@@ -27,7 +28,7 @@ type listLine struct {
 func (p *Planned) findInput(ctx context.Context, r Request) (files []*model.File, err error) {
 	listing := ctx
 	if r.Unsigned {
-		listing = storage.Unsigned(ctx)
+		listing = s3.Unsigned(ctx)
 	}
 	if r.Listed != nil {
 		files = r.Listed.Files
@@ -63,8 +64,8 @@ func listInput(ctx context.Context, r Request, output string) ([]*model.File, er
 			return nil, fmt.Errorf("--input-list: %s names no input", list)
 		}
 	}
-	files, err := storage.List(ctx, inputs, output)
-	if bad, ok := errors.AsType[*storage.InputError](err); ok && places[bad.Index].line > 0 {
+	files, err := inputfile.List(ctx, inputs, output)
+	if bad, ok := errors.AsType[*inputfile.ListError](err); ok && places[bad.Index].line > 0 {
 		err = fmt.Errorf("%s, line %d: %w", places[bad.Index].list, places[bad.Index].line, err)
 	}
 	return files, err
@@ -73,7 +74,7 @@ func listInput(ctx context.Context, r Request, output string) ([]*model.File, er
 // readList reads a list as any input is read, or else as find -print0 writes it.
 func readList(ctx context.Context, path string) ([]string, error) {
 	if path == "-" {
-		path = storage.Stdin
+		path = inputfile.Stdin
 	} else if info, err := os.Stat(path); err != nil {
 		return nil, err
 	} else if info.IsDir() {

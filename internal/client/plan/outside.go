@@ -16,7 +16,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client/scan"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
 // uncounted matches the variables that are no part of a fingerprint, even if the code names them. It leaves out those
@@ -137,7 +137,7 @@ func digestFile(path string) string {
 	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	file := storage.Describe(path, info)
+	file := inputfile.Describe(path, info)
 	identity := fmt.Sprintf("%d-%d-%d-%d", file.Size, file.ModifiedAt, file.Inode, file.ChangedAt)
 	if file.Size > largestDigested {
 		return identity

@@ -71,7 +71,7 @@ type Request struct {
 
 // Listed is input that is taken as it is: there may be no files, or the same one twice.
 type Listed struct {
-	// Files have absolute paths, and their sizes and times as storage.Stat gives them.
+	// Files have absolute paths, and their sizes and times as inputfile.Stat gives them.
 	Files []*model.File
 	// Splits holds one split for each map task, or nothing to leave the cutting to the planner. A piece may be empty,
 	// and the mapper still runs on it. A compressed file must be one piece.

@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/command"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
 // A shipment maps names in a private directory to the files that they are copies of.
@@ -94,7 +95,7 @@ func (s shipment) add(ctx context.Context, dir, path, output string) error {
 
 // addAs ships what lies at root, which is absolute, under a relative path.
 func (s shipment) addAs(ctx context.Context, path, root, output string) error {
-	files, err := storage.ListTree(ctx, root, output)
+	files, err := inputfile.ListTree(ctx, root, output)
 	if err != nil {
 		return err
 	}

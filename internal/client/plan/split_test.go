@@ -8,14 +8,14 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 const gzipMagic = "\x1f\x8b\x08"
 
 func list(t *testing.T, dir string) (files []*model.File, total int64) {
-	files, err := storage.List(t.Context(), []string{dir}, "")
+	files, err := inputfile.List(t.Context(), []string{dir}, "")
 	testkit.Check(t, err)
 	for _, file := range files {
 		total += file.Size

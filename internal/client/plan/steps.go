@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
 // MaxSteps keeps a job's stages within what the coordinators store.
@@ -111,12 +111,12 @@ func (p *Planned) addSteps(r Request, programs []stepProgram) error {
 // mappers is read by both.
 func (s Step) addInputs(ctx context.Context, files []*model.File, headers []Header, output string) ([]*model.File, error) {
 	for i, input := range s.Inputs {
-		own, err := storage.List(ctx, input.Paths, output)
+		own, err := inputfile.List(ctx, input.Paths, output)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", input.Place, err)
 		}
 		for _, file := range own {
-			if file.Size == storage.Stream && slices.ContainsFunc(files, func(f *model.File) bool { return f.Path == file.Path }) {
+			if file.Size == inputfile.StreamSize && slices.ContainsFunc(files, func(f *model.File) bool { return f.Path == file.Path }) {
 				return nil, fmt.Errorf("%s: %s can be read only once, and is named twice", input.Place, file.Path)
 			}
 			file.Mapper = int32(i + 1)

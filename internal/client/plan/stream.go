@@ -11,6 +11,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
 // spoolStreams makes a blob of each input that can be read only once, or only by this process. Like the job's code it
@@ -18,7 +19,7 @@ import (
 func (p *Planned) spoolStreams(ctx context.Context, r Request, files []*model.File) error {
 	var streams []*model.File
 	for _, file := range files {
-		if file.Size == storage.Stream {
+		if file.Size == inputfile.StreamSize {
 			streams = append(streams, file)
 		}
 	}
@@ -69,7 +70,7 @@ func spool(ctx context.Context, path string) (*os.File, error) {
 
 func drain(to *os.File, path string) error {
 	from := os.Stdin
-	if path != storage.Stdin {
+	if path != inputfile.Stdin {
 		var err error
 		if from, err = os.Open(path); err != nil {
 			return err

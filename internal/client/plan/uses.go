@@ -16,6 +16,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
 // stageUses is what the commands of one stage are seen to use.
@@ -96,7 +97,7 @@ func (p *Planned) bundle(ctx context.Context, u *stageUses) (files shipment, lau
 
 // inputsAt returns the job's input files that are the file at a path, under whatever name.
 func (p *Planned) inputsAt(path string) []*model.File {
-	file, err := storage.Stat(path)
+	file, err := inputfile.Stat(path)
 	if err != nil {
 		return nil
 	}

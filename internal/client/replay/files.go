@@ -9,18 +9,19 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
-// files is a job's storage as a replay has it. The attempt's one file goes to output instead.
+// files is a job's storage as a replay has it. It reads the job's own files, and whatever the attempt writes goes to output.
 type files struct {
-	storage.Backend
+	stored storage.Backend
 	// blobs holds the code that is used in place of the job's, by digest.
 	blobs  map[string]storage.Blob
 	output io.Writer
 }
 
 func openFiles(ctx context.Context, spec *model.Spec, job *client.Job) (*files, error) {
-	backend, err := storage.Attach(ctx, spec, job.ID)
+	backend, err := outputs.Attach(ctx, spec, job.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +34,11 @@ func openFiles(ctx context.Context, spec *model.Spec, job *client.Job) (*files, 
 		err = fmt.Errorf("job %s succeeded, and its plan, code and map output were then deleted; "+
 			"to try its code again, run its command with --sample", job.ID)
 	}
-	return &files{Backend: backend, blobs: map[string]storage.Blob{}}, err
+	return &files{stored: backend, blobs: map[string]storage.Blob{}}, err
+}
+
+func (f *files) backend() storage.Backend {
+	return storage.Backend{Inputs: f, Shuffle: replayShuffle{f}, Committer: replayCommitter{files: f}}
 }
 
 // unavailable keeps a file that has changed or gone since from passing for a failure of the task.
@@ -47,32 +52,46 @@ func unavailable(err error) error {
 }
 
 func (f *files) Open(ctx context.Context, file *model.File) (storage.Source, error) {
-	source, err := f.Backend.Open(ctx, file)
+	source, err := f.stored.Open(ctx, file)
 	return source, unavailable(err)
 }
 
 func (f *files) Unchanged(ctx context.Context, file *model.File) error {
-	return unavailable(f.Backend.Unchanged(ctx, file))
+	return unavailable(f.stored.Unchanged(ctx, file))
 }
 
 func (f *files) OpenBlob(ctx context.Context, digest string) (io.ReadCloser, error) {
 	if blob, ok := f.blobs[digest]; ok {
 		return blob.Open()
 	}
-	content, err := f.Backend.OpenBlob(ctx, digest)
+	content, err := f.stored.OpenBlob(ctx, digest)
 	return content, unavailable(err)
 }
 
-func (f *files) OpenStaged(ctx context.Context, claim *model.Claim) (storage.Source, error) {
-	source, err := f.Backend.OpenStaged(ctx, claim)
+type replayShuffle struct{ files *files }
+
+func (s replayShuffle) Open(ctx context.Context, claim *model.Claim) (storage.Source, error) {
+	source, err := s.files.stored.Shuffle.Open(ctx, claim)
 	return source, unavailable(err)
 }
 
-func (f *files) Stage(context.Context, *model.Claim, bool) (storage.Sink, error) {
-	return &sink{to: f.output}, nil
+func (s replayShuffle) Create(context.Context, *model.Claim) (storage.Sink, error) {
+	return &sink{to: s.files.output}, nil
 }
 
-func (*files) Discard(*model.Claim, bool) {}
+func (replayShuffle) Discard(*model.Claim) {}
+
+type replayCommitter struct {
+	// Committer is nil, since a commit or a clean-up is never replayed.
+	storage.Committer
+	files *files
+}
+
+func (c replayCommitter) Stage(context.Context, storage.StagedFile) (storage.Sink, error) {
+	return &sink{to: c.files.output}, nil
+}
+
+func (replayCommitter) Discard(storage.StagedFile) {}
 
 type sink struct {
 	to   io.Writer

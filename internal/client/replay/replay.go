@@ -78,7 +78,7 @@ func Open(ctx context.Context, c Config) (_ *Task, err error) {
 	}
 	t.attempt = worker.Replayer(worker.Config{
 		Coordinator: records, Scratch: t.scratch, Self: c.Self, Exchange: &exchange.Endpoint{Fetcher: c.Fetcher},
-		Storage: func(context.Context, *model.Spec, string) (storage.Backend, error) { return t.files, nil },
+		Storage: func(context.Context, *model.Spec, string) (storage.Backend, error) { return t.files.backend(), nil },
 	}, c.Job.ID)
 	t.claim = &model.Claim{Job: c.Job.ID, Stage: c.Stage, Task: c.Task, Attempt: attemptName}
 	return t, nil

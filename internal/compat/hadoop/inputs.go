@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
 const (
@@ -77,7 +78,7 @@ func (l *lister) checkGlob(name string) error {
 		info, err := os.Stat(dir)
 		return err != nil || !info.IsDir() || dir == l.output
 	})
-	return storage.CheckComplete(l.ctx, dirs, func(part string) bool { return doublestar.MatchUnvalidated(last, filepath.Base(part)) })
+	return inputfile.CheckComplete(l.ctx, dirs, func(part string) bool { return doublestar.MatchUnvalidated(last, filepath.Base(part)) })
 }
 
 func matchesNothing(name string) error {
@@ -97,7 +98,7 @@ func (l *lister) add(path string, above []os.FileInfo) error {
 	case err != nil:
 		return err
 	case !info.IsDir():
-		file, err := storage.ListTree(l.ctx, path, l.output)
+		file, err := inputfile.ListTree(l.ctx, path, l.output)
 		l.files = append(l.files, file...)
 		return err
 	case len(above) > 0 && !l.recursive && !l.ignoreSubdirs:
@@ -110,7 +111,7 @@ func (l *lister) add(path string, above []os.FileInfo) error {
 		return err
 	}
 	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return storage.MarksOutput(entry.Name()) }) {
-		if err := storage.CheckComplete(l.ctx, []string{path}, func(string) bool { return true }); err != nil {
+		if err := inputfile.CheckComplete(l.ctx, []string{path}, func(string) bool { return true }); err != nil {
 			return err
 		}
 	}

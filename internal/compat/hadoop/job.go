@@ -15,7 +15,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/streaming"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
 const (
@@ -188,7 +188,7 @@ func (j *Job) checkOutput(ctx context.Context) error {
 
 // checkPrefix is checkOutput on S3, where an output exists only if there are objects under it.
 func (j *Job) checkPrefix(ctx context.Context) error {
-	output, err := storage.OutputAt(j.Request.Output)
+	output, err := outputs.At(j.Request.Output)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrLaunch, err)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/streaming"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
 // s3Schemes have all been the name of Hadoop's connector.
@@ -87,14 +88,14 @@ func (g objectGlob) list(ctx context.Context) (objects []*model.File, prefix str
 	if wildcard < 0 {
 		// As a directory first, since logs would also list all of logs2.
 		prefix = g.base + "/" + g.pattern + "/"
-		objects, err = storage.ListObjects(ctx, prefix)
+		objects, err = inputfile.ListObjects(ctx, prefix)
 		if err != nil || len(objects) > 0 {
 			return objects, prefix, err
 		}
 		wildcard = len(g.pattern)
 	}
 	prefix = g.base + "/" + g.pattern[:wildcard]
-	objects, err = storage.ListObjects(ctx, prefix)
+	objects, err = inputfile.ListObjects(ctx, prefix)
 	return objects, prefix, err
 }
 
@@ -132,7 +133,7 @@ func (l *lister) addObjects(name string) error {
 		}
 		found = true
 		switch {
-		case storage.MarksDirectory(object.Path, object.Size), len(below) > 0 && hidden(below[0]):
+		case inputfile.MarksDirectory(object.Path, object.Size), len(below) > 0 && hidden(below[0]):
 		case len(below) > 1 && !l.recursive && !l.ignoreSubdirs:
 			return subdirectoryError(matched + "/" + below[0])
 		case l.readsBelow(below):
@@ -156,7 +157,7 @@ func (l *lister) checkListing(g objectGlob, prefix string, objects []*model.File
 	for i, object := range objects {
 		urls[i] = object.Path
 	}
-	return storage.CheckListing(l.ctx, prefix, urls, func(url string) bool {
+	return inputfile.CheckListing(l.ctx, prefix, urls, func(url string) bool {
 		matched, below, ok := g.match(url)
 		return ok && !l.skips(matched) && !l.inOutput(url) && l.readsBelow(below)
 	})
@@ -167,14 +168,14 @@ func (s *shipment) fetch(ctx context.Context, url string) (string, error) {
 	if copied := s.fetched[url]; copied != "" {
 		return copied, nil
 	}
-	objects, err := storage.List(ctx, []string{url}, "")
+	objects, err := inputfile.List(ctx, []string{url}, "")
 	if err != nil {
 		return "", err
 	}
 	if objects[0].Path != url {
 		return "", errors.New("only single objects can be shipped from S3: name each one, or make an archive")
 	}
-	stored, err := storage.ReadFrom(ctx, objects[0], 0)
+	stored, err := inputfile.ReadFrom(ctx, objects[0], 0)
 	if err != nil {
 		return "", err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/input"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/streaming"
-	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
 const (
@@ -111,7 +111,7 @@ func (c *cutter) cutByLines(ctx context.Context, index int32, file *model.File) 
 	if file.Size == 0 {
 		return nil
 	}
-	f, err := storage.ReadFrom(ctx, file, 0)
+	f, err := inputfile.ReadFrom(ctx, file, 0)
 	if err != nil {
 		return err
 	}

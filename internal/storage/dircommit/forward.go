@@ -5,6 +5,6 @@ import "github.com/sheaf-mr/sheaf/internal/storage"
 
 // New takes an absolute path.
 func New(path string) storage.Output {
-output, _ := storage.OutputAt(path)
-return output
+	output, _ := storage.OutputAt(path)
+	return output
 }

@@ -6,22 +6,22 @@ import "github.com/sheaf-mr/sheaf/internal/storage"
 type ListError = storage.InputError
 
 const (
-StreamSize = storage.Stream
-Stdin = storage.Stdin
+	StreamSize = storage.Stream
+	Stdin      = storage.Stdin
 )
 
 var (
-List = storage.List
-ListTree = storage.ListTree
-ListObjects = storage.ListObjects
-Stat = storage.Stat
-Describe = storage.Describe
-Open = storage.Open
-Head = storage.Head
-ReadFrom = storage.ReadFrom
-CopyResult = storage.CopyResult
-ErrUnfinished = storage.ErrUnfinished
-CheckComplete = storage.CheckComplete
-CheckListing = storage.CheckListing
-MarksDirectory = storage.MarksDirectory
+	List           = storage.List
+	ListTree       = storage.ListTree
+	ListObjects    = storage.ListObjects
+	Stat           = storage.Stat
+	Describe       = storage.Describe
+	Open           = storage.Open
+	Head           = storage.Head
+	ReadFrom       = storage.ReadFrom
+	CopyResult     = storage.CopyResult
+	ErrUnfinished  = storage.ErrUnfinished
+	CheckComplete  = storage.CheckComplete
+	CheckListing   = storage.CheckListing
+	MarksDirectory = storage.MarksDirectory
 )

@@ -4,6 +4,6 @@ package outputs
 import "github.com/sheaf-mr/sheaf/internal/storage"
 
 var (
-At = storage.OutputAt
-Attach = storage.Attach
+	At     = storage.OutputAt
+	Attach = storage.Attach
 )

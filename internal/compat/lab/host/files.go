@@ -28,7 +28,8 @@ type files struct {
 func stagingOf(job string) string { return ".sheaf-" + job }
 
 func attach(_ context.Context, spec *model.Spec, job string) (storage.Backend, error) {
-	return files{stagingOf(job), spec}, nil
+	f := files{stagingOf(job), spec}
+	return storage.Backend{Inputs: f, Shuffle: shuffleFiles{f}, Committer: f}, nil
 }
 
 // Open fails the job if it fails: with no cap on attempts, a mistyped name would otherwise be tried for ever.
@@ -61,28 +62,37 @@ func (f files) staged(c *model.Claim) string {
 	return filepath.Join(f.staging, fmt.Sprintf("%d.%d.%s", c.Stage, c.Task, c.Attempt))
 }
 
-func (f files) Stage(_ context.Context, claim *model.Claim, _ bool) (storage.Sink, error) {
-	if err := os.MkdirAll(f.staging, 0o700); err != nil {
+// shuffleFiles keeps map output in the staging directory. Parts are staged there in the same way.
+type shuffleFiles struct{ files }
+
+func (s shuffleFiles) Create(_ context.Context, claim *model.Claim) (storage.Sink, error) {
+	if err := os.MkdirAll(s.staging, 0o700); err != nil {
 		return nil, err
 	}
-	return storage.SinkOf(os.OpenFile(f.staged(claim), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666))
+	return storage.SinkOf(os.OpenFile(s.staged(claim), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666))
 }
 
-func (f files) OpenStaged(_ context.Context, claim *model.Claim) (storage.Source, error) {
-	return storage.SourceOf(os.Open(f.staged(claim)))
+func (s shuffleFiles) Open(_ context.Context, claim *model.Claim) (storage.Source, error) {
+	return storage.SourceOf(os.Open(s.staged(claim)))
 }
 
-func (f files) Discard(claim *model.Claim, _ bool) {
-	_ = os.Remove(f.staged(claim)) // Clean-up gets whatever is left.
+func (s shuffleFiles) Discard(claim *model.Claim) {
+	_ = os.Remove(s.staged(claim)) // Clean-up gets whatever is left.
 }
+
+func (f files) Stage(ctx context.Context, file storage.StagedFile) (storage.Sink, error) {
+	return shuffleFiles{f}.Create(ctx, file.Claim)
+}
+
+func (f files) Discard(file storage.StagedFile) { shuffleFiles{f}.Discard(file.Claim) }
 
 // Publish needs no fence: every attempt at it moves the same files, and each can be moved only once.
-func (f files) Publish(_ context.Context, _ string, winners []*model.Outcome) error {
-	for _, winner := range winners {
-		name := lab.OutputName(winner.Claim.Task)
-		err := os.Rename(f.staged(winner.Claim), name)
+func (f files) Publish(_ context.Context, _ string, manifest storage.Manifest) error {
+	for _, file := range manifest.Files {
+		name := lab.OutputName(file.Claim.Task)
+		err := os.Rename(f.staged(file.Claim), name)
 		if errors.Is(err, fs.ErrNotExist) {
-			if moved, readErr := os.ReadFile(name); readErr == nil && xxh3.Hash(moved) == winner.Result.GetDigest() {
+			if moved, readErr := os.ReadFile(name); readErr == nil && xxh3.Hash(moved) == file.Digest {
 				continue
 			}
 			err = fmt.Errorf("%w; all workers must run in one directory", err)

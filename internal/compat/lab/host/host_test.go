@@ -17,6 +17,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
@@ -55,20 +56,20 @@ func TestACommitMayRepeatButTakesNoOldOutputForItsOwn(t *testing.T) {
 	t.Chdir(t.TempDir())
 	f := files{staging: stagingOf("job")}
 	winners := []*model.Outcome{{Claim: &model.Claim{Attempt: "1-1"}, Result: &model.Result{Digest: xxh3.Hash(nil)}}}
-	sink, err := f.Stage(t.Context(), winners[0].Claim, true)
+	sink, err := f.Stage(t.Context(), storage.PartOf(winners[0].Claim, nil))
 	if err != nil {
 		t.Fatal(err)
 	}
 	sink.Close()
 	for range 2 {
-		if err := f.Publish(t.Context(), "", winners); err != nil {
+		if err := f.Publish(t.Context(), "", storage.ManifestOf(winners, nil)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if err := os.WriteFile("mr-out-0", []byte("old 1\n"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if err := f.Publish(t.Context(), "", winners); err == nil || !strings.Contains(err.Error(), "one directory") {
+	if err := f.Publish(t.Context(), "", storage.ManifestOf(winners, nil)); err == nil || !strings.Contains(err.Error(), "one directory") {
 		t.Errorf("got %v", err)
 	}
 }
