@@ -8,7 +8,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/engine/fold"
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -116,7 +116,7 @@ func (s *settings) mapBlock(t *Task, in *task.Piece, block []byte) (err error) {
 			end = bytes.IndexByte(block, '\n')
 			line, block = block[:end:end], block[end+1:]
 		}
-		pulse.Beat()
+		progress.Note()
 		if err = s.Map(t, Record{Value: line, File: file}); err == nil {
 			err = t.out.Rejected()
 		}

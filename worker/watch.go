@@ -5,13 +5,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 const (
 	// reportLag is how much longer than the real one a gap between a child's reports can be.
-	reportLag = 2 * pulse.Every
+	reportLag = 2 * progress.Interval
 	// storagePatience is the least that one call of the storage may take: a user's short time-out is meant for code.
 	storagePatience = 10 * time.Second
 	// dyingTime is how long work that was told to stop has to do so. Only a system call that hangs needs more.
@@ -62,7 +62,7 @@ func (a *attempt) verdict(quiet time.Duration, inChild bool) error {
 // supervise returns when done is closed or ctx ends, and ends ctx if the attempt stalls. It counts ticks and reads no
 // clock, so time in which this process was frozen or its machine slept is one tick.
 func (a *attempt) supervise(ctx context.Context, done <-chan struct{}) {
-	tick := time.NewTicker(pulse.Every)
+	tick := time.NewTicker(progress.Interval)
 	defer tick.Stop()
 	var quiet time.Duration
 	var seen int64
@@ -77,7 +77,7 @@ func (a *attempt) supervise(ctx context.Context, done <-chan struct{}) {
 		inChild := a.watch.inChild.Load() // Before the signs, so that a turn is never seen without its sign.
 		// One attempt fetches a job's files for all, and the others wait for it.
 		signs := a.watch.signs.Load() + a.job.fetched.Load()
-		quiet += pulse.Every
+		quiet += progress.Interval
 		if signs != seen || a.watch.timeout.Load() == 0 {
 			quiet, seen = 0, signs
 		}
@@ -100,11 +100,11 @@ func detach(work func()) (done <-chan struct{}) {
 
 // endsSoon reports whether done is closed within dyingTime.
 func endsSoon(done <-chan struct{}) bool {
-	for range dyingTime / pulse.Every {
+	for range dyingTime / progress.Interval {
 		select {
 		case <-done:
 			return true
-		case <-time.After(pulse.Every):
+		case <-time.After(progress.Interval):
 		}
 	}
 	return false

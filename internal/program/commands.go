@@ -13,7 +13,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/engine/fold"
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/command"
@@ -167,7 +167,7 @@ func (f filter) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []str
 				_, err := io.Copy(part, stdout)
 				return err
 			}
-			lines := input.NewReader(stdout, "the "+f.role+"'s output", input.Options{MaxRecord: a.Task().Spec.MaxRecord})
+			lines := format.NewReader(stdout, "the "+f.role+"'s output", format.Options{MaxRecord: a.Task().Spec.MaxRecord})
 			defer lines.Close()
 			return f.blame(task.EachBlock(lines, out.EmitLines))
 		},

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -96,7 +96,7 @@ func checkComplete(ctx context.Context, dir string, reads func(path string) bool
 }
 
 func readsParts(dir string, reads func(path string) bool) bool {
-	suffixes := append(input.Suffixes(), "")
+	suffixes := append(compression.Suffixes(), "")
 	for task := range int32(probedParts) {
 		for _, suffix := range suffixes {
 			if reads(dir + "/" + partName(task) + suffix) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -31,7 +31,7 @@ func partOf(claim *model.Claim, writing *model.Writing) string {
 
 func isPartName(name string) bool {
 	suffix := filepath.Ext(name)
-	return partPattern.MatchString(name) && (suffix == "" || input.IsSuffix(suffix))
+	return partPattern.MatchString(name) && (suffix == "" || compression.IsSuffix(suffix))
 }
 
 func isPart(e fs.DirEntry) bool { return e.Type().IsRegular() && isPartName(e.Name()) }

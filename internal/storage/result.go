@@ -11,7 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
@@ -28,7 +29,7 @@ func CopyResult(ctx context.Context, to io.Writer, output string, allowGaps bool
 		return fmt.Errorf("%s is %w: it has no %s", output, ErrUnfinished, successName)
 	}
 	parts := slices.DeleteFunc(r.parts, func(part *model.File) bool {
-		return path.Ext(part.Path) != "" && !input.NamedCompressed(part.Path)
+		return path.Ext(part.Path) != "" && !compression.NamedCompressed(part.Path)
 	})
 	gaps, err := findGaps(ctx, r.success, parts)
 	switch {
@@ -129,8 +130,8 @@ func ReadFrom(ctx context.Context, file *model.File, offset int64) (io.ReadClose
 
 func copyText(ctx context.Context, to io.Writer, file *model.File) error {
 	open := func(offset int64) (io.ReadCloser, error) { return ReadFrom(ctx, file, offset) }
-	reader, err := input.Open(open, file, &model.Piece{Length: file.Size},
-		input.Options{Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX, WholeFiles: true}})
+	reader, err := format.Open(open, file, &model.Piece{Length: file.Size},
+		format.Options{Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX, WholeFiles: true}})
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/mr"
@@ -81,7 +81,7 @@ func Run(ctx context.Context, job mr.Job, config Config) (*Result, error) {
 	}
 	reading := &model.Reading{}
 	if config.Raw {
-		reading = input.Raw()
+		reading = format.Raw()
 	}
 	reading.WholeFiles = config.WholeFiles
 	stages, err := inmemory.Job{

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -42,7 +42,7 @@ func (f *inputFlags) addTo(r *plan.Request) {
 	r.Unsigned = f.unsigned
 	r.Reading = new(model.Reading)
 	if f.raw {
-		r.Reading = input.Raw()
+		r.Reading = format.Raw()
 	}
 	r.Reading.WholeFiles, r.Reading.SkipBadFiles = f.wholeFiles, f.skipBadFiles
 	r.Writing = &model.Writing{Compression: string(f.compress)}

@@ -7,7 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
@@ -63,9 +64,9 @@ func (read heads) refuseArchives(files []*model.File, how *model.Reading) error 
 	}
 	var chosen []*model.File
 	for i, file := range files {
-		if i < suspects || len(chosen) < 2*suspects && input.NamedLikeArchive(file.Path) {
+		if i < suspects || len(chosen) < 2*suspects && compression.NamedLikeArchive(file.Path) {
 			chosen = append(chosen, file)
 		}
 	}
-	return read.each(chosen, archiveHead, func(i int, head []byte) error { return input.Refusal(chosen[i].Path, head, how) })
+	return read.each(chosen, archiveHead, func(i int, head []byte) error { return format.Refusal(chosen[i].Path, head, how) })
 }

@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
@@ -63,16 +63,16 @@ func (p *Planned) SameRecords(ctx context.Context, stored *model.Spec, was *mode
 	var digest uint64
 	for _, piece := range split.GetPieces() {
 		file := p.input.Files[piece.File]
-		next, err := input.DigestOf(ctx, opener(file), file, piece, input.Options{MaxRecord: stored.MaxRecord, Reading: stored.Reading})
+		next, err := format.DigestOf(ctx, opener(file), file, piece, format.Options{MaxRecord: stored.MaxRecord, Reading: stored.Reading})
 		if err != nil {
 			return false
 		}
-		digest = input.Chain(digest, next)
+		digest = format.Chain(digest, next)
 	}
 	return digest == winner.Result.GetInputDigest()
 }
 
-func opener(file *model.File) input.Opener {
+func opener(file *model.File) format.Opener {
 	return func(offset int64) (io.ReadCloser, error) {
 		opened, err := inputfile.Open(file)
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
@@ -89,8 +89,8 @@ func readList(ctx context.Context, path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader, err := input.Open(func(int64) (io.ReadCloser, error) { return fromStart(saved), nil },
-		&model.File{Path: path, Size: size}, &model.Piece{Length: size}, input.Options{MaxRecord: maxListLine})
+	reader, err := format.Open(func(int64) (io.ReadCloser, error) { return fromStart(saved), nil },
+		&model.File{Path: path, Size: size}, &model.Piece{Length: size}, format.Options{MaxRecord: maxListLine})
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
@@ -145,8 +145,8 @@ func (p *Planned) fill(ctx context.Context, r Request) (err error) {
 			return fmt.Errorf("output: %w", err)
 		}
 	}
-	if compression := spec.Writing.GetCompression(); compression != "" {
-		if spec.Writing.Suffix, err = input.Suffix(compression); err != nil {
+	if codec := spec.Writing.GetCompression(); codec != "" {
+		if spec.Writing.Suffix, err = compression.Suffix(codec); err != nil {
 			return err
 		}
 	}

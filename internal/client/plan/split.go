@@ -9,7 +9,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -56,10 +57,10 @@ func (c cutter) cuttable(files []*model.File) (map[*model.File]bool, error) {
 	})
 	var mu sync.Mutex
 	cuttable := map[*model.File]bool{}
-	return cuttable, c.heads.each(files, input.HeadSize, func(i int, head []byte) error {
+	return cuttable, c.heads.each(files, compression.HeadSize, func(i int, head []byte) error {
 		mu.Lock()
 		defer mu.Unlock()
-		cuttable[files[i]] = input.Splittable(files[i].Path, head, c.reading)
+		cuttable[files[i]] = format.Splittable(files[i].Path, head, c.reading)
 		return nil
 	})
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 )
 
 // limits bounds what one archive unpacks to.
@@ -94,7 +94,7 @@ func (u *unpacker) untar(archive string, gzipped bool) error {
 	defer f.Close()
 	var stored io.Reader = f
 	if gzipped {
-		text, err := input.Decompress("gzip", f)
+		text, err := compression.NewReader("gzip", f)
 		if err != nil {
 			return err
 		}

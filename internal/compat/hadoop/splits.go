@@ -9,7 +9,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/streaming"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
@@ -24,7 +24,7 @@ const (
 	manySplits             = 256
 )
 
-func compressed(file *model.File) bool { return input.NamedCompressed(file.Path) }
+func compressed(file *model.File) bool { return compression.NamedCompressed(file.Path) }
 
 // A cutter makes one map task of each piece.
 type cutter struct {

@@ -11,7 +11,8 @@ import (
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -99,7 +100,7 @@ func (j Job) split() (files []*model.File, splits [][]*model.Piece) {
 		size := int64(len(content))
 		files = append(files, &model.File{Path: name, Size: size, HeaderLines: j.HeaderLines})
 		step := max(size, 1)
-		if !j.NoSplit && input.Splittable(name, []byte(content[:min(len(content), input.HeadSize)]), j.Reading) {
+		if !j.NoSplit && format.Splittable(name, []byte(content[:min(len(content), compression.HeadSize)]), j.Reading) {
 			step = splitSize
 		}
 		for offset := int64(0); offset < size || offset == 0 && j.Reading.GetWholeFiles(); offset += step {

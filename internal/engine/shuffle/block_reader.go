@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 )
 
 // A blockReader reads a segment as a stream, and hands out no record before its block has passed its checksum.
@@ -126,7 +126,7 @@ func (r *blockReader) take(n int) []byte {
 			r.fail(err)
 			return nil
 		}
-		pulse.Beat()
+		progress.Note()
 		r.unread = r.buf[:have+got]
 	}
 	p := r.unread[:n]

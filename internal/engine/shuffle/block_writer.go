@@ -6,7 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 )
 
 const (
@@ -125,7 +125,7 @@ func (w *blockWriter) flushWhole() {
 }
 
 func (w *blockWriter) flush(n int) {
-	pulse.Beat()
+	progress.Note()
 	if w.err == nil && n > 0 {
 		_, w.err = w.to.Write(w.buf[:n])
 	}

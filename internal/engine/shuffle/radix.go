@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 )
 
 const (
@@ -30,7 +30,7 @@ func (s *radixSorter) sort(entries []entry, depth int) {
 		s.sortTies(entries, 0, depth)
 		return
 	}
-	pulse.Beat()
+	progress.Note()
 	var differing, descents uint64
 	last := entries[0].prefix
 	for _, e := range entries {

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 )
 
@@ -74,7 +74,7 @@ func NewSorter(config Config) *Sorter {
 
 // Add copies a record. After an error it does nothing.
 func (s *Sorter) Add(key, value []byte) {
-	pulse.Beat()
+	progress.Note()
 	switch t := s.table; {
 	case s.tally != nil:
 		if !s.tally.add(key, value) {
@@ -94,7 +94,7 @@ func (s *Sorter) Add(key, value []byte) {
 
 // AddInt is Add with a value that reads back as decimal text.
 func (s *Sorter) AddInt(key []byte, n int64) {
-	pulse.Beat()
+	progress.Note()
 	if !s.batching || !loadable(key) {
 		s.addOtherInt(key, n)
 		return

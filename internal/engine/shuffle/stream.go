@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 )
 
@@ -50,7 +50,7 @@ func Merge(config Config, segments int, open func(i int) (io.ReadCloser, int64, 
 
 // Next moves to the next record, and reports false at the end or after an error.
 func (s *Stream) Next() bool {
-	pulse.Beat()
+	progress.Note()
 	if s.copiesLeft > 0 {
 		s.copiesLeft--
 		copy(s.value, s.stored)

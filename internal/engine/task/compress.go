@@ -3,7 +3,7 @@ package task
 import (
 	"io"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -20,7 +20,7 @@ func (c *compressor) Write(p []byte) (n int, err error) {
 		return c.stored.Write(p)
 	}
 	if c.encoder == nil {
-		if c.encoder, err = input.Compress(c.how.Compression, c.stored); err != nil {
+		if c.encoder, err = compression.NewWriter(c.how.Compression, c.stored); err != nil {
 			return 0, Permanent(err)
 		}
 	}

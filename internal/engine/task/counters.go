@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -19,7 +19,7 @@ type counters struct {
 }
 
 func (c *counters) add(group, name string, n int64) {
-	pulse.Beat()
+	progress.Note()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(group)+1+len(name) > model.MaxCounterName {

@@ -3,7 +3,7 @@ package task
 import (
 	"fmt"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -64,7 +64,7 @@ func (a *Attempt) mapHandedOver(out *Output) error {
 	}
 	return each(func(name string, lines *shuffle.LinesReader) error {
 		lines.Thinned = thinned
-		reader, err := input.OpenText(lines, name, feed.Partition == 0, input.Options{MaxRecord: spec.MaxRecord, Reading: spec.Reading})
+		reader, err := format.OpenText(lines, name, feed.Partition == 0, format.Options{MaxRecord: spec.MaxRecord, Reading: spec.Reading})
 		if err != nil {
 			return err
 		}

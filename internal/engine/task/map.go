@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/fold"
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -35,7 +35,7 @@ func (a *Attempt) mapPieces(out *Output) error {
 
 func (a *Attempt) mapPiece(piece *model.Piece, out *Output) error {
 	a.reading = piece.Describe(a.task.Files[piece.File])
-	defer func() { a.inputDigest = input.Chain(a.inputDigest, a.pieceDigest) }()
+	defer func() { a.inputDigest = format.Chain(a.inputDigest, a.pieceDigest) }()
 	if a.task.Spec.Reading.GetSkipBadFiles() {
 		return a.mapUnlessBad(piece, out)
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -16,12 +16,12 @@ type meter struct {
 	in, total, out atomic.Int64
 
 	mu     sync.Mutex
-	reader *input.Reader // what it has consumed is not yet part of in
+	reader *format.Reader // what it has consumed is not yet part of in
 	status string
 }
 
 // watch follows reader, which may be nil, in place of the one before.
-func (m *meter) watch(reader *input.Reader) {
+func (m *meter) watch(reader *format.Reader) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.reader != nil {
@@ -34,7 +34,7 @@ func (m *meter) setStatus(text string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.status = text[:min(len(text), model.MaxMessage)]
-	pulse.Beat() // Last, so that the report which takes this beat has the status.
+	progress.Note() // Last, so that the report which takes this beat has the status.
 }
 
 func (m *meter) progress() *model.Progress {
@@ -54,14 +54,14 @@ func (m *meter) reportTo(host child.Host) (stop func()) {
 	var timer *time.Timer // and no goroutine, whose start and end would be much of a short task's cost
 	reporting.Lock()
 	defer reporting.Unlock()
-	timer = time.AfterFunc(pulse.Every, func() {
+	timer = time.AfterFunc(progress.Interval, func() {
 		reporting.Lock()
 		defer reporting.Unlock()
 		if timer == nil {
 			return
 		}
-		timer.Reset(pulse.Every)
-		if pulse.Take() {
+		timer.Reset(progress.Interval)
+		if progress.Take() {
 			host.Report(m.progress())
 		}
 	})

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -24,7 +24,7 @@ type Piece struct {
 
 	a      *Attempt
 	piece  *model.Piece
-	reader *input.Reader
+	reader *format.Reader
 	// next is the reader's, unless a replay has narrowed it. lines counts those up to the end of its last block.
 	next  func() ([]byte, error)
 	lines int64
@@ -88,7 +88,7 @@ func (p *Piece) Bytes(each func([]byte) error) error {
 func (p *Piece) Offset() int64 { return p.reader.Offset() }
 
 // EachBlock calls each until reader ends or either fails.
-func EachBlock(reader *input.Reader, each func(block []byte) error) error {
+func EachBlock(reader *format.Reader, each func(block []byte) error) error {
 	return eachOf(reader.Next, each)
 }
 
@@ -111,10 +111,10 @@ func eachOf(next func() ([]byte, error), each func([]byte) error) error {
 func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
 	file, spec := a.task.Files[piece.File], a.task.Spec
 	stopwatch.Storage.Start()
-	reader, err := input.Open(func(offset int64) (io.ReadCloser, error) {
+	reader, err := format.Open(func(offset int64) (io.ReadCloser, error) {
 		r, _, err := a.host.Open(model.Open_WHAT_FILE, piece.File, offset)
 		return r, err
-	}, file, piece, input.Options{MaxRecord: spec.MaxRecord, Reading: spec.Reading})
+	}, file, piece, format.Options{MaxRecord: spec.MaxRecord, Reading: spec.Reading})
 	stopwatch.Storage.Stop()
 	if err != nil {
 		return err

@@ -3,7 +3,7 @@ package task
 import (
 	"io"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -24,7 +24,7 @@ func (a *Attempt) RawPart(out *Output) io.Writer {
 type rawPart struct{ part *lineWriter }
 
 func (r rawPart) Write(p []byte) (int, error) {
-	pulse.Beat()
+	progress.Note()
 	r.part.addBlock(p)
 	return len(p), r.part.err
 }

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -58,7 +58,7 @@ func newReservoir(partitions int, memory int64) *reservoir {
 }
 
 func (r *reservoir) offer(key []byte) {
-	pulse.Beat()
+	progress.Note()
 	key = key[:min(len(key), r.longest)]
 	r.seen++
 	if len(r.kept) < r.size {

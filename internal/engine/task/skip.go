@@ -3,7 +3,7 @@ package task
 import (
 	"errors"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -19,7 +19,7 @@ func (a *Attempt) mapUnlessBad(piece *model.Piece, out *Output) error {
 		return a.work.Map(in, out)
 	})
 	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
-	if corrupt, bad := errors.AsType[*input.CorruptError](err); bad {
+	if corrupt, bad := errors.AsType[*format.CorruptError](err); bad {
 		if !sampling {
 			a.skipped = a.skipped.With(&model.Skipped{Count: 1, Files: []*model.BadFile{{Path: corrupt.Path, Reason: corrupt.Reason}}})
 		}
@@ -32,7 +32,7 @@ func (a *Attempt) mapUnlessBad(piece *model.Piece, out *Output) error {
 	if err != nil && sampling {
 		// A sample stops short of the checksum, so what the code choked on may be the garbage of a bad file.
 		whole := &model.Piece{File: piece.File, Length: a.task.Files[piece.File].Size}
-		if _, bad := errors.AsType[*input.CorruptError](a.read(whole, a.rehearse)); bad {
+		if _, bad := errors.AsType[*format.CorruptError](a.read(whole, a.rehearse)); bad {
 			out.rejected = nil
 			return nil
 		}

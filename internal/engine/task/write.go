@@ -8,7 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -34,7 +34,7 @@ func newLineWriter(to io.Writer) *lineWriter {
 }
 
 func (w *lineWriter) Add(key, value []byte) {
-	pulse.Beat()
+	progress.Note()
 	w.endLine(appendPair(w.buf, key, value))
 }
 

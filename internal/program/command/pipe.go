@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 )
 
 // ErrClosed is what a write to a command returns once it has ended without reading it all, as head does.
@@ -24,7 +24,7 @@ type inlet struct {
 
 // watch takes the command's reading for progress, until stop is closed. A pipe can hold hours of a slow one's input.
 func (in *inlet) watch(stop <-chan struct{}) {
-	tick := time.NewTicker(pulse.Every)
+	tick := time.NewTicker(progress.Interval)
 	defer tick.Stop()
 	for last := 0; ; {
 		select {
@@ -35,7 +35,7 @@ func (in *inlet) watch(stop <-chan struct{}) {
 		_ = control(in.theirs, func(fd int) {
 			if unread, err := unix.IoctlGetInt(fd, bytesToRead); err == nil && unread != last {
 				last = unread
-				pulse.Beat()
+				progress.Note()
 			}
 		})
 	}
@@ -53,7 +53,7 @@ func (in *inlet) Write(p []byte) (n int, err error) {
 			case failure == nil:
 				n += more
 				in.pacer.moved += more
-				pulse.Beat()
+				progress.Note()
 			case !errors.Is(failure, syscall.EAGAIN):
 				err = os.NewSyscallError("write", failure)
 				return true
@@ -116,7 +116,7 @@ func (out *outlet) Read(p []byte) (int, error) {
 			return 0, io.EOF
 		case !out.pacer.pause():
 			// The time-out matters only if a daemon holds the pipe. After an error too, the next read decides.
-			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(out.fd), Events: unix.POLLIN}}, int(pulse.Every.Milliseconds()))
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(out.fd), Events: unix.POLLIN}}, int(progress.Interval.Milliseconds()))
 		}
 	}
 	return 0, io.EOF

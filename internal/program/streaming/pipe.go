@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/input"
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/command"
@@ -69,7 +69,7 @@ func (a *attempt) run(p pipe) error {
 }
 
 func (a *attempt) drain(stdout io.Reader, p pipe) error {
-	lines := input.NewReader(stdout, "the output of "+a.properties.Command(p.property), input.Options{
+	lines := format.NewReader(stdout, "the output of "+a.properties.Command(p.property), format.Options{
 		MaxRecord: a.Task().Spec.MaxRecord, Reading: &model.Reading{Endings: model.Reading_ENDINGS_ANY},
 	})
 	defer lines.Close()
@@ -80,7 +80,7 @@ func (a *attempt) drain(stdout io.Reader, p pipe) error {
 
 // report acts on a line of stderr. A malformed report stays in the log, where its author gets to see it.
 func (a *attempt) report(line string, muted bool) bool {
-	pulse.Beat() // To Hadoop, any line is progress.
+	progress.Note() // To Hadoop, any line is progress.
 	line, ok := strings.CutPrefix(line, a.reporterPrefix)
 	if !ok {
 		return false

@@ -1,4 +1,4 @@
-package input
+package format
 
 import (
 	"archive/tar"
@@ -7,6 +7,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/ulikunitz/xz"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
@@ -23,7 +25,7 @@ var bySuffix = &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX, Marks: m
 // pack compresses the text that it is given in parts.
 func pack(t *testing.T, name string, parts ...string) string {
 	var packed strings.Builder
-	w, err := Compress(name, &packed)
+	w, err := compression.NewWriter(name, &packed)
 	if name == "xz" {
 		w, err = xz.WriterConfig{DictCap: 1 << 16, BlockSize: 200}.NewWriter(&packed)
 	}
@@ -37,15 +39,16 @@ func pack(t *testing.T, name string, parts ...string) string {
 }
 
 func eachCodec(t *testing.T, test func(t *testing.T, name string, file func(content string) testFile)) {
-	for _, f := range formats {
-		if f.encode == nil && f.name != "xz" {
-			continue
-		}
-		t.Run(f.name, func(t *testing.T) {
-			test(t, f.name, func(content string) testFile { return testFile{content: content, name: f.suffix} })
+	suffixes := maps.Clone(writableCodecs)
+	suffixes["xz"] = ".xz"
+	for name, suffix := range suffixes {
+		t.Run(name, func(t *testing.T) {
+			test(t, name, func(content string) testFile { return testFile{content: content, name: suffix} })
 		})
 	}
 }
+
+var writableCodecs = map[string]string{"gzip": ".gz", "bzip2": ".bz2", "zstd": ".zst", "zlib": ".deflate"}
 
 func TestEveryCodecIsReadToItsLastMember(t *testing.T) {
 	eachCodec(t, func(t *testing.T, name string, file func(string) testFile) {
@@ -81,9 +84,10 @@ func TestCompressionDoesNotDependOnHowItIsFed(t *testing.T) {
 		n := min(len(rest), random.IntN(1<<random.IntN(19)))
 		parts, rest = append(parts, rest[:n]), rest[n:]
 	}
-	for _, f := range formats {
-		if f.encode != nil && pack(t, f.name, text) != pack(t, f.name, parts...) {
-			t.Errorf("%s gives other bytes for other writes", f.name)
+	testkit.Equal(t, len(writableCodecs), len(compression.Suffixes()))
+	for name := range writableCodecs {
+		if pack(t, name, text) != pack(t, name, parts...) {
+			t.Errorf("%s gives other bytes for other writes", name)
 		}
 	}
 }

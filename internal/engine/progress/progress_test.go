@@ -1,4 +1,4 @@
-package pulse_test
+package progress_test
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/program/command"
 	"github.com/sheaf-mr/sheaf/mr"
@@ -21,7 +21,7 @@ func TestWhatGoCodeDoesWithARecordBeats(t *testing.T) {
 	const records = 200
 	key, beats := []byte("k"), map[string]int{}
 	took := func(what string) {
-		if pulse.Take() {
+		if progress.Take() {
 			beats[what]++
 		}
 	}
@@ -71,9 +71,9 @@ func TestSortingAndMergingBeat(t *testing.T) {
 	for i := range 300_000 {
 		sorter.Add([]byte(strconv.Itoa(i)), nil)
 	}
-	pulse.Take()
+	progress.Take()
 	summary, err := sorter.Finish(writerFunc(func([]byte) {
-		if !pulse.Take() {
+		if !progress.Take() {
 			t.Error("no beat between two writes")
 		}
 	}))
@@ -105,7 +105,7 @@ func TestACommandThatReadsSlowlyBeats(t *testing.T) {
 			}()
 			deadline := time.Now().Add(time.Minute)
 			for beats := 0; beats < 6; time.Sleep(10 * time.Millisecond) {
-				if pulse.Take() {
+				if progress.Take() {
 					beats++
 				} else if len(ended) > 0 || time.Now().After(deadline) {
 					t.Errorf("only %d beats", beats)

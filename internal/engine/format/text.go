@@ -1,27 +1,25 @@
-package input
+package format
 
 import (
 	"bufio"
 	"bytes"
 	"io"
 	"math"
-	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 const byteOrderMark = "\xef\xbb\xbf"
 
-var storedBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, blockSize) }}
-
 // readHead tells from a file's first bytes what stands between them and its text, and sets that up.
 func (r *Reader) readHead(how *model.Reading) error {
-	if err := r.fillTo(HeadSize); err != nil {
+	if err := r.fillTo(compression.HeadSize); err != nil {
 		return err
 	}
-	if f := detect(r.source.name, r.pending, how); f != nil {
+	if f := compression.Detect(r.source.name, r.pending, how.GetFormats()); f != nil && (f.Decodable() || !how.GetWholeFiles()) {
 		if err := r.decompress(f, how); err != nil {
 			return err
 		}
@@ -43,26 +41,21 @@ func (r *Reader) readHead(how *model.Reading) error {
 	return nil
 }
 
-func (r *Reader) decompress(f *format, how *model.Reading) error {
-	if f.decode == nil {
+func (r *Reader) decompress(f *compression.FileType, how *model.Reading) error {
+	if !f.Decodable() {
 		return r.refuse(f, how)
 	}
-	stored := storedBuffers.Get().(*bufio.Reader)
-	stored.Reset(r.unread())
-	r.closers = append(r.closers, decoder{release: func() {
-		stored.Reset(nil)
-		storedBuffers.Put(stored)
-	}})
+	stored := r.unread()
 	r.format = f
 	r.leaveStoredOffsets()
-	text, err := f.decode(stored)
+	text, err := f.Decompress(stored)
 	if err != nil {
 		return r.undecodable(err)
 	}
 	r.text, r.closers = text, append(r.closers, text)
-	err = r.fillTo(HeadSize)
+	err = r.fillTo(compression.HeadSize)
 	// What has been decoded is looked at even so, since a planner has only the start of the file.
-	if inner := detect("", r.pending, how); inner != nil && !how.GetWholeFiles() {
+	if inner := compression.Detect("", r.pending, how.GetFormats()); inner != nil && !how.GetWholeFiles() {
 		return r.refuse(inner, how)
 	}
 	return err

@@ -1,12 +1,11 @@
-package input
+package format
 
 import (
 	"bytes"
 	"errors"
 	"io"
-	"path"
-	"strings"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -19,7 +18,7 @@ func Raw() *model.Reading {
 
 // Splittable reports whether a file may be cut into pieces, given its first HeadSize bytes or all of a shorter one.
 func Splittable(name string, head []byte, how *model.Reading) bool {
-	return !how.GetWholeFiles() && detect(name, head, how) == nil && !isUTF16(head, how)
+	return !how.GetWholeFiles() && compression.Detect(name, head, how.GetFormats()) == nil && !isUTF16(head, how)
 }
 
 // Refusal returns the error with which Open would refuse a file for its format, as far as head shows. The more of
@@ -36,15 +35,3 @@ func Refusal(name string, head []byte, how *model.Reading) error {
 	}
 	return r.Close()
 }
-
-// NamedLikeArchive reports whether a file's name suggests a format that is refused, perhaps compressed.
-func NamedLikeArchive(name string) bool {
-	name = strings.ToLower(path.Base(name))
-	return strings.HasSuffix(name, ".tgz") ||
-		find(func(f *format) bool {
-			return f.decode == nil && f.suffix != "" && strings.Contains(name+".", strings.ToLower(f.suffix)+".")
-		}) != nil
-}
-
-// NamedCompressed reports whether a file's suffix is that of a compression that can be read.
-func NamedCompressed(name string) bool { return compressionNamed(name) != nil }

@@ -1,4 +1,4 @@
-package input
+package compression
 
 import (
 	"bufio"
@@ -26,8 +26,9 @@ type unsupported string
 
 func (u unsupported) Error() string { return string(u) }
 
-// whyUnsupported returns "" for a decoder's error that means damage.
-func whyUnsupported(err error) string {
+// WhyUnsupported explains a decoder's error if the file may be intact, in words that complete "this gzip file ...".
+// It returns "" if the error means that the file is damaged.
+func WhyUnsupported(err error) string {
 	if why, ok := errors.AsType[unsupported](err); ok {
 		return string(why)
 	}
@@ -48,14 +49,15 @@ func whyUnsupported(err error) string {
 	return ""
 }
 
-func isTruncated(err error) bool {
+// IsTruncated reports whether a decoder's error means that the file ends too soon.
+func IsTruncated(err error) bool {
 	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, xz.ErrBuf)
 }
 
 // Decoders are reused, since setting one up costs more than a small file does.
 var inflaters, zstdReaders sync.Pool
 
-// decoder is a stream with something to give back.
+// A decoder is a stream whose Close returns its buffers to their pools.
 type decoder struct {
 	io.Reader
 	release func()

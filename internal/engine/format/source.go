@@ -1,4 +1,4 @@
-package input
+package format
 
 import (
 	"errors"
@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync/atomic"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/pulse"
+	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -35,7 +35,7 @@ func (s *source) Read(p []byte) (int, error) {
 		p = p[:min(int64(len(p)), s.size-at)]
 	}
 	n, err := s.stream.Read(p)
-	pulse.Beat()
+	progress.Note()
 	s.read.Add(int64(n))
 	at += int64(n)
 	switch {

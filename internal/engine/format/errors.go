@@ -1,8 +1,9 @@
-package input
+package format
 
 import (
 	"fmt"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -25,23 +26,23 @@ func (r *Reader) undecodable(cause error) error {
 		return r.source.err
 	}
 	name, state := r.source.name, "corrupt"
-	if why := whyUnsupported(cause); why != "" {
-		return permanent("%s: this %s file %s: decompress it with the program that wrote it", name, r.format.name, why)
+	if why := compression.WhyUnsupported(cause); why != "" {
+		return permanent("%s: this %s file %s: decompress it with the program that wrote it", name, r.format.Name, why)
 	}
-	if isTruncated(cause) {
+	if compression.IsTruncated(cause) {
 		state = "truncated"
 	}
 	return &CorruptError{name, fmt.Sprintf("%s %s file, at offset %d of the decompressed text: %v",
-		state, r.format.name, r.offset+int64(len(r.pending)), cause)}
+		state, r.format.Name, r.offset+int64(len(r.pending)), cause)}
 }
 
-func (r *Reader) refuse(f *format, how *model.Reading) error {
-	what := f.name
-	if f.decode != nil {
+func (r *Reader) refuse(f *compression.FileType, how *model.Reading) error {
+	what := f.Name
+	if f.Decodable() {
 		what += " data"
 	}
 	if r.format != nil {
-		what += ", compressed with " + r.format.name
+		what += ", compressed with " + r.format.Name
 	}
 	advice := "unpack or convert it"
 	if how.GetFormats() != model.Reading_FORMATS_BY_SUFFIX { // Streaming jobs have neither flag.

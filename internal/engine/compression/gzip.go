@@ -1,4 +1,4 @@
-package input
+package compression
 
 import (
 	"bufio"

@@ -1,4 +1,4 @@
-package input
+package format
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -26,8 +27,8 @@ var buffers = sync.Pool{New: func() any { return new([blockSize]byte) }}
 // Reader hands out whole lines, many at a time.
 type Reader struct {
 	source     *source
-	format     *format   // nil for plain text
-	text       io.Reader // the source, decoded
+	format     *compression.FileType // nil for plain text
+	text       io.Reader             // the source, decoded
 	closers    []io.Closer
 	piece      *model.Piece // nil for a command's output
 	maxRecord  int

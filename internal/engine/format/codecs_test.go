@@ -1,7 +1,6 @@
-package input
+package format
 
 import (
-	"bytes"
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
@@ -9,7 +8,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"math/rand/v2"
 	"os/exec"
 	"slices"
 	"strings"
@@ -18,6 +16,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/pierrec/lz4/v4"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
@@ -91,10 +90,10 @@ func TestSkippableFramesMayComeFirst(t *testing.T) {
 	lz4Frame := through(t, "a\n", func(w io.Writer) (io.WriteCloser, error) { return lz4.NewWriter(w), nil })
 	for suffix, frame := range map[string]string{".zst": pack(t, "zstd", "a\n"), ".lz4": lz4Frame} {
 		for variant := range byte(16) {
-			content := skippableFrame(variant, 0) + skippableFrame(variant, 2*HeadSize) + frame
+			content := skippableFrame(variant, 0) + skippableFrame(variant, 2*compression.HeadSize) + frame
 			wantText(t, testFile{content: content}, "a\n")
 			wantText(t, testFile{content: content, name: suffix, how: bySuffix}, "a\n")
-			if _, err := (testFile{content: content[:HeadSize]}).read(50); !isCorrupt(err) {
+			if _, err := (testFile{content: content[:compression.HeadSize]}).read(50); !isCorrupt(err) {
 				t.Errorf("cut within a skippable frame: %v", err)
 			}
 		}
@@ -239,21 +238,6 @@ func TestASuffixCountsOnlyForWhatIsNotText(t *testing.T) {
 		for _, how := range []*model.Reading{nil, bySuffix} {
 			if _, err := (testFile{content: string(make([]byte, 4096)), name: suffix, how: how}).read(50); !isCorrupt(err) {
 				t.Errorf("zeros named %s: %v", suffix, err)
-			}
-		}
-	}
-}
-
-func TestRandomTextAfterAPrintableMagicIsText(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	for _, magic := range []string{"x^", "x\x01", "x\xda", "ORC", "LZIP\x01", "]"} {
-		for range 500 {
-			text := bytes.NewBufferString(magic)
-			for range random.IntN(40) {
-				text.WriteByte(byte(' ' + random.IntN(95)))
-			}
-			if f := detect("in", text.Bytes(), nil); f != nil {
-				t.Fatalf("%q is taken for %s", text, f.name)
 			}
 		}
 	}

@@ -1,6 +1,5 @@
-// Package input reads lines in blocks: those of one piece of a file, or those that a command writes.
-// Its table of formats also serves to compress parts.
-package input
+// Package format reads lines in blocks: those of one piece of a file, or those that a command writes.
+package format
 
 import (
 	"bytes"

@@ -1,0 +1,82 @@
+// Package compression recognises compressed files, decompresses input and compresses parts. It also recognises
+// archives and other binary files, so that they can be refused by name. It deals in bytes, and knows nothing of
+// records: those belong to package format.
+//
+// A new codec is one line of fileTypes, in detect.go, and its decoder.
+package compression
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+)
+
+// readSize is how many compressed bytes are read at a time.
+const readSize = 128 << 10
+
+var readBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, readSize) }}
+
+// Suffix returns the ending of the names of files that NewWriter writes with this codec.
+func Suffix(codec string) (string, error) {
+	t, err := writable(codec)
+	if err != nil {
+		return "", err
+	}
+	return t.suffix, nil
+}
+
+// Suffixes returns the suffix of every codec that can be written.
+func Suffixes() (suffixes []string) {
+	for _, t := range fileTypes {
+		if t.encode != nil {
+			suffixes = append(suffixes, t.suffix)
+		}
+	}
+	return suffixes
+}
+
+// IsSuffix reports whether suffix is one of Suffixes.
+func IsSuffix(suffix string) bool { return slices.Contains(Suffixes(), suffix) }
+
+// NewWriter returns a writer whose output depends only on the bytes written, and is valid even if there are none.
+// Its Close leaves stored open.
+func NewWriter(codec string, stored io.Writer) (io.WriteCloser, error) {
+	t, err := writable(codec)
+	if err != nil {
+		return nil, err
+	}
+	return t.encode(stored)
+}
+
+// NewReader decompresses a stream of a codec that NewWriter knows. Its Close leaves stored open.
+func NewReader(codec string, stored io.Reader) (io.ReadCloser, error) {
+	t, err := writable(codec)
+	if err != nil {
+		return nil, err
+	}
+	return t.Decompress(stored)
+}
+
+// Decompress reads a file of a type that is Decodable. Close the result once; that leaves stored open.
+func (t *FileType) Decompress(stored io.Reader) (io.ReadCloser, error) {
+	buffered := readBuffers.Get().(*bufio.Reader)
+	buffered.Reset(stored)
+	text, err := t.decode(buffered)
+	if err != nil {
+		return nil, err
+	}
+	return decoder{text, func() {
+		text.Close()
+		buffered.Reset(nil)
+		readBuffers.Put(buffered)
+	}}, nil
+}
+
+func writable(codec string) (*FileType, error) {
+	if t := find(func(t *FileType) bool { return t.encode != nil && t.Name == codec }); t != nil {
+		return t, nil
+	}
+	return nil, fmt.Errorf("cannot compress with %q", codec)
+}
