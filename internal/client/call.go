@@ -13,27 +13,27 @@ import (
 const (
 	// localPatience is long, since all that can be amiss is a busy machine.
 	localPatience = time.Minute
-	// Patience outlasts a few of a cluster's elections.
-	Patience = 8 * time.Second
-	forever  = 0
+	// RetryTimeout outlasts a few of a cluster's elections.
+	RetryTimeout = 8 * time.Second
+	forever      = 0
 )
 
-func patience(link Link) time.Duration {
+func patience(link Conn) time.Duration {
 	if link.Autonomous() {
-		return Patience
+		return RetryTimeout
 	}
 	return localPatience
 }
 
 // Call sends a request until it is answered, or the link's patience ends. Every call of the service is safe to send twice.
-func Call[Request, Response any](ctx context.Context, link Link,
+func Call[Request, Response any](ctx context.Context, link Conn,
 	method func(Service, context.Context, *Request) (*Response, error), request *Request,
 ) (*Response, error) {
 	return Resend(ctx, patience(link), func() (*Response, error) { return Try(ctx, link, method, request) })
 }
 
 // Try sends a request once.
-func Try[Request, Response any](ctx context.Context, link Link,
+func Try[Request, Response any](ctx context.Context, link Conn,
 	method func(Service, context.Context, *Request) (*Response, error), request *Request,
 ) (response *Response, err error) {
 	err = link.Call(ctx, func(ctx context.Context, service Service) (err error) {

@@ -16,7 +16,7 @@ func TestOnlyUnavailableIsSentAgain(t *testing.T) {
 		want string
 	}{{connect.CodeInvalidArgument, "the cause"}, {connect.CodeNotFound, ErrNoJob.Error()}} {
 		tries := 0
-		_, err := Resend(t.Context(), Patience, func() (int, error) {
+		_, err := Resend(t.Context(), RetryTimeout, func() (int, error) {
 			tries++
 			if tries < 3 {
 				return 0, connect.NewError(connect.CodeUnavailable, errors.New("later"))
@@ -33,8 +33,8 @@ func TestResendingEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		never := func() (int, error) { return 0, connect.NewError(connect.CodeUnavailable, errors.New("later")) }
 		began := time.Now()
-		_, err := Resend(t.Context(), Patience, never)
-		if took := time.Since(began); connect.CodeOf(err) != connect.CodeUnavailable || took < Patience-time.Second {
+		_, err := Resend(t.Context(), RetryTimeout, never)
+		if took := time.Since(began); connect.CodeOf(err) != connect.CodeUnavailable || took < RetryTimeout-time.Second {
 			t.Errorf("after %v: %v", took, err)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)

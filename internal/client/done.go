@@ -17,7 +17,7 @@ import (
 )
 
 // done returns the last job that had the finished output, if that is the planned job and the output is as it left it.
-func (s *starter) done(ctx context.Context) (*Job, error) {
+func (s *starter) done(ctx context.Context) (*Handle, error) {
 	last, err := s.lastAt(ctx, s.output)
 	if err != nil || last == nil || !succeeded(last) {
 		return nil, err
@@ -27,7 +27,7 @@ func (s *starter) done(ctx context.Context) (*Job, error) {
 	}
 	job := s.open(last.Id)
 	defer job.Close()
-	job.How, job.Latest = Skipped, last
+	job.Action, job.Latest = Skipped, last
 	stored, err := job.storedSpec(ctx)
 	if errors.Is(err, ErrNoJob) {
 		return nil, nil
@@ -44,7 +44,7 @@ func (s *starter) done(ctx context.Context) (*Job, error) {
 }
 
 // intact reports whether the output's parts are those of the job's winners, and no others.
-func (j *Job) intact(ctx context.Context, spec *model.Spec) (bool, error) {
+func (j *Handle) intact(ctx context.Context, spec *model.Spec) (bool, error) {
 	parts, err := inputfile.List(ctx, []string{spec.Output}, "")
 	stage := slices.IndexFunc(spec.Stages, (*model.Stage).GetWritesParts)
 	if err != nil || len(parts) != int(spec.Stages[stage].Tasks) {
@@ -67,7 +67,7 @@ func (j *Job) intact(ctx context.Context, spec *model.Spec) (bool, error) {
 }
 
 // wrote reads a part only if its time is not the job's, which a wrong clock or a copy may also explain.
-func (j *Job) wrote(ctx context.Context, spec *model.Spec, part *model.File, result *model.Result) bool {
+func (j *Handle) wrote(ctx context.Context, spec *model.Spec, part *model.File, result *model.Result) bool {
 	if part.Size != result.Size {
 		return false
 	}

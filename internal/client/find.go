@@ -12,7 +12,7 @@ import (
 )
 
 // Find returns the job that has this id, or else the last one that had this output.
-func (c *Client) Find(ctx context.Context, name string) (*Job, error) {
+func (c *Client) Find(ctx context.Context, name string) (*Handle, error) {
 	if job, err := c.known(ctx, name); !errors.Is(err, ErrNoJob) {
 		return job, err
 	}
@@ -40,7 +40,7 @@ func (c *Client) Find(ctx context.Context, name string) (*Job, error) {
 
 // lastAt returns the listing of the last job that had this output, or nil.
 func (c *Client) lastAt(ctx context.Context, output string) (*model.Status, error) {
-	jobs, err := c.site.List(ctx)
+	jobs, err := c.deployment.List(ctx)
 	for _, status := range slices.Backward(jobs) {
 		if sameDirectory(status.Output, output) {
 			return status, nil
@@ -50,7 +50,7 @@ func (c *Client) lastAt(ctx context.Context, output string) (*model.Status, erro
 }
 
 // known returns the job with this id, once the site has answered for it.
-func (c *Client) known(ctx context.Context, id string) (*Job, error) {
+func (c *Client) known(ctx context.Context, id string) (*Handle, error) {
 	if !ValidID(id) {
 		return nil, ErrNoJob
 	}
@@ -66,7 +66,7 @@ func (c *Client) known(ctx context.Context, id string) (*Job, error) {
 func (c *Client) reach(output string, owner *model.Owner) error {
 	err := errors.New("that is not a job's id")
 	if ValidID(owner.Job) {
-		err = c.site.Reach(owner)
+		err = c.deployment.CheckOwner(owner)
 	}
 	if err != nil {
 		return fmt.Errorf("output %s is taken by job %q: %w.\nIf that job is gone for good, remove %s",

@@ -9,7 +9,7 @@ import (
 )
 
 // inherit goes on from an owner that is held, and so is not being run.
-func (s *starter) inherit(ctx context.Context, owner *Job, status *model.Status, stored *model.Spec) (*Job, error) {
+func (s *starter) inherit(ctx context.Context, owner *Handle, status *model.Status, stored *model.Spec) (*Handle, error) {
 	var sameInput bool
 	if !s.options.Fresh {
 		var err error
@@ -24,7 +24,7 @@ func (s *starter) inherit(ctx context.Context, owner *Job, status *model.Status,
 	case err != nil:
 		return nil, err
 	case same && succeeded(status) && holding.Owner == nil && holding.Finished:
-		owner.How = Attached
+		owner.Action = Attached
 		return owner, nil
 	case holding.Owner.GetJob() != owner.ID:
 		return nil, errChanged
@@ -53,11 +53,11 @@ func (s *starter) inherit(ctx context.Context, owner *Job, status *model.Status,
 	if !running(status) {
 		return s.submit(ctx, holding, s.replacing())
 	}
-	if !owner.link.Unattended() {
+	if !owner.conn.Unattended() {
 		return nil, errChanged
 	}
 	// It is sealed: its result is whole, and perhaps half published. What is left runs none of the user's code.
-	if err := owner.link.Work(ctx); err != nil {
+	if err := owner.conn.Run(ctx); err != nil {
 		return nil, err
 	}
 	if _, err := owner.Wait(ctx, func(*model.Status) {}); err != nil {
@@ -67,7 +67,7 @@ func (s *starter) inherit(ctx context.Context, owner *Job, status *model.Status,
 }
 
 // resumeWhole goes on with a held job that is the planned one, but perhaps for its input's inodes and change times.
-func (s *starter) resumeWhole(ctx context.Context, owner *Job, stored *model.Spec, status *model.Status) (*Job, error) {
+func (s *starter) resumeWhole(ctx context.Context, owner *Handle, stored *model.Spec, status *model.Status) (*Handle, error) {
 	next := proto.CloneOf(s.planned.Spec)
 	if committing(status) {
 		next.Plan = stored.Plan // It reads no more input.
@@ -85,9 +85,9 @@ func (s *starter) resumeWhole(ctx context.Context, owner *Job, stored *model.Spe
 }
 
 // replacing is how a job comes about that takes the output from an unfinished one. Whoever asked for that needs no notice.
-func (s *starter) replacing() How {
+func (s *starter) replacing() Action {
 	if s.options.Fresh {
-		return Fresh
+		return Submitted
 	}
 	return Replaced
 }

@@ -15,7 +15,7 @@ var errOtherRecords = errors.New("a finished task read other records")
 
 // sameInput reports whether a job's finished tasks read what those of the planned job would. If its files differ only in
 // their inodes or change times, that takes reading them again.
-func (j *Job) sameInput(ctx context.Context, stored *model.Spec, status *model.Status, planned *plan.Planned) (bool, error) {
+func (j *Handle) sameInput(ctx context.Context, stored *model.Spec, status *model.Status, planned *plan.Planned) (bool, error) {
 	switch {
 	case stored.Plan == planned.Spec.Plan:
 		return true, nil
@@ -57,7 +57,7 @@ func (j *Job) sameInput(ctx context.Context, stored *model.Spec, status *model.S
 }
 
 // winners includes those whose files are lost, since later stages may have been made from them.
-func (j *Job) winners(ctx context.Context, stage, tasks int32) ([]*model.Outcome, error) {
+func (j *Handle) winners(ctx context.Context, stage, tasks int32) ([]*model.Outcome, error) {
 	var winners []*model.Outcome
 	for outcome, err := range j.Outcomes(ctx, stage, 0, tasks) {
 		if err != nil {
@@ -71,7 +71,7 @@ func (j *Job) winners(ctx context.Context, stage, tasks int32) ([]*model.Outcome
 }
 
 // isPlanned reports whether a job is the planned one, leaving aside what cannot change its result.
-func (j *Job) isPlanned(ctx context.Context, stored *model.Spec, status *model.Status, planned *plan.Planned) (bool, error) {
+func (j *Handle) isPlanned(ctx context.Context, stored *model.Spec, status *model.Status, planned *plan.Planned) (bool, error) {
 	if !planned.SameCode(stored) {
 		return false, nil
 	}

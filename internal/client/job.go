@@ -12,14 +12,14 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// How says how a command came by its job.
-type How int
+// Action says how a command came by its job.
+type Action int
 
 const (
 	// Found is a job that is only looked at.
-	Found How = iota
-	// Fresh is a new job.
-	Fresh
+	Found Action = iota
+	// Submitted is a new job.
+	Submitted
 	// Replaced is a new job that took the output from an unfinished one, which could not be revised.
 	Replaced
 	// Resumed is a job that had stopped, and goes on.
@@ -35,61 +35,61 @@ const (
 // slowReader is how long a reader of outcomes, such as a pager, may keep others from a job.
 const slowReader = 500 * time.Millisecond
 
-// A Job is a handle on one job. It must be closed.
-type Job struct {
-	ID  string
-	How How
+// A Handle is a handle on one job. It must be closed.
+type Handle struct {
+	ID     string
+	Action Action
 	// Latest is the last status that the site has given.
 	Latest *model.Status
 	// Planned is the spec that Start was given, and Revision how a Revised job came to have it.
-	Planned  *model.Spec
-	Revision *plan.Revision
-	// Outdated says that a Resumed job has an older format, and so loses its finished tasks when it is migrated.
-	Outdated bool
-	link     Link
+	Planned *model.Spec
+	Diff    *plan.Diff
+	// OldFormat says that a Resumed job has an older format, and so loses its finished tasks when it is migrated.
+	OldFormat bool
+	conn      Conn
 }
 
 // OnCluster reports whether the job runs whatever becomes of this process.
-func (j *Job) OnCluster() bool { return j.link.Autonomous() }
+func (j *Handle) OnCluster() bool { return j.conn.Autonomous() }
 
 // Close lets go of the job. If this process runs it, it stops, and keeps its finished tasks.
-func (j *Job) Close() { j.link.Release() }
+func (j *Handle) Close() { j.conn.Release() }
 
 // Status returns the job's status now.
-func (j *Job) Status(ctx context.Context) (*model.Status, error) {
-	return Resend(ctx, patience(j.link), func() (*model.Status, error) { return j.watch(ctx, 0) })
+func (j *Handle) Status(ctx context.Context) (*model.Status, error) {
+	return Resend(ctx, patience(j.conn), func() (*model.Status, error) { return j.watch(ctx, 0) })
 }
 
 // watch makes one try.
-func (j *Job) watch(ctx context.Context, wait time.Duration) (*model.Status, error) {
-	response, err := Try(ctx, j.link, Service.Watch, &model.WatchRequest{Job: j.ID, WaitMs: int32(wait.Milliseconds())})
+func (j *Handle) watch(ctx context.Context, wait time.Duration) (*model.Status, error) {
+	response, err := Try(ctx, j.conn, Service.Watch, &model.WatchRequest{Job: j.ID, WaitMs: int32(wait.Milliseconds())})
 	if err != nil {
 		return nil, err
 	}
 	j.Latest = response.Status
-	if running(j.Latest) && j.link.Unattended() {
+	if running(j.Latest) && j.conn.Unattended() {
 		j.Latest = Interrupted(j.Latest)
 	}
 	return j.Latest, nil
 }
 
 // Cancel stops the job and returns its status, which is unchanged if it has ended or is publishing its output.
-func (j *Job) Cancel(ctx context.Context) (*model.Status, error) {
-	response, err := Call(ctx, j.link, Service.Cancel, &model.CancelRequest{Job: j.ID})
+func (j *Handle) Cancel(ctx context.Context) (*model.Status, error) {
+	response, err := Call(ctx, j.conn, Service.Cancel, &model.CancelRequest{Job: j.ID})
 	return response.GetStatus(), err
 }
 
 // Read answers what a worker may ask about the job.
-func (j *Job) Read(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
+func (j *Handle) Read(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
 	request.Job = j.ID
-	return Call(ctx, j.link, Service.ReadJob, request)
+	return Call(ctx, j.conn, Service.ReadJob, request)
 }
 
 // Outcomes yields the ended attempts at a stage's tasks, from one up to, and without, another.
-func (j *Job) Outcomes(ctx context.Context, stage, from, to int32) iter.Seq2[*model.Outcome, error] {
+func (j *Handle) Outcomes(ctx context.Context, stage, from, to int32) iter.Seq2[*model.Outcome, error] {
 	return func(yield func(*model.Outcome, error) bool) {
 		for next := from; next < to; {
-			page, err := Call(ctx, j.link, Service.ListOutcomes,
+			page, err := Call(ctx, j.conn, Service.ListOutcomes,
 				&model.ListOutcomesRequest{Job: j.ID, Stage: stage, FromTask: next, ToTask: to})
 			if err != nil {
 				yield(nil, err)
@@ -103,9 +103,9 @@ func (j *Job) Outcomes(ctx context.Context, stage, from, to int32) iter.Seq2[*mo
 	}
 }
 
-func (j *Job) yieldPage(page []*model.Outcome, yield func(*model.Outcome, error) bool) bool {
-	if j.How == Found {
-		defer time.AfterFunc(slowReader, j.link.Release).Stop()
+func (j *Handle) yieldPage(page []*model.Outcome, yield func(*model.Outcome, error) bool) bool {
+	if j.Action == Found {
+		defer time.AfterFunc(slowReader, j.conn.Release).Stop()
 	}
 	for _, outcome := range page {
 		if !yield(outcome, nil) {

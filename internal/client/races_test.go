@@ -26,19 +26,19 @@ import (
 // command inside one of this command's calls.
 type cluster struct {
 	Service
-	Link
+	Conn
 	beforeSubmit, beforeRetry, afterWatch func()
 }
 
-func (c cluster) Owner(id string) *model.Owner                  { return &model.Owner{Job: id, Cluster: "c"} }
-func (c cluster) Reach(*model.Owner) error                      { return nil }
-func (c cluster) Create(string) (Link, error)                   { return c, nil }
-func (c cluster) Open(string) Link                              { return c }
+func (c cluster) NewOwner(id string) *model.Owner               { return &model.Owner{Job: id, Cluster: "c"} }
+func (c cluster) CheckOwner(*model.Owner) error                 { return nil }
+func (c cluster) Create(string) (Conn, error)                   { return c, nil }
+func (c cluster) Open(string) Conn                              { return c }
 func (c cluster) List(context.Context) ([]*model.Status, error) { return nil, nil }
 func (c cluster) Autonomous() bool                              { return true }
-func (c cluster) Hold(context.Context) (bool, error)            { return true, nil }
+func (c cluster) Acquire(context.Context) (bool, error)         { return true, nil }
 func (c cluster) Unattended() bool                              { return false }
-func (c cluster) Work(context.Context) error                    { return nil }
+func (c cluster) Run(context.Context) error                     { return nil }
 func (c cluster) Release()                                      {}
 
 func (c cluster) Call(ctx context.Context, call func(context.Context, Service) error) error {
@@ -106,7 +106,7 @@ func (r race) plan(name string) *plan.Planned {
 	}}
 }
 
-func (r race) start(name string, hooks cluster) (*Job, error) {
+func (r race) start(name string, hooks cluster) (*Handle, error) {
 	return r.client(hooks).Start(r.Context(), r.plan(name), Options{})
 }
 
@@ -117,14 +117,14 @@ func (r race) abandoned(name string) string {
 	return id
 }
 
-func (r race) cancelled() *Job {
+func (r race) cancelled() *Handle {
 	job := testkit.Must(r.start("a", cluster{}))
 	testkit.Must(job.Cancel(r.Context()))
 	return job
 }
 
-func (r race) refused(want string) func(*Job, error) {
-	return func(_ *Job, err error) {
+func (r race) refused(want string) func(*Handle, error) {
+	return func(_ *Handle, err error) {
 		r.Helper()
 		if err == nil || !strings.Contains(err.Error(), want) {
 			r.Fatalf("got error %v, want one with %q", err, want)
@@ -169,7 +169,7 @@ var races = map[string]func(race){
 		r.ends("a running")
 	},
 	"the same command overtakes a Submit": func(r race) {
-		var second *Job
+		var second *Handle
 		first := testkit.Must(r.start("a", cluster{beforeSubmit: func() { second = testkit.Must(r.start("a", cluster{})) }}))
 		if first.ID != second.ID {
 			r.Errorf("jobs %s and %s", first.ID, second.ID)
@@ -227,7 +227,7 @@ var races = map[string]func(race){
 		r.cancelled()
 		testkit.Must(r.start("a1", cluster{}))
 		r.refused(taken)(r.start("a", cluster{}))
-		if how := testkit.Must(r.start("a1", cluster{})).How; how != Attached {
+		if how := testkit.Must(r.start("a1", cluster{})).Action; how != Attached {
 			r.Errorf("How is %d", how)
 		}
 	},

@@ -16,16 +16,16 @@ import (
 )
 
 // Retry goes on with a failed, cancelled or interrupted job, or attaches to one that is being run.
-func (c *Client) Retry(ctx context.Context, name string, options Options) (*Job, error) {
+func (c *Client) Retry(ctx context.Context, name string, options Options) (*Handle, error) {
 	job, err := c.Find(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	status, held, err := job.hold(ctx)
+	status, held, err := job.acquire(ctx)
 	switch {
 	case err != nil:
 	case !held:
-		job.How = Attached
+		job.Action = Attached
 	case succeeded(status):
 		err = fmt.Errorf("job %s has already succeeded", job.ID)
 	default:
@@ -43,7 +43,7 @@ func (c *Client) Retry(ctx context.Context, name string, options Options) (*Job,
 
 // retry resumes a held job with the code that it shipped. What it did not ship may have changed since: it then goes on
 // only if no finished task depends on that, since to drop finished work is for the job's own command.
-func (j *Job) retry(ctx context.Context, status *model.Status, options Options) error {
+func (j *Handle) retry(ctx context.Context, status *model.Status, options Options) error {
 	if committing(status) || owns(ctx, j.ID, status.Output) != nil {
 		return j.resume(ctx, status, nil, options)
 	}
@@ -51,8 +51,8 @@ func (j *Job) retry(ctx context.Context, status *model.Status, options Options) 
 	if err != nil {
 		return err
 	}
-	j.Outdated = stored.Format < model.SpecFormat
-	now, err := plan.Again(stored, j.blobs(ctx, stored))
+	j.OldFormat = stored.Format < model.SpecFormat
+	now, err := plan.Replan(stored, j.blobs(ctx, stored))
 	if err != nil {
 		return fmt.Errorf("job %s cannot go on: %w", j.ID, err)
 	}
@@ -81,18 +81,18 @@ func (j *Job) retry(ctx context.Context, status *model.Status, options Options) 
 	return j.resume(ctx, status, r.NextRevision, options)
 }
 
-// hold returns the job's status, and whether this process now decides if the job goes on.
-func (j *Job) hold(ctx context.Context) (status *model.Status, held bool, err error) {
-	held, err = Resend(ctx, patience(j.link), func() (bool, error) { return j.link.Hold(ctx) })
+// acquire returns the job's status, and whether this process now decides if the job goes on.
+func (j *Handle) acquire(ctx context.Context) (status *model.Status, held bool, err error) {
+	held, err = Resend(ctx, patience(j.conn), func() (bool, error) { return j.conn.Acquire(ctx) })
 	if err == nil {
 		status, err = j.Status(ctx)
 	}
 	// Whatever ran it may have died between the two. And a cluster runs every job that has not ended.
-	return status, j.link.Unattended() || held && !running(status), err
+	return status, j.conn.Unattended() || held && !running(status), err
 }
 
 // resume sets a held job going again: as next, with the policy of that spec, or as it is if next is nil.
-func (j *Job) resume(ctx context.Context, status *model.Status, next *model.NextRevision, options Options) error {
+func (j *Handle) resume(ctx context.Context, status *model.Status, next *model.NextRevision, options Options) error {
 	// After commit only clean-up is left, which may already have given the output up.
 	if commitStage(status).GetDone() == 0 {
 		if err := owns(ctx, j.ID, status.Output); err != nil {
@@ -111,14 +111,14 @@ func (j *Job) resume(ctx context.Context, status *model.Status, next *model.Next
 			}
 		}
 	}
-	response, err := Call(ctx, j.link, Service.Retry,
+	response, err := Call(ctx, j.conn, Service.Retry,
 		&model.RetryRequest{Job: j.ID, Revision: status.Revision, Policy: next.GetSpec().GetPolicy(), Next: next})
 	if connect.CodeOf(err) == connect.CodeAlreadyExists {
 		return errChanged
 	} else if err != nil {
 		return err
 	}
-	j.How, j.Latest = Resumed, response.Status
+	j.Action, j.Latest = Resumed, response.Status
 	if err := j.stopIfDisplaced(ctx); err != nil {
 		return err
 	}
@@ -126,20 +126,20 @@ func (j *Job) resume(ctx context.Context, status *model.Status, next *model.Next
 }
 
 // storedSpec says what the job is now. The mark on its output says only what it began as.
-func (j *Job) storedSpec(ctx context.Context) (*model.Spec, error) {
-	stored, err := Call(ctx, j.link, Service.ReadJob, &model.ReadJobRequest{Job: j.ID})
+func (j *Handle) storedSpec(ctx context.Context) (*model.Spec, error) {
+	stored, err := Call(ctx, j.conn, Service.ReadJob, &model.ReadJobRequest{Job: j.ID})
 	return stored.GetSpec(), err
 }
 
 // runs reports whether a job has this spec, leaving aside what cannot change its result.
-func (j *Job) runs(ctx context.Context, spec *model.Spec) bool {
+func (j *Handle) runs(ctx context.Context, spec *model.Spec) bool {
 	stored, err := j.storedSpec(ctx)
 	return err == nil && stored.SameJob(spec)
 }
 
-func (j *Job) launch(ctx context.Context, options Options) error {
+func (j *Handle) launch(ctx context.Context, options Options) error {
 	if options.Detach {
-		return j.link.Detach(ctx)
+		return j.conn.Detach(ctx)
 	}
-	return j.link.Work(ctx)
+	return j.conn.Run(ctx)
 }

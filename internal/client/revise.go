@@ -15,7 +15,7 @@ import (
 func committing(status *model.Status) bool { return commitStage(status).GetAttempts() > 0 }
 
 // blobs reads what a spec of the job names by digest.
-func (j *Job) blobs(ctx context.Context, stored *model.Spec) plan.BlobReader {
+func (j *Handle) blobs(ctx context.Context, stored *model.Spec) plan.BlobReader {
 	return func(digest string) ([]byte, error) {
 		backend, err := outputs.Attach(ctx, stored, j.ID)
 		if err != nil {
@@ -31,7 +31,7 @@ func (j *Job) blobs(ctx context.Context, stored *model.Spec) plan.BlobReader {
 }
 
 // addBlobs stores a job's new files, which must come before any spec that names them.
-func (j *Job) addBlobs(ctx context.Context, place storage.Output, blobs []storage.Blob) error {
+func (j *Handle) addBlobs(ctx context.Context, place storage.Output, blobs []storage.Blob) error {
 	err := place.AddBlobs(ctx, j.ID, blobs)
 	if err != nil {
 		if holding, unseen := place.Inspect(ctx); unseen == nil && holding.Owner.GetJob() != j.ID {
@@ -42,7 +42,7 @@ func (j *Job) addBlobs(ctx context.Context, place storage.Output, blobs []storag
 }
 
 // revise makes a held job the planned one, and sets it going.
-func (s *starter) revise(ctx context.Context, owner *Job, stored *model.Spec, status *model.Status) (*Job, error) {
+func (s *starter) revise(ctx context.Context, owner *Handle, stored *model.Spec, status *model.Status) (*Handle, error) {
 	r := s.planned.Revise(stored, status, s.options.Keep, owner.blobs(ctx, stored))
 	if err := owner.addBlobs(ctx, s.place, s.planned.Blobs); err != nil {
 		return nil, err
@@ -50,12 +50,12 @@ func (s *starter) revise(ctx context.Context, owner *Job, stored *model.Spec, st
 	if err := owner.resume(ctx, status, r.NextRevision, s.options); err != nil {
 		return nil, err
 	}
-	owner.How, owner.Revision = Revised, r
+	owner.Action, owner.Diff = Revised, r
 	return owner, nil
 }
 
-// Foresee returns how Start would revise the output's job, or nil if it would not. It changes nothing.
-func (c *Client) Foresee(ctx context.Context, planned *plan.Planned, keep plan.Keep) (*plan.Revision, error) {
+// PreviewRevision returns how Start would revise the output's job, or nil if it would not. It changes nothing.
+func (c *Client) PreviewRevision(ctx context.Context, planned *plan.Planned, keep plan.Keep) (*plan.Diff, error) {
 	// What is wrong with the output is for Start to say.
 	holding, _ := inspect(ctx, planned.Spec.Output)
 	if holding.Owner == nil || c.reach(planned.Spec.Output, holding.Owner) != nil {

@@ -7,9 +7,9 @@ import (
 )
 
 // Running returns the job's status now, and the attempts that run.
-func (j *Job) Running(ctx context.Context) (*model.Status, []*model.Running, error) {
-	response, err := Call(ctx, j.link, Service.Watch, &model.WatchRequest{Job: j.ID, WithRunning: true})
-	if err == nil && running(response.Status) && j.link.Unattended() {
+func (j *Handle) Running(ctx context.Context) (*model.Status, []*model.Running, error) {
+	response, err := Call(ctx, j.conn, Service.Watch, &model.WatchRequest{Job: j.ID, WithRunning: true})
+	if err == nil && running(response.Status) && j.conn.Unattended() {
 		return Interrupted(response.Status), nil, nil
 	}
 	return response.GetStatus(), response.GetRunning(), err

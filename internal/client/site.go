@@ -17,17 +17,17 @@ var (
 	ErrInterrupted = errors.New("the job was interrupted")
 )
 
-// A Site is where jobs run and are remembered: this machine, or a cluster. It is given only valid ids.
-type Site interface {
-	// Owner returns the mark of a job at this site, without its fingerprint.
-	Owner(id string) *model.Owner
-	// Reach returns nil if the owner's state is at this site or is known to be gone.
+// A Deployment is where jobs run and are remembered: this machine, or a cluster. It is given only valid ids.
+type Deployment interface {
+	// NewOwner returns the mark of a job at this site, without its fingerprint.
+	NewOwner(id string) *model.Owner
+	// CheckOwner returns nil if the owner's state is at this site or is known to be gone.
 	// Otherwise its error says where the state is, and how to get there.
-	Reach(*model.Owner) error
+	CheckOwner(*model.Owner) error
 	// Create returns a link that holds a job which is about to be submitted.
-	Create(id string) (Link, error)
+	Create(id string) (Conn, error)
 	// Open returns a link to a job that may not exist.
-	Open(id string) Link
+	Open(id string) Conn
 	// List returns every job, oldest first.
 	List(context.Context) ([]*model.Status, error)
 }
@@ -35,20 +35,20 @@ type Site interface {
 // Service is a coordinator, in this process or in another.
 type Service = modelconnect.CoordinatorServiceClient
 
-// A Link leads to one job's coordinator.
-type Link interface {
+// A Conn leads to one job's coordinator.
+type Conn interface {
 	// Call makes one try at a call.
 	Call(context.Context, func(context.Context, Service) error) error
 	// Autonomous reports whether the site runs the job by itself, as a cluster does. Then nothing locks the job,
 	// and it outlives both this process and an outage.
 	Autonomous() bool
-	// Hold reports false if another process runs the job. Otherwise it keeps others from running it, as far
+	// Acquire reports false if another process runs the job. Otherwise it keeps others from running it, as far
 	// as the site can, until Work, Detach or Release.
-	Hold(context.Context) (bool, error)
+	Acquire(context.Context) (bool, error)
 	// Unattended reports whether, as of the last call, nothing was there to run the job.
 	Unattended() bool
-	// Work has a held job run, at least until Release.
-	Work(context.Context) error
+	// Run has a held job run, at least until Release.
+	Run(context.Context) error
 	// Detach has a held job run without this process.
 	Detach(context.Context) error
 	// Release gives up all that the link has. A later call connects again.
@@ -56,12 +56,14 @@ type Link interface {
 }
 
 // A Client starts and finds the jobs of one site.
-type Client struct{ site Site }
+type Client struct{ deployment Deployment }
 
 // New returns a client of the site.
-func New(site Site) *Client { return &Client{site} }
+func New(site Deployment) *Client { return &Client{site} }
 
 // List returns every job, oldest first.
-func (c *Client) List(ctx context.Context) ([]*model.Status, error) { return c.site.List(ctx) }
+func (c *Client) List(ctx context.Context) ([]*model.Status, error) { return c.deployment.List(ctx) }
 
-func (c *Client) open(id string) *Job { return &Job{ID: id, How: Found, link: c.site.Open(id)} }
+func (c *Client) open(id string) *Handle {
+	return &Handle{ID: id, Action: Found, conn: c.deployment.Open(id)}
+}

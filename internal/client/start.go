@@ -34,7 +34,7 @@ const maxLooks = 20
 
 // Start runs the planned job. If its output is taken by the same job, it resumes that one or attaches to it.
 // If it is taken by a stopped job on the same input, it revises that one.
-func (c *Client) Start(ctx context.Context, planned *plan.Planned, options Options) (*Job, error) {
+func (c *Client) Start(ctx context.Context, planned *plan.Planned, options Options) (*Handle, error) {
 	place, err := outputs.At(planned.Spec.Output)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ type starter struct {
 	place   storage.Output
 }
 
-func (s *starter) start(ctx context.Context) (job *Job, err error) {
+func (s *starter) start(ctx context.Context) (job *Handle, err error) {
 	holding, err := s.place.Inspect(ctx)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (s *starter) start(ctx context.Context) (job *Job, err error) {
 		}
 	}
 	if holding.Owner == nil {
-		return s.submit(ctx, holding, Fresh)
+		return s.submit(ctx, holding, Submitted)
 	}
 	if err := s.reach(s.output, holding.Owner); err != nil {
 		return nil, err
@@ -89,12 +89,12 @@ func (s *starter) start(ctx context.Context) (job *Job, err error) {
 	}()
 	afresh := s.replacing()
 	if holding.Owner.Fingerprint == s.planned.Fingerprint {
-		afresh = Fresh
+		afresh = Submitted
 	}
 	opened := time.Now()
-	status, held, err := owner.hold(ctx)
+	status, held, err := owner.acquire(ctx)
 	switch {
-	case errors.Is(err, ErrNoJob) && owner.link.Autonomous():
+	case errors.Is(err, ErrNoJob) && owner.conn.Autonomous():
 		return s.unheardOf(ctx, holding, owner, afresh)
 	case err != nil && !errors.Is(err, ErrNoJob):
 		return nil, err
@@ -127,7 +127,7 @@ func lostWorkerSince(status *model.Status, since time.Time) bool {
 }
 
 // attach follows an owner that something else runs, if it is the planned job.
-func (s *starter) attach(ctx context.Context, owner *Job, status *model.Status, stored *model.Spec) (*Job, error) {
+func (s *starter) attach(ctx context.Context, owner *Handle, status *model.Status, stored *model.Spec) (*Handle, error) {
 	which := "which is running"
 	if !s.options.Fresh {
 		same, err := owner.isPlanned(ctx, stored, status, s.planned)
@@ -135,7 +135,7 @@ func (s *starter) attach(ctx context.Context, owner *Job, status *model.Status, 
 			return nil, err
 		}
 		if same || s.planned.SameAsFormat1(stored) {
-			owner.How = Attached
+			owner.Action = Attached
 			return owner, nil
 		}
 		which = "a different job that is running"
@@ -144,19 +144,19 @@ func (s *starter) attach(ctx context.Context, owner *Job, status *model.Status, 
 }
 
 // almostDone returns the same job if it has published and given up the output, but is not yet stored as ended.
-func (s *starter) almostDone(ctx context.Context) (*Job, error) {
+func (s *starter) almostDone(ctx context.Context) (*Handle, error) {
 	last, err := s.lastAt(ctx, s.output)
 	if err != nil || !running(last) {
 		return nil, err
 	}
 	job := s.open(last.Id)
-	status, held, err := job.hold(ctx)
+	status, held, err := job.acquire(ctx)
 	if err != nil || !running(status) || commitStage(status).GetDone() == 0 || !job.runs(ctx, s.planned.Spec) {
 		job.Close()
 		return nil, ctx.Err() // whatever else is wrong with that job, it has no say over the output
 	}
 	if !held {
-		job.How = Attached
+		job.Action = Attached
 	} else if err := job.resume(ctx, status, nil, s.options); err != nil {
 		job.Close()
 		return nil, err

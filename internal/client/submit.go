@@ -19,16 +19,16 @@ const (
 )
 
 // submit takes the output for a new job, from its owner if it has one.
-func (s *starter) submit(ctx context.Context, holding storage.OutputState, how How) (*Job, error) {
+func (s *starter) submit(ctx context.Context, holding storage.OutputState, how Action) (*Handle, error) {
 	if err := s.mayWrite(holding); err != nil {
 		return nil, err
 	}
 	id := newID(time.Now())
-	link, err := s.site.Create(id)
+	link, err := s.deployment.Create(id)
 	if err != nil {
 		return nil, err
 	}
-	job := &Job{ID: id, How: how, link: link}
+	job := &Handle{ID: id, Action: how, conn: link}
 	if err = s.take(ctx, job, holding.Owner.GetJob()); err == nil {
 		err = job.launch(ctx, s.options)
 	}
@@ -39,14 +39,14 @@ func (s *starter) submit(ctx context.Context, holding storage.OutputState, how H
 	return job, nil
 }
 
-func (s *starter) take(ctx context.Context, job *Job, replace string) error {
+func (s *starter) take(ctx context.Context, job *Handle, replace string) error {
 	// A cluster that is down, or refuses this client, should not be left with the output.
-	if job.link.Autonomous() {
+	if job.conn.Autonomous() {
 		if _, err := job.Status(ctx); err != nil && !errors.Is(err, ErrNoJob) {
 			return err
 		}
 	}
-	mark := s.site.Owner(job.ID)
+	mark := s.deployment.NewOwner(job.ID)
 	mark.Fingerprint = s.planned.Fingerprint
 	switch err := s.place.Take(ctx, mark, replace, s.planned.Blobs); {
 	case errors.Is(err, storage.ErrTaken):
@@ -75,8 +75,8 @@ func (s *starter) take(ctx context.Context, job *Job, replace string) error {
 }
 
 // send submits a job that has taken the output.
-func (s *starter) send(ctx context.Context, job *Job) error {
-	response, err := Call(ctx, job.link, Service.Submit, &model.SubmitRequest{Job: job.ID, Spec: s.planned.Spec})
+func (s *starter) send(ctx context.Context, job *Handle) error {
+	response, err := Call(ctx, job.conn, Service.Submit, &model.SubmitRequest{Job: job.ID, Spec: s.planned.Spec})
 	if Unavailable(err) {
 		return fmt.Errorf("%w\nJob %s may have been submitted. The same command attaches to it, or else starts it.", err, job.ID) //nolint:revive,staticcheck // it is read, not wrapped
 	}
@@ -91,18 +91,18 @@ func (s *starter) send(ctx context.Context, job *Job) error {
 }
 
 // unheardOf goes on from an owner that the cluster does not know: its Submit is on its way, or will never come.
-func (s *starter) unheardOf(ctx context.Context, holding storage.OutputState, owner *Job, how How) (*Job, error) {
+func (s *starter) unheardOf(ctx context.Context, holding storage.OutputState, owner *Handle, how Action) (*Handle, error) {
 	// The same job is submitted under the owner's id, so there is one job whichever Submit lands first.
 	// An id that has run tasks before, and was forgotten since, must never be used again.
 	untouched, err := s.place.Untouched(ctx, owner.ID)
 	if err != nil {
 		return nil, err
 	}
-	if how == Fresh && s.mayWrite(holding) == nil && untouched {
+	if how == Submitted && s.mayWrite(holding) == nil && untouched {
 		if err := s.send(ctx, owner); err != nil {
 			return nil, err
 		}
-		owner.How = Fresh
+		owner.Action = Submitted
 		return owner, nil
 	}
 	for deadline := time.Now().Add(grace); time.Now().Before(deadline); {
@@ -119,7 +119,7 @@ func (s *starter) unheardOf(ctx context.Context, holding storage.OutputState, ow
 
 // stopIfDisplaced follows a Submit or a Retry. Whoever took the output has shut all of this job's attempts out,
 // so the job can do no harm; but it can do no good either.
-func (j *Job) stopIfDisplaced(ctx context.Context) error {
+func (j *Handle) stopIfDisplaced(ctx context.Context) error {
 	if owns(ctx, j.ID, j.Latest.Output) == nil {
 		return nil
 	}

@@ -21,7 +21,7 @@ const (
 
 // Wait returns the job's status once it has ended, and calls update meanwhile.
 // It fails with ErrInterrupted if nothing runs the job.
-func (j *Job) Wait(ctx context.Context, update func(*model.Status)) (*model.Status, error) {
+func (j *Handle) Wait(ctx context.Context, update func(*model.Status)) (*model.Status, error) {
 	revision := j.Latest.GetRevision()
 	for wait := time.Duration(0); ; wait = progressEvery {
 		status, err := j.outlast(ctx, wait, update)
@@ -32,9 +32,9 @@ func (j *Job) Wait(ctx context.Context, update func(*model.Status)) (*model.Stat
 		case err != nil:
 			return nil, err
 		case !running(status):
-			j.link.Release() // printing the result may take long, and others need not wait for that
+			j.conn.Release() // printing the result may take long, and others need not wait for that
 			return status, nil
-		case j.link.Unattended():
+		case j.conn.Unattended():
 			return nil, ErrInterrupted
 		}
 		update(status)
@@ -42,7 +42,7 @@ func (j *Job) Wait(ctx context.Context, update func(*model.Status)) (*model.Stat
 }
 
 // stillPlanned keeps a command that has missed its job's end from taking the success of a revision for its own.
-func (j *Job) stillPlanned(ctx context.Context) error {
+func (j *Handle) stillPlanned(ctx context.Context) error {
 	if j.Planned == nil {
 		return nil
 	}
@@ -54,8 +54,8 @@ func (j *Job) stillPlanned(ctx context.Context) error {
 }
 
 // outlast returns the next status. A cluster's job survives any outage, so the wait does too, and tells update why.
-func (j *Job) outlast(ctx context.Context, wait time.Duration, update func(*model.Status)) (*model.Status, error) {
-	if !j.link.Autonomous() {
+func (j *Handle) outlast(ctx context.Context, wait time.Duration, update func(*model.Status)) (*model.Status, error) {
+	if !j.conn.Autonomous() {
 		return Resend(ctx, localPatience, func() (*model.Status, error) { return j.watch(ctx, wait) })
 	}
 	var stale *model.Status

@@ -69,7 +69,7 @@ func (a *App) warnOfState(message string) {
 }
 
 // WithJob calls use with the job that has this id or output.
-func (a *App) WithJob(ctx context.Context, name string, use func(*client.Job) error) error {
+func (a *App) WithJob(ctx context.Context, name string, use func(*client.Handle) error) error {
 	site, err := a.OpenSite(machine.DefaultSlots())
 	if err != nil {
 		return err

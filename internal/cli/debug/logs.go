@@ -29,7 +29,7 @@ wrote. With a TASK, such as map/0, show every attempt of it that has ended.` + a
 		Args:              app.Takes(1, 2),
 		ValidArgsFunction: a.CompleteJob,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.WithJob(cmd.Context(), args[0], func(job *client.Job) error {
+			return a.WithJob(cmd.Context(), args[0], func(job *client.Handle) error {
 				return a.logs(cmd.Context(), job, args[1:], asJSON)
 			})
 		},
@@ -42,7 +42,7 @@ wrote. With a TASK, such as map/0, show every attempt of it that has ended.` + a
 // A span is the tasks of a stage from one up to, and without, another.
 type span struct{ stage, from, to int32 }
 
-func (a Commands) logs(ctx context.Context, job *client.Job, task []string, asJSON bool) error {
+func (a Commands) logs(ctx context.Context, job *client.Handle, task []string, asJSON bool) error {
 	status, err := job.Status(ctx)
 	if err != nil {
 		return err

@@ -45,7 +45,7 @@ unless that is a terminal. The exit status is 1 if the task fails.` + app.AboutJ
 		Args:              app.Takes(2, 2),
 		ValidArgsFunction: a.CompleteJob,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.WithJob(cmd.Context(), args[0], func(job *client.Job) error { return a.replay(cmd, job, args, &f) })
+			return a.WithJob(cmd.Context(), args[0], func(job *client.Handle) error { return a.replay(cmd, job, args, &f) })
 		},
 	}
 	flags := cmd.Flags()
@@ -63,7 +63,7 @@ unless that is a terminal. The exit status is 1 if the task fails.` + app.AboutJ
 	return cmd
 }
 
-func (a Commands) replay(cmd *cobra.Command, job *client.Job, args []string, f *replayFlags) error {
+func (a Commands) replay(cmd *cobra.Command, job *client.Handle, args []string, f *replayFlags) error {
 	ctx := cmd.Context()
 	task, err := a.openTask(ctx, job, args[1])
 	if err != nil {
@@ -112,7 +112,7 @@ func (a Commands) replay(cmd *cobra.Command, job *client.Job, args []string, f *
 	return &app.Exit{Status: app.ExitFailed}
 }
 
-func (a Commands) openTask(ctx context.Context, job *client.Job, name string) (*replay.Task, error) {
+func (a Commands) openTask(ctx context.Context, job *client.Handle, name string) (*replay.Task, error) {
 	place, err := findTask(job.Latest, name)
 	if err != nil {
 		return nil, err

@@ -50,7 +50,7 @@ func QuietFlag(cmd *cobra.Command, quiet *bool) {
 type Follower struct {
 	*app.App
 	Flags
-	Job *client.Job
+	Job *client.Handle
 	// Name is what other commands know the job by: its output or its id.
 	Name string
 	// Began is when this command set the job going, if it did.
@@ -61,10 +61,10 @@ type Follower struct {
 
 func (f *Follower) Follow(ctx context.Context) error {
 	f.Started.Store(true)
-	if f.Job.How == client.Skipped {
+	if f.Job.Action == client.Skipped {
 		return f.skip()
 	}
-	Announce(f.Stderr, f.Job.Revision, f.Quiet)
+	Announce(f.Stderr, f.Job.Diff, f.Quiet)
 	if f.Detach {
 		return f.leave(ctx)
 	}
@@ -103,7 +103,7 @@ func (f *Follower) Follow(ctx context.Context) error {
 }
 
 func (f *Follower) onlyWatches() bool {
-	return f.Job.How == client.Attached || f.Job.How == client.Found
+	return f.Job.Action == client.Attached || f.Job.Action == client.Found
 }
 
 func (f *Follower) leave(ctx context.Context) error {
@@ -123,7 +123,7 @@ func (f *Follower) leave(ctx context.Context) error {
 
 // watch waits for the job's end, and shows its progress meanwhile.
 func (f *Follower) watch(ctx context.Context) (*model.Status, error) {
-	if f.Job.How == client.Replaced {
+	if f.Job.Action == client.Replaced {
 		f.Stderr.Linef("The output held an unfinished job with other input or splits, or one that cannot go on. Starting afresh.")
 	}
 	if f.Quiet && !f.Job.OnCluster() {
@@ -142,13 +142,13 @@ func (f *Follower) progress() *display.Progress {
 	switch {
 	case f.Quiet: // a cluster's job may wait for ever, which is worth a warning
 		return f.Stderr.Waits()
-	case f.Job.How == client.Fresh || f.Job.How == client.Replaced:
+	case f.Job.Action == client.Submitted || f.Job.Action == client.Replaced:
 		return f.Stderr.Progress(nil, f.Began)
-	case f.Job.Outdated:
+	case f.Job.OldFormat:
 		f.Stderr.Linef("Resuming job %s. An older version of Sheaf began it, so its finished tasks may run again.", f.Job.ID)
-	case f.Job.How == client.Resumed:
+	case f.Job.Action == client.Resumed:
 		f.Stderr.Resumed(f.Job.Latest)
-	case f.Job.How == client.Attached:
+	case f.Job.Action == client.Attached:
 		f.Stderr.Linef("Attached to job %s, which is already running.", f.Job.ID)
 	}
 	return f.Stderr.Progress(f.Job.Latest, time.Now())
@@ -173,11 +173,11 @@ func (f *Follower) succeed(status *model.Status) error {
 	return nil
 }
 
-func Announce(p *display.Printer, r *plan.Revision, quiet bool) {
+func Announce(p *display.Printer, r *plan.Diff, quiet bool) {
 	if r == nil {
 		return
 	}
-	p.NotKept(r.From, r.NextRevision, r.Obstacles)
+	p.NotKept(r.From, r.NextRevision, r.Incompatible)
 	if !quiet {
 		p.Revision(r.From, r.NextRevision, r.Changed)
 	}

@@ -65,7 +65,7 @@ func (a Commands) Status() *cobra.Command {
 		Long:    "Show a job's state, stages and counters, and why it failed if it did.",
 		Example: "  sheaf status counts\n  sheaf status counts --json | jq .counters",
 	}, func(ctx context.Context, name string) error {
-		return a.WithJob(ctx, name, func(job *client.Job) error {
+		return a.WithJob(ctx, name, func(job *client.Handle) error {
 			status, err := job.Status(ctx)
 			if err != nil {
 				return err
@@ -89,7 +89,7 @@ func (a Commands) Wait() *cobra.Command {
 		Long:    "Wait for a job to end. The exit status is 0 only if it succeeded.",
 		Example: "  sheaf run sort -i in -o sorted --detach\n  sheaf wait sorted",
 	}, func(ctx context.Context, name string) error {
-		return a.WithJob(ctx, name, func(job *client.Job) error {
+		return a.WithJob(ctx, name, func(job *client.Handle) error {
 			f := follow.Follower{App: a.App, Flags: flags, Job: job, Name: name}
 			return f.Follow(ctx)
 		})
@@ -107,7 +107,7 @@ func (a Commands) Cancel() *cobra.Command {
 		Long:    "Stop a job. It keeps its finished tasks, for `sheaf retry`.",
 		Example: "  sheaf cancel counts",
 	}, func(ctx context.Context, name string) error {
-		return a.WithJob(ctx, name, func(job *client.Job) error {
+		return a.WithJob(ctx, name, func(job *client.Handle) error {
 			status, err := job.Cancel(ctx)
 			switch {
 			case err != nil:

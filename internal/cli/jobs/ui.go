@@ -41,7 +41,7 @@ holds a token: whoever has it, and is on this machine, can read your jobs.` + ap
 			defer listener.Close()
 			url := dashboard.URL(listener.Addr().String())
 			if len(args) > 0 {
-				if err := a.WithJob(cmd.Context(), args[0], func(job *client.Job) error { url += "&job=" + job.ID; return nil }); err != nil {
+				if err := a.WithJob(cmd.Context(), args[0], func(job *client.Handle) error { url += "&job=" + job.ID; return nil }); err != nil {
 					return err
 				}
 			}

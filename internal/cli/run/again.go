@@ -47,9 +47,9 @@ func spoolKey(spec *model.Spec) string {
 
 // dryRun prints the plan, and what would become of a stopped job that has the output.
 func (a Commands) dryRun(ctx context.Context, site *app.Site, planned *plan.Planned, flags *runFlags) (err error) {
-	var revision *plan.Revision
+	var revision *plan.Diff
 	if planned.Spec.Output != "" && !flags.again.fresh {
-		if revision, err = site.Foresee(ctx, planned, flags.options().Keep); err != nil {
+		if revision, err = site.PreviewRevision(ctx, planned, flags.options().Keep); err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,7 @@ func (f *runFlags) loadPipeline(cmd *cobra.Command, args []string) (err error) {
 	}
 	for _, flag := range slices.DeleteFunc(f.pipeline.Flags, overridden) {
 		if err := flags.Lookup(flag.Name).Value.Set(flag.Value); err != nil {
-			return fmt.Errorf("%s: %q: %w", flag.Place, flag.Name, err)
+			return fmt.Errorf("%s: %q: %w", flag.Position, flag.Name, err)
 		}
 	}
 	return nil

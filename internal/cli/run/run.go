@@ -105,7 +105,7 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 	}
 	defer job.Close()
 	planned.Close() // The job has its own copies now.
-	if !flags.Quiet && job.How != client.Skipped {
+	if !flags.Quiet && job.Action != client.Skipped {
 		a.Stderr.Plan(planned.Spec, output)
 	}
 	f := follow.Follower{App: a.App, Flags: flags.Flags, Job: job, Name: output, Began: began}

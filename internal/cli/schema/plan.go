@@ -47,7 +47,7 @@ type Revision struct {
 	Kept map[string]int64 `json:"kept"`
 }
 
-func NewRevision(r *plan.Revision) *Revision {
+func NewRevision(r *plan.Diff) *Revision {
 	if r == nil {
 		return nil
 	}

@@ -85,7 +85,7 @@ func (a Commands) streaming(ctx context.Context, args []string) (*model.Status, 
 	return job.Latest, err
 }
 
-func (a Commands) startStreaming(ctx context.Context, args []string) (*client.Job, *model.Spec, error) {
+func (a Commands) startStreaming(ctx context.Context, args []string) (*client.Handle, *model.Spec, error) {
 	args, err := a.takeCluster(args)
 	if err != nil {
 		return nil, nil, err

@@ -26,7 +26,7 @@ const (
 	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 	// answerTimeout outlasts a client's patience with a cluster, so that the cause of an outage is shown.
-	answerTimeout = 2 * client.Patience
+	answerTimeout = 2 * client.RetryTimeout
 )
 
 // Config says what a dashboard shows.

@@ -14,8 +14,8 @@ const syntheticID = "1marqf321-3wt0q0"
 
 // synthetic is a site with one made-up job, too large to run in a test. Every 10,000th task fails once.
 type synthetic struct {
-	client.Site
-	client.Link
+	client.Deployment
+	client.Conn
 	client.Service
 	tasks int64
 	began time.Time
@@ -47,7 +47,7 @@ func (s *synthetic) status() *model.Status {
 func (s *synthetic) List(context.Context) ([]*model.Status, error) {
 	return []*model.Status{s.status()}, nil
 }
-func (s *synthetic) Open(string) client.Link { s.held.Add(1); s.opens.Add(1); return s }
+func (s *synthetic) Open(string) client.Conn { s.held.Add(1); s.opens.Add(1); return s }
 func (s *synthetic) Release()                { s.held.Store(0) }
 func (s *synthetic) Autonomous() bool        { return false }
 func (s *synthetic) Unattended() bool        { return s.stopped.Load() }

@@ -77,7 +77,7 @@ func (t *timeline) current(listed *model.Status) bool {
 	return listed != nil && !runs(listed) && !t.behind && proto.Equal(listed, t.listed)
 }
 
-func (t *timeline) read(ctx context.Context, job *client.Job) error {
+func (t *timeline) read(ctx context.Context, job *client.Handle) error {
 	status, running, err := job.Running(ctx)
 	if err != nil {
 		return err
@@ -126,7 +126,7 @@ func (st *stage) beginPass(ended int64) {
 	}
 }
 
-func (t *timeline) readBlock(ctx context.Context, job *client.Job, stageIndex, blockIndex int) error {
+func (t *timeline) readBlock(ctx context.Context, job *client.Handle, stageIndex, blockIndex int) error {
 	from := int32(blockIndex * blockTasks)
 	to := min(from+blockTasks, int32(t.status.Stages[stageIndex].Tasks))
 	var outcomes []*model.Outcome

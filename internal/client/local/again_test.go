@@ -21,11 +21,11 @@ import (
 
 func TestFinishedOutputNeedsOverwrite(t *testing.T) {
 	f := newFixture(t)
-	first := f.got(client.Fresh)(f.start("1"))
+	first := f.got(client.Submitted)(f.start("1"))
 	f.finishes(first, "1", "abc")
 	f.refused("--overwrite")(f.start("1"))
 	f.refused("already succeeded")(f.retry(first.ID))
-	second := f.got(client.Fresh)(f.Start(f.ctx, f.plan("2"), client.Options{Overwrite: true}))
+	second := f.got(client.Submitted)(f.Start(f.ctx, f.plan("2"), client.Options{Overwrite: true}))
 	f.finishes(second, "2", "abcabc")
 
 	check(os.Symlink(f.out, f.path("alias")))
@@ -61,13 +61,13 @@ func TestCommandsAtOnceMakeOneJob(t *testing.T) {
 	f := newFixture(t)
 	f.write("hold", "")
 	tags := []string{"1", "1", "2", "2"}
-	jobs, errs := make([]*client.Job, len(tags)), make([]error, len(tags))
+	jobs, errs := make([]*client.Handle, len(tags)), make([]error, len(tags))
 	var started sync.WaitGroup
 	for i, tag := range tags {
 		started.Go(func() { jobs[i], errs[i] = f.start(tag) })
 	}
 	started.Wait()
-	winner := slices.IndexFunc(jobs, func(job *client.Job) bool { return job != nil && job.How == client.Fresh })
+	winner := slices.IndexFunc(jobs, func(job *client.Handle) bool { return job != nil && job.Action == client.Submitted })
 	if winner < 0 {
 		t.Fatal(errs)
 	}
@@ -170,7 +170,7 @@ func TestMovedOutputIsNotItsOwners(t *testing.T) {
 	f.interrupted("1")
 	check(os.Rename(f.out, f.path("moved")))
 	f.out = f.path("moved")
-	f.finishes(f.got(client.Fresh)(f.start("1")), "1", "ababc")
+	f.finishes(f.got(client.Submitted)(f.start("1")), "1", "ababc")
 }
 
 func TestOwnerElsewhereIsRefused(t *testing.T) {
@@ -182,7 +182,7 @@ func TestOwnerElsewhereIsRefused(t *testing.T) {
 		"not a job's id":  func(_ *fixture, o *model.Owner) { o.Job = "spool" },
 	} {
 		f := newFixture(t)
-		owner := f.site.Owner(id)
+		owner := f.site.NewOwner(id)
 		change(f, owner)
 		check(dircommit.New(f.out).Take(context.Background(), owner, "", nil))
 		f.refused(want)(f.start("1"))
@@ -195,13 +195,13 @@ func TestKillBeforeSubmit(t *testing.T) {
 	for name, halfMade := range map[string]bool{"no state": false, "half a store": true} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			owner := f.site.Owner("000000000-000000")
+			owner := f.site.NewOwner("000000000-000000")
 			owner.Fingerprint = f.plan("1").Fingerprint
 			check(dircommit.New(f.out).Take(context.Background(), owner, "", nil))
 			if halfMade {
 				f.write(strings.TrimPrefix(owner.StateDir, f.dir)+"/store/member/snap/db", "torn")
 			}
-			f.finishes(f.got(client.Fresh)(f.start("1")), "1", "abc")
+			f.finishes(f.got(client.Submitted)(f.start("1")), "1", "abc")
 		})
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 // collect removes the jobs and spools that nobody holds, and that have not changed for model.Retention.
 // What it has no time for is left to the next run.
-func (s *Site) collect(ctx context.Context, logger hclog.Logger) {
+func (s *Machine) collect(ctx context.Context, logger hclog.Logger) {
 	remove := func(dir string, collect func(string) error) {
 		if ctx.Err() != nil {
 			return
@@ -58,7 +58,7 @@ func collectJob(dir string) error {
 	return os.RemoveAll(dir)
 }
 
-func (s *Site) collectSpool(dir string) error {
+func (s *Machine) collectSpool(dir string) error {
 	if !expired(dir, spoolOutput) {
 		return nil
 	}

@@ -27,7 +27,7 @@ func inheritedGate(id string) *os.File {
 	return os.NewFile(gateFD, gateFile)
 }
 
-func (l *link) Detach(ctx context.Context) error {
+func (l *conn) Detach(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	defer l.release()
@@ -51,8 +51,8 @@ func (l *link) Detach(ctx context.Context) error {
 	return nil
 }
 
-func (l *link) spawn() error {
-	cmd := exec.Command(l.site.config.Self, "retry", l.id, "--quiet", "--slots", strconv.Itoa(l.site.config.Slots))
+func (l *conn) spawn() error {
+	cmd := exec.Command(l.machine.config.Self, "retry", l.id, "--quiet", "--slots", strconv.Itoa(l.machine.config.Slots))
 	cmd.Env = append(os.Environ(), gateVariable+"="+l.id)
 	cmd.ExtraFiles = []*os.File{l.gate}
 	cmd.Stderr = l.engine.log

@@ -24,7 +24,7 @@ const closeTimeout = 10 * time.Second
 
 // An engine is one job's store and coordinator and, once it works, its worker and socket.
 type engine struct {
-	site    *Site
+	machine *Machine
 	id, dir string
 	log     *os.File
 	logger  hclog.Logger
@@ -65,8 +65,8 @@ func (c *crew) stop() {
 }
 
 // openEngine returns at once, and calls wait for the store. The caller holds the job's lock.
-func openEngine(site *Site, id string) (*engine, error) {
-	e := &engine{site: site, id: id, dir: site.dir(id), opened: make(chan struct{}), stopServing: func() {}}
+func openEngine(site *Machine, id string) (*engine, error) {
+	e := &engine{machine: site, id: id, dir: site.dir(id), opened: make(chan struct{}), stopServing: func() {}}
 	e.ballast = make([]byte, 12<<20)
 	var err error
 	if e.log, err = openLog(e.dir); err != nil {
@@ -86,7 +86,7 @@ func openLog(dir string) (*os.File, error) {
 func (e *engine) coordinate(ctx context.Context) {
 	member, err := store.Open(ctx, store.Config{
 		Dir: filepath.Join(e.dir, storeDir), Logger: e.logger.Named("store"),
-		Fatal: e.site.config.Fatal, Warn: e.site.config.Warn,
+		Fatal: e.machine.config.Fatal, Warn: e.machine.config.Warn,
 	})
 	if err != nil {
 		e.stopped("store", err)
@@ -132,7 +132,7 @@ func (e *engine) work(ctx context.Context) error {
 		return err
 	}
 	w, err := worker.New(worker.Config{
-		Coordinator: e.service, Name: e.site.host, Slots: e.site.config.Slots, Self: e.site.config.Self,
+		Coordinator: e.service, Name: e.machine.host, Slots: e.machine.config.Slots, Self: e.machine.config.Self,
 		Scratch: filepath.Join(e.dir, scratchDir), Logger: e.logger.Named("worker"),
 	})
 	if err != nil {
@@ -149,7 +149,7 @@ func (e *engine) work(ctx context.Context) error {
 		}
 	})
 	e.working.start(e.keepRecording)
-	e.working.start(func(ctx context.Context) { e.site.collect(ctx, e.logger) })
+	e.working.start(func(ctx context.Context) { e.machine.collect(ctx, e.logger) })
 	return nil
 }
 

@@ -6,7 +6,7 @@ import (
 )
 
 // SetHost makes the site one of another machine.
-func (s *Site) SetHost(name string) { s.host, s.kernel = name, name }
+func (s *Machine) SetHost(name string) { s.host, s.kernel = name, name }
 
 // ShortenSilence lasts until the test ends.
 func ShortenSilence(t *testing.T, to time.Duration) {

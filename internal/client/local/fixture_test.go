@@ -32,7 +32,7 @@ type fixture struct {
 	*testing.T
 	*client.Client
 	ctx            context.Context
-	site           *local.Site
+	site           *local.Machine
 	dir, out, self string
 	maxAttempts    int32
 }
@@ -63,7 +63,7 @@ func (f *fixture) useState(name string) {
 
 func (f *fixture) path(name string) string { return filepath.Join(f.dir, name) }
 
-func (f *fixture) state(id string) string { return f.site.Owner(id).StateDir }
+func (f *fixture) state(id string) string { return f.site.NewOwner(id).StateDir }
 
 func (f *fixture) write(name, text string) {
 	check(os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
@@ -101,22 +101,22 @@ func (f *fixture) command(tag string) *exec.Cmd {
 }
 
 // got checks how a job was come by.
-func (f *fixture) got(want client.How) func(*client.Job, error) *client.Job {
-	return func(job *client.Job, err error) *client.Job {
+func (f *fixture) got(want client.Action) func(*client.Handle, error) *client.Handle {
+	return func(job *client.Handle, err error) *client.Handle {
 		f.Helper()
 		if err != nil {
 			f.Fatal(err)
 		}
 		f.Cleanup(job.Close)
-		if job.How != want {
-			f.Fatalf("How is %d, want %d; revision: %+v", job.How, want, job.Revision)
+		if job.Action != want {
+			f.Fatalf("How is %d, want %d; revision: %+v", job.Action, want, job.Diff)
 		}
 		return job
 	}
 }
 
-func (f *fixture) refused(want string) func(*client.Job, error) {
-	return func(job *client.Job, err error) {
+func (f *fixture) refused(want string) func(*client.Handle, error) {
+	return func(job *client.Handle, err error) {
 		f.Helper()
 		if err == nil {
 			job.Close()
@@ -127,24 +127,24 @@ func (f *fixture) refused(want string) func(*client.Job, error) {
 	}
 }
 
-func (f *fixture) start(tag string) (*client.Job, error) {
+func (f *fixture) start(tag string) (*client.Handle, error) {
 	return f.Start(f.ctx, f.plan(tag), client.Options{})
 }
 
-func (f *fixture) retry(name string) (*client.Job, error) {
+func (f *fixture) retry(name string) (*client.Handle, error) {
 	return f.Retry(f.ctx, name, client.Options{})
 }
 
 // held returns a job that is running task b.
-func (f *fixture) held(tag string) *client.Job {
+func (f *fixture) held(tag string) *client.Handle {
 	f.Helper()
 	f.write("hold", "")
-	job := f.got(client.Fresh)(f.start(tag))
+	job := f.got(client.Submitted)(f.start(tag))
 	f.awaitB(job)
 	return job
 }
 
-func (f *fixture) awaitB(job *client.Job) {
+func (f *fixture) awaitB(job *client.Handle) {
 	f.Helper()
 	f.until("task b runs", func() bool { return f.trace() == "ab" && testkit.Must(job.Status(f.ctx)).Stages[0].Done == 1 })
 }
@@ -168,7 +168,7 @@ func (f *fixture) until(what string, done func() bool) {
 	}
 }
 
-func (f *fixture) ends(job *client.Job, want model.State) *model.Status {
+func (f *fixture) ends(job *client.Handle, want model.State) *model.Status {
 	f.Helper()
 	status, err := job.Wait(f.ctx, func(*model.Status) {})
 	if err != nil || status.State != want {
@@ -178,7 +178,7 @@ func (f *fixture) ends(job *client.Job, want model.State) *model.Status {
 }
 
 // finishes checks that the output is the tag's result and nothing else, and which tasks have ever run.
-func (f *fixture) finishes(job *client.Job, tag, trace string) {
+func (f *fixture) finishes(job *client.Handle, tag, trace string) {
 	f.Helper()
 	f.ends(job, model.State_STATE_SUCCEEDED)
 	got := ""

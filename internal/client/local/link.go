@@ -20,10 +20,10 @@ import (
 // peerTimeout is how long another process may take to answer.
 const peerTimeout = 20 * time.Second
 
-// A link reaches a job through the process that runs it, or else by opening its store.
-type link struct {
-	site *Site
-	id   string
+// A conn reaches a job through the process that runs it, or else by opening its store.
+type conn struct {
+	machine *Machine
+	id      string
 
 	mu sync.Mutex
 	// At most one of peer and engine is set. An engine comes with the lock, and with the gate until it works.
@@ -34,13 +34,13 @@ type link struct {
 	stopHeartbeat func()
 }
 
-func (l *link) path(name string) string { return filepath.Join(l.site.dir(l.id), name) }
+func (l *conn) path(name string) string { return filepath.Join(l.machine.dir(l.id), name) }
 
-func (l *link) create() (err error) {
-	if err := os.MkdirAll(l.site.root, 0o700); err != nil {
+func (l *conn) create() (err error) {
+	if err := os.MkdirAll(l.machine.root, 0o700); err != nil {
 		return err
 	}
-	if err := os.Mkdir(l.site.dir(l.id), 0o700); err != nil {
+	if err := os.Mkdir(l.machine.dir(l.id), 0o700); err != nil {
 		return err
 	}
 	if l.gate, err = tryLock(l.path(gateFile)); err != nil {
@@ -49,23 +49,23 @@ func (l *link) create() (err error) {
 	if l.lock, err = tryLock(l.path(lockFile)); err != nil {
 		return err
 	}
-	if err := writeOrigin(l.site.dir(l.id)); err != nil {
+	if err := writeOrigin(l.machine.dir(l.id)); err != nil {
 		return err
 	}
 	return l.open(nil)
 }
 
 // open needs the lock.
-func (l *link) open(silent *runner) (err error) {
-	if l.stopHeartbeat, err = l.site.startHeartbeat(l.id, silent); err != nil {
+func (l *conn) open(silent *runner) (err error) {
+	if l.stopHeartbeat, err = l.machine.startHeartbeat(l.id, silent); err != nil {
 		return err
 	}
-	l.engine, err = openEngine(l.site, l.id)
+	l.engine, err = openEngine(l.machine, l.id)
 	return err
 }
 
 // connect leaves the link with a peer or an engine.
-func (l *link) connect(ctx context.Context) error {
+func (l *conn) connect(ctx context.Context) error {
 	if l.peer != nil || l.engine != nil {
 		return nil
 	}
@@ -79,14 +79,14 @@ func (l *link) connect(ctx context.Context) error {
 	return err
 }
 
-func (l *link) enter(ctx context.Context) (err error) {
+func (l *conn) enter(ctx context.Context) (err error) {
 	l.gate = inheritedGate(l.id)
 	if l.gate == nil {
 		if l.gate, err = waitLock(ctx, l.path(gateFile)); err != nil {
 			return err
 		}
 	}
-	silent, err := l.site.checkNotElsewhere(ctx, l.id)
+	silent, err := l.machine.checkNotElsewhere(ctx, l.id)
 	if err != nil {
 		return err
 	}
@@ -104,14 +104,14 @@ func (l *link) enter(ctx context.Context) (err error) {
 	}
 	// Without a snapshot no task ever ran, and the store may be half made.
 	if missing(l.path(snapshotFile)) {
-		os.RemoveAll(l.site.dir(l.id))
+		os.RemoveAll(l.machine.dir(l.id))
 		return client.ErrNoJob
 	}
 	return l.open(silent)
 }
 
 // meetPeer connects to the holder of the lock, unless that process is about to let go.
-func (l *link) meetPeer(ctx context.Context) (stays bool, err error) {
+func (l *conn) meetPeer(ctx context.Context) (stays bool, err error) {
 	l.peer = rpc.NewUnixClient(l.path(socketFile))
 	err = l.callPeer(ctx, func(ctx context.Context, service client.Service) error {
 		response, err := service.Watch(ctx, &model.WatchRequest{Job: l.id})
@@ -127,7 +127,7 @@ func (l *link) meetPeer(ctx context.Context) (stays bool, err error) {
 	return stays, err
 }
 
-func (l *link) callPeer(ctx context.Context, call func(context.Context, client.Service) error) error {
+func (l *conn) callPeer(ctx context.Context, call func(context.Context, client.Service) error) error {
 	bounded, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
 	err := call(bounded, l.peer)
@@ -143,7 +143,7 @@ func (l *link) callPeer(ctx context.Context, call func(context.Context, client.S
 	return err
 }
 
-func (l *link) Call(ctx context.Context, call func(context.Context, client.Service) error) error {
+func (l *conn) Call(ctx context.Context, call func(context.Context, client.Service) error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := l.connect(ctx); err != nil {
@@ -155,9 +155,9 @@ func (l *link) Call(ctx context.Context, call func(context.Context, client.Servi
 	return l.engine.call(ctx, call)
 }
 
-func (l *link) Autonomous() bool { return false }
+func (l *conn) Autonomous() bool { return false }
 
-func (l *link) Hold(ctx context.Context) (bool, error) {
+func (l *conn) Acquire(ctx context.Context) (bool, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.hangUp() // the peer may have left since
@@ -165,13 +165,13 @@ func (l *link) Hold(ctx context.Context) (bool, error) {
 	return l.engine != nil, err
 }
 
-func (l *link) Unattended() bool {
+func (l *conn) Unattended() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.gate != nil
 }
 
-func (l *link) Work(ctx context.Context) error {
+func (l *conn) Run(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := l.engine.work(ctx); err != nil {
@@ -182,13 +182,13 @@ func (l *link) Work(ctx context.Context) error {
 	return nil
 }
 
-func (l *link) Release() {
+func (l *conn) Release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.release()
 }
 
-func (l *link) release() {
+func (l *conn) release() {
 	l.hangUp()
 	if l.engine != nil {
 		l.engine.close()
@@ -197,14 +197,14 @@ func (l *link) release() {
 	l.unlock()
 }
 
-func (l *link) hangUp() {
+func (l *conn) hangUp() {
 	if l.peer != nil {
 		l.peer.Close()
 		l.peer = nil
 	}
 }
 
-func (l *link) unlock() {
+func (l *conn) unlock() {
 	if l.stopHeartbeat != nil {
 		l.stopHeartbeat()
 		l.stopHeartbeat = nil

@@ -53,11 +53,11 @@ func (r runner) write(path string, flags int) error {
 	return errors.Join(json.NewEncoder(file).Encode(r), file.Close())
 }
 
-func (s *Site) runnerPath(id string) string { return filepath.Join(s.dir(id), runnerFile) }
+func (s *Machine) runnerPath(id string) string { return filepath.Join(s.dir(id), runnerFile) }
 
 // checkNotElsewhere fails if another machine runs the job. If one has left its file behind, that takes runnerSilence
 // to find out, and the file's content is returned.
-func (s *Site) checkNotElsewhere(ctx context.Context, id string) (silent *runner, err error) {
+func (s *Machine) checkNotElsewhere(ctx context.Context, id string) (silent *runner, err error) {
 	first, err := readRunner(s.runnerPath(id))
 	if errors.Is(err, fs.ErrNotExist) || first.Kernel == s.kernel || rpc.Listening(filepath.Join(s.dir(id), socketFile)) {
 		return nil, nil
@@ -85,7 +85,7 @@ func runsElsewhere(id string, r runner) error {
 }
 
 // startHeartbeat needs the job's lock. It replaces the file of a dead process: one of this machine, or the silent one.
-func (s *Site) startHeartbeat(id string, silent *runner) (stop func(), err error) {
+func (s *Machine) startHeartbeat(id string, silent *runner) (stop func(), err error) {
 	path := s.runnerPath(id)
 	self := runner{Kernel: s.kernel, Host: s.host}
 	if last, err := readRunner(path); err == nil {

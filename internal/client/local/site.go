@@ -45,8 +45,8 @@ type Config struct {
 	State string
 }
 
-// A Site is this user's jobs on this machine.
-type Site struct {
+// A Machine is this user's jobs on this machine.
+type Machine struct {
 	config Config
 	root   string
 	host   string
@@ -54,7 +54,7 @@ type Site struct {
 }
 
 // New returns the site in $XDG_STATE_HOME. It creates nothing until a job needs it.
-func New(config Config) (*Site, error) {
+func New(config Config) (*Machine, error) {
 	state := cmp.Or(config.State, os.Getenv("XDG_STATE_HOME"))
 	if !filepath.IsAbs(state) { // the XDG specification has a relative path ignored
 		home, err := os.UserHomeDir()
@@ -71,18 +71,18 @@ func New(config Config) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Site{config: config, root: root, host: host, kernel: kernelID(host)}, nil
+	return &Machine{config: config, root: root, host: host, kernel: kernelID(host)}, nil
 }
 
-func (s *Site) dir(id string) string { return filepath.Join(s.root, id) }
+func (s *Machine) dir(id string) string { return filepath.Join(s.root, id) }
 
-// Owner implements client.Site.
-func (s *Site) Owner(id string) *model.Owner {
+// NewOwner implements client.Site.
+func (s *Machine) NewOwner(id string) *model.Owner {
 	return &model.Owner{Format: model.SpecFormat, Job: id, Host: s.host, StateDir: s.dir(id)}
 }
 
-// Reach implements client.Site.
-func (s *Site) Reach(owner *model.Owner) error {
+// CheckOwner implements client.Site.
+func (s *Machine) CheckOwner(owner *model.Owner) error {
 	switch {
 	case owner.Cluster != "":
 		return fmt.Errorf("its state is on cluster %q; give that cluster's client file to --cluster", owner.Cluster)
@@ -99,8 +99,8 @@ func (s *Site) Reach(owner *model.Owner) error {
 }
 
 // Create implements client.Site. The store opens in the background, while the caller takes the output.
-func (s *Site) Create(id string) (client.Link, error) {
-	l := &link{site: s, id: id}
+func (s *Machine) Create(id string) (client.Conn, error) {
+	l := &conn{machine: s, id: id}
 	if err := l.create(); err != nil {
 		l.Release()
 		return nil, stateError(err)
@@ -109,7 +109,7 @@ func (s *Site) Create(id string) (client.Link, error) {
 }
 
 // Open implements client.Site.
-func (s *Site) Open(id string) client.Link { return &link{site: s, id: id} }
+func (s *Machine) Open(id string) client.Conn { return &conn{machine: s, id: id} }
 
 func stateError(err error) error {
 	return fmt.Errorf("cannot keep the job's state: %w (XDG_STATE_HOME says where it goes)", err)

@@ -23,7 +23,7 @@ func exists(path string) bool {
 func TestDetach(t *testing.T) {
 	f := newFixture(t)
 	f.write("hold", "")
-	job := f.got(client.Fresh)(f.Start(f.ctx, f.plan("1"), client.Options{Detach: true}))
+	job := f.got(client.Submitted)(f.Start(f.ctx, f.plan("1"), client.Options{Detach: true}))
 	job.Close()
 	attached := f.got(client.Attached)(f.start("1"))
 	f.remove("hold")
@@ -59,7 +59,7 @@ func TestInspectorIsWaitedFor(t *testing.T) {
 
 func TestDamagedState(t *testing.T) {
 	f := newFixture(t)
-	job := f.got(client.Fresh)(f.start("1"))
+	job := f.got(client.Submitted)(f.start("1"))
 	f.finishes(job, "1", "abc")
 	snapshot, store := filepath.Join(f.state(job.ID), "status.v1"), filepath.Join(f.state(job.ID), "store")
 	listed := func(why string) {

@@ -62,7 +62,7 @@ func (e *engine) record(ctx context.Context) error {
 
 func (e *engine) keepRecording(ctx context.Context) {
 	// The snapshot's content can be made again, but its name must outlast a power cut.
-	if err := errors.Join(syncDir(e.dir), syncDir(e.site.root)); err != nil {
+	if err := errors.Join(syncDir(e.dir), syncDir(e.machine.root)); err != nil {
 		e.logger.Warn("cannot sync the job's directory", "error", err)
 	}
 	ticker := time.NewTicker(snapshotEvery)
@@ -89,7 +89,7 @@ func syncDir(path string) error {
 }
 
 // ids returns the jobs that have a directory, oldest first.
-func (s *Site) ids() ([]string, error) {
+func (s *Machine) ids() ([]string, error) {
 	entries, err := os.ReadDir(s.root)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -104,7 +104,7 @@ func (s *Site) ids() ([]string, error) {
 }
 
 // List implements client.Site. A running job's status may be a second old.
-func (s *Site) List(ctx context.Context) ([]*model.Status, error) {
+func (s *Machine) List(ctx context.Context) ([]*model.Status, error) {
 	ids, err := s.ids()
 	if err != nil {
 		return nil, err
@@ -133,7 +133,7 @@ func (s *Site) List(ctx context.Context) ([]*model.Status, error) {
 }
 
 // repair asks the store for a job's status, which also rewrites the snapshot.
-func (s *Site) repair(ctx context.Context, id string) (status *model.Status, err error) {
+func (s *Machine) repair(ctx context.Context, id string) (status *model.Status, err error) {
 	link := s.Open(id)
 	defer link.Release()
 	err = link.Call(ctx, func(ctx context.Context, service client.Service) error {

@@ -16,12 +16,12 @@ const (
 )
 
 // Spools is the directory that holds every spool.
-func (s *Site) Spools() string { return filepath.Join(s.root, spoolsDir) }
+func (s *Machine) Spools() string { return filepath.Join(s.root, spoolsDir) }
 
 // Spool returns an output directory for a result that goes to stdout, which is this process's until release.
 // The same key gives the same directory, so that its job can be resumed. While that one is in use it
 // gives another: waiting could last for ever, if one program reads both results.
-func (s *Site) Spool(key string) (dir string, release func(), err error) {
+func (s *Machine) Spool(key string) (dir string, release func(), err error) {
 	name := sha256.Sum256([]byte(key))
 	for n := 0; ; n++ {
 		spool := filepath.Join(s.Spools(), fmt.Sprintf("%x-%d", name[:12], n))

@@ -14,7 +14,7 @@ import (
 func (f *File) AddTo(r *plan.Request) error {
 	r.Name, r.Steps = f.Name, f.Steps
 	if first := f.Steps[0]; len(first.Inputs) > 0 && first.Settings.Mapper == "" && len(r.Inputs)+len(r.InputLists) > 0 {
-		return fmt.Errorf("%s names its own inputs, and has no mapper for any other: leave out -i", first.Place)
+		return fmt.Errorf("%s names its own inputs, and has no mapper for any other: leave out -i", first.Position)
 	}
 	for _, step := range f.Steps {
 		step.Settings.Env = merged(step.Settings.Env, r.Step.GetEnv())

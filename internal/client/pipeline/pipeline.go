@@ -24,7 +24,7 @@ type File struct {
 }
 
 // A Flag is one value for a flag of `sheaf run`, which judges it.
-type Flag struct{ Name, Value, Place string }
+type Flag struct{ Name, Value, Position string }
 
 // Load reads a pipeline file. An error names the line at fault.
 func Load(path string) (*File, error) {
@@ -73,7 +73,7 @@ func (r *reader) file(root value) *File {
 	}
 	flags(true, r.input, "input", "input-list")
 	flags(true, r.header, "header-lines")
-	flags(false, func(v value) string { return plan.Under(r.dir, r.word(v)) }, "output")
+	flags(false, func(v value) string { return plan.Resolve(r.dir, r.word(v)) }, "output")
 	flags(false, r.word, "split-size", "memory", "max-record", "max-attempts", "stall-timeout", "compress", "shuffle")
 	flags(false, func(v value) string { return strconv.FormatBool(r.boolean(v)) },
 		"no-split", "whole-files", "raw", "skip-bad-files", "no-sign-request", "no-backups")
@@ -99,7 +99,7 @@ func (r *reader) step(v value, number int) plan.Step {
 		r.fail(v, "a pipeline may have up to %d steps", plan.MaxSteps)
 	}
 	s := &model.Step{}
-	step := plan.Step{Settings: s, Dir: r.dir, Place: fmt.Sprintf("%s: step %d", r.place(v), number)}
+	step := plan.Step{Settings: s, Dir: r.dir, Position: fmt.Sprintf("%s: step %d", r.place(v), number)}
 	r.mapping(v, keys{
 		"name":        func(v value) { step.Name = r.word(v) },
 		"program":     func(v value) { step.Program = r.text(v) },
@@ -127,7 +127,7 @@ func (r *reader) step(v value, number int) plan.Step {
 
 func (r *reader) ownInput(v value) plan.Input {
 	v.what = `an entry of "inputs"`
-	in := plan.Input{Place: r.place(v)}
+	in := plan.Input{Position: r.place(v)}
 	r.mapping(v, keys{
 		"input":        func(v value) { r.oneOrMany(v, func(v value) { in.Paths = append(in.Paths, r.input(v)) }) },
 		"mapper":       func(v value) { in.Mapper = r.text(v) },
@@ -148,7 +148,7 @@ func (r *reader) input(v value) string {
 	if r.word(v) == "-" {
 		return "-"
 	}
-	path := plan.Under(r.dir, v.Value)
+	path := plan.Resolve(r.dir, v.Value)
 	if _, err := os.Lstat(path); err != nil {
 		return r.glob(v)
 	}
@@ -158,7 +158,7 @@ func (r *reader) input(v value) string {
 var globEscaper = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
 
 // glob keeps the name of the file's directory from being taken for a part of the pattern.
-func (r *reader) glob(v value) string { return plan.Under(globEscaper.Replace(r.dir), v.Value) }
+func (r *reader) glob(v value) string { return plan.Resolve(globEscaper.Replace(r.dir), v.Value) }
 
 // header moves the glob of GLOB=N, if that is one for paths.
 func (r *reader) header(v value) string {

@@ -56,13 +56,13 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		{"output", "/out", "jobs/p.yaml: line 3"}, {"raw", "true", "jobs/p.yaml: line 4"},
 	}, Steps: []plan.Step{
 		{
-			Name: "join", Dir: "jobs", Place: "jobs/p.yaml: line 7: step 1", Reducers: new(0),
+			Name: "join", Dir: "jobs", Position: "jobs/p.yaml: line 7: step 1", Reducers: new(0),
 			Settings: &model.Step{Mapper: "one\ntwo\n", Key: "1,2", Env: env},
-			Inputs:   []plan.Input{{Paths: []string{"jobs/users.csv"}, Mapper: "./users", HeaderLines: new(int64(1)), Place: "jobs/p.yaml: line 12"}},
+			Inputs:   []plan.Input{{Paths: []string{"jobs/users.csv"}, Mapper: "./users", HeaderLines: new(int64(1)), Position: "jobs/p.yaml: line 12"}},
 		},
-		{Program: "grep", Dir: "jobs", Place: "jobs/p.yaml: line 15: step 2", Settings: greps},
-		{Program: "grep", Dir: "jobs", Place: "jobs/p.yaml: line 19: step 3", Settings: greps},
-		{Program: "sort", Dir: "jobs", Place: "jobs/p.yaml: line 20: step 4", Settings: &model.Step{Env: env}, Reducers: new(7)},
+		{Program: "grep", Dir: "jobs", Position: "jobs/p.yaml: line 15: step 2", Settings: greps},
+		{Program: "grep", Dir: "jobs", Position: "jobs/p.yaml: line 19: step 3", Settings: greps},
+		{Program: "sort", Dir: "jobs", Position: "jobs/p.yaml: line 20: step 4", Settings: &model.Step{Env: env}, Reducers: new(7)},
 	}}
 	for _, text := range []string{whole, "\ufeff" + strings.ReplaceAll(strings.TrimSpace(whole), "\n", "\r\n")} {
 		got, err := load(t, text)

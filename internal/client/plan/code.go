@@ -8,9 +8,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Code takes up a Go job, unless program is "", and some files, as they are now and for this machine. The result has
+// LoadCode takes up a Go job, unless program is "", and some files, as they are now and for this machine. The result has
 // only Blobs and Shipped. named is as in a Request, and the files of paths replace its own.
-func Code(ctx context.Context, program string, named map[string]string, paths []string) (_ *Planned, binary string, err error) {
+func LoadCode(ctx context.Context, program string, named map[string]string, paths []string) (_ *Planned, binary string, err error) {
 	p := newPlanned(&model.Spec{})
 	defer func() {
 		if err != nil {

@@ -86,9 +86,9 @@ func opener(file *model.File) format.Opener {
 	}
 }
 
-// Again plans a stored job with the code that it shipped, and with its input and its outside files, programs and
+// Replan plans a stored job with the code that it shipped, and with its input and its outside files, programs and
 // variables as they are now.
-func Again(stored *model.Spec, read BlobReader) (*Planned, error) {
+func Replan(stored *model.Spec, read BlobReader) (*Planned, error) {
 	p := newPlanned(proto.CloneOf(stored))
 	plan := new(model.Plan)
 	if err := read.Decode(stored.Plan, plan); err != nil {

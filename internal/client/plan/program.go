@@ -46,7 +46,7 @@ func (p *Planned) describe(ctx context.Context, r Request) ([]stepProgram, error
 			programs[i].builtin = step.Program
 			continue
 		}
-		path := Under(step.Dir, step.Program)
+		path := Resolve(step.Dir, step.Program)
 		if _, done := built[path]; !done {
 			found, remove, err := p.findGoJob(ctx, r, path)
 			// The open file outlives its directory, so a run that is killed later leaves nothing behind.

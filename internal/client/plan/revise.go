@@ -43,21 +43,21 @@ func (k Keep) extend(spec *model.Spec, unchanged int) int {
 	return min(n, computing(spec))
 }
 
-// A Revision is how a stopped job becomes the planned one.
-type Revision struct {
+// A Diff is how a stopped job becomes the planned one.
+type Diff struct {
 	*model.NextRevision
 	// From is the job as it stopped.
 	From *model.Status
 	// Changed names the flags and files that differ, and never their values.
 	Changed []string
-	// Obstacles names those for which less is kept than the user asked.
-	Obstacles []string
+	// Incompatible names those for which less is kept than the user asked.
+	Incompatible []string
 }
 
 // Revise decides what a stopped job on the same input keeps. read returns one of that job's blobs.
-func (p *Planned) Revise(was *model.Spec, from *model.Status, keep Keep, read BlobReader) *Revision {
+func (p *Planned) Revise(was *model.Spec, from *model.Status, keep Keep, read BlobReader) *Diff {
 	now := p.Spec
-	r := &Revision{NextRevision: &model.NextRevision{Spec: now}, From: from}
+	r := &Diff{NextRevision: &model.NextRevision{Spec: now}, From: from}
 	r.Changed = slices.Concat(changedSettings(was, now), p.changedFiles(was, read))
 	if len(r.Changed) == 0 && !p.SameCode(was) {
 		r.Changed = []string{"what the commands use"}
@@ -65,11 +65,11 @@ func (p *Planned) Revise(was *model.Spec, from *model.Status, keep Keep, read Bl
 	unchanged, fitting := alike(was, now, basis), alike(was, now, layout)
 	wanted := keep.extend(now, unchanged)
 	if wanted > fitting && fitting < computing(was) && from.Stages[fitting].Done > 0 {
-		r.Obstacles = changedSettings(layout(was, fitting), layout(now, fitting))
+		r.Incompatible = changedSettings(layout(was, fitting), layout(now, fitting))
 		// A new --key can alter what an unchanged reducer means for the layout.
-		r.Obstacles = slices.DeleteFunc(r.Obstacles, func(name string) bool { return !slices.Contains(r.Changed, name) })
-		if len(r.Obstacles) == 0 {
-			r.Obstacles = []string{theSteps}
+		r.Incompatible = slices.DeleteFunc(r.Incompatible, func(name string) bool { return !slices.Contains(r.Changed, name) })
+		if len(r.Incompatible) == 0 {
+			r.Incompatible = []string{theSteps}
 		}
 	}
 	r.Keep = int32(min(wanted, fitting))

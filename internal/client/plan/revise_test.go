@@ -14,7 +14,7 @@ import (
 )
 
 // revised revises a job in which every task has finished.
-func revised(was, now *Planned, keep Keep, mixed ...string) *Revision {
+func revised(was, now *Planned, keep Keep, mixed ...string) *Diff {
 	status := &model.Status{MixedStages: mixed}
 	for _, stage := range was.Spec.Stages {
 		status.Stages = append(status.Stages, &model.StageStatus{Name: stage.Name, Done: int64(stage.Tasks)})
@@ -22,7 +22,7 @@ func revised(was, now *Planned, keep Keep, mixed ...string) *Revision {
 	return now.Revise(was.Spec, status, keep, was.readOr(nil))
 }
 
-func kept(r *Revision) string { return strings.Join(stageNames(r.Spec)[:r.Keep], " ") }
+func kept(r *Diff) string { return strings.Join(stageNames(r.Spec)[:r.Keep], " ") }
 
 func TestWhatAStageDependsOn(t *testing.T) {
 	for _, c := range []struct {
@@ -65,7 +65,7 @@ func TestWhatAStageDependsOn(t *testing.T) {
 		testkit.Equal(t, plain.MixedStages, nil)
 		testkit.Equal(t, strings.Join(vouched.MixedStages, ""), strings.TrimSpace(strings.TrimPrefix(c.vouched, c.kept)))
 		if c.kept == c.vouched {
-			testkit.Equal(t, strings.Join(vouched.Obstacles, ""), c.changed)
+			testkit.Equal(t, strings.Join(vouched.Incompatible, ""), c.changed)
 		}
 	}
 }

@@ -83,7 +83,7 @@ func (s shipment) addAll(ctx context.Context, dir string, paths []string, output
 
 // add ships a file or a directory. One under dir keeps its relative path, and any other its name.
 func (s shipment) add(ctx context.Context, dir, path, output string) error {
-	root, err := storage.Locate(Under(dir, path))
+	root, err := storage.Locate(Resolve(dir, path))
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ type Step struct {
 	Settings *model.Step
 	Reducers *int
 	// Name is what status calls the step, and Place is where errors say that it was written. Both may be "".
-	Name, Place string
+	Name, Position string
 	// Dir is what Program, Files and the words of commands are relative to, or "" for the current directory.
 	Dir string
 	// Files are shipped to this step's tasks.
@@ -40,11 +40,11 @@ type Input struct {
 	Mapper string
 	// HeaderLines, if set, replaces what the Request's Headers say.
 	HeaderLines *int64
-	Place       string
+	Position    string
 }
 
-// Under returns where a path lies that is relative to dir.
-func Under(dir, path string) string {
+// Resolve returns where a path lies that is relative to dir.
+func Resolve(dir, path string) string {
 	if dir == "" || dir == "." || filepath.IsAbs(path) || strings.Contains(path, "://") {
 		return path
 	}
@@ -64,10 +64,10 @@ func (r Request) HasInput() bool {
 }
 
 func (s Step) blame(err error) error {
-	if err == nil || s.Place == "" {
+	if err == nil || s.Position == "" {
 		return err
 	}
-	return fmt.Errorf("%s: %w", s.Place, err)
+	return fmt.Errorf("%s: %w", s.Position, err)
 }
 
 func tooManySteps(n int) error {
@@ -113,11 +113,11 @@ func (s Step) addInputs(ctx context.Context, files []*model.File, headers []Head
 	for i, input := range s.Inputs {
 		own, err := inputfile.List(ctx, input.Paths, output)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", input.Place, err)
+			return nil, fmt.Errorf("%s: %w", input.Position, err)
 		}
 		for _, file := range own {
 			if file.Size == inputfile.StreamSize && slices.ContainsFunc(files, func(f *model.File) bool { return f.Path == file.Path }) {
-				return nil, fmt.Errorf("%s: %s can be read only once, and is named twice", input.Place, file.Path)
+				return nil, fmt.Errorf("%s: %s can be read only once, and is named twice", input.Position, file.Path)
 			}
 			file.Mapper = int32(i + 1)
 		}

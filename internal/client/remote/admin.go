@@ -22,7 +22,7 @@ const (
 // An Admin is a cluster as its operator sees it.
 type Admin struct {
 	File *clusterfile.File
-	link link
+	conn conn
 }
 
 // OpenAdmin reads an admin's cluster file.
@@ -31,7 +31,7 @@ func OpenAdmin(path string) (*Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Admin{file, link{rpc.NewClusterClient(file, nil)}}, nil
+	return &Admin{file, conn{rpc.NewClusterClient(file, nil)}}, nil
 }
 
 // AdminService has the methods that Ask takes.
@@ -44,13 +44,13 @@ func Ask[Request, Response any](ctx context.Context, a *Admin,
 	return client.Resend(ctx, adminPatience, func() (*Response, error) {
 		ctx, cancel := context.WithTimeout(ctx, adminTryTimeout)
 		defer cancel()
-		return method(a.link.coordinators.Admin, ctx, request)
+		return method(a.conn.coordinators.Admin, ctx, request)
 	})
 }
 
 // Members returns the coordinators as the leader knows them.
 func (a *Admin) Members(ctx context.Context) (members []*model.Member, err error) {
-	status, err := client.Call(ctx, a.link, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
+	status, err := client.Call(ctx, a.conn, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
 	for _, c := range status.GetCoordinators() {
 		members = append(members, c.Member)
 	}

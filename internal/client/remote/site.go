@@ -19,31 +19,31 @@ import (
 // tryTimeout keeps a frozen coordinator from using up a command's patience.
 const tryTimeout = 4 * time.Second
 
-// A Site is one cluster.
-type Site struct {
+// A Cluster is one cluster.
+type Cluster struct {
 	file *clusterfile.File
-	link link
+	conn conn
 }
 
 // Open reads a client's or an admin's cluster file. It connects to nothing until a call needs it.
-func Open(path string) (*Site, error) {
+func Open(path string) (*Cluster, error) {
 	file, err := clusterfile.Load(path, pki.Client, pki.Admin)
 	if err != nil {
 		return nil, err
 	}
-	return &Site{file, link{rpc.NewClusterClient(file, hclog.NewNullLogger())}}, nil
+	return &Cluster{file, conn{rpc.NewClusterClient(file, hclog.NewNullLogger())}}, nil
 }
 
 // Expires is when the certificate of its file does.
-func (s *Site) Expires() time.Time { return s.file.Calls.Expires }
+func (s *Cluster) Expires() time.Time { return s.file.Calls.Expires }
 
-// Owner implements client.Site.
-func (s *Site) Owner(id string) *model.Owner {
+// NewOwner implements client.Site.
+func (s *Cluster) NewOwner(id string) *model.Owner {
 	return &model.Owner{Format: model.SpecFormat, Job: id, Cluster: s.file.Cluster}
 }
 
-// Reach implements client.Site.
-func (s *Site) Reach(owner *model.Owner) error {
+// CheckOwner implements client.Site.
+func (s *Cluster) CheckOwner(owner *model.Owner) error {
 	switch owner.Cluster {
 	case s.file.Cluster:
 		return nil
@@ -56,15 +56,15 @@ func (s *Site) Reach(owner *model.Owner) error {
 }
 
 // Create implements client.Site.
-func (s *Site) Create(string) (client.Link, error) { return s.link, nil }
+func (s *Cluster) Create(string) (client.Conn, error) { return s.conn, nil }
 
 // Open implements client.Site.
-func (s *Site) Open(string) client.Link { return s.link }
+func (s *Cluster) Open(string) client.Conn { return s.conn }
 
 // List implements client.Site.
-func (s *Site) List(ctx context.Context) (jobs []*model.Status, err error) {
+func (s *Cluster) List(ctx context.Context) (jobs []*model.Status, err error) {
 	for request := new(model.ListJobsRequest); ; request.After = jobs[len(jobs)-1].Id {
-		page, err := client.Call(ctx, s.link, client.Service.ListJobs, request)
+		page, err := client.Call(ctx, s.conn, client.Service.ListJobs, request)
 		if err != nil {
 			return nil, err
 		}
@@ -75,10 +75,10 @@ func (s *Site) List(ctx context.Context) (jobs []*model.Status, err error) {
 	}
 }
 
-// A link leads to every job of the cluster. There is nothing to lock, and nothing to do for a job to run.
-type link struct{ coordinators *rpc.ClusterClient }
+// A conn leads to every job of the cluster. There is nothing to lock, and nothing to do for a job to run.
+type conn struct{ coordinators *rpc.ClusterClient }
 
-func (l link) Call(ctx context.Context, call func(context.Context, client.Service) error) error {
+func (l conn) Call(ctx context.Context, call func(context.Context, client.Service) error) error {
 	bounded, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	err := call(bounded, l.coordinators)
@@ -88,9 +88,9 @@ func (l link) Call(ctx context.Context, call func(context.Context, client.Servic
 	return err
 }
 
-func (link) Autonomous() bool                   { return true }
-func (link) Hold(context.Context) (bool, error) { return true, nil }
-func (link) Unattended() bool                   { return false }
-func (link) Work(context.Context) error         { return nil }
-func (link) Detach(context.Context) error       { return nil }
-func (link) Release()                           {}
+func (conn) Autonomous() bool                      { return true }
+func (conn) Acquire(context.Context) (bool, error) { return true, nil }
+func (conn) Unattended() bool                      { return false }
+func (conn) Run(context.Context) error             { return nil }
+func (conn) Detach(context.Context) error          { return nil }
+func (conn) Release()                              {}

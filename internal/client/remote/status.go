@@ -23,10 +23,10 @@ const (
 
 // Status returns the cluster as its leader sees it. If no leader answers, the error comes with a status
 // that holds what each coordinator says of itself.
-func (s *Site) Status(ctx context.Context) (*model.ClusterStatusResponse, error) {
+func (s *Cluster) Status(ctx context.Context) (*model.ClusterStatusResponse, error) {
 	ask := func(patience time.Duration) (*model.ClusterStatusResponse, error) {
 		return client.Resend(ctx, patience, func() (*model.ClusterStatusResponse, error) {
-			return client.Try(ctx, s.link, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
+			return client.Try(ctx, s.conn, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
 		})
 	}
 	status, err := ask(firstLook)
@@ -44,14 +44,14 @@ func (s *Site) Status(ctx context.Context) (*model.ClusterStatusResponse, error)
 			return pinged, errors.New(problem)
 		}
 	}
-	if status, err = ask(client.Patience / 2); !client.Unavailable(err) {
+	if status, err = ask(client.RetryTimeout / 2); !client.Unavailable(err) {
 		return status, err
 	}
 	return pinged, fmt.Errorf("%v.\n%d of %d coordinators are up, which is enough: "+
 		"see their logs, and check that they can reach each other's Raft port, the next up", rpc.Message(err), up, all)
 }
 
-func (s *Site) pingAll(ctx context.Context) (status *model.ClusterStatusResponse, up int) {
+func (s *Cluster) pingAll(ctx context.Context) (status *model.ClusterStatusResponse, up int) {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	status = &model.ClusterStatusResponse{}
@@ -61,7 +61,7 @@ func (s *Site) pingAll(ctx context.Context) (status *model.ClusterStatusResponse
 		status.Coordinators = append(status.Coordinators, c)
 		pings.Go(func() {
 			var err error
-			if c.Ping, err = s.link.coordinators.PingAt(ctx, member.Address); err != nil {
+			if c.Ping, err = s.conn.coordinators.PingAt(ctx, member.Address); err != nil {
 				c.Ping, c.Problem = nil, rpc.Message(err)
 			}
 		})
@@ -76,8 +76,8 @@ func (s *Site) pingAll(ctx context.Context) (status *model.ClusterStatusResponse
 }
 
 // Platform returns the "GOOS/GOARCH" for which a Go job should be built.
-func (s *Site) Platform(ctx context.Context) (string, error) {
-	status, err := client.Call(ctx, s.link, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
+func (s *Cluster) Platform(ctx context.Context) (string, error) {
+	status, err := client.Call(ctx, s.conn, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
 	return commonest(status.GetWorkers()), err
 }
 

@@ -48,14 +48,14 @@ func (t *Task) Use(ctx context.Context, code Code) (changed, missing []string, e
 			if shipped[name].Launches != "" {
 				continue
 			}
-			if info, err := os.Stat(plan.Under(code.Dir, name)); err == nil && info.Mode().IsRegular() {
-				named[name] = plan.Under(code.Dir, name)
+			if info, err := os.Stat(plan.Resolve(code.Dir, name)); err == nil && info.Mode().IsRegular() {
+				named[name] = plan.Resolve(code.Dir, name)
 			} else {
 				missing = append(missing, name)
 			}
 		}
 	}
-	now, binary, err := plan.Code(ctx, code.Program, named, code.Files)
+	now, binary, err := plan.LoadCode(ctx, code.Program, named, code.Files)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -20,7 +20,7 @@ type files struct {
 	output io.Writer
 }
 
-func openFiles(ctx context.Context, spec *model.Spec, job *client.Job) (*files, error) {
+func openFiles(ctx context.Context, spec *model.Spec, job *client.Handle) (*files, error) {
 	backend, err := outputs.Attach(ctx, spec, job.ID)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ type records struct {
 	missing error
 }
 
-func readRecords(ctx context.Context, job *client.Job, stage int32) (*records, error) {
+func readRecords(ctx context.Context, job *client.Handle, stage int32) (*records, error) {
 	reply, err := job.Read(ctx, &model.ReadJobRequest{})
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func readRecords(ctx context.Context, job *client.Job, stage int32) (*records, e
 	return r, nil
 }
 
-func (r *records) addWinners(ctx context.Context, job *client.Job, stage int32) error {
+func (r *records) addWinners(ctx context.Context, job *client.Handle, stage int32) error {
 	winners := make([]*model.Outcome, r.spec.Stages[stage].Tasks)
 	for outcome, err := range job.Outcomes(ctx, stage, 0, int32(len(winners))) {
 		if err != nil {

@@ -23,7 +23,7 @@ var attemptName = model.AttemptName(0, 0)
 
 // Config says what to replay, and how.
 type Config struct {
-	Job         *client.Job
+	Job         *client.Handle
 	Stage, Task int32
 	// Self is the path of the sheaf executable.
 	Self string
