@@ -60,7 +60,7 @@ func (a *App) OpenSite(slots int) (*Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.Stdout.Spools(here.Spools())
+	a.Stdout.SetSpoolDir(here.Spools())
 	return &Site{Client: client.New(here), Spool: here.Spool}, nil
 }
 

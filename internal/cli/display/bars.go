@@ -11,7 +11,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 )
 
-// bars draws only when told to, so that the end of a job never waits for a timer.
+// bars is the view for a terminal. It draws only when told to, so that the end of a job never waits for a timer.
 type bars struct {
 	container *mpb.Progress
 	refresh   chan any
@@ -25,7 +25,7 @@ func newBars(w io.Writer) *bars {
 	return b
 }
 
-func (b *bars) show(stage int, r reading, _ time.Time) {
+func (b *bars) show(stage int, r stageProgress, _ time.Time) {
 	if b.rows[stage] == nil {
 		b.rows[stage] = &row{gauge: mpb.BarStyle().Build()}
 		// Add fails only once the terminal has gone.
@@ -47,7 +47,7 @@ func (b *bars) close() { b.container.Shutdown() }
 
 // A row draws one stage's line, and gives up its less useful columns on a narrow terminal.
 type row struct {
-	latest atomic.Pointer[reading]
+	latest atomic.Pointer[stageProgress]
 	gauge  mpb.BarFiller
 }
 
@@ -66,7 +66,8 @@ func (w *row) Fill(out io.Writer, stat decor.Statistics) error {
 		return nil
 	}
 	width := stat.AvailableWidth - 1 // some terminals wrap a line that reaches the last column
-	name, figures := fmt.Sprintf("%-7s ", r.name), fmt.Sprintf(" %4s", r.percent())
+	name := fmt.Sprintf("%-7s ", r.name)
+	figures := fmt.Sprintf(" %4s", r.percent())
 	if width >= widthForTasks {
 		figures += fmt.Sprintf(" %11s", r.tasks)
 	}

@@ -33,8 +33,8 @@ func (p *Printer) NextSteps(dir string, members []*model.Member) {
 	p.Linef("Workers and clients must see a job's input and output at the same paths.")
 }
 
-// Ailment says why a coordinator is not healthy, or is "" if it is.
-func Ailment(c *model.CoordinatorStatus) string {
+// CoordinatorProblem says why a coordinator is not healthy, or is "" if it is.
+func CoordinatorProblem(c *model.CoordinatorStatus) string {
 	switch {
 	case c.Problem != "":
 		return c.Problem
@@ -63,7 +63,7 @@ func (p *Printer) Cluster(status *model.ClusterStatusResponse) {
 			state = "leader"
 		case c.Member.Joining:
 			state = "joining"
-		case status.Leader == "" || Ailment(c) != "":
+		case status.Leader == "" || CoordinatorProblem(c) != "":
 			state = "up, no leader"
 		}
 		space := "-"
@@ -100,7 +100,8 @@ func (p *Printer) workers(workers []*model.WorkerStatus) {
 			state = "draining"
 		}
 		t.row(w.Worker.Name, state, strconv.Itoa(int(w.Running)), strconv.Itoa(int(w.Worker.Slots)), w.Worker.Platform, w.Worker.Version)
-		running, slots = running+int64(w.Running), slots+int64(w.Worker.Slots)
+		running += int64(w.Running)
+		slots += int64(w.Worker.Slots)
 	}
 	t.flush()
 	p.Linef("%s, with %d of %s in use.", count(int64(len(workers)), "worker"), running, count(slots, "slot"))

@@ -2,19 +2,20 @@ package display
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// expiresSoon is how long before a certificate's end the status warns of it.
+// expiresSoon is how long before a certificate expires the cluster's status warns of it.
 const expiresSoon = 30 * 24 * time.Hour
 
 // Date is a time as messages about certificates and backups give it.
 func Date(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
-// Expiring warns of each certificate that is near its end: the caller's own, and those of coordinators and workers.
+// Expiring warns of each certificate that expires soon: the caller's own, and those of coordinators and workers.
 func Expiring(status *model.ClusterStatusResponse, file string, own, now time.Time) []string {
 	warnings := []string{}
 	check := func(whose string, expires int64) {
@@ -26,15 +27,13 @@ func Expiring(status *model.ClusterStatusResponse, file string, own, now time.Ti
 	for _, c := range status.Coordinators {
 		check("the coordinator "+c.Member.Name, c.Ping.GetCertificateExpires())
 	}
-	// A fleet shares one file, and gets one warning.
+	// Workers that share one file have the same expiry time, and get one warning.
 	names := map[int64][]string{}
-	var ends []int64
 	for _, w := range status.Workers {
-		ends = append(ends, w.Worker.CertificateExpires)
-		names[w.Worker.CertificateExpires] = append(names[w.Worker.CertificateExpires], w.Worker.Name)
+		end := w.Worker.CertificateExpires
+		names[end] = append(names[end], w.Worker.Name)
 	}
-	slices.Sort(ends)
-	for _, end := range slices.Compact(ends) {
+	for _, end := range slices.Sorted(maps.Keys(names)) {
 		whose := "the worker " + names[end][0]
 		if more := len(names[end]) - 1; more > 0 {
 			whose += fmt.Sprintf(" and %d more", more)

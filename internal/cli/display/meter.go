@@ -10,11 +10,12 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
-// slow is how long housekeeping or a wait must last to be worth showing, and a stage to be worth a forecast.
-const slow = time.Second
+// noticeable is how long a wait, a commit or a clean-up must last before it is shown,
+// and how long a stage must run before its remaining time is estimated.
+const noticeable = time.Second
 
-// A reading is one stage's progress, in words.
-type reading struct {
+// A stageProgress is one stage's progress at one moment, formatted for display.
+type stageProgress struct {
 	name     string
 	fraction float64
 	finished bool
@@ -31,12 +32,12 @@ type meter struct {
 }
 
 // read returns the stage's progress, and whether it is worth showing yet.
-func (m meter) read(index int, stage *model.StageStatus, now time.Time) (reading, bool) {
+func (m meter) read(index int, stage *model.StageStatus, now time.Time) (stageProgress, bool) {
 	before := &model.StageStatus{}
 	if index < len(m.before) {
 		before = m.before[index]
 	}
-	r := reading{name: terminal.Escape(stage.Name), fraction: stage.Fraction, finished: stage.Done == stage.Tasks, tasks: doneOf(stage, "/")}
+	r := stageProgress{name: terminal.Escape(stage.Name), fraction: stage.Fraction, finished: stage.Done == stage.Tasks, tasks: doneOf(stage, "/")}
 	if r.finished {
 		r.fraction = 1
 	}
@@ -50,23 +51,24 @@ func (m meter) read(index int, stage *model.StageStatus, now time.Time) (reading
 	if read := stage.Stats.GetBytesIn() - before.Stats.GetBytesIn(); read > 0 && elapsed > 0 {
 		r.rate = size(int64(float64(read)/elapsed.Seconds())) + "/s"
 	}
-	switch gained := r.fraction - before.Fraction; {
+	gained := r.fraction - before.Fraction
+	switch {
 	case before.Done == stage.Tasks:
 		r.time = "earlier"
 	case r.finished:
 		r.time = "in " + duration(elapsed)
-	case gained >= 0.001 && r.fraction < 1 && elapsed >= slow:
+	case gained >= 0.001 && r.fraction < 1 && elapsed >= noticeable:
 		left := time.Duration(float64(elapsed) * (1 - r.fraction) / gained)
 		r.time = max(left.Round(time.Second), time.Second).String() + " left"
 	}
 	if stage.Kind == model.Stage_KIND_COMMIT || stage.Kind == model.Stage_KIND_CLEANUP {
-		return r, elapsed >= slow
+		return r, elapsed >= noticeable
 	}
 	return r, stage.Attempts > 0
 }
 
 // percent never rounds unfinished work up to 100%.
-func (r reading) percent() string {
+func (r stageProgress) percent() string {
 	if r.finished {
 		return "100%"
 	}

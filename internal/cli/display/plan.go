@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
+// stepsInLine is how many steps the plan's one line names. Of more, it names the first and the last stage.
 const stepsInLine = 3
 
 // Plan writes a job's plan in one line. An empty output is stdout.
@@ -65,4 +66,14 @@ func (p *Printer) Resumed(status *model.Status) {
 		return
 	}
 	p.Linef("Resuming job %s: keeping %s.", status.Id, english.WordSeries(kept, "and"))
+}
+
+// Sample says that a job is to run on only some of its input. files and bytes measure the whole input.
+func (p *Printer) Sample(spec *model.Spec, files, bytes int64, output string) {
+	line := fmt.Sprintf("This is only a sample: about %s of %s, from %d of %s.",
+		size(spec.InputBytes), size(bytes), spec.InputFiles, count(files, "file"))
+	if output != "" {
+		line += fmt.Sprintf(" Nothing is written to %s.", output)
+	}
+	p.Linef("%s", line)
 }

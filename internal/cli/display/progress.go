@@ -7,10 +7,10 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A view shows readings, by the index of their stage.
+// A view draws the progress of stages, which it knows by their index.
 type view interface {
-	show(stage int, r reading, now time.Time)
-	// note writes a line that stays.
+	show(stage int, r stageProgress, now time.Time)
+	// note writes a line that later updates do not erase.
 	note(line string)
 	flush()
 	close()
@@ -22,7 +22,7 @@ type Progress struct {
 	view    view
 	printer *Printer
 
-	// waitingSince is zero while the job moves. noted is the last reason that was written, at notedAt.
+	// waitingSince is zero while the job makes progress. noted is the last reason for a wait that was written, at notedAt.
 	waitingSince, notedAt time.Time
 	noted                 string
 }
@@ -36,15 +36,15 @@ func (p *Printer) Progress(before *model.Status, since time.Time) *Progress {
 		p.bars.Store(drawn)
 		g.view = drawn
 	} else {
-		g.view = &plainLines{notes: notes{p}, start: since, last: since, finished: map[int]bool{}}
+		g.view = &plainLines{notesOnly: notesOnly{p}, start: since, last: since, finished: map[int]bool{}}
 	}
 	return g
 }
 
-// Waits is like Progress, but shows only why the job is not moving.
-func (p *Printer) Waits() *Progress { return &Progress{printer: p, view: notes{p}} }
+// WaitReasons is like Progress, but shows only why the job is waiting.
+func (p *Printer) WaitReasons() *Progress { return &Progress{printer: p, view: notesOnly{p}} }
 
-// Waiting says why a job is not moving, if it is not.
+// Waiting says why a job is waiting, if it is.
 func (p *Printer) Waiting(status *model.Status) {
 	if status.Waiting != "" {
 		p.block("Waiting: ", p.relative(status.Waiting))
@@ -58,31 +58,31 @@ func (g *Progress) Update(status *model.Status, now time.Time) {
 			g.view.show(i, r, now)
 		}
 	}
-	g.explain(status.Waiting, now)
+	g.noteWait(status.Waiting, now)
 	g.view.flush()
 }
 
-// repeatAfter keeps a wait that comes and goes, as a worker's rests do, from being news each time.
+// repeatAfter is how long the same reason is not written again, since some waits recur, such as a worker's back-off.
 const repeatAfter = 30 * time.Second
 
-// explain notes the reason for a wait that lasts, and each change in it.
-func (g *Progress) explain(reason string, now time.Time) {
+// noteWait writes the reason for a wait once the wait is noticeable, and again when the reason changes.
+func (g *Progress) noteWait(reason string, now time.Time) {
 	switch {
 	case reason == "":
-		g.waitingSince = (time.Time{})
+		g.waitingSince = time.Time{}
 		if now.Sub(g.notedAt) >= repeatAfter {
 			g.noted = ""
 		}
 	case g.waitingSince.IsZero():
 		g.waitingSince = now
-	case reason != g.noted && now.Sub(g.waitingSince) >= slow:
-		g.noted, g.notedAt, g.waitingSince = reason, now, now
-		for i, line := range lines(g.printer.relative(reason)) {
-			label := "Waiting:"
-			if i > 0 {
-				label = ""
-			}
+	case reason != g.noted && now.Sub(g.waitingSince) >= noticeable:
+		g.noted = reason
+		g.notedAt = now
+		g.waitingSince = now
+		label := "Waiting:"
+		for _, line := range lines(g.printer.relative(reason)) {
 			g.view.note(fmt.Sprintf("%-8s %s", label, line))
+			label = ""
 		}
 	}
 }
@@ -104,28 +104,29 @@ func (p *Printer) Notef(format string, args ...any) {
 	drawn.flush()
 }
 
-// notes shows no readings.
-type notes struct{ printer *Printer }
+// notesOnly is a view that draws no progress.
+type notesOnly struct{ printer *Printer }
 
-func (notes) show(int, reading, time.Time) {}
-func (n notes) note(line string)           { n.printer.Linef("%s", line) }
-func (notes) flush()                       {}
-func (notes) close()                       {}
+func (notesOnly) show(int, stageProgress, time.Time) {}
+func (n notesOnly) note(line string)                 { n.printer.Linef("%s", line) }
+func (notesOnly) flush()                             {}
+func (notesOnly) close()                             {}
 
-// plainLines suits a log: a line when a stage ends, and in between ever more rarely.
+// plainLines is the view for a log. It writes a line when a stage ends, and in between at growing intervals.
 type plainLines struct {
-	notes
+	notesOnly
 	start, last time.Time
 	finished    map[int]bool
 }
 
-func (l *plainLines) show(stage int, r reading, now time.Time) {
+func (l *plainLines) show(stage int, r stageProgress, now time.Time) {
 	gap := min(max(now.Sub(l.start)/5, 5*time.Second), 5*time.Minute)
 	due := r.finished != l.finished[stage] || !r.finished && now.Sub(l.last) >= gap
 	if !due {
 		return
 	}
-	l.finished[stage], l.last = r.finished, now
+	l.finished[stage] = r.finished
+	l.last = now
 	line := fmt.Sprintf("%s: %s, %s tasks", r.name, r.percent(), r.tasks)
 	for _, more := range []string{r.rate, r.time} {
 		if more != "" {

@@ -11,24 +11,24 @@ import (
 )
 
 const (
-	// longestRecord is how much of a line or a key is shown.
-	longestRecord = 1000
-	// longestEcho is how much of a line of stderr waits for its end.
-	longestEcho = 64 << 10
+	// maxRecordShown is how much of a line or a key is shown.
+	maxRecordShown = 1000
+	// maxEchoLine is how much of an unfinished line of stderr is buffered before it is shown.
+	maxEchoLine = 64 << 10
 )
 
 // Echo returns a writer that shows a task's stderr a line at a time. Close shows an unfinished one.
 func (p *Printer) Echo() io.WriteCloser { return &echo{p: p} }
 
 type echo struct {
-	p    *Printer
-	held []byte
+	p       *Printer
+	partial []byte
 }
 
 func (e *echo) Write(text []byte) (int, error) {
 	for line := range bytes.Lines(text) {
-		e.held = append(e.held, line...)
-		if line[len(line)-1] == '\n' || len(e.held) > longestEcho {
+		e.partial = append(e.partial, line...)
+		if line[len(line)-1] == '\n' || len(e.partial) > maxEchoLine {
 			e.Close()
 		}
 	}
@@ -36,24 +36,24 @@ func (e *echo) Write(text []byte) (int, error) {
 }
 
 func (e *echo) Close() error {
-	if len(e.held) > 0 {
-		e.p.Linef("%s", lines(string(e.held))[0])
-		e.held = e.held[:0]
+	if len(e.partial) > 0 {
+		e.p.Linef("%s", lines(string(e.partial))[0])
+		e.partial = e.partial[:0]
 	}
 	return nil
 }
 
 // CurrentCode says what a replay runs in place of the shipped code.
 func (p *Printer) CurrentCode(changed, missing []string) {
-	some := func(names []string) string {
-		if len(names) > mostChanges {
-			return fmt.Sprintf("%s and %d more", strings.Join(names[:mostChanges], ", "), len(names)-mostChanges)
+	shortList := func(names []string) string {
+		if len(names) > maxNamesShown {
+			return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamesShown], ", "), len(names)-maxNamesShown)
 		}
 		return series(names)
 	}
-	p.Linef("Changed since the job shipped its code: %s.", some(changed))
+	p.Linef("Changed since the job shipped its code: %s.", shortList(changed))
 	if len(missing) > 0 {
-		p.Linef("Not found here, and so used as shipped: %s. Name a file with --file.", some(missing))
+		p.Linef("Not found here, and so used as shipped: %s. Name a file with --file.", shortList(missing))
 	}
 }
 
@@ -68,16 +68,16 @@ func (p *Printer) Replayed(task string, o *model.Outcome, outputHidden bool) {
 	}
 }
 
-// ReplayFailure follows the stderr of a replay that failed.
+// ReplayFailure says why a replay failed, and how to narrow that down. Its stderr has already been shown.
 func (p *Printer) ReplayFailure(job, task, unit string, o *model.Outcome) {
 	p.Linef("sheaf: %s failed", task)
 	p.problem(o)
 	p.Hintf("Find the %s that causes it with `sheaf replay %s %s --find`.", unit, p.Argument(job), task)
 }
 
-// Record writes a line with its place, a whole file's name, or a key.
+// Record writes a line with its position, a whole file's name, or a key.
 func (p *Printer) Record(unit string, s *model.RecordSummary) {
-	text := string(s.Text[:min(len(s.Text), longestRecord)])
+	text := string(s.Text[:min(len(s.Text), maxRecordShown)])
 	if int64(len(text)) < s.Length {
 		text += fmt.Sprintf("… (%s)", size(s.Length))
 	}
@@ -87,44 +87,16 @@ func (p *Printer) Record(unit string, s *model.RecordSummary) {
 	case "key":
 		p.Linef("key: %s", text)
 	default:
-		place := p.relative(s.File)
+		position := p.relative(s.File)
 		if s.Line > 0 {
-			place += fmt.Sprintf(":%d", s.Line)
+			position += fmt.Sprintf(":%d", s.Line)
 		}
-		p.Linef("%s: %s", place, text)
+		p.Linef("%s: %s", position, text)
 	}
 }
 
 // Cause writes what ended a run on some of a task's input.
 func (p *Printer) Cause(o *model.Outcome) {
 	p.problem(&model.Outcome{Problem: &model.Problem{Message: o.Problem.GetMessage(), Command: o.Problem.GetCommand()}})
-	p.stderrOf(o)
-}
-
-func (p *Printer) stderrOf(o *model.Outcome) {
-	if o.Stderr != "" {
-		p.block("  stderr   ", excerpt(o.Stderr, 4, 10))
-	}
-}
-
-// Sample says that a job is to run on only some of its input, which has so many files and bytes in all.
-func (p *Printer) Sample(spec *model.Spec, files, bytes int64, output string) {
-	line := fmt.Sprintf("This is only a sample: about %s of %s, from %d of %s.",
-		size(spec.InputBytes), size(bytes), spec.InputFiles, count(files, "file"))
-	if output != "" {
-		line += fmt.Sprintf(" Nothing is written to %s.", output)
-	}
-	p.Linef("%s", line)
-}
-
-// SampleFailure is Failure for a job of which nothing is kept.
-func (p *Printer) SampleFailure(status *model.Status) {
-	cause := status.Cause
-	if cause == nil {
-		p.Linef("sheaf: the sample failed")
-		return
-	}
-	p.Linef("sheaf: the sample failed: %s task %d %s", stageName(status, cause.Claim), cause.Claim.GetTask(), p.fate(cause.Problem, status.CauseCount))
-	p.problem(cause)
-	p.stderrOf(cause)
+	p.stderrExcerpt(o)
 }

@@ -18,7 +18,7 @@ func (p *Printer) Jobs(jobs []*model.Status, now time.Time) {
 	t.row("JOB", "STATE", "STARTED", "NAME", "OUTPUT")
 	for _, job := range jobs {
 		started := humanize.RelTime(time.Unix(0, job.SubmittedAt), now, "ago", "from now")
-		t.row(job.Id, stateWord(job), started, job.Name, p.output(job))
+		t.row(job.Id, jobState(job), started, job.Name, p.output(job))
 	}
 	t.flush()
 }
@@ -26,7 +26,7 @@ func (p *Printer) Jobs(jobs []*model.Status, now time.Time) {
 // Status writes all that is known of one job.
 func (p *Printer) Status(status *model.Status, now time.Time) {
 	started := time.Unix(0, status.SubmittedAt)
-	state := stateWord(status)
+	state := jobState(status)
 	if status.EndedAt != 0 {
 		state += " after " + duration(time.Unix(0, status.EndedAt).Sub(started))
 	}
@@ -47,16 +47,15 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 			humanize.Comma(stage.Failed), size(stage.Stats.GetBytesIn()), size(stage.Stats.GetBytesOut()))
 	}
 	t.flush()
-	if allTasksTime(status) > 0 {
+	if jobTaskTime(status) > 0 {
 		p.Linef("")
 		p.timeTable(status, 0)
 	}
-	p.holdUps(status)
+	p.stragglers(status)
 	if len(status.Counters) > 0 {
-		t.row()
-		t.row("COUNTERS")
+		p.Linef("")
+		p.Linef("COUNTERS")
 	}
-	t.flush()
 	p.counters(status.Counters)
 	switch status.State {
 	case model.State_STATE_FAILED:
@@ -72,14 +71,14 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 }
 
 func (p *Printer) output(job *model.Status) string {
-	if p.spools != "" && strings.HasPrefix(job.Output, p.spools+"/") {
+	if p.spoolDir != "" && strings.HasPrefix(job.Output, p.spoolDir+"/") {
 		return "stdout"
 	}
 	return p.relative(job.Output)
 }
 
-// stateWord tells a running job that moves from one that does not.
-func stateWord(status *model.Status) string {
+// jobState is the job's state, and also shows whether a running job is waiting or has lost its process.
+func jobState(status *model.Status) string {
 	switch {
 	case status.Interrupted:
 		return "interrupted"

@@ -1,5 +1,6 @@
 // Package display writes what people read: plans, progress, summaries and reports.
-// All of it passes through Escape, so no text of a job or its user can drive the terminal.
+// All of it passes through terminal.Escape, so no text of a job or its user can drive the terminal.
+// It only formats the records that it is given, and never calls a coordinator or reads a job's files.
 package display
 
 import (
@@ -12,25 +13,25 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/sheaf-mr/sheaf/internal/system/terminal"
-
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
+
+	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
 // A Printer writes to one stream. It drops write errors, since a job goes on when nobody reads its messages.
 type Printer struct {
 	w        io.Writer
 	terminal bool
-	// here matches the current directory at the start of a path.
-	here *regexp.Regexp
-	// cluster is set if jobs run on one, and clusterFlag if the commands that it suggests must say so.
+	// workDir matches the current directory at the start of a path.
+	workDir *regexp.Regexp
+	// cluster says that jobs run on a cluster. clusterFlag is added to the commands that messages suggest.
 	cluster     bool
 	clusterFlag string
-	// spools is the directory that holds the outputs which go to stdout.
-	spools     string
-	cannotKeep bool
+	// spoolDir is the directory that holds the outputs which go to stdout.
+	spoolDir     string
+	omitKeepHint bool
 	// bars is set while a job's progress is drawn.
 	bars atomic.Pointer[bars]
 }
@@ -42,7 +43,7 @@ func New(w io.Writer) *Printer {
 		p.terminal = term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
 	}
 	if dir, err := os.Getwd(); err == nil && utf8.ValidString(dir) {
-		p.here = regexp.MustCompile(`(^|\s)` + regexp.QuoteMeta(dir+"/") + `(\S)`)
+		p.workDir = regexp.MustCompile(`(^|\s)` + regexp.QuoteMeta(dir+"/") + `(\S)`)
 	}
 	return p
 }
@@ -60,18 +61,18 @@ func (p *Printer) OnCluster(file string) {
 	}
 }
 
-// Spools says that the outputs under dir go to stdout.
-func (p *Printer) Spools(dir string) { p.spools = dir }
+// SetSpoolDir says that the outputs under dir go to stdout.
+func (p *Printer) SetSpoolDir(dir string) { p.spoolDir = dir }
 
 // Hintf writes a line that suggests a command.
 func (p *Printer) Hintf(format string, args ...any) {
-	p.Linef("%s", p.pasteable(fmt.Sprintf(format, args...)))
+	p.Linef("%s", p.addClusterFlag(fmt.Sprintf(format, args...)))
 }
 
 var jobCommand = regexp.MustCompile("`sheaf (cluster status|jobs|status|wait|logs|cancel|retry|replay)\\b[^`]*")
 
-// pasteable makes the commands in text look for jobs where this one did.
-func (p *Printer) pasteable(text string) string {
+// addClusterFlag adds the user's --cluster to each command that text suggests, so that it works when pasted.
+func (p *Printer) addClusterFlag(text string) string {
 	return jobCommand.ReplaceAllStringFunc(text, func(command string) string { return command + p.clusterFlag })
 }
 
@@ -80,7 +81,7 @@ func (p *Printer) Error(err error) {
 	if p.terminal {
 		_, _ = io.WriteString(p.w, "\r") // over the echo of a Ctrl-C
 	}
-	p.block("sheaf: ", p.pasteable(p.relative(err.Error())))
+	p.block("sheaf: ", p.addClusterFlag(p.relative(err.Error())))
 }
 
 // block writes text after a label, and lines up its later lines with the first.
@@ -93,10 +94,10 @@ func (p *Printer) block(label, text string) {
 
 // relative shortens the paths in text that lie under the current directory.
 func (p *Printer) relative(text string) string {
-	if p.here == nil {
+	if p.workDir == nil {
 		return text
 	}
-	return p.here.ReplaceAllString(text, "$1$2")
+	return p.workDir.ReplaceAllString(text, "$1$2")
 }
 
 var plainWord = regexp.MustCompile(`^[\pL\pN_./:@%+=,-]+$`)
@@ -143,4 +144,12 @@ func duration(d time.Duration) string {
 		return d.Round(100 * time.Millisecond).String()
 	}
 	return d.Round(time.Second).String()
+}
+
+// series joins words, as in "a, b and c".
+func series(words []string) string {
+	if len(words) == 0 {
+		return "nothing"
+	}
+	return english.WordSeries(words, "and")
 }

@@ -7,16 +7,17 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// worthTimes is the least time of all tasks together for which a summary says where it went.
-const worthTimes = time.Second
+// minTimeForTable is how long all tasks together must have run for a summary to break their time down.
+const minTimeForTable = time.Second
 
+// times lists the time that tasks took in each of timeTable's columns.
 func times(s *model.Stats) []int64 {
 	return []int64{s.GetCodeTime(), s.GetSortTime(), s.GetShuffleTime(), s.GetStorageTime()}
 }
 
 func totalTime(s *model.Stats) (total time.Duration) {
-	for _, spent := range times(s) {
-		total += time.Duration(spent)
+	for _, nanoseconds := range times(s) {
+		total += time.Duration(nanoseconds)
 	}
 	return total
 }
@@ -30,11 +31,11 @@ func (p *Printer) timeTable(status *model.Status, least time.Duration) {
 			continue
 		}
 		cells := []string{stage.Name}
-		for _, spent := range times(stage.Stats) {
-			if spent == 0 {
+		for _, nanoseconds := range times(stage.Stats) {
+			if nanoseconds == 0 {
 				cells = append(cells, "-")
 			} else {
-				cells = append(cells, duration(time.Duration(spent)))
+				cells = append(cells, duration(time.Duration(nanoseconds)))
 			}
 		}
 		t.row(append(cells, size(stage.Stats.BytesIn), size(stage.Stats.BytesOut), fmt.Sprint(stage.Stats.Spills))...)
@@ -42,44 +43,45 @@ func (p *Printer) timeTable(status *model.Status, least time.Duration) {
 	t.flush()
 }
 
-func allTasksTime(status *model.Status) (total time.Duration) {
+func jobTaskTime(status *model.Status) (total time.Duration) {
 	for _, stage := range status.Stages {
 		total += totalTime(stage.Stats)
 	}
 	return total
 }
 
-// holdUps names each task that the job had to wait for, with what to do about it.
-func (p *Printer) holdUps(status *model.Status) {
+// stragglers names each stage's straggler, with the skew that caused it, if known, and what to do about it.
+func (p *Printer) stragglers(status *model.Status) {
 	for _, stage := range status.Stages {
-		h := stage.SlowestTask
-		if h == nil {
+		slowest := stage.SlowestTask
+		if slowest == nil {
 			continue
 		}
-		task := fmt.Sprintf("%s/%d took %s", stage.Name, h.Task, duration(time.Duration(h.Took)))
+		task := fmt.Sprintf("%s/%d took %s", stage.Name, slowest.Task, duration(time.Duration(slowest.Took)))
 		if p.cluster {
-			task += " on " + h.WorkerName
+			task += " on " + slowest.WorkerName
 		}
 		if stage.Tasks > 1 {
-			task += fmt.Sprintf(", against %s for the others", duration(time.Duration(h.Usual)))
+			task += fmt.Sprintf(", against %s for the others", duration(time.Duration(slowest.Usual)))
 		}
-		switch bulk := h.Skew; {
-		case bulk.GetFile() != "":
+		skew := slowest.Skew
+		switch {
+		case skew.GetFile() != "":
 			p.Linef("One file held the job up: %s.", task)
 			p.Linef("  %s (%s) is compressed, so tasks cannot share it. Unpack it, or store it as several files.",
-				p.relative(bulk.File), size(bulk.Bytes))
-		case bulk.GetKey() != "":
+				p.relative(skew.File), size(skew.Bytes))
+		case skew.GetKey() != "":
 			p.Linef("One key held the job up: %s.", task)
 			p.Linef("  The key %s has about %s, which one task must reduce. Combine its values in the map, or divide the key.",
-				bulk.Key, size(bulk.Bytes))
+				skew.Key, size(skew.Bytes))
 		default:
 			p.Linef("One task held the job up: %s.", task)
-			p.Linef("  If its input is harder than theirs, %s may spread it.", sharing(stage))
+			p.Linef("  If its input is harder than theirs, %s may spread it.", smallerTasksHint(stage))
 		}
 	}
 }
 
-func sharing(stage *model.StageStatus) string {
+func smallerTasksHint(stage *model.StageStatus) string {
 	if stage.Kind == model.Stage_KIND_REDUCE {
 		return "more --reducers"
 	}

@@ -98,7 +98,7 @@ func (f *Follower) Follow(ctx context.Context) error {
 		return app.Exitf(app.ExitFailed, "job %s was cancelled; resume it with `sheaf retry %s`", f.Job.ID, f.Stderr.Argument(f.Name))
 	}
 	f.Stderr.Failure(status, f.Name)
-	f.Stderr.KeepThrough(status, f.Job.Planned)
+	f.Stderr.SuggestKeepThrough(status, f.Job.Planned)
 	return &app.Exit{Status: app.ExitFailed}
 }
 
@@ -141,7 +141,7 @@ func (f *Follower) watch(ctx context.Context) (*model.Status, error) {
 func (f *Follower) progress() *display.Progress {
 	switch {
 	case f.Quiet: // a cluster's job may wait for ever, which is worth a warning
-		return f.Stderr.Waits()
+		return f.Stderr.WaitReasons()
 	case f.Job.Action == client.Submitted || f.Job.Action == client.Replaced:
 		return f.Stderr.Progress(nil, f.Began)
 	case f.Job.OldFormat:

@@ -35,7 +35,7 @@ type workerJSON struct {
 func NewCluster(s *model.ClusterStatusResponse) Cluster {
 	j := Cluster{Leader: s.Leader, Coordinators: []coordinatorJSON{}, Workers: []workerJSON{}}
 	for _, c := range s.Coordinators {
-		problem := display.Ailment(c)
+		problem := display.CoordinatorProblem(c)
 		j.Coordinators = append(j.Coordinators, coordinatorJSON{
 			Name: c.Member.Name, Address: c.Member.Address, Healthy: problem == "", Problem: problem,
 			Version: c.Ping.GetVersion(), StoreBytes: c.Ping.GetStoreBytes(), StoreQuota: c.Ping.GetStoreQuota(),

@@ -1,8 +1,6 @@
 package schema
 
 import (
-	"cmp"
-
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/client/replay"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -23,7 +21,7 @@ type Replay struct {
 func NewReplay(task string, o *model.Outcome) Replay {
 	problem, result := o.GetProblem(), o.GetResult()
 	return Replay{
-		Task: task, State: display.Verdict(cmp.Or(o, &model.Outcome{})), Stderr: o.GetStderr(),
+		Task: task, State: string(display.StateOf(o)), Stderr: o.GetStderr(),
 		Error: problem.GetMessage(), Command: problem.GetCommand(), Input: problem.GetInput(),
 		RecordsIn: result.GetStats().GetRecordsIn(), RecordsOut: result.GetStats().GetRecordsOut(), Counters: result.GetCounters(),
 	}

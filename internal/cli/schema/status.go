@@ -54,14 +54,14 @@ type stageJSON struct {
 	RecordsOut int64  `json:"records_out"`
 	Spills     int64  `json:"spills"`
 
-	CodeSeconds    float64     `json:"code_seconds"`
-	SortSeconds    float64     `json:"sort_seconds"`
-	ShuffleSeconds float64     `json:"shuffle_seconds"`
-	StorageSeconds float64     `json:"storage_seconds"`
-	HeldUpBy       *holdUpJSON `json:"held_up_by,omitempty"`
+	CodeSeconds    float64    `json:"code_seconds"`
+	SortSeconds    float64    `json:"sort_seconds"`
+	ShuffleSeconds float64    `json:"shuffle_seconds"`
+	StorageSeconds float64    `json:"storage_seconds"`
+	HeldUpBy       *straggler `json:"held_up_by,omitempty"`
 }
 
-type holdUpJSON struct {
+type straggler struct {
 	Task         string  `json:"task"`
 	Seconds      float64 `json:"seconds"`
 	UsualSeconds float64 `json:"usual_seconds"`
@@ -106,7 +106,7 @@ func NewStatus(s *model.Status) Status {
 			RecordsIn: stats.GetRecordsIn(), RecordsOut: stats.GetRecordsOut(), Spills: stats.GetSpills(),
 			CodeSeconds: seconds(stats.GetCodeTime()), SortSeconds: seconds(stats.GetSortTime()),
 			ShuffleSeconds: seconds(stats.GetShuffleTime()), StorageSeconds: seconds(stats.GetStorageTime()),
-			HeldUpBy: newHoldUpJSON(stage),
+			HeldUpBy: newStraggler(stage),
 		})
 	}
 	if s.Cause != nil {
@@ -115,12 +115,12 @@ func NewStatus(s *model.Status) Status {
 	return j
 }
 
-func newHoldUpJSON(stage *model.StageStatus) *holdUpJSON {
+func newStraggler(stage *model.StageStatus) *straggler {
 	h := stage.SlowestTask
 	if h == nil {
 		return nil
 	}
-	return &holdUpJSON{
+	return &straggler{
 		Task: fmt.Sprintf("%s/%d", stage.Name, h.Task), Seconds: seconds(h.Took), UsualSeconds: seconds(h.Usual),
 		Worker: h.WorkerName, Key: unquoted(h.Skew.GetKey()), File: h.Skew.GetFile(), Bytes: h.Skew.GetBytes(),
 	}
@@ -139,7 +139,7 @@ func seconds(nanoseconds int64) float64 { return time.Duration(nanoseconds).Seco
 
 func NewAttempt(s *model.Status, o *model.Outcome) Attempt {
 	return Attempt{
-		Task: display.TaskName(s, o.Claim), Attempt: o.Claim.GetAttempt(), State: display.Verdict(o), Worker: o.WorkerName,
+		Task: display.TaskName(s, o.Claim), Attempt: o.Claim.GetAttempt(), State: string(display.StateOf(o)), Worker: o.WorkerName,
 		StartedAt: timeOf(o.StartedAt), EndedAt: timeOf(o.EndedAt),
 		Error: o.Problem.GetMessage(), Command: o.Problem.GetCommand(), Input: o.Problem.GetInput(), Stderr: o.Stderr,
 	}

@@ -19,6 +19,6 @@ func TestJSONHasAHotKeyAsItIs(t *testing.T) {
 		"":                               "",
 	} {
 		stage := &model.StageStatus{Name: "reduce", SlowestTask: &model.SlowestTask{Skew: &model.Skew{Key: stored}}}
-		testkit.Equal(t, string(testkit.Must(json.Marshal(newHoldUpJSON(stage)))), `{"task":"reduce/0","seconds":0,"usual_seconds":0,"worker":""`+want+"}")
+		testkit.Equal(t, string(testkit.Must(json.Marshal(newStraggler(stage)))), `{"task":"reduce/0","seconds":0,"usual_seconds":0,"worker":""`+want+"}")
 	}
 }

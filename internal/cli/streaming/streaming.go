@@ -79,7 +79,7 @@ func (a Commands) streaming(ctx context.Context, args []string) (*model.Status, 
 	}
 	defer job.Close()
 	a.Stderr.Plan(spec, spec.Output)
-	a.Stderr.CannotKeep()
+	a.Stderr.OmitKeepHint()
 	f := follow.Follower{App: a.App, Job: job, Name: spec.Output, Began: began}
 	err = f.Follow(ctx)
 	return job.Latest, err

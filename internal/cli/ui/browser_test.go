@@ -116,8 +116,8 @@ func (b browser) await(texts ...string) {
 	}
 }
 
-// look checks that the page fits a phone. If SHEAF_SCREENSHOTS names a directory, it leaves pictures there.
-func (b browser) look(name string) {
+// checkLayout checks that the page fits a phone. If SHEAF_SCREENSHOTS names a directory, it leaves pictures there.
+func (b browser) checkLayout(name string) {
 	b.t.Helper()
 	dir := os.Getenv("SHEAF_SCREENSHOTS")
 	for _, view := range []struct {

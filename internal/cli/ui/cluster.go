@@ -37,7 +37,7 @@ func (d *Dashboard) cluster(ctx context.Context, _ *http.Request) (any, error) {
 	}
 	for _, c := range status.GetCoordinators() {
 		v.Coordinators = append(v.Coordinators, coordinatorView{
-			Name: c.Member.Name, Address: c.Member.Address, Version: c.Ping.GetVersion(), Problem: display.Ailment(c),
+			Name: c.Member.Name, Address: c.Member.Address, Version: c.Ping.GetVersion(), Problem: display.CoordinatorProblem(c),
 			StoreBytes: c.Ping.GetStoreBytes(), StoreQuota: c.Ping.GetStoreQuota(),
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,7 +28,7 @@ func (d *Dashboard) job(ctx context.Context, r *http.Request) (any, error) {
 	if err := d.refresh(ctx, t); err != nil {
 		return nil, err
 	}
-	report := d.say(func(p *display.Printer) {
+	report := d.render(func(p *display.Printer) {
 		if t.status.State == model.State_STATE_FAILED {
 			p.Failure(t.status, id)
 		} else {
@@ -37,17 +38,19 @@ func (d *Dashboard) job(ctx context.Context, r *http.Request) (any, error) {
 	return map[string]any{"Job": viewJob(t.status), "Counters": viewCounters(t.status), "Report": report, "Timeline": t.view(since)}, nil
 }
 
-// refresh holds the job for a moment at most, since nobody can resume a local job while its store is open here.
-// If nothing runs it, and the listing shows no change, the store is not opened at all.
+// refresh updates a timeline. Nobody can resume a local job while its store is open here, so refresh keeps it open
+// only briefly, and does not open it at all if the job is stopped and its entry in the list of jobs has not changed.
 func (d *Dashboard) refresh(ctx context.Context, t *timeline) error {
 	var listed *model.Status
-	if d.Cluster == nil && !runs(t.status) {
+	if d.Cluster == nil && !isLive(t.status) {
 		all, err := d.Jobs.List(ctx)
 		if err != nil {
 			return err
 		}
-		listed = find(all, t.id)
-		if t.current(listed) {
+		if i := slices.IndexFunc(all, func(s *model.Status) bool { return s.Id == t.id }); i >= 0 {
+			listed = all[i]
+		}
+		if t.upToDate(listed) {
 			return nil
 		}
 	}
@@ -57,18 +60,10 @@ func (d *Dashboard) refresh(ctx context.Context, t *timeline) error {
 	}
 	defer job.Close()
 	t.listed = nil
-	if err = t.read(ctx, job); err == nil {
-		t.listed = listed
+	if err := t.read(ctx, job); err != nil {
+		return err
 	}
-	return err
-}
-
-func find(all []*model.Status, id string) *model.Status {
-	for _, status := range all {
-		if status.Id == id {
-			return status
-		}
-	}
+	t.listed = listed
 	return nil
 }
 
@@ -85,18 +80,20 @@ func (d *Dashboard) task(ctx context.Context, r *http.Request) (any, error) {
 		return nil, err
 	}
 	defer job.Close()
-	status, claim := job.Latest, &model.Claim{Stage: int32(stage), Task: int32(task)}
+	status := job.Latest
+	claim := &model.Claim{Stage: int32(stage), Task: int32(task)}
 	if int(stage) >= len(status.Stages) || int64(task) >= status.Stages[stage].Tasks {
 		return nil, errNoTask
 	}
-	text := d.say(func(p *display.Printer) {
+	text := d.render(func(p *display.Printer) {
 		var outcome *model.Outcome
 		for outcome, err = range job.Outcomes(ctx, claim.Stage, claim.Task, claim.Task+1) {
 			if err == nil {
 				p.Attempt(status, outcome)
 			}
 		}
-		if name := display.TaskName(status, claim); outcome == nil {
+		name := display.TaskName(status, claim)
+		if outcome == nil {
 			p.Linef("No attempt at %s has ended.", name)
 		} else if status.State != model.State_STATE_SUCCEEDED && status.Stages[stage].Kind.MapsOrReduces() {
 			p.Hintf("Run it here with `sheaf replay %s %s`.", id, name)
@@ -105,13 +102,13 @@ func (d *Dashboard) task(ctx context.Context, r *http.Request) (any, error) {
 	return text, err
 }
 
-// say returns words as the commands print them.
-func (d *Dashboard) say(words func(*display.Printer)) string {
+// render returns what write prints, so that the page has the same text as the commands.
+func (d *Dashboard) render(write func(*display.Printer)) string {
 	var text strings.Builder
 	p := display.New(&text)
 	if d.Cluster != nil {
 		p.OnCluster(d.ClusterFlag)
 	}
-	words(p)
+	write(p)
 	return text.String()
 }

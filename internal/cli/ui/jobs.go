@@ -45,7 +45,8 @@ func (d *Dashboard) jobs(ctx context.Context, _ *http.Request) (any, error) {
 	return map[string]any{"Jobs": append(live, ended...), "Total": len(all)}, err
 }
 
-func runs(s *model.Status) bool { return s.GetState() == model.State_STATE_RUNNING && !s.Interrupted }
+// isLive reports whether a process is running the job.
+func isLive(s *model.Status) bool { return s.GetState() == model.State_STATE_RUNNING && !s.Interrupted }
 
 func viewJob(s *model.Status) jobView {
 	v := jobView{
@@ -55,7 +56,7 @@ func viewJob(s *model.Status) jobView {
 	switch {
 	case s.Interrupted:
 		v.State = "interrupted"
-	case runs(s):
+	case isLive(s):
 		v.Took = milliseconds(time.Now().UnixNano() - s.SubmittedAt)
 	default:
 		v.Took = milliseconds(s.EndedAt - s.SubmittedAt)

@@ -49,7 +49,7 @@ func localJobs(t *testing.T, b browser) {
 	b.await("map task 0 failed 2 times", hostile+`\x1b[2J`, "sheaf replay", "2 failed")
 	b.click("map/0")
 	b.await("map/0, attempt", "Run it here with")
-	b.look("failed")
+	b.checkLayout("failed")
 
 	// The page is still open on the job.
 	s.Write("fixed", "")
@@ -78,7 +78,7 @@ func largeJob(t *testing.T, b browser) {
 	if inked != "true" {
 		t.Error("the timeline is mostly blank")
 	}
-	b.look("large")
+	b.checkLayout("large")
 
 	// The first attempt of all lies at the top left.
 	corner := result(b, chromedp.Evaluate[[2]float64](`(r => [r.x, r.y])(document.querySelector("canvas").getBoundingClientRect())`))
@@ -125,8 +125,8 @@ func clusterJobs(t *testing.T, b browser) {
 	s.Write("go", "")
 	b.await("6 of 6", "succeeded")
 	testkit.Await(t, "the page names the new leader", func() bool { return strings.Contains(b.text(), c.Leader()+" leads") })
-	b.look("job")
+	b.checkLayout("job")
 	b.click("Sheaf")
 	b.await("down", leader+": ", "succeeded")
-	b.look("overview")
+	b.checkLayout("overview")
 }

@@ -15,7 +15,7 @@ const (
 	won = iota
 	failed
 	lost
-	outrun
+	abandoned
 	running
 )
 
@@ -24,7 +24,8 @@ const (
 type row [8]int64
 
 type timelineView struct {
-	// Version is the next request's since. Anew has the page drop what it has, and More has it ask again at once.
+	// The page sends Version as `since` in its next request.
+	// Anew tells it to drop the attempts that it has, and More to ask again at once.
 	Version    int64
 	Anew, More bool
 	Workers    []string
@@ -38,31 +39,28 @@ type blockView struct {
 	Rows         []row
 }
 
-type names struct {
+// A nameTable numbers workers' names, so that a row holds only numbers.
+type nameTable struct {
 	list  []string
 	index map[string]int64
 }
 
-func (n *names) of(name string) int64 {
-	i, known := n.index[name]
-	if !known {
-		if n.index == nil {
-			n.index = map[string]int64{}
-		}
-		i = int64(len(n.list))
-		n.index[name], n.list = i, append(n.list, terminal.Escape(name))
+func (n *nameTable) of(name string) int64 {
+	if _, known := n.index[name]; !known {
+		n.index[name] = int64(len(n.list))
+		n.list = append(n.list, terminal.Escape(name))
 	}
-	return i
+	return n.index[name]
 }
 
-func kindOf(o *model.Outcome) int64 {
-	switch verdict := display.Verdict(o); {
-	case verdict == "succeeded":
+func attemptKind(o *model.Outcome) int64 {
+	switch {
+	case display.StateOf(o) == display.Succeeded:
 		return won
-	case verdict == "failed":
+	case display.StateOf(o) == display.Failed:
 		return failed
 	case o.Problem.GetClass() == model.Problem_CLASS_ABANDONED:
-		return outrun
+		return abandoned
 	}
 	return lost
 }
@@ -71,17 +69,19 @@ func (t *timeline) row(c *model.Claim, kind int64, worker string, start, end, in
 	return row{int64(c.Task), kind, int64(c.Copy), t.workers.of(worker), (start - t.status.SubmittedAt) / 1000, max(end-start, 0) / 1000, in, out}
 }
 
-// endedRow guesses the times of an attempt whose worker never reported: one that was outrun ran until its task was won.
+// endedRow guesses the times of an attempt whose worker never reported: an abandoned one ran until its task was won.
 func (t *timeline) endedRow(o *model.Outcome, wonAt int64) row {
-	kind, end, stats := kindOf(o), o.EndedAt, o.Result.GetStats()
-	if kind == outrun {
-		end = cmp.Or(end, wonAt)
+	kind := attemptKind(o)
+	end := o.EndedAt
+	if kind == abandoned && end == 0 {
+		end = wonAt
 	}
+	stats := o.Result.GetStats()
 	return t.row(o.Claim, kind, o.WorkerName, cmp.Or(o.StartedAt, o.Claim.ClaimedAt), end, stats.GetBytesIn(), stats.GetBytesOut())
 }
 
 func (t *timeline) view(since int64) timelineView {
-	v := timelineView{Version: t.clock.Load(), Anew: since < t.born, More: t.behind, Blocks: []blockView{}}
+	v := timelineView{Version: t.clock.Load(), Anew: since < t.resetAt, More: t.incomplete, Blocks: []blockView{}}
 	for i, st := range t.stages {
 		v.Running = append(v.Running, []row{})
 		for k, b := range st.blocks {
@@ -94,7 +94,8 @@ func (t *timeline) view(since int64) timelineView {
 	for _, r := range t.running {
 		c := r.Claim
 		// It may have won between the status and the reading of its block.
-		if !slices.ContainsFunc(t.stages[c.Stage].blocks[c.Task/blockTasks].rows, func(r row) bool { return r[0] == int64(c.Task) && r[1] == won }) {
+		isWinner := func(ended row) bool { return ended[0] == int64(c.Task) && ended[1] == won }
+		if !slices.ContainsFunc(t.stages[c.Stage].blocks[c.Task/blockTasks].rows, isWinner) {
 			v.Running[c.Stage] = append(v.Running[c.Stage], t.row(c, running, r.WorkerName, c.ClaimedAt, now, r.Progress.GetBytesIn(), r.Progress.GetBytesOut()))
 		}
 	}

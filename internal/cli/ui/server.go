@@ -1,5 +1,5 @@
-// Package ui serves the dashboard: static files, and the JSON that they draw. It only reads.
-// That JSON is private to the files of the same binary, and no promise.
+// Package ui serves the dashboard: static files, and the JSON that they draw. It never changes a job.
+// Only the static files of the same binary read that JSON, so it may change in any release.
 package ui
 
 import (
@@ -23,9 +23,9 @@ import (
 var static embed.FS
 
 const (
-	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
-	// answerTimeout outlasts a client's patience with a cluster, so that the cause of an outage is shown.
+	// answerTimeout is longer than a client waits for a cluster, so that the page gets the client's error and not a time-out.
 	answerTimeout = 2 * client.RetryTimeout
 )
 
@@ -52,10 +52,10 @@ func New(config Config) *Dashboard {
 	d.mux.HandleFunc("GET /{file...}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, static, path.Join("static", r.PathValue("file")))
 	})
-	d.data("/api/jobs", d.jobs)
-	d.data("/api/jobs/{job}", d.job)
-	d.data("/api/jobs/{job}/{stage}/{task}", d.task)
-	d.data("/api/cluster", d.cluster)
+	d.handleJSON("/api/jobs", d.jobs)
+	d.handleJSON("/api/jobs/{job}", d.job)
+	d.handleJSON("/api/jobs/{job}/{stage}/{task}", d.task)
+	d.handleJSON("/api/cluster", d.cluster)
 	return d
 }
 
@@ -64,21 +64,23 @@ func (d *Dashboard) URL(address string) string { return "http://" + address + "/
 
 func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
-	header.Set("Content-Security-Policy", policy)
+	header.Set("Content-Security-Policy", securityPolicy)
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")
-	// Any other name may be a web page's own, rebound to this machine. Any port will do, for the sake of ssh -L.
-	if host := (&url.URL{Host: r.Host}).Hostname(); !slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, host) {
+	// Any other host name may be a DNS rebinding attack. Any port is allowed, so that ssh -L works.
+	host := (&url.URL{Host: r.Host}).Hostname()
+	if !slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, host) {
 		http.Error(w, "The dashboard answers only to localhost and 127.0.0.1.", http.StatusMisdirectedRequest)
 		return
 	}
 	d.mux.ServeHTTP(w, r)
 }
 
-// data serves JSON to those who have the token. The answer has let go of its job before a slow reader can delay it.
-func (d *Dashboard) data(pattern string, answer func(context.Context, *http.Request) (any, error)) {
+// handleJSON serves JSON to requests that have the token. It writes only after answer has returned,
+// so a slow browser cannot keep a job open.
+func (d *Dashboard) handleJSON(pattern string, answer func(context.Context, *http.Request) (any, error)) {
 	d.mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+d.token)) != 1 {
 			http.Error(w, "This page needs its token. Open the whole address that `sheaf ui` printed.", http.StatusForbidden)
@@ -94,7 +96,7 @@ func (d *Dashboard) data(pattern string, answer func(context.Context, *http.Requ
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		default:
 			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(value) // The page has gone.
+			_ = json.NewEncoder(w).Encode(value) // An error means that the page has closed.
 		}
 	})
 }

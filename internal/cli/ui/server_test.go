@@ -79,7 +79,7 @@ func TestARefreshReadsOnlyWhatIsNew(t *testing.T) {
 	refresh("with more done", 1, 300)
 	site.reruns.Add(1)
 	refresh("after a finished task ran again", 9, 502)
-	site.gone.Add(5)
+	site.deleted.Add(5)
 	refresh("after records were deleted", 10, 0)
 	refresh("once it knows that", 0, 0)
 

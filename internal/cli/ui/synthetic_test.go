@@ -19,10 +19,10 @@ type synthetic struct {
 	client.Service
 	tasks int64
 	began time.Time
-	// done tasks have a winner. reruns are further lost attempts at task 1, and gone counts attempts with no record.
-	done, reruns, gone atomic.Int64
-	stopped            atomic.Bool
-	pages, held, opens atomic.Int64
+	// done tasks have a winner. reruns are further lost attempts at task 1, and deleted counts attempts with no record.
+	done, reruns, deleted atomic.Int64
+	stopped               atomic.Bool
+	pages, held, opens    atomic.Int64
 }
 
 func newSynthetic(tasks int64) *synthetic {
@@ -39,7 +39,7 @@ func (s *synthetic) status() *model.Status {
 		SubmittedAt: s.began.UnixNano(), Interrupted: s.stopped.Load(),
 		Stages: []*model.StageStatus{{
 			Name: "map", Kind: model.Stage_KIND_MAP, Tasks: s.tasks, Done: done, Failed: failures,
-			Attempts: done + failures + s.reruns.Load() + s.gone.Load(), Fraction: float64(done) / float64(s.tasks),
+			Attempts: done + failures + s.reruns.Load() + s.deleted.Load(), Fraction: float64(done) / float64(s.tasks),
 		}},
 	}
 }

@@ -16,16 +16,16 @@ import (
 const (
 	// blockTasks is how many tasks are read, and sent to the page, as one.
 	blockTasks = 500
-	// readFor bounds one refresh. What is left is read by the next.
-	readFor       = 300 * time.Millisecond
-	timelinesKept = 8
+	// refreshTimeLimit bounds one refresh. What is left is read by the next.
+	refreshTimeLimit = 300 * time.Millisecond
+	timelinesKept    = 8
 )
 
-// timelines holds those of the jobs that were last looked at.
+// timelines caches the timelines of the jobs that were looked at most recently.
 type timelines struct {
 	mu     sync.Mutex
 	recent []*timeline
-	// clock orders the changes of all, so that a page can tell when its timeline has been made anew.
+	// clock numbers the changes to all timelines, so that a page can tell that its timeline was evicted or reset.
 	clock atomic.Int64
 }
 
@@ -41,40 +41,41 @@ func (all *timelines) of(id string) *timeline {
 	return t
 }
 
-// A timeline mirrors a job's attempts. A status counts those that have ended, so it is read only until it has as many.
+// A timeline is a copy of a job's attempts. The job's status says how many have ended,
+// so a refresh reads outcomes only until the copy has that many.
 type timeline struct {
 	id    string
 	clock *atomic.Int64
 
 	mu sync.Mutex
-	// listed is the job's listing before the last read, if that was asked for.
+	// listed is the job's entry in the list of jobs before the last read, or nil if the list was not read.
 	status, listed *model.Status
 	running        []*model.Running
 	stages         []stage
-	workers        names
-	// born is the clock when it was last empty, and behind says that a read ran out of time.
-	born   int64
-	behind bool
+	workers        nameTable
+	// resetAt is the clock when the timeline was last emptied, and incomplete says that a read ran out of time.
+	resetAt    int64
+	incomplete bool
 }
 
 type stage struct {
 	blocks []block
-	// known counts the attempts in blocks, and gone those that a status counts but whose records were deleted.
-	known, gone int64
-	// queue is what is left of a pass over the blocks, which began when goal attempts had ended.
-	queue []int
-	goal  int64
+	// known counts the attempts in blocks, and deleted those that a status counts but whose records were deleted.
+	known, deleted int64
+	// queue holds the blocks that the current pass has yet to read. passTarget attempts had ended when the pass began.
+	queue      []int
+	passTarget int64
 }
 
 type block struct {
 	version int64
 	rows    []row
-	// settled says that each of its tasks has a winner.
-	settled bool
+	// complete says that each of its tasks has a winner.
+	complete bool
 }
 
-func (t *timeline) current(listed *model.Status) bool {
-	return listed != nil && !runs(listed) && !t.behind && proto.Equal(listed, t.listed)
+func (t *timeline) upToDate(listed *model.Status) bool {
+	return listed != nil && !isLive(listed) && !t.incomplete && proto.Equal(listed, t.listed)
 }
 
 func (t *timeline) read(ctx context.Context, job *client.Handle) error {
@@ -82,18 +83,23 @@ func (t *timeline) read(ctx context.Context, job *client.Handle) error {
 	if err != nil {
 		return err
 	}
-	// A job that goes on may have other stages, and what was counted as gone may be back.
+	// A resumed job may have other stages, and what was counted as deleted may be back.
 	if t.status == nil || status.Revision != t.status.Revision || t.status.Interrupted && !status.Interrupted {
-		t.stages, t.workers, t.born = make([]stage, len(status.Stages)), names{}, t.clock.Add(1)
+		t.stages = make([]stage, len(status.Stages))
+		t.workers = nameTable{index: map[string]int64{}}
+		t.resetAt = t.clock.Add(1)
 		for i, st := range status.Stages {
 			t.stages[i].blocks = make([]block, (st.Tasks+blockTasks-1)/blockTasks)
 		}
 	}
-	t.status, t.running, t.behind = status, running, true
-	deadline := time.Now().Add(readFor)
+	t.status = status
+	t.running = running
+	t.incomplete = true
+	deadline := time.Now().Add(refreshTimeLimit)
 	for i, counts := range status.Stages {
-		st, ended := &t.stages[i], counts.Attempts-counts.Running
-		for st.known+st.gone < ended && len(st.blocks) > 0 {
+		st := &t.stages[i]
+		ended := counts.Attempts - counts.Running
+		for st.known+st.deleted < ended && len(st.blocks) > 0 {
 			if len(st.queue) == 0 {
 				st.beginPass(ended)
 			}
@@ -102,7 +108,7 @@ func (t *timeline) read(ctx context.Context, job *client.Handle) error {
 			}
 			st.queue = st.queue[1:]
 			if len(st.queue) == 0 {
-				st.gone = max(0, st.goal-st.known)
+				st.deleted = max(0, st.passTarget-st.known)
 			}
 			if time.Now().After(deadline) {
 				return nil
@@ -110,20 +116,22 @@ func (t *timeline) read(ctx context.Context, job *client.Handle) error {
 		}
 		st.queue = nil
 	}
-	t.behind = false
+	t.incomplete = false
 	return nil
 }
 
-// beginPass puts settled blocks last: they change only when a winner's file is lost.
+// beginPass puts complete blocks last: they change only when a winner's file is lost.
 func (st *stage) beginPass(ended int64) {
-	st.goal = ended
-	for _, settled := range []bool{false, true} {
-		for i, b := range st.blocks {
-			if b.settled == settled {
-				st.queue = append(st.queue, i)
-			}
+	st.passTarget = ended
+	var last []int
+	for i, b := range st.blocks {
+		if b.complete {
+			last = append(last, i)
+		} else {
+			st.queue = append(st.queue, i)
 		}
 	}
+	st.queue = append(st.queue, last...)
 }
 
 func (t *timeline) readBlock(ctx context.Context, job *client.Handle, stageIndex, blockIndex int) error {
@@ -136,7 +144,7 @@ func (t *timeline) readBlock(ctx context.Context, job *client.Handle, stageIndex
 			return err
 		}
 		outcomes = append(outcomes, o)
-		if kindOf(o) == won {
+		if attemptKind(o) == won {
 			wonAt[o.Claim.Task] = o.EndedAt
 		}
 	}
@@ -145,9 +153,10 @@ func (t *timeline) readBlock(ctx context.Context, job *client.Handle, stageIndex
 		rows = append(rows, t.endedRow(o, wonAt[o.Claim.Task]))
 	}
 	st := &t.stages[stageIndex]
-	if b := &st.blocks[blockIndex]; !slices.Equal(rows, b.rows) {
+	b := &st.blocks[blockIndex]
+	if !slices.Equal(rows, b.rows) {
 		st.known += int64(len(rows) - len(b.rows))
-		*b = block{version: t.clock.Add(1), rows: rows, settled: len(wonAt) == int(to-from)}
+		*b = block{version: t.clock.Add(1), rows: rows, complete: len(wonAt) == int(to-from)}
 	}
 	return nil
 }

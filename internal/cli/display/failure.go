@@ -1,0 +1,177 @@
+package display
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// Failure writes why a job failed, and what to do next. job is the id or output to give to other commands.
+func (p *Printer) Failure(status *model.Status, job string) {
+	p.failureHeadline("job", status)
+	cause := status.Cause
+	if cause == nil {
+		return
+	}
+	if step := status.Stages[cause.Claim.GetStage()].Step; step != "" {
+		p.block("  step     ", step)
+	}
+	p.problem(cause)
+	p.stderrExcerpt(cause)
+	if p.cluster && cause.Problem.GetClass() == model.Problem_CLASS_UNFIT {
+		p.Linef("Workers must see the input and the output at the same paths as this machine, and have room on their disks.")
+	}
+	if StateOf(cause) == Failed {
+		p.suggestFix(status, job)
+		return
+	}
+	p.Hintf("See every attempt with `sheaf logs %s %s`.", p.Argument(job), TaskName(status, cause.Claim))
+	p.Linef("After your fix, run the same command; finished tasks are kept.")
+}
+
+// SampleFailure is Failure for the job of --sample. That job is not kept, so there is no command to suggest.
+func (p *Printer) SampleFailure(status *model.Status) {
+	p.failureHeadline("the sample", status)
+	if status.Cause != nil {
+		p.problem(status.Cause)
+		p.stderrExcerpt(status.Cause)
+	}
+}
+
+func (p *Printer) failureHeadline(subject string, status *model.Status) {
+	line := "sheaf: " + subject + " failed"
+	if cause := status.Cause; cause != nil {
+		line += fmt.Sprintf(": %s task %d %s",
+			stageName(status, cause.Claim), cause.Claim.GetTask(), p.whatHappened(cause.Problem, status.CauseCount))
+	}
+	p.Linef("%s", line)
+}
+
+// whatHappened describes the end of a task. It says "failed" only of attempts that count against --max-attempts.
+func (p *Printer) whatHappened(problem *model.Problem, times int32) string {
+	words := "failed"
+	switch problem.GetClass() {
+	case model.Problem_CLASS_UNFIT:
+		if p.cluster {
+			return "cannot run on any worker"
+		}
+		return "cannot run on this machine"
+	case model.Problem_CLASS_WORKER_LOST:
+		words = "lost its worker"
+	case model.Problem_CLASS_INPUT_LOST:
+		words = "lost its input"
+	}
+	if times > 1 {
+		words += fmt.Sprintf(" %d times", times)
+	}
+	return words
+}
+
+// problem writes what ended an attempt, and what it was reading.
+func (p *Printer) problem(o *model.Outcome) {
+	message := p.relative(o.Problem.GetMessage())
+	command := o.Problem.GetCommand()
+	if o.WorkerName != "" && (command != "" || p.cluster) {
+		message += ", on " + o.WorkerName
+	}
+	if command != "" {
+		p.block("  command  ", fmt.Sprintf("%s  (%s)", strings.TrimSpace(command), message))
+	} else {
+		p.block("  cause    ", message)
+	}
+	if input := o.Problem.GetInput(); input != "" {
+		p.block("  input    ", p.relative(input))
+	}
+}
+
+func (p *Printer) stderrExcerpt(o *model.Outcome) {
+	if o.Stderr != "" {
+		p.block("  stderr   ", excerpt(o.Stderr, 4, 10))
+	}
+}
+
+// suggestFix ends the report of a task that failed through its code or input.
+func (p *Printer) suggestFix(status *model.Status, job string) {
+	stage := status.Stages[status.Cause.Claim.GetStage()]
+	if stage.Kind == model.Stage_KIND_COMMIT || stage.Kind == model.Stage_KIND_CLEANUP {
+		p.Linef("After your fix, run the same command.")
+		return
+	}
+	again := fmt.Sprintf("See it again with `sheaf replay %s %s`. After your fix, run the same command",
+		p.Argument(job), TaskName(status, status.Cause.Claim))
+	if stage.Done == 0 || p.omitKeepHint {
+		p.Hintf("%s.", again)
+		return
+	}
+	p.Hintf("%s;", again)
+	p.Linef("add --keep-finished if the %s %s still right.",
+		count(stage.Done, "finished "+stage.Name+" task"), english.PluralWord(int(stage.Done), "is", "are"))
+}
+
+// OmitKeepHint stops failure reports from suggesting --keep-finished, for a command that lacks that flag.
+func (p *Printer) OmitKeepHint() { p.omitKeepHint = true }
+
+// SuggestKeepThrough ends the failure report of a Go job's task, if the same binary ran the stage before it.
+func (p *Printer) SuggestKeepThrough(status *model.Status, spec *model.Spec) {
+	failed := status.Cause.GetClaim().GetStage()
+	if spec == nil || failed == 0 || StateOf(status.Cause) != Failed || spec.Stages[failed].Kind >= model.Stage_KIND_COMMIT {
+		return
+	}
+	before := spec.Stages[failed-1]
+	binary := spec.Steps[spec.Stages[failed].Step].Binary
+	if binary != "" && binary == spec.Steps[before.Step].Binary && before.Kind != model.Stage_KIND_SAMPLE {
+		p.Linef("A new binary changes every stage: add --keep-through %s if your fix leaves the stages up to it alone.", before.Name)
+	}
+}
+
+// Attempt writes how an attempt ended, and the end of its stderr.
+func (p *Printer) Attempt(status *model.Status, o *model.Outcome) {
+	heading := fmt.Sprintf("%s, attempt %s: %s", TaskName(status, o.Claim), o.Claim.GetAttempt(), StateOf(o))
+	if o.StartedAt != 0 && o.EndedAt != 0 {
+		heading += " after " + duration(time.Duration(o.EndedAt-o.StartedAt))
+	}
+	p.Linef("%s", heading)
+	if o.Problem != nil {
+		p.problem(o)
+	}
+	if o.Stderr != "" {
+		p.block("  stderr   ", o.Stderr)
+	}
+}
+
+// An AttemptState says how an attempt ended.
+type AttemptState string
+
+// The states of an attempt that has ended. Their words are shown to users, and are in JSON.
+const (
+	Succeeded AttemptState = "succeeded"
+	// Failed is the fault of the task's code or input, and counts against --max-attempts.
+	Failed AttemptState = "failed"
+	// Lost is any other end, such as that of a worker that died or a winner whose file is gone.
+	Lost AttemptState = "lost"
+)
+
+// StateOf classifies an attempt. A nil outcome has succeeded.
+func StateOf(o *model.Outcome) AttemptState {
+	class := o.GetProblem().GetClass()
+	switch {
+	case o.GetProblem() == nil && !o.GetLost():
+		return Succeeded
+	case class == model.Problem_CLASS_FAILED || class == model.Problem_CLASS_PERMANENT:
+		return Failed
+	}
+	return Lost
+}
+
+// TaskName names a claim's task, as in "map/0".
+func TaskName(status *model.Status, claim *model.Claim) string {
+	return fmt.Sprintf("%s/%d", stageName(status, claim), claim.GetTask())
+}
+
+func stageName(status *model.Status, claim *model.Claim) string {
+	return status.Stages[claim.GetStage()].Name
+}
