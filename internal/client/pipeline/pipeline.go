@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/yamlfile"
 )
 
 // version is that of the newest format that this program reads.
@@ -28,43 +29,38 @@ type Flag struct{ Name, Value, Position string }
 
 // Load reads a pipeline file. An error names the line at fault.
 func Load(path string) (*File, error) {
-	file, err := os.Open(path)
+	file, root, err := yamlfile.Open(path, pipelineFile)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the pipeline file: %w", err)
+		return nil, err
 	}
-	defer file.Close()
-	root, err := parse(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	r := &reader{path: path, dir: filepath.Dir(path)}
+	r := &reader{Reader: file, dir: filepath.Dir(path)}
 	if r.dir == "/dev" || r.dir == "/dev/fd" {
 		r.dir = "." // A pipe lies nowhere.
 	}
-	f := r.file(value{root, "a pipeline", root.Line})
-	return f, r.err
+	f := r.file(root)
+	return f, r.Err
 }
 
 func (r *reader) file(root value) *File {
 	// The version comes first, since a newer one explains any other complaint.
-	r.pairs(root, func(key string, v value) {
-		if key == "version" && r.number(v) != version {
-			r.fail(v, "this Sheaf reads version %d of the pipeline format, and no other", version)
+	r.Pairs(root, func(key string, v value) {
+		if key == "version" && r.Number(v) != version {
+			r.Fail(v, "this Sheaf reads version %d of the pipeline format, and no other", version)
 		}
 	})
-	f := &File{Name: strings.TrimSuffix(filepath.Base(r.path), filepath.Ext(r.path))}
+	f := &File{Name: strings.TrimSuffix(filepath.Base(r.Path), filepath.Ext(r.Path))}
 	var files []string
 	var env map[string]string
 	known := keys{
 		"version": func(value) {},
-		"name":    func(v value) { f.Name = r.word(v) },
+		"name":    func(v value) { f.Name = r.Word(v) },
 		"file":    func(v value) { files = r.words(v) },
 		"env":     func(v value) { env = r.assignments(v) },
-		"steps":   func(v value) { r.list(v, func(v value) { f.Steps = append(f.Steps, r.step(v, len(f.Steps)+1)) }) },
+		"steps":   func(v value) { r.List(v, func(v value) { f.Steps = append(f.Steps, r.step(v, len(f.Steps)+1)) }) },
 	}
 	flags := func(repeats bool, read func(value) string, names ...string) {
 		for _, name := range names {
-			add := func(v value) { f.Flags = append(f.Flags, Flag{name, read(v), r.place(v)}) }
+			add := func(v value) { f.Flags = append(f.Flags, Flag{name, read(v), r.Position(v)}) }
 			known[name] = add
 			if repeats {
 				known[name] = func(v value) { r.oneOrMany(v, add) }
@@ -73,20 +69,20 @@ func (r *reader) file(root value) *File {
 	}
 	flags(true, r.input, "input", "input-list")
 	flags(true, r.header, "header-lines")
-	flags(false, func(v value) string { return plan.Resolve(r.dir, r.word(v)) }, "output")
-	flags(false, r.word, "split-size", "memory", "max-record", "max-attempts", "stall-timeout", "compress", "shuffle")
+	flags(false, func(v value) string { return plan.Resolve(r.dir, r.Word(v)) }, "output")
+	flags(false, r.Word, "split-size", "memory", "max-record", "max-attempts", "stall-timeout", "compress", "shuffle")
 	flags(false, func(v value) string { return strconv.FormatBool(r.boolean(v)) },
 		"no-split", "whole-files", "raw", "skip-bad-files", "no-sign-request", "no-backups")
-	r.mapping(root, known)
+	r.Mapping(root, known)
 	if len(f.Steps) == 0 {
-		r.fail(root, `the key "steps" is missing`)
+		r.Fail(root, `the key "steps" is missing`)
 	}
 	for i := range f.Steps {
 		step := &f.Steps[i]
 		step.Files, step.Settings.Env = append(step.Files, files...), merged(env, step.Settings.Env)
-		r.expanded += len(files) + len(env)
-		if r.expanded > maxExpanded {
-			r.fail(root, "the file names too many files and variables for so many steps")
+		fits := r.Expand(len(files) + len(env))
+		if !fits {
+			r.Fail(root, "the file names too many files and variables for so many steps")
 			break
 		}
 	}
@@ -94,20 +90,20 @@ func (r *reader) file(root value) *File {
 }
 
 func (r *reader) step(v value, number int) plan.Step {
-	v.what = "a step"
+	v.What = "a step"
 	if number > plan.MaxSteps {
-		r.fail(v, "a pipeline may have up to %d steps", plan.MaxSteps)
+		r.Fail(v, "a pipeline may have up to %d steps", plan.MaxSteps)
 	}
 	s := &model.Step{}
-	step := plan.Step{Settings: s, Dir: r.dir, Position: fmt.Sprintf("%s: step %d", r.place(v), number)}
-	r.mapping(v, keys{
-		"name":        func(v value) { step.Name = r.word(v) },
+	step := plan.Step{Settings: s, Dir: r.dir, Position: fmt.Sprintf("%s: step %d", r.Position(v), number)}
+	r.Mapping(v, keys{
+		"name":        func(v value) { step.Name = r.Word(v) },
 		"program":     func(v value) { step.Program = r.text(v) },
 		"mapper":      func(v value) { s.Mapper = r.text(v) },
 		"combiner":    func(v value) { s.Combiner = r.text(v) },
 		"reducer":     func(v value) { s.Reducer = r.text(v) },
 		"aggregate":   func(v value) { s.Aggregate = r.text(v) },
-		"reducers":    func(v value) { step.Reducers = new(r.number(v)) },
+		"reducers":    func(v value) { step.Reducers = new(r.Number(v)) },
 		"key":         func(v value) { s.Key = strings.Join(r.words(v), ",") },
 		"then-by":     func(v value) { s.ThenBy = strings.Join(r.words(v), ",") },
 		"total-order": func(v value) { s.TotalOrder = r.boolean(v) },
@@ -117,35 +113,35 @@ func (r *reader) step(v value, number int) plan.Step {
 		"param":       func(v value) { s.Params = r.assignments(v) },
 		"inputs": func(v value) {
 			if number > 1 {
-				r.fail(v, "only the first step has inputs: each other one reads the step before it")
+				r.Fail(v, "only the first step has inputs: each other one reads the step before it")
 			}
-			r.list(v, func(v value) { step.Inputs = append(step.Inputs, r.ownInput(v)) })
+			r.List(v, func(v value) { step.Inputs = append(step.Inputs, r.ownInput(v)) })
 		},
 	})
 	return step
 }
 
 func (r *reader) ownInput(v value) plan.Input {
-	v.what = `an entry of "inputs"`
-	in := plan.Input{Position: r.place(v)}
-	r.mapping(v, keys{
+	v.What = `an entry of "inputs"`
+	in := plan.Input{Position: r.Position(v)}
+	r.Mapping(v, keys{
 		"input":        func(v value) { r.oneOrMany(v, func(v value) { in.Paths = append(in.Paths, r.input(v)) }) },
 		"mapper":       func(v value) { in.Mapper = r.text(v) },
-		"header-lines": func(v value) { in.HeaderLines = new(int64(r.number(v))) },
+		"header-lines": func(v value) { in.HeaderLines = new(int64(r.Number(v))) },
 	})
 	if len(in.Paths) == 0 {
-		r.fail(v, `the key "input" is missing`)
+		r.Fail(v, `the key "input" is missing`)
 	}
 	return in
 }
 
 func (r *reader) words(v value) (words []string) {
-	r.oneOrMany(v, func(v value) { words = append(words, r.word(v)) })
+	r.oneOrMany(v, func(v value) { words = append(words, r.Word(v)) })
 	return words
 }
 
 func (r *reader) input(v value) string {
-	if r.word(v) == "-" {
+	if r.Word(v) == "-" {
 		return "-"
 	}
 	path := plan.Resolve(r.dir, v.Value)
@@ -162,7 +158,7 @@ func (r *reader) glob(v value) string { return plan.Resolve(globEscaper.Replace(
 
 // header moves the glob of GLOB=N, if that is one for paths.
 func (r *reader) header(v value) string {
-	if text := r.word(v); !strings.Contains(text, "/") || strings.HasPrefix(text, "**/") {
+	if text := r.Word(v); !strings.Contains(text, "/") || strings.HasPrefix(text, "**/") {
 		return text
 	}
 	return r.glob(v)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/yamlfile"
 )
 
 func load(t *testing.T, text string) (*File, error) {
@@ -140,7 +141,7 @@ func TestRefusals(t *testing.T) {
 		{"steps: &s [*s]\n", "line 1: a step needs keys"},
 		{"steps:\n" + strings.Repeat("  - {}\n", 301), "line 302: a pipeline may have up to 300 steps"},
 		{"steps:\n  - &s {file: [" + strings.Repeat("a,", 20_000) + "]}\n" + strings.Repeat("  - *s\n", 200), "aliases expand"},
-		{step + strings.Repeat("#", maxBytes), "up to 1 MiB"},
+		{step + strings.Repeat("#", yamlfile.MaxBytes), "up to 1 MiB"},
 	} {
 		_, err := load(t, c[0])
 		if err == nil || !strings.Contains(err.Error(), c[1]) || !strings.HasPrefix(err.Error(), "jobs/p.yaml: ") {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/yamlfile"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
@@ -114,7 +115,7 @@ func TestLoad(t *testing.T) {
 		"no last newline": {strings.TrimSpace(good), ""},
 
 		"empty":         {"", "is empty"},
-		"huge":          {good + strings.Repeat("#", maxBytes), "over 1 MiB"},
+		"huge":          {good + strings.Repeat("#", yamlfile.MaxBytes), "over 1 MiB"},
 		"a bare key":    {string(own.Key), "is not a cluster file"},
 		"binary":        {"\x00\xff", "the file is damaged"},
 		"syntax":        {edit("role: worker", "role: a: b"), at("role:") + "mapping values are not allowed"},

@@ -21,8 +21,8 @@ import (
 const (
 	// DefaultTTL is how long the certificates of a new cluster last.
 	DefaultTTL = 3650 * 24 * time.Hour
-	// renewable is how much longer its authorities do, at the least.
-	renewable = DefaultTTL
+	// authorityMargin is how much longer its authorities last, so that they can renew the certificates.
+	authorityMargin = DefaultTTL
 )
 
 // A document is a file as it is written. Load reads the same keys.
@@ -83,33 +83,49 @@ func Init(dir string, members []*model.Member, ttl time.Duration) (written []str
 
 func newCluster(members []*model.Member, ttl time.Duration) (documents []document, err error) {
 	common := document{Format: format, Cluster: strings.ToLower(rand.Text()[:16]), Coordinators: entriesOf(members)}
-	ends := time.Now().Add(max(ttl, DefaultTTL) + renewable)
+	ends := time.Now().Add(max(ttl, DefaultTTL) + authorityMargin)
 	calls, callsErr := pki.NewAuthority(common.Cluster, "calls", ends)
 	raft, raftErr := pki.NewAuthority(common.Cluster, "Raft", ends)
 	if err := errors.Join(callsErr, raftErr); err != nil {
 		return nil, err
 	}
-	issue := func(by *pki.Authority, name string, role pki.Role) secrets {
-		credentials, failure := by.Issue(name, role, time.Now().Add(ttl))
-		if failure != nil {
-			err = failure
-			return secrets{}
-		}
-		return secretsOf(credentials.PEM)
-	}
-	add := func(name string, role pki.Role, calls, raft secrets) {
+	add := func(name string, role pki.Role) error {
 		d := common
-		d.Name, d.Role, d.Calls, d.Raft = name, role, calls, raft
+		d.Name = name
+		d.Role = role
+		_, err := d.certify(calls, raft, ttl)
 		documents = append(documents, d)
+		return err
 	}
 	for _, m := range members {
-		add(m.Name, pki.Coordinator, issue(calls, m.Name, pki.Coordinator), issue(raft, m.Name, pki.Coordinator))
+		err = errors.Join(err, add(m.Name, pki.Coordinator))
 	}
 	for _, role := range sharedRoles {
-		add(string(role), role, issue(calls, string(role), role), secrets{})
+		err = errors.Join(err, add(string(role), role))
 	}
-	add(string(authority), authority, secretsOf(calls.PEM), secretsOf(raft.PEM))
-	return documents, err
+	keys := common
+	keys.Name = string(authority)
+	keys.Role = authority
+	keys.Calls = secretsOf(calls.PEM)
+	keys.Raft = secretsOf(raft.PEM)
+	return append(documents, keys), err
+}
+
+// certify issues the certificates for the document's name and role, and returns when they expire.
+func (d *document) certify(calls, raft *pki.Authority, ttl time.Duration) (time.Time, error) {
+	forCalls, err := calls.Issue(d.Name, d.Role, time.Now().Add(ttl))
+	if err != nil {
+		return time.Time{}, err
+	}
+	d.Calls = secretsOf(forCalls.PEM)
+	if d.Role == pki.Coordinator {
+		forRaft, err := raft.Issue(d.Name, d.Role, forCalls.Expires)
+		if err != nil {
+			return time.Time{}, err
+		}
+		d.Raft = secretsOf(forRaft.PEM)
+	}
+	return forCalls.Expires, nil
 }
 
 func (d document) write(file io.Writer) error {
@@ -130,7 +146,8 @@ func (d document) create(path string) error {
 	} else if err != nil {
 		return err
 	}
-	if err = errors.Join(d.write(file), file.Sync(), file.Close()); err != nil {
+	err = errors.Join(d.write(file), file.Sync(), file.Close())
+	if err != nil {
 		os.Remove(path)
 	}
 	return err

@@ -15,7 +15,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/wholefile"
 )
 
-// AuthorityName is that of the file which holds the authorities' keys.
+// AuthorityName is the name of the file that holds the keys of the certificate authorities.
 const AuthorityName = string(authority) + ".yaml"
 
 // An Issuer writes files for a cluster that exists, beside its authority.yaml.
@@ -41,8 +41,9 @@ func LoadIssuer(dir string) (*Issuer, error) {
 		return nil, err
 	}
 	i := &Issuer{Cluster: top.text("cluster"), Coordinators: top.coordinators(), dir: dir}
-	i.Calls, i.Raft = top.authority(), top.section("raft", "authority", "key").authority()
-	return i, top.err
+	i.Calls = top.authority()
+	i.Raft = top.section("raft").only("authority", "key").authority()
+	return i, top.Err
 }
 
 func (s section) authority() *pki.Authority {
@@ -65,7 +66,8 @@ func (i *Issuer) Check(name string, role pki.Role) error {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if top, err := open(path, []pki.Role{role}); err != nil || top.text("cluster") != i.Cluster || top.text("name") != name {
+	top, err := open(path, []pki.Role{role})
+	if err != nil || top.text("cluster") != i.Cluster || top.text("name") != name {
 		return fmt.Errorf("%s exists, and is not the file of this cluster's %s %s; pick another name, or move it away", path, role, name)
 	}
 	return nil
@@ -74,7 +76,8 @@ func (i *Issuer) Check(name string, role pki.Role) error {
 // Issue writes the file of a name, and returns when its certificate expires.
 func (i *Issuer) Issue(name string, role pki.Role, ttl time.Duration, coordinators []*model.Member) (time.Time, error) {
 	member := slices.ContainsFunc(coordinators, func(m *model.Member) bool { return strings.EqualFold(m.Name, name) })
-	switch err := i.Check(name, role); {
+	err := i.Check(name, role)
+	switch {
 	case member && role != pki.Coordinator:
 		return time.Time{}, fmt.Errorf("%s is a coordinator's name; to renew its certificate, give --role coordinator", name)
 	case !member && role == pki.Coordinator:
@@ -83,17 +86,9 @@ func (i *Issuer) Issue(name string, role pki.Role, ttl time.Duration, coordinato
 		return time.Time{}, err
 	}
 	d := document{Format: format, Cluster: i.Cluster, Name: name, Role: role, Coordinators: entriesOf(coordinators), Joins: member}
-	calls, err := i.Calls.Issue(name, role, time.Now().Add(ttl))
+	expires, err := d.certify(i.Calls, i.Raft, ttl)
 	if err != nil {
 		return time.Time{}, err
 	}
-	d.Calls = secretsOf(calls.PEM)
-	if member {
-		raft, err := i.Raft.Issue(name, role, calls.Expires)
-		if err != nil {
-			return time.Time{}, err
-		}
-		d.Raft = secretsOf(raft.PEM)
-	}
-	return calls.Expires, wholefile.Write(i.Path(name), d.write)
+	return expires, wholefile.Write(i.Path(name), d.write)
 }

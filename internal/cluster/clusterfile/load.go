@@ -1,4 +1,5 @@
-// Package clusterfile writes and reads the files that say where a cluster is, and prove who calls it.
+// Package clusterfile writes and reads cluster files, such as c1.yaml and client.yaml. Each holds the coordinators'
+// addresses, and the certificate and key of one coordinator, worker, client or admin. It never opens a connection.
 package clusterfile
 
 import (
@@ -10,10 +11,11 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/yamlfile"
 )
 
 const (
-	// format covers the keys of a cluster file.
+	// format is the version of the layout of a cluster file.
 	format = 1
 	// maxAddresses leaves room for load balancers, and for members that are being replaced.
 	maxAddresses = 32
@@ -33,9 +35,10 @@ type File struct {
 	Role    pki.Role
 	// Coordinators are where calls go. Outside a coordinator's own file, one may be a load balancer.
 	Coordinators []*model.Member
-	// Joins says that the cluster is older than this coordinator's file, so that it must never found one.
+	// Joins says that the file was issued for a running cluster, so that its coordinator must never bootstrap a new
+	// one.
 	Joins bool
-	// Calls are the credentials for calls. Only a coordinator has those for Raft.
+	// Calls are the credentials for RPC. Only a coordinator also has credentials for Raft.
 	Calls, Raft *pki.Credentials
 }
 
@@ -59,33 +62,35 @@ func Load(path string, roles ...pki.Role) (*File, error) {
 		return nil, err
 	}
 	f := &File{Path: path, Cluster: top.text("cluster"), Name: top.text("name"), Role: pki.Role(top.text("role"))}
-	f.Coordinators, f.Joins = top.coordinators(), top.find("joins") != nil && top.text("joins") != "false"
+	f.Coordinators = top.coordinators()
+	f.Joins = top.has("joins") && top.text("joins") != "false"
 	f.Calls = f.credentials(top)
 	if f.Role == pki.Coordinator {
-		f.Raft = f.credentials(top.section("raft", "authority", "certificate", "key"))
+		f.Raft = f.credentials(top.section("raft").only("authority", "certificate", "key"))
 		if f.Member() == nil {
 			top.fail("coordinators", "%s is not among the coordinators; %s", f.Name, copyAgain)
 		}
 	}
-	if top.err != nil {
-		return nil, top.err
+	if top.Err != nil {
+		return nil, top.Err
 	}
 	return f, nil
 }
 
 func (s section) coordinators() (members []*model.Member) {
-	entries := s.list("coordinators", "name", "address")
-	if len(entries) > maxAddresses {
-		s.fail("coordinators", "there are %d coordinators, and the limit is %d", len(entries), maxAddresses)
-		return nil
+	list := s.value("coordinators")
+	if len(list.Content) > maxAddresses {
+		s.Fail(list, "there are %d coordinators, and the limit is %d", len(list.Content), maxAddresses)
 	}
-	for _, entry := range entries {
+	s.List(list, func(v yamlfile.Value) {
+		v.What = `an entry of "coordinators"`
+		entry := newSection(s.Reader, v).only("name", "address")
 		m := &model.Member{Name: entry.text("name"), Address: entry.text("address")}
 		if err := CheckMember(m, members); err != nil {
 			entry.fail("address", "%w", err)
 		}
 		members = append(members, m)
-	}
+	})
 	return members
 }
 
@@ -95,20 +100,22 @@ func open(path string, roles []pki.Role) (section, error) {
 	if err != nil {
 		return section{}, err
 	}
-	if top.find("format") != nil {
-		switch n := top.number("format"); {
+	if top.has("format") {
+		n := top.Number(top.value("format"))
+		switch {
 		case n > format:
 			top.fail("format", "the file has format %d, and this sheaf knows %d; upgrade sheaf", n, format)
 		case n < 1:
 			top.fail("format", "there is no format %d; %s", n, copyAgain)
 		}
 	}
-	top.allow("format", "cluster", "name", "role", "coordinators", "authority", "certificate", "key", "raft", "joins")
-	top.text("format")
-	if role := pki.Role(top.text("role")); !slices.Contains(roles, role) {
+	top.only("format", "cluster", "name", "role", "coordinators", "authority", "certificate", "key", "raft", "joins")
+	top.value("format") // It fails if the key is missing.
+	role := pki.Role(top.text("role"))
+	if !slices.Contains(roles, role) {
 		top.fail("role", "this file has the role %.40q, which is the wrong one here; use %s", role, filesOf(roles))
 	}
-	return top, top.err
+	return top, top.Err
 }
 
 func filesOf(roles []pki.Role) string {

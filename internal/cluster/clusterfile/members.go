@@ -62,7 +62,8 @@ func CheckName(name string) error {
 	return nil
 }
 
-// CheckMember ignores the case of names, as some file systems do.
+// CheckMember refuses a coordinator whose name or address is invalid, or clashes with one of the others. It ignores
+// the case of names, as some file systems do.
 func CheckMember(m *model.Member, others []*model.Member) error {
 	role := pki.Role(strings.ToLower(m.GetName()))
 	switch {
@@ -76,7 +77,7 @@ func CheckMember(m *model.Member, others []*model.Member) error {
 		return fmt.Errorf("the address of %s, %q, %w", m.Name, m.Address, err)
 	}
 	for _, other := range others {
-		otherHost, otherPort, _ := splitAddress(other.Address) // It was checked in its turn.
+		otherHost, otherPort, _ := splitAddress(other.Address) // The caller has checked the others.
 		switch {
 		case strings.EqualFold(m.Name, other.Name):
 			return fmt.Errorf("two coordinators are named %s; give each a name of its own", m.Name)
@@ -104,7 +105,8 @@ func splitAddress(address string) (host string, port int, err error) {
 	if host == "localhost" {
 		host = "127.0.0.1"
 	}
-	switch ip, err := netip.ParseAddr(host); {
+	ip, err := netip.ParseAddr(host)
+	switch {
 	case err == nil && !ip.IsUnspecified():
 		return ip.Unmap().String(), port, nil
 	case err != nil && len(host) <= 253 && validHost.MatchString(host):
