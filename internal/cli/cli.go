@@ -1,4 +1,5 @@
-// Package cli is the command line of sheaf: its commands, flags, JSON and exit statuses.
+// Package cli is the entry point of the sheaf command. It assembles the commands of the packages below it, runs one,
+// and turns its error into a message and an exit status. The commands' own work is in those packages.
 package cli
 
 import (
@@ -20,7 +21,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/serve"
 	"github.com/sheaf-mr/sheaf/internal/cli/streaming"
 	"github.com/sheaf-mr/sheaf/internal/client"
-	_ "github.com/sheaf-mr/sheaf/internal/program/childmain" // a child never reaches Main
+	_ "github.com/sheaf-mr/sheaf/internal/program/childmain" // A task's child process is taken over there, before Main.
 	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
 
@@ -49,7 +50,7 @@ func Main() {
 	os.Exit(end.Status)
 }
 
-// Commands returns the commands, to be described and not run.
+// Commands returns the tree of commands for documentation. They cannot be run.
 func Commands() *cobra.Command { return newRoot(new(app.App)) }
 
 func newRoot(a *app.App) *cobra.Command {
@@ -98,7 +99,8 @@ Exit status: 0 success, 1 the job failed, 2 refused, 130 interrupted.`,
 	return root
 }
 
-// refuseUnknownTopics mends cobra's own commands, which would print their help and succeed.
+// refuseUnknownTopics makes cobra's help and completion commands fail on an unknown argument,
+// for which they would print their help and succeed.
 func refuseUnknownTopics(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -125,7 +127,8 @@ func checkDashes(cmd *cobra.Command, args []string) error {
 			break
 		}
 		written, _, _ := strings.Cut(arg, "=")
-		if name, dashed := strings.CutPrefix(written, "-"); dashed && cmd.Flags().Lookup(name) != nil {
+		name, dashed := strings.CutPrefix(written, "-")
+		if dashed && cmd.Flags().Lookup(name) != nil {
 			return app.UsageError(cmd, fmt.Errorf("%s needs two dashes: -%[1]s", written))
 		}
 	}
@@ -135,16 +138,15 @@ func checkDashes(cmd *cobra.Command, args []string) error {
 // execute runs Sheaf's own commands, or Hadoop's if it was called through a link with one of Hadoop's names.
 func execute(ctx context.Context, a *app.App) error {
 	name := filepath.Base(os.Args[0])
-	if name != "hadoop" && name != "mapred" {
-		root := newRoot(a)
-		refuseUnknownTopics(root)
-		if cmd, args, err := root.Find(os.Args[1:]); err == nil {
-			if err := checkDashes(cmd, args); err != nil {
-				return err
-			}
-		}
-		return root.ExecuteContext(ctx)
+	if name == "hadoop" || name == "mapred" {
+		return streaming.Commands{App: a}.RunAsHadoop(ctx, name, os.Args[1:])
 	}
-
-	return streaming.Commands{App: a}.StandIn(ctx, name, os.Args[1:])
+	root := newRoot(a)
+	refuseUnknownTopics(root)
+	if cmd, args, err := root.Find(os.Args[1:]); err == nil {
+		if err := checkDashes(cmd, args); err != nil {
+			return err
+		}
+	}
+	return root.ExecuteContext(ctx)
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/server/node"
 )
 
-func (a Commands) clusterBackupCommand() *cobra.Command {
+func (a Commands) backupCommand() *cobra.Command {
 	return a.adminCommand(&cobra.Command{
 		Use:   "backup FILE",
 		Short: "Copy the cluster's state to a file",
@@ -34,15 +34,16 @@ and no key: keep the cluster's files too.`,
 			records, err := backup.Write(args[0], func(request *model.BackupRequest) (*model.BackupResponse, error) {
 				return remote.Ask(cmd.Context(), admin, remote.AdminService.Backup, request)
 			})
-			if err == nil {
-				a.Stdout.Linef("Wrote %s. Records: %d.", a.Stdout.Argument(args[0]), records)
+			if err != nil {
+				return err
 			}
-			return err
+			a.Stdout.Linef("Wrote %s. Records: %d.", a.Stdout.Argument(args[0]), records)
+			return nil
 		},
 	})
 }
 
-func (a Commands) clusterRestoreCommand() *cobra.Command {
+func (a Commands) restoreCommand() *cobra.Command {
 	var dataDir flagtype.NonEmpty
 	cmd := &cobra.Command{
 		Use:   "restore FILE --data-dir DIR [NAME=HOST:PORT...]",
@@ -53,11 +54,8 @@ run this for each with its own file and the same backup, and start them.
 The coordinators are those that the backup names. To restore onto others, list
 them all, in the same words each time.`,
 		Example: "  sheaf cluster restore sheaf.backup --cluster conf/c1.yaml --data-dir data/c1",
-		Args:    app.Takes(1, math.MaxInt),
+		Args:    a.NeedsCluster(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if err := a.NeedCluster(cmd, nil); err != nil {
-				return err
-			}
 			if dataDir == "" {
 				return app.UsageError(cmd, errors.New("no --data-dir: name an empty directory for this coordinator"))
 			}
@@ -71,12 +69,13 @@ them all, in the same words each time.`,
 			if err != nil {
 				return err
 			}
-			head, err := node.Restore(node.CoordinatorConfig{File: file, DataDir: string(dataDir), Fatal: a.Die}, args[0], members)
-			if err == nil {
-				a.Stdout.Linef("Restored %s as of %s. Do the same for each other coordinator, and start them.",
-					file.Name, display.Date(time.Unix(0, head.TakenAt)))
+			header, err := node.Restore(node.CoordinatorConfig{File: file, DataDir: string(dataDir), Fatal: a.Die}, args[0], members)
+			if err != nil {
+				return err
 			}
-			return err
+			a.Stdout.Linef("Restored %s as of %s. Do the same for each other coordinator, and start them.",
+				file.Name, display.Date(time.Unix(0, header.TakenAt)))
+			return nil
 		},
 	}
 	a.ClusterFlag(cmd, "coordinator")

@@ -24,39 +24,39 @@ import (
 )
 
 const (
-	day         = 24 * time.Hour
-	longestLife = 36500 * day
+	day    = 24 * time.Hour
+	maxTTL = 36500 * day
 )
 
-// lifetime is --ttl.
-type lifetime time.Duration
+// ttlFlag is --ttl: a duration, which may be in days.
+type ttlFlag time.Duration
 
-func (l *lifetime) Type() string   { return "duration" }
-func (l *lifetime) String() string { return fmt.Sprintf("%dd", time.Duration(*l)/day) }
+func (l *ttlFlag) Type() string   { return "duration" }
+func (l *ttlFlag) String() string { return fmt.Sprintf("%dd", time.Duration(*l)/day) }
 
-func (l *lifetime) Set(text string) error {
+func (l *ttlFlag) Set(text string) error {
 	d, err := time.ParseDuration(text)
 	if digits, ok := strings.CutSuffix(text, "d"); ok {
 		var days uint64
 		days, err = strconv.ParseUint(digits, 10, 16)
 		d = time.Duration(days) * day
 	}
-	if err != nil || d < time.Second || d > longestLife {
+	if err != nil || d < time.Second || d > maxTTL {
 		return errors.New("want a time from 1s to 36500d, such as 12h or 90d")
 	}
-	*l = lifetime(d)
+	*l = ttlFlag(d)
 	return nil
 }
 
-func (l *lifetime) register(cmd *cobra.Command) {
+func (l *ttlFlag) register(cmd *cobra.Command) {
 	cmd.Flags().Var(l, "ttl", "let certificates last for `TIME`")
 	app.CompleteFlag(cmd, cobra.NoFileCompletions, "ttl")
 }
 
-func (a Commands) clusterIssueCommand() *cobra.Command {
+func (a Commands) issueCommand() *cobra.Command {
 	var role flagtype.NonEmpty
 	roles := []string{string(pki.Client), string(pki.Worker), string(pki.Admin), string(pki.Coordinator)}
-	ttl := lifetime(90 * day)
+	ttl := ttlFlag(90 * day)
 	cmd := a.adminCommand(&cobra.Command{
 		Use:   "issue NAME --role client|worker|admin",
 		Short: "Write a file with a new certificate, or renew one",
@@ -72,7 +72,7 @@ file works any more, give authority.yaml itself to --cluster.`,
 				return app.UsageError(cmd, errors.New("--role must be client, worker, admin or coordinator"))
 			}
 			if pki.Role(role) == pki.Coordinator && !cmd.Flags().Changed("ttl") {
-				ttl = lifetime(clusterfile.DefaultTTL)
+				ttl = ttlFlag(clusterfile.DefaultTTL)
 			}
 			if err := clusterfile.CheckName(args[0]); err != nil {
 				return app.UsageError(cmd, err)
@@ -82,10 +82,11 @@ file works any more, give authority.yaml itself to --cluster.`,
 				return err
 			}
 			expires, err := issuer.Issue(args[0], pki.Role(role), time.Duration(ttl), members)
-			if err == nil {
-				a.Stdout.Linef("Wrote %s, which holds a private key. It expires at %s.", a.Stdout.Argument(issuer.Path(args[0])), display.Date(expires))
+			if err != nil {
+				return err
 			}
-			return err
+			a.Stdout.Linef("Wrote %s, which holds a private key. It expires at %s.", a.Stdout.Argument(issuer.Path(args[0])), display.Date(expires))
+			return nil
 		},
 	})
 	cmd.Flags().Var(&role, "role", "give it the `ROLE` client, worker, admin or\ncoordinator")
@@ -119,7 +120,7 @@ func (a Commands) openIssuer(ctx context.Context) (*clusterfile.Issuer, []*model
 	return issuer, members, err
 }
 
-func (a Commands) clusterRevokeCommand() *cobra.Command {
+func (a Commands) revokeCommand() *cobra.Command {
 	var keep flagtype.NonEmpty
 	cmd := a.adminCommand(&cobra.Command{
 		Use:   "revoke NAME",
@@ -155,6 +156,7 @@ func fileBeside(admin *clusterfile.File, name string) string {
 	return filepath.Join(filepath.Dir(admin.Path), name+".yaml")
 }
 
+// revocation makes the request to revoke name's certificates: all so far, or those older than the one in the file keep.
 func revocation(admin *clusterfile.File, name, keep string) (*model.RevokeRequest, error) {
 	request := &model.RevokeRequest{Name: name, Before: time.Now().UnixNano()}
 	if keep != "" {

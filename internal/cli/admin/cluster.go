@@ -18,19 +18,20 @@ import (
 // Commands makes the commands of this package.
 type Commands struct{ *app.App }
 
+// Cluster is `sheaf cluster`.
 func (a Commands) Cluster() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cluster",
 		Short: "Set up a cluster, look at it, or repair it",
 	}
 	app.RefuseUnknownSubcommands(cmd)
-	cmd.AddCommand(a.clusterInitCommand(), a.clusterStatusCommand(), a.clusterAddCommand(), a.clusterRemoveCommand(),
-		a.clusterIssueCommand(), a.clusterRevokeCommand(), a.clusterBackupCommand(), a.clusterRestoreCommand())
+	cmd.AddCommand(a.initCommand(), a.statusCommand(), a.addCommand(), a.removeCommand(),
+		a.issueCommand(), a.revokeCommand(), a.backupCommand(), a.restoreCommand())
 	return cmd
 }
 
-func (a Commands) clusterInitCommand() *cobra.Command {
-	ttl := lifetime(clusterfile.DefaultTTL)
+func (a Commands) initCommand() *cobra.Command {
+	ttl := ttlFlag(clusterfile.DefaultTTL)
 	cmd := &cobra.Command{
 		Use:   "init DIR NAME=HOST:PORT...",
 		Short: "Write the files of a new cluster",
@@ -58,7 +59,7 @@ A coordinator listens on its PORT, and on the next one up for Raft.`,
 	return cmd
 }
 
-func (a Commands) clusterStatusCommand() *cobra.Command {
+func (a Commands) statusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "status",
@@ -66,7 +67,7 @@ func (a Commands) clusterStatusCommand() *cobra.Command {
 		Long: `Show the coordinators and the workers. The exit status is 0 if a leader
 answers, and 1 if none does.`,
 		Example:           "  sheaf cluster status --cluster conf/client.yaml",
-		Args:              a.NeedCluster,
+		Args:              a.NeedsCluster(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cluster, err := remote.Open(a.ClusterFile())
@@ -77,6 +78,7 @@ answers, and 1 if none does.`,
 			if status == nil || cmd.Context().Err() != nil {
 				return err
 			}
+			// Without a leader there is an error and also a status, which shows the coordinators.
 			var printErr error
 			warnings := display.Expiring(status, a.ClusterFile(), cluster.Expires(), time.Now())
 			if asJSON {

@@ -16,18 +16,14 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// adminCommand completes a command that takes one argument and the admin's file.
+// adminCommand sets up a command that takes one argument and the admin's file.
 func (a Commands) adminCommand(cmd *cobra.Command) *cobra.Command {
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if err := app.Takes(1, 1)(cmd, args); err != nil {
-			return err
-		}
-		return a.NeedCluster(cmd, nil)
-	}
+	cmd.Args = a.NeedsCluster(1, 1)
 	a.ClusterFlag(cmd, "admin")
 	return cmd
 }
 
+// issuerBeside loads the certificate authority from the directory of the admin's file.
 func issuerBeside(admin *clusterfile.File) (*clusterfile.Issuer, error) {
 	issuer, err := clusterfile.LoadIssuer(filepath.Dir(admin.Path))
 	if err == nil && issuer.Cluster != admin.Cluster {
@@ -36,8 +32,8 @@ func issuerBeside(admin *clusterfile.File) (*clusterfile.Issuer, error) {
 	return issuer, err
 }
 
-func (a Commands) clusterAddCommand() *cobra.Command {
-	ttl := lifetime(clusterfile.DefaultTTL)
+func (a Commands) addCommand() *cobra.Command {
+	ttl := ttlFlag(clusterfile.DefaultTTL)
 	cmd := a.adminCommand(&cobra.Command{
 		Use:   "add NAME=HOST:PORT",
 		Short: "Add a coordinator",
@@ -84,7 +80,7 @@ state, and then gets its vote. To replace one, remove it first.`,
 	return cmd
 }
 
-func (a Commands) clusterRemoveCommand() *cobra.Command {
+func (a Commands) removeCommand() *cobra.Command {
 	return a.adminCommand(&cobra.Command{
 		Use:   "remove NAME",
 		Short: "Remove a coordinator",
@@ -97,17 +93,18 @@ of the others are up to go on without it.`,
 			if err != nil {
 				return err
 			}
-			// The call itself cannot tell a mistyped name from its own repetition.
+			// RemoveMember succeeds for an unknown name, so that it can be resent. A mistyped name must be caught here.
 			before, err := admin.Members(cmd.Context())
 			if err == nil && !slices.ContainsFunc(before, func(m *model.Member) bool { return m.Name == args[0] }) {
 				a.Stdout.Linef("Nothing to remove: %s is not among the coordinators, which are %s.", args[0], namesOf(before))
 				return nil
 			}
 			reply, err := remote.Ask(cmd.Context(), admin, remote.AdminService.RemoveMember, &model.RemoveMemberRequest{Name: args[0]})
-			if err == nil {
-				a.Stdout.Linef("Removed %s. The coordinators are %s.", args[0], namesOf(reply.Members))
+			if err != nil {
+				return err
 			}
-			return err
+			a.Stdout.Linef("Removed %s. The coordinators are %s.", args[0], namesOf(reply.Members))
+			return nil
 		},
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/flagtype"
 )
 
+// The exit statuses. A refusal is an error before anything was started, such as a bad flag or missing input.
 const (
 	ExitFailed      = 1
 	ExitRefused     = 2
@@ -28,21 +29,23 @@ type Exit struct {
 
 func (e *Exit) Error() string { return fmt.Sprintf("exit status %d", e.Status) }
 
+// Exitf returns an Exit with a formatted error.
 func Exitf(status int, format string, args ...any) error {
 	return &Exit{Status: status, Err: fmt.Errorf(format, args...)}
 }
 
-// App is what every command has: results go to stdout, and all else to stderr.
+// App is the state that all commands share. Results go to Stdout, and all else to Stderr.
 type App struct {
 	Stdout, Stderr *display.Printer
 	// ClusterPath is the value of --cluster.
 	ClusterPath flagtype.NonEmpty
-	// Started is set once the command has a job to follow, or serves, after which an error is no refusal.
+	// Started is set once the command follows a job or a server is running. From then on an error is a failure, not a refusal.
 	Started atomic.Bool
-	// hurry, if set, is what a second Ctrl-C does instead of ending the process. A third ends it.
-	Hurry atomic.Pointer[context.CancelFunc]
+	// StopNow, if set, is what a second Ctrl-C does instead of ending the process. A third ends it.
+	StopNow atomic.Pointer[context.CancelFunc]
 }
 
+// FailureStatus is the exit status for an error at this moment.
 func (a *App) FailureStatus() int {
 	if a.Started.Load() {
 		return ExitFailed
@@ -59,12 +62,13 @@ func (a *App) Die(err error) {
 // Interruptible returns a context that the first signal ends. A Ctrl-C after that ends the process;
 // other signals do not, since timeout(1) and a closing terminal send theirs twice.
 func (a *App) Interruptible() context.Context {
-	// A closed pipe must be an error that leaves time to clean up. Children would inherit signal.Ignore.
+	// A write to a closed pipe must return an error, so that there is time to clean up.
+	// signal.Ignore would do that too, but child processes would inherit it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+	if !signal.Ignored(syscall.SIGHUP) { // It is ignored under nohup.
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -75,11 +79,11 @@ func (a *App) Interruptible() context.Context {
 			if s != os.Interrupt {
 				continue
 			}
-			hurry := a.Hurry.Swap(nil)
-			if hurry == nil {
+			stopNow := a.StopNow.Swap(nil)
+			if stopNow == nil {
 				os.Exit(ExitInterrupted)
 			}
-			(*hurry)()
+			(*stopNow)()
 		}
 	}()
 	return ctx

@@ -15,20 +15,21 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
+// PrintWith runs write on stdout, and returns early if ctx ends.
 func PrintWith(ctx context.Context, write func(stdout io.Writer) error) error {
-	// A write to a pipe that nobody reads cannot be interrupted, so it is left behind.
+	// A write to a pipe that nobody reads cannot be interrupted, so its goroutine is abandoned.
 	copied := make(chan error, 1)
 	go func() { copied <- write(os.Stdout) }()
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
 	case err := <-copied:
-		return Printed(err)
+		return StdoutError(err)
 	}
 }
 
-// Printed judges the error of a write to stdout. A reader that has had enough, such as head, is no failure.
-func Printed(err error) error {
+// StdoutError turns the error of a write to stdout into an Exit. A reader that closes the pipe, as head does, is no failure.
+func StdoutError(err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -38,16 +39,18 @@ func Printed(err error) error {
 	return Exitf(ExitFailed, "cannot print the result: %w", err)
 }
 
+// JSONFlag adds --json to a command.
 func JSONFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON to stdout")
 }
 
+// PrintJSON prints a value as one line.
 func PrintJSON(value any) error {
 	line, err := encodeJSON(value)
 	if err == nil {
 		_, err = fmt.Fprintln(os.Stdout, line)
 	}
-	return Printed(err)
+	return StdoutError(err)
 }
 
 // encodeJSON returns one line. It also escapes the control characters past ASCII, which JSON allows and terminals obey.

@@ -30,15 +30,20 @@ func (a *App) ClusterFlag(cmd *cobra.Command, role string) {
 	CompleteFlag(cmd, cobra.FixedCompletions([]string{"yaml"}, cobra.ShellCompDirectiveFilterFileExt), "cluster")
 }
 
-// ClusterFile is "" if jobs run on this machine.
+// ClusterFile is the path from --cluster or the environment. It is "" if jobs run on this machine.
 func (a *App) ClusterFile() string { return cmp.Or(string(a.ClusterPath), os.Getenv("SHEAF_CLUSTER")) }
 
-// NeedCluster is the check of a command that takes no arguments, and has no meaning without a cluster.
-func (a *App) NeedCluster(cmd *cobra.Command, args []string) error {
-	if err := Takes(0, 0)(cmd, args); err != nil || a.ClusterFile() != "" {
-		return err
+// NeedsCluster is Takes for a command that also needs a cluster file.
+func (a *App) NeedsCluster(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := Takes(least, most)(cmd, args); err != nil {
+			return err
+		}
+		if a.ClusterFile() == "" {
+			return UsageError(cmd, errors.New("no cluster: give --cluster or SHEAF_CLUSTER a file that `sheaf cluster init` wrote"))
+		}
+		return nil
 	}
-	return UsageError(cmd, errors.New("no cluster: give --cluster or SHEAF_CLUSTER a file that `sheaf cluster init` wrote"))
 }
 
 // OpenSite is the one place that decides where jobs run. slots matters only to commands that run tasks.
@@ -68,20 +73,23 @@ func (a *App) warnOfState(message string) {
 	a.Stderr.Notef("Warning: %s. XDG_STATE_HOME can name another disk.", message)
 }
 
-// WithJob calls use with the job that has this id or output.
-func (a *App) WithJob(ctx context.Context, name string, use func(*client.Handle) error) error {
-	site, err := a.OpenSite(machine.DefaultSlots())
-	if err != nil {
-		return err
+// WithJob returns a RunE that calls run with the job whose id or output is the first argument.
+func (a *App) WithJob(run func(*cobra.Command, *client.Handle, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		site, err := a.OpenSite(machine.DefaultSlots())
+		if err != nil {
+			return err
+		}
+		job, err := site.Find(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		defer job.Close()
+		return run(cmd, job, args)
 	}
-	job, err := site.Find(ctx, name)
-	if err != nil {
-		return err
-	}
-	defer job.Close()
-	return use(job)
 }
 
+// ListJobs returns the jobs of the cluster, or else of this machine.
 func (a *App) ListJobs(ctx context.Context) ([]*model.Status, error) {
 	site, err := a.OpenSite(machine.DefaultSlots())
 	if err != nil {
@@ -89,8 +97,6 @@ func (a *App) ListJobs(ctx context.Context) ([]*model.Status, error) {
 	}
 	return site.List(ctx)
 }
-
-const AboutJob = "\nJOB is a job's id or its output directory."
 
 // ShuffleFor ignores the flag without a cluster: there the job's directory serves the one worker, and outlasts it.
 func (a *App) ShuffleFor(asked string) model.Shuffle {

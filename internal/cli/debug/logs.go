@@ -18,79 +18,81 @@ import (
 // Commands makes the commands of this package.
 type Commands struct{ *app.App }
 
+// Logs is `sheaf logs`.
 func (a Commands) Logs() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "logs JOB [TASK]",
 		Short: "Show why attempts failed, and what they wrote to stderr",
 		Long: `Show the attempts that failed or wrote to stderr, with the end of what they
-wrote. With a TASK, such as map/0, show every attempt of it that has ended.` + app.AboutJob,
-		Example:           "  sheaf logs out\n  sheaf logs out map/12",
-		Args:              app.Takes(1, 2),
-		ValidArgsFunction: a.CompleteJob,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.WithJob(cmd.Context(), args[0], func(job *client.Handle) error {
-				return a.logs(cmd.Context(), job, args[1:], asJSON)
-			})
-		},
+wrote. With a TASK, such as map/0, show every attempt of it that has ended.`,
+		Example: "  sheaf logs out\n  sheaf logs out map/12",
+		RunE: a.WithJob(func(cmd *cobra.Command, job *client.Handle, args []string) error {
+			return a.logs(cmd.Context(), job, args[1:], asJSON)
+		}),
 	}
-	a.ClusterFlag(cmd, "client")
+	a.TakesJob(cmd, 1, 2)
 	app.JSONFlag(cmd, &asJSON)
 	return cmd
 }
 
-// A span is the tasks of a stage from one up to, and without, another.
-type span struct{ stage, from, to int32 }
+// A taskRange is the tasks of a stage with numbers in [from, to).
+type taskRange struct{ stage, from, to int32 }
 
+// logs shows every attempt of the task, if one is named, and otherwise those that failed or wrote to stderr.
 func (a Commands) logs(ctx context.Context, job *client.Handle, task []string, asJSON bool) error {
 	status, err := job.Status(ctx)
 	if err != nil {
 		return err
 	}
-	var spans []span
+	var ranges []taskRange
 	for i, stage := range status.Stages {
-		spans = append(spans, span{int32(i), 0, int32(stage.Tasks)})
+		ranges = append(ranges, taskRange{int32(i), 0, int32(stage.Tasks)})
 	}
 	if len(task) > 0 {
 		one, err := findTask(status, task[0])
 		if err != nil {
 			return err
 		}
-		spans = []span{one}
+		ranges = []taskRange{one}
 	}
-	attempts, shown := []schema.Attempt{}, false
-	for _, s := range spans {
+	attempts := []schema.Attempt{}
+	found := false
+	for _, s := range ranges {
 		for outcome, err := range job.Outcomes(ctx, s.stage, s.from, s.to) {
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case len(task) == 0 && outcome.Problem == nil && outcome.Stderr == "":
-			case asJSON:
+			}
+			if len(task) == 0 && outcome.Problem == nil && outcome.Stderr == "" {
+				continue
+			}
+			found = true
+			if asJSON {
 				attempts = append(attempts, schema.NewAttempt(status, outcome))
-			default:
+			} else {
 				a.Stdout.Attempt(status, outcome)
-				shown = true
 			}
 		}
 	}
 	switch {
 	case asJSON:
 		return app.PrintJSON(attempts)
-	case !shown && len(task) > 0:
+	case !found && len(task) > 0:
 		a.Stderr.Linef("No attempt at %s has ended.", task[0])
-	case !shown:
+	case !found:
 		a.Stderr.Linef("No attempt has failed or written to stderr.")
 	}
 	return nil
 }
 
-func findTask(status *model.Status, name string) (span, error) {
+// findTask parses a task's name, such as map/0.
+func findTask(status *model.Status, name string) (taskRange, error) {
 	stageName, number, _ := strings.Cut(name, "/")
 	task, err := strconv.ParseUint(number, 10, 31)
 	var known []string
 	for i, stage := range status.Stages {
 		if err == nil && stage.Name == stageName && int64(task) < stage.Tasks {
-			return span{int32(i), int32(task), int32(task) + 1}, nil
+			return taskRange{int32(i), int32(task), int32(task) + 1}, nil
 		}
 		tasks := stage.Name + "/0"
 		if stage.Tasks > 1 {
@@ -98,5 +100,5 @@ func findTask(status *model.Status, name string) (span, error) {
 		}
 		known = append(known, tasks)
 	}
-	return span{}, fmt.Errorf("job %s has no task %q; it has %s", status.Id, name, strings.Join(known, ", "))
+	return taskRange{}, fmt.Errorf("job %s has no task %q; it has %s", status.Id, name, strings.Join(known, ", "))
 }

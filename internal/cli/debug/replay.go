@@ -30,6 +30,7 @@ type replayFlags struct {
 	stallTimeout                flagtype.Duration
 }
 
+// Replay is `sheaf replay`.
 func (a Commands) Replay() *cobra.Command {
 	var f replayFlags
 	cmd := &cobra.Command{
@@ -37,16 +38,12 @@ func (a Commands) Replay() *cobra.Command {
 		Short: "Run one task again here, or find the line that fails it",
 		Long: `Run one map or reduce task on this machine, on exactly its input. Nothing in
 the job changes. The task's stderr is shown, and its output goes to stdout
-unless that is a terminal. The exit status is 1 if the task fails.` + app.AboutJob,
+unless that is a terminal. The exit status is 1 if the task fails.`,
 		Example: `  sheaf replay out map/12
   sheaf replay out map/12 --find
   sheaf replay out map/12 --current      # try a fix
   sheaf replay out reduce/0 --save-input input.txt`,
-		Args:              app.Takes(2, 2),
-		ValidArgsFunction: a.CompleteJob,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.WithJob(cmd.Context(), args[0], func(job *client.Handle) error { return a.replay(cmd, job, args, &f) })
-		},
+		RunE: a.WithJob(func(cmd *cobra.Command, job *client.Handle, args []string) error { return a.replay(cmd, job, args, &f) }),
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -58,7 +55,7 @@ unless that is a terminal. The exit status is 1 if the task fails.` + app.AboutJ
 	flags.Var(&f.program, "program", "use the Go job's binary or package at\n`PATH`")
 	flags.Var(&f.stallTimeout, "stall-timeout", "fail after `TIME` with no progress\n(default: the job's; less with --find)")
 	app.CompleteFlag(cmd, cobra.NoFileCompletions, "stall-timeout")
-	a.ClusterFlag(cmd, "client")
+	a.TakesJob(cmd, 2, 2)
 	app.JSONFlag(cmd, &f.json)
 	return cmd
 }
@@ -88,7 +85,7 @@ func (a Commands) replay(cmd *cobra.Command, job *client.Handle, args []string, 
 	if err := a.saveInput(ctx, task, nil, string(f.saveInput)); err != nil {
 		return err
 	}
-	output := &untilClosed{to: os.Stdout}
+	output := &closedPipeDiscarder{to: os.Stdout}
 	hidden := f.json || term.IsTerminal(int(os.Stdout.Fd()))
 	if hidden {
 		output.to = io.Discard
@@ -113,11 +110,11 @@ func (a Commands) replay(cmd *cobra.Command, job *client.Handle, args []string, 
 }
 
 func (a Commands) openTask(ctx context.Context, job *client.Handle, name string) (*replay.Task, error) {
-	place, err := findTask(job.Latest, name)
+	found, err := findTask(job.Latest, name)
 	if err != nil {
 		return nil, err
 	}
-	config := replay.Config{Job: job, Stage: place.stage, Task: place.from}
+	config := replay.Config{Job: job, Stage: found.stage, Task: found.from}
 	if config.Self, err = os.Executable(); err != nil {
 		return nil, err
 	}
@@ -132,7 +129,7 @@ func (a Commands) openTask(ctx context.Context, job *client.Handle, name string)
 }
 
 // saveInput does nothing without a path. It replaces no file, since that could be the job's own input.
-func (a Commands) saveInput(ctx context.Context, task *replay.Task, window *model.RecordRange, path string) error {
+func (a Commands) saveInput(ctx context.Context, task *replay.Task, records *model.RecordRange, path string) error {
 	if path == "" {
 		return nil
 	}
@@ -140,7 +137,7 @@ func (a Commands) saveInput(ctx context.Context, task *replay.Task, window *mode
 	if err != nil {
 		return fmt.Errorf("--save-input: %w", err)
 	}
-	if err := errors.Join(task.WriteInput(ctx, window, file), file.Close()); err != nil {
+	if err := errors.Join(task.WriteInput(ctx, records, file), file.Close()); err != nil {
 		os.Remove(path)
 		return err
 	}
@@ -148,13 +145,14 @@ func (a Commands) saveInput(ctx context.Context, task *replay.Task, window *mode
 	return nil
 }
 
-// untilClosed lets a task run to its end after a reader such as head has had enough.
-type untilClosed struct{ to io.Writer }
+// closedPipeDiscarder discards output once its reader, such as head, has closed the pipe, so that the task runs to its end.
+type closedPipeDiscarder struct{ to io.Writer }
 
-func (w *untilClosed) Write(p []byte) (int, error) {
+func (w *closedPipeDiscarder) Write(p []byte) (int, error) {
 	n, err := w.to.Write(p)
 	if errors.Is(err, syscall.EPIPE) {
-		w.to, n, err = io.Discard, len(p), nil
+		w.to = io.Discard
+		return len(p), nil
 	}
 	return n, err
 }

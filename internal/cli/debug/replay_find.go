@@ -13,8 +13,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/replay"
 )
 
+// find is `sheaf replay --find`.
 func (a Commands) find(ctx context.Context, task *replay.Task, f *replayFlags) error {
-	if _, err := os.Lstat(string(f.saveInput)); err == nil { // Better now than after the search.
+	if _, err := os.Lstat(string(f.saveInput)); err == nil { // Refuse now, and not after a long search.
 		return fmt.Errorf("--save-input: %s: file exists", f.saveInput)
 	}
 	found, err := task.Find(ctx, func(records int64) {
@@ -28,13 +29,16 @@ func (a Commands) find(ctx context.Context, task *replay.Task, f *replayFlags) e
 	} else {
 		a.explain(task, found)
 	}
-	if err == nil {
-		err = a.saveInput(ctx, task, found.Window, string(f.saveInput))
+	if err != nil {
+		return err
 	}
-	if err == nil && found.Verdict != replay.Passes {
+	if err := a.saveInput(ctx, task, found.Window, string(f.saveInput)); err != nil {
+		return err
+	}
+	if found.Verdict != replay.Passes {
 		return &app.Exit{Status: app.ExitFailed}
 	}
-	return err
+	return nil
 }
 
 func units(task *replay.Task, n int64) string {
@@ -42,7 +46,8 @@ func units(task *replay.Task, n int64) string {
 }
 
 func (a Commands) explain(task *replay.Task, found *replay.Finding) {
-	p, unit := a.Stdout, task.Unit()
+	p := a.Stdout
+	unit := task.Unit()
 	switch found.Verdict {
 	case replay.Passes:
 		if task.FailedBefore() {

@@ -50,7 +50,7 @@ func (p *Duration) Type() string { return "duration" }
 
 func (p *Duration) String() string {
 	if *p == 0 {
-		return "0" // which the help takes for no default
+		return "0" // The help shows no default for "0".
 	}
 	return time.Duration(*p).String()
 }
@@ -64,7 +64,7 @@ func (p *Duration) Set(text string) error {
 	return nil
 }
 
-// NonEmpty is a flag that may be left out but not empty, which is what an unset shell variable would make it.
+// NonEmpty is a string flag that refuses "", which usually comes from an unset shell variable.
 type NonEmpty string
 
 func (t *NonEmpty) Type() string   { return "string" }

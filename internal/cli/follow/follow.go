@@ -19,12 +19,13 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
-// Flags belong to the commands that set a job going.
+// Flags belong to the commands that start or resume a job.
 type Flags struct {
 	Slots               flagtype.Positive
 	Detach, JSON, Quiet bool
 }
 
+// Register adds the flags to a command.
 func (f *Flags) Register(cmd *cobra.Command) {
 	f.Slots = flagtype.Positive(machine.DefaultSlots())
 	cmd.Flags().Var(&f.Slots, "slots", "run `N` tasks at once, with no cluster")
@@ -42,6 +43,7 @@ func CheckSlots(a *app.App, cmd *cobra.Command) error {
 	return nil
 }
 
+// QuietFlag adds --quiet to a command.
 func QuietFlag(cmd *cobra.Command, quiet *bool) {
 	cmd.Flags().BoolVarP(quiet, "quiet", "q", false, "show only warnings and errors")
 }
@@ -53,12 +55,13 @@ type Follower struct {
 	Job *client.Handle
 	// Name is what other commands know the job by: its output or its id.
 	Name string
-	// Began is when this command set the job going, if it did.
+	// Began is when this command started or resumed the job, if it did.
 	Began time.Time
 	// Deliver, if set, prints the result.
 	Deliver func() error
 }
 
+// Follow returns nil if the job succeeds, or is left running with --detach.
 func (f *Follower) Follow(ctx context.Context) error {
 	f.Started.Store(true)
 	if f.Job.Action == client.Skipped {
@@ -66,7 +69,7 @@ func (f *Follower) Follow(ctx context.Context) error {
 	}
 	Announce(f.Stderr, f.Job.Diff, f.Quiet)
 	if f.Detach {
-		return f.leave(ctx)
+		return f.detach(ctx)
 	}
 	status, err := f.watch(ctx)
 	switch {
@@ -102,18 +105,25 @@ func (f *Follower) Follow(ctx context.Context) error {
 	return &app.Exit{Status: app.ExitFailed}
 }
 
+// onlyWatches reports whether another command started the job.
 func (f *Follower) onlyWatches() bool {
 	return f.Job.Action == client.Attached || f.Job.Action == client.Found
 }
 
-func (f *Follower) leave(ctx context.Context) error {
+// detach reports a job that is left running.
+func (f *Follower) detach(ctx context.Context) error {
 	if f.Job.OnCluster() {
 		f.Stderr.Waiting(f.Job.Latest)
-	} else if f.JSON { // its own process has taken it over since
+	} else if f.JSON { // A background process has taken the job over, so the last status is out of date.
 		if _, err := f.Job.Status(ctx); err != nil {
 			return &app.Exit{Status: app.ExitFailed, Err: err}
 		}
 	}
+	return f.printJob()
+}
+
+// printJob prints the job's status for --json, and otherwise its id.
+func (f *Follower) printJob() error {
 	if f.JSON {
 		return app.PrintJSON(schema.NewStatus(f.Job.Latest))
 	}
@@ -155,11 +165,12 @@ func (f *Follower) progress() *display.Progress {
 }
 
 func (f *Follower) succeed(status *model.Status) error {
-	took, output := time.Since(f.Began), status.Output
+	took := time.Since(f.Began)
+	output := status.Output
 	if f.onlyWatches() {
 		took = time.Duration(status.EndedAt - status.SubmittedAt)
 	}
-	// Warnings matter also to whoever reads only the head of the result.
+	// The warnings are written even if the reader of the result closes the pipe early.
 	defer f.Stderr.Warnings(status, f.Name)
 	if f.Deliver != nil {
 		if err := f.Deliver(); err != nil {
@@ -173,24 +184,23 @@ func (f *Follower) succeed(status *model.Status) error {
 	return nil
 }
 
-func Announce(p *display.Printer, r *plan.Diff, quiet bool) {
-	if r == nil {
+// Announce says what has changed since the job stopped, and which of its tasks are kept. The diff may be nil.
+func Announce(p *display.Printer, diff *plan.Diff, quiet bool) {
+	if diff == nil {
 		return
 	}
-	p.NotKept(r.From, r.NextRevision, r.Incompatible)
+	p.NotKept(diff.From, diff.NextRevision, diff.Incompatible)
 	if !quiet {
-		p.Revision(r.From, r.NextRevision, r.Changed)
+		p.Revision(diff.From, diff.NextRevision, diff.Changed)
 	}
 }
 
-// skip answers for a job that had already succeeded.
+// skip reports a job that had already succeeded, for --skip-if-done.
 func (f *Follower) skip() error {
-	switch {
-	case f.JSON:
-		return app.PrintJSON(schema.NewStatus(f.Job.Latest))
-	case f.Detach:
-		f.Stdout.Linef("%s", f.Job.ID)
-	case !f.Quiet:
+	if f.JSON || f.Detach {
+		return f.printJob()
+	}
+	if !f.Quiet {
 		f.Stderr.Linef("Nothing to do: job %s made %s, with the same code and input.", f.Job.ID, f.Stderr.Argument(f.Name))
 	}
 	return nil

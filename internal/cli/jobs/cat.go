@@ -12,6 +12,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
+// Cat is `sheaf cat`.
 func (a Commands) Cat() *cobra.Command {
 	var unsigned, allowGaps bool
 	cmd := &cobra.Command{

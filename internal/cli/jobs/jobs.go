@@ -1,9 +1,8 @@
-// Package jobs has the commands that look after jobs that exist: jobs, status, wait, cancel, retry, cat and ui.
+// Package jobs has the commands for jobs that already exist: jobs, status, wait, cancel, retry, cat and ui.
 // It never plans a job.
 package jobs
 
 import (
-	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +17,7 @@ import (
 // Commands makes the commands of this package.
 type Commands struct{ *app.App }
 
+// Jobs is `sheaf jobs`.
 func (a Commands) Jobs() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -47,26 +47,16 @@ func (a Commands) Jobs() *cobra.Command {
 	return cmd
 }
 
-// jobCommand completes a command whose one argument is a JOB.
-func (a Commands) jobCommand(cmd *cobra.Command, run func(ctx context.Context, name string) error) *cobra.Command {
-	cmd.Long += app.AboutJob
-	cmd.Args = app.Takes(1, 1)
-	cmd.ValidArgsFunction = a.CompleteJob
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args[0]) }
-	a.ClusterFlag(cmd, "client")
-	return cmd
-}
-
+// Status is `sheaf status`.
 func (a Commands) Status() *cobra.Command {
 	var asJSON bool
-	cmd := a.jobCommand(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "status JOB",
 		Short:   "Show a job's state, stages and counters",
 		Long:    "Show a job's state, stages and counters, and why it failed if it did.",
 		Example: "  sheaf status counts\n  sheaf status counts --json | jq .counters",
-	}, func(ctx context.Context, name string) error {
-		return a.WithJob(ctx, name, func(job *client.Handle) error {
-			status, err := job.Status(ctx)
+		RunE: a.WithJob(func(cmd *cobra.Command, job *client.Handle, _ []string) error {
+			status, err := job.Status(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -75,40 +65,42 @@ func (a Commands) Status() *cobra.Command {
 			}
 			a.Stdout.Status(status, time.Now())
 			return nil
-		})
-	})
+		}),
+	}
+	a.TakesJob(cmd, 1, 1)
 	app.JSONFlag(cmd, &asJSON)
 	return cmd
 }
 
+// Wait is `sheaf wait`.
 func (a Commands) Wait() *cobra.Command {
 	var flags follow.Flags
-	cmd := a.jobCommand(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "wait JOB",
 		Short:   "Wait for a job to end",
 		Long:    "Wait for a job to end. The exit status is 0 only if it succeeded.",
 		Example: "  sheaf run sort -i in -o sorted --detach\n  sheaf wait sorted",
-	}, func(ctx context.Context, name string) error {
-		return a.WithJob(ctx, name, func(job *client.Handle) error {
-			f := follow.Follower{App: a.App, Flags: flags, Job: job, Name: name}
-			return f.Follow(ctx)
-		})
-	})
+		RunE: a.WithJob(func(cmd *cobra.Command, job *client.Handle, args []string) error {
+			f := follow.Follower{App: a.App, Flags: flags, Job: job, Name: args[0]}
+			return f.Follow(cmd.Context())
+		}),
+	}
+	a.TakesJob(cmd, 1, 1)
 	app.JSONFlag(cmd, &flags.JSON)
 	follow.QuietFlag(cmd, &flags.Quiet)
 	return cmd
 }
 
+// Cancel is `sheaf cancel`.
 func (a Commands) Cancel() *cobra.Command {
 	var asJSON bool
-	cmd := a.jobCommand(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "cancel JOB",
 		Short:   "Stop a job, and keep its finished tasks",
 		Long:    "Stop a job. It keeps its finished tasks, for `sheaf retry`.",
 		Example: "  sheaf cancel counts",
-	}, func(ctx context.Context, name string) error {
-		return a.WithJob(ctx, name, func(job *client.Handle) error {
-			status, err := job.Cancel(ctx)
+		RunE: a.WithJob(func(cmd *cobra.Command, job *client.Handle, args []string) error {
+			status, err := job.Cancel(cmd.Context())
 			switch {
 			case err != nil:
 				return err
@@ -119,37 +111,41 @@ func (a Commands) Cancel() *cobra.Command {
 			case asJSON:
 				return app.PrintJSON(schema.NewStatus(status))
 			}
-			a.Stderr.Hintf("Cancelled job %s. Resume it with `sheaf retry %s`.", job.ID, a.Stderr.Argument(name))
+			a.Stderr.Hintf("Cancelled job %s. Resume it with `sheaf retry %s`.", job.ID, a.Stderr.Argument(args[0]))
 			return nil
-		})
-	})
+		}),
+	}
+	a.TakesJob(cmd, 1, 1)
 	app.JSONFlag(cmd, &asJSON)
 	return cmd
 }
 
+// Retry is `sheaf retry`.
 func (a Commands) Retry() *cobra.Command {
 	var flags follow.Flags
-	cmd := a.jobCommand(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "retry JOB",
 		Short: "Go on with a failed, cancelled or interrupted job",
 		Long: `Go on with a failed, cancelled or interrupted job, and wait for its end.
 It keeps its finished tasks, and the code and settings that it started with.`,
 		Example: "  sheaf retry counts\n  sheaf retry counts --slots 1 --detach",
-	}, func(ctx context.Context, name string) error {
-		began := time.Now()
-		site, err := a.OpenSite(int(flags.Slots))
-		if err != nil {
-			return err
-		}
-		job, err := site.Retry(ctx, name, client.Options{Detach: flags.Detach})
-		if err != nil {
-			return err
-		}
-		defer job.Close()
-		f := follow.Follower{App: a.App, Flags: flags, Job: job, Name: name, Began: began}
-		return f.Follow(ctx)
-	})
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return follow.CheckSlots(a.App, cmd) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			began := time.Now()
+			site, err := a.OpenSite(int(flags.Slots))
+			if err != nil {
+				return err
+			}
+			job, err := site.Retry(cmd.Context(), args[0], client.Options{Detach: flags.Detach})
+			if err != nil {
+				return err
+			}
+			defer job.Close()
+			f := follow.Follower{App: a.App, Flags: flags, Job: job, Name: args[0], Began: began}
+			return f.Follow(cmd.Context())
+		},
+	}
+	a.TakesJob(cmd, 1, 1)
 	flags.Register(cmd)
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return follow.CheckSlots(a.App, cmd) }
 	return cmd
 }

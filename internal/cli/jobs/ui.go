@@ -13,11 +13,11 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
 	"github.com/sheaf-mr/sheaf/internal/cli/ui"
-	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/remote"
 	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
+// UI is `sheaf ui`.
 func (a Commands) UI() *cobra.Command {
 	var port uint16
 	var asJSON bool
@@ -25,10 +25,8 @@ func (a Commands) UI() *cobra.Command {
 		Use:   "ui [JOB]",
 		Short: "Serve a live dashboard on this machine",
 		Long: `Serve a live dashboard on 127.0.0.1 until Ctrl-C, and print its address. That
-holds a token: whoever has it, and is on this machine, can read your jobs.` + app.AboutJob,
-		Example:           "  sheaf ui\n  sheaf ui counts --port 7080 --cluster client.yaml",
-		Args:              app.Takes(0, 1),
-		ValidArgsFunction: a.CompleteJob,
+holds a token: whoever has it, and is on this machine, can read your jobs.`,
+		Example: "  sheaf ui\n  sheaf ui counts --port 7080 --cluster client.yaml",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dashboard, err := a.openDashboard()
 			if err != nil {
@@ -41,9 +39,12 @@ holds a token: whoever has it, and is on this machine, can read your jobs.` + ap
 			defer listener.Close()
 			url := dashboard.URL(listener.Addr().String())
 			if len(args) > 0 {
-				if err := a.WithJob(cmd.Context(), args[0], func(job *client.Handle) error { url += "&job=" + job.ID; return nil }); err != nil {
+				job, err := dashboard.Jobs.Find(cmd.Context(), args[0])
+				if err != nil {
 					return err
 				}
+				url += "&job=" + job.ID
+				job.Close()
 			}
 			if asJSON {
 				err = app.PrintJSON(map[string]string{"url": url})
@@ -57,7 +58,7 @@ holds a token: whoever has it, and is on this machine, can read your jobs.` + ap
 			return serveDashboard(cmd.Context(), listener, dashboard)
 		},
 	}
-	a.ClusterFlag(cmd, "client")
+	a.TakesJob(cmd, 0, 1)
 	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `PORT` (default: any free one)")
 	app.JSONFlag(cmd, &asJSON)
 	app.CompleteFlag(cmd, cobra.NoFileCompletions, "port")
@@ -80,11 +81,11 @@ func (a Commands) openDashboard() (*ui.Dashboard, error) {
 	return ui.New(config), nil
 }
 
-// serveDashboard lets the requests in flight close the stores that they have open.
+// serveDashboard serves until ctx ends, and then gives the requests in flight a moment to close the stores that they have open.
 func serveDashboard(ctx context.Context, listener net.Listener, dashboard http.Handler) error {
-	const patience = 30 * time.Second
+	const timeout = 30 * time.Second
 	server := &http.Server{
-		Handler: dashboard, ReadTimeout: patience, WriteTimeout: patience, ErrorLog: hclog.Default().StandardLogger(nil),
+		Handler: dashboard, ReadTimeout: timeout, WriteTimeout: timeout, ErrorLog: hclog.Default().StandardLogger(nil),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	failed := make(chan error, 1)
@@ -94,9 +95,9 @@ func serveDashboard(ctx context.Context, listener net.Listener, dashboard http.H
 		return &app.Exit{Status: app.ExitFailed, Err: err}
 	case <-ctx.Done():
 	}
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	if err := server.Shutdown(last); !errors.Is(err, context.DeadlineExceeded) {
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return nil

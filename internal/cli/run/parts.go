@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -30,7 +29,8 @@ func copyParts(w io.Writer, dir string) error {
 			return err
 		}
 		_, err = io.Copy(w, part)
-		if err := errors.Join(err, part.Close()); err != nil {
+		part.Close()
+		if err != nil {
 			return err
 		}
 	}

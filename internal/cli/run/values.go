@@ -26,10 +26,10 @@ func (d *decimal) Set(text string) error {
 	return nil
 }
 
-// once is a flag that users repeat in the hope that the values add up, as those of sort's -k do.
+// once is a flag that refuses a second value. Users repeat some flags in the hope that they add up, as sort's -k does.
 type once struct {
 	*flagtype.NonEmpty
-	// instead says what to do.
+	// instead tells the user what to do instead.
 	instead string
 }
 

@@ -5,14 +5,15 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
+// Cluster is the output of `sheaf cluster status`.
 type Cluster struct {
-	Leader       string            `json:"leader"`
-	Coordinators []coordinatorJSON `json:"coordinators"`
-	Workers      []workerJSON      `json:"workers"`
-	Warnings     []string          `json:"warnings,omitempty"`
+	Leader       string             `json:"leader"`
+	Coordinators []coordinatorEntry `json:"coordinators"`
+	Workers      []workerEntry      `json:"workers"`
+	Warnings     []string           `json:"warnings,omitempty"`
 }
 
-type coordinatorJSON struct {
+type coordinatorEntry struct {
 	Name       string `json:"name"`
 	Address    string `json:"address"`
 	Healthy    bool   `json:"healthy"`
@@ -22,7 +23,7 @@ type coordinatorJSON struct {
 	Problem    string `json:"problem,omitempty"`
 }
 
-type workerJSON struct {
+type workerEntry struct {
 	ID       string `json:"id"`
 	Name     string `json:"name"`
 	Slots    int32  `json:"slots"`
@@ -33,16 +34,16 @@ type workerJSON struct {
 }
 
 func NewCluster(s *model.ClusterStatusResponse) Cluster {
-	j := Cluster{Leader: s.Leader, Coordinators: []coordinatorJSON{}, Workers: []workerJSON{}}
+	j := Cluster{Leader: s.Leader, Coordinators: []coordinatorEntry{}, Workers: []workerEntry{}}
 	for _, c := range s.Coordinators {
 		problem := display.CoordinatorProblem(c)
-		j.Coordinators = append(j.Coordinators, coordinatorJSON{
+		j.Coordinators = append(j.Coordinators, coordinatorEntry{
 			Name: c.Member.Name, Address: c.Member.Address, Healthy: problem == "", Problem: problem,
 			Version: c.Ping.GetVersion(), StoreBytes: c.Ping.GetStoreBytes(), StoreQuota: c.Ping.GetStoreQuota(),
 		})
 	}
 	for _, w := range s.Workers {
-		j.Workers = append(j.Workers, workerJSON{
+		j.Workers = append(j.Workers, workerEntry{
 			ID: w.Worker.Id, Name: w.Worker.Name, Slots: w.Worker.Slots, Running: w.Running, Draining: w.Draining,
 			Version: w.Worker.Version, Platform: w.Worker.Platform,
 		})

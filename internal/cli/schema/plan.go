@@ -4,24 +4,25 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 )
 
+// Plan is the output of `sheaf run --dry-run`.
 type Plan struct {
-	Name       string          `json:"name"`
-	Output     string          `json:"output"`
-	InputFiles int64           `json:"input_files"`
-	InputBytes int64           `json:"input_bytes"`
-	SplitSize  int64           `json:"split_size"`
-	Memory     int64           `json:"memory"`
-	Stages     []planStageJSON `json:"stages"`
-	Shipped    []shippedJSON   `json:"shipped"`
-	Revision   *Revision       `json:"revision,omitempty"`
+	Name       string           `json:"name"`
+	Output     string           `json:"output"`
+	InputFiles int64            `json:"input_files"`
+	InputBytes int64            `json:"input_bytes"`
+	SplitSize  int64            `json:"split_size"`
+	Memory     int64            `json:"memory"`
+	Stages     []planStageEntry `json:"stages"`
+	Shipped    []shippedEntry   `json:"shipped"`
+	Revision   *Revision        `json:"revision,omitempty"`
 }
 
-type planStageJSON struct {
+type planStageEntry struct {
 	Name  string `json:"name"`
 	Tasks int32  `json:"tasks"`
 }
 
-type shippedJSON struct {
+type shippedEntry struct {
 	Name string `json:"name"`
 	Size int64  `json:"size"`
 }
@@ -29,17 +30,18 @@ type shippedJSON struct {
 func NewPlan(p *plan.Planned) Plan {
 	j := Plan{
 		Name: p.Spec.Name, Output: p.Spec.Output, InputFiles: p.Spec.InputFiles, InputBytes: p.Spec.InputBytes,
-		SplitSize: p.SplitSize, Memory: p.Spec.Memory, Shipped: []shippedJSON{},
+		SplitSize: p.SplitSize, Memory: p.Spec.Memory, Shipped: []shippedEntry{},
 	}
 	for _, stage := range p.Spec.Stages {
-		j.Stages = append(j.Stages, planStageJSON{stage.Name, stage.Tasks})
+		j.Stages = append(j.Stages, planStageEntry{stage.Name, stage.Tasks})
 	}
 	for _, file := range p.Shipped {
-		j.Shipped = append(j.Shipped, shippedJSON{file.Name, file.Size})
+		j.Shipped = append(j.Shipped, shippedEntry{file.Name, file.Size})
 	}
 	return j
 }
 
+// Revision says what a run would keep of the stopped job that has its output.
 type Revision struct {
 	Job     string   `json:"job"`
 	Changed []string `json:"changed"`

@@ -6,6 +6,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
+// Replay is the output of `sheaf replay`.
 type Replay struct {
 	Task       string           `json:"task"`
 	State      string           `json:"state"`
@@ -27,18 +28,19 @@ func NewReplay(task string, o *model.Outcome) Replay {
 	}
 }
 
+// Finding is the output of `sheaf replay --find`.
 type Finding struct {
 	Replay
 	Result  string `json:"result"`
 	Unit    string `json:"unit"`
 	Records int64  `json:"records"`
 	Runs    int    `json:"runs"`
-	recordJSON
+	recordEntry
 	// From is where the shortest stretch that fails starts.
-	From *recordJSON `json:"from,omitempty"`
+	From *recordEntry `json:"from,omitempty"`
 }
 
-type recordJSON struct {
+type recordEntry struct {
 	File      string  `json:"file,omitempty"`
 	Line      int64   `json:"line,omitempty"`
 	Text      *string `json:"text,omitempty"`
@@ -52,16 +54,16 @@ func NewFinding(task *replay.Task, found *replay.Finding) Finding {
 		Records: found.Records, Runs: found.Runs,
 	}
 	if found.Last != nil {
-		j.recordJSON = newRecordJSON(j.Unit, found.Last)
+		j.recordEntry = newRecordEntry(j.Unit, found.Last)
 	}
 	if found.Verdict == replay.Several {
-		j.From = new(newRecordJSON(j.Unit, found.First))
+		j.From = new(newRecordEntry(j.Unit, found.First))
 	}
 	return j
 }
 
-func newRecordJSON(unit string, s *model.RecordSummary) recordJSON {
-	j := recordJSON{File: s.File, Line: s.Line, Truncated: s.Length > int64(len(s.Text))}
+func newRecordEntry(unit string, s *model.RecordSummary) recordEntry {
+	j := recordEntry{File: s.File, Line: s.Line, Truncated: s.Length > int64(len(s.Text))}
 	switch unit {
 	case "line":
 		j.Text = new(string(s.Text))

@@ -12,6 +12,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
+// Status is a job, as `sheaf status` and the commands that follow a job print it.
 type Status struct {
 	ID              string           `json:"id"`
 	State           string           `json:"state"`
@@ -21,12 +22,12 @@ type Status struct {
 	EndedAt         time.Time        `json:"ended_at,omitzero"`
 	InputFiles      int64            `json:"input_files"`
 	InputBytes      int64            `json:"input_bytes"`
-	Stages          []stageJSON      `json:"stages"`
+	Stages          []stageEntry     `json:"stages"`
 	Counters        map[string]int64 `json:"counters"`
 	CountersDropped bool             `json:"counters_dropped"`
 	TasksWithStderr int64            `json:"tasks_with_stderr"`
 	SkippedCount    int64            `json:"skipped_count"`
-	SkippedFiles    []badFileJSON    `json:"skipped_files"`
+	SkippedFiles    []badFileEntry   `json:"skipped_files"`
 	LeftCount       int64            `json:"left_count"`
 	LeftFiles       []string         `json:"left_files"`
 	MixedStages     []string         `json:"mixed_stages"`
@@ -36,12 +37,12 @@ type Status struct {
 	Failure         *Attempt         `json:"failure,omitempty"`
 }
 
-type badFileJSON struct {
+type badFileEntry struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
 }
 
-type stageJSON struct {
+type stageEntry struct {
 	Name       string `json:"name"`
 	Tasks      int64  `json:"tasks"`
 	Done       int64  `json:"done"`
@@ -71,6 +72,7 @@ type straggler struct {
 	Bytes        int64   `json:"bytes,omitempty"`
 }
 
+// Attempt is an entry of `sheaf logs`.
 type Attempt struct {
 	Task      string    `json:"task"`
 	Attempt   string    `json:"attempt"`
@@ -88,19 +90,19 @@ func NewStatus(s *model.Status) Status {
 	j := Status{
 		ID: s.Id, State: s.State.Label(), Name: s.Name, Output: s.Output,
 		SubmittedAt: timeOf(s.SubmittedAt), EndedAt: timeOf(s.EndedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes,
-		Stages: []stageJSON{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
+		Stages: []stageEntry{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
 		TasksWithStderr: s.TasksWithStderr, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
 		MixedStages:  append([]string{}, s.MixedStages...),
-		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileJSON{},
+		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileEntry{},
 		LeftCount: s.LeftFiles.GetCount(), LeftFiles: append([]string{}, s.LeftFiles.GetNames()...),
 	}
 	for _, file := range s.Skipped.GetFiles() {
-		j.SkippedFiles = append(j.SkippedFiles, badFileJSON{file.Path, file.Reason})
+		j.SkippedFiles = append(j.SkippedFiles, badFileEntry{file.Path, file.Reason})
 	}
 	maps.Copy(j.Counters, s.Counters)
 	for _, stage := range s.Stages {
 		stats := stage.Stats
-		j.Stages = append(j.Stages, stageJSON{
+		j.Stages = append(j.Stages, stageEntry{
 			Name: stage.Name, Tasks: stage.Tasks, Done: stage.Done, Running: stage.Running, Attempts: stage.Attempts,
 			Failed: stage.Failed, BytesIn: stats.GetBytesIn(), BytesOut: stats.GetBytesOut(),
 			RecordsIn: stats.GetRecordsIn(), RecordsOut: stats.GetRecordsOut(), Spills: stats.GetSpills(),

@@ -21,6 +21,7 @@ type coordinatorFlags struct {
 	serverFlags
 }
 
+// Coordinator is `sheaf coordinator`.
 func (a Commands) Coordinator() *cobra.Command {
 	var f coordinatorFlags
 	cmd := &cobra.Command{
@@ -29,13 +30,13 @@ func (a Commands) Coordinator() *cobra.Command {
 		Long: `Run the coordinator that FILE names. It schedules jobs and stores their state,
 and never reads their data. On SIGTERM or Ctrl-C a leader hands over first.` + aboutServers,
 		Example:           "  sheaf coordinator --cluster conf/c1.yaml --data-dir /var/lib/sheaf",
-		Args:              a.NeedCluster,
+		Args:              a.NeedsCluster(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if f.dataDir == "" {
 				return app.UsageError(cmd, errors.New("no --data-dir: name a directory on a local disk for this coordinator alone"))
 			}
-			return a.stopped(&f.serverFlags, a.coordinate(cmd.Context(), &f))
+			return a.exitStatus(&f.serverFlags, a.coordinate(cmd.Context(), &f))
 		},
 	}
 	flags := cmd.Flags()
@@ -63,7 +64,7 @@ func (a Commands) coordinate(ctx context.Context, f *coordinatorFlags) error {
 		File: file, DataDir: string(f.dataDir), Listen: string(f.listen), Quota: int64(f.quota), Logger: f.logger(),
 		MetricsAddr: string(f.metricsAddr),
 		Fatal: func(err error) {
-			a.lastWords(&f.serverFlags, err)
+			a.reportFatal(&f.serverFlags, err)
 			os.Exit(app.ExitFailed)
 		},
 	})

@@ -16,17 +16,17 @@ type Commands struct{ *app.App }
 
 const aboutServers = "\n\nExit status: 0 asked to stop, 1 failed, 2 refused at the start."
 
-// stopped turns the end of a coordinator or a worker into its exit status.
-func (a Commands) stopped(f *serverFlags, err error) error {
+// exitStatus turns the end of a coordinator or a worker into its exit status.
+func (a Commands) exitStatus(f *serverFlags, err error) error {
 	if err == nil {
 		return nil
 	}
-	a.lastWords(f, err)
+	a.reportFatal(f, err)
 	return &app.Exit{Status: a.FailureStatus()}
 }
 
-// lastWords says why a server ends, in the form of its log.
-func (a Commands) lastWords(f *serverFlags, err error) {
+// reportFatal says why a server ends, in the form of its log.
+func (a Commands) reportFatal(f *serverFlags, err error) {
 	if f.logJSON {
 		f.logger().Error("cannot go on", "error", err)
 	} else {
@@ -48,7 +48,7 @@ func (l *logLevel) Set(text string) error {
 	return nil
 }
 
-// serverFlags say how a coordinator or a worker is watched.
+// serverFlags say how a coordinator or a worker is monitored: its metrics and its log.
 type serverFlags struct {
 	metricsAddr flagtype.NonEmpty
 	logLevel    logLevel

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -32,6 +33,7 @@ type workerFlags struct {
 	serverFlags
 }
 
+// Worker is `sheaf worker`.
 func (a Commands) Worker() *cobra.Command {
 	f := workerFlags{slots: flagtype.Positive(machine.DefaultSlots()), drain: flagtype.Duration(time.Minute)}
 	cmd := &cobra.Command{
@@ -45,10 +47,10 @@ On SIGTERM or Ctrl-C it takes no more tasks, and ends when its own have and no
 job needs its map output, or after --drain-timeout. A second Ctrl-C stops it
 at once.` + aboutServers,
 		Example:           "  sheaf worker --cluster conf/worker.yaml --exit-when-idle 5m",
-		Args:              a.NeedCluster,
+		Args:              a.NeedsCluster(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.stopped(&f.serverFlags, a.work(cmd.Context(), &f))
+			return a.exitStatus(&f.serverFlags, a.work(cmd.Context(), &f))
 		},
 	}
 	flags := cmd.Flags()
@@ -67,8 +69,8 @@ at once.` + aboutServers,
 	return cmd
 }
 
-// work drains the worker when asked ends.
-func (a Commands) work(asked context.Context, f *workerFlags) error {
+// work runs a worker. When ctx ends the worker drains, and so goes on for a while under a context of its own.
+func (a Commands) work(ctx context.Context, f *workerFlags) error {
 	file, err := clusterfile.Load(a.ClusterFile(), pki.Worker)
 	if err != nil {
 		return err
@@ -87,7 +89,7 @@ func (a Commands) work(asked context.Context, f *workerFlags) error {
 	defer config.Exchange.Close()
 	coordinators := rpc.NewClusterClient(file, config.Logger)
 	defer coordinators.Close()
-	config.Coordinator = joining{&trusting{Service: coordinators, credentials: file.Calls, fetcher: config.Exchange.Fetcher}, a.App}
+	config.Coordinator = &syncInterceptor{Service: coordinators, credentials: file.Calls, fetcher: config.Exchange.Fetcher, started: &a.Started}
 	monitor := metrics.New("worker", file.Calls.Expires)
 	config.Coordinator = monitor.WatchWorker(config.Coordinator, config.Slots, config.Scratch)
 	stopMonitor, err := monitor.Serve(string(f.metricsAddr), config.Logger)
@@ -99,11 +101,12 @@ func (a Commands) work(asked context.Context, f *workerFlags) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancel(context.WithoutCancel(asked))
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	a.Hurry.Store(&stop)
-	defer context.AfterFunc(asked, func() { drain(ctx, w, time.Duration(f.drain), config.Logger, stop) })()
-	return w.Run(ctx)
+	a.StopNow.Store(&stop)
+	cancelDrain := context.AfterFunc(ctx, func() { drain(running, w, time.Duration(f.drain), config.Logger, stop) })
+	defer cancelDrain()
+	return w.Run(running)
 }
 
 func drain(ctx context.Context, w *worker.Worker, timeout time.Duration, logger hclog.Logger, stop func()) {
@@ -139,16 +142,28 @@ func (f *workerFlags) config() (worker.Config, error) {
 	return config, err
 }
 
-// joining notes that a worker has started once a leader has answered it.
-type joining struct {
+// A syncInterceptor adds certificates to a worker's Sync: it reports when the worker's own expires, and applies the
+// revocations that come back. It also marks the worker as started once a leader has answered.
+type syncInterceptor struct {
 	client.Service
-	app *app.App
+	credentials *pki.Credentials
+	fetcher     *exchange.Fetcher
+	started     *atomic.Bool
+	// revocationsDigest identifies the last list of revocations that came, so that the leader sends only a new one.
+	revocationsDigest atomic.Uint64
 }
 
-func (j joining) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
-	response, err := j.Service.Sync(ctx, request)
+func (s *syncInterceptor) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
+	request.Worker.CertificateExpires = s.credentials.Expires.Unix()
+	request.Revocations = s.revocationsDigest.Load()
+	response, err := s.Service.Sync(ctx, request)
 	if err == nil {
-		j.app.Started.Store(true)
+		s.started.Store(true)
+	}
+	if list := response.GetRevocations(); list != nil {
+		s.credentials.Revoked.Merge(list.Before)
+		s.revocationsDigest.Store(pki.Digest(list.Before))
+		s.fetcher.Close() // Its idle connections may lead to a revoked worker.
 	}
 	return response, err
 }

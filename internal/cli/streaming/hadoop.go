@@ -21,13 +21,14 @@ const hadoopVersion = "3.4.1"
 
 var streamingJar = regexp.MustCompile(`streaming[^/]*\.jar$`)
 
-// StandIn answers the command line of `hadoop` or `mapred`, whichever name is.
-func (a Commands) StandIn(ctx context.Context, name string, args []string) error {
+// RunAsHadoop runs the arguments of Hadoop's command with this name: `hadoop` or `mapred`.
+func (a Commands) RunAsHadoop(ctx context.Context, name string, args []string) error {
 	// Tools read this log through a pseudo-terminal, so it has no progress bars.
 	a.Stderr = display.New(struct{ io.Writer }{os.Stderr})
 	var command string
 	if len(args) > 0 {
-		command, args = args[0], args[1:]
+		command = args[0]
+		args = args[1:]
 	}
 	switch command {
 	case "version":
@@ -51,7 +52,7 @@ func (a Commands) StandIn(ctx context.Context, name string, args []string) error
 func (a Commands) hadoopStreaming(ctx context.Context, args []string) error {
 	if asksForHelp(args) {
 		_, err := io.WriteString(os.Stdout, streamingHelp+"\n")
-		return app.Printed(err)
+		return app.StdoutError(err)
 	}
 	status, err := a.streaming(ctx, args)
 	if err == nil {
@@ -61,7 +62,7 @@ func (a Commands) hadoopStreaming(ctx context.Context, args []string) error {
 }
 
 func (a Commands) hadoopFS(ctx context.Context, args []string) error {
-	// A read or a write of a pipe cannot be interrupted, so it is left behind.
+	// A read or a write of a pipe cannot be interrupted, so its goroutine is abandoned.
 	done := make(chan error, 1)
 	go func() { done <- hadoop.FS(args, os.Stdin, os.Stdout) }()
 	select {

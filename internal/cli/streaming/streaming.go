@@ -41,6 +41,7 @@ Then:   -input PATH...  -output DIR  -mapper COMMAND  -combiner COMMAND
 Exit status: 0 success, 1 bad arguments or a failed job, 5 missing input
 or an existing output. On an unfinished output, the same command resumes.`
 
+// Streaming is `sheaf streaming`.
 func (a Commands) Streaming() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:                "streaming -input PATH -output DIR -mapper COMMAND",
@@ -114,7 +115,7 @@ func (a Commands) startStreaming(ctx context.Context, args []string) (*client.Ha
 	return job, planned.Spec, err
 }
 
-// takeCluster reads a --cluster that leads Hadoop's arguments, and returns those.
+// takeCluster reads a --cluster that comes before Hadoop's arguments, and returns the rest.
 func (a Commands) takeCluster(args []string) ([]string, error) {
 	if len(args) == 0 {
 		return args, nil
@@ -125,7 +126,8 @@ func (a Commands) takeCluster(args []string) ([]string, error) {
 	}
 	args = args[1:]
 	if !joined && len(args) > 0 {
-		file, args = args[0], args[1:]
+		file = args[0]
+		args = args[1:]
 	}
 	if err := a.ClusterPath.Set(file); err != nil {
 		return nil, fmt.Errorf("--cluster: %w", err)
