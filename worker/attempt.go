@@ -19,13 +19,13 @@ import (
 // An attempt is one claim being carried out. While it runs, the loop uses only kill, started and progress.
 type attempt struct {
 	config   *Config
-	children *children
-	job      *job
+	children *childPool
+	job      *jobCache
 	claim    *model.Claim
 	// kill takes the problem to report.
 	kill    context.CancelCauseFunc
 	started time.Time
-	watch   watch
+	stall   stallDetector
 	// progress is nil when there is no news.
 	progress atomic.Pointer[model.Progress]
 
@@ -33,14 +33,14 @@ type attempt struct {
 	stage   *model.Stage
 	storage storage.Backend
 	// sources holds the winners that its feeds name: the sample, the maps, or those that ended a step.
-	feeds   []model.StageInput
+	inputs  []model.StageInput
 	sources []*model.Outcome
 	// staged says that it has created its file.
 	staged bool
 	stderr string
 	// Only a Replayer sets these.
-	probe *model.Replay
-	echo  io.Writer
+	replay *model.Replay
+	echo   io.Writer
 }
 
 // run returns soon after ctx ends, even if the work is stuck in a system call.
@@ -53,12 +53,12 @@ func (a *attempt) run(ctx context.Context) *model.Outcome {
 		outcome = ended
 	} else {
 		a.config.Logger.Warn("an attempt is stuck, and is left behind", "job", a.claim.Job, "attempt", a.claim.Attempt)
-		outcome.Problem = whyKilled(ctx)
-		a.children.lend(done)
+		outcome.Problem = killReason(ctx)
+		a.children.addSlotUntil(done)
 	}
 	outcome.Claim, outcome.WorkerName = a.claim, a.config.Name
 	outcome.StartedAt, outcome.EndedAt = a.started.UnixNano(), a.started.Add(time.Since(a.started)).UnixNano()
-	outcome.Result, outcome.Problem = boundResult(outcome.Result), boundProblem(outcome.Problem)
+	outcome.Result, outcome.Problem = truncateResult(outcome.Result), truncateProblem(outcome.Problem)
 	if problem := outcome.Problem; problem != nil {
 		level := hclog.Warn
 		if problem.Class == model.Problem_CLASS_ABANDONED {
@@ -71,11 +71,11 @@ func (a *attempt) run(ctx context.Context) *model.Outcome {
 }
 
 func (a *attempt) work(ctx context.Context) *model.Outcome {
-	result, err := a.carryOut(ctx)
+	result, err := a.execute(ctx)
 	if err == nil {
 		outcome := &model.Outcome{Result: result, Stderr: a.stderr}
 		if a.spec.OnWorkers(a.stage) && a.staged {
-			outcome.Location = &model.Location{ShuffleDir: a.job.shelf.Holder} // The leader knows the address.
+			outcome.Location = &model.Location{ShuffleDir: a.job.shuffleDir.ID} // The leader knows the address.
 		}
 		return outcome
 	}
@@ -84,7 +84,7 @@ func (a *attempt) work(ctx context.Context) *model.Outcome {
 	problem := model.AsProblem(err, model.Problem_CLASS_UNFIT)
 	if ctx.Err() != nil {
 		input := problem.Input
-		problem = whyKilled(ctx)
+		problem = killReason(ctx)
 		problem.Input = input
 	} else if problem.LostSource != nil && !problem.Unreachable {
 		a.addMissing(ctx, problem)
@@ -92,7 +92,7 @@ func (a *attempt) work(ctx context.Context) *model.Outcome {
 	return &model.Outcome{Problem: problem, Stderr: a.stderr}
 }
 
-func whyKilled(ctx context.Context) *model.Problem {
+func killReason(ctx context.Context) *model.Problem {
 	if stall, ok := errors.AsType[*model.Problem](context.Cause(ctx)); ok {
 		return proto.CloneOf(stall)
 	}
@@ -108,7 +108,7 @@ func (a *attempt) discard() {
 	}
 }
 
-func (a *attempt) carryOut(ctx context.Context) (*model.Result, error) {
+func (a *attempt) execute(ctx context.Context) (*model.Result, error) {
 	if err := a.load(ctx); err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (a *attempt) carryOut(ctx context.Context) (*model.Result, error) {
 	stored := func(err error) (*model.Result, error) {
 		return &model.Result{Stats: &model.Stats{StorageTime: int64(time.Since(began))}}, err
 	}
-	ctx = storage.WithProgress(ctx, a.watch.stir)
+	ctx = storage.WithProgress(ctx, a.stall.tick)
 	switch a.stage.Kind {
 	case model.Stage_KIND_COMMIT:
 		return stored(a.storage.Committer.Publish(ctx, a.claim.Attempt, storage.ManifestOf(a.sources, a.spec.Writing)))
@@ -134,10 +134,10 @@ func (a *attempt) carryOut(ctx context.Context) (*model.Result, error) {
 	}
 	defer copies.remove()
 	fetching := time.Since(fetchBegan)
-	files := newSupplier(ctx, a, task.Files, copies)
+	files := newAttemptFiles(ctx, a, task.Files, copies)
 	result, err := a.compute(ctx, task, files)
 	computed := time.Now()
-	err = files.settle(result, err)
+	err = files.finish(result, err)
 	if stats := result.GetStats(); stats != nil {
 		if copies.path != "" {
 			stats.ShuffleTime += int64(fetching)
@@ -148,40 +148,40 @@ func (a *attempt) carryOut(ctx context.Context) (*model.Result, error) {
 }
 
 // compute has a child run the task. Only a child that succeeded is used again: another's state is unknown.
-func (a *attempt) compute(ctx context.Context, task *model.Task, files *supplier) (*model.Result, error) {
-	p, err := a.children.take(a.job, code{a.claim.Revision, a.stage.Step}, func() ([]string, error) { return a.argv(ctx) })
+func (a *attempt) compute(ctx context.Context, task *model.Task, files *attemptFiles) (*model.Result, error) {
+	p, err := a.children.take(a.job, programID{a.claim.Revision, a.stage.Step}, func() ([]string, error) { return a.argv(ctx) })
 	if err != nil {
 		return nil, err
 	}
 	var result *model.Result
-	if err = p.private.prepare(p.home); err == nil {
-		task.Scratch, task.Directory = p.home, p.private.path
+	if err = p.workDir.prepare(p.home); err == nil {
+		task.Scratch, task.Directory = p.home, p.workDir.path
 		result, err = a.computeIn(ctx, p, task, files)
 	}
-	if err == nil && p.private.tidy() == nil {
-		a.children.keep(p)
+	if err == nil && p.workDir.reset() == nil {
+		a.children.putBack(p)
 	} else {
 		a.children.drop(p)
 	}
 	return result, err
 }
 
-func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, files *supplier) (*model.Result, error) {
-	shipped, err := a.ship(ctx, task.Directory)
+func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, files *attemptFiles) (*model.Result, error) {
+	shipped, err := a.linkShippedFiles(ctx, task.Directory)
 	if err != nil {
 		return nil, err
 	}
-	resident := a.config.Resident
+	resident := a.config.PersistentChild
 	if resident != nil {
 		task.Directory = resident.Directory
 	}
-	task.Replay = a.probe
+	task.Replay = a.replay
 	if a.echo != nil {
 		p.Echo(a.echo)
 	}
-	a.watch.turnTo(theChild)
+	a.stall.turnTo(theChild)
 	finished, err := p.Run(ctx, task, files)
-	a.watch.turnTo(theStorage)
+	a.stall.turnTo(theStorage)
 	a.stderr = p.Stderr()
 	if resident != nil {
 		_, _ = io.WriteString(resident.Output, a.stderr)
@@ -190,17 +190,17 @@ func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, f
 		return nil, err
 	}
 	if finished.Problem != nil {
-		return nil, a.vet(finished.Problem)
+		return nil, a.checkProblem(finished.Problem)
 	}
 	if result := finished.Result; result != nil {
 		// A child lists what its commands left in directories of their own. With also bounds that list.
-		result.LeftFiles = p.private.leftFiles(shipped).With(result.LeftFiles)
+		result.LeftFiles = p.workDir.leftFiles(shipped).With(result.LeftFiles)
 	}
 	return finished.Result, nil
 }
 
 func (a *attempt) argv(ctx context.Context) ([]string, error) {
-	if resident := a.config.Resident; resident != nil {
+	if resident := a.config.PersistentChild; resident != nil {
 		return resident.Argv, nil
 	}
 	step := a.spec.Steps[a.stage.Step]
@@ -214,8 +214,8 @@ func (a *attempt) argv(ctx context.Context) ([]string, error) {
 	return child.Argv(a.config.Self, step, binary.path), nil
 }
 
-// vet completes a child's problem. It may not claim a class that is retried without limit.
-func (a *attempt) vet(problem *model.Problem) *model.Problem {
+// checkProblem completes a child's problem. It may not claim a class that is retried without limit.
+func (a *attempt) checkProblem(problem *model.Problem) *model.Problem {
 	source := problem.LostSource
 	problem.LostSource, problem.OtherLostSources, problem.Unreachable = nil, nil, false
 	switch class := problem.Class; {

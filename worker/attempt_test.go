@@ -210,7 +210,7 @@ func TestCountersPastTheLimitsAreDropped(t *testing.T) {
 		names = append(names, fmt.Sprintf("g.%04d", i))
 		r.Counters[names[i]] = 1
 	}
-	boundResult(r)
+	truncateResult(r)
 	if !r.CountersDropped || !slices.Equal(slices.Sorted(maps.Keys(r.Counters)), names[:model.MaxCounters]) {
 		t.Errorf("kept %v", r)
 	}

@@ -34,7 +34,7 @@ func (b *blob) intact() bool {
 	return err == nil && now.Size() == b.made.Size() && now.ModTime().Equal(b.made.ModTime())
 }
 
-func (j *job) blob(ctx context.Context, from storage.Backend, key blobKey) (*blob, error) {
+func (j *jobCache) blob(ctx context.Context, from storage.Backend, key blobKey) (*blob, error) {
 	return j.blobs.get(ctx, key, (*blob).intact, func() (*blob, error) {
 		source, err := from.OpenBlob(ctx, key.digest)
 		if err != nil {
@@ -83,7 +83,7 @@ func writeBlob(dir string, source io.Reader, mode os.FileMode) (*blob, error) {
 // A download can be interrupted, and shows that it moves.
 type download struct {
 	ctx context.Context
-	job *job
+	job *jobCache
 	io.Reader
 }
 
@@ -91,23 +91,23 @@ func (r download) Read(p []byte) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
-	r.job.fetched.Add(1)
+	r.job.blobReads.Add(1)
 	return r.Reader.Read(p)
 }
 
-// shipped is the files in an attempt's directory, by name.
-type shipped map[string]*blob
+// shippedFiles is the files in an attempt's directory, by name.
+type shippedFiles map[string]*blob
 
-// ship links the stage's shipped files into dir, which costs the same however large they are.
-func (a *attempt) ship(ctx context.Context, dir string) (shipped, error) {
+// linkShippedFiles links the stage's shipped files into dir, which costs the same however large they are.
+func (a *attempt) linkShippedFiles(ctx context.Context, dir string) (shippedFiles, error) {
 	if a.stage.Bundle == "" {
 		return nil, nil
 	}
-	bundle, err := decoded(ctx, &a.job.bundles, a.storage, a.stage.Bundle)
+	bundle, err := loadMessage(ctx, &a.job.bundles, a.storage, a.stage.Bundle)
 	if err != nil {
 		return nil, err
 	}
-	files := shipped{}
+	files := shippedFiles{}
 	for _, file := range bundle.Files {
 		if !filepath.IsLocal(file.Name) {
 			return nil, model.Problemf(model.Problem_CLASS_PERMANENT,
@@ -137,7 +137,7 @@ func link(from, to string) error {
 }
 
 // check fails every attempt that may have read a changed file. The next one gets a new copy.
-func (s shipped) check() error {
+func (s shippedFiles) check() error {
 	for name, b := range s {
 		if !b.intact() {
 			return model.Problemf(model.Problem_CLASS_FAILED,

@@ -23,7 +23,7 @@ func TestAnExecutableRunsTheMomentItIsFetched(t *testing.T) {
 	all.SetLimit(16)
 	for range 200 {
 		all.Go(func() error {
-			b, err := (&job{dir: dir}).blob(t.Context(), backend, key)
+			b, err := (&jobCache{dir: dir}).blob(t.Context(), backend, key)
 			if err != nil {
 				return err
 			}

@@ -13,34 +13,34 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// A supplier opens the files that an attempt's child asks for, and checks them afterwards.
-type supplier struct {
+// A attemptFiles opens the files that an attempt's child asks for, and checks them afterwards.
+type attemptFiles struct {
 	*attempt
-	relay
+	pipes
 	ctx    context.Context
 	inputs []*model.File
 	opened []bool
-	copies *fetched
+	copies *fetchedSegments
 	output storage.Sink
-	// refusal is the first request that failed. It is the true cause of whatever the child then reports.
-	refusal error
+	// openErr is the first request that failed. It is the true cause of whatever the child then reports.
+	openErr error
 }
 
-func newSupplier(ctx context.Context, a *attempt, inputs []*model.File, copies *fetched) *supplier {
-	s := &supplier{attempt: a, ctx: ctx, inputs: inputs, opened: make([]bool, len(inputs)), copies: copies}
+func newAttemptFiles(ctx context.Context, a *attempt, inputs []*model.File, copies *fetchedSegments) *attemptFiles {
+	s := &attemptFiles{attempt: a, ctx: ctx, inputs: inputs, opened: make([]bool, len(inputs)), copies: copies}
 	s.reading, s.stopReading = context.WithCancel(ctx)
 	return s
 }
 
-func (s *supplier) Report(progress *model.Progress) {
-	progress.Status = bound(progress.Status)
+func (s *attemptFiles) Report(progress *model.Progress) {
+	progress.Status = truncate(progress.Status)
 	s.progress.Store(progress)
-	s.watch.stir()
+	s.stall.tick()
 }
 
-func (s *supplier) Open(request *model.Open, give func(*os.File, int64)) (err error) {
-	s.watch.turnTo(theStorage)
-	defer s.watch.turnTo(theChild)
+func (s *attemptFiles) Open(request *model.Open, give func(*os.File, int64)) (err error) {
+	s.stall.turnTo(theStorage)
+	defer s.stall.turnTo(theChild)
 	switch what, index := request.What, request.Index; {
 	case what == model.Open_WHAT_FILE && within(index, s.inputs) && request.Offset >= 0:
 		err = s.openInput(index, request.Offset, give)
@@ -53,11 +53,11 @@ func (s *supplier) Open(request *model.Open, give func(*os.File, int64)) (err er
 	default:
 		err = model.Problemf(model.Problem_CLASS_FAILED, "the job's process asked for %v %d, which its task does not have", what, index)
 	}
-	s.refusal = cmp.Or(s.refusal, err)
+	s.openErr = cmp.Or(s.openErr, err)
 	return err
 }
 
-func (s *supplier) openInput(index int32, offset int64, give func(*os.File, int64)) error {
+func (s *attemptFiles) openInput(index int32, offset int64, give func(*os.File, int64)) error {
 	source, err := s.storage.Open(s.reading, s.inputs[index])
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (s *supplier) openInput(index int32, offset int64, give func(*os.File, int6
 	return s.read(source, offset, max(0, source.Size()-offset), give)
 }
 
-func (s *supplier) openSegment(winner *model.Outcome, give func(*os.File, int64)) error {
+func (s *attemptFiles) openSegment(winner *model.Outcome, give func(*os.File, int64)) error {
 	if extent, ok := s.copies.extents[winner]; ok {
 		source, err := s.copies.open()
 		if err != nil {
@@ -92,14 +92,14 @@ func (s *supplier) openSegment(winner *model.Outcome, give func(*os.File, int64)
 	return s.lost(winner, fmt.Errorf("%s: %w", source.Name(), err))
 }
 
-func (s *supplier) lost(winner *model.Outcome, cause error) error {
+func (s *attemptFiles) lost(winner *model.Outcome, cause error) error {
 	problem := model.Problemf(model.Problem_CLASS_INPUT_LOST,
 		"the output of %s is lost: %v", s.spec.TaskName(winner.Claim.Stage, winner.Claim.Task), cause)
 	problem.LostSource = winner.Claim
 	return problem
 }
 
-func (s *supplier) create(give func(*os.File, int64)) (err error) {
+func (s *attemptFiles) create(give func(*os.File, int64)) (err error) {
 	if s.stage.WritesParts {
 		s.output, err = s.storage.Committer.Stage(s.ctx, storage.PartOf(s.claim, s.spec.Writing))
 	} else {
@@ -112,10 +112,10 @@ func (s *supplier) create(give func(*os.File, int64)) (err error) {
 	return s.write(s.ctx, s.output.Stream(), give)
 }
 
-// settle takes what the child made of the attempt, and says whether it may be reported as a success.
-func (s *supplier) settle(result *model.Result, failure error) error {
+// finish takes what the child made of the attempt, and says whether it may be reported as a success.
+func (s *attemptFiles) finish(result *model.Result, failure error) error {
 	// Input that changed also explains a failure better than the child can.
-	err := cmp.Or(s.refusal, s.wait(), s.inputsUnchanged(), failure)
+	err := cmp.Or(s.openErr, s.wait(), s.inputsUnchanged(), failure)
 	if s.output == nil && s.mayWriteNothing(result) {
 		return err
 	}
@@ -123,21 +123,21 @@ func (s *supplier) settle(result *model.Result, failure error) error {
 		return cmp.Or[error](err, model.Problemf(model.Problem_CLASS_FAILED, "the job's process wrote no output"))
 	}
 	if err == nil {
-		err = s.secure(result)
+		err = s.finishOutput(result)
 	}
 	return cmp.Or(err, s.output.Close())
 }
 
-func (s *supplier) mayWriteNothing(result *model.Result) bool {
+func (s *attemptFiles) mayWriteNothing(result *model.Result) bool {
 	return s.stage.Kind == model.Stage_KIND_MAP && !s.stage.EndsStep() && result != nil && result.Size == 0
 }
 
-func (s *supplier) inputsUnchanged() error {
+func (s *attemptFiles) inputsUnchanged() error {
 	for i, file := range s.inputs {
 		if !s.opened[i] {
 			continue
 		}
-		s.watch.stir()
+		s.stall.tick()
 		if err := s.storage.Unchanged(s.ctx, file); err != nil {
 			return err
 		}
@@ -145,7 +145,7 @@ func (s *supplier) inputsUnchanged() error {
 	return nil
 }
 
-func (s *supplier) secure(result *model.Result) error {
+func (s *attemptFiles) finishOutput(result *model.Result) error {
 	size, err := s.output.Finish()
 	if err == nil && (result == nil || size != result.Size) {
 		return model.Problemf(model.Problem_CLASS_FAILED, "the job's process wrote %d bytes, which is not what it reported", size)

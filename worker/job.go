@@ -15,44 +15,44 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// A job is what a worker keeps for one job until the leader tells it to forget.
-type job struct {
+// A jobCache is what a worker keeps for one job until the leader tells it to forget.
+type jobCache struct {
 	id string
 	// dir is made when it is first needed.
-	dir    string
-	config *Config
-	shelf  *exchange.Shelf
+	dir        string
+	config     *Config
+	shuffleDir *exchange.ShuffleDir
 	// attempts counts those that run. Only the loop uses it.
 	attempts int
 
-	// fetched counts the reads of its blobs.
-	fetched atomic.Int64
+	// blobReads counts the reads of its blobs.
+	blobReads atomic.Int64
 
-	specs   cache[struct{}, revision]
+	specs   cache[struct{}, revisedSpec]
 	storage cache[int32, storage.Backend]
-	winners cache[edge, winners]
+	winners cache[stageEdge, stageWinners]
 	plans   cache[string, model.Plan]
 	bundles cache[string, model.Bundle]
 	blobs   cache[blobKey, blob]
 }
 
-type revision struct {
-	number int32
-	spec   *model.Spec
+type revisedSpec struct {
+	revision int32
+	spec     *model.Spec
 }
 
-// An edge is one stage's reading of another.
-type edge struct{ reader, read int32 }
+// An stageEdge is one stage's reading of another.
+type stageEdge struct{ reader, read int32 }
 
-type winners struct {
+type stageWinners struct {
 	revision int32
 	inputs   int64
 	byTask   []*model.Outcome
 }
 
-func (j *job) revisionFor(ctx context.Context, claim *model.Claim) (*revision, error) {
-	fresh := func(r *revision) bool { return r.number >= claim.Revision }
-	r, err := j.specs.get(ctx, struct{}{}, fresh, func() (*revision, error) {
+func (j *jobCache) specFor(ctx context.Context, claim *model.Claim) (*revisedSpec, error) {
+	fresh := func(r *revisedSpec) bool { return r.revision >= claim.Revision }
+	r, err := j.specs.get(ctx, struct{}{}, fresh, func() (*revisedSpec, error) {
 		reply, err := j.read(ctx, &model.ReadJobRequest{Job: j.id})
 		if err != nil {
 			return nil, err
@@ -61,29 +61,29 @@ func (j *job) revisionFor(ctx context.Context, claim *model.Claim) (*revision, e
 			return nil, model.Problemf(model.Problem_CLASS_UNFIT,
 				"the job has format %d, and this worker runs format %d", format, model.SpecFormat)
 		}
-		return &revision{reply.Revision, reply.Spec}, nil
+		return &revisedSpec{reply.Revision, reply.Spec}, nil
 	})
 	// In another revision the claim's stage may have other code, or even be the commit.
-	if err == nil && r.number != claim.Revision {
-		return nil, handBack(ctx, fmt.Errorf("it is of revision %d, and the job is at %d", claim.Revision, r.number))
+	if err == nil && r.revision != claim.Revision {
+		return nil, abandon(ctx, fmt.Errorf("it is of revision %d, and the job is at %d", claim.Revision, r.revision))
 	}
 	return r, err
 }
 
-func (j *job) storageFor(ctx context.Context, r *revision) (*storage.Backend, error) {
-	return j.storage.get(ctx, r.number, immutable, func() (*storage.Backend, error) {
+func (j *jobCache) storageFor(ctx context.Context, r *revisedSpec) (*storage.Backend, error) {
+	return j.storage.get(ctx, r.revision, immutable, func() (*storage.Backend, error) {
 		backend, err := j.config.Storage(ctx, r.spec, j.id)
 		if r.spec.Shuffle == model.Shuffle_SHUFFLE_WORKERS {
-			backend.Shuffle = localShuffle{j.shelf}
+			backend.Shuffle = localShuffle{j.shuffleDir}
 		}
 		return &backend, err
 	})
 }
 
 // winnersOf returns the winner of each of the tasks of a stage that claim reads.
-func (j *job) winnersOf(ctx context.Context, claim *model.Claim, stage, tasks int32) ([]*model.Outcome, error) {
-	fresh := func(w *winners) bool { return w.revision == claim.Revision && w.inputs == claim.InputsVersion }
-	w, err := j.winners.get(ctx, edge{claim.Stage, stage}, fresh, func() (*winners, error) {
+func (j *jobCache) winnersOf(ctx context.Context, claim *model.Claim, stage, tasks int32) ([]*model.Outcome, error) {
+	fresh := func(w *stageWinners) bool { return w.revision == claim.Revision && w.inputs == claim.InputsVersion }
+	w, err := j.winners.get(ctx, stageEdge{claim.Stage, stage}, fresh, func() (*stageWinners, error) {
 		var all []*model.Outcome
 		for len(all) < int(tasks) {
 			page, err := j.read(ctx, &model.ReadJobRequest{Job: j.id, Winners: true, Stage: stage, FromTask: int32(len(all))})
@@ -92,11 +92,11 @@ func (j *job) winnersOf(ctx context.Context, claim *model.Claim, stage, tasks in
 			}
 			if len(page.Winners) == 0 {
 				// To wait for it would hold the slot that it may need.
-				return nil, handBack(ctx, fmt.Errorf("task %d of stage %d has no winner", len(all), stage))
+				return nil, abandon(ctx, fmt.Errorf("task %d of stage %d has no winner", len(all), stage))
 			}
 			all = append(all, page.Winners...)
 		}
-		return &winners{claim.Revision, claim.InputsVersion, all}, nil
+		return &stageWinners{claim.Revision, claim.InputsVersion, all}, nil
 	})
 	if err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func (j *job) winnersOf(ctx context.Context, claim *model.Claim, stage, tasks in
 }
 
 // read asks until a leader answers or the attempt is killed.
-func (j *job) read(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
+func (j *jobCache) read(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
 	for failures := 1; ; failures++ {
 		call, cancel := context.WithTimeout(ctx, callTimeout)
 		reply, err := j.config.Coordinator.ReadJob(call, request)
@@ -115,7 +115,7 @@ func (j *job) read(ctx context.Context, request *model.ReadJobRequest) (*model.R
 		}
 		switch connect.CodeOf(err) {
 		case connect.CodeNotFound, connect.CodeInvalidArgument, connect.CodeFailedPrecondition:
-			return nil, handBack(ctx, err)
+			return nil, abandon(ctx, err)
 		}
 		pause(ctx, backOff(failures))
 		if ctx.Err() != nil {
@@ -124,8 +124,8 @@ func (j *job) read(ctx context.Context, request *model.ReadJobRequest) (*model.R
 	}
 }
 
-// handBack gives up a claim that the job has moved past. It is slow, in case the same task comes straight back.
-func handBack(ctx context.Context, cause error) error {
+// abandon gives up a claim that the job has moved past. It is slow, in case the same task comes straight back.
+func abandon(ctx context.Context, cause error) error {
 	pause(ctx, longestBackOff)
 	return model.Problemf(model.Problem_CLASS_ABANDONED, "the worker handed the task back: %v", cause)
 }
@@ -137,8 +137,8 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// decoded returns the staged message with this digest.
-func decoded[V any, M interface {
+// loadMessage returns the staged message with this digest.
+func loadMessage[V any, M interface {
 	*V
 	proto.Message
 }](ctx context.Context, c *cache[string, V], from storage.Backend, digest string) (*V, error) {

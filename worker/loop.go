@@ -16,8 +16,8 @@ import (
 const (
 	// progressEvery is how often news of a young attempt goes out. That of an older one waits for the next call, so
 	// that a worker with long tasks costs the leader one call a second.
-	progressEvery = 250 * time.Millisecond
-	young         = 3 * time.Second
+	progressEvery       = 250 * time.Millisecond
+	frequentProgressAge = 3 * time.Second
 	// leaveTimeout bounds a leaving worker's wait for a coordinator. A leader ends its lease soon after.
 	leaveTimeout = time.Second
 )
@@ -27,23 +27,23 @@ type loop struct {
 	Config
 	roster   *workerstate.State
 	scratch  *scratch
-	children *children
-	line     line
+	children *childPool
+	calls    syncState
 
-	shelf *exchange.Shelf
+	shuffleDir *exchange.ShuffleDir
 	// inherited lists the jobs that had files on the shelf at the start.
-	inherited   []string
-	makingSpace atomic.Bool
+	inherited    []string
+	freeingSpace atomic.Bool
 
-	jobs     map[string]*job
+	jobs     map[string]*jobCache
 	jobsSeen int
 	running  map[string]*attempt
 	// busyAt is when the last attempt ended, or else when the worker started.
 	busyAt time.Time
 
-	ended     chan *model.Outcome
-	answers   chan answer
-	deletions chan deletion
+	ended       chan *model.Outcome
+	syncResults chan syncResult
+	deletions   chan deletion
 	// stopped is closed once the loop no longer receives.
 	stopped    <-chan struct{}
 	background sync.WaitGroup
@@ -54,8 +54,8 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 	calls, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	l.deletions, l.stopped = make(chan deletion), calls.Done()
-	l.line.due = time.NewTimer(0)
-	defer l.line.due.Stop()
+	l.calls.due = time.NewTimer(0)
+	defer l.calls.due.Stop()
 	tick := time.NewTicker(progressEvery)
 	defer tick.Stop()
 	l.busyAt = time.Now()
@@ -65,14 +65,14 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 	beginDrain := func() {
 		draining = true
 		l.roster.Drain()
-		l.line.hurry()
+		l.calls.sendSoon()
 	}
 	for {
 		select {
-		case <-l.line.due.C:
+		case <-l.calls.due.C:
 			l.send(calls)
-		case a := <-l.answers:
-			if refused(a.err) && !l.line.joined {
+		case a := <-l.syncResults:
+			if refused(a.err) && !l.calls.joined {
 				return fmt.Errorf("the coordinators refuse this worker: %w", a.err)
 			}
 			l.receive(ctx, a)
@@ -84,12 +84,12 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 			l.finish(ctx, outcome)
 		case d := <-l.deletions:
 			l.roster.Deleted(d.claims, d.ok)
-			l.line.hurry()
+			l.calls.sendSoon()
 		case <-tick.C:
 			l.gatherProgress()
-			l.makeSpace()
-			if l.Resident == nil {
-				l.background.Go(l.children.endStale)
+			l.freeDiskSpace()
+			if l.PersistentChild == nil {
+				l.background.Go(l.children.closeExpired)
 			}
 			if !inHurry && l.idleTooLong() {
 				l.Logger.Info("leaving for want of work", "idle", l.IdleTimeout)
@@ -102,7 +102,7 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 		case <-stop: // Attempts run under ctx, so they are being killed.
 			stop, inHurry = nil, true
 			beginDrain()
-		case <-l.line.giveUp:
+		case <-l.calls.giveUp:
 			l.Logger.Debug("left without a coordinator's answer")
 			return nil
 		}
@@ -117,8 +117,8 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 			continue
 		}
 		l.roster.Leave()
-		if l.line.giveUp == nil && (inHurry || l.roster.Empty()) {
-			l.line.giveUp = time.After(leaveTimeout - l.line.downFor())
+		if l.calls.giveUp == nil && (inHurry || l.roster.Empty()) {
+			l.calls.giveUp = time.After(leaveTimeout - l.calls.downFor())
 		}
 	}
 }
@@ -145,27 +145,27 @@ func (l *loop) apply(ctx context.Context, effects workerstate.Effects) {
 		l.start(ctx, claim)
 	}
 	for _, claim := range effects.Losers {
-		l.background.Go(func() { l.shelf.Discard(claim.Job, claim.Attempt) })
+		l.background.Go(func() { l.shuffleDir.Discard(claim.Job, claim.Attempt) })
 	}
-	l.deleteSpent(ctx, effects.Delete)
+	l.deleteUnneeded(ctx, effects.Delete)
 	for _, id := range effects.Forget {
 		l.forget(id)
 	}
 }
 
-// keep returns what the worker keeps for a job, which each request lists from now on.
-func (l *loop) keep(id string) *job {
+// cacheFor returns what the worker keeps for a job, which each request lists from now on.
+func (l *loop) cacheFor(id string) *jobCache {
 	if l.jobs[id] == nil {
 		// A job that is retried gets a new directory, since its old one may still be on its way out.
 		l.jobsSeen++
 		dir := filepath.Join(l.scratch.dir.Name(), fmt.Sprintf("job-%d", l.jobsSeen))
-		l.jobs[id] = &job{id: id, dir: dir, config: &l.Config, shelf: l.shelf}
+		l.jobs[id] = &jobCache{id: id, dir: dir, config: &l.Config, shuffleDir: l.shuffleDir}
 	}
 	return l.jobs[id]
 }
 
 func (l *loop) start(ctx context.Context, claim *model.Claim) {
-	j := l.keep(claim.Job)
+	j := l.cacheFor(claim.Job)
 	j.attempts++
 	ctx, kill := context.WithCancelCause(ctx)
 	a := &attempt{config: &l.Config, children: l.children, job: j, claim: claim, kill: kill, started: time.Now()}
@@ -187,9 +187,9 @@ func (l *loop) finish(ctx context.Context, outcome *model.Outcome) {
 	}
 	l.apply(ctx, effects)
 	if outcome.Problem == nil && l.roster.HasBacklog() {
-		l.line.mention()
+		l.calls.sendBatched()
 	} else {
-		l.line.hurry()
+		l.calls.sendSoon()
 	}
 }
 
@@ -201,8 +201,8 @@ func (l *loop) forget(id string) {
 	}
 	delete(l.jobs, id)
 	l.background.Go(func() {
-		l.children.end(func(p *process) bool { return p.job == j })
-		l.unshelve(id)
+		l.children.closeIdle(func(p *process) bool { return p.job == j })
+		l.removeMapOutput(id)
 		if err := removeTree(j.dir); err != nil {
 			l.Logger.Warn("cannot remove scratch files", "job", id, "error", err)
 		}
@@ -213,8 +213,8 @@ func (l *loop) gatherProgress() {
 	for name, a := range l.running {
 		if progress := a.progress.Swap(nil); progress != nil {
 			l.roster.Progress(name, progress)
-			if time.Since(a.started) < young {
-				l.line.hurry()
+			if time.Since(a.started) < frequentProgressAge {
+				l.calls.sendSoon()
 			}
 		}
 	}

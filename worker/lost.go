@@ -13,11 +13,11 @@ import (
 func (a *attempt) addMissing(ctx context.Context, problem *model.Problem) {
 	for _, winner := range a.sources {
 		c := winner.Claim
-		if c.TaskID() == problem.LostSource.TaskID() || a.heldElsewhere(winner) {
+		if c.TaskID() == problem.LostSource.TaskID() || a.isRemote(winner) {
 			continue
 		}
 		source, err := a.storage.Shuffle.Open(ctx, c)
-		a.watch.stir()
+		a.stall.tick()
 		if err == nil {
 			source.Close()
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// A relay gives storage's streams to a child: a local file as its descriptor, and any other through a pipe.
-type relay struct {
+// A pipes gives storage's streams to a child: a local file as its descriptor, and any other through a pipe.
+type pipes struct {
 	// reading ends with the child's part in the attempt. What it has written by then must still be stored.
 	reading     context.Context
 	stopReading context.CancelFunc
@@ -20,7 +20,7 @@ type relay struct {
 }
 
 // read gives the child a range of source, and then closes that.
-func (r *relay) read(source storage.Source, offset, length int64, give func(*os.File, int64)) error {
+func (r *pipes) read(source storage.Source, offset, length int64, give func(*os.File, int64)) error {
 	stream, err := source.Range(offset, length)
 	if err != nil {
 		source.Close()
@@ -51,7 +51,7 @@ func (r *relay) read(source storage.Source, offset, length int64, give func(*os.
 }
 
 // write lets the child write to stream, until it closes its descriptor or ctx ends.
-func (r *relay) write(ctx context.Context, stream io.Writer, give func(*os.File, int64)) error {
+func (r *pipes) write(ctx context.Context, stream io.Writer, give func(*os.File, int64)) error {
 	if file, local := stream.(*os.File); local {
 		give(file, 0)
 		return nil
@@ -71,7 +71,7 @@ func (r *relay) write(ctx context.Context, stream io.Writer, give func(*os.File,
 }
 
 // wait returns the first failure of the storage, which the child saw only as the end of a pipe.
-func (r *relay) wait() error {
+func (r *pipes) wait() error {
 	r.stopReading()
 	return r.copies.Wait()
 }

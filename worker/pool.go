@@ -15,62 +15,62 @@ import (
 // maxIdle lets a child last from one stage to the next, but not hold its memory for long.
 const maxIdle = 3 * time.Second
 
-// A code is one step of one revision of a job. Another revision's may have another binary, or other state.
-type code struct{ revision, step int32 }
+// A programID is one step of one revision of a job. Another revision's may have another binary, or other state.
+type programID struct{ revision, step int32 }
 
 // A process is a child that serves one code of one job.
 type process struct {
 	*child.Process
-	job  *job
-	code code
+	job     *jobCache
+	program programID
 	// home holds its spills and its attempt's directory, and goes with it.
 	home      string
-	private   privateDir
+	workDir   workDir
 	idleSince time.Time
 }
 
-// children is the worker's processes, of which there are no more than it has slots, apart from any that are stuck.
-type children struct {
+// childPool is the worker's processes, of which there are no more than it has slots, apart from any that are stuck.
+type childPool struct {
 	mu sync.Mutex
 	// changed is signalled when a process becomes idle or is gone.
-	changed sync.Cond
-	vacant  int
+	changed   sync.Cond
+	freeSlots int
 	// idle is longest idle first.
 	idle []*process
 }
 
-func newChildren(slots int) *children {
-	c := &children{vacant: slots}
+func newChildPool(slots int) *childPool {
+	c := &childPool{freeSlots: slots}
 	c.changed.L = &c.mu
 	return c
 }
 
 // take returns a process for one attempt, to be passed to keep or to drop.
-func (c *children) take(j *job, code code, argv func() ([]string, error)) (*process, error) {
+func (c *childPool) take(j *jobCache, code programID, argv func() ([]string, error)) (*process, error) {
 	if p := c.reserve(j, code); p != nil {
-		if p.job == j && p.code == code && p.Alive() {
+		if p.job == j && p.program == code && p.Alive() {
 			return p, nil
 		}
 		p.close()
 	}
-	p := &process{job: j, code: code}
+	p := &process{job: j, program: code}
 	if err := p.start(argv); err != nil {
-		c.vacate()
+		c.releaseSlot()
 		return nil, err
 	}
 	return p, nil
 }
 
 // reserve takes a place. It prefers a fitting process, then an empty place, for which it returns nil, then any process.
-func (c *children) reserve(j *job, code code) *process {
+func (c *childPool) reserve(j *jobCache, code programID) *process {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.vacant <= 0 && len(c.idle) == 0 {
+	for c.freeSlots <= 0 && len(c.idle) == 0 {
 		c.changed.Wait() // No more attempts run than there are places, so some process is being ended.
 	}
-	i := slices.IndexFunc(c.idle, func(p *process) bool { return p.job == j && p.code == code })
-	if i < 0 && c.vacant > 0 {
-		c.vacant--
+	i := slices.IndexFunc(c.idle, func(p *process) bool { return p.job == j && p.program == code })
+	if i < 0 && c.freeSlots > 0 {
+		c.freeSlots--
 		return nil
 	}
 	i = max(i, 0)
@@ -79,7 +79,7 @@ func (c *children) reserve(j *job, code code) *process {
 	return p
 }
 
-func (c *children) keep(p *process) {
+func (c *childPool) putBack(p *process) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p.idleSince = time.Now()
@@ -87,31 +87,31 @@ func (c *children) keep(p *process) {
 	c.changed.Signal()
 }
 
-func (c *children) drop(p *process) {
+func (c *childPool) drop(p *process) {
 	p.close()
-	c.vacate()
+	c.releaseSlot()
 }
 
-func (c *children) vacate() {
+func (c *childPool) releaseSlot() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.vacant++
+	c.freeSlots++
 	c.changed.Signal()
 }
 
-// lend adds a place until an attempt that is stuck, and may hold one, has ended.
-func (c *children) lend(until <-chan struct{}) {
-	c.vacate()
+// addSlotUntil adds a place until an attempt that is stuck, and may hold one, has ended.
+func (c *childPool) addSlotUntil(until <-chan struct{}) {
+	c.releaseSlot()
 	go func() {
 		<-until
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.vacant--
+		c.freeSlots--
 	}()
 }
 
-// end ends the idle processes that match.
-func (c *children) end(match func(*process) bool) {
+// closeIdle ends the idle processes that match.
+func (c *childPool) closeIdle(match func(*process) bool) {
 	var ending []*process
 	c.mu.Lock()
 	c.idle = slices.DeleteFunc(c.idle, func(p *process) bool {
@@ -129,8 +129,8 @@ func (c *children) end(match func(*process) bool) {
 	all.Wait()
 }
 
-func (c *children) endStale() {
-	c.end(func(p *process) bool { return time.Since(p.idleSince) > maxIdle })
+func (c *childPool) closeExpired() {
+	c.closeIdle(func(p *process) bool { return time.Since(p.idleSince) > maxIdle })
 }
 
 func (p *process) start(argv func() ([]string, error)) error {

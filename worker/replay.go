@@ -17,13 +17,13 @@ import (
 // config.Scratch is the caller's to remove.
 func Replayer(config Config, id string) func(context.Context, *model.Claim, *model.Replay, io.Writer) *model.Outcome {
 	config.Logger = hclog.NewNullLogger()
-	j := &job{id: id, dir: filepath.Join(config.Scratch, "job"), config: &config, shelf: exchange.OpenShelf(config.Scratch)}
-	children := newChildren(1)
+	j := &jobCache{id: id, dir: filepath.Join(config.Scratch, "job"), config: &config, shuffleDir: exchange.OpenShuffleDir(config.Scratch)}
+	children := newChildPool(1)
 	return func(ctx context.Context, claim *model.Claim, probe *model.Replay, stderr io.Writer) *model.Outcome {
-		defer children.end(func(*process) bool { return true })
+		defer children.closeIdle(func(*process) bool { return true })
 		ctx, kill := context.WithCancelCause(ctx)
 		defer kill(nil)
-		a := &attempt{config: &config, children: children, job: j, claim: claim, kill: kill, started: time.Now(), probe: probe, echo: stderr}
+		a := &attempt{config: &config, children: children, job: j, claim: claim, kill: kill, started: time.Now(), replay: probe, echo: stderr}
 		return a.run(ctx)
 	}
 }

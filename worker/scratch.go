@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	scratchPrefix = "sheaf-worker-"
-	heirsTime     = 10 * time.Second
+	scratchPrefix  = "sheaf-worker-"
+	inheritTimeout = 10 * time.Second
 )
 
 // A scratch is one run's own directory within Config.Scratch. It is locked, so others can tell when the run has died.
 type scratch struct{ dir *os.File }
 
-func claimScratch(parent string) (*scratch, error) {
+func newScratch(parent string) (*scratch, error) {
 	parent, err := filepath.Abs(parent) // Children change their directory.
 	if err != nil {
 		return nil, err
@@ -64,8 +64,8 @@ func (s *scratch) release() error {
 	return removeTree(s.dir.Name())
 }
 
-// neighbours lists the runs' directories beside s, whether those runs are alive or not.
-func (s *scratch) neighbours() (paths []string, err error) {
+// siblings lists the runs' directories beside s, whether those runs are alive or not.
+func (s *scratch) siblings() (paths []string, err error) {
 	parent := filepath.Dir(s.dir.Name())
 	entries, err := os.ReadDir(parent)
 	for _, entry := range entries {
@@ -76,17 +76,17 @@ func (s *scratch) neighbours() (paths []string, err error) {
 	return paths, err
 }
 
-func holdsOutput(path string) bool { return len(exchange.OpenShelf(path).Jobs()) > 0 }
+func holdsOutput(path string) bool { return len(exchange.OpenShuffleDir(path).Jobs()) > 0 }
 
 // inherit takes over the map output of one dead run, so that a restart need not cost any job its maps.
 func (s *scratch) inherit() {
-	paths, _ := s.neighbours() // sweep reports it.
+	paths, _ := s.siblings() // sweep reports it.
 	for _, path := range paths {
 		if !holdsOutput(path) {
 			continue
 		}
 		if dead, err := lockScratch(path); err == nil {
-			err = exchange.OpenShelf(path).MoveTo(s.dir.Name())
+			err = exchange.OpenShuffleDir(path).MoveTo(s.dir.Name())
 			dead.dir.Close()
 			if err == nil {
 				return
@@ -99,14 +99,14 @@ func (s *scratch) inherit() {
 func (s *scratch) sweep(logger hclog.Logger, ended <-chan struct{}) {
 	s.removeDead(logger, holdsOutput)
 	select {
-	case <-time.After(heirsTime):
+	case <-time.After(inheritTimeout):
 		s.removeDead(logger, func(string) bool { return false })
 	case <-ended:
 	}
 }
 
 func (s *scratch) removeDead(logger hclog.Logger, spare func(path string) bool) {
-	paths, err := s.neighbours()
+	paths, err := s.siblings()
 	for _, path := range slices.DeleteFunc(paths, spare) {
 		if dead, lockErr := lockScratch(path); lockErr == nil {
 			err = errors.Join(err, dead.release())

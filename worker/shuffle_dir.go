@@ -11,7 +11,7 @@ import (
 
 // localShuffle is the storage.ShuffleStore of a job whose map output stays on the workers. It keeps the files in this
 // worker's shuffle directory, and so opens only those that this worker wrote.
-type localShuffle struct{ dir *exchange.Shelf }
+type localShuffle struct{ dir *exchange.ShuffleDir }
 
 func (s localShuffle) Create(_ context.Context, claim *model.Claim) (storage.Sink, error) {
 	return storage.SinkOf(s.dir.Create(claim.Job, claim.Attempt))
@@ -23,20 +23,20 @@ func (s localShuffle) Open(_ context.Context, claim *model.Claim) (storage.Sourc
 
 func (s localShuffle) Discard(claim *model.Claim) { s.dir.Discard(claim.Job, claim.Attempt) }
 
-// needed lists the jobs that have yet to read this worker's files. Until a leader has said, that may be any.
-func (l *loop) needed() []string {
-	if !l.line.joined {
+// jobsNeedingOutput lists the jobs that have yet to read this worker's files. Until a leader has said, that may be any.
+func (l *loop) jobsNeedingOutput() []string {
+	if !l.calls.joined {
 		return l.inherited
 	}
 	return l.roster.NeededJobs()
 }
 
-// makeSpace gives up files that are kept only in case a job is retried, oldest job first, while the disk is crowded.
-func (l *loop) makeSpace() {
-	if l.Exchange == nil || len(l.jobs) == 0 || !l.makingSpace.CompareAndSwap(false, true) {
+// freeDiskSpace gives up files that are kept only in case a job is retried, oldest job first, while the disk is crowded.
+func (l *loop) freeDiskSpace() {
+	if l.Exchange == nil || len(l.jobs) == 0 || !l.freeingSpace.CompareAndSwap(false, true) {
 		return
 	}
-	needed := l.needed()
+	needed := l.jobsNeedingOutput()
 	var spare []string
 	for id, j := range l.jobs {
 		if j.attempts == 0 && !slices.Contains(needed, id) {
@@ -44,34 +44,34 @@ func (l *loop) makeSpace() {
 		}
 	}
 	detach(func() {
-		defer l.makingSpace.Store(false)
-		for _, id := range l.shelf.Jobs() {
-			if slices.Contains(spare, id) && l.shelf.Crowded() {
+		defer l.freeingSpace.Store(false)
+		for _, id := range l.shuffleDir.Jobs() {
+			if slices.Contains(spare, id) && l.shuffleDir.DiskNearlyFull() {
 				l.Logger.Warn("the scratch disk is nearly full: dropping map output that no running task needs", "job", id)
-				l.unshelve(id)
+				l.removeMapOutput(id)
 			}
 		}
 	})
 }
 
-func (l *loop) unshelve(job string) {
-	if err := l.shelf.Forget(job); err != nil {
+func (l *loop) removeMapOutput(job string) {
+	if err := l.shuffleDir.RemoveJob(job); err != nil {
 		l.Logger.Warn("cannot remove map output", "job", job, "error", err)
 	}
 }
 
 // closeScratch leaves only what a running job needs, for a worker that starts here next.
 func (l *loop) closeScratch() error {
-	needed := l.needed()
-	for _, id := range l.shelf.Jobs() {
+	needed := l.jobsNeedingOutput()
+	for _, id := range l.shuffleDir.Jobs() {
 		if !slices.Contains(needed, id) {
-			l.unshelve(id)
+			l.removeMapOutput(id)
 		}
 	}
-	if len(l.shelf.Jobs()) == 0 {
+	if len(l.shuffleDir.Jobs()) == 0 {
 		return l.scratch.release()
 	}
-	l.Logger.Info("leaving map output for the next worker with this --scratch", "jobs", l.shelf.Jobs())
+	l.Logger.Info("leaving map output for the next worker with this --scratch", "jobs", l.shuffleDir.Jobs())
 	defer l.scratch.dir.Close()
 	for _, j := range l.jobs {
 		if err := removeTree(j.dir); err != nil {

@@ -12,18 +12,18 @@ import (
 const (
 	// reportLag is how much longer than the real one a gap between a child's reports can be.
 	reportLag = 2 * progress.Interval
-	// storagePatience is the least that one call of the storage may take: a user's short time-out is meant for code.
-	storagePatience = 10 * time.Second
-	// dyingTime is how long work that was told to stop has to do so. Only a system call that hangs needs more.
-	dyingTime = 5 * time.Second
+	// minStorageTimeout is the least that one call of the storage may take: a user's short time-out is meant for code.
+	minStorageTimeout = 10 * time.Second
+	// killTimeout is how long work that was told to stop has to do so. Only a system call that hangs needs more.
+	killTimeout = 5 * time.Second
 )
 
-// A watch is what an attempt shows of its progress.
-type watch struct {
+// A stallDetector is what an attempt shows of its progress.
+type stallDetector struct {
 	// timeout is 0, for no limit, while the attempt waits for a coordinator.
 	timeout atomic.Int64
-	// signs counts the signs of life.
-	signs atomic.Int64
+	// events counts the signs of life.
+	events atomic.Int64
 	// inChild says that the next move is the child's, and not the storage's.
 	inChild atomic.Bool
 }
@@ -31,16 +31,16 @@ type watch struct {
 // Whom an attempt may wait for.
 const theChild, theStorage = true, false
 
-func (w *watch) stir() { w.signs.Add(1) }
+func (w *stallDetector) tick() { w.events.Add(1) }
 
-func (w *watch) turnTo(child bool) {
-	w.stir()
+func (w *stallDetector) turnTo(child bool) {
+	w.tick()
 	w.inChild.Store(child)
 }
 
-// verdict returns the problem of an attempt that has been quiet for so long, if it has one.
-func (a *attempt) verdict(quiet time.Duration, inChild bool) error {
-	timeout := time.Duration(a.watch.timeout.Load())
+// stallProblem returns the problem of an attempt that has been quiet for so long, if it has one.
+func (a *attempt) stallProblem(quiet time.Duration, inChild bool) error {
+	timeout := time.Duration(a.stall.timeout.Load())
 	switch {
 	case timeout == 0:
 	case inChild && quiet-reportLag > timeout:
@@ -51,10 +51,10 @@ func (a *attempt) verdict(quiet time.Duration, inChild bool) error {
 		return model.Problemf(model.Problem_CLASS_FAILED,
 			"stalled: no input read, output written or status reported for %v; if the task is only slow, "+
 				"raise --stall-timeout, or have it %s now and then", timeout, how)
-	case !inChild && quiet > max(timeout, storagePatience):
+	case !inChild && quiet > max(timeout, minStorageTimeout):
 		return model.Problemf(model.Problem_CLASS_UNFIT,
 			"stalled: the storage has not answered for %v (see --stall-timeout); a mount that holds the input, %s "+
-				"or the scratch directory may have hung", max(timeout, storagePatience), a.spec.Output)
+				"or the scratch directory may have hung", max(timeout, minStorageTimeout), a.spec.Output)
 	}
 	return nil
 }
@@ -74,14 +74,14 @@ func (a *attempt) supervise(ctx context.Context, done <-chan struct{}) {
 			return
 		case <-tick.C:
 		}
-		inChild := a.watch.inChild.Load() // Before the signs, so that a turn is never seen without its sign.
+		inChild := a.stall.inChild.Load() // Before the signs, so that a turn is never seen without its sign.
 		// One attempt fetches a job's files for all, and the others wait for it.
-		signs := a.watch.signs.Load() + a.job.fetched.Load()
+		signs := a.stall.events.Load() + a.job.blobReads.Load()
 		quiet += progress.Interval
-		if signs != seen || a.watch.timeout.Load() == 0 {
+		if signs != seen || a.stall.timeout.Load() == 0 {
 			quiet, seen = 0, signs
 		}
-		if problem := a.verdict(quiet, inChild); problem != nil {
+		if problem := a.stallProblem(quiet, inChild); problem != nil {
 			a.kill(problem)
 		}
 	}
@@ -100,7 +100,7 @@ func detach(work func()) (done <-chan struct{}) {
 
 // endsSoon reports whether done is closed within dyingTime.
 func endsSoon(done <-chan struct{}) bool {
-	for range dyingTime / progress.Interval {
+	for range killTimeout / progress.Interval {
 		select {
 		case <-done:
 			return true

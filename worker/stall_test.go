@@ -75,7 +75,7 @@ func TestWaitingForACoordinatorIsNoStall(t *testing.T) {
 
 func TestNoTimeoutMeansNoStall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l, _, j := setUpCleaner(t, 0, func(ctx context.Context) error { pause(ctx, 5*storagePatience); return ctx.Err() })
+		l, _, j := setUpCleaner(t, 0, func(ctx context.Context) error { pause(ctx, 5*minStorageTimeout); return ctx.Err() })
 		l.ends(l.assign(j, cleanUpStage, 0), success, "")
 	})
 }

@@ -20,24 +20,24 @@ const (
 	warnEvery    = 30 * time.Second
 	// burstGap is the least time between a call and one that replaces it, so that a burst of news shares a call.
 	burstGap = time.Millisecond
-	// stockedGap takes its place while the worker has work in hand. Each call costs a write and a sync of the store.
-	stockedGap = 20 * time.Millisecond
-	// quietGap is the least time between calls with no news, in case a leader does not hold them.
-	quietGap = 5 * time.Millisecond
+	// batchGap takes its place while the worker has work in hand. Each call costs a write and a sync of the store.
+	batchGap = 20 * time.Millisecond
+	// idleGap is the least time between calls with no news, in case a leader does not hold them.
+	idleGap = 5 * time.Millisecond
 )
 
-// A line is the state of the worker's Sync calls. Several may be open: an older one is never cancelled, since its
+// A syncState is the state of the worker's Sync calls. Several may be open: an older one is never cancelled, since its
 // reply may be on its way.
-type line struct {
+type syncState struct {
 	// due fires when the next call should go out.
-	due     *time.Timer
-	hurried bool
+	due    *time.Timer
+	urgent bool
 
 	// sent and heard are the sequences of the newest call, and of the newest that a coordinator answered.
-	sent, heard int64
-	sentAt      time.Time
-	// open says that the newest call has not ended.
-	open bool
+	sent, answered int64
+	sentAt         time.Time
+	// inFlight says that the newest call has not ended.
+	inFlight bool
 	// joined says that some call has had a reply.
 	joined bool
 	// joinedAs is the last of the worker's ids that has had a lease.
@@ -51,32 +51,32 @@ type line struct {
 	warnedOfRefusal     bool
 }
 
-type answer struct {
+type syncResult struct {
 	request *model.SyncRequest
 	reply   *model.SyncResponse
 	err     error
 }
 
-// hurry notes that the worker has news.
-func (n *line) hurry() {
-	n.hurried = true
-	if n.open {
+// sendSoon notes that the worker has news.
+func (n *syncState) sendSoon() {
+	n.urgent = true
+	if n.inFlight {
 		n.callAfter(burstGap)
 	} else {
 		n.callAfter(0)
 	}
 }
 
-// mention notes that the worker has news that can wait for more.
-func (n *line) mention() {
-	if !n.hurried {
-		n.callAfter(stockedGap)
+// sendBatched notes that the worker has news that can wait for more.
+func (n *syncState) sendBatched() {
+	if !n.urgent {
+		n.callAfter(batchGap)
 	}
 }
 
-func (n *line) callAfter(gap time.Duration) { n.due.Reset(gap - time.Since(n.sentAt)) }
+func (n *syncState) callAfter(gap time.Duration) { n.due.Reset(gap - time.Since(n.sentAt)) }
 
-func (n *line) downFor() time.Duration {
+func (n *syncState) downFor() time.Duration {
 	if n.failures == 0 {
 		return 0
 	}
@@ -85,13 +85,13 @@ func (n *line) downFor() time.Duration {
 
 func (l *loop) send(calls context.Context) {
 	request := l.roster.Request(slices.Sorted(maps.Keys(l.jobs)))
-	l.line.sent, l.line.sentAt, l.line.open, l.line.hurried = request.Sequence, time.Now(), true, false
+	l.calls.sent, l.calls.sentAt, l.calls.inFlight, l.calls.urgent = request.Sequence, time.Now(), true, false
 	l.background.Go(func() {
 		ctx, cancel := context.WithTimeout(calls, callTimeout)
 		defer cancel()
 		reply, err := l.call(ctx, request)
 		select {
-		case l.answers <- answer{request, reply, err}:
+		case l.syncResults <- syncResult{request, reply, err}:
 		case <-calls.Done():
 		}
 	})
@@ -104,45 +104,45 @@ func (l *loop) call(ctx context.Context, request *model.SyncRequest) (*model.Syn
 		if err != nil {
 			return nil, err
 		}
-		request.Worker.Location = &model.Location{ShuffleDir: l.shelf.Holder, Address: address}
+		request.Worker.Location = &model.Location{ShuffleDir: l.shuffleDir.ID, Address: address}
 	}
 	return l.Coordinator.Sync(ctx, request)
 }
 
-func (l *loop) receive(ctx context.Context, a answer) {
-	l.noteContact(a)
+func (l *loop) receive(ctx context.Context, a syncResult) {
+	l.trackOutage(a)
 	if a.err == nil {
 		l.apply(ctx, l.roster.Reply(a.reply))
-		if id := a.request.Worker.Id; id == l.roster.ID() && id != l.line.joinedAs {
-			l.line.joinedAs = id
+		if id := a.request.Worker.Id; id == l.roster.ID() && id != l.calls.joinedAs {
+			l.calls.joinedAs = id
 			l.Logger.Info("joined", "id", id, "address", cmp.Or(a.request.Worker.Location.GetAddress(), "none"))
 		}
 	}
-	if a.request.Sequence != l.line.sent {
+	if a.request.Sequence != l.calls.sent {
 		return
 	}
-	l.line.open = false
+	l.calls.inFlight = false
 	switch {
-	case l.line.hurried:
-		l.line.callAfter(0)
+	case l.calls.urgent:
+		l.calls.callAfter(0)
 	case l.roster.HasBacklog():
-		l.line.callAfter(max(stockedGap, backOff(l.line.failures)))
+		l.calls.callAfter(max(batchGap, backOff(l.calls.failures)))
 	default:
-		l.line.callAfter(backOff(l.line.failures))
+		l.calls.callAfter(backOff(l.calls.failures))
 	}
 }
 
-// noteContact logs the start and the end of an outage, and now and then that it goes on.
-func (l *loop) noteContact(a answer) {
-	n := &l.line
-	if a.request.Sequence < n.heard {
+// trackOutage logs the start and the end of an outage, and now and then that it goes on.
+func (l *loop) trackOutage(a syncResult) {
+	n := &l.calls
+	if a.request.Sequence < n.answered {
 		return
 	}
 	if a.err == nil || connect.CodeOf(a.err) == connect.CodeAborted {
 		if !n.warnedAt.IsZero() {
 			l.Logger.Info("a coordinator answers again", "after", n.downFor().Round(time.Millisecond))
 		}
-		n.heard, n.failures, n.joined = a.request.Sequence, 0, n.joined || a.err == nil
+		n.answered, n.failures, n.joined = a.request.Sequence, 0, n.joined || a.err == nil
 		n.warnedAt = time.Time{}
 		return
 	}
@@ -169,4 +169,4 @@ func refused(err error) bool {
 }
 
 // backOff is the wait after so many failures in a row. It starts short, since a change of leader is soon over.
-func backOff(failures int) time.Duration { return min(quietGap<<min(failures, 10), longestBackOff) }
+func backOff(failures int) time.Duration { return min(idleGap<<min(failures, 10), longestBackOff) }

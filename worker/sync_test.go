@@ -109,9 +109,9 @@ func TestALongOutageIsLoggedNowAndThen(t *testing.T) {
 	l := &loop{Config: Config{Logger: hclog.New(&hclog.LoggerOptions{Output: &log})}}
 	for range 3 {
 		for range 5 {
-			l.noteContact(answer{request: &model.SyncRequest{}, err: errors.New("no route")})
+			l.trackOutage(syncResult{request: &model.SyncRequest{}, err: errors.New("no route")})
 		}
-		l.line.warnedAt, l.line.downSince = l.line.warnedAt.Add(-warnEvery), l.line.downSince.Add(-warnEvery)
+		l.calls.warnedAt, l.calls.downSince = l.calls.warnedAt.Add(-warnEvery), l.calls.downSince.Add(-warnEvery)
 	}
 	if strings.Count(log.String(), "no route") != 2 { // The first round is no longer than a change of leader.
 		t.Errorf("logged %s", &log)

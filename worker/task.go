@@ -10,7 +10,7 @@ import (
 
 // load finds the attempt's stage, the winners that it reads, and its storage.
 func (a *attempt) load(ctx context.Context) error {
-	r, err := a.job.revisionFor(ctx, a.claim)
+	r, err := a.job.specFor(ctx, a.claim)
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (a *attempt) load(ctx context.Context) error {
 		}
 	}
 	// From here on it needs no coordinator.
-	a.watch.timeout.Store(a.spec.Policy.GetStallTimeout())
+	a.stall.timeout.Store(a.spec.Policy.GetStallTimeout())
 	backend, err := a.job.storageFor(ctx, r)
 	if err != nil {
 		return err
@@ -39,8 +39,8 @@ func (a *attempt) findSources(ctx context.Context) error {
 			return malformed("stage", read)
 		}
 	}
-	a.feeds = a.spec.InputsOf(a.claim.Stage, a.claim.Task)
-	for _, feed := range a.feeds {
+	a.inputs = a.spec.InputsOf(a.claim.Stage, a.claim.Task)
+	for _, feed := range a.inputs {
 		winners, err := a.job.winnersOf(ctx, a.claim, feed.Stage, a.spec.Stages[feed.Stage].Tasks)
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ func (a *attempt) task(ctx context.Context) (*model.Task, error) {
 	if !a.stage.ReadsInput() {
 		return task, nil
 	}
-	plan, err := decoded(ctx, &a.job.plans, a.storage, a.spec.Plan)
+	plan, err := loadMessage(ctx, &a.job.plans, a.storage, a.spec.Plan)
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// bound shortens a text from the middle, since an error has its place at one end and its cause at the other.
-func bound(text string) string {
+// truncate shortens a text from the middle, since an error has its place at one end and its cause at the other.
+func truncate(text string) string {
 	if len(text) <= model.MaxMessage {
 		return text
 	}
@@ -27,20 +27,20 @@ func bound(text string) string {
 	return text[:head] + gap + text[tail:]
 }
 
-func boundProblem(p *model.Problem) *model.Problem {
+func truncateProblem(p *model.Problem) *model.Problem {
 	if p != nil {
-		p.Message, p.Command, p.Input = bound(p.Message), bound(p.Command), bound(p.Input)
+		p.Message, p.Command, p.Input = truncate(p.Message), truncate(p.Command), truncate(p.Input)
 	}
 	return p
 }
 
-// boundResult holds a child to the limits on counters, whatever version of Sheaf it was built with.
-func boundResult(r *model.Result) *model.Result {
+// truncateResult holds a child to the limits on counters, whatever version of Sheaf it was built with.
+func truncateResult(r *model.Result) *model.Result {
 	if bulk := r.GetSkew(); bulk != nil {
-		bulk.Key, bulk.File = bound(bulk.Key), bound(bulk.File)
+		bulk.Key, bulk.File = truncate(bulk.Key), truncate(bulk.File)
 	}
 	if check := r.GetFieldCheck(); check != nil {
-		check.Flag, check.Line = bound(check.Flag), bound(check.Line)
+		check.Flag, check.Line = truncate(check.Flag), truncate(check.Line)
 	}
 	kept := 0
 	for _, name := range slices.Sorted(maps.Keys(r.GetCounters())) {

@@ -16,14 +16,14 @@ type deletion struct {
 	ok     bool
 }
 
-// deleteSpent deletes files that a job of several steps has done with, and then tells the loop.
-func (l *loop) deleteSpent(ctx context.Context, claims []*model.Claim) {
+// deleteUnneeded deletes files that a job of several steps has done with, and then tells the loop.
+func (l *loop) deleteUnneeded(ctx context.Context, claims []*model.Claim) {
 	byJob := map[string][]*model.Claim{}
 	for _, claim := range claims {
 		byJob[claim.Job] = append(byJob[claim.Job], claim)
 	}
 	for id, claims := range byJob {
-		j := l.keep(id)
+		j := l.cacheFor(id)
 		// Detached, since a storage that hangs must not keep the worker from stopping.
 		detach(func() {
 			err := j.deleteFiles(ctx, claims)
@@ -39,8 +39,8 @@ func (l *loop) deleteSpent(ctx context.Context, claims []*model.Claim) {
 	}
 }
 
-func (j *job) deleteFiles(ctx context.Context, claims []*model.Claim) error {
-	r, err := j.revisionFor(ctx, claims[0])
+func (j *jobCache) deleteFiles(ctx context.Context, claims []*model.Claim) error {
+	r, err := j.specFor(ctx, claims[0])
 	if err != nil {
 		return err
 	}

@@ -8,14 +8,14 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A privateDir is the working directory of a child's attempts. Making and removing one costs as much as the rest of a
+// A workDir is the working directory of a child's attempts. Making and removing one costs as much as the rest of a
 // short task, so one that an attempt has not touched serves the next, which cannot tell it from a new one.
-type privateDir struct {
+type workDir struct {
 	path string
 	made os.FileInfo
 }
 
-func (d *privateDir) prepare(home string) (err error) {
+func (d *workDir) prepare(home string) (err error) {
 	if d.made != nil {
 		return nil
 	}
@@ -30,13 +30,13 @@ func (d *privateDir) prepare(home string) (err error) {
 	return err
 }
 
-func (d *privateDir) untouched() bool {
+func (d *workDir) untouched() bool {
 	now, err := os.Lstat(d.path)
 	return err == nil && now.ModTime().Equal(d.made.ModTime()) && now.Mode() == d.made.Mode()
 }
 
 // leftFiles lists what an attempt has added to the shipped files.
-func (d *privateDir) leftFiles(files shipped) *model.LeftFiles {
+func (d *workDir) leftFiles(files shippedFiles) *model.LeftFiles {
 	if d.untouched() {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (d *privateDir) leftFiles(files shipped) *model.LeftFiles {
 	})
 }
 
-func (d *privateDir) tidy() error {
+func (d *workDir) reset() error {
 	if d.untouched() {
 		return nil
 	}

@@ -13,11 +13,11 @@ func TestOnlyAnUntouchedDirectoryServesAgain(t *testing.T) {
 		"mode":    func(dir string) error { return os.Chmod(dir, 0o500) },
 		"removal": os.Remove,
 	} {
-		var d privateDir
+		var d workDir
 		home := t.TempDir()
 		err := d.prepare(home)
 		first := d.path
-		err = errors.Join(err, use(first), d.tidy(), d.prepare(home))
+		err = errors.Join(err, use(first), d.reset(), d.prepare(home))
 		all, _ := os.ReadDir(home)
 		if left, readErr := os.ReadDir(d.path); err != nil || readErr != nil || len(left) > 0 || len(all) != 1 || (d.path == first) != (name == "nothing") {
 			t.Errorf("%s: %s and then %s, which holds %v: %v, %v", name, first, d.path, left, err, readErr)

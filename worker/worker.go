@@ -42,8 +42,8 @@ type Config struct {
 	Linger time.Duration
 	// Storage finds a job's files. The default is the storage that its spec names.
 	Storage func(ctx context.Context, spec *model.Spec, job string) (storage.Backend, error)
-	// Resident, if set, is the child of every job, and Self is not needed.
-	Resident *child.Resident
+	// PersistentChild, if set, is the child of every job, and Self is not needed.
+	PersistentChild *child.Persistent
 }
 
 // A Worker serves any number of jobs at once.
@@ -63,7 +63,7 @@ func New(config Config) (*Worker, error) {
 		return nil, fmt.Errorf("a worker has from 1 to %d slots, not %d", maxSlots, config.Slots)
 	case config.IdleTimeout < 0:
 		return nil, fmt.Errorf("a worker's idle time-out cannot be negative, as %v is", config.IdleTimeout)
-	case config.Name == "" || config.Scratch == "" || config.Self == "" && config.Resident == nil:
+	case config.Name == "" || config.Scratch == "" || config.Self == "" && config.PersistentChild == nil:
 		return nil, errors.New("a worker needs a name, a scratch directory and the path of sheaf")
 	}
 	if config.Logger == nil {
@@ -82,7 +82,7 @@ const maxSlots = 4096
 // ends it kills its children, and tries for a moment to report what has finished and to leave. None of these ways of
 // stopping is an error. Being refused by the coordinators before it has ever joined is.
 func (w *Worker) Run(ctx context.Context) error {
-	scratch, err := claimScratch(w.config.Scratch)
+	scratch, err := newScratch(w.config.Scratch)
 	if err != nil {
 		return fmt.Errorf("cannot use the scratch directory %s: %w", w.config.Scratch, err)
 	}
@@ -94,29 +94,29 @@ func (w *Worker) Run(ctx context.Context) error {
 		Platform: runtime.GOOS + "/" + runtime.GOARCH,
 	}
 	l := &loop{
-		Config:   w.config,
-		roster:   workerstate.New(self, rand.Text),
-		scratch:  scratch,
-		shelf:    exchange.OpenShelf(scratch.dir.Name()),
-		children: newChildren(w.config.Slots),
-		jobs:     map[string]*job{},
-		running:  map[string]*attempt{},
-		ended:    make(chan *model.Outcome, w.config.Slots),
-		answers:  make(chan answer),
+		Config:      w.config,
+		roster:      workerstate.New(self, rand.Text),
+		scratch:     scratch,
+		shuffleDir:  exchange.OpenShuffleDir(scratch.dir.Name()),
+		children:    newChildPool(w.config.Slots),
+		jobs:        map[string]*jobCache{},
+		running:     map[string]*attempt{},
+		ended:       make(chan *model.Outcome, w.config.Slots),
+		syncResults: make(chan syncResult),
 	}
 	l.Logger.Info("starting", "name", self.Name, "slots", self.Slots, "scratch", w.config.Scratch, "version", self.Version)
-	l.inherited = l.shelf.Jobs()
+	l.inherited = l.shuffleDir.Jobs()
 	for _, id := range l.inherited {
-		l.keep(id)
+		l.cacheFor(id)
 	}
 	if l.Exchange != nil {
-		defer l.Exchange.Serve(l.shelf, l.Logger)()
+		defer l.Exchange.Serve(l.shuffleDir, l.Logger)()
 	}
 	ended := make(chan struct{})
 	l.background.Go(func() { scratch.sweep(l.Logger, ended) })
 	err = l.run(ctx, w.drain)
 	close(ended)
-	l.children.end(func(*process) bool { return true })
+	l.children.closeIdle(func(*process) bool { return true })
 	l.background.Wait()
 	if err := l.closeScratch(); err != nil {
 		w.config.Logger.Warn("cannot remove scratch files", "error", err)

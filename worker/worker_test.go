@@ -214,7 +214,7 @@ func TestAResidentStaysInItsDirectoryHoweverLongItIsIdle(t *testing.T) {
 	l, dir := newLeader(t), t.TempDir()
 	var output strings.Builder
 	w := startWorker(t, l, 1, t.TempDir(), func(c *Config) {
-		c.Self, c.Resident = "", &child.Resident{Argv: []string{c.Self}, Directory: dir, Output: &output}
+		c.Self, c.PersistentChild = "", &child.Persistent{Argv: []string{c.Self}, Directory: dir, Output: &output}
 	})
 	j := l.accept(newJob(t, "echo $PPID | tee -a pids >&2", ""))
 	first := l.runStage(j, mapStage)[0].Stderr

@@ -18,14 +18,14 @@ import (
 
 const (
 	module = "github.com/sheaf-mr/sheaf"
-	// strangerTimeout is short, since a user waits to hear that a program is no Sheaf job.
-	strangerTimeout = 5 * time.Second
+	// unknownProgramTimeout is short, since a user waits to hear that a program is no Sheaf job.
+	unknownProgramTimeout = 5 * time.Second
 	// helloTimeout is long, for a program that is known to be a job: it may have much to load, or its machine be busy.
 	helloTimeout = time.Minute
 )
 
-// A Supplier is the worker's side of a Host. It is called from the goroutine that called Run.
-type Supplier interface {
+// A Provider is the worker's side of a Host. It is called from the goroutine that called Run.
+type Provider interface {
 	// Open either returns an error, or calls give once, with a file whose offset is where the child should begin and
 	// the number of bytes to read. The child gets a copy of the descriptor, so the file stays the supplier's to close.
 	Open(request *model.Open, give func(file *os.File, length int64)) error
@@ -34,18 +34,18 @@ type Supplier interface {
 
 // Run has the child compute one attempt, and returns the child's answer.
 // An error means that it gave none: it died, or was killed when ctx ended. The process is then closed.
-func (p *Process) Run(ctx context.Context, task *model.Task, supplier Supplier) (answer *model.Finished, err error) {
-	if p.greeted {
+func (p *Process) Run(ctx context.Context, task *model.Task, supplier Provider) (answer *model.Finished, err error) {
+	if p.gotHello {
 		p.Stderr() // What it printed while idle belongs to no attempt.
 	}
-	wants, spec := foresee(task), task.Spec
+	wants, spec := predictOpens(task), task.Spec
 	if spec == p.spec { // To send it again would be much of a short task's cost.
 		task.Spec = nil
 		defer func() { task.Spec = spec }()
 	}
 	p.spec = spec
-	g := &granter{wire: p.wire, supplier: supplier, early: map[want]int{}, reading: readPosition{unread: task.Pieces}}
-	err = p.converse(ctx, func() error {
+	g := &prefetcher{wire: p.wire, provider: supplier, prefetched: map[openKey]int{}, reading: readPosition{unread: task.Pieces}}
+	err = p.call(ctx, func() error {
 		err := g.begin(task, wants)
 		for err == nil && answer == nil {
 			answer, err = p.serveOne(g)
@@ -61,7 +61,7 @@ func (p *Process) Run(ctx context.Context, task *model.Task, supplier Supplier) 
 	return answer, err
 }
 
-func (p *Process) serveOne(g *granter) (*model.Finished, error) {
+func (p *Process) serveOne(g *prefetcher) (*model.Finished, error) {
 	var m model.FromChild
 	if err := p.wire.receive(&m); err != nil {
 		return nil, err
@@ -70,19 +70,19 @@ func (p *Process) serveOne(g *granter) (*model.Finished, error) {
 	case *model.FromChild_Finished:
 		return m.Finished, nil
 	case *model.FromChild_Progress:
-		g.supplier.Report(m.Progress)
+		g.provider.Report(m.Progress)
 		return nil, nil
 	case *model.FromChild_Open:
-		return nil, g.answer(wantOf(m.Open))
+		return nil, g.answer(keyOf(m.Open))
 	}
 	return nil, fmt.Errorf("%w: not one for a running task", errGarbled)
 }
 
-// converse runs one exchange, after the greeting if that is still due. If it fails, the child is ended and the
+// call runs one exchange, after the greeting if that is still due. If it fails, the child is ended and the
 // error says why.
-func (p *Process) converse(ctx context.Context, exchange func() error) error {
+func (p *Process) call(ctx context.Context, exchange func() error) error {
 	stop := context.AfterFunc(ctx, p.kill)
-	err := p.greet()
+	err := p.awaitHello()
 	if err == nil {
 		err = exchange()
 	}
@@ -102,11 +102,11 @@ func (p *Process) converse(ctx context.Context, exchange func() error) error {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return model.Problemf(model.Problem_CLASS_FAILED, "the job's process did not call mr.Main within %v", helloTimeout)
 	}
-	return model.Problemf(model.Problem_CLASS_FAILED, "the job's process ended with %s", p.death())
+	return model.Problemf(model.Problem_CLASS_FAILED, "the job's process ended with %s", p.exitReason())
 }
 
-func (p *Process) greet() error {
-	if p.greeted {
+func (p *Process) awaitHello() error {
+	if p.gotHello {
 		return nil
 	}
 	if err := p.wire.conn.SetReadDeadline(time.Now().Add(helloTimeout)); err != nil {
@@ -116,8 +116,8 @@ func (p *Process) greet() error {
 	if err := p.wire.receive(&m); err != nil {
 		return err
 	}
-	p.greeted = m.GetHello() != nil
-	if !p.greeted {
+	p.gotHello = m.GetHello() != nil
+	if !p.gotHello {
 		return fmt.Errorf("%w: no greeting", errGarbled)
 	}
 	if err := checkVersions(m.GetHello()); err != nil {
@@ -147,14 +147,14 @@ func Describe(ctx context.Context, argv []string, step *model.Step) (*model.Desc
 		return nil, fmt.Errorf("cannot start the job: %w", err)
 	}
 	defer p.Close()
-	timeout := strangerTimeout
+	timeout := unknownProgramTimeout
 	if linksSheaf(argv[0]) {
 		timeout = helloTimeout
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 	defer cancel()
 	var answer model.FromChild
-	err = p.converse(limited, func() error {
+	err = p.call(limited, func() error {
 		if err := p.wire.send(&model.ToChild{Message: &model.ToChild_Describe{Describe: step}}, nil); err != nil {
 			return err
 		}
@@ -163,10 +163,10 @@ func Describe(ctx context.Context, argv []string, step *model.Step) (*model.Desc
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case err != nil && !p.greeted:
-		return nil, fmt.Errorf("%s is not a Sheaf job (a Go program that calls mr.Main): %w%s", argv[0], err, lastWords(p))
+	case err != nil && !p.gotHello:
+		return nil, fmt.Errorf("%s is not a Sheaf job (a Go program that calls mr.Main): %w%s", argv[0], err, stderrSuffix(p))
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w%s", argv[0], err, lastWords(p))
+		return nil, fmt.Errorf("%s: %w%s", argv[0], err, stderrSuffix(p))
 	case answer.GetDescription() != nil:
 		return answer.GetDescription(), nil
 	case answer.GetFinished().GetProblem() != nil:
@@ -181,7 +181,7 @@ func linksSheaf(path string) bool {
 	return err == nil && slices.ContainsFunc(append(info.Deps, &info.Main), func(m *debug.Module) bool { return m.Path == module })
 }
 
-func lastWords(p *Process) string {
+func stderrSuffix(p *Process) string {
 	if text := strings.TrimSpace(p.Stderr()); text != "" {
 		return "; it printed:\n" + text
 	}

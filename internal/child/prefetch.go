@@ -12,86 +12,86 @@ import (
 // foresee before they come. The first goes with the task. The child still makes each later request, which tells what it
 // was reading should it die.
 const (
-	// maxAhead is how many early answers may be waiting, each with a descriptor.
-	maxAhead = 8
+	// maxPrefetched is how many early answers may be waiting, each with a descriptor.
+	maxPrefetched = 8
 	// smallPiece fits in a pipe, so that a download which is started early does not have to wait.
 	smallPiece = 64 << 10
 )
 
-// A want is an Open that can be compared.
-type want struct {
+// A openKey is an Open that can be compared.
+type openKey struct {
 	what   model.Open_What
 	index  int32
 	offset int64
 }
 
-func wantOf(o *model.Open) want { return want{o.GetWhat(), o.GetIndex(), o.GetOffset()} }
+func keyOf(o *model.Open) openKey { return openKey{o.GetWhat(), o.GetIndex(), o.GetOffset()} }
 
-// foresee lists requests that a task will make, in order. A wrong guess costs only a descriptor.
-func foresee(task *model.Task) (wants []want) {
+// predictOpens lists requests that a task will make, in order. A wrong guess costs only a descriptor.
+func predictOpens(task *model.Task) (wants []openKey) {
 	for i := range task.Segments {
-		wants = append(wants, want{model.Open_WHAT_SEGMENT, i, 0})
+		wants = append(wants, openKey{model.Open_WHAT_SEGMENT, i, 0})
 	}
 	for _, piece := range task.Pieces {
 		if piece.Length > smallPiece {
 			break
 		}
-		wants = append(wants, wantOfPiece(piece))
+		wants = append(wants, keyOfPiece(piece))
 	}
 	return wants
 }
 
-// A granter answers one attempt's requests.
-type granter struct {
+// A prefetcher answers one attempt's requests.
+type prefetcher struct {
 	wire     *wire
-	supplier Supplier
+	provider Provider
 	// unsent is the order that is waiting for its first answer.
-	unsent   *model.ToChild
-	foreseen []want
-	// early counts the answers whose requests have yet to come, which are waiting in all.
-	early   map[want]int
-	waiting int
-	reading readPosition
+	unsent    *model.ToChild
+	predicted []openKey
+	// prefetched counts the answers whose requests have yet to come, which are waiting in all.
+	prefetched map[openKey]int
+	waiting    int
+	reading    readPosition
 }
 
-func (g *granter) begin(task *model.Task, wants []want) error {
+func (g *prefetcher) begin(task *model.Task, wants []openKey) error {
 	order := &model.ToChild{Message: &model.ToChild_Run{Run: task}}
 	if len(wants) == 0 {
 		return g.wire.send(order, nil)
 	}
-	g.unsent, g.foreseen = order, wants[1:]
+	g.unsent, g.predicted = order, wants[1:]
 	if err := g.answer(wants[0]); err != nil {
 		return err
 	}
-	return g.runAhead()
+	return g.prefetch()
 }
 
-func (g *granter) answer(w want) error {
+func (g *prefetcher) answer(w openKey) error {
 	g.reading.note(w)
-	if g.early[w] == 0 {
-		return g.grant(w)
+	if g.prefetched[w] == 0 {
+		return g.open(w)
 	}
-	g.early[w]--
-	if g.early[w] == 0 {
-		delete(g.early, w)
+	g.prefetched[w]--
+	if g.prefetched[w] == 0 {
+		delete(g.prefetched, w)
 	}
 	g.waiting--
-	return g.runAhead()
+	return g.prefetch()
 }
 
-// runAhead sends early answers some at a time, so that the child wakes once for them.
-func (g *granter) runAhead() error {
-	if g.waiting > maxAhead/2 {
+// prefetch sends early answers some at a time, so that the child wakes once for them.
+func (g *prefetcher) prefetch() error {
+	if g.waiting > maxPrefetched/2 {
 		return nil
 	}
-	for g.waiting < maxAhead && len(g.foreseen) > 0 {
-		w := g.foreseen[0]
-		g.foreseen = g.foreseen[1:]
-		g.early[w]++
+	for g.waiting < maxPrefetched && len(g.predicted) > 0 {
+		w := g.predicted[0]
+		g.predicted = g.predicted[1:]
+		g.prefetched[w]++
 		g.waiting++
-		switch err := g.grant(w); {
+		switch err := g.open(w); {
 		case errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET):
-			g.foreseen = nil // The child is dead, but its last requests have yet to be read.
+			g.predicted = nil // The child is dead, but its last requests have yet to be read.
 		case err != nil:
 			return err
 		}
@@ -99,7 +99,7 @@ func (g *granter) runAhead() error {
 	return nil
 }
 
-func (g *granter) grant(w want) (err error) {
+func (g *prefetcher) open(w openKey) (err error) {
 	request := &model.Open{What: w.what, Index: w.index, Offset: w.offset}
 	answer := func(opened *model.Opened, file *os.File) {
 		opened.Request = request
@@ -110,11 +110,11 @@ func (g *granter) grant(w want) (err error) {
 		}
 		err = g.wire.send(m, file)
 	}
-	refusal := g.supplier.Open(request, func(file *os.File, length int64) {
+	refusal := g.provider.Open(request, func(file *os.File, length int64) {
 		answer(&model.Opened{Name: file.Name(), Length: length}, file)
 	})
 	if refusal != nil {
-		g.foreseen = nil
+		g.predicted = nil
 		answer(&model.Opened{Problem: model.AsProblem(refusal, model.Problem_CLASS_UNFIT)}, nil)
 	}
 	return err

@@ -28,8 +28,8 @@ type Process struct {
 	cmd  *exec.Cmd
 	wire *wire
 	tail *tail
-	// greeted says that the child's Hello has come.
-	greeted bool
+	// gotHello says that the child's Hello has come.
+	gotHello bool
 	// spec is the last that the child was sent.
 	spec *model.Spec
 	// exited is closed once the child has been reaped and its group killed.
@@ -140,8 +140,8 @@ func (p *Process) Close() {
 	p.tail.close()
 }
 
-// death says how a child that has exited did so.
-func (p *Process) death() string {
+// exitReason says how a child that has exited did so.
+func (p *Process) exitReason() string {
 	status, _ := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	switch {
 	case !status.Signaled():

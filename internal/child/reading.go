@@ -16,12 +16,12 @@ type readPosition struct {
 	unread  []*model.Piece
 }
 
-func (r *readPosition) note(request want) {
+func (r *readPosition) note(request openKey) {
 	if request.what != model.Open_WHAT_FILE || len(r.unread) == 0 {
 		return
 	}
 	sameFile := r.current != nil && r.current.File == request.index
-	if sameFile && request != wantOfPiece(r.unread[0]) {
+	if sameFile && request != keyOfPiece(r.unread[0]) {
 		return
 	}
 	next := slices.IndexFunc(r.unread, func(piece *model.Piece) bool { return piece.File == request.index })
@@ -31,7 +31,7 @@ func (r *readPosition) note(request want) {
 	}
 }
 
-// wantOfPiece starts one byte early, which tells the child whether a line begins at the piece's first byte.
-func wantOfPiece(piece *model.Piece) want {
-	return want{model.Open_WHAT_FILE, piece.File, max(piece.Offset-1, 0)}
+// keyOfPiece starts one byte early, which tells the child whether a line begins at the piece's first byte.
+func keyOfPiece(piece *model.Piece) openKey {
+	return openKey{model.Open_WHAT_FILE, piece.File, max(piece.Offset-1, 0)}
 }

@@ -16,29 +16,29 @@ type remoteHost struct {
 	mu sync.Mutex
 	// ended keeps a goroutine that outlives the attempt from speaking for the next one.
 	ended bool
-	// early holds the answers that came before their requests.
-	early []grant
+	// prefetched holds the answers that came before their requests.
+	prefetched []openedFile
 	// answered is the request whose answer came with the task, until it is made.
-	answered want
+	answered openKey
 }
 
 func (h *remoteHost) end() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.ended = true
-	for _, g := range h.early {
+	for _, g := range h.prefetched {
 		g.file.Close() // which a nil one allows
 	}
 }
 
-func (h *remoteHost) await(w want) grant {
+func (h *remoteHost) await(w openKey) openedFile {
 	for {
-		if i := slices.IndexFunc(h.early, func(g grant) bool { return wantOf(g.Request) == w }); i >= 0 {
-			g := h.early[i]
-			h.early = slices.Delete(h.early, i, i+1)
+		if i := slices.IndexFunc(h.prefetched, func(g openedFile) bool { return keyOf(g.Request) == w }); i >= 0 {
+			g := h.prefetched[i]
+			h.prefetched = slices.Delete(h.prefetched, i, i+1)
 			return g
 		}
-		h.early = append(h.early, <-h.server.grants)
+		h.prefetched = append(h.prefetched, <-h.server.opened)
 	}
 }
 
@@ -48,12 +48,12 @@ func (h *remoteHost) request(open *model.Open) (*os.File, int64, error) {
 	if h.ended {
 		return nil, 0, model.Problemf(model.Problem_CLASS_FAILED, "the attempt has ended")
 	}
-	if wantOf(open) == h.answered {
-		h.answered = want{}
+	if keyOf(open) == h.answered {
+		h.answered = openKey{}
 	} else {
 		h.server.send(&model.FromChild{Message: &model.FromChild_Open{Open: open}})
 	}
-	g := h.await(wantOf(open))
+	g := h.await(keyOf(open))
 	switch {
 	case g.Problem != nil:
 		return nil, 0, g.Problem

@@ -36,7 +36,7 @@ func connect() *server {
 	}
 	// Otherwise a write to a dead worker's pipe could end this process before it has ended its group.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	s := &server{wire: w, orders: make(chan *model.ToChild, 1), grants: make(chan grant, maxAhead+1)}
+	s := &server{wire: w, requests: make(chan *model.ToChild, 1), opened: make(chan openedFile, maxPrefetched+1)}
 	go s.listen()
 	return s
 }
@@ -55,7 +55,7 @@ func Serve(program Program) {
 	s.send(&model.FromChild{Message: &model.FromChild_Hello{Hello: &model.Hello{Protocol: model.ChildProtocol, Format: model.SpecFormat}}})
 	var spec *model.Spec
 	for {
-		m := <-s.orders
+		m := <-s.requests
 		switch order := m.Message.(type) {
 		case *model.ToChild_Describe:
 			s.send(describe(program, order.Describe))
@@ -72,12 +72,12 @@ func Serve(program Program) {
 // A server is the child's end of the socket. The worker has at most one order outstanding, and one grant beside
 // the early ones.
 type server struct {
-	wire   *wire
-	orders chan *model.ToChild
-	grants chan grant
+	wire     *wire
+	requests chan *model.ToChild
+	opened   chan openedFile
 }
 
-type grant struct {
+type openedFile struct {
 	*model.Opened
 	file *os.File
 }
@@ -90,15 +90,15 @@ func (s *server) listen() {
 			die(err)
 		}
 		if opened := m.GetOpened(); opened != nil {
-			s.grants <- grant{opened, s.wire.takeFile(opened.Name)}
+			s.opened <- openedFile{opened, s.wire.takeFile(opened.Name)}
 		} else {
-			for len(s.grants) > 0 { // The attempt before had no use for these.
-				(<-s.grants).file.Close()
+			for len(s.opened) > 0 { // The attempt before had no use for these.
+				(<-s.opened).file.Close()
 			}
 			if m.First != nil {
-				s.grants <- grant{m.First, s.wire.takeFile(m.First.Name)}
+				s.opened <- openedFile{m.First, s.wire.takeFile(m.First.Name)}
 			}
-			s.orders <- m
+			s.requests <- m
 		}
 	}
 }
@@ -150,7 +150,7 @@ func (s *server) run(program Program, task *model.Task, answered *model.Open) (*
 			return nil, model.Problemf(model.Problem_CLASS_PERMANENT, "cannot set the variable %q: %v", name, err)
 		}
 	}
-	host := &remoteHost{server: s, answered: wantOf(answered)}
+	host := &remoteHost{server: s, answered: keyOf(answered)}
 	defer host.end()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()

@@ -77,8 +77,8 @@ func (e *Endpoint) Address(ctx context.Context) (string, error) {
 }
 
 // Serve serves a shelf until stop is called, which also closes the endpoint.
-func (e *Endpoint) Serve(shelf *Shelf, logger hclog.Logger) (stop func()) {
-	h := &handler{shelf: shelf}
+func (e *Endpoint) Serve(shelf *ShuffleDir, logger hclog.Logger) (stop func()) {
+	h := &handler{dir: shelf}
 	server := rpc.NewWorkerServer(e.config.Credentials, logger, h)
 	server.ConnState = h.countConnections
 	ended := make(chan struct{})

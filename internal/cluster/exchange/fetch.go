@@ -18,32 +18,32 @@ import (
 )
 
 const (
-	// atOnce is how many workers one fetch reads from at a time.
-	atOnce = 8
+	// maxParallelTransfers is how many workers one fetch reads from at a time.
+	maxParallelTransfers = 8
 	// maxIdle bounds the descriptors that are kept for later fetches.
 	maxIdle = 64
-	// silence is how long a request may bring nothing before it is made again.
-	silence = 5 * time.Second
-	// patience is how long a worker that has a lease may bring nothing. Once it has run out, that worker gets a single
+	// readTimeout is how long a request may bring nothing before it is made again.
+	readTimeout = 5 * time.Second
+	// unreachableTimeout is how long a worker that has a lease may bring nothing. Once it has run out, that worker gets a single
 	// request from each fetch, for as long as grudge or until it answers.
-	patience = 15 * time.Second
-	grudge   = time.Minute
+	unreachableTimeout = 15 * time.Second
+	unreachableMemory  = time.Minute
 )
 
 // A Fetcher reads workers' shuffle files. It is safe for concurrent use.
 type Fetcher struct {
-	transport         *http.Transport
-	silence, patience time.Duration
-	// gaveUp holds a time.Time for each address.
-	gaveUp sync.Map
+	transport                       *http.Transport
+	readTimeout, unreachableTimeout time.Duration
+	// unreachableAt holds a time.Time for each address.
+	unreachableAt sync.Map
 }
 
 // NewFetcher takes the credentials of a worker, a client or an admin.
 func NewFetcher(credentials *pki.Credentials) *Fetcher {
-	return &Fetcher{silence: silence, patience: patience, transport: &http.Transport{
+	return &Fetcher{readTimeout: readTimeout, unreachableTimeout: unreachableTimeout, transport: &http.Transport{
 		TLSClientConfig: credentials.ClientTLS(pki.Worker), DisableCompression: true,
 		// A dial goes on without its request, for the next one's sake.
-		DialContext: (&net.Dialer{Timeout: silence}).DialContext, TLSHandshakeTimeout: patience,
+		DialContext: (&net.Dialer{Timeout: readTimeout}).DialContext, TLSHandshakeTimeout: unreachableTimeout,
 		MaxIdleConns: maxIdle, MaxIdleConnsPerHost: maxIdle, IdleConnTimeout: 30 * time.Second,
 	}}
 }
@@ -51,18 +51,18 @@ func NewFetcher(credentials *pki.Credentials) *Fetcher {
 // Close hangs up the connections that are idle.
 func (f *Fetcher) Close() { f.transport.CloseIdleConnections() }
 
-// An Order asks for one partition of some winners' files.
-type Order struct {
+// An Request asks for one partition of some winners' files.
+type Request struct {
 	Spec *model.Spec
 	// Winners are of one job, and each has a location.
 	Winners   []*model.Outcome
 	Partition int32
 	// Into takes the segments as they come, in no order, so that no worker's reply waits for another's.
 	Into io.WriterAt
-	// Find asks a leader for a holder's address, which is "" if it has no lease. While that fails, a fetch keeps trying.
-	Find func(ctx context.Context, holder string) (address string, err error)
-	// Moved, which may be called from any goroutine, is a sign that the fetch is not stuck.
-	Moved func()
+	// LookUpAddress asks a leader for a holder's address, which is "" if it has no lease. While that fails, a fetch keeps trying.
+	LookUpAddress func(ctx context.Context, holder string) (address string, err error)
+	// OnProgress, which may be called from any goroutine, is a sign that the fetch is not stuck.
+	OnProgress func()
 }
 
 // An Extent is where a segment lies in Order.Into. Its checksums have yet to be checked, by whoever reads it.
@@ -71,29 +71,29 @@ type Extent struct{ Offset, Length int64 }
 // A fetch is an order being carried out.
 type fetch struct {
 	*Fetcher
-	Order
+	Request
 	extents []Extent
 	// losses says why each winner's file is gone, if it is.
 	losses []string
 	// end is how much of Into has been given out.
 	end atomic.Int64
-	// doomed says that something is lost, and all that is left to learn is what else. doom sets it.
-	doomed atomic.Bool
-	doom   func()
+	// failed says that something is lost, and all that is left to learn is what else. doom sets it.
+	failed atomic.Bool
+	fail   func()
 }
 
 // Fetch returns an extent for each winner. If any cannot be had, the error is a *model.Problem that names all it knows of.
-func (f *Fetcher) Fetch(ctx context.Context, order Order) ([]Extent, error) {
-	x := &fetch{Fetcher: f, Order: order, extents: make([]Extent, len(order.Winners)), losses: make([]string, len(order.Winners))}
+func (f *Fetcher) Fetch(ctx context.Context, order Request) ([]Extent, error) {
+	x := &fetch{Fetcher: f, Request: order, extents: make([]Extent, len(order.Winners)), losses: make([]string, len(order.Winners))}
 	asking, stopAsking := context.WithCancel(ctx)
 	defer stopAsking()
-	x.doom = sync.OnceFunc(func() {
-		x.doomed.Store(true)
-		time.AfterFunc(f.silence*3/2, stopAsking) // Time enough to see that another worker has gone too.
+	x.fail = sync.OnceFunc(func() {
+		x.failed.Store(true)
+		time.AfterFunc(f.readTimeout*3/2, stopAsking) // Time enough to see that another worker has gone too.
 	})
-	transfers := x.byHolder()
+	transfers := x.splitByShuffleDir()
 	group, asking := errgroup.WithContext(asking)
-	group.SetLimit(atOnce)
+	group.SetLimit(maxParallelTransfers)
 	// Or else every reducer would begin with the same workers.
 	for _, i := range rand.Perm(len(transfers)) {
 		group.Go(func() error { return transfers[i].run(asking) })
@@ -103,27 +103,27 @@ func (f *Fetcher) Fetch(ctx context.Context, order Order) ([]Extent, error) {
 		return nil, ctx.Err()
 	case err != nil:
 		return nil, err
-	case x.doomed.Load():
-		return nil, x.explain(transfers)
+	case x.failed.Load():
+		return nil, x.fetchFailure(transfers)
 	}
 	return x.extents, nil
 }
 
-func (x *fetch) byHolder() (transfers []*transfer) {
+func (x *fetch) splitByShuffleDir() (transfers []*transfer) {
 	of := map[string]*transfer{}
 	for i, winner := range x.Winners {
 		at := winner.Location
 		if of[at.ShuffleDir] == nil {
-			of[at.ShuffleDir] = &transfer{fetch: x, holder: at.ShuffleDir, address: at.Address}
+			of[at.ShuffleDir] = &transfer{fetch: x, shuffleDir: at.ShuffleDir, address: at.Address}
 			transfers = append(transfers, of[at.ShuffleDir])
 		}
-		of[at.ShuffleDir].all = append(of[at.ShuffleDir].all, i)
+		of[at.ShuffleDir].segments = append(of[at.ShuffleDir].segments, i)
 	}
 	return transfers
 }
 
-// explain puts files that are gone for certain before workers that cannot be reached.
-func (x *fetch) explain(transfers []*transfer) *model.Problem {
+// fetchFailure puts files that are gone for certain before workers that cannot be reached.
+func (x *fetch) fetchFailure(transfers []*transfer) *model.Problem {
 	name := func(i int) string { return x.Spec.TaskName(x.Winners[i].Claim.Stage, x.Winners[i].Claim.Task) }
 	if first := slices.IndexFunc(x.losses, func(loss string) bool { return loss != "" }); first >= 0 {
 		problem := model.Problemf(model.Problem_CLASS_INPUT_LOST, "the output of %s is lost: %s", name(first), x.losses[first])
@@ -139,21 +139,21 @@ func (x *fetch) explain(transfers []*transfer) *model.Problem {
 	for _, t := range transfers {
 		if t.unreachable != "" {
 			unreachable = append(unreachable, t)
-		} else if t.done == len(t.all) {
+		} else if t.done == len(t.segments) {
 			reached++
 		}
 	}
 	first := unreachable[0]
 	problem := model.Problemf(model.Problem_CLASS_INPUT_LOST,
 		"cannot fetch the output of %s: its worker is alive, but %s %s; check that worker's --advertise and the firewall, "+
-			"or use --shuffle shared", name(first.all[0]), first.address, first.unreachable)
+			"or use --shuffle shared", name(first.segments[0]), first.address, first.unreachable)
 	problem.Unreachable = true
 	if len(unreachable) > max(reached, 1) {
 		problem.Class = model.Problem_CLASS_UNFIT // The fault is more likely at this end.
 		return problem
 	}
 	for _, t := range unreachable {
-		for _, i := range t.all {
+		for _, i := range t.segments {
 			problem.AddLostSource(x.Winners[i].Claim)
 		}
 	}

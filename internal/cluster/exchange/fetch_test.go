@@ -14,7 +14,7 @@ const lost, unfit = model.Problem_CLASS_INPUT_LOST, model.Problem_CLASS_UNFIT
 
 func TestOneRequestBringsAllOfAWorkersMaps(t *testing.T) {
 	w := newWorld(t)
-	w.fetcher.silence = time.Hour
+	w.fetcher.readTimeout = time.Hour
 	a, b := w.startHolder(), w.startHolder()
 	w.runMaps(40, 100, a, b)
 	w.runMaps(2, 3*copySize, a, b)
@@ -29,7 +29,7 @@ func TestATransferResumes(t *testing.T) {
 	for name, hangs := range map[string]bool{"after a cut": false, "after silence": true} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.fetcher.silence, w.fetcher.patience = 500*time.Millisecond, time.Hour
+			w.fetcher.readTimeout, w.fetcher.unreachableTimeout = 500*time.Millisecond, time.Hour
 			h := w.startHolder()
 			w.runMaps(2, 250_000, h)
 			// No connection lasts for a whole segment.
@@ -44,7 +44,7 @@ func TestATransferResumes(t *testing.T) {
 
 func TestOneReportNamesAllThatIsGone(t *testing.T) {
 	w := newWorld(t)
-	w.fetcher.silence, w.fetcher.patience = time.Hour, time.Hour
+	w.fetcher.readTimeout, w.fetcher.unreachableTimeout = time.Hour, time.Hour
 	dead, damaged, sound := w.startHolder(), w.startHolder(), w.startHolder()
 	w.runMaps(9, 100, dead, damaged, sound)
 	damaged.Discard("job", "1-1")
@@ -54,7 +54,7 @@ func TestOneReportNamesAllThatIsGone(t *testing.T) {
 	w.fails(lost, "[1 7]", "map/1", damaged.at.Address, "no such file")
 
 	dead.stop()
-	w.leases.Delete(dead.Holder)
+	w.leases.Delete(dead.ID)
 	if w.fails(lost, "[0 1 3 6 7]", "map/0", "its worker is gone", dead.at.Address) {
 		t.Error("a dead worker is taken for a live one")
 	}
@@ -68,13 +68,13 @@ func TestAHolderIsFollowedToItsNewAddress(t *testing.T) {
 	if err := h.MoveTo(heir); err != nil {
 		t.Fatal(err)
 	}
-	w.serve(OpenShelf(heir))
+	w.serve(OpenShuffleDir(heir))
 	w.succeeds()
 }
 
 func TestWhoIsBlamedWhenLiveWorkersCannotBeReached(t *testing.T) {
 	w := newWorld(t)
-	w.fetcher.silence, w.fetcher.patience = time.Hour, 0
+	w.fetcher.readTimeout, w.fetcher.unreachableTimeout = time.Hour, 0
 	a, b, c := w.startHolder(), w.startHolder(), w.startHolder()
 	w.runMaps(6, 100, a, b, c)
 	w.advertise(a, c.at.Address)

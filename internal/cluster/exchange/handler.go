@@ -33,7 +33,7 @@ const (
 
 // A handler answers requests from a shelf.
 type handler struct {
-	shelf                        *Shelf
+	dir                          *ShuffleDir
 	connections, requests, bytes atomic.Int64
 }
 
@@ -56,12 +56,12 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	if request.ShuffleDir != h.shelf.Holder {
+	if request.ShuffleDir != h.dir.ID {
 		http.Error(w, "it is another worker's address", http.StatusMisdirectedRequest)
 		return
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	to := &reply{ResponseWriter: w, sent: &h.bytes, sentAt: time.Now()}
+	to := &flushingWriter{ResponseWriter: w, sent: &h.bytes, sentAt: time.Now()}
 	buffer := bufio.NewWriterSize(to, copySize)
 	for i, attempt := range request.Attempts {
 		err := h.send(buffer, request, attempt)
@@ -97,12 +97,12 @@ func readRequest(body io.Reader) (*model.FetchRequest, error) {
 func (h *handler) send(to *bufio.Writer, request *model.FetchRequest, attempt string) error {
 	head := &model.SegmentHeader{}
 	var offset int64
-	file, err := h.shelf.Open(request.Job, attempt)
+	file, err := h.dir.Open(request.Job, attempt)
 	if err == nil {
 		defer file.Close()
 		offset, head.Length, err = locate(file, request.Partition)
 	}
-	if passing(err) {
+	if isTransient(err) {
 		return err
 	} else if err != nil {
 		head.MissingReason = err.Error()
@@ -125,14 +125,14 @@ func locate(file *os.File, partition int32) (offset, length int64, err error) {
 	return offset, length, nil
 }
 
-// A reply sends what it is given at once.
-type reply struct {
+// A flushingWriter sends what it is given at once.
+type flushingWriter struct {
 	http.ResponseWriter
 	sent   *atomic.Int64
 	sentAt time.Time
 }
 
-func (r *reply) Write(p []byte) (int, error) {
+func (r *flushingWriter) Write(p []byte) (int, error) {
 	r.sentAt = time.Now()
 	control := http.NewResponseController(r.ResponseWriter)
 	if err := control.SetWriteDeadline(r.sentAt.Add(writeTimeout)); err != nil {

@@ -21,7 +21,7 @@ func TestWhoMayFetch(t *testing.T) {
 	}
 	refused := func(f *Fetcher, says string) {
 		t.Helper()
-		w.fetcher, f.patience, f.silence = f, 0, time.Hour
+		w.fetcher, f.unreachableTimeout, f.readTimeout = f, 0, time.Hour
 		w.fails(lost, "[0]", says)
 	}
 	refused(w.fetcherFor(w.issue(pki.Coordinator)), "has the role coordinator, which may not call Fetch")
@@ -52,7 +52,7 @@ func TestARequestNamesNoPath(t *testing.T) {
 		"the limit is 10000": {{Job: "job", Attempts: slices.Repeat([]string{"1-0"}, maxAttempts+1)}},
 	} {
 		for _, request := range requests {
-			request.ShuffleDir = h.Holder
+			request.ShuffleDir = h.ID
 			if _, err := caller.post(t.Context(), request); err == nil || !strings.Contains(err.Error(), says) {
 				t.Errorf("%.80v: got %v, want %q", request, err, says)
 			}

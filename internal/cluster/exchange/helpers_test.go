@@ -52,28 +52,28 @@ func (w *world) fetcherFor(credentials *pki.Credentials) *Fetcher {
 }
 
 type holder struct {
-	*Shelf
+	*ShuffleDir
 	at   *model.Location
 	stop func()
 	// log may be read after stop.
 	log strings.Builder
 }
 
-func (w *world) startHolder() *holder { return w.serve(OpenShelf(w.t.TempDir())) }
+func (w *world) startHolder() *holder { return w.serve(OpenShuffleDir(w.t.TempDir())) }
 
-func (w *world) serve(shelf *Shelf) *holder {
+func (w *world) serve(shelf *ShuffleDir) *holder {
 	e := testkit.Must(Listen(Config{Credentials: w.issue(pki.Worker), Coordinators: []string{"127.0.0.1:1"}}))
-	h := &holder{Shelf: shelf, at: &model.Location{ShuffleDir: shelf.Holder, Address: testkit.Must(e.Address(w.t.Context()))}}
+	h := &holder{ShuffleDir: shelf, at: &model.Location{ShuffleDir: shelf.ID, Address: testkit.Must(e.Address(w.t.Context()))}}
 	h.stop = sync.OnceFunc(e.Serve(shelf, hclog.New(&hclog.LoggerOptions{Output: &h.log})))
 	w.t.Cleanup(h.stop)
-	w.leases.Store(shelf.Holder, h.at.Address)
+	w.leases.Store(shelf.ID, h.at.Address)
 	return h
 }
 
 // advertise makes everyone look for the holder somewhere else.
 func (w *world) advertise(h *holder, address string) {
 	h.at.Address = address
-	w.leases.Store(h.Holder, address)
+	w.leases.Store(h.ID, address)
 }
 
 // runMaps has the holders take turns at n maps, whose values have about this size.
@@ -101,9 +101,9 @@ func (w *world) fetch() *model.Problem {
 	w.t.Helper()
 	into := testkit.Must(os.Create(filepath.Join(w.t.TempDir(), "fetched")))
 	defer into.Close()
-	extents, err := w.fetcher.Fetch(w.t.Context(), Order{
-		Spec: &model.Spec{Stages: []*model.Stage{{Name: "map"}}}, Winners: w.winners, Partition: 1, Into: into, Moved: func() {},
-		Find: func(_ context.Context, holder string) (string, error) {
+	extents, err := w.fetcher.Fetch(w.t.Context(), Request{
+		Spec: &model.Spec{Stages: []*model.Stage{{Name: "map"}}}, Winners: w.winners, Partition: 1, Into: into, OnProgress: func() {},
+		LookUpAddress: func(_ context.Context, holder string) (string, error) {
 			found, _ := w.leases.Load(holder)
 			address, _ := found.(string)
 			return address, nil

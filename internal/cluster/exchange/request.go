@@ -18,24 +18,24 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// maxHead has room for a loss that names a path.
-const maxHead = 16 << 10
+// maxHeaderSize has room for a loss that names a path.
+const maxHeaderSize = 16 << 10
 
-// A refusal is an answer that is of no use, in words that go on from the worker's address.
-type refusal string
+// A badReply is an answer that is of no use, in words that go on from the worker's address.
+type badReply string
 
-func (r refusal) Error() string { return string(r) }
+func (r badReply) Error() string { return string(r) }
 
 // request asks for what the transfer still lacks, and takes as much as comes.
 func (t *transfer) request(ctx context.Context) error {
 	ctx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(nil)
-	watchdog := time.AfterFunc(t.silence, func() { hangUp(os.ErrDeadlineExceeded) })
+	watchdog := time.AfterFunc(t.readTimeout, func() { hangUp(os.ErrDeadlineExceeded) })
 	defer watchdog.Stop()
 
-	wanted := t.all[t.done:min(t.done+maxAttempts, len(t.all))]
+	wanted := t.segments[t.done:min(t.done+maxAttempts, len(t.segments))]
 	ask := &model.FetchRequest{
-		ShuffleDir: t.holder, Job: t.Winners[0].Claim.Job, Partition: t.Partition, Skip: t.got, HeadersOnly: t.doomed.Load(),
+		ShuffleDir: t.shuffleDir, Job: t.Winners[0].Claim.Job, Partition: t.Partition, Skip: t.received, HeadersOnly: t.failed.Load(),
 	}
 	for _, i := range wanted {
 		ask.Attempts = append(ask.Attempts, t.Winners[i].Claim.Attempt)
@@ -46,21 +46,21 @@ func (t *transfer) request(ctx context.Context) error {
 	}
 	defer body.Close()
 	// Reads as large as a bufio.Reader's buffer pass it by.
-	reply := bufio.NewReader(watched{body, watchdog, t})
+	reply := bufio.NewReader(timeoutReader{body, watchdog, t})
 	buffer := make([]byte, copySize)
 	for _, i := range wanted {
-		if err := t.readHead(reply, i); err != nil {
+		if err := t.readHeader(reply, i); err != nil {
 			return err
 		}
-		for !ask.HeadersOnly && t.got < t.extents[i].Length {
-			if t.doomed.Load() {
+		for !ask.HeadersOnly && t.received < t.extents[i].Length {
+			if t.failed.Load() {
 				return nil // The next request asks only what else is lost.
 			}
 			if err := t.readSome(reply, buffer, t.extents[i]); err != nil {
 				return err
 			}
 		}
-		t.done, t.got, t.gainedAt = t.done+1, 0, time.Now()
+		t.done, t.received, t.progressAt = t.done+1, 0, time.Now()
 	}
 	_, _ = reply.Peek(1) // Only a connection that was read to its end is used again.
 	return nil
@@ -84,22 +84,22 @@ func (t *transfer) post(ctx context.Context, ask *model.FetchRequest) (io.ReadCl
 	if response.StatusCode != http.StatusOK {
 		defer response.Body.Close()
 		said, _ := io.ReadAll(io.LimitReader(response.Body, model.MaxMessage))
-		return nil, refusal(fmt.Sprintf("refuses the request (%s)", bytes.TrimSpace(said)))
+		return nil, badReply(fmt.Sprintf("refuses the request (%s)", bytes.TrimSpace(said)))
 	}
 	return response.Body, nil
 }
 
-// readHead finds room for a segment, or notes its loss. Either way its extent is then as long as what will come.
-func (t *transfer) readHead(reply *bufio.Reader, i int) error {
+// readHeader finds room for a segment, or notes its loss. Either way its extent is then as long as what will come.
+func (t *transfer) readHeader(reply *bufio.Reader, i int) error {
 	var head model.SegmentHeader
-	switch err := (protodelim.UnmarshalOptions{MaxSize: maxHead}).UnmarshalFrom(reply, &head); {
+	switch err := (protodelim.UnmarshalOptions{MaxSize: maxHeaderSize}).UnmarshalFrom(reply, &head); {
 	case err != nil:
 		return err
 	case head.MissingReason != "":
 		t.losses[i], t.extents[i] = fmt.Sprintf("the worker at %s says: %s", t.address, head.MissingReason), Extent{}
-		t.doom()
-	case head.Length <= 0 || head.Length > t.Winners[i].Result.GetSize() || t.got > 0 && head.Length != t.extents[i].Length:
-		return refusal(fmt.Sprintf("offers a segment of %d bytes, which is not that file's", head.Length))
+		t.fail()
+	case head.Length <= 0 || head.Length > t.Winners[i].Result.GetSize() || t.received > 0 && head.Length != t.extents[i].Length:
+		return badReply(fmt.Sprintf("offers a segment of %d bytes, which is not that file's", head.Length))
 	case head.Length != t.extents[i].Length:
 		t.extents[i] = Extent{t.end.Add(head.Length) - head.Length, head.Length}
 	}
@@ -108,12 +108,12 @@ func (t *transfer) readHead(reply *bufio.Reader, i int) error {
 
 // readSome keeps whatever came before an error.
 func (t *transfer) readSome(reply io.Reader, buffer []byte, extent Extent) error {
-	n, err := io.ReadFull(reply, buffer[:min(int64(len(buffer)), extent.Length-t.got)])
+	n, err := io.ReadFull(reply, buffer[:min(int64(len(buffer)), extent.Length-t.received)])
 	if n > 0 {
-		if _, err := t.Into.WriteAt(buffer[:n], extent.Offset+t.got); err != nil {
+		if _, err := t.Into.WriteAt(buffer[:n], extent.Offset+t.received); err != nil {
 			return localError{err}
 		}
-		t.got, t.gainedAt = t.got+int64(n), time.Now()
+		t.received, t.progressAt = t.received+int64(n), time.Now()
 	}
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
@@ -121,16 +121,16 @@ func (t *transfer) readSome(reply io.Reader, buffer []byte, extent Extent) error
 	return err
 }
 
-// A watched reply has a time limit on each read, and none on what happens between them.
-type watched struct {
+// A timeoutReader reply has a time limit on each read, and none on what happens between them.
+type timeoutReader struct {
 	body     io.Reader
 	watchdog *time.Timer
 	transfer *transfer
 }
 
-func (w watched) Read(p []byte) (int, error) {
-	w.watchdog.Reset(w.transfer.silence)
+func (w timeoutReader) Read(p []byte) (int, error) {
+	w.watchdog.Reset(w.transfer.readTimeout)
 	defer w.watchdog.Stop()
-	defer w.transfer.Moved()
+	defer w.transfer.OnProgress()
 	return w.body.Read(p)
 }

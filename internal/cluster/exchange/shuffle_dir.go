@@ -15,35 +15,35 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// shelfPrefix has the version of a shelf's layout, which is shuffle1-HOLDER/JOB/ATTEMPT.
-const shelfPrefix = "shuffle1-"
+// shuffleDirPrefix has the version of a shelf's layout, which is shuffle1-HOLDER/JOB/ATTEMPT.
+const shuffleDirPrefix = "shuffle1-"
 
-// A Shelf is one holder's shuffle files. They are not synced, since they have checksums and can be made again.
-type Shelf struct {
-	// Holder names the shelf for as long as it exists, whichever process serves it.
-	Holder string
-	dir    string
+// A ShuffleDir is one holder's shuffle files. They are not synced, since they have checksums and can be made again.
+type ShuffleDir struct {
+	// ID names the shelf for as long as it exists, whichever process serves it.
+	ID  string
+	dir string
 }
 
-// OpenShelf returns the shelf in a directory, or else a new one, which is made with its first file.
-func OpenShelf(parent string) *Shelf {
+// OpenShuffleDir returns the shelf in a directory, or else a new one, which is made with its first file.
+func OpenShuffleDir(parent string) *ShuffleDir {
 	holder := rand.Text()
 	entries, _ := os.ReadDir(parent) // What cannot be found is made again.
 	for _, entry := range entries {
-		if name, ok := strings.CutPrefix(entry.Name(), shelfPrefix); ok {
+		if name, ok := strings.CutPrefix(entry.Name(), shuffleDirPrefix); ok {
 			holder = name
 		}
 	}
-	return &Shelf{holder, filepath.Join(parent, shelfPrefix+holder)}
+	return &ShuffleDir{holder, filepath.Join(parent, shuffleDirPrefix+holder)}
 }
 
 // MoveTo moves the shelf to another directory, where OpenShelf then finds it.
-func (s *Shelf) MoveTo(parent string) error {
+func (s *ShuffleDir) MoveTo(parent string) error {
 	return os.Rename(s.dir, filepath.Join(parent, filepath.Base(s.dir)))
 }
 
 // Jobs lists the jobs that may have files, oldest first.
-func (s *Shelf) Jobs() (ids []string) {
+func (s *ShuffleDir) Jobs() (ids []string) {
 	entries, _ := os.ReadDir(s.dir)
 	for _, entry := range entries {
 		ids = append(ids, entry.Name())
@@ -51,7 +51,7 @@ func (s *Shelf) Jobs() (ids []string) {
 	return ids
 }
 
-func (s *Shelf) path(job, attempt string) (string, error) {
+func (s *ShuffleDir) path(job, attempt string) (string, error) {
 	if !model.IsJobID(job) || !model.IsAttemptName(attempt) {
 		return "", fmt.Errorf("%.80q and %.80q are not a job's id and an attempt's name", job, attempt)
 	}
@@ -59,7 +59,7 @@ func (s *Shelf) path(job, attempt string) (string, error) {
 }
 
 // Create makes an attempt's file.
-func (s *Shelf) Create(job, attempt string) (*os.File, error) {
+func (s *ShuffleDir) Create(job, attempt string) (*os.File, error) {
 	path, err := s.path(job, attempt)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
@@ -71,7 +71,7 @@ func (s *Shelf) Create(job, attempt string) (*os.File, error) {
 }
 
 // Open opens an attempt's file.
-func (s *Shelf) Open(job, attempt string) (*os.File, error) {
+func (s *ShuffleDir) Open(job, attempt string) (*os.File, error) {
 	path, err := s.path(job, attempt)
 	if err != nil {
 		return nil, err
@@ -80,27 +80,27 @@ func (s *Shelf) Open(job, attempt string) (*os.File, error) {
 }
 
 // Discard deletes the file of an attempt that cannot win.
-func (s *Shelf) Discard(job, attempt string) {
+func (s *ShuffleDir) Discard(job, attempt string) {
 	if path, err := s.path(job, attempt); err == nil {
 		_ = os.Remove(path) // Forget gets whatever is left.
 	}
 }
 
-// Forget deletes a job's files.
-func (s *Shelf) Forget(job string) error {
+// RemoveJob deletes a job's files.
+func (s *ShuffleDir) RemoveJob(job string) error {
 	if !model.IsJobID(job) {
 		return nil
 	}
 	return os.RemoveAll(filepath.Join(s.dir, job))
 }
 
-// Crowded reports whether less than a twentieth of the disk is free.
-func (s *Shelf) Crowded() bool {
+// DiskNearlyFull reports whether less than a twentieth of the disk is free.
+func (s *ShuffleDir) DiskNearlyFull() bool {
 	var disk unix.Statfs_t
 	return unix.Statfs(s.dir, &disk) == nil && 20*disk.Bavail < disk.Blocks
 }
 
-// passing reports whether the same file may well open a moment later.
-func passing(err error) bool {
+// isTransient reports whether the same file may well open a moment later.
+func isTransient(err error) bool {
 	return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.ENOMEM)
 }

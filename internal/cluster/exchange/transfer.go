@@ -17,13 +17,13 @@ const (
 // A transfer is the part of a fetch that one holder serves.
 type transfer struct {
 	*fetch
-	holder, address string
-	// all indexes its winners. done of them have been dealt with, and got is how many bytes of the next have come.
-	all  []int
-	done int
-	got  int64
-	// gainedAt is when either last rose.
-	gainedAt time.Time
+	shuffleDir, address string
+	// segments indexes its winners. done of them have been dealt with, and got is how many bytes of the next have come.
+	segments []int
+	done     int
+	received int64
+	// progressAt is when either last rose.
+	progressAt time.Time
 	// unreachable is why it was given up, though its worker has a lease.
 	unreachable string
 }
@@ -33,22 +33,22 @@ type localError struct{ error }
 
 // run makes requests until it has everything, or knows that it cannot. Its only error is a local one.
 func (t *transfer) run(ctx context.Context) error {
-	t.gainedAt = time.Now()
-	for wait := firstBackOff; t.done < len(t.all) && ctx.Err() == nil; {
-		before := t.gainedAt
+	t.progressAt = time.Now()
+	for wait := firstBackOff; t.done < len(t.segments) && ctx.Err() == nil; {
+		before := t.progressAt
 		err := t.request(ctx)
 		if local, ok := errors.AsType[localError](err); ok {
 			return fmt.Errorf("cannot keep the map output that was fetched: %w", local.error)
 		}
-		if t.gainedAt != before {
+		if t.progressAt != before {
 			wait = firstBackOff
-			t.gaveUp.Delete(t.address)
-		} else if err != nil && ctx.Err() == nil && t.givesUp(ctx, err) {
-			t.doom()
+			t.unreachableAt.Delete(t.address)
+		} else if err != nil && ctx.Err() == nil && t.shouldGiveUp(ctx, err) {
+			t.fail()
 			break
 		}
 		if err != nil {
-			t.Moved() // The wait has a limit of its own, or else is for a coordinator.
+			t.OnProgress() // The wait has a limit of its own, or else is for a coordinator.
 			pause(ctx, wait)
 			wait = min(2*wait, longestBackOff)
 		}
@@ -56,24 +56,24 @@ func (t *transfer) run(ctx context.Context) error {
 	return nil
 }
 
-// givesUp decides about a request that has brought nothing. Only a leader can tell a dead worker from a network's fault.
-func (t *transfer) givesUp(ctx context.Context, failure error) bool {
+// shouldGiveUp decides about a request that has brought nothing. Only a leader can tell a dead worker from a network's fault.
+func (t *transfer) shouldGiveUp(ctx context.Context, failure error) bool {
 	cause := rpc.WorkerFault(failure)
-	if said, ok := errors.AsType[refusal](failure); ok {
+	if said, ok := errors.AsType[badReply](failure); ok {
 		cause = said.Error()
 	}
-	last, known := t.gaveUp.Load(t.address)
-	switch address, err := t.Find(ctx, t.holder); {
+	last, known := t.unreachableAt.Load(t.address)
+	switch address, err := t.LookUpAddress(ctx, t.shuffleDir); {
 	case err != nil:
 	case address == "":
-		for _, i := range t.all {
+		for _, i := range t.segments {
 			t.losses[i] = fmt.Sprintf("its worker is gone, and %s %s", t.address, cause)
 		}
 		return true
 	case address != t.address:
-		t.address, t.gainedAt = address, time.Now()
-	case time.Since(t.gainedAt) >= t.patience || known && time.Since(last.(time.Time)) < grudge:
-		t.gaveUp.Store(t.address, time.Now())
+		t.address, t.progressAt = address, time.Now()
+	case time.Since(t.progressAt) >= t.unreachableTimeout || known && time.Since(last.(time.Time)) < unreachableMemory:
+		t.unreachableAt.Store(t.address, time.Now())
 		t.unreachable = cause
 		return true
 	}

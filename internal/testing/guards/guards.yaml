@@ -560,7 +560,7 @@
   rule: A claim runs only with the spec of its own revision.
   edits:
     - file: worker/job.go
-      text: 'r.number != claim.Revision'
+      text: 'r.revision != claim.Revision'
       with: 'false'
   package: worker
   test: TestAClaimRunsOnlyWithItsOwnRevision
@@ -569,8 +569,8 @@
   rule: No child serves two revisions.
   edits:
     - file: worker/attempt.go
-      text: 'code{a.claim.Revision, '
-      with: 'code{0, '
+      text: 'programID{a.claim.Revision, '
+      with: 'programID{0, '
   package: worker
   test: TestARevisionHasItsOwnChildren
 

@@ -76,7 +76,7 @@ func newWorker(client *rpc.UnixClient, plugin string, logger hclog.Logger) (*wor
 	}
 	return worker.New(worker.Config{
 		Coordinator: client, Name: fmt.Sprint("mrworker-", os.Getpid()), Slots: 1, Scratch: os.TempDir(), Logger: logger,
-		Storage: attach, Resident: &child.Resident{Argv: []string{self, plugin}, Directory: here, Output: os.Stderr},
+		Storage: attach, PersistentChild: &child.Persistent{Argv: []string{self, plugin}, Directory: here, Output: os.Stderr},
 	})
 }
 
