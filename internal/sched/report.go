@@ -29,7 +29,8 @@ func (s *Scheduler) report(c *claim, sent *model.Outcome) {
 	switch p := sent.Problem; {
 	case p != nil:
 		o.Problem = &model.Problem{
-			Class: p.Class, Message: clip(p.Message), Command: clip(p.Command), Input: clip(p.Input), Unreachable: p.Unreachable,
+			Class: p.Class, Message: clip(p.Message), Command: clip(p.Command), Input: clip(p.Input),
+			Unreachable: p.Unreachable, Stalled: p.Stalled,
 		}
 		if proto.Size(p.LostSource) <= model.MaxMessage {
 			o.Problem.LostSource = p.LostSource

@@ -94,7 +94,7 @@ func inputUnchanged(ctx context.Context, file *model.File, remote bool) error {
 func notReplaced(file *model.File) error {
 	now, err := Stat(file.Path)
 	if err == nil && file.Inode != 0 && now.Inode != file.Inode && now.ChangedAt != file.ChangedAt {
-		return permanent("%s was replaced while the job ran", file.Path)
+		return &ChangedError{Path: file.Path, How: "was replaced"}
 	}
 	return err
 }
@@ -114,9 +114,9 @@ func compare(file *model.File, now fs.FileInfo, err error) error {
 	case err != nil:
 		return unreadable(file, err)
 	case now.Size() != file.Size:
-		return permanent("%s changed while the job ran: it had %d bytes, and now has %d", file.Path, file.Size, now.Size())
+		return &ChangedError{Path: file.Path, How: "changed", Detail: fmt.Sprintf("it had %d bytes, and now has %d", file.Size, now.Size())}
 	case now.ModTime().UnixNano() != file.ModifiedAt || !now.Mode().IsRegular():
-		return permanent("%s changed while the job ran", file.Path)
+		return &ChangedError{Path: file.Path, How: "changed"}
 	}
 	return nil
 }
@@ -125,8 +125,28 @@ func compare(file *model.File, now fs.FileInfo, err error) error {
 func unreadable(file *model.File, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, err := os.Stat(filepath.Dir(file.Path)); err == nil {
-			return permanent("%s was removed while the job ran", file.Path)
+			return &ChangedError{Path: file.Path, How: "was removed"}
 		}
 	}
 	return unfit(fmt.Errorf("cannot read the input: %w", err))
 }
+
+// A ChangedError says that an input file is not as it was when the job was planned. No retry can help.
+type ChangedError struct {
+	// How is such as "was removed". Detail may be empty.
+	Path, How, Detail string
+}
+
+func (e *ChangedError) Error() string { return e.Describe("while the job ran") }
+
+// Describe is the error's message, with the caller's words for when the file changed.
+func (e *ChangedError) Describe(when string) string {
+	message := fmt.Sprintf("%s %s %s", e.Path, e.How, when)
+	if e.Detail != "" {
+		message += ": " + e.Detail
+	}
+	return message
+}
+
+// Unwrap gives the error its class.
+func (e *ChangedError) Unwrap() error { return permanent("%s", e.Error()) }

@@ -49,9 +49,9 @@ func inputObject(ctx context.Context, file *model.File) (*objectSource, error) {
 		gone: func() error {
 			// To some servers, what is missing merely fails the condition.
 			if _, now := client.Stat(ctx, file.Path); errors.Is(now, fs.ErrNotExist) {
-				return permanent("%s was removed while the job ran", file.Path)
+				return &ChangedError{Path: file.Path, How: "was removed"}
 			}
-			return permanent("%s changed while the job ran", file.Path)
+			return &ChangedError{Path: file.Path, How: "changed"}
 		},
 	}, unfit(err)
 }

@@ -2,9 +2,9 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -41,14 +41,15 @@ func (f *files) backend() storage.Backend {
 	return storage.Backend{Inputs: f, Shuffle: replayShuffle{f}, Committer: replayCommitter{files: f}}
 }
 
-// unavailable keeps a file that has changed or gone since from passing for a failure of the task.
+// unavailable reclassifies a file that has changed or gone since the job ran, so that it is not taken for the task's failure.
 func unavailable(err error) error {
-	problem := model.AsProblem(err, model.Problem_CLASS_UNFIT)
-	if problem.GetClass() != model.Problem_CLASS_PERMANENT {
-		return err
+	if changed, ok := errors.AsType[*storage.ChangedError](err); ok {
+		return model.Problemf(model.Problem_CLASS_UNFIT, "%s", changed.Describe("since the job began"))
 	}
-	return model.Problemf(model.Problem_CLASS_UNFIT, "%s",
-		strings.Replace(problem.Message, "while the job ran", "since the job began", 1))
+	if model.AsProblem(err, model.Problem_CLASS_UNFIT).GetClass() == model.Problem_CLASS_PERMANENT {
+		return model.Problemf(model.Problem_CLASS_UNFIT, "%s", err)
+	}
+	return err
 }
 
 func (f *files) Open(ctx context.Context, file *model.File) (storage.Source, error) {
