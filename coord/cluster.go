@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/sched"
 	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
 
@@ -31,7 +32,9 @@ func (s service) Ping(context.Context, *model.PingRequest) (*model.PingResponse,
 }
 
 func (s service) ClusterStatus(ctx context.Context, _ *model.ClusterStatusRequest) (*model.ClusterStatusResponse, error) {
-	workers, err := ask(ctx, s, func(t *term) ([]*model.WorkerStatus, error) { return t.sched.Workers(), nil })
+	workers, err := query(ctx, s, func(_ *term, scheduler *sched.Scheduler) ([]*model.WorkerStatus, error) {
+		return scheduler.Workers(), nil
+	})
 	if err != nil {
 		return nil, err
 	}

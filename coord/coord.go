@@ -1,5 +1,6 @@
-// Package coord is the coordinator: it leads, serves RPC, and carries the scheduler's decisions to the store.
-// It is not meant for use outside Sheaf.
+// Package coord is the coordinator's RPC service. While its member of the store is the Raft leader, it drives the
+// leader's event loop (package leader) with goroutines, timers and calls to the store. It decides nothing about jobs,
+// tasks or leases itself, so that the simulator can test those decisions. It is not meant for use outside Sheaf.
 package coord
 
 import (
@@ -20,10 +21,10 @@ import (
 
 const (
 	defaultLease = 5 * time.Second
-	// pause lies between a term that failed and the next.
-	pause = 20 * time.Millisecond
-	// complainEvery keeps a cause that lasts, such as a full store, from flooding the log.
-	complainEvery = 10 * time.Second
+	// pauseBetweenTerms follows a term that failed.
+	pauseBetweenTerms = 20 * time.Millisecond
+	// warnEvery keeps a cause that lasts, such as a full store, from flooding the log.
+	warnEvery = 10 * time.Second
 )
 
 // Config is what a coordinator needs.
@@ -36,9 +37,9 @@ type Config struct {
 	ForgetWorkers bool
 	// Ping calls another coordinator. Only a cluster needs it.
 	Ping func(ctx context.Context, address string) (*model.PingResponse, error)
-	// Credentials are this coordinator's, if it is of a cluster. Workers are sent their revocations.
+	// Credentials are this coordinator's, if it belongs to a cluster. Workers are sent their list of revoked certificates.
 	Credentials *pki.Credentials
-	// Wrote, if set, hears of each write to the store, and must not block. applied is nil if the write failed.
+	// Wrote, if set, is called after each write to the store, and must not block. applied is nil if the write failed.
 	Wrote func(changes []model.Change, applied []bool, took time.Duration)
 }
 
@@ -50,10 +51,12 @@ type Coordinator struct {
 	ping        func(context.Context, string) (*model.PingResponse, error)
 	credentials *pki.Credentials
 	wrote       func([]model.Change, []bool, time.Duration)
-	// membership lets each change of the members see the one before.
+	// membership is held while members are added or removed, so that each change is checked against the one before.
 	membership sync.Mutex
-	// ownWorkers is Config.ForgetWorkers, and forgot is set once those of earlier processes are gone.
-	ownWorkers, forgot bool
+	// ownWorkers is Config.ForgetWorkers.
+	ownWorkers bool
+	// oldWorkersRemain says that the workers of earlier processes must still be removed from the store.
+	oldWorkersRemain bool
 
 	mu sync.Mutex
 	// serving is the term that has loaded, if any. changed is closed and replaced when it or stopped changes.
@@ -65,7 +68,8 @@ type Coordinator struct {
 // New returns a coordinator, whose calls wait until Run has loaded the state.
 func New(config Config) *Coordinator {
 	c := &Coordinator{
-		store: config.Store, log: config.Logger, ttl: cmp.Or(config.Lease, defaultLease), ownWorkers: config.ForgetWorkers, ping: config.Ping,
+		store: config.Store, log: config.Logger, ttl: cmp.Or(config.Lease, defaultLease), ping: config.Ping,
+		ownWorkers: config.ForgetWorkers, oldWorkersRemain: config.ForgetWorkers,
 		credentials: config.Credentials, wrote: config.Wrote, changed: make(chan struct{}),
 	}
 	if c.log == nil {
@@ -80,7 +84,7 @@ func (c *Coordinator) Service() modelconnect.CoordinatorServiceHandler { return 
 // Run leads one term after another, until ctx ends or the store cannot be used.
 func (c *Coordinator) Run(ctx context.Context) error {
 	var lastCause string
-	var complained time.Time
+	var loggedAt time.Time
 	for {
 		err := c.store.Lead(ctx, c.lead)
 		switch {
@@ -91,29 +95,32 @@ func (c *Coordinator) Run(ctx context.Context) error {
 			c.publish(nil, connect.NewError(connect.CodeFailedPrecondition, err))
 			return err
 		}
-		if err.Error() != lastCause || time.Since(complained) > complainEvery {
+		if err.Error() != lastCause || time.Since(loggedAt) > warnEvery {
 			level := hclog.Warn
 			if c.store.HandingOver() {
 				level = hclog.Info
 			}
 			c.log.Log(level, "stopped leading", "cause", err)
-			lastCause, complained = err.Error(), time.Now()
+			lastCause = err.Error()
+			loggedAt = time.Now()
 		}
 		if errors.Is(err, store.ErrFull) {
-			c.publish(nil, nil) // The calls that wait are told.
-			c.log.Debug("stopped answering for a full store", "cause", c.store.LeadReadOnly(ctx, c.show))
+			c.publish(nil, nil) // This wakes the calls that wait for a term, which then fail with the cause.
+			c.log.Debug("stopped answering for a full store", "cause", c.store.LeadReadOnly(ctx, c.lead))
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(pauseBetweenTerms):
 		case <-ctx.Done():
 		}
 	}
 }
 
+// publish sets the term that serves calls, or the error that all calls get from now on.
 func (c *Coordinator) publish(serving *term, stopped error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.serving, c.stopped = serving, stopped
+	c.serving = serving
+	c.stopped = stopped
 	close(c.changed)
 	c.changed = make(chan struct{})
 }

@@ -67,23 +67,3 @@ func TestAFailedWriteEndsTheTerm(t *testing.T) {
 	}
 	<-ended
 }
-
-func TestNoWriteFollowsOneThatFailed(t *testing.T) {
-	c, _, _ := deposable(t)
-	serving, err := c.term(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	errs := make(chan error, 2)
-	_ = serving.do(t.Context(), func() error {
-		for _, lease := range []int64{404, 0} { // The first was never granted.
-			record := model.Record{Table: model.Workers, Value: &model.Worker{Id: "w"}, Lease: lease}
-			_, err := serving.apply([]model.Change{{Put: []model.Record{record}}})
-			errs <- err
-		}
-		return nil
-	})
-	if first, second := <-errs, <-errs; first == nil || second == nil {
-		t.Errorf("the writes gave %v and %v", first, second)
-	}
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/sched"
+	"github.com/sheaf-mr/sheaf/internal/sched/leader"
 )
 
 const (
@@ -21,72 +22,80 @@ const (
 
 type service struct{ *Coordinator }
 
-// ask answers a question on the goroutine of the serving term. The answer's error is the caller's own fault.
-func ask[T any](ctx context.Context, s service, question func(*term) (T, error)) (T, error) {
-	return consult(ctx, s.term, func(*term) error { return nil }, question)
-}
-
-// change is ask after a write. The write's error ends the term.
-func change[T any](ctx context.Context, s service, write func(*term) error, question func(*term) (T, error)) (T, error) {
-	return consult(ctx, s.leading, write, question)
-}
-
-func consult[T any](ctx context.Context, await func(context.Context) (*term, error), write func(*term) error, question func(*term) (T, error)) (T, error) {
-	var none, answer T
-	t, err := await(ctx)
+// query runs read on the serving term's scheduler. An error of read is the caller's own fault.
+func query[T any](ctx context.Context, s service, read func(*term, *sched.Scheduler) (T, error)) (T, error) {
+	var none T
+	t, err := s.term(ctx)
 	if err != nil {
 		return none, err
 	}
-	var refusal error
-	err = t.do(ctx, func() error {
-		err := write(t)
-		if err == nil {
-			answer, refusal = question(t)
-		}
-		return err
+	var answer T
+	refused := make(chan error, 1)
+	t.send(func() {
+		t.loop.Query(ctx, func(scheduler *sched.Scheduler) {
+			var refusal error
+			answer, refusal = read(t, scheduler)
+			refused <- refusal
+		})
 	})
-	switch {
-	case err != nil:
+	refusal, err := receive(ctx, t, refused)
+	if err != nil {
 		return none, err
-	case errors.Is(refusal, sched.ErrNoJob):
-		return none, connect.NewError(connect.CodeNotFound, refusal)
-	case errors.Is(refusal, sched.ErrRevised):
-		return none, connect.NewError(connect.CodeAlreadyExists, refusal)
-	case refusal != nil:
-		return none, connect.NewError(connect.CodeFailedPrecondition, refusal)
+	}
+	if refusal != nil {
+		return none, withCode(refusal)
 	}
 	return answer, nil
+}
+
+// changeJob passes a request to the loop's Submit, Cancel or Retry, and returns the job's status after it.
+func changeJob[R any](ctx context.Context, s service, method func(*leader.Loop, leader.Caller, R, func(leader.Result)), request R) (*model.Status, error) {
+	t, err := s.term(ctx)
+	if err != nil {
+		return nil, err
+	}
+	results := make(chan leader.Result, 1)
+	t.send(func() { method(t.loop, ctx, request, func(result leader.Result) { results <- result }) })
+	result, err := receive(ctx, t, results)
+	switch {
+	case err != nil:
+		return nil, err
+	case result.Err != nil:
+		return nil, unavailable(result.Err)
+	case result.Refusal != nil:
+		return nil, withCode(result.Refusal)
+	}
+	return result.Status, nil
+}
+
+// withCode gives a refusal an RPC code that clients do not retry.
+func withCode(refusal error) error {
+	switch {
+	case errors.Is(refusal, sched.ErrNoJob):
+		return connect.NewError(connect.CodeNotFound, refusal)
+	case errors.Is(refusal, sched.ErrRevised):
+		return connect.NewError(connect.CodeAlreadyExists, refusal)
+	}
+	return connect.NewError(connect.CodeFailedPrecondition, refusal)
 }
 
 func (s service) Submit(ctx context.Context, request *model.SubmitRequest) (*model.SubmitResponse, error) {
 	if err := model.CheckJob(request.Job, request.Spec); err != nil {
 		return nil, connect.NewError(connect.CodeInvalidArgument, err)
 	}
-	var refusal error
-	return change(ctx, s, func(t *term) error {
-		changes := t.sched.Submit(request.Job, request.Spec, now())
-		if len(changes) > 0 {
-			refusal = t.admitNew(changes[0])
-		}
-		if refusal != nil {
-			return nil //nolint:nilerr // a refusal is the call's answer, and an error would end the term
-		}
-		_, err := t.apply(changes)
-		return err
-	}, func(t *term) (*model.SubmitResponse, error) {
-		status, err := t.sched.Status(request.Job)
-		return &model.SubmitResponse{Status: status}, cmp.Or(refusal, err)
-	})
+	status, err := changeJob(ctx, s, (*leader.Loop).Submit, request)
+	if err != nil {
+		return nil, err
+	}
+	return &model.SubmitResponse{Status: status}, nil
 }
 
 func (s service) Cancel(ctx context.Context, request *model.CancelRequest) (*model.CancelResponse, error) {
-	return change(ctx, s, func(t *term) error {
-		_, err := t.apply(t.sched.Cancel(request.Job, now()))
-		return err
-	}, func(t *term) (*model.CancelResponse, error) {
-		status, err := t.sched.Status(request.Job)
-		return &model.CancelResponse{Status: status}, err
-	})
+	status, err := changeJob(ctx, s, (*leader.Loop).Cancel, request)
+	if err != nil {
+		return nil, err
+	}
+	return &model.CancelResponse{Status: status}, nil
 }
 
 func (s service) Retry(ctx context.Context, request *model.RetryRequest) (*model.RetryResponse, error) {
@@ -95,84 +104,66 @@ func (s service) Retry(ctx context.Context, request *model.RetryRequest) (*model
 			return nil, connect.NewError(connect.CodeInvalidArgument, err)
 		}
 	}
-	var refusal error
-	return change(ctx, s, func(t *term) error {
-		var changes []model.Change
-		changes, refusal = t.sched.Retry(request)
-		if len(changes) == 0 {
-			return nil
-		}
-		refusal = t.admit(changes[0])
-		if refusal != nil {
-			return nil //nolint:nilerr // a refusal is the call's answer, and an error would end the term
-		}
-		revision, err := t.apply(changes)
-		if err != nil {
-			return err
-		}
-		job, err := t.sched.Job(request.Job)
-		if err != nil {
-			return err
-		}
-		return t.LoadTasks(t.ctx, job, revision, t.sched.Observe)
-	}, func(t *term) (*model.RetryResponse, error) {
-		status, err := t.sched.Status(request.Job)
-		return &model.RetryResponse{Status: status}, cmp.Or(refusal, err)
-	})
+	status, err := changeJob(ctx, s, (*leader.Loop).Retry, request)
+	if err != nil {
+		return nil, err
+	}
+	return &model.RetryResponse{Status: status}, nil
 }
 
 func (s service) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
-	var ending, termEnding <-chan struct{}
-	look := func(t *term) (*model.WatchResponse, error) {
-		status, err := t.sched.Status(request.Job)
-		t.explain(status)
+	var jobEnded, termEnded <-chan struct{}
+	read := func(t *term, scheduler *sched.Scheduler) (*model.WatchResponse, error) {
+		status, err := scheduler.Status(request.Job)
+		t.loop.ExplainWaiting(status)
 		if status.GetState() == model.State_STATE_RUNNING {
-			if t.endings[request.Job] == nil {
-				t.endings[request.Job] = make(chan struct{})
+			if t.jobEnded[request.Job] == nil {
+				t.jobEnded[request.Job] = make(chan struct{})
 			}
-			ending, termEnding = t.endings[request.Job], t.ctx.Done()
+			jobEnded = t.jobEnded[request.Job]
+			termEnded = t.ctx.Done()
 		}
 		reply := &model.WatchResponse{Status: status}
 		if request.WithRunning {
-			reply.Running = t.sched.Running(request.Job)
+			reply.Running = scheduler.Running(request.Job)
 		}
 		return reply, err
 	}
-	reply, err := ask(ctx, s, look)
-	if err != nil || ending == nil || request.WaitMs <= 0 {
+	reply, err := query(ctx, s, read)
+	if err != nil || jobEnded == nil || request.WaitMs <= 0 {
 		return reply, err
 	}
 	select {
-	case <-ending:
+	case <-jobEnded:
 	case <-time.After(min(time.Duration(request.WaitMs)*time.Millisecond, longestWatch)):
-	case <-termEnding:
+	case <-termEnded:
 		return nil, errTermEnded()
 	case <-ctx.Done():
 		return nil, unavailable(ctx.Err())
 	}
-	return ask(ctx, s, look)
+	return query(ctx, s, read)
 }
 
 func (s service) ListJobs(ctx context.Context, request *model.ListJobsRequest) (*model.ListJobsResponse, error) {
-	return ask(ctx, s, func(t *term) (*model.ListJobsResponse, error) {
-		page := t.sched.Statuses(request.After)
-		t.explain(page...)
+	return query(ctx, s, func(t *term, scheduler *sched.Scheduler) (*model.ListJobsResponse, error) {
+		page := scheduler.Statuses(request.After)
+		t.loop.ExplainWaiting(page...)
 		return &model.ListJobsResponse{Jobs: page}, nil
 	})
 }
 
 func (s service) ReadJob(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
 	var asked *term
-	reply, err := ask(ctx, s, func(t *term) (*model.ReadJobResponse, error) {
+	reply, err := query(ctx, s, func(t *term, scheduler *sched.Scheduler) (*model.ReadJobResponse, error) {
 		asked = t
 		if request.ShuffleDir != "" {
-			return &model.ReadJobResponse{ShuffleDirAddress: t.sched.AddressOf(request.ShuffleDir)}, nil
+			return &model.ReadJobResponse{ShuffleDirAddress: scheduler.AddressOf(request.ShuffleDir)}, nil
 		}
-		job, err := t.sched.Job(request.Job)
+		job, err := scheduler.Job(request.Job)
 		if err != nil || !request.Winners {
 			return &model.ReadJobResponse{Spec: job.GetSpec(), Revision: job.GetRevision()}, err
 		}
-		winners, err := t.sched.Winners(request.Job, model.TaskID{Stage: request.Stage, Task: request.FromTask})
+		winners, err := scheduler.Winners(request.Job, model.TaskID{Stage: request.Stage, Task: request.FromTask})
 		return &model.ReadJobResponse{Revision: job.Revision, Winners: winners}, err
 	})
 	// A deposed leader may name winners that have since been replaced, and the worker would build on their files.
@@ -187,8 +178,8 @@ func (s service) ReadJob(ctx context.Context, request *model.ReadJobRequest) (*m
 // ListOutcomes reads the store, since the scheduler keeps neither failures nor the tasks of jobs that have ended.
 func (s service) ListOutcomes(ctx context.Context, request *model.ListOutcomesRequest) (*model.ListOutcomesResponse, error) {
 	from := model.TaskID{Stage: request.Stage, Task: request.FromTask}
-	t, err := ask(ctx, s, func(t *term) (*term, error) {
-		job, err := t.sched.Job(request.Job)
+	t, err := query(ctx, s, func(t *term, scheduler *sched.Scheduler) (*term, error) {
+		job, err := scheduler.Job(request.Job)
 		if err == nil && (!job.Spec.Has(from) || request.ToTask > job.Spec.Stages[from.Stage].Tasks) {
 			err = errors.New("the job has no such task")
 		}

@@ -3,247 +3,240 @@ package coord
 import (
 	"context"
 	"errors"
-	"sync/atomic"
+	"sync"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/sched"
+	"github.com/sheaf-mr/sheaf/internal/sched/leader"
 	"github.com/sheaf-mr/sheaf/store"
 )
 
 const (
-	// tick is how late the scheduler may see that a rest has ended.
-	tick = 50 * time.Millisecond
-	// departureWait is how long the news of an ended lease may lag behind a change that it refused.
-	departureWait = 2 * time.Second
+	// advanceEvery is how late an idle leader may notice that a back-off or a held call has ended.
+	advanceEvery  = 50 * time.Millisecond
 	collectEvery  = 10 * time.Second
-	maxCalls      = 4096
+	revokedAtOnce = 16
 )
 
-// A term is one fence's scheduler, and the calls that wait on it. One goroutine, in run, owns all that changes. It
-// stores one batch at a time, and the calls that arrive meanwhile make up the next.
+// A term drives one leader.Loop with real time and a real store. The loop makes all the decisions.
 type term struct {
 	*store.Term
-	store *store.Store
-	ctx   context.Context
-	log   hclog.Logger
-	wrote func([]model.Change, []bool, time.Duration)
-	sched *sched.Scheduler
-	calls chan func() error
-	// roll is safe for concurrent use.
-	roll *roll
-	// writeBegan is set while a batch is being stored.
-	writeBegan atomic.Pointer[time.Time]
+	coordinator *Coordinator
+	// ctx ends with the term.
+	ctx context.Context
+	// wake tells run that the loop has had an event.
+	wake chan struct{}
 
-	// syncs holds the one unanswered Sync of each worker, and endings a channel for each job that is watched.
-	syncs   map[string]chan<- *model.SyncResponse
-	endings map[string]chan struct{}
-	// doubt is the error of a write that may yet land. From then on, the scheduler's mirror cannot be trusted.
-	doubt error
-
-	gauge gauge
-	// nearlyFull says that tasks wait for room in the store, which was last logged at warnedAt.
-	nearlyFull bool
-	warnedAt   time.Time
+	// mu protects the fields below. It is never held during I/O, so a slow write delays no renewal of a lease.
+	mu   sync.Mutex
+	loop *leader.Loop
+	// jobEnded has a channel for each running job that is watched, which is closed when the job ends.
+	jobEnded map[string]chan struct{}
+	// warnedAt is when the log last said that the store is nearly full.
+	warnedAt time.Time
 }
 
-func (c *Coordinator) newTerm(ctx context.Context, stored *store.Term) *term {
-	scheduler := sched.New(stored.Fence)
-	scheduler.OwnWorkers = c.ownWorkers
-	return &term{
-		Term: stored, store: c.store, ctx: ctx, log: c.log, wrote: c.wrote, sched: scheduler,
-		calls: make(chan func() error, maxCalls), syncs: map[string]chan<- *model.SyncResponse{}, endings: map[string]chan struct{}{},
-	}
-}
-
-// lead builds a scheduler from the store, and serves with it until the term ends or a write is in doubt.
+// lead loads a scheduler from the store, and serves calls with it until the term ends or the loop stops.
+// If the store is full, the term only reads.
 func (c *Coordinator) lead(ctx context.Context, stored *store.Term) error {
+	var leaseTicker sync.WaitGroup
+	defer leaseTicker.Wait()
 	ctx, end := context.WithCancel(ctx)
 	defer end()
-	t := c.newTerm(ctx, stored)
+
 	began := time.Now()
-	var leases []int64
-	err := stored.Load(ctx, func(e model.Entry) {
-		t.sched.Observe(e)
-		if e.Table == model.Workers {
-			leases = append(leases, e.Lease)
-		}
-	})
+	scheduler, err := c.load(ctx, stored)
 	if err != nil {
 		return err
 	}
-	for i := 0; c.ownWorkers && !c.forgot && i < len(leases); i++ {
-		if err := t.Revoke(ctx, leases[i]); err != nil {
-			return err
-		}
-		if err := t.awaitDeparture(); err != nil {
-			return err
-		}
-	}
-	c.forgot = true
-	stop, err := t.keepRoll(c.ttl)
+	leases, err := c.store.Leases(ctx)
 	if err != nil {
 		return err
 	}
-	defer stop()
-	c.log.Info("leading", "fence", t.Fence, "loaded_in", time.Since(began))
+	config := leader.Config{Scheduler: scheduler, Leases: leases, LeaseTTL: c.ttl, StoreFull: stored.Full}
+	t := &term{
+		Term: stored, coordinator: c, ctx: ctx, wake: make(chan struct{}, 1),
+		loop: leader.New(config, time.Now()), jobEnded: map[string]chan struct{}{},
+	}
+	leaseTicker.Go(t.tickLeases)
+	if stored.Full == nil {
+		c.log.Info("leading", "fence", t.Fence, "loaded_in", time.Since(began))
+	}
 	c.publish(t, nil)
 	defer c.publish(nil, nil)
 	return t.run()
 }
 
-func (t *term) run() error {
-	ticker, collector := time.NewTicker(tick), time.NewTicker(collectEvery)
-	defer ticker.Stop()
-	defer collector.Stop()
-	for {
-		t.limitBatches()
-		changes := t.sched.Plan(now())
-		if _, err := t.apply(changes); err != nil {
-			return err
+// load also ends the leases of workers that died with an earlier process, if Config.ForgetWorkers asks for that.
+func (c *Coordinator) load(ctx context.Context, stored *store.Term) (*sched.Scheduler, error) {
+	scheduler := sched.New(stored.Fence)
+	scheduler.OwnWorkers = c.ownWorkers
+	var leases []int64
+	err := stored.Load(ctx, func(e model.Entry) {
+		scheduler.Observe(e)
+		if e.Table == model.Workers {
+			leases = append(leases, e.Lease)
 		}
-		t.tell()
-
-		var err error
-		if len(changes) == 0 {
-			select {
-			case call := <-t.calls:
-				err = call()
-			case id := <-t.Departures:
-				t.depart(id)
-			case <-ticker.C:
-			case <-t.ctx.Done():
-			}
+	})
+	if err != nil || !c.oldWorkersRemain || stored.Full != nil {
+		return scheduler, err
+	}
+	for _, lease := range leases {
+		if err := stored.Revoke(ctx, lease); err != nil {
+			return nil, err
 		}
 		select {
-		case <-collector.C:
-			err = errors.Join(err, t.collect())
-		default:
-		}
-		for n := len(t.Departures); n > 0; n-- {
-			t.depart(<-t.Departures)
-		}
-		for n := len(t.calls); n > 0 && err == nil; n-- {
-			err = (<-t.calls)()
-		}
-		if err = errors.Join(err, t.ctx.Err()); err != nil {
-			return err
+		case id := <-stored.Departures:
+			c.log.Info("worker gone", "worker", id)
+			scheduler.LeaseEnded(id)
+		case <-time.After(leader.DepartureWait):
+			return nil, errors.New("the store has not reported the end of a lease that was revoked")
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 	}
+	c.oldWorkersRemain = false
+	return scheduler, nil
 }
 
-func now() int64 { return time.Now().UnixNano() }
-
-// apply stores a batch, and returns its revision.
-func (t *term) apply(changes []model.Change) (int64, error) {
-	if len(changes) == 0 || t.doubt != nil {
-		return 0, t.doubt
-	}
-	began := time.Now()
-	t.writeBegan.Store(&began)
-	applied, revision, err := t.Apply(t.ctx, changes)
-	t.writeBegan.Store(nil)
-	if t.wrote != nil {
-		t.wrote(changes, applied, time.Since(began))
-	}
-	if err != nil {
-		t.doubt = err
-		return 0, err
-	}
-	t.gauge.add(changes)
-	t.sched.Stored(changes, applied, revision)
-	refused := false
-	for i, change := range changes {
-		refused = refused || !applied[i]
-		if applied[i] {
-			logChange(t.log, change)
-		}
-	}
-	if refused {
-		err = t.awaitDeparture()
-	}
-	return revision, err
-}
-
-// awaitDeparture follows a refusal. Under the fence, only the end of a lease changes the store behind the scheduler's
-// back; if none has ended, the mirror is wrong, and a new term mends it.
-func (t *term) awaitDeparture() error {
+// send gives the loop an event, and has run advance it.
+func (t *term) send(event func()) {
+	t.locked(event)
 	select {
-	case id := <-t.Departures:
-		t.depart(id)
-		return nil
-	case <-time.After(departureWait):
-		return errors.New("the store refused a change, yet no lease has ended")
-	case <-t.ctx.Done():
-		return t.ctx.Err()
+	case t.wake <- struct{}{}:
+	default:
 	}
 }
 
-func (t *term) depart(worker string) {
-	t.log.Info("worker gone", "worker", worker)
-	t.sched.LeaseEnded(worker)
+func (t *term) locked(f func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	f()
 }
 
-// tell wakes the calls for which there is news. All of it is stored by now.
-func (t *term) tell() {
-	replies, ended := t.sched.TakeUpdates()
-	for _, reply := range replies {
-		t.reply(reply.Worker, reply.SyncResponse)
-	}
-	for _, job := range ended {
-		if ending := t.endings[job]; ending != nil {
-			close(ending)
-			delete(t.endings, job)
-		}
-	}
-}
-
-// collect deletes old jobs, for no longer than workers can wait.
-func (t *term) collect() error {
-	used, quota := t.store.Space()
-	for began := time.Now(); time.Since(began) < hold/2; {
-		batches := t.sched.CollectGarbage(now(), used > quota/2)
-		if len(batches) == 0 {
-			break
-		}
-		for _, batch := range batches {
-			if _, err := t.apply(batch); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// do runs call on the term's goroutine, and waits for it. An error of call ends the term.
-func (t *term) do(ctx context.Context, call func() error) error {
-	done := make(chan error, 1)
+// receive waits for the loop's answer to a call.
+func receive[T any](ctx context.Context, t *term, answers <-chan T) (T, error) {
+	var none T
 	select {
-	case t.calls <- func() error {
-		// A caller that has given up may have been replaced by one that wants otherwise.
-		var err error
-		if ctx.Err() == nil {
-			err = call()
-			done <- err
-		}
-		return err
-	}:
+	case answer := <-answers:
+		return answer, nil
 	case <-ctx.Done():
+		return none, unavailable(ctx.Err())
 	case <-t.ctx.Done():
-	}
-	select {
-	case err := <-done:
-		if err != nil {
-			return unavailable(err)
-		}
-		return nil
-	case <-ctx.Done():
-		return unavailable(ctx.Err())
-	case <-t.ctx.Done():
-		return errTermEnded()
+		return none, errTermEnded()
 	}
 }
 
 func errTermEnded() error { return unavailable(errors.New("the leader has changed")) }
+
+// run advances the loop and carries out its writes and reads, one at a time.
+func (t *term) run() error {
+	ticker := time.NewTicker(advanceEvery)
+	defer ticker.Stop()
+	nextCollection := time.Now().Add(collectEvery)
+	for t.ctx.Err() == nil {
+		for range len(t.Departures) {
+			t.workerGone(<-t.Departures)
+		}
+		if now := time.Now(); now.After(nextCollection) {
+			nextCollection = now.Add(collectEvery)
+			t.locked(func() { t.loop.CollectGarbage(now) })
+		}
+		output, err := t.advance()
+		switch {
+		case err != nil:
+			return err
+		case output.Write != nil:
+			t.write(output.Write)
+		case output.Reload != nil:
+			err := t.LoadTasks(t.ctx, output.Reload, output.StoreRevision, func(e model.Entry) {
+				t.locked(func() { t.loop.Observe(e) })
+			})
+			t.locked(func() { t.loop.Reloaded(err) })
+		default:
+			select {
+			case id := <-t.Departures:
+				t.workerGone(id)
+			case <-t.wake:
+			case <-ticker.C:
+			case <-t.ctx.Done():
+			}
+		}
+	}
+	return t.ctx.Err()
+}
+
+func (t *term) advance() (leader.Output, error) {
+	used, quota := t.coordinator.store.Space()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	wasNearlyFull := t.loop.NearlyFull()
+	output, err := t.loop.Advance(time.Now(), leader.Space{Used: used, Quota: quota})
+	if t.loop.NearlyFull() && !wasNearlyFull && time.Since(t.warnedAt) > warnEvery {
+		t.coordinator.log.Warn(leader.ErrNearlyFull.Error())
+		t.warnedAt = time.Now()
+	}
+	for _, job := range output.Ended {
+		if ended := t.jobEnded[job]; ended != nil {
+			close(ended)
+			delete(t.jobEnded, job)
+		}
+	}
+	return output, err
+}
+
+func (t *term) write(changes []model.Change) {
+	began := time.Now()
+	applied, revision, err := t.Apply(t.ctx, changes)
+	if t.coordinator.wrote != nil {
+		t.coordinator.wrote(changes, applied, time.Since(began))
+	}
+	for i := range applied {
+		if applied[i] {
+			logChange(t.coordinator.log, changes[i])
+		}
+	}
+	t.locked(func() { t.loop.Stored(time.Now(), applied, revision, err) })
+}
+
+func (t *term) workerGone(id string) {
+	t.coordinator.log.Info("worker gone", "worker", id)
+	t.locked(func() { t.loop.LeaseEnded(id) })
+}
+
+// tickLeases revokes the leases of silent workers until the term ends.
+func (t *term) tickLeases() {
+	ticker := time.NewTicker(leader.LeaseTickEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			var expired []int64
+			t.locked(func() { expired = t.loop.TickLeases(time.Now()) })
+			t.revokeLeases(t.ctx, expired...)
+		case <-t.ctx.Done():
+			return
+		}
+	}
+}
+
+// revokeLeases gives up at the first error. The loop still tracks the leases that are left, and will name them again.
+func (t *term) revokeLeases(ctx context.Context, leases ...int64) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(revokedAtOnce)
+	for _, lease := range leases {
+		group.Go(func() error {
+			err := t.Revoke(ctx, lease)
+			if err == nil {
+				t.locked(func() { t.loop.Revoked(lease) })
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		t.coordinator.log.Debug("cannot end a lease yet", "error", err)
+	}
+}

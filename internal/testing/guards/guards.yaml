@@ -182,19 +182,55 @@
   rule: After a write that fails, and so may yet land, the leader starts again from the store.
   edits:
     - file: coord/term.go
-      text: 't.Apply(t.ctx, changes)'
-      with: 't.Apply(t.ctx, changes); if err != nil { return 0, nil }'
+      text: "case err != nil:\n\t\t\treturn err"
+      with: "case err != nil:\n\t\t\tcontinue"
   package: coord
   test: TestAFailedWriteEndsTheTerm
 
 - name: doubt-stops-writes
   rule: Until then it writes nothing more.
   edits:
-    - file: coord/term.go
-      text: 't.doubt = err'
-      with: ''
-  package: coord
+    - file: internal/sched/leader/loop.go
+      text: 'l.err == nil && l.waitsFor == nothing'
+      with: 'l.waitsFor == nothing'
+  package: internal/sched/leader
   test: TestNoWriteFollowsOneThatFailed
+
+- name: doubt-stops-loop
+  rule: The leader's loop does not go on as if a write that failed had changed nothing.
+  edits:
+    - file: internal/sched/leader/loop.go
+      text: "l.stop(err)\n\t\treturn"
+      with: "l.resume = nil\n\t\treturn"
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: calls-wait-for-write
+  rule: No call reaches the scheduler while a write is in flight.
+  edits:
+    - file: internal/sched/leader/calls.go
+      text: '{ l.arrived = append(l.arrived, call{caller, run}) }'
+      with: '{ if l.waitsFor == writeResult && caller != nil { run() } else { l.arrived = append(l.arrived, call{caller, run}) } }'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: departures-wait-for-write
+  rule: The scheduler hears of a lease's end only after the write that is in flight.
+  edits:
+    - file: internal/sched/leader/loop.go
+      text: 'l.departed = append(l.departed, id)'
+      with: 'l.sched.LeaseEnded(id); if l.waitsFor == departure { l.waitsFor = nothing }'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: refusal-waits
+  rule: After a refused change, the leader writes nothing until it knows whose lease has ended.
+  edits:
+    - file: internal/sched/leader/loop.go
+      text: 'slices.Contains(applied, false)'
+      with: 'slices.Contains(applied, false) && false'
+  package: internal/testing/sim
+  test: TestSeeds
 
 - name: doubt-fences
   rule: To start again, even the same leader takes a new fence.
@@ -226,8 +262,8 @@
 - name: view-leads-nobody
   rule: A coordinator that could take no fence, since the store is full, answers no worker.
   edits:
-    - file: coord/view.go
-      text: 'err == nil && t.Full != nil'
+    - file: internal/sched/leader/sync.go
+      text: 'l.storeFull != nil'
       with: 'false'
   package: coord
   test: TestAStoreFullOfLiveRecordsIsReadAndKeepsItsWorkers
@@ -237,11 +273,29 @@
 - name: stored-before-accepted
   rule: Submit answers only once a quorum has the job.
   edits:
-    - file: coord/service.go
-      text: "_, err := t.apply(changes)\n\t\treturn err"
-      with: 't.sched.Stored(changes, []bool{true}, 1); return nil'
+    - file: internal/sched/leader/calls.go
+      text: 'l.write(changes, func(err error) { done(nil, err) })'
+      with: 'l.sched.Stored(changes, []bool{true}, 1); done(nil, nil)'
   package: internal/server/node
   test: TestAJobOutlivesACrashedLeader
+
+- name: failed-submit-not-accepted
+  rule: A Submit whose write fails is answered with an error.
+  edits:
+    - file: internal/sched/leader/calls.go
+      text: 'reply(Result{Err: err})'
+      with: 'reply(Result{})'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: retry-reloads
+  rule: A job that is retried gets its finished tasks back from the store.
+  edits:
+    - file: internal/sched/leader/calls.go
+      text: 'l.reload(request.Job, func(err error) { done(nil, err) })'
+      with: 'done(nil, nil)'
+  package: internal/testing/sim
+  test: TestSeeds
 
 - name: load-jobs
   rule: After a restart, a leader loads the jobs.
@@ -341,28 +395,46 @@
 - name: renew-in-full-store
   rule: A Sync renews its lease even while the store is full.
   edits:
-    - file: coord/sync.go
-      text: 't, err := s.term(ctx)'
-      with: 't, err := s.leading(ctx)'
+    - file: internal/sched/leader/sync.go
+      text: 'l.leases.renew(worker.Lease)'
+      with: 'if l.storeFull == nil { l.leases.renew(worker.Lease) }'
   package: coord
   test: TestAStoreFullOfLiveRecordsIsReadAndKeepsItsWorkers
+
+- name: sync-renews
+  rule: A Sync renews its worker's lease.
+  edits:
+    - file: internal/sched/leader/leases.go
+      text: "t.renewed[lease] = t.ticks\n\tif"
+      with: 'if'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: silence-ends-lease
+  rule: The lease of a silent worker ends, so that its tasks run elsewhere.
+  edits:
+    - file: internal/sched/leader/leases.go
+      text: 'return l.leases.tick(now)'
+      with: 'return nil'
+  package: internal/testing/sim
+  test: TestSeeds
 
 - name: awake-leases
   rule: A worker's silence counts only while its leader is awake.
   edits:
-    - file: coord/roll.go
-      text: 'r.round++'
-      with: 'r.round += int64(now.Sub(r.began) / roundEvery)'
-  package: coord
+    - file: internal/sched/leader/leases.go
+      text: 't.ticks++'
+      with: 't.ticks += int64(now.Sub(t.lastTick) / LeaseTickEvery)'
+  package: internal/sched/leader
   test: TestALeadersShortPausesAreNotItsWorkersSilence
 
 - name: grace-on-waking
   rule: A leader that wakes gives workers as long to connect as a new one does.
   edits:
-    - file: coord/roll.go
-      text: 'r.expect(maps.Keys(r.heard))'
-      with: '_ = maps.Keys(r.heard)'
-  package: coord
+    - file: internal/sched/leader/leases.go
+      text: 'now.Sub(t.lastTick) > longPause'
+      with: 'false'
+  package: internal/sched/leader
   test: TestALeaderThatWakesWaitsAsANewOneDoes
 
 - name: deposed-revoke
@@ -377,8 +449,8 @@
 - name: grace
   rule: A new leader keeps the leases of absent workers while others keep coming back.
   edits:
-    - file: coord/roll.go
-      text: 'max(last, r.excused)'
+    - file: internal/sched/leader/leases.go
+      text: 'max(last, t.graceFrom)'
       with: 'max(last, 1)'
   package: coord
   test: TestLeasesLastWhileWorkersKeepComingBackToANewLeader
@@ -888,7 +960,7 @@
 - name: job-fits
   rule: A job that cannot fit in the store is refused.
   edits:
-    - file: coord/space.go
+    - file: internal/sched/leader/space.go
       text: 'own+others <= admissionLimit(quota)'
       with: 'true'
   package: coord
@@ -897,8 +969,8 @@
 - name: room-to-cancel
   rule: Tasks stop before the store is full.
   edits:
-    - file: coord/term.go
-      text: 't.limitBatches()'
+    - file: internal/sched/leader/loop.go
+      text: 'l.limitBatch()'
       with: ''
   package: coord
   test: TestTasksThatFillTheStoreLeaveRoomToCancelAndRevoke

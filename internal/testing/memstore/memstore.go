@@ -40,6 +40,9 @@ func (s *Store) Grant() int64 {
 	return s.lastLease
 }
 
+// Leases lists those that have not ended, in order.
+func (s *Store) Leases() []int64 { return slices.Sorted(maps.Keys(s.leases)) }
+
 // Revoke ends a lease, and returns the workers that went with it.
 func (s *Store) Revoke(lease int64) (workers []string) {
 	if len(s.leases[lease]) > 0 {

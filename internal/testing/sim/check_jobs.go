@@ -32,7 +32,7 @@ func (c *checker) mayRevise(d *deed) {
 		}
 	case !d.running():
 		require(next.State == d.State && next.Purged, "%s changes after its end", d.Id)
-		require(d.State == model.State_STATE_SUCCEEDED || d.Purged || c.w.clock()+int64(maxSkew)-d.Summary.EndedAt > int64(week),
+		require(d.State == model.State_STATE_SUCCEEDED || d.Purged || c.w.clock()+int64(maxSkew)-d.Summary.EndedAt > int64(retention),
 			"promise 4: %s is purged before its time", d.Id)
 	case !runs:
 		c.mayEnd(d, j)

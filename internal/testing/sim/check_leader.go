@@ -22,13 +22,20 @@ type pairing struct {
 	writes int
 }
 
-// mirror demands that a new leader would see the jobs as this one does. A load is dear, so it follows every lose, void
-// and retry, and one in eight of the other batches.
-func (c *checker) mirror(t *term, changes []model.Change) {
-	sweeping := slices.ContainsFunc(changes, func(change model.Change) bool {
-		return change.Verb == "lose" || change.Verb == "void" || change.Verb == "retry"
-	})
-	if t.dead || t.deposed() || t.unseen > 0 || !sweeping && !c.w.chance(1.0/8) {
+// mirrorAfter calls mirror, which is slow, after every batch that loses or invalidates output, and after one in eight
+// of the others. After a retry the scheduler is incomplete until the reload, which has its own check.
+func (c *checker) mirrorAfter(t *term, changes []model.Change) {
+	has := func(verb string) bool {
+		return slices.ContainsFunc(changes, func(change model.Change) bool { return change.Verb == verb })
+	}
+	if !has("retry") && (has("lose") || has("void") || c.w.chance(1.0/8)) {
+		c.mirror(t)
+	}
+}
+
+// mirror demands that a new leader would see the jobs as this one does.
+func (c *checker) mirror(t *term) {
+	if t.deposed() || t.behind() {
 		return
 	}
 	loaded := sched.New(t.fence)
@@ -68,7 +75,7 @@ func (c *checker) atRest(t *term) {
 func (c *checker) idleSlot(t *term) pairing {
 	for _, k := range c.w.workers {
 		m := c.members[k.roster.ID()]
-		if m == nil || t.syncs[m.Id] == nil || !k.able() || len(m.claims) >= int(m.Slots) || c.keptFree(m) {
+		if m == nil || !t.waiting(m.Id) || !k.able() || len(m.claims) >= int(m.Slots) || c.keptFree(m) {
 			continue
 		}
 		for _, j := range c.w.jobs {
@@ -126,7 +133,7 @@ func (c *checker) unsettled() string {
 			return fmt.Sprint(k.name, " is neither gone nor an idle member")
 		}
 	}
-	if c.w.errands > 0 {
+	if c.w.clientCalls > 0 {
 		return "a client has no answer"
 	}
 	return ""

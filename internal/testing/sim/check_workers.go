@@ -24,7 +24,7 @@ func (c *checker) told(t *term, request *model.SyncRequest, reply *model.SyncRes
 	id := request.Worker.Id
 	if reply.Expired {
 		lease := cmp.Or(reply.Lease, request.Worker.Lease)
-		require(t.deposed() || c.w.leases[lease] == 0, "promise 5: %s tells %s that its lease has ended, and it has not", t.name, id)
+		require(t.deposed() || c.w.leaseEnded(lease), "promise 5: %s tells %s that its lease has ended, and it has not", t.name, id)
 		return
 	}
 	c.toldOfFiles(t, request, reply)

@@ -5,51 +5,65 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/sched"
+	"github.com/sheaf-mr/sheaf/internal/sched/leader"
 )
 
 func (w *world) job(id string) *job {
 	return w.jobs[slices.IndexFunc(w.jobs, func(j *job) bool { return j.id == id })]
 }
 
-// errand makes a client's call after a while, and again until it has an answer. Each answer is the job's status.
-func (w *world) errand(after time.Duration, j *job, serve func(t *term, done func()), then func()) {
-	w.errands++
+// clientCall makes a client's call after a while, and again until it has an answer. serve hands the call to the loop.
+func (w *world) clientCall(after time.Duration, j *job, serve func(t *term, reply func(leader.Result)), then func()) {
+	w.clientCalls++
 	w.after(after, nil, func() {
-		insist(w, nil, func() bool { return true }, func(t *term, reply func(*model.WatchResponse)) {
-			t.do(func() {
-				serve(t, func() {
-					status, _ := t.sched.Status(j.id)
-					w.check.status(t, j.id, status)
-					reply(&model.WatchResponse{Status: status})
-				})
+		insist(w, nil, func() bool { return true }, func(t *term, reply func(*leader.Result)) {
+			serve(t, func(result leader.Result) {
+				if result.Err != nil {
+					reply(nil)
+					return
+				}
+				w.check.status(t, j.id, result.Status)
+				reply(&result)
 			})
-		}, func(*model.WatchResponse) {
-			w.errands--
+			t.advance()
+		}, func(*leader.Result) {
+			w.clientCalls--
 			then()
 		})
 	})
 }
 
 func (w *world) submit(j *job) {
-	w.errand(j.submitAt, j, func(t *term, done func()) {
-		if b := w.check.books[j.id]; b != nil && b.Purged { // No real message is a week late.
-			done()
+	// No real message is a week late, so a Submit never arrives once its job has been purged.
+	purged := func() bool { return w.check.books[j.id] != nil && w.check.books[j.id].Purged }
+	w.clientCall(j.submitAt, j, func(t *term, reply func(leader.Result)) {
+		if purged() {
+			t.loop.Query(patient, func(scheduler *sched.Scheduler) {
+				status, _ := scheduler.Status(j.id)
+				reply(leader.Result{Status: status})
+			})
 			return
-		} else if b != nil {
+		}
+		if w.check.books[j.id] != nil {
 			w.note("submitted again", j.id)
 		}
-		t.apply(t.sched.Submit(j.id, j.spec, t.clock()), done)
+		t.loop.Submit(givesUpWhen(purged), &model.SubmitRequest{Job: j.id, Spec: j.spec}, reply)
 	}, func() {
 		require(w.check.books[j.id] != nil, "promise 4: %s was accepted, and is not stored", j.id)
 		if j.cancelAfter > 0 {
-			w.errand(j.cancelAfter, j, func(t *term, done func()) {
-				if w.check.books[j.id].Sealed && w.check.books[j.id].running() {
-					w.note("cancel after seal", j.id)
-				}
-				t.apply(t.sched.Cancel(j.id, t.clock()), done)
-			}, func() {})
+			w.cancel(j)
 		}
 	})
+}
+
+func (w *world) cancel(j *job) {
+	w.clientCall(j.cancelAfter, j, func(t *term, reply func(leader.Result)) {
+		if w.check.books[j.id].Sealed && w.check.books[j.id].running() {
+			w.note("cancel after seal", j.id)
+		}
+		t.loop.Cancel(patient, &model.CancelRequest{Job: j.id}, reply)
+	}, func() {})
 }
 
 // maybeRetry is what users do about a job that has failed or was cancelled. Two may race, with different fixes.
@@ -57,12 +71,19 @@ func (w *world) maybeRetry(j *job, stopped *model.Job) {
 	if int(stopped.Revision) > j.retries {
 		return
 	}
-	after := w.lag(2 * week)
+	after := w.lag(2 * retention)
 	for range oneOf(w, 1, 1, 2) {
 		request := &model.RetryRequest{Job: j.id, Revision: stopped.Revision}
 		if !stopped.Sealed && w.chance(0.7) {
 			request.Next = w.someFix(j, stopped)
 		}
-		w.errand(after+w.lag(time.Second), j, func(t *term, done func()) { t.retry(request, done) }, func() {})
+		w.clientCall(after+w.lag(time.Second), j, func(t *term, reply func(leader.Result)) {
+			t.loop.Retry(patient, request, func(result leader.Result) {
+				if result.Err == nil {
+					w.check.retried(t, request, result.Refusal)
+				}
+				reply(result)
+			})
+		}, func() {})
 	}
 }

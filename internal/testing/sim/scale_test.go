@@ -11,6 +11,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/sched"
+	"github.com/sheaf-mr/sheaf/internal/sched/leader"
 )
 
 const fleetTick = time.Millisecond
@@ -99,7 +100,7 @@ func (f *fleet) sync(d *drone, finished ...*model.Outcome) {
 	d.sequence++
 	request, lease := &model.SyncRequest{Worker: d.self, Sequence: d.sequence, Held: d.held, Finished: finished}, f.lastID
 	f.event(func() { f.sched.Sync(request, lease) })
-	f.after(hold, func() {
+	f.after(leader.Hold, func() {
 		if d.sequence == request.Sequence {
 			var reply *model.SyncResponse
 			f.event(func() { reply = f.sched.ReplyNow(d.self.Id) })
@@ -151,11 +152,11 @@ func runFleet(b *testing.B, workers int32, seed uint64) *fleet {
 		drones: map[string]*drone{}, verbs: map[string]int{},
 	}
 	for range workers {
-		f.after(time.Duration(f.random.Int64N(int64(hold))), f.join)
+		f.after(time.Duration(f.random.Int64N(int64(leader.Hold))), f.join)
 	}
 	large, stuck := specOf(false, 95*workers, 5*workers), specOf(false, 1)
 	large.Policy, stuck.Platform = &model.Policy{MaxAttempts: 10, Backups: true}, "plan9/arm"
-	f.after(hold, func() {
+	f.after(leader.Hold, func() {
 		f.event(func() { f.store(f.sched.Submit("large", large, f.clock())) })
 		f.event(func() { f.store(f.sched.Submit("stuck", stuck, f.clock())) })
 	})

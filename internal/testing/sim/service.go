@@ -1,88 +1,99 @@
 package sim
 
-import "github.com/sheaf-mr/sheaf/internal/model"
+import (
+	"errors"
+	"slices"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/sched"
+	"github.com/sheaf-mr/sheaf/internal/sched/leader"
+)
+
+// givesUpWhen is a leader.Caller.
+type givesUpWhen func() bool
+
+func (gaveUp givesUpWhen) Err() error {
+	if gaveUp() {
+		return errors.New("the caller has given up")
+	}
+	return nil
+}
+
+var patient = givesUpWhen(func() bool { return false })
+
+// A syncCall is a worker's Sync that has reached a term.
+type syncCall struct {
+	leader.SyncCall
+	// send responds to the worker. A nil response is an error.
+	send func(*model.SyncResponse)
+}
 
 func (t *term) sync(request *model.SyncRequest, send func(*model.SyncResponse)) {
-	id := request.Worker.Id
-	var lease int64
-	t.renew(request.Worker.Lease)
-	if request.Worker.Lease == 0 {
-		lease = t.firstLease(id)
+	hungUp := false
+	call := &syncCall{send: send}
+	call.SyncCall = leader.SyncCall{
+		Caller:  givesUpWhen(func() bool { return hungUp }),
+		Request: request,
+		Reply:   func(reply leader.SyncReply) { t.replied(call, reply) },
 	}
-	held := &heldSync{request, func(reply *model.SyncResponse) {
-		if reply != nil {
-			t.check.told(t, request, reply)
-			if request.Leaving && len(reply.Claims) == 0 && !reply.Expired {
-				t.revoke(reply.Lease)
-			}
-		}
-		send(reply)
-	}}
-	t.do(func() {
-		if expired, fresh := t.sched.Sync(request, lease); expired != nil || !fresh {
-			held.reply(expired)
-			return
-		}
-		t.reply(id, nil)
-		t.syncs[id] = held
-		if t.strikes(t.delay / 2) { // The hold ends before the next plan, as when the caller hangs up.
-			t.calls = append(t.calls, func() { t.endHold(id, held) })
-		}
-		t.after(hold, &t.process, func() {
-			if t.syncs[id] == held {
-				t.do(func() { t.endHold(id, held) })
-			}
+	t.syncs = append(t.syncs, call)
+	t.heardAt[request.Worker.Lease] = t.leaseTicks
+	t.loop.Sync(&call.SyncCall)
+	if t.strikes(t.delay / 2) { // As when a certificate is revoked.
+		t.loop.EndHold(&call.SyncCall)
+	}
+	if t.strikes(t.drop / 2) {
+		t.after(t.lag(leader.Hold), &t.process, func() {
+			t.reached["caller hung up"]++
+			hungUp = true
+			t.forget(call)
+			t.loop.EndHold(&call.SyncCall)
+			t.advance()
 		})
-	})
+	}
+	t.advance()
 }
 
-func (t *term) firstLease(worker string) int64 {
-	if known := t.sched.LeaseOf(worker); t.leases[known] != 0 {
-		t.renew(known)
-		return 0
-	}
-	return t.grant()
+func (t *term) forget(call *syncCall) {
+	t.syncs = slices.DeleteFunc(t.syncs, func(other *syncCall) bool { return other == call })
 }
 
-func (t *term) endHold(worker string, held *heldSync) {
-	if t.syncs[worker] == held {
-		t.reply(worker, t.sched.ReplyNow(worker))
+func (t *term) replied(call *syncCall, reply leader.SyncReply) {
+	if reply.NeedsLease {
+		var lease int64
+		t.callStore(func() { lease = t.store.Grant() }, func() {
+			t.heardAt[lease] = t.leaseTicks
+			t.loop.Granted(&call.SyncCall, lease)
+			t.advance()
+		})
+		return
 	}
+	t.forget(call)
+	if reply.Response != nil {
+		t.check.told(t, call.Request, reply.Response)
+	}
+	if reply.Left {
+		t.revokeLease(reply.Response.Lease, func() { call.send(reply.Response) })
+		return
+	}
+	call.send(reply.Response)
 }
 
-// reply ends a worker's held call, if it has one. A nil reply aborts it.
-func (t *term) reply(worker string, reply *model.SyncResponse) {
-	if held := t.syncs[worker]; held != nil {
-		delete(t.syncs, worker)
-		held.reply(reply)
-	}
+// waiting reports whether a worker has a Sync open at this term.
+func (t *term) waiting(worker string) bool {
+	return slices.ContainsFunc(t.syncs, func(call *syncCall) bool { return call.Request.Worker.Id == worker })
 }
 
 // readWinners answers with none if it cannot give all, and fails unless the store confirms the fence.
 func (t *term) readWinners(c *model.Claim, stage int32, reply func(*model.ReadJobResponse)) {
-	t.do(func() {
+	t.loop.Query(patient, func(scheduler *sched.Scheduler) {
 		if t.deposed() {
 			t.note("winners asked of a deposed leader", c.Attempt)
 			reply(nil)
 			return
 		}
-		winners, _ := t.sched.Winners(c.Job, model.TaskID{Stage: stage})
+		winners, _ := scheduler.Winners(c.Job, model.TaskID{Stage: stage})
 		reply(&model.ReadJobResponse{Winners: winners})
 	})
-}
-
-// retry reads the job's tasks as soon as it runs again. The stand-in keeps no history, so a deposed leader's read fails.
-func (t *term) retry(request *model.RetryRequest, done func()) {
-	changes, refusal := t.sched.Retry(request)
-	t.apply(changes, func() {
-		if len(changes) > 0 && t.deposed() {
-			t.end()
-			return
-		}
-		if len(changes) > 0 {
-			t.store.LoadTasks(request.Job, t.sched.Observe)
-		}
-		t.check.retried(t, request, refusal)
-		done()
-	})
+	t.advance()
 }

@@ -1,8 +1,9 @@
-// Package sim runs the real scheduler and the workers' real decisions in a simulated cluster, under faults, and checks
-// Sheaf's promises after every step. One seed decides everything: there is no clock, goroutine or map order.
+// Package sim runs the real leader's loop, the real scheduler and the workers' real decisions in a simulated cluster,
+// under faults, and checks the promises of docs/guarantees.md after every step. One seed decides everything: there is
+// no clock, goroutine or map order.
 //
-// term and worker follow the loops of packages coord and worker, and must change when those do. The checker knows only
-// what reached the store and what workers really did.
+// The network, etcd and the running of tasks are simulated. So is the loop of package worker, and worker.go must change
+// when that does. The checker knows only what reached the store and what workers really did.
 package sim
 
 import (
@@ -41,17 +42,14 @@ type world struct {
 	calm, over bool
 
 	store memstore.Store
-	// leases holds when each runs out, unless it is renewed.
-	leases map[int64]time.Duration
 	// terms holds all that believe they lead, oldest first.
 	terms    []*term
 	fence    int64
 	electing bool
-	ledSince time.Duration
 
 	workers []*worker
-	// errands counts what clients have yet to get an answer to.
-	errands int
+	// clientCalls counts the calls of clients that have no answer yet.
+	clientCalls int
 }
 
 // A process is what can crash or freeze. Its events are dropped, or wait.
@@ -73,7 +71,6 @@ type violation struct{ error }
 func newWorld(seed uint64, transcript io.Writer) *world {
 	w := &world{
 		random: rand.New(rand.NewPCG(seed, 0)), transcript: transcript, reached: map[string]int{},
-		leases: map[int64]time.Duration{},
 	}
 	w.check = newChecker(w)
 	return w

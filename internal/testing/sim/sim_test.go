@@ -27,10 +27,10 @@ const (
 
 // cases must all be reached, or passing proves little.
 var cases = []string{
-	"message dropped", "message doubled", "message delayed", "stale reply", "reply of a deposed leader",
+	"message dropped", "message doubled", "message delayed", "caller hung up", "stale reply", "reply of a deposed leader",
 	"leader crashed", "leader frozen", "leader cut off", "outage of all coordinators", "attempt outlived its leader",
 	"write in doubt", "doubt landed", "write fenced", "refusal", "winners asked of a deposed leader", "mirror compared",
-	"worker crashed", "worker frozen", "lease cut short", "attempt lost", "joined anew", "worker drained", "worker stopped", "left",
+	"worker crashed", "worker frozen", "lease expired", "lease cut short", "attempt lost", "joined anew", "worker drained", "worker stopped", "left",
 	"disk full", "every worker unfit", "scratch wiped", "file damaged", "file discarded",
 	"lose", "lose many", "made again the same", "void", "void of a claim", "void of a later step", "seal over a claim",
 	"file outlived its worker", "stayed for its files", "loser's file dropped", "holder blamed", "reader blamed", "no path between workers",

@@ -71,7 +71,7 @@ func (c *checker) toldOfSpent(t *term, request *model.SyncRequest, reply *model.
 	}
 	for _, job := range request.Jobs {
 		b := c.books[job]
-		if t.unseen > 0 || !b.sweeping() || slices.ContainsFunc(reply.Unneeded, func(spent *model.Claim) bool { return spent.Job == job }) {
+		if t.behind() || !b.sweeping() || slices.ContainsFunc(reply.Unneeded, func(spent *model.Claim) bool { return spent.Job == job }) {
 			continue
 		}
 		for stage, tasks := range b.tasks {

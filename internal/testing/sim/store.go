@@ -8,6 +8,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/sched"
+	"github.com/sheaf-mr/sheaf/internal/sched/leader"
 	"github.com/sheaf-mr/sheaf/internal/testing/memstore"
 )
 
@@ -30,61 +31,40 @@ func (w *world) lead() {
 	for _, old := range w.terms {
 		w.after(w.between(0, 8*time.Second), &old.process, old.end)
 	}
-	w.fence, w.electing, w.ledSince = w.store.Lead(), false, w.now
-	t := &term{
-		world: w, name: fmt.Sprint("leader@", w.fence), fence: w.fence, sched: sched.New(w.fence),
-		syncs: map[string]*heldSync{}, due: true,
-	}
+	w.fence = w.store.Lead()
+	w.electing = false
+	t := &term{world: w, name: fmt.Sprint("leader@", w.fence), fence: w.fence, sched: sched.New(w.fence), heardAt: map[int64]int64{}}
 	if w.strikes(0.3) {
 		t.skew = w.between(-maxSkew, maxSkew)
 	}
 	w.store.Load(t.sched.Observe)
+	t.loop = leader.New(leader.Config{Scheduler: t.sched, Leases: w.store.Leases(), LeaseTTL: leaseTTL}, t.time())
 	w.terms = append(w.terms, t)
 	w.note("new leader", t.name)
+	t.after(leader.LeaseTickEvery, &t.process, t.tickLeases)
 	t.everyTick()
 }
 
-func (w *world) grant() int64 {
-	lease := w.store.Grant()
-	w.leases[lease] = w.now + leaseTTL
-	w.watchLease(lease)
-	return lease
-}
-
-func (w *world) renew(lease int64) {
-	if w.leases[lease] != 0 {
-		w.leases[lease] = w.now + leaseTTL
-	}
-}
-
-// watchLease stands in for the leader's roll, by the clock: no lease ends without a leader, and a new one gives each its whole time again.
-func (w *world) watchLease(lease int64) {
-	left := max(w.leases[lease], w.ledSince+leaseTTL) - w.now
-	switch {
-	case w.leases[lease] == 0:
-	case left > 0 || w.electing:
-		w.after(max(left, time.Second/2), nil, func() { w.watchLease(lease) })
-	default:
-		w.revoke(lease)
-	}
-}
-
-// revoke ends a lease. Each term hears of it later, and in order.
+// revoke ends a lease in the store. Each term's watch reports that later, and in order.
 func (w *world) revoke(lease int64) {
-	delete(w.leases, lease)
 	for _, id := range w.store.Revoke(lease) {
 		w.note("lease ended", id)
+		record := w.check.members[id].Worker
 		w.check.departed(id)
 		for _, t := range w.terms {
-			t.unseen++
-			t.newsAt = max(t.newsAt, w.now+w.lag(3*time.Second))
-			w.after(t.newsAt-w.now, &t.process, func() {
-				t.departures = append(t.departures, id)
-				t.run()
+			t.departures = append(t.departures, record)
+			t.lastDepartureAt = max(t.lastDepartureAt, w.now+w.lag(3*time.Second))
+			w.after(t.lastDepartureAt-w.now, &t.process, func() {
+				t.say("%s hears that %s is gone", t.name, id)
+				t.departed = true
+				t.loop.LeaseEnded(id)
+				t.advance()
 			})
 		}
 	}
 }
+
+func (w *world) leaseEnded(lease int64) bool { return !slices.Contains(w.store.Leases(), lease) }
 
 // land is the moment at which a write reaches the store.
 func (w *world) land(t *term, changes []model.Change) (applied []bool, revision int64, err error) {
@@ -121,5 +101,5 @@ func (w *world) specNow(id string) *model.Spec {
 
 // joinsTooLate is the one excuse for a batch that fails whole: nothing can guard a lease that has no key yet.
 func (w *world) joinsTooLate(change model.Change) bool {
-	return slices.ContainsFunc(change.Put, func(r model.Record) bool { return r.Table == model.Workers && w.leases[r.Lease] == 0 })
+	return slices.ContainsFunc(change.Put, func(r model.Record) bool { return r.Table == model.Workers && w.leaseEnded(r.Lease) })
 }

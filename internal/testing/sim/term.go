@@ -1,136 +1,135 @@
 package sim
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/sched"
+	"github.com/sheaf-mr/sheaf/internal/sched/leader"
 )
 
 const (
-	hold          = time.Second
-	departureWait = 2 * time.Second
-	// week stands in for model.Retention.
-	week = 3 * time.Second
+	// retention stands in for model.Retention.
+	retention = 3 * time.Second
+	// quota is so large that no job is refused.
+	quota = 1 << 40
 )
 
-// A term is package coord's, with events where that one blocks.
+var errTimedOut = errors.New("the store did not answer in time")
+
+// A term drives the real leader.Loop, as package coord does, with simulated time and a simulated store.
 type term struct {
 	*world
 	process
 	name  string
 	fence int64
 	skew  time.Duration
+	loop  *leader.Loop
+	// usedSpace is what the store claims to hold.
+	usedSpace int64
+	// busy says that a write or a reload is in flight.
+	busy bool
+	// syncs holds the calls whose workers wait for an answer.
+	syncs []*syncCall
+	// lastDepartureAt is when the watch delivers the last departure so far. It keeps them in order.
+	lastDepartureAt time.Duration
+
+	// The rest is for the checker, which only reads the scheduler.
 	sched *sched.Scheduler
-
-	calls      []func()
-	departures []string
-	syncs      map[string]*heldSync
-	// due says that something has happened since the last plan, and writing that the loop waits for the store.
-	due, writing bool
-	// refused, if set, goes on with a write once a departure has explained its refusal.
-	refused func()
-
-	// unseen counts the leases whose end the scheduler has yet to hear of, and newsAt is when the last news arrives.
-	unseen int
-	newsAt time.Duration
-}
-
-type heldSync struct {
-	request *model.SyncRequest
-	reply   func(*model.SyncResponse)
+	// departures holds the workers whose leases have ended during the term.
+	departures []*model.Worker
+	// refused says that a change was refused, and departed that the loop has been told of a departure, since the last
+	// write began.
+	refused, departed bool
+	// leaseTicks counts the calls of TickLeases, and heardAt has that count at the last Sync that named each lease.
+	leaseTicks int64
+	heardAt    map[int64]int64
 }
 
 func (t *term) clock() int64 { return t.world.clock() + int64(t.skew) }
 
+func (t *term) time() time.Time { return time.Unix(0, t.clock()) }
+
 func (t *term) deposed() bool { return t.fence != t.world.fence }
 
-func (t *term) run() {
-	for !t.dead {
-		switch {
-		case len(t.departures) > 0 && (!t.writing || t.refused != nil):
-			t.say("%s hears that %s is gone", t.name, t.departures[0])
-			t.sched.LeaseEnded(t.departures[0])
-			t.departures, t.unseen, t.due = t.departures[1:], t.unseen-1, true
-			if goOn := t.refused; goOn != nil {
-				t.refused, t.writing = nil, false
-				goOn()
-			}
-		case t.writing:
-			return
-		case len(t.calls) > 0:
-			call := t.calls[0]
-			t.calls, t.due = t.calls[1:], true
-			call()
-		case t.due:
-			changes := t.sched.Plan(t.clock())
-			t.due = len(changes) > 0
-			t.apply(changes, t.tell)
-		default:
-			return
-		}
-	}
+// behind reports whether the scheduler still counts on a lease that has ended.
+func (t *term) behind() bool {
+	return slices.ContainsFunc(t.departures, func(gone *model.Worker) bool { return t.sched.LeaseOf(gone.Id) == gone.Lease })
 }
 
-func (t *term) do(call func()) {
-	t.calls = append(t.calls, call)
-	t.run()
+// advance follows every event that the loop is given.
+func (t *term) advance() {
+	output, err := t.loop.Advance(t.time(), leader.Space{Used: t.usedSpace, Quota: quota})
+	for _, id := range output.Ended {
+		require(t.check.books[id].endedAt > 0, "%s says that %s has ended before that is stored", t.name, id)
+	}
+	switch {
+	case err != nil:
+		t.end()
+	case output.Write != nil:
+		t.write(output.Write)
+	case output.Reload != nil:
+		t.reload(output.Reload.Id)
+	}
 }
 
 func (t *term) everyTick() {
-	t.due = true
 	if t.strikes(t.collect * t.tick.Seconds()) {
-		t.calls = append(t.calls, func() { t.applyEach(t.sched.CollectGarbage(t.clock()+int64(model.Retention-week), t.chance(0.5))) })
+		t.usedSpace = oneOf[int64](t.world, 0, quota/8*5)
+		t.loop.CollectGarbage(t.time().Add(model.Retention - retention))
 	}
-	t.run()
-	if !t.writing && !t.deposed() && t.unseen == 0 {
+	t.advance()
+	if !t.dead && !t.busy && !t.deposed() && !t.behind() {
 		t.check.atRest(t)
 	}
 	t.after(t.tick, &t.process, t.everyTick)
 }
 
-func (t *term) applyEach(batches [][]model.Change) {
-	if len(batches) > 0 {
-		t.apply(batches[0], func() { t.applyEach(batches[1:]) })
-	}
+// callStore runs do in the store after a delay, and then in the term after another.
+func (t *term) callStore(do, then func()) {
+	t.after(t.between(0, t.storeLatency), nil, func() {
+		do()
+		t.after(t.between(0, t.storeLatency), &t.process, then)
+	})
 }
 
-// apply stores a batch and goes on, unless that ends the term.
-func (t *term) apply(changes []model.Change, goOn func()) {
-	if len(changes) == 0 {
-		goOn()
-		return
-	}
-	t.writing = true
+func (t *term) write(changes []model.Change) {
+	require(!t.busy, "%s begins a write while it waits for the store", t.name)
+	require(!t.refused || t.departed, "%s writes again before it knows why a change was refused", t.name)
+	t.busy = true
+	t.refused = false
+	t.departed = false
 	if t.strikes(t.doubt) {
 		t.timeOut(changes)
 		return
 	}
-	t.after(t.between(0, t.storeLatency), nil, func() {
-		applied, revision, err := t.land(t, changes)
-		t.after(t.between(0, t.storeLatency), &t.process, func() {
-			if err != nil {
-				t.end()
-				return
-			}
-			t.sched.Stored(changes, applied, revision)
-			if slices.Contains(applied, false) {
-				t.awaitDeparture(goOn)
-			} else {
-				t.writing = false
-				goOn()
-				t.check.mirror(t, changes)
-			}
-			t.run()
-		})
+	var applied []bool
+	var revision int64
+	var err error
+	t.callStore(func() { applied, revision, err = t.land(t, changes) }, func() {
+		t.busy = false
+		t.refused = slices.Contains(applied, false)
+		t.loop.Stored(t.time(), applied, revision, err)
+		if t.refused {
+			t.note("refusal", t.name)
+			require(t.behind(), "the store refused a change of %s, yet no lease has ended", t.name)
+		} else if err == nil {
+			t.check.mirrorAfter(t, changes)
+		}
+		t.advance()
 	})
 }
 
-// timeOut leaves a write in doubt: it lands at once, later, or never.
+// timeOut leaves a write in doubt: it is applied at once, later, or never.
 func (t *term) timeOut(changes []model.Change) {
 	t.note("write in doubt", t.name)
-	t.after(t.lag(callTimeout), &t.process, t.end)
+	t.after(t.lag(callTimeout), &t.process, func() {
+		t.busy = false
+		t.loop.Stored(t.time(), nil, 0, errTimedOut)
+		t.advance()
+	})
 	if t.chance(0.75) {
 		t.after(t.lag(2*callTimeout), nil, func() {
 			if _, _, err := t.land(t, changes); err == nil {
@@ -140,36 +139,54 @@ func (t *term) timeOut(changes []model.Change) {
 	}
 }
 
-func (t *term) awaitDeparture(goOn func()) {
-	t.note("refusal", t.name)
-	require(t.unseen > 0, "the store refused a change of %s, yet no lease has ended", t.name)
-	waiting := true
-	t.refused = func() {
-		waiting = false
-		goOn()
-	}
-	t.after(departureWait, &t.process, func() {
-		if waiting {
-			t.end()
+// reload fails for a deposed leader, since memstore cannot read an earlier revision.
+func (t *term) reload(job string) {
+	t.busy = true
+	t.after(t.between(0, 2*t.storeLatency), &t.process, func() {
+		t.busy = false
+		if t.deposed() {
+			t.loop.Reloaded(errTimedOut)
+		} else {
+			t.store.LoadTasks(job, t.loop.Observe)
+			t.loop.Reloaded(nil)
+			t.check.mirror(t)
 		}
+		t.advance()
 	})
 }
 
-func (t *term) tell() {
-	replies, ended := t.sched.TakeUpdates()
-	for _, reply := range replies {
-		t.reply(reply.Worker, reply.SyncResponse)
+func (t *term) tickLeases() {
+	t.leaseTicks++
+	for _, lease := range t.loop.TickLeases(t.time()) {
+		silence := time.Duration(t.leaseTicks-t.heardAt[lease]) * leader.LeaseTickEvery
+		require(silence > leaseTTL, "promise 5: %s ends lease %d after only %v of silence", t.name, lease, silence)
+		t.reached["lease expired"]++
+		t.revokeLease(lease, func() {})
 	}
-	for _, id := range ended {
-		require(t.check.books[id].endedAt > 0, "%s says that %s has ended before that is stored", t.name, id)
-	}
+	t.after(leader.LeaseTickEvery, &t.process, t.tickLeases)
 }
 
-// end fails the calls that are held. A term that nobody has replaced takes a new fence.
+// revokeLease fails for a deposed leader, as store.Term.Revoke does. It calls then either way.
+func (t *term) revokeLease(lease int64, then func()) {
+	revoked := false
+	t.callStore(func() {
+		revoked = !t.deposed()
+		if revoked {
+			t.revoke(lease)
+		}
+	}, func() {
+		if revoked {
+			t.loop.Revoked(lease)
+		}
+		then()
+	})
+}
+
+// end fails the Sync calls that wait. If no other term has begun, the same coordinator soon takes a new fence.
 func (t *term) end() {
 	t.say("%s steps down", t.name)
-	for _, k := range t.workers {
-		t.reply(k.roster.ID(), nil)
+	for _, call := range t.syncs {
+		call.send(nil)
 	}
 	t.die()
 	if !t.deposed() {
