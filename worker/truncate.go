@@ -1,8 +1,6 @@
 package worker
 
 import (
-	"maps"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -42,14 +40,10 @@ func truncateResult(r *model.Result) *model.Result {
 	if check := r.GetFieldCheck(); check != nil {
 		check.Flag, check.Line = truncate(check.Flag), truncate(check.Line)
 	}
-	kept := 0
-	for _, name := range slices.Sorted(maps.Keys(r.GetCounters())) {
-		if len(name) <= model.MaxCounterName && kept < model.MaxCounters {
-			kept++
-		} else {
-			delete(r.Counters, name)
-			r.CountersDropped = true
-		}
+	if len(r.GetCounters()) > 0 {
+		var counters model.Counters
+		counters.Merge(r.Counters, r.CountersDropped)
+		r.Counters, r.CountersDropped = counters.Totals()
 	}
 	return r
 }

@@ -39,7 +39,7 @@ func (s *Scheduler) report(c *claim, sent *model.Outcome) {
 		if _, known := model.Problem_Class_name[int32(p.Class)]; !known || p.Class == model.Problem_CLASS_UNSPECIFIED {
 			o.Problem.Class = model.Problem_CLASS_FAILED
 		}
-	case pastLimits(sent.Result):
+	case sent.Result.ExceedsLimits():
 		o.Problem = model.Problemf(model.Problem_CLASS_PERMANENT, "the task's counters are past their limits")
 	default:
 		o.Result = cmp.Or(sent.Result, &model.Result{})
@@ -59,16 +59,6 @@ func (s *Scheduler) enqueue(c *claim, report *model.Outcome) {
 		s.reports = append(s.reports, c)
 	}
 	c.report, c.queued = report, true
-}
-
-// pastLimits looks at each name too, since a job's summary gathers the names of many results in one record.
-func pastLimits(result *model.Result) bool {
-	for name := range result.GetCounters() {
-		if len(name) > model.MaxCounterName {
-			return true
-		}
-	}
-	return proto.Size(result) > 2*model.MaxCounters*model.MaxCounterName
 }
 
 func clip(text string) string { return text[:min(len(text), model.MaxMessage)] }

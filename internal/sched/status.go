@@ -96,9 +96,9 @@ func (j *job) status(live bool) *model.Status {
 	status := &model.Status{
 		Id: j.Id, Name: j.Spec.Name, Output: j.Spec.Output, State: j.State, Revision: j.Revision,
 		SubmittedAt: j.SubmittedAt, InputFiles: j.Spec.InputFiles, InputBytes: j.Spec.InputBytes,
-		Counters: map[string]int64{}, MixedStages: j.MixedStages, Migrated: j.Migrated,
+		MixedStages: j.MixedStages, Migrated: j.Migrated,
 	}
-	var sums counters
+	var sums model.Counters
 	for _, st := range j.stages {
 		status.Stages = append(status.Stages, st.status(j.DeletedAttempts[st.index], live, j.Sealed))
 		status.Stages[st.index].Step = j.Spec.StepOf(st.Stage)
@@ -108,16 +108,10 @@ func (j *job) status(live bool) *model.Status {
 		}
 		status.TasksWithStderr += st.totals.noisy
 		status.StderrSample = cmp.Or(status.StderrSample, st.totals.noisiest)
-		status.CountersDropped = status.CountersDropped || st.totals.counters.dropped
-		for name, c := range st.totals.counters.byName {
-			sums.add(name, c.total, c.winners)
-		}
+		sums.Merge(st.totals.counters.Totals())
 	}
 	j.noteHoldUps(status.Stages)
-	status.CountersDropped = status.CountersDropped || sums.dropped
-	for name, c := range sums.byName {
-		status.Counters[name] = c.total
-	}
+	status.Counters, status.CountersDropped = sums.Totals()
 	return status
 }
 

@@ -1,16 +1,13 @@
 package sched
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // totals sums a stage's winners as they come and go, so that a status costs nothing per task.
 type totals struct {
 	stats    model.Stats
-	counters counters
+	counters model.Counters
 	skipped  *model.Skipped
 	left     *model.LeftFiles
 	// busy is the sum of the winners' running times.
@@ -36,9 +33,10 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	t.extremes = nil
 	t.busy += sign * (winner.EndedAt - winner.StartedAt)
 	t.endedAt = max(t.endedAt, winner.EndedAt)
-	t.counters.dropped = t.counters.dropped || winner.Result.GetCountersDropped()
-	for name, n := range winner.Result.GetCounters() {
-		t.counters.add(name, sign*n, sign)
+	if sign > 0 {
+		t.counters.Merge(winner.Result.GetCounters(), winner.Result.GetCountersDropped())
+	} else {
+		t.counters.Subtract(winner.Result.GetCounters())
 	}
 	if skipped := winner.Result.GetSkipped(); skipped != nil {
 		// A winner that goes leaves its files listed: they are as bad as before.
@@ -58,33 +56,5 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 		t.noisiest = nil
 	} else if sign > 0 && winner.Stderr != stderrNotKept && (t.noisiest == nil || winner.Claim.Task < t.noisiest.Claim.Task) {
 		t.noisiest = winner
-	}
-}
-
-// counters keeps the model.MaxCounters names that sort first, so which are dropped does not depend on timing.
-type counters struct {
-	byName map[string]counter
-	// limit, once set, is the least name that was dropped.
-	limit   string
-	dropped bool
-}
-
-type counter struct{ total, winners int64 }
-
-func (c *counters) add(name string, n, winners int64) {
-	if c.limit != "" && name >= c.limit {
-		return
-	}
-	if c.byName == nil {
-		c.byName = map[string]counter{}
-	}
-	sum := counter{c.byName[name].total + n, c.byName[name].winners + winners}
-	c.byName[name] = sum
-	if sum.winners == 0 {
-		delete(c.byName, name)
-	}
-	if len(c.byName) > model.MaxCounters {
-		c.limit, c.dropped = slices.Max(slices.Collect(maps.Keys(c.byName))), true
-		delete(c.byName, c.limit)
 	}
 }

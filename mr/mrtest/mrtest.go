@@ -6,10 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
@@ -97,24 +95,17 @@ func Run(ctx context.Context, job mr.Job, config Config) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Counters: map[string]int64{}}
+	result := &Result{}
+	var counters model.Counters
 	for i, outputs := range stages {
 		for _, output := range outputs {
-			for name, n := range output.Result.Counters {
-				result.Counters[name] += n
-			}
-			result.CountersDropped = result.CountersDropped || output.Result.CountersDropped
+			counters.Merge(output.Result.Counters, output.Result.CountersDropped)
 			if i == len(stages)-1 {
 				result.Parts = append(result.Parts, string(output.Data))
 			}
 		}
 	}
-	for i, name := range slices.Sorted(maps.Keys(result.Counters)) {
-		if i >= model.MaxCounters {
-			delete(result.Counters, name)
-			result.CountersDropped = true
-		}
-	}
+	result.Counters, result.CountersDropped = counters.Totals()
 	return result, nil
 }
 
