@@ -48,9 +48,11 @@ func (a *attempt) stallProblem(quiet time.Duration, inChild bool) error {
 		if a.spec.Steps[a.stage.Step].Binary != "" {
 			how = "call Task.Status"
 		}
-		return model.Problemf(model.Problem_CLASS_FAILED,
+		problem := model.Problemf(model.Problem_CLASS_FAILED,
 			"stalled: no input read, output written or status reported for %v; if the task is only slow, "+
 				"raise --stall-timeout, or have it %s now and then", timeout, how)
+		problem.Stalled = true
+		return problem
 	case !inChild && quiet > max(timeout, minStorageTimeout):
 		return model.Problemf(model.Problem_CLASS_UNFIT,
 			"stalled: the storage has not answered for %v (see --stall-timeout); a mount that holds the input, %s "+

@@ -21,7 +21,7 @@ func TestAFrozenChildStallsAndLeavesNothing(t *testing.T) {
 	g.awaitEntry()
 	o := l.ends(claim, model.Problem_CLASS_FAILED, "--stall-timeout")
 	g.awaitExit()
-	if o.Stderr != "why\n" || o.Problem.Input != j.plan.Files[0].Path || j.fileOf(claim) != "" {
+	if !o.Problem.Stalled || o.Stderr != "why\n" || o.Problem.Input != j.plan.Files[0].Path || j.fileOf(claim) != "" {
 		t.Errorf("reported %v, and left %q", o, j.fileOf(claim))
 	}
 }

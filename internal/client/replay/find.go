@@ -91,7 +91,7 @@ const leastPatience = 10 * time.Second
 func (t *Task) Patience() time.Duration {
 	patience := leastPatience
 	for _, o := range t.earlier {
-		if o.Problem == nil || failed(o) && !strings.HasPrefix(o.Problem.Message, "stalled:") {
+		if o.Problem == nil || failed(o) && !o.Problem.Stalled {
 			patience = max(patience, (2 * time.Duration(o.EndedAt-o.StartedAt)).Round(time.Second))
 		}
 	}
