@@ -60,7 +60,7 @@
 - name: lose-names-attempt
   rule: A report of a missing file loses only the attempt that it names.
   edits:
-    - file: internal/sched/lose.go
+    - file: internal/sched/fetch_failure.go
       text: ' && t.winner.Claim.Attempt == named.Attempt'
       with: ''
   package: internal/sched
@@ -517,7 +517,7 @@
 - name: seal
   rule: The first claim of commit seals the job.
   edits:
-    - file: internal/sched/claim.go
+    - file: internal/sched/assign.go
       text: 'record.Sealed = true'
       with: ''
   package: internal/sched
@@ -526,10 +526,10 @@
 - name: seal-alone
   rule: A seal shares its transaction with no other change of its job. It is checked twice, so both go.
   edits:
-    - file: internal/sched/claim.go
+    - file: internal/sched/assign.go
       text: 'if seals && shared {'
       with: 'if false && shared {'
-    - file: internal/sched/claim.go
+    - file: internal/sched/assign.go
       text: 'return b.addAlone(j, seal(j, st, change))'
       with: 'change = seal(j, st, change)'
   package: internal/sched
@@ -538,7 +538,7 @@
 - name: seal-ends-claims
   rule: A seal deletes the claims of earlier stages, so that none can void.
   edits:
-    - file: internal/sched/claim.go
+    - file: internal/sched/assign.go
       text: 'j.dropClaims(&change, record, 0, int(commit.index))'
       with: ''
   package: internal/sched
@@ -897,11 +897,11 @@
 - name: claims-on-lease
   rule: A claim ends with its worker's lease.
   edits:
-    - file: internal/sched/claim.go
+    - file: internal/sched/assign.go
       text: 'Value: c, Lease: w.Lease'
       with: 'Value: c'
   package: internal/sched
-  test: TestTranscripts/lost-worker.txt
+  test: TestTranscripts/lease-ends.txt
 
 - name: max-attempts
   rule: A task that keeps failing fails its job.
@@ -942,7 +942,7 @@
 - name: suspect-alone
   rule: A task that may be killing workers shares its worker with no other.
   edits:
-    - file: internal/sched/claim.go
+    - file: internal/sched/assign.go
       text: 'return w.alone > 0 || b.isolated[w]'
       with: 'return false'
   package: internal/sched
@@ -978,7 +978,7 @@
 - name: outgrown-job
   rule: A job that outgrows its share of the store leaves the rest to others.
   edits:
-    - file: internal/sched/claim.go
+    - file: internal/sched/assign.go
       text: ' && !s.outgrown(j)'
       with: ''
   package: coord
@@ -987,11 +987,11 @@
 - name: no-preemption
   rule: A job without backups is never preempted.
   edits:
-    - file: internal/sched/share.go
+    - file: internal/sched/preempt.go
       text: '!j.Spec.Policy.GetBackups()'
       with: 'false'
   package: internal/sched
-  test: TestTranscripts/share-side-effects.txt
+  test: TestTranscripts/preempt-side-effects.txt
 
 - name: stall
   rule: An attempt that makes no progress is killed.
