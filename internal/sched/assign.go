@@ -8,189 +8,205 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// While tasks are short, a worker holds enough further claims to keep its slots busy while it gathers reports, and for
-// their round trip to the store.
+// While tasks are short, a worker prefetches: it holds more claims than it has slots, so that the slots stay busy while
+// its reports travel to the store and new claims travel back.
 const (
 	shortTask   = 50 * time.Millisecond
 	roundTrip   = 40 * time.Millisecond
 	maxPrefetch = 64
 )
 
-// An offer is a job's open stage, while a batch is filled.
+// An offer is a job's current stage, while a batch is being filled with claims of its tasks.
 type offer struct {
-	job   *job
+	job   *jobState
 	stage *stage
-	// given counts the job's claims in the batch.
-	given int
+	// assigned counts the job's claims in the batch.
+	assigned int
 }
 
-// planClaims deals tasks to the waiting workers, one each in turn, and always from the job that holds the fewest. Jobs
-// that hold as many take turns. It reports whether the slots that are left may be used otherwise.
+// planClaims assigns tasks to the waiting workers, one each in turn. It reports whether the slots that are left may be
+// used for backup attempts.
 func (s *Scheduler) planClaims(b *batch) bool {
 	var offers []*offer
 	for _, j := range s.running {
-		alone, changing := b.jobs[j]
-		if st := j.open(); st != nil && st.mayHavePending() && !alone && !s.outgrown(j) {
+		st := j.currentStage()
+		if st != nil && st.mayHaveWork() && b.jobs[j] != closed && !s.exceedsSpace(j) {
 			st.offeredAt = cmp.Or(st.offeredAt, b.now)
 			offers = append(offers, &offer{job: j, stage: st})
-		} else if changing && j.load == 0 {
-			// Once this batch is stored, the job will want the slot that it has just freed.
+		} else if b.jobs[j] != noChanges && j.active == 0 {
+			// Once this batch is stored, the job will want the slot that it has just freed. No other job may take it.
 			return false
 		}
 	}
-	due := slices.DeleteFunc(slices.Clone(offers), func(o *offer) bool { return b.now-o.stage.passedAt < int64(scanEvery) })
-	for n := s.passed.Len(); n > 0 && len(due) > 0 && !b.full(); n-- {
-		due = s.deal(b, s.passed.Front().Value.(*worker), due, false)
+
+	// The workers that declined have waited longest, so they come first, but each stage goes to them only now and then.
+	due := slices.DeleteFunc(slices.Clone(offers), func(o *offer) bool { return b.now-o.stage.reofferedAt < int64(scanEvery) })
+	for n := s.declined.Len(); n > 0 && len(due) > 0 && !b.full(); n-- {
+		due = s.offerTo(b, s.declined.Front().Value.(*worker), due, false)
 	}
 	if b.full() {
 		return true
 	}
 	for _, o := range due {
-		o.stage.passedAt = b.now
+		o.stage.reofferedAt = b.now
 	}
-	for offers = b.stillOpen(offers); s.idle.Len() > 0 && len(offers) > 0 && !b.full(); {
-		offers = s.deal(b, s.idle.Front().Value.(*worker), offers, len(offers) == 1)
+
+	offers = b.remaining(offers)
+	for s.idle.Len() > 0 && len(offers) > 0 && !b.full() {
+		prefetch := len(offers) == 1 // With two jobs, the second would never find a free slot.
+		offers = s.offerTo(b, s.idle.Front().Value.(*worker), offers, prefetch)
 	}
 	return true
 }
 
-// deal gives the worker at most one task, and returns the offers that are left.
-func (s *Scheduler) deal(b *batch, w *worker, offers []*offer, prefetch bool) []*offer {
-	slices.SortStableFunc(offers, func(a, b *offer) int {
-		return cmp.Or(a.job.load+a.given-b.job.load-b.given, cmp.Compare(a.job.served, b.job.served))
+// offerTo gives the worker at most one task, and returns the offers that are left. The job with the fewest claims is
+// tried first, and jobs with equally many take turns.
+func (s *Scheduler) offerTo(b *batch, w *worker, offers []*offer, prefetch bool) []*offer {
+	slices.SortStableFunc(offers, func(x, y *offer) int {
+		return cmp.Or(cmp.Compare(x.job.active+x.assigned, y.job.active+y.assigned), cmp.Compare(x.job.lastClaim, y.job.lastClaim))
 	})
-	took := slices.ContainsFunc(offers, func(o *offer) bool {
-		return (b.hasRoom(w) || prefetch && s.mayPrefetch(b, o, w)) && s.give(b, o, w)
-	})
-	offers = b.stillOpen(offers)
+	assigned := false
+	for _, o := range offers {
+		if b.hasFreeSlot(w) || prefetch && s.mayPrefetch(b, o, w) {
+			assigned = s.assign(b, o, w)
+		}
+		if assigned {
+			break
+		}
+	}
+	offers = b.remaining(offers)
 	switch {
-	case took:
-		w.waitIn(&s.idle)
-	case !b.hasRoom(w) || w.draining():
-		w.waitIn(nil)
-	case len(offers) > 0: // Otherwise it has passed nothing over, and keeps its turn.
-		w.waitIn(&s.passed)
+	case assigned:
+		w.moveTo(&s.idle)
+	case !b.hasFreeSlot(w) || w.draining():
+		w.moveTo(nil)
+	case len(offers) > 0: // Otherwise it has declined nothing, and keeps its turn.
+		w.moveTo(&s.declined)
 	}
 	return offers
 }
 
-func (b *batch) stillOpen(offers []*offer) []*offer {
-	return slices.DeleteFunc(offers, func(o *offer) bool { return !o.stage.mayHavePending() || b.jobs[o.job] })
+// remaining drops the offers that can add no more claims to the batch.
+func (b *batch) remaining(offers []*offer) []*offer {
+	return slices.DeleteFunc(offers, func(o *offer) bool { return !o.stage.mayHaveWork() || b.jobs[o.job] == closed })
 }
 
-// load counts the worker's claims, with those in the batch.
-func (b *batch) load(w *worker) int { return w.load + len(b.given[w]) }
+// active counts the worker's unreported claims, with those in the batch.
+func (b *batch) active(w *worker) int { return w.active + len(b.assigned[w]) }
 
-func (b *batch) hasRoom(w *worker) bool { return b.load(w) < int(w.Slots) && !b.runsSuspect(w) }
+func (b *batch) hasFreeSlot(w *worker) bool { return b.active(w) < int(w.Slots) && !b.runsIsolated(w) }
 
-func (b *batch) runsSuspect(w *worker) bool { return w.alone > 0 || b.isolated[w] }
+func (b *batch) runsIsolated(w *worker) bool { return w.isolated > 0 || b.isolatedWorkers[w] }
 
-// give claims one of the offer's tasks for the worker, if it should have one.
-func (s *Scheduler) give(b *batch, o *offer, w *worker) bool {
+// assign claims one of the offer's tasks for the worker, if it should have one, and reports whether it did.
+func (s *Scheduler) assign(b *batch, o *offer, w *worker) bool {
 	j, st := o.job, o.stage
-	if !s.suits(w, j, st) || j.rests[w.Id].unfitAt(b.now) || s.yields(o, w, b.now) {
+	if !s.isEligible(w, j, st) || j.backoffs[w.Id].blocksRetries(b.now) || s.waitsForFasterWorkers(o, w, b.now) {
 		return false
 	}
-	_, shared := b.jobs[j]
 	seals := st.Kind == model.Stage_KIND_COMMIT && !j.Sealed
-	if seals && shared {
-		b.jobs[j] = true
+	if seals && b.jobs[j] != noChanges {
+		b.jobs[j] = closed
 		return false
 	}
 	n, ok := s.takeTask(b, j, st, w)
 	if !ok {
 		return false
 	}
-	o.given++
-	change := s.claim(b, j, st, n, 0, w)
+	o.assigned++
+	change := s.newClaim(b, j, st, n, 0, w)
 	if seals {
-		return b.addAlone(j, seal(j, st, change))
+		return b.addJobChange(j, seal(j, st, change))
 	}
-	b.addFor(j, &st.tasks[n], change)
+	b.addTaskChange(j, &st.tasks[n], change)
 	return true
 }
 
 // takeTask picks the worker's next task: a suspect if the worker is empty, or else a retry, or else a fresh task.
-func (s *Scheduler) takeTask(b *batch, j *job, st *stage, w *worker) (int32, bool) {
-	taken := func(t *task) bool { return b.tasks[t] }
-	fits := func(t *task) bool { return !taken(t) && !s.betterElsewhere(j, st, t, w) }
+func (s *Scheduler) takeTask(b *batch, j *jobState, st *stage, w *worker) (int32, bool) {
+	fits := func(t *task) bool { return !b.tasks[t] && !s.betterElsewhere(j, st, t, w) }
 	suspect := st.nextSuspect(fits)
 	switch {
-	case suspect != nil && b.load(w) == 0 && (!w.reserved || j.reserved[w]):
+	case suspect != nil && b.active(w) == 0 && (!w.reserved || j.reserved[w]):
 		j.releaseWorkers()
-		return st.takeAgain(taken, func(t *task) bool { return t == suspect })
+		return st.takeRequeued(b, func(t *task) bool { return t == suspect })
 	case w.reserved:
 		return 0, false
-	case suspect != nil && (w.load == 0 || suspect.deaths().alone > 0):
-		// The job's other tasks may kill too. They wait if another job has just beaten the suspect to this worker, or
-		// if the suspect has already died alone.
+	case suspect != nil && (w.active == 0 || suspect.deaths().isolated > 0):
+		// The job's other tasks may kill workers too. They wait if another job has just taken this empty worker from
+		// the suspect, or if the suspect has already lost a worker that ran nothing else.
 		return 0, false
 	}
-	n, ok := st.takeAgain(taken, func(t *task) bool { return !t.suspect() && fits(t) })
-	if ok || j.rests[w.Id].lasts(b.now) {
+	n, ok := st.takeRequeued(b, func(t *task) bool { return !t.isSuspect() && fits(t) })
+	if ok || j.backoffs[w.Id].inForce(b.now) {
 		return n, ok
 	}
-	return st.takeFresh(taken)
+	return st.takeFresh(b)
 }
 
-// mayPrefetch keeps tasks from waiting behind those of another job, which may be long.
+// mayPrefetch reports whether a worker with no free slot may have another claim. It may not while it runs another
+// job's tasks, which may be long.
 func (s *Scheduler) mayPrefetch(b *batch, o *offer, w *worker) bool {
-	return b.load(w) < int(w.Slots)*(1+s.prefetch(o)) && !b.runsSuspect(w) &&
+	return b.active(w) < int(w.Slots)*(1+s.prefetchDepth(o)) && !b.runsIsolated(w) &&
 		!slices.ContainsFunc(w.claims, func(c *claim) bool { return c.job != o.job && c.report == nil }) &&
-		!slices.ContainsFunc(b.given[w], func(j *job) bool { return j != o.job })
+		!slices.ContainsFunc(b.assigned[w], func(j *jobState) bool { return j != o.job })
 }
 
-// prefetch is how many claims a slot may hold beyond the one that it runs. Near a stage's end it is none, so that no
-// task waits behind another while a slot is free.
-func (s *Scheduler) prefetch(o *offer) int {
+// prefetchDepth is how many claims a slot may hold beyond the one that it runs. Near a stage's end it is none, so that
+// no task waits behind another while a slot elsewhere is free.
+func (s *Scheduler) prefetchDepth(o *offer) int {
 	st := o.stage
 	if st.winners == 0 || st.totals.busy > int64(st.winners)*int64(shortTask) {
 		return 0
 	}
-	mean := max(st.totals.busy/int64(st.winners), 1)
-	return max(min(int(int64(roundTrip)/mean)+1, maxPrefetch, (st.unclaimed()-o.given)/(2*max(s.slots, 1))), 0)
+	meanTime := max(st.totals.busy/int64(st.winners), 1)
+	perRoundTrip := int(int64(roundTrip)/meanTime) + 1
+	halfOfShare := (st.unclaimed() - o.assigned) / (2 * max(s.slots, 1))
+	return max(min(perRoundTrip, halfOfShare, maxPrefetch), 0)
 }
 
-// betterElsewhere reports whether the task went wrong on this worker, and there is another on which it has not.
-func (s *Scheduler) betterElsewhere(j *job, st *stage, t *task, w *worker) bool {
-	if !t.setbacks.shuns(w.Id) {
+// betterElsewhere reports whether the task has failed on this worker, and there is another on which it has not.
+func (s *Scheduler) betterElsewhere(j *jobState, st *stage, t *task, w *worker) bool {
+	if !t.history.failedOn(w.Id) {
 		return false
 	}
 	for _, other := range s.workers {
-		if s.suits(other, j, st) && !t.setbacks.shuns(other.Id) {
+		if s.isEligible(other, j, st) && !t.history.failedOn(other.Id) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *Scheduler) claim(b *batch, j *job, st *stage, n, nth int32, w *worker) model.Change {
-	b.given[w] = append(b.given[w], j)
+// newClaim returns the change that claims task n for the worker. copyIndex is 0, or 1 for a backup attempt.
+func (s *Scheduler) newClaim(b *batch, j *jobState, st *stage, n, copyIndex int32, w *worker) model.Change {
+	b.assigned[w] = append(b.assigned[w], j)
 	s.serial++
-	j.served = s.serial
+	j.lastClaim = s.serial
 	c := &model.Claim{
-		Job: j.Id, Stage: st.index, Task: n, Copy: nth, Attempt: model.AttemptName(s.fence, s.serial), Worker: w.Id,
-		Revision: j.Revision, InputsVersion: j.inputs(st), ClaimedAt: b.now, Isolated: st.tasks[n].suspect(),
+		Job: j.Id, Stage: st.index, Task: n, Copy: copyIndex, Attempt: model.AttemptName(s.fence, s.serial), Worker: w.Id,
+		Revision: j.Revision, InputsVersion: j.inputsVersion(st), ClaimedAt: b.now, Isolated: st.tasks[n].isSuspect(),
 	}
 	if c.Isolated {
-		b.isolated[w] = true
+		b.isolatedWorkers[w] = true
+		b.isolatedJobs[j] = true
 	}
 	return model.Change{
 		Verb: "claim",
-		// The worker's guard also keeps a put on a dead lease from failing the whole batch.
 		If: []model.Compare{
-			w.guard(),
-			{Key: model.Key{Table: model.Done, ID: j.Id, TaskID: c.TaskID()}, ModRevision: st.tasks[n].stored},
-			{Key: model.ClaimKey(j.Id, c.TaskID(), nth)},
+			w.unchanged(), // Without this, a put on a lease that has ended would make etcd fail the whole batch.
+			{Key: model.Key{Table: model.Done, ID: j.Id, TaskID: c.TaskID()}, ModRevision: st.tasks[n].modRevision},
+			{Key: model.ClaimKey(j.Id, c.TaskID(), copyIndex)},
 		},
 		Put: []model.Record{{Table: model.Claims, Value: c, Lease: w.Lease}},
 	}
 }
 
-// seal makes commit's first claim the end of all that came before it.
-func seal(j *job, commit *stage, change model.Change) model.Change {
+// seal extends the first claim of the commit stage so that it also ends all earlier stages for good. The winners that
+// the commit publishes can then no longer change, and the job can no longer be cancelled.
+func seal(j *jobState, commit *stage, change model.Change) model.Change {
 	change.Verb = "seal"
-	record := j.revise(&change)
+	record := j.editRecord(&change)
 	record.Sealed = true
 	j.dropClaims(&change, record, 0, int(commit.index))
 	return change

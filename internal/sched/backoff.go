@@ -7,64 +7,69 @@ import (
 )
 
 const (
-	firstRest   = 250 * time.Millisecond
-	longestRest = 30 * time.Second
-	// hopelessStrikes in a row, some eight seconds of rests, on every worker fail a job.
-	hopelessStrikes = 6
+	firstBackoff   = 250 * time.Millisecond
+	longestBackoff = 30 * time.Second
+	// A job fails once every worker has been unfit for it so many times in a row, which takes some eight seconds.
+	maxUnfitInARow = 6
 )
 
-// A rest keeps a worker on which a job's attempts go wrong from spoiling task after task. It is not stored: a new
-// leader soon learns the same.
-type rest struct {
-	strikes      int
+// A backoff is a worker's pause from one job's tasks after a failure, so that a broken worker does not fail task after
+// task. It doubles with each failure in a row, and a success ends it. A nil *backoff is a worker with no such failure.
+// It is not stored: a new leader soon learns the same.
+type backoff struct {
+	failures     int
 	since, until int64
-	// unfit is the last strike, if that was the worker's fault. Otherwise the worker may still take retries, so that
-	// a job with a bug fails without delay.
+	// unfit is the last failure, if that was the worker's fault. If it was the code's, the worker may still take
+	// retries, so that a job with a bug fails without delay.
 	unfit *model.Problem
 }
 
-func (r *rest) lasts(now int64) bool { return r != nil && now < r.until }
+func (b *backoff) inForce(now int64) bool { return b != nil && now < b.until }
 
-// unfitAt reports whether the worker must be given none of the job's tasks, not even retries.
-func (r *rest) unfitAt(now int64) bool { return r.lasts(now) && r.unfit != nil }
+// blocksRetries reports whether the worker must be given none of the job's tasks, not even retries.
+func (b *backoff) blocksRetries(now int64) bool { return b.inForce(now) && b.unfit != nil }
 
-// after returns the rest that follows an outcome.
-func (r *rest) after(o *model.Outcome, now int64) *rest {
+// staysUnfit reports whether the worker has been unfit so often that the job no longer waits for it to recover.
+func (b *backoff) staysUnfit() bool {
+	return b != nil && b.unfit != nil && b.failures >= maxUnfitInARow
+}
+
+// after returns the back-off that follows an outcome.
+func (b *backoff) after(o *model.Outcome, now int64) *backoff {
 	class := o.Problem.GetClass()
 	switch {
 	case o.Problem == nil:
 		return nil
 	case class != model.Problem_CLASS_FAILED && class != model.Problem_CLASS_UNFIT:
-		return r
-	case r != nil && o.Claim.ClaimedAt <= r.since:
-		return r // Attempts that ran side by side are one strike.
+		return b
+	case b != nil && o.Claim.ClaimedAt <= b.since:
+		return b // Attempts that ran side by side count as one failure.
 	}
-	next := &rest{strikes: 1, since: now}
+	next := &backoff{failures: 1, since: now}
 	if class == model.Problem_CLASS_UNFIT {
 		next.unfit = o.Problem
 	}
-	if r != nil && (r.unfit == nil) == (next.unfit == nil) {
-		next.strikes += r.strikes
+	sameKind := b != nil && (b.unfit == nil) == (next.unfit == nil)
+	if sameKind {
+		next.failures += b.failures
 	}
-	next.until = now + int64(min(firstRest<<min(next.strikes-1, 10), longestRest))
+	next.until = now + int64(min(firstBackoff<<min(next.failures-1, 10), longestBackoff))
 	return next
 }
 
-func (r *rest) hopeless() bool { return r != nil && r.unfit != nil && r.strikes >= hopelessStrikes }
-
-// trusts reports whether the worker is worth a backup, or another job's slot. give asks less: it also tries a worker
-// again after a rest, which costs nobody else.
-func (s *Scheduler) trusts(w *worker, j *job, st *stage) bool {
-	return s.suits(w, j, st) && j.rests[w.Id] == nil
+// isReliable reports whether the worker is worth a backup attempt, or a slot that is taken from another job. An ordinary
+// claim asks less: it also tries a worker whose back-off has run out, since that costs nobody else.
+func (s *Scheduler) isReliable(w *worker, j *jobState, st *stage) bool {
+	return s.isEligible(w, j, st) && j.backoffs[w.Id] == nil
 }
 
-// allUnfit reports whether no worker is left to hope for, once the struck one has this rest.
-func (s *Scheduler) allUnfit(j *job, struck *worker, r *rest) bool {
-	if !r.hopeless() || struck.stored == 0 {
+// allUnfit reports whether every worker stays unfit for the job, given the new back-off of the one that has just failed.
+func (s *Scheduler) allUnfit(j *jobState, failed *worker, pause *backoff) bool {
+	if !pause.staysUnfit() || !failed.isStored() {
 		return false
 	}
 	for _, w := range s.workers {
-		if w != struck && w.canRun(j) && !j.rests[w.Id].hopeless() {
+		if w != failed && w.canRun(j) && !j.backoffs[w.Id].staysUnfit() {
 			return false
 		}
 	}

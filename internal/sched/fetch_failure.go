@@ -8,20 +8,25 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// One change loses no more winners than fit beside a full batch. The next report names the rest.
+// An attempt that cannot fetch its input fails with CLASS_INPUT_LOST, and names the winners whose files it missed.
+// Those are marked lost, which makes their stage the current one again until they have been rerun.
+
+// One change marks no more winners lost than fit beside a full batch. The next fetch failure names the others.
 const (
 	maxLostAtOnce    = 500
 	maxLostBytesOnce = 256 << 10
 )
 
-func (j *job) reads(c *claim, source *model.Claim) bool {
+// reads reports whether source is a task of a stage that the claim's stage reads.
+func (j *jobState) reads(c *claim, source *model.Claim) bool {
 	return source != nil && slices.Contains(j.stages[c.Stage].Reads, source.Stage) && j.Spec.Has(source.TaskID())
 }
 
-// sources returns the tasks whose files the report misses, where the attempt that it names is still the winner.
-func (j *job) sources(c *claim) (tasks []*task) {
+// missingSources returns the tasks whose files the claim's report says are missing. It leaves out a task that has been
+// rerun since, because the report says nothing about the new file.
+func (j *jobState) missingSources(c *claim) (tasks []*task) {
 	bytes := 0
-	for _, named := range slices.Concat([]*model.Claim{c.report.Problem.LostSource}, c.otherSources) {
+	for _, named := range slices.Concat([]*model.Claim{c.report.Problem.LostSource}, c.otherLostSources) {
 		if len(tasks) >= maxLostAtOnce || bytes >= maxLostBytesOnce {
 			break
 		}
@@ -29,7 +34,7 @@ func (j *job) sources(c *claim) (tasks []*task) {
 			continue
 		}
 		t := j.task(named.TaskID())
-		if t.winner != nil && !t.winner.Lost && t.winner.Claim.Attempt == named.Attempt && !slices.Contains(tasks, t) {
+		if t.state == taskDone && t.winner.Claim.Attempt == named.Attempt && !slices.Contains(tasks, t) {
 			tasks = append(tasks, t)
 			bytes += proto.Size(t.winner)
 		}
@@ -37,11 +42,50 @@ func (j *job) sources(c *claim) (tasks []*task) {
 	return tasks
 }
 
-func (j *job) lose(change *model.Change, t *task) {
+// markLost adds to the change that the file of the task's winner is gone.
+func (j *jobState) markLost(change *model.Change, t *task) {
 	lost := proto.CloneOf(t.winner)
-	lost.Lost, lost.LossNotCounted = true, j.excused[lost.Claim.Worker]
+	lost.Lost = true
+	lost.LossNotCounted = j.diedInOtherJob[lost.Claim.Worker]
 	record := model.Record{Table: model.Done, Value: lost}
 	change.Verb = "lose"
-	change.If = append(change.If, model.Compare{Key: record.Key(), ModRevision: t.stored})
+	change.If = append(change.If, model.Compare{Key: record.Key(), ModRevision: t.modRevision})
 	change.Put = append(change.Put, record)
+}
+
+// blameUnreachable handles a report that workers could not be reached. If they still have their leases, the fault may lie
+// at either end. By default the reader is believed: the workers are excluded from making more map output, so that each
+// costs the job its files only once. But one reader with a bad network must not exclude everybody. So a reader is
+// believed only once, and at most half of the workers are excluded. Beyond that, the report becomes one of an unfit reader.
+func (s *Scheduler) blameUnreachable(c *claim) {
+	j := c.job
+	unreachable := map[string]bool{}
+	for _, t := range j.missingSources(c) {
+		if w := s.byShuffleDir[t.winner.Location.GetShuffleDir()]; w != nil && !j.excluded[w.Id] {
+			unreachable[w.Id] = true
+		}
+	}
+	tooMany := 2*(len(j.excluded)+len(unreachable)) > len(s.workers)
+	if len(unreachable) > 0 && (j.reportedFetchFailure[c.Worker] || tooMany) {
+		c.report.Problem.Class = model.Problem_CLASS_UNFIT
+		c.report.Problem.LostSource = nil
+		return
+	}
+	for id := range unreachable {
+		j.excluded[id] = true
+		j.reportedFetchFailure[c.Worker] = true
+	}
+}
+
+// isEligible reports whether the worker may be given tasks of the stage. An excluded worker gets tasks whose output it
+// would have to serve only if no other worker is left.
+func (s *Scheduler) isEligible(w *worker, j *jobState, st *stage) bool {
+	if j.excluded[w.Id] && j.Spec.OnWorkers(st.Stage) {
+		for _, other := range s.workers {
+			if other.canRun(j) && !j.excluded[other.Id] && !j.backoffs[other.Id].staysUnfit() {
+				return false
+			}
+		}
+	}
+	return w.canRun(j)
 }

@@ -11,22 +11,22 @@ import (
 
 // A restarter is one machine, whose worker is started again after each death.
 type restarter struct {
-	*world
+	*cluster
 	slots, deaths int
 }
 
 func newRestarter(t *testing.T, slots int) *restarter {
-	r := &restarter{world: newWorld(t), slots: slots}
+	r := &restarter{cluster: newCluster(t), slots: slots}
 	r.join()
 	return r
 }
 
-// play settles after each event, and skips the slow comparison with a new leader's view.
+// play runs the scheduler after each event, and skips the slow comparison with a new leader's view.
 func (r *restarter) play(events string) {
 	for line := range strings.Lines(events) {
 		words := strings.Fields(line)
 		r.event(words[0], words[1:])
-		r.settle()
+		r.runUntilIdle()
 	}
 }
 
@@ -50,7 +50,7 @@ func (r *restarter) held(job string) (claims []*model.Claim) {
 	return claims
 }
 
-func (w *world) status(job string) *model.Status {
+func (w *cluster) status(job string) *model.Status {
 	status, err := w.sched.Status(job)
 	if err != nil {
 		w.t.Fatal(err)
@@ -58,7 +58,7 @@ func (w *world) status(job string) *model.Status {
 	return status
 }
 
-func (w *world) runs(job string) bool { return w.status(job).State == model.State_STATE_RUNNING }
+func (w *cluster) runs(job string) bool { return w.status(job).State == model.State_STATE_RUNNING }
 
 func TestTasksThatKillTheirWorkerAreStoppedAfterEightDeaths(t *testing.T) {
 	for _, killers := range []int{1, 100} {

@@ -7,89 +7,107 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-type job struct {
+// A jobState is a job's stored record, and what the leader keeps in memory about the job.
+type jobState struct {
 	*model.Job
-	stored int64
-	// recordBytes is the size of its record, and endedSpace what it takes in the store once it has ended.
+	modRevision int64
+	// recordBytes is the size of the record, and endedSpace what the job takes in the store once it has ended.
 	recordBytes, endedSpace int64
 
-	// The rest is kept only while the job runs.
+	// The other fields are kept only while the job runs.
 	stages []*stage
-	// load counts the claims that have not been reported.
-	load int
-	// served is the serial of its newest claim.
-	served int64
-	// starvedSince is when it was first seen with no claim, and 0 if it has had one since.
+	// active counts the claims whose attempts have not been reported, and isolated those that have a worker to themselves.
+	active, isolated int
+	// lastClaim is the serial number of the job's newest claim.
+	lastClaim int64
+	// starvedSince is when the job was first seen with no claim, and 0 if it has had one since.
 	starvedSince int64
-	stderrBytes  int
-	rests        map[string]*rest
-	// slow holds the workers whose last attempt was a straggler, and scannedAt is when stragglers were last looked for.
-	slow      map[string]bool
+	// stderrBytes is the stderr in all of the job's stored outcomes.
+	stderrBytes int
+	// scannedAt is when stragglers were last looked for.
 	scannedAt int64
-	// barred holds the workers that others could not reach, and accusers those on whose word that was.
-	barred, accusers map[string]bool
 	// reserved holds the workers that are being emptied for a suspect, which has waited since reservedAt.
 	reserved   map[*worker]bool
 	reservedAt int64
-	// excused holds the dead workers whose files are lost through no fault of this job.
-	excused map[string]bool
-	// sweeps holds, by worker, the files that it has been told to delete.
-	sweeps map[string]*sweep
+
+	// These maps are keyed by a worker's id. None is stored, so a new leader starts with them empty.
+	backoffs map[string]*backoff
+	// slow holds the workers whose last attempt was a straggler.
+	slow map[string]bool
+	// excluded holds the workers that others could not fetch map output from. They get no more of this job's maps.
+	excluded map[string]bool
+	// reportedFetchFailure holds the workers whose report got another excluded. Each is believed only once.
+	reportedFetchFailure map[string]bool
+	// diedInOtherJob holds the workers that died with map output of this job, while they ran a task of another.
+	diedInOtherJob map[string]bool
+	// deletions holds the unneeded files that each worker has been told to delete.
+	deletions map[string]*deletion
 }
 
-func (j *job) isRunning() bool { return j != nil && j.stages != nil }
+func (j *jobState) isRunning() bool { return j != nil && j.stages != nil }
 
-func (j *job) task(at model.TaskID) *task { return &j.stages[at.Stage].tasks[at.Task] }
+func (j *jobState) task(id model.TaskID) *task { return &j.stages[id.Stage].tasks[id.Task] }
 
-func (j *job) guard() model.Compare {
-	return model.Compare{Key: model.Key{Table: model.Jobs, ID: j.Id}, ModRevision: j.stored}
+// unchanged is the condition that the job's record in the store is still the one in memory.
+func (j *jobState) unchanged() model.Compare {
+	return model.Compare{Key: model.Key{Table: model.Jobs, ID: j.Id}, ModRevision: j.modRevision}
 }
 
-// span covers a table's records for the stages from one up to, and without, another.
-func (j *job) span(table model.Table, from, to int) model.KeyRange {
+// keyRange covers a table's records for the stages in [from, to).
+func (j *jobState) keyRange(table model.Table, from, to int) model.KeyRange {
 	return model.KeyRange{Table: table, Job: j.Id, From: model.TaskID{Stage: int32(from)}, To: model.TaskID{Stage: int32(to)}}
 }
 
-func (s *Scheduler) putJob(record *model.Job, revision int64) {
+func (s *Scheduler) putJob(record *model.Job, modRevision int64) {
 	j := s.jobs[record.Id]
 	if j == nil {
-		j = &job{}
+		j = &jobState{}
 		s.jobs[record.Id] = j
-		i, _ := slices.BinarySearch(s.ids, record.Id)
-		s.ids = slices.Insert(s.ids, i, record.Id)
+		i, _ := slices.BinarySearch(s.jobIDs, record.Id)
+		s.jobIDs = slices.Insert(s.jobIDs, i, record.Id)
 	}
 	if record.Revision != j.GetRevision() {
-		j.forgetSetbacks()
+		j.forgetFailures()
 	}
-	j.Job, j.stored = record, revision
-	i, _ := slices.BinarySearchFunc(s.running, j.Id, func(j *job, id string) int { return strings.Compare(j.Id, id) })
-	switch runs := record.State == model.State_STATE_RUNNING; {
+	j.Job, j.modRevision = record, modRevision
+	i, _ := slices.BinarySearchFunc(s.running, j.Id, func(j *jobState, id string) int { return strings.Compare(j.Id, id) })
+	runs := record.State == model.State_STATE_RUNNING
+	switch {
 	case runs && !j.isRunning():
-		j.rests, j.slow = map[string]*rest{}, map[string]bool{}
-		j.barred, j.accusers = map[string]bool{}, map[string]bool{}
-		j.reserved, j.excused = map[*worker]bool{}, map[string]bool{}
-		j.sweeps = map[string]*sweep{}
-		for index, spec := range record.Spec.Stages {
-			j.stages = append(j.stages, &stage{Stage: spec, index: int32(index), tasks: make([]task, spec.Tasks), held: map[string]int32{}})
-		}
+		j.start()
 		s.running = slices.Insert(s.running, i, j)
 	case !runs && j.isRunning():
 		j.releaseWorkers()
-		*j = job{Job: record, stored: revision}
+		*j = jobState{Job: record, modRevision: modRevision}
 		s.running = slices.Delete(s.running, i, i+1)
 		s.ended = append(s.ended, j.Id)
 	}
 	s.countSpace(j)
 }
 
-// open returns the one stage whose tasks may be claimed, or nil if all are complete. That is the first stage with a
-// task that has never been won, unless it reads winners that are lost: those are needed first.
-func (j *job) open() *stage {
+// start makes the state that only a running job has.
+func (j *jobState) start() {
+	j.reserved = map[*worker]bool{}
+	j.backoffs = map[string]*backoff{}
+	j.slow = map[string]bool{}
+	j.excluded = map[string]bool{}
+	j.reportedFetchFailure = map[string]bool{}
+	j.diedInOtherJob = map[string]bool{}
+	j.deletions = map[string]*deletion{}
+	for index, spec := range j.Spec.Stages {
+		j.stages = append(j.stages, &stage{Stage: spec, index: int32(index), tasks: make([]task, spec.Tasks), filesIn: map[string]int32{}})
+	}
+}
+
+// currentStage returns the one stage whose tasks may be claimed, or nil if all are complete. That is the first stage
+// with a task that has no winner, unless it reads a stage with lost winners: those must run again first.
+func (j *jobState) currentStage() *stage {
 	i := slices.IndexFunc(j.stages, func(st *stage) bool { return st.winners < st.Tasks })
 	if i < 0 {
 		return nil
 	}
-	for st := j.stages[i]; ; {
+	st := j.stages[i]
+	for {
 		k := slices.IndexFunc(st.Reads, func(read int32) bool { return j.stages[read].lost > 0 })
 		if k < 0 {
 			return st
@@ -98,49 +116,50 @@ func (j *job) open() *stage {
 	}
 }
 
-// inputs names the version of the winners that a stage reads.
-func (j *job) inputs(st *stage) (revision int64) {
+// inputsVersion rises whenever a winner that the stage reads changes, which tells a worker that its list of them is stale.
+func (j *jobState) inputsVersion(st *stage) (version int64) {
 	for _, read := range st.Reads {
-		revision = max(revision, j.stages[read].changed)
+		version = max(version, j.stages[read].winnersVersion)
 	}
-	return revision
+	return version
 }
 
-func (j *job) putWinner(winner *model.Outcome, revision int64) {
+func (j *jobState) putWinner(winner *model.Outcome, modRevision int64) {
 	j.stderrBytes += len(winner.Stderr) - len(j.task(winner.Claim.TaskID()).winner.GetStderr())
-	j.stages[winner.Claim.Stage].putWinner(winner, revision)
+	j.stages[winner.Claim.Stage].putWinner(winner, modRevision)
 }
 
-func (j *job) forgetWinners(st *stage) {
+func (j *jobState) forgetWinners(st *stage) {
 	if st.winners == 0 {
 		return
 	}
 	for i := range st.tasks {
-		t := &st.tasks[i]
-		j.stderrBytes -= len(t.winner.GetStderr())
-		if t.winner != nil && t.setbacks != nil {
-			t.setbacks.died = nil // The win still shows that it does not kill workers.
-		}
-		t.winner, t.stored = nil, 0
+		j.stderrBytes -= len(st.tasks[i].winner.GetStderr())
+		st.tasks[i].clearWinner()
 	}
-	clear(st.held)
+	clear(st.filesIn)
+	st.winners, st.lost = 0, 0
+	st.totals = totals{}
 	st.counterBytes = 0
-	st.next, st.winners, st.lost, st.totals, st.passedAt = 0, 0, 0, totals{}, 0
+	st.next = 0
+	st.reofferedAt = 0
 }
 
-func (j *job) putFailure(failure *model.Outcome) {
+func (j *jobState) putFailure(failure *model.Outcome) {
 	j.stderrBytes += len(failure.Stderr)
-	st, t := j.stages[failure.Claim.Stage], j.task(failure.Claim.TaskID())
-	st.failures++
-	st.began(failure.Claim)
+	st := j.stages[failure.Claim.Stage]
+	st.failureRecords++
+	st.noteStart(failure.Claim)
 	if blamesCode(failure) {
-		st.failed++
+		st.codeFailures++
 	}
-	if failure.Claim.Revision == j.Revision {
-		t.setbacks = t.setbacks.with(failure)
-		if t.suspect() && !slices.Contains(st.suspects, t) {
-			st.suspects = append(st.suspects, t)
-		}
-		st.requeue(failure.Claim.Task)
+	if failure.Claim.Revision != j.Revision {
+		return // A retry of the job counts each task's failures from zero.
 	}
+	t := &st.tasks[failure.Claim.Task]
+	t.history = t.history.with(failure)
+	if t.isSuspect() && !slices.Contains(st.suspects, t) {
+		st.suspects = append(st.suspects, t)
+	}
+	st.requeue(failure.Claim.Task)
 }

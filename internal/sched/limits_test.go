@@ -11,19 +11,19 @@ import (
 )
 
 // finishAll reports every attempt of a stage, as it is claimed, with what fill puts in its outcome.
-func (w *world) finishAll(stage int32, fill func(*model.Outcome)) {
+func (w *cluster) finishAll(stage int32, fill func(*model.Outcome)) {
 	p := w.workers["w"]
 	for len(p.request.Held) > 0 && w.claims[p.request.Held[0].Attempt].Stage == stage {
 		o := &model.Outcome{Claim: w.claims[p.request.Held[0].Attempt], Result: &model.Result{}, EndedAt: 1e9}
 		fill(o)
 		p.request.Held, p.request.Finished = p.request.Held[1:], []*model.Outcome{o}
 		w.sync(p)
-		w.settle()
+		w.runUntilIdle()
 	}
 }
 
 func TestAJobKeepsTheCountersThatSortFirst(t *testing.T) {
-	w := newWorld(t)
+	w := newCluster(t)
 	w.play("join w\nsubmit j maps=3")
 	w.finishAll(0, func(o *model.Outcome) {
 		o.Result.Counters = map[string]int64{}
@@ -39,7 +39,7 @@ func TestAJobKeepsTheCountersThatSortFirst(t *testing.T) {
 }
 
 func TestAJobsStderrIsBounded(t *testing.T) {
-	w := newWorld(t)
+	w := newCluster(t)
 	w.play("join w\nsubmit j maps=1500")
 	w.finishAll(0, func(o *model.Outcome) { o.Stderr = strings.Repeat("x", 3*model.MaxStderr) })
 	kept := 0
@@ -47,7 +47,7 @@ func TestAJobsStderrIsBounded(t *testing.T) {
 		kept += len(e.Value.(*model.Outcome).Stderr)
 	}
 	if status, _ := w.sched.Status("j"); kept < 4<<20 || kept > 4<<20+100<<10 || status.TasksWithStderr != 1500 {
-		t.Errorf("%d bytes are kept of %d noisy tasks", kept, status.TasksWithStderr)
+		t.Errorf("%d bytes are kept of %d tasks with stderr", kept, status.TasksWithStderr)
 	}
 }
 

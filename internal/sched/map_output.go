@@ -6,31 +6,28 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// maxCutOff fails a job soon if its workers cannot reach each other, however many there are to try.
-const maxCutOff = 6
-
-// AddressOf returns where a holder of shuffle files listens, or "" if it has no lease.
-func (s *Scheduler) AddressOf(holder string) string {
-	return s.current(&model.Location{ShuffleDir: holder}).Address
+// AddressOf returns the address of the worker that serves a shuffle directory, or "" if none with a lease does.
+func (s *Scheduler) AddressOf(shuffleDir string) string {
+	return s.currentLocation(&model.Location{ShuffleDir: shuffleDir}).Address
 }
 
-// current follows a holder that has come back at another address.
-func (s *Scheduler) current(at *model.Location) *model.Location {
-	if w := s.holders[at.GetShuffleDir()]; w != nil {
+// currentLocation follows a shuffle directory whose worker has come back at another address.
+func (s *Scheduler) currentLocation(stored *model.Location) *model.Location {
+	if w := s.byShuffleDir[stored.GetShuffleDir()]; w != nil {
 		return w.Location
 	}
-	return at
+	return stored
 }
 
-// needs reports whether a task that is not done reads a file of this holder's.
-func (j *job) needs(holder string) bool {
+// needsFilesIn reports whether a task that is not done reads a file in the shuffle directory.
+func (j *jobState) needsFilesIn(shuffleDir string) bool {
 	return !j.Sealed && slices.ContainsFunc(j.stages, func(reader *stage) bool {
 		return reader.winners-reader.lost < reader.Tasks &&
-			slices.ContainsFunc(reader.Reads, func(read int32) bool { return j.stages[read].held[holder] > 0 })
+			slices.ContainsFunc(reader.Reads, func(read int32) bool { return j.stages[read].filesIn[shuffleDir] > 0 })
 	})
 }
 
-// losers returns the attempts that the worker reports with a file of its own, and that have neither a claim nor a win.
+// losers returns the finished attempts that left a file on the worker, and that have not won and never will.
 func (s *Scheduler) losers(w *worker) (claims []*model.Claim) {
 	for _, o := range w.request.Finished {
 		c := o.Claim
@@ -38,42 +35,11 @@ func (s *Scheduler) losers(w *worker) (claims []*model.Claim) {
 		if o.Location == nil || !j.isRunning() || !j.Spec.Has(c.TaskID()) {
 			continue
 		}
-		if _, claimed := w.find(c.Attempt); !claimed && j.task(c.TaskID()).winner.GetClaim().GetAttempt() != c.Attempt {
+		_, claimed := w.findClaim(c.Attempt)
+		won := j.task(c.TaskID()).winner.GetClaim().GetAttempt() == c.Attempt
+		if !claimed && !won {
 			claims = append(claims, c)
 		}
 	}
 	return claims
-}
-
-// barHolders judges a report that some live workers cannot be reached, which may be the fault of either end. If it is
-// believed, their files are lost and they make no more, so each costs the job its files once. A worker is believed only
-// once, and most workers are never barred. Like a rest, a bar is not stored.
-func (s *Scheduler) barHolders(c *claim) (believed bool) {
-	j := c.job
-	accused := map[string]bool{}
-	for _, t := range j.sources(c) {
-		if w := s.holders[t.winner.Location.GetShuffleDir()]; w != nil && !j.barred[w.Id] {
-			accused[w.Id] = true
-		}
-	}
-	if len(accused) > 0 && (j.accusers[c.Worker] || 2*(len(j.barred)+len(accused)) > len(s.workers)) {
-		return false
-	}
-	for id := range accused {
-		j.barred[id], j.accusers[c.Worker] = true, true
-	}
-	return true
-}
-
-// suits reports whether the worker may be given tasks of the stage. A bar gives way when no other worker is left.
-func (s *Scheduler) suits(w *worker, j *job, st *stage) bool {
-	if !j.barred[w.Id] || !j.Spec.OnWorkers(st.Stage) {
-		return w.canRun(j)
-	}
-	for _, other := range s.workers {
-		if other.canRun(j) && !j.barred[other.Id] && !j.rests[other.Id].hopeless() {
-			return false
-		}
-	}
-	return w.canRun(j)
 }

@@ -12,19 +12,69 @@ const (
 	maxBatchBytes   = 768 << 10
 )
 
-// A batch gathers changes that can share a transaction.
+// A batch gathers changes that can share a transaction. Each is decided on the state before any of them, so a task has
+// at most one, and a change that affects a whole job is that job's only one.
 type batch struct {
 	now     int64
 	changes []model.Change
-	// bytes is the size of its records, and it is full at limit.
+	// bytes is the size of the batch's records, and it is full at limit.
 	bytes, limit int
-	// tasks and jobs have a change in the batch. A job that maps to true takes no more.
+	// tasks holds the tasks that have a change in the batch.
 	tasks map[*task]bool
-	jobs  map[*job]bool
-	// given holds the job of each claim in the batch, by worker.
-	given map[*worker][]*job
-	// isolated holds the workers that are given a suspect.
-	isolated map[*worker]bool
+	// jobs says what the batch holds for each job.
+	jobs map[*jobState]jobChanges
+	// assigned holds the job of each claim in the batch, by worker.
+	assigned map[*worker][]*jobState
+	// isolatedWorkers and isolatedJobs have an isolated attempt among those claims.
+	isolatedWorkers map[*worker]bool
+	isolatedJobs    map[*jobState]bool
+}
+
+type jobChanges uint8
+
+const (
+	noChanges jobChanges = iota
+	// taskChanges are changes of single tasks, which more of their kind may join.
+	taskChanges
+	// closed means that the job's next change must wait for the next batch.
+	closed
+)
+
+// Plan returns the next batch of changes, or none if nothing is left to do.
+func (s *Scheduler) Plan(now int64) []model.Change {
+	s.checkInvariants()
+	b := &batch{
+		now: now, limit: maxBatchBytes,
+		tasks: map[*task]bool{}, jobs: map[*jobState]jobChanges{}, assigned: map[*worker][]*jobState{},
+		isolatedWorkers: map[*worker]bool{}, isolatedJobs: map[*jobState]bool{},
+	}
+	for len(s.joining) > 0 && !b.full() {
+		w := s.joining[0]
+		s.joining = s.joining[1:]
+		b.add(model.Change{
+			Verb: "join", If: []model.Compare{w.unchanged()},
+			Put: []model.Record{{Table: model.Workers, Value: w.Worker, Lease: w.Lease}},
+		})
+	}
+	// Workers may join even when the store has no space for anything else.
+	b.limit = s.batchBytes
+	if b.limit == 0 {
+		return b.changes
+	}
+	s.preemptForStarvedJobs(now)
+	s.planReports(b)
+	s.planMigrations(b)
+	for _, j := range s.running {
+		s.reserveWorkers(j, now)
+		if j.currentStage() == nil && !b.full() {
+			b.addJobChange(j, j.end(model.State_STATE_SUCCEEDED, now))
+		}
+	}
+	mayBackUp := s.planClaims(b)
+	if mayBackUp {
+		s.planBackups(b)
+	}
+	return b.changes
 }
 
 func (b *batch) full() bool { return len(b.changes) >= maxBatchChanges || b.bytes >= b.limit }
@@ -36,52 +86,19 @@ func (b *batch) add(change model.Change) {
 	}
 }
 
-// addFor adds a change of one task.
-func (b *batch) addFor(j *job, t *task, change model.Change) {
-	b.tasks[t], b.jobs[j] = true, false
+func (b *batch) addTaskChange(j *jobState, t *task, change model.Change) {
+	b.tasks[t] = true
+	b.jobs[j] = taskChanges
 	b.add(change)
 }
 
-// addAlone adds a change that decides for the whole job, unless another of the job's is in the batch: the guards of
-// both would see the state before either. In both cases the job takes no more, so that this one is first next time.
-func (b *batch) addAlone(j *job, change model.Change) bool {
-	_, shared := b.jobs[j]
-	b.jobs[j] = true
-	if !shared {
+// addJobChange adds a change that affects the whole job, unless the job has another in the batch, and reports whether it
+// did. Either way the batch takes no more for the job, so a change that was left out is the first in the next batch.
+func (b *batch) addJobChange(j *jobState, change model.Change) (added bool) {
+	added = b.jobs[j] == noChanges
+	b.jobs[j] = closed
+	if added {
 		b.add(change)
 	}
-	return !shared
-}
-
-// Plan returns the next batch of changes, or none if nothing is left to do.
-func (s *Scheduler) Plan(now int64) []model.Change {
-	b := &batch{
-		now: now, limit: maxBatchBytes,
-		tasks: map[*task]bool{}, jobs: map[*job]bool{}, given: map[*worker][]*job{}, isolated: map[*worker]bool{},
-	}
-	for len(s.joining) > 0 && !b.full() {
-		w := s.joining[0]
-		s.joining = s.joining[1:]
-		b.add(model.Change{
-			Verb: "join", If: []model.Compare{w.guard()},
-			Put: []model.Record{{Table: model.Workers, Value: w.Worker, Lease: w.Lease}},
-		})
-	}
-	b.limit = s.batchBytes
-	if b.limit == 0 {
-		return b.changes
-	}
-	s.makeRoom(now)
-	s.planReports(b)
-	s.planMigrations(b)
-	for _, j := range s.running {
-		s.reserveWorkers(j, now)
-		if j.open() == nil && !b.full() {
-			b.addAlone(j, s.end(j, model.State_STATE_SUCCEEDED, now))
-		}
-	}
-	if s.planClaims(b) {
-		s.planBackups(b)
-	}
-	return b.changes
+	return added
 }

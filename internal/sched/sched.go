@@ -1,8 +1,20 @@
-// Package sched decides what runs where. Events go in and changes to the store come out; there is no clock, goroutine,
-// lock or I/O, so the same events always give the same changes.
+// Package sched decides which worker runs which task. Events go in, and changes for the store come out. It must never
+// know of a clock, a goroutine, a lock or I/O, so that the same events always give the same changes.
 //
-// A Scheduler believes only what is stored. Its caller takes a batch from Plan, stores it, and tells Stored how that
-// went before it does anything else. Stored updates the scheduler's mirror by the same path as a new leader's load.
+// A Scheduler keeps a copy of the store's records in memory, and acts only on what is stored. The leader takes a batch
+// of changes from Plan, writes it to the store, and passes the result to Stored before it calls anything else. Stored
+// updates the copy through Observe, which is also how a new leader loads it.
+//
+// Where to start reading:
+//
+//	task.go           a task's states and their transitions
+//	sync.go           a worker's request, and the reply to it
+//	plan.go           what goes into a batch
+//	assign.go         which worker is given which task
+//	report.go         what happens when an attempt ends (failure.go, if it failed)
+//	lease.go          what happens when a worker's lease ends
+//	fetch_failure.go  what happens when map output cannot be fetched
+//	invariants.go     what is always true of all this state
 package sched
 
 import (
@@ -12,48 +24,55 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A Scheduler serves one leader for one fence. Times are Unix nanoseconds.
+// A Scheduler serves one leader for one term. Times are Unix nanoseconds.
 type Scheduler struct {
-	// OwnWorkers says that this process starts the workers, so users are never asked to.
+	// OwnWorkers says that this process starts the workers, so a status never asks the user to start one.
 	OwnWorkers bool
 
+	// The term's fencing token and the number of claims made so far give each attempt a unique name.
 	fence, serial int64
 	// batchBytes is the size at which a batch is full.
 	batchBytes int
-	// space is how much of the store all jobs may take, and endedSpace how much those that have ended do.
-	space, endedSpace int64
+	// spaceLimit is how many bytes of the store all jobs may take.
+	spaceLimit int64
+	// endedSpace is how many bytes of the store the jobs that have ended take.
+	endedSpace int64
 
-	jobs map[string]*job
-	// ids holds every job's id, and running the jobs that have not ended, both in order.
-	ids     []string
-	running []*job
+	jobs map[string]*jobState
+	// jobIDs holds every job's id, in order.
+	jobIDs []string
+	// running holds the jobs that have not ended, in the order of their ids.
+	running []*jobState
 
 	workers map[string]*worker
-	// holders has the newest stored worker of each Location.holder.
-	holders map[string]*worker
-	// slots is the sum over the workers that are stored.
+	// byShuffleDir holds, for each shuffle directory, the worker that joined with it last.
+	byShuffleDir map[string]*worker
+	// slots is the sum over the workers that have joined.
 	slots int
-	// idle holds the workers that wait for a reply and may have room, longest wait first. Those that want nothing of what
-	// is on offer move to passed, or each event would cost as much as there are workers that rest or cannot run some job.
-	idle, passed list.List
-	// joining and reports wait to be stored.
+	// idle holds the workers that wait for a reply and may have a free slot, longest wait first.
+	idle list.List
+	// declined holds the waiting workers that could take none of the tasks on offer. They are tried again only every
+	// scanEvery, or else each event would take time for every worker that backs off or cannot run some job.
+	declined list.List
+
+	// joining and reports wait for Plan to put them in a batch.
 	joining []*worker
 	reports []*claim
 
-	// stirred holds the workers that may be due a reply, and ended the jobs that have ended, since the last News.
-	stirred []*worker
-	ended   []string
+	// woken holds the workers that may be due a reply, and ended the jobs that have ended. TakeUpdates empties both.
+	woken []*worker
+	ended []string
 }
 
-// New returns a scheduler that knows nothing yet.
+// New returns a scheduler that knows no records yet.
 func New(fence int64) *Scheduler {
 	return &Scheduler{
-		fence: fence, batchBytes: maxBatchBytes, space: noLimit,
-		jobs: map[string]*job{}, workers: map[string]*worker{}, holders: map[string]*worker{},
+		fence: fence, batchBytes: maxBatchBytes, spaceLimit: noLimit,
+		jobs: map[string]*jobState{}, workers: map[string]*worker{}, byShuffleDir: map[string]*worker{},
 	}
 }
 
-// Observe takes note of a stored record. Workers and jobs must come before the records that name them.
+// Observe copies a stored record into memory. Workers and jobs must come before the records that name them.
 func (s *Scheduler) Observe(e model.Entry) {
 	switch v := e.Value.(type) {
 	case *model.Worker:
@@ -63,7 +82,8 @@ func (s *Scheduler) Observe(e model.Entry) {
 	case *model.Claim:
 		s.putClaim(v, e.ModRevision)
 	case *model.Outcome:
-		switch j := s.jobs[v.Claim.Job]; {
+		j := s.jobs[v.Claim.Job]
+		switch {
 		case !j.isRunning():
 		case e.Table == model.Done:
 			j.putWinner(v, e.ModRevision)
@@ -73,27 +93,28 @@ func (s *Scheduler) Observe(e model.Entry) {
 	}
 }
 
-// Stored takes the outcome of a batch: which changes were applied, and at what revision.
-// A change is refused only if a worker's lease has ended, which WorkerGone must then be told.
-func (s *Scheduler) Stored(changes []model.Change, applied []bool, revision int64) {
+// Stored takes the result of writing a batch: which changes the store applied, and at what revision of the store.
+// The store refuses a change only if a worker's lease has ended, and the caller must then call LeaseEnded.
+func (s *Scheduler) Stored(changes []model.Change, applied []bool, storeRevision int64) {
 	for i, change := range changes {
 		if !applied[i] {
-			s.refused(change)
+			s.requeueRefused(change)
 			continue
 		}
 		for _, key := range change.Delete {
-			s.delete(key)
+			s.deleteKey(key)
 		}
-		for _, span := range change.Clear {
-			s.clear(span)
+		for _, keys := range change.Clear {
+			s.deleteRange(keys)
 		}
 		for _, record := range change.Put {
-			s.Observe(model.Entry{Record: record, ModRevision: revision})
+			s.Observe(model.Entry{Record: record, ModRevision: storeRevision})
 		}
 	}
 }
 
-func (s *Scheduler) refused(change model.Change) {
+// requeueRefused offers a task again if the store refused its claim.
+func (s *Scheduler) requeueRefused(change model.Change) {
 	for _, record := range change.Put {
 		if c, ok := record.Value.(*model.Claim); ok {
 			s.jobs[c.Job].stages[c.Stage].requeue(c.Task)
@@ -101,12 +122,13 @@ func (s *Scheduler) refused(change model.Change) {
 	}
 }
 
-func (s *Scheduler) delete(key model.Key) {
+// deleteKey forgets a job or a claim. No other record is deleted by its key.
+func (s *Scheduler) deleteKey(key model.Key) {
 	if key.Table == model.Jobs {
 		s.endedSpace -= s.jobs[key.ID].endedSpace
 		delete(s.jobs, key.ID)
-		i, _ := slices.BinarySearch(s.ids, key.ID)
-		s.ids = slices.Delete(s.ids, i, i+1)
+		i, _ := slices.BinarySearch(s.jobIDs, key.ID)
+		s.jobIDs = slices.Delete(s.jobIDs, i, i+1)
 		return
 	}
 	for _, c := range s.jobs[key.ID].task(key.TaskID).claims {
@@ -116,14 +138,14 @@ func (s *Scheduler) delete(key model.Key) {
 	}
 }
 
-// clear mirrors the deletion of a span. While a job runs, its spans are whole stages.
-func (s *Scheduler) clear(span model.KeyRange) {
-	j := s.jobs[span.Job]
+// deleteRange forgets a range of winners or claims. While a job runs, its ranges are always whole stages.
+func (s *Scheduler) deleteRange(keys model.KeyRange) {
+	j := s.jobs[keys.Job]
 	if !j.isRunning() {
 		return
 	}
-	for _, st := range j.stages[span.From.Stage:span.To.Stage] {
-		if span.Table == model.Done {
+	for _, st := range j.stages[keys.From.Stage:keys.To.Stage] {
+		if keys.Table == model.Done {
 			j.forgetWinners(st)
 			continue
 		}

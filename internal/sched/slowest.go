@@ -6,41 +6,42 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A task has held its job up if it took so many times as long as the others of its stage, and the excess is both long
-// enough to notice and such a part of the job's time.
+// A status names a stage's slowest task only if that delayed the job: it took at least three times as long as the others,
+// and the excess is at least three seconds and a quarter of the job's time.
 const (
-	holdUpFactor = 3
-	holdUpLeast  = 3 * time.Second
-	holdUpPart   = 4
+	slowestFactor     = 3
+	slowestMinExcess  = 3 * time.Second
+	slowestJobDivisor = 4
 )
 
-func took(o *model.Outcome) int64 { return o.EndedAt - o.StartedAt }
+func duration(o *model.Outcome) int64 { return o.EndedAt - o.StartedAt }
 
-// noteHoldUps judges the stages that have ended.
-func (j *job) noteHoldUps(stages []*model.StageStatus) {
+// addSlowestTasks fills in SlowestTask for the stages that are complete.
+func (j *jobState) addSlowestTasks(stages []*model.StageStatus) {
 	var jobTime int64
 	for _, st := range j.stages {
-		if st.whole() {
+		if st.isComplete() {
 			jobTime += st.extremes().span
 		}
 	}
 	for i, st := range j.stages {
-		if st.whole() {
-			stages[i].SlowestTask = st.holdUp(jobTime)
+		if st.isComplete() {
+			stages[i].SlowestTask = st.slowestTask(jobTime)
 		}
 	}
 }
 
-func (st *stage) whole() bool { return len(st.tasks) > 0 && st.winners == st.Tasks }
+func (st *stage) isComplete() bool { return len(st.tasks) > 0 && st.winners == st.Tasks }
 
-// extremes follow from a whole stage's winners alone, so that every leader judges alike.
+// extremes are computed from a complete stage's winners only, so that every leader finds the same.
 type extremes struct {
 	slowest *model.Outcome
 	// span lasts from the first winner's start to the last one's end.
 	span int64
 }
 
-// extremes cannot be taken back as a sum can, so they are found anew after a change. In a whole stage those are rare.
+// extremes caches its result until a winner changes, which is rare in a complete stage. Unlike a sum, a maximum cannot be
+// updated when a winner is taken out.
 func (st *stage) extremes() *extremes {
 	if st.totals.extremes == nil {
 		slowest := st.tasks[0].winner
@@ -48,7 +49,7 @@ func (st *stage) extremes() *extremes {
 		for n := range st.tasks {
 			winner := st.tasks[n].winner
 			first, last = min(first, winner.StartedAt), max(last, winner.EndedAt)
-			if took(winner) > took(slowest) {
+			if duration(winner) > duration(slowest) {
 				slowest = winner
 			}
 		}
@@ -57,16 +58,17 @@ func (st *stage) extremes() *extremes {
 	return st.totals.extremes
 }
 
-func (st *stage) holdUp(jobTime int64) *model.SlowestTask {
+func (st *stage) slowestTask(jobTime int64) *model.SlowestTask {
 	slowest := st.extremes().slowest
-	h := &model.SlowestTask{Task: slowest.Claim.Task, Took: took(slowest), WorkerName: slowest.WorkerName, Skew: slowest.Result.GetSkew()}
+	slow := &model.SlowestTask{Task: slowest.Claim.Task, Took: duration(slowest), WorkerName: slowest.WorkerName, Skew: slowest.Result.GetSkew()}
 	if st.Tasks > 1 {
-		h.Usual = (st.totals.busy - h.Took) / int64(st.Tasks-1)
-	} else if h.Skew.GetFile() == "" {
-		return nil // Only a file that cannot be cut makes a stage of one task against the user's wish.
+		slow.Usual = (st.totals.busy - slow.Took) / int64(st.Tasks-1)
+	} else if slow.Skew.GetFile() == "" {
+		return nil // A stage of one task is the user's choice, unless its input is a file that cannot be split.
 	}
-	if excess := h.Took - h.Usual; h.Took < holdUpFactor*h.Usual || excess < max(int64(holdUpLeast), jobTime/holdUpPart) {
+	excess := slow.Took - slow.Usual
+	if slow.Took < slowestFactor*slow.Usual || excess < max(int64(slowestMinExcess), jobTime/slowestJobDivisor) {
 		return nil
 	}
-	return h
+	return slow
 }

@@ -19,14 +19,15 @@ const (
 // noLimit is the space that jobs may take until LimitSpace is called.
 const noLimit = 1 << 62
 
-// LimitSpace tells each Plan from now on how much of the store all jobs may take, and how many bytes of records it may
-// write. With none, it only lets workers join.
+// LimitSpace sets how many bytes of the store all jobs may take, and how many bytes of records one batch may write.
+// If batch is 0, Plan only lets workers join.
 func (s *Scheduler) LimitSpace(total, batch int64) {
-	s.space, s.batchBytes = total, int(min(max(batch, 0), maxBatchBytes))
+	s.spaceLimit = total
+	s.batchBytes = int(min(max(batch, 0), maxBatchBytes))
 }
 
 // SpaceNeeded estimates how much of the store the job of a Submit's or Retry's change will take when it ends, and how
-// much all other jobs will. It leaves out history, and whatever else can be freed when space is short.
+// much all other jobs will. It leaves out etcd's old revisions, and whatever else can be freed when space is short.
 func (s *Scheduler) SpaceNeeded(change model.Change) (own, others int64) {
 	record := change.Put[0].Value.(*model.Job)
 	own = int64(proto.Size(record)) + summaryBytes + allTasks(record.Spec)*max(record.TaskBytes, usualTaskBytes)
@@ -42,17 +43,18 @@ func (s *Scheduler) totalSpace() int64 {
 	for _, j := range s.running {
 		records := allTasks(j.Spec)
 		for _, st := range j.stages {
-			records += st.failures
+			records += st.failureRecords
 		}
 		total += j.recordBytes + summaryBytes + records*j.taskBytes() + int64(j.stderrBytes)
 	}
 	return total
 }
 
-// countSpace follows a change of the job's record.
-func (s *Scheduler) countSpace(j *job) {
+// countSpace updates the estimates of space after the job's record has changed.
+func (s *Scheduler) countSpace(j *jobState) {
 	s.endedSpace -= j.endedSpace
-	j.recordBytes, j.endedSpace = int64(proto.Size(j.Job)), 0
+	j.endedSpace = 0
+	j.recordBytes = int64(proto.Size(j.Job))
 	if j.isRunning() {
 		return
 	}
@@ -65,14 +67,14 @@ func (s *Scheduler) countSpace(j *job) {
 	s.endedSpace += j.endedSpace
 }
 
-// outgrown reports whether the job's counters have used up the space for which it was accepted, and the rest will not
+// exceedsSpace reports whether the job's counters have used up the space for which it was accepted, and the rest will not
 // fit. It then gets no tasks, which keeps the store usable for other jobs.
-func (s *Scheduler) outgrown(j *job) bool {
-	return !j.Sealed && j.winners()*j.taskBytes() > allTasks(j.Spec)*usualTaskBytes && s.totalSpace() > s.space
+func (s *Scheduler) exceedsSpace(j *jobState) bool {
+	return !j.Sealed && j.winners()*j.taskBytes() > allTasks(j.Spec)*usualTaskBytes && s.totalSpace() > s.spaceLimit
 }
 
-// taskBytes expects the tasks of a running job to have as many counters as its winners so far.
-func (j *job) taskBytes() int64 {
+// taskBytes estimates what one task of a running job takes in the store, from the counters of its winners so far.
+func (j *jobState) taskBytes() int64 {
 	var counters int64
 	for _, st := range j.stages {
 		counters += st.counterBytes
@@ -80,14 +82,14 @@ func (j *job) taskBytes() int64 {
 	return max(plainTaskBytes+counters/max(j.winners(), 1), usualTaskBytes)
 }
 
-func (j *job) winners() (n int64) {
+func (j *jobState) winners() (n int64) {
 	for _, st := range j.stages {
 		n += int64(st.winners)
 	}
 	return n
 }
 
-// counterBytes allows for pages that are four fifths full.
+// counterBytes estimates what a result's counters take in the store. It allows for pages that are four fifths full.
 func counterBytes(result *model.Result) (bytes int64) {
 	const valueBytes = 8
 	for name := range result.GetCounters() {

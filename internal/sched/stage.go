@@ -1,164 +1,122 @@
 package sched
 
 import (
-	"cmp"
 	"container/list"
-	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-type task struct {
-	claims [2]*claim
-	winner *model.Outcome
-	// stored is the revision of the winner's record.
-	stored   int64
-	setbacks *setbacks
-	// queued says that the stage's again holds the task.
-	queued bool
-}
-
-func (t *task) pending() bool {
-	return t.claims == [2]*claim{} && (t.winner == nil || t.winner.Lost)
-}
-
+// A stage holds the tasks of one stage of a running job, with counts that spare most decisions a walk over them.
 type stage struct {
 	*model.Stage
 	index int32
 	tasks []task
-	// claims holds the stage's claims, in the order in which they were mirrored.
+	// claims holds the stage's claims, in the order in which they were observed.
 	claims list.List
 
-	// Every pending task is at or after next, or in again. Both may also hold tasks that are no longer pending.
-	next  int32
-	again []int32
-	// suspects holds the tasks that must run alone, and perhaps some that have won since.
+	// Every task that needs a worker is at or after next, or in requeued. Both may also hold tasks that need none.
+	next     int32
+	requeued []int32
+	// suspects holds the tasks that must run isolated, and perhaps some that have won since.
 	suspects []*task
 
-	// winners includes those that are lost.
+	// winners counts the tasks that have a winner, and lost those of them whose file is gone.
 	winners, lost int32
-	// held counts the winners that are not lost, by Location.holder.
-	held map[string]int32
-	// unswept holds, by holder, the winners whose files are in no sweep yet. It is nil while they are needed.
-	unswept map[string][]*model.Claim
-	// changed is the last revision that wrote a winner.
-	changed          int64
-	failures, failed int64
-	startedAt        int64
-	totals           totals
+	// filesIn counts the winners that are not lost, by shuffle directory.
+	filesIn map[string]int32
+	// toDelete holds, by shuffle directory, the winners whose files no worker has been told to delete yet.
+	// It is nil while the files are needed.
+	toDelete map[string][]*model.Claim
+	// winnersVersion is the highest modRevision of a winner.
+	winnersVersion int64
+	// failureRecords counts the stored attempts that did not win, and codeFailures those that were the code's fault.
+	failureRecords, codeFailures int64
+	startedAt                    int64
+	totals                       totals
 	// counterBytes is what the winners' counters take in the store.
 	counterBytes int64
-	// offeredAt is when this leader first offered its tasks.
+	// offeredAt is when this leader first offered the stage's tasks to a worker.
 	offeredAt int64
-	// passedAt is when the workers that have passed were last offered them, and 0 if there are new ones since.
-	passedAt int64
+	// reofferedAt is when they were last offered to the workers that had declined. It is 0 if a task was requeued since.
+	reofferedAt int64
 }
 
-func (st *stage) began(c *model.Claim) {
-	st.startedAt = min(cmp.Or(st.startedAt, c.ClaimedAt), c.ClaimedAt)
-}
-
-// requeue offers a task that may have become pending before the fresh ones, so that a job that must fail does so soon.
-func (st *stage) requeue(n int32) {
-	if t := &st.tasks[n]; t.pending() && !t.queued {
-		t.queued, st.passedAt = true, 0
-		st.again = append(st.again, n)
+func (st *stage) noteStart(c *model.Claim) {
+	if st.startedAt == 0 || c.ClaimedAt < st.startedAt {
+		st.startedAt = c.ClaimedAt
 	}
 }
 
-// unclaimed is about how many tasks are pending.
+// requeue puts a task that needs a worker ahead of the fresh ones, so that a job that must fail does so soon.
+func (st *stage) requeue(n int32) {
+	t := &st.tasks[n]
+	if t.needsWorker() && !t.requeued {
+		t.requeued = true
+		st.requeued = append(st.requeued, n)
+		st.reofferedAt = 0
+	}
+}
+
+// unclaimed is about how many tasks need a worker. It is too low by one for each backup attempt.
 func (st *stage) unclaimed() int { return int(st.Tasks-st.winners+st.lost) - st.claims.Len() }
 
-func (st *stage) mayHavePending() bool { return len(st.again) > 0 || st.next < st.Tasks }
+func (st *stage) mayHaveWork() bool { return len(st.requeued) > 0 || st.next < st.Tasks }
 
-// takeAgain removes and returns the first requeued task that is pending and suits. Like takeFresh, it drops those
-// that are taken: the change that has one requeues it.
-func (st *stage) takeAgain(taken, suits func(*task) bool) (int32, bool) {
-	for i := 0; i < len(st.again); i++ {
-		n := st.again[i]
+// takeRequeued removes and returns the first requeued task that needs a worker and that the caller wants. It drops the
+// tasks that already have a change in the batch, since storing that change requeues them if need be.
+func (st *stage) takeRequeued(b *batch, wanted func(*task) bool) (int32, bool) {
+	for i := 0; i < len(st.requeued); {
+		n := st.requeued[i]
 		t := &st.tasks[n]
-		free := t.pending() && !taken(t)
-		if free && !suits(t) {
+		available := t.needsWorker() && !b.tasks[t]
+		if available && !wanted(t) {
+			i++
 			continue
 		}
-		copy(st.again[1:i+1], st.again[:i])
-		st.again, t.queued = st.again[1:], false
-		if free {
+		// Moving the few entries before i is cheaper than moving the many after it.
+		copy(st.requeued[1:i+1], st.requeued[:i])
+		st.requeued = st.requeued[1:]
+		t.requeued = false
+		if available {
 			return n, true
 		}
-		i--
 	}
 	return 0, false
 }
 
-// takeFresh removes and returns the next pending task that is neither requeued nor taken.
-func (st *stage) takeFresh(taken func(*task) bool) (int32, bool) {
+// takeFresh returns the next task that needs a worker, is not requeued, and has no change in the batch.
+func (st *stage) takeFresh(b *batch) (int32, bool) {
 	for st.next < st.Tasks {
 		t := &st.tasks[st.next]
 		st.next++
-		if t.pending() && !t.queued && !taken(t) {
+		if t.needsWorker() && !t.requeued && !b.tasks[t] {
 			return st.next - 1, true
 		}
 	}
 	return 0, false
 }
 
-func (st *stage) putWinner(winner *model.Outcome, revision int64) {
+func (st *stage) putWinner(winner *model.Outcome, modRevision int64) {
 	t := &st.tasks[winner.Claim.Task]
 	if t.winner != nil {
 		st.count(t.winner, -1)
 	}
-	t.winner, t.stored, st.unswept = winner, revision, nil
+	t.setWinner(winner, modRevision)
 	st.count(winner, +1)
-	st.changed = max(st.changed, revision)
-	st.began(winner.Claim)
+	st.toDelete = nil
+	st.winnersVersion = max(st.winnersVersion, modRevision)
+	st.noteStart(winner.Claim)
 	st.requeue(winner.Claim.Task)
 }
 
+// count adds a winner to the stage's counts, or with a sign of -1 takes it out.
 func (st *stage) count(winner *model.Outcome, sign int32) {
 	st.winners += sign
 	if winner.Lost {
 		st.lost += sign
-	} else if at := winner.Location; at != nil {
-		st.held[at.ShuffleDir] += sign
+	} else if winner.Location != nil {
+		st.filesIn[winner.Location.ShuffleDir] += sign
 	}
 	st.counterBytes += int64(sign) * counterBytes(winner.Result)
 	st.totals.add(winner, int64(sign))
-}
-
-// setbacks is what has gone wrong with a task in its job's present revision. It is nil for most tasks.
-type setbacks struct {
-	// cutOff counts those of the lost attempts that could not reach their input.
-	failed, lost, cutOff int32
-	// workers are those that should leave the task to others.
-	workers []string
-	// died holds the attempts that were lost with their workers.
-	died []*model.Claim
-}
-
-func (b *setbacks) with(failure *model.Outcome) *setbacks {
-	next := *cmp.Or(b, &setbacks{})
-	class := failure.Problem.GetClass()
-	switch {
-	case blamesCode(failure):
-		next.failed++
-	case class == model.Problem_CLASS_WORKER_LOST:
-		next.died = append(slices.Clip(next.died), failure.Claim)
-	case failure.Lost && !failure.LossNotCounted, class == model.Problem_CLASS_UNFIT:
-		next.lost++
-		if failure.Problem.GetUnreachable() {
-			next.cutOff++
-		}
-	}
-	if (blamesCode(failure) || class == model.Problem_CLASS_UNFIT) && !next.shuns(failure.Claim.Worker) {
-		next.workers = append(slices.Clip(next.workers), failure.Claim.Worker)
-	}
-	return &next
-}
-
-func (b *setbacks) shuns(worker string) bool { return b != nil && slices.Contains(b.workers, worker) }
-
-func blamesCode(o *model.Outcome) bool {
-	class := o.Problem.GetClass()
-	return class == model.Problem_CLASS_FAILED || class == model.Problem_CLASS_PERMANENT
 }

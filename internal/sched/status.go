@@ -25,17 +25,17 @@ func (s *Scheduler) Status(id string) (*model.Status, error) {
 		return j.Summary, nil
 	}
 	status := j.status(true)
-	status.Waiting = s.waiting(j)
+	status.Waiting = s.waitReason(j)
 	return status, nil
 }
 
 // Statuses returns the page of jobs that follows an id.
 func (s *Scheduler) Statuses(after string) (page []*model.Status) {
-	i, found := slices.BinarySearch(s.ids, after)
+	i, found := slices.BinarySearch(s.jobIDs, after)
 	if found {
 		i++
 	}
-	for _, id := range s.ids[i:min(i+jobsPerPage, len(s.ids))] {
+	for _, id := range s.jobIDs[i:min(i+jobsPerPage, len(s.jobIDs))] {
 		status, _ := s.Status(id)
 		page = append(page, status)
 	}
@@ -45,8 +45,8 @@ func (s *Scheduler) Statuses(after string) (page []*model.Status) {
 // Workers describes the workers that have joined, by name.
 func (s *Scheduler) Workers() (all []*model.WorkerStatus) {
 	for _, w := range s.workers {
-		if w.stored != 0 {
-			status := &model.WorkerStatus{Worker: proto.CloneOf(w.Worker), Running: min(int32(w.load), w.Slots), Draining: w.draining()}
+		if w.isStored() {
+			status := &model.WorkerStatus{Worker: proto.CloneOf(w.Worker), Running: min(int32(w.active), w.Slots), Draining: w.draining()}
 			status.Worker.Lease = 0
 			all = append(all, status)
 		}
@@ -86,13 +86,14 @@ func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome
 		page = append(page, &model.Outcome{
 			Claim:    winner.Claim,
 			Result:   &model.Result{Size: winner.Result.Size, Digest: winner.Result.Digest, FieldCheck: winner.Result.FieldCheck},
-			Location: s.current(winner.Location),
+			Location: s.currentLocation(winner.Location),
 		})
 	}
 	return page, nil
 }
 
-func (j *job) status(live bool) *model.Status {
+// status describes a running job. Unless live is set, it leaves out the running attempts, as for a job that is ending.
+func (j *jobState) status(live bool) *model.Status {
 	status := &model.Status{
 		Id: j.Id, Name: j.Spec.Name, Output: j.Spec.Output, State: j.State, Revision: j.Revision,
 		SubmittedAt: j.SubmittedAt, InputFiles: j.Spec.InputFiles, InputBytes: j.Spec.InputBytes,
@@ -104,24 +105,24 @@ func (j *job) status(live bool) *model.Status {
 		status.Stages[st.index].Step = j.Spec.StepOf(st.Stage)
 		status.Skipped = status.Skipped.With(st.totals.skipped)
 		if st.Kind != model.Stage_KIND_SAMPLE { // The maps will write the same files.
-			status.LeftFiles = status.LeftFiles.With(st.totals.left)
+			status.LeftFiles = status.LeftFiles.With(st.totals.leftFiles)
 		}
-		status.TasksWithStderr += st.totals.noisy
-		status.StderrSample = cmp.Or(status.StderrSample, st.totals.noisiest)
+		status.TasksWithStderr += st.totals.withStderr
+		status.StderrSample = cmp.Or(status.StderrSample, st.totals.stderrSample)
 		sums.Merge(st.totals.counters.Totals())
 	}
-	j.noteHoldUps(status.Stages)
+	j.addSlowestTasks(status.Stages)
 	status.Counters, status.CountersDropped = sums.Totals()
 	return status
 }
 
-func (st *stage) status(forgotten int64, live, sealed bool) *model.StageStatus {
+func (st *stage) status(deletedAttempts int64, live, sealed bool) *model.StageStatus {
 	status := &model.StageStatus{
 		Name: st.Name, Kind: st.Kind, Tasks: int64(st.Tasks), Done: int64(st.winners),
-		Attempts: int64(st.claims.Len()) + int64(st.winners) + st.failures + forgotten, Failed: st.failed,
+		Attempts: int64(st.claims.Len()) + int64(st.winners) + st.failureRecords + deletedAttempts, Failed: st.codeFailures,
 		Stats: proto.CloneOf(&st.totals.stats), StartedAt: st.startedAt,
 	}
-	if !sealed { // After that, a lost winner has served its purpose.
+	if !sealed { // A sealed job reruns nothing, so its lost winners count as done.
 		status.Done -= int64(st.lost)
 	}
 	if status.Done == status.Tasks {
@@ -132,7 +133,7 @@ func (st *stage) status(forgotten int64, live, sealed bool) *model.StageStatus {
 		c := e.Value.(*claim)
 		status.Running++
 		if c.Copy > 0 && st.tasks[c.Task].claims[0] != nil {
-			continue
+			continue // A task's progress is that of its first attempt.
 		}
 		status.Stats.BytesIn += c.progress.GetBytesIn()
 		if total := c.progress.GetBytesTotal(); total > 0 {
@@ -143,12 +144,12 @@ func (st *stage) status(forgotten int64, live, sealed bool) *model.StageStatus {
 	return status
 }
 
-// waiting says why a job is not moving, if the reason lies with the workers or the store.
-func (s *Scheduler) waiting(j *job) string {
-	if j.load > 0 {
+// waitReason says why a job is not moving, if the reason lies with the workers or the store.
+func (s *Scheduler) waitReason(j *jobState) string {
+	if j.active > 0 {
 		return ""
 	}
-	if s.outgrown(j) {
+	if s.exceedsSpace(j) {
 		return "its tasks have so many counters that the rest will not fit in the coordinators' store; " +
 			"raise --store-quota, or cancel it and use fewer counters or a larger --split-size"
 	}
@@ -157,9 +158,10 @@ func (s *Scheduler) waiting(j *job) string {
 	}
 	var unfit *worker
 	for _, w := range s.workers {
-		switch r := j.rests[w.Id]; {
+		pause := j.backoffs[w.Id]
+		switch {
 		case !w.canRun(j):
-		case r == nil || r.unfit == nil:
+		case pause == nil || pause.unfit == nil:
 			return ""
 		case unfit == nil || w.Id < unfit.Id:
 			unfit = w
@@ -167,7 +169,7 @@ func (s *Scheduler) waiting(j *job) string {
 	}
 	switch {
 	case unfit != nil:
-		return fmt.Sprintf("no worker can run it; %s says: %s", unfit.Name, j.rests[unfit.Id].unfit.Message)
+		return fmt.Sprintf("no worker can run it; %s says: %s", unfit.Name, j.backoffs[unfit.Id].unfit.Message)
 	case s.OwnWorkers:
 		return ""
 	case len(s.workers) > 0 && j.Spec.Platform != "":
@@ -176,4 +178,21 @@ func (s *Scheduler) waiting(j *job) string {
 		return "every worker is draining, or too old for this job; start one with `sheaf worker`"
 	}
 	return "there are no workers; start one with `sheaf worker`"
+}
+
+// Running returns a job's attempts that are in workers' slots. A worker starts its oldest claims first.
+func (s *Scheduler) Running(id string) (all []*model.Running) {
+	for _, w := range s.workers {
+		free := w.Slots
+		for _, c := range w.claims {
+			if c.report != nil {
+				continue
+			}
+			free--
+			if free >= 0 && c.Job == id {
+				all = append(all, &model.Running{Claim: c.Claim, WorkerName: w.Name, Progress: c.progress})
+			}
+		}
+	}
+	return all
 }

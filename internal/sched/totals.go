@@ -1,24 +1,23 @@
 package sched
 
-import (
-	"github.com/sheaf-mr/sheaf/internal/model"
-)
+import "github.com/sheaf-mr/sheaf/internal/model"
 
 // totals sums a stage's winners as they come and go, so that a status costs nothing per task.
 type totals struct {
-	stats    model.Stats
-	counters model.Counters
-	skipped  *model.Skipped
-	left     *model.LeftFiles
+	stats     model.Stats
+	counters  model.Counters
+	skipped   *model.Skipped
+	leftFiles *model.LeftFiles
 	// busy is the sum of the winners' running times.
 	busy, endedAt int64
 	// extremes is nil until it is asked for.
 	extremes *extremes
-	// noisy counts the winners that wrote to stderr, of which noisiest is the first.
-	noisy    int64
-	noisiest *model.Outcome
+	// withStderr counts the winners that wrote to stderr, and stderrSample is the one with the lowest task number.
+	withStderr   int64
+	stderrSample *model.Outcome
 }
 
+// add counts a winner, or with a sign of -1 takes it out.
 func (t *totals) add(winner *model.Outcome, sign int64) {
 	stats := winner.Result.GetStats()
 	t.stats.BytesIn += sign * stats.GetBytesIn()
@@ -39,22 +38,22 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 		t.counters.Subtract(winner.Result.GetCounters())
 	}
 	if skipped := winner.Result.GetSkipped(); skipped != nil {
-		// A winner that goes leaves its files listed: they are as bad as before.
+		// The files stay listed when a winner is taken out, since their bad records are still there.
 		t.skipped = t.skipped.With(&model.Skipped{Count: sign * skipped.Count, Files: skipped.Files})
 	}
 	if left := winner.Result.GetLeftFiles(); left != nil {
-		t.left = t.left.With(&model.LeftFiles{Count: sign * left.Count, Names: left.Names, MoreNames: left.MoreNames})
-		if t.left.Count == 0 {
-			t.left = nil
+		t.leftFiles = t.leftFiles.With(&model.LeftFiles{Count: sign * left.Count, Names: left.Names, MoreNames: left.MoreNames})
+		if t.leftFiles.Count == 0 {
+			t.leftFiles = nil
 		}
 	}
 	if winner.Stderr == "" {
 		return
 	}
-	t.noisy += sign
-	if t.noisiest == winner && sign < 0 {
-		t.noisiest = nil
-	} else if sign > 0 && winner.Stderr != stderrNotKept && (t.noisiest == nil || winner.Claim.Task < t.noisiest.Claim.Task) {
-		t.noisiest = winner
+	t.withStderr += sign
+	if t.stderrSample == winner && sign < 0 {
+		t.stderrSample = nil
+	} else if sign > 0 && winner.Stderr != stderrNotKept && (t.stderrSample == nil || winner.Claim.Task < t.stderrSample.Claim.Task) {
+		t.stderrSample = winner
 	}
 }

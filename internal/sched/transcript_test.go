@@ -10,9 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var rewrite = flag.Bool("rewrite", false, "make the transcripts say what the scheduler does")
+var rewrite = flag.Bool("rewrite", false, "make the transcripts logf what the scheduler does")
 
-// TestTranscripts replays testdata. In each block, the lines above "----" are events (see world.event), and those
+// TestTranscripts replays testdata. In each block, the lines above "----" are events (see cluster.event), and those
 // below it are all that the scheduler stored and said until it had nothing more to do.
 func TestTranscripts(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
@@ -25,7 +25,7 @@ func TestTranscripts(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			w := newWorld(t)
+			w := newCluster(t)
 			var blocks []string
 			for block := range strings.SplitSeq(strings.TrimSpace(string(want)), "\n\n") {
 				events, _, _ := strings.Cut(block, "\n----")

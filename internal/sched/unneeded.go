@@ -6,19 +6,23 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// maxSweep keeps a reply small, however many tasks the job has.
-const maxSweep = 256
+// While a pipeline runs, workers delete the files of its early stages, so that it does not need disk space for all
+// steps at once. The leader names such files in each reply, until the worker's request says that they are deleted.
 
-// A sweep is some files of one stage and holder that one worker should delete. It is not stored: a new leader names
-// every spent file again, and deleting one twice does no harm.
-type sweep struct {
-	stage  *stage
-	holder string
-	files  []*model.Claim
+// maxDeletion keeps a reply small, however many tasks the job has.
+const maxDeletion = 256
+
+// A deletion is some files of one stage and shuffle directory that one worker should delete. It is not stored: a new
+// leader names every unneeded file again, and deleting one twice does no harm.
+type deletion struct {
+	stage *stage
+	// shuffleDir is "" for files in shared storage, which any worker can delete.
+	shuffleDir string
+	files      []*model.Claim
 }
 
-// readUntil returns the last stage that reads this one, or else the stage itself.
-func (j *job) readUntil(index int32) int32 {
+// lastReader returns the last stage that reads this one, or else the stage itself.
+func (j *jobState) lastReader(index int32) int32 {
 	for _, st := range slices.Backward(j.stages[index:]) {
 		if slices.Contains(st.Reads, index) {
 			return st.index
@@ -27,79 +31,86 @@ func (j *job) readUntil(index int32) int32 {
 	return index
 }
 
-// isSpent reports whether the stage's files can be deleted: its readers are complete, as are the readers of those. So
-// one lost file costs one task, and a rerun of the step that failed finds its input. If more is lost, the files are
-// missed like any others, and made again.
-func (j *job) isSpent(st, open *stage) bool { return j.readUntil(j.readUntil(st.index)) < open.index }
+// isUnneeded reports whether the stage's files can be deleted: its readers are complete, and so are their readers.
+// Keeping that one further stage means that one lost file costs one task, and that a retry of the step that failed
+// finds its input. If more is lost, the deleted files cause fetch failures like any others, and are made again.
+func (j *jobState) isUnneeded(st, current *stage) bool {
+	return j.lastReader(j.lastReader(st.index)) < current.index
+}
 
-// spent returns the winners whose files the worker should delete. It returns the same ones until the worker says that it
-// has, so a lost reply leaves no file behind. Since they are named by attempt, a late reply deletes no newer ones.
-func (j *job) spent(w *worker) (claims []*model.Claim) {
-	open := j.open()
-	if open == nil || open.Step == 0 { // which commit is too, and clean-up follows that
+// unneededFiles returns the winners whose files the worker should delete. It returns the same ones until the worker says
+// that it has, so a lost reply leaves no file behind. They are named by attempt, so a late reply deletes no newer file.
+func (j *jobState) unneededFiles(w *worker) (claims []*model.Claim) {
+	current := j.currentStage()
+	// The first step has nothing to delete. The commit stage has step 0 too, and the clean-up after it deletes everything.
+	if current == nil || current.Step == 0 {
 		return nil
 	}
-	if current := j.sweeps[w.Id]; current != nil {
-		current.drop(w.request.Deleted)
-		if len(current.files) == 0 || !j.isSpent(current.stage, open) {
-			j.cancelSweep(w.Id)
+	if d := j.deletions[w.Id]; d != nil {
+		d.drop(w.request.Deleted)
+		if len(d.files) == 0 || !j.isUnneeded(d.stage, current) {
+			j.cancelDeletion(w.Id)
 		}
 	}
-	if j.sweeps[w.Id] == nil && !j.startSweep(w, open) {
-		return nil
+	if j.deletions[w.Id] == nil {
+		d := j.nextDeletion(w, current)
+		if d == nil {
+			return nil
+		}
+		j.deletions[w.Id] = d
 	}
-	for _, c := range j.sweeps[w.Id].files {
-		// A kept winner is of an earlier revision, whose spec the worker cannot get.
+	for _, c := range j.deletions[w.Id].files {
+		// The winner may be of an earlier revision, whose spec the worker can no longer get, so name the present one.
 		claims = append(claims, &model.Claim{Job: c.Job, Stage: c.Stage, Task: c.Task, Attempt: c.Attempt, Revision: j.Revision})
 	}
 	return claims
 }
 
-// startSweep gives the worker the next of its own files or of the shared ones, and reports whether there were any.
-func (j *job) startSweep(w *worker, open *stage) bool {
-	for _, st := range j.stages[:open.index] {
-		for _, holder := range []string{w.Location.GetShuffleDir(), ""} {
-			if st.unswept != nil && len(st.unswept[holder]) == 0 || !j.isSpent(st, open) {
+// nextDeletion takes the next unneeded files that are on the worker or in shared storage. It returns nil if there are none.
+func (j *jobState) nextDeletion(w *worker, current *stage) *deletion {
+	for _, st := range j.stages[:current.index] {
+		for _, dir := range []string{w.Location.GetShuffleDir(), ""} {
+			allTaken := st.toDelete != nil && len(st.toDelete[dir]) == 0
+			if allTaken || !j.isUnneeded(st, current) {
 				continue
 			}
-			if st.unswept == nil {
-				st.listFiles()
+			if st.toDelete == nil {
+				st.toDelete = st.filesByShuffleDir()
 			}
-			left := st.unswept[holder]
-			if n := min(len(left), maxSweep); n > 0 {
-				j.sweeps[w.Id] = &sweep{stage: st, holder: holder, files: slices.Clone(left[:n])}
-				st.unswept[holder] = left[n:]
-				return true
+			files := st.toDelete[dir]
+			if n := min(len(files), maxDeletion); n > 0 {
+				st.toDelete[dir] = files[n:]
+				return &deletion{stage: st, shuffleDir: dir, files: slices.Clone(files[:n])}
 			}
 		}
 	}
-	return false
+	return nil
 }
 
-// cancelSweep leaves what the worker has not deleted for a later sweep.
-func (j *job) cancelSweep(worker string) {
-	current := j.sweeps[worker]
-	delete(j.sweeps, worker)
-	if current != nil && current.stage.unswept != nil {
-		unswept := current.stage.unswept
-		unswept[current.holder] = append(unswept[current.holder], current.files...)
+// cancelDeletion leaves the files that the worker has not deleted for a later deletion.
+func (j *jobState) cancelDeletion(worker string) {
+	d := j.deletions[worker]
+	delete(j.deletions, worker)
+	if d != nil && d.stage.toDelete != nil {
+		d.stage.toDelete[d.shuffleDir] = append(d.stage.toDelete[d.shuffleDir], d.files...)
 	}
 }
 
-func (s *sweep) drop(attempts []string) {
+func (d *deletion) drop(attempts []string) {
 	deleted := make(map[string]bool, len(attempts))
 	for _, attempt := range attempts {
 		deleted[attempt] = true
 	}
-	s.files = slices.DeleteFunc(s.files, func(c *model.Claim) bool { return deleted[c.Attempt] })
+	d.files = slices.DeleteFunc(d.files, func(c *model.Claim) bool { return deleted[c.Attempt] })
 }
 
-func (st *stage) listFiles() {
-	st.unswept = map[string][]*model.Claim{}
+func (st *stage) filesByShuffleDir() map[string][]*model.Claim {
+	files := map[string][]*model.Claim{}
 	for i := range st.tasks {
 		if winner := st.tasks[i].winner; winner != nil && winner.Result.GetSize() > 0 {
-			holder := winner.Location.GetShuffleDir()
-			st.unswept[holder] = append(st.unswept[holder], winner.Claim)
+			dir := winner.Location.GetShuffleDir()
+			files[dir] = append(files[dir], winner.Claim)
 		}
 	}
+	return files
 }

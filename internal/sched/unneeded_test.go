@@ -10,9 +10,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-func TestSpentFilesAreNamedAFewAtATimeUntilTheyAreDeleted(t *testing.T) {
+func TestUnneededFilesAreNamedAFewAtATimeUntilTheyAreDeleted(t *testing.T) {
 	const files = 1000
-	w := newWorld(t)
+	w := newCluster(t)
 	w.specs["j"] = &model.Spec{Format: model.SpecFormat, Stages: model.LayOut([]*model.Step{{Reducers: 1}, {Reducers: 1}}, files, 1)}
 	w.apply(w.sched.Submit("j", w.specs["j"], w.now))
 	w.play("join w")

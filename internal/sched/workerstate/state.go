@@ -1,5 +1,6 @@
-// Package workerstate makes a worker's decisions: what to tell the leader, and what to start and kill when it answers.
-// It has no clock, goroutine, lock or I/O, so the same events always give the same decisions.
+// Package workerstate holds a worker's attempts and makes its decisions: what to tell the leader, and what to start and
+// kill when the leader answers. It must never know of a clock, a goroutine, a lock or I/O, so that the same events always
+// give the same decisions. The real worker and the simulator both drive it.
 package workerstate
 
 import (
@@ -37,216 +38,234 @@ type phase int
 const (
 	queued phase = iota
 	running
-	// dying is killed, and holds its slot until it has ended.
-	dying
-	// finished is reported until a reply omits it.
+	// killed holds its slot until its process has ended, and is never reported.
+	killed
+	// finished is reported in each request, until a reply acknowledges it by leaving its claim out.
 	finished
 )
 
-type entry struct {
+type attempt struct {
 	claim    *model.Claim
 	phase    phase
 	progress *model.Progress
 	outcome  *model.Outcome
 }
 
-// A State is the attempts of one worker process, through all its lives.
+// A State belongs to one worker process. The process takes a new id each time that its lease ends.
 type State struct {
 	self  *model.Worker
 	newID func() string
-	// entries are oldest first.
-	entries []*entry
-	// newest is the latest attempt ever taken on. Names only rise, so an earlier one is never new.
+	// attempts are oldest first.
+	attempts []*attempt
+	// newest is the latest attempt ever taken on. Attempts' names only rise, so one that sorts before it may have run already.
 	newest string
 
-	// sent is the last request's sequence. It rises across lives, and those up to pastLives were sent under earlier ids.
-	sent, pastLives int64
+	// sent is the last request's sequence number. It goes on rising when the id changes.
+	sent int64
+	// sentByOldIDs is the last sequence number that was sent under an earlier id. Replies up to it are dropped.
+	sentByOldIDs int64
 	// fence and answered are those of the newest reply.
 	fence, answered int64
-	// needed is that reply's list of the jobs that have yet to read files that the worker holds.
-	needed []string
-	// spent holds the attempts whose files that reply said to delete. They map to true once that is done.
-	spent map[string]bool
+	// neededJobs is that reply's list of the jobs that have yet to read files that the worker holds.
+	neededJobs []string
+	// unneeded holds the attempts whose files that reply said to delete. They map to true once that is done.
+	unneeded map[string]bool
 
 	draining, leaving bool
 }
 
-// New returns the roster of a worker that has yet to join. newID names each of its lives, and never repeats.
+// New returns the state of a worker that has yet to join. newID must never return an id twice.
 func New(self *model.Worker, newID func() string) *State {
-	r := &State{self: proto.CloneOf(self), newID: newID}
-	r.self.Id, r.self.Lease = newID(), 0
-	return r
+	s := &State{self: proto.CloneOf(self), newID: newID}
+	s.self.Id, s.self.Lease = newID(), 0
+	return s
 }
 
-// ID names the worker's present life.
-func (r *State) ID() string { return r.self.Id }
+// ID returns the worker's present id.
+func (s *State) ID() string { return s.self.Id }
 
 // Empty reports whether nothing runs, waits for a slot or has yet to be acknowledged.
-func (r *State) Empty() bool { return len(r.entries) == 0 }
+func (s *State) Empty() bool { return len(s.attempts) == 0 }
 
 // HasBacklog reports whether more claims wait for a slot than have finished, so that asking for more is not yet urgent.
-func (r *State) HasBacklog() bool {
-	var in [finished + 1]int
-	for _, e := range r.entries {
-		in[e.phase]++
+func (s *State) HasBacklog() bool {
+	var count [finished + 1]int
+	for _, a := range s.attempts {
+		count[a.phase]++
 	}
-	return in[queued] > in[finished]
+	return count[queued] > count[finished]
 }
 
 // NeededJobs returns the jobs that have yet to read files that the worker holds, as far as it knows. A file that the leader
 // has not heard of counts.
-func (r *State) NeededJobs() []string {
-	jobs := slices.Clone(r.needed)
-	for _, e := range r.entries {
-		if e.outcome.GetLocation() != nil && !slices.Contains(jobs, e.claim.Job) {
-			jobs = append(jobs, e.claim.Job)
+func (s *State) NeededJobs() []string {
+	jobs := slices.Clone(s.neededJobs)
+	for _, a := range s.attempts {
+		if a.outcome.GetLocation() != nil && !slices.Contains(jobs, a.claim.Job) {
+			jobs = append(jobs, a.claim.Job)
 		}
 	}
 	return jobs
 }
 
 // Request returns the next request, given the jobs for which the worker keeps files. Later events do not change it.
-func (r *State) Request(jobs []string) *model.SyncRequest {
-	r.sent++
+func (s *State) Request(jobs []string) *model.SyncRequest {
+	s.sent++
 	req := &model.SyncRequest{
-		Worker: proto.CloneOf(r.self), Sequence: r.sent, Jobs: jobs, Draining: r.draining, Leaving: r.leaving,
+		Worker: proto.CloneOf(s.self), Sequence: s.sent, Jobs: jobs, Draining: s.draining, Leaving: s.leaving,
 	}
-	req.Deleted = r.deleted()
+	req.Deleted = s.deleted()
 	reported := 0
-	for _, e := range r.entries {
+	for _, a := range s.attempts {
 		switch {
-		case e.phase == dying:
-		case e.phase == finished && reported < maxReportBytes:
-			reported += proto.Size(e.outcome)
-			req.Finished = append(req.Finished, e.outcome)
+		case a.phase == killed:
+		case a.phase == finished && reported < maxReportBytes:
+			reported += proto.Size(a.outcome)
+			req.Finished = append(req.Finished, a.outcome)
 		default:
-			req.Held = append(req.Held, &model.HeldAttempt{Attempt: e.claim.Attempt, Progress: e.progress})
-			req.Leaving = req.Leaving && e.phase != finished // Ending the lease now would lose this report.
+			req.Held = append(req.Held, &model.HeldAttempt{Attempt: a.claim.Attempt, Progress: a.progress})
+			req.Leaving = req.Leaving && a.phase != finished // Ending the lease now would lose this report.
 		}
 	}
 	return req
 }
 
 // Reply takes the answer to any request, however late, or however often it comes.
-func (r *State) Reply(reply *model.SyncResponse) Effects {
-	newer := cmp.Or(cmp.Compare(reply.Fence, r.fence), cmp.Compare(reply.Sequence, r.answered)) > 0
-	if !newer || reply.Sequence <= r.pastLives {
+func (s *State) Reply(reply *model.SyncResponse) Effects {
+	newer := cmp.Or(cmp.Compare(reply.Fence, s.fence), cmp.Compare(reply.Sequence, s.answered)) > 0
+	if !newer || reply.Sequence <= s.sentByOldIDs {
 		return Effects{}
 	}
-	r.fence, r.answered = reply.Fence, reply.Sequence
+	s.fence, s.answered = reply.Fence, reply.Sequence
 	if reply.Expired {
-		r.self.Id, r.self.Lease, r.pastLives, r.needed = r.newID(), 0, r.sent, r.NeededJobs()
-		return Effects{Kill: r.keepOnly(nil), Rejoined: true}
+		return s.leaseEnded()
 	}
-	r.self.Lease, r.needed = cmp.Or(reply.Lease, r.self.Lease), reply.NeededJobs
-	kill := r.keepOnly(reply.Claims)
-	r.admit(reply.Claims)
-	return Effects{Kill: kill, Start: r.fill(), Losers: reply.Losers, Delete: r.admitSpent(reply.Unneeded), Forget: reply.ForgetJobs}
+	s.self.Lease = cmp.Or(reply.Lease, s.self.Lease)
+	s.neededJobs = reply.NeededJobs
+	effects := Effects{Losers: reply.Losers, Forget: reply.ForgetJobs}
+	effects.Kill = s.keepOnly(reply.Claims)
+	s.admit(reply.Claims)
+	effects.Start = s.startQueued()
+	effects.Delete = s.admitUnneeded(reply.Unneeded)
+	return effects
+}
+
+// leaseEnded kills every attempt, since their claims went with the lease, and takes a new id with which to join again.
+// Only the leader's word leads here. A worker that hears nothing carries on, so a cluster without a leader loses no work.
+func (s *State) leaseEnded() Effects {
+	s.self.Id = s.newID()
+	s.self.Lease = 0
+	s.sentByOldIDs = s.sent
+	s.neededJobs = s.NeededJobs()
+	kill := s.keepOnly(nil)
+	return Effects{Kill: kill, Rejoined: true}
 }
 
 // Progress notes how far a running attempt has come.
-func (r *State) Progress(attempt string, progress *model.Progress) {
-	if i, ok := r.find(attempt); ok {
-		r.entries[i].progress = progress
+func (s *State) Progress(name string, progress *model.Progress) {
+	if i, ok := s.find(name); ok {
+		s.attempts[i].progress = progress
 	}
 }
 
 // Ended frees the slot of an attempt that was started, whether or not it was killed.
-func (r *State) Ended(outcome *model.Outcome) Effects {
+func (s *State) Ended(outcome *model.Outcome) Effects {
 	var effects Effects
-	i, ok := r.find(outcome.Claim.Attempt)
+	i, ok := s.find(outcome.Claim.Attempt)
 	switch {
-	case ok && r.entries[i].phase == running:
-		r.entries[i].phase, r.entries[i].outcome = finished, outcome
-	case ok && r.entries[i].phase == dying:
-		r.entries = slices.Delete(r.entries, i, i+1)
+	case ok && s.attempts[i].phase == running:
+		s.attempts[i].phase, s.attempts[i].outcome = finished, outcome
+	case ok && s.attempts[i].phase == killed:
+		s.attempts = slices.Delete(s.attempts, i, i+1)
 		if outcome.Problem == nil {
 			effects.Discard = []string{outcome.Claim.Attempt}
 		}
 	}
-	effects.Start = r.fill()
+	effects.Start = s.startQueued()
 	return effects
 }
 
 // Drain hands back the claims that have not started, and all that still arrive. Running attempts go on.
-func (r *State) Drain() {
-	r.draining = true
-	for _, e := range r.entries {
-		if e.phase == queued {
-			r.handBack(e)
+func (s *State) Drain() {
+	s.draining = true
+	for _, a := range s.attempts {
+		if a.phase == queued {
+			s.handBack(a)
 		}
 	}
 }
 
 // Leave drains, and asks for the end of the lease in each request that holds every report.
-func (r *State) Leave() {
-	r.Drain()
-	r.leaving = true
+func (s *State) Leave() {
+	s.Drain()
+	s.leaving = true
 }
 
-func (r *State) find(attempt string) (int, bool) {
-	return slices.BinarySearchFunc(r.entries, attempt, func(e *entry, attempt string) int {
-		return model.CompareAttempts(e.claim.Attempt, attempt)
+func (s *State) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(s.attempts, name, func(a *attempt, name string) int {
+		return model.CompareAttempts(a.claim.Attempt, name)
 	})
 }
 
 // keepOnly drops the attempts that are not among claims, and returns those of them that must be killed.
-func (r *State) keepOnly(claims []*model.Claim) (kill []string) {
+func (s *State) keepOnly(claims []*model.Claim) (kill []string) {
 	listed := make(map[string]bool, len(claims))
 	for _, c := range claims {
 		listed[c.Attempt] = true
 	}
-	for _, e := range r.entries {
-		if e.phase == running && !listed[e.claim.Attempt] {
-			e.phase = dying
-			kill = append(kill, e.claim.Attempt)
+	for _, a := range s.attempts {
+		if a.phase == running && !listed[a.claim.Attempt] {
+			a.phase = killed
+			kill = append(kill, a.claim.Attempt)
 		}
 	}
-	r.entries = slices.DeleteFunc(r.entries, func(e *entry) bool { return e.phase != dying && !listed[e.claim.Attempt] })
+	s.attempts = slices.DeleteFunc(s.attempts, func(a *attempt) bool { return a.phase != killed && !listed[a.claim.Attempt] })
 	return kill
 }
 
-// admit takes on the claims that it does not hold.
-func (r *State) admit(claims []*model.Claim) {
-	seen := r.newest
+// admit queues the claims that are new to the worker, or hands them back.
+func (s *State) admit(claims []*model.Claim) {
+	seen := s.newest
 	for _, c := range claims {
-		i, held := r.find(c.Attempt)
+		i, held := s.find(c.Attempt)
 		if held {
 			continue
 		}
-		e := &entry{claim: c}
-		r.entries = slices.Insert(r.entries, i, e)
-		// An old name may have run before. Ignoring it would leave its task claimed for as long as the lease lasts.
-		if r.draining || model.CompareAttempts(c.Attempt, seen) <= 0 {
-			r.handBack(e)
+		a := &attempt{claim: c}
+		s.attempts = slices.Insert(s.attempts, i, a)
+		// An attempt with an old name may have run before, and must not run twice. But ignoring it would leave
+		// its task claimed for as long as the lease lasts.
+		if s.draining || model.CompareAttempts(c.Attempt, seen) <= 0 {
+			s.handBack(a)
 		}
-		if model.CompareAttempts(c.Attempt, r.newest) > 0 {
-			r.newest = c.Attempt
+		if model.CompareAttempts(c.Attempt, s.newest) > 0 {
+			s.newest = c.Attempt
 		}
 	}
 }
 
-func (r *State) handBack(e *entry) {
-	e.phase = finished
-	e.outcome = &model.Outcome{
-		Claim: e.claim, WorkerName: r.self.Name,
+// handBack reports an attempt as abandoned without starting it, so that the leader gives its task to another worker.
+func (s *State) handBack(a *attempt) {
+	a.phase = finished
+	a.outcome = &model.Outcome{
+		Claim: a.claim, WorkerName: s.self.Name,
 		Problem: model.Problemf(model.Problem_CLASS_ABANDONED, "the worker handed the task back"),
 	}
 }
 
-// fill gives the free slots to the oldest queued claims.
-func (r *State) fill() (start []*model.Claim) {
-	free := r.self.Slots
-	for _, e := range r.entries {
-		if e.phase == running || e.phase == dying {
+// startQueued gives the free slots to the oldest queued claims.
+func (s *State) startQueued() (start []*model.Claim) {
+	free := s.self.Slots
+	for _, a := range s.attempts {
+		if a.phase == running || a.phase == killed {
 			free--
 		}
 	}
-	for _, e := range r.entries {
-		if e.phase == queued && free > 0 {
+	for _, a := range s.attempts {
+		if a.phase == queued && free > 0 {
 			free--
-			e.phase = running
-			start = append(start, e.claim)
+			a.phase = running
+			start = append(start, a.claim)
 		}
 	}
 	return start

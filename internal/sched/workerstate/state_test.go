@@ -10,19 +10,23 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A story drives a roster, and checks what it decides as text.
-type story struct {
+// A harness drives a State, and checks what it decides as text.
+type harness struct {
 	*testing.T
 	*State
 }
 
-func begin(t *testing.T, slots int32) story {
-	lives := 0
-	return story{t, New(&model.Worker{Slots: slots}, func() string { lives++; return fmt.Sprint("life", lives) })}
+func newHarness(t *testing.T, slots int32) harness {
+	ids := 0
+	newID := func() string {
+		ids++
+		return fmt.Sprint("id", ids)
+	}
+	return harness{t, New(&model.Worker{Slots: slots}, newID)}
 }
 
 // replyTo answers a new request.
-func (s story) replyTo(fence int64, attempts ...string) *model.SyncResponse {
+func (s harness) replyTo(fence int64, attempts ...string) *model.SyncResponse {
 	reply := &model.SyncResponse{Fence: fence, Sequence: s.Request(nil).Sequence, Lease: 7}
 	for _, name := range attempts {
 		reply.Claims = append(reply.Claims, &model.Claim{Attempt: name})
@@ -30,11 +34,11 @@ func (s story) replyTo(fence int64, attempts ...string) *model.SyncResponse {
 	return reply
 }
 
-func (s story) succeed(attempt string) Effects {
+func (s harness) succeed(attempt string) Effects {
 	return s.Ended(&model.Outcome{Claim: &model.Claim{Attempt: attempt}})
 }
 
-func (s story) want(e Effects, want string) {
+func (s harness) want(e Effects, want string) {
 	s.Helper()
 	var words []string
 	for _, name := range e.Kill {
@@ -54,7 +58,7 @@ func (s story) want(e Effects, want string) {
 	}
 }
 
-func (s story) says(want string) {
+func (s harness) says(want string) {
 	s.Helper()
 	request := s.Request(nil)
 	var words []string
@@ -77,7 +81,7 @@ func (s story) says(want string) {
 }
 
 func TestClaimsWaitForASlotAndReportsForAnAcknowledgement(t *testing.T) {
-	s := begin(t, 1)
+	s := newHarness(t, 1)
 	s.want(s.Reply(s.replyTo(1, "1-9", "1-10")), "start 1-9")
 	s.want(s.succeed("1-9"), "start 1-10")
 	s.says("holds 1-10, did 1-9")
@@ -88,7 +92,7 @@ func TestClaimsWaitForASlotAndReportsForAnAcknowledgement(t *testing.T) {
 }
 
 func TestAReplyThatIsNotNewerIsDropped(t *testing.T) {
-	s := begin(t, 1)
+	s := newHarness(t, 1)
 	early, late, deposed := s.replyTo(2), s.replyTo(2, "2-1"), s.replyTo(1)
 	s.want(s.Reply(late), "start 2-1")
 	s.want(s.Reply(early), "")
@@ -101,7 +105,7 @@ func TestAReplyThatIsNotNewerIsDropped(t *testing.T) {
 }
 
 func TestAnAttemptNeverStartsTwice(t *testing.T) {
-	s := begin(t, 1)
+	s := newHarness(t, 1)
 	s.want(s.Reply(s.replyTo(1, "1-1")), "start 1-1")
 	s.want(s.succeed("1-1"), "")
 	s.want(s.Reply(s.replyTo(1)), "")
@@ -110,15 +114,15 @@ func TestAnAttemptNeverStartsTwice(t *testing.T) {
 }
 
 func TestAKilledAttemptHoldsItsSlotAndIsNeverReported(t *testing.T) {
-	s := begin(t, 1)
+	s := newHarness(t, 1)
 	s.want(s.Reply(s.replyTo(1, "1-1")), "start 1-1")
 	s.want(s.Reply(s.replyTo(1, "1-2")), "kill 1-1")
 	s.want(s.succeed("1-1"), "discard 1-1, start 1-2")
 	s.says("holds 1-2")
 }
 
-func TestAnEndedLeaseKillsEverythingAndBeginsANewLife(t *testing.T) {
-	s := begin(t, 1)
+func TestAnEndedLeaseKillsEverythingAndChangesTheID(t *testing.T) {
+	s := newHarness(t, 1)
 	s.want(s.Reply(s.replyTo(1, "1-1", "1-2", "1-3")), "start 1-1")
 	s.want(s.succeed("1-1"), "start 1-2")
 	expired, again, stale := s.replyTo(1), s.replyTo(1), s.replyTo(2, "2-1")
@@ -127,24 +131,24 @@ func TestAnEndedLeaseKillsEverythingAndBeginsANewLife(t *testing.T) {
 	s.want(s.Reply(again), "")
 	s.want(s.Reply(stale), "")
 	s.says("")
-	if self := s.Request(nil).Worker; self.Id != "life2" || self.Lease != 0 {
+	if self := s.Request(nil).Worker; self.Id != "id2" || self.Lease != 0 {
 		t.Errorf("joins as %v", self)
 	}
 }
 
 func TestSilenceEndsNothing(t *testing.T) {
-	s := begin(t, 1)
+	s := newHarness(t, 1)
 	s.want(s.Reply(s.replyTo(1, "1-1")), "start 1-1")
 	for range 1000 {
 		s.says("holds 1-1")
 	}
-	if self := s.Request(nil).Worker; self.Id != "life1" || self.Lease != 7 {
+	if self := s.Request(nil).Worker; self.Id != "id1" || self.Lease != 7 {
 		t.Errorf("speaks as %v", self)
 	}
 }
 
 func TestDrainingHandsBackAllThatHasNotStarted(t *testing.T) {
-	s := begin(t, 1)
+	s := newHarness(t, 1)
 	s.want(s.Reply(s.replyTo(1, "1-1", "1-2")), "start 1-1")
 	s.Drain()
 	s.want(s.Reply(s.replyTo(1, "1-1", "1-2", "1-3")), "")
@@ -154,7 +158,7 @@ func TestDrainingHandsBackAllThatHasNotStarted(t *testing.T) {
 }
 
 func TestAWorkerLeavesOnlyWithItsLastReport(t *testing.T) {
-	s := begin(t, 2)
+	s := newHarness(t, 2)
 	s.Reply(s.replyTo(1, "1-1", "1-2"))
 	s.Ended(&model.Outcome{Claim: &model.Claim{Attempt: "1-1"}, Stderr: strings.Repeat("x", maxReportBytes)})
 	s.succeed("1-2")
@@ -166,7 +170,7 @@ func TestAWorkerLeavesOnlyWithItsLastReport(t *testing.T) {
 
 func TestNoOrderOfRepliesBreaksTheRules(t *testing.T) {
 	for seed := range uint64(200) {
-		random, s := rand.New(rand.NewPCG(seed, 0)), begin(t, 3)
+		random, s := rand.New(rand.NewPCG(seed, 0)), newHarness(t, 3)
 		var replies []*model.SyncResponse
 		var running []string
 		started, killed := map[string]bool{}, map[string]bool{}

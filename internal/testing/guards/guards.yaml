@@ -25,8 +25,8 @@
   rule: The report of an attempt that has lost its claim changes nothing.
   edits:
     - file: internal/sched/report.go
-      text: 'c.queued = held &&'
-      with: 'c.queued = (held || true) &&'
+      text: '(c.isStored() || workerLost)'
+      with: '(true || workerLost)'
   package: internal/sched
   test: TestTranscripts/void.txt
 
@@ -69,7 +69,7 @@
 - name: old-request
   rule: The leader drops a Sync that is not newer than the last.
   edits:
-    - file: internal/sched/worker.go
+    - file: internal/sched/sync.go
       text: 'request.Sequence <= w.request.Sequence'
       with: 'false'
   package: coord
@@ -79,7 +79,7 @@
   rule: A worker drops a reply that is not newer than the last.
   edits:
     - file: internal/sched/workerstate/state.go
-      text: 'cmp.Compare(reply.Sequence, r.answered)'
+      text: 'cmp.Compare(reply.Sequence, s.answered)'
       with: '1'
   package: internal/sched/workerstate
   test: TestAReplyThatIsNotNewerIsDropped
@@ -97,19 +97,19 @@
   rule: A worker that is told that its lease has ended kills its attempts.
   edits:
     - file: internal/sched/workerstate/state.go
-      text: 'Kill: r.keepOnly(nil), '
-      with: ''
+      text: 'kill := s.keepOnly(nil)'
+      with: 'var kill []string'
   package: internal/sched/workerstate
-  test: TestAnEndedLeaseKillsEverythingAndBeginsANewLife
+  test: TestAnEndedLeaseKillsEverythingAndChangesTheID
 
 - name: expiry-rejoins
   rule: It then joins under a new id.
   edits:
     - file: internal/sched/workerstate/state.go
-      text: 'r.newID(), 0, r.sent'
-      with: 'r.self.Id, 0, r.sent'
+      text: 's.self.Id = s.newID()'
+      with: ''
   package: internal/sched/workerstate
-  test: TestAnEndedLeaseKillsEverythingAndBeginsANewLife
+  test: TestAnEndedLeaseKillsEverythingAndChangesTheID
 
 # 2. No task is claimed before the stage before it is complete.
 
@@ -135,17 +135,17 @@
   rule: A stage opens on completions that are stored, not on those in the same batch.
   edits:
     - file: internal/sched/report.go
-      text: 'b.addFor(j, t, change)'
-      with: 'b.addFor(j, t, change); if c.report.Problem == nil { j.putWinner(c.report, t.stored) }'
+      text: 'b.addTaskChange(j, t, change)'
+      with: 'b.addTaskChange(j, t, change); if c.report.Problem == nil { j.putWinner(c.report, t.modRevision) }'
   package: internal/testing/sim
   test: TestSeeds
 
 - name: lose-alone
   rule: A loss shares its transaction with no other change of its job.
   edits:
-    - file: internal/sched/report.go
-      text: "lose(change, source)\n\t\t\t}\n\t\t\treturn true"
-      with: 'lose(change, source) }; return false'
+    - file: internal/sched/failure.go
+      text: 'return len(sources) > 0'
+      with: 'return false'
   package: internal/sched
   test: TestTranscripts/lose.txt
 
@@ -245,8 +245,8 @@
   rule: A worker drops the replies of an earlier fence.
   edits:
     - file: internal/sched/workerstate/state.go
-      text: 'cmp.Compare(reply.Fence, r.fence)'
-      with: 'max(cmp.Compare(reply.Fence, r.fence), 0)'
+      text: 'cmp.Compare(reply.Fence, s.fence)'
+      with: 'max(cmp.Compare(reply.Fence, s.fence), 0)'
   package: internal/sched/workerstate
   test: TestAReplyThatIsNotNewerIsDropped
 
@@ -387,8 +387,8 @@
   rule: A worker keeps what a new leader lists.
   edits:
     - file: internal/sched/workerstate/state.go
-      text: 'r.fence, r.answered = reply.Fence'
-      with: 'if reply.Fence != r.fence { r.keepOnly(nil) }; r.fence, r.answered = reply.Fence'
+      text: 's.fence, s.answered = reply.Fence'
+      with: 'if reply.Fence != s.fence { s.keepOnly(nil) }; s.fence, s.answered = reply.Fence'
   package: internal/sched/workerstate
   test: TestClaimsWaitForASlotAndReportsForAnAcknowledgement
 
@@ -459,8 +459,8 @@
   rule: A worker never decides by itself that its lease has ended.
   edits:
     - file: internal/sched/workerstate/state.go
-      text: 'r.sent++'
-      with: 'if r.sent++; r.sent-r.answered > 100 { r.keepOnly(nil) }'
+      text: 's.sent++'
+      with: 'if s.sent++; s.sent-s.answered > 100 { s.keepOnly(nil) }'
   package: internal/sched/workerstate
   test: TestSilenceEndsNothing
 
@@ -488,7 +488,7 @@
   rule: A void deletes the claims of later stages too.
   edits:
     - file: internal/sched/report.go
-      text: 'j.dropClaims(change, record, later, len(j.stages))'
+      text: 'j.dropClaims(change, record, first, len(j.stages))'
       with: ''
   package: internal/sched
   test: TestTranscripts/void.txt
@@ -497,11 +497,8 @@
   rule: A void deletes the winners of every later stage, not only of the next.
   edits:
     - file: internal/sched/report.go
-      text: 'model.Done, later, len(j.stages))'
-      with: 'model.Done, later, later+1)'
-    - file: internal/sched/report.go
-      text: 'range j.stages[later:]'
-      with: 'range j.stages[later:later+1]'
+      text: 'j.dropWinners(change, record, first, len(j.stages))'
+      with: 'j.dropWinners(change, record, first, first+1)'
   package: internal/testing/sim
   test: TestSeeds
 
@@ -509,8 +506,8 @@
   rule: A void shares its transaction with no other change of its job.
   edits:
     - file: internal/sched/report.go
-      text: "int64(st.winners)\n\t}\n\treturn true"
-      with: 'int64(st.winners) }; return false'
+      text: "int(c.Stage)+1)\n\treturn true"
+      with: 'int(c.Stage)+1); return false'
   package: internal/sched
   test: TestTranscripts/void.txt
 
@@ -527,10 +524,10 @@
   rule: A seal shares its transaction with no other change of its job. It is checked twice, so both go.
   edits:
     - file: internal/sched/assign.go
-      text: 'if seals && shared {'
-      with: 'if false && shared {'
+      text: 'if seals && b.jobs[j] != noChanges {'
+      with: 'if false {'
     - file: internal/sched/assign.go
-      text: 'return b.addAlone(j, seal(j, st, change))'
+      text: 'return b.addJobChange(j, seal(j, st, change))'
       with: 'change = seal(j, st, change)'
   package: internal/sched
   test: TestTranscripts/seal-alone.txt
@@ -547,9 +544,9 @@
 - name: seal-ends-loss
   rule: A sealed job loses no winner.
   edits:
-    - file: internal/sched/report.go
-      text: 'case j.Sealed, '
-      with: 'case '
+    - file: internal/sched/failure.go
+      text: 'j.Sealed || '
+      with: ''
   package: internal/sched
   test: TestTranscripts/seal.txt
 
@@ -614,7 +611,7 @@
   rule: A revision deletes the winners of every stage that runs again.
   edits:
     - file: internal/sched/retry.go
-      text: 'j.span(model.Done, keep, len(j.Spec.Stages)), '
+      text: 'j.keyRange(model.Done, keep, len(j.Spec.Stages)), '
       with: ''
   package: internal/sched
   test: TestTranscripts/fix.txt
@@ -623,7 +620,7 @@
   rule: A retry fails if another has made the job a different one.
   edits:
     - file: internal/sched/retry.go
-      text: 'case !due && !same:'
+      text: 'case !retriable && !same:'
       with: 'case false:'
   package: internal/client
   test: TestRacesOnACluster/two different fixes at once
@@ -906,8 +903,8 @@
 - name: max-attempts
   rule: A task that keeps failing fails its job.
   edits:
-    - file: internal/sched/report.go
-      text: 'after.failed >= j.Spec.Policy.MaxAttempts'
+    - file: internal/sched/failure.go
+      text: 'history.failed >= j.Spec.Policy.MaxAttempts'
       with: 'false'
   package: internal/sched
   test: TestTranscripts/failures.txt
@@ -915,16 +912,16 @@
 - name: max-losses
   rule: A task whose file never lasts fails its job.
   edits:
-    - file: internal/sched/report.go
-      text: 'limited && worn >= 0'
-      with: 'false && worn >= 0'
+    - file: internal/sched/failure.go
+      text: 'source.history.lost >= maxLosses'
+      with: 'false'
   package: internal/sched
   test: TestMapOutputThatIsLostWithAnotherJobsWorkersFailsNoJob
 
 - name: excused-losses
   rule: Files that are lost while their worker runs another job do not count towards that.
   edits:
-    - file: internal/sched/stage.go
+    - file: internal/sched/failure.go
       text: ' && !failure.LossNotCounted'
       with: ''
   package: internal/sched
@@ -933,9 +930,9 @@
 - name: max-deaths
   rule: A task that keeps killing its worker fails its job.
   edits:
-    - file: internal/sched/report.go
-      text: 'times = j.fatalDeaths(c)'
-      with: 'times = 0'
+    - file: internal/sched/failure.go
+      text: 'return j.fatalDeaths(c)'
+      with: 'return 0'
   package: internal/sched
   test: TestTranscripts/killer.txt
 
@@ -943,7 +940,7 @@
   rule: A task that may be killing workers shares its worker with no other.
   edits:
     - file: internal/sched/assign.go
-      text: 'return w.alone > 0 || b.isolated[w]'
+      text: 'return w.isolated > 0 || b.isolatedWorkers[w]'
       with: 'return false'
   package: internal/sched
   test: TestTranscripts/killer.txt
@@ -979,7 +976,7 @@
   rule: A job that outgrows its share of the store leaves the rest to others.
   edits:
     - file: internal/sched/assign.go
-      text: ' && !s.outgrown(j)'
+      text: ' && !s.exceedsSpace(j)'
       with: ''
   package: coord
   test: TestAJobThatOutgrowsTheStoreHoldsUpNoOther

@@ -18,38 +18,38 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/memstore"
 )
 
-// A world is a scheduler, its store, and workers that do nothing but sync until an event says otherwise.
-type world struct {
+// A cluster is a scheduler, its store, and workers that do nothing but sync until an event says otherwise.
+type cluster struct {
 	t       *testing.T
 	store   memstore.Store
 	fence   int64
 	sched   *sched.Scheduler
 	now     int64
-	workers map[string]*puppet
+	workers map[string]*fakeWorker
 	specs   map[string]*model.Spec
-	// claims holds every attempt that was ever stored, and unseen the departures that the leader has yet to hear of.
+	// claims holds every attempt that was ever stored, and unseen the workers whose leases have ended unknown to the leader.
 	claims map[string]*model.Claim
 	unseen []string
 	out    strings.Builder
 }
 
-type puppet struct {
+type fakeWorker struct {
 	request *model.SyncRequest
 	silent  bool
 }
 
-func newWorld(t *testing.T) *world {
-	w := &world{
-		t: t, now: int64(time.Hour), workers: map[string]*puppet{}, specs: map[string]*model.Spec{},
+func newCluster(t *testing.T) *cluster {
+	w := &cluster{
+		t: t, now: int64(time.Hour), workers: map[string]*fakeWorker{}, specs: map[string]*model.Spec{},
 		claims: map[string]*model.Claim{},
 	}
-	w.lead()
+	w.startLeader()
 	return w
 }
 
-func (w *world) say(format string, args ...any) { fmt.Fprintf(&w.out, format+"\n", args...) }
+func (w *cluster) logf(format string, args ...any) { fmt.Fprintf(&w.out, format+"\n", args...) }
 
-func (w *world) lead() {
+func (w *cluster) startLeader() {
 	w.fence, w.unseen = w.store.Lead(), nil
 	w.sched = sched.New(w.fence)
 	w.store.Load(w.sched.Observe)
@@ -58,15 +58,15 @@ func (w *world) lead() {
 	}
 }
 
-func (w *world) play(events string) string {
+func (w *cluster) play(events string) string {
 	w.out.Reset()
 	for line := range strings.Lines(events) {
 		if words := strings.Fields(line); words[0] != "#" {
 			w.event(words[0], words[1:])
 		}
 	}
-	w.settle()
-	w.checkMirror()
+	w.runUntilIdle()
+	w.compareWithNewLeader()
 	return w.out.String()
 }
 
@@ -79,7 +79,7 @@ func (o options) number(name string, otherwise int32) int32 {
 	return otherwise
 }
 
-func (w *world) event(verb string, words []string) {
+func (w *cluster) event(verb string, words []string) {
 	var args []string
 	opts := options{}
 	for _, word := range words {
@@ -91,7 +91,7 @@ func (w *world) event(verb string, words []string) {
 	}
 	switch verb {
 	case "join": // WORKER [slots=N] [format=N] [serves=1]
-		p := &puppet{request: &model.SyncRequest{Worker: &model.Worker{
+		p := &fakeWorker{request: &model.SyncRequest{Worker: &model.Worker{
 			Id: args[0], Name: args[0], Slots: opts.number("slots", 1), Formats: []int32{opts.number("format", model.SpecFormat)},
 		}}}
 		if opts["serves"] != "" {
@@ -115,7 +115,7 @@ func (w *world) event(verb string, words []string) {
 		w.workers[args[0]].silent = true
 		w.unseen = append(w.unseen, w.store.Revoke(w.workers[args[0]].request.Worker.Lease)...)
 		if opts["unseen"] == "" {
-			w.depart()
+			w.reportEndedLeases()
 		}
 	case "progress": // ATTEMPT bytes=N [of=N]
 		p := w.workers[w.claims[args[0]].Worker]
@@ -125,7 +125,7 @@ func (w *world) event(verb string, words []string) {
 		}}
 		w.sync(p)
 	case "new-leader":
-		w.lead()
+		w.startLeader()
 	case "after": // DURATION
 		d, _ := time.ParseDuration(args[0])
 		w.now += int64(d)
@@ -139,7 +139,7 @@ func (w *world) event(verb string, words []string) {
 		}
 		changes, err := w.sched.Retry(request)
 		if err != nil {
-			w.say("%v", err)
+			w.logf("%v", err)
 		} else if w.apply(changes); len(changes) > 0 {
 			w.store.LoadTasks(args[0], w.sched.Observe)
 			w.specs[args[0]] = changes[0].Put[0].Value.(*model.Job).Spec
@@ -150,8 +150,8 @@ func (w *world) event(verb string, words []string) {
 			w.apply(batch)
 		}
 	case "status": // JOB
-		w.settle()
-		w.sayStatus(args[0])
+		w.runUntilIdle()
+		w.logStatus(args[0])
 	default:
 		w.t.Fatalf("unknown event %q", verb)
 	}
@@ -179,7 +179,7 @@ func specOf(opts options) *model.Spec {
 	return spec
 }
 
-func (w *world) finish(verb, attempt string, opts options) {
+func (w *cluster) finish(verb, attempt string, opts options) {
 	c := w.claims[attempt]
 	if c == nil {
 		w.t.Fatalf("no attempt %s", attempt)
@@ -208,7 +208,7 @@ func (w *world) finish(verb, attempt string, opts options) {
 	w.sync(p)
 }
 
-func (w *world) sync(p *puppet) {
+func (w *cluster) sync(p *fakeWorker) {
 	if p.silent {
 		w.sched.ReplyNow(p.request.Worker.Id) // Its last call runs out.
 		return
@@ -223,24 +223,24 @@ func (w *world) sync(p *puppet) {
 		lease = w.store.Grant()
 	}
 	if expired, _ := w.sched.Sync(p.request, lease); expired != nil {
-		w.hear(r.Worker.Id, expired)
+		w.takeReply(r.Worker.Id, expired)
 	}
 }
 
-func (w *world) hear(id string, reply *model.SyncResponse) {
+func (w *cluster) takeReply(id string, reply *model.SyncResponse) {
 	p := w.workers[id]
 	if p.silent {
 		return
 	}
 	p.silent = reply.Expired || p.request.Leaving
 	if reply.Expired {
-		w.say("tell %s that its lease has ended", id)
+		w.logf("tell %s that its lease has ended", id)
 	}
 	self := p.request.Worker
 	p.request.Worker = &model.Worker{Id: id, Name: id, Slots: self.Slots, Formats: self.Formats, Location: self.Location, Lease: reply.Lease}
 	for _, held := range p.request.Held {
 		if !slices.ContainsFunc(reply.Claims, func(c *model.Claim) bool { return c.Attempt == held.Attempt }) {
-			w.say("%s kills %s", id, held.Attempt)
+			w.logf("%s kills %s", id, held.Attempt)
 		}
 	}
 	p.request.Held, p.request.Finished = nil, nil
@@ -250,29 +250,29 @@ func (w *world) hear(id string, reply *model.SyncResponse) {
 	w.sync(p)
 }
 
-func (w *world) depart() {
+func (w *cluster) reportEndedLeases() {
 	for _, id := range w.unseen {
 		w.sched.LeaseEnded(id)
 	}
 	w.unseen = nil
 }
 
-func (w *world) settle() {
+func (w *cluster) runUntilIdle() {
 	for busy, rounds := true, 0; busy; rounds++ {
 		if rounds == 10_000 {
-			w.t.Fatal("the scheduler never comes to rest")
+			w.t.Fatal("the scheduler never runs out of things to do")
 		}
 		changes := w.sched.Plan(w.now)
 		w.apply(changes)
 		replies, _ := w.sched.TakeUpdates()
 		for _, reply := range replies {
-			w.hear(reply.Worker, reply.SyncResponse)
+			w.takeReply(reply.Worker, reply.SyncResponse)
 		}
 		busy = len(changes)+len(replies) > 0
 	}
 }
 
-func (w *world) apply(changes []model.Change) {
+func (w *cluster) apply(changes []model.Change) {
 	if len(changes) == 0 {
 		return
 	}
@@ -289,7 +289,7 @@ func (w *world) apply(changes []model.Change) {
 		if !applied[i] {
 			line += " (refused)"
 		}
-		w.say("%s", line)
+		w.logf("%s", line)
 		for _, record := range change.Put {
 			if c, ok := record.Value.(*model.Claim); ok {
 				w.claims[c.Attempt] = c
@@ -297,14 +297,14 @@ func (w *world) apply(changes []model.Change) {
 		}
 	}
 	if slices.Contains(applied, false) {
-		w.depart()
+		w.reportEndedLeases()
 	}
 }
 
-func (w *world) sayStatus(job string) {
+func (w *cluster) logStatus(job string) {
 	status, err := w.sched.Status(job)
 	if err != nil {
-		w.say("%v", err)
+		w.logf("%v", err)
 		return
 	}
 	line := fmt.Sprintf("%s %s:", job, status.State.Label())
@@ -322,11 +322,11 @@ func (w *world) sayStatus(job string) {
 	if status.Cause != nil {
 		line += fmt.Sprintf(" cause=%s times=%d", status.Cause.Claim.Attempt, status.CauseCount)
 	}
-	w.say("%s", strings.TrimSpace(line+" "+status.Waiting))
+	w.logf("%s", strings.TrimSpace(line+" "+status.Waiting))
 }
 
-// checkMirror demands that a new leader would see each job as this one does.
-func (w *world) checkMirror() {
+// compareWithNewLeader demands that a new leader would see each job as this one does.
+func (w *cluster) compareWithNewLeader() {
 	if len(w.unseen) > 0 {
 		return
 	}
@@ -336,6 +336,6 @@ func (w *world) checkMirror() {
 		protocmp.IgnoreFields(&model.Status{}, "waiting"), protocmp.IgnoreFields(&model.StageStatus{}, "started_at", "ended_at", "fraction"),
 		protocmp.IgnoreFields(&model.Stats{}, "bytes_in"))
 	if diff != "" {
-		w.t.Errorf("the mirror has drifted from the store (-loaded +mirrored):\n%s", diff)
+		w.t.Errorf("the leader's memory differs from the store (-loaded +in memory):\n%s", diff)
 	}
 }

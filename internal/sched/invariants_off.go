@@ -1,0 +1,5 @@
+//go:build !invariants
+
+package sched
+
+func (*Scheduler) checkInvariants() {}
