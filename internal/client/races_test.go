@@ -27,6 +27,7 @@ import (
 type cluster struct {
 	Service
 	Conn
+	Deployment
 	beforeSubmit, beforeRetry, afterWatch func()
 }
 

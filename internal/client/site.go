@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
 )
@@ -28,6 +29,8 @@ type Deployment interface {
 	Create(id string) (Conn, error)
 	// Open returns a link to a job that may not exist.
 	Open(id string) Conn
+	// Target says where a request's tasks would run.
+	Target(context.Context, plan.Request) (plan.Target, error)
 	// List returns every job, oldest first.
 	List(context.Context) ([]*model.Status, error)
 }
@@ -60,6 +63,15 @@ type Client struct{ deployment Deployment }
 
 // New returns a client of the site.
 func New(site Deployment) *Client { return &Client{site} }
+
+// Plan plans a job for this deployment. It starts nothing.
+func (c *Client) Plan(ctx context.Context, request plan.Request) (*plan.Planned, error) {
+	target, err := c.deployment.Target(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Make(ctx, request, target)
+}
 
 // List returns every job, oldest first.
 func (c *Client) List(ctx context.Context) ([]*model.Status, error) { return c.deployment.List(ctx) }

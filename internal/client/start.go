@@ -12,18 +12,11 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
-// Options say how a job is set going.
+// Options say how a job is started.
 type Options struct {
-	// Overwrite lets the job replace a finished output.
-	Overwrite bool
+	plan.Rerun
 	// Detach leaves the job running after this process has ended.
 	Detach bool
-	// Keep is what a revision keeps beyond the stages that have not changed.
-	Keep plan.Keep
-	// SkipIfDone returns the job that finished the output, if that is the planned one.
-	SkipIfDone bool
-	// Fresh keeps nothing of an unfinished job on the output.
-	Fresh bool
 }
 
 // errChanged means that the output changed hands while a command decided what to do with it.
@@ -165,26 +158,5 @@ func (s *starter) almostDone(ctx context.Context) (*Handle, error) {
 }
 
 func (s *starter) mayWrite(holding storage.OutputState) error {
-	return s.options.mayWrite(s.output, holding)
-}
-
-func (o Options) mayWrite(output string, holding storage.OutputState) error {
-	// With SkipIfDone, Keep has a meaning here: it accepts a finished output that mixes revisions.
-	if holding.Finished && holding.Owner == nil && o.Keep != (plan.Keep{}) && !o.SkipIfDone {
-		return fmt.Errorf("output %s is finished, and its job's tasks were deleted then, so --keep-through and --keep-finished "+
-			"have nothing to keep; to run all of the job again, leave them out and add --overwrite", output)
-	}
-	if holding.Finished && !o.Overwrite {
-		return fmt.Errorf("output %s already exists, and is finished; add --overwrite to replace it", output)
-	}
-	return nil
-}
-
-// CheckOutput refuses an output that Start would refuse whatever the job.
-func (o Options) CheckOutput(ctx context.Context, output string) error {
-	holding, err := inspect(ctx, output)
-	if err != nil || holding.Owner != nil || o.SkipIfDone {
-		return err
-	}
-	return o.mayWrite(output, holding)
+	return s.options.MayWrite(s.output, holding)
 }

@@ -20,8 +20,6 @@ type Site struct {
 	*client.Client
 	// Spool gives a directory for a result that goes to stdout. A cluster has none.
 	Spool func(key string) (dir string, release func(), err error)
-	// Platform is that of a cluster's workers.
-	Platform func(context.Context) (string, error)
 }
 
 // ClusterFlag adds --cluster to a command that takes the file of this role.
@@ -55,7 +53,7 @@ func (a *App) OpenSite(slots int) (*Site, error) {
 		}
 		a.Stdout.OnCluster(string(a.ClusterPath))
 		a.Stderr.OnCluster(string(a.ClusterPath))
-		return &Site{Client: client.New(cluster), Platform: cluster.Platform}, nil
+		return &Site{Client: client.New(cluster)}, nil
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -96,12 +94,4 @@ func (a *App) ListJobs(ctx context.Context) ([]*model.Status, error) {
 		return nil, err
 	}
 	return site.List(ctx)
-}
-
-// ShuffleFor ignores the flag without a cluster: there the job's directory serves the one worker, and outlasts it.
-func (a *App) ShuffleFor(asked string) model.Shuffle {
-	if a.ClusterFile() == "" || asked == "shared" {
-		return model.Shuffle_SHUFFLE_UNSPECIFIED
-	}
-	return model.Shuffle_SHUFFLE_WORKERS
 }

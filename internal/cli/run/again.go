@@ -9,7 +9,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/flagtype"
 	"github.com/sheaf-mr/sheaf/internal/cli/follow"
 	"github.com/sheaf-mr/sheaf/internal/cli/schema"
-	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -29,9 +28,9 @@ func (f *againFlags) register(cmd *cobra.Command) {
 	app.CompleteFlag(cmd, cobra.NoFileCompletions, "keep-through")
 }
 
-func (f *runFlags) options() client.Options {
-	return client.Options{
-		Overwrite: f.overwrite, Detach: f.Detach, SkipIfDone: f.again.skipIfDone, Fresh: f.again.fresh,
+func (f *runFlags) rerun() plan.Rerun {
+	return plan.Rerun{
+		Overwrite: f.overwrite, SkipIfDone: f.again.skipIfDone, Fresh: f.again.fresh,
 		Keep: plan.Keep{Through: string(f.again.keepThrough), Finished: f.again.keepFinished},
 	}
 }
@@ -49,7 +48,7 @@ func spoolKey(spec *model.Spec) string {
 func (a Commands) dryRun(ctx context.Context, site *app.Site, planned *plan.Planned, flags *runFlags) (err error) {
 	var revision *plan.Diff
 	if planned.Spec.Output != "" && !flags.again.fresh {
-		if revision, err = site.PreviewRevision(ctx, planned, flags.options().Keep); err != nil {
+		if revision, err = site.PreviewRevision(ctx, planned, flags.rerun().Keep); err != nil {
 			return err
 		}
 	}

@@ -37,15 +37,14 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	app.CompleteFlag(cmd, cobra.FixedCompletions(compressions, cobra.ShellCompDirectiveNoFileComp), "compress")
 }
 
-func (f *inputFlags) addTo(r *plan.Request) {
-	r.InputLists, r.Headers, r.NoSplit = f.lists, f.headers, f.noSplit
-	r.Unsigned = f.unsigned
-	r.Reading = new(model.Reading)
+func (f *inputFlags) reading() *model.Reading {
+	reading := new(model.Reading)
 	if f.raw {
-		r.Reading = format.Raw()
+		reading = format.Raw()
 	}
-	r.Reading.WholeFiles, r.Reading.SkipBadFiles = f.wholeFiles, f.skipBadFiles
-	r.Writing = &model.Writing{Compression: string(f.compress)}
+	reading.WholeFiles = f.wholeFiles
+	reading.SkipBadFiles = f.skipBadFiles
+	return reading
 }
 
 // headers is a repeated flag such as *.csv=1.

@@ -65,21 +65,12 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 	if err != nil {
 		return err
 	}
-	request.Platform, request.Shuffle = site.Platform, a.ShuffleFor(string(flags.shuffle))
-	request.OnCluster = a.ClusterFile() != ""
-	if !flags.dryRun {
-		request.CheckOutput = flags.options().CheckOutput
-	}
-	planned, err := plan.Make(ctx, request)
+	planned, err := site.Plan(ctx, request)
 	if err != nil {
 		return err
 	}
 	defer planned.Close()
 	a.Stderr.NotShipped(planned.Hidden)
-	options := flags.options()
-	if err := options.Keep.Check(planned.Spec); err != nil {
-		return err
-	}
 	if flags.dryRun {
 		return a.dryRun(ctx, site, planned, flags)
 	}
@@ -94,6 +85,7 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 		defer release()
 		planned.Spec.Output = dir
 	}
+	options := client.Options{Rerun: request.Rerun, Detach: flags.Detach}
 	// A finished spool is left over from a run that was killed while it printed.
 	options.Overwrite = options.Overwrite || toStdout
 	job, err := site.Start(ctx, planned, options)

@@ -22,7 +22,7 @@ type runFlags struct {
 	pipelinePath                                      flagtype.NonEmpty
 	pipeline                                          *pipeline.File
 	again                                             againFlags
-	reading                                           inputFlags
+	input                                             inputFlags
 	inputs, files, env, params, okExits               []string
 	output, mapper, combiner, reducer, aggregate, key flagtype.NonEmpty
 	thenBy                                            flagtype.NonEmpty
@@ -53,7 +53,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.files, "file", nil, "ship the file or directory at `PATH`; repeatable")
 	flags.StringArrayVar(&f.env, "env", nil, "set the variable `K=V` for tasks; repeatable")
 	flags.StringArrayVar(&f.params, "param", nil, "pass `K=V` to a Go or built-in job; repeatable")
-	f.reading.register(cmd)
+	f.input.register(cmd)
 	flags.Var(&f.splitSize, "split-size", "give each map task `SIZE` of input, as in 64MiB")
 	flags.Var(&f.memory, "memory", "let each task hold `SIZE` before it spills")
 	flags.Var(&f.maxRecord, "max-record", "refuse a line longer than `SIZE` (default 64MiB)")
@@ -74,29 +74,46 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		"reducers", "key", "then-by", "env", "param", "split-size", "memory", "max-record", "sample", "max-attempts", "stall-timeout", "ok-exit")
 }
 
-// request checks what only the command line can get wrong. The rest is for the planner.
+// request turns the flags and the pipeline file into a request. It checks only what the planner cannot.
 func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (plan.Request, error) {
 	env, envErr := settings("env", f.env)
 	params, paramErr := settings("param", f.params)
-	r := plan.Request{
-		Builtins: builtinNames(), Inputs: f.inputs, Output: string(f.output), Files: f.files,
-		SplitSize: int64(f.splitSize), Memory: int64(f.memory), MaxRecord: int64(f.maxRecord),
-		Policy: &model.Policy{MaxAttempts: int32(f.maxAttempts), Backups: !f.noBackups, StallTimeout: int64(f.stallTimeout)},
-		Step: &model.Step{
+	step := plan.Step{
+		Inputs: []plan.Input{{Paths: f.inputs, Lists: f.input.lists}},
+		Settings: &model.Step{
 			Mapper: string(f.mapper), Combiner: string(f.combiner), Reducer: string(f.reducer), Aggregate: string(f.aggregate),
 			Key: string(f.key), ThenBy: string(f.thenBy), TotalOrder: f.totalOrder, Params: params, Env: env, OkExits: f.okExits,
 		},
 	}
-	f.reading.addTo(&r)
 	if len(args) > 0 {
-		r.Program = args[0]
+		step.Program = args[0]
 	}
 	if cmd.Flags().Changed("reducers") {
-		r.Reducers = &f.reducers
+		step.Reducers = &f.reducers
+	}
+	r := plan.Request{
+		Steps: []plan.Step{step}, Files: f.files,
+		Reading: f.input.reading(), Headers: f.input.headers, NoSplit: f.input.noSplit, Unsigned: f.input.unsigned,
+		Output: string(f.output), Writing: &model.Writing{Compression: string(f.input.compress)}, Rerun: f.rerun(), DryRun: f.dryRun,
+		SplitSize: int64(f.splitSize), Memory: int64(f.memory), MaxRecord: int64(f.maxRecord), SharedShuffle: f.shuffle == "shared",
+		Policy: &model.Policy{MaxAttempts: int32(f.maxAttempts), Backups: !f.noBackups, StallTimeout: int64(f.stallTimeout)},
 	}
 	if f.pipeline != nil {
-		if err := f.pipeline.AddTo(&r); err != nil {
+		var err error
+		if r.Steps, err = f.pipeline.Override(step); err != nil {
 			return r, err
+		}
+		r.Name = f.pipeline.Name
+	}
+	if f.sample > 0 {
+		// A sample prints its result, and fails at once. It keeps -o only because a listing of the input skips that.
+		r.Excerpt = int64(f.sample)
+		r.DryRun = true
+		r.Writing = nil
+		r.Rerun = plan.Rerun{}
+		r.Policy.Backups = false
+		if !cmd.Flags().Changed("max-attempts") {
+			r.Policy.MaxAttempts = 1
 		}
 	}
 	toStdout := f.output == "" && !f.dryRun && f.sample == 0

@@ -22,12 +22,7 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 		return app.UsageError(cmd, errors.New("--sample prints its result, so it cannot go with --json, --detach or --dry-run"))
 	}
 	ctx, began := cmd.Context(), time.Now()
-	request.Excerpt, request.Writing = int64(flags.sample), nil
-	request.Policy.Backups = false
-	if !cmd.Flags().Changed("max-attempts") {
-		request.Policy.MaxAttempts = 1
-	}
-	planned, err := plan.Make(ctx, request) // -o stays, since a listing of the input skips it.
+	planned, err := plan.Make(ctx, request, plan.Target{})
 	if err != nil {
 		return err
 	}

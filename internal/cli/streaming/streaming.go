@@ -15,7 +15,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
 	"github.com/sheaf-mr/sheaf/internal/cli/follow"
 	"github.com/sheaf-mr/sheaf/internal/client"
-	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/compat/hadoop"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/system/machine"
@@ -100,9 +99,7 @@ func (a Commands) startStreaming(ctx context.Context, args []string) (*client.Ha
 	if err != nil {
 		return nil, nil, err
 	}
-	translated.Request.Shuffle = a.ShuffleFor("")
-	translated.Request.OnCluster = a.ClusterFile() != ""
-	planned, err := plan.Make(ctx, translated.Request)
+	planned, err := site.Plan(ctx, translated.Request)
 	if err != nil {
 		return nil, nil, err
 	}

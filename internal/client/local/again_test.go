@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/dircommit"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
@@ -25,7 +26,7 @@ func TestFinishedOutputNeedsOverwrite(t *testing.T) {
 	f.finishes(first, "1", "abc")
 	f.refused("--overwrite")(f.start("1"))
 	f.refused("already succeeded")(f.retry(first.ID))
-	second := f.got(client.Submitted)(f.Start(f.ctx, f.plan("2"), client.Options{Overwrite: true}))
+	second := f.got(client.Submitted)(f.Start(f.ctx, f.plan("2"), client.Options{Rerun: plan.Rerun{Overwrite: true}}))
 	f.finishes(second, "2", "abcabc")
 
 	check(os.Symlink(f.out, f.path("alias")))
@@ -46,7 +47,7 @@ func TestFinishedOutputNeedsOverwrite(t *testing.T) {
 func TestRunningJobIsJoinedAndNeverDisplaced(t *testing.T) {
 	f := newFixture(t)
 	job := f.held("1")
-	f.refused("different job that is running")(f.Start(f.ctx, f.plan("2"), client.Options{Overwrite: true}))
+	f.refused("different job that is running")(f.Start(f.ctx, f.plan("2"), client.Options{Rerun: plan.Rerun{Overwrite: true}}))
 	f.got(client.Attached)(f.retry(f.out))
 	attached := f.got(client.Attached)(f.start("1"))
 	if jobs := testkit.Must(f.List(f.ctx)); len(jobs) != 1 || strings.Contains(jobs[0].Waiting, "interrupted") {

@@ -84,9 +84,11 @@ func (f *fixture) mapper(tag string) string {
 }
 
 func (f *fixture) plan(tag string) *plan.Planned {
-	planned := testkit.Must(plan.Make(f.ctx, plan.Request{
-		Inputs: []string{f.path("in")}, Output: f.out, SplitSize: 2, Reducers: new(0),
-		Step: &model.Step{Mapper: f.mapper(tag)}, Policy: &model.Policy{MaxAttempts: f.maxAttempts},
+	planned := testkit.Must(f.Plan(f.ctx, plan.Request{
+		Steps: []plan.Step{{
+			Inputs: []plan.Input{{Paths: []string{f.path("in")}}}, Settings: &model.Step{Mapper: f.mapper(tag)}, Reducers: new(0),
+		}},
+		Output: f.out, SplitSize: 2, Policy: &model.Policy{MaxAttempts: f.maxAttempts},
 	}))
 	f.Cleanup(func() { planned.Close() })
 	return planned

@@ -8,6 +8,7 @@ package local
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -110,6 +112,9 @@ func (s *Machine) Create(id string) (client.Conn, error) {
 
 // Open implements client.Site.
 func (s *Machine) Open(id string) client.Conn { return &conn{machine: s, id: id} }
+
+// Target implements client.Deployment.
+func (*Machine) Target(context.Context, plan.Request) (plan.Target, error) { return plan.Target{}, nil }
 
 func stateError(err error) error {
 	return fmt.Errorf("cannot keep the job's state: %w (XDG_STATE_HOME says where it goes)", err)

@@ -59,7 +59,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		{
 			Name: "join", Dir: "jobs", Position: "jobs/p.yaml: line 7: step 1", Reducers: new(0),
 			Settings: &model.Step{Mapper: "one\ntwo\n", Key: "1,2", Env: env},
-			Inputs:   []plan.Input{{Paths: []string{"jobs/users.csv"}, Mapper: "./users", HeaderLines: new(int64(1)), Position: "jobs/p.yaml: line 12"}},
+			Inputs:   []plan.Input{{}, {Paths: []string{"jobs/users.csv"}, Mapper: "./users", HeaderLines: new(int64(1)), Position: "jobs/p.yaml: line 12"}},
 		},
 		{Program: "grep", Dir: "jobs", Position: "jobs/p.yaml: line 15: step 2", Settings: greps},
 		{Program: "grep", Dir: "jobs", Position: "jobs/p.yaml: line 19: step 3", Settings: greps},
@@ -74,7 +74,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 			t.Errorf("A is %q", a)
 		}
 		flags := &model.Step{Env: map[string]string{"A": "flag"}, Params: map[string]string{"pattern": "flag"}}
-		if err := got.AddTo(&plan.Request{Step: flags, Reducers: new(7)}); err != nil {
+		if _, err := got.Override(plan.Step{Settings: flags, Reducers: new(7), Inputs: []plan.Input{{}}}); err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
@@ -95,10 +95,11 @@ func TestDirectoryIsNoGlob(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	f.Steps[0].Inputs = []plan.Input{{Paths: []string{f.Flags[0].Value, f.Flags[1].Value}}}
 	planned, err := plan.Make(t.Context(), plan.Request{
-		Steps: f.Steps, Inputs: []string{f.Flags[0].Value, f.Flags[1].Value},
+		Steps:   f.Steps,
 		Headers: []plan.Header{{Glob: strings.TrimSuffix(f.Flags[2].Value, "=1"), Lines: 1}},
-	})
+	}, plan.Target{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-const theSteps = "the steps"
+const stepsChanged = "the steps"
 
 // settingNames holds the fields of a spec that are not named as their flags are. "" is for one that follows from others.
 var settingNames = map[protoreflect.Name]string{
@@ -38,7 +38,7 @@ func changedSettings(was, now *model.Spec) []string {
 		}
 	}
 	if len(was.Steps) != len(now.Steps) {
-		names = append(names, theSteps)
+		names = append(names, stepsChanged)
 	}
 	return slices.Compact(names)
 }
@@ -109,7 +109,7 @@ func (p *Planned) changedFiles(was *model.Spec, read BlobReader) (names []string
 		}
 		old, oldErr := readUsed(was.Stages[i], read)
 		now, err := readUsed(stage, p.readOr(read))
-		if cmp.Or(oldErr, err) != nil { // It is only the wording that suffers.
+		if oldErr != nil || err != nil { // These names only go into a message, so a vaguer one will do.
 			return []string{"the job's files"}
 		}
 		names = append(names, now.changedFrom(old)...)
@@ -155,7 +155,7 @@ func (u used) changedFrom(old used) []string {
 	return names
 }
 
-// readOr reads the planned blobs, and turns to the stored job for the rest: one that is planned Again has only its new ones.
+// readOr reads the planned blobs, and turns to the stored job for the rest: Replan makes only the blobs that have changed.
 func (p *Planned) readOr(stored BlobReader) BlobReader {
 	return func(digest string) ([]byte, error) {
 		i := slices.IndexFunc(p.Blobs, func(blob storage.Blob) bool { return blob.Digest == digest })

@@ -8,9 +8,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// LoadCode takes up a Go job, unless program is "", and some files, as they are now and for this machine. The result has
-// only Blobs and Shipped. named is as in a Request, and the files of paths replace its own.
-func LoadCode(ctx context.Context, program string, named map[string]string, paths []string) (_ *Planned, binary string, err error) {
+// LoadCode reads a Go job, unless program is "", and some files as they are now, to replay a task on this machine.
+// The result has only Blobs and Shipped. shipAs is as in a Request, and a file in paths replaces one of its name there.
+func LoadCode(ctx context.Context, program string, shipAs map[string]string, paths []string) (_ *Planned, binary string, err error) {
 	p := newPlanned(&model.Spec{})
 	defer func() {
 		if err != nil {
@@ -18,14 +18,15 @@ func LoadCode(ctx context.Context, program string, named map[string]string, path
 		}
 	}()
 	if program != "" {
-		found, remove, err := p.findGoJob(ctx, Request{}, program)
+		found, remove, err := p.findGoJob(ctx, program, Target{})
 		remove()
 		if err != nil {
 			return nil, "", err
 		}
 		binary = found.digest
 	}
-	files, given := shipment(maps.Clone(named)), shipment{}
+	files := shipment(maps.Clone(shipAs))
+	given := shipment{}
 	if err := given.addAll(ctx, "", paths, ""); err != nil {
 		return nil, "", err
 	}

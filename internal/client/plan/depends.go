@@ -6,11 +6,11 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Both views of a stage start from the whole spec, and take out what is known not to matter. So a field that is added
+// resultKey and layoutKey both start from the whole spec, and take out what is known not to matter. So a field that is added
 // to the spec counts until someone says here that it does not.
 
-// basis is all that can alter a stage's result. It includes the basis of every stage before it.
-func basis(spec *model.Spec, index int) *model.Spec {
+// resultKey returns the parts of a spec that can alter a stage's result, including those of every stage before it.
+func resultKey(spec *model.Spec, index int) *model.Spec {
 	b := spec.Identity()
 	stage := b.Stages[index]
 	b.Name, b.StepNames, b.Platform = "", nil, "" // They follow from steps, perhaps from later ones.
@@ -25,10 +25,10 @@ func basis(spec *model.Spec, index int) *model.Spec {
 	return b
 }
 
-// layout is the basis without what a user can vouch for. It decides what each task reads, and how its file is
-// partitioned, ordered and stored, in which old and new tasks must agree.
-func layout(spec *model.Spec, index int) *model.Spec {
-	l := basis(spec, index)
+// layoutKey is resultKey without the code and settings whose change a user may accept with --keep-finished. What is
+// left decides what each task reads and how its file is partitioned, ordered and stored. Old and new tasks must agree in that.
+func layoutKey(spec *model.Spec, index int) *model.Spec {
+	l := resultKey(spec, index)
 	l.Memory, l.MaxRecord, l.Reading = 0, 0, nil
 	for _, stage := range l.Stages {
 		stage.Bundle, stage.Outside, stage.Variables = "", "", nil
@@ -44,7 +44,7 @@ func layout(spec *model.Spec, index int) *model.Spec {
 	return l
 }
 
-// hideReducer leaves of a reducer only what a map depends on: that having one changes how keys are partitioned.
+// hideReducer removes the reducer's text. A map depends only on whether a reducer changes how its keys are partitioned.
 func hideReducer(step *model.Step) {
 	if step.PartitionsByFirstWord() {
 		step.Reducer = "any"
@@ -53,16 +53,16 @@ func hideReducer(step *model.Step) {
 	}
 }
 
-// alike counts the first stages that look the same in both specs.
-func alike(was, now *model.Spec, view func(*model.Spec, int) *model.Spec) (n int) {
-	for n < min(computing(was), computing(now)) && proto.Equal(view(was, n), view(now, n)) {
+// commonPrefix counts the first stages that have the same key in both specs.
+func commonPrefix(was, now *model.Spec, key func(*model.Spec, int) *model.Spec) (n int) {
+	for n < min(computeStages(was), computeStages(now)) && proto.Equal(key(was, n), key(now, n)) {
 		n++
 	}
 	return n
 }
 
-// computing counts the stages before the commit.
-func computing(spec *model.Spec) (n int) {
+// computeStages counts the stages before the commit.
+func computeStages(spec *model.Spec) (n int) {
 	for n < len(spec.Stages) && spec.Stages[n].Kind != model.Stage_KIND_COMMIT {
 		n++
 	}

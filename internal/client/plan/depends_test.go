@@ -14,8 +14,8 @@ func TestMapsAreNotKeptIfAReducerChangesTheirPartitions(t *testing.T) {
 		reducers int
 		kept     string
 	}{{"", 2, ""}, {"1", 2, "map"}, {"", 1, "map"}} {
-		without := planned(t, Request{Step: &model.Step{Key: c.key}, Reducers: &c.reducers})
-		with := planned(t, Request{Step: &model.Step{Key: c.key, Reducer: "cat"}, Reducers: &c.reducers})
+		without := planned(t, request(Step{Settings: &model.Step{Key: c.key}, Reducers: &c.reducers}))
+		with := planned(t, request(Step{Settings: &model.Step{Key: c.key, Reducer: "cat"}, Reducers: &c.reducers}))
 		testkit.Equal(t, kept(revised(without, with, Keep{})), c.kept)
 		testkit.Equal(t, kept(revised(with, without, Keep{Through: "map"})), c.kept)
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
-// setInput makes a plan the job's. Its digest is taken twice: with its files' inodes and change times, and without.
+// setInput stores the list of files and splits. Spec.Plan is its digest. Spec.Splits is its digest without the files'
+// inodes and change times, which differ after a copy or a chmod though the contents are the same.
 func (p *Planned) setInput(plan *model.Plan) (err error) {
 	p.input = plan
 	bare := &model.Plan{Splits: plan.Splits, Sample: plan.Sample}
@@ -56,8 +57,8 @@ func (p *Planned) SameRecords(ctx context.Context, stored *model.Spec, was *mode
 	if stored.Stages[winner.Claim.Stage].Kind == model.Stage_KIND_MAP {
 		split = p.input.Splits[winner.Claim.Task]
 	}
-	touched := func(piece *model.Piece) bool { return !proto.Equal(was.Files[piece.File], p.input.Files[piece.File]) }
-	if was != nil && !slices.ContainsFunc(split.GetPieces(), touched) {
+	changed := func(piece *model.Piece) bool { return !proto.Equal(was.Files[piece.File], p.input.Files[piece.File]) }
+	if was != nil && !slices.ContainsFunc(split.GetPieces(), changed) {
 		return true
 	}
 	var digest uint64
@@ -94,11 +95,13 @@ func Replan(stored *model.Spec, read BlobReader) (*Planned, error) {
 	if err := read.Decode(stored.Plan, plan); err != nil {
 		return nil, err
 	}
-	touched := false
+	changed := false
 	for _, file := range plan.Files {
-		touched = refresh(file) || touched
+		if refresh(file) {
+			changed = true
+		}
 	}
-	if touched {
+	if changed {
 		if err := p.setInput(plan); err != nil {
 			return nil, err
 		}
@@ -111,7 +114,7 @@ func Replan(stored *model.Spec, read BlobReader) (*Planned, error) {
 		if err := read.Decode(stage.Outside, outside); err != nil {
 			return nil, err
 		}
-		if err := p.observe(stage, outside); err != nil {
+		if err := p.digestOutside(stage, outside); err != nil {
 			return nil, err
 		}
 	}

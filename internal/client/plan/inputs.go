@@ -18,25 +18,40 @@ import (
 // maxListLine is far more than any path, and stops a file that is no list.
 const maxListLine = 16 << 20
 
-// A listLine is where an input was named.
+// A listLine is the line of an --input-list that named an input.
 type listLine struct {
 	list string
 	line int
 }
 
-// findInput returns the files of the request, ready to be cut.
-func (p *Planned) findInput(ctx context.Context, r Request) (files []*model.File, err error) {
-	listing := ctx
+// findInput returns the files of the request, ready to be cut. A file that is named for two mappers is read by both.
+func (p *Planned) findInput(ctx context.Context, r Request) ([]*model.File, error) {
+	listCtx := ctx
 	if r.Unsigned {
-		listing = s3.Unsigned(ctx)
+		listCtx = s3.Unsigned(ctx)
 	}
-	if r.Listed != nil {
-		files = r.Listed.Files
-	} else if files, err = listInput(listing, r, p.Spec.Output); err != nil {
+	inputs := r.Steps[0].Inputs
+	var files []*model.File
+	for mapper, in := range inputs {
+		listed, err := in.list(listCtx, p.Spec.Output)
+		if err != nil {
+			return nil, errorAt(in.Position, err)
+		}
+		for _, file := range listed {
+			if file.Size == inputfile.StreamSize && slices.ContainsFunc(files, func(f *model.File) bool { return f.Path == file.Path }) {
+				return nil, errorAt(in.Position, fmt.Errorf("%s can be read only once, and is named twice", file.Path))
+			}
+			file.Mapper = int32(mapper)
+		}
+		files = append(files, listed...)
+	}
+	if err := markHeaders(files, r.Headers); err != nil {
 		return nil, err
 	}
-	if files, err = r.steps()[0].addInputs(listing, files, r.Headers, p.Spec.Output); err != nil {
-		return nil, err
+	for _, file := range files {
+		if lines := inputs[file.Mapper].HeaderLines; lines != nil {
+			file.HeaderLines = *lines
+		}
 	}
 	if err := p.spoolStreams(ctx, r, files); err != nil {
 		return nil, err
@@ -44,34 +59,38 @@ func (p *Planned) findInput(ctx context.Context, r Request) (files []*model.File
 	return files, p.heads(ctx).refuseArchives(files, p.Spec.Reading)
 }
 
-func listInput(ctx context.Context, r Request, output string) ([]*model.File, error) {
-	inputs, places := slices.Clone(r.Inputs), make([]listLine, len(r.Inputs))
-	for _, list := range r.InputLists {
-		if list == "-" && slices.Contains(r.Inputs, "-") {
+// list returns the input's files, without any that lie in the job's output.
+func (in Input) list(ctx context.Context, output string) ([]*model.File, error) {
+	paths := slices.Clone(in.Paths)
+	positions := make([]listLine, len(paths))
+	for _, list := range in.Lists {
+		if list == "-" && slices.Contains(in.Paths, "-") {
 			return nil, errors.New("stdin cannot be both the input and the list of inputs")
 		}
 		lines, err := readList(ctx, list)
 		if err != nil {
 			return nil, fmt.Errorf("--input-list: %w", err)
 		}
-		before := len(inputs)
+		before := len(paths)
 		for i, line := range lines {
 			if name := nameIn(line); name != "" {
-				inputs, places = append(inputs, name), append(places, listLine{list, i + 1})
+				paths = append(paths, name)
+				positions = append(positions, listLine{list, i + 1})
 			}
 		}
-		if len(inputs) == before {
+		if len(paths) == before {
 			return nil, fmt.Errorf("--input-list: %s names no input", list)
 		}
 	}
-	files, err := inputfile.List(ctx, inputs, output)
-	if bad, ok := errors.AsType[*inputfile.ListError](err); ok && places[bad.Index].line > 0 {
-		err = fmt.Errorf("%s, line %d: %w", places[bad.Index].list, places[bad.Index].line, err)
+	files, err := inputfile.List(ctx, paths, output)
+	if bad, ok := errors.AsType[*inputfile.ListError](err); ok && positions[bad.Index].line > 0 {
+		err = fmt.Errorf("%s, line %d: %w", positions[bad.Index].list, positions[bad.Index].line, err)
 	}
-	return files, err
+	return append(files, in.Files...), err
 }
 
-// readList reads a list as any input is read, or else as find -print0 writes it.
+// readList returns the lines of a list, which is decoded like any input. If the list holds NUL bytes, as find -print0
+// writes it, those end the lines.
 func readList(ctx context.Context, path string) ([]string, error) {
 	if path == "-" {
 		path = inputfile.Stdin

@@ -20,7 +20,7 @@ func TestInputListAsPeopleSaveIt(t *testing.T) {
 		"./b c\x00in\x00": "b c,a",
 	} {
 		write(t, "list", text)
-		files, err := listInput(t.Context(), Request{InputLists: []string{"list"}}, "")
+		files, err := Input{Lists: []string{"list"}}.list(t.Context(), "")
 		testkit.Check(t, err)
 		var names []string
 		for _, file := range files {
@@ -30,7 +30,7 @@ func TestInputListAsPeopleSaveIt(t *testing.T) {
 	}
 	for text, want := range map[string]string{"in\n\ngone\n": "list, line 3: the input gone does not exist", "\n": "list names no input"} {
 		write(t, "list", text)
-		refused(t, Request{InputLists: []string{"list"}}, want)
+		refused(t, request(Step{Inputs: []Input{{Lists: []string{"list"}}}}), want)
 	}
 }
 
@@ -52,9 +52,9 @@ func TestHeaderGlobs(t *testing.T) {
 func TestListedInputIsTakenAsItIs(t *testing.T) {
 	enter(t)
 	files, _ := list(t, "in")
-	testkit.Equal(t, planned(t, Request{Listed: &Listed{}}).Spec.Stages[0].Tasks, 1)
+	testkit.Equal(t, planned(t, with(Request{Splits: []*model.Split{{}}}, Step{Inputs: paths()})).Spec.Stages[0].Tasks, 1)
 	given := &model.Plan{Files: append(files, files...), Splits: []*model.Split{{}, {Pieces: []*model.Piece{{File: 1, Length: 2}}}}}
-	p, got := planned(t, Request{Listed: &Listed{given.Files, given.Splits}}), &model.Plan{}
+	p, got := planned(t, with(Request{Splits: given.Splits}, Step{Inputs: []Input{{Files: given.Files}}})), &model.Plan{}
 	testkit.Check(t, proto.Unmarshal(blob(t, p, p.Spec.Plan), got))
 	testkit.Equal(t, proto.Equal(got, given), true)
 }

@@ -19,12 +19,12 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
-// uncounted matches the variables that are no part of a fingerprint, even if the code names them. It leaves out those
-// that users also set for ends of their own, such as WINDOW and LINES: to count one costs only time.
-var uncounted = regexp.MustCompile(`^(` + strings.Join([]string{
+// ignoredVariable matches the variables that are no part of a fingerprint, even if the code names them. It leaves out those
+// that users also set for their own purposes, such as WINDOW and LINES: a needless one only makes tasks run again.
+var ignoredVariable = regexp.MustCompile(`^(` + strings.Join([]string{
 	// Tasks do not inherit them.
 	`AWS_\w+|SHEAF_(CLUSTER|INPUT_FILE|TASK|ATTEMPT)|LC_ALL|PWD|OLDPWD|SHLVL|_`,
-	// The programs that it leads to count instead.
+	// The programs that are found on it are fingerprinted instead.
 	`PATH`,
 	// They differ with each terminal or login.
 	`TERM|TERM_\w+|COLORTERM|TTY|GPG_TTY|PS1|SSH_\w+|TMUX|TMUX_PANE|STY|WINDOWID|DISPLAY`,
@@ -34,19 +34,19 @@ var uncounted = regexp.MustCompile(`^(` + strings.Join([]string{
 	`SLURM_TMPDIR|SLURM_RESTART_COUNT|SLURM_SUBMIT_HOST|PBS_JOBID|PBS_NODEFILE|LSB_JOBID`,
 }, "|") + `)$`)
 
-// counts reports whether an inherited variable is part of a fingerprint. TEMP is a temporary directory only if it is a path.
-func counts(name, value string) bool {
+// isFingerprinted reports whether an inherited variable is part of a fingerprint. TEMP is a temporary directory only if it is a path.
+func isFingerprinted(name, value string) bool {
 	if name == "TMP" || name == "TEMP" {
 		return !filepath.IsAbs(value)
 	}
-	return !uncounted.MatchString(name)
+	return !ignoredVariable.MatchString(name)
 }
 
-// eachMachinesOwn matches the paths at which a cluster's workers have files of their own, and not the client's.
-var eachMachinesOwn = regexp.MustCompile(`^/(bin|etc|lib|lib64|sbin|usr)/`)
+// systemPath matches the paths at which a cluster's workers have files of their own, and not the client's.
+var systemPath = regexp.MustCompile(`^/(bin|etc|lib|lib64|sbin|usr)/`)
 
-// processID matches the files that hold one, which differs with each run.
-var processID = regexp.MustCompile(`[/.]pid$`)
+// pidFile matches the files that hold a process id, which differs with each run.
+var pidFile = regexp.MustCompile(`[/.]pid$`)
 
 // largestDigested is the largest outside file that is read on each start. A larger one counts by its inode and times.
 const largestDigested = 256 << 20
@@ -56,7 +56,7 @@ func knownEnv(step *model.Step, onCluster bool) map[string]string {
 	env := map[string]string{}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
-		if !onCluster && (name == "PATH" || counts(name, value)) {
+		if !onCluster && (name == "PATH" || isFingerprinted(name, value)) {
 			env[name] = value
 		}
 	}
@@ -72,9 +72,9 @@ func (p *Planned) outside(u *stageUses, onCluster bool, jobWrites func(string) b
 		for _, file := range uses.Files {
 			switch {
 			case file.Name != "" && !file.Installed, file.Role == scan.Tested:
-			case scan.IsSpecial(file.Path), processID.MatchString(file.Path):
+			case scan.IsSpecial(file.Path), pidFile.MatchString(file.Path):
 			case jobWrites(file.Path), p.Spec.Output != "" && strings.HasPrefix(file.Path, p.Spec.Output+"/"):
-			case onCluster && eachMachinesOwn.MatchString(file.Path):
+			case onCluster && systemPath.MatchString(file.Path):
 			default:
 				o.Files[file.Path] = ""
 			}
@@ -90,18 +90,18 @@ func (p *Planned) outside(u *stageUses, onCluster bool, jobWrites func(string) b
 		return &model.Outside{Files: o.Files}
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if _, set := u.step.Env[name]; !set && !uncounted.MatchString(name) {
+		if _, set := u.step.Env[name]; !set && !ignoredVariable.MatchString(name) {
 			o.Variables = append(o.Variables, name)
 		}
 	}
 	return o
 }
 
-// observe takes the digests of all that o lists, as it is now, and makes them part of the stage.
-func (p *Planned) observe(stage *model.Stage, o *model.Outside) (err error) {
+// digestOutside takes the digests of all that o lists, as it is now, and makes them part of the stage.
+func (p *Planned) digestOutside(stage *model.Stage, o *model.Outside) (err error) {
 	stage.Variables = map[string]string{}
 	for _, name := range o.Variables {
-		if value, set := os.LookupEnv(name); set && counts(name, value) {
+		if value, set := os.LookupEnv(name); set && isFingerprinted(name, value) {
 			sum := sha256.Sum256([]byte(value))
 			stage.Variables[name] = hex.EncodeToString(sum[:16])
 		}

@@ -22,7 +22,7 @@ func TestWhichVariablesCount(t *testing.T) {
 	} {
 		specWith := func(value string) *model.Spec {
 			t.Setenv(c.name, value)
-			return planned(t, Request{Step: &model.Step{Mapper: "grep $" + c.name}}).Spec
+			return planned(t, request(Step{Settings: &model.Step{Mapper: "grep $" + c.name}})).Spec
 		}
 		if same := specWith(c.first).SameJob(specWith(c.second)); same == c.counts {
 			t.Errorf("%s=%s and %s: the same job is %v", c.name, c.first, c.second, same)
@@ -32,7 +32,7 @@ func TestWhichVariablesCount(t *testing.T) {
 
 func TestAJobOfFormat1IsRecognised(t *testing.T) {
 	enter(t, "in/a")
-	plan := func(mapper string) *Planned { return planned(t, Request{Step: &model.Step{Mapper: mapper}}) }
+	plan := func(mapper string) *Planned { return planned(t, request(Step{Settings: &model.Step{Mapper: mapper}})) }
 	old := plan("cat").Spec
 	old.Format, old.Plan, old.Splits = 1, old.Splits, ""
 	for _, stage := range old.Stages {

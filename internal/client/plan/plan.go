@@ -1,5 +1,8 @@
-// Package plan turns what a user asked for into a job's spec and the files that go with it.
-// A plan follows from the input and the flags, never from the machine.
+// Package plan turns a Request into a job's spec and the blobs that go with it: it lists and splits the input, builds
+// the programs, and finds the files to ship. It also compares a new spec with a stored one, to decide which finished
+// stages a job can keep.
+//
+// It never talks to a coordinator, and the splits and stages never depend on how many workers or cores there are.
 package plan
 
 import (
@@ -24,60 +27,6 @@ const (
 	defaultMaxAttempts = 4
 )
 
-// Request is a job as a user describes it. Paths are relative to the current directory, and zero means the default.
-type Request struct {
-	// Program is one of Builtins, a Go job's binary or package directory, or "" for a job made of commands.
-	Program  string
-	Builtins []string
-	// Platform returns the "GOOS/GOARCH" for which a package is built. If it is nil, that is this machine's.
-	Platform func(context.Context) (string, error)
-	Inputs   []string
-	// InputLists are files that name more inputs.
-	InputLists []string
-	// Unsigned has the input on S3 be read without credentials.
-	Unsigned bool
-	// Listed takes the place of Inputs for a caller that finds the files itself.
-	Listed *Listed
-	// Reading and Writing may be nil. The planner chooses Writing.Suffix.
-	Reading *model.Reading
-	Writing *model.Writing
-	// Headers says how many lines to drop from each file. The last glob that matches counts.
-	Headers []Header
-	// NoSplit keeps every file in one piece.
-	NoSplit bool
-	// Excerpt, unless it is 0, is about how many bytes of the input are read.
-	Excerpt int64
-	// Output is "" if the result goes to stdout.
-	Output string
-	// CheckOutput, if set, may refuse the output before a stream is read that could not be read again.
-	CheckOutput func(ctx context.Context, output string) error
-	// Files are shipped to every task.
-	Files []string
-	// Named maps names in every task's directory to the files or directories that are shipped under them.
-	// A name inside such a directory replaces the file there.
-	Named map[string]string
-	// Step holds the user's settings. The planner chooses its Builtin, Binary and Reducers.
-	Step                         *model.Step
-	Reducers                     *int
-	SplitSize, Memory, MaxRecord int64
-	Policy                       *model.Policy
-	Shuffle                      model.Shuffle
-	// OnCluster says that tasks will have their workers' variables and programs, and not this process's.
-	OnCluster bool
-	// Steps takes the place of Program, Step and Reducers for a pipeline, which is called Name.
-	Steps []Step
-	Name  string
-}
-
-// Listed is input that is taken as it is: there may be no files, or the same one twice.
-type Listed struct {
-	// Files have absolute paths, and their sizes and times as inputfile.Stat gives them.
-	Files []*model.File
-	// Splits holds one split for each map task, or nothing to leave the cutting to the planner. A piece may be empty,
-	// and the mapper still runs on it. A compressed file must be one piece.
-	Splits []*model.Split
-}
-
 // Planned is a job that is ready to be staged and submitted.
 type Planned struct {
 	Spec *model.Spec
@@ -94,16 +43,16 @@ type Planned struct {
 	Hidden []string
 
 	input *model.Plan
-	// listed is all of the input, even for an excerpt. inputsByInode is made from it when it is first needed.
-	listed        []*model.File
+	// allInput is every input file, even for an excerpt. inputsByInode is made from it when it is first needed.
+	allInput      []*model.File
 	inputsByInode map[uint64][]*model.File
-	// digests holds those of outside files, by path.
+	// digests caches the digests of the files that the code uses and that are not shipped, by path.
 	digests map[string]string
 
 	binaries []*os.File
-	// origins holds, for each of the spec's steps, what it was made from.
+	// origins holds, for each of the spec's steps, the request's step that it came from.
 	origins []Step
-	// spools holds the content of each of streams.
+	// streams are the inputs that can be read only once, and spools holds a temporary copy of each.
 	spools  []*os.File
 	streams []storage.Blob
 }
@@ -113,12 +62,12 @@ func newPlanned(spec *model.Spec) *Planned { return &Planned{Spec: spec, digests
 // Close releases the Go jobs' binaries and the copies of streams. It is safe to repeat.
 func (p *Planned) Close() {
 	for _, file := range append(p.spools, p.binaries...) {
-		file.Close() // which a nil one allows
+		file.Close() // A nil file may be closed too.
 	}
 }
 
-// Make plans a job, and writes nothing to its output. Every error is a refusal.
-func Make(ctx context.Context, r Request) (*Planned, error) {
+// Make plans a job, and writes nothing to its output.
+func Make(ctx context.Context, r Request, target Target) (*Planned, error) {
 	p := newPlanned(&model.Spec{
 		Format:    model.SpecFormat,
 		Memory:    cmp.Or(r.Memory, defaultMemory),
@@ -128,16 +77,16 @@ func Make(ctx context.Context, r Request) (*Planned, error) {
 		Policy:    proto.CloneOf(cmp.Or(r.Policy, &model.Policy{})),
 	})
 	p.Spec.Policy.MaxAttempts = cmp.Or(p.Spec.Policy.MaxAttempts, defaultMaxAttempts)
-	if err := p.fill(ctx, r); err != nil {
+	if err := p.fill(ctx, r, target); err != nil {
 		p.Close()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *Planned) fill(ctx context.Context, r Request) (err error) {
+func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error) {
 	spec := p.Spec
-	if err := checkFlags(r); err != nil {
+	if err := r.check(); err != nil {
 		return err
 	}
 	if r.Output != "" {
@@ -150,11 +99,11 @@ func (p *Planned) fill(ctx context.Context, r Request) (err error) {
 			return err
 		}
 	}
-	files, programs, err := p.survey(ctx, r)
+	files, programs, err := p.findInputAndPrograms(ctx, r, target)
 	if err != nil {
 		return err
 	}
-	p.listed = files
+	p.allInput = files
 	spec.InputFiles = int64(len(files))
 	for _, file := range files {
 		spec.InputBytes += file.Size
@@ -164,27 +113,29 @@ func (p *Planned) fill(ctx context.Context, r Request) (err error) {
 		if files, err = p.takeExcerpt(in, r.Excerpt); err != nil {
 			return err
 		}
-		r.Listed = &Listed{Splits: p.Excerpt.splits()}
+		r.Splits = p.Excerpt.splits()
 	}
 	if err := p.addSteps(r, programs); err != nil {
 		return err
 	}
 	step := spec.Steps[0]
-	if step.Reducers > 0 || len(spec.Steps) > 1 {
-		spec.Shuffle = r.Shuffle
+	shuffles := step.Reducers > 0 || len(spec.Steps) > 1
+	// Without a cluster the output's directory serves the one worker, and outlasts it.
+	if shuffles && target.OnCluster && !r.SharedShuffle {
+		spec.Shuffle = model.Shuffle_SHUFFLE_WORKERS
 	}
 
 	p.SplitSize = cmp.Or(r.SplitSize, defaultSplitSize(spec.InputBytes))
 	in.splitSize = p.SplitSize
-	plan := &model.Plan{Files: files}
-	if r.Listed != nil && len(r.Listed.Splits) > 0 {
-		plan.Splits = r.Listed.Splits
-		if int64(len(plan.Splits)) > maxSplits(step) {
-			return fmt.Errorf("the input needs %s map tasks, and this job may have %s",
-				humanize.Comma(int64(len(plan.Splits))), humanize.Comma(maxSplits(step)))
+	plan := &model.Plan{Files: files, Splits: r.Splits}
+	if int64(len(plan.Splits)) > maxSplits(step) {
+		return fmt.Errorf("the input needs %s map tasks, and this job may have %s",
+			humanize.Comma(int64(len(plan.Splits))), humanize.Comma(maxSplits(step)))
+	}
+	if len(plan.Splits) == 0 {
+		if plan.Splits, err = in.splits(maxSplits(step)); err != nil {
+			return err
 		}
-	} else if plan.Splits, err = in.splits(maxSplits(step)); err != nil {
-		return err
 	}
 	if step.Sampled() && p.Excerpt != nil {
 		plan.Sample = &model.Split{Pieces: p.Excerpt.pieces}
@@ -200,17 +151,20 @@ func (p *Planned) fill(ctx context.Context, r Request) (err error) {
 	if err := checkStages(spec.Stages); err != nil {
 		return err
 	}
-	if err := p.ship(ctx, r); err != nil {
+	if err := p.ship(ctx, r, target); err != nil {
 		return err
 	}
-	return p.seal()
+	if err := p.setFingerprint(); err != nil {
+		return err
+	}
+	return r.Rerun.Keep.check(spec)
 }
 
-// survey lists the input while it asks the programs for their shapes, since either may take a while.
-func (p *Planned) survey(ctx context.Context, r Request) (files []*model.File, programs []stepProgram, err error) {
+// findInputAndPrograms lists the input while it asks the programs for their shapes, since either may take a while.
+func (p *Planned) findInputAndPrograms(ctx context.Context, r Request, target Target) (files []*model.File, programs []stepProgram, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		programs, err = p.describe(ctx, r)
+		programs, err = p.describe(ctx, r.Steps, target)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -222,8 +176,8 @@ func (p *Planned) survey(ctx context.Context, r Request) (files []*model.File, p
 	return files, programs, err
 }
 
-// seal checks the finished spec's size, and takes its fingerprint.
-func (p *Planned) seal() error {
+// setFingerprint checks the finished spec's size, and takes its fingerprint.
+func (p *Planned) setFingerprint() error {
 	if size := proto.Size(p.Spec); size > model.MaxSpecBytes {
 		return fmt.Errorf("the job's commands, --env and --param take %s, and the limit is %s: ship large values with --file",
 			humanize.IBytes(uint64(size)), humanize.IBytes(model.MaxSpecBytes))

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -41,13 +42,26 @@ func write(t *testing.T, name, text string) {
 	testkit.Check(t, os.WriteFile(name, []byte(text), 0o666))
 }
 
-func try(t *testing.T, r Request) (*Planned, error) {
-	t.Helper()
-	r.Builtins = []string{"grep", "sort", "wordcount"}
-	if r.Inputs == nil {
-		r.Inputs = []string{"in"}
+// request is a job of one step on the directory "in", unless the step has other inputs.
+func request(step Step) Request {
+	step.Settings = cmp.Or(step.Settings, &model.Step{})
+	if step.Inputs == nil {
+		step.Inputs = paths("in")
 	}
-	p, err := Make(t.Context(), r)
+	return Request{Steps: []Step{step}}
+}
+
+func paths(names ...string) []Input { return []Input{{Paths: names}} }
+
+// with gives a request its one step.
+func with(r Request, step Step) Request {
+	r.Steps = request(step).Steps
+	return r
+}
+
+func try(t *testing.T, r Request, target Target) (*Planned, error) {
+	t.Helper()
+	p, err := Make(t.Context(), r, target)
 	if err == nil {
 		t.Cleanup(p.Close)
 	}
@@ -56,14 +70,14 @@ func try(t *testing.T, r Request) (*Planned, error) {
 
 func planned(t *testing.T, r Request) *Planned {
 	t.Helper()
-	p, err := try(t, r)
+	p, err := try(t, r, Target{})
 	testkit.Check(t, err)
 	return p
 }
 
 func refused(t *testing.T, r Request, text string) {
 	t.Helper()
-	if _, err := try(t, r); err == nil || !strings.Contains(err.Error(), text) {
+	if _, err := try(t, r, Target{}); err == nil || !strings.Contains(err.Error(), text) {
 		t.Errorf("got error %v, want one with %q", err, text)
 	}
 }
@@ -100,18 +114,18 @@ func TestStages(t *testing.T) {
 		request Request
 		want    string
 	}{
-		{Request{Program: "wordcount"}, oneReducer},
-		{Request{Program: "wordcount", Inputs: []string{"empty"}}, oneReducer},
-		{Request{Program: "sort"}, oneReducer},
-		{Request{Program: "sort", Inputs: []string{"big"}}, "sample1[],map17[0],reduce8[1]*,commit1[2],cleanup1[]"},
-		{Request{Program: "sort", Inputs: []string{"empty"}, Reducers: new(3)}, "sample1[],map1[0],reduce3[1]*,commit1[2],cleanup1[]"},
-		{Request{Program: "grep", Step: &model.Step{Params: pattern}}, mapOnly},
-		{Request{Program: "grep", Step: &model.Step{Params: pattern}, Reducers: new(2)}, twoReducers},
-		{Request{Program: "grep", Step: &model.Step{Params: pattern, TotalOrder: true}}, oneReducer},
-		{Request{Step: &model.Step{Mapper: "no-such-command"}}, oneReducer},
-		{Request{Step: &model.Step{Mapper: "cat"}, Reducers: new(0)}, mapOnly},
-		{Request{Step: &model.Step{Reducer: "cat"}}, twoReducers},
-		{Request{Step: &model.Step{Reducer: "cat"}, Reducers: new(1)}, oneReducer},
+		{request(Step{Program: "wordcount"}), oneReducer},
+		{request(Step{Program: "wordcount", Inputs: paths("empty")}), oneReducer},
+		{request(Step{Program: "sort"}), oneReducer},
+		{request(Step{Program: "sort", Inputs: paths("big")}), "sample1[],map17[0],reduce8[1]*,commit1[2],cleanup1[]"},
+		{request(Step{Program: "sort", Inputs: paths("empty"), Reducers: new(3)}), "sample1[],map1[0],reduce3[1]*,commit1[2],cleanup1[]"},
+		{request(Step{Program: "grep", Settings: &model.Step{Params: pattern}}), mapOnly},
+		{request(Step{Program: "grep", Settings: &model.Step{Params: pattern}, Reducers: new(2)}), twoReducers},
+		{request(Step{Program: "grep", Settings: &model.Step{Params: pattern, TotalOrder: true}}), oneReducer},
+		{request(Step{Settings: &model.Step{Mapper: "no-such-command"}}), oneReducer},
+		{request(Step{Settings: &model.Step{Mapper: "cat"}, Reducers: new(0)}), mapOnly},
+		{request(Step{Settings: &model.Step{Reducer: "cat"}}), twoReducers},
+		{request(Step{Settings: &model.Step{Reducer: "cat"}, Reducers: new(1)}), oneReducer},
 	} {
 		if got := outline(planned(t, c.request)); got != c.want {
 			t.Errorf("%+v:\n got %s\nwant %s", c.request, got, c.want)
@@ -121,7 +135,7 @@ func TestStages(t *testing.T) {
 
 func TestDefaults(t *testing.T) {
 	enter(t)
-	p := planned(t, Request{Output: "out/", Step: &model.Step{Mapper: "awk '\n  " + strings.Repeat("é", 50) + "'"}})
+	p := planned(t, with(Request{Output: "out/"}, Step{Settings: &model.Step{Mapper: "awk '\n  " + strings.Repeat("é", 50) + "'"}}))
 	here, err := os.Getwd()
 	testkit.Check(t, err)
 	testkit.Equal(t, p.Spec.Output, here+"/out")
@@ -140,24 +154,24 @@ func TestRefusals(t *testing.T) {
 	enter(t, "huge", "script.py")
 	testkit.Check(t, os.Truncate("huge", 1<<30))
 	for text, r := range map[string]Request{
-		"no input":                       {Inputs: []string{}},
-		"the input gone does not exist":  {Inputs: []string{"gone"}},
-		"is or holds":                    {Output: "."},
-		"only on files":                  {Output: "gs://bucket/out"},
-		"(grep, sort, wordcount)":        {Program: "wc"},
-		"script.py is not executable":    {Program: "script.py"},
-		"takes no --mapper":              {Program: "sort", Step: &model.Step{Mapper: "cat"}},
-		"sort needs a reduce stage":      {Program: "sort", Reducers: new(0)},
-		"syntax error":                   {Step: &model.Step{Reducer: "cat |"}},
-		"cannot go with --aggregate":     {Step: &model.Step{Aggregate: "sum"}, Reducers: new(0)},
-		"cannot go with --then-by":       {Step: &model.Step{ThenBy: "2"}, Reducers: new(0)},
-		"--reducers is -1":               {Reducers: new(-1)},
-		"--reducers is 100001":           {Reducers: new(model.MaxReducers + 1)},
-		"cannot be negative":             {SplitSize: -1},
-		"the 1,999,990 map tasks":        {Inputs: []string{"huge"}, SplitSize: 1},
-		"the 100,000 map tasks":          {Inputs: []string{"huge"}, SplitSize: 10_000, Reducers: new(0)},
-		"ship large values with --file":  {Step: &model.Step{Env: map[string]string{"X": strings.Repeat("x", model.MaxSpecBytes)}}},
-		"--file gone.txt: cannot read /": {Files: []string{"gone.txt"}},
+		"no input":                       request(Step{Inputs: paths()}),
+		"the input gone does not exist":  request(Step{Inputs: paths("gone")}),
+		"is or holds":                    with(Request{Output: "."}, Step{}),
+		"only on files":                  with(Request{Output: "gs://bucket/out"}, Step{}),
+		"(grep, sort, wordcount)":        request(Step{Program: "wc"}),
+		"script.py is not executable":    request(Step{Program: "script.py"}),
+		"takes no --mapper":              request(Step{Program: "sort", Settings: &model.Step{Mapper: "cat"}}),
+		"sort needs a reduce stage":      request(Step{Program: "sort", Reducers: new(0)}),
+		"syntax error":                   request(Step{Settings: &model.Step{Reducer: "cat |"}}),
+		"cannot go with --aggregate":     request(Step{Settings: &model.Step{Aggregate: "sum"}, Reducers: new(0)}),
+		"cannot go with --then-by":       request(Step{Settings: &model.Step{ThenBy: "2"}, Reducers: new(0)}),
+		"--reducers is -1":               request(Step{Reducers: new(-1)}),
+		"--reducers is 100001":           request(Step{Reducers: new(model.MaxReducers + 1)}),
+		"cannot be negative":             with(Request{SplitSize: -1}, Step{}),
+		"the 1,999,990 map tasks":        with(Request{SplitSize: 1}, Step{Inputs: paths("huge")}),
+		"the 100,000 map tasks":          with(Request{SplitSize: 10_000}, Step{Inputs: paths("huge"), Reducers: new(0)}),
+		"ship large values with --file":  request(Step{Settings: &model.Step{Env: map[string]string{"X": strings.Repeat("x", model.MaxSpecBytes)}}}),
+		"--file gone.txt: cannot read /": with(Request{Files: []string{"gone.txt"}}, Step{}),
 	} {
 		refused(t, r, text)
 	}
@@ -166,13 +180,13 @@ func TestRefusals(t *testing.T) {
 func TestFingerprint(t *testing.T) {
 	enter(t, "map.py")
 	env := map[string]string{"A": "1", "B": "2", "C": "3", "D": "4"}
-	r := Request{Output: "in/out", Step: &model.Step{Mapper: "python3 map.py", Env: env}}
+	r := with(Request{Output: "in/out"}, Step{Settings: &model.Step{Mapper: "python3 map.py", Env: env}})
 	first := planned(t, r).Fingerprint
-	testkit.Equal(t, r.Step.Reducers, 0)
+	testkit.Equal(t, r.Steps[0].Settings.Reducers, 0)
 
 	write(t, "in/out/part-00000", "half a commit")
 	testkit.Check(t, os.Chtimes("map.py", time.Time{}, time.Unix(1, 0)))
-	r.Inputs, r.Policy = []string{"./in/"}, &model.Policy{MaxAttempts: 9}
+	r.Steps[0].Inputs, r.Policy = paths("./in/"), &model.Policy{MaxAttempts: 9}
 	testkit.Equal(t, planned(t, r).Fingerprint, first)
 	testkit.Check(t, os.RemoveAll("in/out"))
 	r.Output = ""

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program"
+	"github.com/sheaf-mr/sheaf/internal/program/builtin"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
@@ -38,21 +40,21 @@ type stepProgram struct {
 }
 
 // describe finds the program of each of the request's steps, and asks it what stages it needs.
-func (p *Planned) describe(ctx context.Context, r Request) ([]stepProgram, error) {
-	steps := r.steps()
-	programs, built := make([]stepProgram, len(steps)), map[string]stepProgram{}
+func (p *Planned) describe(ctx context.Context, steps []Step, target Target) ([]stepProgram, error) {
+	programs := make([]stepProgram, len(steps))
+	built := map[string]stepProgram{}
 	for i, step := range steps {
-		if step.Program == "" || slices.Contains(r.Builtins, step.Program) {
-			programs[i].builtin = step.Program
+		if !step.isGoJob() {
+			programs[i].builtin = cmp.Or(step.Program, step.Settings.Builtin)
 			continue
 		}
 		path := Resolve(step.Dir, step.Program)
 		if _, done := built[path]; !done {
-			found, remove, err := p.findGoJob(ctx, r, path)
+			found, remove, err := p.findGoJob(ctx, path, target)
 			// The open file outlives its directory, so a run that is killed later leaves nothing behind.
 			defer remove()
 			if err != nil {
-				return nil, step.blame(err)
+				return nil, errorAt(step.Position, err)
 			}
 			built[path] = found
 		}
@@ -63,17 +65,17 @@ func (p *Planned) describe(ctx context.Context, r Request) ([]stepProgram, error
 	errs := make([]error, len(steps))
 	for i, step := range steps {
 		group.Go(func() (err error) {
-			settings := programs[i].runs(step)
-			programs[i].Description, err = programs[i].ask(ctx, settings)
-			errs[i] = step.blame(err)
+			programs[i].Description, err = programs[i].describe(ctx, programs[i].settings(step))
+			errs[i] = errorAt(step.Position, err)
 			return nil
 		})
 	}
-	return programs, cmp.Or(group.Wait(), cmp.Or(errs...))
+	_ = group.Wait() // errs keeps the steps' order, so that the same error is reported each time.
+	return programs, cmp.Or(errs...)
 }
 
-// ask starts a process only for code that is not Sheaf's own.
-func (p stepProgram) ask(ctx context.Context, settings *model.Step) (*model.Description, error) {
+// describe starts a process only for code that is not Sheaf's own.
+func (p stepProgram) describe(ctx context.Context, settings *model.Step) (*model.Description, error) {
 	if p.native != "" {
 		return child.Describe(ctx, []string{p.native}, settings)
 	}
@@ -88,18 +90,19 @@ func (p stepProgram) ask(ctx context.Context, settings *model.Step) (*model.Desc
 	return description, nil
 }
 
-// runs returns the step's settings, with the program named.
-func (p stepProgram) runs(origin Step) *model.Step {
+// settings returns the step's settings, with the program and the inputs' mappers filled in.
+func (p stepProgram) settings(origin Step) *model.Step {
 	step := proto.CloneOf(origin.Settings)
-	step.Builtin, step.Binary = p.builtin, p.digest
-	for _, input := range origin.Inputs {
-		step.InputMappers = append(step.InputMappers, input.Mapper)
+	step.Builtin = p.builtin
+	step.Binary = p.digest
+	for i := 1; i < len(origin.Inputs); i++ {
+		step.InputMappers = append(step.InputMappers, origin.Inputs[i].Mapper)
 	}
 	return step
 }
 
 // findGoJob also returns a function that removes what it has built, even after an error.
-func (p *Planned) findGoJob(ctx context.Context, r Request, name string) (_ stepProgram, remove func(), _ error) {
+func (p *Planned) findGoJob(ctx context.Context, name string, target Target) (_ stepProgram, remove func(), _ error) {
 	remove = func() {}
 	path, err := storage.Locate(name)
 	if err != nil {
@@ -110,14 +113,14 @@ func (p *Planned) findGoJob(ctx context.Context, r Request, name string) (_ step
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = fmt.Errorf("there is no program %q: name a built-in job (%s), or a Go job's binary or package directory",
-			name, strings.Join(r.Builtins, ", "))
+			name, strings.Join(slices.Sorted(maps.Keys(builtin.Jobs)), ", "))
 	case err != nil:
 	case info.IsDir():
 		var scratch string
 		if scratch, err = os.MkdirTemp("", "sheaf-build-"); err == nil {
 			remove = func() { _ = os.RemoveAll(scratch) }
 			found.native = filepath.Join(scratch, filepath.Base(path))
-			found.digest, err = p.addPackage(ctx, r, name, found.native)
+			found.digest, err = p.addPackage(ctx, name, found.native, cmp.Or(target.Platform, ThisPlatform))
 		}
 	case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
 		err = fmt.Errorf("%s is not executable: name a Go job's binary or package directory, "+
@@ -132,13 +135,7 @@ func (p *Planned) findGoJob(ctx context.Context, r Request, name string) (_ step
 }
 
 // addPackage builds a package for the workers and, if they differ, also for this machine, which must run it.
-func (p *Planned) addPackage(ctx context.Context, r Request, dir, native string) (digest string, err error) {
-	target := ThisPlatform
-	if r.Platform != nil {
-		if target, err = r.Platform(ctx); err != nil {
-			return "", err
-		}
-	}
+func (p *Planned) addPackage(ctx context.Context, dir, native, target string) (digest string, err error) {
 	if err := build(ctx, dir, native, ThisPlatform); err != nil {
 		return "", fmt.Errorf("cannot build %s: %w", dir, err)
 	}
@@ -152,7 +149,7 @@ func (p *Planned) addPackage(ctx context.Context, r Request, dir, native string)
 	return p.addBinary(shipped, target)
 }
 
-// platformOf takes what is no Go binary, such as a script that starts one, to be for this machine.
+// platformOf returns a Go binary's platform. Any other file, such as a script that starts one, counts as this machine's.
 func platformOf(binary string) string {
 	info, err := buildinfo.ReadFile(binary)
 	if err != nil {
@@ -171,7 +168,7 @@ func build(ctx context.Context, dir, binary, platform string) error {
 	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-o", binary, ".")
 	cmd.Dir = dir
 	goos, goarch, _ := strings.Cut(platform, "/")
-	// The last value wins, so the user's own CGO_ENABLED does, unless this machine's C compiler is of no use.
+	// The last value of a variable wins. So the user's CGO_ENABLED applies, except when cross-compiling.
 	cmd.Env = slices.Concat([]string{"CGO_ENABLED=0"}, cmd.Environ(), []string{"GOOS=" + goos, "GOARCH=" + goarch})
 	if platform != ThisPlatform {
 		cmd.Env = append(cmd.Env, "CGO_ENABLED=0")
@@ -195,6 +192,8 @@ func (p *Planned) addBinary(path, platform string) (digest string, err error) {
 		return "", err
 	}
 	blob, _, err := blobOf(binary)
-	p.binaries, p.Blobs, p.Spec.Platform = append(p.binaries, binary), append(p.Blobs, blob), platform
+	p.binaries = append(p.binaries, binary)
+	p.Blobs = append(p.Blobs, blob)
+	p.Spec.Platform = platform
 	return blob.Digest, err
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -15,7 +14,7 @@ func TestPackageAndBinaryAreTheSameJob(t *testing.T) {
 	enter(t)
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
-	built := planned(t, Request{Program: source})
+	built := planned(t, request(Step{Program: source}))
 	testkit.Equal(t, built.Spec.Name, "three")
 	testkit.Equal(t, built.Spec.Platform, ThisPlatform)
 	testkit.Equal(t, outline(built), "map1[],reduce3[0]*,commit1[1],cleanup1[]")
@@ -24,8 +23,8 @@ func TestPackageAndBinaryAreTheSameJob(t *testing.T) {
 	testkit.Equal(t, len(left), 0)
 
 	testkit.Check(t, os.WriteFile("job", blob(t, built, built.Spec.Steps[0].Binary), 0o755))
-	testkit.Equal(t, planned(t, Request{Program: "./job"}).Fingerprint, built.Fingerprint)
-	testkit.Equal(t, planned(t, Request{Program: "job", Reducers: new(5)}).Spec.Steps[0].Reducers, 5)
+	testkit.Equal(t, planned(t, request(Step{Program: "./job"})).Fingerprint, built.Fingerprint)
+	testkit.Equal(t, planned(t, request(Step{Program: "job", Reducers: new(5)})).Spec.Steps[0].Reducers, 5)
 }
 
 func TestBuildDependsOnlyOnTheSource(t *testing.T) {
@@ -48,9 +47,9 @@ func TestWhatIsNoJobIsRefused(t *testing.T) {
 	write(t, "broken/main.go", "package main\n\nfunc main() { typo() }\n")
 	write(t, "library/lib.go", "package library\n")
 	testkit.Check(t, os.WriteFile("script", []byte("#!/bin/sh\necho hello\n"), 0o755))
-	refused(t, Request{Program: "./broken"}, "undefined: typo")
-	refused(t, Request{Program: "./library"}, "not a main package")
-	refused(t, Request{Program: "./script"}, "is not a Sheaf job")
+	refused(t, request(Step{Program: "./broken"}), "undefined: typo")
+	refused(t, request(Step{Program: "./library"}), "not a main package")
+	refused(t, request(Step{Program: "./script"}), "is not a Sheaf job")
 }
 
 func TestAPackageIsBuiltForTheWorkers(t *testing.T) {
@@ -61,9 +60,11 @@ func TestAPackageIsBuiltForTheWorkers(t *testing.T) {
 	source, err := filepath.Abs("testdata/job")
 	testkit.Check(t, err)
 	enter(t)
-	built := planned(t, Request{Program: source, Platform: func(context.Context) (string, error) { return other, nil }})
+	built := testkit.Must(try(t, request(Step{Program: source}), Target{Platform: other}))
 	testkit.Equal(t, built.Spec.Name, "three")
 	testkit.Equal(t, built.Spec.Platform, other)
+	testkit.Equal(t, request(Step{Program: source}).BuildsPackage(), true)
 	testkit.Check(t, os.WriteFile("job", blob(t, built, built.Spec.Steps[0].Binary), 0o755))
-	refused(t, Request{Program: "./job"}, "was built for "+other)
+	testkit.Equal(t, request(Step{Program: "./job"}).BuildsPackage(), false)
+	refused(t, request(Step{Program: "./job"}), "was built for "+other)
 }

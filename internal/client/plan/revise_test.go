@@ -25,47 +25,49 @@ func revised(was, now *Planned, keep Keep, mixed ...string) *Diff {
 func kept(r *Diff) string { return strings.Join(stageNames(r.Spec)[:r.Keep], " ") }
 
 func TestWhatAStageDependsOn(t *testing.T) {
+	var target Target
 	for _, c := range []struct {
 		changed string
 		change  func(*Request)
 		// What is kept without --keep-finished, and with it.
-		kept, vouched string
+		kept, accepted string
 	}{
 		{"", func(r *Request) { r.Policy = &model.Policy{MaxAttempts: 9} }, "map reduce", "map reduce"},
-		{"--mapper", func(r *Request) { r.Step.Mapper += " x" }, "", "map"},
-		{"--combiner", func(r *Request) { r.Step.Combiner += " x" }, "", "map"},
-		{"--reducer", func(r *Request) { r.Step.Reducer += " x" }, "map", "map reduce"},
+		{"--mapper", func(r *Request) { r.Steps[0].Settings.Mapper += " x" }, "", "map"},
+		{"--combiner", func(r *Request) { r.Steps[0].Settings.Combiner += " x" }, "", "map"},
+		{"--reducer", func(r *Request) { r.Steps[0].Settings.Reducer += " x" }, "map", "map reduce"},
 		{"m.sh", func(*Request) { write(t, "m.sh", "edited") }, "", "map"},
 		{"m.sh", func(*Request) { testkit.Check(t, os.Chmod("m.sh", 0o755)) }, "", "map"},
 		{"c.sh", func(*Request) { write(t, "c.sh", "edited") }, "", "map"},
 		{"r.sh", func(*Request) { write(t, "r.sh", "edited") }, "map", "map reduce"},
 		{"table", func(*Request) { write(t, "table", "edited") }, "", "map"},
 		{"table", func(r *Request) { r.Files = nil }, "", "map"},
-		{"--env A", func(r *Request) { r.Step.Env["A"] = "secret" }, "", "map"},
-		{"--env A, --env B", func(r *Request) { r.Step.Env = map[string]string{"B": ""} }, "", "map"},
-		{"--ok-exit", func(r *Request) { r.Step.OkExits = []string{"sh=3"} }, "", "map"},
+		{"--env A", func(r *Request) { r.Steps[0].Settings.Env["A"] = "secret" }, "", "map"},
+		{"--env A, --env B", func(r *Request) { r.Steps[0].Settings.Env = map[string]string{"B": ""} }, "", "map"},
+		{"--ok-exit", func(r *Request) { r.Steps[0].Settings.OkExits = []string{"sh=3"} }, "", "map"},
 		{"--memory", func(r *Request) { r.Memory = 1 << 30 }, "", "map"},
 		{"--max-record", func(r *Request) { r.MaxRecord = 1 << 10 }, "", "map"},
 		{"--skip-bad-files", func(r *Request) { r.Reading = &model.Reading{SkipBadFiles: true} }, "", "map"},
-		{"--key", func(r *Request) { r.Step.Key = "2" }, "", ""},
-		{"--then-by", func(r *Request) { r.Step.ThenBy = "2n" }, "", ""},
-		{"--reducers", func(r *Request) { r.Reducers = new(3) }, "", ""},
-		{"--shuffle", func(r *Request) { r.Shuffle = model.Shuffle_SHUFFLE_WORKERS }, "", ""},
+		{"--key", func(r *Request) { r.Steps[0].Settings.Key = "2" }, "", ""},
+		{"--then-by", func(r *Request) { r.Steps[0].Settings.ThenBy = "2n" }, "", ""},
+		{"--reducers", func(r *Request) { r.Steps[0].Reducers = new(3) }, "", ""},
+		{"--shuffle", func(*Request) { target.OnCluster = true }, "", ""},
 		{"--compress", func(r *Request) { r.Writing = &model.Writing{Compression: "gzip"} }, "map", "map"},
 	} {
 		enter(t, "m.sh", "c.sh", "r.sh", "table")
-		r := Request{Files: []string{"table"}, Step: &model.Step{
+		r := with(Request{Files: []string{"table"}}, Step{Settings: &model.Step{
 			Mapper: "sh m.sh", Combiner: "sh c.sh", Reducer: "sh r.sh", Env: map[string]string{"A": "1"},
-		}}
+		}})
 		was := planned(t, r)
+		target = Target{}
 		c.change(&r)
-		now := planned(t, r)
-		plain, vouched := revised(was, now, Keep{}), revised(was, now, Keep{Finished: true})
-		testkit.Equal(t, []string{strings.Join(plain.Changed, ", "), kept(plain), kept(vouched)}, []string{c.changed, c.kept, c.vouched})
+		now := testkit.Must(try(t, r, target))
+		plain, accepted := revised(was, now, Keep{}), revised(was, now, Keep{Finished: true})
+		testkit.Equal(t, []string{strings.Join(plain.Changed, ", "), kept(plain), kept(accepted)}, []string{c.changed, c.kept, c.accepted})
 		testkit.Equal(t, plain.MixedStages, nil)
-		testkit.Equal(t, strings.Join(vouched.MixedStages, ""), strings.TrimSpace(strings.TrimPrefix(c.vouched, c.kept)))
-		if c.kept == c.vouched {
-			testkit.Equal(t, strings.Join(vouched.Incompatible, ""), c.changed)
+		testkit.Equal(t, strings.Join(accepted.MixedStages, ""), strings.TrimSpace(strings.TrimPrefix(c.accepted, c.kept)))
+		if c.kept == c.accepted {
+			testkit.Equal(t, strings.Join(accepted.Incompatible, ""), c.changed)
 		}
 	}
 }
@@ -74,7 +76,7 @@ func TestRevisingAPipeline(t *testing.T) {
 	enter(t)
 	pipeline := func(pattern, mapper string, more ...Step) *Planned {
 		return planned(t, Request{Steps: append([]Step{
-			{Program: "wordcount", Settings: &model.Step{}},
+			{Program: "wordcount", Settings: &model.Step{}, Inputs: paths("in")},
 			{Program: "grep", Settings: &model.Step{Params: map[string]string{"pattern": pattern}}},
 			{Settings: &model.Step{Mapper: mapper, TotalOrder: true}, Reducers: new(2)},
 		}, more...)})
@@ -108,7 +110,7 @@ func TestEveryFieldCounts(t *testing.T) {
 			}
 			now := proto.CloneOf(was)
 			alter(part(now).ProtoReflect(), fields.Get(i))
-			if alike(was, now, basis) > 0 {
+			if commonPrefix(was, now, resultKey) > 0 {
 				t.Errorf("a stage outlives a change of %s", name)
 			}
 		}

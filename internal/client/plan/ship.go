@@ -16,13 +16,13 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
-// A shipment maps names in a private directory to the files that they are copies of.
+// A shipment maps names in a task's directory to the files on this machine that are copied there.
 type shipment map[string]string
 
 // ship gives each stage a bundle of the --file paths and of the files that its own code names, and a fingerprint of
 // what else that code uses.
-func (p *Planned) ship(ctx context.Context, r Request) error {
-	stages, err := p.scanStages(ctx, r)
+func (p *Planned) ship(ctx context.Context, r Request, target Target) error {
+	stages, err := p.scanStages(ctx, r, target)
 	if err != nil {
 		return err
 	}
@@ -36,10 +36,10 @@ func (p *Planned) ship(ctx context.Context, r Request) error {
 			u.stage.Bundle, err = p.addBundle(files, launched, read)
 		}
 		if err == nil && len(u.commands) > 0 {
-			err = p.observe(u.stage, p.outside(u, r.OnCluster, jobWrites))
+			err = p.digestOutside(u.stage, p.outside(u, target.OnCluster, jobWrites))
 		}
 		if err != nil {
-			return p.origins[u.stage.Step].blame(err)
+			return errorAt(p.origins[u.stage.Step].Position, err)
 		}
 	}
 	slices.SortStableFunc(p.Shipped, func(a, b *model.Shipped) int { return strings.Compare(a.Name, b.Name) })
@@ -47,25 +47,26 @@ func (p *Planned) ship(ctx context.Context, r Request) error {
 }
 
 // scanStages scans each stage that runs the user's code.
-func (p *Planned) scanStages(ctx context.Context, r Request) (stages []*stageUses, err error) {
+func (p *Planned) scanStages(ctx context.Context, r Request, target Target) (stages []*stageUses, err error) {
 	common := shipment{}
-	for _, name := range slices.Sorted(maps.Keys(r.Named)) {
-		delete(common, name) // what a directory above it brought
-		if err := common.addAs(ctx, name, r.Named[name], p.Spec.Output); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(r.ShipAs)) {
+		delete(common, name) // It replaces a file of that name in a directory that was added earlier.
+		if err := common.addAs(ctx, name, r.ShipAs[name], p.Spec.Output); err != nil {
 			return nil, fmt.Errorf("cannot ship %s: %w", name, err)
 		}
 	}
 	if err := common.addAll(ctx, "", r.Files, p.Spec.Output); err != nil {
 		return nil, err
 	}
-	for _, stage := range p.Spec.Stages[:computing(p.Spec)] {
-		origin, given := p.origins[stage.Step], maps.Clone(common)
+	for _, stage := range p.Spec.Stages[:computeStages(p.Spec)] {
+		origin := p.origins[stage.Step]
+		given := maps.Clone(common)
 		if err := given.addAll(ctx, origin.Dir, origin.Files, p.Spec.Output); err != nil {
-			return nil, origin.blame(err)
+			return nil, errorAt(origin.Position, err)
 		}
-		u, err := scanStage(stage, p.Spec.Steps[stage.Step], origin.Dir, given, r.OnCluster)
+		u, err := scanStage(stage, p.Spec.Steps[stage.Step], origin.Dir, given, target.OnCluster)
 		if err != nil {
-			return nil, origin.blame(err)
+			return nil, errorAt(origin.Position, err)
 		}
 		stages = append(stages, u)
 	}
@@ -156,7 +157,8 @@ func (p *Planned) addFile(name, path string) (*model.Shipped, error) {
 		return nil, err
 	}
 	file := &model.Shipped{Name: name, Digest: blob.Digest, Size: size, Executable: info.Mode()&0o111 != 0}
-	p.Blobs, p.Shipped = append(p.Blobs, blob), append(p.Shipped, file)
+	p.Blobs = append(p.Blobs, blob)
+	p.Shipped = append(p.Shipped, file)
 	return file, nil
 }
 
@@ -174,7 +176,8 @@ func (p *Planned) addLauncher(name, path string) (*model.Shipped, error) {
 	}
 	blob := storage.BlobOf([]byte(script))
 	file := &model.Shipped{Name: name, Digest: blob.Digest, Size: int64(len(script)), Executable: executable, Launches: path}
-	p.Blobs, p.Shipped = append(p.Blobs, blob), append(p.Shipped, file)
+	p.Blobs = append(p.Blobs, blob)
+	p.Shipped = append(p.Shipped, file)
 	return file, nil
 }
 

@@ -37,12 +37,12 @@ func TestEachStageGetsWhatItsCommandsName(t *testing.T) {
 	testkit.Check(t, os.Chmod("lib/sum.awk", 0o755))
 	absolute, err := filepath.Abs("log")
 	testkit.Check(t, err)
-	p := planned(t, Request{Step: &model.Step{
+	p := planned(t, request(Step{Settings: &model.Step{
 		Mapper:     "python3 map.py --words='a b' both lib .env .d/x lib/../log 2>log '" + absolute + "'",
 		Combiner:   "sh c.sh",
 		Reducer:    "./lib/sum.awk both",
 		TotalOrder: true,
-	}})
+	}}))
 	testkit.Equal(t, bundles(t, p), map[string]string{
 		"sample": "a b both map.py", "map": "a b both c.sh map.py", "reduce": "both lib/sum.awk*",
 	})
@@ -54,14 +54,11 @@ func TestFileFlag(t *testing.T) {
 	t.Chdir("w")
 	testkit.Check(t, os.Symlink(".rc", "lib/alias"))
 	testkit.Check(t, os.Symlink("..", "lib/up"))
-	p := planned(t, Request{
-		Output: "lib/out", Reducers: new(0), Step: &model.Step{Mapper: "cat words"},
-		Files: []string{"./lib/", "lib/.rc", "../far/words", "../far/pkg/"},
-	})
+	p := planned(t, with(Request{Output: "lib/out", Files: []string{"./lib/", "lib/.rc", "../far/words", "../far/pkg/"}}, Step{Reducers: new(0), Settings: &model.Step{Mapper: "cat words"}}))
 	testkit.Equal(t, bundles(t, p), map[string]string{"map": "lib/.rc lib/__init__.py lib/alias pkg/m.py words"})
 	testkit.Equal(t, string(blob(t, p, p.Shipped[4].Digest)), "far/words")
 
-	refused(t, Request{Files: []string{"words", "../far/words"}}, "would both be shipped as words")
-	refused(t, Request{Files: []string{"pkg", "../far/pkg"}}, "would both be shipped as pkg")
-	refused(t, Request{Files: []string{"lib/out/part-00000"}, Output: "lib/out"}, "is or holds")
+	refused(t, with(Request{Files: []string{"words", "../far/words"}}, Step{}), "would both be shipped as words")
+	refused(t, with(Request{Files: []string{"pkg", "../far/pkg"}}, Step{}), "would both be shipped as pkg")
+	refused(t, with(Request{Files: []string{"lib/out/part-00000"}, Output: "lib/out"}, Step{}), "is or holds")
 }

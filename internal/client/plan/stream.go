@@ -23,26 +23,27 @@ func (p *Planned) spoolStreams(ctx context.Context, r Request, files []*model.Fi
 			streams = append(streams, file)
 		}
 	}
-	if len(streams) > 0 && r.CheckOutput != nil && p.Spec.Output != "" {
-		if err := r.CheckOutput(ctx, p.Spec.Output); err != nil {
+	if len(streams) > 0 && !r.DryRun && p.Spec.Output != "" {
+		// A stream cannot be read again, so refuse a bad output before it is consumed.
+		if err := r.Rerun.checkOutput(ctx, p.Spec.Output); err != nil {
 			return err
 		}
 	}
 	// All at once, since one program may be feeding several.
 	group, ctx := errgroup.WithContext(ctx)
-	spools, blobs := make([]*os.File, len(streams)), make([]storage.Blob, len(streams))
+	p.spools = make([]*os.File, len(streams))
+	p.streams = make([]storage.Blob, len(streams))
 	for i, file := range streams {
 		group.Go(func() (err error) {
-			if spools[i], err = spool(ctx, file.Path); err == nil {
-				blobs[i], file.Size, err = blobOf(spools[i])
-				file.Blob = blobs[i].Digest
+			if p.spools[i], err = spool(ctx, file.Path); err != nil {
+				return err
 			}
+			p.streams[i], file.Size, err = blobOf(p.spools[i])
+			file.Blob = p.streams[i].Digest
 			return err
 		})
 	}
-	err := group.Wait()
-	p.spools, p.streams = spools, blobs
-	return err
+	return group.Wait()
 }
 
 // spool copies a stream to a file with no name, so that a run that is killed leaves nothing behind.
@@ -52,9 +53,9 @@ func spool(ctx context.Context, path string) (*os.File, error) {
 		err = os.Remove(file.Name())
 	}
 	if err == nil {
-		// Neither the opening of a pipe nor a read of stdin can be interrupted, so they are left behind.
+		// Neither the opening of a pipe nor a read of stdin can be interrupted, so the goroutine may be abandoned.
 		copied := make(chan error, 1)
-		go func() { copied <- drain(file, path) }()
+		go func() { copied <- copyStream(file, path) }()
 		select {
 		case err = <-copied:
 		case <-ctx.Done():
@@ -68,7 +69,7 @@ func spool(ctx context.Context, path string) (*os.File, error) {
 	return file, nil
 }
 
-func drain(to *os.File, path string) error {
+func copyStream(to *os.File, path string) error {
 	from := os.Stdin
 	if path != inputfile.Stdin {
 		var err error

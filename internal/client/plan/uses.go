@@ -51,7 +51,8 @@ func (u *stageUses) writes(path string) bool {
 // bundle returns the files of the stage's directory: those that were given, and those that its code names by a
 // relative path. launched holds the names among them that get a launcher in place of a copy.
 func (p *Planned) bundle(ctx context.Context, u *stageUses) (files shipment, launched map[string]bool, err error) {
-	files, launched = maps.Clone(u.given), map[string]bool{}
+	files = maps.Clone(u.given)
+	launched = map[string]bool{}
 	given := map[string]bool{}
 	for _, path := range u.given {
 		given[path] = true
@@ -62,7 +63,7 @@ func (p *Planned) bundle(ctx context.Context, u *stageUses) (files shipment, lau
 		for _, file := range uses.Files {
 			inputs := p.inputsAt(file.Path)
 			if !given[file.Path] && u.mapsItsOwnInput(u.commands[i], file, inputs) {
-				return nil, nil, readsOwnInput(file)
+				return nil, nil, ownInputError(file)
 			}
 			_, isGiven := u.given[file.Name]
 			switch {
@@ -71,17 +72,18 @@ func (p *Planned) bundle(ctx context.Context, u *stageUses) (files shipment, lau
 				// The name is most likely compared with $SHEAF_INPUT_FILE.
 			case !filepath.IsLocal(file.Name):
 				if file.Role >= scan.Read && (file.Script == "" || !given[file.Path]) {
-					return nil, nil, leadsOut(file)
+					return nil, nil, outsideTaskDirError(file)
 				}
 			case file.Installed:
-				files[file.Name], launched[file.Name] = file.Path, true
+				files[file.Name] = file.Path
+				launched[file.Name] = true
 			case isHidden(file.Name):
 				if file.Role >= scan.Read && !slices.Contains(p.Hidden, file.Name) {
 					p.Hidden = append(p.Hidden, file.Name)
 				}
 			default:
 				if err := files.addAs(ctx, file.Name, file.Path, p.Spec.Output); err != nil {
-					return nil, nil, fmt.Errorf("cannot ship %s, which %s names: %w", file.Name, namer(file), err)
+					return nil, nil, fmt.Errorf("cannot ship %s, which %s names: %w", file.Name, mentionedBy(file), err)
 				}
 				private[file.Name] = isPrivate(file.Path)
 				direct[file.Name] = direct[file.Name] || file.Direct
@@ -90,7 +92,7 @@ func (p *Planned) bundle(ctx context.Context, u *stageUses) (files shipment, lau
 	}
 	maps.DeleteFunc(private, func(name string, is bool) bool { return !is || direct[name] })
 	if len(private) > 0 {
-		return nil, nil, notShippedUnasked(slices.Sorted(maps.Keys(private)))
+		return nil, nil, privateFilesError(slices.Sorted(maps.Keys(private)))
 	}
 	return files, launched, u.checkNeeded(files)
 }
@@ -103,7 +105,7 @@ func (p *Planned) inputsAt(path string) []*model.File {
 	}
 	if p.inputsByInode == nil {
 		p.inputsByInode = map[uint64][]*model.File{}
-		for _, input := range p.listed {
+		for _, input := range p.allInput {
 			p.inputsByInode[input.Inode] = append(p.inputsByInode[input.Inode], input)
 		}
 	}
@@ -150,20 +152,20 @@ func isPrivate(path string) bool {
 	return err == nil && info.Mode()&0o044 == 0
 }
 
-func namer(file scan.File) string { return cmp.Or(file.Script, "a command") }
+func mentionedBy(file scan.File) string { return cmp.Or(file.Script, "a command") }
 
-func readsOwnInput(file scan.File) error {
+func ownInputError(file scan.File) error {
 	return fmt.Errorf("%s names %s, which is the mapper's own input: every task would read all of it. "+
 		"Leave the name out, and read stdin. To join the input with itself, give stdin as the operand -, or add --file %[2]s",
-		namer(file), cmp.Or(file.Name, file.Path))
+		mentionedBy(file), cmp.Or(file.Name, file.Path))
 }
 
-func leadsOut(file scan.File) error {
+func outsideTaskDirError(file scan.File) error {
 	return fmt.Errorf("%s names %s, which a task cannot reach from its private directory: "+
-		"write its absolute path, or add --file %[2]s and call it %s", namer(file), file.Name, filepath.Base(file.Name))
+		"write its absolute path, or add --file %[2]s and call it %s", mentionedBy(file), file.Name, filepath.Base(file.Name))
 }
 
-func notShippedUnasked(names []string) error {
+func privateFilesError(names []string) error {
 	return fmt.Errorf("the job's code names %s, which only %s owner may read: to copy %s to the job's storage and tasks, add --file %s",
 		english.WordSeries(names, "and"), english.PluralWord(len(names), "its", "their"), english.PluralWord(len(names), "it", "them"),
 		strings.Join(names, " --file "))

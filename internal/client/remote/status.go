@@ -75,10 +75,13 @@ func (s *Cluster) pingAll(ctx context.Context) (status *model.ClusterStatusRespo
 	return status, up
 }
 
-// Platform returns the "GOOS/GOARCH" for which a Go job should be built.
-func (s *Cluster) Platform(ctx context.Context) (string, error) {
+// Target implements client.Deployment. It calls the cluster only if there is a Go package to build for the workers.
+func (s *Cluster) Target(ctx context.Context, request plan.Request) (plan.Target, error) {
+	if !request.BuildsPackage() {
+		return plan.Target{OnCluster: true}, nil
+	}
 	status, err := client.Call(ctx, s.conn, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
-	return commonest(status.GetWorkers()), err
+	return plan.Target{OnCluster: true, Platform: commonest(status.GetWorkers())}, err
 }
 
 // commonest returns the platform with the most slots. This machine's wins a tie, as when there are no workers.

@@ -56,16 +56,16 @@ func TestShipping(t *testing.T) {
 	r := mustTranslate(t, "-files job/a%20b#alias,job/lib -files ignored -archives t.tgz#t,z.zip "+
 		"-mapper 'job/map here.py' -reducer z.zip/d/run … -file job/map").Request
 	want := []string{"alias", "here.py", "lib", "map", "t/bin/x", "t/hard", "t/y", "z.zip/d/run"}
-	if got := slices.Sorted(maps.Keys(r.Named)); !slices.Equal(got, want) {
+	if got := slices.Sorted(maps.Keys(r.ShipAs)); !slices.Equal(got, want) {
 		t.Errorf("shipped %q, want %q", got, want)
 	}
-	for name, path := range r.Named {
+	for name, path := range r.ShipAs {
 		runs := name == "map" || name == "lib" || strings.Contains(name, "/")
 		if info, err := os.Stat(path); err != nil || (info.Mode()&0o100 != 0) != runs {
 			t.Errorf("%s: %v, %v", name, info, err)
 		}
 	}
-	if got := streaming.Properties(r.Step.Params).Command(streaming.Mapper); got != "map here.py" {
+	if got := streaming.Properties(r.Steps[0].Settings.Params).Command(streaming.Mapper); got != "map here.py" {
 		t.Errorf("the mapper is %q", got)
 	}
 	if info, err := os.Stat("job/map"); err != nil || info.Mode()&0o111 != 0 {

@@ -32,7 +32,7 @@ func translate(t *testing.T, line string) (*Job, error) {
 		return nil, err
 	}
 	t.Cleanup(job.Close)
-	_, err = streaming.Program{}.Describe(job.Request.Step)
+	_, err = streaming.Program{}.Describe(job.Request.Steps[0].Settings)
 	return job, err
 }
 
@@ -63,7 +63,7 @@ func TestProperties(t *testing.T) {
 		"-D mapred.reduce.tasks=2 … -reducer NONE -numReduceTasks 4":       "mapred.reduce.tasks=0",
 	} {
 		name, value, _ := strings.Cut(want, "=")
-		if got := streaming.Properties(mustTranslate(t, line).Request.Step.Params).Get(name); got != value {
+		if got := streaming.Properties(mustTranslate(t, line).Request.Steps[0].Settings.Params).Get(name); got != value {
 			t.Errorf("%s: %s is %q, want %q", line, name, got, value)
 		}
 	}
@@ -137,11 +137,11 @@ func TestInputsBecomeTasks(t *testing.T) {
 		"-input n d/empty -inputformat org.apache.hadoop.mapred.lib.NLineInputFormat":                  "n:bb\r\n n:ccc\n n:dddd n:a\r",
 		"-D " + linesPerMap + "=3 -input n -inputformat org.apache.hadoop.mapred.lib.NLineInputFormat": "n:a\rbb\r\nccc\n n:dddd",
 	} {
-		listed := mustTranslate(t, line+" -output out -mapper cat").Request.Listed
+		request := mustTranslate(t, line+" -output out -mapper cat").Request
 		var got []string
-		for _, split := range listed.Splits {
+		for _, split := range request.Splits {
 			for _, piece := range split.Pieces {
-				name := strings.TrimPrefix(listed.Files[piece.File].Path, dir+"/")
+				name := strings.TrimPrefix(request.Steps[0].Inputs[0].Files[piece.File].Path, dir+"/")
 				content, _ := os.ReadFile(name)
 				got = append(got, name+":"+string(content[piece.Offset:][:piece.Length]))
 			}

@@ -61,8 +61,8 @@ func (j *Job) fill(ctx context.Context, o options) error {
 	reducers := r.Int(streaming.Reduces, 1, 0)
 	p[streaming.Reduces] = strconv.Itoa(reducers)
 	j.Request = plan.Request{
-		Program: streaming.Name, Builtins: []string{streaming.Name}, Reducers: &reducers,
-		Step: &model.Step{Params: p}, Policy: policy(r), Writing: writing(r, o["lazyOutput"] != nil),
+		Steps:  []plan.Step{{Settings: &model.Step{Builtin: streaming.Name, Params: p}, Reducers: &reducers}},
+		Policy: policy(r), Writing: writing(r, o["lazyOutput"] != nil),
 		Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX, Marks: model.Reading_MARKS_UTF8, Endings: model.Reading_ENDINGS_ANY},
 	}
 	in := lister{ctx: ctx, recursive: r.Bool(recursive, false), ignoreSubdirs: r.Bool(ignoreSubdirs, false)}
@@ -76,7 +76,7 @@ func (j *Job) fill(ctx context.Context, o options) error {
 	if err := j.setCommands(o, p); err != nil {
 		return err
 	}
-	j.Request.Named = j.shipment.paths
+	j.Request.ShipAs = j.shipment.paths
 
 	if in.output, err = locateAnywhere(o.first("output")); err != nil {
 		return fmt.Errorf("%w: %w", ErrLaunch, err)
@@ -95,7 +95,8 @@ func (j *Job) fill(ctx context.Context, o options) error {
 		splits = []*model.Split{{}}
 		j.Request.Writing.OmitEmpty = j.Request.Writing.OmitEmpty || reducers == 0
 	}
-	j.Request.Listed = &plan.Listed{Files: in.files, Splits: splits}
+	j.Request.Steps[0].Inputs = []plan.Input{{Files: in.files}}
+	j.Request.Splits = splits
 	for old, name := range newNames {
 		if p[old] != "" {
 			p[old] = p[name]

@@ -16,9 +16,10 @@ func run(t *testing.T, line, input string) (string, map[string]int64, error) {
 	t.Helper()
 	dir := inDir(t, map[string]string{"in": "", "bare": "echo ${0##*/}\n"})
 	r := mustTranslate(t, line).Request
-	r.Step.Reducers = int32(*r.Reducers)
+	step := r.Steps[0]
+	step.Settings.Reducers = int32(*step.Reducers)
 	stages, err := inmemory.Job{
-		Program: streaming.Program{}, Step: r.Step, MapOnly: *r.Reducers == 0, Reading: r.Reading,
+		Program: streaming.Program{}, Step: step.Settings, MapOnly: *step.Reducers == 0, Reading: r.Reading,
 		Input: map[string]string{"/in": input}, Directory: dir,
 	}.Run(t.Context())
 	if err != nil {
