@@ -68,7 +68,7 @@ func (a Commands) replay(cmd *cobra.Command, job *client.Handle, args []string, 
 	}
 	defer task.Close()
 	if f.current != "" || f.program != "" || len(f.files) > 0 {
-		changed, missing, err := task.Use(ctx, replay.Code{Dir: string(f.current), Files: f.files, Program: string(f.program)})
+		changed, missing, err := task.ReplaceCode(ctx, replay.Code{Dir: string(f.current), Files: f.files, Program: string(f.program)})
 		if err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ func (a Commands) replay(cmd *cobra.Command, job *client.Handle, args []string, 
 	if cmd.Flags().Changed("stall-timeout") {
 		task.SetStallTimeout(time.Duration(f.stallTimeout))
 	} else if f.find {
-		task.SetStallTimeout(task.Patience())
+		task.SetStallTimeout(task.SearchStallTimeout())
 	}
 	if f.find {
 		return a.find(ctx, task, f)

@@ -32,7 +32,7 @@ func (a Commands) find(ctx context.Context, task *replay.Task, f *replayFlags) e
 	if err != nil {
 		return err
 	}
-	if err := a.saveInput(ctx, task, found.Window, string(f.saveInput)); err != nil {
+	if err := a.saveInput(ctx, task, found.Range, string(f.saveInput)); err != nil {
 		return err
 	}
 	if found.Verdict != replay.Passes {
@@ -59,7 +59,7 @@ func (a Commands) explain(task *replay.Task, found *replay.Finding) {
 		return
 	case replay.NoInput:
 		p.Linef("No %s is to blame: %s fails in the same way with no input at all.", unit, task.Name)
-	case replay.Unsteady:
+	case replay.Flaky:
 		p.Linef("The failure does not repeat reliably: %s failed in %d of %d runs, and the same input gave both results.",
 			task.Name, found.Failures, found.Runs)
 	case replay.Found:
@@ -68,7 +68,7 @@ func (a Commands) explain(task *replay.Task, found *replay.Finding) {
 	case replay.Several:
 		p.Linef("The failure needs more than one %s. %s first fails once it has read this one (%d runs):", unit, task.Name, found.Runs)
 		p.Record(unit, found.Last)
-		p.Linef("The shortest stretch that fails has %s, and starts at:", units(task, found.Window.To-found.Window.From))
+		p.Linef("The shortest stretch that fails has %s, and starts at:", units(task, found.Range.To-found.Range.From))
 		p.Record(unit, found.First)
 	}
 	if found.Last != nil && task.ReadsEarlierStep() {

@@ -25,8 +25,8 @@ type Code struct {
 	Program string
 }
 
-// Use replaces the task's code. It returns the names of what differs, and of the shipped files that Dir lacks.
-func (t *Task) Use(ctx context.Context, code Code) (changed, missing []string, err error) {
+// ReplaceCode replaces the task's code. It returns the names of what differs, and of the shipped files that Dir lacks.
+func (t *Task) ReplaceCode(ctx context.Context, code Code) (changed, missing []string, err error) {
 	step := t.step()
 	switch {
 	case code.Program != "" && step.Binary == "":
@@ -40,7 +40,7 @@ func (t *Task) Use(ctx context.Context, code Code) (changed, missing []string, e
 	}
 	shipped, err := t.shipped(ctx)
 	if err != nil {
-		return nil, nil, t.cannot(err)
+		return nil, nil, t.cannotReplay(err)
 	}
 	named := map[string]string{}
 	if code.Dir != "" {
@@ -55,15 +55,17 @@ func (t *Task) Use(ctx context.Context, code Code) (changed, missing []string, e
 			}
 		}
 	}
-	now, binary, err := plan.LoadCode(ctx, code.Program, named, code.Files)
+	current, binary, err := plan.LoadCode(ctx, code.Program, named, code.Files)
 	if err != nil {
 		return nil, nil, err
 	}
-	t.code = now
+	t.code = current
 	if binary != "" && binary != step.Binary {
-		step.Binary, t.spec.Platform, changed = binary, plan.ThisPlatform, append(changed, code.Program)
+		step.Binary = binary
+		t.spec.Platform = plan.ThisPlatform
+		changed = append(changed, code.Program)
 	}
-	for _, file := range now.Shipped {
+	for _, file := range current.Shipped {
 		if !proto.Equal(file, shipped[file.Name]) {
 			changed = append(changed, file.Name)
 		}
@@ -73,7 +75,7 @@ func (t *Task) Use(ctx context.Context, code Code) (changed, missing []string, e
 	data, err := proto.Marshal(&model.Bundle{Files: slices.Collect(maps.Values(shipped))})
 	bundle := storage.BlobOf(data)
 	t.stage.Bundle = bundle.Digest
-	for _, blob := range append(now.Blobs, bundle) {
+	for _, blob := range append(current.Blobs, bundle) {
 		t.files.blobs[blob.Digest] = blob
 	}
 	return changed, missing, err

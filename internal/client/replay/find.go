@@ -1,11 +1,14 @@
 package replay
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"regexp"
 	"strings"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -16,30 +19,30 @@ type Finding struct {
 	// Records is how many the task has. Its code ran Runs times, and Failures of those failed.
 	Records        int64
 	Runs, Failures int
-	// Window, with its First and Last records, is set if the verdict is Found or Several.
-	Window      *model.RecordRange
+	// Range, with its First and Last records, is set if the verdict is Found or Several.
+	Range       *model.RecordRange
 	First, Last *model.RecordSummary
-	// Failure is the last run that failed, on the window if there is one.
+	// Failure is the last run that failed, on Range if that is set.
 	Failure *model.Outcome
 }
 
 // Find narrows the task's failure down, in a number of runs that grows with the logarithm of its records.
 // It calls began once it knows that there is something to search for.
 func (t *Task) Find(ctx context.Context, began func(records int64)) (*Finding, error) {
-	all, err := t.survey(ctx, nil)
+	all, err := t.summarize(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	f := &Finding{Verdict: Passes, Records: all.Records}
-	// only, if set, is the one failure that counts.
-	var only string
-	fails := func(window *model.RecordRange) bool {
+	// If wanted is set, only failures with that signature count.
+	var wanted string
+	fails := func(records *model.RecordRange) bool {
 		var outcome *model.Outcome
-		if err == nil { // After an error the search runs out at no cost.
-			outcome, err = t.run(ctx, &model.Replay{Records: window}, io.Discard, io.Discard)
+		if err == nil { // After an error nothing more is run, and so the search ends quickly.
+			outcome, err = t.run(ctx, &model.Replay{Records: records}, io.Discard, io.Discard)
 			f.Runs++
 		}
-		if outcome.GetProblem() == nil || only != "" && likeness(outcome) != only {
+		if outcome.GetProblem() == nil || wanted != "" && failureSignature(outcome) != wanted {
 			return false
 		}
 		f.Failure = outcome
@@ -51,21 +54,22 @@ func (t *Task) Find(ctx context.Context, began func(records int64)) (*Finding, e
 	}
 	whole := f.Failure
 	if f.Records == 0 || fails(&model.RecordRange{}) {
-		// Code that divides by its count of lines fails on none, and may have another fault too.
-		only = likeness(whole)
-		if only == likeness(f.Failure) {
+		// Code may fail on empty input for another reason, such as a division by its count of lines.
+		wanted = failureSignature(whole)
+		if wanted == failureSignature(f.Failure) {
 			f.Verdict = NoInput
 			return f, err
 		}
 		f.Failure = whole
 	}
 	began(f.Records)
-	verdict, from, to := search{func(from, to int64) bool { return fails(&model.RecordRange{From: from, To: to}) }}.among(f.Records)
+	s := search{fails: func(from, to int64) bool { return fails(&model.RecordRange{From: from, To: to}) }}
+	verdict, from, to := s.narrow(f.Records)
 	f.Verdict = verdict
-	if err != nil || verdict == Unsteady {
+	if err != nil || verdict == Flaky {
 		return f, err
 	}
-	f.Window = &model.RecordRange{From: from, To: to}
+	f.Range = &model.RecordRange{From: from, To: to}
 	f.Last, err = t.locate(ctx, to-1)
 	f.First = f.Last
 	if err == nil && verdict == Several {
@@ -76,27 +80,70 @@ func (t *Task) Find(ctx context.Context, began func(records int64)) (*Finding, e
 
 var numbers = regexp.MustCompile(`[0-9]+`)
 
-// likeness is the same for two runs that fail in the same way, though at another line's number or time.
-func likeness(o *model.Outcome) string {
+// failureSignature is the same for two runs that fail in the same way, even if their messages have other line numbers or times.
+func failureSignature(o *model.Outcome) string {
 	stderr := strings.TrimSpace(o.Stderr)
 	last := stderr[strings.LastIndexByte(stderr, '\n')+1:]
 	return o.Problem.Command + "\n" + o.Problem.Message + "\n" + numbers.ReplaceAllString(last, "")
 }
 
-// leastPatience is the shortest stall that a search takes for a failure, unless the job's own is shorter.
-const leastPatience = 10 * time.Second
+// minSearchStallTimeout is the shortest stall that a search takes for a failure, unless the job's own is shorter.
+const minSearchStallTimeout = 10 * time.Second
 
-// Patience is a stall time-out for Find, which may have to wait for it many times. It is well above any silence that
-// the task has shown without stalling.
-func (t *Task) Patience() time.Duration {
-	patience := leastPatience
+// SearchStallTimeout is a short stall time-out for Find, which may have to wait for it many times.
+// It is at least twice as long as any attempt in the job that ran to its end, or failed, without stalling.
+// The job's own time-out is the upper limit.
+func (t *Task) SearchStallTimeout() time.Duration {
+	timeout := minSearchStallTimeout
 	for _, o := range t.earlier {
-		if o.Problem == nil || failed(o) && !o.Problem.Stalled {
-			patience = max(patience, (2 * time.Duration(o.EndedAt-o.StartedAt)).Round(time.Second))
+		if o.Problem == nil || taskFailed(o) && !o.Problem.Stalled {
+			timeout = max(timeout, (2 * time.Duration(o.EndedAt-o.StartedAt)).Round(time.Second))
 		}
 	}
 	if own := time.Duration(t.spec.Policy.GetStallTimeout()); own > 0 {
-		return min(own, patience)
+		return min(own, timeout)
 	}
-	return patience
+	return timeout
+}
+
+// summarize counts the given records, or all of them if that is nil.
+func (t *Task) summarize(ctx context.Context, records *model.RecordRange) (*model.RecordSummary, error) {
+	var encoded bytes.Buffer
+	if err := t.read(ctx, &model.Replay{Shows: model.Replay_SHOWS_SUMMARY, Records: records}, &encoded); err != nil {
+		return nil, err
+	}
+	summary := new(model.RecordSummary)
+	return summary, proto.Unmarshal(encoded.Bytes(), summary)
+}
+
+// ReadsEarlierStep reports whether the task maps what a task of the step before wrote.
+func (t *Task) ReadsEarlierStep() bool {
+	return t.stage.Kind != model.Stage_KIND_REDUCE && !t.stage.ReadsInput()
+}
+
+// locate describes one record. A line of an earlier step is numbered within all that its task wrote.
+func (t *Task) locate(ctx context.Context, record int64) (*model.RecordSummary, error) {
+	found, err := t.summarize(ctx, &model.RecordRange{From: record, To: record + 1})
+	if err != nil || !t.ReadsEarlierStep() {
+		return found, err
+	}
+	if t.stage.Kind == model.Stage_KIND_SAMPLE {
+		found.Line = 0 // Only its index among the sampled lines is known.
+		return found, nil
+	}
+	inputs := t.spec.InputsOf(t.claim.Stage, t.claim.Task)
+	source := inputs[len(inputs)-1]
+	found.File = t.spec.TaskName(source.Stage, source.From)
+	// The tasks just before this one read the earlier partitions of the same output, so their lines come first.
+	neighbour := *t
+	for back := range source.Partition {
+		neighbour.claim = proto.CloneOf(t.claim)
+		neighbour.claim.Task -= back + 1
+		piece, err := neighbour.summarize(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		found.Line += piece.Records
+	}
+	return found, nil
 }

@@ -1,5 +1,5 @@
 // Package replay runs one task of a job again on this machine, with the worker's own code, and changes nothing in the
-// job. It also narrows a failure down to the record that causes it.
+// job. It also narrows a failure down to the record that causes it. It knows nothing of how results are shown.
 package replay
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/sheaf-mr/sheaf/worker"
 )
 
-// attemptName comes before that of any attempt of a job.
+// attemptName is the name of every replayed attempt. It sorts before those of the job's own attempts.
 var attemptName = model.AttemptName(0, 0)
 
 // Config says what to replay, and how.
@@ -27,7 +27,7 @@ type Config struct {
 	Stage, Task int32
 	// Self is the path of the sheaf executable.
 	Self string
-	// Fetcher reads what a cluster's workers hold.
+	// Fetcher reads map output from a cluster's workers.
 	Fetcher *exchange.Fetcher
 }
 
@@ -42,19 +42,19 @@ type Task struct {
 	spec          *model.Spec
 	stage         *model.Stage
 	claim         *model.Claim
-	files         *files
+	files         *replayStorage
 	code          *plan.Planned
 	attempt       func(context.Context, *model.Claim, *model.Replay, io.Writer) *model.Outcome
 }
 
-// Open learns what it must about the task. It then lets go of the job, so that a long replay keeps nobody from it.
-func Open(ctx context.Context, c Config) (_ *Task, err error) {
+// Open reads all that it needs of the job, and then closes it, so that a long replay does not block other commands.
+func Open(ctx context.Context, c Config) (*Task, error) {
 	defer c.Job.Close()
-	records, err := readRecords(ctx, c.Job, c.Stage)
+	snapshot, err := takeSnapshot(ctx, c.Job, c.Stage)
 	if err != nil {
 		return nil, err
 	}
-	spec := records.spec
+	spec := snapshot.spec
 	t := &Task{Name: spec.TaskName(c.Stage, c.Task), self: c.Self, spec: spec, stage: spec.Stages[c.Stage]}
 	if kind := t.stage.Kind; kind == model.Stage_KIND_COMMIT || kind == model.Stage_KIND_CLEANUP {
 		return nil, fmt.Errorf("%s runs none of the job's code: replay a map or a reduce task", t.Name)
@@ -65,19 +65,20 @@ func Open(ctx context.Context, c Config) (_ *Task, err error) {
 		}
 		t.earlier = append(t.earlier, outcome)
 	}
-	if t.files, err = openFiles(ctx, spec, c.Job); err == nil {
-		err = records.missing
+	if t.files, err = openStorage(ctx, spec, c.Job); err != nil {
+		return nil, t.cannotReplay(err)
 	}
-	if err != nil {
-		return nil, t.cannot(err)
+	if snapshot.missing != nil {
+		return nil, t.cannotReplay(snapshot.missing)
 	}
-	// What it writes is plain text, and goes to no worker's shelf. Winners still say where their own files lie.
-	spec.Writing, spec.Shuffle = nil, model.Shuffle_SHUFFLE_UNSPECIFIED
+	// A replay writes plain text, and nothing to a shuffle directory. Its input is still found, since winners record their locations.
+	spec.Writing = nil
+	spec.Shuffle = model.Shuffle_SHUFFLE_UNSPECIFIED
 	if t.scratch, err = os.MkdirTemp("", "sheaf-replay-"); err != nil {
 		return nil, err
 	}
 	t.attempt = worker.Replayer(worker.Config{
-		Coordinator: records, Scratch: t.scratch, Self: c.Self, Exchange: &exchange.Endpoint{Fetcher: c.Fetcher},
+		Coordinator: snapshot, Scratch: t.scratch, Self: c.Self, Exchange: &exchange.Endpoint{Fetcher: c.Fetcher},
 		Storage: func(context.Context, *model.Spec, string) (storage.Backend, error) { return t.files.backend(), nil },
 	}, c.Job.ID)
 	t.claim = &model.Claim{Job: c.Job.ID, Stage: c.Stage, Task: c.Task, Attempt: attemptName}
@@ -103,7 +104,7 @@ func (t *Task) Unit() string {
 	return "line"
 }
 
-// SetStallTimeout replaces the job's.
+// SetStallTimeout replaces the job's --stall-timeout.
 func (t *Task) SetStallTimeout(timeout time.Duration) {
 	t.spec.Policy = &model.Policy{StallTimeout: int64(timeout)}
 }
@@ -113,48 +114,50 @@ func (t *Task) Run(ctx context.Context, output, stderr io.Writer) (*model.Outcom
 	return t.run(ctx, &model.Replay{}, output, stderr)
 }
 
-// WriteInput writes the input as the task's code reads it: all of it, or else a window.
-func (t *Task) WriteInput(ctx context.Context, window *model.RecordRange, to io.Writer) error {
-	return t.read(ctx, &model.Replay{Shows: model.Replay_SHOWS_INPUT, Records: window}, to)
+// WriteInput writes the input as the task's code reads it: the given records, or all of them if that is nil.
+func (t *Task) WriteInput(ctx context.Context, records *model.RecordRange, to io.Writer) error {
+	return t.read(ctx, &model.Replay{Shows: model.Replay_SHOWS_INPUT, Records: records}, to)
 }
 
-// read is a run without the user's code, so what fails it is the input itself.
-func (t *Task) read(ctx context.Context, probe *model.Replay, to io.Writer) error {
-	outcome, err := t.run(ctx, probe, to, io.Discard)
+// read is a run without the user's code, so only the input itself can make it fail.
+func (t *Task) read(ctx context.Context, request *model.Replay, to io.Writer) error {
+	outcome, err := t.run(ctx, request, to, io.Discard)
 	if err == nil && outcome.Problem != nil {
 		err = fmt.Errorf("%s fails even without its code: %w", t.Name, outcome.Problem)
 	}
 	return err
 }
 
-func (t *Task) run(ctx context.Context, probe *model.Replay, output, stderr io.Writer) (*model.Outcome, error) {
+func (t *Task) run(ctx context.Context, request *model.Replay, output, stderr io.Writer) (*model.Outcome, error) {
 	if t.step().Binary != "" && t.spec.Platform != plan.ThisPlatform {
-		return nil, t.cannot(fmt.Errorf("its binary is for %s, and this machine is %s; name the job's package with --program",
+		return nil, t.cannotReplay(fmt.Errorf("its binary is for %s, and this machine is %s; name the job's package with --program",
 			t.spec.Platform, plan.ThisPlatform))
 	}
 	t.files.output = output
-	outcome := t.attempt(ctx, t.claim, probe, stderr)
-	switch class := outcome.Problem.GetClass(); {
+	outcome := t.attempt(ctx, t.claim, request, stderr)
+	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case outcome.Problem == nil || failed(outcome):
+	case outcome.Problem == nil || taskFailed(outcome):
 		return outcome, nil
-	case class == model.Problem_CLASS_INPUT_LOST:
-		return nil, t.cannot(fmt.Errorf("%w\na job deletes such files once it has no use for them, and makes others again when it goes on",
+	case outcome.Problem.Class == model.Problem_CLASS_INPUT_LOST:
+		return nil, t.cannotReplay(fmt.Errorf("%w\na job deletes such files once it has no use for them, and makes others again when it goes on",
 			outcome.Problem))
 	}
-	return nil, t.cannot(outcome.Problem)
+	return nil, t.cannotReplay(outcome.Problem)
 }
 
-// failed tells a failure of the task from trouble around it.
-func failed(o *model.Outcome) bool {
+// taskFailed reports whether the task's code or input was at fault, and not a worker or its storage.
+func taskFailed(o *model.Outcome) bool {
 	class := o.Problem.GetClass()
 	return class == model.Problem_CLASS_FAILED || class == model.Problem_CLASS_PERMANENT
 }
 
 // FailedBefore reports whether an attempt at the task failed in the job.
-func (t *Task) FailedBefore() bool { return slices.ContainsFunc(t.earlier, failed) }
+func (t *Task) FailedBefore() bool { return slices.ContainsFunc(t.earlier, taskFailed) }
 
 func (t *Task) step() *model.Step { return t.spec.Steps[t.stage.Step] }
 
-func (t *Task) cannot(cause error) error { return fmt.Errorf("cannot replay %s: %w", t.Name, cause) }
+func (t *Task) cannotReplay(cause error) error {
+	return fmt.Errorf("cannot replay %s: %w", t.Name, cause)
+}

@@ -11,23 +11,23 @@ const (
 	Found Verdict = "found"
 	// Several means that it first fails at a record which does no harm without some before it.
 	Several Verdict = "several"
-	// NoInput means that it fails just so with no records.
+	// NoInput means that it fails in the same way with no records.
 	NoInput Verdict = "no_input"
-	// Unsteady means that the same records made it fail at one time and not at another.
-	Unsteady Verdict = "unsteady"
+	// Flaky means that the same records made it fail at one time and not at another.
+	Flaky Verdict = "unsteady"
 )
 
-// confirmations is how often a result is checked, lest chance blame an innocent record.
+// confirmations is how often a result is checked, so that a random failure does not blame an innocent record.
 const confirmations = 2
 
-// A search knows that the task fails on all of its records, and not on none.
+// A search bisects the input of a task that fails on all of its records, and succeeds on an empty input.
 type search struct {
-	// fails runs the task on the records from one up to, and without, another.
+	// fails runs the task on the records in [from, to).
 	fails func(from, to int64) bool
 }
 
-// among returns the shortest run of records that fails and ends as early as any.
-func (s search) among(records int64) (verdict Verdict, from, to int64) {
+// narrow returns a range of records that fails. Of those that end earliest, it is the shortest.
+func (s search) narrow(records int64) (verdict Verdict, from, to int64) {
 	// Most code takes each record by itself. Then a run can leave out what has passed, and all runs together read the
 	// input once.
 	to = firstTrue(0, records, s.fails)
@@ -35,10 +35,10 @@ func (s search) among(records int64) (verdict Verdict, from, to int64) {
 	if s.fails(from, to) && s.beginsToFailAt(to) {
 		return s.confirm(Found, from, to), from, to
 	}
-	// Code with a memory must see the input from its start.
+	// Code that keeps state must see the input from its start.
 	to = firstTrue(0, records, func(_, end int64) bool { return s.fails(0, end) })
 	if !s.beginsToFailAt(to) {
-		return Unsteady, 0, 0
+		return Flaky, 0, 0
 	}
 	from = to - 1
 	if s.fails(from, to) {
@@ -53,17 +53,18 @@ func (s search) beginsToFailAt(to int64) bool { return !s.fails(0, to-1) && s.fa
 func (s search) confirm(verdict Verdict, from, to int64) Verdict {
 	for range confirmations {
 		if !s.fails(from, to) || s.fails(from, to-1) {
-			return Unsteady
+			return Flaky
 		}
 	}
 	return verdict
 }
 
-// firstTrue bisects for the least n above low at which holds does. It does at high. holds is also told the greatest
-// number at which it did not.
+// firstTrue bisects for the least n in (low, high] for which holds is true, given that it is true for high.
+// holds also gets the greatest number for which it has been false.
 func firstTrue(low, high int64, holds func(low, n int64) bool) int64 {
 	for high-low > 1 {
-		if middle := low + (high-low)/2; holds(low, middle) {
+		middle := low + (high-low)/2
+		if holds(low, middle) {
 			high = middle
 		} else {
 			low = middle

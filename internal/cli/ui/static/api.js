@@ -1,10 +1,10 @@
-import { el, place } from "./dom.js";
+import { el, fragment } from "./dom.js";
 
-const every = 1000;
-const troubles = new Map();
+const pollInterval = 1000;
+const errors = new Map();
 
 export async function get(path, signal) {
-  const headers = { Authorization: `Bearer ${encodeURIComponent(place().get("token"))}` };
+  const headers = { Authorization: `Bearer ${encodeURIComponent(fragment().get("token"))}` };
   const response = await fetch(`api/${path}`, { headers, signal }).catch(() => {
     throw new Error("The dashboard does not answer. Is `sheaf ui` still running?");
   });
@@ -12,23 +12,25 @@ export async function get(path, signal) {
   return response.json();
 }
 
-function complain(who, message) {
-  if (message) troubles.set(who, message);
-  else troubles.delete(who);
-  document.getElementById("trouble").replaceChildren(...[...new Set(troubles.values())].map((text) => el("div", "", text)));
+// showError shows or, without a message, clears the error of one polling step.
+function showError(step, message) {
+  if (message) errors.set(step, message);
+  else errors.delete(step);
+  document.getElementById("trouble").replaceChildren(...[...new Set(errors.values())].map((text) => el("div", "", text)));
 }
 
-// poll repeats a step until the signal, and at once if the step returns true. After an error, what is shown stays.
+// poll repeats a step until the signal aborts: at once if the step returns true, and otherwise after a pause.
+// After an error the page keeps what it shows.
 export async function poll(signal, step) {
   while (!signal.aborted) {
-    let hurry = false;
+    let again = false;
     try {
-      hurry = !document.hidden && (await step());
-      complain(step);
+      again = !document.hidden && (await step());
+      showError(step);
     } catch (error) {
-      if (!signal.aborted) complain(step, error.message);
+      if (!signal.aborted) showError(step, error.message);
     }
-    await new Promise((wake) => setTimeout(wake, hurry ? 50 : every));
+    await new Promise((wake) => setTimeout(wake, again ? 50 : pollInterval));
   }
-  complain(step);
+  showError(step);
 }

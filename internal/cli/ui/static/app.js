@@ -1,18 +1,21 @@
 import { get, poll } from "./api.js";
-import { address, counted, place } from "./dom.js";
+import { hashFor, counted, fragment } from "./dom.js";
 import { jobPage } from "./job.js";
 import { overviewPage } from "./overview.js";
 
-let page, open, leaving;
+// page is the page that is shown, for the token and job in openKey. pageAbort stops its polling.
+let page, openKey, pageAbort;
 
 function route() {
-  const job = place().get("job"), key = `${place().get("token")} ${job}`;
-  if (key !== open) {
-    leaving?.abort();
-    [open, leaving] = [key, new AbortController()];
-    const { signal } = leaving;
+  const job = fragment().get("job");
+  const key = `${fragment().get("token")} ${job}`;
+  if (key !== openKey) {
+    pageAbort?.abort();
+    openKey = key;
+    pageAbort = new AbortController();
+    const { signal } = pageAbort;
     document.title = "Sheaf";
-    document.getElementById("home").href = address({});
+    document.getElementById("home").href = hashFor({});
     page = job ? jobPage(job, signal) : overviewPage(signal);
     document.querySelector("main").replaceChildren(...page.parts);
     poll(signal, async () => {
@@ -22,7 +25,7 @@ function route() {
       if (cluster?.Problem) throw new Error(cluster.Problem);
     });
   }
-  page.showTask?.(place().get("task"));
+  page.showTask?.(fragment().get("task"));
 }
 
 function describe(cluster) {

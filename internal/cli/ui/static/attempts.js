@@ -6,22 +6,23 @@ export class Attempts {
   version = 0;
   #blocks = new Map();
 
-  // merge takes the server's news, and reports whether the picture has changed.
+  // merge takes the server's update, and reports whether the picture has changed.
   merge({ Version, Anew, Workers, Blocks, Running }) {
     const changed = Anew || Blocks.length > 0 || this.running.length > 0 || Running.some((rows) => rows.length);
     if (Anew) this.#blocks.clear();
     for (const { Stage, Index, Rows } of Blocks) this.#blocks.set(`${Stage}/${Index}`, Rows.map((row) => parse(Stage, row)));
-    [this.version, this.workers] = [Version, Workers];
+    this.version = Version;
+    this.workers = Workers;
     this.running = Running.flatMap((rows, stage) => rows.map((row) => parse(stage, row)));
     if (Anew || Blocks.length) {
       this.ended = [...this.#blocks.values()].flat().sort((a, b) => a.start - b.start);
       this.stages = measure(this.ended, Running.length);
-      this.endedLanes = pack(this.ended, Workers.length);
+      this.endedLanes = assignLanes(this.ended, Workers.length);
     }
     if (!changed) return false;
     this.all = this.ended.concat(this.running);
-    this.lanes = packRunning(this.running, this.endedLanes, Workers.length);
-    for (const a of this.all) a.mark = markOf(a, this.stages[a.stage].times);
+    this.lanes = assignRunningLanes(this.running, this.endedLanes, Workers.length);
+    for (const a of this.all) a.highlight = highlightOf(a, this.stages[a.stage].times);
     return true;
   }
 }
@@ -29,7 +30,7 @@ export class Attempts {
 function parse(stage, [task, kind, copy, worker, start, length, bytesIn, bytesOut]) {
   return {
     stage, task, kind: kinds[kind], backup: copy > 0, worker, start: start / 1000, end: (start + length) / 1000,
-    took: length / 1000, bytesIn, bytesOut, lane: 0, mark: "",
+    took: length / 1000, bytesIn, bytesOut, lane: 0, highlight: "",
   };
 }
 
@@ -43,32 +44,36 @@ function measure(ended, count) {
   return winners.map((list) => ({ times: sorted(list, "took"), sizes: sorted(list, "bytesIn") }));
 }
 
-// markOf says why an attempt should stand out, if it should.
-function markOf(a, times) {
+// highlightOf says why an attempt should stand out, if it should.
+function highlightOf(a, times) {
   if (a.kind === "failed" || a.kind === "lost") return a.kind;
   if (a.backup) return "backup";
   return times.length && a.took >= Math.max(1000, 2 * quantile(times, 0.5)) ? "slow" : "";
 }
 
-// pack puts each attempt in the first free lane of its worker, and returns when each lane is free again.
-function pack(ended, workers) {
+// assignLanes puts each attempt in the first free lane of its worker, and returns when each lane is free again.
+function assignLanes(ended, workers) {
   const lanes = Array.from({ length: workers }, () => []);
   for (const a of ended) {
-    const own = lanes[a.worker], free = own.findIndex((end) => end <= a.start);
+    const own = lanes[a.worker];
+    const free = own.findIndex((end) => end <= a.start);
     a.lane = free < 0 ? own.length : free;
     own[a.lane] = a.end;
   }
   return lanes;
 }
 
-// A running attempt is known only by its claim, which may have waited for the slot. Returns each worker's lane count.
-function packRunning(running, endedLanes, workers) {
+// A running attempt's start is that of its claim, which may have waited for a slot. So it takes the lane that is free
+// soonest, and is drawn from then on. Returns the number of lanes of each worker.
+function assignRunningLanes(running, endedLanes, workers) {
   const lanes = Array.from({ length: workers }, (_, w) => [...(endedLanes[w] ?? [])]);
   for (const a of running.sort((a, b) => a.start - b.start)) {
-    const own = lanes[a.worker], soonest = Math.min(...own);
+    const own = lanes[a.worker];
+    const soonest = Math.min(...own);
     a.lane = soonest < Infinity ? own.indexOf(soonest) : own.length;
     if (soonest < Infinity) a.start = Math.min(Math.max(a.start, soonest), a.end);
-    [a.took, own[a.lane]] = [a.end - a.start, Infinity];
+    a.took = a.end - a.start;
+    own[a.lane] = Infinity;
   }
   return lanes.map((own) => own.length);
 }

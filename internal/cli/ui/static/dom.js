@@ -17,9 +17,10 @@ export function show(part, data, build) {
   part.replaceChildren(...build(data).filter(Boolean));
 }
 
-export const place = () => new URLSearchParams(location.hash.slice(1));
-export const address = (to) => "#" + new URLSearchParams({ token: place().get("token") ?? "", ...to });
-export const link = (text, to) => Object.assign(el("a", "", text), { href: address(to) });
+// The URL's fragment holds the token, and the job and task that are shown.
+export const fragment = () => new URLSearchParams(location.hash.slice(1));
+export const hashFor = (to) => "#" + new URLSearchParams({ token: fragment().get("token") ?? "", ...to });
+export const link = (text, to) => Object.assign(el("a", "", text), { href: hashFor(to) });
 export const heading = (title, note) => el("h2", "", title, note && el("span", "soft", note));
 export const state = (word) => el("span", `state ${word}`, word);
 
@@ -46,7 +47,8 @@ export const count = (n) => n.toLocaleString("en");
 export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 export function size(bytes) {
-  const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10), n = bytes / 1024 ** power;
+  const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
+  const n = bytes / 1024 ** power;
   return `${n.toFixed(power && n < 10 ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`;
 }
 
@@ -58,5 +60,5 @@ export function duration(ms) {
   return `${Math.floor(s / 3600)} h ${Math.floor(s / 60) % 60} min`;
 }
 
-export const moment = (ms) =>
+export const dateTime = (ms) =>
   new Date(ms).toLocaleString(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });

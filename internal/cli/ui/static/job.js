@@ -1,47 +1,50 @@
 import { get, poll } from "./api.js";
 import { Attempts, quantile } from "./attempts.js";
-import { address, count, counted, duration, el, heading, link, meter, moment, show, size, state, table } from "./dom.js";
+import { hashFor, count, counted, duration, el, heading, link, meter, dateTime, show, size, state, table } from "./dom.js";
 import { jobState } from "./overview.js";
 import { Timeline } from "./timeline.js";
 
 const notableShown = 12;
-const marks = ["failed", "lost", "slow", "backup"];
+const highlights = ["failed", "lost", "slow", "backup"];
 
 export function jobPage(id, signal) {
   const [title, report, stages, chart, task] = [el("div"), el("section"), el("section"), el("section"), el("section")];
   const [notable, counters] = [el("section", "half"), el("section", "half")];
   const [chartTitle, legend, pointed] = [el("div"), el("div", "legend"), Object.assign(el("p", "soft"), { id: "pointed" })];
-  const attempts = new Attempts(), path = `jobs/${encodeURIComponent(id)}`;
-  const name = (a) => `${job.Stages[a.stage].Name}/${a.task}`, where = (a) => ({ job: id, task: `${a.stage}/${a.task}` });
+  const attempts = new Attempts();
+  const path = `jobs/${encodeURIComponent(id)}`;
+  const name = (a) => `${job.Stages[a.stage].Name}/${a.task}`;
+  const where = (a) => ({ job: id, task: `${a.stage}/${a.task}` });
   const point = (a) => (pointed.textContent = a
     ? `${name(a)} ${a.kind}${a.backup ? " (backup)" : ""} on ${attempts.workers[a.worker]} · ${duration(a.took)} · ${size(a.bytesIn)} in, ${size(a.bytesOut)} out`
     : "Click an attempt for its log. Drag to zoom in, and double-click to zoom out.");
-  const timeline = new Timeline({ point, choose: (a) => a && (location.hash = address(where(a))), signal });
+  const timeline = new Timeline({ point, choose: (a) => a && (location.hash = hashFor(where(a))), signal });
   let job, chosen;
   point();
 
   poll(signal, async () => {
-    const news = await get(`${path}?since=${attempts.version}`, signal);
-    job = news.Job;
-    let computing = 0;
-    const colours = job.Stages.map((stage) => (stage.Computes ? `--stage${computing++ % 2}` : "--chore"));
+    const update = await get(`${path}?since=${attempts.version}`, signal);
+    job = update.Job;
+    // The stages that map or reduce take two colours in turn.
+    const computing = job.Stages.filter((stage) => stage.Computes);
+    const colours = job.Stages.map((stage) => (stage.Computes ? `--stage${computing.indexOf(stage) % 2}` : "--chore"));
     document.title = `${job.Name} · Sheaf`;
     show(title, job, titleOf);
     report.classList.toggle("alarm", job.State === "failed");
-    show(report, news.Report, (text) => [text && el("pre", "", text)]);
-    show(counters, news.Counters, counterList);
-    if (attempts.merge(news.Timeline)) {
+    show(report, update.Report, (text) => [text && el("pre", "", text)]);
+    show(counters, update.Counters, counterList);
+    if (attempts.merge(update.Timeline)) {
       if (!chart.firstChild && attempts.all.length) chart.append(chartTitle, el("div", "plot", timeline.canvas), legend, pointed);
       timeline.show(attempts, colours);
-      const marked = marks.map((mark) => attempts.all.filter((a) => a.mark === mark).sort((a, b) => b.took - a.took));
+      const highlighted = highlights.map((highlight) => attempts.all.filter((a) => a.highlight === highlight).sort((a, b) => b.took - a.took));
       timeline.canvas.ariaLabel = `${counted(attempts.all.length, "attempt")} on ${counted(attempts.workers.length, "worker")}`;
-      show(legend, [job.Stages.map((stage) => stage.Name), marked.map((list) => list.length)], (data) => legendOf(...data, colours));
-      const share = Math.floor(notableShown / marked.filter((list) => list.length).length);
-      show(notable, marked.flatMap((list) => list.slice(0, share)), (rows) => notableList(rows, attempts.workers, name, where));
+      show(legend, [job.Stages.map((stage) => stage.Name), highlighted.map((list) => list.length)], (data) => legendOf(...data, colours));
+      const share = Math.floor(notableShown / highlighted.filter((list) => list.length).length);
+      show(notable, highlighted.flatMap((list) => list.slice(0, share)), (rows) => notableList(rows, attempts.workers, name, where));
     }
-    show(chartTitle, `${timeline.canvas.ariaLabel}${news.Timeline.More ? ", loading…" : ""}`, (note) => [heading("Timeline", note)]);
+    show(chartTitle, `${timeline.canvas.ariaLabel}${update.Timeline.More ? ", loading…" : ""}`, (note) => [heading("Timeline", note)]);
     show(stages, [job.Stages, attempts.ended.length], () => stageList(job, attempts, colours));
-    return news.Timeline.More;
+    return update.Timeline.More;
   });
 
   return {
@@ -57,7 +60,7 @@ export function jobPage(id, signal) {
 }
 
 function titleOf(job) {
-  const facts = [job.ID, `started ${moment(job.SubmittedAt)}`, job.Took && duration(job.Took),
+  const facts = [job.ID, `started ${dateTime(job.SubmittedAt)}`, job.Took && duration(job.Took),
     `${size(job.InputBytes)} in ${counted(job.InputFiles, "file")} → ${job.Output}`];
   return [el("h1", "", job.Name, jobState(job)), el("p", "soft", facts.filter(Boolean).join(" · ")), job.Waiting && el("p", "", job.Waiting)];
 }
@@ -66,13 +69,14 @@ function legendOf(stages, counts, colours) {
   return [
     ...stages.map((name, i) => el("span", "soft", meter(1, colours[i]), name)),
     el("span", "soft", "pale: running or outrun"),
-    ...marks.map((mark, i) => counts[i] > 0 && el("span", `state ${mark}`, `${count(counts[i])} ${mark}`)),
+    ...highlights.map((highlight, i) => counts[i] > 0 && el("span", `state ${highlight}`, `${count(counts[i])} ${highlight}`)),
   ];
 }
 
 // Heights are square roots, so that one straggler shows beside thousands of usual tasks.
 function histogram(sorted, colour) {
-  const bins = new Array(24).fill(0), top = sorted.at(-1) || 1;
+  const bins = new Array(24).fill(0);
+  const top = sorted.at(-1) || 1;
   for (const value of sorted) bins[Math.min(bins.length - 1, Math.floor((bins.length * value) / top))]++;
   const chart = el("span", "histogram", bins.map((n) => {
     const bar = el("span");
@@ -104,7 +108,7 @@ function stageList(job, attempts, colours) {
 function notableList(rows, workers, name, where) {
   return rows.length ? [heading("Worth a look", "the longest of each kind"), table([
     ["Task", "", (a) => link(name(a), where(a))],
-    ["Why", "", (a) => state(a.mark)],
+    ["Why", "", (a) => state(a.highlight)],
     ["Worker", "text", (a) => workers[a.worker]],
     ["Input", "number wide", (a) => (a.bytesIn ? size(a.bytesIn) : "")],
     ["Took", "number", (a) => (a.took ? duration(a.took) : "")],

@@ -1,5 +1,5 @@
 import { get, poll } from "./api.js";
-import { count, counted, duration, el, heading, link, meter, moment, show, size, state, table } from "./dom.js";
+import { count, counted, duration, el, heading, link, meter, dateTime, show, size, state, table } from "./dom.js";
 
 const workersShown = 500;
 
@@ -34,7 +34,7 @@ function jobList({ Jobs, Total }) {
     ["Progress", "", progress],
     ["Output", "text wide soft", (job) => job.Output],
     ["Input", "number wide", (job) => size(job.InputBytes)],
-    ["Started", "number wide", (job) => moment(job.SubmittedAt)],
+    ["Started", "number wide", (job) => dateTime(job.SubmittedAt)],
     ["Took", "number", (job) => (job.Took ? duration(job.Took) : "")],
   ], Jobs)];
 }

@@ -12,19 +12,20 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
-// files is a job's storage as a replay has it. It reads the job's own files, and whatever the attempt writes goes to output.
-type files struct {
+// replayStorage is a job's storage during a replay. It reads the job's own files, and whatever the attempt writes goes to output.
+type replayStorage struct {
 	stored storage.Backend
 	// blobs holds the code that is used in place of the job's, by digest.
 	blobs  map[string]storage.Blob
 	output io.Writer
 }
 
-func openFiles(ctx context.Context, spec *model.Spec, job *client.Handle) (*files, error) {
+func openStorage(ctx context.Context, spec *model.Spec, job *client.Handle) (*replayStorage, error) {
 	backend, err := outputs.Attach(ctx, spec, job.ID)
 	if err != nil {
 		return nil, err
 	}
+	// The plan is deleted with the rest of the job's files, so reading it shows whether they are still there.
 	plan, err := backend.OpenBlob(ctx, spec.Plan)
 	if err == nil {
 		_, err = io.Copy(io.Discard, plan)
@@ -34,10 +35,10 @@ func openFiles(ctx context.Context, spec *model.Spec, job *client.Handle) (*file
 		err = fmt.Errorf("job %s succeeded, and its plan, code and map output were then deleted; "+
 			"to try its code again, run its command with --sample", job.ID)
 	}
-	return &files{stored: backend, blobs: map[string]storage.Blob{}}, err
+	return &replayStorage{stored: backend, blobs: map[string]storage.Blob{}}, err
 }
 
-func (f *files) backend() storage.Backend {
+func (f *replayStorage) backend() storage.Backend {
 	return storage.Backend{Inputs: f, Shuffle: replayShuffle{f}, Committer: replayCommitter{files: f}}
 }
 
@@ -52,16 +53,16 @@ func unavailable(err error) error {
 	return err
 }
 
-func (f *files) Open(ctx context.Context, file *model.File) (storage.Source, error) {
+func (f *replayStorage) Open(ctx context.Context, file *model.File) (storage.Source, error) {
 	source, err := f.stored.Open(ctx, file)
 	return source, unavailable(err)
 }
 
-func (f *files) Unchanged(ctx context.Context, file *model.File) error {
+func (f *replayStorage) Unchanged(ctx context.Context, file *model.File) error {
 	return unavailable(f.stored.Unchanged(ctx, file))
 }
 
-func (f *files) OpenBlob(ctx context.Context, digest string) (io.ReadCloser, error) {
+func (f *replayStorage) OpenBlob(ctx context.Context, digest string) (io.ReadCloser, error) {
 	if blob, ok := f.blobs[digest]; ok {
 		return blob.Open()
 	}
@@ -69,7 +70,7 @@ func (f *files) OpenBlob(ctx context.Context, digest string) (io.ReadCloser, err
 	return content, unavailable(err)
 }
 
-type replayShuffle struct{ files *files }
+type replayShuffle struct{ files *replayStorage }
 
 func (s replayShuffle) Open(ctx context.Context, claim *model.Claim) (storage.Source, error) {
 	source, err := s.files.stored.Shuffle.Open(ctx, claim)
@@ -85,7 +86,7 @@ func (replayShuffle) Discard(*model.Claim) {}
 type replayCommitter struct {
 	// Committer is nil, since a commit or a clean-up is never replayed.
 	storage.Committer
-	files *files
+	files *replayStorage
 }
 
 func (c replayCommitter) Stage(context.Context, storage.StagedFile) (storage.Sink, error) {
@@ -94,6 +95,7 @@ func (c replayCommitter) Stage(context.Context, storage.StagedFile) (storage.Sin
 
 func (replayCommitter) Discard(storage.StagedFile) {}
 
+// A sink passes on what the attempt would have stored.
 type sink struct {
 	to   io.Writer
 	size int64
