@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -15,6 +16,8 @@ const (
 	leaderPoll = 50 * time.Millisecond
 	// handOverTimeout is a little more than an election's, after which Raft gives up on a transfer.
 	handOverTimeout = 600 * time.Millisecond
+	// handOverRounds is how often each other member is tried. On a busy machine, one try may miss its time limit.
+	handOverRounds = 3
 )
 
 // leadership is who leads Raft, as this member last saw it.
@@ -32,10 +35,14 @@ func (s *Store) raftLeader() (types.ID, <-chan struct{}) {
 	l := &s.leadership
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// The channel tells of a leader that lost and won again between two looks. Server.Term would lag behind an election.
-	if announced, id := s.etcd.Server.LeaderChangedNotify(), s.etcd.Server.Leader(); id != l.id || announced != l.announced {
+	// A new channel reveals a leader that lost and won again between two calls. Server.Term would lag behind an election.
+	announced := s.etcd.Server.LeaderChangedNotify()
+	id := s.etcd.Server.Leader()
+	if id != l.id || announced != l.announced {
 		close(l.changed)
-		l.id, l.announced, l.changed = id, announced, make(chan struct{})
+		l.id = id
+		l.announced = announced
+		l.changed = make(chan struct{})
 	}
 	return l.id, l.changed
 }
@@ -54,7 +61,7 @@ func (s *Store) followRaft(ctx context.Context) {
 	}
 }
 
-// Name is this member's.
+// Name returns this member's name.
 func (s *Store) Name() string { return s.etcd.Server.Cfg.Name }
 
 // Leader returns the member that leads, or nil if this one knows of none, and a channel that is closed when that changes.
@@ -89,26 +96,41 @@ func (s *Store) awaitLeadership(ctx context.Context) (<-chan struct{}, error) {
 	}
 }
 
-// HandingOver reports whether the end of a term, whatever its error, is this member's own wish.
+// HandingOver reports whether this member has just tried to hand over, so that the end of its term is no fault.
 func (s *Store) HandingOver() bool {
 	ends := s.handOverEnds.Load()
 	return ends != nil && time.Now().Before(*ends)
 }
 
-// HandOver has another member lead, if this one does. It reports whether this one has ceased to, which it cannot if no
-// other is up.
-func (s *Store) HandOver(ctx context.Context) bool {
-	server := s.etcd.Server
-	for _, m := range s.reachablePeers(ctx) {
-		if !s.leadsRaft() {
-			break
-		}
-		s.handOverEnds.Store(new(time.Now().Add(handOverTimeout + callTimeout)))
-		ctx, cancel := context.WithTimeout(ctx, handOverTimeout)
-		if err := server.MoveLeader(ctx, uint64(server.MemberID()), uint64(m.ID)); err != nil {
-			s.log.Warn("cannot hand over", "to", m.Name, "error", err)
-		}
-		cancel()
+// HandOver transfers Raft's leadership to another member, if this one leads and another is up. It waits a short while
+// for the new leader, whose election may need this member's vote.
+func (s *Store) HandOver(ctx context.Context) {
+	if !s.leadsRaft() {
+		return
 	}
-	return !s.leadsRaft()
+	for range handOverRounds {
+		for _, m := range s.etcd.Server.Cluster().Members() {
+			s.tryHandOver(ctx, m)
+		}
+		if id, changed := s.raftLeader(); id == 0 {
+			select {
+			case <-changed:
+			case <-time.After(handOverTimeout):
+			}
+		}
+	}
+}
+
+func (s *Store) tryHandOver(ctx context.Context, to *membership.Member) {
+	self := s.etcd.Server.MemberID()
+	// A transfer to a member that is down would stop all writes until it timed out.
+	if to.ID == self || to.IsLearner || !s.leadsRaft() || !reachable(ctx, to) {
+		return
+	}
+	s.handOverEnds.Store(new(time.Now().Add(handOverTimeout + callTimeout)))
+	ctx, cancel := context.WithTimeout(ctx, handOverTimeout)
+	defer cancel()
+	if err := s.etcd.Server.MoveLeader(ctx, uint64(self), uint64(to.ID)); err != nil {
+		s.log.Warn("cannot hand over", "to", to.Name, "error", err)
+	}
 }

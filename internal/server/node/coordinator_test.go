@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/server/node"
@@ -41,31 +40,27 @@ func TestALeaderHandsOverBeforeItStops(t *testing.T) {
 	stop := c.startAll(node.RunCoordinator)
 	client := c.client(c.file("client"))
 	testkit.Must(testkit.Resend(t, client.Submit, submission("job")))
-	var old, before int
-	// A loaded machine may miss a hand-over's time limits, or elect again after it. The shortest is that of a dial.
-	const shortestLimit = 200 * time.Millisecond
-	testkit.Await(t, "a hand-over ends in time", func() bool {
-		before, old = len(c.logs()), c.leader(0)
-		began := time.Now()
-		stop[old]()
-		// With no hand-over, an election would only begin half a second from now.
-		handedOver := !strings.Contains(c.logs()[before:], "cannot hand over") && slices.ContainsFunc(c.members, func(m *model.Member) bool {
-			reply, _ := client.PingAt(t.Context(), m.Address)
-			return reply.GetLeader() == m.Name
-		})
-		if !handedOver {
-			if time.Since(began) < shortestLimit {
-				t.Fatalf("c%d stopped before another led", old)
-			}
-			stop[old] = c.start(old, node.RunCoordinator)
-			testkit.Must(testkit.Resend(t, c.client(c.file("client"), old).ListJobs, &model.ListJobsRequest{}))
-		}
-		return handedOver
+	clusterStatus := func() *model.ClusterStatusResponse {
+		return testkit.Must(testkit.Resend(t, client.ClusterStatus, &model.ClusterStatusRequest{}))
+	}
+
+	// With one member down, the last one can be elected only with the old leader's vote. So if it ever leads, the old
+	// leader handed over before it stopped, however long that took.
+	down := (c.leader(0) + 1) % 3
+	stop[down]()
+	before := len(c.logs())
+	leader := clusterStatus().Leader
+	old := slices.IndexFunc(c.members, func(m *model.Member) bool { return m.Name == leader })
+	last := c.members[3-down-old].Name
+	stop[old]()
+	testkit.Await(t, last+" has led", func() bool {
+		return strings.Contains(c.logs()[before:], last+": the cluster has a leader: leader="+last)
 	})
+	c.start(down, node.RunCoordinator)
 
 	// The leader gives each of the others only a second to answer.
 	testkit.Await(t, "the status and the log tell of the change", func() bool {
-		status := testkit.Must(testkit.Resend(t, client.ClusterStatus, &model.ClusterStatusRequest{}))
+		status := clusterStatus()
 		for i, s := range status.Coordinators {
 			if i == old && s.Problem != c.members[old].Address+" refused the connection" || i != old && s.Ping.GetName() != s.Member.Name {
 				return false
@@ -99,7 +94,7 @@ func TestNoQuorumIsExplained(t *testing.T) {
 		return !strings.Contains(fmt.Sprint(err), "gave no answer")
 	})
 	wantText(t, err, "unavailable: ", down[0], down[1], c.members[2].Address+" is up but has no leader: 2 of 3 coordinators are needed")
-	// A complaint whose pings timed out names no refusal, but the next does.
+	// A warning whose pings timed out names no refusal, but the next does.
 	testkit.Await(t, "the refusals are logged", func() bool { return strings.Contains(c.logs(), "c0 at "+down[0]+"; c1 at "+down[1]) })
 	wantText(t, c.logs(), "no leader: 2 of 3 coordinators are needed")
 
