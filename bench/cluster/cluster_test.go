@@ -42,7 +42,7 @@ func newLeader(b *testing.B, signal syscall.Signal, exitStatus int) {
 
 	var times []time.Duration
 	for b.Loop() {
-		settle()
+		pauseBeforeFault()
 		old := whoLeads()
 		start := time.Now()
 		c.Coordinator(old).Signal(signal)
@@ -75,7 +75,7 @@ func BenchmarkDeadWorkersTask(b *testing.B) {
 		awaitStart(1)
 		spare := c.StartWorker("--slots", "1")
 		c.AwaitWorkers(2)
-		settle()
+		pauseBeforeFault()
 		start := time.Now()
 		busy.Signal(syscall.SIGKILL)
 		awaitStart(2)
@@ -112,8 +112,8 @@ func residentMiB(b *testing.B, s *harness.Sandbox, p *harness.Process) float64 {
 	return float64(kib) / 1024
 }
 
-// settle lets start-up pass, and makes the fault strike anywhere between two heartbeats.
-func settle() { time.Sleep(time.Second + rand.N(time.Second)) }
+// pauseBeforeFault lets start-up pass, and makes the fault strike anywhere between two heartbeats.
+func pauseBeforeFault() { time.Sleep(time.Second + rand.N(time.Second)) }
 
 func report(b *testing.B, times []time.Duration) {
 	slices.Sort(times)

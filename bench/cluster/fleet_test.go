@@ -28,9 +28,9 @@ func (f *fleet) depose(signal syscall.Signal, exitStatus int) time.Duration {
 	leader := f.Coordinator(f.Leader())
 	start := time.Now()
 	leader.Signal(signal)
-	f.awaitAll("has heard from a new leader", func(m *member) bool { return m.fence > old })
+	f.awaitAll("has heard from a new leader", func(m *observedWorker) bool { return m.fence > old })
 	took := time.Since(start)
-	f.awaitAll("has outlasted a lease", func(m *member) bool { return m.answeredAt.Sub(start) > took+pastALease })
+	f.awaitAll("has outlasted a lease", func(m *observedWorker) bool { return m.answeredAt.Sub(start) > took+pastALease })
 	leader.Wait(exitStatus)
 	f.StartCoordinators()
 	return took
@@ -47,9 +47,9 @@ func (f *fleet) freeze() time.Duration {
 	time.Sleep(2 * pastALease)
 	start := time.Now()
 	signalAll(syscall.SIGCONT)
-	f.awaitAll("has been answered again", func(m *member) bool { return m.answeredAt.After(start) })
+	f.awaitAll("has been answered again", func(m *observedWorker) bool { return m.answeredAt.After(start) })
 	took := time.Since(start)
-	f.awaitAll("has outlasted a lease", func(m *member) bool { return m.answeredAt.Sub(start) > took+pastALease })
+	f.awaitAll("has outlasted a lease", func(m *observedWorker) bool { return m.answeredAt.Sub(start) > took+pastALease })
 	return took
 }
 
@@ -60,22 +60,11 @@ func (f *fleet) losses() (leases, claims int) {
 }
 
 func TestAFleetKeepsItsClaimsThroughChangesOfLeader(t *testing.T) {
-	const spare = 3 * time.Second // What a lease has beyond a call that times out.
-	for again := true; again; {
-		again = false
-		t.Run("fleet", func(t *testing.T) {
-			longestStall := testkit.WatchStalls(t)
-			f := startFleet(t, 50)
-			f.depose(syscall.SIGKILL, harness.Killed)
-			f.depose(syscall.SIGTERM, 0)
-			leases, claims := f.losses()
-			again = leases+claims > 0 && longestStall() >= spare
-			if again {
-				t.Skip("the workers stood still with this process, so their leases had to end; trying again")
-			} else if leases+claims > 0 {
-				t.Errorf("%d leases and %d claims were lost", leases, claims)
-			}
-		})
+	f := startFleet(t, 50)
+	f.depose(syscall.SIGKILL, harness.Killed)
+	f.depose(syscall.SIGTERM, 0)
+	if leases, claims := f.losses(); leases+claims > 0 {
+		t.Errorf("%d leases and %d claims were lost", leases, claims)
 	}
 }
 
@@ -84,7 +73,7 @@ func BenchmarkFleet(b *testing.B) {
 	var killed, stopped, frozen time.Duration
 	var peak float64
 	for b.Loop() {
-		settle()
+		pauseBeforeFault()
 		killed = max(killed, f.depose(syscall.SIGKILL, harness.Killed))
 		_, resident := usage(b, f.Coordinator(f.Leader()))
 		peak = max(peak, resident)

@@ -28,11 +28,11 @@ type fleet struct {
 	// lostLeases and lostClaims count what leaders have taken away. fence is the newest that any worker has seen.
 	lostLeases, lostClaims int
 	fence                  int64
-	members                []*member
+	workers                []*observedWorker
 }
 
-// A member listens in on one worker's calls.
-type member struct {
+// An observedWorker records the replies to one worker's calls.
+type observedWorker struct {
 	client.Service
 	fleet *fleet
 	// These are from its last reply.
@@ -41,7 +41,7 @@ type member struct {
 	answeredAt time.Time
 }
 
-func (m *member) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
+func (m *observedWorker) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
 	reply, err := m.Service.Sync(ctx, request)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,10 @@ func (m *member) Sync(ctx context.Context, request *model.SyncRequest) (*model.S
 	if m.claim != "" && m.claim != claim {
 		f.lostClaims++
 	}
-	m.fence, m.claim, m.answeredAt, f.fence = reply.Fence, claim, time.Now(), max(f.fence, reply.Fence)
+	m.fence = reply.Fence
+	m.claim = claim
+	m.answeredAt = time.Now()
+	f.fence = max(f.fence, reply.Fence)
 	return reply, nil
 }
 
@@ -80,8 +83,8 @@ func startFleet(t testing.TB, size int) *fleet {
 	t.Cleanup(running.Wait)
 	for i := range size {
 		calls := rpc.NewClusterClient(file, nil)
-		m := &member{Service: calls, fleet: f}
-		f.members = append(f.members, m)
+		m := &observedWorker{Service: calls, fleet: f}
+		f.workers = append(f.workers, m)
 		w, err := worker.New(worker.Config{
 			Coordinator: m, Name: fmt.Sprint("w", i), Slots: 1, Scratch: filepath.Join(scratch, fmt.Sprint(i)), Self: "unused",
 			Storage: func(ctx context.Context, _ *model.Spec, _ string) (storage.Backend, error) {
@@ -97,7 +100,7 @@ func startFleet(t testing.TB, size int) *fleet {
 			}
 		})
 	}
-	f.awaitAll("holds a claim", func(m *member) bool { return m.claim != "" })
+	f.awaitAll("holds a claim", func(m *observedWorker) bool { return m.claim != "" })
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.lostLeases > 0 {
@@ -107,11 +110,11 @@ func startFleet(t testing.TB, size int) *fleet {
 	return f
 }
 
-func (f *fleet) awaitAll(what string, holds func(*member) bool) {
+func (f *fleet) awaitAll(what string, holds func(*observedWorker) bool) {
 	testkit.Await(f.t, "every worker "+what, func() bool {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		for _, m := range f.members {
+		for _, m := range f.workers {
 			if !holds(m) {
 				return false
 			}

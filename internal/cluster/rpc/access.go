@@ -12,8 +12,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
 )
 
-// access says who may make each call. A call that is not here is open to nobody. Coordinators may make all that
-// they serve, since they pass them on.
+// access says who may make each call. A call that is not here is open to nobody. Coordinators may also make every call
+// that they serve, since they forward calls to the leader.
 var access = map[string][]pki.Role{
 	FetchProcedure: {pki.Worker, pki.Client, pki.Admin},
 
@@ -39,11 +39,13 @@ func authorise(caller pki.Identity, procedure string) error {
 	if err := caller.CheckTime(time.Now()); err != nil {
 		return connect.NewError(connect.CodeUnauthenticated, err)
 	}
-	switch roles, known := access[procedure]; {
+	roles, known := access[procedure]
+	mayForward := caller.Role == pki.Coordinator && procedure != FetchProcedure
+	switch {
 	case !known:
 		return connect.NewError(connect.CodeUnimplemented,
 			fmt.Errorf("this server knows no call %.100q; it may run an older sheaf", procedure))
-	case (caller.Role != pki.Coordinator || procedure == FetchProcedure) && !slices.Contains(roles, caller.Role):
+	case !mayForward && !slices.Contains(roles, caller.Role):
 		return connect.NewError(connect.CodePermissionDenied, fmt.Errorf("%s has the role %s, which may not call %s; use %s.yaml",
 			caller.Name, caller.Role, path.Base(procedure), roles[0]))
 	}

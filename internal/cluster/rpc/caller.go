@@ -10,7 +10,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 )
 
-// callerHeader, in a call that is passed on, says whose it is. The follower may not yet know of a revocation.
+// callerHeader names the original caller of a forwarded call. The leader checks it again, since the follower may not
+// yet know of a revocation.
 const callerHeader = "Sheaf-Caller"
 
 func callerOf(r *http.Request) pki.Identity { return pki.Identify(r.TLS.VerifiedChains[0][0]) }
@@ -27,13 +28,15 @@ func forwardedCaller(r *http.Request) (caller pki.Identity) {
 	return caller
 }
 
-// admit refuses a call that may not be made. Until release, a revocation of its caller calls end.
+// admit refuses a call that its caller may not make. If the caller's certificate is revoked before release, it calls
+// end.
 func admit(r *http.Request, revoked *pki.Revocations, end func()) (release func(), err error) {
 	caller := callerOf(r)
 	if err := authorise(caller, r.URL.Path); err != nil {
 		return nil, err
 	}
-	if err = revoked.Check(caller); err == nil {
+	err = revoked.Check(caller)
+	if err == nil {
 		if isForwarded(r) {
 			caller = forwardedCaller(r)
 		}

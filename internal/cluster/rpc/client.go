@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,14 +14,14 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
 )
 
-// anyCoordinator stands for the address, which a route picks.
+// anyCoordinator is a placeholder for the URL. The route picks the real address for each call.
 const anyCoordinator = "https://coordinator"
 
 // A ClusterClient calls whichever coordinator answers. It sends each call once. An error of Unavailable means that
 // sending it again may work, and will try another address. Unauthenticated and PermissionDenied mean that it will not.
 type ClusterClient struct {
 	modelconnect.CoordinatorServiceClient
-	// Admin is for an admin's file alone.
+	// Admin works only with an admin's cluster file.
 	Admin modelconnect.AdminServiceClient
 
 	file  *clusterfile.File
@@ -46,7 +45,7 @@ func NewClusterClient(file *clusterfile.File, logger hclog.Logger) *ClusterClien
 	return c
 }
 
-// Close hangs up, and breaks off the calls in flight.
+// Close closes the connections, and breaks off the calls in flight.
 func (c *ClusterClient) Close() { c.pool.close() }
 
 // PingAt asks the coordinator at one address, which need not be in the file.
@@ -84,7 +83,7 @@ func (c *ClusterClient) call(ctx context.Context, r *route, send connect.UnaryFu
 	return nil, unavailable(r, x.address, c.recordFault(r, x.address, err))
 }
 
-// connect goes through the addresses until one takes the call, or has cost time.
+// connect tries the addresses in order. It stops at the first time-out, so that a call waits for at most one.
 func (c *ClusterClient) connect(ctx context.Context, r *route) (*roundTrip, error) {
 	var address string
 	var last fault
@@ -121,9 +120,13 @@ func (c *ClusterClient) recordFault(r *route, address string, err error) fault {
 	return f
 }
 
-// unavailable falls back on this call's own fault, since another call may have been answered meanwhile.
+// unavailable reports the faults at all addresses, or only this call's if another call's answer has cleared them.
 func unavailable(r *route, address string, f fault) error {
-	return connect.NewError(connect.CodeUnavailable, errors.New(cmp.Or(r.report(), address+" "+f.description)))
+	report := r.report()
+	if report == "" {
+		report = address + " " + f.description
+	}
+	return connect.NewError(connect.CodeUnavailable, errors.New(report))
 }
 
 // An roundTrip is one call on one connection.
@@ -135,19 +138,20 @@ type roundTrip struct {
 	members []string
 }
 
-// roundTripper is an HTTP client, and also the key under which it finds the exchange in a request's context.
+// roundTripper is an HTTP client, and also the key under which it finds the roundTrip in a request's context.
 type roundTripper struct{}
 
 func (key roundTripper) Do(request *http.Request) (*http.Response, error) {
 	x := request.Context().Value(key).(*roundTrip)
 	response, err := x.conn.RoundTrip(request)
 	if err == nil {
-		x.leader, x.members = response.Header.Get(leaderHeader), response.Header.Values(membersHeader)
+		x.leader = response.Header.Get(leaderHeader)
+		x.members = response.Header.Values(membersHeader)
 	}
 	return response, err
 }
 
-// answered reports whether a coordinator has dealt with the call, for better or worse. Connect gives a broken
+// answered reports whether a coordinator has handled the call, even if with an error. Connect gives a broken
 // connection one of several codes, depending on how much of the reply had come.
 func answered(err error) bool {
 	code := connect.CodeOf(err)

@@ -5,3 +5,6 @@ const (
 	MaxRequest      = maxRequest
 	QuietTimeout    = quietTimeout
 )
+
+// DialTCP lets tests replace the network.
+var DialTCP = &dialTCP

@@ -21,14 +21,11 @@ type fault struct {
 type faultKind int
 
 const (
-	// unreachable costs no time to find out, and silent does.
-	unreachable faultKind = iota
-	timedOut
-	// unready is a coordinator that answers Unavailable.
-	unready
-	// untrusted is a server that we refuse, and refusing one that refuses us.
-	untrusted
-	refusesUs
+	unreachable faultKind = iota // The connection failed at once.
+	timedOut                     // Nothing answered in time.
+	unready                      // A coordinator answered Unavailable.
+	untrusted                    // This client refused the server's certificate.
+	refusesUs                    // The server refused this client's certificate.
 )
 
 // diagnose explains the error of a dial or a call.

@@ -17,19 +17,19 @@ import (
 const (
 	// leaderHeader, in a reply, is the address of the leader that gave it.
 	leaderHeader = "Sheaf-Leader"
-	// membersHeader, in the same, lists the addresses of all coordinators that have a vote.
+	// membersHeader, in a reply, lists the addresses of all coordinators that have a vote.
 	membersHeader = "Sheaf-Members"
-	// forwardedHeader, in a coordinator's request, says that the call has had its one hop.
+	// forwardedHeader marks a call that a follower has forwarded. No call is forwarded twice.
 	forwardedHeader = "Sheaf-Passed-On-By"
 
-	// leaderWait outlasts an election, and is less than a worker gives a call.
+	// leaderWait is longer than an election, and shorter than a worker's time-out for a call.
 	leaderWait = 1500 * time.Millisecond
 	noLeader   = "there is no leader"
 )
 
 var errLeaderChanged = errors.New("the leader has changed")
 
-// Quorum is how many of so many coordinators it takes to have a leader.
+// Quorum is how many members of a cluster must be up for it to have a leader.
 func Quorum(members int) int { return members/2 + 1 }
 
 // Voters returns the members that count towards the quorum.
@@ -37,13 +37,14 @@ func Voters(cluster Cluster) []*model.Member {
 	return slices.DeleteFunc(slices.Clone(cluster.Members()), (*model.Member).GetJoining)
 }
 
-// toLeader holds a call through an election, so that it is answered as soon as there is a leader again.
-func (s *Server) toLeader(w http.ResponseWriter, r *http.Request, passedOn bool) {
+// toLeader serves a call here or forwards it. It waits through an election, so that the call is answered as soon as
+// there is a leader again.
+func (s *Server) toLeader(w http.ResponseWriter, r *http.Request, forwarded bool) {
 	waiting, cancel := context.WithTimeout(r.Context(), leaderWait)
 	defer cancel()
 	for {
 		leader, changed := s.Cluster.Leader()
-		if passedOn && leader != nil && leader.Name != s.Cluster.Name() {
+		if forwarded && leader != nil && leader.Name != s.Cluster.Name() {
 			refuse(w, r, connect.NewError(connect.CodeUnavailable, errLeaderChanged))
 			return
 		}
@@ -60,7 +61,7 @@ func (s *Server) toLeader(w http.ResponseWriter, r *http.Request, passedOn bool)
 	}
 }
 
-// deliver returns an error if it has not touched the call, which may then go to the next leader.
+// deliver returns an error only if it has neither read the request nor answered, so that the next leader can be tried.
 func (s *Server) deliver(waiting context.Context, w http.ResponseWriter, r *http.Request, leader *model.Member, changed <-chan struct{}) error {
 	if leader == nil {
 		n := len(Voters(s.Cluster))

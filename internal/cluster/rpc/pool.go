@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// dialTimeout is how long a call waits for a connection, and is less than a worker gives a call.
+	// dialTimeout is how long a call waits for a connection. It is shorter than a worker's time-out for a call.
 	dialTimeout = 1500 * time.Millisecond
-	// A handshake goes on without its caller. When a fleet calls at once, each has to queue, and if each then gave up
-	// and began again, the coordinator would do nothing but handshakes for callers that had gone.
+	// handshakeTimeout is long, and a handshake goes on after its call has given up. When many workers connect at
+	// once, their handshakes queue, and if each began again the coordinator would never finish one in time.
 	handshakeTimeout = 30 * time.Second
 	// A coordinator that has sent nothing for this long is pinged, and then has as long again to answer.
 	quietTimeout = time.Second
@@ -26,12 +26,15 @@ const (
 	workerQuietTimeout = 3 * time.Second
 )
 
-// connPool holds one connection to each coordinator. http.Transport's own pool would not tell a failed dial from a failed
+// dialTCP is a variable so that tests can use a network in memory, on which they control the clock.
+var dialTCP = (&net.Dialer{Timeout: dialTimeout}).DialContext
+
+// A connPool holds one connection to each coordinator. http.Transport's own pool would not tell a failed dial from a failed
 // call, and would dial once for every call that waits.
 type connPool struct {
 	transport *http.Transport
 	dials     singleflight.Group
-	// alive ends at close, and takes the dials with it.
+	// alive is cancelled by close, which ends the dials in progress.
 	alive context.Context
 	end   context.CancelFunc
 
@@ -46,25 +49,25 @@ func newConnPool(credentials *pki.Credentials) *connPool {
 	if credentials.Role == pki.Worker {
 		quiet = workerQuietTimeout
 	}
-	l := &connPool{conns: map[string]*http.ClientConn{}, transport: &http.Transport{
+	p := &connPool{conns: map[string]*http.ClientConn{}, transport: &http.Transport{
 		// The TLS lies in the dialer, so to the transport this is plain HTTP/2.
 		Protocols: plainHTTP2(), DisableCompression: true,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) { return dialTLS(ctx, config, address) },
 		HTTP2:       &http.HTTP2Config{SendPingTimeout: quiet, PingTimeout: quiet},
 	}}
-	l.alive, l.end = context.WithCancel(context.Background())
-	return l
+	p.alive, p.end = context.WithCancel(context.Background())
+	return p
 }
 
 // get returns a connection whose other end has shown a coordinator's certificate, and has accepted ours.
-func (l *connPool) get(ctx context.Context, address string) (*http.ClientConn, error) {
-	if conn := l.usable(address); conn != nil {
+func (p *connPool) get(ctx context.Context, address string) (*http.ClientConn, error) {
+	if conn := p.usable(address); conn != nil {
 		return conn, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	select {
-	case dialed := <-l.dialOnce(address):
+	case dialed := <-p.dialOnce(address):
 		return dialed.Val.(*http.ClientConn), dialed.Err
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -72,52 +75,52 @@ func (l *connPool) get(ctx context.Context, address string) (*http.ClientConn, e
 }
 
 // prepare reports whether there is a connection, and if not, begins to make one.
-func (l *connPool) prepare(address string) bool {
-	if l.usable(address) != nil {
+func (p *connPool) prepare(address string) bool {
+	if p.usable(address) != nil {
 		return true
 	}
-	l.dialOnce(address)
+	p.dialOnce(address)
 	return false
 }
 
-func (l *connPool) usable(address string) *http.ClientConn {
-	l.mu.Lock()
-	conn := l.conns[address]
-	l.mu.Unlock()
-	// One that closed before its first call goes on saying that it has room.
+func (p *connPool) usable(address string) *http.ClientConn {
+	p.mu.Lock()
+	conn := p.conns[address]
+	p.mu.Unlock()
+	// A connection that closed before its first call still says that it is available, so Err is checked too.
 	if conn == nil || conn.Err() != nil || conn.Available() == 0 {
 		return nil
 	}
 	return conn
 }
 
-func (l *connPool) dialOnce(address string) <-chan singleflight.Result {
-	return l.dials.DoChan(address, func() (any, error) { return l.dial(address) })
+func (p *connPool) dialOnce(address string) <-chan singleflight.Result {
+	return p.dials.DoChan(address, func() (any, error) { return p.dial(address) })
 }
 
-// dial leaves the connection that it replaces to its calls, and then to the server's idle time-out.
-func (l *connPool) dial(address string) (*http.ClientConn, error) {
-	ctx, cancel := context.WithTimeout(l.alive, handshakeTimeout)
+// dial does not close the connection that it replaces, which may have calls. The server closes that when it is idle.
+func (p *connPool) dial(address string) (*http.ClientConn, error) {
+	ctx, cancel := context.WithTimeout(p.alive, handshakeTimeout)
 	defer cancel()
-	conn, err := l.transport.NewClientConn(ctx, "http", address)
+	conn, err := p.transport.NewClientConn(ctx, "http", address)
 	if err != nil {
 		return nil, err
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := l.alive.Err(); err != nil {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.alive.Err(); err != nil {
 		conn.Close()
 		return nil, err
 	}
-	l.conns[address] = conn
+	p.conns[address] = conn
 	return conn, nil
 }
 
-func (l *connPool) close() {
-	l.end()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, conn := range l.conns {
+func (p *connPool) close() {
+	p.end()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, conn := range p.conns {
 		conn.Close()
 	}
 }
@@ -125,15 +128,16 @@ func (l *connPool) close() {
 // dialTLS waits for the server's first byte, since in TLS 1.3 a client learns that its certificate is refused only when
 // it reads. Were it to write first, it might see no more than a broken pipe.
 func dialTLS(ctx context.Context, config *tls.Config, address string) (net.Conn, error) {
-	plain, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+	plain, err := dialTCP(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	keep := context.AfterFunc(ctx, func() { plain.Close() })
+	stopWatching := context.AfterFunc(ctx, func() { plain.Close() })
 	conn := tls.Client(plain, config)
 	reader := bufio.NewReader(conn)
 	_, err = reader.Peek(1)
-	if !keep() {
+	inTime := stopWatching()
+	if !inTime {
 		return nil, ctx.Err()
 	} else if err != nil {
 		conn.Close()

@@ -7,19 +7,20 @@ import (
 	"time"
 )
 
-// avoidFor keeps a client that can reach a follower, but not the leader, from trying the leader at every other call.
+// avoidFor is how long a client avoids an address that it could not reach. Without it, a client that can reach a
+// follower but not the leader would try the leader at every other call.
 const avoidFor = 10 * time.Second
 
 // A route chooses the address for each call, from what became of earlier ones.
 type route struct {
-	// given are the addresses in the file.
+	// given are the addresses in the cluster file.
 	given []string
 
 	mu sync.Mutex
-	// addresses are those, and then the other members that the leader last named.
+	// addresses are the given ones, followed by the other members that the leader last named.
 	addresses []string
 	next      int
-	// faults holds the last of each address, since the last call that was answered.
+	// faults holds each address's latest fault since the last call that was answered.
 	faults     map[string]fault
 	avoidUntil map[string]time.Time
 }
@@ -35,7 +36,8 @@ func (r *route) order() []string {
 	return slices.Concat(r.addresses[r.next:], r.addresses[:r.next])
 }
 
-// failed moves on only from the address in use, so that calls which fail together move on once.
+// failed records a fault. It moves to the next address only from the one in use, so that calls which fail together
+// move it once.
 func (r *route) failed(address string, f fault) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

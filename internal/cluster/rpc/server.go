@@ -21,9 +21,9 @@ import (
 const (
 	// maxRequest has room for a Sync that reports thousands of failed attempts, each with its stderr.
 	maxRequest = 64 << 20
-	// compressFrom leaves out all but pages of records.
+	// compressFrom is high enough that only pages of records are compressed.
 	compressFrom = 64 << 10
-	// maxStreams is high because a follower passes on all of its callers' calls over one connection.
+	// maxStreams is high because a follower forwards all of its callers' calls over one connection.
 	maxStreams = 20_000
 )
 
@@ -52,7 +52,7 @@ type Server struct {
 	http  *http.Server
 	local http.Handler
 	pool  *connPool
-	// open is read-locked by each call, and locked for good by Close.
+	// open is read-locked by each call. Close locks it, and never unlocks it.
 	open sync.RWMutex
 }
 
@@ -67,21 +67,29 @@ func NewServer(config ServerConfig) *Server {
 		routes.Handle(modelconnect.NewAdminServiceHandler(config.Admin, options))
 	}
 	s.local = routes
-	s.http = &http.Server{
-		Handler: http.HandlerFunc(s.handle), TLSConfig: config.Credentials.ServerTLS(), Protocols: new(http.Protocols),
-		// The first also bounds the handshake. None of them bounds a call that is held.
-		ReadHeaderTimeout: handshakeTimeout, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
-		HTTP2:    &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: 15 * time.Second, WriteByteTimeout: time.Minute},
-		ErrorLog: config.Logger.StandardLogger(nil),
-	}
+	s.http = newTLSServer(config.Credentials, config.Logger, s.handle)
+	s.http.IdleTimeout = 2 * time.Minute
+	s.http.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: 15 * time.Second, WriteByteTimeout: time.Minute}
 	s.http.Protocols.SetHTTP2(true)
-	s.http.ErrorLog.SetOutput(&connectionLog{log: config.Logger, sometimes: rate.Sometimes{Interval: time.Minute}})
 	return s
+}
+
+// newTLSServer returns a server with the limits that coordinators and workers share. The caller enables a protocol.
+func newTLSServer(credentials *pki.Credentials, logger hclog.Logger, handler http.HandlerFunc) *http.Server {
+	server := &http.Server{
+		Handler: handler, TLSConfig: credentials.ServerTLS(), Protocols: new(http.Protocols),
+		// ReadHeaderTimeout also bounds the handshake. No time-out here bounds a long poll.
+		ReadHeaderTimeout: handshakeTimeout, ReadTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
+		ErrorLog: logger.StandardLogger(nil),
+	}
+	server.ErrorLog.SetOutput(&connectionLog{log: logger, sometimes: rate.Sometimes{Interval: time.Minute}})
+	return server
 }
 
 // Serve returns nil after Close.
 func (s *Server) Serve(listener net.Listener) error {
-	if err := s.http.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+	err := s.http.ServeTLS(listener, "", "")
+	if !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
@@ -96,11 +104,12 @@ func (s *Server) Close() {
 }
 
 func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
-	if !s.open.TryRLock() {
+	open := s.open.TryRLock()
+	if !open {
 		return // Its connection is closed.
 	}
 	defer s.open.RUnlock()
-	// A held call that a revocation breaks off is sent again, and then refused.
+	// A revocation cancels a long poll. The client then sends it again, and is refused.
 	ctx, end := context.WithCancel(r.Context())
 	defer end()
 	release, err := admit(r, s.Credentials.Revoked, end)
@@ -134,7 +143,8 @@ func sayLeaderChanged(next connect.UnaryFunc) connect.UnaryFunc {
 	}
 }
 
-// A connectionLog takes net/http's complaints, which anyone who can reach the port can cause.
+// A connectionLog limits how often net/http's errors become warnings, since anyone who can reach the port can cause
+// them.
 type connectionLog struct {
 	log       hclog.Logger
 	sometimes rate.Sometimes

@@ -18,14 +18,14 @@ import (
 )
 
 func TestAChangeOfLeaderBreaksOffHeldCalls(t *testing.T) {
-	for name, via := range map[string]int{"local": 0, "passed on": 1} {
+	for name, via := range map[string]int{"local": 0, "forwarded": 1} {
 		t.Run(name, func(t *testing.T) {
-			unstalled(t, func(t testing.TB) {
-				s := newStage(t, quiet)
+			onFakeClock(t, func(t *testing.T) {
+				s := newTestCluster(t, quiet)
 				s.lead(0)
 				go func() {
-					<-s.actors[0].held
-					s.actors[via].follow(nil)
+					<-s.servers[0].held
+					s.servers[via].follow(nil)
 				}()
 				_, err := watch(t, s.client(s.members[via]), time.Minute)
 				wantError(t, err, connect.CodeUnavailable, "the leader has changed")
@@ -37,18 +37,18 @@ func TestAChangeOfLeaderBreaksOffHeldCalls(t *testing.T) {
 func TestACallWaitsForTheNextLeader(t *testing.T) {
 	for _, last := range []string{"unknown", "dead"} {
 		t.Run(last, func(t *testing.T) {
-			unstalled(t, func(t testing.TB) {
-				s := newStage(t, quiet)
+			onFakeClock(t, func(t *testing.T) {
+				s := newTestCluster(t, quiet)
 				if last == "dead" {
 					s.lead(0)
-					s.actors[0].stop()
+					s.servers[0].stop()
 				}
 				go func() {
-					for s.actors[1].asked.Load() == 0 && t.Context().Err() == nil {
+					for s.servers[1].asked.Load() == 0 && t.Context().Err() == nil {
 						time.Sleep(time.Millisecond)
 					}
-					s.actors[2].follow(s.members[2])
-					s.actors[1].follow(s.members[2])
+					s.servers[2].follow(s.members[2])
+					s.servers[1].follow(s.members[2])
 				}()
 				wantAnswer(t, s.client(s.members[1]), "c2")
 			})
@@ -56,25 +56,25 @@ func TestACallWaitsForTheNextLeader(t *testing.T) {
 	}
 }
 
-func TestACallIsPassedOnOnce(t *testing.T) {
-	unstalled(t, func(t testing.TB) {
-		s := newStage(t, quiet)
-		s.actors[0].follow(s.members[1])
-		s.actors[1].follow(s.members[0])
+func TestACallIsForwardedOnce(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		s := newTestCluster(t, quiet)
+		s.servers[0].follow(s.members[1])
+		s.servers[1].follow(s.members[0])
 		_, err := watch(t, s.client(s.members[0]), 0)
 		wantError(t, err, connect.CodeUnavailable, "the leader has changed")
-		if n := s.actors[0].asked.Load(); n != 1 {
+		if n := s.servers[0].asked.Load(); n != 1 {
 			t.Fatalf("the call came by %d times", n)
 		}
 	})
 }
 
-func TestOnlyCoordinatorsCanSayThatACallWasPassedOn(t *testing.T) {
-	unstalled(t, func(t testing.TB) {
-		s := newStage(t, quiet)
+func TestOnlyCoordinatorsCanSayThatACallWasForwarded(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		s := newTestCluster(t, quiet)
 		s.lead(1)
 		for name, want := range map[string]string{"client": "c1", "c2": ""} {
-			transport := &http.Transport{TLSClientConfig: s.file(name).Calls.ClientTLS(pki.Coordinator), ForceAttemptHTTP2: true}
+			transport := &http.Transport{TLSClientConfig: s.file(name).Calls.ClientTLS(pki.Coordinator), ForceAttemptHTTP2: true, DialContext: dial}
 			defer transport.CloseIdleConnections()
 			client := modelconnect.NewCoordinatorServiceClient(&http.Client{Transport: transport}, "https://"+s.members[0].Address)
 			ctx, call := connect.NewClientContext(t.Context())
@@ -87,8 +87,8 @@ func TestOnlyCoordinatorsCanSayThatACallWasPassedOn(t *testing.T) {
 }
 
 func TestAHugeRequestIsRefused(t *testing.T) {
-	unstalled(t, func(t testing.TB) {
-		s := newStage(t, quiet)
+	onFakeClock(t, func(t *testing.T) {
+		s := newTestCluster(t, quiet)
 		s.lead(0)
 		_, err := s.client(s.members[0]).Watch(t.Context(), &model.WatchRequest{Job: strings.Repeat("x", rpc.MaxRequest)})
 		wantError(t, err, connect.CodeResourceExhausted, "larger than")
@@ -96,9 +96,9 @@ func TestAHugeRequestIsRefused(t *testing.T) {
 }
 
 func TestFailedHandshakesDoNotFloodTheLog(t *testing.T) {
-	unstalled(t, func(t testing.TB) {
+	onFakeClock(t, func(t *testing.T) {
 		var lines, warnings atomic.Int32
-		s := newStage(t, hclog.New(&hclog.LoggerOptions{Level: hclog.Debug, Output: writerFunc(func(p []byte) (int, error) {
+		s := newTestCluster(t, hclog.New(&hclog.LoggerOptions{Level: hclog.Debug, Output: writerFunc(func(p []byte) (int, error) {
 			if !strings.Contains(string(p), "[DEBUG]") {
 				warnings.Add(1)
 			}

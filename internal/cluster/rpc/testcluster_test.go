@@ -15,7 +15,6 @@ import (
 	"connectrpc.com/connect"
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/sheaf-mr/sheaf/e2e/harness"
 	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
 	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -23,20 +22,20 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-// A stage is three real servers that are told who leads, so that a test can hold them in states that Raft passes through.
+// A testCluster is three real servers that are told who leads, so that a test can hold them in states that Raft passes through.
 // The tests of package node have real coordinators.
-type stage struct {
+type testCluster struct {
 	t       testing.TB
 	dir     string
 	members []*model.Member
-	actors  []*actor
+	servers []*fakeCoordinator
 }
 
-type actor struct {
+type fakeCoordinator struct {
 	modelconnect.UnimplementedCoordinatorServiceHandler
-	stage *stage
-	self  *model.Member
-	stop  func()
+	cluster *testCluster
+	self    *model.Member
+	stop    func()
 	// asked counts the calls that reached this server, and held gets one value for each Watch that it holds.
 	asked atomic.Int32
 	held  chan struct{}
@@ -46,18 +45,21 @@ type actor struct {
 	changed chan struct{}
 }
 
-func newStage(t testing.TB, log hclog.Logger) *stage {
-	s := &stage{t: t, dir: newFiles(t)}
-	ports := harness.Ports(t) // so that nobody else answers for one that has stopped
+func newTestCluster(t testing.TB, log hclog.Logger) *testCluster {
+	s := &testCluster{t: t, dir: newFiles(t)}
 	for i := range 3 {
-		listener := testkit.Must(net.Listen("tcp", harness.Loopback(ports+i)))
-		a := &actor{stage: s, held: make(chan struct{}, 1), changed: make(chan struct{})}
-		a.self = &model.Member{Name: fmt.Sprint("c", i), Address: listener.Addr().String()}
+		listener := listen(t)
+		a := &fakeCoordinator{cluster: s, held: make(chan struct{}, 1), changed: make(chan struct{})}
+		a.self = &model.Member{Name: fmt.Sprint("c", i), Address: listener.address}
 		server := rpc.NewServer(rpc.ServerConfig{Credentials: s.file(a.self.Name).Calls, Cluster: a, Service: a, Logger: log})
 		go func() { _ = server.Serve(listener) }()
-		a.stop = sync.OnceFunc(func() { server.Close(); listener.Close() })
+		a.stop = sync.OnceFunc(func() {
+			server.Close()
+			listener.Close()
+		})
 		t.Cleanup(a.stop)
-		s.members, s.actors = append(s.members, a.self), append(s.actors, a)
+		s.members = append(s.members, a.self)
+		s.servers = append(s.servers, a)
 	}
 	return s
 }
@@ -68,17 +70,11 @@ func newFiles(t testing.TB) string {
 	return dir
 }
 
-func listen(t testing.TB) net.Listener {
-	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
-	t.Cleanup(func() { listener.Close() })
-	return listener
-}
-
-func (s *stage) file(name string) *clusterfile.File {
+func (s *testCluster) file(name string) *clusterfile.File {
 	return testkit.Must(clusterfile.Load(filepath.Join(s.dir, name+".yaml")))
 }
 
-func (s *stage) client(members ...*model.Member) *rpc.ClusterClient {
+func (s *testCluster) client(members ...*model.Member) *rpc.ClusterClient {
 	file := s.file("client")
 	file.Coordinators = members
 	client := rpc.NewClusterClient(file, nil)
@@ -86,30 +82,30 @@ func (s *stage) client(members ...*model.Member) *rpc.ClusterClient {
 	return client
 }
 
-func (s *stage) lead(leader int) {
-	for _, a := range s.actors {
+func (s *testCluster) lead(leader int) {
+	for _, a := range s.servers {
 		a.follow(s.members[leader])
 	}
 }
 
-func (a *actor) follow(leader *model.Member) {
+func (a *fakeCoordinator) follow(leader *model.Member) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	close(a.changed)
 	a.leader, a.changed = leader, make(chan struct{})
 }
 
-func (a *actor) Name() string             { return a.self.Name }
-func (a *actor) Members() []*model.Member { return a.stage.members }
+func (a *fakeCoordinator) Name() string             { return a.self.Name }
+func (a *fakeCoordinator) Members() []*model.Member { return a.cluster.members }
 
-func (a *actor) Leader() (*model.Member, <-chan struct{}) {
+func (a *fakeCoordinator) Leader() (*model.Member, <-chan struct{}) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.asked.Add(1)
 	return a.leader, a.changed
 }
 
-func (a *actor) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
+func (a *fakeCoordinator) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
 	if request.WaitMs > 0 {
 		a.held <- struct{}{}
 		select {
@@ -139,13 +135,13 @@ func relay(t testing.TB, to *model.Member) (front *model.Member, frozen *atomic.
 			if err != nil {
 				return
 			}
-			if out, err := net.Dial("tcp", to.Address); err == nil {
+			if out, err := dial(t.Context(), "tcp", to.Address); err == nil {
 				go pipe(in, out)
 				go pipe(out, in)
 			}
 		}
 	}()
-	return &model.Member{Name: to.Name, Address: listener.Addr().String()}, frozen
+	return &model.Member{Name: to.Name, Address: listener.address}, frozen
 }
 
 type writerFunc func([]byte) (int, error)

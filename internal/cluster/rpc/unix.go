@@ -1,4 +1,6 @@
-// Package rpc carries the coordinator's service between processes.
+// Package rpc carries calls between Sheaf's processes: over mutual TLS in a cluster, and over a Unix socket on one
+// machine. It checks each caller's role, forwards calls from a follower to the leader, and picks the coordinator that a
+// client calls. It never looks inside a request.
 package rpc
 
 import (
@@ -35,7 +37,8 @@ func ServeUnix(path string, service modelconnect.CoordinatorServiceHandler, logg
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		err := server.Serve(listener)
+		if !errors.Is(err, http.ErrServerClosed) {
 			logger.Error("stopped serving", "socket", path, "error", err)
 		}
 	}()
@@ -63,7 +66,7 @@ func NewUnixClient(path string) *UnixClient {
 	return &UnixClient{service, transport}
 }
 
-// Close hangs up.
+// Close closes the idle connections.
 func (c *UnixClient) Close() { c.transport.CloseIdleConnections() }
 
 // Listening reports whether a process, even a suspended one, listens at path.

@@ -5,10 +5,8 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"golang.org/x/time/rate"
 
 	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 )
@@ -24,29 +22,23 @@ type connKey struct{}
 func NewWorkerServer(credentials *pki.Credentials, logger hclog.Logger, fetch http.Handler) *http.Server {
 	routes := http.NewServeMux()
 	routes.Handle("POST "+FetchProcedure, fetch)
-	server := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			conn := r.Context().Value(connKey{}).(*tls.Conn).NetConn()
-			release, err := admit(r, credentials.Revoked, func() { conn.Close() })
-			if err != nil {
-				logger.Debug("refused a call", "from", r.RemoteAddr, "error", err)
-				http.Error(w, Message(err), http.StatusForbidden)
-				return
-			}
-			defer release()
-			routes.ServeHTTP(w, r)
-		}),
-		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			return context.WithValue(ctx, connKey{}, conn)
-		},
-		TLSConfig: credentials.ServerTLS(), Protocols: new(http.Protocols),
-		ReadHeaderTimeout: handshakeTimeout, ReadTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
-		ErrorLog: logger.StandardLogger(nil),
+	server := newTLSServer(credentials, logger, func(w http.ResponseWriter, r *http.Request) {
+		conn := r.Context().Value(connKey{}).(*tls.Conn).NetConn()
+		release, err := admit(r, credentials.Revoked, func() { conn.Close() })
+		if err != nil {
+			logger.Debug("refused a call", "from", r.RemoteAddr, "error", err)
+			http.Error(w, Message(err), http.StatusForbidden)
+			return
+		}
+		defer release()
+		routes.ServeHTTP(w, r)
+	})
+	server.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, connKey{}, conn)
 	}
 	server.Protocols.SetHTTP1(true)
-	server.ErrorLog.SetOutput(&connectionLog{log: logger, sometimes: rate.Sometimes{Interval: time.Minute}})
 	return server
 }
 
-// WorkerFault explains the error of a call to a worker, in words that go on from its address.
+// WorkerFault explains the error of a call to a worker, in words that follow its address.
 func WorkerFault(err error) string { return diagnoseAt("a worker's port", err).description }

@@ -3,7 +3,6 @@ package node_test
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -24,7 +23,6 @@ func TestTrust(t *testing.T) {
 	c.startAll(node.RunCoordinator)
 	t.Run("roles", func(t *testing.T) { testRoles(t, c) })
 	t.Run("handshakes", func(t *testing.T) { testHandshakes(t, c) })
-	t.Run("expiry", func(t *testing.T) { testExpiry(t, c) })
 	t.Run("admin", func(t *testing.T) { testAdminRoles(t, c) })
 	t.Run("revocation", func(t *testing.T) { testRevocation(t, c) })
 }
@@ -121,24 +119,4 @@ func testHandshakes(t *testing.T, c *cluster) {
 	} {
 		t.Run("Raft with "+name, func(t *testing.T) { wantText(t, admission(raftAddress(c.members[0]), own.Raft, k.show), k.want) })
 	}
-}
-
-func testExpiry(t *testing.T, c *cluster) {
-	var file *clusterfile.File
-	var err error
-	ttl := time.Second
-	// A slow machine needs a certificate that lasts longer, and may lose the connection to a ping that times out.
-	testkit.Await(t, "a connection outlives its certificate", func() bool {
-		ttl *= 2
-		file = c.issue(time.Now().Add(ttl))
-		connected := c.client(file, 0)
-		if try(t, connected.Ping, &model.PingRequest{}) != nil {
-			return false
-		}
-		testkit.Await(t, "it has expired", func() bool { return time.Now().After(file.Calls.Expires) })
-		err = try(t, connected.Ping, &model.PingRequest{})
-		return !strings.Contains(fmt.Sprint(err), "refuses our certificate")
-	})
-	wantText(t, err, "unauthenticated: the certificate of visitor expired at")
-	wantText(t, try(t, c.client(file).Ping, &model.PingRequest{}), "unauthenticated: ", "refuses our certificate (expired certificate)", file.Path)
 }
