@@ -10,26 +10,25 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Apply stores a batch in one transaction, under the fence. It says which changes' guards held, and at what revision.
-// After an error the batch may still land, so the term must end.
+// Apply stores a batch in one transaction, if this term's fence is still the newest. It returns which changes passed
+// their compares, and etcd's revision after the write. After an error the batch may still be stored, so the caller
+// must end the term.
 func (t *Term) Apply(ctx context.Context, changes []model.Change) (applied []bool, storeRevision int64, err error) {
 	if t.Full != nil {
 		return nil, 0, t.Full
 	}
 	nested := make([]clientv3.Op, len(changes))
 	for i, change := range changes {
-		if nested[i], err = transaction(change); err != nil {
+		nested[i], err = transaction(change)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
 	hung := time.AfterFunc(hungWrite, func() { t.store.disk.slow("a write has waited", hungWrite) })
 	defer hung.Stop()
-	reply, err := t.store.client.Txn(ctx).If(fenceIs(t.storeRevision)).Then(nested...).Commit()
-	switch {
-	case err != nil:
-		return nil, 0, t.store.explainFull(err)
-	case !reply.Succeeded:
-		return nil, 0, errDeposed
+	reply, err := t.store.commitIf(ctx, fenceIs(t.storeRevision), errDeposed, nested...)
+	if err != nil {
+		return nil, 0, err
 	}
 	applied = make([]bool, len(changes))
 	for i, response := range reply.Responses {
@@ -44,11 +43,20 @@ func (t *Term) Confirm(ctx context.Context) error {
 		return t.Full
 	}
 	// Without a read in it, etcd would answer the transaction from this member alone.
-	reply, err := t.store.client.Txn(ctx).If(fenceIs(t.storeRevision)).Then(clientv3.OpGet(leaderKey)).Commit()
-	if err == nil && !reply.Succeeded {
-		return errDeposed
-	}
+	_, err := t.store.commitIf(ctx, fenceIs(t.storeRevision), errDeposed, clientv3.OpGet(leaderKey))
 	return err
+}
+
+// commitIf runs a transaction, and returns the error failed if its compare does not hold.
+func (s *Store) commitIf(ctx context.Context, compare clientv3.Cmp, failed error, ops ...clientv3.Op) (*clientv3.TxnResponse, error) {
+	reply, err := s.client.Txn(ctx).If(compare).Then(ops...).Commit()
+	if err != nil {
+		return nil, s.explainFull(err)
+	}
+	if !reply.Succeeded {
+		return nil, failed
+	}
+	return reply, nil
 }
 
 func transaction(change model.Change) (clientv3.Op, error) {

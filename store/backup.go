@@ -14,18 +14,19 @@ import (
 
 const (
 	backupPageBytes = 2 << 20
-	// backupReadLimit bounds a read, even of the largest records.
+	// backupReadLimit is how many records are read at once. It is small because a record may be large.
 	backupReadLimit = 64
-	// backupPageWait is how long history is kept, though space is short, for a backup's next page.
+	// backupPageWait is how long compaction waits for a backup to ask for its next page, even if space is short.
 	backupPageWait = 10 * time.Second
 )
 
-// ErrBackupTooSlow says that the state of which a backup has read a part is no longer there.
+// ErrBackupTooSlow says that etcd has compacted the revision that a backup was reading.
 var ErrBackupTooSlow = errors.New("the store has dropped the state that the backup was reading, as it does after five minutes " +
 	"or when it is nearly full; try again")
 
-// Backup returns a page of the records at one revision, which the first page picks. Any later leader can go on with it.
-// It leaves out what a restored cluster could not use: the leader's record, and all that has a lease.
+// Backup returns one page of records. All pages are read at the etcd revision that the first one picks, so any later
+// leader can serve the rest. It leaves out what a restored cluster could not use: the leader's record, and every
+// record that has a lease.
 func (s *Store) Backup(ctx context.Context, request *model.BackupRequest) (*model.BackupResponse, error) {
 	page := &model.BackupResponse{}
 	s.keepHistoryUntil.Store(time.Now().Add(backupPageWait).UnixNano())
@@ -42,7 +43,7 @@ func (s *Store) Backup(ctx context.Context, request *model.BackupRequest) (*mode
 		}
 	}
 	for bytes := 0; bytes < backupPageBytes; {
-		// The client would count all that is left of the range for each read.
+		// This bypasses etcd's client, which would count all remaining keys of the range at each read.
 		found, err := s.etcd.Server.KV().Range(ctx, []byte(next.FromKey), []byte(clientv3.GetPrefixRangeEnd(root)),
 			mvcc.RangeOptions{Rev: next.StoreRevision, Limit: backupReadLimit})
 		switch {

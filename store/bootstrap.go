@@ -20,7 +20,7 @@ const (
 	bootstrapFormat = 1
 )
 
-// A bootstrap records how a cluster begins, either empty or from a backup.
+// A bootstrap records how a cluster begins, either empty or from a backup. Its first members are its founders.
 //
 // Raft is safe only while each member remembers its votes and its log, so a member that has lost them must never get
 // its old identity back. Each founder therefore draws a nonce, and etcd's ids for the cluster and its members derive
@@ -77,7 +77,7 @@ func (f bootstrap) token() string {
 	return token
 }
 
-// memberList lists the members in the same words, whatever their order.
+// memberList lists the members in a form that can be compared, whatever their order.
 func (f bootstrap) memberList() []string {
 	var entries []string
 	for _, m := range f.Members {
@@ -87,7 +87,7 @@ func (f bootstrap) memberList() []string {
 	return entries
 }
 
-// loadBootstrap returns the directory's record, with a nonce only if this member may yet found a cluster.
+// loadBootstrap returns the directory's record. That has a nonce only if this member may still found a cluster.
 func (k *Cluster) loadBootstrap(dir string) (bootstrap, error) {
 	f, err := readBootstrap(dir)
 	if err != nil {
@@ -100,8 +100,10 @@ func (k *Cluster) loadBootstrap(dir string) (bootstrap, error) {
 		return f.eraseNonce(dir)
 	case restoring && (f.Nonce == "" || f.Backup == 0):
 		return f, fmt.Errorf("a restore into %s was cut short; run it again", dir)
-	case restoring || f.Nonce != "" && f.Backup == 0 && !f.awaitsNonces():
+	case restoring:
 		return f, nil
+	case f.Nonce != "" && f.Backup == 0 && !f.awaitsNonces():
+		return f, nil // An earlier start learnt all the nonces, but stopped before etcd had any data.
 	case k.Joins:
 		return bootstrap{}, nil
 	case f.awaitsNonces() && f.Backup == 0:
@@ -112,7 +114,7 @@ func (k *Cluster) loadBootstrap(dir string) (bootstrap, error) {
 	return f, f.write(dir)
 }
 
-// eraseNonce erases the nonce, and what a restore has left.
+// eraseNonce erases this member's nonce, and the files that a restore has left.
 func (f bootstrap) eraseNonce(dir string) (bootstrap, error) {
 	if f.Nonce != "" {
 		f.Nonce = ""

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
@@ -24,49 +23,55 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Cluster makes a member one of several.
+// Cluster holds the settings of a member that belongs to a cluster, and is not standalone.
 type Cluster struct {
 	// ID tells this cluster from all others, and Name this member from the rest.
 	ID, Name string
 	// Members are those that the cluster starts with. After that, the store knows its own.
 	Members []*model.Member
-	// Joins keeps a member that has no data from founding a cluster with them: it waits until it has been added.
+	// Joins forbids a member that has no data to bootstrap a new cluster. It waits until it is added to a running one.
 	Joins bool
 	// Listen is the IP:PORT on which this member serves calls. Raft listens on the next port up.
 	Listen string
-	// Credentials are those for Raft. Whoever holds a certificate of their authority may speak it, until that is revoked.
+	// Credentials are for the Raft port, which admits every certificate of their authority that has not been revoked.
 	Credentials *pki.Credentials
 }
 
-// configure takes the data directory, and returns how to let go of it.
+// configure fills in etcd's settings for this member. It locks the data directory, and returns the function that
+// unlocks it.
 func (k *Cluster) configure(c *embed.Config) (release func(), err error) {
 	c.Name = k.Name
 	// A follower that is further behind gets a snapshot. Each entry may be a whole batch, held in memory.
 	c.SnapshotCatchUpEntries = 1000
-	if err := c.ServerFeatureGate.(featuregate.MutableFeatureGate).Set(string(features.CompactHashCheck) + "=true"); err != nil {
+	err = c.ServerFeatureGate.(featuregate.MutableFeatureGate).Set(string(features.CompactHashCheck) + "=true")
+	if err != nil {
 		return nil, err
 	}
 	initial, own, err := raftPeers(k.Members, k.Name)
 	if err != nil {
 		return nil, err
 	}
-	// Nothing serves etcd's clients. But a member announces this when it starts, which shows that it has run.
-	c.AdvertisePeerUrls, c.AdvertiseClientUrls = []url.URL{own}, []url.URL{own}
-	c.InitialCluster, c.ListenPeerUrls = initial, nil // raftPort listens instead.
+	c.InitialCluster = initial
+	c.AdvertisePeerUrls = []url.URL{own}
+	c.ListenPeerUrls = nil // peers.listen opens the port instead.
+	// Nothing serves etcd's clients, but a member publishes this URL when it starts, and hasRun looks for it.
+	c.AdvertiseClientUrls = []url.URL{own}
 
-	if release, err = lockDir(c.Dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name}); err != nil {
+	release, err = lockDir(c.Dir, k.identity())
+	if err != nil {
 		return nil, err
 	}
-	// etcd's own TLS would accept a revoked certificate. It wants a name that none has, so that it reaches nobody until
-	// peers.connect has replaced it. It reads its certificates from files alone.
+	// etcd's own TLS would accept a revoked certificate. It is given a server name that no certificate has, so that it
+	// reaches nobody until peers.connect has replaced it. etcd can read certificates only from files.
 	c.PeerTLSInfo = transport.TLSInfo{
 		TrustedCAFile: filepath.Join(c.Dir, "raft-authority.pem"), CertFile: filepath.Join(c.Dir, "raft.pem"),
 		KeyFile: filepath.Join(c.Dir, "raft-key.pem"), ServerName: "nobody.sheaf.invalid",
 	}
 	c.TlsMinVersion = "TLS1.3"
 	pem := k.Credentials.PEM
-	if err := errors.Join(os.WriteFile(c.PeerTLSInfo.TrustedCAFile, pem.Authority, 0o600),
-		os.WriteFile(c.PeerTLSInfo.CertFile, pem.Certificate, 0o600), os.WriteFile(c.PeerTLSInfo.KeyFile, pem.Key, 0o600)); err != nil {
+	err = errors.Join(os.WriteFile(c.PeerTLSInfo.TrustedCAFile, pem.Authority, 0o600),
+		os.WriteFile(c.PeerTLSInfo.CertFile, pem.Certificate, 0o600), os.WriteFile(c.PeerTLSInfo.KeyFile, pem.Key, 0o600))
+	if err != nil {
 		release()
 		return nil, err
 	}
@@ -111,7 +116,7 @@ func (s *Store) clusterID() string {
 	return s.peers.ID
 }
 
-// Members returns the cluster's, by name.
+// Members returns the cluster's members, sorted by name.
 func (s *Store) Members() (members []*model.Member) {
 	for _, m := range s.etcd.Server.Cluster().Members() {
 		members = append(members, s.describe(m))
@@ -120,7 +125,8 @@ func (s *Store) Members() (members []*model.Member) {
 	return members
 }
 
-// describe takes this member's own address from its file, so that a cluster of one can move.
+// describe converts one of etcd's members. This member's own address comes from its cluster file and not from etcd, so
+// that a cluster of one can move to another address.
 func (s *Store) describe(m *membership.Member) *model.Member {
 	raft := raftAddress(m)
 	if m.ID == s.etcd.Server.MemberID() {
@@ -135,26 +141,7 @@ func raftAddress(m *membership.Member) string {
 	return address
 }
 
-// reachablePeers returns the other voting members whose ports are open. etcd does not say which of them are connected,
-// and a transfer to one that is down stops all writes until it times out.
-func (s *Store) reachablePeers(ctx context.Context) []*membership.Member {
-	members := s.etcd.Server.Cluster().Members()
-	var dials sync.WaitGroup
-	for i, m := range members {
-		members[i] = nil
-		if m.ID == s.etcd.Server.MemberID() || m.IsLearner {
-			continue
-		}
-		dials.Go(func() {
-			if reachable(ctx, m) {
-				members[i] = m
-			}
-		})
-	}
-	dials.Wait()
-	return slices.DeleteFunc(members, func(m *membership.Member) bool { return m == nil })
-}
-
+// reachable reports whether a member's Raft port is open. etcd does not say which members are connected.
 func reachable(ctx context.Context, m *membership.Member) bool {
 	conn, err := (&net.Dialer{Timeout: 200 * time.Millisecond}).DialContext(ctx, "tcp", raftAddress(m))
 	if err == nil {

@@ -16,6 +16,7 @@ import (
 )
 
 func TestADataDirectoryServesOneMember(t *testing.T) {
+	t.Parallel()
 	dir, self := t.TempDir(), identity{dirFormat, "k1", "c1"}
 	refused := func(dir string, who identity, want string) {
 		t.Helper()
@@ -43,6 +44,7 @@ func TestADataDirectoryServesOneMember(t *testing.T) {
 }
 
 func TestAStoreThatHistoryFilledFreesItself(t *testing.T) {
+	t.Parallel()
 	const quota = 8 << 20
 	s, err := Open(t.Context(), Config{Dir: t.TempDir(), Quota: quota})
 	if err != nil {
@@ -74,7 +76,7 @@ func TestAStoreThatHistoryFilledFreesItself(t *testing.T) {
 		time.Sleep(20 * time.Millisecond)
 		err = s.Lead(ctx, func(_ context.Context, term *Term) error {
 			if kept := load(t, term)[0].Value.(*model.Job).Revision; kept < job.Revision-1 {
-				return fmt.Errorf("revision %d is kept of %d", kept, job.Revision)
+				return fmt.Errorf("job revision %d is kept of %d", kept, job.Revision)
 			}
 			return nil
 		})

@@ -14,7 +14,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-// storePair applies everything to etcd and to its stand-in. Revisions and leases are the stand-in's until they are sent.
+// A storePair applies everything both to etcd and to memstore, its stand-in. Changes use the stand-in's store
+// revisions and lease ids, which the two maps translate to etcd's.
 type storePair struct {
 	t              *testing.T
 	random         *rand.Rand
@@ -28,32 +29,24 @@ type storePair struct {
 
 // TestStandInKeepsTheContract is what lets the scheduler's tests and the simulator speak for the real store.
 func TestStandInKeepsTheContract(t *testing.T) {
-	testkit.Await(t, "no batch times out", func() bool { return compareWithMemstore(t) })
-}
-
-// inDoubt is a batch that timed out. It may have landed in etcd, so the two can no longer be compared.
-const inDoubt = "in doubt"
-
-// compareWithMemstore reports whether it got to the end.
-func compareWithMemstore(t *testing.T) bool {
+	t.Parallel()
 	w := &storePair{
 		t: t, random: rand.New(rand.NewPCG(1, 1)), real: open(t, t.TempDir()),
 		storeRevisions: map[int64]int64{0: 0}, leases: map[int64]int64{0: 0},
 	}
 	w.lead()
-	if w.apply(0, []model.Change{put(model.Jobs, runningJob("j", 3, 3), 0), put(model.Jobs, runningJob("j-2", 3, 3), 0)}) == inDoubt {
-		return false
-	}
+	w.apply(0, []model.Change{put(model.Jobs, runningJob("j", 3, 3), 0), put(model.Jobs, runningJob("j-2", 3, 3), 0)})
 	seen := map[string]int{}
 	for range 600 {
-		switch n := w.random.IntN(30); n {
+		n := w.random.IntN(30)
+		switch n {
 		case 0:
 			w.lead()
 		case 1, 2:
 			w.leases[w.fake.Grant()] = grant(t, w.real)
 		case 3:
 			lease := w.lease()
-			testkit.Check(t, revoke(t, w.terms[len(w.terms)-1], w.leases[lease]))
+			testkit.Check(t, w.terms[len(w.terms)-1].Revoke(t.Context(), w.leases[lease]))
 			w.fake.Revoke(lease)
 		default:
 			changes := make([]model.Change, 1+w.random.IntN(3))
@@ -65,9 +58,6 @@ func compareWithMemstore(t *testing.T) bool {
 				term = w.random.IntN(len(w.terms))
 			}
 			seen[w.apply(term, changes)]++
-			if seen[inDoubt] > 0 {
-				return false
-			}
 		}
 	}
 	w.lead()
@@ -76,7 +66,6 @@ func compareWithMemstore(t *testing.T) bool {
 			t.Errorf("only %d batches were %s", seen[kind], kind)
 		}
 	}
-	return true
 }
 
 func (w *storePair) lead() {
@@ -121,7 +110,8 @@ func (w *storePair) change() model.Change {
 		}
 		change.If = append(change.If, compare)
 	}
-	switch key := w.record().Key(); w.random.IntN(5) {
+	key := w.record().Key()
+	switch w.random.IntN(5) {
 	case 0:
 		change.Delete = []model.Key{key}
 	case 1:
@@ -147,8 +137,6 @@ func (w *storePair) apply(term int, changes []model.Change) string {
 	}
 	got, storeRevision, err := w.terms[term].Apply(w.t.Context(), sent)
 	switch {
-	case timedOut(err):
-		return inDoubt
 	case (err == nil) != (fakeErr == nil) || !slices.Equal(got, want):
 		w.t.Fatalf("%+v\netcd: %v %v\nstand-in: %v %v", changes, got, err, want, fakeErr)
 	case err != nil:

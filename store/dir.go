@@ -12,18 +12,22 @@ import (
 
 const (
 	identityFile = "coordinator.json"
-	// dirFormat covers the files of a coordinator's data directory, other than etcd's own.
+	// dirFormat is the version of the files in a coordinator's data directory, other than etcd's own.
 	dirFormat = 1
 )
 
-// An identity says whose a data directory is.
+// An identity says which member a data directory belongs to.
 type identity struct {
 	Format  int    `json:"format"`
 	Cluster string `json:"cluster"`
 	Name    string `json:"name"`
 }
 
-// lockDir locks a data directory that is this member's, or makes an empty one so.
+func (k *Cluster) identity() identity {
+	return identity{Format: dirFormat, Cluster: k.ID, Name: k.Name}
+}
+
+// lockDir locks a data directory that belongs to this member. An empty or missing one becomes this member's.
 func lockDir(dir string, self identity) (release func(), err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data directory: %w", err)
@@ -45,14 +49,14 @@ func lockDir(dir string, self identity) (release func(), err error) {
 	return func() { file.Close() }, nil
 }
 
-// CheckDir says whether a data directory is in use or is another member's, without making or keeping it.
+// CheckDir returns an error if a data directory is in use or belongs to another member. It keeps no lock.
 func (k *Cluster) CheckDir(dir string) error {
 	file, err := os.OpenFile(filepath.Join(dir, identityFile), os.O_RDWR, 0)
 	if err != nil {
-		return nil // It is nobody's, as far as can be told.
+		return nil // No member is known to own it.
 	}
 	defer file.Close()
-	return lockIdentity(file, dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name})
+	return lockIdentity(file, dir, k.identity())
 }
 
 func checkEmpty(dir string) error {
@@ -66,14 +70,16 @@ func checkEmpty(dir string) error {
 }
 
 func lockIdentity(file *os.File, dir string, self identity) error {
-	switch err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); {
+	err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	switch {
 	case errors.Is(err, syscall.EWOULDBLOCK):
 		return fmt.Errorf("the data directory %s is in use by another coordinator; stop that one, or give each its own --data-dir", dir)
 	case err != nil:
 		return fmt.Errorf("cannot lock %s: %w", file.Name(), err)
 	}
 	var found identity
-	switch err := json.NewDecoder(file).Decode(&found); {
+	err = json.NewDecoder(file).Decode(&found)
+	switch {
 	case errors.Is(err, io.EOF):
 		return errors.Join(json.NewEncoder(file).Encode(self), file.Sync())
 	case err != nil:

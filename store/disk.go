@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 	"golang.org/x/time/rate"
 )
 
@@ -17,7 +15,7 @@ const (
 	hungWrite = 15 * time.Second
 )
 
-// A diskWatch says that the store's disk is slow, at most once a minute.
+// A diskWatch warns that the store's disk is slow, at most once a minute.
 type diskWatch struct {
 	dir       string
 	warn      func(message string)
@@ -45,37 +43,7 @@ func (w *diskWatch) slow(what string, took time.Duration) {
 	})
 }
 
-// fromEtcdLog passes on the slow syncs of Raft's log, which etcd reports in no other way.
-func (w *diskWatch) fromEtcdLog() zap.Option {
-	return zap.WrapCore(func(core zapcore.Core) zapcore.Core {
-		return zapcore.NewTee(core, slowSyncCore{zapcore.NewNopCore(), w})
-	})
-}
-
-type slowSyncCore struct {
-	zapcore.Core
-	watch *diskWatch
-}
-
-func (c slowSyncCore) Enabled(level zapcore.Level) bool  { return level == zapcore.WarnLevel }
-func (c slowSyncCore) With([]zapcore.Field) zapcore.Core { return c }
-
-func (c slowSyncCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if entry.Message != "slow fdatasync" {
-		return checked
-	}
-	return checked.AddCore(entry, c)
-}
-
-func (c slowSyncCore) Write(_ zapcore.Entry, fields []zapcore.Field) error {
-	for _, field := range fields {
-		if field.Key == "took" {
-			c.watch.synced(time.Duration(field.Integer))
-		}
-	}
-	return nil
-}
-
+// synced is told of each sync of Raft's log that etcd has logged as slow.
 func (w *diskWatch) synced(took time.Duration) {
 	if took >= slowSync {
 		w.slow("a sync took", took)

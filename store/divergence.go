@@ -10,44 +10,39 @@ import (
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/client/pkg/v3/types"
-	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// Replicas are compared in two ways. etcd's leader compares the hashes that each compaction leaves, and raises an alarm
-// that stops all writes. It skips a member that has not reached the compaction's revision, though, and one that has
-// diverged may never do so, since its transactions fail where the others' succeed. So members also compare revisions.
+// Two checks find a replica whose data has diverged. etcd's leader compares the hashes that each compaction leaves,
+// and raises an alarm that stops all writes. But it skips a member that has not reached the compaction's revision, and
+// a diverged member may never reach it, since its transactions fail where the others' succeed. So the members also
+// compare their etcd revisions with each other.
 
 const (
 	compareEvery = 5 * time.Second
-	// noMember is whom etcd's alarm names if no majority has the same hash.
+	// noMember is the member id in etcd's alarm when no majority has the same hash.
 	noMember = 0
 )
 
-// divergence holds the members whose revisions have been seen to differ from this one's. That never heals.
+// divergence holds the members whose etcd revisions have been seen to differ from this one's. None is ever taken off.
 type divergence struct {
 	mu   sync.Mutex
 	from []types.ID
 }
 
 func (s *Store) watchForDivergence(ctx context.Context) {
-	tick := time.NewTicker(compareEvery)
-	defer tick.Stop()
-	for logged := false; ; {
-		select {
-		case <-tick.C:
-		case <-ctx.Done():
-			return
-		}
+	logged := false
+	s.every(ctx, compareEvery, func() {
 		s.compareStoreRevisions(ctx)
 		err := s.Diverged()
 		if err != nil && !logged {
 			s.log.Error("the coordinators' copies of the state differ", "error", err)
 		}
 		logged = err != nil
-	}
+	})
 }
 
-// compareStoreRevisions needs no pause in the writes: a peer's linearizable read lies between two reads of this member's.
+// compareStoreRevisions works while writes go on: the etcd revision that a healthy peer reports must lie between this
+// member's revisions before and after the question.
 func (s *Store) compareStoreRevisions(ctx context.Context) {
 	before := s.etcd.Server.KV().Rev()
 	answers := s.peers.askOthers(ctx, s.Members())
@@ -64,16 +59,11 @@ func (s *Store) compareStoreRevisions(ctx context.Context) {
 	}
 }
 
-// Diverged says that this member's copy of the state is not that of a majority, and what to do, if that is so.
+// Diverged returns an error, with advice, if this member's copy of the state differs from the majority's.
 func (s *Store) Diverged() error {
 	server := s.etcd.Server
 	replace := "; replace it: run `sheaf cluster remove " + s.Name() + "`, empty its data directory, and run `sheaf cluster add`"
-	var blamed []types.ID
-	for _, alarm := range server.Alarms() {
-		if alarm.Alarm == etcdserverpb.AlarmType_CORRUPT {
-			blamed = append(blamed, types.ID(alarm.MemberID))
-		}
-	}
+	blamed := s.alarmed(etcdserverpb.AlarmType_CORRUPT)
 	switch {
 	case slices.Contains(blamed, server.MemberID()):
 		return fmt.Errorf("the state on %s differs from that on most coordinators, and nothing is stored until it is gone%s", s.Name(), replace)
@@ -97,15 +87,4 @@ func (s *Store) Diverged() error {
 	}
 	slices.Sort(others)
 	return fmt.Errorf("the state on %s differs from that on %s%s", s.Name(), strings.Join(others, " and "), replace)
-}
-
-// disarmUnattributed ends the alarm that names no member, which no removal would. etcd raises it again if need be.
-func (s *Store) disarmUnattributed(ctx context.Context) error {
-	for _, alarm := range s.etcd.Server.Alarms() {
-		if alarm.MemberID == noMember {
-			_, err := s.client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarm))
-			return err
-		}
-	}
-	return nil
 }

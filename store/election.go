@@ -12,8 +12,10 @@ import (
 
 // A vote is synced before it is sent, so with a time-out that is shorter than a sync no election ever ends.
 const (
-	// usualElection is Raft's election time-out on an ordinary disk, and longestElection the most that etcd allows.
-	usualElection, longestElection = 500 * time.Millisecond, 50 * time.Second
+	// usualElection is Raft's election time-out on an ordinary disk.
+	usualElection = 500 * time.Millisecond
+	// longestElection is the most that etcd allows.
+	longestElection = 50 * time.Second
 	// syncsPerElection allows for the candidate's sync, the voter's, and one that each may be waiting for already.
 	syncsPerElection = 4
 	ticksPerElection = 10
@@ -24,9 +26,9 @@ func setElectionTimeout(c *embed.Config, timeout time.Duration) {
 	c.TickMs = c.ElectionMs / ticksPerElection
 }
 
-// electionTimeout fits the disk as it is at the start. etcd's limit on a write follows from it.
+// electionTimeout measures the disk, and returns a time-out that suits it. etcd derives its limit on a write from it.
 func (w *diskWatch) electionTimeout() time.Duration {
-	// The quickest of a few, so that one hiccup does not slow every change of leader from now on.
+	// The quickest of three syncs counts, so that one slow sync does not slow every later change of leader.
 	timeout := longestElection
 	for try := 0; try < 3 && timeout > usualElection; try++ {
 		took := timeSync(filepath.Join(w.dir, "sync-probe"))
@@ -38,7 +40,7 @@ func (w *diskWatch) electionTimeout() time.Duration {
 	return max(timeout, usualElection)
 }
 
-// timeSync leaves it to etcd to report a disk that fails.
+// timeSync measures one sync. It ignores errors, since etcd will report a disk that fails.
 func timeSync(path string) time.Duration {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
@@ -52,8 +54,8 @@ func timeSync(path string) time.Duration {
 	return time.Since(began)
 }
 
-// adaptElectionTimeout is for a disk that has become slow since the start. Once the sync of a vote was slow, Raft's clock
-// runs slower until there is a leader. etcd has no setting for that, so this resets its ticker.
+// adaptElectionTimeout handles a disk that has become slow since the start. After a slow sync during an election, it
+// slows Raft's clock until there is a leader. etcd has no setting for that, so this resets etcd's ticker.
 func (s *Store) adaptElectionTimeout(ctx context.Context) {
 	server := s.etcd.Server
 	ticker := unexportedField[time.Ticker](server, "r", "ticker")

@@ -16,11 +16,11 @@ import (
 // ErrFull wraps the error of a write while some member is at its quota.
 var ErrFull = errors.New("the coordinators' store is full")
 
-// Full says that the store refuses writes, and what to do, if that is so.
+// Full returns an error, with advice, if the store refuses writes because a member is at its quota.
 func (s *Store) Full() error {
 	var names []string
-	for _, alarm := range s.etcd.Server.Alarms() {
-		if m := s.etcd.Server.Cluster().Member(types.ID(alarm.MemberID)); m != nil && alarm.Alarm == etcdserverpb.AlarmType_NOSPACE {
+	for _, id := range s.alarmed(etcdserverpb.AlarmType_NOSPACE) {
+		if m := s.etcd.Server.Cluster().Member(id); m != nil {
 			names = append(names, m.Name)
 		}
 	}
@@ -35,7 +35,7 @@ func fullOn(names string) error {
 	return fmt.Errorf("%w on %s. Nothing is lost; if that lasts a minute, restart each coordinator with a higher --store-quota", ErrFull, names)
 }
 
-// explainFull puts a write's error in Sheaf's words.
+// explainFull replaces etcd's error for a full store with one that gives advice, and returns any other as it is.
 func (s *Store) explainFull(err error) error {
 	if !errors.Is(err, rpctypes.ErrNoSpace) {
 		return err
@@ -46,10 +46,20 @@ func (s *Store) explainFull(err error) error {
 	return fullOn(s.Name())
 }
 
-// disarmRemoved ends the alarms of members that are gone, which would stop all writes for ever.
-func (s *Store) disarmRemoved(ctx context.Context) (err error) {
+// alarmed returns the members for which etcd has raised an alarm of this type.
+func (s *Store) alarmed(kind etcdserverpb.AlarmType) (ids []types.ID) {
 	for _, alarm := range s.etcd.Server.Alarms() {
-		if s.leadsRaft() && s.etcd.Server.IsIDRemoved(alarm.MemberID) {
+		if alarm.Alarm == kind {
+			ids = append(ids, types.ID(alarm.MemberID))
+		}
+	}
+	return ids
+}
+
+// disarm ends the alarms that match.
+func (s *Store) disarm(ctx context.Context, matches func(*etcdserverpb.AlarmMember) bool) (err error) {
+	for _, alarm := range s.etcd.Server.Alarms() {
+		if matches(alarm) {
 			_, failure := s.client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarm))
 			err = errors.Join(err, failure)
 		}

@@ -16,10 +16,10 @@ import (
 
 const askEvery = 100 * time.Millisecond
 
-// ErrNotJoined is why Open ends, if it is stopped while its member waits to join.
+// ErrNotJoined is the error of an Open whose context ends while the member waits for the others.
 var ErrNotJoined = errors.New("stopped before it had joined the cluster")
 
-// A waitReason is the error of a member that has no place yet, but may get one.
+// A waitReason says why a member that has no data cannot start yet.
 type waitReason struct{ what, cause string }
 
 func (w *waitReason) Error() string { return w.what + ": " + w.cause }
@@ -31,7 +31,7 @@ func waitToFound(cause string) error {
 }
 
 // awaitMembership waits until a member with no data may begin. If it is a founder, all nonces are then on its disk.
-// If it is a learner that was added, findPlace returns the members that it joins.
+// If it is a learner that was added, awaitMembership returns the members that it joins.
 func (p *peers) awaitMembership(ctx context.Context, config Config, log hclog.Logger) (joined []*membership.Member, err error) {
 	sometimes := rate.Sometimes{Interval: 10 * time.Second}
 	for {
@@ -72,7 +72,9 @@ func (p *peers) tryMembership(ctx context.Context, dir string) (joined []*member
 			continue
 		}
 		if own.Nonce != "" && a.Bootstrap.Nonces[p.Name] == own.Nonce {
-			own.Members, own.Nonces = a.Bootstrap.Members, a.Bootstrap.Nonces
+			// That member has collected all the nonces, and this member's is among them.
+			own.Members = a.Bootstrap.Members
+			own.Nonces = a.Bootstrap.Nonces
 		}
 		if len(a.Members) > 0 && (running == nil || a.Current) {
 			running = a.report
@@ -95,7 +97,8 @@ func (p *peers) tryMembership(ctx context.Context, dir string) (joined []*member
 	if err != nil {
 		return nil, err
 	}
-	// The answers came at different moments. Only a second round shows that all were gathering at the same one.
+	// The answers came at different moments. Only a second round shows that all founders were waiting at the same
+	// moment.
 	again, err := p.collectNonces(own, p.askOthers(ctx, others))
 	if err != nil {
 		return nil, err
@@ -107,7 +110,7 @@ func (p *peers) tryMembership(ctx context.Context, dir string) (joined []*member
 	return nil, p.saveBootstrap(own, dir)
 }
 
-// saveBootstrap stores a founding before others can hear of it.
+// saveBootstrap writes the record to disk before the other members can read it in a report.
 func (p *peers) saveBootstrap(f bootstrap, dir string) error {
 	if err := f.write(dir); err != nil {
 		return err
@@ -116,8 +119,8 @@ func (p *peers) saveBootstrap(f bootstrap, dir string) error {
 	return nil
 }
 
-// collectNonces returns the nonces of all founders, or whom it waits for. A majority would not do: one member that has lost
-// its disk and one that has never run could then found a second cluster beside the third.
+// collectNonces returns the nonces of all founders, or an error that says which are missing. A majority would not be
+// enough: one member that has lost its disk and one that has never run could found a second cluster beside the third.
 func (p *peers) collectNonces(own bootstrap, answers []*answer) (map[string]string, error) {
 	nonces := map[string]string{p.Name: own.Nonce}
 	var causes []string

@@ -18,7 +18,7 @@ const (
 
 func tablePrefix(table model.Table) string { return root + string(table) + "/" }
 
-// taskKey gives numbers a fixed width, so that any span of tasks is one range of keys.
+// taskKey gives numbers a fixed width, so that any run of consecutive tasks is one range of keys.
 func taskKey(table model.Table, job string, at model.TaskID) string {
 	return fmt.Sprintf("%s%s/%04d/%07d", tablePrefix(table), job, at.Stage, at.Task)
 }

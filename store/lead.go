@@ -24,20 +24,21 @@ var (
 
 // A Term is the time for which a coordinator leads under one fence.
 type Term struct {
-	// Fence is higher than that of any earlier term, even of one that a restore has undone.
+	// Fence is the fencing token. It is higher than that of any earlier term, even of one that a restore has undone.
 	Fence int64
-	// Departures names the workers whose leases have ended since the fence, in order.
+	// Departures gives, in order, the ids of the workers whose leases have ended since the term began.
 	Departures <-chan string
-	// Full is set in a term of View, which has the last leader's fence and so must never write.
+	// Full is set in a term of LeadReadOnly, which reuses the last leader's fence and so must never write.
 	Full error
 
 	store *Store
-	// storeRevision is the one at which it loads. Unless Full is set, that wrote the leader's key, and every write compares it.
+	// storeRevision is etcd's revision at the start of the term, at which Load reads. Unless Full is set, it is also
+	// the ModRevision of the leader's key, which every write compares.
 	storeRevision int64
 }
 
 // Lead waits until this member is the Raft leader, takes a new fence, and calls serve with a context that ends when
-// the member no longer leads. The new fence also settles every write of earlier terms that is still in doubt.
+// the member no longer leads. Once the fence is taken, no write of an earlier term can still be stored.
 func (s *Store) Lead(ctx context.Context, serve func(context.Context, *Term) error) error {
 	return s.whileLeading(ctx, s.takeFence, serve)
 }
@@ -75,7 +76,7 @@ func (s *Store) whileLeading(ctx context.Context, begin func(context.Context) (*
 	return err
 }
 
-// lastLeader is the leader's record, with the revisions at which it was written and read.
+// lastLeader is the leader's record, with etcd's revisions at which it was written and read.
 type lastLeader struct {
 	model.Leader
 	writtenAt, readAt int64
@@ -83,7 +84,7 @@ type lastLeader struct {
 
 func (l *lastLeader) fence() int64 { return l.Base + l.writtenAt }
 
-// readLeader asks a quorum, and checks the store's format.
+// readLeader makes a linearizable read of the leader's record, and checks the store's format.
 func (s *Store) readLeader(ctx context.Context) (*lastLeader, error) {
 	read, err := s.client.Txn(ctx).Then(clientv3.OpGet(formatKey), clientv3.OpGet(leaderKey)).Commit()
 	if err != nil {
@@ -110,10 +111,12 @@ func (s *Store) takeFence(ctx context.Context) (*Term, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The term is read first: a member that leads after that led in it, or in a later one.
+	// Raft's term is read before leadership is checked, so a member that passes the check led in that term or a later
+	// one.
 	self := &model.Leader{Name: s.Name(), Term: s.etcd.Server.Term(), Base: last.Base}
 	if last.Restored {
-		// The clock, since the same backup may have been restored before. No store makes a revision each microsecond.
+		// The same backup may have been restored before, so fences go on from the clock. That is safe because etcd
+		// makes fewer than one revision per microsecond.
 		self.Base = max(last.Base, time.Now().UnixMicro())
 	}
 	if last.Term > self.Term || !s.leadsRaft() {
@@ -126,28 +129,25 @@ func (s *Store) takeFence(ctx context.Context) (*Term, error) {
 	if err != nil {
 		return nil, err
 	}
-	written, err := s.client.Txn(ctx).If(fenceIs(last.writtenAt)).
-		Then(clientv3.OpPut(formatKey, strconv.Itoa(model.StoreFormat)), clientv3.OpPut(leaderKey, string(value))).Commit()
-	switch {
-	case err != nil:
-		return nil, s.explainFull(err)
-	case !written.Succeeded:
-		return nil, errDeposed
+	written, err := s.commitIf(ctx, fenceIs(last.writtenAt), errDeposed,
+		clientv3.OpPut(formatKey, strconv.Itoa(model.StoreFormat)), clientv3.OpPut(leaderKey, string(value)))
+	if err != nil {
+		return nil, err
 	}
 	return &Term{Fence: self.Base + written.Header.Revision, store: s, storeRevision: written.Header.Revision}, nil
 }
 
-func fenceIs(fence int64) clientv3.Cmp {
-	return clientv3.Compare(clientv3.ModRevision(leaderKey), "=", fence)
+func fenceIs(modRevision int64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(leaderKey), "=", modRevision)
 }
 
-// watchWorkers returns when the term must end. It watches the leader's key too, so that even an idle leader learns of
-// a write that an earlier one had in flight.
-func (s *Store) watchWorkers(ctx context.Context, fence int64, departures chan<- string) error {
+// watchWorkers sends the id of each worker whose record is deleted, and returns when the term must end. It watches the
+// leader's key too, so that even an idle leader learns that another has taken a fence.
+func (s *Store) watchWorkers(ctx context.Context, storeRevision int64, departures chan<- string) error {
 	prefix := tablePrefix(model.Workers)
 	// Only "revoked" lies between "leader" and "workers/", so one range holds both.
 	for batch := range s.client.Watch(ctx, leaderKey, clientv3.WithRange(clientv3.GetPrefixRangeEnd(prefix)),
-		clientv3.WithRev(fence+1)) {
+		clientv3.WithRev(storeRevision+1)) {
 		if err := batch.Err(); err != nil {
 			return err
 		}

@@ -9,7 +9,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// forever keeps etcd from ending a lease. That is for a leader to do, which knows whether it was listening.
+// forever is the TTL of every lease, so that etcd never expires one. The leader revokes them instead, since only it
+// knows whether a silent worker had anyone to call.
 const forever = 100 * 365 * 24 * time.Hour
 
 // electionsPerRevoke is how many election time-outs the end of a lease may take: 2 s on an ordinary disk.
@@ -24,7 +25,7 @@ func (s *Store) Grant(ctx context.Context) (int64, error) {
 	return int64(lease.ID), nil
 }
 
-// Leases lists those that this member knows of. In a term, that includes all that were granted before it.
+// Leases lists the leases that this member knows of. During a term, that includes all that were granted before it.
 func (s *Store) Leases(ctx context.Context) (leases []int64, err error) {
 	reply, err := s.client.Leases(ctx)
 	if err != nil {
@@ -36,10 +37,10 @@ func (s *Store) Leases(ctx context.Context) (leases []int64, err error) {
 	return leases, nil
 }
 
-// Revoke ends a lease if it has not ended, and so deletes a worker's record and claims. etcd cannot fence that, so a
-// quorum must first agree that the term still stands. It works in a full store too.
+// Revoke ends a lease, if it still exists, and so deletes a worker's record and claims. etcd cannot put a compare on
+// that, so a quorum must first confirm that this term's fence is the newest. It works in a full store too.
 func (t *Term) Revoke(ctx context.Context, lease int64) error {
-	// One time-out for both, so that an old agreement does not count.
+	// The confirmation and the revocation share one time-out, so that a stale confirmation is never used.
 	ctx, cancel := context.WithTimeout(ctx, electionsPerRevoke*t.store.etcd.Server.Cfg.ElectionTimeout())
 	defer cancel()
 	last, err := t.store.readLeader(ctx)
@@ -49,7 +50,8 @@ func (t *Term) Revoke(ctx context.Context, lease int64) error {
 	if last.fence() != t.Fence || !t.store.leadsRaft() {
 		return errDeposed
 	}
-	if _, err := t.store.client.Revoke(ctx, clientv3.LeaseID(lease)); !errors.Is(err, rpctypes.ErrLeaseNotFound) {
+	_, err = t.store.client.Revoke(ctx, clientv3.LeaseID(lease))
+	if !errors.Is(err, rpctypes.ErrLeaseNotFound) {
 		return err
 	}
 	return nil

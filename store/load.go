@@ -8,7 +8,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Load gives each the state at the fence: the workers, the jobs, and then the tasks of the jobs that run.
+// Load calls each for the records at the start of the term: the workers, the jobs, and then the running jobs' tasks.
 func (t *Term) Load(ctx context.Context, each func(model.Entry)) error {
 	var running []*model.Job
 	for _, table := range []model.Table{model.Workers, model.Jobs} {
@@ -31,10 +31,10 @@ func (t *Term) Load(ctx context.Context, each func(model.Entry)) error {
 	return nil
 }
 
-// LoadTasks gives each the winners, claims and failures of a job at a revision.
+// LoadTasks calls each for the winners, claims and failures of a job, at one of etcd's revisions.
 func (t *Term) LoadTasks(ctx context.Context, job *model.Job, storeRevision int64, each func(model.Entry)) error {
 	for _, table := range []model.Table{model.Done, model.Claims, model.Failures} {
-		// Bounded ranges, since etcd counts all that is left of a range for each page of it.
+		// The ranges are kept short, since etcd counts all remaining keys of a range for each page of it.
 		for keys := range job.KeyRanges(table) {
 			if err := t.Read(ctx, keys, storeRevision, each); err != nil {
 				return err
@@ -44,13 +44,13 @@ func (t *Term) LoadTasks(ctx context.Context, job *model.Job, storeRevision int6
 	return nil
 }
 
-// Read gives each a span's records at a revision, in the order of their keys.
+// Read calls each for the records of a range, in key order, at one of etcd's revisions. 0 means the newest.
 func (t *Term) Read(ctx context.Context, keys model.KeyRange, storeRevision int64, each func(model.Entry)) error {
 	from, to := encodeRange(keys)
 	return t.read(ctx, keys.Table, from, to, storeRevision, each)
 }
 
-// read needs no round of Raft: this member has applied every revision that its term has seen.
+// read need not be linearizable: this member has applied every etcd revision that its term has seen.
 func (t *Term) read(ctx context.Context, table model.Table, from, to string, storeRevision int64, each func(model.Entry)) error {
 	for {
 		page, err := t.store.client.Get(ctx, from, clientv3.WithRange(to), clientv3.WithRev(storeRevision),

@@ -1,22 +1,27 @@
 package store
 
 import (
-	"errors"
+	"fmt"
 	"maps"
-	"net"
 	"slices"
+	"strings"
+	"syscall"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 )
 
-// zapTo returns a logger for etcd that writes to log.
-func zapTo(log hclog.Logger) *zap.Logger { return zap.New(zapCore{log}) }
+// etcdLog is the zap core through which etcd logs. It also acts on two things that etcd reports in no other way: a slow
+// disk, and a fatal error.
+type etcdLog struct {
+	log    hclog.Logger
+	config Config
+	// slowSync is told how long a slow sync took.
+	slowSync func(time.Duration)
+}
 
-type zapCore struct{ log hclog.Logger }
-
-// levelOf lowers etcd's levels by one below errors: what it warns of, Sheaf either handles or reports in its own words.
+// levelOf hides etcd's warnings and notes, since Sheaf either handles those events or reports them in its own words.
 func levelOf(level zapcore.Level) hclog.Level {
 	switch {
 	case level >= zapcore.ErrorLevel:
@@ -27,42 +32,61 @@ func levelOf(level zapcore.Level) hclog.Level {
 	return hclog.Trace
 }
 
-func (c zapCore) Enabled(level zapcore.Level) bool {
-	return c.log.GetLevel() != hclog.NoLevel && levelOf(level) >= c.log.GetLevel()
+func (c etcdLog) Enabled(level zapcore.Level) bool {
+	return level >= zapcore.WarnLevel || c.log.IsTrace()
 }
 
-func (c zapCore) With(fields []zapcore.Field) zapcore.Core {
-	return zapCore{c.log.With(pairs(fields)...)}
+func (c etcdLog) With(fields []zapcore.Field) zapcore.Core {
+	c.log = c.log.With(pairs(fields)...)
+	return c
 }
 
-func (c zapCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
+func (c etcdLog) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
 	if c.Enabled(entry.Level) {
 		return checked.AddCore(entry, c)
 	}
 	return checked
 }
 
-func (c zapCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
+func (c etcdLog) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 	level := levelOf(entry.Level)
-	// etcd tries this before a new member's first write has reached the disk, and again until it works.
-	if entry.Message == "failed to update storage version" {
-		level = hclog.Debug
-	}
-	// The leader asks each second, until it is.
-	if entry.Message == "rejecting promote learner: learner is not ready" {
-		level = hclog.Debug
-	}
-	// And it says this whenever it closes its own Raft port.
-	if len(fields) == 1 && entry.Message == "setting up serving from embedded etcd failed." {
-		if err, _ := fields[0].Interface.(error); errors.Is(err, net.ErrClosed) {
-			level = hclog.Debug
+	switch entry.Message {
+	case "slow fdatasync":
+		for _, field := range fields {
+			if field.Key == "took" {
+				c.slowSync(time.Duration(field.Integer))
+			}
 		}
+	case "failed to update storage version":
+		level = hclog.Debug // etcd tries this before a new member's first write is on disk, and again until it works.
+	case "rejecting promote learner: learner is not ready":
+		level = hclog.Debug // The leader tries each second, until the learner has caught up.
 	}
 	c.log.Log(level, entry.Message, pairs(fields)...)
+	if entry.Level >= zapcore.PanicLevel {
+		c.die(entry.Message, fields)
+	}
 	return nil
 }
 
-func (zapCore) Sync() error { return nil }
+func (etcdLog) Sync() error { return nil }
+
+// die passes Config.Fatal what etcd has logged just before it would panic or exit.
+func (c etcdLog) die(message string, fields []zapcore.Field) {
+	err := fmt.Errorf("the store in %s cannot go on: %s", c.config.Dir, message)
+	for _, field := range fields {
+		if cause, ok := field.Interface.(error); ok {
+			err = fmt.Errorf("%w: %w", err, cause)
+		}
+	}
+	if strings.Contains(err.Error(), syscall.ENOSPC.Error()) {
+		err = fmt.Errorf("%w. Nothing is lost: free space on that disk, and start it again", err)
+	}
+	if c.config.Fatal != nil {
+		c.config.Fatal(err)
+	}
+	panic(err)
+}
 
 func pairs(fields []zapcore.Field) (args []any) {
 	encoder := zapcore.NewMapObjectEncoder()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 	etcderrors "go.etcd.io/etcd/server/v3/etcdserver/errors"
@@ -41,11 +42,11 @@ func (s *Store) AddMember(ctx context.Context, member *model.Member) error {
 	return changeError(err)
 }
 
-// ErrFewFounders refuses to let a cluster grow until its founders are a minority.
+// ErrFewFounders refuses a new member that would make the founders a minority.
 var ErrFewFounders = errors.New("a minority of coordinators would found a new, empty cluster if they lost their disks")
 
-// checkFounders guards against the one case in which empty members cannot tell that the cluster exists: all that
-// their files name are empty, and the rest were added later.
+// checkFounders prevents the one case in which members with no data cannot tell that their cluster exists: every
+// member that their cluster files name has lost its data, and all the others were added later.
 func (s *Store) checkFounders(ctx context.Context) error {
 	members := s.Members()
 	answers := append(s.peers.askOthers(ctx, members), &answer{report: s.peers.ownReport(ctx)})
@@ -64,7 +65,8 @@ func (s *Store) checkFounders(ctx context.Context) error {
 		"First run `sheaf cluster issue %[2]s --role coordinator`, and restart %[2]s with the new file", ErrFewFounders, slices.Min(founders))
 }
 
-// RemoveMember removes one, if it is there. A leader hands over instead, and leaves its removal to the next.
+// RemoveMember removes a member, if it exists. Asked to remove itself, the leader hands over and returns an error, so
+// that the call is sent again to the next leader.
 func (s *Store) RemoveMember(ctx context.Context, name string) error {
 	m := s.memberNamed(name)
 	if m == nil {
@@ -76,10 +78,12 @@ func (s *Store) RemoveMember(ctx context.Context, name string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if err := s.disarmUnattributed(ctx); err != nil {
+	// No removal would end the alarm that names no member. etcd raises it again if the replicas still differ.
+	err := s.disarm(ctx, func(alarm *etcdserverpb.AlarmMember) bool { return alarm.MemberID == noMember })
+	if err != nil {
 		return err
 	}
-	_, err := s.etcd.Server.RemoveMember(ctx, uint64(m.ID))
+	_, err = s.etcd.Server.RemoveMember(ctx, uint64(m.ID))
 	return changeError(err)
 }
 
@@ -108,10 +112,10 @@ func (s *Store) promote(ctx context.Context) {
 	}
 }
 
-// hasRun goes by what each member announces through Raft when it starts.
+// hasRun reports whether a member has ever started. Each publishes its client URLs through Raft when it does.
 func hasRun(m *membership.Member) bool { return len(m.ClientURLs) > 0 }
 
-// whyStopped explains a member that has stopped. By itself, it stops only when it has been removed or revoked.
+// whyStopped says why etcd has stopped. Unless it was closed, the member has been removed or its certificate revoked.
 func (s *Store) whyStopped() error {
 	if s.closed.Load() {
 		return errStopped

@@ -35,15 +35,18 @@ type report struct {
 	// The rest is set once its etcd runs.
 	ID      types.ID             `json:"id"`
 	Members []*membership.Member `json:"members"`
-	// Current says that Members and Revision include all that was committed before the question.
+	// Current says that Members and StoreRevision include all that was committed before the report was asked for.
 	Current       bool  `json:"current"`
 	StoreRevision int64 `json:"revision"`
 }
 
-// peers is a member's link to the others: its Raft port, and its clients for theirs.
+// peers connects a member to the others. It holds the server of its Raft port, and its clients for theirs.
 type peers struct {
 	*Cluster
-	port *raftPort
+	listener net.Listener
+	port     *http.Server
+	// etcdHandler serves all paths but reportPath, once etcd runs.
+	etcdHandler atomic.Pointer[http.Handler]
 	// client asks for reports, and etcdClients make etcd's calls.
 	client      *raftClient
 	etcdClients []*raftClient
@@ -58,17 +61,16 @@ func (k *Cluster) openPeers(f bootstrap, log hclog.Logger) (*peers, error) {
 	p := &peers{Cluster: k}
 	p.bootstrap.Store(&f)
 	p.client = newRaftClient(k.Credentials, (&net.Dialer{Timeout: askTimeout}).DialContext, p.stopAsRevoked)
-	var err error
-	p.port, err = k.listen(p.serveReport, log)
-	return p, err
+	return p, p.listen(log)
 }
 
 func (p *peers) stopAsRevoked() {
-	if p.refused.Swap(true) {
+	already := p.refused.Swap(true)
+	if already {
 		return
 	}
 	if server := p.server.Load(); server != nil {
-		go server.HardStop() // It waits for the call that was refused.
+		go server.HardStop() // HardStop waits for etcd's calls, and this runs inside one.
 	}
 }
 
@@ -89,22 +91,19 @@ func (p *peers) connect(server *etcdserver.EtcdServer, joined []*membership.Memb
 			raft.AddPeer(m.ID, m.PeerURLs)
 		}
 	}
-	p.port.etcd.Store(new(etcdhttp.NewPeerHandler(server.Logger(), server)))
+	p.etcdHandler.Store(new(etcdhttp.NewPeerHandler(server.Logger(), server)))
 }
 
 func (p *peers) close() {
-	p.port.close()
+	p.port.Close()
+	p.listener.Close() // Serve may not have taken it yet.
 	for _, client := range append(p.etcdClients, p.client) {
 		client.CloseIdleConnections()
 	}
 }
 
-func (p *peers) serveReport(w http.ResponseWriter, r *http.Request) {
-	_ = json.NewEncoder(w).Encode(p.ownReport(r.Context())) // It fails only if the caller has gone.
-}
-
 func (p *peers) ownReport(ctx context.Context) *report {
-	server := p.server.Load() // First, so that a report with members has the founding that led to them.
+	server := p.server.Load() // This comes first, so that the bootstrap record is never older than the members.
 	own := &report{Name: p.Name, Bootstrap: *p.bootstrap.Load()}
 	if !p.Joins {
 		own.Founders = len(p.Members)
@@ -114,7 +113,10 @@ func (p *peers) ownReport(ctx context.Context) *report {
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout/2)
 	defer cancel()
-	own.Current = server.Leader() != 0 && server.LinearizableReadNotify(ctx) == nil
+	if server.Leader() != 0 {
+		err := server.LinearizableReadNotify(ctx)
+		own.Current = err == nil
+	}
 	own.ID = server.MemberID()
 	own.Members = server.Cluster().Members()
 	own.StoreRevision = server.KV().Rev()
@@ -123,7 +125,6 @@ func (p *peers) ownReport(ctx context.Context) *report {
 
 // An answer is a member's report, or why there is none.
 type answer struct {
-	from *model.Member
 	*report
 	err error
 }
@@ -136,7 +137,7 @@ func (p *peers) askOthers(ctx context.Context, members []*model.Member) []*answe
 		if m.Name == p.Name {
 			continue
 		}
-		a := &answer{from: m}
+		a := &answer{}
 		answers = append(answers, a)
 		calls.Go(func() { a.report, a.err = p.ask(ctx, m) })
 	}

@@ -64,7 +64,7 @@ func (c *raftClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// A watchedConn is closed by a revocation of its peer, until it is released.
+// A watchedConn is closed if its peer's certificate is revoked. release ends that watch.
 type watchedConn struct {
 	net.Conn
 	release func()

@@ -3,11 +3,11 @@ package store
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/hashicorp/go-hclog"
@@ -17,35 +17,24 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 )
 
-// A raftPort serves the other members. It stands in for etcd's own listener, which knows nothing of revocations, and
-// cannot answer before etcd has started.
-type raftPort struct {
-	credentials *pki.Credentials
-	listener    net.Listener
-	server      *http.Server
-	// report answers at reportPath.
-	report http.HandlerFunc
-	// etcd answers all else, once it runs.
-	etcd atomic.Pointer[http.Handler]
-}
-
 // connKey finds a request's TCP connection in its context.
 type connKey struct{}
 
-func (k *Cluster) listen(report http.HandlerFunc, log hclog.Logger) (*raftPort, error) {
-	address, err := shiftPort(k.Listen, +1)
+// listen opens the Raft port. It replaces etcd's own listener, which knows nothing of revoked certificates, and cannot
+// answer before etcd has started.
+func (p *peers) listen(log hclog.Logger) error {
+	address, err := shiftPort(p.Listen, +1)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	listener, err := transport.NewTimeoutListener(address, "http", nil, rafthttp.ConnReadTimeout, rafthttp.ConnWriteTimeout)
+	p.listener, err = transport.NewTimeoutListener(address, "http", nil, rafthttp.ConnReadTimeout, rafthttp.ConnWriteTimeout)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("the Raft port, which is the next up from %s, is in use; stop what holds it: %w", k.Listen, err)
+		return fmt.Errorf("the Raft port, which is the next up from %s, is in use; stop what holds it: %w", p.Listen, err)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot open the Raft port: %w", err)
+		return fmt.Errorf("cannot open the Raft port: %w", err)
 	}
-	p := &raftPort{credentials: k.Credentials, listener: listener, report: report}
-	p.server = &http.Server{
-		Handler:           p,
+	p.port = &http.Server{
+		Handler:           http.HandlerFunc(p.serve),
 		ReadHeaderTimeout: rafthttp.ConnReadTimeout,
 		ErrorLog:          log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
@@ -53,31 +42,27 @@ func (k *Cluster) listen(report http.HandlerFunc, log hclog.Logger) (*raftPort, 
 		},
 	}
 	go func() {
-		_ = p.server.Serve(tls.NewListener(listener, k.Credentials.ServerTLS())) // It retries what can be retried.
+		_ = p.port.Serve(tls.NewListener(p.listener, p.Credentials.ServerTLS())) // It retries what can be retried.
 	}()
-	return p, nil
+	return nil
 }
 
-func (p *raftPort) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (p *peers) serve(w http.ResponseWriter, r *http.Request) {
 	// A stream of Raft messages is one endless request, so a revocation must close the connection under it.
 	conn := r.Context().Value(connKey{}).(net.Conn)
-	release, err := p.credentials.Revoked.OnRevoke(pki.Identify(r.TLS.PeerCertificates[0]), func() { conn.Close() })
+	release, err := p.Credentials.Revoked.OnRevoke(pki.Identify(r.TLS.PeerCertificates[0]), func() { conn.Close() })
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusUnauthorized)
 		return
 	}
 	defer release()
-	switch etcd := p.etcd.Load(); {
+	etcd := p.etcdHandler.Load()
+	switch {
 	case r.URL.Path == reportPath:
-		p.report(w, r)
+		_ = json.NewEncoder(w).Encode(p.ownReport(r.Context())) // It fails only if the caller has gone.
 	case etcd == nil:
 		http.Error(w, "this member has not started", http.StatusServiceUnavailable)
 	default:
 		(*etcd).ServeHTTP(w, r)
 	}
-}
-
-func (p *raftPort) close() {
-	p.server.Close()
-	p.listener.Close() // Serve may not have taken it yet.
 }

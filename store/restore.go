@@ -6,6 +6,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"go.etcd.io/etcd/api/v3/version"
@@ -24,7 +25,7 @@ import (
 const (
 	// restoringDir, in a data directory, holds a backup's records until the restored cluster is founded.
 	restoringDir = "restoring"
-	// restoreFenceGap keeps fences apart even if the clock of the first leader after a restore is years behind.
+	// restoreFenceGap is added to the backup's fence, in case the clock of the next leader is years behind.
 	restoreFenceGap = 1 << 40
 )
 
@@ -35,7 +36,7 @@ func (k *Cluster) Restore(config Config, header *model.BackupHeader, records ite
 	if header.StoreFormat != model.StoreFormat {
 		return fmt.Errorf("the backup's records have format %d, and this sheaf knows %d; upgrade sheaf", header.StoreFormat, model.StoreFormat)
 	}
-	release, err := lockDir(dir, identity{Format: dirFormat, Cluster: k.ID, Name: k.Name})
+	release, err := lockDir(dir, k.identity())
 	if err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func (k *Cluster) Restore(config Config, header *model.BackupHeader, records ite
 			"move it away, or give an empty one", dir)
 	}
 	work := filepath.Join(dir, restoringDir)
-	// The old nonce goes first, so that a restore that is cut short cannot be started.
+	// The old nonce is erased first, so that a member cannot start from a restore that was cut short.
 	if err := (bootstrap{}).write(dir); err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (k *Cluster) Restore(config Config, header *model.BackupHeader, records ite
 }
 
 func restoreLog(config Config) *zap.Logger {
-	return zapTo(hclog.NewNullLogger()).WithOptions(fatalHooks(config)...)
+	return zap.New(etcdLog{hclog.NewNullLogger(), config, func(time.Duration) {}})
 }
 
 // finishRestore makes etcd's files from the records, now that the ids of the restored cluster are known.
@@ -72,15 +73,17 @@ func (k *Cluster) finishRestore(config Config, f bootstrap) error {
 	if err != nil {
 		return err
 	}
-	db, built := filepath.Join(dir, restoringDir, "db"), filepath.Join(dir, restoringDir, "data")
+	db := filepath.Join(dir, restoringDir, "db")
+	built := filepath.Join(dir, restoringDir, "data")
 	// An earlier start may have left these, with nothing in its log.
 	if err := errors.Join(os.RemoveAll(built), os.RemoveAll(datadir.ToMemberDir(dir))); err != nil {
 		return err
 	}
-	if err := snapshot.NewV3(restoreLog(config)).Restore(snapshot.RestoreConfig{
+	err = snapshot.NewV3(restoreLog(config)).Restore(snapshot.RestoreConfig{
 		SnapshotPath: db, SkipHashCheck: true, Name: k.Name, OutputDataDir: built, PeerURLs: []string{own.String()},
 		InitialCluster: initial, InitialClusterToken: f.token(),
-	}); err != nil {
+	})
+	if err != nil {
 		return fmt.Errorf("cannot restore into %s: %w", dir, err)
 	}
 	member := datadir.ToMemberDir(built)
@@ -94,7 +97,7 @@ func (k *Cluster) finishRestore(config Config, f bootstrap) error {
 }
 
 func writeRecords(log *zap.Logger, path string, header *model.BackupHeader, records iter.Seq2[*model.BackupRecord, error]) (err error) {
-	// It has no Raft term, since those start again too.
+	// The leader's record gets no Raft term, since the restored cluster's terms start again from 1.
 	leader, err := proto.Marshal(&model.Leader{Base: header.Fence + restoreFenceGap, Restored: true})
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 )
 
 func TestNoFenceRepeatsAfterARestore(t *testing.T) {
+	t.Parallel()
 	s := open(t, t.TempDir())
 	lead(t, s)
 	term, _ := lead(t, s)
@@ -22,11 +23,7 @@ func TestNoFenceRepeatsAfterARestore(t *testing.T) {
 	}
 	var pages []*model.BackupResponse
 	for request := new(model.BackupRequest); request != nil; request = pages[len(pages)-1].Next {
-		var page *model.BackupResponse
-		testkit.Check(t, resend(t, s, func() (err error) {
-			page, err = s.Backup(t.Context(), request)
-			return err
-		}))
+		page := testkit.Must(s.Backup(t.Context(), request))
 		pages = append(pages, page)
 		term, _ = lead(t, s)
 		apply(t, term, put(model.Jobs, runningJob(fmt.Sprint("later", len(pages)), 1), 0))

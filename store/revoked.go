@@ -19,14 +19,14 @@ const (
 	revokedPoll = 100 * time.Millisecond
 )
 
-// ErrTooManyRevoked refuses one more name.
+// ErrTooManyRevoked is returned when the list of revoked names is full.
 var ErrTooManyRevoked = fmt.Errorf("%d names have been revoked, which is the limit", maxRevoked)
 
-// RevokeCertificates stores that those of a name, if issued before a time, are no longer good.
+// RevokeCertificates revokes the certificates of a name that were issued before a time, in Unix nanoseconds.
 func (s *Store) RevokeCertificates(ctx context.Context, name string, before int64) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	list, storeRevision, err := s.readRevoked(ctx)
+	list, modRevision, err := s.readRevoked(ctx)
 	if err != nil {
 		return err
 	}
@@ -38,30 +38,29 @@ func (s *Store) RevokeCertificates(ctx context.Context, name string, before int6
 	if err != nil {
 		return err
 	}
-	reply, err := s.client.Txn(ctx).If(clientv3.Compare(clientv3.ModRevision(revokedKey), "=", storeRevision)).
-		Then(clientv3.OpPut(revokedKey, string(value))).Commit()
-	switch {
-	case err != nil:
-		return s.explainFull(err)
-	case !reply.Succeeded:
-		return errors.New("another revocation came between")
+	unchanged := clientv3.Compare(clientv3.ModRevision(revokedKey), "=", modRevision)
+	_, err = s.commitIf(ctx, unchanged, errors.New("another revocation came between"), clientv3.OpPut(revokedKey, string(value)))
+	if err != nil {
+		return err
 	}
 	return s.loadRevoked(ctx)
 }
 
 // readRevoked reads this member's copy, with or without a leader.
-func (s *Store) readRevoked(ctx context.Context) (list *model.Revocations, storeRevision int64, err error) {
+func (s *Store) readRevoked(ctx context.Context) (list *model.Revocations, modRevision int64, err error) {
 	found, err := s.etcd.Server.KV().Range(ctx, []byte(revokedKey), nil, mvcc.RangeOptions{})
 	if err != nil {
 		return nil, 0, err
 	}
 	list = &model.Revocations{Before: map[string]int64{}}
 	for _, kv := range found.KVs {
-		storeRevision, err = kv.ModRevision, proto.UnmarshalOptions{Merge: true}.Unmarshal(kv.Value, list)
+		modRevision = kv.ModRevision
+		err = proto.UnmarshalOptions{Merge: true}.Unmarshal(kv.Value, list)
 	}
-	return list, storeRevision, err
+	return list, modRevision, err
 }
 
+// loadRevoked puts the stored revocations into effect in this process.
 func (s *Store) loadRevoked(ctx context.Context) error {
 	list, _, err := s.readRevoked(ctx)
 	if err == nil {
@@ -79,19 +78,15 @@ func (s *Store) mergeRevoked(before map[string]int64) {
 	}
 }
 
-// followRevoked polls, which unlike a watch needs no care for compactions and snapshots. etcd waits for it to end.
+// followRevoked polls, since a watch would have to survive compactions and snapshots. It reads etcd's database directly,
+// so it must run under GoAttach, which keeps the database open until it returns.
 func (s *Store) followRevoked() {
-	poll := time.NewTicker(revokedPoll)
-	defer poll.Stop()
-	for seen := int64(0); ; {
-		if list, storeRevision, err := s.readRevoked(context.Background()); err == nil && storeRevision != seen {
-			seen = storeRevision
+	var seen int64
+	s.every(context.Background(), revokedPoll, func() {
+		list, modRevision, err := s.readRevoked(context.Background())
+		if err == nil && modRevision != seen {
+			seen = modRevision
 			s.mergeRevoked(list.Before)
 		}
-		select {
-		case <-poll.C:
-		case <-s.etcd.Server.StoppingNotify():
-			return
-		}
-	}
+	})
 }

@@ -25,35 +25,31 @@ func (s *Store) Space() (used, quota int64) {
 	return s.etcd.Server.Backend().SizeInUse(), s.etcd.Server.Cfg.QuotaBackendBytes
 }
 
+// maintain does what etcd leaves to its operator: it promotes learners, ends alarms and frees space.
 func (s *Store) maintain(ctx context.Context) {
-	tick := time.NewTicker(maintainEvery)
-	defer tick.Stop()
-	for {
-		select {
-		case <-tick.C:
-		case <-ctx.Done():
-			return
-		case <-s.etcd.Server.StoppingNotify():
-			return
-		}
+	// The alarm of a member that has been removed would stop all writes for ever.
+	ofRemoved := func(alarm *etcdserverpb.AlarmMember) bool {
+		return s.leadsRaft() && s.etcd.Server.IsIDRemoved(alarm.MemberID)
+	}
+	s.every(ctx, maintainEvery, func() {
 		s.promote(ctx)
-		if err := errors.Join(s.disarmRemoved(ctx), s.reclaimSpace(ctx)); err != nil && ctx.Err() == nil {
+		err := errors.Join(s.disarm(ctx, ofRemoved), s.reclaimSpace(ctx))
+		if err != nil && ctx.Err() == nil {
 			s.log.Warn("cannot free space in the store", "error", err)
 		}
-	}
+	})
 }
 
-// reclaimSpace does what etcd leaves to its operator. etcd itself only drops history that is five minutes old.
+// reclaimSpace compacts and defragments when space is short. etcd itself only compacts history that is five minutes old.
 func (s *Store) reclaimSpace(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, compactTimeout)
 	defer cancel()
 	server := s.etcd.Server
-	alarm := &clientv3.AlarmMember{MemberID: uint64(server.MemberID()), Alarm: etcdserverpb.AlarmType_NOSPACE}
-	full := slices.ContainsFunc(server.Alarms(), func(a *etcdserverpb.AlarmMember) bool {
-		return a.MemberID == alarm.MemberID && a.Alarm == alarm.Alarm
-	})
-	if used, quota := s.Space(); full || used > quota/2 && s.leadsRaft() && time.Now().UnixNano() > s.keepHistoryUntil.Load() {
-		// A second's history is spared, since the leader's watch may not have read it yet.
+	full := slices.Contains(s.alarmed(etcdserverpb.AlarmType_NOSPACE), server.MemberID())
+	used, quota := s.Space()
+	backupRuns := time.Now().UnixNano() <= s.keepHistoryUntil.Load()
+	if full || used > quota/2 && s.leadsRaft() && !backupRuns {
+		// The last second's history is kept, since the leader's watch may not have read it yet.
 		storeRevision := s.nextCompaction
 		s.nextCompaction = server.KV().Rev()
 		_, err := s.client.Compact(ctx, storeRevision, clientv3.WithCompactPhysical())
@@ -65,9 +61,9 @@ func (s *Store) reclaimSpace(ctx context.Context) error {
 	if err := s.defragment(ctx, full); err != nil {
 		return err
 	}
-	if _, quota := s.Space(); full && server.Backend().Size() < quota/16*15 {
+	if full && server.Backend().Size() < quota/16*15 {
 		s.log.Info("the store has room again")
-		_, err := s.client.AlarmDisarm(ctx, alarm)
+		_, err := s.client.AlarmDisarm(ctx, &clientv3.AlarmMember{MemberID: uint64(server.MemberID()), Alarm: etcdserverpb.AlarmType_NOSPACE})
 		return err
 	}
 	return nil
@@ -80,7 +76,8 @@ func (s *Store) defragment(ctx context.Context, full bool) error {
 	used, quota := s.Space()
 	size := s.etcd.Server.Backend().Size()
 	nearQuota := size > quota/4*3
-	if free := size - used; free < quota/16 || !nearQuota && (free < used || s.leadsRaft()) {
+	free := size - used
+	if free < quota/16 || !nearQuota && (free < used || s.leadsRaft()) {
 		s.fragmentedSince = time.Time{}
 		return nil
 	}
@@ -104,10 +101,12 @@ func (s *Store) defragment(ctx context.Context, full bool) error {
 	return nil
 }
 
-// hasTurn goes by the clock, since a lock would need a write. A turn is long enough to copy a full store, and only its
-// start may be used. The leader lets a round pass, so that it hands over once, to a member that is done.
+// hasTurn reports whether the member at this index may defragment now. Turns follow the clock, since a lock would need
+// a write. A turn is long enough to copy a full store, and a member may begin only at its start. The leader waits one
+// whole round, so that it hands over only once, to a member that has finished.
 func hasTurn(index, members int, leads bool, quota int64, since, now time.Time) bool {
-	const start, bytesPerSecond = 2 * maintainEvery, 128 << 20
+	const start = 2 * maintainEvery
+	const bytesPerSecond = 128 << 20
 	turn := start + time.Duration(1+quota/bytesPerSecond)*time.Second
 	round := time.Duration(members) * turn
 	into := time.Duration(now.UnixNano())%round - time.Duration(index)*turn

@@ -7,6 +7,7 @@ import (
 )
 
 func TestMembersDefragmentInTurnAndTheLeaderLast(t *testing.T) {
+	t.Parallel()
 	const leader = 1
 	for offset := range 60 {
 		since := time.Unix(1_000_000+int64(offset), 0)

@@ -22,8 +22,8 @@ func (s *Store) startEtcd(c *embed.Config) error {
 	return nil
 }
 
-// startInCluster takes the directory and the Raft port, finds this member's place if it has no data, and starts etcd.
-// If it fails, the caller must still call shutDown.
+// startInCluster locks the directory, opens the Raft port, waits for the others if this member has no data, and starts
+// etcd. If it fails, the caller must still call shutDown.
 func (s *Store) startInCluster(ctx context.Context, c *embed.Config, config Config) error {
 	k := config.Cluster
 	release, err := k.configure(c)
@@ -44,7 +44,8 @@ func (s *Store) startInCluster(ctx context.Context, c *embed.Config, config Conf
 
 	var joined []*membership.Member
 	if !hasData(c.Dir) {
-		if joined, err = p.awaitMembership(ctx, config, s.log); err != nil {
+		joined, err = p.awaitMembership(ctx, config, s.log)
+		if err != nil {
 			return err
 		}
 		if joined != nil {
@@ -70,7 +71,8 @@ func (s *Store) startInCluster(ctx context.Context, c *embed.Config, config Conf
 }
 
 func (p *peers) prepareToJoin(c *embed.Config, members []*membership.Member) error {
-	c.ClusterState, c.InitialCluster = embed.ClusterStateFlagExisting, initialCluster(members)
+	c.ClusterState = embed.ClusterStateFlagExisting
+	c.InitialCluster = initialCluster(members)
 	c.PeerTLSInfo.ServerName = pki.Coordinator.ServerName() // etcd fetches the members' ids while it starts.
 	return p.saveBootstrap(bootstrap{}, c.Dir)
 }
@@ -86,7 +88,8 @@ func (p *peers) prepareToFound(c *embed.Config, config Config) error {
 	return err
 }
 
-// eraseNonceOnceStarted first waits for etcd to write its log, since a founder that is killed before that needs the nonce again.
+// eraseNonceOnceStarted waits for etcd to write its log, since a founder that is killed before that needs the nonce
+// again.
 func (p *peers) eraseNonceOnceStarted(ctx context.Context, dir string) error {
 	f := *p.bootstrap.Load()
 	if f.Nonce == "" {

@@ -1,5 +1,8 @@
-// Package store keeps a coordinator's state in an etcd member that runs inside its process. It alone knows etcd.
-// It is not meant for use outside Sheaf.
+// Package store keeps a coordinator's state in an etcd member that runs inside the coordinator's process. It is the
+// only package that imports etcd, and it knows nothing of scheduling. It is not meant for use outside Sheaf.
+//
+// Open starts the member. Lead waits until it is Raft's leader and begins a Term, through which the coordinator loads
+// and writes records. Each write compares the term's fencing token, so a deposed leader can store nothing.
 package store
 
 import (
@@ -17,13 +20,14 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.etcd.io/raft/v3/raftpb"
+	"go.uber.org/zap"
 )
 
 const (
-	// callTimeout bounds the calls that no term would break off: one that is in flight when the Raft leader changes
-	// would hang for seconds. A term's calls have etcd's own limit, 5 s and two election time-outs, for a slow disk.
+	// callTimeout bounds the calls that are made outside a term, which would hang for seconds if Raft's leader
+	// changed. A term's calls end with the term, or at etcd's own limit of 5 s and two election time-outs.
 	callTimeout = 2 * time.Second
-	// replayPolls is for how many polls a lone member must have had nothing to apply before it campaigns.
+	// replayPolls is for how many polls a standalone member must have had nothing to apply before it campaigns.
 	replayPolls = 30
 )
 
@@ -69,17 +73,17 @@ type Store struct {
 	leadership leadership
 	// handOverEnds is when the last hand-over that this member began is sure to be over.
 	handOverEnds atomic.Pointer[time.Time]
-	// nextCompaction is the revision at the last compaction for want of space.
+	// nextCompaction is the etcd revision up to which reclaimSpace compacts next.
 	nextCompaction int64
-	// fragmentedSince is when this member began to want a defragmentation.
+	// fragmentedSince is when this member began to need a defragmentation.
 	fragmentedSince time.Time
-	// keepHistoryUntil is until when, in Unix nanoseconds, a backup may want its next page.
+	// keepHistoryUntil is the time, in Unix nanoseconds, until which a backup may ask for its next page.
 	keepHistoryUntil atomic.Int64
 	stop             context.CancelFunc
 	background       sync.WaitGroup
 }
 
-// Open starts a member. One of a cluster waits for the others only if it has no data.
+// Open starts a member. A member of a cluster waits for the others only if it has no data.
 func Open(ctx context.Context, config Config) (*Store, error) {
 	s := &Store{log: config.Logger, revoked: config.Revoked, release: func() {}, leadership: leadership{changed: make(chan struct{})}}
 	if s.log == nil {
@@ -88,10 +92,14 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	s.disk = newDiskWatch(config, s.log)
 	c := embed.NewConfig()
 	c.Dir = config.Dir
-	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zapTo(s.log.Named("etcd")).WithOptions(s.disk.fromEtcdLog()).WithOptions(fatalHooks(config)...))
-	c.ListenClientUrls, c.AdvertiseClientUrls, c.EnableGRPCGateway = nil, nil, false
-	c.MaxTxnOps, c.QuotaBackendBytes = 2048, cmp.Or(config.Quota, defaultQuota)
-	c.AutoCompactionMode, c.AutoCompactionRetention = embed.CompactorModePeriodic, "5m"
+	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(etcdLog{s.log.Named("etcd"), config, s.disk.synced}))
+	c.ListenClientUrls = nil
+	c.AdvertiseClientUrls = nil
+	c.EnableGRPCGateway = false
+	c.MaxTxnOps = 2048
+	c.QuotaBackendBytes = cmp.Or(config.Quota, defaultQuota)
+	c.AutoCompactionMode = embed.CompactorModePeriodic
+	c.AutoCompactionRetention = "5m"
 
 	fresh := !hasData(config.Dir)
 	var err error
@@ -116,6 +124,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		s.background.Go(func() { s.watchForDivergence(background) })
 		return s, nil
 	}
+	// A standalone member campaigns as soon as it has replayed its log.
 	idlePolls := 0
 	for retry := time.Tick(time.Millisecond); ; {
 		idlePolls++
@@ -136,9 +145,9 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	}
 }
 
-// campaignNow spares a lone member the wait for an election's time-out. Raft ignores it in a leader, and until the member
-// has applied its own membership. It must not come during a replay of the log: the member may compact that before Raft
-// knows that it was applied, and Raft would then panic.
+// campaignNow saves a standalone member from waiting for the election time-out. Raft ignores it in a leader, and until
+// the member has applied its own membership. It must not be called during a replay of the log: the member may compact
+// the log before Raft knows that it was applied, and Raft would then panic.
 func (s *Store) campaignNow(ctx context.Context) {
 	self := uint64(s.etcd.Server.MemberID())
 	_ = s.etcd.Server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}) // Open tries again.
@@ -146,11 +155,26 @@ func (s *Store) campaignNow(ctx context.Context) {
 
 func standAlone(c *embed.Config) {
 	c.Name = "local"
-	c.ListenPeerUrls, c.AdvertisePeerUrls = nil, []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
+	c.ListenPeerUrls = nil
+	c.AdvertisePeerUrls = []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 	c.InitialCluster = c.InitialClusterFromName(c.Name)
 	// Nobody else can lead, and Open campaigns at once. So the time-out only says how long etcd lets a write take.
 	setElectionTimeout(c, longestElection)
 	c.InitialElectionTickAdvance = false
+}
+
+// every calls do at each interval, until ctx ends or etcd stops.
+func (s *Store) every(ctx context.Context, interval time.Duration, do func()) {
+	for tick := time.Tick(interval); ; {
+		select {
+		case <-tick:
+			do()
+		case <-ctx.Done():
+			return
+		case <-s.etcd.Server.StoppingNotify():
+			return
+		}
+	}
 }
 
 // Close stops the member, without handing over.
@@ -166,7 +190,8 @@ func (s *Store) Close() {
 func (s *Store) shutDown() {
 	if s.etcd != nil {
 		s.etcd.Server.HardStop()
-		go s.etcd.Close() // The files are closed. It would now wait to hand over to members that it no longer calls.
+		// HardStop has closed the files. Close is not waited for, since it would try to hand over until it timed out.
+		go s.etcd.Close()
 	}
 	if s.peers != nil {
 		s.peers.close()

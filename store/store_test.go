@@ -16,6 +16,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
+func TestMain(m *testing.M) { testkit.MainInParallel(m) }
+
 func open(t *testing.T, dir string) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), Config{Dir: dir})
@@ -30,22 +32,36 @@ func open(t *testing.T, dir string) *Store {
 func lead(t *testing.T, s *Store) (*Term, <-chan error) {
 	t.Helper()
 	terms, ended := make(chan *Term), make(chan error, 1)
-	var term *Term
-	testkit.Check(t, resend(t, s, func() (err error) {
-		go func() {
-			ended <- s.Lead(t.Context(), func(ctx context.Context, term *Term) error {
-				terms <- term
-				<-ctx.Done()
-				return nil
-			})
-		}()
-		select {
-		case term = <-terms:
-		case err = <-ended:
-		}
-		return err
-	}))
-	return term, ended
+	go func() {
+		ended <- s.Lead(t.Context(), func(ctx context.Context, term *Term) error {
+			terms <- term
+			<-ctx.Done()
+			return nil
+		})
+	}()
+	select {
+	case term := <-terms:
+		return term, ended
+	case err := <-ended:
+		t.Fatal(err)
+		return nil, nil
+	}
+}
+
+// tryLead returns why a term did not begin.
+func tryLead(t *testing.T, s *Store) error {
+	return s.Lead(t.Context(), func(context.Context, *Term) error { return errors.New("it leads") })
+}
+
+// putRaw writes a key as another coordinator might have, and returns etcd's revision.
+func putRaw(t *testing.T, s *Store, key, value string) int64 {
+	return testkit.Must(s.client.Put(t.Context(), key, value)).Header.Revision
+}
+
+func grant(t *testing.T, s *Store) int64 { return testkit.Must(s.Grant(t.Context())) }
+
+func tryApply(t *testing.T, term *Term, changes ...model.Change) (applied []bool, storeRevision int64, err error) {
+	return term.Apply(t.Context(), changes)
 }
 
 func apply(t *testing.T, term *Term, changes ...model.Change) int64 {
@@ -78,6 +94,7 @@ func runningJob(id string, tasks ...int32) *model.Job {
 }
 
 func TestKeysAreFrozen(t *testing.T) {
+	t.Parallel()
 	claim := &model.Claim{Job: "j", Stage: 1, Task: 12, Copy: 1, Attempt: "3-4"}
 	for want, record := range map[string]model.Record{
 		"/sheaf/workers/w":                   {Table: model.Workers, Value: &model.Worker{Id: "w"}},
@@ -93,6 +110,7 @@ func TestKeysAreFrozen(t *testing.T) {
 }
 
 func TestStateSurvivesARestart(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s, err := Open(t.Context(), Config{Dir: dir})
 	if err != nil {
@@ -113,11 +131,12 @@ func TestStateSurvivesARestart(t *testing.T) {
 		want = append(want, model.Entry{Record: change.Put[0], ModRevision: storeRevision})
 	}
 	if diff := cmp.Diff(want, load(t, later), protocmp.Transform()); diff != "" || later.Fence <= storeRevision {
-		t.Errorf("fence %d after revision %d\n%s", later.Fence, storeRevision, diff)
+		t.Errorf("fence %d after etcd revision %d\n%s", later.Fence, storeRevision, diff)
 	}
 }
 
 func TestADeposedLeaderChangesNothing(t *testing.T) {
+	t.Parallel()
 	s := open(t, t.TempDir())
 	old, oldEnded := lead(t, s)
 	lead(t, s)
@@ -133,6 +152,7 @@ func TestADeposedLeaderChangesNothing(t *testing.T) {
 }
 
 func TestAnEarlierRaftTermCannotTakeTheFence(t *testing.T) {
+	t.Parallel()
 	s := open(t, t.TempDir())
 	later, _ := proto.Marshal(&model.Leader{Name: "other", Term: 1000})
 	putRaw(t, s, leaderKey, string(later))
@@ -142,6 +162,7 @@ func TestAnEarlierRaftTermCannotTakeTheFence(t *testing.T) {
 }
 
 func TestANewerFormatIsLeftUntouched(t *testing.T) {
+	t.Parallel()
 	s := open(t, t.TempDir())
 	written := putRaw(t, s, formatKey, fmt.Sprint(model.StoreFormat+1))
 	if err := tryLead(t, s); !errors.Is(err, ErrUnusable) || !strings.Contains(err.Error(), "upgrade sheaf") {
@@ -153,6 +174,7 @@ func TestANewerFormatIsLeftUntouched(t *testing.T) {
 }
 
 func TestALeaseThatEndsTakesItsClaims(t *testing.T) {
+	t.Parallel()
 	s := open(t, t.TempDir())
 	old, _ := lead(t, s)
 	term, _ := lead(t, s)
@@ -160,10 +182,10 @@ func TestALeaseThatEndsTakesItsClaims(t *testing.T) {
 	apply(t, term, put(model.Jobs, runningJob("j", 1), 0), put(model.Workers, &model.Worker{Id: "w"}, lease),
 		put(model.Claims, &model.Claim{Job: "j", Worker: "w"}, lease))
 	listed := func() bool { return slices.Contains(testkit.Must(s.Leases(t.Context())), lease) }
-	if err := revoke(t, old, lease); !errors.Is(err, errDeposed) || !listed() {
+	if err := old.Revoke(t.Context(), lease); !errors.Is(err, errDeposed) || !listed() {
 		t.Fatalf("a deposed leader ends the lease: %v", err)
 	}
-	testkit.Check(t, revoke(t, term, lease))
+	testkit.Check(t, term.Revoke(t.Context(), lease))
 	if gone := <-term.Departures; gone != "w" {
 		t.Errorf("%q departed", gone)
 	}

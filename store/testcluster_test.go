@@ -133,7 +133,7 @@ func (c *testCluster) wantWaiting(i int, why string) {
 	})
 }
 
-// eventually repeats a call that an election or a stall may fail.
+// eventually repeats a call that an election may fail.
 func (c *testCluster) eventually(call func(context.Context) error) {
 	c.t.Helper()
 	var err error

@@ -21,24 +21,32 @@ func firstSegment(dir string) string {
 
 func hasData(dir string) bool { return wal.Exist(datadir.ToWALDir(dir)) && !hasUnusedWAL(dir) }
 
-// hasUnusedWAL reports a sound log that holds no state of Raft, so that its member has neither voted nor acknowledged
-// anything. One that is killed in its first start leaves that, and etcd would restart it as a cluster of no members.
+// hasUnusedWAL reports whether the write-ahead log is undamaged but holds no Raft state, so that its member has
+// neither voted nor acknowledged anything. A member that is killed during its first start leaves such a log, and etcd
+// would restart from it as a cluster of no members.
 func hasUnusedWAL(dir string) bool {
 	file, err := os.Open(firstSegment(dir))
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	records, headed := wal.NewDecoder(fileutil.NewFileReader(file)), false
+	records := wal.NewDecoder(fileutil.NewFileReader(file))
+	hasHeader := false
 	for record := new(walpb.Record); ; {
-		if err := records.Decode(record); err != nil || record.GetType() == wal.StateType {
-			return headed && errors.Is(err, io.EOF)
+		if err := records.Decode(record); err != nil {
+			return hasHeader && errors.Is(err, io.EOF)
 		}
-		headed = headed || record.GetType() == wal.SnapshotType
+		switch record.GetType() {
+		case wal.StateType:
+			return false
+		case wal.SnapshotType:
+			hasHeader = true
+		}
 	}
 }
 
-// moveUnusedWALAside lets a member that never began do so. Its database goes with its log, which it may be ahead of.
+// moveUnusedWALAside lets a member with an unused log start afresh. Its database moves too, since it may be ahead of
+// the log.
 func moveUnusedWALAside(dir string, log hclog.Logger) error {
 	if !hasUnusedWAL(dir) {
 		return nil

@@ -15,7 +15,8 @@ import (
 // clockSkew is how far a machine's clock may lag behind the issuer's.
 const clockSkew = time.Hour
 
-// An Authority issues certificates. A cluster has one for calls and one for Raft, since etcd admits all of an authority's.
+// An Authority issues certificates. A cluster has one for RPC and one for Raft, since the Raft port admits every
+// certificate of its authority, whatever the role.
 type Authority struct {
 	// PEM has no Certificate, and its Key is the authority's own.
 	PEM  PEM

@@ -23,7 +23,7 @@ type PEM struct{ Authority, Certificate, Key []byte }
 type Credentials struct {
 	Identity
 	PEM PEM
-	// Revoked are those whom the holder has learnt not to trust.
+	// Revoked holds the revocations that this process knows of.
 	Revoked *Revocations
 	pair    tls.Certificate
 	trusted *x509.CertPool
@@ -31,7 +31,8 @@ type Credentials struct {
 
 // Parse checks that the three parts belong together. It leaves the dates to CheckTime.
 func Parse(text PEM) (*Credentials, error) {
-	authorities, own := parseCertificates(text.Authority), parseCertificates(text.Certificate)
+	authorities := parseCertificates(text.Authority)
+	own := parseCertificates(text.Certificate)
 	pair, err := tls.X509KeyPair(text.Certificate, text.Key)
 	switch {
 	case len(authorities) == 0:

@@ -1,4 +1,5 @@
-// Package pki makes and checks a cluster's certificates. Each carries a name and a role, and none is bound to a host.
+// Package pki makes and checks a cluster's TLS certificates. Each carries a name and a role, and none is bound to a
+// host. The package knows nothing of files, nor of what a role may do.
 package pki
 
 import (
@@ -19,11 +20,11 @@ const (
 	Admin       Role = "admin"
 )
 
-// ServerName stands where a host's name would in the certificates of a role that serves. So TLS's own check of the
-// name is a check of the role.
+// ServerName takes the place of a host name in the certificates of a role that serves, so that TLS's check of the name
+// is a check of the role.
 func (r Role) ServerName() string { return string(r) + ".sheaf.invalid" }
 
-// serves includes workers for the sake of their shuffle data.
+// serves reports whether the role accepts connections. Workers do, to serve map output.
 func (r Role) serves() bool { return r == Coordinator || r == Worker }
 
 // An Identity is what a certificate says of its holder.
@@ -31,7 +32,7 @@ type Identity struct {
 	Cluster, Name   string
 	Role            Role
 	Starts, Expires time.Time
-	// Issued, in Unix nanoseconds, puts it before or after a revocation of its name.
+	// Issued is when the certificate was made, in Unix nanoseconds. A revocation applies only to earlier ones.
 	Issued int64
 }
 

@@ -6,8 +6,9 @@ import (
 	"sync"
 )
 
-// Revocations is what one process knows of the revoked certificates: by name, a time in Unix nanoseconds, before which
-// that name's were issued. It only grows, so news may come late, twice or out of order. The zero value is empty.
+// Revocations is one process's list of revoked certificates. It maps a name to a time in Unix nanoseconds, and that
+// name's earlier certificates are revoked. It only grows, so updates may come late, twice or out of order. The zero
+// value is an empty list.
 type Revocations struct {
 	mu sync.Mutex
 	// before is replaced, and never changed.
@@ -22,7 +23,7 @@ type watcher struct {
 	end func()
 }
 
-// Merge adds to the list, and ends the holds of those that are now on it.
+// Merge adds to the list, and calls the OnRevoke functions of the certificates that are now on it.
 func (r *Revocations) Merge(before map[string]int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -34,15 +35,16 @@ func (r *Revocations) Merge(before map[string]int64) {
 	if maps.Equal(merged, r.before) {
 		return
 	}
-	r.before, r.digest = merged, Digest(merged)
+	r.before = merged
+	r.digest = Digest(merged)
 	if r.changed != nil {
 		close(r.changed)
 		r.changed = nil
 	}
-	for h := range r.watchers {
-		if r.check(h.Identity) != nil {
-			h.end()
-			delete(r.watchers, h)
+	for w := range r.watchers {
+		if r.check(w.Identity) != nil {
+			w.end()
+			delete(r.watchers, w)
 		}
 	}
 }
@@ -72,7 +74,8 @@ func (r *Revocations) Check(id Identity) error {
 	return r.check(id)
 }
 
-// OnRevoke is Check for something that lasts: until release, a revocation calls end, which must not block.
+// OnRevoke refuses a certificate that is on the list. If the certificate is revoked later, and before release is
+// called, it calls end, which must not block.
 func (r *Revocations) OnRevoke(id Identity, end func()) (release func(), err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -82,12 +85,12 @@ func (r *Revocations) OnRevoke(id Identity, end func()) (release func(), err err
 	if r.watchers == nil {
 		r.watchers = map[*watcher]bool{}
 	}
-	h := &watcher{id, end}
-	r.watchers[h] = true
+	w := &watcher{id, end}
+	r.watchers[w] = true
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		delete(r.watchers, h)
+		delete(r.watchers, w)
 	}, nil
 }
 

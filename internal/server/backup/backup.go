@@ -29,7 +29,7 @@ const (
 	maxPage   = 256 << 20
 )
 
-// Write asks for each page in turn, and returns how many records they held. It replaces nothing but a backup.
+// Write asks for each page in turn, and returns how many records they held. It overwrites no file but a backup.
 func Write(path string, ask func(*model.BackupRequest) (*model.BackupResponse, error)) (records int, err error) {
 	if err := checkReplaceable(path); err != nil {
 		return 0, err
@@ -52,7 +52,8 @@ func Write(path string, ask func(*model.BackupRequest) (*model.BackupResponse, e
 			if err != nil {
 				return err
 			}
-			request, records = page.Next, records+len(page.Records)
+			request = page.Next
+			records += len(page.Records)
 		}
 		if err := pages.Close(); err != nil {
 			return err
@@ -76,7 +77,8 @@ func checkReplaceable(path string) error {
 			return err
 		}
 		defer file.Close()
-		if start, _ := bufio.NewReader(file).Peek(len(magic)); info.Size() == 0 || string(start) == magic {
+		start, _ := bufio.NewReader(file).Peek(len(magic))
+		if info.Size() == 0 || string(start) == magic {
 			return nil
 		}
 	}
@@ -88,12 +90,11 @@ type File struct {
 	Header *model.BackupHeader
 
 	file  *os.File
-	zstd  *zstd.Decoder
 	pages *bufio.Reader
 	first *model.BackupResponse
 }
 
-// Open checks the whole file.
+// Open verifies the checksum of the whole file, and reads its header.
 func Open(path string) (*File, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -104,13 +105,15 @@ func Open(path string) (*File, error) {
 		file.Close()
 		return nil, err
 	}
-	f := &File{file: file}
-	if f.zstd, err = zstd.NewReader(body, zstd.WithDecoderConcurrency(1)); err != nil {
+	// With no concurrency, the decoder starts no goroutine, and so need not be closed.
+	pages, err := zstd.NewReader(body, zstd.WithDecoderConcurrency(1))
+	if err != nil {
 		file.Close()
 		return nil, err
 	}
-	f.pages = bufio.NewReader(f.zstd)
-	if f.first, err = f.page(); err != nil {
+	f := &File{file: file, pages: bufio.NewReader(pages)}
+	f.first, err = f.page()
+	if err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -125,18 +128,22 @@ func verify(file *os.File) (io.Reader, error) {
 		return nil, err
 	}
 	var found int
-	start, end := int64(len(fmt.Sprintf(firstLine, format))), info.Size()-sha256.Size
-	switch _, err := fmt.Fscanf(io.NewSectionReader(file, 0, 64), firstLine, &found); {
+	start := int64(len(fmt.Sprintf(firstLine, format)))
+	end := info.Size() - sha256.Size
+	_, err = fmt.Fscanf(io.NewSectionReader(file, 0, 64), firstLine, &found)
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s is not a backup, or its start is damaged; give a file that `sheaf cluster backup` wrote", file.Name())
 	case found > format:
 		return nil, fmt.Errorf("the backup %s has format %d, and this sheaf knows %d; upgrade sheaf", file.Name(), found, format)
 	}
-	sum, stored := sha256.New(), make([]byte, sha256.Size)
+	sum := sha256.New()
+	stored := make([]byte, sha256.Size)
 	if end > start {
 		_, copyErr := io.Copy(sum, io.NewSectionReader(file, 0, end))
-		if _, err := file.ReadAt(stored, end); err != nil || copyErr != nil {
-			return nil, fmt.Errorf("cannot read the backup: %w", errors.Join(copyErr, err))
+		_, readErr := file.ReadAt(stored, end)
+		if err := errors.Join(copyErr, readErr); err != nil {
+			return nil, fmt.Errorf("cannot read the backup: %w", err)
 		}
 	}
 	if !bytes.Equal(sum.Sum(nil), stored) {
@@ -153,7 +160,7 @@ func (f *File) page() (*model.BackupResponse, error) {
 	return page, nil
 }
 
-// Records can be gone through once.
+// Records returns the records in order. They can be read only once.
 func (f *File) Records() iter.Seq2[*model.BackupRecord, error] {
 	return func(yield func(*model.BackupRecord, error) bool) {
 		for page := f.first; ; {
@@ -166,7 +173,8 @@ func (f *File) Records() iter.Seq2[*model.BackupRecord, error] {
 				return
 			}
 			var err error
-			if page, err = f.page(); err != nil {
+			page, err = f.page()
+			if err != nil {
 				yield(nil, err)
 				return
 			}
@@ -175,7 +183,4 @@ func (f *File) Records() iter.Seq2[*model.BackupRecord, error] {
 }
 
 // Close closes the file.
-func (f *File) Close() {
-	f.zstd.Close()
-	f.file.Close()
-}
+func (f *File) Close() { f.file.Close() }

@@ -13,54 +13,34 @@ import (
 // collectTimeout leaves a scrape time for the other metrics when a leader cannot answer.
 const collectTimeout = 3 * time.Second
 
-// A clusterCollector counts jobs and workers at each scrape. Only the leader reports them, so sums over coordinators are right.
+// A clusterCollector counts jobs and workers at each scrape. Only the leader reports them, so that a sum over all
+// coordinators is right.
 type clusterCollector struct {
 	service modelconnect.CoordinatorServiceHandler
 	leads   func() bool
-
-	jobs, waiting, tasks, members, workers, slots, busy *prometheus.Desc
 }
 
-func newClusterCollector(service modelconnect.CoordinatorServiceHandler, leads func() bool) *clusterCollector {
-	describe := func(name, help string, labels ...string) *prometheus.Desc {
-		return prometheus.NewDesc(name, help, labels, nil)
-	}
-	return &clusterCollector{
-		service: service, leads: leads,
-		jobs:    describe("sheaf_jobs", "Jobs that the cluster remembers.", "state"),
-		waiting: describe("sheaf_jobs_waiting", "Running jobs that no worker can take."),
-		tasks:   describe("sheaf_tasks_remaining", "Tasks of running jobs that are not done."),
-		members: describe("sheaf_coordinators", "Coordinators, by whether they answer the leader and follow it.", "state"),
-		workers: describe("sheaf_workers", "Workers that have joined."),
-		slots:   describe("sheaf_slots", "The slots of all workers."),
-		busy:    describe("sheaf_slots_busy", "Slots that run an attempt."),
-	}
-}
+// Describe describes nothing, as Prometheus allows for a collector whose metrics come and go.
+func (clusterCollector) Describe(chan<- *prometheus.Desc) {}
 
-func (c *clusterCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{c.jobs, c.waiting, c.tasks, c.members, c.workers, c.slots, c.busy} {
-		out <- desc
-	}
-}
-
-type report func(desc *prometheus.Desc, value int, labels ...string)
-
-// Collect leaves out what it cannot learn, since a 0 would be a lie.
-func (c *clusterCollector) Collect(out chan<- prometheus.Metric) {
+// Collect leaves out what it cannot learn, since a 0 would mislead.
+func (c clusterCollector) Collect(out chan<- prometheus.Metric) {
 	if !c.leads() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), collectTimeout)
 	defer cancel()
-	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
-	}
-	c.countJobs(ctx, gauge)
-	c.countCluster(ctx, gauge)
+	c.countJobs(ctx, out)
+	c.countCluster(ctx, out)
 }
 
-func (c *clusterCollector) countJobs(ctx context.Context, gauge report) {
-	states, waiting, tasks := map[model.State]int{}, 0, 0
+func constGauge(name, help string, labels prometheus.Labels, value int) prometheus.Metric {
+	return prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, float64(value))
+}
+
+func (c clusterCollector) countJobs(ctx context.Context, out chan<- prometheus.Metric) {
+	states := map[model.State]int{}
+	var waiting, tasks int
 	for request := new(model.ListJobsRequest); ; {
 		page, err := c.service.ListJobs(ctx, request)
 		if err != nil {
@@ -83,13 +63,13 @@ func (c *clusterCollector) countJobs(ctx context.Context, gauge report) {
 		}
 	}
 	for state := model.State_STATE_RUNNING; state <= model.State_STATE_CANCELLED; state++ {
-		gauge(c.jobs, states[state], state.Label())
+		out <- constGauge("sheaf_jobs", "Jobs that the cluster remembers.", prometheus.Labels{"state": state.Label()}, states[state])
 	}
-	gauge(c.waiting, waiting)
-	gauge(c.tasks, tasks)
+	out <- constGauge("sheaf_jobs_waiting", "Running jobs that no worker can take.", nil, waiting)
+	out <- constGauge("sheaf_tasks_remaining", "Tasks of running jobs that are not done.", nil, tasks)
 }
 
-func (c *clusterCollector) countCluster(ctx context.Context, gauge report) {
+func (c clusterCollector) countCluster(ctx context.Context, out chan<- prometheus.Metric) {
 	status, err := c.service.ClusterStatus(ctx, &model.ClusterStatusRequest{})
 	if err != nil {
 		return
@@ -101,11 +81,13 @@ func (c *clusterCollector) countCluster(ctx context.Context, gauge report) {
 		}
 	}
 	for _, w := range status.Workers {
-		slots, busy = slots+int(w.Worker.Slots), busy+int(w.Running)
+		slots += int(w.Worker.Slots)
+		busy += int(w.Running)
 	}
-	gauge(c.members, up, "up")
-	gauge(c.members, len(status.Coordinators)-up, "down")
-	gauge(c.workers, len(status.Workers))
-	gauge(c.slots, slots)
-	gauge(c.busy, busy)
+	const help = "Coordinators, by whether they answer the leader and follow it."
+	out <- constGauge("sheaf_coordinators", help, prometheus.Labels{"state": "up"}, up)
+	out <- constGauge("sheaf_coordinators", help, prometheus.Labels{"state": "down"}, len(status.Coordinators)-up)
+	out <- constGauge("sheaf_workers", "Workers that have joined.", nil, len(status.Workers))
+	out <- constGauge("sheaf_slots", "The slots of all workers.", nil, slots)
+	out <- constGauge("sheaf_slots_busy", "Slots that run an attempt.", nil, busy)
 }

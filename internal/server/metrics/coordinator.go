@@ -12,7 +12,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
 )
 
-// A Member is a coordinator's part of the store.
+// A Member is a coordinator's etcd member, as package store provides it.
 type Member interface {
 	Name() string
 	Leader() (*model.Member, <-chan struct{})
@@ -42,7 +42,7 @@ func (m *Monitor) WatchCoordinator(ctx context.Context, member Member, service m
 	m.gauge("sheaf_store_differs", "1 if this coordinator's state is not that of a majority.", func() float64 {
 		return oneIf(member.Diverged() != nil)
 	})
-	m.registry.MustRegister(newClusterCollector(service, leads))
+	m.registry.MustRegister(clusterCollector{service, leads})
 	changes := m.add.NewCounter(prometheus.CounterOpts{Name: "sheaf_leader_changes_total", Help: "New leaders that this coordinator has seen."})
 	m.unready.Store(new(func() error {
 		if leader() == "" {

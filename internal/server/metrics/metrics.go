@@ -34,7 +34,7 @@ type Monitor struct {
 	unready atomic.Pointer[func() error]
 }
 
-// New returns the monitor of a process with this role, whose certificate expires then.
+// New returns the monitor of a process. expires is when the process's certificate does.
 func New(role string, expires time.Time) *Monitor {
 	m := &Monitor{registry: prometheus.NewRegistry()}
 	m.add = promauto.With(m.registry)
@@ -89,7 +89,8 @@ func (m *Monitor) Serve(address string, log hclog.Logger) (stop func(), err erro
 		Handler: mux, ReadTimeout: timeout, WriteTimeout: timeout, MaxHeaderBytes: 16 << 10, ErrorLog: log.StandardLogger(nil),
 	}
 	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		err := server.Serve(listener)
+		if !errors.Is(err, http.ErrServerClosed) {
 			log.Error("stopped serving metrics", "error", err)
 		}
 	}()

@@ -14,7 +14,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model/modelconnect"
 )
 
-// maxSilence is how long a worker stays ready without a reply. It is a lease, and outlasts an election.
+// maxSilence is how long a worker stays ready without a reply. It is as long as a lease, and so outlasts an election.
 const maxSilence = 5 * time.Second
 
 // syncObserver learns how a worker is doing from its Syncs.

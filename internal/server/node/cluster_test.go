@@ -22,6 +22,8 @@ import (
 	"github.com/sheaf-mr/sheaf/store"
 )
 
+func TestMain(m *testing.M) { testkit.MainInParallel(m) }
+
 // A cluster has files for the coordinators c0, c1 and c2, and runs them in this process.
 type cluster struct {
 	t       *testing.T
@@ -79,7 +81,10 @@ func (c *cluster) launch(i int, run func(context.Context, node.CoordinatorConfig
 			c.t.Errorf("c%d: %v", i, err)
 		}
 	})
-	stop = func() { cancel(); running.Wait() }
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
 	c.t.Cleanup(stop)
 	return stop
 }

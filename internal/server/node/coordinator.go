@@ -1,4 +1,5 @@
-// Package node runs one coordinator of a cluster: its member of the store, its scheduler and its server.
+// Package node assembles and runs one coordinator of a cluster: its etcd member, its scheduler, its RPC server and its
+// metrics. It makes no scheduling decision itself.
 package node
 
 import (
@@ -25,10 +26,11 @@ import (
 // CoordinatorConfig is what a coordinator needs.
 type CoordinatorConfig struct {
 	// File has the role of a coordinator.
-	File *clusterfile.File
+	File    *clusterfile.File
+	DataDir string
 	// Listen is [HOST]:PORT. It defaults to the member's own address if that is an IP address or localhost, and else to
 	// its port on all interfaces.
-	DataDir, Listen string
+	Listen string
 	// Quota and Fatal are as in store.Config.
 	Quota  int64
 	Logger hclog.Logger
@@ -39,19 +41,21 @@ type CoordinatorConfig struct {
 
 // RunCoordinator serves until ctx ends. It then hands over, if it leads, and returns nil.
 func RunCoordinator(ctx context.Context, config CoordinatorConfig) error {
-	file, log := config.File, config.Logger
+	file := config.File
+	log := config.Logger
 	if log == nil {
 		log = hclog.NewNullLogger()
 	}
 	cluster := &store.Cluster{ID: file.Cluster, Name: file.Name, Members: file.Coordinators, Joins: file.Joins, Credentials: file.Raft}
 	listener, err := listen(cmp.Or(config.Listen, defaultListen(file.Member().Address)))
 	if err != nil {
-		// A coordinator that is started twice finds both taken, and the directory tells more.
+		// A coordinator that is started twice finds both its port and its directory taken. The second error is the
+		// clearer.
 		return errors.Join(cluster.CheckDir(config.DataDir), err)
 	}
 	defer listener.Close()
 	cluster.Listen = listener.Addr().String()
-	// Before the store opens, which may take long: the process is alive meanwhile.
+	// Health checks are served before the store opens, which may take long.
 	monitor := metrics.New("coordinator", file.Calls.Expires)
 	stopMonitor, err := monitor.Serve(config.MetricsAddr, log)
 	if err != nil {
@@ -97,8 +101,14 @@ func serve(ctx context.Context, file *clusterfile.File, member *store.Store, lis
 	parts, running := errgroup.WithContext(running)
 	parts.Go(func() error { return coordinator.Run(running) })
 	parts.Go(func() error { return server.Serve(listener) })
-	parts.Go(func() error { monitor.WatchCoordinator(running, member, coordinator.Service()); return nil })
-	parts.Go(func() error { reportLeaders(running, member, ping, log); return nil })
+	parts.Go(func() error {
+		monitor.WatchCoordinator(running, member, coordinator.Service())
+		return nil
+	})
+	parts.Go(func() error {
+		reportLeaders(running, member, ping, log)
+		return nil
+	})
 	select {
 	case <-ctx.Done():
 		log.Info("stopping")

@@ -30,8 +30,11 @@ func reportLeaders(ctx context.Context, cluster rpc.Cluster, ping pinger, log hc
 		var warn <-chan time.Time
 		if leader == nil {
 			warn = time.After(wait)
-		} else if wait = firstWarning; leader.Name != last {
-			log.Info("the cluster has a leader", "leader", leader.Name)
+		} else {
+			wait = firstWarning
+			if leader.Name != last {
+				log.Info("the cluster has a leader", "leader", leader.Name)
+			}
 		}
 		last = leader.GetName()
 		select {

@@ -18,7 +18,8 @@ func Restore(config CoordinatorConfig, path string, members []*model.Member) (*m
 		return nil, err
 	}
 	defer from.Close()
-	file, self := config.File, config.File.Member()
+	file := config.File
+	self := file.Member()
 	// Release 0.1 left the cluster out of a backup whose leader had ever been restarted.
 	if cluster := from.Header.GetCluster(); cluster != "" && cluster != file.Cluster {
 		return nil, fmt.Errorf("the backup %s is of another cluster (%s, and %s is for %s); give that cluster's file", path, cluster, file.Path, file.Cluster)

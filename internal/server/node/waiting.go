@@ -30,7 +30,8 @@ type waitingServer struct {
 
 // setReason begins to serve when it is first called.
 func (w *waitingServer) setReason(why error) {
-	if w.why.Swap(&why) != nil {
+	earlier := w.why.Swap(&why)
+	if earlier != nil {
 		return
 	}
 	// The server closes its listener, and the port must stay open for the real one.

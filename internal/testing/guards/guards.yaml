@@ -4,7 +4,7 @@
 # 1. A task has one winner, and only its files and counters are used.
 
 - name: compare-and-swap
-  rule: The store applies a change only if its guards hold.
+  rule: The store applies a change only if its compares hold.
   edits:
     - file: store/apply.go
       text: 'OpTxn(compares, '
@@ -155,8 +155,8 @@
   rule: Every batch compares the fence.
   edits:
     - file: store/apply.go
-      text: 'If(fenceIs(t.storeRevision)).Then(nested'
-      with: 'Then(nested'
+      text: 'fenceIs(t.storeRevision), errDeposed, nested'
+      with: 'clientv3.Compare(clientv3.ModRevision(leaderKey), ">", 0), errDeposed, nested'
   package: store
   test: TestADeposedLeaderChangesNothing
 
@@ -237,7 +237,7 @@
   edits:
     - file: store/lead.go
       text: 'value, err := proto.Marshal(self)'
-      with: 'if last.Term == self.Term { return &Term{Fence: last.fence(), store: s, revision: last.writtenAt}, nil }; value, err := proto.Marshal(self)'
+      with: 'if last.Term == self.Term { return &Term{Fence: last.fence(), store: s, storeRevision: last.writtenAt}, nil }; value, err := proto.Marshal(self)'
   package: store
   test: TestADeposedLeaderChangesNothing
 

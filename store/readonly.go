@@ -7,8 +7,8 @@ import (
 
 const roomPoll = 50 * time.Millisecond
 
-// LeadReadOnly is Lead for a store that is full, in which no fence can be taken. Its term can only read, and ends as soon as
-// there is room.
+// LeadReadOnly is Lead for a store that is full, in which no fence can be taken. Its term can only read, and ends as
+// soon as there is room.
 func (s *Store) LeadReadOnly(ctx context.Context, serve func(context.Context, *Term) error) error {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
