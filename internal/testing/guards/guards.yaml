@@ -883,7 +883,7 @@
 - name: reducer-changes-partitions
   rule: Maps that partitioned by the whole key are not kept for a reducer that needs them by first word.
   edits:
-    - file: internal/client/plan/depends.go
+    - file: internal/client/plan/stage_keys.go
       text: 'if step.PartitionsByFirstWord() {'
       with: 'if false {'
   package: internal/client/plan
@@ -1022,7 +1022,7 @@
 - name: runner-heartbeat
   rule: A machine shows that it runs a job to those that cannot see its locks.
   edits:
-    - file: internal/client/local/runner.go
+    - file: internal/client/local/heartbeat.go
       text: 'self.Beat++'
       with: ''
   package: internal/client/local
