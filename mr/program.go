@@ -1,13 +1,13 @@
 package mr
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/engine/fold"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -57,18 +57,13 @@ func (s *settings) work(t *Task) task.Work {
 		work.Flush = func(*task.Output) error { return s.Flush(t) }
 	}
 	work.Map = func(in *task.Piece, out *task.Output) error {
-		if s.Map == nil {
+		switch {
+		case s.Map == nil:
 			return in.Blocks(out.EmitLines)
+		case s.Blocks:
+			return in.Blocks(func(block []byte) error { return out.Or(s.mapBlock(t, in, block)) })
 		}
-		if in.Whole && !s.Blocks {
-			return s.mapFile(t, in)
-		}
-		return in.Blocks(func(block []byte) error {
-			if err := s.mapBlock(t, in, block); err != nil {
-				return err
-			}
-			return out.Err()
-		})
+		return in.Batches(func(batch format.Batch) error { return out.Or(s.mapRecords(t, in, batch)) })
 	}
 	if s.Combine != nil && work.Fold == fold.None {
 		work.Combine = func(in *task.Groups, out *task.Output) error {
@@ -83,45 +78,43 @@ func (s *settings) work(t *Task) task.Work {
 	return work
 }
 
-func (s *settings) mapFile(t *Task, in *task.Piece) error {
-	content, err := in.Content()
-	if err != nil {
-		return err
-	}
-	if err := s.Map(t, Record{Value: content, File: in.Path}); err != nil {
-		return fmt.Errorf("%w, in %s", err, in.Path)
+// mapRecords calls Map for each record of a batch. An error or a panic comes back with the record's position.
+func (s *settings) mapRecords(t *Task, in *task.Piece, batch format.Batch) (err error) {
+	var record []byte
+	var index int
+	defer func() {
+		err = task.Caught(recover(), err)
+		if err != nil {
+			err = in.AtRecord(err, record, index)
+		}
+	}()
+	file := in.Path
+	for record = range batch.All() {
+		progress.Note()
+		if err := s.Map(t, Record{Value: record, File: file}); err != nil {
+			return err
+		}
+		if err := t.out.Rejected(); err != nil {
+			return err
+		}
+		index++
 	}
 	return nil
 }
 
+// mapBlock calls Map once for many lines, as Step.Blocks asks.
 func (s *settings) mapBlock(t *Task, in *task.Piece, block []byte) (err error) {
-	var line []byte
-	file := in.Path
 	defer func() {
-		switch err = task.Caught(recover(), err); {
-		case err == nil:
-		case in.Whole:
-			err = fmt.Errorf("%w, in %s", err, in.Path)
-		case s.Blocks:
-			_, rest, _ := bytes.Cut(line, []byte{'\n'})
-			err = fmt.Errorf("%w, in %s or the rest of its block", err, in.Place(rest))
-		default:
-			err = fmt.Errorf("%w, at the line %s of %s", err, task.Quote(line), in.Place(block))
+		err = task.Caught(recover(), err)
+		if err != nil {
+			err = in.InBlock(err)
 		}
 	}()
-	for len(block) > 0 && err == nil {
-		if end := len(block); s.Blocks {
-			line, block = block[:end:end], nil
-		} else {
-			end = bytes.IndexByte(block, '\n')
-			line, block = block[:end:end], block[end+1:]
-		}
-		progress.Note()
-		if err = s.Map(t, Record{Value: line, File: file}); err == nil {
-			err = t.out.Rejected()
-		}
+	progress.Note()
+	if err := s.Map(t, Record{Value: slices.Clip(block), File: in.Path}); err != nil {
+		return err
 	}
-	return err
+	return t.out.Rejected()
 }
 
 func (r Reducer) over(t *Task, in *task.Groups) error {

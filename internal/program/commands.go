@@ -167,9 +167,9 @@ func (f filter) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []str
 				_, err := io.Copy(part, stdout)
 				return err
 			}
-			lines := format.NewReader(stdout, "the "+f.role+"'s output", format.Options{MaxRecord: a.Task().Spec.MaxRecord})
+			lines := format.NewLineReader(stdout, "the "+f.role+"'s output", format.Options{MaxRecord: a.Task().Spec.MaxRecord})
 			defer lines.Close()
-			return f.blame(task.EachBlock(lines, out.EmitLines))
+			return f.blame(lines.EachBlock(out.EmitLines))
 		},
 		Count:  a.Count,
 		Status: a.Status,

@@ -130,8 +130,8 @@ func ReadFrom(ctx context.Context, file *model.File, offset int64) (io.ReadClose
 
 func copyText(ctx context.Context, to io.Writer, file *model.File) error {
 	open := func(offset int64) (io.ReadCloser, error) { return ReadFrom(ctx, file, offset) }
-	reader, err := format.Open(open, file, &model.Piece{Length: file.Size},
-		format.Options{Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX, WholeFiles: true}})
+	decompressed := format.WholeFiles{Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX}}
+	reader, err := decompressed.Open(open, file, &model.Piece{Length: file.Size})
 	if err != nil {
 		return err
 	}

@@ -6,13 +6,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/split"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // Each piece of an excerpt may cost a process, and the whole should cost a second.
 const (
-	// excerptPlaces is how many places of the input are read, as long as each gets leastExcerpt bytes.
-	excerptPlaces, leastExcerpt = 32, 64
+	// excerptRanges is how many ranges of the input are read, as long as each gets minRangeSize bytes.
+	excerptRanges, minRangeSize = 32, 64
 	// maxExcerptFiles is the limit if files are so small that more of them fit.
 	maxExcerptFiles = 256
 	excerptSplits   = 8
@@ -29,71 +30,77 @@ type Excerpt struct {
 
 // takeExcerpt narrows the spec's input to about size bytes of text, and returns the files that are left. Each mapper
 // gets an equal share, so that a join has both of its sides.
-func (p *Planned) takeExcerpt(c cutter, size int64) ([]*model.File, error) {
-	spec, byMapper := p.Spec, map[int32][]*model.File{}
-	for _, file := range c.files {
+func (p *Planned) takeExcerpt(splitter split.Splitter, size int64) ([]*model.File, error) {
+	spec := p.Spec
+	byMapper := map[int32][]*model.File{}
+	for _, file := range splitter.Files {
 		if file.Size > 0 {
 			byMapper[file.Mapper] = append(byMapper[file.Mapper], file)
 		}
 	}
 	e := &Excerpt{InputFiles: spec.InputFiles, InputBytes: spec.InputBytes}
 	for _, mapper := range slices.Sorted(maps.Keys(byMapper)) {
-		if err := e.add(c, byMapper[mapper], max(size/int64(len(byMapper)), 1)); err != nil {
+		if err := e.add(splitter, byMapper[mapper], max(size/int64(len(byMapper)), 1)); err != nil {
 			return nil, err
 		}
 	}
-	p.Excerpt, spec.InputFiles, spec.InputBytes = e, int64(len(e.files)), 0
+	p.Excerpt = e
+	spec.InputFiles = int64(len(e.files))
+	spec.InputBytes = 0
 	for _, piece := range e.pieces {
 		spec.InputBytes += min(piece.Length, e.files[piece.File].Size)
 	}
 	return e.files, nil
 }
 
-func (e *Excerpt) add(c cutter, all []*model.File, size int64) error {
+// add takes about size bytes from files that are spread evenly among all.
+func (e *Excerpt) add(splitter split.Splitter, all []*model.File, size int64) error {
 	var total int64
 	for _, file := range all {
 		total += file.Size
 	}
-	places, fit := min(max(size/leastExcerpt, 1), excerptPlaces), size/(total/int64(len(all)))
-	if c.reading.GetWholeFiles() {
-		places = 1
+	fit := size / (total / int64(len(all))) // how many files of average size
+	ranges := min(max(size/minRangeSize, 1), excerptRanges)
+	if !splitter.Format.PartlyReadable() {
+		ranges = 1
 	}
-	files := make([]*model.File, min(max(places, min(fit, maxExcerptFiles)), int64(len(all))))
+	files := make([]*model.File, min(max(ranges, min(fit, maxExcerptFiles)), int64(len(all))))
 	if total <= size && len(all) <= maxExcerptFiles {
 		files = make([]*model.File, len(all))
 	}
 	for i := range files {
 		files[i] = all[i*(len(all)-1)/max(len(files)-1, 1)]
 	}
-	cuttable, err := c.cuttable(files)
+	splittable, err := splitter.Splittable(files)
 	if err != nil {
 		return err
 	}
 	shares := share(size, files, func(file *model.File) int64 {
-		if !cuttable[file] {
+		if !splittable[file] {
 			return math.MaxInt64 // It may be compressed, and hold any amount of text.
 		}
 		return file.Size
 	})
 	for _, file := range files {
-		length, windows := shares[file], int64(1)
+		length := shares[file]
+		pieces := int64(1)
 		switch {
-		case c.reading.GetWholeFiles():
+		case !splitter.Format.PartlyReadable():
 			length = file.Size
-		case !cuttable[file] && length == file.Size:
-			length++ // Or else it would mean all of the text.
-		case cuttable[file] && length < file.Size:
-			windows = min(max(places/int64(len(files)), 1), length)
+		case !splittable[file] && length == file.Size:
+			length++ // A piece as long as its file would mean all of the decompressed text.
+		case splittable[file] && length < file.Size:
+			pieces = min(max(ranges/int64(len(files)), 1), length)
 		}
-		for i := range windows {
-			e.pieces = append(e.pieces, &model.Piece{File: int32(len(e.files)), Offset: file.Size / windows * i, Length: length / windows})
+		for i := range pieces {
+			e.pieces = append(e.pieces, &model.Piece{File: int32(len(e.files)), Offset: file.Size / pieces * i, Length: length / pieces})
 		}
 		e.files = append(e.files, file)
 	}
 	return nil
 }
 
-// share divides size evenly, but passes on what a file has no use for.
+// share divides size evenly, but what a small file does not need goes to the larger ones.
 func share(size int64, files []*model.File, need func(*model.File) int64) map[*model.File]int64 {
 	shares := map[*model.File]int64{}
 	for i, file := range slices.SortedStableFunc(slices.Values(files), func(a, b *model.File) int { return cmp.Compare(need(a), need(b)) }) {
@@ -103,7 +110,7 @@ func share(size int64, files []*model.File, need func(*model.File) int64) map[*m
 	return shares
 }
 
-// splits has at least one.
+// splits groups the pieces into at least one split.
 func (e *Excerpt) splits() []*model.Split {
 	splits := make([]*model.Split, min(max(len(e.pieces), 1), excerptSplits))
 	for i := range splits {

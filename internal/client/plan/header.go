@@ -17,7 +17,8 @@ type Header struct {
 	Lines int64
 }
 
-func markHeaders(files []*model.File, headers []Header) error {
+// setHeaderLines sets each file's HeaderLines. The last glob that matches counts.
+func setHeaderLines(files []*model.File, headers []Header) error {
 	for _, h := range headers {
 		if h.Glob == "" {
 			for _, file := range files {
@@ -27,7 +28,7 @@ func markHeaders(files []*model.File, headers []Header) error {
 	}
 	for _, h := range headers {
 		if h.Glob != "" {
-			if err := h.mark(files); err != nil {
+			if err := h.apply(files); err != nil {
 				return fmt.Errorf("--header-lines %s=%d: %w", h.Glob, h.Lines, err)
 			}
 		}
@@ -35,8 +36,8 @@ func markHeaders(files []*model.File, headers []Header) error {
 	return nil
 }
 
-// mark takes a glob with no slash for a file's name, and any other for a path, as -i would.
-func (h Header) mark(files []*model.File) (err error) {
+// apply matches a glob with no slash against each file's name, and any other against its path, as -i would.
+func (h Header) apply(files []*model.File) (err error) {
 	base, pattern := "", h.Glob
 	if !strings.Contains(pattern, "/") || strings.HasPrefix(pattern, "**/") {
 		pattern = "**/" + pattern
@@ -52,7 +53,8 @@ func (h Header) mark(files []*model.File) (err error) {
 		rest, under := strings.CutPrefix(file.Path, base)
 		// As with -i, a name that exists stands for itself, whatever characters it holds.
 		if under && (doublestar.MatchUnvalidated(pattern, rest) || rest == pattern) || path.Base(file.Path) == h.Glob {
-			file.HeaderLines, matched = h.Lines, true
+			file.HeaderLines = h.Lines
+			matched = true
 		}
 	}
 	if !matched {

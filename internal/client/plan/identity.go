@@ -64,7 +64,7 @@ func (p *Planned) SameRecords(ctx context.Context, stored *model.Spec, was *mode
 	var digest uint64
 	for _, piece := range split.GetPieces() {
 		file := p.input.Files[piece.File]
-		next, err := format.DigestOf(ctx, opener(file), file, piece, format.Options{MaxRecord: stored.MaxRecord, Reading: stored.Reading})
+		next, err := format.DigestOf(ctx, format.For(stored), opener(file), file, piece)
 		if err != nil {
 			return false
 		}

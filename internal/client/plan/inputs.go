@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/split"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
@@ -45,7 +46,7 @@ func (p *Planned) findInput(ctx context.Context, r Request) ([]*model.File, erro
 		}
 		files = append(files, listed...)
 	}
-	if err := markHeaders(files, r.Headers); err != nil {
+	if err := setHeaderLines(files, r.Headers); err != nil {
 		return nil, err
 	}
 	for _, file := range files {
@@ -56,7 +57,7 @@ func (p *Planned) findInput(ctx context.Context, r Request) ([]*model.File, erro
 	if err := p.spoolStreams(ctx, r, files); err != nil {
 		return nil, err
 	}
-	return files, p.heads(ctx).refuseArchives(files, p.Spec.Reading)
+	return files, split.Splitter{Files: files, Format: format.For(p.Spec), ReadHead: p.headReader(ctx)}.Check()
 }
 
 // list returns the input's files, without any that lie in the job's output.
@@ -108,8 +109,8 @@ func readList(ctx context.Context, path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader, err := format.Open(func(int64) (io.ReadCloser, error) { return fromStart(saved), nil },
-		&model.File{Path: path, Size: size}, &model.Piece{Length: size}, format.Options{MaxRecord: maxListLine})
+	reader, err := format.Lines{MaxRecord: maxListLine}.Open(func(int64) (io.ReadCloser, error) { return fromStart(saved), nil },
+		&model.File{Path: path, Size: size}, &model.Piece{Length: size})
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +118,7 @@ func readList(ctx context.Context, path string) ([]string, error) {
 	var text strings.Builder
 	for err == nil {
 		var block []byte
-		block, err = reader.Next()
+		block, err = reader.NextBytes()
 		text.Write(block)
 	}
 	if !errors.Is(err, io.EOF) {

@@ -3,12 +3,12 @@ package plan
 import (
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
@@ -39,8 +39,8 @@ func TestHeaderGlobs(t *testing.T) {
 	for glob, want := range map[string][]int64{
 		"*.csv": {1, 2, 2, 1}, "in/*.csv": {1, 2, 1, 1}, "./in/y/*": {1, 1, 2, 2}, "**/y/*.csv": {1, 1, 2, 1}, "z[1]": {1, 1, 1, 2},
 	} {
-		files, _ := list(t, "in")
-		testkit.Check(t, markHeaders(files, []Header{{glob, 2}, {"", 1}}))
+		files := testkit.Must(inputfile.List(t.Context(), []string{"in"}, ""))
+		testkit.Check(t, setHeaderLines(files, []Header{{glob, 2}, {"", 1}}))
 		var got []int64
 		for _, file := range files {
 			got = append(got, file.HeaderLines)
@@ -51,40 +51,10 @@ func TestHeaderGlobs(t *testing.T) {
 
 func TestListedInputIsTakenAsItIs(t *testing.T) {
 	enter(t)
-	files, _ := list(t, "in")
+	files := testkit.Must(inputfile.List(t.Context(), []string{"in"}, ""))
 	testkit.Equal(t, planned(t, with(Request{Splits: []*model.Split{{}}}, Step{Inputs: paths()})).Spec.Stages[0].Tasks, 1)
 	given := &model.Plan{Files: append(files, files...), Splits: []*model.Split{{}, {Pieces: []*model.Piece{{File: 1, Length: 2}}}}}
 	p, got := planned(t, with(Request{Splits: given.Splits}, Step{Inputs: []Input{{Files: given.Files}}})), &model.Plan{}
 	testkit.Check(t, proto.Unmarshal(blob(t, p, p.Spec.Plan), got))
 	testkit.Equal(t, proto.Equal(got, given), true)
-}
-
-func TestPlannerOpensFewFiles(t *testing.T) {
-	c := cutter{splitSize: minSplitSize}
-	for range 10_000 {
-		c.files = append(c.files, &model.File{Path: "/x.zip", Size: 10})
-	}
-	var mu sync.Mutex
-	opened := 0
-	c.heads = func(*model.File, int64) ([]byte, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		opened++
-		return nil, nil
-	}
-	_, err := c.splits(model.MaxTasks)
-	testkit.Check(t, err)
-	testkit.Check(t, c.heads.refuseArchives(c.files, nil))
-	testkit.Equal(t, opened, 2*suspects)
-}
-
-func TestSampleOfWholeFilesIsBounded(t *testing.T) {
-	c := cutter{heads: new(Planned).heads(t.Context()), noSplit: true}
-	for range 32 {
-		c.files = append(c.files, &model.File{Size: 1 << 30})
-	}
-	sample, err := c.sample(32<<30, 4)
-	testkit.Check(t, err)
-	testkit.Equal(t, len(sample.Pieces), 2)
-	testkit.Equal(t, []int64{sample.Pieces[1].Offset, sample.Pieces[1].Length}, []int64{0, 1 << 30})
 }

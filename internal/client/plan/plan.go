@@ -17,6 +17,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/compression"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/split"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
@@ -108,7 +110,7 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	for _, file := range files {
 		spec.InputBytes += file.Size
 	}
-	in := cutter{files: files, heads: p.heads(ctx), reading: spec.Reading, cutsCSV: r.SplitSize != 0, noSplit: r.NoSplit}
+	in := split.Splitter{Files: files, Format: format.For(spec), ReadHead: p.headReader(ctx), SplitCSV: r.SplitSize != 0, NoSplit: r.NoSplit}
 	if r.Excerpt > 0 {
 		if files, err = p.takeExcerpt(in, r.Excerpt); err != nil {
 			return err
@@ -125,29 +127,29 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 		spec.Shuffle = model.Shuffle_SHUFFLE_WORKERS
 	}
 
-	p.SplitSize = cmp.Or(r.SplitSize, defaultSplitSize(spec.InputBytes))
-	in.splitSize = p.SplitSize
+	p.SplitSize = cmp.Or(r.SplitSize, split.DefaultSize(spec.InputBytes))
+	in.Size = p.SplitSize
 	plan := &model.Plan{Files: files, Splits: r.Splits}
 	if int64(len(plan.Splits)) > maxSplits(step) {
 		return fmt.Errorf("the input needs %s map tasks, and this job may have %s",
 			humanize.Comma(int64(len(plan.Splits))), humanize.Comma(maxSplits(step)))
 	}
 	if len(plan.Splits) == 0 {
-		if plan.Splits, err = in.splits(maxSplits(step)); err != nil {
+		if plan.Splits, err = in.Splits(maxSplits(step)); err != nil {
 			return err
 		}
 	}
 	if step.Sampled() && p.Excerpt != nil {
 		plan.Sample = &model.Split{Pieces: p.Excerpt.pieces}
 	} else if step.Sampled() {
-		if plan.Sample, err = in.sample(spec.InputBytes, int64(step.Reducers)); err != nil {
+		if plan.Sample, err = in.Sample(spec.InputBytes, int64(step.Reducers)); err != nil {
 			return err
 		}
 	}
 	if err := p.setInput(plan); err != nil {
 		return err
 	}
-	spec.Stages = model.LayOut(spec.Steps, len(plan.Splits), cmp.Or(r.SplitSize, minSplitSize))
+	spec.Stages = model.LayOut(spec.Steps, len(plan.Splits), cmp.Or(r.SplitSize, split.MinSize))
 	if err := checkStages(spec.Stages); err != nil {
 		return err
 	}

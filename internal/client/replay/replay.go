@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/worker"
@@ -98,10 +99,10 @@ func (t *Task) Unit() string {
 	switch {
 	case t.stage.Kind == model.Stage_KIND_REDUCE:
 		return "key"
-	case t.spec.Reading.GetWholeFiles() && t.stage.Step == 0:
-		return "file"
+	case t.stage.Step == 0:
+		return format.For(t.spec).RecordName()
 	}
-	return "line"
+	return format.Lines{}.RecordName()
 }
 
 // SetStallTimeout replaces the job's --stall-timeout.

@@ -7,7 +7,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A CorruptError says that the storage gave a file's bytes faithfully, and they cannot be decoded.
+// A CorruptError says that a file's bytes were read without error, but cannot be decoded.
 type CorruptError struct {
 	Path, Reason string
 }
@@ -21,42 +21,27 @@ func permanent(format string, args ...any) error {
 }
 
 // undecodable explains an error of the text's reader.
-func (r *Reader) undecodable(cause error) error {
-	if r.source.err != nil {
-		return r.source.err
+func (b *buffer) undecodable(cause error) error {
+	if b.source.err != nil {
+		return b.source.err
 	}
-	name, state := r.source.name, "corrupt"
+	name, state := b.source.name, "corrupt"
 	if why := compression.WhyUnsupported(cause); why != "" {
-		return permanent("%s: this %s file %s: decompress it with the program that wrote it", name, r.format.Name, why)
+		return permanent("%s: this %s file %s: decompress it with the program that wrote it", name, b.codec.Name, why)
 	}
 	if compression.IsTruncated(cause) {
 		state = "truncated"
 	}
 	return &CorruptError{name, fmt.Sprintf("%s %s file, at offset %d of the decompressed text: %v",
-		state, r.format.Name, r.offset+int64(len(r.pending)), cause)}
+		state, b.codec.Name, b.offset+int64(len(b.pending)), cause)}
 }
 
-func (r *Reader) refuse(f *compression.FileType, how *model.Reading) error {
-	what := f.Name
-	if f.Decodable() {
-		what += " data"
-	}
-	if r.format != nil {
-		what += ", compressed with " + r.format.Name
-	}
-	advice := "unpack or convert it"
-	if how.GetFormats() != model.Reading_FORMATS_BY_SUFFIX { // Streaming jobs have neither flag.
-		advice += ", give it to your own code with --whole-files, or take its bytes for lines with --raw"
-	}
-	return permanent("%s is %s, not lines of text: %s", r.source.name, what, advice)
-}
-
-func (r *Reader) tooLong(offset int64) error {
+func (b *buffer) tooLong(offset int64) error {
 	of := ""
-	if r.format != nil {
+	if b.codec != nil {
 		of = " of the decompressed text"
-	} else if r.transcoded {
+	} else if b.transcoded {
 		of = " of the text as UTF-8"
 	}
-	return permanent("%s: the line at offset %d%s is longer than --max-record (%d bytes)", r.source.name, offset, of, r.maxRecord)
+	return permanent("%s: the line at offset %d%s is longer than --max-record (%d bytes)", b.source.name, offset, of, b.maxRecord)
 }

@@ -12,8 +12,8 @@ import (
 
 const unknownSize = -1
 
-// source yields the stored bytes, up to the size that was planned. It remembers its failure,
-// which tells an error of the storage from corrupt data whatever a decoder makes of it.
+// A source reads a file's stored bytes, up to the size that was planned. It keeps its own error, because a decoder
+// may report a failure of the storage as corrupt data.
 type source struct {
 	stream io.Reader
 	name   string

@@ -7,13 +7,14 @@ import (
 	"context"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
-	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
+	"github.com/sheaf-mr/sheaf/internal/engine/split"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -59,11 +60,15 @@ func (j Job) Run(ctx context.Context) (stages [][]Output, err error) {
 			step.Reducers = cmp.Or(step.Reducers, shape.Reducers, 1)
 		}
 	}
-	files, splits := j.split()
 	spec := &model.Spec{
-		Steps: steps, Stages: model.LayOut(steps, len(splits), cmp.Or(j.SplitSize, defaultSize)), Output: "memory", Reading: j.Reading,
+		Steps: steps, Output: "memory", Reading: j.Reading,
 		Memory: cmp.Or(j.Memory, defaultSize), MaxRecord: cmp.Or(j.MaxRecord, defaultSize),
 	}
+	plan, err := j.plan(spec)
+	if err != nil {
+		return nil, err
+	}
+	spec.Stages = model.LayOut(steps, len(plan.Splits), cmp.Or(j.SplitSize, defaultSize))
 	for index, stage := range spec.Stages {
 		if stage.Kind == model.Stage_KIND_COMMIT {
 			break
@@ -72,14 +77,16 @@ func (j Job) Run(ctx context.Context) (stages [][]Output, err error) {
 		for n := range stage.Tasks {
 			task := &model.Task{
 				Claim: &model.Claim{Stage: int32(index), Task: n, Attempt: model.AttemptName(1, 1)},
-				Spec:  spec, Files: files, Directory: j.Directory, Scratch: j.Directory,
+				Spec:  spec, Files: plan.Files, Directory: j.Directory, Scratch: j.Directory,
 			}
 			switch {
 			case !stage.ReadsInput():
 			case stage.Kind == model.Stage_KIND_SAMPLE:
-				task.Pieces = slices.Concat(splits...)
+				for _, all := range plan.Splits {
+					task.Pieces = append(task.Pieces, all.Pieces...)
+				}
 			default:
-				task.Pieces = splits[n]
+				task.Pieces = plan.Splits[n].Pieces
 			}
 			if outputs[n], err = j.runTask(ctx, stages, task); err != nil {
 				return stages, err
@@ -90,29 +97,20 @@ func (j Job) Run(ctx context.Context) (stages [][]Output, err error) {
 	return stages, nil
 }
 
-// split cuts large files and packs small ones.
-func (j Job) split() (files []*model.File, splits [][]*model.Piece) {
-	splitSize := cmp.Or(j.SplitSize, defaultSize)
-	splits = make([][]*model.Piece, 1)
-	var filled int64
-	for i, name := range slices.Sorted(maps.Keys(j.Input)) {
-		content := j.Input[name]
-		size := int64(len(content))
-		files = append(files, &model.File{Path: name, Size: size, HeaderLines: j.HeaderLines})
-		step := max(size, 1)
-		if !j.NoSplit && format.Splittable(name, []byte(content[:min(len(content), compression.HeadSize)]), j.Reading) {
-			step = splitSize
-		}
-		for offset := int64(0); offset < size || offset == 0 && j.Reading.GetWholeFiles(); offset += step {
-			piece := &model.Piece{File: int32(i), Offset: offset, Length: min(step, size-offset)}
-			if filled > 0 && filled+piece.Length > splitSize {
-				splits, filled = append(splits, nil), 0
-			}
-			splits[len(splits)-1] = append(splits[len(splits)-1], piece)
-			filled += piece.Length
-		}
+// plan divides the input as the planner of `sheaf run` does.
+func (j Job) plan(spec *model.Spec) (*model.Plan, error) {
+	var files []*model.File
+	for _, name := range slices.Sorted(maps.Keys(j.Input)) {
+		files = append(files, &model.File{Path: name, Size: int64(len(j.Input[name])), HeaderLines: j.HeaderLines})
 	}
-	return files, splits
+	splits, err := split.Splitter{
+		Files: files, Format: format.For(spec),
+		ReadHead: func(file *model.File, n int64) ([]byte, error) {
+			return []byte(j.Input[file.Path][:min(n, file.Size)]), nil
+		},
+		Size: cmp.Or(j.SplitSize, defaultSize), NoSplit: j.NoSplit, SplitCSV: j.SplitSize != 0,
+	}.Splits(math.MaxInt32)
+	return &model.Plan{Files: files, Splits: splits}, err
 }
 
 func (j Job) runTask(ctx context.Context, stages [][]Output, task *model.Task) (Output, error) {

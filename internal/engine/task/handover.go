@@ -22,7 +22,7 @@ func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 	err := a.write(func(file *outputFile) (err error) {
 		sample := max(stageSample/int(stage.Tasks), minTaskSample)
 		lines := shuffle.NewLinesWriter(file, int(stage.StepOutput.Pieces), stage.StepOutput.PieceSize, sample)
-		if err = a.writeLines(timedWriter{lines, stopwatch.Shuffle}, produce); err == nil {
+		if err = a.writeLines(format.NewLineWriter(timedWriter{lines, stopwatch.Shuffle}), produce); err == nil {
 			summary, err = lines.Finish()
 		}
 		return err
@@ -38,7 +38,7 @@ func (a *Attempt) mapHandedOver(out *Output) error {
 	feed, first := feeds[len(feeds)-1], int32(len(feeds)-1)
 	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
 	each := func(use func(name string, lines *shuffle.LinesReader) error) error {
-		for task := feed.From; task < feed.To && !a.window.passed() || task == feed.From; task++ {
+		for task := feed.From; task < feed.To && !a.window.Done() || task == feed.From; task++ {
 			name := spec.TaskName(feed.Stage, task)
 			if !sampling && spec.Stages[feed.Stage].StepOutput.Pieces > 1 {
 				name += fmt.Sprintf("#%d", feed.Partition)
@@ -64,12 +64,12 @@ func (a *Attempt) mapHandedOver(out *Output) error {
 	}
 	return each(func(name string, lines *shuffle.LinesReader) error {
 		lines.Thinned = thinned
-		reader, err := format.OpenText(lines, name, feed.Partition == 0, format.Options{MaxRecord: spec.MaxRecord, Reading: spec.Reading})
+		reader, err := format.OpenStepOutput(spec, lines, name, feed.Partition == 0)
 		if err != nil {
 			return err
 		}
 		defer reader.Close()
-		return out.or(a.work.Map(&Piece{Path: name, a: a, reader: reader, next: reader.Next}, out))
+		return out.Or(a.runMap(&Piece{Path: name, a: a, reader: reader}, out))
 	})
 }
 

@@ -21,7 +21,7 @@ func (a *Attempt) mapPieces(out *Output) error {
 	}
 	return a.around(out, func() error {
 		for _, piece := range a.task.Pieces {
-			if err := out.or(a.mapPiece(piece, out)); err != nil || a.window.passed() {
+			if err := out.Or(a.mapPiece(piece, out)); err != nil || a.window.Done() {
 				return err
 			}
 		}
@@ -39,7 +39,22 @@ func (a *Attempt) mapPiece(piece *model.Piece, out *Output) error {
 	if a.task.Spec.Reading.GetSkipBadFiles() {
 		return a.mapUnlessBad(piece, out)
 	}
-	return a.read(piece, func(in *Piece) error { return a.work.Map(in, out) })
+	return a.read(piece, func(in *Piece) error { return a.runMap(in, out) })
+}
+
+// runMap runs the user's Map on an open piece, or for a replay on its selected records.
+func (a *Attempt) runMap(in *Piece, out *Output) error {
+	if a.window != nil {
+		// For an empty range Map runs once, on nothing. Otherwise it runs only on pieces with records in the range.
+		empty := a.window.Done()
+		found, err := in.reader.Select(a.window)
+		if err != nil || !found && !empty {
+			return err
+		}
+	}
+	err := a.work.Map(in, out)
+	a.stats.RecordsIn += in.reader.Records()
+	return err
 }
 
 func (a *Attempt) mapAndSort() (*model.Result, error) {
@@ -95,7 +110,7 @@ func (a *Attempt) combine(sorted *shuffle.Stream, emit func(k, v []byte)) error 
 		emit(k, v)
 		return nil
 	})
-	return out.or(in.or(a.work.Combine(in, out)))
+	return out.Or(in.or(a.work.Combine(in, out)))
 }
 
 // partitioner returns nil where the sorter's own, a hash of the whole key, is right.

@@ -16,12 +16,12 @@ type meter struct {
 	in, total, out atomic.Int64
 
 	mu     sync.Mutex
-	reader *format.Reader // what it has consumed is not yet part of in
+	reader format.Reader // what it has consumed is not yet part of in
 	status string
 }
 
 // watch follows reader, which may be nil, in place of the one before.
-func (m *meter) watch(reader *format.Reader) {
+func (m *meter) watch(reader format.Reader) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.reader != nil {

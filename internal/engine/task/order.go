@@ -6,6 +6,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/engine/fields"
 	"github.com/sheaf-mr/sheaf/internal/engine/fold"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -58,15 +59,6 @@ func (w *Work) layout() layout {
 	return pairs{}
 }
 
-// appendPair is the rule for output: a tab comes only before a value that is not empty.
-func appendPair(dst, key, value []byte) []byte {
-	dst = append(dst, key...)
-	if len(value) > 0 {
-		dst = append(append(dst, '\t'), value...)
-	}
-	return dst
-}
-
 // pairs stores keys and values as they are.
 type pairs struct{}
 
@@ -74,7 +66,7 @@ func (pairs) pack(key, value []byte) (k, v []byte, err error) { return key, valu
 func (pairs) group(k []byte) []byte                           { return k }
 func (pairs) appendKey(dst, k, _ []byte) []byte               { return append(dst, k...) }
 func (pairs) value(_, v []byte) []byte                        { return v }
-func (pairs) appendLine(dst, k, v []byte) []byte              { return appendPair(dst, k, v) }
+func (pairs) appendLine(dst, k, v []byte) []byte              { return format.AppendPair(dst, k, v) }
 
 // secondary follows each key with the bytes that order its values.
 type secondary struct {
@@ -92,7 +84,7 @@ func (*secondary) group(k []byte) []byte             { return fields.PairGroup(k
 func (*secondary) appendKey(dst, k, _ []byte) []byte { return fields.SplitPair(dst, k) }
 func (*secondary) value(_, v []byte) []byte          { return v }
 func (s *secondary) appendLine(dst, k, v []byte) []byte {
-	return appendPair(s.appendKey(dst, k, v), nil, v)
+	return format.AppendPair(s.appendKey(dst, k, v), nil, v)
 }
 
 // lines stores whole lines under a key made from their fields.
@@ -112,7 +104,7 @@ func (l *lines) join(key, value []byte) []byte {
 	if len(value) == 0 {
 		return key
 	}
-	l.joined = appendPair(l.joined[:0], key, value)
+	l.joined = format.AppendPair(l.joined[:0], key, value)
 	return l.joined
 }
 
@@ -172,5 +164,5 @@ func (n *numberLines) appendKey(dst, k, _ []byte) []byte {
 }
 func (*numberLines) value(_, v []byte) []byte { return v }
 func (n *numberLines) appendLine(dst, k, v []byte) []byte {
-	return appendPair(n.appendKey(dst, k, v), nil, v)
+	return format.AppendPair(n.appendKey(dst, k, v), nil, v)
 }

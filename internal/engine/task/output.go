@@ -3,7 +3,10 @@ package task
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strconv"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 )
 
 // An Emitter is the part of an Output that takes pairs. Code that emits much keeps a copy, to be one pointer nearer.
@@ -17,7 +20,7 @@ type Emitter struct {
 type Output struct {
 	Emitter
 	// part is set if nothing is sorted.
-	part *lineWriter
+	part *format.LineWriter
 	// bare is set if lines need no more than a cut to be sorted.
 	bare *bareLines
 	// sinkErr says whether the destination has failed.
@@ -38,8 +41,8 @@ func (e *Emitter) EmitInt(key []byte, n int64) { e.ints.AddInt(key, n) }
 // EmitLines emits each line of a block, in which every line ends with a newline.
 func (o *Output) EmitLines(block []byte) error {
 	if o.part != nil {
-		o.part.addBlock(block)
-		return o.Err()
+		_, err := o.part.Write(block)
+		return o.Or(err)
 	}
 	if o.bare != nil {
 		o.bare.addBlock(block)
@@ -60,10 +63,10 @@ func (o *Output) EmitLines(block []byte) error {
 func (o *Output) Rejected() error { return o.rejected }
 
 // Err says why there is no point in emitting more.
-func (o *Output) Err() error { return o.or(nil) }
+func (o *Output) Err() error { return o.Or(nil) }
 
-// or returns err, or else the Output's own error.
-func (o *Output) or(err error) error {
+// Or returns err, or else the Output's own error.
+func (o *Output) Or(err error) error {
 	switch {
 	case err != nil:
 		return err
@@ -99,7 +102,7 @@ func (p *packer) Add(key, value []byte) {
 	if k, v, err := p.layout.pack(key, value); err != nil {
 		p.out.reject(Permanent(err)) // which quotes the line itself
 	} else if err := p.add(k, v); err != nil {
-		p.out.reject(Permanent(fmt.Errorf("%w, in the line %s", err, Quote(appendPair(nil, key, value)))))
+		p.out.reject(Permanent(fmt.Errorf("%w, in the line %s", err, Quote(format.AppendPair(nil, key, value)))))
 	}
 }
 
@@ -107,4 +110,13 @@ type asText struct{ out *Output }
 
 func (t asText) AddInt(key []byte, n int64) {
 	t.out.Emit(key, strconv.AppendInt(t.out.digits[:0], n, 10))
+}
+
+// RawPart returns a writer that adds bytes to out's part just as they are. It returns nil if out needs whole lines:
+// without --raw, or if they will be sorted or read by another step.
+func (a *Attempt) RawPart(out *Output) io.Writer {
+	if out.part == nil || !out.part.Raw() || !a.Stage().WritesParts {
+		return nil
+	}
+	return out.part
 }

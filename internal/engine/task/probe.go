@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -27,8 +28,7 @@ func (a *Attempt) probe() (*model.Result, error) {
 		a.replaceCode(s.countPiece, s.countGroups)
 	}
 	if w := probe.Records; w != nil {
-		a.window = &window{skip: w.From, take: w.To - w.From}
-		a.work.Map = a.window.narrow(a.work.Map)
+		a.window = &format.Range{Skip: w.From, Take: w.To - w.From}
 	}
 	return a.writePart(func(text *Output) (err error) {
 		switch {
@@ -40,9 +40,15 @@ func (a *Attempt) probe() (*model.Result, error) {
 			err = a.mapInSight(text.part)
 		}
 		if err != nil {
-			_ = text.part.close() // What came before a failure helps to explain it.
-		} else if probe.Shows == model.Replay_SHOWS_SUMMARY {
-			text.part.buf, err = proto.MarshalOptions{}.MarshalAppend(text.part.buf, survey)
+			_ = text.part.Close() // What came before a failure helps to explain it.
+			return err
+		}
+		if probe.Shows != model.Replay_SHOWS_SUMMARY {
+			return nil
+		}
+		encoded, err := proto.Marshal(survey)
+		if err == nil {
+			_, err = text.part.Write(encoded)
 		}
 		return err
 	})
@@ -75,7 +81,7 @@ func (a *Attempt) keyText(key []byte) []byte {
 }
 
 // mapInSight runs a map or a sample as in the job, but drops its file, and writes what the mapper emits to text.
-func (a *Attempt) mapInSight(text *lineWriter) error {
+func (a *Attempt) mapInSight(text *format.LineWriter) error {
 	a.host = fileless{a.host}
 	setup := a.work.Setup
 	a.work.Setup = func(out *Output) error {
@@ -101,7 +107,7 @@ func (a *Attempt) mapInSight(text *lineWriter) error {
 type tee struct {
 	Emitter
 	a      *Attempt
-	text   *lineWriter
+	text   *format.LineWriter
 	digits [20]byte
 }
 
@@ -137,20 +143,20 @@ func (s surveyor) countPiece(in *Piece, _ *Output) error {
 	if s.atFirst() {
 		s.File = in.Path
 	}
-	if in.Whole {
-		s.Records++
-		return in.Bytes(func([]byte) error { return nil })
-	}
-	return in.Blocks(func(block []byte) (err error) {
-		lines := int64(bytes.Count(block, newline))
-		if s.atFirst() {
-			s.show(block[:bytes.IndexByte(block, '\n')])
-			s.Line, err = in.linesBefore()
-			s.Line += in.lines - lines + 1
+	first := s.atFirst()
+	err := in.Bytes(func(block []byte) error {
+		if !first || in.reader.Line() == 0 {
+			return nil
 		}
-		s.Records += lines
+		first = false
+		line, _, _ := bytes.Cut(block, []byte{'\n'})
+		s.show(line)
+		before, err := in.linesBefore()
+		s.Line = before + in.reader.Line()
 		return err
 	})
+	s.Records += in.reader.Records()
+	return err
 }
 
 func (s surveyor) countGroups(in *Groups, out *Output) error {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -118,7 +119,7 @@ func (g *Groups) Each(out *Output, reduce func(key []byte, values iter.Seq[[]byt
 		g.group = append(g.group[:0], g.layout.group(k)...)
 		g.key = g.layout.appendKey(g.key[:0], k, g.sorted.Value())
 		g.at = unreadValue
-		if err := out.or(reduce(g.key, g.values)); err != nil {
+		if err := out.Or(reduce(g.key, g.values)); err != nil {
 			return err
 		}
 		for g.at == unreadValue || g.at == readValue {
@@ -175,15 +176,15 @@ func (g *Groups) Next() (k, v []byte, ok bool) {
 // WriteLines writes every record as the line that it was.
 func (g *Groups) WriteLines(to io.Writer) error {
 	defer stopwatch.Sorting.Start().Stop()
-	w := newLineWriter(commandWriter{to})
+	w := format.NewLineWriter(commandWriter{to})
 	g.copyLines(w)
-	return g.or(w.close())
+	return g.or(w.Close())
 }
 
-func (g *Groups) copyLines(w *lineWriter) {
-	for w.err == nil && g.sorted.Next() {
+func (g *Groups) copyLines(w *format.LineWriter) {
+	for w.Err() == nil && g.sorted.Next() {
 		g.records++
-		w.endLine(g.layout.appendLine(w.buf, g.sorted.Key(), g.sorted.Value()))
+		w.EndLine(g.layout.appendLine(w.Buffer(), g.sorted.Key(), g.sorted.Value()))
 	}
 }
 

@@ -16,7 +16,7 @@ func (a *Attempt) mapUnlessBad(piece *model.Piece, out *Output) error {
 		if compressed {
 			return a.rehearse(in)
 		}
-		return a.work.Map(in, out)
+		return a.runMap(in, out)
 	})
 	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
 	if corrupt, bad := errors.AsType[*format.CorruptError](err); bad {
@@ -28,7 +28,7 @@ func (a *Attempt) mapUnlessBad(piece *model.Piece, out *Output) error {
 	if err != nil || !compressed {
 		return err
 	}
-	err = out.or(a.read(piece, func(in *Piece) error { return a.work.Map(in, out) }))
+	err = out.Or(a.read(piece, func(in *Piece) error { return a.runMap(in, out) }))
 	if err != nil && sampling {
 		// A sample stops short of the checksum, so what the code choked on may be the garbage of a bad file.
 		whole := &model.Piece{File: piece.File, Length: a.task.Files[piece.File].Size}
@@ -42,9 +42,8 @@ func (a *Attempt) mapUnlessBad(piece *model.Piece, out *Output) error {
 
 // rehearse reads a piece for its errors alone. That is progress, but no part of the attempt's statistics.
 func (a *Attempt) rehearse(in *Piece) error {
-	a.meter.total.Add(in.Length)
-	records := a.stats.RecordsIn
-	err := in.Bytes(func([]byte) error { return nil })
-	a.stats.RecordsIn, a.rehearsed = records, a.rehearsed+in.reader.Consumed()
+	a.meter.total.Add(in.piece.Length)
+	err := in.discard()
+	a.rehearsed += in.reader.Consumed()
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/engine/fold"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -47,7 +48,7 @@ type Attempt struct {
 	stats    model.Stats
 	skipped  *model.Skipped
 	bulk     *model.Skew
-	window   *window
+	window   *format.Range
 	// rehearsed is how many bytes were read only to see whether they are corrupt.
 	rehearsed int64
 	// pieceDigest covers the records of the last piece that was read, and inputDigest those of all that were mapped.
@@ -128,7 +129,7 @@ func (a *Attempt) around(out *Output, body func() error) error {
 		if f == nil {
 			return nil
 		}
-		if err := out.or(f(out)); err != nil {
+		if err := out.Or(f(out)); err != nil {
 			return fmt.Errorf("%s: %w", what, err)
 		}
 		return nil
@@ -136,7 +137,7 @@ func (a *Attempt) around(out *Output, body func() error) error {
 	if err := call("setup", a.work.Setup); err != nil {
 		return err
 	}
-	if err := out.or(body()); err != nil {
+	if err := out.Or(body()); err != nil {
 		return err
 	}
 	return call("flush", a.work.Flush)

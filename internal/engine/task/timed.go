@@ -25,10 +25,3 @@ func (w commandWriter) Write(p []byte) (int, error) {
 	defer stopwatch.Sorting.Start()
 	return w.Writer.Write(p)
 }
-
-func fromStorage(next func() ([]byte, error)) func() ([]byte, error) {
-	return func() ([]byte, error) {
-		defer stopwatch.Storage.Start().Stop()
-		return next()
-	}
-}

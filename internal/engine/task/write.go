@@ -1,82 +1,16 @@
 package task
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/progress"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
-
-// writeSize makes system calls rare, while the buffer is still in the cache when it is hashed and copied.
-const writeSize = 256 << 10
-
-var lineBuffers = sync.Pool{New: func() any { return new([writeSize + writeSize/8]byte) }}
-
-// A lineWriter gathers lines into large writes. After an error it discards them.
-type lineWriter struct {
-	to     io.Writer
-	pooled *[writeSize + writeSize/8]byte
-	buf    []byte
-	lines  int64
-	err    error
-}
-
-func newLineWriter(to io.Writer) *lineWriter {
-	pooled := lineBuffers.Get().(*[writeSize + writeSize/8]byte)
-	return &lineWriter{to: to, pooled: pooled, buf: pooled[:0]}
-}
-
-func (w *lineWriter) Add(key, value []byte) {
-	progress.Note()
-	w.endLine(appendPair(w.buf, key, value))
-}
-
-// endLine takes w.buf with a line appended.
-func (w *lineWriter) endLine(buf []byte) {
-	w.buf = append(buf, '\n')
-	w.lines++
-	if len(w.buf) >= writeSize {
-		w.writeWhole()
-	}
-}
-
-func (w *lineWriter) addBlock(block []byte) {
-	w.lines += int64(bytes.Count(block, newline))
-	for len(block) > 0 {
-		n := min(len(block), writeSize-len(w.buf))
-		w.buf, block = append(w.buf, block[:n]...), block[n:]
-		if len(w.buf) == writeSize {
-			w.writeWhole()
-		}
-	}
-}
-
-// writeWhole keeps back what is past a multiple of writeSize: aligned writes let the page cache use large pages.
-func (w *lineWriter) writeWhole() {
-	whole := len(w.buf) - len(w.buf)%writeSize
-	w.write(w.buf[:whole])
-	w.buf = append(w.pooled[:0], w.buf[whole:]...)
-}
-
-func (w *lineWriter) write(p []byte) {
-	if w.err == nil && len(p) > 0 {
-		_, w.err = w.to.Write(p)
-	}
-}
-
-func (w *lineWriter) close() error {
-	w.write(w.buf)
-	lineBuffers.Put(w.pooled)
-	w.pooled, w.buf = nil, nil
-	return w.err
-}
 
 // outputFile is the one file that an attempt writes. Trouble with it is never the user's failure.
 type outputFile struct {
@@ -132,7 +66,8 @@ func (a *Attempt) writePart(produce func(*Output) error) (*model.Result, error) 
 			return err
 		}
 		stored := &compressor{how: a.task.Spec.Writing, stored: io.MultiWriter(digest, file)}
-		if err := a.writeLines(timedWriter{stored, stopwatch.Storage}, produce); err != nil {
+		part := format.For(a.task.Spec).NewWriter(timedWriter{stored, stopwatch.Storage})
+		if err := a.writeLines(part, produce); err != nil {
 			return err
 		}
 		return stored.finish()
@@ -140,15 +75,14 @@ func (a *Attempt) writePart(produce func(*Output) error) (*model.Result, error) 
 	return &model.Result{Size: a.meter.out.Load(), Digest: digest.Sum64()}, err
 }
 
-func (a *Attempt) writeLines(to io.Writer, produce func(*Output) error) error {
-	part := newLineWriter(to)
-	out := &Output{Emitter: Emitter{pairs: part}, part: part, sinkErr: func() error { return part.err }}
+func (a *Attempt) writeLines(part *format.LineWriter, produce func(*Output) error) error {
+	out := &Output{Emitter: Emitter{pairs: part}, part: part, sinkErr: part.Err}
 	out.ints = asText{out}
 	if err := produce(out); err != nil {
 		return err
 	}
-	a.stats.RecordsOut = part.lines
-	return part.close()
+	a.stats.RecordsOut = part.Records()
+	return part.Close()
 }
 
 func (a *Attempt) writeShuffle(sorter *shuffle.Sorter) (*model.Result, error) {

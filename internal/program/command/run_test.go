@@ -291,7 +291,7 @@ func TestFailedFeedNeverLooksLikeTheEndOfInput(t *testing.T) {
 
 func TestEndlessOutputLineEndsTheCommand(t *testing.T) {
 	err := mustParse(t, "echo a; cat /dev/zero").Run(t.Context(), Run{Drain: func(stdout io.Reader) (err error) {
-		lines := format.NewReader(stdout, "the mapper's output", format.Options{MaxRecord: 1 << 20})
+		lines := format.NewLineReader(stdout, "the mapper's output", format.Options{MaxRecord: 1 << 20})
 		defer lines.Close()
 		for err == nil {
 			_, err = lines.Next()

@@ -69,11 +69,11 @@ func (a *attempt) run(p pipe) error {
 }
 
 func (a *attempt) drain(stdout io.Reader, p pipe) error {
-	lines := format.NewReader(stdout, "the output of "+a.properties.Command(p.property), format.Options{
+	lines := format.NewLineReader(stdout, "the output of "+a.properties.Command(p.property), format.Options{
 		MaxRecord: a.Task().Spec.MaxRecord, Reading: &model.Reading{Endings: model.Reading_ENDINGS_ANY},
 	})
 	defer lines.Close()
-	return task.EachBlock(lines, func(block []byte) error {
+	return lines.EachBlock(func(block []byte) error {
 		return cmp.Or(eachLine(block, func(line []byte) error { return p.emit(p.side.cut(line)) }), p.out.Err())
 	})
 }

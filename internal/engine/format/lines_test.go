@@ -25,20 +25,40 @@ type testFile struct {
 	wrap      func(io.Reader) io.Reader
 }
 
-func (f testFile) open(offset, length int) (*Reader, error) {
-	return Open(func(offset int64) (io.ReadCloser, error) {
+func (f testFile) open(offset, length int) (Reader, error) {
+	options := Options{MaxRecord: f.maxRecord, Reading: f.how, buffer: f.buffer}
+	var format Format = Lines(options)
+	if f.how.GetWholeFiles() {
+		format = WholeFiles(options)
+	}
+	return format.Open(func(offset int64) (io.ReadCloser, error) {
 		var r io.Reader = strings.NewReader(f.content[offset:])
 		if f.wrap != nil {
 			r = f.wrap(r)
 		}
 		return io.NopCloser(r), nil
 	}, &model.File{Path: "in/x" + f.name, Size: int64(len(f.content)), HeaderLines: f.header},
-		&model.Piece{Offset: int64(offset), Length: int64(length)}, Options{MaxRecord: f.maxRecord, Reading: f.how, buffer: f.buffer})
+		&model.Piece{Offset: int64(offset), Length: int64(length)})
+}
+
+func headOf(content string) HeadReader {
+	return func(_ *model.File, n int64) ([]byte, error) {
+		return []byte(content[:min(int64(len(content)), n)]), nil
+	}
+}
+
+func splittable(name, content string, how *model.Reading) bool {
+	ok, _ := For(&model.Spec{Reading: how}).Splittable(&model.File{Path: name}, headOf(content)) // headOf never fails
+	return ok
+}
+
+func refusal(name, content string, how *model.Reading) error {
+	return For(&model.Spec{Reading: how}).Check(&model.File{Path: name}, headOf(content))
 }
 
 // read joins the lines of all pieces, which it cuts as a plan does.
 func (f testFile) read(split int) (string, error) {
-	if !Splittable(f.name, []byte(f.content), f.how) {
+	if !splittable(f.name, f.content, f.how) {
 		split = len(f.content)
 	}
 	var all strings.Builder
@@ -56,11 +76,12 @@ func (f testFile) read(split int) (string, error) {
 	return all.String(), nil
 }
 
-func readAll(r *Reader) (string, error) {
+func readAll(r Reader) (string, error) {
 	defer r.Close()
 	var all strings.Builder
 	for {
-		block, err := r.Next()
+		batch, err := r.Next()
+		block := batch.data
 		switch {
 		case errors.Is(err, io.EOF):
 			return all.String(), nil
@@ -187,7 +208,7 @@ func FuzzEveryLineIsReadOnce(f *testing.F) {
 		if buffer > 0 {
 			file.wrap = func(r io.Reader) io.Reader { return shortReads{r, int(buffer)} }
 		}
-		if !Splittable("", []byte(text), file.how) || Refusal("", []byte(text), file.how) != nil {
+		if !splittable("", text, file.how) || refusal("", text, file.how) != nil {
 			if _, err := file.read(len(text)); err != nil && !isProblem(err, model.Problem_CLASS_PERMANENT, "in/x") {
 				t.Fatal(err)
 			}
@@ -263,14 +284,14 @@ func TestConsumedEndsAtThePiecesLength(t *testing.T) {
 
 func TestCommandOutputKeepsEveryByte(t *testing.T) {
 	for _, text := range []string{"\ufeffa\r\nb", compress("a\n") + "b"} {
-		if got, err := readAll(NewReader(strings.NewReader(text), "output", Options{})); err != nil || got != text+"\n" {
+		if got, err := readAll(NewLineReader(strings.NewReader(text), "output", Options{})); err != nil || got != text+"\n" {
 			t.Errorf("%q: got %q, %v", text, got, err)
 		}
 	}
-	if got, err := readAll(NewReader(strings.NewReader("\ufeffa\rb\r\n\r"), "output", Options{Reading: readings[2]})); got != "\ufeffa\nb\n\n" {
+	if got, err := readAll(NewLineReader(strings.NewReader("\ufeffa\rb\r\n\r"), "output", Options{Reading: readings[2]})); got != "\ufeffa\nb\n\n" {
 		t.Errorf("with lone CRs: got %q, %v", got, err)
 	}
-	_, err := readAll(NewReader(strings.NewReader("abc\nabc\r\n"), "output", Options{MaxRecord: 3}))
+	_, err := readAll(NewLineReader(strings.NewReader("abc\nabc\r\n"), "output", Options{MaxRecord: 3}))
 	if !isProblem(err, model.Problem_CLASS_PERMANENT, "output: the line at offset 4 ") {
 		t.Errorf("got %v", err)
 	}

@@ -30,11 +30,35 @@ func TestHeaderOfAWholeWideFileEndsAtACharacter(t *testing.T) {
 				f := testFile{content: content, header: int64(header), how: &model.Reading{WholeFiles: true}, buffer: 7}
 				r, err := f.open(0, len(content))
 				testkit.Check(t, err)
-				if got, err := r.Content(); err != nil || string(got) != want {
-					t.Errorf("%v, %d header lines: got %.20q, %v; want %.20q", wide, header, got, err, want)
+				if got, err := r.Next(); err != nil || string(got.data) != want {
+					t.Errorf("%v, %d header lines: got %.20q, %v; want %.20q", wide, header, got.data, err, want)
 				}
 				r.Close()
 			}
+		}
+	}
+}
+
+func TestWholeFileIsOnlyDecompressed(t *testing.T) {
+	for _, text := range []string{"", "\ufeffa\r\nb", "PK\x03\x04", strings.Repeat("line\r\n", blockSize)} {
+		for _, content := range []string{text, compress(text)} {
+			f := testFile{content: content, how: &model.Reading{WholeFiles: true}, maxRecord: int64(len(text))}
+			r, err := f.open(0, len(content))
+			testkit.Check(t, err)
+			if got, err := r.Next(); err != nil || string(got.data) != text {
+				t.Errorf("got %.20q, %v; want %.20q", got.data, err, text)
+			}
+			r.Close()
+			f.maxRecord--
+			if text == "" {
+				continue
+			}
+			r, err = f.open(0, len(content))
+			testkit.Check(t, err)
+			if _, err := r.Next(); !isProblem(err, model.Problem_CLASS_PERMANENT, "longer than --max-record") {
+				t.Errorf("past the limit: %v", err)
+			}
+			r.Close()
 		}
 	}
 }

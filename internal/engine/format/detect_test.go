@@ -130,7 +130,7 @@ func TestArchivesAreRefusedByName(t *testing.T) {
 		"\xff\xfe\x00\x00a\x00\x00\x00":   "UTF-32",
 	} {
 		_, err := testFile{content: content}.read(len(content))
-		for _, err := range []error{err, Refusal("in/x", []byte(content), nil)} {
+		for _, err := range []error{err, refusal("in/x", content, nil)} {
 			if !isProblem(err, model.Problem_CLASS_PERMANENT, "in/x is "+want) || !strings.Contains(err.Error(), "--raw") {
 				t.Errorf("%s: %v", want, err)
 			}
@@ -138,7 +138,7 @@ func TestArchivesAreRefusedByName(t *testing.T) {
 		for _, how := range []*model.Reading{Raw(), bySuffix} {
 			check(t, testFile{content: content, how: how}, content, 100)
 		}
-		testkit.Check(t, Refusal("in/x", []byte(content), &model.Reading{WholeFiles: true}))
+		testkit.Check(t, refusal("in/x", content, &model.Reading{WholeFiles: true}))
 	}
 }
 
@@ -154,29 +154,5 @@ func TestUTF16ReadsAsItsTwin(t *testing.T) {
 			check(t, testFile{content: content, header: 1}, text, 7)
 		}
 		check(t, testFile{content: string(stored), how: bySuffix}, string(stored), 1000)
-	}
-}
-
-func TestWholeFileIsOnlyDecompressed(t *testing.T) {
-	for _, text := range []string{"", "\ufeffa\r\nb", "PK\x03\x04", strings.Repeat("line\r\n", blockSize)} {
-		for _, content := range []string{text, compress(text)} {
-			f := testFile{content: content, how: &model.Reading{WholeFiles: true}, maxRecord: int64(len(text))}
-			r, err := f.open(0, len(content))
-			testkit.Check(t, err)
-			if got, err := r.Content(); err != nil || string(got) != text {
-				t.Errorf("got %.20q, %v; want %.20q", got, err, text)
-			}
-			r.Close()
-			f.maxRecord--
-			if text == "" {
-				continue
-			}
-			r, err = f.open(0, len(content))
-			testkit.Check(t, err)
-			if _, err := r.Content(); !isProblem(err, model.Problem_CLASS_PERMANENT, "longer than --max-record") {
-				t.Errorf("past the limit: %v", err)
-			}
-			r.Close()
-		}
 	}
 }

@@ -1,18 +1,30 @@
-package plan
+package split
 
 import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 const gzipMagic = "\x1f\x8b\x08"
+
+func write(t *testing.T, path, text string) {
+	testkit.Check(t, os.MkdirAll(filepath.Dir(path), 0o777))
+	testkit.Check(t, os.WriteFile(path, []byte(text), 0o666))
+}
+
+func fromDisk(t *testing.T) format.HeadReader {
+	return func(file *model.File, n int64) ([]byte, error) { return inputfile.Head(t.Context(), file, n) }
+}
 
 func list(t *testing.T, dir string) (files []*model.File, total int64) {
 	files, err := inputfile.List(t.Context(), []string{dir}, "")
@@ -25,7 +37,7 @@ func list(t *testing.T, dir string) (files []*model.File, total int64) {
 
 func TestDefaultSplitSize(t *testing.T) {
 	for total, want := range map[int64]int64{0: 2, 3 << 20: 2, 100 << 20: 8, 1<<30 - 1: 64, 1<<30 + 1: 64, 64 << 30: 64, 65 << 30: 128, 1 << 50: 128} {
-		testkit.Equal(t, defaultSplitSize(total), want<<20)
+		testkit.Equal(t, DefaultSize(total), want<<20)
 	}
 }
 
@@ -37,17 +49,17 @@ func TestSplitsCoverTheInputInOrder(t *testing.T) {
 			text := map[string]string{"packed": gzipMagic}[kind] + strings.Repeat("x", random.IntN(3)*random.IntN(50))
 			write(t, fmt.Sprintf("%s/%d.%s", dir, i, kind), text)
 		}
-		c := cutter{heads: new(Planned).heads(t.Context()), splitSize: 1 + random.Int64N(60), cutsCSV: seed%2 == 0}
-		c.files, _ = list(t, dir)
-		splits, err := c.splits(1000)
+		s := Splitter{Format: format.Lines{}, ReadHead: fromDisk(t), Size: 1 + random.Int64N(60), SplitCSV: seed%2 == 0}
+		s.Files, _ = list(t, dir)
+		splits, err := s.Splits(1000)
 		testkit.Check(t, err)
 
-		covered, latest := make([]int64, len(c.files)), int32(0)
+		covered, latest := make([]int64, len(s.Files)), int32(0)
 		for _, split := range splits {
-			room := c.splitSize
+			room := s.Size
 			for _, piece := range split.Pieces {
-				file := c.files[piece.File]
-				whole := strings.HasSuffix(file.Path, "packed") || strings.HasSuffix(file.Path, "CSV") && !c.cutsCSV
+				file := s.Files[piece.File]
+				whole := strings.HasSuffix(file.Path, "packed") || strings.HasSuffix(file.Path, "CSV") && !s.SplitCSV
 				room -= piece.Length
 				if piece.File < latest || piece.Offset != covered[piece.File] || whole && piece.Length != file.Size ||
 					room < 0 && (!whole || len(split.Pieces) > 1) {
@@ -56,36 +68,36 @@ func TestSplitsCoverTheInputInOrder(t *testing.T) {
 				covered[piece.File], latest = piece.Offset+piece.Length, piece.File
 			}
 		}
-		for i, file := range c.files {
+		for i, file := range s.Files {
 			testkit.Equal(t, covered[i], file.Size)
 		}
-		_, atLimit := c.splits(int64(len(splits)))
+		_, atLimit := s.Splits(int64(len(splits)))
 		testkit.Check(t, atLimit)
-		if _, err := c.splits(int64(len(splits)) - 1); err == nil && len(splits) > 1 {
+		if _, err := s.Splits(int64(len(splits)) - 1); err == nil && len(splits) > 1 {
 			t.Fatalf("seed %d: %d splits passed a lower limit", seed, len(splits))
 		}
 	}
 }
 
 func TestSmallFilesArePacked(t *testing.T) {
-	c := cutter{splitSize: minSplitSize}
+	s := Splitter{Format: format.Lines{}, Size: MinSize}
 	for range 20_000 {
-		c.files = append(c.files, &model.File{Size: 10})
+		s.Files = append(s.Files, &model.File{Size: 10})
 	}
-	splits, err := c.splits(model.MaxTasks)
+	splits, err := s.Splits(model.MaxTasks)
 	testkit.Check(t, err)
 	testkit.Equal(t, len(splits), 10)
 }
 
 func TestSampleIsSpreadEvenly(t *testing.T) {
-	enter(t)
+	t.Chdir(t.TempDir())
 	for name, head := range map[string]string{"big/a": "", "big/b": gzipMagic, "big/c": "", "big/d": ""} {
 		write(t, name, head)
 		testkit.Check(t, os.Truncate(name, 64<<20))
 	}
 	write(t, "big/bb", "")
 	files, total := list(t, "big")
-	sample, err := cutter{files: files, heads: new(Planned).heads(t.Context())}.sample(total, 4)
+	sample, err := Splitter{Format: format.Lines{}, Files: files, ReadHead: fromDisk(t)}.Sample(total, 4)
 	testkit.Check(t, err)
 	offsets, bytes := map[int32][]int64{}, map[int32]int64{}
 	for _, piece := range sample.Pieces {
@@ -98,12 +110,45 @@ func TestSampleIsSpreadEvenly(t *testing.T) {
 }
 
 func TestSmallInputIsSampledWhole(t *testing.T) {
-	enter(t, "in/bb", "in/"+strings.Repeat("c", 100))
+	t.Chdir(t.TempDir())
+	write(t, "in/a", "a")
+	write(t, "in/bb", "bb")
+	write(t, "in/c", strings.Repeat("c", 100))
 	files, total := list(t, "in")
-	sample, err := cutter{files: files, heads: new(Planned).heads(t.Context())}.sample(total, 3)
+	sample, err := Splitter{Format: format.Lines{}, Files: files, ReadHead: fromDisk(t)}.Sample(total, 3)
 	testkit.Check(t, err)
 	testkit.Equal(t, len(sample.Pieces), len(files))
 	for i, piece := range sample.Pieces {
 		testkit.Equal(t, []int64{piece.Offset, piece.Length}, []int64{0, files[i].Size})
 	}
+}
+
+func TestPlannerOpensFewFiles(t *testing.T) {
+	s := Splitter{Format: format.Lines{}, Size: MinSize}
+	for range 10_000 {
+		s.Files = append(s.Files, &model.File{Path: "/x.zip", Size: 10})
+	}
+	var mu sync.Mutex
+	opened := 0
+	s.ReadHead = func(*model.File, int64) ([]byte, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		opened++
+		return nil, nil
+	}
+	_, err := s.Splits(model.MaxTasks)
+	testkit.Check(t, err)
+	testkit.Check(t, s.Check())
+	testkit.Equal(t, opened, 2*checkedFiles)
+}
+
+func TestSampleOfWholeFilesIsBounded(t *testing.T) {
+	s := Splitter{Format: format.Lines{}, ReadHead: fromDisk(t), NoSplit: true}
+	for range 32 {
+		s.Files = append(s.Files, &model.File{Size: 1 << 30})
+	}
+	sample, err := s.Sample(32<<30, 4)
+	testkit.Check(t, err)
+	testkit.Equal(t, len(sample.Pieces), 2)
+	testkit.Equal(t, []int64{sample.Pieces[1].Offset, sample.Pieces[1].Length}, []int64{0, 1 << 30})
 }

@@ -1,0 +1,98 @@
+// Package split divides a job's input files among its map tasks, and chooses the input of a sample task. The planner
+// and mrtest both use it. It asks the job's format where a file may be cut, and never opens a file itself.
+package split
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+const (
+	// MinSize is the least that DefaultSize returns.
+	MinSize            = 2 << 20
+	usualSize, maxSize = 64 << 20, 128 << 20
+	// wantedSplits keeps a few cores busy to the end, and a crash cheap.
+	wantedSplits = 16
+	// manySplits is the count past which maxSize is used, since every reducer must fetch from every map.
+	manySplits = 1024
+	// maxPieces bounds a task of tiny files, each of which costs an open and perhaps a process.
+	maxPieces = 2048
+)
+
+// DefaultSize is the split size for so many bytes of input: the power of two nearest to an even share, within bounds.
+func DefaultSize(total int64) int64 {
+	if total > manySplits*usualSize {
+		return maxSize
+	}
+	size := int64(MinSize)
+	for size < usualSize && size+size/2 < total/wantedSplits {
+		size *= 2
+	}
+	return size
+}
+
+// A Splitter divides files into pieces, and groups the pieces into splits.
+type Splitter struct {
+	Files    []*model.File
+	Format   format.Format
+	ReadHead format.HeadReader
+	// Size is the most bytes in a split, unless it is one file that cannot be cut.
+	Size int64
+	// NoSplit keeps every file in one piece.
+	NoSplit bool
+	// SplitCSV lets files named *.csv be cut, which is safe only if no quoted cell holds a newline.
+	SplitCSV bool
+}
+
+// Splits cuts large files and packs small ones, in input order. It makes at least one split, and at most limit.
+func (s Splitter) Splits(limit int64) ([]*model.Split, error) {
+	large := slices.DeleteFunc(slices.Clone(s.Files), func(file *model.File) bool { return file.Size <= s.Size })
+	splittable, err := s.Splittable(large)
+	if err != nil {
+		return nil, err
+	}
+	// Count the full-sized pieces first, so that too many are refused before millions of them are built.
+	lengths := make([]int64, len(s.Files))
+	var full int64
+	for i, file := range s.Files {
+		lengths[i] = max(file.Size, 1)
+		if file.Size <= s.Size {
+			continue
+		}
+		if splittable[file] {
+			lengths[i] = s.Size
+		}
+		full += file.Size / lengths[i]
+		if full > limit {
+			return nil, s.tooMany(limit)
+		}
+	}
+
+	last, room := &model.Split{}, s.Size
+	splits := append(make([]*model.Split, 0, full+1), last)
+	for i, file := range s.Files {
+		for offset := int64(0); offset < file.Size || offset == 0 && s.Format.EmptyFileHasRecord(); offset += lengths[i] {
+			length := min(lengths[i], file.Size-offset)
+			if len(last.Pieces) == maxPieces || length > room && len(last.Pieces) > 0 {
+				last, room = &model.Split{}, s.Size
+				splits = append(splits, last)
+				if int64(len(splits)) > limit {
+					return nil, s.tooMany(limit)
+				}
+			}
+			last.Pieces = append(last.Pieces, &model.Piece{File: int32(i), Offset: offset, Length: length})
+			room -= length
+		}
+	}
+	return splits, nil
+}
+
+func (s Splitter) tooMany(limit int64) error {
+	return fmt.Errorf("at %s a split, the input needs more than the %s map tasks that this job may have: raise --split-size",
+		humanize.IBytes(uint64(s.Size)), humanize.Comma(limit))
+}
