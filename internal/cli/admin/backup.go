@@ -69,7 +69,7 @@ them all, in the same words each time.`,
 			if err != nil {
 				return err
 			}
-			header, err := node.Restore(node.CoordinatorConfig{File: file, DataDir: string(dataDir), Fatal: a.Die}, args[0], members)
+			header, err := node.Restore(node.CoordinatorConfig{File: file, DataDir: string(dataDir), Fatal: a.Fatal}, args[0], members)
 			if err != nil {
 				return err
 			}

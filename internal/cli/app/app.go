@@ -53,8 +53,8 @@ func (a *App) FailureStatus() int {
 	return ExitRefused
 }
 
-// Die ends the program from any goroutine, with no clean-up.
-func (a *App) Die(err error) {
+// Fatal ends the program from any goroutine, with no clean-up.
+func (a *App) Fatal(err error) {
 	a.Stderr.Error(fmt.Errorf("%w\nAfter your fix, run the same command; finished tasks are kept.", err)) //nolint:revive,staticcheck // it is read, not wrapped
 	os.Exit(a.FailureStatus())
 }

@@ -132,11 +132,11 @@ It keeps its finished tasks, and the code and settings that it started with.`,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return follow.CheckSlots(a.App, cmd) },
 		RunE: func(cmd *cobra.Command, args []string) error {
 			began := time.Now()
-			site, err := a.OpenSite(int(flags.Slots))
+			jobs, err := a.OpenClient(int(flags.Slots))
 			if err != nil {
 				return err
 			}
-			job, err := site.Retry(cmd.Context(), args[0], client.Options{Detach: flags.Detach})
+			job, err := jobs.Retry(cmd.Context(), args[0], client.Options{Detach: flags.Detach})
 			if err != nil {
 				return err
 			}

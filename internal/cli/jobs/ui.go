@@ -66,11 +66,11 @@ holds a token: whoever has it, and is on this machine, can read your jobs.`,
 }
 
 func (a Commands) openDashboard() (*ui.Dashboard, error) {
-	site, err := a.OpenSite(machine.DefaultSlots())
+	jobs, err := a.OpenClient(machine.DefaultSlots())
 	if err != nil {
 		return nil, err
 	}
-	config := ui.Config{Jobs: site.Client, ClusterFlag: string(a.ClusterPath)}
+	config := ui.Config{Jobs: jobs.Client, ClusterFlag: string(a.ClusterPath)}
 	if path := a.ClusterFile(); path != "" {
 		cluster, err := remote.Open(path)
 		if err != nil {

@@ -2,7 +2,6 @@ package run
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -20,7 +19,7 @@ type inputFlags struct {
 	headers                                headers
 	noSplit, wholeFiles, raw, skipBadFiles bool
 	unsigned                               bool
-	compress                               compression
+	compress                               string
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
@@ -32,9 +31,8 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.raw, "raw", false, "touch no byte: no decompression, CRLF or BOM")
 	flags.BoolVar(&f.skipBadFiles, "skip-bad-files", false, "leave out corrupt files, and list them")
 	flags.BoolVar(&f.unsigned, "no-sign-request", false, "read input on S3 without credentials")
-	flags.Var(&f.compress, "compress", "compress the parts with `NAME`: gzip or zstd")
+	choiceFlag(cmd, &f.compress, "compress", "compress the parts with `NAME`: gzip or zstd", "gzip", "zstd")
 	app.CompleteFlag(cmd, cobra.NoFileCompletions, "header-lines")
-	app.CompleteFlag(cmd, cobra.FixedCompletions(compressions, cobra.ShellCompDirectiveNoFileComp), "compress")
 }
 
 func (f *inputFlags) reading() *model.Reading {
@@ -60,20 +58,5 @@ func (h *headers) Set(text string) error {
 		return errors.New("want a number of lines, such as 1 or '*.csv=1'")
 	}
 	*h = append(*h, plan.Header{Glob: text[:max(i, 0)], Lines: lines})
-	return nil
-}
-
-var compressions = []string{"gzip", "zstd"}
-
-type compression string
-
-func (c *compression) Type() string   { return "string" }
-func (c *compression) String() string { return string(*c) }
-
-func (c *compression) Set(name string) error {
-	if !slices.Contains(compressions, name) {
-		return errors.New("want " + strings.Join(compressions, " or "))
-	}
-	*c = compression(name)
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 // Commands makes the commands of this package.
 type Commands struct{ *app.App }
 
+// Run is `sheaf run`.
 func (a Commands) Run() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
@@ -61,24 +62,24 @@ the stage that changed runs again with those after it, and the rest is kept.`,
 
 func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags) error {
 	began := time.Now()
-	site, err := a.OpenSite(int(flags.Slots))
+	jobs, err := a.OpenClient(int(flags.Slots))
 	if err != nil {
 		return err
 	}
-	planned, err := site.Plan(ctx, request)
+	planned, err := jobs.Plan(ctx, request)
 	if err != nil {
 		return err
 	}
 	defer planned.Close()
 	a.Stderr.NotShipped(planned.Hidden)
 	if flags.dryRun {
-		return a.dryRun(ctx, site, planned, flags)
+		return a.dryRun(ctx, jobs, planned, flags)
 	}
 
 	output := planned.Spec.Output
 	toStdout := output == ""
 	if toStdout {
-		dir, release, err := site.Spool(spoolKey(planned.Spec))
+		dir, release, err := jobs.Spool(spoolKey(planned.Spec))
 		if err != nil {
 			return err
 		}
@@ -88,7 +89,7 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 	options := client.Options{Rerun: request.Rerun, Detach: flags.Detach}
 	// A finished spool is left over from a run that was killed while it printed.
 	options.Overwrite = options.Overwrite || toStdout
-	job, err := site.Start(ctx, planned, options)
+	job, err := jobs.Start(ctx, planned, options)
 	if err != nil && ctx.Err() != nil && a.ClusterFile() != "" {
 		return app.Exitf(app.ExitInterrupted, "interrupted; if the job had reached the cluster it goes on, and the same command attaches to it")
 	}

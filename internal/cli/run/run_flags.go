@@ -21,21 +21,22 @@ type runFlags struct {
 	follow.Flags
 	pipelinePath                                      flagtype.NonEmpty
 	pipeline                                          *pipeline.File
-	again                                             againFlags
+	rerun                                             plan.Rerun
 	input                                             inputFlags
 	inputs, files, env, params, okExits               []string
 	output, mapper, combiner, reducer, aggregate, key flagtype.NonEmpty
 	thenBy                                            flagtype.NonEmpty
-	shuffle                                           shuffleFlag
+	shuffle                                           string
 	reducers                                          int
 	splitSize, memory, maxRecord, sample              flagtype.Size
 	maxAttempts                                       flagtype.Positive
 	stallTimeout                                      flagtype.Duration
-	totalOrder, overwrite, dryRun, noBackups          bool
+	totalOrder, dryRun, noBackups                     bool
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
-	f.maxAttempts, f.stallTimeout = 4, flagtype.Duration(10*time.Minute)
+	f.maxAttempts = 4
+	f.stallTimeout = flagtype.Duration(10 * time.Minute)
 	const listFields = "list the fields in one, as in 1,2"
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -57,13 +58,13 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.splitSize, "split-size", "give each map task `SIZE` of input, as in 64MiB")
 	flags.Var(&f.memory, "memory", "let each task hold `SIZE` before it spills")
 	flags.Var(&f.maxRecord, "max-record", "refuse a line longer than `SIZE` (default 64MiB)")
-	f.shuffle.register(cmd)
+	choiceFlag(cmd, &f.shuffle, "shuffle",
+		"on a cluster, keep map output in `PLACE`: workers\n(the default), or shared, beside the output", "shared", "workers")
 	flags.Var(&f.maxAttempts, "max-attempts", "try each task up to `N` times")
 	flags.Var(&f.stallTimeout, "stall-timeout", "fail a try after `TIME` with no input, output\nor status; 0 never does")
 	flags.BoolVar(&f.noBackups, "no-backups", false, "start no second try beside a slow one")
 	flags.StringArrayVar(&f.okExits, "ok-exit", nil, "take status `PROGRAM=N` as success; repeatable")
-	flags.BoolVar(&f.overwrite, "overwrite", false, "replace a finished output")
-	f.again.register(cmd)
+	rerunFlags(cmd, &f.rerun)
 	flags.Var(&f.sample, "sample", "try the job here on `SIZE` of its input, and\nprint the result; -o is left alone")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan and the shipped files, and stop")
 	f.Flags.Register(cmd)
@@ -94,7 +95,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 	r := plan.Request{
 		Steps: []plan.Step{step}, Files: f.files,
 		Reading: f.input.reading(), Headers: f.input.headers, NoSplit: f.input.noSplit, Unsigned: f.input.unsigned,
-		Output: string(f.output), Writing: &model.Writing{Compression: string(f.input.compress)}, Rerun: f.rerun(), DryRun: f.dryRun,
+		Output: string(f.output), Writing: &model.Writing{Compression: f.input.compress}, Rerun: f.rerun, DryRun: f.dryRun,
 		SplitSize: int64(f.splitSize), Memory: int64(f.memory), MaxRecord: int64(f.maxRecord), SharedShuffle: f.shuffle == "shared",
 		Policy: &model.Policy{MaxAttempts: int32(f.maxAttempts), Backups: !f.noBackups, StallTimeout: int64(f.stallTimeout)},
 	}
@@ -126,9 +127,9 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		return r, errors.New("a job on a cluster needs -o: name a directory that the workers see too")
 	case toStdout && f.JSON:
 		return r, errors.New("--json needs -o, since without it the result goes to stdout")
-	case toStdout && f.again.skipIfDone:
+	case toStdout && f.rerun.SkipIfDone:
 		return r, errors.New("--skip-if-done needs -o, since without it no result is kept")
-	case f.again.fresh && (f.again.skipIfDone || f.again.keepFinished || f.again.keepThrough != ""):
+	case f.rerun.Fresh && (f.rerun.SkipIfDone || f.rerun.Keep != plan.Keep{}):
 		return r, errors.New("--fresh keeps nothing, so it cannot go with --skip-if-done, --keep-finished or --keep-through")
 	case toStdout && f.Detach:
 		return r, errors.New("--detach needs -o, since without it the result goes to stdout")

@@ -16,12 +16,13 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// sample runs the job on a little of its input, as a job of its own whose state and output last only as long as it.
+// sample runs the job on a little of its input, on this machine. Its state and output go to a temporary directory.
 func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFlags) error {
 	if flags.JSON || flags.Detach || flags.dryRun {
 		return app.UsageError(cmd, errors.New("--sample prints its result, so it cannot go with --json, --detach or --dry-run"))
 	}
-	ctx, began := cmd.Context(), time.Now()
+	ctx := cmd.Context()
+	began := time.Now()
 	planned, err := plan.Make(ctx, request, plan.Target{})
 	if err != nil {
 		return err
@@ -42,7 +43,7 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 	}
 	planned.Spec.Output = filepath.Join(dir, "out")
 	a.Stderr.Sample(planned.Spec, planned.Excerpt.InputFiles, planned.Excerpt.InputBytes, string(flags.output))
-	status, err := a.runAside(ctx, planned, local.Config{Slots: int(flags.Slots), Self: self, Fatal: a.Die, State: dir})
+	status, err := a.runLocally(ctx, planned, local.Config{Slots: int(flags.Slots), Self: self, Fatal: a.Fatal, State: dir})
 	if err != nil {
 		return err
 	}
@@ -60,12 +61,12 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 	return nil
 }
 
-func (a Commands) runAside(ctx context.Context, planned *plan.Planned, config local.Config) (*model.Status, error) {
-	site, err := local.New(config)
+func (a Commands) runLocally(ctx context.Context, planned *plan.Planned, config local.Config) (*model.Status, error) {
+	deployment, err := local.New(config)
 	if err != nil {
 		return nil, err
 	}
-	job, err := client.New(site).Start(ctx, planned, client.Options{})
+	job, err := client.New(deployment).Start(ctx, planned, client.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,8 @@ type Replay struct {
 }
 
 func NewReplay(task string, o *model.Outcome) Replay {
-	problem, result := o.GetProblem(), o.GetResult()
+	problem := o.GetProblem()
+	result := o.GetResult()
 	return Replay{
 		Task: task, State: string(display.StateOf(o)), Stderr: o.GetStderr(),
 		Error: problem.GetMessage(), Command: problem.GetCommand(), Input: problem.GetInput(),

@@ -95,17 +95,17 @@ func (a Commands) startStreaming(ctx context.Context, args []string) (*client.Ha
 		return nil, nil, err
 	}
 	defer translated.Close()
-	site, err := a.OpenSite(machine.DefaultSlots())
+	jobs, err := a.OpenClient(machine.DefaultSlots())
 	if err != nil {
 		return nil, nil, err
 	}
-	planned, err := site.Plan(ctx, translated.Request)
+	planned, err := jobs.Plan(ctx, translated.Request)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer planned.Close()
 	a.Stderr.NotShipped(planned.Hidden)
-	job, err := site.Start(ctx, planned, client.Options{})
+	job, err := jobs.Start(ctx, planned, client.Options{})
 	if err != nil && translated.Unfinished && !client.Unavailable(err) {
 		err = fmt.Errorf("%w: %w", hadoop.ErrLaunch, err)
 	}

@@ -64,14 +64,14 @@ func localJobs(t *testing.T, b browser) {
 }
 
 func largeJob(t *testing.T, b browser) {
-	site := newSynthetic(100_000)
-	site.finish(90_000)
-	dashboard := New(Config{Jobs: client.New(site)})
+	deployment := newSynthetic(100_000)
+	deployment.finish(90_000)
+	dashboard := New(Config{Jobs: client.New(deployment)})
 	server := httptest.NewServer(dashboard)
 	defer server.Close()
 	b.open(dashboard.URL(server.Listener.Addr().String()) + "&job=" + syntheticID)
 	b.await("90,009 attempts on 20 workers", "9 failed")
-	site.finish(100_000)
+	deployment.finish(100_000)
 	b.await("100,010 attempts on 20 workers", "10 failed", "4 slow")
 	inked := b.eval(`(c => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.filter((v, i) => i % 4 == 3 && v).length
 		> c.width * c.height / 3)(document.querySelector("canvas"))`)

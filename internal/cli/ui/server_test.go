@@ -48,8 +48,8 @@ func TestDataNeedsTheTokenAndALoopbackName(t *testing.T) {
 }
 
 func TestARefreshReadsOnlyWhatIsNew(t *testing.T) {
-	site := newSynthetic(10 * blockTasks)
-	d := New(Config{Jobs: client.New(site)})
+	deployment := newSynthetic(10 * blockTasks)
+	d := New(Config{Jobs: client.New(deployment)})
 	var version int64
 	refresh := func(when string, wantPages, wantRows int) {
 		t.Helper()
@@ -64,31 +64,31 @@ func TestARefreshReadsOnlyWhatIsNew(t *testing.T) {
 			for _, b := range news.Timeline.Blocks {
 				rows += len(b.Rows)
 			}
-			if site.held.Load() != 0 {
+			if deployment.held.Load() != 0 {
 				t.Fatalf("%s, the job is still held", when)
 			}
 		}
-		if pages := int(site.pages.Swap(0)); pages != wantPages || rows != wantRows {
+		if pages := int(deployment.pages.Swap(0)); pages != wantPages || rows != wantRows {
 			t.Errorf("%s, it read %d pages and sent %d rows; want %d and %d", when, pages, rows, wantPages, wantRows)
 		}
 	}
-	site.finish(1200)
+	deployment.finish(1200)
 	refresh("at first", 3, 1201)
 	refresh("with no news", 0, 0)
-	site.finish(1300)
+	deployment.finish(1300)
 	refresh("with more done", 1, 300)
-	site.reruns.Add(1)
+	deployment.reruns.Add(1)
 	refresh("after a finished task ran again", 9, 502)
-	site.deleted.Add(5)
+	deployment.deleted.Add(5)
 	refresh("after records were deleted", 10, 0)
 	refresh("once it knows that", 0, 0)
 
-	site.stopped.Store(true)
+	deployment.stopped.Store(true)
 	refresh("when interrupted", 0, 0)
 	refresh("when listed as that", 0, 0)
-	site.opens.Store(0)
+	deployment.opens.Store(0)
 	refresh("later", 0, 0)
-	if site.opens.Load() != 0 {
+	if deployment.opens.Load() != 0 {
 		t.Error("it opened a job that had not changed")
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 const syntheticID = "1marqf321-3wt0q0"
 
-// synthetic is a site with one made-up job, too large to run in a test. Every 10,000th task fails once.
+// synthetic is a deployment with one made-up job, too large to run in a test. Every 10,000th task fails once.
 type synthetic struct {
 	client.Deployment
 	client.Conn

@@ -15,8 +15,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
-// A Site is where jobs run and are remembered.
-type Site struct {
+// A Client starts and finds jobs, on a cluster or on this machine.
+type Client struct {
 	*client.Client
 	// Spool gives a directory for a result that goes to stdout. A cluster has none.
 	Spool func(key string) (dir string, release func(), err error)
@@ -44,8 +44,8 @@ func (a *App) NeedsCluster(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// OpenSite is the one place that decides where jobs run. slots matters only to commands that run tasks.
-func (a *App) OpenSite(slots int) (*Site, error) {
+// OpenClient is the one place that decides where jobs run. slots matters only to commands that run tasks.
+func (a *App) OpenClient(slots int) (*Client, error) {
 	if path := a.ClusterFile(); path != "" {
 		cluster, err := remote.Open(path)
 		if err != nil {
@@ -53,18 +53,18 @@ func (a *App) OpenSite(slots int) (*Site, error) {
 		}
 		a.Stdout.OnCluster(string(a.ClusterPath))
 		a.Stderr.OnCluster(string(a.ClusterPath))
-		return &Site{Client: client.New(cluster)}, nil
+		return &Client{Client: client.New(cluster)}, nil
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	here, err := local.New(local.Config{Slots: slots, Self: self, Fatal: a.Die, Warn: a.warnOfState})
+	deployment, err := local.New(local.Config{Slots: slots, Self: self, Fatal: a.Fatal, Warn: a.warnOfState})
 	if err != nil {
 		return nil, err
 	}
-	a.Stdout.SetSpoolDir(here.Spools())
-	return &Site{Client: client.New(here), Spool: here.Spool}, nil
+	a.Stdout.SetSpoolDir(deployment.Spools())
+	return &Client{Client: client.New(deployment), Spool: deployment.Spool}, nil
 }
 
 func (a *App) warnOfState(message string) {
@@ -74,11 +74,11 @@ func (a *App) warnOfState(message string) {
 // WithJob returns a RunE that calls run with the job whose id or output is the first argument.
 func (a *App) WithJob(run func(*cobra.Command, *client.Handle, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		site, err := a.OpenSite(machine.DefaultSlots())
+		jobs, err := a.OpenClient(machine.DefaultSlots())
 		if err != nil {
 			return err
 		}
-		job, err := site.Find(cmd.Context(), args[0])
+		job, err := jobs.Find(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -89,9 +89,9 @@ func (a *App) WithJob(run func(*cobra.Command, *client.Handle, []string) error) 
 
 // ListJobs returns the jobs of the cluster, or else of this machine.
 func (a *App) ListJobs(ctx context.Context) ([]*model.Status, error) {
-	site, err := a.OpenSite(machine.DefaultSlots())
+	jobs, err := a.OpenClient(machine.DefaultSlots())
 	if err != nil {
 		return nil, err
 	}
-	return site.List(ctx)
+	return jobs.List(ctx)
 }

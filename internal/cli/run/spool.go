@@ -8,7 +8,18 @@ import (
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/model"
 )
+
+// spoolKey names the spool: the output directory of a job whose result goes to stdout.
+// A fix to the job's code leaves the key the same, so that the job can keep its finished tasks.
+func spoolKey(spec *model.Spec) string {
+	first := spec.Steps[0]
+	if first.Binary != "" {
+		return spec.Splits + " go " + spec.Name
+	}
+	return spec.Splits + " " + first.Builtin
+}
 
 // printParts copies a finished output's parts to stdout, in order.
 func printParts(ctx context.Context, dir string) error {
