@@ -125,7 +125,10 @@ func (s *Scheduler) assign(b *batch, o *offer, w *worker) bool {
 // takeTask picks the worker's next task: a suspect if the worker is empty, or else a retry, or else a fresh task.
 func (s *Scheduler) takeTask(b *batch, j *jobState, st *stage, w *worker) (int32, bool) {
 	fits := func(t *task) bool { return !b.tasks[t] && !s.betterElsewhere(j, st, t, w) }
-	suspect := st.nextSuspect(fits)
+	var suspect *task
+	if j.isolated == 0 && !b.isolatedJobs[j] { // A job runs one suspect at a time.
+		suspect = st.nextSuspect(fits)
+	}
 	switch {
 	case suspect != nil && b.active(w) == 0 && (!w.reserved || j.reserved[w]):
 		j.releaseWorkers()

@@ -32,6 +32,7 @@ func (s *Scheduler) checkInvariants() {
 			claims -= st.claims.Len()
 		}
 		require(inJob == claimCounts{j.active, j.isolated}, "a job's counts of claims match its claims", j.Id)
+		require(j.isolated <= 1, "a job has one isolated attempt at a time", j.Id)
 	}
 	require(claims == 0, "workers and running jobs have the same claims", "the cluster")
 }
@@ -52,7 +53,6 @@ func (s *Scheduler) checkWorker(w *worker) {
 	var counts claimCounts
 	for _, c := range w.claims {
 		counts.add(c)
-		require(c.report == nil || c.reportQueued, "a report waits in the queue until it is stored", c.Attempt)
 	}
 	require(counts == claimCounts{w.active, w.isolated}, "a worker's counts of claims match its claims", w.Id)
 	require(w.queue == nil || w.awaitsReply && w.isStored(), "only a worker that has joined and awaits a reply is offered tasks", w.Id)

@@ -10,7 +10,8 @@ import (
 
 // When a worker dies, any of its tasks may be the cause, or none. A task that has been lost with several workers is a
 // suspect: it runs isolated, alone on its worker, and only what happens then counts against it. The counts come from the
-// stored failures, so a new leader goes on with them.
+// stored failures, so a new leader goes on with them. A job runs one suspect at a time, so that one with many tasks that
+// kill workers fails after the further deaths of one, and not of all.
 const (
 	// deathsToIsolate is how many workers a task loses before it is a suspect.
 	deathsToIsolate = 3
@@ -79,8 +80,7 @@ func (j *jobState) mostDeathsSurvived() (most int32) {
 	return most
 }
 
-// nextSuspect returns the waiting suspect that has lost the most workers, among those that pass the filter. So a job
-// with many such tasks fails after the deaths of one, not of all.
+// nextSuspect returns the waiting suspect that has lost the most workers, among those that pass the filter.
 func (st *stage) nextSuspect(filter func(*task) bool) (next *task) {
 	st.suspects = slices.DeleteFunc(st.suspects, func(t *task) bool { return !t.isSuspect() })
 	for _, t := range st.suspects {
@@ -104,7 +104,7 @@ func (j *jobState) waitingSuspect() *task {
 // That worker's tasks may be long, so more are reserved as time passes, up to half of all. Reservations are not stored.
 func (s *Scheduler) reserveWorkers(j *jobState, now int64) {
 	t := j.waitingSuspect()
-	if t == nil || s.exceedsSpace(j) {
+	if t == nil || j.isolated > 0 || s.exceedsSpace(j) {
 		j.releaseWorkers()
 		return
 	}

@@ -144,3 +144,24 @@ func TestAJobWithManySuspectsLeavesOthersTheirTurn(t *testing.T) {
 		t.Errorf("the jobs ran in the order %v", order)
 	}
 }
+
+func TestAJobRunsOneIsolatedAttemptAtATime(t *testing.T) {
+	const killers = 3
+	for _, workers := range []int{3, 5} {
+		r := &restarter{cluster: newCluster(t)}
+		for n := range workers {
+			r.play(fmt.Sprint("join w", n))
+		}
+		r.play(fmt.Sprint("submit j maps=", killers))
+		for r.runs("j") && r.deaths < 50 {
+			running := r.sched.Running("j")
+			oldest := slices.MinFunc(running, func(a, b *model.Running) int { return model.CompareAttempts(a.Claim.Attempt, b.Claim.Attempt) })
+			r.play(fmt.Sprintf("expire %s\njoin w%d", oldest.Claim.Worker, workers+r.deaths))
+			r.deaths++
+		}
+		// Each task loses three workers before it is a suspect, and then one of them loses five more.
+		if status := r.status("j"); r.deaths != 3*killers+5 || status.CauseCount != 8 {
+			t.Errorf("with %d workers, after %d deaths the job is %v", workers, r.deaths, status)
+		}
+	}
+}

@@ -115,6 +115,9 @@ func (s *Scheduler) planReport(b *batch, c *claim) bool {
 	} else {
 		b.addTaskChange(j, t, change)
 	}
+	if c.Isolated && c.report.Problem != nil {
+		b.jobs[j] = closed // This suspect is to run again before the job's others, and cannot until its failure is stored.
+	}
 	if pause != nil && c.isStored() {
 		j.backoffs[c.Worker] = pause
 	} else {

@@ -945,6 +945,24 @@
   package: internal/sched
   test: TestTranscripts/killer.txt
 
+- name: one-suspect-at-a-time
+  rule: A job runs one such task at a time.
+  edits:
+    - file: internal/sched/assign.go
+      text: 'j.isolated == 0 && !b.isolatedJobs[j]'
+      with: 'true'
+  package: internal/sched
+  test: TestAJobRunsOneIsolatedAttemptAtATime
+
+- name: suspect-goes-again
+  rule: The task that has just lost a worker in isolation runs again before the job's other suspects.
+  edits:
+    - file: internal/sched/report.go
+      text: 'c.Isolated && c.report.Problem != nil'
+      with: 'false'
+  package: internal/sched
+  test: TestAJobRunsOneIsolatedAttemptAtATime
+
 - name: suspect-reserves
   rule: A worker is emptied for such a task.
   edits:

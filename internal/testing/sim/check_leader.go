@@ -112,13 +112,23 @@ func (t task) awaitsEmptyWorker() bool { return t.pending() && len(t.died) >= ma
 func (b *book) hasWork() (has bool) {
 	for stage, tasks := range b.tasks {
 		if b.needed(int32(stage)) && b.ready(int32(stage)) {
-			has = slices.ContainsFunc(tasks, task.pending)
+			has = slices.ContainsFunc(tasks, func(t task) bool { return t.pending() && (!t.awaitsEmptyWorker() || !b.runsIsolated()) })
 			if !has {
 				return false
 			}
 		}
 	}
 	return has
+}
+
+// runsIsolated reports whether the job has an isolated attempt, for which its other suspects must wait.
+func (b *book) runsIsolated() bool {
+	for _, tasks := range b.tasks {
+		if slices.ContainsFunc(tasks, func(t task) bool { return t.claims[0] != nil && t.claims[0].Isolated }) {
+			return true
+		}
+	}
+	return false
 }
 
 // unsettled says what keeps the run from ending, if anything does.
