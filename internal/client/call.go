@@ -9,42 +9,30 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// How long a call is sent again while no coordinator is available.
-const (
-	// localPatience is long, since all that can be amiss is a busy machine.
-	localPatience = time.Minute
-	// RetryTimeout outlasts a few of a cluster's elections.
-	RetryTimeout = 8 * time.Second
-	forever      = 0
-)
+// RetryTimeout is how long a call to a cluster is sent again while no coordinator answers. It outlasts a few elections.
+const RetryTimeout = 8 * time.Second
 
-func patience(link Conn) time.Duration {
-	if link.Autonomous() {
-		return RetryTimeout
-	}
-	return localPatience
-}
-
-// Call sends a request until it is answered, or the link's patience ends. Every call of the service is safe to send twice.
-func Call[Request, Response any](ctx context.Context, link Conn,
+// Call sends a request until it is answered, or its timeout passes. Every call of the service is safe to send twice.
+func Call[Request, Response any](ctx context.Context, conn Conn,
 	method func(Service, context.Context, *Request) (*Response, error), request *Request,
 ) (*Response, error) {
-	return Resend(ctx, patience(link), func() (*Response, error) { return Try(ctx, link, method, request) })
+	return Resend(ctx, conn.Timeouts().Call, func() (*Response, error) { return Try(ctx, conn, method, request) })
 }
 
 // Try sends a request once.
-func Try[Request, Response any](ctx context.Context, link Conn,
+func Try[Request, Response any](ctx context.Context, conn Conn,
 	method func(Service, context.Context, *Request) (*Response, error), request *Request,
 ) (response *Response, err error) {
-	err = link.Call(ctx, func(ctx context.Context, service Service) (err error) {
+	err = conn.Call(ctx, func(ctx context.Context, service Service) (err error) {
 		response, err = method(service, ctx, request)
 		return err
 	})
 	return response, err
 }
 
-// Resend tries again while no coordinator is available. The first pauses are short, like a planned change of leader.
-func Resend[T any](ctx context.Context, patience time.Duration, try func() (T, error)) (none T, err error) {
+// Resend tries again while no coordinator is available, until the timeout passes unless that is 0.
+// The first pauses are short, since a planned change of leader is quick.
+func Resend[T any](ctx context.Context, timeout time.Duration, try func() (T, error)) (none T, err error) {
 	pauses := &backoff.ExponentialBackOff{
 		InitialInterval: 2 * time.Millisecond, Multiplier: 1.5, MaxInterval: 250 * time.Millisecond, RandomizationFactor: 0.5,
 	}
@@ -54,7 +42,7 @@ func Resend[T any](ctx context.Context, patience time.Duration, try func() (T, e
 			err = backoff.Permanent(err)
 		}
 		return response, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(patience))
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(timeout))
 
 	switch {
 	case err == nil:
@@ -64,14 +52,14 @@ func Resend[T any](ctx context.Context, patience time.Duration, try func() (T, e
 	case connect.CodeOf(err) == connect.CodeNotFound:
 		return none, ErrNoJob
 	}
-	return none, plain(err)
+	return none, withoutCode(err)
 }
 
 // Unavailable reports whether a call got no answer from a leader. It may still have been carried out.
 func Unavailable(err error) bool { return connect.CodeOf(err) == connect.CodeUnavailable }
 
-// plain makes the error of a call read without its code, which means nothing to users.
-func plain(err error) error {
+// withoutCode makes the error of a call read without its code, which means nothing to users.
+func withoutCode(err error) error {
 	if answer, ok := errors.AsType[*connect.Error](err); ok {
 		return callError{answer}
 	}

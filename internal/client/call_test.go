@@ -39,7 +39,7 @@ func TestResendingEnds(t *testing.T) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := Resend(ctx, forever, never); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := Resend(ctx, 0, never); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("when its context ended: %v", err)
 		}
 	})

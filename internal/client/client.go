@@ -1,10 +1,15 @@
-// Package client starts, finds and follows jobs, wherever they run. It decides what a command does
-// with an output that another job has taken.
+// Package client starts, finds and follows jobs. Above all it decides what a command does when another job already
+// owns its output: attach to that job, resume it, revise it, replace it, or refuse.
+//
+// It never knows whether jobs run on this machine or on a cluster. Packages local and remote implement Deployment and
+// Conn, and hold every difference between the two.
 package client
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -12,25 +17,27 @@ import (
 )
 
 var (
-	// ErrNoJob means that the site does not know the job: it was never submitted, or it has been collected.
+	// ErrNoJob means that the deployment does not know the job: it was never submitted, or its state has been deleted.
 	ErrNoJob = errors.New("no such job")
+	// ErrNotYetSubmitted is an ErrNoJob for a job that another command may be about to submit.
+	ErrNotYetSubmitted = fmt.Errorf("%w", ErrNoJob)
 	// ErrInterrupted means that the job has not ended, and that nothing runs it.
 	ErrInterrupted = errors.New("the job was interrupted")
 )
 
-// A Deployment is where jobs run and are remembered: this machine, or a cluster. It is given only valid ids.
+// A Deployment is where jobs run and their state is kept: this machine, or a cluster. It is given only valid ids.
 type Deployment interface {
-	// NewOwner returns the mark of a job at this site, without its fingerprint.
-	NewOwner(id string) *model.Owner
-	// CheckOwner returns nil if the owner's state is at this site or is known to be gone.
-	// Otherwise its error says where the state is, and how to get there.
-	CheckOwner(*model.Owner) error
-	// Create returns a link that holds a job which is about to be submitted.
-	Create(id string) (Conn, error)
-	// Open returns a link to a job that may not exist.
-	Open(id string) Conn
 	// Target says where a request's tasks would run.
 	Target(context.Context, plan.Request) (plan.Target, error)
+	// NewOwner returns the owner record of a job of this deployment, without its fingerprint.
+	NewOwner(id string) *model.Owner
+	// CheckOwner returns nil if the owner's state is in this deployment or is known to be gone.
+	// Otherwise its error says where the state is, and how to get there.
+	CheckOwner(*model.Owner) error
+	// Create returns an acquired connection for a job that is about to be submitted.
+	Create(ctx context.Context, id string) (Conn, error)
+	// Open returns a connection to a job that may not exist.
+	Open(id string) Conn
 	// List returns every job, oldest first.
 	List(context.Context) ([]*model.Status, error)
 }
@@ -38,31 +45,45 @@ type Deployment interface {
 // Service is a coordinator, in this process or in another.
 type Service = modelconnect.CoordinatorServiceClient
 
-// A Conn leads to one job's coordinator.
+// A Conn is a connection to one job's coordinator.
 type Conn interface {
-	// Call makes one try at a call.
+	// Call makes one try at a call. Watch sets Status.Interrupted for a job that has not ended and that nothing runs.
 	Call(context.Context, func(context.Context, Service) error) error
-	// Autonomous reports whether the site runs the job by itself, as a cluster does. Then nothing locks the job,
-	// and it outlives both this process and an outage.
-	Autonomous() bool
-	// Acquire reports false if another process runs the job. Otherwise it keeps others from running it, as far
-	// as the site can, until Work, Detach or Release.
-	Acquire(context.Context) (bool, error)
-	// Unattended reports whether, as of the last call, nothing was there to run the job.
-	Unattended() bool
-	// Run has a held job run, at least until Release.
+	Timeouts() Timeouts
+	// Acquire makes one try to get the right to restart the job. As far as the deployment can, it keeps other
+	// processes from running the job until Run, Detach or Release.
+	Acquire(context.Context) (Acquisition, error)
+	// Run has an acquired job run, at least until Release.
 	Run(context.Context) error
-	// Detach has a held job run without this process.
+	// Detach has an acquired job run without this process.
 	Detach(context.Context) error
-	// Release gives up all that the link has. A later call connects again.
+	// Release gives up the connection's locks, and stops any tasks that it runs. A later call connects again.
 	Release()
 }
 
-// A Client starts and finds the jobs of one site.
+// Timeouts say how long calls are sent again while no coordinator is available.
+type Timeouts struct {
+	// Wait is for the calls that wait for a job's end, and Call is for all others. Zero means no limit.
+	Call, Wait time.Duration
+	// OutageNotice, unless it is "", is shown to the user who waits through an outage.
+	OutageNotice string
+}
+
+// An Acquisition is what Acquire found.
+type Acquisition struct {
+	Status *model.Status
+	// Acquired is false if something else runs the job.
+	Acquired bool
+	// JustFailed says that the job's last process had died, and that the job failed for that reason only now, when its
+	// state was opened. Nobody has reported that failure yet.
+	JustFailed bool
+}
+
+// A Client starts and finds the jobs of one deployment.
 type Client struct{ deployment Deployment }
 
-// New returns a client of the site.
-func New(site Deployment) *Client { return &Client{site} }
+// New returns a client of the deployment.
+func New(deployment Deployment) *Client { return &Client{deployment} }
 
 // Plan plans a job for this deployment. It starts nothing.
 func (c *Client) Plan(ctx context.Context, request plan.Request) (*plan.Planned, error) {

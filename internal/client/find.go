@@ -13,27 +13,28 @@ import (
 
 // Find returns the job that has this id, or else the last one that had this output.
 func (c *Client) Find(ctx context.Context, name string) (*Handle, error) {
-	if job, err := c.known(ctx, name); !errors.Is(err, ErrNoJob) {
+	if job, err := c.byID(ctx, name); !errors.Is(err, ErrNoJob) {
 		return job, err
 	}
 	output, err := storage.Locate(name)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoJob, err)
 	}
-	// A directory that has since gained other files is still some job's output.
-	if holding, err := inspect(ctx, output); err == nil && holding.Owner != nil {
-		if err := c.reach(output, holding.Owner); err != nil {
+	// If the directory has gained other files, inspect fails. The list of jobs may still name it.
+	if state, err := inspect(ctx, output); err == nil && state.Owner != nil {
+		if err := c.checkOwner(output, state.Owner); err != nil {
 			return nil, err
 		}
-		if job, err := c.known(ctx, holding.Owner.Job); !errors.Is(err, ErrNoJob) {
+		if job, err := c.byID(ctx, state.Owner.Job); !errors.Is(err, ErrNoJob) {
 			return job, err
 		}
 	}
-	switch last, err := c.lastAt(ctx, output); {
-	case err != nil:
+	last, err := c.lastAt(ctx, output)
+	if err != nil {
 		return nil, err
-	case last != nil:
-		return c.known(ctx, last.Id)
+	}
+	if last != nil {
+		return c.byID(ctx, last.Id)
 	}
 	return nil, fmt.Errorf("%w: %q is neither the id nor the output of a job that `sheaf jobs` lists", ErrNoJob, name)
 }
@@ -49,8 +50,8 @@ func (c *Client) lastAt(ctx context.Context, output string) (*model.Status, erro
 	return nil, err
 }
 
-// known returns the job with this id, once the site has answered for it.
-func (c *Client) known(ctx context.Context, id string) (*Handle, error) {
+// byID returns the job with this id, and its status in Latest.
+func (c *Client) byID(ctx context.Context, id string) (*Handle, error) {
 	if !ValidID(id) {
 		return nil, ErrNoJob
 	}
@@ -62,8 +63,8 @@ func (c *Client) known(ctx context.Context, id string) (*Handle, error) {
 	return job, nil
 }
 
-// reach fails if this site cannot speak for the output's owner.
-func (c *Client) reach(output string, owner *model.Owner) error {
+// checkOwner fails if the output's owner belongs to another deployment.
+func (c *Client) checkOwner(output string, owner *model.Owner) error {
 	err := errors.New("that is not a job's id")
 	if ValidID(owner.Job) {
 		err = c.deployment.CheckOwner(owner)

@@ -2,17 +2,14 @@ package client
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Action says how a command came by its job.
+// An Action is what a command did to get its job.
 type Action int
 
 const (
@@ -32,16 +29,16 @@ const (
 	Skipped
 )
 
-// slowReader is how long a reader of outcomes, such as a pager, may keep others from a job.
+// slowReader is how long a reader of outcomes, such as a pager, may keep a job locked.
 const slowReader = 500 * time.Millisecond
 
-// A Handle is a handle on one job. It must be closed.
+// A Handle gives access to one job. It must be closed.
 type Handle struct {
 	ID     string
 	Action Action
-	// Latest is the last status that the site has given.
+	// Latest is the last status that the coordinator has given.
 	Latest *model.Status
-	// Planned is the spec that Start was given, and Revision how a Revised job came to have it.
+	// Planned is the spec that Start was given, and Diff how that differs from the spec that a Revised job had.
 	Planned *model.Spec
 	Diff    *plan.Diff
 	// OldFormat says that a Resumed job has an older format, and so loses its finished tasks when it is migrated.
@@ -49,15 +46,12 @@ type Handle struct {
 	conn      Conn
 }
 
-// OnCluster reports whether the job runs whatever becomes of this process.
-func (j *Handle) OnCluster() bool { return j.conn.Autonomous() }
-
-// Close lets go of the job. If this process runs it, it stops, and keeps its finished tasks.
+// Close releases the job. If this process runs it, the job stops, and keeps its finished tasks.
 func (j *Handle) Close() { j.conn.Release() }
 
 // Status returns the job's status now.
 func (j *Handle) Status(ctx context.Context) (*model.Status, error) {
-	return Resend(ctx, patience(j.conn), func() (*model.Status, error) { return j.watch(ctx, 0) })
+	return Resend(ctx, j.conn.Timeouts().Call, func() (*model.Status, error) { return j.watch(ctx, 0) })
 }
 
 // watch makes one try.
@@ -67,10 +61,13 @@ func (j *Handle) watch(ctx context.Context, wait time.Duration) (*model.Status, 
 		return nil, err
 	}
 	j.Latest = response.Status
-	if running(j.Latest) && j.conn.Unattended() {
-		j.Latest = Interrupted(j.Latest)
-	}
 	return j.Latest, nil
+}
+
+// Running returns the job's status now, and the attempts that run.
+func (j *Handle) Running(ctx context.Context) (*model.Status, []*model.Running, error) {
+	response, err := Call(ctx, j.conn, Service.Watch, &model.WatchRequest{Job: j.ID, WithRunning: true})
+	return response.GetStatus(), response.GetRunning(), err
 }
 
 // Cancel stops the job and returns its status, which is unchanged if it has ended or is publishing its output.
@@ -79,13 +76,13 @@ func (j *Handle) Cancel(ctx context.Context) (*model.Status, error) {
 	return response.GetStatus(), err
 }
 
-// Read answers what a worker may ask about the job.
+// Read returns the job's spec or a stage's winners, as a worker would ask for them.
 func (j *Handle) Read(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
 	request.Job = j.ID
 	return Call(ctx, j.conn, Service.ReadJob, request)
 }
 
-// Outcomes yields the ended attempts at a stage's tasks, from one up to, and without, another.
+// Outcomes yields the ended attempts at a stage's tasks in the range [from, to).
 func (j *Handle) Outcomes(ctx context.Context, stage, from, to int32) iter.Seq2[*model.Outcome, error] {
 	return func(yield func(*model.Outcome, error) bool) {
 		for next := from; next < to; {
@@ -115,20 +112,12 @@ func (j *Handle) yieldPage(page []*model.Outcome, yield func(*model.Outcome, err
 	return true
 }
 
-// Interrupted returns a running job's status as it reads when nothing runs the job.
-func Interrupted(status *model.Status) *model.Status {
-	status = proto.CloneOf(status)
-	status.Interrupted = true
-	status.Waiting = fmt.Sprintf("interrupted; run the same command or `sheaf retry %s` to resume it", status.Id)
-	for _, stage := range status.Stages {
-		stage.Running = 0
-	}
-	return status
-}
-
 func running(status *model.Status) bool { return status.GetState() == model.State_STATE_RUNNING }
 
 func succeeded(status *model.Status) bool { return status.State == model.State_STATE_SUCCEEDED }
+
+// committing reports whether a job has begun to publish its output. From then on its spec cannot change.
+func committing(status *model.Status) bool { return commitStage(status).GetAttempts() > 0 }
 
 func commitStage(status *model.Status) *model.StageStatus {
 	for _, stage := range status.Stages {

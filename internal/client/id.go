@@ -2,14 +2,12 @@ package client
 
 import (
 	"math/rand/v2"
-	"regexp"
+	"strings"
 	"time"
 )
 
 // idDigits are in ascending order, and leave out the letters that are easily misread.
 const idDigits = "0123456789abcdefghjkmnpqrstvwxyz"
-
-var idPattern = regexp.MustCompile(`^[` + idDigits + `]{9}-[` + idDigits + `]{6}$`)
 
 // newID returns the time in milliseconds and 30 random bits, such as "1mfq3k2ta-7xw0cd".
 func newID(now time.Time) string {
@@ -26,4 +24,7 @@ func digits(n uint64, width int) string {
 }
 
 // ValidID reports whether id has the form of a job's id, which makes it safe as a file name and in a key.
-func ValidID(id string) bool { return idPattern.MatchString(id) }
+func ValidID(id string) bool {
+	millis, random, _ := strings.Cut(id, "-")
+	return len(millis) == 9 && len(random) == 6 && strings.Trim(millis+random, idDigits) == ""
+}

@@ -15,8 +15,8 @@ func inspect(ctx context.Context, name string) (storage.OutputState, error) {
 	return output.Inspect(ctx)
 }
 
-// owns returns nil while a job owns an output.
-func owns(ctx context.Context, job, name string) error {
+// checkOwns returns nil while a job owns an output.
+func checkOwns(ctx context.Context, job, name string) error {
 	output, err := outputs.At(name)
 	if err != nil {
 		return err

@@ -21,17 +21,18 @@ func (c *Client) Retry(ctx context.Context, name string, options Options) (*Hand
 	if err != nil {
 		return nil, err
 	}
-	status, held, err := job.acquire(ctx)
+	found, err := job.acquire(ctx)
+	status := found.Status
 	switch {
 	case err != nil:
-	case !held:
+	case !found.Acquired:
 		job.Action = Attached
 	case succeeded(status):
 		err = fmt.Errorf("job %s has already succeeded", job.ID)
 	default:
 		err = job.retry(ctx, status, options)
 	}
-	if errors.Is(err, errChanged) {
+	if errors.Is(err, errOwnerChanged) {
 		err = fmt.Errorf("job %s cannot go on: another job has just taken %s", job.ID, status.Output)
 	}
 	if err != nil {
@@ -41,10 +42,10 @@ func (c *Client) Retry(ctx context.Context, name string, options Options) (*Hand
 	return job, nil
 }
 
-// retry resumes a held job with the code that it shipped. What it did not ship may have changed since: it then goes on
-// only if no finished task depends on that, since to drop finished work is for the job's own command.
+// retry resumes an acquired job with the code that it shipped. Its input, or a file or program that it did not ship,
+// may have changed since. If a finished task depends on that, retry refuses: only the job's own command drops finished work.
 func (j *Handle) retry(ctx context.Context, status *model.Status, options Options) error {
-	if committing(status) || owns(ctx, j.ID, status.Output) != nil {
+	if committing(status) || checkOwns(ctx, j.ID, status.Output) != nil {
 		return j.resume(ctx, status, nil, options)
 	}
 	stored, err := j.storedSpec(ctx)
@@ -63,39 +64,39 @@ func (j *Handle) retry(ctx context.Context, status *model.Status, options Option
 	if err != nil {
 		return err
 	}
-	r := now.Revise(stored, status, plan.Keep{}, j.blobs(ctx, stored))
+	diff := now.Revise(stored, status, plan.Keep{}, j.blobs(ctx, stored))
 	if !sameInput {
-		r.Changed, r.Keep = append(r.Changed, "its input"), 0
+		diff.Changed = append(diff.Changed, "its input")
+		diff.Keep = 0
 	}
-	if slices.ContainsFunc(status.Stages[r.Keep:], func(stage *model.StageStatus) bool { return stage.Done > 0 }) {
+	if slices.ContainsFunc(status.Stages[diff.Keep:], func(stage *model.StageStatus) bool { return stage.Done > 0 }) {
 		return fmt.Errorf("job %s has finished tasks from before a change of %s. "+
-			"Undo that to keep them, or run the job's own command, which runs them again", j.ID, english.WordSeries(r.Changed, "and"))
+			"Undo that to keep them, or run the job's own command, which runs them again", j.ID, english.WordSeries(diff.Changed, "and"))
 	}
-	place, err := outputs.At(status.Output)
+	output, err := outputs.At(status.Output)
 	if err != nil {
 		return err
 	}
-	if err := j.addBlobs(ctx, place, now.Blobs); err != nil {
+	if err := j.addBlobs(ctx, output, now.Blobs); err != nil {
 		return err
 	}
-	return j.resume(ctx, status, r.NextRevision, options)
+	return j.resume(ctx, status, diff.NextRevision, options)
 }
 
-// acquire returns the job's status, and whether this process now decides if the job goes on.
-func (j *Handle) acquire(ctx context.Context) (status *model.Status, held bool, err error) {
-	held, err = Resend(ctx, patience(j.conn), func() (bool, error) { return j.conn.Acquire(ctx) })
+// acquire gets the right to restart the job, unless something else runs it.
+func (j *Handle) acquire(ctx context.Context) (Acquisition, error) {
+	found, err := Resend(ctx, j.conn.Timeouts().Call, func() (Acquisition, error) { return j.conn.Acquire(ctx) })
 	if err == nil {
-		status, err = j.Status(ctx)
+		j.Latest = found.Status
 	}
-	// Whatever ran it may have died between the two. And a cluster runs every job that has not ended.
-	return status, j.conn.Unattended() || held && !running(status), err
+	return found, err
 }
 
-// resume sets a held job going again: as next, with the policy of that spec, or as it is if next is nil.
+// resume restarts an acquired job with the spec and policy of next, or unchanged if next is nil.
 func (j *Handle) resume(ctx context.Context, status *model.Status, next *model.NextRevision, options Options) error {
 	// After commit only clean-up is left, which may already have given the output up.
 	if commitStage(status).GetDone() == 0 {
-		if err := owns(ctx, j.ID, status.Output); err != nil {
+		if err := checkOwns(ctx, j.ID, status.Output); err != nil {
 			return fmt.Errorf("job %s cannot go on: %w", j.ID, err)
 		}
 	}
@@ -104,7 +105,7 @@ func (j *Handle) resume(ctx context.Context, status *model.Status, next *model.N
 		if err != nil {
 			return err
 		}
-		// Only a new revision can have a new spec.
+		// The spec can change only when a job that has ended is retried, so end an interrupted one first.
 		if !stored.SameJob(next.Spec) || !proto.Equal(stored.Policy, next.Spec.Policy) {
 			if _, err := j.Cancel(ctx); err != nil {
 				return err
@@ -114,25 +115,26 @@ func (j *Handle) resume(ctx context.Context, status *model.Status, next *model.N
 	response, err := Call(ctx, j.conn, Service.Retry,
 		&model.RetryRequest{Job: j.ID, Revision: status.Revision, Policy: next.GetSpec().GetPolicy(), Next: next})
 	if connect.CodeOf(err) == connect.CodeAlreadyExists {
-		return errChanged
+		return errOwnerChanged
 	} else if err != nil {
 		return err
 	}
-	j.Action, j.Latest = Resumed, response.Status
+	j.Action = Resumed
+	j.Latest = response.Status
 	if err := j.stopIfDisplaced(ctx); err != nil {
 		return err
 	}
 	return j.launch(ctx, options)
 }
 
-// storedSpec says what the job is now. The mark on its output says only what it began as.
+// storedSpec returns the job's current spec. The fingerprint in its owner record is that of its first revision.
 func (j *Handle) storedSpec(ctx context.Context) (*model.Spec, error) {
 	stored, err := Call(ctx, j.conn, Service.ReadJob, &model.ReadJobRequest{Job: j.ID})
 	return stored.GetSpec(), err
 }
 
-// runs reports whether a job has this spec, leaving aside what cannot change its result.
-func (j *Handle) runs(ctx context.Context, spec *model.Spec) bool {
+// hasSpec reports whether a job has this spec, leaving aside what cannot change its result.
+func (j *Handle) hasSpec(ctx context.Context, spec *model.Spec) bool {
 	stored, err := j.storedSpec(ctx)
 	return err == nil && stored.SameJob(spec)
 }

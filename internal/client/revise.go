@@ -11,9 +11,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
-// committing reports whether a job has begun to publish its output. From then on its spec cannot change.
-func committing(status *model.Status) bool { return commitStage(status).GetAttempts() > 0 }
-
 // blobs reads what a spec of the job names by digest.
 func (j *Handle) blobs(ctx context.Context, stored *model.Spec) plan.BlobReader {
 	return func(digest string) ([]byte, error) {
@@ -31,37 +28,38 @@ func (j *Handle) blobs(ctx context.Context, stored *model.Spec) plan.BlobReader 
 }
 
 // addBlobs stores a job's new files, which must come before any spec that names them.
-func (j *Handle) addBlobs(ctx context.Context, place storage.Output, blobs []storage.Blob) error {
-	err := place.AddBlobs(ctx, j.ID, blobs)
+func (j *Handle) addBlobs(ctx context.Context, output storage.Output, blobs []storage.Blob) error {
+	err := output.AddBlobs(ctx, j.ID, blobs)
 	if err != nil {
-		if holding, unseen := place.Inspect(ctx); unseen == nil && holding.Owner.GetJob() != j.ID {
-			return errChanged
+		if state, inspectErr := output.Inspect(ctx); inspectErr == nil && state.Owner.GetJob() != j.ID {
+			return errOwnerChanged
 		}
 	}
 	return err
 }
 
-// revise makes a held job the planned one, and sets it going.
+// revise makes an acquired job the planned one, and restarts it.
 func (s *starter) revise(ctx context.Context, owner *Handle, stored *model.Spec, status *model.Status) (*Handle, error) {
-	r := s.planned.Revise(stored, status, s.options.Keep, owner.blobs(ctx, stored))
-	if err := owner.addBlobs(ctx, s.place, s.planned.Blobs); err != nil {
+	diff := s.planned.Revise(stored, status, s.options.Keep, owner.blobs(ctx, stored))
+	if err := owner.addBlobs(ctx, s.output, s.planned.Blobs); err != nil {
 		return nil, err
 	}
-	if err := owner.resume(ctx, status, r.NextRevision, s.options); err != nil {
+	if err := owner.resume(ctx, status, diff.NextRevision, s.options); err != nil {
 		return nil, err
 	}
-	owner.Action, owner.Diff = Revised, r
+	owner.Action = Revised
+	owner.Diff = diff
 	return owner, nil
 }
 
 // PreviewRevision returns how Start would revise the output's job, or nil if it would not. It changes nothing.
 func (c *Client) PreviewRevision(ctx context.Context, planned *plan.Planned, keep plan.Keep) (*plan.Diff, error) {
-	// What is wrong with the output is for Start to say.
-	holding, _ := inspect(ctx, planned.Spec.Output)
-	if holding.Owner == nil || c.reach(planned.Spec.Output, holding.Owner) != nil {
+	// Start reports what is wrong with the output.
+	state, _ := inspect(ctx, planned.Spec.Output)
+	if state.Owner == nil || c.checkOwner(planned.Spec.Output, state.Owner) != nil {
 		return nil, nil
 	}
-	job, err := c.known(ctx, holding.Owner.Job)
+	job, err := c.byID(ctx, state.Owner.Job)
 	if errors.Is(err, ErrNoJob) {
 		return nil, nil
 	} else if err != nil {
@@ -69,9 +67,13 @@ func (c *Client) PreviewRevision(ctx context.Context, planned *plan.Planned, kee
 	}
 	defer job.Close()
 	stored, err := job.storedSpec(ctx)
-	status := job.Latest
-	if err != nil || running(status) && !status.Interrupted || !sameDirectory(status.Output, planned.Spec.Output) || committing(status) {
+	if err != nil {
 		return nil, err
+	}
+	status := job.Latest
+	stopped := !running(status) || status.Interrupted
+	if !stopped || committing(status) || !sameDirectory(status.Output, planned.Spec.Output) {
+		return nil, nil
 	}
 	if same, err := job.sameInput(ctx, stored, status, planned); !same {
 		return nil, err

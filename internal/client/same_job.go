@@ -56,7 +56,7 @@ func (j *Handle) sameInput(ctx context.Context, stored *model.Spec, status *mode
 	return true, nil
 }
 
-// winners includes those whose files are lost, since later stages may have been made from them.
+// winners returns a stage's winners. It includes those whose files are lost, since later stages may have been made from them.
 func (j *Handle) winners(ctx context.Context, stage, tasks int32) ([]*model.Outcome, error) {
 	var winners []*model.Outcome
 	for outcome, err := range j.Outcomes(ctx, stage, 0, tasks) {

@@ -16,18 +16,19 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
-// done returns the last job that had the finished output, if that is the planned job and the output is as it left it.
-func (s *starter) done(ctx context.Context) (*Handle, error) {
-	last, err := s.lastAt(ctx, s.output)
+// skipIfDone returns the last job that had the finished output, if that is the planned job and the output is as it left it.
+func (s *starter) skipIfDone(ctx context.Context) (*Handle, error) {
+	last, err := s.lastAt(ctx, s.path)
 	if err != nil || last == nil || !succeeded(last) {
 		return nil, err
 	}
 	if len(last.MixedStages) > 0 && s.options.Keep == (plan.Keep{}) {
-		return nil, nil // Older code made some of it, and this command does not vouch for that.
+		return nil, nil // Older code made some of it, and no --keep flag accepts that.
 	}
 	job := s.open(last.Id)
 	defer job.Close()
-	job.Action, job.Latest = Skipped, last
+	job.Action = Skipped
+	job.Latest = last
 	stored, err := job.storedSpec(ctx)
 	if errors.Is(err, ErrNoJob) {
 		return nil, nil
@@ -50,7 +51,7 @@ func (j *Handle) intact(ctx context.Context, spec *model.Spec) (bool, error) {
 	if err != nil || len(parts) != int(spec.Stages[stage].Tasks) {
 		return false, ctx.Err()
 	}
-	matched := 0 // The records of a job that succeeded go early if the store is short of space.
+	matched := 0 // Some winners may be missing: the store deletes them early when it is short of space.
 	for o, err := range j.Outcomes(ctx, int32(stage), 0, spec.Stages[stage].Tasks) {
 		if err != nil {
 			return false, err
@@ -66,7 +67,8 @@ func (j *Handle) intact(ctx context.Context, spec *model.Spec) (bool, error) {
 	return matched == len(parts), nil
 }
 
-// wrote reads a part only if its time is not the job's, which a wrong clock or a copy may also explain.
+// wrote reports whether a part is the winner's. It reads the part only if that was modified outside the job's
+// lifetime, which a wrong clock or a copy may also explain.
 func (j *Handle) wrote(ctx context.Context, spec *model.Spec, part *model.File, result *model.Result) bool {
 	if part.Size != result.Size {
 		return false

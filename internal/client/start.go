@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -19,104 +18,112 @@ type Options struct {
 	Detach bool
 }
 
-// errChanged means that the output changed hands while a command decided what to do with it.
-var errChanged = errors.New("other commands keep taking it")
+// errOwnerChanged means that the output's owner, or that job's state, changed while a command decided what to do.
+var errOwnerChanged = errors.New("other commands keep taking it")
 
-// maxLooks bounds how often one command decides anew.
-const maxLooks = 20
+// maxDecisions bounds how often one command decides again after errOwnerChanged.
+const maxDecisions = 20
 
-// Start runs the planned job. If its output is taken by the same job, it resumes that one or attaches to it.
-// If it is taken by a stopped job on the same input, it revises that one.
+// Start runs the planned job. If the same job owns its output, Start resumes that one or attaches to it.
+// If a stopped job on the same input owns it, Start revises that one.
 func (c *Client) Start(ctx context.Context, planned *plan.Planned, options Options) (*Handle, error) {
-	place, err := outputs.At(planned.Spec.Output)
+	output, err := outputs.At(planned.Spec.Output)
 	if err != nil {
 		return nil, err
 	}
-	s := starter{Client: c, planned: planned, options: options, output: planned.Spec.Output, place: place}
-	for range maxLooks {
-		if job, err := s.start(ctx); !errors.Is(err, errChanged) {
-			if err == nil {
-				job.Planned = planned.Spec
-			}
+	s := starter{Client: c, planned: planned, options: options, path: planned.Spec.Output, output: output}
+	for range maxDecisions {
+		job, err := s.start(ctx)
+		if err == nil {
+			job.Planned = planned.Spec
+		}
+		if !errors.Is(err, errOwnerChanged) {
 			return job, err
 		}
 	}
-	return nil, fmt.Errorf("output %s: %w", s.output, errChanged)
+	return nil, fmt.Errorf("output %s: %w", s.path, errOwnerChanged)
 }
 
+// A starter is one call of Start.
 type starter struct {
 	*Client
 	planned *plan.Planned
 	options Options
-	output  string
-	place   storage.Output
+	// path names the output.
+	path   string
+	output storage.Output
 }
 
-func (s *starter) start(ctx context.Context) (job *Handle, err error) {
-	holding, err := s.place.Inspect(ctx)
+func (s *starter) start(ctx context.Context) (*Handle, error) {
+	state, err := s.output.Inspect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if holding.Owner == nil && holding.Finished && !s.options.Fresh {
-		if job, err := s.almostDone(ctx); job != nil || err != nil {
-			return job, err
-		}
+	if state.Owner == nil {
+		return s.startUnowned(ctx, state)
 	}
-	if holding.Owner == nil && holding.Finished && s.options.SkipIfDone {
-		if job, err := s.done(ctx); job != nil || err != nil {
-			return job, err
-		}
-	}
-	if holding.Owner == nil {
-		return s.submit(ctx, holding, Submitted)
-	}
-	if err := s.reach(s.output, holding.Owner); err != nil {
+	if err := s.checkOwner(s.path, state.Owner); err != nil {
 		return nil, err
 	}
-	// The owner stays held until the output is taken from it, so that no retry slips in between.
-	owner := s.open(holding.Owner.Job)
-	defer func() {
-		if job != owner {
-			owner.Close()
-		}
-	}()
-	afresh := s.replacing()
-	if holding.Owner.Fingerprint == s.planned.Fingerprint {
-		afresh = Submitted
+	// The owner stays acquired until the output is taken from it, so that no retry slips in between.
+	owner := s.open(state.Owner.Job)
+	job, err := s.startOwned(ctx, state, owner)
+	if job != owner {
+		owner.Close()
 	}
-	opened := time.Now()
-	status, held, err := owner.acquire(ctx)
+	return job, err
+}
+
+func (s *starter) startUnowned(ctx context.Context, state storage.OutputState) (*Handle, error) {
+	if state.Finished && !s.options.Fresh {
+		if job, err := s.joinCleanup(ctx); job != nil || err != nil {
+			return job, err
+		}
+	}
+	if state.Finished && s.options.SkipIfDone {
+		if job, err := s.skipIfDone(ctx); job != nil || err != nil {
+			return job, err
+		}
+	}
+	return s.submit(ctx, state, Submitted)
+}
+
+func (s *starter) startOwned(ctx context.Context, state storage.OutputState, owner *Handle) (*Handle, error) {
+	action := s.replaceAction()
+	if state.Owner.Fingerprint == s.planned.Fingerprint {
+		action = Submitted
+	}
+	found, err := owner.acquire(ctx)
 	switch {
-	case errors.Is(err, ErrNoJob) && owner.conn.Autonomous():
-		return s.unheardOf(ctx, holding, owner, afresh)
-	case err != nil && !errors.Is(err, ErrNoJob):
+	case errors.Is(err, ErrNotYetSubmitted):
+		return s.awaitSubmit(ctx, state, owner, action)
+	case errors.Is(err, ErrNoJob):
+		return s.submit(ctx, state, action)
+	case err != nil:
 		return nil, err
-	case err == nil && sameDirectory(status.Output, s.output):
-	case err == nil && !held && owns(ctx, owner.ID, status.Output) != nil:
-		// This is no copy. It may be that very directory, as another machine mounts it.
-		return nil, fmt.Errorf("output %s is taken by job %s, which is running and knows it as %s; "+
-			"wait for it, or stop it with `sheaf cancel %[2]s`", s.output, owner.ID, status.Output)
-	default: // its state is gone, or its mark came here with a directory that was moved or copied
-		return s.submit(ctx, holding, afresh)
 	}
-	// Read after the status. If another command has revised the job in between, that status is of no use to Retry.
+	status := found.Status
+	if !sameDirectory(status.Output, s.path) {
+		// The owner record came here with a directory that was moved or copied. But if the job runs and its own path
+		// does not lead to its output, this may be that very directory, as another machine mounts it.
+		if !found.Acquired && checkOwns(ctx, owner.ID, status.Output) != nil {
+			return nil, fmt.Errorf("output %s is taken by job %s, which is running and knows it as %s; "+
+				"wait for it, or stop it with `sheaf cancel %[2]s`", s.path, owner.ID, status.Output)
+		}
+		return s.submit(ctx, state, action)
+	}
+	// The spec is read after the status. If another command revises the job in between, Retry refuses the old revision.
 	stored, err := owner.storedSpec(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !held {
+	if !found.Acquired {
 		return s.attach(ctx, owner, status, stored)
 	}
-	// A task that kills `sheaf run` once too often fails its job only when the state is next opened. To resume it now
-	// would hide that failure.
-	if !owner.OnCluster() && !s.options.Fresh && lostWorkerSince(status, opened) && stored.SameJob(s.planned.Spec) {
-		return owner, nil
+	if found.JustFailed && !s.options.Fresh && stored.SameJob(s.planned.Spec) {
+		return owner, nil // To resume it now would hide that a task keeps killing `sheaf run`.
 	}
-	return s.inherit(ctx, owner, status, stored)
-}
-
-func lostWorkerSince(status *model.Status, since time.Time) bool {
-	return status.Cause.GetProblem().GetClass() == model.Problem_CLASS_WORKER_LOST && status.EndedAt >= since.UnixNano()
+	return s.takeOver(ctx, owner, status, stored)
 }
 
 // attach follows an owner that something else runs, if it is the planned job.
@@ -133,30 +140,30 @@ func (s *starter) attach(ctx context.Context, owner *Handle, status *model.Statu
 		}
 		which = "a different job that is running"
 	}
-	return nil, fmt.Errorf("output %s is taken by job %s, %s; wait for it, or stop it with `sheaf cancel %[2]s`", s.output, owner.ID, which)
+	return nil, fmt.Errorf("output %s is taken by job %s, %s; wait for it, or stop it with `sheaf cancel %[2]s`", s.path, owner.ID, which)
 }
 
-// almostDone returns the same job if it has published and given up the output, but is not yet stored as ended.
-func (s *starter) almostDone(ctx context.Context) (*Handle, error) {
-	last, err := s.lastAt(ctx, s.output)
+// joinCleanup returns the same job if it has published and released the output, but is not yet stored as ended.
+func (s *starter) joinCleanup(ctx context.Context) (*Handle, error) {
+	last, err := s.lastAt(ctx, s.path)
 	if err != nil || !running(last) {
 		return nil, err
 	}
 	job := s.open(last.Id)
-	status, held, err := job.acquire(ctx)
-	if err != nil || !running(status) || commitStage(status).GetDone() == 0 || !job.runs(ctx, s.planned.Spec) {
+	found, err := job.acquire(ctx)
+	if err != nil || !running(found.Status) || commitStage(found.Status).GetDone() == 0 || !job.hasSpec(ctx, s.planned.Spec) {
 		job.Close()
-		return nil, ctx.Err() // whatever else is wrong with that job, it has no say over the output
+		return nil, ctx.Err() // That job no longer owns the output, so its errors do not matter here.
 	}
-	if !held {
+	if !found.Acquired {
 		job.Action = Attached
-	} else if err := job.resume(ctx, status, nil, s.options); err != nil {
+		return job, nil
+	}
+	if err := job.resume(ctx, found.Status, nil, s.options); err != nil {
 		job.Close()
 		return nil, err
 	}
 	return job, nil
 }
 
-func (s *starter) mayWrite(holding storage.OutputState) error {
-	return s.options.MayWrite(s.output, holding)
-}
+func (s *starter) mayWrite(state storage.OutputState) error { return s.options.MayWrite(s.path, state) }

@@ -10,26 +10,26 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// A command takes the output first and submits its job second, and on a cluster no lock spans the two.
-// So another command may find an owner that the cluster has not heard of.
 const (
-	// grace is how long such an owner has to arrive. It covers a Submit that is sent again after a change of leader.
-	grace      = 5 * time.Second
-	graceEvery = 20 * time.Millisecond
+	// submitGrace is how long another command has to submit a job after it has taken the output for it.
+	// It covers a Submit that is sent again after a change of leader.
+	submitGrace     = 5 * time.Second
+	submitPollEvery = 20 * time.Millisecond
 )
 
 // submit takes the output for a new job, from its owner if it has one.
-func (s *starter) submit(ctx context.Context, holding storage.OutputState, how Action) (*Handle, error) {
-	if err := s.mayWrite(holding); err != nil {
+func (s *starter) submit(ctx context.Context, state storage.OutputState, action Action) (*Handle, error) {
+	if err := s.mayWrite(state); err != nil {
 		return nil, err
 	}
 	id := newID(time.Now())
-	link, err := s.deployment.Create(id)
+	conn, err := s.deployment.Create(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	job := &Handle{ID: id, Action: how, conn: link}
-	if err = s.take(ctx, job, holding.Owner.GetJob()); err == nil {
+	job := &Handle{ID: id, Action: action, conn: conn}
+	err = s.take(ctx, job, state.Owner.GetJob())
+	if err == nil {
 		err = job.launch(ctx, s.options)
 	}
 	if err != nil {
@@ -39,37 +39,42 @@ func (s *starter) submit(ctx context.Context, holding storage.OutputState, how A
 	return job, nil
 }
 
+// take writes the owner record and the blobs, and then submits the job. replace is the id of the owner, or "".
 func (s *starter) take(ctx context.Context, job *Handle, replace string) error {
-	// A cluster that is down, or refuses this client, should not be left with the output.
-	if job.conn.Autonomous() {
-		if _, err := job.Status(ctx); err != nil && !errors.Is(err, ErrNoJob) {
-			return err
-		}
+	record := s.deployment.NewOwner(job.ID)
+	record.Fingerprint = s.planned.Fingerprint
+	err := s.output.Take(ctx, record, replace, s.planned.Blobs)
+	if errors.Is(err, storage.ErrTaken) {
+		return errOwnerChanged
 	}
-	mark := s.deployment.NewOwner(job.ID)
-	mark.Fingerprint = s.planned.Fingerprint
-	switch err := s.place.Take(ctx, mark, replace, s.planned.Blobs); {
-	case errors.Is(err, storage.ErrTaken):
-		return errChanged
-	case err != nil:
+	if err != nil {
 		return err
 	}
-	// A whole job may have come and gone since the last look. If that was this one, which an identical command
-	// has submitted, the result is its own.
-	holding, err := s.place.Inspect(ctx)
-	if refusal := s.mayWrite(holding); err == nil && refusal != nil {
-		var untouched bool
-		untouched, err = s.place.Untouched(ctx, job.ID)
-		if untouched {
-			err = refusal
-		}
-	}
+	err = s.recheckMayWrite(ctx, job.ID)
 	if err == nil {
 		err = s.send(ctx, job)
 	}
 	// A Submit that got no answer may have landed, so its job keeps the output.
 	if err != nil && ctx.Err() == nil && !Unavailable(err) && job.Latest == nil {
-		err = errors.Join(err, s.place.Release(ctx, job.ID))
+		err = errors.Join(err, s.output.Release(ctx, job.ID))
+	}
+	return err
+}
+
+// recheckMayWrite refuses a result that another job has finished between this command's Inspect and its Take.
+func (s *starter) recheckMayWrite(ctx context.Context, id string) error {
+	state, err := s.output.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	refusal := s.mayWrite(state)
+	if refusal == nil {
+		return nil
+	}
+	// If attempts have run under this id, an identical command has submitted the job, and the result is its own.
+	untouched, err := s.output.Untouched(ctx, id)
+	if untouched {
+		return refusal
 	}
 	return err
 }
@@ -84,43 +89,45 @@ func (s *starter) send(ctx context.Context, job *Handle) error {
 		return err
 	}
 	job.Latest = response.Status
-	if !sameDirectory(response.Status.Output, s.output) {
-		return errChanged // the mark is a copy, and its original was submitted first
+	if !sameDirectory(response.Status.Output, s.path) {
+		return errOwnerChanged // The owner record is a copy, and the job was submitted for the original.
 	}
 	return job.stopIfDisplaced(ctx)
 }
 
-// unheardOf goes on from an owner that the cluster does not know: its Submit is on its way, or will never come.
-func (s *starter) unheardOf(ctx context.Context, holding storage.OutputState, owner *Handle, how Action) (*Handle, error) {
+// awaitSubmit deals with an owner that has not been submitted. A command takes the output first and submits second,
+// so the Submit may be on its way, or that command may have died.
+func (s *starter) awaitSubmit(ctx context.Context, state storage.OutputState, owner *Handle, action Action) (*Handle, error) {
 	// The same job is submitted under the owner's id, so there is one job whichever Submit lands first.
 	// An id that has run tasks before, and was forgotten since, must never be used again.
-	untouched, err := s.place.Untouched(ctx, owner.ID)
+	untouched, err := s.output.Untouched(ctx, owner.ID)
 	if err != nil {
 		return nil, err
 	}
-	if how == Submitted && s.mayWrite(holding) == nil && untouched {
+	if action == Submitted && s.mayWrite(state) == nil && untouched {
 		if err := s.send(ctx, owner); err != nil {
 			return nil, err
 		}
 		owner.Action = Submitted
 		return owner, nil
 	}
-	for deadline := time.Now().Add(grace); time.Now().Before(deadline); {
-		time.Sleep(graceEvery)
-		switch _, err := owner.Status(ctx); {
+	for deadline := time.Now().Add(submitGrace); time.Now().Before(deadline); {
+		time.Sleep(submitPollEvery)
+		_, err := owner.Status(ctx)
+		switch {
 		case err != nil && !errors.Is(err, ErrNoJob):
 			return nil, err
-		case err == nil || s.place.Owned(ctx, owner.ID) != nil:
-			return nil, errChanged
+		case err == nil || s.output.Owned(ctx, owner.ID) != nil:
+			return nil, errOwnerChanged
 		}
 	}
-	return s.submit(ctx, holding, how)
+	return s.submit(ctx, state, action)
 }
 
-// stopIfDisplaced follows a Submit or a Retry. Whoever took the output has shut all of this job's attempts out,
-// so the job can do no harm; but it can do no good either.
+// stopIfDisplaced cancels a job that lost its output while it was being submitted or retried. Its attempts can no
+// longer write there, so it would only waste slots.
 func (j *Handle) stopIfDisplaced(ctx context.Context) error {
-	if owns(ctx, j.ID, j.Latest.Output) == nil {
+	if checkOwns(ctx, j.ID, j.Latest.Output) == nil {
 		return nil
 	}
 	// A job that has given the output up itself is sealed, and cannot be cancelled.
@@ -128,5 +135,5 @@ func (j *Handle) stopIfDisplaced(ctx context.Context) error {
 	if err != nil || committing(status) {
 		return err
 	}
-	return errChanged
+	return errOwnerChanged
 }

@@ -6,10 +6,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// inherit goes on from an owner that is held, and so is not being run.
-func (s *starter) inherit(ctx context.Context, owner *Handle, status *model.Status, stored *model.Spec) (*Handle, error) {
+// takeOver resumes, revises or replaces an owner that is acquired, and so is not being run.
+func (s *starter) takeOver(ctx context.Context, owner *Handle, status *model.Status, stored *model.Spec) (*Handle, error) {
 	var sameInput bool
 	if !s.options.Fresh {
 		var err error
@@ -18,74 +19,80 @@ func (s *starter) inherit(ctx context.Context, owner *Handle, status *model.Stat
 		}
 	}
 	same := sameInput && s.planned.SameCode(stored)
-	// It may have moved on while this command waited to hold it.
-	holding, err := s.place.Inspect(ctx)
+	// The owner may have finished or been replaced while this command waited to acquire it.
+	state, err := s.output.Inspect(ctx)
 	switch {
 	case err != nil:
 		return nil, err
-	case same && succeeded(status) && holding.Owner == nil && holding.Finished:
+	case same && succeeded(status) && state.Owner == nil && state.Finished:
 		owner.Action = Attached
 		return owner, nil
-	case holding.Owner.GetJob() != owner.ID:
-		return nil, errChanged
+	case state.Owner.GetJob() != owner.ID:
+		return nil, errOwnerChanged
 	}
 	resumable := same && !succeeded(status)
 	// Once a job has begun to commit, a finished output is its own work.
 	if !resumable || !committing(status) {
-		if err := s.mayWrite(holding); err != nil {
+		if err := s.mayWrite(state); err != nil {
 			return nil, err
 		}
 	}
 	if resumable {
-		return s.resumeWhole(ctx, owner, stored, status)
+		return s.resumeSame(ctx, owner, stored, status)
 	}
 	if sameInput && !committing(status) {
 		return s.revise(ctx, owner, stored, status)
 	}
-	// One that had ended is left alone: on a cluster it may have been retried since, and then it keeps the output.
-	look := owner.Status
-	if running(status) {
-		look = owner.Cancel
+	return s.replace(ctx, owner, status, state)
+}
+
+// replace makes sure that an acquired owner has ended, and gives its output to a new job.
+func (s *starter) replace(ctx context.Context, owner *Handle, status *model.Status, state storage.OutputState) (*Handle, error) {
+	// An owner that had ended is not cancelled: another command may have retried it since, and then it keeps the output.
+	refresh := owner.Status
+	if status.Interrupted {
+		refresh = owner.Cancel
 	}
-	if status, err = look(ctx); err != nil {
+	now, err := refresh(ctx)
+	switch {
+	case err != nil:
 		return nil, err
+	case !running(now):
+		return s.submit(ctx, state, s.replaceAction())
+	case !status.Interrupted:
+		return nil, errOwnerChanged
 	}
-	if !running(status) {
-		return s.submit(ctx, holding, s.replacing())
-	}
-	if !owner.conn.Unattended() {
-		return nil, errChanged
-	}
-	// It is sealed: its result is whole, and perhaps half published. What is left runs none of the user's code.
+	// The owner is sealed, so it could not be cancelled. Its result is complete and perhaps half published. Let it
+	// finish, which runs none of the user's code, and then decide again.
 	if err := owner.conn.Run(ctx); err != nil {
 		return nil, err
 	}
 	if _, err := owner.Wait(ctx, func(*model.Status) {}); err != nil {
 		return nil, err
 	}
-	return nil, errChanged
+	return nil, errOwnerChanged
 }
 
-// resumeWhole goes on with a held job that is the planned one, but perhaps for its input's inodes and change times.
-func (s *starter) resumeWhole(ctx context.Context, owner *Handle, stored *model.Spec, status *model.Status) (*Handle, error) {
+// resumeSame resumes an acquired job that is the planned one. Only its input's inodes and change times may differ.
+func (s *starter) resumeSame(ctx context.Context, owner *Handle, stored *model.Spec, status *model.Status) (*Handle, error) {
 	next := proto.CloneOf(s.planned.Spec)
 	if committing(status) {
 		next.Plan = stored.Plan // It reads no more input.
 	}
 	if next.Plan != stored.Plan {
-		if err := owner.addBlobs(ctx, s.place, s.planned.Blobs); err != nil {
+		if err := owner.addBlobs(ctx, s.output, s.planned.Blobs); err != nil {
 			return nil, err
 		}
 	}
-	whole := &model.NextRevision{Spec: next, Keep: int32(len(stored.Stages)), MixedStages: status.MixedStages}
-	if err := owner.resume(ctx, status, whole, s.options); err != nil {
+	keepAll := &model.NextRevision{Spec: next, Keep: int32(len(stored.Stages)), MixedStages: status.MixedStages}
+	if err := owner.resume(ctx, status, keepAll, s.options); err != nil {
 		return nil, err
 	}
 	return owner, nil
 }
 
-// replacing is how a job comes about that takes the output from an unfinished one. Whoever asked for that needs no notice.
-func (s *starter) replacing() Action {
+// replaceAction is the Action of a job that takes the output from an unfinished one. With --fresh, the user needs no notice.
+func (s *starter) replaceAction() Action {
 	if s.options.Fresh {
 		return Submitted
 	}

@@ -15,8 +15,9 @@ const (
 	progressEvery = 200 * time.Millisecond
 	// electionTime is how long an outage may last and still be only a change of leader.
 	electionTime = time.Second
-	// reasonLasts keeps the reason for an outage, whose wording varies from try to try, from being news each time.
-	reasonLasts = time.Minute
+	// noticeEvery is how often the reason for an outage is renewed. Its wording varies from try to try, and each
+	// new wording is printed.
+	noticeEvery = time.Minute
 )
 
 // Wait returns the job's status once it has ended, and calls update meanwhile.
@@ -24,9 +25,10 @@ const (
 func (j *Handle) Wait(ctx context.Context, update func(*model.Status)) (*model.Status, error) {
 	revision := j.Latest.GetRevision()
 	for wait := time.Duration(0); ; wait = progressEvery {
-		status, err := j.outlast(ctx, wait, update)
+		status, err := j.nextStatus(ctx, wait, update)
 		if err == nil && status.Revision != revision {
-			revision, err = status.Revision, j.stillPlanned(ctx)
+			revision = status.Revision
+			err = j.checkStillPlanned(ctx)
 		}
 		switch {
 		case err != nil:
@@ -34,15 +36,16 @@ func (j *Handle) Wait(ctx context.Context, update func(*model.Status)) (*model.S
 		case !running(status):
 			j.conn.Release() // printing the result may take long, and others need not wait for that
 			return status, nil
-		case j.conn.Unattended():
+		case status.Interrupted:
 			return nil, ErrInterrupted
 		}
 		update(status)
 	}
 }
 
-// stillPlanned keeps a command that has missed its job's end from taking the success of a revision for its own.
-func (j *Handle) stillPlanned(ctx context.Context) error {
+// checkStillPlanned fails if another command has changed the job. Otherwise a command that missed its job's failure
+// would report the success of other code as its own.
+func (j *Handle) checkStillPlanned(ctx context.Context) error {
 	if j.Planned == nil {
 		return nil
 	}
@@ -53,24 +56,23 @@ func (j *Handle) stillPlanned(ctx context.Context) error {
 	return err
 }
 
-// outlast returns the next status. A cluster's job survives any outage, so the wait does too, and tells update why.
-func (j *Handle) outlast(ctx context.Context, wait time.Duration, update func(*model.Status)) (*model.Status, error) {
-	if !j.conn.Autonomous() {
-		return Resend(ctx, localPatience, func() (*model.Status, error) { return j.watch(ctx, wait) })
-	}
-	var stale *model.Status
+// nextStatus long-polls for the job's status. During an outage it calls update with the last status and the reason.
+func (j *Handle) nextStatus(ctx context.Context, wait time.Duration, update func(*model.Status)) (*model.Status, error) {
+	timeouts := j.conn.Timeouts()
+	var notice *model.Status
 	due := time.Now().Add(electionTime)
-	return Resend(ctx, forever, func() (*model.Status, error) {
+	return Resend(ctx, timeouts.Wait, func() (*model.Status, error) {
 		status, err := j.watch(ctx, wait)
-		if !Unavailable(err) || ctx.Err() != nil {
+		if !Unavailable(err) || ctx.Err() != nil || timeouts.OutageNotice == "" {
 			return status, err
 		}
 		if time.Now().After(due) {
-			stale, due = proto.CloneOf(j.Latest), time.Now().Add(reasonLasts)
-			stale.Waiting = plain(err).Error() + "\nThe coordinators keep the job, and this command goes on when they are back."
+			notice = proto.CloneOf(j.Latest)
+			notice.Waiting = withoutCode(err).Error() + "\n" + timeouts.OutageNotice
+			due = time.Now().Add(noticeEvery)
 		}
-		if stale != nil {
-			update(stale)
+		if notice != nil {
+			update(notice)
 		}
 		return nil, err
 	})

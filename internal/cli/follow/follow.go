@@ -74,7 +74,7 @@ func (f *Follower) Follow(ctx context.Context) error {
 	status, err := f.watch(ctx)
 	switch {
 	case err == nil:
-	case ctx.Err() != nil && f.Job.OnCluster():
+	case ctx.Err() != nil && f.onCluster():
 		return app.Exitf(app.ExitInterrupted, "interrupted; job %s is still running on the cluster.\n"+
 			"Follow it with `sheaf wait %s`, or stop it with `sheaf cancel %[2]s`.", f.Job.ID, f.Stderr.Argument(f.Name))
 	case ctx.Err() != nil && f.onlyWatches():
@@ -112,7 +112,7 @@ func (f *Follower) onlyWatches() bool {
 
 // detach reports a job that is left running.
 func (f *Follower) detach(ctx context.Context) error {
-	if f.Job.OnCluster() {
+	if f.onCluster() {
 		f.Stderr.Waiting(f.Job.Latest)
 	} else if f.JSON { // A background process has taken the job over, so the last status is out of date.
 		if _, err := f.Job.Status(ctx); err != nil {
@@ -136,7 +136,7 @@ func (f *Follower) watch(ctx context.Context) (*model.Status, error) {
 	if f.Job.Action == client.Replaced {
 		f.Stderr.Linef("The output held an unfinished job with other input or splits, or one that cannot go on. Starting afresh.")
 	}
-	if f.Quiet && !f.Job.OnCluster() {
+	if f.Quiet && !f.onCluster() {
 		return f.Job.Wait(ctx, func(*model.Status) {})
 	}
 	progress := f.progress()
@@ -205,3 +205,5 @@ func (f *Follower) skip() error {
 	}
 	return nil
 }
+
+func (f *Follower) onCluster() bool { return f.ClusterFile() != "" }

@@ -47,10 +47,9 @@ func (s *synthetic) status() *model.Status {
 func (s *synthetic) List(context.Context) ([]*model.Status, error) {
 	return []*model.Status{s.status()}, nil
 }
-func (s *synthetic) Open(string) client.Conn { s.held.Add(1); s.opens.Add(1); return s }
-func (s *synthetic) Release()                { s.held.Store(0) }
-func (s *synthetic) Autonomous() bool        { return false }
-func (s *synthetic) Unattended() bool        { return s.stopped.Load() }
+func (s *synthetic) Open(string) client.Conn   { s.held.Add(1); s.opens.Add(1); return s }
+func (s *synthetic) Release()                  { s.held.Store(0) }
+func (s *synthetic) Timeouts() client.Timeouts { return client.Timeouts{Call: time.Minute} }
 
 func (s *synthetic) Call(ctx context.Context, call func(context.Context, client.Service) error) error {
 	return call(ctx, s)

@@ -15,9 +15,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/dircommit"
 )
 
-// collect removes the jobs and spools that nobody holds, and that have not changed for model.Retention.
+// collect removes the jobs and spools that nobody has locked, and that have not changed for model.Retention.
 // What it has no time for is left to the next run.
-func (s *Machine) collect(ctx context.Context, logger hclog.Logger) {
+func (m *Machine) collect(ctx context.Context, logger hclog.Logger) {
 	remove := func(dir string, collect func(string) error) {
 		if ctx.Err() != nil {
 			return
@@ -26,13 +26,13 @@ func (s *Machine) collect(ctx context.Context, logger hclog.Logger) {
 			logger.Warn("cannot remove old state", "dir", dir, "error", err)
 		}
 	}
-	ids, _ := s.ids() // what cannot be listed cannot be removed
+	ids, _ := m.ids() // what cannot be listed cannot be removed
 	for _, id := range ids {
-		remove(s.dir(id), collectJob)
+		remove(m.dir(id), collectJob)
 	}
-	spools, _ := os.ReadDir(filepath.Join(s.root, spoolsDir))
+	spools, _ := os.ReadDir(filepath.Join(m.root, spoolsDir))
 	for _, spool := range spools {
-		remove(filepath.Join(s.root, spoolsDir, spool.Name()), s.collectSpool)
+		remove(filepath.Join(m.root, spoolsDir, spool.Name()), m.collectSpool)
 	}
 }
 
@@ -40,7 +40,7 @@ func collectJob(dir string) error {
 	if !expired(dir, snapshotFile) {
 		return nil
 	}
-	for _, name := range []string{gateFile, lockFile} {
+	for _, name := range []string{connectLockFile, storeLockFile} {
 		lock, err := tryLock(filepath.Join(dir, name))
 		if err != nil {
 			return err
@@ -58,19 +58,19 @@ func collectJob(dir string) error {
 	return os.RemoveAll(dir)
 }
 
-func (s *Machine) collectSpool(dir string) error {
+func (m *Machine) collectSpool(dir string) error {
 	if !expired(dir, spoolOutput) {
 		return nil
 	}
-	lock, err := tryLock(filepath.Join(dir, lockFile))
+	lock, err := tryLock(filepath.Join(dir, spoolLockFile))
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
 	// A spool lasts as long as its job, which `sheaf retry` runs without this lock.
 	output := filepath.Join(dir, spoolOutput)
-	holding, _ := dircommit.New(output).Inspect(context.Background()) // a damaged one has no owner
-	if id := holding.Owner.GetJob(); client.ValidID(id) && !missing(s.dir(id)) {
+	state, _ := dircommit.New(output).Inspect(context.Background()) // a damaged one has no owner
+	if id := state.Owner.GetJob(); client.ValidID(id) && !missing(m.dir(id)) {
 		return nil
 	}
 	return errors.Join(os.RemoveAll(output), os.Remove(lock.Name()), os.Remove(dir))

@@ -11,67 +11,74 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// peerTimeout is how long another process may take to answer.
-const peerTimeout = 20 * time.Second
+const (
+	// peerTimeout is how long another process may take to answer.
+	peerTimeout = 20 * time.Second
+	// retryTimeout is long, since only a busy machine can make the coordinator unavailable.
+	retryTimeout = time.Minute
+)
 
-// A conn reaches a job through the process that runs it, or else by opening its store.
+// A conn reaches a job through the process that runs it, its peer, or else by opening its store.
 type conn struct {
-	machine *Machine
-	id      string
+	machine  *Machine
+	id       string
+	openedAt time.Time
 
 	mu sync.Mutex
-	// At most one of peer and engine is set. An engine comes with the lock, and with the gate until it works.
-	peer       *rpc.UnixClient
-	engine     *engine
-	gate, lock *os.File
-	// stopHeartbeat is set while the lock is held.
+	// At most one of peer and engine is set. While there is an engine the store lock is held, and so is
+	// the connect lock until the engine runs the job.
+	peer                   *rpc.UnixClient
+	engine                 *engine
+	connectLock, storeLock *os.File
+	// stopHeartbeat is set while the store lock is held.
 	stopHeartbeat func()
 }
 
-func (l *conn) path(name string) string { return filepath.Join(l.machine.dir(l.id), name) }
+func (c *conn) path(name string) string { return filepath.Join(c.machine.dir(c.id), name) }
 
-func (l *conn) create() (err error) {
-	if err := os.MkdirAll(l.machine.root, 0o700); err != nil {
+func (c *conn) create() (err error) {
+	if err := os.MkdirAll(c.machine.root, 0o700); err != nil {
 		return err
 	}
-	if err := os.Mkdir(l.machine.dir(l.id), 0o700); err != nil {
+	if err := os.Mkdir(c.machine.dir(c.id), 0o700); err != nil {
 		return err
 	}
-	if l.gate, err = tryLock(l.path(gateFile)); err != nil {
+	if c.connectLock, err = tryLock(c.path(connectLockFile)); err != nil {
 		return err
 	}
-	if l.lock, err = tryLock(l.path(lockFile)); err != nil {
+	if c.storeLock, err = tryLock(c.path(storeLockFile)); err != nil {
 		return err
 	}
-	if err := writeOrigin(l.machine.dir(l.id)); err != nil {
+	if err := writeOrigin(c.machine.dir(c.id)); err != nil {
 		return err
 	}
-	return l.open(nil)
+	return c.open(nil)
 }
 
-// open needs the lock.
-func (l *conn) open(silent *runner) (err error) {
-	if l.stopHeartbeat, err = l.machine.startHeartbeat(l.id, silent); err != nil {
+// open starts the engine. The caller holds the store lock. stale is the heartbeat of a dead process on another machine, or nil.
+func (c *conn) open(stale *heartbeat) (err error) {
+	if c.stopHeartbeat, err = c.machine.startHeartbeat(c.id, stale); err != nil {
 		return err
 	}
-	l.engine, err = openEngine(l.machine, l.id)
+	c.engine, err = openEngine(c.machine, c.id)
 	return err
 }
 
-// connect leaves the link with a peer or an engine.
-func (l *conn) connect(ctx context.Context) error {
-	if l.peer != nil || l.engine != nil {
+// connect makes sure that there is a peer or an engine.
+func (c *conn) connect(ctx context.Context) error {
+	if c.peer != nil || c.engine != nil {
 		return nil
 	}
-	err := l.enter(ctx)
-	if l.engine == nil {
-		l.unlock()
+	err := c.lockAndOpen(ctx)
+	if c.engine == nil {
+		c.unlock()
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return client.ErrNoJob
@@ -79,137 +86,176 @@ func (l *conn) connect(ctx context.Context) error {
 	return err
 }
 
-func (l *conn) enter(ctx context.Context) (err error) {
-	l.gate = inheritedGate(l.id)
-	if l.gate == nil {
-		if l.gate, err = waitLock(ctx, l.path(gateFile)); err != nil {
+func (c *conn) lockAndOpen(ctx context.Context) (err error) {
+	c.connectLock = inheritedConnectLock(c.id)
+	if c.connectLock == nil {
+		if c.connectLock, err = waitLock(ctx, c.path(connectLockFile)); err != nil {
 			return err
 		}
 	}
-	silent, err := l.machine.checkNotElsewhere(ctx, l.id)
+	stale, err := c.machine.checkNotElsewhere(ctx, c.id)
 	if err != nil {
 		return err
 	}
-	if l.lock, err = tryLock(l.path(lockFile)); errors.Is(err, errLocked) {
-		if silent != nil { // It is suspended, and not dead.
-			return runsElsewhere(l.id, *silent)
+	c.storeLock, err = tryLock(c.path(storeLockFile))
+	if errors.Is(err, errLocked) {
+		if stale != nil { // That process still holds the lock, so it is suspended and not dead.
+			return runsElsewhere(c.id, *stale)
 		}
-		if stays, err := l.meetPeer(ctx); stays || err != nil {
+		if serving, err := c.connectToPeer(ctx); serving || err != nil {
 			return err
 		}
-		l.lock, err = waitLock(ctx, l.path(lockFile))
+		c.storeLock, err = waitLock(ctx, c.path(storeLockFile))
 	}
 	if err != nil {
 		return err
 	}
 	// Without a snapshot no task ever ran, and the store may be half made.
-	if missing(l.path(snapshotFile)) {
-		os.RemoveAll(l.machine.dir(l.id))
+	if missing(c.path(snapshotFile)) {
+		os.RemoveAll(c.machine.dir(c.id))
 		return client.ErrNoJob
 	}
-	return l.open(silent)
+	return c.open(stale)
 }
 
-// meetPeer connects to the holder of the lock, unless that process is about to let go.
-func (l *conn) meetPeer(ctx context.Context) (stays bool, err error) {
-	l.peer = rpc.NewUnixClient(l.path(socketFile))
-	err = l.callPeer(ctx, func(ctx context.Context, service client.Service) error {
-		response, err := service.Watch(ctx, &model.WatchRequest{Job: l.id})
-		stays = response.GetStatus().GetState() == model.State_STATE_RUNNING
-		return err
-	})
-	if !stays {
-		l.hangUp()
+// connectToPeer connects to the holder of the store lock. It reports false if that process is about to exit.
+func (c *conn) connectToPeer(ctx context.Context) (serving bool, err error) {
+	c.peer = rpc.NewUnixClient(c.path(socketFile))
+	status, err := statusOf(ctx, c.callPeer, c.id)
+	serving = status.GetState() == model.State_STATE_RUNNING
+	if !serving {
+		c.closePeer()
 	}
-	if connect.CodeOf(err) == connect.CodeUnavailable && !rpc.Listening(l.path(socketFile)) {
+	if connect.CodeOf(err) == connect.CodeUnavailable && !rpc.Listening(c.path(socketFile)) {
 		return false, nil
 	}
-	return stays, err
+	return serving, err
 }
 
-func (l *conn) callPeer(ctx context.Context, call func(context.Context, client.Service) error) error {
+func (c *conn) callPeer(ctx context.Context, call func(context.Context, client.Service) error) error {
 	bounded, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
-	err := call(bounded, l.peer)
+	err := call(bounded, c.peer)
 	switch connect.CodeOf(err) {
 	case connect.CodeUnavailable:
-		l.hangUp()
+		c.closePeer()
 	case connect.CodeDeadlineExceeded:
 		if ctx.Err() == nil {
 			return fmt.Errorf("the process that runs job %s has not answered for %v; if it is suspended, continue or end it",
-				l.id, peerTimeout)
+				c.id, peerTimeout)
 		}
 	}
 	return err
 }
 
-func (l *conn) Call(ctx context.Context, call func(context.Context, client.Service) error) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := l.connect(ctx); err != nil {
+// statusOf makes one try at reading a job's status, through a conn's or an engine's call.
+func statusOf(ctx context.Context, call func(context.Context, func(context.Context, client.Service) error) error, id string,
+) (status *model.Status, err error) {
+	err = call(ctx, func(ctx context.Context, service client.Service) error {
+		response, err := service.Watch(ctx, &model.WatchRequest{Job: id})
+		status = response.GetStatus()
+		return err
+	})
+	return status, err
+}
+
+func (c *conn) Call(ctx context.Context, call func(context.Context, client.Service) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.callLocked(ctx, call)
+}
+
+func (c *conn) callLocked(ctx context.Context, call func(context.Context, client.Service) error) error {
+	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	if l.peer != nil {
-		return l.callPeer(ctx, call)
+	switch {
+	case c.peer != nil:
+		return c.callPeer(ctx, call)
+	case c.connectLock == nil: // This process runs the job.
+		return c.engine.call(ctx, call)
 	}
-	return l.engine.call(ctx, call)
+	return c.engine.call(ctx, func(ctx context.Context, service client.Service) error { return call(ctx, workerless{service}) })
 }
 
-func (l *conn) Autonomous() bool { return false }
+// workerless is the coordinator of a job that no process runs.
+type workerless struct{ client.Service }
 
-func (l *conn) Acquire(ctx context.Context) (bool, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.hangUp() // the peer may have left since
-	err := l.connect(ctx)
-	return l.engine != nil, err
+func (w workerless) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
+	response, err := w.Service.Watch(ctx, request)
+	if response.GetStatus().GetState() == model.State_STATE_RUNNING {
+		response = &model.WatchResponse{Status: interrupted(response.Status)}
+	}
+	return response, err
 }
 
-func (l *conn) Unattended() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.gate != nil
+// interrupted returns a running job's status as it reads when nothing runs the job.
+func interrupted(status *model.Status) *model.Status {
+	status = proto.CloneOf(status)
+	status.Interrupted = true
+	status.Waiting = fmt.Sprintf("interrupted; run the same command or `sheaf retry %s` to resume it", status.Id)
+	for _, stage := range status.Stages {
+		stage.Running = 0
+	}
+	return status
 }
 
-func (l *conn) Run(ctx context.Context) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := l.engine.work(ctx); err != nil {
+func (*conn) Timeouts() client.Timeouts {
+	return client.Timeouts{Call: retryTimeout, Wait: retryTimeout}
+}
+
+func (c *conn) Acquire(ctx context.Context) (client.Acquisition, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closePeer() // The peer may have exited since the last call.
+	status, err := statusOf(ctx, c.callLocked, c.id)
+	workerLost := status.GetCause().GetProblem().GetClass() == model.Problem_CLASS_WORKER_LOST
+	return client.Acquisition{
+		Status:     status,
+		Acquired:   c.engine != nil,
+		JustFailed: workerLost && status.EndedAt >= c.openedAt.UnixNano(),
+	}, err
+}
+
+func (c *conn) Run(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.engine.run(ctx); err != nil {
 		return err
 	}
-	l.gate.Close()
-	l.gate = nil
+	c.connectLock.Close()
+	c.connectLock = nil
 	return nil
 }
 
-func (l *conn) Release() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.release()
+func (c *conn) Release() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.release()
 }
 
-func (l *conn) release() {
-	l.hangUp()
-	if l.engine != nil {
-		l.engine.close()
-		l.engine = nil
+func (c *conn) release() {
+	c.closePeer()
+	if c.engine != nil {
+		c.engine.close()
+		c.engine = nil
 	}
-	l.unlock()
+	c.unlock()
 }
 
-func (l *conn) hangUp() {
-	if l.peer != nil {
-		l.peer.Close()
-		l.peer = nil
+func (c *conn) closePeer() {
+	if c.peer != nil {
+		c.peer.Close()
+		c.peer = nil
 	}
 }
 
-func (l *conn) unlock() {
-	if l.stopHeartbeat != nil {
-		l.stopHeartbeat()
-		l.stopHeartbeat = nil
+func (c *conn) unlock() {
+	if c.stopHeartbeat != nil {
+		c.stopHeartbeat()
+		c.stopHeartbeat = nil
 	}
-	l.lock.Close()
-	l.gate.Close()
-	l.lock, l.gate = nil, nil
+	c.storeLock.Close()
+	c.connectLock.Close()
+	c.storeLock, c.connectLock = nil, nil
 }

@@ -11,51 +11,51 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A detached process inherits the job's gate, so no other can come between it and its parent.
-// gateVariable names that job.
+// A detached process inherits the job's connect lock, so that no other can take the job between it and its parent.
+// lockVariable names that job.
 const (
-	gateVariable = "SHEAF_INHERITED_GATE"
-	gateFD       = 3
+	lockVariable = "SHEAF_INHERITED_GATE"
+	lockFD       = 3
 )
 
-func inheritedGate(id string) *os.File {
-	if os.Getenv(gateVariable) != id {
+func inheritedConnectLock(id string) *os.File {
+	if os.Getenv(lockVariable) != id {
 		return nil
 	}
-	os.Unsetenv(gateVariable)
-	syscall.CloseOnExec(gateFD)
-	return os.NewFile(gateFD, gateFile)
+	os.Unsetenv(lockVariable)
+	syscall.CloseOnExec(lockFD)
+	return os.NewFile(lockFD, connectLockFile)
 }
 
-func (l *conn) Detach(ctx context.Context) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	defer l.release()
-	if err := l.engine.record(ctx); err != nil {
+func (c *conn) Detach(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.release()
+	if err := c.engine.saveSnapshot(ctx); err != nil {
 		return err
 	}
-	if err := l.spawn(); err != nil {
-		return fmt.Errorf("cannot start a process for job %s: %w", l.id, err)
+	if err := c.spawn(); err != nil {
+		return fmt.Errorf("cannot start a process for job %s: %w", c.id, err)
 	}
-	l.release()
-	// The gate opens again when the new process listens, or has ended.
-	if err := l.connect(ctx); err != nil || l.peer != nil {
+	c.release()
+	// This waits for the connect lock, which the new process releases when it serves the job or exits.
+	if err := c.connect(ctx); err != nil || c.peer != nil {
 		return err
 	}
-	if err := l.engine.record(ctx); err != nil {
+	if err := c.engine.saveSnapshot(ctx); err != nil {
 		return err
 	}
-	if l.engine.recorded.State == model.State_STATE_RUNNING {
-		return fmt.Errorf("the process for job %s ended before the job did; see %s", l.id, l.path(logFile))
+	if c.engine.snapshot.State == model.State_STATE_RUNNING {
+		return fmt.Errorf("the process for job %s ended before the job did; see %s", c.id, c.path(logFile))
 	}
 	return nil
 }
 
-func (l *conn) spawn() error {
-	cmd := exec.Command(l.machine.config.Self, "retry", l.id, "--quiet", "--slots", strconv.Itoa(l.machine.config.Slots))
-	cmd.Env = append(os.Environ(), gateVariable+"="+l.id)
-	cmd.ExtraFiles = []*os.File{l.gate}
-	cmd.Stderr = l.engine.log
+func (c *conn) spawn() error {
+	cmd := exec.Command(c.machine.config.Self, "retry", c.id, "--quiet", "--slots", strconv.Itoa(c.machine.config.Slots))
+	cmd.Env = append(os.Environ(), lockVariable+"="+c.id)
+	cmd.ExtraFiles = []*os.File{c.connectLock}
+	cmd.Stderr = c.engine.log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err

@@ -19,10 +19,10 @@ import (
 	"github.com/sheaf-mr/sheaf/worker"
 )
 
-// closeTimeout bounds the last look at a job, so that a stuck store cannot keep the process from ending.
+// closeTimeout bounds the last snapshot, so that a stuck store cannot keep the process from ending.
 const closeTimeout = 10 * time.Second
 
-// An engine is one job's store and coordinator and, once it works, its worker and socket.
+// An engine is one job's store and coordinator and, once it runs the job, its worker and socket.
 type engine struct {
 	machine *Machine
 	id, dir string
@@ -36,51 +36,41 @@ type engine struct {
 	opened  chan struct{}
 	service client.Service
 
-	// The coordinator outlives the other parts, since they have things to tell it.
-	coordinator, working crew
-	stopServing          func()
-	// recorded is the status that the snapshot holds.
-	recorded *model.Status
+	stopCoordinator func()
+	// stopRunning is nil until the engine runs the job.
+	stopRunning func()
+	// snapshot is the status that was last saved.
+	snapshot *model.Status
 	// ballast is never touched, and so takes no memory. Without it the heap is so small that it is collected all the time.
 	ballast []byte
 }
 
-// A crew is some goroutines that are stopped together.
-type crew struct {
-	cancels []context.CancelFunc
-	running sync.WaitGroup
-}
-
-func (c *crew) start(run func(context.Context)) {
+// background starts goroutines, and returns a function that cancels them and waits for them.
+func background(runs ...func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	c.cancels = append(c.cancels, cancel)
-	c.running.Go(func() { run(ctx) })
-}
-
-func (c *crew) stop() {
-	for _, cancel := range c.cancels {
-		cancel()
+	var running sync.WaitGroup
+	for _, run := range runs {
+		running.Go(func() { run(ctx) })
 	}
-	c.running.Wait()
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
-// openEngine returns at once, and calls wait for the store. The caller holds the job's lock.
-func openEngine(site *Machine, id string) (*engine, error) {
-	e := &engine{machine: site, id: id, dir: site.dir(id), opened: make(chan struct{}), stopServing: func() {}}
+// openEngine returns at once, and the store opens in the background. The caller holds the store lock.
+func openEngine(machine *Machine, id string) (*engine, error) {
+	e := &engine{machine: machine, id: id, dir: machine.dir(id), opened: make(chan struct{})}
 	e.ballast = make([]byte, 12<<20)
 	var err error
-	if e.log, err = openLog(e.dir); err != nil {
+	if e.log, err = os.OpenFile(filepath.Join(e.dir, logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return nil, err
 	}
 	e.logger = hclog.New(&hclog.LoggerOptions{Output: e.log})
-	e.recorded, _ = readSnapshot(e.dir) // one that cannot be read is written again
+	e.snapshot, _ = readSnapshot(e.dir) // one that cannot be read is written again
 	e.alive, e.fail = context.WithCancelCause(context.Background())
-	e.coordinator.start(e.coordinate)
+	e.stopCoordinator = background(e.coordinate)
 	return e, nil
-}
-
-func openLog(dir string) (*os.File, error) {
-	return os.OpenFile(filepath.Join(dir, logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
 func (e *engine) coordinate(ctx context.Context) {
@@ -89,21 +79,22 @@ func (e *engine) coordinate(ctx context.Context) {
 		Fatal: e.machine.config.Fatal, Warn: e.machine.config.Warn,
 	})
 	if err != nil {
-		e.stopped("store", err)
+		e.partFailed("store", err)
 		close(e.opened)
 		return
 	}
 	defer member.Close()
-	// The worker lives and dies with its coordinator, so its silence means nothing.
+	// The worker lives and dies with its coordinator, so its lease need never expire.
 	coordinator := coord.New(coord.Config{Store: member, Logger: e.logger.Named("coord"), Lease: 30 * 24 * time.Hour, ForgetWorkers: true})
 	e.service = coordinator.Service()
 	close(e.opened)
-	if err := coordinator.Run(ctx); ctx.Err() == nil {
-		e.stopped("coordinator", err)
+	err = coordinator.Run(ctx)
+	if ctx.Err() == nil {
+		e.partFailed("coordinator", err)
 	}
 }
 
-func (e *engine) stopped(part string, err error) {
+func (e *engine) partFailed(part string, err error) {
 	e.logger.Error("a part has failed", "part", part, "error", err)
 	e.fail(fmt.Errorf("the %s of job %s failed: %w (its state and log are in %s)", part, e.id, err, e.dir))
 }
@@ -126,9 +117,9 @@ func (e *engine) call(ctx context.Context, call func(context.Context, client.Ser
 	return context.Cause(e.alive)
 }
 
-// work starts the worker, and lets other processes in.
-func (e *engine) work(ctx context.Context) error {
-	if err := e.record(ctx); err != nil {
+// run starts the worker, and serves the coordinator to other processes.
+func (e *engine) run(ctx context.Context) error {
+	if err := e.saveSnapshot(ctx); err != nil {
 		return err
 	}
 	w, err := worker.New(worker.Config{
@@ -138,36 +129,40 @@ func (e *engine) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stop, err := rpc.ServeUnix(filepath.Join(e.dir, socketFile), e.service, e.logger.Named("rpc"))
+	stopServing, err := rpc.ServeUnix(filepath.Join(e.dir, socketFile), e.service, e.logger.Named("rpc"))
 	if err != nil {
 		return stateError(err)
 	}
-	e.stopServing = stop
-	e.working.start(func(ctx context.Context) {
-		if err := w.Run(ctx); ctx.Err() == nil {
-			e.stopped("worker", err)
+	runWorker := func(ctx context.Context) {
+		err := w.Run(ctx)
+		if ctx.Err() == nil {
+			e.partFailed("worker", err)
 		}
-	})
-	e.working.start(e.keepRecording)
-	e.working.start(func(ctx context.Context) { e.machine.collect(ctx, e.logger) })
+	}
+	stopWorker := background(runWorker, e.saveSnapshots, func(ctx context.Context) { e.machine.collect(ctx, e.logger) })
+	e.stopRunning = func() {
+		stopServing()
+		stopWorker()
+	}
 	return nil
 }
 
 func (e *engine) close() {
-	e.stopServing()
-	e.working.stop()
+	if e.stopRunning != nil {
+		e.stopRunning()
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if err := e.record(ctx); err != nil && connect.CodeOf(err) != connect.CodeNotFound {
+	if err := e.saveSnapshot(ctx); err != nil && connect.CodeOf(err) != connect.CodeNotFound {
 		e.logger.Warn("cannot record the job's status", "error", err)
 	}
-	e.coordinator.stop()
+	e.stopCoordinator() // It stops last, since the worker and the snapshot need it.
 	e.fail(nil)
 	e.log.Close()
 	switch {
 	case missing(filepath.Join(e.dir, snapshotFile)):
 		os.RemoveAll(e.dir)
-	case e.recorded.GetState() == model.State_STATE_SUCCEEDED:
+	case e.snapshot.GetState() == model.State_STATE_SUCCEEDED:
 		os.RemoveAll(filepath.Join(e.dir, scratchDir))
 	}
 }

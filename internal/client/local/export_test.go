@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// SetHost makes the site one of another machine.
-func (s *Machine) SetHost(name string) { s.host, s.kernel = name, name }
+// SetHost makes the Machine act as another machine.
+func (m *Machine) SetHost(name string) { m.host, m.kernel = name, name }
 
-// ShortenSilence lasts until the test ends.
-func ShortenSilence(t *testing.T, to time.Duration) {
-	before := runnerSilence
-	runnerSilence = to
-	t.Cleanup(func() { runnerSilence = before })
+// ShortenHeartbeatTimeout lasts until the test ends.
+func ShortenHeartbeatTimeout(t *testing.T, to time.Duration) {
+	before := heartbeatTimeout
+	heartbeatTimeout = to
+	t.Cleanup(func() { heartbeatTimeout = before })
 }

@@ -32,7 +32,7 @@ type fixture struct {
 	*testing.T
 	*client.Client
 	ctx            context.Context
-	site           *local.Machine
+	machine        *local.Machine
 	dir, out, self string
 	maxAttempts    int32
 }
@@ -57,13 +57,13 @@ func check(err error) {
 
 func (f *fixture) useState(name string) {
 	f.Setenv("XDG_STATE_HOME", f.path(name))
-	f.site = testkit.Must(local.New(local.Config{Slots: 1, Self: f.self}))
-	f.Client = client.New(f.site)
+	f.machine = testkit.Must(local.New(local.Config{Slots: 1, Self: f.self}))
+	f.Client = client.New(f.machine)
 }
 
 func (f *fixture) path(name string) string { return filepath.Join(f.dir, name) }
 
-func (f *fixture) state(id string) string { return f.site.NewOwner(id).StateDir }
+func (f *fixture) state(id string) string { return f.machine.NewOwner(id).StateDir }
 
 func (f *fixture) write(name, text string) {
 	check(os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
@@ -102,7 +102,7 @@ func (f *fixture) command(tag string) *exec.Cmd {
 	return cmd
 }
 
-// got checks how a job was come by.
+// got checks a job's Action.
 func (f *fixture) got(want client.Action) func(*client.Handle, error) *client.Handle {
 	return func(job *client.Handle, err error) *client.Handle {
 		f.Helper()
@@ -111,7 +111,7 @@ func (f *fixture) got(want client.Action) func(*client.Handle, error) *client.Ha
 		}
 		f.Cleanup(job.Close)
 		if job.Action != want {
-			f.Fatalf("How is %d, want %d; revision: %+v", job.Action, want, job.Diff)
+			f.Fatalf("Action is %d, want %d; revision: %+v", job.Action, want, job.Diff)
 		}
 		return job
 	}

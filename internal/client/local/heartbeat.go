@@ -16,15 +16,15 @@ import (
 )
 
 // A state directory may be shared by machines whose locks do not reach each other, as on NFS with nolock. So whoever
-// has a job's store open also keeps a heartbeat in the job's runner file, and removes the file when it is done.
+// has a job's store open also keeps rewriting the job's heartbeat file, and removes the file when it is done.
 
 const heartbeatEvery = 500 * time.Millisecond
 
-// runnerSilence is how long another machine's file must stay the same before its process is taken for dead.
-var runnerSilence = 10 * heartbeatEvery
+// heartbeatTimeout is how long another machine's file must stay the same before its process is taken for dead.
+var heartbeatTimeout = 10 * heartbeatEvery
 
-// A runner is the content of that file.
-type runner struct {
+// A heartbeat is the content of that file.
+type heartbeat struct {
 	// Kernel is the same for processes that are sure to see each other's locks, whatever their hosts are called.
 	Kernel string `json:"kernel"`
 	Host   string `json:"host"`
@@ -36,40 +36,40 @@ func kernelID(host string) string {
 	return cmp.Or(strings.TrimSpace(string(boot)), host)
 }
 
-// readRunner returns the zero runner for a file that is half written.
-func readRunner(path string) (runner, error) {
-	var r runner
+// readHeartbeat returns the zero heartbeat for a file that is half written.
+func readHeartbeat(path string) (heartbeat, error) {
+	var h heartbeat
 	data, err := os.ReadFile(path)
-	_ = json.Unmarshal(data, &r)
-	return r, err
+	_ = json.Unmarshal(data, &h)
+	return h, err
 }
 
 // write does not truncate, so that a kill leaves the file whole. The text never gets shorter.
-func (r runner) write(path string, flags int) error {
+func (h heartbeat) write(path string, flags int) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|flags, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(json.NewEncoder(file).Encode(r), file.Close())
+	return errors.Join(json.NewEncoder(file).Encode(h), file.Close())
 }
 
-func (s *Machine) runnerPath(id string) string { return filepath.Join(s.dir(id), runnerFile) }
+func (m *Machine) heartbeatPath(id string) string { return filepath.Join(m.dir(id), heartbeatFile) }
 
-// checkNotElsewhere fails if another machine runs the job. If one has left its file behind, that takes runnerSilence
+// checkNotElsewhere fails if another machine runs the job. If one has left its file behind, that takes heartbeatTimeout
 // to find out, and the file's content is returned.
-func (s *Machine) checkNotElsewhere(ctx context.Context, id string) (silent *runner, err error) {
-	first, err := readRunner(s.runnerPath(id))
-	if errors.Is(err, fs.ErrNotExist) || first.Kernel == s.kernel || rpc.Listening(filepath.Join(s.dir(id), socketFile)) {
+func (m *Machine) checkNotElsewhere(ctx context.Context, id string) (stale *heartbeat, err error) {
+	first, err := readHeartbeat(m.heartbeatPath(id))
+	if errors.Is(err, fs.ErrNotExist) || first.Kernel == m.kernel || rpc.Listening(filepath.Join(m.dir(id), socketFile)) {
 		return nil, nil
 	}
-	for deadline := time.Now().Add(runnerSilence); err == nil && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(heartbeatTimeout); err == nil && time.Now().Before(deadline); {
 		select {
 		case <-time.After(heartbeatEvery / 5):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		var now runner
-		now, err = readRunner(s.runnerPath(id))
+		var now heartbeat
+		now, err = readHeartbeat(m.heartbeatPath(id))
 		if err == nil && now != first {
 			return nil, runsElsewhere(id, now)
 		}
@@ -80,16 +80,16 @@ func (s *Machine) checkNotElsewhere(ctx context.Context, id string) (silent *run
 	return &first, err
 }
 
-func runsElsewhere(id string, r runner) error {
-	return fmt.Errorf("job %s is running on host %q, which shares this state directory; follow or stop it there", id, r.Host)
+func runsElsewhere(id string, h heartbeat) error {
+	return fmt.Errorf("job %s is running on host %q, which shares this state directory; follow or stop it there", id, h.Host)
 }
 
-// startHeartbeat needs the job's lock. It replaces the file of a dead process: one of this machine, or the silent one.
-func (s *Machine) startHeartbeat(id string, silent *runner) (stop func(), err error) {
-	path := s.runnerPath(id)
-	self := runner{Kernel: s.kernel, Host: s.host}
-	if last, err := readRunner(path); err == nil {
-		if last.Kernel != s.kernel && (silent == nil || last != *silent) {
+// startHeartbeat needs the store lock. It replaces the file of a dead process: one of this machine, or the stale one.
+func (m *Machine) startHeartbeat(id string, stale *heartbeat) (stop func(), err error) {
+	path := m.heartbeatPath(id)
+	self := heartbeat{Kernel: m.kernel, Host: m.host}
+	if last, err := readHeartbeat(path); err == nil {
+		if last.Kernel != m.kernel && (stale == nil || last != *stale) {
 			return nil, runsElsewhere(id, last)
 		}
 		os.Remove(path) // If it stays, the next step fails.
@@ -97,8 +97,7 @@ func (s *Machine) startHeartbeat(id string, silent *runner) (stop func(), err er
 	if err := self.write(path, os.O_CREATE|os.O_EXCL); err != nil {
 		return nil, stateError(err)
 	}
-	var heart crew
-	heart.start(func(ctx context.Context) {
+	return background(func(ctx context.Context) {
 		ticker := time.NewTicker(heartbeatEvery)
 		defer ticker.Stop()
 		for {
@@ -108,14 +107,13 @@ func (s *Machine) startHeartbeat(id string, silent *runner) (stop func(), err er
 				return
 			case <-ticker.C:
 			}
-			if now, _ := readRunner(path); now.Kernel != "" && now.Kernel != self.Kernel {
+			if now, _ := readHeartbeat(path); now.Kernel != "" && now.Kernel != self.Kernel {
 				// This process was suspended and taken for dead. Even closing the store would write to it.
-				s.config.Fatal(runsElsewhere(id, now))
+				m.config.Fatal(runsElsewhere(id, now))
 				return
 			}
 			self.Beat++
 			_ = self.write(path, 0) // The store reports a disk that fails.
 		}
-	})
-	return heart.stop, nil
+	}), nil
 }

@@ -15,9 +15,9 @@ import (
 
 // becomeHost stands for another machine, or a new container, with the same files.
 func (f *fixture) becomeHost(name string) {
-	f.site = testkit.Must(local.New(local.Config{Slots: 1, Self: f.self}))
-	f.site.SetHost(name)
-	f.Client = client.New(f.site)
+	f.machine = testkit.Must(local.New(local.Config{Slots: 1, Self: f.self}))
+	f.machine.SetHost(name)
+	f.Client = client.New(f.machine)
 }
 
 // dropLocks makes a running job look as it does from another machine whose locks are its own: unlocked, and with no
@@ -59,7 +59,7 @@ func TestACopyOfTheStateIsNotResumedOnAnotherHostUnasked(t *testing.T) {
 
 func TestAnotherMachinesSilentProcessIsReplacedOnlyIfItsLockIsFree(t *testing.T) {
 	f := newFixture(t)
-	local.ShortenSilence(t, 300*time.Millisecond)
+	local.ShortenHeartbeatTimeout(t, 300*time.Millisecond)
 	id := f.interrupted("1")
 	check(os.WriteFile(filepath.Join(f.state(id), "runner.v1"), []byte(`{"kernel":"far","host":"far","beat":7}`), 0o600))
 	lock := testkit.Must(os.Open(filepath.Join(f.state(id), "lock")))
@@ -72,8 +72,8 @@ func TestAnotherMachinesSilentProcessIsReplacedOnlyIfItsLockIsFree(t *testing.T)
 func TestAProcessThatWasTakenForDeadEnds(t *testing.T) {
 	f := newFixture(t)
 	ended := make(chan error, 1)
-	f.site = testkit.Must(local.New(local.Config{Slots: 1, Self: f.self, Fatal: func(err error) { ended <- err }}))
-	f.Client = client.New(f.site)
+	f.machine = testkit.Must(local.New(local.Config{Slots: 1, Self: f.self, Fatal: func(err error) { ended <- err }}))
+	f.Client = client.New(f.machine)
 	job := f.held("1")
 	f.until("it sees that another has its job", func() bool {
 		check(os.WriteFile(filepath.Join(f.state(job.ID), "runner.v1"), []byte(`{"kernel":"far","host":"far"}`), 0o600))

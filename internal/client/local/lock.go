@@ -20,7 +20,7 @@ func waitLock(ctx context.Context, path string) (*os.File, error) {
 		file *os.File
 		err  error
 	}
-	// The system call cannot be cancelled, so it is left behind to unlock what it gets.
+	// The system call cannot be cancelled, so the goroutine stays, and unlocks the file if nobody wants it any more.
 	locked := make(chan result)
 	go func() {
 		file, err := flock(path, syscall.LOCK_EX)

@@ -1,9 +1,10 @@
-// Package local runs jobs with no cluster: one coordinator and one worker, inside this process.
+// Package local is the client.Deployment without a cluster. It runs a job's store, coordinator and worker inside this
+// process, and uses file locks to keep two processes from running one job. It decides nothing about outputs.
 //
-// Each job has a directory, and two locks in it. Whoever has the store open holds "lock". Whoever wants to
-// reach the job first takes "gate", and keeps it until it has either found a process that listens, or begun to
-// listen itself. A process that only looks at a job never listens, so it keeps the gate until it is done.
-// Thus everybody waits on one lock at a time, and nobody polls.
+// Each job has a directory with two locks. The process that has the job's store open holds the store lock. A process
+// that wants to reach the job first takes the connect lock, and keeps it until it has either found a process that
+// serves the job on its socket, or begun to serve it itself. A process that only reads a job never serves it, so it
+// keeps the connect lock until it is done. Thus each process waits for one lock at a time, and none polls.
 package local
 
 import (
@@ -14,6 +15,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
@@ -22,15 +24,15 @@ import (
 
 // The files in a job's directory.
 const (
-	gateFile     = "gate"
-	lockFile     = "lock"
-	socketFile   = "socket"
-	logFile      = "log"
-	runnerFile   = "runner.v1"
-	originFile   = "origin.v1"
-	snapshotFile = "status.v1"
-	storeDir     = "store"
-	scratchDir   = "scratch"
+	connectLockFile = "gate"
+	storeLockFile   = "lock"
+	socketFile      = "socket"
+	logFile         = "log"
+	heartbeatFile   = "runner.v1"
+	originFile      = "origin.v1"
+	snapshotFile    = "status.v1"
+	storeDir        = "store"
+	scratchDir      = "scratch"
 )
 
 // Config says how this process runs tasks.
@@ -52,10 +54,11 @@ type Machine struct {
 	config Config
 	root   string
 	host   string
+	// kernel is what this process writes as heartbeat.Kernel.
 	kernel string
 }
 
-// New returns the site in $XDG_STATE_HOME. It creates nothing until a job needs it.
+// New returns the jobs whose state is under $XDG_STATE_HOME. It creates nothing until a job needs it.
 func New(config Config) (*Machine, error) {
 	state := cmp.Or(config.State, os.Getenv("XDG_STATE_HOME"))
 	if !filepath.IsAbs(state) { // the XDG specification has a relative path ignored
@@ -76,42 +79,42 @@ func New(config Config) (*Machine, error) {
 	return &Machine{config: config, root: root, host: host, kernel: kernelID(host)}, nil
 }
 
-func (s *Machine) dir(id string) string { return filepath.Join(s.root, id) }
+func (m *Machine) dir(id string) string { return filepath.Join(m.root, id) }
 
-// NewOwner implements client.Site.
-func (s *Machine) NewOwner(id string) *model.Owner {
-	return &model.Owner{Format: model.SpecFormat, Job: id, Host: s.host, StateDir: s.dir(id)}
+// NewOwner implements client.Deployment.
+func (m *Machine) NewOwner(id string) *model.Owner {
+	return &model.Owner{Format: model.SpecFormat, Job: id, Host: m.host, StateDir: m.dir(id)}
 }
 
-// CheckOwner implements client.Site.
-func (s *Machine) CheckOwner(owner *model.Owner) error {
+// CheckOwner implements client.Deployment.
+func (m *Machine) CheckOwner(owner *model.Owner) error {
 	switch {
 	case owner.Cluster != "":
 		return fmt.Errorf("its state is on cluster %q; give that cluster's client file to --cluster", owner.Cluster)
-	case owner.Host != s.host && missing(s.dir(owner.Job)):
+	case owner.Host != m.host && missing(m.dir(owner.Job)):
 		return fmt.Errorf("its state is on host %q, in %s; resume it there", owner.Host, owner.StateDir)
-	case owner.Host != s.host && isCopy(s.dir(owner.Job)):
+	case owner.Host != m.host && isCopy(m.dir(owner.Job)):
 		return fmt.Errorf("its state is on host %q, and %s is a copy; resume it there or, if it will never run there again, "+
-			"with `sheaf retry %s`", owner.Host, s.dir(owner.Job), owner.Job)
-	case !missing(s.dir(owner.Job)) || missing(owner.StateDir):
+			"with `sheaf retry %s`", owner.Host, m.dir(owner.Job), owner.Job)
+	case !missing(m.dir(owner.Job)) || missing(owner.StateDir):
 		return nil
 	}
 	return fmt.Errorf("its state is in %s; run the command as that directory's user, with XDG_STATE_HOME=%s",
 		owner.StateDir, filepath.Dir(filepath.Dir(owner.StateDir)))
 }
 
-// Create implements client.Site. The store opens in the background, while the caller takes the output.
-func (s *Machine) Create(id string) (client.Conn, error) {
-	l := &conn{machine: s, id: id}
-	if err := l.create(); err != nil {
-		l.Release()
+// Create implements client.Deployment. The store opens in the background, while the caller takes the output.
+func (m *Machine) Create(_ context.Context, id string) (client.Conn, error) {
+	c := &conn{machine: m, id: id}
+	if err := c.create(); err != nil {
+		c.Release()
 		return nil, stateError(err)
 	}
-	return l, nil
+	return c, nil
 }
 
-// Open implements client.Site.
-func (s *Machine) Open(id string) client.Conn { return &conn{machine: s, id: id} }
+// Open implements client.Deployment.
+func (m *Machine) Open(id string) client.Conn { return &conn{machine: m, id: id, openedAt: time.Now()} }
 
 // Target implements client.Deployment.
 func (*Machine) Target(context.Context, plan.Request) (plan.Target, error) { return plan.Target{}, nil }

@@ -93,9 +93,9 @@ func TestOldStateIsCollected(t *testing.T) {
 		return f.state(id)
 	}
 	const heldID = "000000000-000000"
-	link := testkit.Must(f.site.Create(heldID))
+	link := testkit.Must(f.machine.Create(f.ctx, heldID))
 	defer link.Release()
-	busy, release, err := f.site.Spool("busy")
+	busy, release, err := f.machine.Spool("busy")
 	check(err)
 	defer release()
 	check(errors.Join(os.Mkdir(busy, 0o700), os.Chtimes(busy, long, long)))
@@ -117,7 +117,7 @@ func TestOldStateIsCollected(t *testing.T) {
 func TestSpool(t *testing.T) {
 	f := newFixture(t)
 	spool := func() (string, func()) {
-		dir, release, err := f.site.Spool("../any/text")
+		dir, release, err := f.machine.Spool("../any/text")
 		check(err)
 		return dir, release
 	}

@@ -183,7 +183,7 @@ func TestOwnerElsewhereIsRefused(t *testing.T) {
 		"not a job's id":  func(_ *fixture, o *model.Owner) { o.Job = "spool" },
 	} {
 		f := newFixture(t)
-		owner := f.site.NewOwner(id)
+		owner := f.machine.NewOwner(id)
 		change(f, owner)
 		check(dircommit.New(f.out).Take(context.Background(), owner, "", nil))
 		f.refused(want)(f.start("1"))
@@ -196,7 +196,7 @@ func TestKillBeforeSubmit(t *testing.T) {
 	for name, halfMade := range map[string]bool{"no state": false, "half a store": true} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			owner := f.site.NewOwner("000000000-000000")
+			owner := f.machine.NewOwner("000000000-000000")
 			owner.Fingerprint = f.plan("1").Fingerprint
 			check(dircommit.New(f.out).Take(context.Background(), owner, "", nil))
 			if halfMade {
@@ -241,7 +241,7 @@ func (c cutOff) Sync(ctx context.Context, request *model.SyncRequest) (*model.Sy
 
 func (f *fixture) interruptedAt(tag string, stage int32, ran bool) string {
 	id := f.interrupted(tag)
-	link := f.site.Open(id)
+	link := f.machine.Open(id)
 	defer link.Release()
 	check(link.Call(f.ctx, func(ctx context.Context, service client.Service) error {
 		ctx, cut := context.WithCancel(ctx)

@@ -16,8 +16,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A snapshot is a job's last known status, which spares a listing from opening every store. It is written before
-// any task runs, so a directory without one holds nothing of worth. The store is the truth, and can rewrite it.
+// A snapshot is a job's last known status, kept in a file so that a listing need not open every store. It is written
+// before any task runs, so a directory without one can be deleted. A damaged one is written again from the store.
 
 const snapshotEvery = time.Second
 
@@ -45,22 +45,20 @@ func writeSnapshot(dir string, status *model.Status) error {
 	return os.Rename(path+".new", path)
 }
 
-// record brings the snapshot up to date.
-func (e *engine) record(ctx context.Context) error {
-	return e.call(ctx, func(ctx context.Context, service client.Service) error {
-		response, err := service.Watch(ctx, &model.WatchRequest{Job: e.id})
-		if err != nil || proto.Equal(response.Status, e.recorded) {
-			return err
-		}
-		if err := writeSnapshot(e.dir, response.Status); err != nil {
-			return stateError(err)
-		}
-		e.recorded = response.Status
-		return nil
-	})
+// saveSnapshot brings the snapshot up to date.
+func (e *engine) saveSnapshot(ctx context.Context) error {
+	status, err := statusOf(ctx, e.call, e.id)
+	if err != nil || proto.Equal(status, e.snapshot) {
+		return err
+	}
+	if err := writeSnapshot(e.dir, status); err != nil {
+		return stateError(err)
+	}
+	e.snapshot = status
+	return nil
 }
 
-func (e *engine) keepRecording(ctx context.Context) {
+func (e *engine) saveSnapshots(ctx context.Context) {
 	// The snapshot's content can be made again, but its name must outlast a power cut.
 	if err := errors.Join(syncDir(e.dir), syncDir(e.machine.root)); err != nil {
 		e.logger.Warn("cannot sync the job's directory", "error", err)
@@ -73,7 +71,7 @@ func (e *engine) keepRecording(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		if err := e.record(ctx); err != nil && ctx.Err() == nil {
+		if err := e.saveSnapshot(ctx); err != nil && ctx.Err() == nil {
 			e.logger.Warn("cannot record the job's status", "error", err)
 		}
 	}
@@ -89,8 +87,8 @@ func syncDir(path string) error {
 }
 
 // ids returns the jobs that have a directory, oldest first.
-func (s *Machine) ids() ([]string, error) {
-	entries, err := os.ReadDir(s.root)
+func (m *Machine) ids() ([]string, error) {
+	entries, err := os.ReadDir(m.root)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -103,19 +101,19 @@ func (s *Machine) ids() ([]string, error) {
 	return ids, nil
 }
 
-// List implements client.Site. A running job's status may be a second old.
-func (s *Machine) List(ctx context.Context) ([]*model.Status, error) {
-	ids, err := s.ids()
+// List implements client.Deployment. A running job's status may be a second old.
+func (m *Machine) List(ctx context.Context) ([]*model.Status, error) {
+	ids, err := m.ids()
 	if err != nil {
 		return nil, err
 	}
 	var jobs []*model.Status
 	for _, id := range ids {
 		// Asked first, since a process writes its first snapshot before it listens.
-		attended := rpc.Listening(filepath.Join(s.dir(id), socketFile))
-		status, err := readSnapshot(s.dir(id))
+		served := rpc.Listening(filepath.Join(m.dir(id), socketFile))
+		status, err := readSnapshot(m.dir(id))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			status, err = s.repair(ctx, id)
+			status, err = m.repair(ctx, id)
 		}
 		switch {
 		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, client.ErrNoJob):
@@ -124,8 +122,8 @@ func (s *Machine) List(ctx context.Context) ([]*model.Status, error) {
 			return nil, ctx.Err()
 		case err != nil: // one damaged job must not hide the others
 			status = &model.Status{Id: id, Name: "(unreadable)", State: model.State_STATE_FAILED}
-		case status.State == model.State_STATE_RUNNING && !attended:
-			status = client.Interrupted(status)
+		case status.State == model.State_STATE_RUNNING && !served:
+			status = interrupted(status)
 		}
 		jobs = append(jobs, status)
 	}
@@ -133,13 +131,8 @@ func (s *Machine) List(ctx context.Context) ([]*model.Status, error) {
 }
 
 // repair asks the store for a job's status, which also rewrites the snapshot.
-func (s *Machine) repair(ctx context.Context, id string) (status *model.Status, err error) {
-	link := s.Open(id)
-	defer link.Release()
-	err = link.Call(ctx, func(ctx context.Context, service client.Service) error {
-		response, err := service.Watch(ctx, &model.WatchRequest{Job: id})
-		status = response.GetStatus()
-		return err
-	})
-	return status, err
+func (m *Machine) repair(ctx context.Context, id string) (*model.Status, error) {
+	conn := m.Open(id)
+	defer conn.Release()
+	return statusOf(ctx, conn.Call, id)
 }

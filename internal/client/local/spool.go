@@ -9,26 +9,27 @@ import (
 	"path/filepath"
 )
 
-// A spool is a directory under spoolsDir, which holds a lock and an output.
+// A spool holds the output of a job without -o until that is printed. It is a directory under spoolsDir, with a lock.
 const (
-	spoolsDir   = "spool"
-	spoolOutput = "out"
+	spoolsDir     = "spool"
+	spoolOutput   = "out"
+	spoolLockFile = "lock"
 )
 
 // Spools is the directory that holds every spool.
-func (s *Machine) Spools() string { return filepath.Join(s.root, spoolsDir) }
+func (m *Machine) Spools() string { return filepath.Join(m.root, spoolsDir) }
 
 // Spool returns an output directory for a result that goes to stdout, which is this process's until release.
 // The same key gives the same directory, so that its job can be resumed. While that one is in use it
 // gives another: waiting could last for ever, if one program reads both results.
-func (s *Machine) Spool(key string) (dir string, release func(), err error) {
+func (m *Machine) Spool(key string) (dir string, release func(), err error) {
 	name := sha256.Sum256([]byte(key))
 	for n := 0; ; n++ {
-		spool := filepath.Join(s.Spools(), fmt.Sprintf("%x-%d", name[:12], n))
+		spool := filepath.Join(m.Spools(), fmt.Sprintf("%x-%d", name[:12], n))
 		if err := os.MkdirAll(spool, 0o700); err != nil {
 			return "", nil, stateError(err)
 		}
-		lock, err := tryLock(filepath.Join(spool, lockFile))
+		lock, err := tryLock(filepath.Join(spool, spoolLockFile))
 		if errors.Is(err, errLocked) || errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

@@ -13,16 +13,16 @@ import (
 )
 
 const (
-	// adminPatience outlasts the 5 s for which etcd wants members to have been connected before it changes them.
-	adminPatience = 20 * time.Second
+	// adminTimeout outlasts the 5 s for which etcd wants members to have been connected before it changes them.
+	adminTimeout = 20 * time.Second
 	// adminTryTimeout has room for a page of a backup on a slow line.
 	adminTryTimeout = 15 * time.Second
 )
 
 // An Admin is a cluster as its operator sees it.
 type Admin struct {
-	File *clusterfile.File
-	conn conn
+	File         *clusterfile.File
+	coordinators *rpc.ClusterClient
 }
 
 // OpenAdmin reads an admin's cluster file.
@@ -31,7 +31,7 @@ func OpenAdmin(path string) (*Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Admin{file, conn{rpc.NewClusterClient(file, nil)}}, nil
+	return &Admin{file, rpc.NewClusterClient(file, nil)}, nil
 }
 
 // AdminService has the methods that Ask takes.
@@ -41,16 +41,16 @@ type AdminService = modelconnect.AdminServiceClient
 func Ask[Request, Response any](ctx context.Context, a *Admin,
 	method func(AdminService, context.Context, *Request) (*Response, error), request *Request,
 ) (*Response, error) {
-	return client.Resend(ctx, adminPatience, func() (*Response, error) {
+	return client.Resend(ctx, adminTimeout, func() (*Response, error) {
 		ctx, cancel := context.WithTimeout(ctx, adminTryTimeout)
 		defer cancel()
-		return method(a.conn.coordinators.Admin, ctx, request)
+		return method(a.coordinators.Admin, ctx, request)
 	})
 }
 
 // Members returns the coordinators as the leader knows them.
 func (a *Admin) Members(ctx context.Context) (members []*model.Member, err error) {
-	status, err := client.Call(ctx, a.conn, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
+	status, err := client.Call(ctx, conn{service: a.coordinators}, client.Service.ClusterStatus, &model.ClusterStatusRequest{})
 	for _, c := range status.GetCoordinators() {
 		members = append(members, c.Member)
 	}

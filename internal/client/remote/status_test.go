@@ -21,7 +21,7 @@ func TestGoJobsAreBuiltForMostSlots(t *testing.T) {
 		{[]*model.WorkerStatus{on("a/b", 2, false), on(here, 3, false), on("a/b", 2, false)}, "a/b"},
 		{[]*model.WorkerStatus{on("a/b", 9, true), on("c/d", 1, false)}, "c/d"},
 	} {
-		if got := commonest(c.workers); got != c.want {
+		if got := commonestPlatform(c.workers); got != c.want {
 			t.Errorf("%v: got %s, want %s", c.workers, got, c.want)
 		}
 	}

@@ -369,7 +369,7 @@
     - file: internal/client/submit.go
       text: ' && untouched'
       with: ' && (untouched || true)'
-  package: internal/client
+  package: internal/client/remote
   test: TestRacesOnACluster/an id that has run tasks is not used again
 
 # 5. A change of leader, or an outage, restarts no attempt.
@@ -604,7 +604,7 @@
     - file: internal/client/retry.go
       text: 'j.stopIfDisplaced(ctx)'
       with: 'error(nil)'
-  package: internal/client
+  package: internal/client/remote
   test: TestRacesOnACluster/a take-over overtakes a retry
 
 - name: fix-deletes
@@ -622,7 +622,7 @@
     - file: internal/sched/retry.go
       text: 'case !retriable && !same:'
       with: 'case false:'
-  package: internal/client
+  package: internal/client/remote
   test: TestRacesOnACluster/two different fixes at once
 
 - name: own-revision

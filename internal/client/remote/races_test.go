@@ -1,20 +1,23 @@
-package client
+package remote
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/coord"
+	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/dircommit"
@@ -22,28 +25,11 @@ import (
 	"github.com/sheaf-mr/sheaf/store"
 )
 
-// A cluster is a real coordinator with no workers, as a site and its link. A race is staged by running the other
-// command inside one of this command's calls.
-type cluster struct {
-	Service
-	Conn
-	Deployment
+// hooks wraps a real coordinator with no workers. A race is staged by running the other command inside one of this
+// command's calls.
+type hooks struct {
+	client.Service
 	beforeSubmit, beforeRetry, afterWatch func()
-}
-
-func (c cluster) NewOwner(id string) *model.Owner               { return &model.Owner{Job: id, Cluster: "c"} }
-func (c cluster) CheckOwner(*model.Owner) error                 { return nil }
-func (c cluster) Create(string) (Conn, error)                   { return c, nil }
-func (c cluster) Open(string) Conn                              { return c }
-func (c cluster) List(context.Context) ([]*model.Status, error) { return nil, nil }
-func (c cluster) Autonomous() bool                              { return true }
-func (c cluster) Acquire(context.Context) (bool, error)         { return true, nil }
-func (c cluster) Unattended() bool                              { return false }
-func (c cluster) Run(context.Context) error                     { return nil }
-func (c cluster) Release()                                      {}
-
-func (c cluster) Call(ctx context.Context, call func(context.Context, Service) error) error {
-	return call(ctx, c)
 }
 
 func hook(f func()) {
@@ -52,49 +38,49 @@ func hook(f func()) {
 	}
 }
 
-func (c cluster) Submit(ctx context.Context, r *model.SubmitRequest) (*model.SubmitResponse, error) {
+func (c hooks) Submit(ctx context.Context, r *model.SubmitRequest) (*model.SubmitResponse, error) {
 	hook(c.beforeSubmit)
 	return c.Service.Submit(ctx, r)
 }
 
-func (c cluster) Retry(ctx context.Context, r *model.RetryRequest) (*model.RetryResponse, error) {
+func (c hooks) Retry(ctx context.Context, r *model.RetryRequest) (*model.RetryResponse, error) {
 	hook(c.beforeRetry)
 	return c.Service.Retry(ctx, r)
 }
 
-func (c cluster) Watch(ctx context.Context, r *model.WatchRequest) (*model.WatchResponse, error) {
+func (c hooks) Watch(ctx context.Context, r *model.WatchRequest) (*model.WatchResponse, error) {
 	defer hook(c.afterWatch)
 	return c.Service.Watch(ctx, r)
 }
 
-// patient hides the end of a term, which a write that times out brings about, so that no hook runs again for it.
-type patient struct {
-	Service
+// resending hides a change of term, which a slow write can cause, so that no hook runs twice for one call.
+type resending struct {
+	client.Service
 	t *testing.T
 }
 
-func (p patient) Submit(_ context.Context, r *model.SubmitRequest) (*model.SubmitResponse, error) {
+func (p resending) Submit(_ context.Context, r *model.SubmitRequest) (*model.SubmitResponse, error) {
 	return testkit.Resend(p.t, p.Service.Submit, r)
 }
 
-func (p patient) Retry(_ context.Context, r *model.RetryRequest) (*model.RetryResponse, error) {
+func (p resending) Retry(_ context.Context, r *model.RetryRequest) (*model.RetryResponse, error) {
 	return testkit.Resend(p.t, p.Service.Retry, r)
 }
 
-func (p patient) Watch(_ context.Context, r *model.WatchRequest) (*model.WatchResponse, error) {
+func (p resending) Watch(_ context.Context, r *model.WatchRequest) (*model.WatchResponse, error) {
 	return testkit.Resend(p.t, p.Service.Watch, r)
 }
 
 // A race is the commands on one output.
 type race struct {
 	*testing.T
-	service Service
+	service client.Service
 	out     string
 }
 
-func (r race) client(hooks cluster) *Client {
-	hooks.Service = r.service
-	return New(hooks)
+func (r race) client(h hooks) *client.Client {
+	h.Service = r.service
+	return client.New(&Cluster{file: &clusterfile.File{Cluster: "c"}, conn: conn{service: h}})
 }
 
 // plan gives jobs whose names begin alike the same input.
@@ -107,25 +93,27 @@ func (r race) plan(name string) *plan.Planned {
 	}}
 }
 
-func (r race) start(name string, hooks cluster) (*Handle, error) {
-	return r.client(hooks).Start(r.Context(), r.plan(name), Options{})
+func (r race) start(name string, h hooks) (*client.Handle, error) {
+	return r.client(h).Start(r.Context(), r.plan(name), client.Options{})
 }
+
+var lastID atomic.Int32
 
 // abandoned returns the id of a job whose client died between taking the output and Submit.
 func (r race) abandoned(name string) string {
-	id := newID(time.Now())
+	id := fmt.Sprintf("%09d-000000", lastID.Add(1))
 	testkit.Must(0, dircommit.New(r.out).Take(context.Background(), &model.Owner{Job: id, Cluster: "c", Fingerprint: name}, "", nil))
 	return id
 }
 
-func (r race) cancelled() *Handle {
-	job := testkit.Must(r.start("a", cluster{}))
+func (r race) cancelled() *client.Handle {
+	job := testkit.Must(r.start("a", hooks{}))
 	testkit.Must(job.Cancel(r.Context()))
 	return job
 }
 
-func (r race) refused(want string) func(*Handle, error) {
-	return func(_ *Handle, err error) {
+func (r race) refused(want string) func(*client.Handle, error) {
+	return func(_ *client.Handle, err error) {
 		r.Helper()
 		if err == nil || !strings.Contains(err.Error(), want) {
 			r.Fatalf("got error %v, want one with %q", err, want)
@@ -142,7 +130,7 @@ func (r race) ends(want string) {
 			continue
 		}
 		got = append(got, job.Name+" "+job.State.Label())
-		if err := dircommit.New(r.out).Owned(context.Background(), job.Id); running(job) && err != nil {
+		if err := dircommit.New(r.out).Owned(context.Background(), job.Id); job.State == model.State_STATE_RUNNING && err != nil {
 			r.Error(err)
 		}
 	}
@@ -156,7 +144,7 @@ const taken = "a different job that is running"
 
 var races = map[string]func(race){
 	"a dead client's job is submitted by the same command": func(r race) {
-		if id, job := r.abandoned("a"), testkit.Must(r.start("a", cluster{})); job.ID != id {
+		if id, job := r.abandoned("a"), testkit.Must(r.start("a", hooks{})); job.ID != id {
 			r.Errorf("job %s, want %s", job.ID, id)
 		}
 		r.ends("a running")
@@ -164,14 +152,14 @@ var races = map[string]func(race){
 	"an id that has run tasks is not used again": func(r race) {
 		id := r.abandoned("a")
 		testkit.Must(0, os.WriteFile(filepath.Join(r.out, "_sheaf", id, "shuffle", "0.0.2-1"), nil, 0o600))
-		if testkit.Must(r.start("a", cluster{})).ID == id {
+		if testkit.Must(r.start("a", hooks{})).ID == id {
 			r.Error("the id was used again")
 		}
 		r.ends("a running")
 	},
 	"the same command overtakes a Submit": func(r race) {
-		var second *Handle
-		first := testkit.Must(r.start("a", cluster{beforeSubmit: func() { second = testkit.Must(r.start("a", cluster{})) }}))
+		var second *client.Handle
+		first := testkit.Must(r.start("a", hooks{beforeSubmit: func() { second = testkit.Must(r.start("a", hooks{})) }}))
 		if first.ID != second.ID {
 			r.Errorf("jobs %s and %s", first.ID, second.ID)
 		}
@@ -179,28 +167,28 @@ var races = map[string]func(race){
 	},
 	"a different command waits for a Submit": func(r race) {
 		submit := &model.SubmitRequest{Job: r.abandoned("a"), Spec: r.plan("a").Spec}
-		r.refused(taken)(r.start("b", cluster{afterWatch: func() { testkit.Must(r.service.Submit(r.Context(), submit)) }}))
+		r.refused(taken)(r.start("b", hooks{afterWatch: func() { testkit.Must(r.service.Submit(r.Context(), submit)) }}))
 		r.ends("a running")
 	},
 	"a Submit that comes too late gives way": func(r race) {
-		r.refused(taken)(r.start("a", cluster{beforeSubmit: func() { testkit.Must(r.start("b", cluster{})) }}))
+		r.refused(taken)(r.start("a", hooks{beforeSubmit: func() { testkit.Must(r.start("b", hooks{})) }}))
 		r.ends("a cancelled, b running")
 	},
 	"a take-over overtakes a retry": func(r race) {
 		job := r.cancelled()
-		late := r.client(cluster{beforeRetry: func() { testkit.Must(r.start("b", cluster{})) }})
-		r.refused("cannot go on")(late.Retry(r.Context(), job.ID, Options{}))
+		late := r.client(hooks{beforeRetry: func() { testkit.Must(r.start("b", hooks{})) }})
+		r.refused("cannot go on")(late.Retry(r.Context(), job.ID, client.Options{}))
 		r.ends("a cancelled, b running")
 	},
 	"a retry overtakes a take-over": func(r race) {
 		job := r.cancelled()
-		retry := sync.OnceFunc(func() { testkit.Must(r.client(cluster{}).Retry(r.Context(), job.ID, Options{})) })
-		r.refused(taken)(r.start("b", cluster{afterWatch: retry}))
+		retry := sync.OnceFunc(func() { testkit.Must(r.client(hooks{}).Retry(r.Context(), job.ID, client.Options{})) })
+		r.refused(taken)(r.start("b", hooks{afterWatch: retry}))
 		r.ends("a running")
 	},
 	"two commands resume at once": func(r race) {
 		job := r.cancelled()
-		testkit.Must(r.start("a", cluster{beforeRetry: func() { testkit.Must(r.start("a", cluster{})) }}))
+		testkit.Must(r.start("a", hooks{beforeRetry: func() { testkit.Must(r.start("a", hooks{})) }}))
 		if revision := testkit.Must(job.Status(r.Context())).Revision; revision != 2 {
 			r.Errorf("revision %d, want 2", revision)
 		}
@@ -208,12 +196,12 @@ var races = map[string]func(race){
 	},
 	"two different fixes at once": func(r race) {
 		r.cancelled()
-		r.refused(taken)(r.start("a1", cluster{beforeRetry: func() { testkit.Must(r.start("a2", cluster{})) }}))
+		r.refused(taken)(r.start("a1", hooks{beforeRetry: func() { testkit.Must(r.start("a2", hooks{})) }}))
 		r.ends("a2 running")
 	},
 	"the same fix twice at once": func(r race) {
 		job := r.cancelled()
-		testkit.Must(r.start("a1", cluster{beforeRetry: func() { testkit.Must(r.start("a1", cluster{})) }}))
+		testkit.Must(r.start("a1", hooks{beforeRetry: func() { testkit.Must(r.start("a1", hooks{})) }}))
 		if revision := testkit.Must(job.Status(r.Context())).Revision; revision != 2 {
 			r.Errorf("revision %d, want 2", revision)
 		}
@@ -221,34 +209,34 @@ var races = map[string]func(race){
 	},
 	"a fix overtakes the old command": func(r race) {
 		r.cancelled()
-		r.refused(taken)(r.start("a", cluster{beforeRetry: func() { testkit.Must(r.start("a1", cluster{})) }}))
+		r.refused(taken)(r.start("a", hooks{beforeRetry: func() { testkit.Must(r.start("a1", hooks{})) }}))
 		r.ends("a1 running")
 	},
-	"a fixed job is no longer what its mark says": func(r race) {
+	"a fixed job is no longer what its owner record says": func(r race) {
 		r.cancelled()
-		testkit.Must(r.start("a1", cluster{}))
-		r.refused(taken)(r.start("a", cluster{}))
-		if how := testkit.Must(r.start("a1", cluster{})).Action; how != Attached {
-			r.Errorf("How is %d", how)
+		testkit.Must(r.start("a1", hooks{}))
+		r.refused(taken)(r.start("a", hooks{}))
+		if action := testkit.Must(r.start("a1", hooks{})).Action; action != client.Attached {
+			r.Errorf("Action is %d", action)
 		}
 	},
 	"a take-over overtakes a fix": func(r race) {
 		r.cancelled()
-		r.refused(taken)(r.start("a1", cluster{beforeRetry: func() { testkit.Must(r.start("b", cluster{})) }}))
+		r.refused(taken)(r.start("a1", hooks{beforeRetry: func() { testkit.Must(r.start("b", hooks{})) }}))
 		r.ends("a1 cancelled, b running")
 	},
 	"a command does not wait for another's fix": func(r race) {
-		job := testkit.Must(r.start("a", cluster{}))
+		job := testkit.Must(r.start("a", hooks{}))
 		testkit.Must(job.Cancel(r.Context()))
-		testkit.Must(testkit.Must(r.start("a1", cluster{})).Cancel(r.Context()))
+		testkit.Must(testkit.Must(r.start("a1", hooks{})).Cancel(r.Context()))
 		_, err := job.Wait(r.Context(), func(*model.Status) {})
 		r.refused("another command has gone on")(nil, err)
 	},
 	"a running job keeps an output that has another path here": func(r race) {
-		testkit.Must(r.start("a", cluster{}))
+		testkit.Must(r.start("a", hooks{}))
 		testkit.Must(0, os.Rename(r.out, r.out+"2"))
 		r.out += "2"
-		r.refused("knows it as")(r.start("b", cluster{}))
+		r.refused("knows it as")(r.start("b", hooks{}))
 	},
 }
 
@@ -266,7 +254,7 @@ func TestRacesOnACluster(t *testing.T) {
 	for name, run := range races {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			run(race{t, patient{coordinator.Service(), t}, filepath.Join(t.TempDir(), "out")})
+			run(race{t, resending{coordinator.Service(), t}, filepath.Join(t.TempDir(), "out")})
 		})
 	}
 }
