@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,31 +10,30 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// An attempt is one claim being carried out. While it runs, the loop uses only kill, started and progress.
+// An attempt runs one claim on a goroutine of its own. Meanwhile the loop uses only kill, started and progress.
 type attempt struct {
 	config   *Config
 	children *childPool
 	job      *jobCache
 	claim    *model.Claim
-	// kill takes the problem to report.
+	// kill stops the attempt. Its argument is the problem to report, or nil if the attempt is simply not wanted.
 	kill    context.CancelCauseFunc
 	started time.Time
 	stall   stallDetector
-	// progress is nil when there is no news.
+	// progress is the child's latest report, until the loop takes it.
 	progress atomic.Pointer[model.Progress]
 
 	spec    *model.Spec
 	stage   *model.Stage
 	storage storage.Backend
-	// sources holds the winners that its feeds name: the sample, the maps, or those that ended a step.
+	// inputs says which tasks of earlier stages the attempt reads, and sources holds the winners of those tasks.
 	inputs  []model.StageInput
 	sources []*model.Outcome
-	// staged says that it has created its file.
+	// staged says that the attempt has created its output file.
 	staged bool
 	stderr string
 	// Only a Replayer sets these.
@@ -43,7 +41,7 @@ type attempt struct {
 	echo   io.Writer
 }
 
-// run returns soon after ctx ends, even if the work is stuck in a system call.
+// run returns the outcome to report. It returns soon after ctx ends, even if the work is stuck in a system call.
 func (a *attempt) run(ctx context.Context) *model.Outcome {
 	var ended *model.Outcome
 	done := detach(func() { ended = a.work(ctx) })
@@ -56,9 +54,12 @@ func (a *attempt) run(ctx context.Context) *model.Outcome {
 		outcome.Problem = killReason(ctx)
 		a.children.addSlotUntil(done)
 	}
-	outcome.Claim, outcome.WorkerName = a.claim, a.config.Name
-	outcome.StartedAt, outcome.EndedAt = a.started.UnixNano(), a.started.Add(time.Since(a.started)).UnixNano()
-	outcome.Result, outcome.Problem = truncateResult(outcome.Result), truncateProblem(outcome.Problem)
+	outcome.Claim = a.claim
+	outcome.WorkerName = a.config.Name
+	outcome.StartedAt = a.started.UnixNano()
+	outcome.EndedAt = outcome.StartedAt + int64(time.Since(a.started)) // The wall clock may have been set meanwhile.
+	truncateResult(outcome.Result)
+	truncateProblem(outcome.Problem)
 	if problem := outcome.Problem; problem != nil {
 		level := hclog.Warn
 		if problem.Class == model.Problem_CLASS_ABANDONED {
@@ -80,7 +81,7 @@ func (a *attempt) work(ctx context.Context) *model.Outcome {
 		return outcome
 	}
 	a.discard()
-	// What has no class yet went wrong on this machine, and not in the user's code.
+	// An error without a class comes from this machine, and not from the user's code.
 	problem := model.AsProblem(err, model.Problem_CLASS_UNFIT)
 	if ctx.Err() != nil {
 		input := problem.Input
@@ -108,116 +109,133 @@ func (a *attempt) discard() {
 	}
 }
 
+// execute runs a commit or a clean-up in the worker itself. Any other stage needs a child.
 func (a *attempt) execute(ctx context.Context) (*model.Result, error) {
 	if err := a.load(ctx); err != nil {
 		return nil, err
 	}
+	ctx = storage.WithProgress(ctx, a.stall.noteProgress)
 	began := time.Now()
-	stored := func(err error) (*model.Result, error) {
-		return &model.Result{Stats: &model.Stats{StorageTime: int64(time.Since(began))}}, err
-	}
-	ctx = storage.WithProgress(ctx, a.stall.tick)
+	var err error
 	switch a.stage.Kind {
 	case model.Stage_KIND_COMMIT:
-		return stored(a.storage.Committer.Publish(ctx, a.claim.Attempt, storage.ManifestOf(a.sources, a.spec.Writing)))
+		err = a.storage.Committer.Publish(ctx, a.claim.Attempt, storage.ManifestOf(a.sources, a.spec.Writing))
 	case model.Stage_KIND_CLEANUP:
-		return stored(a.storage.Committer.CleanUp(ctx))
+		err = a.storage.Committer.CleanUp(ctx)
+	default:
+		return a.runTask(ctx)
 	}
+	return &model.Result{Stats: &model.Stats{StorageTime: int64(time.Since(began))}}, err
+}
+
+// runTask fetches the input that other workers hold, runs the user's code, and stores what that wrote.
+func (a *attempt) runTask(ctx context.Context) (*model.Result, error) {
 	task, err := a.task(ctx)
 	if err != nil {
 		return nil, err
 	}
 	fetchBegan := time.Now()
-	copies, err := a.fetch(ctx)
+	fetched, err := a.fetch(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer copies.remove()
-	fetching := time.Since(fetchBegan)
-	files := newAttemptFiles(ctx, a, task.Files, copies)
+	defer fetched.remove()
+	fetchTime := time.Since(fetchBegan)
+	files := newAttemptFiles(ctx, a, task.Files, fetched)
 	result, err := a.compute(ctx, task, files)
 	computed := time.Now()
 	err = files.finish(result, err)
 	if stats := result.GetStats(); stats != nil {
-		if copies.path != "" {
-			stats.ShuffleTime += int64(fetching)
+		if fetched.path != "" {
+			stats.ShuffleTime += int64(fetchTime)
 		}
 		stats.StorageTime += int64(time.Since(computed))
 	}
 	return result, err
 }
 
-// compute has a child run the task. Only a child that succeeded is used again: another's state is unknown.
+// compute has a child run the task. Only a child that succeeded is used again, since the state of any other is unknown.
 func (a *attempt) compute(ctx context.Context, task *model.Task, files *attemptFiles) (*model.Result, error) {
 	p, err := a.children.take(a.job, programID{a.claim.Revision, a.stage.Step}, func() ([]string, error) { return a.argv(ctx) })
 	if err != nil {
 		return nil, err
 	}
-	var result *model.Result
-	if err = p.workDir.prepare(p.home); err == nil {
-		task.Scratch, task.Directory = p.home, p.workDir.path
-		result, err = a.computeIn(ctx, p, task, files)
-	}
-	if err == nil && p.workDir.reset() == nil {
-		a.children.putBack(p)
-	} else {
+	result, err := a.computeIn(ctx, p, task, files)
+	if err != nil {
 		a.children.drop(p)
+		return nil, err
 	}
-	return result, err
+	a.children.putBack(p)
+	return result, nil
 }
 
 func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, files *attemptFiles) (*model.Result, error) {
+	if err := p.workDir.prepare(p.home); err != nil {
+		return nil, err
+	}
+	task.Scratch = p.home
+	task.Directory = p.workDir.path
 	shipped, err := a.linkShippedFiles(ctx, task.Directory)
 	if err != nil {
 		return nil, err
 	}
-	resident := a.config.PersistentChild
-	if resident != nil {
-		task.Directory = resident.Directory
+	persistent := a.config.PersistentChild
+	if persistent != nil {
+		task.Directory = persistent.Directory
 	}
 	task.Replay = a.replay
 	if a.echo != nil {
 		p.Echo(a.echo)
 	}
-	a.stall.turnTo(theChild)
+	a.stall.waitForChild()
 	finished, err := p.Run(ctx, task, files)
-	a.stall.turnTo(theStorage)
+	a.stall.waitForStorage()
 	a.stderr = p.Stderr()
-	if resident != nil {
-		_, _ = io.WriteString(resident.Output, a.stderr)
+	if persistent != nil {
+		_, _ = io.WriteString(persistent.Output, a.stderr)
 	}
-	if err = cmp.Or(err, shipped.check()); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := shipped.check(); err != nil {
 		return nil, err
 	}
 	if finished.Problem != nil {
 		return nil, a.checkProblem(finished.Problem)
 	}
 	if result := finished.Result; result != nil {
-		// A child lists what its commands left in directories of their own. With also bounds that list.
+		// The child has listed what its commands left in their own directories. With also caps that list.
 		result.LeftFiles = p.workDir.leftFiles(shipped).With(result.LeftFiles)
 	}
 	return finished.Result, nil
 }
 
+// argv returns the command line of the attempt's child: the step's own binary, or else sheaf itself.
 func (a *attempt) argv(ctx context.Context) ([]string, error) {
-	if resident := a.config.PersistentChild; resident != nil {
-		return resident.Argv, nil
+	if persistent := a.config.PersistentChild; persistent != nil {
+		return persistent.Argv, nil
 	}
 	step := a.spec.Steps[a.stage.Step]
-	if step.Binary == "" {
-		return child.Argv(a.config.Self, step, ""), nil
+	switch {
+	case step.Binary != "":
+		binary, err := a.job.blob(ctx, a.storage, blobKey{digest: step.Binary, executable: true})
+		if err != nil {
+			return nil, err
+		}
+		return []string{binary.path}, nil
+	case step.Builtin != "":
+		return []string{a.config.Self, "__child", step.Builtin}, nil
 	}
-	binary, err := a.job.blob(ctx, a.storage, blobKey{step.Binary, true})
-	if err != nil {
-		return nil, err
-	}
-	return child.Argv(a.config.Self, step, binary.path), nil
+	return []string{a.config.Self, "__child"}, nil
 }
 
-// checkProblem completes a child's problem. It may not claim a class that is retried without limit.
+// checkProblem makes a child's problem safe to report. It turns the index of a corrupt segment into the claim that
+// wrote it. A child may not choose any other class that is retried without limit.
 func (a *attempt) checkProblem(problem *model.Problem) *model.Problem {
 	source := problem.LostSource
-	problem.LostSource, problem.OtherLostSources, problem.Unreachable = nil, nil, false
+	problem.LostSource = nil
+	problem.OtherLostSources = nil
+	problem.Unreachable = false
 	switch class := problem.Class; {
 	case class == model.Problem_CLASS_INPUT_LOST && source != nil && within(source.Task, a.sources):
 		problem.LostSource = a.sources[source.Task].Claim

@@ -14,8 +14,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// blobTime is within the range of every archive format, should a command pack its files.
-var blobTime = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+// oldModTime is set on files and directories so that any later change shows, however coarse the file system's clock. It
+// is within the range of every archive format, in case a command packs its files.
+var oldModTime = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 type blobKey struct {
 	digest     string
@@ -28,7 +29,7 @@ type blob struct {
 	made os.FileInfo
 }
 
-// intact guards against a command that writes to the file all the same, as one that runs as root can.
+// intact reports whether the file is unchanged. A command that runs as root can write to it despite its mode.
 func (b *blob) intact() bool {
 	now, err := os.Stat(b.path)
 	return err == nil && now.Size() == b.made.Size() && now.ModTime().Equal(b.made.ModTime())
@@ -54,8 +55,9 @@ func (j *jobCache) blob(ctx context.Context, from storage.Backend, key blobKey) 
 			return nil, err
 		}
 		defer local.Close()
-		// A process forked while the file is open for writing would hold it so for a moment, and running it would fail
-		// with "text file busy". Forks wait for this second, local copy, and so never for slow storage.
+		// A process that is forked while the file is open for writing keeps it open for a moment, and running the file
+		// would then fail with "text file busy". So forks must wait while an executable is written. It is written as a
+		// second, local copy, so that they never wait for slow storage.
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
 		return writeBlob(j.dir, local, 0o500)
@@ -69,8 +71,8 @@ func writeBlob(dir string, source io.Reader, mode os.FileMode) (*blob, error) {
 	}
 	b := &blob{path: file.Name()}
 	_, err = io.Copy(file, source)
-	// A time long past makes any later write show, however coarse the file system's clock.
-	if err = errors.Join(err, file.Chmod(mode), file.Close(), os.Chtimes(b.path, blobTime, blobTime)); err == nil {
+	err = errors.Join(err, file.Chmod(mode), file.Close(), os.Chtimes(b.path, oldModTime, oldModTime))
+	if err == nil {
 		b.made, err = os.Stat(b.path)
 	}
 	if err != nil {
@@ -80,7 +82,7 @@ func writeBlob(dir string, source io.Reader, mode os.FileMode) (*blob, error) {
 	return b, nil
 }
 
-// A download can be interrupted, and shows that it moves.
+// A download reads a blob until ctx ends, and counts its reads as progress.
 type download struct {
 	ctx context.Context
 	job *jobCache
@@ -95,10 +97,10 @@ func (r download) Read(p []byte) (int, error) {
 	return r.Reader.Read(p)
 }
 
-// shippedFiles is the files in an attempt's directory, by name.
+// shippedFiles holds the files that were linked into an attempt's directory, by name.
 type shippedFiles map[string]*blob
 
-// linkShippedFiles links the stage's shipped files into dir, which costs the same however large they are.
+// linkShippedFiles puts the stage's shipped files into dir as hard links, which costs the same however large they are.
 func (a *attempt) linkShippedFiles(ctx context.Context, dir string) (shippedFiles, error) {
 	if a.stage.Bundle == "" {
 		return nil, nil
@@ -136,7 +138,7 @@ func link(from, to string) error {
 	return err
 }
 
-// check fails every attempt that may have read a changed file. The next one gets a new copy.
+// check fails an attempt that may have read a changed file. The next attempt downloads a new copy.
 func (s shippedFiles) check() error {
 	for name, b := range s {
 		if !b.intact() {

@@ -7,53 +7,53 @@ import (
 
 // A cache holds one value for each key. The zero cache is empty.
 type cache[K comparable, V any] struct {
-	mu    sync.Mutex
-	cells map[K]*cell[V]
+	mu      sync.Mutex
+	entries map[K]*cacheEntry[V]
 }
 
-type cell[V any] struct {
-	// turn is a lock that a killed attempt can stop waiting for.
-	turn  chan struct{}
+type cacheEntry[V any] struct {
+	// lock is a channel, so that a killed attempt can stop waiting for it.
+	lock  chan struct{}
 	value *V
 }
 
-// get returns key's value, which it fetches if there is none that is fresh. Callers that race take turns, so one
-// fetches for all, and its failure or death is its own.
+// get returns the value of key, and calls fetch if there is none or it is not fresh. Concurrent callers wait for one
+// fetch. If that fails or its attempt is killed, the next caller fetches for itself.
 func (c *cache[K, V]) get(ctx context.Context, key K, fresh func(*V) bool, fetch func() (*V, error)) (*V, error) {
-	cell := c.cell(key)
+	entry := c.entry(key)
 	select {
-	case cell.turn <- struct{}{}:
-		defer func() { <-cell.turn }()
+	case entry.lock <- struct{}{}:
+		defer func() { <-entry.lock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if cell.value == nil || !fresh(cell.value) {
+	if entry.value == nil || !fresh(entry.value) {
 		value, err := fetch()
 		if err != nil {
 			return nil, err
 		}
-		cell.value = value
+		entry.value = value
 	}
-	return cell.value, nil
+	return entry.value, nil
 }
 
-func (c *cache[K, V]) cell(key K) *cell[V] {
+func (c *cache[K, V]) entry(key K) *cacheEntry[V] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.cells == nil {
-		c.cells = map[K]*cell[V]{}
+	if c.entries == nil {
+		c.entries = map[K]*cacheEntry[V]{}
 	}
-	if c.cells[key] == nil {
-		c.cells[key] = &cell[V]{turn: make(chan struct{}, 1)}
+	if c.entries[key] == nil {
+		c.entries[key] = &cacheEntry[V]{lock: make(chan struct{}, 1)}
 	}
-	return c.cells[key]
+	return c.entries[key]
 }
 
 func (c *cache[K, V]) clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.cells = nil
+	c.entries = nil
 }
 
-// immutable is the freshness of what is named by its digest or revision.
+// immutable is the test of freshness for a value that never changes, since its key is a digest or a revision.
 func immutable[V any](*V) bool { return true }

@@ -8,27 +8,28 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// fetchedSegments is an attempt's copy of the segments that other workers hold. A merge reads all of its segments by turns, and
-// a worker sends one after another, so they meet in a file: mostly in the page cache, and outside the task's memory.
+// fetchedSegments is a local file with an attempt's copy of the segments that other workers hold. They cannot be
+// streamed to the child, since a merge reads all segments at once and a worker sends one after another. The file stays
+// mostly in the page cache, and does not count towards the task's memory.
 type fetchedSegments struct {
 	path    string
 	extents map[*model.Outcome]exchange.Extent
 }
 
-// isRemote reports whether a winner's file lies on another worker.
+// isRemote reports whether a winner's file is on another worker.
 func (a *attempt) isRemote(winner *model.Outcome) bool {
 	return winner.Location != nil && winner.Location.ShuffleDir != a.job.shuffleDir.ID
 }
 
-// partition is the one that the attempt reads of a source.
+// partition returns which partition of a winner's file the attempt reads.
 func (a *attempt) partition(winner *model.Outcome) int32 {
 	return a.inputs[max(slices.Index(a.stage.Reads, winner.Claim.Stage), 0)].Partition
 }
 
-// fetch comes before the user's code, which so never runs on input that turns out to be missing.
+// fetch copies the remote segments. It comes before the user's code, so that this never runs on input that turns out to
+// be incomplete.
 func (a *attempt) fetch(ctx context.Context) (*fetchedSegments, error) {
 	f := &fetchedSegments{extents: map[*model.Outcome]exchange.Extent{}}
 	if !slices.ContainsFunc(a.sources, a.isRemote) {
@@ -44,41 +45,40 @@ func (a *attempt) fetch(ctx context.Context) (*fetchedSegments, error) {
 	defer file.Close()
 	f.path = file.Name()
 	var end int64
-	for _, feed := range a.inputs {
+	for _, input := range a.inputs {
 		base := end
-		order := exchange.Request{
-			Spec: a.spec, Partition: feed.Partition, Into: io.NewOffsetWriter(file, base), LookUpAddress: a.job.addressOf, OnProgress: a.stall.tick,
+		request := exchange.Request{
+			Spec: a.spec, Partition: input.Partition, Into: io.NewOffsetWriter(file, base),
+			LookUpAddress: a.job.addressOf, OnProgress: a.stall.noteProgress,
 		}
 		for _, winner := range a.sources {
-			if winner.Claim.Stage == feed.Stage && a.isRemote(winner) {
-				order.Winners = append(order.Winners, winner)
+			if winner.Claim.Stage == input.Stage && a.isRemote(winner) {
+				request.Winners = append(request.Winners, winner)
 			}
 		}
-		extents, err := a.config.Exchange.Fetch(ctx, order)
+		extents, err := a.config.Exchange.Fetch(ctx, request)
 		if err != nil {
 			f.remove()
 			return nil, err
 		}
 		for i, extent := range extents {
 			extent.Offset += base
-			f.extents[order.Winners[i]], end = extent, max(end, extent.Offset+extent.Length)
+			f.extents[request.Winners[i]] = extent
+			end = max(end, extent.Offset+extent.Length)
 		}
 	}
 	return f, nil
 }
 
-// open gives each segment a descriptor of its own, since the child's copy shares its offset.
-func (f *fetchedSegments) open() (storage.Source, error) { return storage.SourceOf(os.Open(f.path)) }
-
 func (f *fetchedSegments) remove() {
 	if f.path != "" {
-		_ = os.Remove(f.path) // What stays goes with the job's directory.
+		_ = os.Remove(f.path) // If this fails, the file is removed with the job's directory.
 	}
 }
 
-func (j *jobCache) addressOf(ctx context.Context, holder string) (string, error) {
+func (j *jobCache) addressOf(ctx context.Context, shuffleDir string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	reply, err := j.config.Coordinator.ReadJob(ctx, &model.ReadJobRequest{Job: j.id, ShuffleDir: holder})
+	reply, err := j.config.Coordinator.ReadJob(ctx, &model.ReadJobRequest{Job: j.id, ShuffleDir: shuffleDir})
 	return reply.GetShuffleDirAddress(), err
 }

@@ -34,17 +34,19 @@ import (
 // The test binary is also the workers' child.
 func TestMain(m *testing.M) {
 	if child.Launched() {
-		child.Serve(puppet{})
+		child.Serve(scriptedProgram{})
 	}
 	goleak.VerifyTestMain(m)
 }
 
-// A puppet sorts words. Before it writes, it runs the step's mapper as a shell script.
-type puppet struct{}
+// A scriptedProgram sorts words. Before it writes, it runs the step's mapper as a shell script.
+type scriptedProgram struct{}
 
-func (puppet) Describe(*model.Step) (*model.Description, error) { return nil, errors.ErrUnsupported }
+func (scriptedProgram) Describe(*model.Step) (*model.Description, error) {
+	return nil, errors.ErrUnsupported
+}
 
-func (puppet) Run(_ context.Context, task *model.Task, host child.Host) (*model.Result, error) {
+func (scriptedProgram) Run(_ context.Context, task *model.Task, host child.Host) (*model.Result, error) {
 	config := shuffle.Config{Partitions: 1, Memory: 16 << 20, Scratch: task.Scratch}
 	words, err := readWords(task, host, config)
 	if err != nil {
@@ -192,8 +194,8 @@ type leader struct {
 	t testing.TB
 
 	mu sync.Mutex
-	// news is closed, and replaced, at each change.
-	news     chan struct{}
+	// changed is closed, and replaced, at each change.
+	changed  chan struct{}
 	jobs     map[string]*testJob
 	claims   []*model.Claim
 	serial   int64
@@ -218,7 +220,7 @@ type winnerKey struct {
 
 func newLeader(t testing.TB) *leader {
 	return &leader{
-		t: t, news: make(chan struct{}), jobs: map[string]*testJob{},
+		t: t, changed: make(chan struct{}), jobs: map[string]*testJob{},
 		outcomes: map[string]*model.Outcome{}, winners: map[winnerKey]*model.Outcome{},
 	}
 }
@@ -227,8 +229,8 @@ func (l *leader) change(f func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	f()
-	close(l.news)
-	l.news = make(chan struct{})
+	close(l.changed)
+	l.changed = make(chan struct{})
 }
 
 func (l *leader) await(what string, holds func() bool) {
@@ -248,7 +250,8 @@ func (l *leader) Sync(ctx context.Context, request *model.SyncRequest) (*model.S
 		l.last = request
 		for _, o := range request.Finished {
 			if i := slices.Index(l.claims, o.Claim); i >= 0 {
-				l.claims, l.outcomes[o.Claim.Attempt] = slices.Delete(l.claims, i, i+1), o
+				l.claims = slices.Delete(l.claims, i, i+1)
+				l.outcomes[o.Claim.Attempt] = o
 				if o.Problem == nil {
 					l.winners[winnerKey{o.Claim.Job, o.Claim.Stage, o.Claim.Task}] = o
 				}
@@ -256,12 +259,12 @@ func (l *leader) Sync(ctx context.Context, request *model.SyncRequest) (*model.S
 		}
 	})
 	for held := time.After(time.Second); ; {
-		reply, news, err := l.reply(request)
-		if news == nil {
+		reply, changed, err := l.reply(request)
+		if changed == nil {
 			return reply, err
 		}
 		select {
-		case <-news:
+		case <-changed:
 		case <-held:
 			return reply, nil
 		case <-ctx.Done():
@@ -289,7 +292,7 @@ func (l *leader) reply(request *model.SyncRequest) (*model.SyncResponse, chan st
 	}
 	same := slices.EqualFunc(reply.Claims, request.Held, func(c *model.Claim, h *model.HeldAttempt) bool { return c.Attempt == h.Attempt })
 	if same && len(request.Finished)+len(reply.ForgetJobs) == 0 && !reply.Expired && !request.Leaving {
-		return reply, l.news, nil
+		return reply, l.changed, nil
 	}
 	return reply, nil, nil
 }

@@ -15,17 +15,17 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// A jobCache is what a worker keeps for one job until the leader tells it to forget.
+// A jobCache holds what the attempts of one job share on this worker, until the leader says to forget the job.
 type jobCache struct {
 	id string
-	// dir is made when it is first needed.
+	// dir holds the job's blobs, fetched segments and children's directories. It is made when it is first needed.
 	dir        string
 	config     *Config
 	shuffleDir *exchange.ShuffleDir
-	// attempts counts those that run. Only the loop uses it.
+	// attempts counts the running attempts. Only the loop uses it.
 	attempts int
 
-	// blobReads counts the reads of its blobs.
+	// blobReads rises while a blob is downloaded, which the stall detector takes for progress.
 	blobReads atomic.Int64
 
 	specs   cache[struct{}, revisedSpec]
@@ -41,15 +41,17 @@ type revisedSpec struct {
 	spec     *model.Spec
 }
 
-// An stageEdge is one stage's reading of another.
+// A stageEdge names a stage and an earlier stage that it reads.
 type stageEdge struct{ reader, read int32 }
 
+// stageWinners holds the winners of a stage, as they were at one revision and one model.Claim.InputsVersion.
 type stageWinners struct {
 	revision int32
 	inputs   int64
 	byTask   []*model.Outcome
 }
 
+// specFor returns the spec of the claim's revision.
 func (j *jobCache) specFor(ctx context.Context, claim *model.Claim) (*revisedSpec, error) {
 	fresh := func(r *revisedSpec) bool { return r.revision >= claim.Revision }
 	r, err := j.specs.get(ctx, struct{}{}, fresh, func() (*revisedSpec, error) {
@@ -63,7 +65,7 @@ func (j *jobCache) specFor(ctx context.Context, claim *model.Claim) (*revisedSpe
 		}
 		return &revisedSpec{reply.Revision, reply.Spec}, nil
 	})
-	// In another revision the claim's stage may have other code, or even be the commit.
+	// In another revision, the claim's stage number may stand for other code, or even for the commit.
 	if err == nil && r.revision != claim.Revision {
 		return nil, abandon(ctx, fmt.Errorf("it is of revision %d, and the job is at %d", claim.Revision, r.revision))
 	}
@@ -91,7 +93,7 @@ func (j *jobCache) winnersOf(ctx context.Context, claim *model.Claim, stage, tas
 				return nil, err
 			}
 			if len(page.Winners) == 0 {
-				// To wait for it would hold the slot that it may need.
+				// That task must run again. To wait for it here would hold a slot that it may need.
 				return nil, abandon(ctx, fmt.Errorf("task %d of stage %d has no winner", len(all), stage))
 			}
 			all = append(all, page.Winners...)
@@ -104,7 +106,7 @@ func (j *jobCache) winnersOf(ctx context.Context, claim *model.Claim, stage, tas
 	return w.byTask, nil
 }
 
-// read asks until a leader answers or the attempt is killed.
+// read calls ReadJob until a leader answers or the attempt is killed.
 func (j *jobCache) read(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
 	for failures := 1; ; failures++ {
 		call, cancel := context.WithTimeout(ctx, callTimeout)
@@ -124,7 +126,7 @@ func (j *jobCache) read(ctx context.Context, request *model.ReadJobRequest) (*mo
 	}
 }
 
-// abandon gives up a claim that the job has moved past. It is slow, in case the same task comes straight back.
+// abandon gives up a claim that is out of date. It pauses first, in case the same task is assigned again at once.
 func abandon(ctx context.Context, cause error) error {
 	pause(ctx, longestBackOff)
 	return model.Problemf(model.Problem_CLASS_ABANDONED, "the worker handed the task back: %v", cause)
@@ -137,7 +139,7 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// loadMessage returns the staged message with this digest.
+// loadMessage returns the message that the client stored as a blob with this digest.
 func loadMessage[V any, M interface {
 	*V
 	proto.Message

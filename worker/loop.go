@@ -14,30 +14,48 @@ import (
 )
 
 const (
-	// progressEvery is how often news of a young attempt goes out. That of an older one waits for the next call, so
-	// that a worker with long tasks costs the leader one call a second.
+	// progressEvery is how often the worker reports the progress of an attempt that is younger than
+	// frequentProgressAge. That of an older attempt waits for the next Sync, so that a worker with long tasks costs the
+	// leader only one call a second.
 	progressEvery       = 250 * time.Millisecond
 	frequentProgressAge = 3 * time.Second
-	// leaveTimeout bounds a leaving worker's wait for a coordinator. A leader ends its lease soon after.
+	// leaveTimeout is how long a leaving worker waits for a coordinator. Its lease then expires by itself.
 	leaveTimeout = time.Second
 )
 
-// A loop carries out the roster's decisions. One goroutine owns it, and never waits for storage, a child or a call.
+// A phase says how far the worker has got with shutting down. It only rises.
+type phase int
+
+const (
+	working phase = iota
+	// A draining worker takes no new work. It stays until its outcomes are stored and no job needs its map output.
+	draining
+	// A stopping worker waits for neither of these for longer than leaveTimeout.
+	stopping
+)
+
+// A loop is the worker's main goroutine. It passes events to workerstate.State, which decides what to start, kill and
+// delete, and carries those decisions out. It never waits for storage, a child or a call: other goroutines do, and send
+// it their results.
 type loop struct {
 	Config
-	roster   *workerstate.State
+	state    *workerstate.State
 	scratch  *scratch
 	children *childPool
 	calls    syncState
 
+	phase         phase
+	loggedStaying bool
+
 	shuffleDir *exchange.ShuffleDir
-	// inherited lists the jobs that had files on the shelf at the start.
+	// inherited lists the jobs whose map output this worker took over from a dead one when it started.
 	inherited    []string
 	freeingSpace atomic.Bool
 
 	jobs     map[string]*jobCache
 	jobsSeen int
-	running  map[string]*attempt
+	// running holds the attempts by name.
+	running map[string]*attempt
 	// busyAt is when the last attempt ended, or else when the worker started.
 	busyAt time.Time
 
@@ -50,40 +68,34 @@ type loop struct {
 }
 
 func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
-	// Calls outlive ctx, to say goodbye.
-	calls, hangUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer hangUp()
-	l.deletions, l.stopped = make(chan deletion), calls.Done()
+	// Calls outlive ctx, so that a worker that is stopped can still report and give up its lease.
+	callCtx, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelCalls()
+	l.stopped = callCtx.Done()
 	l.calls.due = time.NewTimer(0)
 	defer l.calls.due.Stop()
 	tick := time.NewTicker(progressEvery)
 	defer tick.Stop()
 	l.busyAt = time.Now()
 
-	// A worker that is in a hurry does not wait for absent coordinators, even with reports to deliver.
-	stop, draining, inHurry, saidWhy := ctx.Done(), false, false, false
-	beginDrain := func() {
-		draining = true
-		l.roster.Drain()
-		l.calls.sendSoon()
-	}
+	stop := ctx.Done()
 	for {
 		select {
 		case <-l.calls.due.C:
-			l.send(calls)
-		case a := <-l.syncResults:
-			if refused(a.err) && !l.calls.joined {
-				return fmt.Errorf("the coordinators refuse this worker: %w", a.err)
+			l.send(callCtx)
+		case result := <-l.syncResults:
+			if refused(result.err) && !l.calls.joined {
+				return fmt.Errorf("the coordinators refuse this worker: %w", result.err)
 			}
-			l.receive(ctx, a)
-			// A claim that is still listed has yet to be handed back, or its report to be stored.
-			if a.err == nil && a.request.Leaving && len(a.reply.Claims) == 0 {
+			l.receive(ctx, result)
+			// While the reply lists a claim, the leader has yet to store that claim's outcome.
+			if result.err == nil && result.request.Leaving && len(result.reply.Claims) == 0 {
 				return nil
 			}
 		case outcome := <-l.ended:
 			l.finish(ctx, outcome)
 		case d := <-l.deletions:
-			l.roster.Deleted(d.claims, d.ok)
+			l.state.Deleted(d.claims, d.ok)
 			l.calls.sendSoon()
 		case <-tick.C:
 			l.gatherProgress()
@@ -91,47 +103,57 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 			if l.PersistentChild == nil {
 				l.background.Go(l.children.closeExpired)
 			}
-			if !inHurry && l.idleTooLong() {
+			if l.phase != stopping && l.idleTooLong() {
 				l.Logger.Info("leaving for want of work", "idle", l.IdleTimeout)
-				inHurry = true
-				beginDrain()
+				l.beginShutdown(stopping)
 			}
 		case <-drain:
 			drain = nil
-			beginDrain()
-		case <-stop: // Attempts run under ctx, so they are being killed.
-			stop, inHurry = nil, true
-			beginDrain()
+			l.beginShutdown(draining)
+		case <-stop: // Attempts run under ctx, so they are already being killed.
+			stop = nil
+			l.beginShutdown(stopping)
 		case <-l.calls.giveUp:
 			l.Logger.Debug("left without a coordinator's answer")
 			return nil
 		}
-		if !draining || len(l.running) > 0 {
-			continue
+		if l.phase != working && len(l.running) == 0 {
+			l.leaveIfDone()
 		}
-		if needed := l.roster.NeededJobs(); len(needed) > 0 && !inHurry {
-			if !saidWhy && l.roster.Empty() {
-				saidWhy = true
-				l.Logger.Info("staying to serve map output", "jobs", needed)
-			}
-			continue
+	}
+}
+
+func (l *loop) beginShutdown(next phase) {
+	l.phase = max(l.phase, next)
+	l.state.Drain()
+	l.calls.sendSoon()
+}
+
+// leaveIfDone asks the leader to end the lease, unless the worker must stay to serve map output.
+func (l *loop) leaveIfDone() {
+	needed := l.state.NeededJobs()
+	if len(needed) > 0 && l.phase == draining {
+		if !l.loggedStaying && l.state.Empty() {
+			l.loggedStaying = true
+			l.Logger.Info("staying to serve map output", "jobs", needed)
 		}
-		l.roster.Leave()
-		if l.calls.giveUp == nil && (inHurry || l.roster.Empty()) {
-			l.calls.giveUp = time.After(leaveTimeout - l.calls.downFor())
-		}
+		return
+	}
+	l.state.Leave()
+	if l.calls.giveUp == nil && (l.phase == stopping || l.state.Empty()) {
+		l.calls.giveUp = time.After(leaveTimeout - l.calls.downFor())
 	}
 }
 
 func (l *loop) idleTooLong() bool {
 	over := time.Since(l.busyAt) - l.IdleTimeout
-	return l.IdleTimeout > 0 && len(l.running) == 0 && over >= 0 && (over >= l.Linger || len(l.roster.NeededJobs()) == 0)
+	return l.IdleTimeout > 0 && len(l.running) == 0 && over >= 0 && (over >= l.Linger || len(l.state.NeededJobs()) == 0)
 }
 
 func (l *loop) apply(ctx context.Context, effects workerstate.Effects) {
 	if effects.Rejoined {
-		l.Logger.Warn("this worker's lease has ended; joining anew", "killed", len(effects.Kill), "id", l.roster.ID())
-		// The cluster may have been restored, after which a revision's number can come to mean something else.
+		l.Logger.Warn("this worker's lease has ended; joining anew", "killed", len(effects.Kill), "id", l.state.ID())
+		// The cluster may have been restored from a backup, after which the same revision can name another spec.
 		for _, j := range l.jobs {
 			j.specs.clear()
 			j.storage.clear()
@@ -153,10 +175,11 @@ func (l *loop) apply(ctx context.Context, effects workerstate.Effects) {
 	}
 }
 
-// cacheFor returns what the worker keeps for a job, which each request lists from now on.
+// cacheFor returns the cache of a job, and makes one if there is none. Each Sync lists the jobs that have one, so that
+// the leader can say when to forget them.
 func (l *loop) cacheFor(id string) *jobCache {
 	if l.jobs[id] == nil {
-		// A job that is retried gets a new directory, since its old one may still be on its way out.
+		// A job that is retried gets a new directory, since its old one may still be being removed.
 		l.jobsSeen++
 		dir := filepath.Join(l.scratch.dir.Name(), fmt.Sprintf("job-%d", l.jobsSeen))
 		l.jobs[id] = &jobCache{id: id, dir: dir, config: &l.Config, shuffleDir: l.shuffleDir}
@@ -181,19 +204,20 @@ func (l *loop) finish(ctx context.Context, outcome *model.Outcome) {
 	delete(l.running, outcome.Claim.Attempt)
 	a.job.attempts--
 	l.busyAt = time.Now()
-	effects := l.roster.Ended(outcome)
+	effects := l.state.Ended(outcome)
 	if len(effects.Discard) > 0 {
 		l.background.Go(func() { endsSoon(detach(a.discard)) })
 	}
 	l.apply(ctx, effects)
-	if outcome.Problem == nil && l.roster.HasBacklog() {
+	if outcome.Problem == nil && l.state.HasBacklog() {
 		l.calls.sendBatched()
 	} else {
 		l.calls.sendSoon()
 	}
 }
 
-// forget leaves a job alone while its attempts die. The next request lists it again, and so does the reply.
+// forget removes a job's cache, children and files. While attempts of the job are still being killed it does nothing:
+// the next Sync lists the job again, and the reply repeats the order.
 func (l *loop) forget(id string) {
 	j := l.jobs[id]
 	if j == nil || j.attempts > 0 {
@@ -211,11 +235,13 @@ func (l *loop) forget(id string) {
 
 func (l *loop) gatherProgress() {
 	for name, a := range l.running {
-		if progress := a.progress.Swap(nil); progress != nil {
-			l.roster.Progress(name, progress)
-			if time.Since(a.started) < frequentProgressAge {
-				l.calls.sendSoon()
-			}
+		progress := a.progress.Swap(nil)
+		if progress == nil {
+			continue
+		}
+		l.state.Progress(name, progress)
+		if time.Since(a.started) < frequentProgressAge {
+			l.calls.sendSoon()
 		}
 	}
 }

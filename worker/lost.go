@@ -8,20 +8,28 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// addMissing names the other sources whose files are gone. Files tend to go together, and a reducer that stopped at
-// the first would find them one a round. A fetch has already done the same for those that other workers hold.
+// addMissing adds to a problem the other local or shared files that are gone; fetch does the same for remote ones.
+// Files tend to be lost together, and a reducer that reported only the first would have to run again for each.
 func (a *attempt) addMissing(ctx context.Context, problem *model.Problem) {
 	for _, winner := range a.sources {
+		if ctx.Err() != nil {
+			return
+		}
 		c := winner.Claim
 		if c.TaskID() == problem.LostSource.TaskID() || a.isRemote(winner) {
 			continue
 		}
 		source, err := a.storage.Shuffle.Open(ctx, c)
-		a.stall.tick()
-		if err == nil {
+		a.stall.noteProgress()
+		switch {
+		case err == nil:
 			source.Close()
-		}
-		if ctx.Err() != nil || err != nil && (!errors.Is(err, fs.ErrNotExist) || !problem.AddLostSource(c)) {
+		case errors.Is(err, fs.ErrNotExist):
+			added := problem.AddLostSource(c)
+			if !added {
+				return
+			}
+		default:
 			return
 		}
 	}

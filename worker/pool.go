@@ -12,30 +12,32 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/child"
 )
 
-// maxIdle lets a child last from one stage to the next, but not hold its memory for long.
+// maxIdle is how long an idle child is kept: long enough to serve the next stage, but it holds memory meanwhile.
 const maxIdle = 3 * time.Second
 
-// A programID is one step of one revision of a job. Another revision's may have another binary, or other state.
+// A programID names one step of one revision of a job. A child serves only one, since another may have a different
+// binary, and must not see this one's state.
 type programID struct{ revision, step int32 }
 
-// A process is a child that serves one code of one job.
+// A process is a child in the pool.
 type process struct {
 	*child.Process
 	job     *jobCache
 	program programID
-	// home holds its spills and its attempt's directory, and goes with it.
+	// home holds the child's spills and its working directory, and is removed when the child ends.
 	home      string
 	workDir   workDir
 	idleSince time.Time
 }
 
-// childPool is the worker's processes, of which there are no more than it has slots, apart from any that are stuck.
+// A childPool reuses child processes, since starting one costs more than a short task. It has at most one for each of
+// the worker's slots, apart from those that are stuck.
 type childPool struct {
 	mu sync.Mutex
 	// changed is signalled when a process becomes idle or is gone.
 	changed   sync.Cond
 	freeSlots int
-	// idle is longest idle first.
+	// idle starts with the process that has been idle longest.
 	idle []*process
 }
 
@@ -45,15 +47,16 @@ func newChildPool(slots int) *childPool {
 	return c
 }
 
-// take returns a process for one attempt, to be passed to keep or to drop.
-func (c *childPool) take(j *jobCache, code programID, argv func() ([]string, error)) (*process, error) {
-	if p := c.reserve(j, code); p != nil {
-		if p.job == j && p.program == code && p.Alive() {
+// take returns a process for one attempt, which must pass it to putBack or drop.
+func (c *childPool) take(j *jobCache, program programID, argv func() ([]string, error)) (*process, error) {
+	p := c.reserve(j, program)
+	if p != nil {
+		if p.job == j && p.program == program && p.Alive() {
 			return p, nil
 		}
 		p.close()
 	}
-	p := &process{job: j, program: code}
+	p = &process{job: j, program: program}
 	if err := p.start(argv); err != nil {
 		c.releaseSlot()
 		return nil, err
@@ -61,14 +64,15 @@ func (c *childPool) take(j *jobCache, code programID, argv func() ([]string, err
 	return p, nil
 }
 
-// reserve takes a place. It prefers a fitting process, then an empty place, for which it returns nil, then any process.
-func (c *childPool) reserve(j *jobCache, code programID) *process {
+// reserve takes a slot. It prefers one with an idle process that runs this program, then an empty one, for which it
+// returns nil, and then one with any idle process.
+func (c *childPool) reserve(j *jobCache, program programID) *process {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for c.freeSlots <= 0 && len(c.idle) == 0 {
-		c.changed.Wait() // No more attempts run than there are places, so some process is being ended.
+		c.changed.Wait() // No more attempts run than there are slots, so some process is about to end.
 	}
-	i := slices.IndexFunc(c.idle, func(p *process) bool { return p.job == j && p.program == code })
+	i := slices.IndexFunc(c.idle, func(p *process) bool { return p.job == j && p.program == program })
 	if i < 0 && c.freeSlots > 0 {
 		c.freeSlots--
 		return nil
@@ -79,7 +83,12 @@ func (c *childPool) reserve(j *jobCache, code programID) *process {
 	return p
 }
 
+// putBack keeps a process for a later attempt, unless its working directory cannot be emptied.
 func (c *childPool) putBack(p *process) {
+	if err := p.workDir.reset(); err != nil {
+		c.drop(p)
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p.idleSince = time.Now()
@@ -99,7 +108,7 @@ func (c *childPool) releaseSlot() {
 	c.changed.Signal()
 }
 
-// addSlotUntil adds a place until an attempt that is stuck, and may hold one, has ended.
+// addSlotUntil adds a slot until a stuck attempt, which may still hold one, has ended.
 func (c *childPool) addSlotUntil(until <-chan struct{}) {
 	c.releaseSlot()
 	go func() {
@@ -129,12 +138,14 @@ func (c *childPool) closeIdle(match func(*process) bool) {
 	all.Wait()
 }
 
+func anyProcess(*process) bool { return true }
+
 func (c *childPool) closeExpired() {
 	c.closeIdle(func(p *process) bool { return time.Since(p.idleSince) > maxIdle })
 }
 
 func (p *process) start(argv func() ([]string, error)) error {
-	words, err := argv()
+	args, err := argv()
 	if err != nil {
 		return err
 	}
@@ -144,18 +155,19 @@ func (p *process) start(argv func() ([]string, error)) error {
 	if p.home, err = os.MkdirTemp(p.job.dir, "child-"); err != nil {
 		return err
 	}
-	if p.Process, err = startChild(words, p.home); err != nil {
+	if p.Process, err = startChild(args, p.home); err != nil {
 		os.Remove(p.home)
 		return fmt.Errorf("cannot start the job's process: %w", err)
 	}
 	return nil
 }
 
-// ownPath is where this program was when it started. An upgrade may since have put another there, or none.
+// ownPath is the path from which this worker was started. An upgrade may since have replaced or removed that file.
 var ownPath, _ = os.Executable()
 
-// startChild takes ownPath to mean the program that is running, which only Linux can start once its file has gone.
-// It goes through a link in dir, since ps and top call a process by the last part of the path that started it.
+// startChild starts argv. If that names this worker's own executable, then on Linux it starts /proc/self/exe, so that
+// the child has the worker's version even after an upgrade. It does so through a link in dir, since ps and top name a
+// process after the path that started it.
 func startChild(argv []string, dir string) (*child.Process, error) {
 	if runtime.GOOS != "linux" || argv[0] != ownPath {
 		return child.Start(argv)
@@ -170,5 +182,5 @@ func startChild(argv []string, dir string) (*child.Process, error) {
 
 func (p *process) close() {
 	p.Close()
-	_ = removeTree(p.home) // What stays is tried again, and reported, with the job's directory.
+	_ = removeTree(p.home) // Removing the job's directory tries again, and reports a failure.
 }

@@ -16,11 +16,13 @@ import (
 )
 
 const (
-	scratchPrefix  = "sheaf-worker-"
+	scratchPrefix = "sheaf-worker-"
+	// inheritTimeout is how long a dead worker's map output is kept for a restarting worker to take over.
 	inheritTimeout = 10 * time.Second
 )
 
-// A scratch is one run's own directory within Config.Scratch. It is locked, so others can tell when the run has died.
+// A scratch is one worker's own directory within Config.Scratch. The worker holds a lock on it, so that others can tell
+// when it has died.
 type scratch struct{ dir *os.File }
 
 func newScratch(parent string) (*scratch, error) {
@@ -40,7 +42,7 @@ func newScratch(parent string) (*scratch, error) {
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EWOULDBLOCK) {
 			return s, err
 		}
-		// Another worker's sweep came between making it and locking it.
+		// Another worker's sweep took the new directory before it was locked.
 	}
 }
 
@@ -49,8 +51,9 @@ func lockScratch(path string) (*scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		_, err = os.Stat(path)
+	err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil {
+		_, err = os.Stat(path) // Whoever held the lock before may have removed the directory.
 	}
 	if err != nil {
 		dir.Close()
@@ -64,12 +67,13 @@ func (s *scratch) release() error {
 	return removeTree(s.dir.Name())
 }
 
-// siblings lists the runs' directories beside s, whether those runs are alive or not.
+// siblings lists the scratch directories of all workers that share Config.Scratch, alive or dead.
 func (s *scratch) siblings() (paths []string, err error) {
 	parent := filepath.Dir(s.dir.Name())
 	entries, err := os.ReadDir(parent)
 	for _, entry := range entries {
-		if serial, ours := strings.CutPrefix(entry.Name(), scratchPrefix); ours && serial != "" && strings.Trim(serial, "0123456789") == "" {
+		serial, ours := strings.CutPrefix(entry.Name(), scratchPrefix)
+		if ours && serial != "" && strings.Trim(serial, "0123456789") == "" {
 			paths = append(paths, filepath.Join(parent, entry.Name()))
 		}
 	}
@@ -78,24 +82,27 @@ func (s *scratch) siblings() (paths []string, err error) {
 
 func holdsOutput(path string) bool { return len(exchange.OpenShuffleDir(path).Jobs()) > 0 }
 
-// inherit takes over the map output of one dead run, so that a restart need not cost any job its maps.
+// inherit takes over the map output of one dead worker, so that a restart does not make jobs run their maps again.
 func (s *scratch) inherit() {
-	paths, _ := s.siblings() // sweep reports it.
+	paths, _ := s.siblings() // sweep reports the error.
 	for _, path := range paths {
 		if !holdsOutput(path) {
 			continue
 		}
-		if dead, err := lockScratch(path); err == nil {
-			err = exchange.OpenShuffleDir(path).MoveTo(s.dir.Name())
-			dead.dir.Close()
-			if err == nil {
-				return
-			}
+		dead, err := lockScratch(path)
+		if err != nil {
+			continue
+		}
+		err = exchange.OpenShuffleDir(path).MoveTo(s.dir.Name())
+		dead.dir.Close()
+		if err == nil {
+			return
 		}
 	}
 }
 
-// sweep removes what dead runs have left beside s. Their map output first waits for others that are restarting too.
+// sweep removes the scratch directories of dead workers. Those with map output are kept for inheritTimeout, since other
+// workers may be restarting too.
 func (s *scratch) sweep(logger hclog.Logger, ended <-chan struct{}) {
 	s.removeDead(logger, holdsOutput)
 	select {
@@ -105,10 +112,11 @@ func (s *scratch) sweep(logger hclog.Logger, ended <-chan struct{}) {
 	}
 }
 
-func (s *scratch) removeDead(logger hclog.Logger, spare func(path string) bool) {
+func (s *scratch) removeDead(logger hclog.Logger, keep func(path string) bool) {
 	paths, err := s.siblings()
-	for _, path := range slices.DeleteFunc(paths, spare) {
-		if dead, lockErr := lockScratch(path); lockErr == nil {
+	for _, path := range slices.DeleteFunc(paths, keep) {
+		dead, lockErr := lockScratch(path)
+		if lockErr == nil {
 			err = errors.Join(err, dead.release())
 		}
 	}

@@ -23,30 +23,33 @@ func (s localShuffle) Open(_ context.Context, claim *model.Claim) (storage.Sourc
 
 func (s localShuffle) Discard(claim *model.Claim) { s.dir.Discard(claim.Job, claim.Attempt) }
 
-// jobsNeedingOutput lists the jobs that have yet to read this worker's files. Until a leader has said, that may be any.
+// jobsNeedingOutput lists the jobs that have yet to read this worker's map output. Until a leader has answered, any
+// inherited job may.
 func (l *loop) jobsNeedingOutput() []string {
 	if !l.calls.joined {
 		return l.inherited
 	}
-	return l.roster.NeededJobs()
+	return l.state.NeededJobs()
 }
 
-// freeDiskSpace gives up files that are kept only in case a job is retried, oldest job first, while the disk is crowded.
+// freeDiskSpace deletes map output that is kept only in case a job is retried, oldest job first, while the disk is
+// nearly full.
 func (l *loop) freeDiskSpace() {
-	if l.Exchange == nil || len(l.jobs) == 0 || !l.freeingSpace.CompareAndSwap(false, true) {
+	if l.Exchange == nil || len(l.jobs) == 0 || l.freeingSpace.Load() {
 		return
 	}
+	l.freeingSpace.Store(true)
 	needed := l.jobsNeedingOutput()
-	var spare []string
+	var unneeded []string
 	for id, j := range l.jobs {
 		if j.attempts == 0 && !slices.Contains(needed, id) {
-			spare = append(spare, id)
+			unneeded = append(unneeded, id)
 		}
 	}
 	detach(func() {
 		defer l.freeingSpace.Store(false)
 		for _, id := range l.shuffleDir.Jobs() {
-			if slices.Contains(spare, id) && l.shuffleDir.DiskNearlyFull() {
+			if slices.Contains(unneeded, id) && l.shuffleDir.DiskNearlyFull() {
 				l.Logger.Warn("the scratch disk is nearly full: dropping map output that no running task needs", "job", id)
 				l.removeMapOutput(id)
 			}
@@ -60,7 +63,8 @@ func (l *loop) removeMapOutput(job string) {
 	}
 }
 
-// closeScratch leaves only what a running job needs, for a worker that starts here next.
+// closeScratch removes the worker's scratch files, except map output that a running job needs. The next worker that
+// starts here inherits that.
 func (l *loop) closeScratch() error {
 	needed := l.jobsNeedingOutput()
 	for _, id := range l.shuffleDir.Jobs() {

@@ -10,7 +10,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-func shelvedJob(t *testing.T, texts ...string) *testJob {
+func localShuffleJob(t *testing.T, texts ...string) *testJob {
 	j := newJob(t, "", texts...)
 	j.spec.Shuffle = model.Shuffle_SHUFFLE_WORKERS
 	return j
@@ -40,7 +40,7 @@ func TestAnIdleWorkerStaysWhileItsOutputIsNeeded(t *testing.T) {
 func TestALosersFileIsDeleted(t *testing.T) {
 	t.Parallel()
 	l, w := setUp(t, 1)
-	maps := l.runStage(l.accept(shelvedJob(t, "a", "b")), mapStage)
+	maps := l.runStage(l.accept(localShuffleJob(t, "a", "b")), mapStage)
 	l.change(func() { l.losers = []*model.Claim{maps[0].Claim} })
 	testkit.Await(t, "only the winner's is left", func() bool {
 		return len(w.inScratch("*/*/"+maps[0].Claim.Attempt)) == 0 && len(w.inScratch("*/*/"+maps[1].Claim.Attempt)) == 1
@@ -50,7 +50,7 @@ func TestALosersFileIsDeleted(t *testing.T) {
 func TestAReducerNamesEveryMissingFileOfItsOwnWorker(t *testing.T) {
 	t.Parallel()
 	l, w := setUp(t, 1)
-	j := l.accept(shelvedJob(t, "a", "b", "c"))
+	j := l.accept(localShuffleJob(t, "a", "b", "c"))
 	maps := l.runStage(j, mapStage)
 	for _, o := range maps[1:] {
 		testkit.Check(t, os.Remove(w.inScratch("*/*/" + o.Claim.Attempt)[0]))

@@ -1,8 +1,7 @@
 package worker
 
-// growStack gives a new goroutine the stack that an attempt needs, while there is next to nothing on it to copy. To let
-// it double again and again on the way down is 2% of an empty task's cost. The index keeps the frame from being
-// optimised away.
+// growStack grows a new goroutine's stack to what an attempt needs, while the stack is still cheap to copy. Letting Go
+// double it several times later takes 2% of an empty task's time. The index keeps the compiler from removing the frame.
 //
 //go:noinline
 func growStack(index int) byte {

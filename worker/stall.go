@@ -10,35 +10,37 @@ import (
 )
 
 const (
-	// reportLag is how much longer than the real one a gap between a child's reports can be.
+	// reportLag is added to the stall time-out, since a child reports its progress only every so often.
 	reportLag = 2 * progress.Interval
-	// minStorageTimeout is the least that one call of the storage may take: a user's short time-out is meant for code.
+	// minStorageTimeout is the least time that one call to the storage is given. A user's short stall time-out is meant
+	// for their code.
 	minStorageTimeout = 10 * time.Second
-	// killTimeout is how long work that was told to stop has to do so. Only a system call that hangs needs more.
+	// killTimeout is how long killed work has to return. Only a system call that hangs needs more.
 	killTimeout = 5 * time.Second
 )
 
-// A stallDetector is what an attempt shows of its progress.
+// A stallDetector counts the signs that an attempt makes progress. supervise kills the attempt when they stop.
 type stallDetector struct {
 	// timeout is 0, for no limit, while the attempt waits for a coordinator.
 	timeout atomic.Int64
-	// events counts the signs of life.
-	events atomic.Int64
-	// inChild says that the next move is the child's, and not the storage's.
+	events  atomic.Int64
+	// inChild says whether the attempt waits for the child or for the storage, and so who is blamed for a stall.
 	inChild atomic.Bool
 }
 
-// Whom an attempt may wait for.
-const theChild, theStorage = true, false
+func (d *stallDetector) noteProgress() { d.events.Add(1) }
 
-func (w *stallDetector) tick() { w.events.Add(1) }
-
-func (w *stallDetector) turnTo(child bool) {
-	w.tick()
-	w.inChild.Store(child)
+func (d *stallDetector) waitForChild() {
+	d.noteProgress()
+	d.inChild.Store(true)
 }
 
-// stallProblem returns the problem of an attempt that has been quiet for so long, if it has one.
+func (d *stallDetector) waitForStorage() {
+	d.noteProgress()
+	d.inChild.Store(false)
+}
+
+// stallProblem returns the problem to report for an attempt that has made no progress for so long, or nil if it may go on.
 func (a *attempt) stallProblem(quiet time.Duration, inChild bool) error {
 	timeout := time.Duration(a.stall.timeout.Load())
 	switch {
@@ -61,8 +63,8 @@ func (a *attempt) stallProblem(quiet time.Duration, inChild bool) error {
 	return nil
 }
 
-// supervise returns when done is closed or ctx ends, and ends ctx if the attempt stalls. It counts ticks and reads no
-// clock, so time in which this process was frozen or its machine slept is one tick.
+// supervise returns when done is closed or ctx ends, and kills the attempt if it stalls. It counts ticks instead of
+// reading a clock, so time in which this process was frozen or its machine slept counts as one tick.
 func (a *attempt) supervise(ctx context.Context, done <-chan struct{}) {
 	tick := time.NewTicker(progress.Interval)
 	defer tick.Stop()
@@ -76,12 +78,14 @@ func (a *attempt) supervise(ctx context.Context, done <-chan struct{}) {
 			return
 		case <-tick.C:
 		}
-		inChild := a.stall.inChild.Load() // Before the signs, so that a turn is never seen without its sign.
-		// One attempt fetches a job's files for all, and the others wait for it.
-		signs := a.stall.events.Load() + a.job.blobReads.Load()
+		// inChild is read first, so that a change of it is never seen without the event that comes with it.
+		inChild := a.stall.inChild.Load()
+		// One attempt downloads a job's binary and shipped files while the others wait, so that is progress for all.
+		events := a.stall.events.Load() + a.job.blobReads.Load()
 		quiet += progress.Interval
-		if signs != seen || a.stall.timeout.Load() == 0 {
-			quiet, seen = 0, signs
+		if events != seen || a.stall.timeout.Load() == 0 {
+			quiet = 0
+			seen = events
 		}
 		if problem := a.stallProblem(quiet, inChild); problem != nil {
 			a.kill(problem)
@@ -100,7 +104,7 @@ func detach(work func()) (done <-chan struct{}) {
 	return ended
 }
 
-// endsSoon reports whether done is closed within dyingTime.
+// endsSoon reports whether done is closed within killTimeout. Like supervise, it counts ticks.
 func endsSoon(done <-chan struct{}) bool {
 	for range killTimeout / progress.Interval {
 		select {

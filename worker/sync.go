@@ -15,25 +15,27 @@ import (
 const (
 	callTimeout    = 2 * time.Second
 	longestBackOff = 200 * time.Millisecond
-	// firstWarning lets a change of leader pass in silence.
+	// firstWarning is how long an outage lasts before it is logged, so that a change of leader is not.
 	firstWarning = time.Second
 	warnEvery    = 30 * time.Second
-	// burstGap is the least time between a call and one that replaces it, so that a burst of news shares a call.
+	// burstGap is the least time between a call and one that replaces it, so that a burst of events shares a call.
 	burstGap = time.Millisecond
-	// batchGap takes its place while the worker has work in hand. Each call costs a write and a sync of the store.
+	// batchGap is the least time between calls while claims are queued for a slot. Each call that reports an outcome
+	// costs a write to etcd, so it pays to report several at once.
 	batchGap = 20 * time.Millisecond
-	// idleGap is the least time between calls with no news, in case a leader does not hold them.
+	// idleGap is the least time between calls with nothing to report, in case the leader answers them at once.
 	idleGap = 5 * time.Millisecond
 )
 
-// A syncState is the state of the worker's Sync calls. Several may be open: an older one is never cancelled, since its
-// reply may be on its way.
+// A syncState times the worker's Sync calls. Sync is a long poll, so a worker that has something to report sends a new
+// call while the last is still open. It does not cancel the older one, whose reply may be on its way.
 type syncState struct {
 	// due fires when the next call should go out.
-	due    *time.Timer
+	due *time.Timer
+	// urgent says that the worker has something to report that the newest call lacks.
 	urgent bool
 
-	// sent and heard are the sequences of the newest call, and of the newest that a coordinator answered.
+	// sent and answered are the sequence numbers of the newest call, and of the newest that a coordinator answered.
 	sent, answered int64
 	sentAt         time.Time
 	// inFlight says that the newest call has not ended.
@@ -57,47 +59,51 @@ type syncResult struct {
 	err     error
 }
 
-// sendSoon notes that the worker has news.
-func (n *syncState) sendSoon() {
-	n.urgent = true
-	if n.inFlight {
-		n.callAfter(burstGap)
+// sendSoon schedules the next call for as soon as possible.
+func (s *syncState) sendSoon() {
+	s.urgent = true
+	if s.inFlight {
+		s.callAfter(burstGap)
 	} else {
-		n.callAfter(0)
+		s.callAfter(0)
 	}
 }
 
-// sendBatched notes that the worker has news that can wait for more.
-func (n *syncState) sendBatched() {
-	if !n.urgent {
-		n.callAfter(batchGap)
+// sendBatched schedules the next call late enough for more outcomes to share it.
+func (s *syncState) sendBatched() {
+	if !s.urgent {
+		s.callAfter(batchGap)
 	}
 }
 
-func (n *syncState) callAfter(gap time.Duration) { n.due.Reset(gap - time.Since(n.sentAt)) }
+func (s *syncState) callAfter(gap time.Duration) { s.due.Reset(gap - time.Since(s.sentAt)) }
 
-func (n *syncState) downFor() time.Duration {
-	if n.failures == 0 {
+func (s *syncState) downFor() time.Duration {
+	if s.failures == 0 {
 		return 0
 	}
-	return time.Since(n.downSince)
+	return time.Since(s.downSince)
 }
 
-func (l *loop) send(calls context.Context) {
-	request := l.roster.Request(slices.Sorted(maps.Keys(l.jobs)))
-	l.calls.sent, l.calls.sentAt, l.calls.inFlight, l.calls.urgent = request.Sequence, time.Now(), true, false
+func (l *loop) send(callCtx context.Context) {
+	request := l.state.Request(slices.Sorted(maps.Keys(l.jobs)))
+	l.calls.sent = request.Sequence
+	l.calls.sentAt = time.Now()
+	l.calls.inFlight = true
+	l.calls.urgent = false
 	l.background.Go(func() {
-		ctx, cancel := context.WithTimeout(calls, callTimeout)
+		ctx, cancel := context.WithTimeout(callCtx, callTimeout)
 		defer cancel()
 		reply, err := l.call(ctx, request)
 		select {
 		case l.syncResults <- syncResult{request, reply, err}:
-		case <-calls.Done():
+		case <-callCtx.Done():
 		}
 	})
 }
 
-// call adds where the worker serves, which it may not know before a coordinator's name can be looked up.
+// call makes one Sync call. It adds the address at which the worker serves map output here, off the loop's goroutine,
+// since finding that address may take a DNS look-up.
 func (l *loop) call(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
 	if l.Exchange != nil {
 		address, err := l.Exchange.Address(ctx)
@@ -109,57 +115,63 @@ func (l *loop) call(ctx context.Context, request *model.SyncRequest) (*model.Syn
 	return l.Coordinator.Sync(ctx, request)
 }
 
-func (l *loop) receive(ctx context.Context, a syncResult) {
-	l.trackOutage(a)
-	if a.err == nil {
-		l.apply(ctx, l.roster.Reply(a.reply))
-		if id := a.request.Worker.Id; id == l.roster.ID() && id != l.calls.joinedAs {
+func (l *loop) receive(ctx context.Context, result syncResult) {
+	l.trackOutage(result)
+	if result.err == nil {
+		l.apply(ctx, l.state.Reply(result.reply))
+		if id := result.request.Worker.Id; id == l.state.ID() && id != l.calls.joinedAs {
 			l.calls.joinedAs = id
-			l.Logger.Info("joined", "id", id, "address", cmp.Or(a.request.Worker.Location.GetAddress(), "none"))
+			l.Logger.Info("joined", "id", id, "address", cmp.Or(result.request.Worker.Location.GetAddress(), "none"))
 		}
 	}
-	if a.request.Sequence != l.calls.sent {
+	if result.request.Sequence != l.calls.sent {
 		return
 	}
 	l.calls.inFlight = false
 	switch {
 	case l.calls.urgent:
 		l.calls.callAfter(0)
-	case l.roster.HasBacklog():
+	case l.state.HasBacklog():
 		l.calls.callAfter(max(batchGap, backOff(l.calls.failures)))
 	default:
 		l.calls.callAfter(backOff(l.calls.failures))
 	}
 }
 
-// trackOutage logs the start and the end of an outage, and now and then that it goes on.
-func (l *loop) trackOutage(a syncResult) {
-	n := &l.calls
-	if a.request.Sequence < n.answered {
+// trackOutage counts failed calls. It logs the start and the end of an outage, and every warnEvery that it goes on.
+func (l *loop) trackOutage(result syncResult) {
+	s := &l.calls
+	if result.request.Sequence < s.answered {
 		return
 	}
-	if a.err == nil || connect.CodeOf(a.err) == connect.CodeAborted {
-		if !n.warnedAt.IsZero() {
-			l.Logger.Info("a coordinator answers again", "after", n.downFor().Round(time.Millisecond))
+	// Aborted means that the leader has a newer call from this worker.
+	if result.err == nil || connect.CodeOf(result.err) == connect.CodeAborted {
+		if !s.warnedAt.IsZero() {
+			l.Logger.Info("a coordinator answers again", "after", s.downFor().Round(time.Millisecond))
 		}
-		n.answered, n.failures, n.joined = a.request.Sequence, 0, n.joined || a.err == nil
-		n.warnedAt = time.Time{}
+		s.answered = result.request.Sequence
+		s.failures = 0
+		s.joined = s.joined || result.err == nil
+		s.warnedAt = time.Time{}
 		return
 	}
-	n.failures++
-	if n.failures == 1 {
-		n.downSince = time.Now()
+	s.failures++
+	if s.failures == 1 {
+		s.downSince = time.Now()
 	}
-	said := refused(a.err) == n.warnedOfRefusal && time.Since(n.warnedAt) < warnEvery
-	if said || n.giveUp != nil || !refused(a.err) && n.downFor() < firstWarning {
+	isRefusal := refused(result.err)
+	warnedLately := isRefusal == s.warnedOfRefusal && time.Since(s.warnedAt) < warnEvery
+	mayBeElection := !isRefusal && s.downFor() < firstWarning
+	if warnedLately || mayBeElection || s.giveUp != nil {
 		return
 	}
-	n.warnedAt, n.warnedOfRefusal = time.Now(), refused(a.err)
+	s.warnedAt = time.Now()
+	s.warnedOfRefusal = isRefusal
 	message := "no coordinator answers; running attempts go on"
-	if n.warnedOfRefusal {
+	if isRefusal {
 		message = "the coordinators refuse this worker; running attempts go on"
 	}
-	l.Logger.Warn(message, "for", n.downFor().Round(time.Second), "error", a.err)
+	l.Logger.Warn(message, "for", s.downFor().Round(time.Second), "error", result.err)
 }
 
 // refused reports whether the same call would fail again at any coordinator.

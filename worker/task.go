@@ -17,13 +17,14 @@ func (a *attempt) load(ctx context.Context) error {
 	if !within(a.claim.Stage, r.spec.Stages) {
 		return malformed("stage", a.claim.Stage)
 	}
-	a.spec, a.stage = r.spec, r.spec.Stages[a.claim.Stage]
+	a.spec = r.spec
+	a.stage = r.spec.Stages[a.claim.Stage]
 	if a.stage.Kind != model.Stage_KIND_CLEANUP {
 		if err := a.findSources(ctx); err != nil {
 			return err
 		}
 	}
-	// From here on it needs no coordinator.
+	// The stall time-out starts only now, since waiting for a coordinator is no stall.
 	a.stall.timeout.Store(a.spec.Policy.GetStallTimeout())
 	backend, err := a.job.storageFor(ctx, r)
 	if err != nil {
@@ -40,20 +41,20 @@ func (a *attempt) findSources(ctx context.Context) error {
 		}
 	}
 	a.inputs = a.spec.InputsOf(a.claim.Stage, a.claim.Task)
-	for _, feed := range a.inputs {
-		winners, err := a.job.winnersOf(ctx, a.claim, feed.Stage, a.spec.Stages[feed.Stage].Tasks)
+	for _, input := range a.inputs {
+		winners, err := a.job.winnersOf(ctx, a.claim, input.Stage, a.spec.Stages[input.Stage].Tasks)
 		if err != nil {
 			return err
 		}
-		if !within(feed.To-1, winners) {
-			return malformed("task", feed.To-1)
+		if !within(input.To-1, winners) {
+			return malformed("task", input.To-1)
 		}
-		a.sources = append(a.sources, winners[feed.From:feed.To]...)
+		a.sources = append(a.sources, winners[input.From:input.To]...)
 	}
 	return nil
 }
 
-// task is what a child must know about the attempt. It lists only the files that the attempt reads.
+// task returns what a child must know about the attempt. It lists only the files that the attempt reads.
 func (a *attempt) task(ctx context.Context) (*model.Task, error) {
 	if !within(a.stage.Step, a.spec.Steps) {
 		return nil, malformed("step", a.stage.Step)
@@ -81,16 +82,17 @@ func (a *attempt) task(ctx context.Context) (*model.Task, error) {
 		}
 		split = plan.Splits[a.claim.Task]
 	}
-	places := map[int32]int32{}
+	// fileIndex maps an index of plan.Files to one of task.Files.
+	fileIndex := map[int32]int32{}
 	for _, piece := range split.GetPieces() {
 		if !within(piece.File, plan.Files) {
 			return nil, malformed("file", piece.File)
 		}
-		if _, listed := places[piece.File]; !listed {
-			places[piece.File] = int32(len(task.Files))
+		if _, listed := fileIndex[piece.File]; !listed {
+			fileIndex[piece.File] = int32(len(task.Files))
 			task.Files = append(task.Files, plan.Files[piece.File])
 		}
-		task.Pieces = append(task.Pieces, &model.Piece{File: places[piece.File], Offset: piece.Offset, Length: piece.Length})
+		task.Pieces = append(task.Pieces, &model.Piece{File: fileIndex[piece.File], Offset: piece.Offset, Length: piece.Length})
 	}
 	return task, nil
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// truncate shortens a text from the middle, since an error has its place at one end and its cause at the other.
+// truncate shortens a text to model.MaxMessage bytes. It cuts out the middle, since an error names its position at one
+// end and its cause at the other.
 func truncate(text string) string {
 	if len(text) <= model.MaxMessage {
 		return text
@@ -25,25 +26,27 @@ func truncate(text string) string {
 	return text[:head] + gap + text[tail:]
 }
 
-func truncateProblem(p *model.Problem) *model.Problem {
+func truncateProblem(p *model.Problem) {
 	if p != nil {
-		p.Message, p.Command, p.Input = truncate(p.Message), truncate(p.Command), truncate(p.Input)
+		p.Message = truncate(p.Message)
+		p.Command = truncate(p.Command)
+		p.Input = truncate(p.Input)
 	}
-	return p
 }
 
-// truncateResult holds a child to the limits on counters, whatever version of Sheaf it was built with.
-func truncateResult(r *model.Result) *model.Result {
-	if bulk := r.GetSkew(); bulk != nil {
-		bulk.Key, bulk.File = truncate(bulk.Key), truncate(bulk.File)
+// truncateResult keeps a result within what the leader accepts, whatever version of Sheaf the child was built with.
+func truncateResult(r *model.Result) {
+	if skew := r.GetSkew(); skew != nil {
+		skew.Key = truncate(skew.Key)
+		skew.File = truncate(skew.File)
 	}
 	if check := r.GetFieldCheck(); check != nil {
-		check.Flag, check.Line = truncate(check.Flag), truncate(check.Line)
+		check.Flag = truncate(check.Flag)
+		check.Line = truncate(check.Line)
 	}
 	if len(r.GetCounters()) > 0 {
 		var counters model.Counters
 		counters.Merge(r.Counters, r.CountersDropped)
 		r.Counters, r.CountersDropped = counters.Totals()
 	}
-	return r
 }

@@ -10,13 +10,14 @@ import (
 // deleteRetry is the pause before a deletion that failed may start again.
 const deleteRetry = time.Second
 
-// A deletion is how the deleting of some spent files ended.
+// A deletion tells the loop whether the files of some claims have been deleted.
 type deletion struct {
 	claims []*model.Claim
 	ok     bool
 }
 
-// deleteUnneeded deletes files that a job of several steps has done with, and then tells the loop.
+// deleteUnneeded deletes, in the background, the files of winners that no stage will read again. The leader lists them
+// in every reply until the worker reports them deleted, so a deletion that fails is started again.
 func (l *loop) deleteUnneeded(ctx context.Context, claims []*model.Claim) {
 	byJob := map[string][]*model.Claim{}
 	for _, claim := range claims {
@@ -24,11 +25,11 @@ func (l *loop) deleteUnneeded(ctx context.Context, claims []*model.Claim) {
 	}
 	for id, claims := range byJob {
 		j := l.cacheFor(id)
-		// Detached, since a storage that hangs must not keep the worker from stopping.
+		// The loop does not wait for this, since a storage that hangs must not keep the worker from stopping.
 		detach(func() {
 			err := j.deleteFiles(ctx, claims)
 			if err != nil {
-				l.Logger.Debug("cannot delete spent files yet", "job", id, "error", err)
+				l.Logger.Debug("cannot delete unneeded files yet", "job", id, "error", err)
 				pause(ctx, deleteRetry)
 			}
 			select {

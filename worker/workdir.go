@@ -8,10 +8,11 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A workDir is the working directory of a child's attempts. Making and removing one costs as much as the rest of a
-// short task, so one that an attempt has not touched serves the next, which cannot tell it from a new one.
+// A workDir is the working directory of a child's attempts. Making and removing a directory costs as much as the rest
+// of a short task, so one that an attempt has not changed is reused for the next.
 type workDir struct {
 	path string
+	// made is the state of the directory when it was new, or nil if there is none.
 	made os.FileInfo
 }
 
@@ -22,8 +23,7 @@ func (d *workDir) prepare(home string) (err error) {
 	if d.path, err = os.MkdirTemp(home, "task-"); err != nil {
 		return err
 	}
-	// A time long past makes any later change show, however coarse the file system's clock.
-	if err := os.Chtimes(d.path, blobTime, blobTime); err != nil {
+	if err := os.Chtimes(d.path, oldModTime, oldModTime); err != nil {
 		return err
 	}
 	d.made, err = os.Lstat(d.path)

@@ -1,4 +1,8 @@
-// Package worker runs the attempts that a leader assigns. It owns storage and commit, and has child processes compute.
+// Package worker runs the attempts that the leader assigns to one machine. It fetches a task's input, has a child
+// process run the user's code on it, stores what the child writes, and reports the outcome. It never runs the user's
+// code itself, never talks to etcd, and never decides which attempt wins.
+//
+// Start with loop.go, which talks to the leader, and attempt.go, which runs one attempt.
 package worker
 
 import (
@@ -34,15 +38,16 @@ type Config struct {
 	// Self is the path of the sheaf executable, which is the child for commands and built-in jobs.
 	Self   string
 	Logger hclog.Logger
-	// IdleTimeout, unless it is 0, is how long the worker stays without an attempt, with or without a coordinator.
+	// IdleTimeout is how long the worker waits for an attempt before it leaves. 0 means for ever.
 	IdleTimeout time.Duration
-	// Exchange lets it run jobs whose map output stays on the workers. Run closes it.
+	// Exchange serves this worker's map output and fetches that of others. Without it, the worker runs only jobs that
+	// shuffle through shared storage. Run closes it.
 	Exchange *exchange.Endpoint
-	// Linger is how long past IdleTimeout it stays for jobs that need its map output.
+	// Linger is how long past IdleTimeout the worker stays for jobs that need its map output.
 	Linger time.Duration
 	// Storage finds a job's files. The default is the storage that its spec names.
 	Storage func(ctx context.Context, spec *model.Spec, job string) (storage.Backend, error)
-	// PersistentChild, if set, is the child of every job, and Self is not needed.
+	// PersistentChild, if set, runs the tasks of every job, and Self is not needed.
 	PersistentChild *child.Persistent
 }
 
@@ -79,8 +84,9 @@ func New(config Config) (*Worker, error) {
 const maxSlots = 4096
 
 // Run works until Drain or IdleTimeout has taken effect or ctx ends, whether or not a coordinator answers. When ctx
-// ends it kills its children, and tries for a moment to report what has finished and to leave. None of these ways of
-// stopping is an error. Being refused by the coordinators before it has ever joined is.
+// ends it kills its children, and tries briefly to report what has finished and to give up its lease. None of these is
+// an error. Run fails if it cannot use the scratch directory, or if the coordinators refuse it before it has ever
+// joined.
 func (w *Worker) Run(ctx context.Context) error {
 	scratch, err := newScratch(w.config.Scratch)
 	if err != nil {
@@ -95,7 +101,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	l := &loop{
 		Config:      w.config,
-		roster:      workerstate.New(self, rand.Text),
+		state:       workerstate.New(self, rand.Text),
 		scratch:     scratch,
 		shuffleDir:  exchange.OpenShuffleDir(scratch.dir.Name()),
 		children:    newChildPool(w.config.Slots),
@@ -103,6 +109,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		running:     map[string]*attempt{},
 		ended:       make(chan *model.Outcome, w.config.Slots),
 		syncResults: make(chan syncResult),
+		deletions:   make(chan deletion),
 	}
 	l.Logger.Info("starting", "name", self.Name, "slots", self.Slots, "scratch", w.config.Scratch, "version", self.Version)
 	l.inherited = l.shuffleDir.Jobs()
@@ -110,13 +117,14 @@ func (w *Worker) Run(ctx context.Context) error {
 		l.cacheFor(id)
 	}
 	if l.Exchange != nil {
-		defer l.Exchange.Serve(l.shuffleDir, l.Logger)()
+		stopServing := l.Exchange.Serve(l.shuffleDir, l.Logger)
+		defer stopServing()
 	}
 	ended := make(chan struct{})
 	l.background.Go(func() { scratch.sweep(l.Logger, ended) })
 	err = l.run(ctx, w.drain)
 	close(ended)
-	l.children.closeIdle(func(*process) bool { return true })
+	l.children.closeIdle(anyProcess)
 	l.background.Wait()
 	if err := l.closeScratch(); err != nil {
 		w.config.Logger.Warn("cannot remove scratch files", "error", err)
@@ -124,6 +132,6 @@ func (w *Worker) Run(ctx context.Context) error {
 	return err
 }
 
-// Drain makes the worker take no more work. Run returns once the running attempts have ended and are stored, and
-// no job needs its map output. Only for the sake of these does it wait for coordinators that do not answer.
+// Drain makes the worker take no more work. Run returns once the outcomes of the running attempts are stored and no job
+// needs the worker's map output. Only for these does it wait for coordinators that do not answer.
 func (w *Worker) Drain() { w.drainOnce.Do(func() { close(w.drain) }) }

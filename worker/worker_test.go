@@ -209,7 +209,7 @@ func TestChildrenAreReusedWithinAJobAndThenEnded(t *testing.T) {
 	testkit.Await(t, "the idle child is ended", func() bool { return gone(second) })
 }
 
-func TestAResidentStaysInItsDirectoryHoweverLongItIsIdle(t *testing.T) {
+func TestAPersistentChildStaysInItsDirectoryHoweverLongItIsIdle(t *testing.T) {
 	t.Parallel()
 	l, dir := newLeader(t), t.TempDir()
 	var output strings.Builder

@@ -18,42 +18,45 @@ import (
 
 const (
 	module = "github.com/sheaf-mr/sheaf"
-	// unknownProgramTimeout is short, since a user waits to hear that a program is no Sheaf job.
+	// unknownProgramTimeout is how long Describe waits for a program that was not built with Sheaf. It is short, since
+	// a user is waiting for the error.
 	unknownProgramTimeout = 5 * time.Second
-	// helloTimeout is long, for a program that is known to be a job: it may have much to load, or its machine be busy.
+	// helloTimeout is how long a Sheaf job has to call Serve. It may have much to load, or its machine may be busy.
 	helloTimeout = time.Minute
 )
 
-// A Provider is the worker's side of a Host. It is called from the goroutine that called Run.
+// A Provider is the worker's side of a Host: it opens the files that a child asks for. It is called from the goroutine
+// that called Run.
 type Provider interface {
 	// Open either returns an error, or calls give once, with a file whose offset is where the child should begin and
-	// the number of bytes to read. The child gets a copy of the descriptor, so the file stays the supplier's to close.
+	// the number of bytes to read. The child gets a copy of the descriptor, so the file stays the provider's to close.
 	Open(request *model.Open, give func(file *os.File, length int64)) error
 	Report(progress *model.Progress)
 }
 
 // Run has the child compute one attempt, and returns the child's answer.
 // An error means that it gave none: it died, or was killed when ctx ended. The process is then closed.
-func (p *Process) Run(ctx context.Context, task *model.Task, supplier Provider) (answer *model.Finished, err error) {
+func (p *Process) Run(ctx context.Context, task *model.Task, provider Provider) (answer *model.Finished, err error) {
 	if p.gotHello {
 		p.Stderr() // What it printed while idle belongs to no attempt.
 	}
-	wants, spec := predictOpens(task), task.Spec
-	if spec == p.spec { // To send it again would be much of a short task's cost.
+	spec := task.Spec
+	if spec == p.spec { // The child keeps the last spec. Sending it again would be much of a short task's cost.
 		task.Spec = nil
 		defer func() { task.Spec = spec }()
 	}
 	p.spec = spec
-	g := &prefetcher{wire: p.wire, provider: supplier, prefetched: map[openKey]int{}, reading: readPosition{unread: task.Pieces}}
+	files := &prefetcher{wire: p.wire, provider: provider, prefetched: map[openKey]int{}, reading: readPosition{unread: task.Pieces}}
 	err = p.call(ctx, func() error {
-		err := g.begin(task, wants)
+		err := files.begin(task)
 		for err == nil && answer == nil {
-			answer, err = p.serveOne(g)
+			answer, err = p.serveOne(files)
 		}
 		return err
 	})
-	piece := g.reading.current
-	if problem, ok := errors.AsType[*model.Problem](err); ok && piece != nil {
+	piece := files.reading.current
+	problem, ok := errors.AsType[*model.Problem](err)
+	if ok && piece != nil {
 		problem = proto.CloneOf(problem) // It may be the context's cause, which others read.
 		problem.Input = piece.Describe(task.Files[piece.File])
 		return nil, problem
@@ -61,7 +64,7 @@ func (p *Process) Run(ctx context.Context, task *model.Task, supplier Provider) 
 	return answer, err
 }
 
-func (p *Process) serveOne(g *prefetcher) (*model.Finished, error) {
+func (p *Process) serveOne(files *prefetcher) (*model.Finished, error) {
 	var m model.FromChild
 	if err := p.wire.receive(&m); err != nil {
 		return nil, err
@@ -70,21 +73,21 @@ func (p *Process) serveOne(g *prefetcher) (*model.Finished, error) {
 	case *model.FromChild_Finished:
 		return m.Finished, nil
 	case *model.FromChild_Progress:
-		g.provider.Report(m.Progress)
+		files.provider.Report(m.Progress)
 		return nil, nil
 	case *model.FromChild_Open:
-		return nil, g.answer(keyOf(m.Open))
+		return nil, files.answer(keyOf(m.Open))
 	}
 	return nil, fmt.Errorf("%w: not one for a running task", errGarbled)
 }
 
-// call runs one exchange, after the greeting if that is still due. If it fails, the child is ended and the
-// error says why.
-func (p *Process) call(ctx context.Context, exchange func() error) error {
+// call waits for the child's Hello if that has not come yet, and then calls talk. If either fails or ctx ends, it ends
+// the child and returns an error that says why.
+func (p *Process) call(ctx context.Context, talk func() error) error {
 	stop := context.AfterFunc(ctx, p.kill)
 	err := p.awaitHello()
 	if err == nil {
-		err = exchange()
+		err = talk()
 	}
 	interrupted := !stop()
 	if err == nil && !interrupted {
@@ -126,7 +129,7 @@ func (p *Process) awaitHello() error {
 	return p.wire.conn.SetReadDeadline(time.Time{})
 }
 
-// checkVersions refuses a child whose messages or files would otherwise pass for damaged ones.
+// checkVersions refuses a child of another version, whose messages or files would otherwise be taken for damaged ones.
 func checkVersions(hello *model.Hello) error {
 	age, remedy := "an older", "build the job again with this version"
 	switch {

@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 		parent.send(&model.FromChild{Message: &model.FromChild_Hello{Hello: hello}})
 		time.Sleep(time.Hour)
 	}
-	Serve(puppet{})
+	Serve(scriptedProgram{})
 }
 
 var otherVersions = map[string]*model.Hello{
@@ -57,17 +57,17 @@ func holdPipe(path string) {
 	panic(grandchild.Run())
 }
 
-// A puppet does what its step's mapper says.
-type puppet struct{}
+// A scriptedProgram does what its step's mapper says.
+type scriptedProgram struct{}
 
-func (puppet) Describe(step *model.Step) (*model.Description, error) {
+func (scriptedProgram) Describe(step *model.Step) (*model.Description, error) {
 	if step.Mapper == "refuse" {
 		return nil, errors.New("no such setting")
 	}
-	return &model.Description{Name: "puppet"}, nil
+	return &model.Description{Name: "scripted"}, nil
 }
 
-func (puppet) Run(_ context.Context, task *model.Task, host Host) (*model.Result, error) {
+func (scriptedProgram) Run(_ context.Context, task *model.Task, host Host) (*model.Result, error) {
 	verb, argument, _ := strings.Cut(task.Spec.Steps[0].Mapper, " ")
 	switch verb {
 	case "copy":
@@ -121,7 +121,7 @@ func (puppet) Run(_ context.Context, task *model.Task, host Host) (*model.Result
 	panic(verb)
 }
 
-// files supplies three bytes of in, and out.
+// files is a Provider that gives three bytes of the file in to read, and the file out to write.
 type files struct {
 	in, out  string
 	progress *model.Progress
@@ -200,7 +200,7 @@ func TestEachTaskHasItsOwnSpecAndItsCommandsNoSocket(t *testing.T) {
 	testkit.Equal(t, got, "aabba")
 }
 
-func TestEarlyAnswersReachOnlyTheirOwnRequests(t *testing.T) {
+func TestPrefetchedFilesReachOnlyTheirOwnRequests(t *testing.T) {
 	const text = "abcdefghijklmnopqrstuvwxyz0123456789"
 	p, f := start(t, "serve"), &files{in: filepath.Join(t.TempDir(), "in")}
 	read := func(how string) error {
@@ -226,7 +226,7 @@ func TestEarlyAnswersReachOnlyTheirOwnRequests(t *testing.T) {
 	}
 }
 
-func TestADeathNamesThePieceInHand(t *testing.T) {
+func TestADeathNamesThePieceBeingRead(t *testing.T) {
 	for requests, want := range map[string]string{
 		"0:0 0:9":                  "a, bytes 10-20", // the header, and then the piece
 		"0:0 0:9 0:0 0:29":         "a, bytes 30-40",
@@ -307,8 +307,8 @@ func TestAChildThatGivesNoAnswerIsEndedAndExplained(t *testing.T) {
 	}
 }
 
-// outlast calls end once a grandchild holds the pipe, and waits until nothing does.
-func outlast(t *testing.T, path string, end func()) {
+// awaitGroupExit calls end once a grandchild holds the pipe, and waits until nothing does.
+func awaitGroupExit(t *testing.T, path string, end func()) {
 	pipe, err := os.Open(path)
 	testkit.Check(t, err)
 	defer pipe.Close()
@@ -333,7 +333,7 @@ func TestCancellingKillsTheWholeGroup(t *testing.T) {
 		_, err := p.Run(ctx, task, nil)
 		ended <- err
 	}()
-	outlast(t, pipe, cancel)
+	awaitGroupExit(t, pipe, cancel)
 	if err := <-ended; !errors.Is(err, context.Canceled) {
 		t.Errorf("Run returned %v", err)
 	}
@@ -342,7 +342,7 @@ func TestCancellingKillsTheWholeGroup(t *testing.T) {
 func TestAChildThatHasNotReachedServeDiesWithItsWorker(t *testing.T) {
 	pipe := namedPipe(t)
 	p := start(t, "slow-start", pipe)
-	outlast(t, pipe, p.wire.close)
+	awaitGroupExit(t, pipe, p.wire.close)
 }
 
 func TestAJobHasLongerToStartThanAnotherProgram(t *testing.T) {
@@ -364,7 +364,7 @@ func TestAJobHasLongerToStartThanAnotherProgram(t *testing.T) {
 
 func TestDescribe(t *testing.T) {
 	description, err := Describe(t.Context(), argv(t, "serve"), &model.Step{})
-	if err != nil || description.Name != "puppet" {
+	if err != nil || description.Name != "scripted" {
 		t.Errorf("got %v, %v", description, err)
 	}
 	for want, command := range map[string][]string{

@@ -1,4 +1,7 @@
-// Package child is the protocol between a worker and the process that computes for it, with both of its ends.
+// Package child holds both ends of the protocol between a worker and the process in which it runs the user's code. The
+// worker starts a Process and sends it tasks over a Unix socket. The child calls Serve, and asks for each file that it
+// reads or writes, which the worker opens and passes as a descriptor. So a child never knows about storage,
+// coordinators or credentials, and its crash costs only one attempt.
 package child
 
 import (
@@ -19,16 +22,18 @@ type Program interface {
 // A Host is all that an attempt may ask of its worker. Its methods are safe for concurrent use, and their errors hold
 // a *model.Problem.
 type Host interface {
-	// Open returns a file from an offset on, a segment or the bounds, and how many bytes that is.
+	// Open returns an input file from an offset on, a segment of map output, or the bounds of the partitions. It also
+	// returns how many bytes there are to read.
 	Open(what model.Open_What, index int32, offset int64) (io.ReadCloser, int64, error)
 	// Create returns the one file that the attempt writes, from start to end. The worker syncs it if need be.
 	Create() (io.WriteCloser, error)
-	// Report says how far the attempt has come. It is also the sign of life, so it is not called while nothing happens.
+	// Report says how far the attempt has come. The worker kills an attempt that stops reporting, so Report must not be
+	// called while nothing happens.
 	Report(progress *model.Progress)
 }
 
-// Corrupt is the problem to return when what Open gave for a segment or the bounds fails its checksum.
-// The worker fills in the attempt that wrote it.
+// Corrupt returns the problem to report when a segment or the bounds fail their checksum. index is the one that was
+// passed to Open, and the worker replaces it with the attempt that wrote the file.
 func Corrupt(index int32, cause error) *model.Problem {
 	p := model.Problemf(model.Problem_CLASS_INPUT_LOST, "%v", cause)
 	p.LostSource = &model.Claim{Task: index}

@@ -2,8 +2,8 @@ package child
 
 import "io"
 
-// A Persistent is a child that a worker brings itself, in place of the one that a job names. It is kept for as long as
-// its attempts succeed and its job lasts, however long it is idle.
+// Persistent describes a child that a worker runs for every job, in place of the program that the job names. The
+// process is kept however long it is idle, as long as its attempts succeed and its job lasts.
 type Persistent struct {
 	Argv []string
 	// Directory is where every attempt runs, instead of in a private one.

@@ -8,17 +8,18 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A round trip on the socket costs more than reading a small file. So the worker answers the requests that it can
-// foresee before they come. The first goes with the task. The child still makes each later request, which tells what it
-// was reading should it die.
+// A round trip on the socket costs more than reading a small file. So the worker predicts which files a task will ask
+// for, and sends them before it does. The first is sent with the task. The child still makes each later request, so
+// that the worker knows which input it was reading if it dies.
 const (
-	// maxPrefetched is how many early answers may be waiting, each with a descriptor.
+	// maxPrefetched is how many files may have been sent and not yet asked for. Each takes a descriptor in the child.
 	maxPrefetched = 8
-	// smallPiece fits in a pipe, so that a download which is started early does not have to wait.
+	// smallPiece is the largest piece that is prefetched. It fits in a pipe, so its download does not have to wait for
+	// the child.
 	smallPiece = 64 << 10
 )
 
-// A openKey is an Open that can be compared.
+// An openKey is a model.Open in a form that can be compared.
 type openKey struct {
 	what   model.Open_What
 	index  int32
@@ -27,71 +28,74 @@ type openKey struct {
 
 func keyOf(o *model.Open) openKey { return openKey{o.GetWhat(), o.GetIndex(), o.GetOffset()} }
 
-// predictOpens lists requests that a task will make, in order. A wrong guess costs only a descriptor.
-func predictOpens(task *model.Task) (wants []openKey) {
+// predictOpens lists the requests that a task is expected to make, in order. A wrong guess costs only a descriptor.
+func predictOpens(task *model.Task) (keys []openKey) {
 	for i := range task.Segments {
-		wants = append(wants, openKey{model.Open_WHAT_SEGMENT, i, 0})
+		keys = append(keys, openKey{model.Open_WHAT_SEGMENT, i, 0})
 	}
 	for _, piece := range task.Pieces {
 		if piece.Length > smallPiece {
 			break
 		}
-		wants = append(wants, keyOfPiece(piece))
+		keys = append(keys, keyOfPiece(piece))
 	}
-	return wants
+	return keys
 }
 
-// A prefetcher answers one attempt's requests.
+// A prefetcher answers one attempt's requests for files, ahead of time where it can.
 type prefetcher struct {
 	wire     *wire
 	provider Provider
-	// unsent is the order that is waiting for its first answer.
+	// unsent is the message with the task, while it waits for the first file to be attached.
 	unsent    *model.ToChild
 	predicted []openKey
-	// prefetched counts the answers whose requests have yet to come, which are waiting in all.
+	// prefetched counts the files that were sent and not yet asked for, by request. waiting is its sum.
 	prefetched map[openKey]int
 	waiting    int
 	reading    readPosition
 }
 
-func (g *prefetcher) begin(task *model.Task, wants []openKey) error {
-	order := &model.ToChild{Message: &model.ToChild_Run{Run: task}}
-	if len(wants) == 0 {
-		return g.wire.send(order, nil)
+func (p *prefetcher) begin(task *model.Task) error {
+	keys := predictOpens(task)
+	message := &model.ToChild{Message: &model.ToChild_Run{Run: task}}
+	if len(keys) == 0 {
+		return p.wire.send(message, nil)
 	}
-	g.unsent, g.predicted = order, wants[1:]
-	if err := g.answer(wants[0]); err != nil {
+	p.unsent = message
+	p.predicted = keys[1:]
+	if err := p.answer(keys[0]); err != nil {
 		return err
 	}
-	return g.prefetch()
+	return p.prefetch()
 }
 
-func (g *prefetcher) answer(w openKey) error {
-	g.reading.note(w)
-	if g.prefetched[w] == 0 {
-		return g.open(w)
+func (p *prefetcher) answer(key openKey) error {
+	p.reading.note(key)
+	if p.prefetched[key] == 0 {
+		return p.open(key)
 	}
-	g.prefetched[w]--
-	if g.prefetched[w] == 0 {
-		delete(g.prefetched, w)
+	p.prefetched[key]--
+	if p.prefetched[key] == 0 {
+		delete(p.prefetched, key)
 	}
-	g.waiting--
-	return g.prefetch()
+	p.waiting--
+	return p.prefetch()
 }
 
-// prefetch sends early answers some at a time, so that the child wakes once for them.
-func (g *prefetcher) prefetch() error {
-	if g.waiting > maxPrefetched/2 {
+// prefetch sends several files at a time, so that the child wakes only once for them.
+func (p *prefetcher) prefetch() error {
+	if p.waiting > maxPrefetched/2 {
 		return nil
 	}
-	for g.waiting < maxPrefetched && len(g.predicted) > 0 {
-		w := g.predicted[0]
-		g.predicted = g.predicted[1:]
-		g.prefetched[w]++
-		g.waiting++
-		switch err := g.open(w); {
+	for p.waiting < maxPrefetched && len(p.predicted) > 0 {
+		key := p.predicted[0]
+		p.predicted = p.predicted[1:]
+		p.prefetched[key]++
+		p.waiting++
+		err := p.open(key)
+		switch {
 		case errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET):
-			g.predicted = nil // The child is dead, but its last requests have yet to be read.
+			p.predicted = nil // The child is dead, but its last requests have yet to be read.
 		case err != nil:
 			return err
 		}
@@ -99,23 +103,25 @@ func (g *prefetcher) prefetch() error {
 	return nil
 }
 
-func (g *prefetcher) open(w openKey) (err error) {
-	request := &model.Open{What: w.what, Index: w.index, Offset: w.offset}
+// open sends the child a file, or the reason why it cannot be opened. It returns an error only if sending fails.
+func (p *prefetcher) open(key openKey) (err error) {
+	request := &model.Open{What: key.what, Index: key.index, Offset: key.offset}
 	answer := func(opened *model.Opened, file *os.File) {
 		opened.Request = request
 		m := &model.ToChild{Message: &model.ToChild_Opened{Opened: opened}}
-		if g.unsent != nil {
-			m, g.unsent = g.unsent, nil
+		if p.unsent != nil {
+			m = p.unsent
+			p.unsent = nil
 			m.First = opened
 		}
-		err = g.wire.send(m, file)
+		err = p.wire.send(m, file)
 	}
-	refusal := g.provider.Open(request, func(file *os.File, length int64) {
+	openErr := p.provider.Open(request, func(file *os.File, length int64) {
 		answer(&model.Opened{Name: file.Name(), Length: length}, file)
 	})
-	if refusal != nil {
-		g.predicted = nil
-		answer(&model.Opened{Problem: model.AsProblem(refusal, model.Problem_CLASS_UNFIT)}, nil)
+	if openErr != nil {
+		p.predicted = nil
+		answer(&model.Opened{Problem: model.AsProblem(openErr, model.Problem_CLASS_UNFIT)}, nil)
 	}
 	return err
 }

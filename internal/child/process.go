@@ -12,31 +12,20 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Argv is the command line of a step's child: the step's own binary, or else Sheaf itself.
-func Argv(self string, step *model.Step, binaryPath string) []string {
-	switch {
-	case binaryPath != "":
-		return []string{binaryPath}
-	case step.Builtin != "":
-		return []string{self, "__child", step.Builtin}
-	}
-	return []string{self, "__child"}
-}
-
 // A Process is a child, as its worker sees it. It does one thing at a time.
 type Process struct {
 	cmd  *exec.Cmd
 	wire *wire
 	tail *tail
-	// gotHello says that the child's Hello has come.
+	// gotHello says that the child has called Serve.
 	gotHello bool
-	// spec is the last that the child was sent.
+	// spec is the last spec that the child was sent.
 	spec *model.Spec
 	// exited is closed once the child has been reaped and its group killed.
 	exited chan struct{}
 
 	mu sync.Mutex
-	// reaped stops all signals, since the id may soon be another process's.
+	// reaped stops all signals, since the process id may soon be reused.
 	reaped bool
 }
 
@@ -70,7 +59,8 @@ func Start(argv []string) (*Process, error) {
 		Stdout:     stderr,
 		Stderr:     stderr,
 		ExtraFiles: []*os.File{theirOut, theirIn},
-		// A session, not just a group: a command that prompts on the terminal fails instead of being stopped for ever.
+		// With its own session and not only its own group, a command that prompts on the terminal fails instead of
+		// being stopped for ever.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}}
 	if err := p.cmd.Start(); err != nil {
@@ -140,7 +130,7 @@ func (p *Process) Close() {
 	p.tail.close()
 }
 
-// exitReason says how a child that has exited did so.
+// exitReason describes how the child ended. It must have exited.
 func (p *Process) exitReason() string {
 	status, _ := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	switch {

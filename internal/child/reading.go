@@ -31,7 +31,8 @@ func (r *readPosition) note(request openKey) {
 	}
 }
 
-// keyOfPiece starts one byte early, which tells the child whether a line begins at the piece's first byte.
+// keyOfPiece returns the request with which a child opens a piece. It starts one byte early, which tells the child
+// whether a line begins at the piece's first byte.
 func keyOfPiece(piece *model.Piece) openKey {
 	return openKey{model.Open_WHAT_FILE, piece.File, max(piece.Offset-1, 0)}
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A remoteHost is the worker, as one attempt sees it through the socket.
+// A remoteHost is the Host of one attempt in a child. It sends each call to the worker.
 type remoteHost struct {
 	server *server
 	// mu pairs each request with its answer.
 	mu sync.Mutex
-	// ended keeps a goroutine that outlives the attempt from speaking for the next one.
+	// ended keeps a goroutine that outlives the attempt from sending messages that would count for the next one.
 	ended bool
-	// prefetched holds the answers that came before their requests.
+	// prefetched holds the files that came before they were asked for.
 	prefetched []openedFile
-	// answered is the request whose answer came with the task, until it is made.
+	// answered is the request whose file came with the task. It need not be sent.
 	answered openKey
 }
 
@@ -26,17 +26,17 @@ func (h *remoteHost) end() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.ended = true
-	for _, g := range h.prefetched {
-		g.file.Close() // which a nil one allows
+	for _, opened := range h.prefetched {
+		opened.file.Close() // Closing a nil file is harmless.
 	}
 }
 
-func (h *remoteHost) await(w openKey) openedFile {
+func (h *remoteHost) await(key openKey) openedFile {
 	for {
-		if i := slices.IndexFunc(h.prefetched, func(g openedFile) bool { return keyOf(g.Request) == w }); i >= 0 {
-			g := h.prefetched[i]
+		if i := slices.IndexFunc(h.prefetched, func(opened openedFile) bool { return keyOf(opened.Request) == key }); i >= 0 {
+			opened := h.prefetched[i]
 			h.prefetched = slices.Delete(h.prefetched, i, i+1)
-			return g
+			return opened
 		}
 		h.prefetched = append(h.prefetched, <-h.server.opened)
 	}
@@ -53,14 +53,14 @@ func (h *remoteHost) request(open *model.Open) (*os.File, int64, error) {
 	} else {
 		h.server.send(&model.FromChild{Message: &model.FromChild_Open{Open: open}})
 	}
-	g := h.await(keyOf(open))
+	opened := h.await(keyOf(open))
 	switch {
-	case g.Problem != nil:
-		return nil, 0, g.Problem
-	case g.file == nil:
-		return nil, 0, model.Problemf(model.Problem_CLASS_FAILED, "open %s: too many open files", g.Name)
+	case opened.Problem != nil:
+		return nil, 0, opened.Problem
+	case opened.file == nil:
+		return nil, 0, model.Problemf(model.Problem_CLASS_FAILED, "open %s: too many open files", opened.Name)
 	}
-	return g.file, g.Length, nil
+	return opened.file, opened.Length, nil
 }
 
 func (h *remoteHost) Open(what model.Open_What, index int32, offset int64) (io.ReadCloser, int64, error) {
@@ -79,7 +79,7 @@ func (h *remoteHost) Create() (io.WriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return output{file}, nil
+	return outputFile{file}, nil
 }
 
 func (h *remoteHost) Report(progress *model.Progress) {
@@ -90,15 +90,15 @@ func (h *remoteHost) Report(progress *model.Progress) {
 	}
 }
 
-// output blames the storage, not the user's code, for a write that fails.
-type output struct{ file *os.File }
+// An outputFile blames the worker, and not the user's code, for a write that fails.
+type outputFile struct{ file *os.File }
 
-func (o output) Write(p []byte) (int, error) {
+func (o outputFile) Write(p []byte) (int, error) {
 	n, err := o.file.Write(p)
 	return n, unfit(err)
 }
 
-func (o output) Close() error { return unfit(o.file.Close()) }
+func (o outputFile) Close() error { return unfit(o.file.Close()) }
 
 func unfit(err error) error {
 	if err == nil {

@@ -1,7 +1,6 @@
 package child
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,8 +18,9 @@ const (
 	outFD, inFD    = 3, 4
 )
 
-// parent is settled before the user's code runs. So no process which that code starts inherits a socket, and a
-// program that is slow to reach Serve still dies with its worker. It is nil unless a worker started this process.
+// parent is the connection to the worker, or nil if no worker started this process. It is set up before the user's main
+// runs, so that no process which the user's code starts inherits a socket, and so that a program that is slow to call
+// Serve still dies with its worker.
 var parent = connect()
 
 func connect() *server {
@@ -56,27 +56,30 @@ func Serve(program Program) {
 	var spec *model.Spec
 	for {
 		m := <-s.requests
-		switch order := m.Message.(type) {
+		switch request := m.Message.(type) {
 		case *model.ToChild_Describe:
-			s.send(describe(program, order.Describe))
+			s.send(describe(program, request.Describe))
 		case *model.ToChild_Run:
-			spec = cmp.Or(order.Run.Spec, spec)
-			order.Run.Spec = spec
-			s.send(finished(s.run(program, order.Run, m.First.GetRequest())))
+			if request.Run.Spec != nil { // The worker leaves it out when it has not changed.
+				spec = request.Run.Spec
+			}
+			request.Run.Spec = spec
+			s.send(finished(s.run(program, request.Run, m.First.GetRequest())))
 		default:
 			s.send(finished(nil, errors.New("this program was built with an older Sheaf than the worker needs")))
 		}
 	}
 }
 
-// A server is the child's end of the socket. The worker has at most one order outstanding, and one grant beside
-// the early ones.
+// A server is the child's end of the protocol. The worker sends one request at a time, and at most one file more than
+// maxPrefetched, so listen never blocks on these channels.
 type server struct {
 	wire     *wire
 	requests chan *model.ToChild
 	opened   chan openedFile
 }
 
+// An openedFile is the worker's answer to a request for a file. file is nil if no descriptor came with it.
 type openedFile struct {
 	*model.Opened
 	file *os.File
@@ -91,15 +94,16 @@ func (s *server) listen() {
 		}
 		if opened := m.GetOpened(); opened != nil {
 			s.opened <- openedFile{opened, s.wire.takeFile(opened.Name)}
-		} else {
-			for len(s.opened) > 0 { // The attempt before had no use for these.
-				(<-s.opened).file.Close()
-			}
-			if m.First != nil {
-				s.opened <- openedFile{m.First, s.wire.takeFile(m.First.Name)}
-			}
-			s.requests <- m
+			continue
 		}
+		for len(s.opened) > 0 { // These were prefetched for the last attempt, which did not use them.
+			unused := <-s.opened
+			unused.file.Close()
+		}
+		if m.First != nil {
+			s.opened <- openedFile{m.First, s.wire.takeFile(m.First.Name)}
+		}
+		s.requests <- m
 	}
 }
 

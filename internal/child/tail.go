@@ -11,21 +11,22 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// maxPipe is the most that a pipe can hold. It bounds a drain that a busy writer would otherwise never let end.
+// maxPipe is the most that a pipe can hold. drain reads no more than this, or a busy writer could keep it from
+// returning.
 const maxPipe = 1 << 20
 
-// A tail keeps the end of what comes through a pipe.
+// A tail keeps the last model.MaxStderr bytes that a child has printed.
 type tail struct {
 	pipe    *os.File
 	raw     syscall.RawConn
 	stopped chan struct{}
 
-	// mu covers each read together with what is kept of it, so that take misses no bytes on their way.
+	// mu is held from reading the pipe until the bytes are in kept, so that take misses none.
 	mu    sync.Mutex
 	chunk []byte
-	// kept has one byte more than is shown, which tells whether the rest starts a line.
+	// kept has one byte more than take returns, which tells whether the rest begins with a whole line.
 	kept []byte
-	// echo, if set, gets all of it as it comes.
+	// echo, if set, gets all output as it comes.
 	echo io.Writer
 }
 

@@ -66,10 +66,11 @@ func frameTooLong(size int64) error {
 type wire struct {
 	conn *net.UnixConn
 	in   *bufio.Reader
-	// out blocks, and so is kept from Go's poller, which would wake a thread whenever the other end has read a message.
+	// out is a blocking file, which keeps it out of Go's poller. That would wake a thread whenever the other end has
+	// read a message.
 	out     *os.File
 	sending sync.Mutex
-	// descriptors have arrived, and wait for the messages that they came with to be read.
+	// descriptors holds those that have arrived with messages that have yet to be read.
 	descriptors []int
 }
 
@@ -123,13 +124,15 @@ func (w *wire) sendWith(frame []byte, file *os.File) (n int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	closed := out.Write(func(fd uintptr) (done bool) {
-		for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+	closedErr := out.Write(func(fd uintptr) (done bool) {
+		for {
 			n, err = syscall.SendmsgN(int(fd), frame, syscall.UnixRights(int(file.Fd())), nil, 0)
+			if !errors.Is(err, syscall.EINTR) {
+				return true
+			}
 		}
-		return true
 	})
-	return n, cmp.Or(closed, err)
+	return n, cmp.Or(closedErr, err)
 }
 
 func (w *wire) receive(m proto.Message) error { return readFrame(w.in, m) }

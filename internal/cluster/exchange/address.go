@@ -15,10 +15,10 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 )
 
-// lookUpTimeout leaves the rest of a worker's first call to the call itself.
+// lookUpTimeout is less than the time-out of the Sync call that waits for the look-up.
 const lookUpTimeout = 1500 * time.Millisecond
 
-// defaultListen picks a free port, and keeps a cluster that lives on loopback there.
+// defaultListen returns an address with any free port. If all coordinators are on loopback, so is the address.
 func defaultListen(config Config) string {
 	if config.Advertise == "" && !slices.ContainsFunc(config.Coordinators, func(address string) bool { return !isLoopback(address) }) {
 		host, _, _ := net.SplitHostPort(config.Coordinators[0])
@@ -36,21 +36,25 @@ func isLoopback(address string) bool {
 func advertised(given string, listening int) (string, error) {
 	host, port, err := net.SplitHostPort(given)
 	if err != nil {
-		host, port = strings.TrimSuffix(strings.TrimPrefix(given, "["), "]"), strconv.Itoa(listening)
+		host = strings.TrimSuffix(strings.TrimPrefix(given, "["), "]")
+		port = strconv.Itoa(listening)
 	}
 	ip, err := netip.ParseAddr(host)
 	isName := host != "" && len(host) <= 253 && strings.Trim(strings.ToLower(host), "abcdefghijklmnopqrstuvwxyz0123456789.-_") == ""
-	if n, _ := strconv.Atoi(port); n < 1 || n > 65535 || err != nil && !isName || ip.IsUnspecified() {
+	n, _ := strconv.Atoi(port)
+	if n < 1 || n > 65535 || err != nil && !isName || ip.IsUnspecified() {
 		return "", fmt.Errorf("--advertise %q: want the HOST or HOST:PORT at which other workers reach this one", given)
 	}
 	return net.JoinHostPort(host, port), nil
 }
 
-// ownHost returns this machine's address on its way to the coordinators. To connect a UDP socket sends nothing.
+// ownHost returns the local address of this machine's route to the coordinators. It connects UDP sockets, which sends
+// nothing.
 func ownHost(ctx context.Context, coordinators []string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
-	from, errs := make([]net.IP, len(coordinators)), make([]error, len(coordinators))
+	from := make([]net.IP, len(coordinators))
+	errs := make([]error, len(coordinators))
 	var all sync.WaitGroup
 	for i, address := range coordinators {
 		all.Go(func() {
@@ -66,7 +70,8 @@ func ownHost(ctx context.Context, coordinators []string) (string, error) {
 	if i := slices.IndexFunc(from, func(ip net.IP) bool { return ip != nil && !ip.IsLoopback() }); i >= 0 {
 		return from[i].String(), nil
 	}
-	// Many machines take their own name for loopback. Others reach this one as they reach its coordinator.
+	// The coordinator is on this machine, whose name resolves to loopback here, as it does on many systems. Other
+	// workers reach this one by the same name.
 	if i := slices.IndexFunc(from, net.IP.IsLoopback); i >= 0 {
 		host, _, err := net.SplitHostPort(coordinators[i])
 		return host, err

@@ -17,8 +17,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 )
 
-// A connection takes up to two descriptors, so these leave half of the usual 1024 to the rest of a worker. Callers
-// past maxConnections wait in the kernel's queue, and never for connections that are idle.
+// A connection takes up to two descriptors, so maxConnections leaves half of the usual 1024 to the rest of the worker.
+// Further callers wait in the kernel's queue. Past maxKeptAlive, a connection is closed after its request, so that no
+// caller waits for idle connections.
 const (
 	maxConnections = 256
 	maxKeptAlive   = 128
@@ -29,11 +30,11 @@ type Config struct {
 	Credentials *pki.Credentials
 	// Listen is HOST:PORT, and Advertise is that or HOST. Either may be empty.
 	Listen, Advertise string
-	// Coordinators has at least one HOST:PORT. The defaults of the other two follow from it.
+	// Coordinators has at least one HOST:PORT. The defaults of Listen and Advertise are derived from it.
 	Coordinators []string
 }
 
-// An Endpoint is a worker's port, and its connections to others'.
+// An Endpoint is the port on which a worker serves map output, and the Fetcher with which it reads from other workers.
 type Endpoint struct {
 	*Fetcher
 	config   Config
@@ -64,7 +65,8 @@ func Listen(config Config) (*Endpoint, error) {
 	return e, nil
 }
 
-// Address returns where others should look for the endpoint. It fails until it is known, and then never changes.
+// Address returns where other workers reach the endpoint. It may fail until a coordinator's name can be resolved. Once
+// it has succeeded, its result never changes.
 func (e *Endpoint) Address(ctx context.Context) (string, error) {
 	if e.address.Load() == nil {
 		host, err := ownHost(ctx, e.config.Coordinators)
@@ -76,15 +78,16 @@ func (e *Endpoint) Address(ctx context.Context) (string, error) {
 	return *e.address.Load(), nil
 }
 
-// Serve serves a shelf until stop is called, which also closes the endpoint.
-func (e *Endpoint) Serve(shelf *ShuffleDir, logger hclog.Logger) (stop func()) {
-	h := &handler{dir: shelf}
+// Serve serves a shuffle directory until stop is called, which also closes the endpoint.
+func (e *Endpoint) Serve(dir *ShuffleDir, logger hclog.Logger) (stop func()) {
+	h := &handler{dir: dir}
 	server := rpc.NewWorkerServer(e.config.Credentials, logger, h)
 	server.ConnState = h.countConnections
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		if err := server.ServeTLS(netutil.LimitListener(e.listener, maxConnections), "", ""); !errors.Is(err, http.ErrServerClosed) {
+		err := server.ServeTLS(netutil.LimitListener(e.listener, maxConnections), "", "")
+		if !errors.Is(err, http.ErrServerClosed) {
 			logger.Error("cannot serve map output any more", "error", err)
 		}
 	}()

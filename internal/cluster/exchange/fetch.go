@@ -20,12 +20,12 @@ import (
 const (
 	// maxParallelTransfers is how many workers one fetch reads from at a time.
 	maxParallelTransfers = 8
-	// maxIdle bounds the descriptors that are kept for later fetches.
+	// maxIdle is how many connections are kept open for later fetches.
 	maxIdle = 64
-	// readTimeout is how long a request may bring nothing before it is made again.
+	// readTimeout is how long a request may receive nothing before it is made again.
 	readTimeout = 5 * time.Second
-	// unreachableTimeout is how long a worker that has a lease may bring nothing. Once it has run out, that worker gets a single
-	// request from each fetch, for as long as grudge or until it answers.
+	// unreachableTimeout is how long a worker that has a lease may send nothing before it counts as unreachable. For
+	// unreachableMemory after that, or until it answers, each fetch gives up on it after a single request.
 	unreachableTimeout = 15 * time.Second
 	unreachableMemory  = time.Minute
 )
@@ -34,7 +34,7 @@ const (
 type Fetcher struct {
 	transport                       *http.Transport
 	readTimeout, unreachableTimeout time.Duration
-	// unreachableAt holds a time.Time for each address.
+	// unreachableAt maps an address to the time.Time at which it was last found unreachable.
 	unreachableAt sync.Map
 }
 
@@ -42,7 +42,7 @@ type Fetcher struct {
 func NewFetcher(credentials *pki.Credentials) *Fetcher {
 	return &Fetcher{readTimeout: readTimeout, unreachableTimeout: unreachableTimeout, transport: &http.Transport{
 		TLSClientConfig: credentials.ClientTLS(pki.Worker), DisableCompression: true,
-		// A dial goes on without its request, for the next one's sake.
+		// A dial is not cancelled with its request, so a slow handshake can still serve the next one.
 		DialContext: (&net.Dialer{Timeout: readTimeout}).DialContext, TLSHandshakeTimeout: unreachableTimeout,
 		MaxIdleConns: maxIdle, MaxIdleConnsPerHost: maxIdle, IdleConnTimeout: 30 * time.Second,
 	}}
@@ -51,85 +51,93 @@ func NewFetcher(credentials *pki.Credentials) *Fetcher {
 // Close hangs up the connections that are idle.
 func (f *Fetcher) Close() { f.transport.CloseIdleConnections() }
 
-// An Request asks for one partition of some winners' files.
+// A Request asks for one partition of some winners' files.
 type Request struct {
 	Spec *model.Spec
 	// Winners are of one job, and each has a location.
 	Winners   []*model.Outcome
 	Partition int32
-	// Into takes the segments as they come, in no order, so that no worker's reply waits for another's.
+	// Into receives the segments in the order in which they arrive, so that no worker's reply waits for another's.
 	Into io.WriterAt
-	// LookUpAddress asks a leader for a holder's address, which is "" if it has no lease. While that fails, a fetch keeps trying.
-	LookUpAddress func(ctx context.Context, holder string) (address string, err error)
-	// OnProgress, which may be called from any goroutine, is a sign that the fetch is not stuck.
+	// LookUpAddress asks the leader where a shuffle directory is served now. It returns "" if no worker with a lease
+	// serves it. While it fails, the fetch keeps trying.
+	LookUpAddress func(ctx context.Context, shuffleDir string) (address string, err error)
+	// OnProgress is called, from any goroutine, whenever the fetch shows that it is not stuck.
 	OnProgress func()
 }
 
-// An Extent is where a segment lies in Order.Into. Its checksums have yet to be checked, by whoever reads it.
+// An Extent is where a segment lies in Request.Into. Whoever reads it must verify its checksums.
 type Extent struct{ Offset, Length int64 }
 
-// A fetch is an order being carried out.
+// A fetch is the state of one call of Fetch, which its transfers share.
 type fetch struct {
 	*Fetcher
 	Request
 	extents []Extent
-	// losses says why each winner's file is gone, if it is.
-	losses []string
-	// end is how much of Into has been given out.
+	// lossReasons says for each winner why its file is lost, or is "".
+	lossReasons []string
+	// end is how many bytes of Into have been reserved for segments.
 	end atomic.Int64
-	// failed says that something is lost, and all that is left to learn is what else. doom sets it.
+	// failed says that some segment cannot be had. From then on the transfers ask only for headers, to find out what
+	// else is lost. fail sets it.
 	failed atomic.Bool
 	fail   func()
 }
 
-// Fetch returns an extent for each winner. If any cannot be had, the error is a *model.Problem that names all it knows of.
-func (f *Fetcher) Fetch(ctx context.Context, order Request) ([]Extent, error) {
-	x := &fetch{Fetcher: f, Request: order, extents: make([]Extent, len(order.Winners)), losses: make([]string, len(order.Winners))}
-	asking, stopAsking := context.WithCancel(ctx)
-	defer stopAsking()
-	x.fail = sync.OnceFunc(func() {
-		x.failed.Store(true)
-		time.AfterFunc(f.readTimeout*3/2, stopAsking) // Time enough to see that another worker has gone too.
+// Fetch returns an extent for each winner. If any segment cannot be fetched, the error is a *model.Problem that names
+// every lost file that was found.
+func (f *Fetcher) Fetch(ctx context.Context, request Request) ([]Extent, error) {
+	count := len(request.Winners)
+	state := &fetch{Fetcher: f, Request: request, extents: make([]Extent, count), lossReasons: make([]string, count)}
+	transferCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	state.fail = sync.OnceFunc(func() {
+		state.failed.Store(true)
+		time.AfterFunc(f.readTimeout*3/2, cancel) // That is long enough to notice that another worker has gone too.
 	})
-	transfers := x.splitByShuffleDir()
-	group, asking := errgroup.WithContext(asking)
+	transfers := state.splitByShuffleDir()
+	group, transferCtx := errgroup.WithContext(transferCtx)
 	group.SetLimit(maxParallelTransfers)
-	// Or else every reducer would begin with the same workers.
+	// The order is random, or every reducer would begin with the same workers.
 	for _, i := range rand.Perm(len(transfers)) {
-		group.Go(func() error { return transfers[i].run(asking) })
+		group.Go(func() error { return transfers[i].run(transferCtx) })
 	}
-	switch err := group.Wait(); {
+	err := group.Wait()
+	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
 		return nil, err
-	case x.failed.Load():
-		return nil, x.fetchFailure(transfers)
+	case state.failed.Load():
+		return nil, state.fetchFailure(transfers)
 	}
-	return x.extents, nil
+	return state.extents, nil
 }
 
-func (x *fetch) splitByShuffleDir() (transfers []*transfer) {
-	of := map[string]*transfer{}
-	for i, winner := range x.Winners {
-		at := winner.Location
-		if of[at.ShuffleDir] == nil {
-			of[at.ShuffleDir] = &transfer{fetch: x, shuffleDir: at.ShuffleDir, address: at.Address}
-			transfers = append(transfers, of[at.ShuffleDir])
+func (f *fetch) splitByShuffleDir() (transfers []*transfer) {
+	byDir := map[string]*transfer{}
+	for i, winner := range f.Winners {
+		location := winner.Location
+		t := byDir[location.ShuffleDir]
+		if t == nil {
+			t = &transfer{fetch: f, shuffleDir: location.ShuffleDir, address: location.Address}
+			byDir[location.ShuffleDir] = t
+			transfers = append(transfers, t)
 		}
-		of[at.ShuffleDir].segments = append(of[at.ShuffleDir].segments, i)
+		t.segments = append(t.segments, i)
 	}
 	return transfers
 }
 
-// fetchFailure puts files that are gone for certain before workers that cannot be reached.
-func (x *fetch) fetchFailure(transfers []*transfer) *model.Problem {
-	name := func(i int) string { return x.Spec.TaskName(x.Winners[i].Claim.Stage, x.Winners[i].Claim.Task) }
-	if first := slices.IndexFunc(x.losses, func(loss string) bool { return loss != "" }); first >= 0 {
-		problem := model.Problemf(model.Problem_CLASS_INPUT_LOST, "the output of %s is lost: %s", name(first), x.losses[first])
-		for i, loss := range x.losses {
+// fetchFailure describes why the fetch failed. If some files are lost for certain it reports those, and otherwise the
+// workers that could not be reached.
+func (f *fetch) fetchFailure(transfers []*transfer) *model.Problem {
+	name := func(i int) string { return f.Spec.TaskName(f.Winners[i].Claim.Stage, f.Winners[i].Claim.Task) }
+	if first := slices.IndexFunc(f.lossReasons, func(loss string) bool { return loss != "" }); first >= 0 {
+		problem := model.Problemf(model.Problem_CLASS_INPUT_LOST, "the output of %s is lost: %s", name(first), f.lossReasons[first])
+		for i, loss := range f.lossReasons {
 			if loss != "" {
-				problem.AddLostSource(x.Winners[i].Claim)
+				problem.AddLostSource(f.Winners[i].Claim)
 			}
 		}
 		return problem
@@ -149,12 +157,12 @@ func (x *fetch) fetchFailure(transfers []*transfer) *model.Problem {
 			"or use --shuffle shared", name(first.segments[0]), first.address, first.unreachable)
 	problem.Unreachable = true
 	if len(unreachable) > max(reached, 1) {
-		problem.Class = model.Problem_CLASS_UNFIT // The fault is more likely at this end.
+		problem.Class = model.Problem_CLASS_UNFIT // With so many unreachable, the fault is more likely this worker's.
 		return problem
 	}
 	for _, t := range unreachable {
 		for _, i := range t.segments {
-			problem.AddLostSource(x.Winners[i].Claim)
+			problem.AddLostSource(f.Winners[i].Claim)
 		}
 	}
 	return problem

@@ -13,9 +13,9 @@ import (
 const lost, unfit = model.Problem_CLASS_INPUT_LOST, model.Problem_CLASS_UNFIT
 
 func TestOneRequestBringsAllOfAWorkersMaps(t *testing.T) {
-	w := newWorld(t)
+	w := newTestCluster(t)
 	w.fetcher.readTimeout = time.Hour
-	a, b := w.startHolder(), w.startHolder()
+	a, b := w.startWorker(), w.startWorker()
 	w.runMaps(40, 100, a, b)
 	w.runMaps(2, 3*copySize, a, b)
 	w.succeeds()
@@ -28,9 +28,9 @@ func TestOneRequestBringsAllOfAWorkersMaps(t *testing.T) {
 func TestATransferResumes(t *testing.T) {
 	for name, hangs := range map[string]bool{"after a cut": false, "after silence": true} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
+			w := newTestCluster(t)
 			w.fetcher.readTimeout, w.fetcher.unreachableTimeout = 500*time.Millisecond, time.Hour
-			h := w.startHolder()
+			h := w.startWorker()
 			w.runMaps(2, 250_000, h)
 			// No connection lasts for a whole segment.
 			connections := w.flaky(h, 200_000, hangs)
@@ -43,9 +43,9 @@ func TestATransferResumes(t *testing.T) {
 }
 
 func TestOneReportNamesAllThatIsGone(t *testing.T) {
-	w := newWorld(t)
+	w := newTestCluster(t)
 	w.fetcher.readTimeout, w.fetcher.unreachableTimeout = time.Hour, time.Hour
-	dead, damaged, sound := w.startHolder(), w.startHolder(), w.startHolder()
+	dead, damaged, sound := w.startWorker(), w.startWorker(), w.startWorker()
 	w.runMaps(9, 100, dead, damaged, sound)
 	damaged.Discard("job", "1-1")
 	if err := os.Truncate(testkit.Must(damaged.path("job", "1-7")), 100); err != nil {
@@ -60,22 +60,22 @@ func TestOneReportNamesAllThatIsGone(t *testing.T) {
 	}
 }
 
-func TestAHolderIsFollowedToItsNewAddress(t *testing.T) {
-	w := newWorld(t)
-	h, heir := w.startHolder(), t.TempDir()
+func TestAShuffleDirIsFollowedToItsNewAddress(t *testing.T) {
+	w := newTestCluster(t)
+	h, newParent := w.startWorker(), t.TempDir()
 	w.runMaps(2, 100, h)
 	h.stop()
-	if err := h.MoveTo(heir); err != nil {
+	if err := h.MoveTo(newParent); err != nil {
 		t.Fatal(err)
 	}
-	w.serve(OpenShuffleDir(heir))
+	w.serve(OpenShuffleDir(newParent))
 	w.succeeds()
 }
 
 func TestWhoIsBlamedWhenLiveWorkersCannotBeReached(t *testing.T) {
-	w := newWorld(t)
+	w := newTestCluster(t)
 	w.fetcher.readTimeout, w.fetcher.unreachableTimeout = time.Hour, 0
-	a, b, c := w.startHolder(), w.startHolder(), w.startHolder()
+	a, b, c := w.startWorker(), w.startWorker(), w.startWorker()
 	w.runMaps(6, 100, a, b, c)
 	w.advertise(a, c.at.Address)
 	if !w.fails(lost, "[0 3]", c.at.Address, "another worker's address", "--advertise") {

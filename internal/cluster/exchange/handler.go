@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protodelim"
@@ -20,18 +21,19 @@ import (
 )
 
 const (
-	// maxAttempts is how many segments one request asks for, and maxRequest has room for the longest names.
+	// maxAttempts is how many segments one request may ask for. maxRequest has room for that many of the longest names.
 	maxAttempts = 10_000
 	maxRequest  = 1 << 20
 	// copySize is all that a transfer holds in memory at either end, beside the connection's own buffers.
 	copySize = 128 << 10
-	// flushEvery shows the caller that a slow disk is getting on with many small segments.
+	// flushEvery keeps the caller from timing out while a slow disk fills the buffer with many small segments.
 	flushEvery = time.Second
 	// writeTimeout frees the connection of a caller that has stopped reading.
 	writeTimeout = time.Minute
 )
 
-// A handler answers requests from a shelf.
+// A handler serves a shuffle directory. A request names one partition of several attempts' files, and the reply has a
+// model.SegmentHeader for each, followed by that segment's bytes.
 type handler struct {
 	dir                          *ShuffleDir
 	connections, requests, bytes atomic.Int64
@@ -61,12 +63,12 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	to := &flushingWriter{ResponseWriter: w, sent: &h.bytes, sentAt: time.Now()}
-	buffer := bufio.NewWriterSize(to, copySize)
+	out := &flushingWriter{ResponseWriter: w, sent: &h.bytes, sentAt: time.Now()}
+	buffer := bufio.NewWriterSize(out, copySize)
 	for i, attempt := range request.Attempts {
 		err := h.send(buffer, request, attempt)
 		request.Skip = 0
-		if err != nil || i == len(request.Attempts)-1 || time.Since(to.sentAt) > flushEvery {
+		if err != nil || i == len(request.Attempts)-1 || time.Since(out.sentAt) > flushEvery {
 			err = errors.Join(err, buffer.Flush())
 		}
 		if err != nil {
@@ -93,25 +95,32 @@ func readRequest(body io.Reader) (*model.FetchRequest, error) {
 	return request, nil
 }
 
-// send writes one segment, or why it is lost.
-func (h *handler) send(to *bufio.Writer, request *model.FetchRequest, attempt string) error {
-	head := &model.SegmentHeader{}
+// send writes one segment, or a header that says why it is missing.
+func (h *handler) send(out *bufio.Writer, request *model.FetchRequest, attempt string) error {
+	header := &model.SegmentHeader{}
 	var offset int64
 	file, err := h.dir.Open(request.Job, attempt)
 	if err == nil {
 		defer file.Close()
-		offset, head.Length, err = locate(file, request.Partition)
+		offset, header.Length, err = locate(file, request.Partition)
 	}
 	if isTransient(err) {
 		return err
-	} else if err != nil {
-		head.MissingReason = err.Error()
 	}
-	if _, err := protodelim.MarshalTo(to, head); err != nil || request.HeadersOnly || request.Skip >= head.Length {
+	if err != nil {
+		header.MissingReason = err.Error()
+	}
+	_, err = protodelim.MarshalTo(out, header)
+	if err != nil || request.HeadersOnly || request.Skip >= header.Length {
 		return err
 	}
-	_, err = io.CopyN(to, io.NewSectionReader(file, offset+request.Skip, head.Length), head.Length-request.Skip)
+	_, err = io.CopyN(out, io.NewSectionReader(file, offset+request.Skip, header.Length), header.Length-request.Skip)
 	return err
+}
+
+// isTransient reports whether a file that failed to open may well open a moment later, and so is not lost.
+func isTransient(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
 }
 
 func locate(file *os.File, partition int32) (offset, length int64, err error) {
@@ -125,7 +134,7 @@ func locate(file *os.File, partition int32) (offset, length int64, err error) {
 	return offset, length, nil
 }
 
-// A flushingWriter sends what it is given at once.
+// A flushingWriter sends each write at once, within writeTimeout.
 type flushingWriter struct {
 	http.ResponseWriter
 	sent   *atomic.Int64

@@ -13,8 +13,8 @@ import (
 )
 
 func TestWhoMayFetch(t *testing.T) {
-	w := newWorld(t)
-	w.runMaps(1, 100, w.startHolder())
+	w := newTestCluster(t)
+	w.runMaps(1, 100, w.startWorker())
 	for _, role := range []pki.Role{pki.Worker, pki.Client, pki.Admin} {
 		w.fetcher = w.fetcherFor(w.issue(role))
 		w.succeeds()
@@ -38,8 +38,8 @@ func TestWhoMayFetch(t *testing.T) {
 }
 
 func TestARequestNamesNoPath(t *testing.T) {
-	w := newWorld(t)
-	h := w.startHolder()
+	w := newTestCluster(t)
+	h := w.startWorker()
 	w.runMaps(1, 100, h)
 	caller := &transfer{fetch: &fetch{Fetcher: w.fetcher}, address: h.at.Address}
 	for says, requests := range map[string][]*model.FetchRequest{

@@ -22,36 +22,36 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-// A world is one job's maps on some workers, and a leader's knowledge of those.
-type world struct {
+// A testCluster is one job's maps on some workers, and a leader's knowledge of those.
+type testCluster struct {
 	t         *testing.T
 	authority *pki.Authority
 	fetcher   *Fetcher
 	winners   []*model.Outcome
 	// values holds each map's value of its one key in partition 1.
 	values []string
-	// leases holds the address of each holder that has one.
+	// leases maps the id of each shuffle directory whose worker has a lease to its address.
 	leases sync.Map
 }
 
-func newWorld(t *testing.T) *world {
+func newTestCluster(t *testing.T) *testCluster {
 	t.Parallel()
-	w := &world{t: t, authority: testkit.Must(pki.NewAuthority("test", "calls", time.Now().Add(time.Hour)))}
+	w := &testCluster{t: t, authority: testkit.Must(pki.NewAuthority("test", "calls", time.Now().Add(time.Hour)))}
 	w.fetcher = w.fetcherFor(w.issue(pki.Worker))
 	return w
 }
 
-func (w *world) issue(role pki.Role) *pki.Credentials {
+func (w *testCluster) issue(role pki.Role) *pki.Credentials {
 	return testkit.Must(w.authority.Issue("someone", role, time.Now().Add(time.Hour)))
 }
 
-func (w *world) fetcherFor(credentials *pki.Credentials) *Fetcher {
+func (w *testCluster) fetcherFor(credentials *pki.Credentials) *Fetcher {
 	f := NewFetcher(credentials)
 	w.t.Cleanup(f.Close)
 	return f
 }
 
-type holder struct {
+type worker struct {
 	*ShuffleDir
 	at   *model.Location
 	stop func()
@@ -59,27 +59,27 @@ type holder struct {
 	log strings.Builder
 }
 
-func (w *world) startHolder() *holder { return w.serve(OpenShuffleDir(w.t.TempDir())) }
+func (w *testCluster) startWorker() *worker { return w.serve(OpenShuffleDir(w.t.TempDir())) }
 
-func (w *world) serve(shelf *ShuffleDir) *holder {
+func (w *testCluster) serve(dir *ShuffleDir) *worker {
 	e := testkit.Must(Listen(Config{Credentials: w.issue(pki.Worker), Coordinators: []string{"127.0.0.1:1"}}))
-	h := &holder{ShuffleDir: shelf, at: &model.Location{ShuffleDir: shelf.ID, Address: testkit.Must(e.Address(w.t.Context()))}}
-	h.stop = sync.OnceFunc(e.Serve(shelf, hclog.New(&hclog.LoggerOptions{Output: &h.log})))
+	h := &worker{ShuffleDir: dir, at: &model.Location{ShuffleDir: dir.ID, Address: testkit.Must(e.Address(w.t.Context()))}}
+	h.stop = sync.OnceFunc(e.Serve(dir, hclog.New(&hclog.LoggerOptions{Output: &h.log})))
 	w.t.Cleanup(h.stop)
-	w.leases.Store(shelf.ID, h.at.Address)
+	w.leases.Store(dir.ID, h.at.Address)
 	return h
 }
 
-// advertise makes everyone look for the holder somewhere else.
-func (w *world) advertise(h *holder, address string) {
+// advertise makes everyone look for the worker somewhere else.
+func (w *testCluster) advertise(h *worker, address string) {
 	h.at.Address = address
 	w.leases.Store(h.ID, address)
 }
 
-// runMaps has the holders take turns at n maps, whose values have about this size.
-func (w *world) runMaps(n, size int, holders ...*holder) {
+// runMaps has the workers take turns at n maps, whose values have about this size.
+func (w *testCluster) runMaps(n, size int, workers ...*worker) {
 	for i := range n {
-		h, task := holders[i%len(holders)], len(w.winners)
+		h, task := workers[i%len(workers)], len(w.winners)
 		claim := &model.Claim{Job: "job", Task: int32(task), Attempt: model.AttemptName(1, int64(task))}
 		value := strings.Repeat(fmt.Sprintf("%04d", task), size/4)
 		sorter := shuffle.NewSorter(shuffle.Config{
@@ -97,14 +97,14 @@ func (w *world) runMaps(n, size int, holders ...*holder) {
 }
 
 // fetch checks what it gets, if it gets everything.
-func (w *world) fetch() *model.Problem {
+func (w *testCluster) fetch() *model.Problem {
 	w.t.Helper()
 	into := testkit.Must(os.Create(filepath.Join(w.t.TempDir(), "fetched")))
 	defer into.Close()
 	extents, err := w.fetcher.Fetch(w.t.Context(), Request{
 		Spec: &model.Spec{Stages: []*model.Stage{{Name: "map"}}}, Winners: w.winners, Partition: 1, Into: into, OnProgress: func() {},
-		LookUpAddress: func(_ context.Context, holder string) (string, error) {
-			found, _ := w.leases.Load(holder)
+		LookUpAddress: func(_ context.Context, id string) (string, error) {
+			found, _ := w.leases.Load(id)
 			address, _ := found.(string)
 			return address, nil
 		},
@@ -124,7 +124,7 @@ func (w *world) fetch() *model.Problem {
 	return nil
 }
 
-func (w *world) succeeds() {
+func (w *testCluster) succeeds() {
 	w.t.Helper()
 	if problem := w.fetch(); problem != nil {
 		w.t.Fatal(problem)
@@ -132,7 +132,7 @@ func (w *world) succeeds() {
 }
 
 // fails wants a problem of this class that names these tasks, as in "[0 2]".
-func (w *world) fails(class model.Problem_Class, tasks string, says ...string) (unreachable bool) {
+func (w *testCluster) fails(class model.Problem_Class, tasks string, says ...string) (unreachable bool) {
 	w.t.Helper()
 	problem := w.fetch()
 	var named []int32
@@ -152,8 +152,8 @@ func (w *world) fails(class model.Problem_Class, tasks string, says ...string) (
 	return problem.Unreachable
 }
 
-// flaky puts a proxy before a holder, each of whose connections passes so many bytes of reply, and then breaks or hangs.
-func (w *world) flaky(h *holder, bytes int64, hangs bool) (connections *atomic.Int64) {
+// flaky puts a proxy before a worker, each of whose connections passes so many bytes of reply, and then breaks or hangs.
+func (w *testCluster) flaky(h *worker, bytes int64, hangs bool) (connections *atomic.Int64) {
 	listener, target := testkit.Must(net.Listen("tcp", "127.0.0.1:0")), h.at.Address
 	w.t.Cleanup(func() { listener.Close() })
 	w.advertise(h, listener.Addr().String())

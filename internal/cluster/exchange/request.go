@@ -18,41 +18,41 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// maxHeaderSize has room for a loss that names a path.
+// maxHeaderSize has room for a MissingReason that includes a path.
 const maxHeaderSize = 16 << 10
 
-// A badReply is an answer that is of no use, in words that go on from the worker's address.
+// A badReply is an error in what a worker answered. Its text is written to follow the worker's address in a message.
 type badReply string
 
 func (r badReply) Error() string { return string(r) }
 
-// request asks for what the transfer still lacks, and takes as much as comes.
+// request makes one HTTP request for the segments that the transfer still lacks, and keeps as much as arrives.
 func (t *transfer) request(ctx context.Context) error {
-	ctx, hangUp := context.WithCancelCause(ctx)
-	defer hangUp(nil)
-	watchdog := time.AfterFunc(t.readTimeout, func() { hangUp(os.ErrDeadlineExceeded) })
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(t.readTimeout, func() { cancel(os.ErrDeadlineExceeded) })
 	defer watchdog.Stop()
 
 	wanted := t.segments[t.done:min(t.done+maxAttempts, len(t.segments))]
-	ask := &model.FetchRequest{
+	message := &model.FetchRequest{
 		ShuffleDir: t.shuffleDir, Job: t.Winners[0].Claim.Job, Partition: t.Partition, Skip: t.received, HeadersOnly: t.failed.Load(),
 	}
 	for _, i := range wanted {
-		ask.Attempts = append(ask.Attempts, t.Winners[i].Claim.Attempt)
+		message.Attempts = append(message.Attempts, t.Winners[i].Claim.Attempt)
 	}
-	body, err := t.post(ctx, ask)
+	body, err := t.post(ctx, message)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
-	// Reads as large as a bufio.Reader's buffer pass it by.
+	// The bufio.Reader is for the headers. Large reads bypass its buffer.
 	reply := bufio.NewReader(timeoutReader{body, watchdog, t})
 	buffer := make([]byte, copySize)
 	for _, i := range wanted {
 		if err := t.readHeader(reply, i); err != nil {
 			return err
 		}
-		for !ask.HeadersOnly && t.received < t.extents[i].Length {
+		for !message.HeadersOnly && t.received < t.extents[i].Length {
 			if t.failed.Load() {
 				return nil // The next request asks only what else is lost.
 			}
@@ -60,14 +60,16 @@ func (t *transfer) request(ctx context.Context) error {
 				return err
 			}
 		}
-		t.done, t.received, t.progressAt = t.done+1, 0, time.Now()
+		t.done++
+		t.received = 0
+		t.progressAt = time.Now()
 	}
 	_, _ = reply.Peek(1) // Only a connection that was read to its end is used again.
 	return nil
 }
 
-func (t *transfer) post(ctx context.Context, ask *model.FetchRequest) (io.ReadCloser, error) {
-	data, err := proto.Marshal(ask)
+func (t *transfer) post(ctx context.Context, message *model.FetchRequest) (io.ReadCloser, error) {
+	data, err := proto.Marshal(message)
 	if err != nil {
 		return nil, err
 	}
@@ -76,44 +78,50 @@ func (t *transfer) post(ctx context.Context, ask *model.FetchRequest) (io.ReadCl
 		return nil, err
 	}
 	request.URL.Host = t.address
-	request.Header["Idempotency-Key"] = nil // It is not sent, and lets the transport replace a connection that has gone stale.
+	// A nil header is not sent, but it lets the transport repeat the request if a kept connection has gone stale.
+	request.Header["Idempotency-Key"] = nil
 	response, err := t.transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
 	if response.StatusCode != http.StatusOK {
 		defer response.Body.Close()
-		said, _ := io.ReadAll(io.LimitReader(response.Body, model.MaxMessage))
-		return nil, badReply(fmt.Sprintf("refuses the request (%s)", bytes.TrimSpace(said)))
+		text, _ := io.ReadAll(io.LimitReader(response.Body, model.MaxMessage))
+		return nil, badReply(fmt.Sprintf("refuses the request (%s)", bytes.TrimSpace(text)))
 	}
 	return response.Body, nil
 }
 
-// readHeader finds room for a segment, or notes its loss. Either way its extent is then as long as what will come.
+// readHeader reserves room for a segment, or records that it is lost. Either way, the length of its extent is then that
+// of the segment in the reply.
 func (t *transfer) readHeader(reply *bufio.Reader, i int) error {
-	var head model.SegmentHeader
-	switch err := (protodelim.UnmarshalOptions{MaxSize: maxHeaderSize}).UnmarshalFrom(reply, &head); {
+	var header model.SegmentHeader
+	err := protodelim.UnmarshalOptions{MaxSize: maxHeaderSize}.UnmarshalFrom(reply, &header)
+	switch {
 	case err != nil:
 		return err
-	case head.MissingReason != "":
-		t.losses[i], t.extents[i] = fmt.Sprintf("the worker at %s says: %s", t.address, head.MissingReason), Extent{}
+	case header.MissingReason != "":
+		t.lossReasons[i] = fmt.Sprintf("the worker at %s says: %s", t.address, header.MissingReason)
+		t.extents[i] = Extent{}
 		t.fail()
-	case head.Length <= 0 || head.Length > t.Winners[i].Result.GetSize() || t.received > 0 && head.Length != t.extents[i].Length:
-		return badReply(fmt.Sprintf("offers a segment of %d bytes, which is not that file's", head.Length))
-	case head.Length != t.extents[i].Length:
-		t.extents[i] = Extent{t.end.Add(head.Length) - head.Length, head.Length}
+	case header.Length <= 0 || header.Length > t.Winners[i].Result.GetSize() || t.received > 0 && header.Length != t.extents[i].Length:
+		return badReply(fmt.Sprintf("offers a segment of %d bytes, which is not that file's", header.Length))
+	case header.Length != t.extents[i].Length:
+		end := t.end.Add(header.Length)
+		t.extents[i] = Extent{Offset: end - header.Length, Length: header.Length}
 	}
 	return nil
 }
 
-// readSome keeps whatever came before an error.
+// readSome copies the next bytes of a segment. It keeps those that came before an error.
 func (t *transfer) readSome(reply io.Reader, buffer []byte, extent Extent) error {
 	n, err := io.ReadFull(reply, buffer[:min(int64(len(buffer)), extent.Length-t.received)])
 	if n > 0 {
 		if _, err := t.Into.WriteAt(buffer[:n], extent.Offset+t.received); err != nil {
 			return localError{err}
 		}
-		t.received, t.progressAt = t.received+int64(n), time.Now()
+		t.received += int64(n)
+		t.progressAt = time.Now()
 	}
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
@@ -121,7 +129,7 @@ func (t *transfer) readSome(reply io.Reader, buffer []byte, extent Extent) error
 	return err
 }
 
-// A timeoutReader reply has a time limit on each read, and none on what happens between them.
+// A timeoutReader cancels the request if one read takes longer than readTimeout. The time between reads does not count.
 type timeoutReader struct {
 	body     io.Reader
 	watchdog *time.Timer

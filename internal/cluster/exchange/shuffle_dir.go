@@ -1,10 +1,11 @@
-// Package exchange is the shuffle between workers: a Shelf keeps the files that a worker's attempts write, an Endpoint
-// serves them over mutual TLS, and a Fetcher, which needs no worker, copies one partition of many to a local file.
+// Package exchange is the shuffle between workers. A ShuffleDir keeps the map output that a worker's attempts write, an
+// Endpoint serves it over mutual TLS, and a Fetcher copies one partition of many such files to a local file. The
+// package never looks inside a segment and never decides what runs again: it only reports which files it could not
+// fetch.
 package exchange
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,29 +16,30 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// shuffleDirPrefix has the version of a shelf's layout, which is shuffle1-HOLDER/JOB/ATTEMPT.
+// shuffleDirPrefix includes the version of the layout, which is shuffle1-ID/JOB/ATTEMPT.
 const shuffleDirPrefix = "shuffle1-"
 
-// A ShuffleDir is one holder's shuffle files. They are not synced, since they have checksums and can be made again.
+// A ShuffleDir holds one worker's shuffle files. They are not synced, since they have checksums and can be made again.
 type ShuffleDir struct {
-	// ID names the shelf for as long as it exists, whichever process serves it.
+	// ID names the directory for as long as it exists, whichever worker process serves it.
 	ID  string
 	dir string
 }
 
-// OpenShuffleDir returns the shelf in a directory, or else a new one, which is made with its first file.
+// OpenShuffleDir returns the shuffle directory in parent. If there is none it returns a new one, which is created with
+// its first file.
 func OpenShuffleDir(parent string) *ShuffleDir {
-	holder := rand.Text()
-	entries, _ := os.ReadDir(parent) // What cannot be found is made again.
+	id := rand.Text()
+	entries, _ := os.ReadDir(parent) // If this fails, the maps run again.
 	for _, entry := range entries {
 		if name, ok := strings.CutPrefix(entry.Name(), shuffleDirPrefix); ok {
-			holder = name
+			id = name
 		}
 	}
-	return &ShuffleDir{holder, filepath.Join(parent, shuffleDirPrefix+holder)}
+	return &ShuffleDir{id, filepath.Join(parent, shuffleDirPrefix+id)}
 }
 
-// MoveTo moves the shelf to another directory, where OpenShelf then finds it.
+// MoveTo moves the directory into another parent, where OpenShuffleDir then finds it.
 func (s *ShuffleDir) MoveTo(parent string) error {
 	return os.Rename(s.dir, filepath.Join(parent, filepath.Base(s.dir)))
 }
@@ -82,7 +84,7 @@ func (s *ShuffleDir) Open(job, attempt string) (*os.File, error) {
 // Discard deletes the file of an attempt that cannot win.
 func (s *ShuffleDir) Discard(job, attempt string) {
 	if path, err := s.path(job, attempt); err == nil {
-		_ = os.Remove(path) // Forget gets whatever is left.
+		_ = os.Remove(path) // If this fails, RemoveJob removes the file.
 	}
 }
 
@@ -97,10 +99,6 @@ func (s *ShuffleDir) RemoveJob(job string) error {
 // DiskNearlyFull reports whether less than a twentieth of the disk is free.
 func (s *ShuffleDir) DiskNearlyFull() bool {
 	var disk unix.Statfs_t
-	return unix.Statfs(s.dir, &disk) == nil && 20*disk.Bavail < disk.Blocks
-}
-
-// isTransient reports whether the same file may well open a moment later.
-func isTransient(err error) bool {
-	return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.ENOMEM)
+	err := unix.Statfs(s.dir, &disk)
+	return err == nil && 20*disk.Bavail < disk.Blocks
 }

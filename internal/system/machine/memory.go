@@ -18,7 +18,7 @@ const (
 	workerMemory = 64 << 20
 	// childMemory is what a child needs besides its records.
 	childMemory = 32 << 20
-	// slotMemory is the least for which one more slot is worth the extra spills.
+	// slotMemory is the least memory for each slot. With less, the extra spills cost more than another slot gains.
 	slotMemory = 192 << 20
 	minBuffer  = 8 << 20
 
@@ -60,7 +60,7 @@ func (l limits) buffer(slots int) int64 {
 	return max(minBuffer, min(resident, mapped))
 }
 
-// orUnlimited takes a limit that cannot be read for none.
+// orUnlimited treats a limit that cannot be read as no limit.
 func orUnlimited(limit uint64, err error) int64 {
 	if err != nil {
 		return unlimited
@@ -68,7 +68,8 @@ func orUnlimited(limit uint64, err error) int64 {
 	return int64(min(limit, unlimited))
 }
 
-// freeAddressSpace is what `ulimit -v` leaves of it. Go reserves much at the start, and as much in a child as here.
+// freeAddressSpace returns how much more this process may map under `ulimit -v`. Go reserves a large range when it
+// starts, and about as much in a child as here.
 func freeAddressSpace() int64 {
 	var limit unix.Rlimit
 	err := unix.Getrlimit(unix.RLIMIT_AS, &limit)

@@ -1,4 +1,4 @@
-// Package wholefile writes a private file whole, or not at all.
+// Package wholefile replaces a file atomically, so that a crash leaves either the old file or all of the new one.
 package wholefile
 
 import (
@@ -9,24 +9,25 @@ import (
 	"path/filepath"
 )
 
-// Write gives the file mode 0600. Until it is on the disk, what was at path stays there.
+// Write has write fill a temporary file of mode 0600, syncs that, and renames it to path.
 func Write(path string, write func(io.Writer) error) error {
 	dir, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	defer dir.Close()
-	draft, err := os.CreateTemp(dir.Name(), ".sheaf-draft-")
+	temp, err := os.CreateTemp(dir.Name(), ".sheaf-draft-")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	defer os.Remove(draft.Name())
-	defer draft.Close()
-	if err := write(draft); err != nil {
+	defer os.Remove(temp.Name())
+	defer temp.Close()
+	if err := write(temp); err != nil {
 		return err
 	}
-	if err = errors.Join(draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
+	err = errors.Join(temp.Sync(), temp.Close())
+	if err == nil {
+		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
