@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +20,7 @@ import (
 
 // ignoredVariable matches the variables that are no part of a fingerprint, even if the code names them. It leaves out those
 // that users also set for their own purposes, such as WINDOW and LINES: a needless one only makes tasks run again.
-var ignoredVariable = regexp.MustCompile(`^(` + strings.Join([]string{
+var ignoredVariable = scan.LazyRegexp(`^(` + strings.Join([]string{
 	// Tasks do not inherit them.
 	`AWS_\w+|SHEAF_(CLUSTER|INPUT_FILE|TASK|ATTEMPT)|LC_ALL|PWD|OLDPWD|SHLVL|_`,
 	// The programs that are found on it are fingerprinted instead.
@@ -39,14 +38,14 @@ func isFingerprinted(name, value string) bool {
 	if name == "TMP" || name == "TEMP" {
 		return !filepath.IsAbs(value)
 	}
-	return !ignoredVariable.MatchString(name)
+	return !ignoredVariable().MatchString(name)
 }
 
 // systemPath matches the paths at which a cluster's workers have files of their own, and not the client's.
-var systemPath = regexp.MustCompile(`^/(bin|etc|lib|lib64|sbin|usr)/`)
+var systemPath = scan.LazyRegexp(`^/(bin|etc|lib|lib64|sbin|usr)/`)
 
 // pidFile matches the files that hold a process id, which differs with each run.
-var pidFile = regexp.MustCompile(`[/.]pid$`)
+var pidFile = scan.LazyRegexp(`[/.]pid$`)
 
 // largestDigested is the largest outside file that is read on each start. A larger one counts by its inode and times.
 const largestDigested = 256 << 20
@@ -72,9 +71,9 @@ func (p *Planned) outside(u *stageUses, onCluster bool, jobWrites func(string) b
 		for _, file := range uses.Files {
 			switch {
 			case file.Name != "" && !file.Installed, file.Role == scan.Tested:
-			case scan.IsSpecial(file.Path), pidFile.MatchString(file.Path):
+			case scan.IsSpecial(file.Path), pidFile().MatchString(file.Path):
 			case jobWrites(file.Path), p.Spec.Output != "" && strings.HasPrefix(file.Path, p.Spec.Output+"/"):
-			case onCluster && systemPath.MatchString(file.Path):
+			case onCluster && systemPath().MatchString(file.Path):
 			default:
 				o.Files[file.Path] = ""
 			}
@@ -90,7 +89,7 @@ func (p *Planned) outside(u *stageUses, onCluster bool, jobWrites func(string) b
 		return &model.Outside{Files: o.Files}
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if _, set := u.step.Env[name]; !set && !ignoredVariable.MatchString(name) {
+		if _, set := u.step.Env[name]; !set && !ignoredVariable().MatchString(name) {
 			o.Variables = append(o.Variables, name)
 		}
 	}

@@ -14,33 +14,33 @@ var (
 	// wrappers run a program that follows their own arguments.
 	wrappers = []string{"command", "env", "exec", "ionice", "nice", "nohup", "parallel", "stdbuf", "time", "timeout", "xargs"}
 	// wrapperArgument matches an option, a number or duration, an assignment, and xargs's {}.
-	wrapperArgument = regexp.MustCompile(`(?s)^(-.*|[0-9.]+[smhd]?|\w+=.*|\{\})$`)
+	wrapperArgument = LazyRegexp(`(?s)^(-.*|[0-9.]+[smhd]?|\w+=.*|\{\})$`)
 	// scriptByOption matches the programs that are given a script with -f.
-	scriptByOption = regexp.MustCompile(`^([gmn]?awk|g?sed|jq)$`)
+	scriptByOption = LazyRegexp(`^([gmn]?awk|g?sed|jq)$`)
 	// patternFirst matches those whose first operand is a pattern or a program's text, unless -f names a file of them.
-	patternFirst = regexp.MustCompile(`^([gmn]?awk|g?sed|jq|[a-z]*grep|rg)$`)
+	patternFirst = LazyRegexp(`^([gmn]?awk|g?sed|jq|[a-z]*grep|rg)$`)
 	// patternOption matches their options that give the pattern, and countOption those that are followed by a number.
-	patternOption = regexp.MustCompile(`^(-[a-zA-Z]*f|-e|--(file|regexp|expression)\b.*)$`)
-	countOption   = regexp.MustCompile(`^-[a-z]*[ABCm]$`)
+	patternOption = LazyRegexp(`^(-[a-zA-Z]*f|-e|--(file|regexp|expression)\b.*)$`)
+	countOption   = LazyRegexp(`^-[a-z]*[ABCm]$`)
 	// readNoOperand take paths without reading the files.
 	readNoOperand = []string{"[", "basename", "dirname", "echo", "printf", "test", "tr"}
 	// changeEveryOperand and changeLastOperand make, change or remove files.
 	changeEveryOperand = []string{"mkdir", "mkfifo", "mv", "rm", "rmdir", "touch", "truncate"}
 	changeLastOperand  = []string{"cp", "install", "ln"}
-	outputOption       = regexp.MustCompile(`^(-o|--out(put)?(-file)?|--log-?file|of|flock)$`)
-	// makeNoFile can come before a script without being what puts it there.
+	outputOption       = LazyRegexp(`^(-o|--out(put)?(-file)?|--log-?file|of|flock)$`)
+	// makeNoFile are programs that create no file, so a script that runs after them must have been shipped.
 	makeNoFile = []string{":", "echo", "printf", "read", "set", "shopt", "sleep", "trap", "true", "ulimit", "umask", "unset"}
 )
 
-// call gives the words of a simple command their parts.
+// call classifies the words of a simple command.
 func (sh *shellScanner) call(call *syntax.CallExpr) {
 	args := sh.valuesOf(call.Args)
-	parts := partsOf(args)
+	kinds := kindsOf(args)
 	besideStdin := slices.Contains(args, "-") || slices.Contains(args, "/dev/stdin")
 	for i, word := range call.Args {
-		parts[i].besideStdin = parts[i].besideStdin || besideStdin || sh.claimed[word].besideStdin
-		sh.claimAll(word, part{role: Read, besideStdin: parts[i].besideStdin})
-		sh.claimed[word] = parts[i]
+		kinds[i].besideStdin = kinds[i].besideStdin || besideStdin || sh.kinds[word].besideStdin
+		sh.setKinds(word, wordKind{role: Read, besideStdin: kinds[i].besideStdin})
+		sh.kinds[word] = kinds[i]
 	}
 	if at := programAt(args); at < len(args) {
 		sh.noteEffects(filepath.Base(args[at]), args[at+1:])
@@ -58,50 +58,51 @@ func (sh *shellScanner) valuesOf(words []*syntax.Word) []string {
 // programAt returns the index of the program that any wrappers run, or len(args).
 func programAt(args []string) int {
 	for i, arg := range args {
-		if !slices.Contains(wrappers, filepath.Base(arg)) && (i == 0 || !wrapperArgument.MatchString(arg)) {
+		if !slices.Contains(wrappers, filepath.Base(arg)) && (i == 0 || !wrapperArgument().MatchString(arg)) {
 			return i
 		}
 	}
 	return len(args)
 }
 
-func partsOf(args []string) []part {
-	parts := make([]part, len(args))
+func kindsOf(args []string) []wordKind {
+	kinds := make([]wordKind, len(args))
 	at := programAt(args)
 	for i, arg := range args {
 		switch {
 		case i == at || i < at && slices.Contains(wrappers, filepath.Base(arg)):
-			parts[i] = part{role: Quoted, program: true}
+			kinds[i] = wordKind{role: Quoted, program: true}
 		case i > at && slices.Contains(readNoOperand, args[at]):
-			parts[i] = part{role: Tested}
+			kinds[i] = wordKind{role: Tested}
 		default:
-			parts[i] = part{role: Read}
+			kinds[i] = wordKind{role: Read}
 		}
 	}
 	if at < len(args) {
-		markPattern(args[at], args[at+1:], parts[at+1:])
-		markScript(args[at], args[at+1:], parts[at+1:])
+		markPattern(args[at], args[at+1:], kinds[at+1:])
+		markScript(args[at], args[at+1:], kinds[at+1:])
 	}
-	return parts
+	return kinds
 }
 
 // markPattern keeps `grep log` from seeming to read a file of that name.
-func markPattern(program string, args []string, parts []part) {
-	if !patternFirst.MatchString(filepath.Base(program)) {
+func markPattern(program string, args []string, kinds []wordKind) {
+	if !patternFirst().MatchString(filepath.Base(program)) {
 		return
 	}
 	isAwk := strings.HasSuffix(program, "awk")
-	hasPattern := slices.ContainsFunc(args, patternOption.MatchString)
+	hasPattern := slices.ContainsFunc(args, patternOption().MatchString)
 	previous := ""
 	for i, arg := range args {
 		switch {
 		case previous == "-e":
-			parts[i].role = Quoted
+			kinds[i].role = Quoted
 		case isAwk && (previous == "-v" || previous == "-F"):
-			parts[i].besideStdin = true // It is no operand, so it does not take the place of stdin.
-		case strings.HasPrefix(arg, "-") || countOption.MatchString(previous):
+			kinds[i].besideStdin = true // It is no operand, so it does not take the place of stdin.
+		case strings.HasPrefix(arg, "-") || countOption().MatchString(previous):
 		case !hasPattern:
-			parts[i].role, hasPattern = Quoted, true
+			kinds[i].role = Quoted
+			hasPattern = true
 		}
 		previous = arg
 	}
@@ -109,20 +110,20 @@ func markPattern(program string, args []string, parts []part) {
 
 // The options of an interpreter that are followed by a program's text, and those that are followed by another value.
 var (
-	inlineOption = map[language]*regexp.Regexp{
-		shell:  regexp.MustCompile(`^-[a-z]*c$`),
-		python: regexp.MustCompile(`^-[a-zA-Z]*c$`),
-		other:  regexp.MustCompile(`^(-[^-IMmr]*[eE]|--eval)$`), // not perl -MEncode or ruby -rdate
+	inlineOption = map[language]func() *regexp.Regexp{
+		shell:  LazyRegexp(`^-[a-z]*c$`),
+		python: LazyRegexp(`^-[a-zA-Z]*c$`),
+		other:  LazyRegexp(`^(-[^-IMmr]*[eE]|--eval)$`), // not perl -MEncode or ruby -rdate
 	}
-	valueOption = regexp.MustCompile(`^(-[a-z]*o|-[WXIr]|-cp|-jar)$`)
+	valueOption = LazyRegexp(`^(-[a-z]*o|-[WXIr]|-cp|-jar)$`)
 )
 
 // markScript finds the script, module or program text among an interpreter's arguments.
-func markScript(program string, args []string, parts []part) {
-	if scriptByOption.MatchString(filepath.Base(program)) {
+func markScript(program string, args []string, kinds []wordKind) {
+	if scriptByOption().MatchString(filepath.Base(program)) {
 		for i := 1; i < len(args); i++ {
 			if args[i-1] == "-f" {
-				parts[i] = part{role: Code, lang: other}
+				kinds[i] = wordKind{role: Code, lang: other}
 			}
 		}
 		return
@@ -134,16 +135,16 @@ func markScript(program string, args []string, parts []part) {
 	previous := ""
 	for i, arg := range args {
 		switch {
-		case inlineOption[lang].MatchString(previous):
-			parts[i] = part{inline: true, lang: lang}
+		case inlineOption[lang]().MatchString(previous):
+			kinds[i] = wordKind{inline: true, lang: lang}
 		case lang == python && previous == "-m":
-			parts[i] = part{module: true}
+			kinds[i] = wordKind{module: true}
 		case arg == "-":
-		case strings.HasPrefix(arg, "-") || valueOption.MatchString(previous):
+		case strings.HasPrefix(arg, "-") || valueOption().MatchString(previous):
 			previous = arg
 			continue
 		default:
-			parts[i] = part{role: Code, lang: lang}
+			kinds[i] = wordKind{role: Code, lang: lang}
 		}
 		return
 	}
@@ -160,9 +161,9 @@ func (sh *shellScanner) noteEffects(program string, args []string) {
 			sh.values["PWD"] = arg
 		case program == "tee":
 			sh.written(sh.from, arg)
-		case outputOption.MatchString(option):
+		case outputOption().MatchString(option):
 			sh.changed(value)
-		case outputOption.MatchString(previous),
+		case outputOption().MatchString(previous),
 			slices.Contains(changeEveryOperand, program),
 			slices.Contains(changeLastOperand, program) && i == len(args)-1:
 			sh.changed(arg)
@@ -221,15 +222,15 @@ func (sh *shellScanner) makesNoFile(stmt *syntax.Stmt) bool {
 }
 
 // plainPath matches a path with a directory, and not the program text or class path that an unknown option may take.
-var plainPath = regexp.MustCompile(`^[\pL\pN_.+-]*(/[\pL\pN_.+-]+)+$`)
+var plainPath = LazyRegexp(`^[\pL\pN_.+-]*(/[\pL\pN_.+-]+)+$`)
 
 // relativeCode returns the relative paths of a simple command's program and script.
 func relativeCode(args []string) (paths []string) {
-	for i, p := range partsOf(args) {
+	for i, p := range kindsOf(args) {
 		arg := args[i]
 		isProgram := p.program && strings.Contains(arg, "/")
 		isScript := p.role == Code && arg != "-" &&
-			(args[i-1] == "-f" || plainPath.MatchString(arg) || languageBySuffix[filepath.Ext(arg)] != undecided)
+			(args[i-1] == "-f" || plainPath().MatchString(arg) || languageBySuffix[filepath.Ext(arg)] != undecided)
 		if (isProgram || isScript) && couldBePath(arg) && !filepath.IsAbs(arg) {
 			paths = append(paths, filepath.Clean(arg))
 		}

@@ -50,12 +50,13 @@ func (s *scanner) run(from *source, program, list string, direct bool) {
 		return
 	}
 	s.programs[program] = true
-	switch path := s.listings.lookPath(program, list); {
+	path := s.listings.lookPath(program, list)
+	switch {
 	case path == "":
 	case slices.Contains(systemDirs, filepath.Dir(path)) && path == s.listings.lookPath(program, s.Env["PATH"]):
 	case list == s.Env["PATH"] || path == s.listings.lookPath(program, s.Env["PATH"]):
-		s.scanFile(location{path: path}, Code, undecided)
+		s.scanFile(filePath{path: path}, Code, undecided)
 	default: // The code has set a PATH of its own.
-		s.use(from, location{path: path}, how, undecided)
+		s.use(from, filePath{path: path}, how, undecided)
 	}
 }

@@ -2,19 +2,18 @@ package scan
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 // An import statement starts a line, or follows a semicolon or a colon.
 var (
-	plainImport = regexp.MustCompile(`(?m)(?:^|[;:])[ \t]*import[ \t]+([\pL\pN_., \t]+)`)
-	fromImport  = regexp.MustCompile(`(?m)(?:^|[;:])[ \t]*from[ \t]+(\.*)([\pL\pN_.]*)[ \t]+import\b(\s*\([^)]*\)|[^\n;#]*)`)
-	namedImport = regexp.MustCompile(`(?:import_module|__import__)\(\s*["']([\pL\pN_.]+)["']`)
+	plainImport = LazyRegexp(`(?m)(?:^|[;:])[ \t]*import[ \t]+([\pL\pN_., \t]+)`)
+	fromImport  = LazyRegexp(`(?m)(?:^|[;:])[ \t]*from[ \t]+(\.*)([\pL\pN_.]*)[ \t]+import\b(\s*\([^)]*\)|[^\n;#]*)`)
+	namedImport = LazyRegexp(`(?:import_module|__import__)\(\s*["']([\pL\pN_.]+)["']`)
 	// moduleDocstring often shows a command line, with the name of some input.
-	moduleDocstring = regexp.MustCompile(`\A(?:\s|#.*\n)*r?(?s:""".*?"""|'''.*?''')`)
-	pythonWord      = regexp.MustCompile(`[\pL\pN_]+`)
+	moduleDocstring = LazyRegexp(`\A(?:\s|#.*\n)*r?(?s:""".*?"""|'''.*?''')`)
+	pythonWord      = LazyRegexp(`[\pL\pN_]+`)
 )
 
 // extendModulePath adds the directories of a value of PYTHONPATH.
@@ -26,7 +25,7 @@ func (s *scanner) extendModulePath(list string) {
 	}
 }
 
-func (s *scanner) addModuleDir(dir location) {
+func (s *scanner) addModuleDir(dir filePath) {
 	if !slices.Contains(s.modulePath, dir) && (dir.name == "" || filepath.IsLocal(dir.name)) {
 		s.modulePath = append(s.modulePath, dir)
 	}
@@ -36,9 +35,9 @@ func (s *scanner) addModuleDir(dir location) {
 // which ends the search at the user's own code.
 func (s *scanner) scanPython(from *source, text string) {
 	s.variables["PYTHONPATH"] = true
-	text = text[len(moduleDocstring.FindString(text)):]
+	text = text[len(moduleDocstring().FindString(text)):]
 	own := s.taskDir
-	if from.script != (location{}) {
+	if from.script != (filePath{}) {
 		own = dirOf(from.script)
 	}
 	if !s.importing {
@@ -53,23 +52,23 @@ func (s *scanner) scanPython(from *source, text string) {
 	}
 
 	text = importLines(text)
-	for _, match := range plainImport.FindAllStringSubmatch(text, -1) {
+	for _, match := range plainImport().FindAllStringSubmatch(text, -1) {
 		for clause := range strings.SplitSeq(match[1], ",") {
 			module, _, _ := strings.Cut(strings.TrimSpace(clause), " ")
 			s.importModule(from, s.modulePath, module)
 		}
 	}
-	for _, match := range namedImport.FindAllStringSubmatch(text, -1) {
+	for _, match := range namedImport().FindAllStringSubmatch(text, -1) {
 		s.importModule(from, s.modulePath, match[1])
 	}
-	for _, match := range fromImport.FindAllStringSubmatch(text, -1) {
+	for _, match := range fromImport().FindAllStringSubmatch(text, -1) {
 		dots, module, names := match[1], match[2], match[3]
 		roots := s.modulePath
 		if dots != "" {
-			roots = []location{own.join(strings.Repeat("../", len(dots)-1))}
+			roots = []filePath{own.join(strings.Repeat("../", len(dots)-1))}
 		}
 		s.importModule(from, roots, module)
-		for _, name := range pythonWord.FindAllString(names, -1) {
+		for _, name := range pythonWord().FindAllString(names, -1) {
 			s.importModule(from, roots, module+"."+name) // It may be a module of that package.
 		}
 	}
@@ -93,7 +92,7 @@ func importLines(text string) string {
 }
 
 // importModule records the files of a module with a dotted name, and those of the packages above it.
-func (s *scanner) importModule(from *source, roots []location, module string) {
+func (s *scanner) importModule(from *source, roots []filePath, module string) {
 	defer func(was bool) { s.importing = was }(s.importing)
 	s.importing = true
 	parts := strings.FieldsFunc(module, func(r rune) bool { return r == '.' })
@@ -108,7 +107,7 @@ func (s *scanner) importModule(from *source, roots []location, module string) {
 }
 
 // moduleFiles returns what a directory has under a module's name: source, a package or a compiled extension.
-func (s *scanner) moduleFiles(dir location, name string) []location {
+func (s *scanner) moduleFiles(dir filePath, name string) []filePath {
 	names := []string{name + ".py", name + "/__init__.py", name + ".so"}
 	if _, listed := s.extensions[dir.path]; !listed { // It may hold all of the input, so list it once.
 		s.extensions[dir.path] = glob(dir, "*.*.so")
@@ -118,7 +117,7 @@ func (s *scanner) moduleFiles(dir location, name string) []location {
 			names = append(names, extension)
 		}
 	}
-	var files []location
+	var files []filePath
 	for _, name := range names {
 		if at := dir.join(name); s.isFile(at) {
 			files = append(files, at)

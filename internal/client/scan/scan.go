@@ -1,16 +1,19 @@
 // Package scan reads a command, and the scripts and modules that it leads to, to learn which files, programs and
 // variables it uses. It runs nothing, so it sees only what the text spells out. When in doubt it reports a use.
 //
-// The planner ships what the code names by a relative path, and fingerprints the rest.
+// The planner ships what the code names by a relative path, and fingerprints the rest. This package knows nothing
+// of jobs or stages.
 package scan
 
 import (
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Context is where a command is written, and what its tasks will have.
@@ -68,22 +71,22 @@ const (
 	Code
 )
 
-// A location is a File's Name and Path.
-type location struct{ name, path string }
+// A filePath is a File's Name and Path.
+type filePath struct{ name, path string }
 
 // join returns where a path leads from this directory.
-func (l location) join(path string) location {
+func (l filePath) join(path string) filePath {
 	switch {
 	case filepath.IsAbs(path):
-		return location{path: filepath.Clean(path)}
+		return filePath{path: filepath.Clean(path)}
 	case l.name == "":
-		return location{path: filepath.Join(l.path, path)}
+		return filePath{path: filepath.Join(l.path, path)}
 	}
-	return location{name: filepath.Join(l.name, path), path: filepath.Join(l.path, path)}
+	return filePath{name: filepath.Join(l.name, path), path: filepath.Join(l.path, path)}
 }
 
 // String is the path as a task would write it.
-func (l location) String() string {
+func (l filePath) String() string {
 	if l.name == "" {
 		return l.path
 	}
@@ -92,10 +95,10 @@ func (l location) String() string {
 
 // A source is one text that is being read: the command, or a script.
 type source struct {
-	// script is the zero location for the command.
-	script location
+	// script is the zero filePath for the command.
+	script filePath
 	// dirs are the directories that its relative paths may start from.
-	dirs []location
+	dirs []filePath
 }
 
 type scanner struct {
@@ -103,9 +106,9 @@ type scanner struct {
 	uses                Uses
 	programs, variables map[string]bool
 	// taskDir is the directory in which the command starts.
-	taskDir location
+	taskDir filePath
 	// modulePath is Python's sys.path, as far as it is known.
-	modulePath []location
+	modulePath []filePath
 	// scanned holds the paths of the scripts that have been read.
 	scanned  map[string]bool
 	listings listings
@@ -115,7 +118,7 @@ type scanner struct {
 	commands map[commandString]bool
 	// extensions holds the names of the compiled Python modules in each directory that has been searched.
 	extensions map[string][]string
-	// values holds the shell's variables as they are at the word in hand.
+	// values holds the shell's variables as they are at the current word.
 	values map[string]string
 	// expanded counts the bytes that variables have been replaced with.
 	expanded int
@@ -132,7 +135,7 @@ func Command(text string, context Context) Uses {
 		uses:       Uses{Written: map[string]bool{}},
 		programs:   map[string]bool{},
 		variables:  map[string]bool{},
-		taskDir:    location{name: ".", path: context.Dir},
+		taskDir:    filePath{name: ".", path: context.Dir},
 		scanned:    map[string]bool{},
 		listings:   listings{},
 		recorded:   map[File]bool{},
@@ -143,28 +146,63 @@ func Command(text string, context Context) Uses {
 	maps.Copy(s.values, context.Env)
 	s.extendModulePath(context.Env["PYTHONPATH"])
 	s.addIdentifiers(text)
-	s.scanShell(&source{dirs: []location{s.taskDir}}, text)
+	s.scanShell(&source{dirs: []filePath{s.taskDir}}, text)
 	s.uses.Programs = slices.Sorted(maps.Keys(s.programs))
 	s.uses.Variables = slices.Sorted(maps.Keys(s.variables))
 	return s.uses
 }
 
-var identifier = regexp.MustCompile(`[A-Za-z_][A-Za-z0-9_]*`)
+// LazyRegexp compiles a pattern on its first use, since most runs of sheaf scan nothing.
+func LazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+func isWordChar(r rune) bool {
+	return r == '_' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+}
+
+// identifiers yields the offset and text of each identifier. A regular expression would take seconds on a large script.
+func identifiers(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for start := 0; start < len(text); start++ {
+			end := start
+			for end < len(text) && isWordChar(rune(text[end])) {
+				end++
+			}
+			name := strings.TrimLeft(text[start:end], "0123456789")
+			if name != "" && !yield(end-len(name), name) {
+				return
+			}
+			start = end
+		}
+	}
+}
 
 func (s *scanner) addIdentifiers(text string) {
-	for _, name := range identifier.FindAllString(text, -1) {
+	for _, name := range identifiers(text) {
 		s.variables[name] = true
 	}
 }
 
-// longestPath keeps whole programs that are written inline from being tried as paths.
-const longestPath = 1024
-
-func couldBePath(text string) bool {
-	return text != "" && len(text) <= longestPath && !strings.ContainsAny(text, "\x00\n"+unknown)
+// linesWith returns the lines that hold any of the words, to spare a regular expression the rest of a large script.
+func linesWith(text string, words ...string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(text) {
+		if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) }) {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
 }
 
-// mention records the files that a path could mean, and scans those that are scripts. how has no Name or Path.
+// maxPathBytes keeps whole programs that are written inline from being tried as paths.
+const maxPathBytes = 1024
+
+func couldBePath(text string) bool {
+	return text != "" && len(text) <= maxPathBytes && !strings.ContainsAny(text, "\x00\n"+unknown)
+}
+
+// mention records the files that a path could mean, and scans those that are scripts. how is a File without its Name and Path.
 func (s *scanner) mention(from *source, path string, how File, lang language) {
 	if !couldBePath(path) {
 		return
@@ -182,29 +220,31 @@ func (s *scanner) mention(from *source, path string, how File, lang language) {
 }
 
 // use records a file. lang is the language in which it is run, or undecided if the file must tell.
-func (s *scanner) use(from *source, at location, how File, lang language) {
+func (s *scanner) use(from *source, at filePath, how File, lang language) {
 	at = s.shipped(at)
-	how.Name, how.Path, how.Script = at.name, at.path, from.script.String()
-	there := s.isFile(at)
-	how.Installed = there && lang != python && IsInstalled(at.path) // Python is given source, of which a copy will do.
+	how.Name = at.name
+	how.Path = at.path
+	how.Script = from.script.String()
+	found := s.isFile(at)
+	how.Installed = found && lang != python && IsInstalled(at.path) // Python is given source, of which a copy will do.
 	if !s.recorded[how] {
 		s.recorded[how] = true
 		s.uses.Files = append(s.uses.Files, how)
 	}
-	if there && how.Role != Tested {
+	if found && how.Role != Tested {
 		s.scanFile(at, how.Role, lang)
 	}
 }
 
-// shipped returns a location with the path of the file that a task will find there.
-func (s *scanner) shipped(at location) location {
+// shipped returns a filePath with the path of the file that a task will find there.
+func (s *scanner) shipped(at filePath) filePath {
 	if path, given := s.Given[at.name]; given {
 		at.path = path
 	}
 	return at
 }
 
-func (s *scanner) isFile(at location) bool {
+func (s *scanner) isFile(at filePath) bool {
 	path := s.shipped(at).path
 	if !s.listings.mayExist(path) {
 		return false
@@ -214,7 +254,7 @@ func (s *scanner) isFile(at location) bool {
 }
 
 // isDir reports whether a task could have a directory there.
-func (s *scanner) isDir(at location) bool {
+func (s *scanner) isDir(at filePath) bool {
 	if at.name != "" && !filepath.IsLocal(at.name) || !s.listings.mayExist(at.path) {
 		return false
 	}
@@ -222,8 +262,8 @@ func (s *scanner) isDir(at location) bool {
 	return err == nil && info.IsDir()
 }
 
-// mostDirs bounds a source's directories, since each of its strings is looked up in each of them.
-const mostDirs = 32
+// maxDirs bounds a source's directories, since each of its strings is looked up in each of them.
+const maxDirs = 32
 
 // addDir lets a source's relative paths start from a directory that it names, as with cd or os.path.join.
 func (s *scanner) addDir(from *source, path string) {
@@ -231,7 +271,7 @@ func (s *scanner) addDir(from *source, path string) {
 		return
 	}
 	for _, dir := range from.dirs {
-		if len(from.dirs) == mostDirs {
+		if len(from.dirs) == maxDirs {
 			return
 		}
 		at := dir.join(path)

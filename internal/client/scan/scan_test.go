@@ -33,7 +33,7 @@ func scanIn(root, command string) Uses {
 func used(root string, uses Uses) string {
 	names := map[string]bool{}
 	for _, file := range uses.Files {
-		name := location{file.Name, file.Path}.String()
+		name := filePath{file.Name, file.Path}.String()
 		info, err := os.Stat(file.Path)
 		if err == nil && !info.IsDir() && !uses.Written[name] && file.Role != Tested && strings.HasPrefix(file.Path, root) {
 			names[strings.Replace(name, root, "ROOT", 1)] = true

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
@@ -20,8 +19,8 @@ const (
 	other
 )
 
-// largestScript is far more than people write. What lies past it in a file is not scanned.
-const largestScript = 4 << 20
+// maxScriptBytes is far more than people write. What lies past it in a file is not scanned.
+const maxScriptBytes = 4 << 20
 
 var languageBySuffix = map[string]language{
 	".sh": shell, ".bash": shell, ".py": python,
@@ -30,21 +29,21 @@ var languageBySuffix = map[string]language{
 }
 
 var (
-	shellName  = regexp.MustCompile(`^(ba|da|k|z)?sh$`)
-	pythonName = regexp.MustCompile(`^(python|pypy)[0-9.]*$`)
+	shellName  = LazyRegexp(`^(ba|da|k|z)?sh$`)
+	pythonName = LazyRegexp(`^(python|pypy)[0-9.]*$`)
 	// runtimeName matches the other interpreters that need the files that were installed with them.
-	runtimeName = regexp.MustCompile(`^(perl|ruby|node|java|Rscript|php|julia|lua|tclsh)[0-9.]*$`)
+	runtimeName = LazyRegexp(`^(perl|ruby|node|java|Rscript|php|julia|lua|tclsh)[0-9.]*$`)
 )
 
 // languageOf returns the language of the scripts that a program runs, or undecided if it is no known interpreter.
 func languageOf(program string) language {
 	name := filepath.Base(program)
 	switch {
-	case shellName.MatchString(name), program == ".", program == "source":
+	case shellName().MatchString(name), program == ".", program == "source":
 		return shell
-	case pythonName.MatchString(name):
+	case pythonName().MatchString(name):
 		return python
-	case runtimeName.MatchString(name):
+	case runtimeName().MatchString(name):
 		return other
 	}
 	return undecided
@@ -62,7 +61,7 @@ func IsInstalled(path string) bool {
 
 func hasInterpretersName(path string) bool {
 	name := filepath.Base(path)
-	return pythonName.MatchString(name) || runtimeName.MatchString(name)
+	return pythonName().MatchString(name) || runtimeName().MatchString(name)
 }
 
 func exists(path string) bool {
@@ -94,7 +93,7 @@ func IsSpecial(path string) bool {
 }
 
 // scanFile scans a file if it is a script. Data is left alone, or its words would pass for names.
-func (s *scanner) scanFile(at location, role Role, lang language) {
+func (s *scanner) scanFile(at filePath, role Role, lang language) {
 	if s.scanned[at.path] || IsInstalled(at.path) {
 		return
 	}
@@ -108,10 +107,10 @@ func (s *scanner) scanFile(at location, role Role, lang language) {
 		return
 	}
 	s.scanned[at.path] = true
-	text := strings.TrimPrefix(string(readStart(at.path, largestScript)), "\ufeff")
+	text := strings.TrimPrefix(string(readStart(at.path, maxScriptBytes)), "\ufeff")
 	s.addIdentifiers(text)
 
-	from := &source{script: at, dirs: []location{s.taskDir}}
+	from := &source{script: at, dirs: []filePath{s.taskDir}}
 	if own := dirOf(at); own != s.taskDir {
 		from.dirs = append(from.dirs, own)
 	}
@@ -146,12 +145,12 @@ func guessLanguage(path, interpreter string, hasShebang bool, role Role) languag
 }
 
 // dirOf returns a script's directory. Here that is where a link leads, since Python looks for modules there.
-func dirOf(script location) location {
+func dirOf(script filePath) filePath {
 	path, err := filepath.EvalSymlinks(script.path)
 	if err != nil {
 		path = script.path
 	}
-	dir := location{path: filepath.Dir(path)}
+	dir := filePath{path: filepath.Dir(path)}
 	if script.name != "" {
 		dir.name = filepath.Dir(script.name)
 	}

@@ -16,14 +16,14 @@ import (
 // unknown stands for the part of a word that only running the code could tell.
 const unknown = "\ufffd"
 
-// deepestShell bounds commands within strings within commands.
-const deepestShell = 16
+// maxShellDepth bounds commands within strings within commands.
+const maxShellDepth = 16
 
-// A variable's value is unknown if it is longer than longestValue, or once mostExpanded bytes have been substituted.
+// A variable's value is unknown if it is longer than maxValueBytes, or once maxExpanded bytes have been substituted.
 // Otherwise a few lines of a=$a$a would make more text than can be read.
 const (
-	longestValue = 16 << 10
-	mostExpanded = 4 << 20
+	maxValueBytes = 16 << 10
+	maxExpanded   = 4 << 20
 )
 
 // A shellScanner reads one text of shell.
@@ -31,12 +31,12 @@ type shellScanner struct {
 	*scanner
 	from *source
 	text string
-	// claimed holds the words whose part in their statement is known before they are reached.
-	claimed map[*syntax.Word]part
+	// kinds holds the words whose kind is known from their statement before the walk reaches them.
+	kinds map[*syntax.Word]wordKind
 }
 
-// A part is what a word is to its statement.
-type part struct {
+// A wordKind says what a word is in its statement.
+type wordKind struct {
 	role Role
 	// program is set for a program's name, and lang for a script or, if inline is set too, for a program's text.
 	program, inline bool
@@ -51,7 +51,7 @@ type part struct {
 var trimOperators = []syntax.ParExpOperator{syntax.RemSmallPrefix, syntax.RemLargePrefix, syntax.RemSmallSuffix, syntax.RemLargeSuffix}
 
 func (s *scanner) scanShell(from *source, text string) {
-	if s.depth == deepestShell {
+	if s.depth == maxShellDepth {
 		return
 	}
 	s.depth++
@@ -61,12 +61,12 @@ func (s *scanner) scanShell(from *source, text string) {
 		s.scanStrings(from, text, false)
 		return
 	}
-	sh := &shellScanner{scanner: s, from: from, text: text, claimed: map[*syntax.Word]part{}}
+	sh := &shellScanner{scanner: s, from: from, text: text, kinds: map[*syntax.Word]wordKind{}}
 	// A script sees the variables of the command that starts it, but does not change them.
 	outer := s.values
 	s.values = maps.Clone(outer)
 	defer func() { s.values = outer }()
-	if script := from.script; script != (location{}) {
+	if script := from.script; script != (filePath{}) {
 		sh.values["0"] = filepath.Dir(script.String()) + "/" + filepath.Base(script.String())
 		sh.values["BASH_SOURCE"] = sh.values["0"]
 	}
@@ -82,15 +82,15 @@ func (s *scanner) scanShell(from *source, text string) {
 		case *syntax.CallExpr:
 			sh.call(node)
 		case *syntax.TestClause:
-			sh.claimAll(node, part{role: Tested})
+			sh.setKinds(node, wordKind{role: Tested})
 		case *syntax.CaseItem:
 			for _, pattern := range node.Patterns {
-				sh.claimed[pattern] = part{ignored: true}
+				sh.kinds[pattern] = wordKind{ignored: true}
 			}
 		case *syntax.ParamExp:
 			// The /* of ${0%/*} is cut from a value, and names no files.
 			if node.Exp != nil && slices.Contains(trimOperators, node.Exp.Op) {
-				sh.claimed[node.Exp.Word] = part{ignored: true}
+				sh.kinds[node.Exp.Word] = wordKind{ignored: true}
 			}
 		case *syntax.Word:
 			sh.word(node)
@@ -108,7 +108,7 @@ func (sh *shellScanner) value(word *syntax.Word) string {
 		},
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return unknown, nil },
 	}, word)
-	if err != nil || len(value) > largestScript {
+	if err != nil || len(value) > maxScriptBytes {
 		return unknown
 	}
 	return value
@@ -121,7 +121,7 @@ func (sh *shellScanner) variable(name string, word []syntax.WordPart) string {
 	switch {
 	case !known && hasDefault(name, word):
 		return ""
-	case !known || len(value) > longestValue || sh.expanded > mostExpanded:
+	case !known || len(value) > maxValueBytes || sh.expanded > maxExpanded:
 		return unknown
 	}
 	sh.expanded += len(value)
@@ -169,46 +169,46 @@ func (sh *shellScanner) redirect(node *syntax.Redirect) {
 	case syntax.RdrIn, syntax.RdrInOut:
 	case syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll:
 		sh.written(sh.from, sh.value(node.Word))
-		sh.claimAll(node.Word, part{ignored: true})
+		sh.setKinds(node.Word, wordKind{ignored: true})
 	case syntax.WordHdoc:
-		sh.claimed[node.Word] = part{inline: true, lang: other}
+		sh.kinds[node.Word] = wordKind{inline: true, lang: other}
 	default:
-		sh.claimed[node.Word] = part{ignored: true}
-		sh.claimed[node.Hdoc] = part{inline: true, lang: other}
+		sh.kinds[node.Word] = wordKind{ignored: true}
+		sh.kinds[node.Hdoc] = wordKind{inline: true, lang: other}
 	}
 }
 
-// claimAll gives a part to each word within a node.
-func (sh *shellScanner) claimAll(within syntax.Node, p part) {
+// setKinds gives a kind to each word within a node.
+func (sh *shellScanner) setKinds(within syntax.Node, kind wordKind) {
 	for node := range syntax.Preorder(within) {
 		if word, ok := node.(*syntax.Word); ok {
-			sh.claimed[word] = p
+			sh.kinds[word] = kind
 		}
 	}
 }
 
 func (sh *shellScanner) word(word *syntax.Word) {
-	p, claimed := sh.claimed[word]
-	if !claimed {
-		p.role = Read
+	kind, known := sh.kinds[word]
+	if !known {
+		kind.role = Read
 	}
-	if p.ignored {
+	if kind.ignored {
 		return
 	}
 	value := sh.value(word)
-	how := File{Role: p.role, Direct: sh.depth == 1, BesideStdin: p.besideStdin}
+	how := File{Role: kind.role, Direct: sh.depth == 1, BesideStdin: kind.besideStdin}
 	switch {
-	case p.module:
+	case kind.module:
 		sh.variables["PYTHONPATH"] = true
 		sh.addModuleDir(sh.taskDir)
 		sh.importModule(sh.from, sh.modulePath, value+".__main__")
-	case p.inline && p.lang == shell:
+	case kind.inline && kind.lang == shell:
 		sh.scanShell(sh.from, value)
-	case p.inline && p.lang == python:
+	case kind.inline && kind.lang == python:
 		sh.scanPython(&source{dirs: sh.from.dirs}, value)
-	case p.inline:
-		sh.scanStrings(sh.from, value, p.besideStdin)
-	case p.program:
+	case kind.inline:
+		sh.scanStrings(sh.from, value, kind.besideStdin)
+	case kind.program:
 		sh.run(sh.from, value, sh.values["PATH"], how.Direct)
 		sh.mention(sh.from, value, how, undecided) // Hadoop Streaming looks in the task's directory first.
 	default:
@@ -217,9 +217,9 @@ func (sh *shellScanner) word(word *syntax.Word) {
 		}
 		_, assigned, _ := strings.Cut(value, "=")
 		for _, path := range append(sh.matches(word, value), value, assigned) {
-			sh.mention(sh.from, path, how, p.lang)
+			sh.mention(sh.from, path, how, kind.lang)
 		}
-		sh.scanStrings(sh.from, value, p.besideStdin)
+		sh.scanStrings(sh.from, value, kind.besideStdin)
 	}
 }
 
@@ -239,7 +239,7 @@ func (sh *shellScanner) matches(word *syntax.Word, value string) []string {
 }
 
 // glob returns the names in a directory that match a pattern, without the hidden ones.
-func glob(dir location, pattern string) []string {
+func glob(dir filePath, pattern string) []string {
 	var names []string
 	matches, _ := fs.Glob(os.DirFS(dir.path), pattern) // A malformed pattern matches nothing.
 	for _, name := range matches {

@@ -10,43 +10,51 @@ import (
 // The text before and after a path tells what the code does with it. These cover the usual ways in Python, awk, Perl,
 // Ruby and JavaScript. A write that they miss costs only time: the file then counts as changed, and tasks run again.
 var (
-	writesNext = regexp.MustCompile(`((^|[^-=])>|>["'],|basicConfig\(.*filename\s*=|` +
+	writesNext = LazyRegexp(`((^|[^-=])>|>["'],|basicConfig\(.*filename\s*=|` +
 		`(FileHandler|(write|append)File(Sync)?|createWriteStream|File\.write|to_csv|mkdir|makedirs|remove|unlink)\()\s*$`)
-	writesPrevious = regexp.MustCompile(`^[\])\s]*\.(write_text|write_bytes|touch|unlink|mkdir|open\(\s*(mode\s*=\s*)?["'][wax])`)
-	writeMode      = regexp.MustCompile(`^[\])\s]*,\s*(mode\s*=\s*)?["'][wax][bt+]*["']`)
-	testsNext      = regexp.MustCompile(`(exists|existsSync|isfile)\(\s*$`)
-	testsPrevious  = regexp.MustCompile(`^\)\.(exists|is_file)\(`)
-	readsNext      = regexp.MustCompile(`(<|<["'],|(open|read\w*|load\w*)\()\s*$`)
-	readsPrevious  = regexp.MustCompile(`^\)\.(read_|open\()`)
-	// assignsNext allows only for calls that return a path. After n = int(open("limit").read()), x > n writes nothing.
-	assignsNext    = regexp.MustCompile(`(\w+)\s*=\s*([\w.]*(?i:path|expanduser|join|env|environ|environ\.get|str)[(\[])*\s*$`)
-	startsPrograms = regexp.MustCompile(`subprocess|system\b|popen|spawn|\bexec|\| *getline`)
+	writesPrevious = LazyRegexp(`^[\])\s]*\.(write_text|write_bytes|touch|unlink|mkdir|open\(\s*(mode\s*=\s*)?["'][wax])`)
+	writeMode      = LazyRegexp(`^[\])\s]*,\s*(mode\s*=\s*)?["'][wax][bt+]*["']`)
+	testsNext      = LazyRegexp(`(exists|existsSync|isfile)\(\s*$`)
+	testsPrevious  = LazyRegexp(`^\)\.(exists|is_file)\(`)
+	readsNext      = LazyRegexp(`(<|<["'],|(open|read\w*|load\w*)\()\s*$`)
+	readsPrevious  = LazyRegexp(`^\)\.(read_|open\()`)
+	// pathCalls matches what may stand between = and a string, if the variable is to hold that path.
+	// It allows no other calls: after n = int(open("limit").read()), x > n writes nothing.
+	pathCalls      = LazyRegexp(`^\s*([\w.]*(?i:path|expanduser|join|env|environ|environ\.get|str)[(\[])*\s*$`)
+	startsPrograms = LazyRegexp(`subprocess|system\b|popen|spawn|\bexec|\| *getline`)
 	// backticks matches a command of Perl or Ruby, and not a name in a docstring.
-	backticks = regexp.MustCompile("(?:print|=) *`([^`\n]+)`")
+	backticks = LazyRegexp("(?:print|=) *`([^`\n]+)`")
 	// beforePath matches Perl's mode for reading, and a directory that is filled in, as in f"{HERE}/a" or "$Bin/a".
-	beforePath = regexp.MustCompile(`^(<\s*|[$#]?[\w:]*\{[^}]*\}/|\$[\w:]+/)`)
+	beforePath = LazyRegexp(`^(<\s*|[$#]?[\w:]*\{[^}]*\}/|\$[\w:]+/)`)
 )
 
-// context is how much of a line on either side of a string is looked at.
-const context = 80
+// contextBytes is how much of a line on either side of a string is looked at.
+const contextBytes = 80
 
 // A snippet is a string or an identifier, with the text around it.
 type snippet struct{ before, text, after string }
 
 func around(line string, start, end int) (before, after string) {
-	return line[max(start-context, 0):start], line[end:min(end+context, len(line))]
+	return line[max(start-contextBytes, 0):start], line[end:min(end+contextBytes, len(line))]
+}
+
+// follows matches the text before the snippet with a pattern that ends in one of ( < > , = and blanks.
+// Most snippets follow something else, and are spared the match.
+func (n snippet) follows(pattern *regexp.Regexp) bool {
+	before := strings.TrimSpace(n.before)
+	return before != "" && strings.ContainsAny(before[len(before)-1:], "(<>,=") && pattern.MatchString(n.before)
 }
 
 func (n snippet) isWritten() bool {
-	return writesNext.MatchString(n.before) || writesPrevious.MatchString(n.after) ||
-		writeMode.MatchString(n.after) && strings.Contains(n.before, "open")
+	return n.follows(writesNext()) || writesPrevious().MatchString(n.after) ||
+		writeMode().MatchString(n.after) && strings.Contains(n.before, "open")
 }
 
 func (n snippet) role() Role {
 	switch {
-	case testsNext.MatchString(n.before) || testsPrevious.MatchString(n.after):
+	case n.follows(testsNext()) || testsPrevious().MatchString(n.after):
 		return Tested
-	case readsNext.MatchString(n.before) || strings.HasPrefix(n.text, "<") || readsPrevious.MatchString(n.after):
+	case n.follows(readsNext()) || strings.HasPrefix(n.text, "<") || readsPrevious().MatchString(n.after):
 		return Read
 	}
 	return Quoted
@@ -80,56 +88,54 @@ func quotedStrings(lines []string) []snippet {
 	return found
 }
 
-// A holder is a variable to which the code assigns strings.
-type holder struct {
+// A variable is a variable to which the code assigns strings.
+type variable struct {
 	strings map[string]bool
 	// read and written say what the code does with the file that the variable names.
 	read, written bool
 }
 
-// holdersOf returns the variables to which strings are assigned, by name.
-func holdersOf(lines []string, quoted []snippet) map[string]holder {
-	holders := map[string]holder{}
+// variablesOf returns the variables to which strings are assigned, by name.
+func variablesOf(lines []string, quoted []snippet) map[string]variable {
+	variables := map[string]variable{}
 	for _, n := range quoted {
 		name := n.assignedTo()
 		if name == "" {
 			continue
 		}
-		if _, known := holders[name]; !known {
-			holders[name] = holder{strings: map[string]bool{}}
+		if _, known := variables[name]; !known {
+			variables[name] = variable{strings: map[string]bool{}}
 		}
-		holders[name].strings[n.text] = true
+		variables[name].strings[n.text] = true
 	}
-	if len(holders) == 0 {
+	if len(variables) == 0 {
 		return nil
 	}
 	for _, line := range lines {
-		for _, span := range identifier.FindAllStringIndex(line, -1) {
-			name := line[span[0]:span[1]]
-			h, holds := holders[name]
-			if !holds {
+		for start, name := range identifiers(line) {
+			v, known := variables[name]
+			if !known {
 				continue
 			}
-			before, after := around(line, span[0], span[1])
+			before, after := around(line, start, start+len(name))
 			use := snippet{strings.TrimSuffix(before, "$"), name, after}
-			h.read = h.read || use.role() == Read
+			v.read = v.read || use.role() == Read
 			// If it holds several paths in turn, there is no telling which of them is written.
-			h.written = h.written || len(h.strings) == 1 && use.isWritten()
-			holders[name] = h
+			v.written = v.written || len(v.strings) == 1 && use.isWritten()
+			variables[name] = v
 		}
 	}
-	return holders
+	return variables
 }
 
+// assignedTo returns the name of the variable to which the string is assigned, or "".
 func (n snippet) assignedTo() string {
-	if !strings.Contains(n.before, "=") {
+	equals := strings.LastIndexByte(n.before, '=')
+	if equals < 0 || !pathCalls().MatchString(n.before[equals+1:]) {
 		return ""
 	}
-	match := assignsNext.FindStringSubmatch(n.before)
-	if match == nil {
-		return ""
-	}
-	return match[1]
+	left := strings.TrimSpace(n.before[:equals])
+	return left[len(strings.TrimRightFunc(left, isWordChar)):]
 }
 
 // scanStrings records the files that a text's quoted strings name.
@@ -137,19 +143,19 @@ func (s *scanner) scanStrings(from *source, text string, besideStdin bool) {
 	lines := codeLines(text)
 	quoted := quotedStrings(lines)
 	for _, n := range quoted {
-		for _, path := range s.meanings(from, n.text) {
+		for _, path := range s.candidatePaths(from, n.text) {
 			s.addDir(from, path)
 		}
 	}
-	holders := holdersOf(lines, quoted)
-	runs := startsPrograms.MatchString(text)
+	variables := variablesOf(lines, quoted)
+	runs := startsPrograms().MatchString(linesWith(text, "subprocess", "system", "popen", "spawn", "exec", "getline"))
 	for _, n := range quoted {
-		for _, path := range s.meanings(from, n.text) {
+		for _, path := range s.candidatePaths(from, n.text) {
 			if !s.couldMeanFile(from, path) {
 				continue
 			}
 			how := File{Role: n.role(), BesideStdin: besideStdin}
-			variable := holders[n.assignedTo()]
+			variable := variables[n.assignedTo()]
 			if variable.read {
 				how.Role = Read
 			}
@@ -162,21 +168,21 @@ func (s *scanner) scanStrings(from *source, text string, besideStdin bool) {
 			s.scanCommandString(from, n.text)
 		}
 	}
-	for _, match := range backticks.FindAllStringSubmatch(text, -1) {
+	for _, match := range backticks().FindAllStringSubmatch(linesWith(text, "`"), -1) {
 		s.scanCommandString(from, match[1])
 	}
 }
 
-// meanings returns the paths that a string could stand for.
-func (s *scanner) meanings(from *source, text string) []string {
+// candidatePaths returns the paths that a string could stand for.
+func (s *scanner) candidatePaths(from *source, text string) []string {
 	paths := []string{text}
 	if rest, inHome := strings.CutPrefix(text, "~/"); inHome && s.Env["HOME"] != "" {
 		paths = append(paths, filepath.Join(s.Env["HOME"], rest))
 	}
-	if rest, absolute := strings.CutPrefix(text, "/"); absolute && from.script != (location{}) {
+	if rest, absolute := strings.CutPrefix(text, "/"); absolute && from.script != (filePath{}) {
 		paths = append(paths, rest) // as in __dirname + "/stop.txt"
 	}
-	if prefix := beforePath.FindString(text); prefix != "" {
+	if prefix := beforePath().FindString(text); prefix != "" {
 		paths = append(paths, text[len(prefix):])
 	}
 	if value := s.Env[text]; value != "" {
@@ -189,10 +195,10 @@ func (s *scanner) meanings(from *source, text string) []string {
 }
 
 func (s *scanner) couldMeanFile(from *source, path string) bool {
-	return filepath.IsAbs(path) || slices.ContainsFunc(from.dirs, func(dir location) bool { return s.isFile(dir.join(path)) })
+	return filepath.IsAbs(path) || slices.ContainsFunc(from.dirs, func(dir filePath) bool { return s.isFile(dir.join(path)) })
 }
 
-var programName = regexp.MustCompile(`^[\w./-]+$`)
+var programName = LazyRegexp(`^[\w./-]+$`)
 
 type commandString struct {
 	from *source
@@ -202,7 +208,7 @@ type commandString struct {
 // scanCommandString takes a string for a command if its first word is a program.
 func (s *scanner) scanCommandString(from *source, text string) {
 	program, _, _ := strings.Cut(text, " ")
-	if !programName.MatchString(program) || s.commands[commandString{from, text}] {
+	if !programName().MatchString(program) || s.commands[commandString{from, text}] {
 		return
 	}
 	s.commands[commandString{from, text}] = true
