@@ -140,7 +140,8 @@ func (w *cluster) event(verb string, words []string) {
 		changes, err := w.sched.Retry(request)
 		if err != nil {
 			w.logf("%v", err)
-		} else if w.apply(changes); len(changes) > 0 {
+		} else if len(changes) > 0 {
+			w.apply(changes)
 			w.store.LoadTasks(args[0], w.sched.Observe)
 			w.specs[args[0]] = changes[0].Put[0].Value.(*model.Job).Spec
 		}

@@ -13,7 +13,7 @@ import (
 // ErrNoJob means that the job was never submitted, or has been garbage-collected.
 var ErrNoJob = errors.New("no such job")
 
-func (s *Scheduler) job(id string) (*jobState, error) {
+func (s *Scheduler) findJob(id string) (*jobState, error) {
 	if j := s.jobs[id]; j != nil {
 		return j, nil
 	}

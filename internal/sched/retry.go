@@ -17,7 +17,7 @@ var ErrRevised = errors.New("the job has gone on with other code or settings")
 // Retry returns the change that runs a job again, if it failed or was cancelled at that revision.
 // Once that is stored, the caller must pass the records of the job's tasks to Observe before it does anything else.
 func (s *Scheduler) Retry(request *model.RetryRequest) ([]model.Change, error) {
-	j, err := s.job(request.Job)
+	j, err := s.findJob(request.Job)
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,9 @@
 // Package sched decides which worker runs which task. Events go in, and changes for the store come out. It must never
 // know of a clock, a goroutine, a lock or I/O, so that the same events always give the same changes.
 //
-// A Scheduler keeps a copy of the store's records in memory, and acts only on what is stored. The leader takes a batch
-// of changes from Plan, writes it to the store, and passes the result to Stored before it calls anything else. Stored
-// updates the copy through Observe, which is also how a new leader loads it.
+// A Scheduler keeps a copy of the store's records in memory, and acts only on what is stored. The leader's loop
+// (package leader) takes a batch of changes from Plan, has it written to the store, and passes the result to Stored
+// before it calls anything else. Stored updates the copy through Observe, which is also how a new leader loads it.
 //
 // Where to start reading:
 //

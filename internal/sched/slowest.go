@@ -60,7 +60,9 @@ func (st *stage) extremes() *extremes {
 
 func (st *stage) slowestTask(jobTime int64) *model.SlowestTask {
 	slowest := st.extremes().slowest
-	slow := &model.SlowestTask{Task: slowest.Claim.Task, Took: duration(slowest), WorkerName: slowest.WorkerName, Skew: slowest.Result.GetSkew()}
+	slow := &model.SlowestTask{
+		Task: slowest.Claim.Task, Took: duration(slowest), WorkerName: slowest.WorkerName, Skew: slowest.Result.GetSkew(),
+	}
 	if st.Tasks > 1 {
 		slow.Usual = (st.totals.busy - slow.Took) / int64(st.Tasks-1)
 	} else if slow.Skew.GetFile() == "" {

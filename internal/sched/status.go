@@ -17,7 +17,7 @@ const (
 
 // Status describes a job, at a cost that grows with its stages and running attempts alone.
 func (s *Scheduler) Status(id string) (*model.Status, error) {
-	j, err := s.job(id)
+	j, err := s.findJob(id)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (s *Scheduler) Workers() (all []*model.WorkerStatus) {
 
 // Job returns a job's record.
 func (s *Scheduler) Job(id string) (*model.Job, error) {
-	j, err := s.job(id)
+	j, err := s.findJob(id)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (s *Scheduler) Job(id string) (*model.Job, error) {
 
 // Winners returns a page of a stage's winners, with no more than their readers need.
 func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome, err error) {
-	j, err := s.job(id)
+	j, err := s.findJob(id)
 	switch {
 	case err != nil:
 		return nil, err

@@ -77,7 +77,8 @@ type State struct {
 // New returns the state of a worker that has yet to join. newID must never return an id twice.
 func New(self *model.Worker, newID func() string) *State {
 	s := &State{self: proto.CloneOf(self), newID: newID}
-	s.self.Id, s.self.Lease = newID(), 0
+	s.self.Id = newID()
+	s.self.Lease = 0
 	return s
 }
 
