@@ -2,16 +2,15 @@ package storage
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"hash"
 	"io"
-	"os"
-	"path/filepath"
 )
 
-// A Blob is a file that a job needs, named by its content.
+// A Blob is a file that a client stores for its job, named by its content: the plan, code, or input from a pipe.
 type Blob struct {
 	// Digest is the SHA-256, in hex.
 	Digest string
@@ -39,49 +38,51 @@ func BlobOf(data []byte) Blob {
 	}
 }
 
-// OpenBlob reads a blob that Take stored. If the content is wrong, the last read fails instead of returning io.EOF.
-func (j *Job) OpenBlob(digest string) (io.ReadCloser, error) {
-	file, err := j.openBlob(digest)
-	if err != nil {
-		return nil, err
+// DistinctBlobs returns each blob once, having checked that its digest can be a file's name.
+func DistinctBlobs(blobs []Blob) (distinct []Blob, err error) {
+	seen := map[string]bool{}
+	for _, blob := range blobs {
+		if err := CheckName(blob.Digest); err != nil {
+			return nil, err
+		}
+		if !seen[blob.Digest] {
+			distinct = append(distinct, blob)
+		}
+		seen[blob.Digest] = true
 	}
-	return verifyStored(file, file.Name(), digest), nil
+	return distinct, nil
 }
 
-func verifyStored(content io.ReadCloser, name, digest string) io.ReadCloser {
-	return verify(content, digest, permanent("%s is corrupt: its content does not match its name", name))
-}
-
-func (j *Job) openBlob(digest string) (*os.File, error) {
-	if err := checkName(digest); err != nil {
-		return nil, err
-	}
-	file, err := j.disk.open(filepath.Join(j.inDir(blobsName), digest))
-	return file, j.explain(err)
-}
-
-func (j *Job) writeBlob(path string, blob Blob) error {
-	content, err := blob.read()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	return j.disk.write(path, j.privateFileMode(), content)
-}
-
-// read fails at its end if the content is not what it was.
-func (b Blob) read() (io.ReadCloser, error) {
+// CopyTo writes the content, and then fails if that no longer matches the digest.
+func (b Blob) CopyTo(to io.Writer) error {
 	content, err := b.Open()
 	if err != nil {
-		return nil, unfit(err) // Flattened, or a missing source would pass for a draft that was swept away.
+		// This drops fs.ErrNotExist, which Take would read as a rival's removal of its own files.
+		return Unfit(err)
 	}
+	defer content.Close()
 	name := "a file of the job"
 	if file, ok := content.(interface{ Name() string }); ok {
 		name = file.Name()
 	}
-	return verify(content, b.Digest, permanent("%s changed while the job was starting", name)), nil
+	_, err = io.Copy(to, &verifier{content, sha256.New(), b.Digest, Permanent("%s changed while the job was starting", name)})
+	return err
 }
 
+// ReadBlob reads a stored blob. If the content does not match the digest, the last read fails instead of returning io.EOF.
+func ReadBlob(ctx context.Context, from JobOutput, digest string) (io.ReadCloser, error) {
+	source, err := from.OpenBlob(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	content, err := ReadFrom(source, 0)
+	if err != nil {
+		return nil, err
+	}
+	return &verifier{content, sha256.New(), digest, Permanent("%s is corrupt: its content does not match its name", source.Name())}, nil
+}
+
+// A verifier ends with the error mismatch unless what it has read has the digest.
 type verifier struct {
 	io.ReadCloser
 	sum      hash.Hash
@@ -89,26 +90,14 @@ type verifier struct {
 	mismatch error
 }
 
-func verify(content io.ReadCloser, digest string, mismatch error) io.ReadCloser {
-	return &verifier{ReadCloser: content, sum: sha256.New(), digest: digest, mismatch: mismatch}
-}
-
 func (v *verifier) Read(p []byte) (int, error) {
 	n, err := v.ReadCloser.Read(p)
 	v.sum.Write(p[:n])
 	switch {
 	case !errors.Is(err, io.EOF):
-		return n, unfit(err)
+		return n, Unfit(err)
 	case hex.EncodeToString(v.sum.Sum(nil)) != v.digest:
 		return n, v.mismatch
 	}
 	return n, io.EOF
-}
-
-// checkName refuses an id or a digest that would lead out of its directory.
-func checkName(name string) error {
-	if name == "." || !filepath.IsLocal(name) || filepath.Base(name) != name {
-		return permanent("%q cannot name a job or a blob", name)
-	}
-	return nil
 }

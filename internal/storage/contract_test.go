@@ -1,118 +1,52 @@
-package storage
+package storage_test
 
 import (
 	"errors"
 	"io"
 	"io/fs"
 	"math/rand/v2"
-	"os"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/dircommit"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
+	"github.com/sheaf-mr/sheaf/internal/testing/storagetest"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-// A site is an empty directory or bucket. These tests use it as a user, a client and a worker would.
-type site struct {
-	*testing.T
-	root string
-	// server is nil for a directory.
-	server *s3test.Server
+// Site is an empty directory or bucket. These tests hold both commit protocols, and input from both, to one contract.
+type Site = storagetest.Site
+
+func TestMain(m *testing.M) { storagetest.Main(m) }
+
+func onEverySite(t *testing.T, test func(Site)) {
+	storagetest.OnEveryBucket(t, test)
+	t.Run("directory", func(t *testing.T) {
+		test(Site{T: t, Root: testkit.Must(filepath.EvalSymlinks(t.TempDir())), OutputAt: dircommit.New})
+	})
 }
 
-func onEveryBucket(t *testing.T, test func(site)) {
-	t.Parallel()
-	for kind := range s3test.Kinds {
-		t.Run(kind, func(t *testing.T) {
-			server := serve(t, kind)
-			test(site{t, "s3://" + server.Bucket, server})
-		})
-	}
-}
-
-func onEverySite(t *testing.T, test func(site)) {
-	onEveryBucket(t, test)
-	t.Run("directory", func(t *testing.T) { test(site{T: t, root: resolve(t.TempDir())}) })
-}
-
-func (s site) at(name string) string { return s.root + "/" + name }
-
-func (s site) write(name, text string) {
-	if s.server != nil {
-		s.server.Write(name, text)
-		return
-	}
-	testkit.Check(s, os.MkdirAll(filepath.Dir(s.at(name)), 0o777))
-	testkit.Check(s, os.WriteFile(s.at(name), []byte(text), 0o666))
-}
-
-func (s site) remove(name string) {
-	if s.server != nil {
-		s.server.Remove(name)
-		return
-	}
-	testkit.Check(s, os.Remove(s.at(name)))
-}
-
-// holds checks all that is in the output.
-func (s site) holds(want map[string]string) {
-	s.Helper()
-	if s.server == nil {
-		testkit.Equal(s.T, contents(s.T, s.at("out")), want)
-		return
-	}
-	testkit.Equal(s.T, s.server.Contents("out/"), want)
-	testkit.Equal(s.T, s.server.Uploads("out/"), nil)
-}
-
-func (s site) output() oldOutput {
-	output, err := outputAt(s.at("out"))
-	testkit.Check(s, err)
-	return output
-}
-
-func (s site) start(job, replace string, writing *model.Writing, blobs ...Blob) oldBackend {
-	testkit.Check(s, s.output().Take(s.Context(), &model.Owner{Job: job, StateDir: "/state"}, replace, blobs))
-	backend, err := attachOld(s.Context(), &model.Spec{Output: s.at("out"), Writing: writing}, job)
+// startWithInputs starts a job, and returns the storage that its workers get.
+func startWithInputs(s Site, blobs ...storage.Blob) storage.Backend {
+	s.Start("job", "", blobs...)
+	backend, err := outputs.Attach(s.Context(), &model.Spec{Output: s.At("out")}, "job")
 	testkit.Check(s, err)
 	return backend
 }
 
-func (s site) stage(b oldBackend, claim *model.Claim, part bool, text string) *model.Outcome {
-	sink, err := b.Stage(s.Context(), claim, part)
-	testkit.Check(s, err)
-	_, err = io.WriteString(sink.Stream(), text)
-	testkit.Check(s, err)
-	size, err := sink.Finish()
-	testkit.Check(s, errors.Join(err, sink.Close()))
-	testkit.Equal(s.T, size, int64(len(text)))
-	return &model.Outcome{Claim: claim, Result: &model.Result{Size: size, Digest: xxh3.HashString(text)}}
-}
-
-func (s site) stageParts(b oldBackend, texts ...string) (winners []*model.Outcome) {
-	for task, text := range texts {
-		winners = append(winners, s.stage(b, &model.Claim{Task: int32(task), Attempt: "1-1"}, true, text))
-	}
-	return winners
-}
-
-func (s site) finish(b oldBackend, winners []*model.Outcome) {
-	testkit.Check(s, b.Publish(s.Context(), "2-1", winners))
-	testkit.Check(s, b.CleanUp(s.Context()))
-}
-
-func (s site) list(input string) *model.File {
-	files, err := List(s.Context(), []string{s.at(input)}, "")
+func listOne(s Site, input string) *model.File {
+	files, err := inputfile.List(s.Context(), []string{s.At(input)}, "")
 	testkit.Check(s, err)
 	return files[0]
 }
 
-func readRange(source Source, err error, offset, length int64) (string, error) {
+func readRange(source storage.Source, err error, offset, length int64) (string, error) {
 	if err != nil {
 		return "", err
 	}
@@ -132,12 +66,12 @@ func noise(size int) string {
 }
 
 func TestContractOfListing(t *testing.T) {
-	onEverySite(t, func(s site) {
+	onEverySite(t, func(s Site) {
 		for _, name := range []string{"in/b", "in/a/z.gz", "in/a.gz", "in/_SUCCESS", "in/.git/x.gz", "in/out/part-00000", "in2/c",
 			"odd/x[1]", "odd/x1", "odd/a b+c%20&é?#", "dark/_a"} {
-			s.write(name, name)
+			s.Write(name, name)
 		}
-		s.write("none", "")
+		s.Write("none", "")
 		for inputs, want := range map[string]string{
 			"in":               "in/a/z.gz,in/a.gz,in/b",
 			"in/":              "in/a/z.gz,in/a.gz,in/b",
@@ -157,12 +91,12 @@ func TestContractOfListing(t *testing.T) {
 			"in/out/*":    "is or holds",
 			"in/*/part-*": "is or holds",
 		} {
-			files, err := List(s.Context(), strings.Split(s.at(strings.ReplaceAll(inputs, ",", ","+s.at(""))), ","), s.at("in/out"))
+			files, err := inputfile.List(s.Context(), strings.Split(s.At(strings.ReplaceAll(inputs, ",", ","+s.At(""))), ","), s.At("in/out"))
 			var names []string
 			for _, file := range files {
-				head, err := Head(s.Context(), file, 100)
+				head, err := inputfile.Head(s.Context(), file, 100)
 				testkit.Check(s, err)
-				name := strings.TrimPrefix(file.Path, s.at(""))
+				name := strings.TrimPrefix(file.Path, s.At(""))
 				names = append(names, name)
 				if string(head) != name && file.Size > 0 {
 					s.Errorf("%s holds %q", name, head)
@@ -176,10 +110,10 @@ func TestContractOfListing(t *testing.T) {
 }
 
 func TestContractOfInput(t *testing.T) {
-	onEverySite(t, func(s site) {
-		b := s.start("job", "", nil)
-		s.write("in", "0123456789")
-		file := s.list("in")
+	onEverySite(t, func(s Site) {
+		b := startWithInputs(s)
+		s.Write("in", "0123456789")
+		file := listOne(s, "in")
 		read := func(offset, length int64) (string, error) {
 			source, err := b.Open(s.Context(), file)
 			return readRange(source, err, offset, length)
@@ -193,29 +127,29 @@ func TestContractOfInput(t *testing.T) {
 			spoil func()
 			says  string
 		}{
-			{func() { s.write("in", "0123456789abc") }, " changed while"},
-			{func() { s.write("in", "0") }, " changed while"},
-			{func() { s.remove("in") }, " was removed while"},
+			{func() { s.Write("in", "0123456789abc") }, " changed while"},
+			{func() { s.Write("in", "0") }, " changed while"},
+			{func() { s.Remove("in") }, " was removed while"},
 		} {
 			c.spoil()
 			_, err := read(3, 3)
 			for _, err := range []error{err, b.Unchanged(s.Context(), file)} {
-				wantError(s.T, err, s.at("in")+c.says)
-				wantClass(s.T, err, model.Problem_CLASS_PERMANENT)
+				storagetest.WantError(s.T, err, s.At("in")+c.says)
+				storagetest.WantClass(s.T, err, model.Problem_CLASS_PERMANENT)
 			}
 		}
 	})
 }
 
 func TestContractOfBlobs(t *testing.T) {
-	onEverySite(t, func(s site) {
-		texts := []string{"", "short", "short", noise(3 * tailSize)}
-		var blobs []Blob
+	onEverySite(t, func(s Site) {
+		texts := []string{"", "short", "short", noise(3 * storage.TailSize)}
+		var blobs []storage.Blob
 		for _, text := range texts {
-			blobs = append(blobs, BlobOf([]byte(text)))
+			blobs = append(blobs, storage.BlobOf([]byte(text)))
 		}
-		b := s.start("job", "", nil, blobs...)
-		read := func(blob Blob) (string, error) {
+		b := startWithInputs(s, blobs...)
+		read := func(blob storage.Blob) (string, error) {
 			content, err := b.OpenBlob(s.Context(), blob.Digest)
 			testkit.Check(s, err)
 			defer content.Close()
@@ -227,30 +161,32 @@ func TestContractOfBlobs(t *testing.T) {
 			testkit.Check(s, err)
 			testkit.Equal(s.T, got, texts[i])
 		}
-		spooled, err := b.Open(s.Context(), &model.File{Path: Stdin, Blob: blobs[3].Digest})
+		spooled, err := b.Open(s.Context(), &model.File{Path: inputfile.Stdin, Blob: blobs[3].Digest})
 		got, err := readRange(spooled, err, 5, 10)
 		testkit.Check(s, err)
 		testkit.Equal(s.T, got, texts[3][5:15])
 
-		s.write("out/_sheaf/job/blobs/"+blobs[1].Digest, "other")
+		s.Write("out/_sheaf/job/blobs/"+blobs[1].Digest, "other")
 		_, err = read(blobs[1])
-		wantError(s.T, err, "is corrupt")
+		storagetest.WantError(s.T, err, "is corrupt")
 	})
 }
 
 func TestContractOfShuffleFiles(t *testing.T) {
-	onEverySite(t, func(s site) {
-		b, claim, text := s.start("job", "", nil), &model.Claim{Attempt: "1-1"}, noise(2*tailSize)
+	onEverySite(t, func(s Site) {
+		b, claim, text := s.Start("job", ""), &model.Claim{Attempt: "1-1"}, noise(2*storage.TailSize)
 		for _, want := range []bool{true, false} {
-			untouched, err := s.output().Untouched(s.Context(), "job")
+			untouched, err := s.Out().Untouched(s.Context(), "job")
 			testkit.Check(s, err)
 			testkit.Equal(s.T, untouched, want)
 			if want {
-				s.stage(b, claim, false, text)
+				sink, err := b.Shuffle().Create(s.Context(), claim)
+				testkit.Check(s, err)
+				testkit.Check(s, storagetest.Fill(sink, text))
 			}
 		}
-		for _, offset := range []int64{0, tailSize - 3, 2*tailSize - 16} {
-			source, err := b.OpenStaged(s.Context(), claim)
+		for _, offset := range []int64{0, storage.TailSize - 3, 2*storage.TailSize - 16} {
+			source, err := b.Shuffle().Open(s.Context(), claim)
 			testkit.Check(s, err)
 			entry := make([]byte, 16)
 			_, err = source.ReadAt(entry, offset)
@@ -258,49 +194,108 @@ func TestContractOfShuffleFiles(t *testing.T) {
 			testkit.Check(s, err)
 			testkit.Equal(s.T, []string{string(entry), got}, []string{text[offset:][:16], text[offset:][:16]})
 		}
-		b.Discard(claim, false)
-		_, err := b.OpenStaged(s.Context(), claim)
-		wantClass(s.T, err, model.Problem_CLASS_INPUT_LOST)
+		b.Shuffle().Discard(claim)
+		_, err := b.Shuffle().Open(s.Context(), claim)
+		storagetest.WantClass(s.T, err, model.Problem_CLASS_INPUT_LOST)
 		if !errors.Is(err, fs.ErrNotExist) {
 			s.Fatal(err)
 		}
 		// Nothing is lost to a job that has no output to run again for.
-		s.start("next", "job", nil)
-		_, err = b.OpenStaged(s.Context(), claim)
-		wantError(s.T, err, "no longer owns")
-		_, err = b.Stage(s.Context(), claim, true)
-		wantError(s.T, err, "no longer owns")
+		s.Start("next", "job")
+		_, err = b.Shuffle().Open(s.Context(), claim)
+		storagetest.WantError(s.T, err, "no longer owns")
+		_, err = b.Stage(s.Context(), storage.PartOf(claim, nil))
+		storagetest.WantError(s.T, err, "no longer owns")
 	})
 }
 
 func TestContractOfResults(t *testing.T) {
-	onEverySite(t, func(s site) {
-		b := s.start("first", "", nil)
-		s.stage(b, &model.Claim{Attempt: "1-0"}, true, "a loser\n")
-		winners := s.stageParts(b, "a\n", "", "c\n")
-		if err := s.output().Take(s.Context(), &model.Owner{Job: "rival"}, "", []Blob{BlobOf(nil)}); !errors.Is(err, ErrTaken) {
+	onEverySite(t, func(s Site) {
+		b := s.Start("first", "")
+		_, err := storagetest.StagePart(b, &model.Claim{Attempt: "1-0"}, nil, "a loser\n")
+		testkit.Check(s, err)
+		manifest := s.StageParts(b, "a\n", "", "c\n")
+		if err := s.Out().Take(s.Context(), &model.Owner{Job: "rival"}, "", []storage.Blob{storage.BlobOf(nil)}); !errors.Is(err, storage.ErrTaken) {
 			s.Fatal(err)
 		}
-		holding, err := s.output().Inspect(s.Context())
+		state, err := s.Out().Inspect(s.Context())
 		testkit.Check(s, err)
-		testkit.Equal(s.T, []any{holding.Owner.GetJob(), holding.Finished}, []any{"first", false})
-		s.finish(b, winners)
-		s.holds(map[string]string{successName: "", "part-00000": "a\n", "part-00001": "", "part-00002": "c\n"})
+		testkit.Equal(s.T, []any{state.Owner.GetJob(), state.Finished}, []any{"first", false})
+		s.Finish(b, manifest)
+		s.WantOutput(map[string]string{storage.SuccessName: "", "part-00000": "a\n", "part-00001": "", "part-00002": "c\n"})
 
-		b = s.start("second", "", &model.Writing{Suffix: ".gz", OmitEmpty: true})
-		s.finish(b, s.stageParts(b, "", "b\n"))
-		lazy := map[string]string{successName: "", "part-00001.gz": "b\n"}
-		if s.server == nil {
-			lazy[lazyName] = ""
+		s.Writing = &model.Writing{Suffix: ".gz", OmitEmpty: true}
+		b = s.Start("second", "")
+		s.Finish(b, s.StageParts(b, "", "b\n"))
+		lazy := map[string]string{storage.SuccessName: "", "part-00001.gz": "b\n"}
+		if s.Server == nil {
+			lazy[storage.LazyOutputName] = ""
 		}
-		s.holds(lazy)
-		holding, err = s.output().Inspect(s.Context())
+		s.WantOutput(lazy)
+		state, err = s.Out().Inspect(s.Context())
 		testkit.Check(s, err)
-		testkit.Equal(s.T, holding, OutputState{Finished: true})
+		testkit.Equal(s.T, state, storage.OutputState{Finished: true})
 
-		s.remove("out/" + successName)
-		s.write("out/notes/a", "mine")
-		_, err = s.output().Inspect(s.Context())
-		wantError(s.T, err, "holds other files, such as notes")
+		s.Remove("out/" + storage.SuccessName)
+		s.Write("out/notes/a", "mine")
+		_, err = s.Out().Inspect(s.Context())
+		storagetest.WantError(s.T, err, "holds other files, such as notes")
 	})
+}
+
+func TestAddedBlobs(t *testing.T) {
+	onEverySite(t, func(s Site) {
+		first, second := storage.BlobOf([]byte("first")), storage.BlobOf([]byte("second"))
+		backend := s.Start("a", "", first)
+		changed := storage.Blob{Digest: second.Digest, Open: first.Open}
+		if s.Out().AddBlobs(s.Context(), "a", []storage.Blob{changed}) == nil {
+			s.Error("a blob was stored under another's digest")
+		}
+		testkit.Check(s, s.Out().AddBlobs(s.Context(), "a", []storage.Blob{first, second, second}))
+		content, err := storage.ReadBlob(s.Context(), backend, second.Digest)
+		testkit.Check(s, err)
+		defer content.Close()
+		text, err := io.ReadAll(content)
+		testkit.Check(s, err)
+		testkit.Equal(s.T, string(text), "second")
+
+		s.Start("b", "a")
+		testkit.Check(s, s.Out().Release(s.Context(), "b"))
+		if s.Out().AddBlobs(s.Context(), "a", []storage.Blob{second}) == nil {
+			s.Error("a job that has lost its output stored a blob")
+		}
+		s.WantOutput(map[string]string{})
+	})
+}
+
+func TestAJobGetsThroughEveryPassingFault(t *testing.T) {
+	for name, fault := range map[string]s3test.Fault{
+		"throttled": s3test.Throttle, "failed": s3test.Fail, "request cut": s3test.CutRequest, "reply cut": s3test.CutReply,
+	} {
+		t.Run(name, func(t *testing.T) {
+			storagetest.OnEveryBucket(t, func(s Site) {
+				s.Write("out/"+storage.SuccessName, "")
+				s.Write("out/part-00001", "old\n")
+				text := noise(100_000)
+				s.Write("in/a", text)
+				// Each kind of request on each key fails the first time, and after that now and then.
+				seen, rng := map[string]bool{}, rand.New(rand.NewPCG(1, 1))
+				heal := s.Server.Inject(fault, func(r *http.Request) bool {
+					op, _, _ := strings.Cut(r.URL.RawQuery, "=")
+					op += r.Method + r.URL.Path
+					defer func() { seen[op] = true }()
+					return !seen[op] || rng.IntN(8) == 0
+				})
+				b := s.Start("job", "", storage.BlobOf([]byte("plan")))
+				source, err := inputfile.Opener{}.Open(s.Context(), listOne(s, "in"))
+				got, err := readRange(source, err, 1, 99_999)
+				testkit.Check(s, err)
+				s.Finish(b, s.StageParts(b, got))
+				if struck := heal(); struck < 20 {
+					s.Errorf("only %d requests failed", struck)
+				}
+				s.WantOutput(map[string]string{storage.SuccessName: "", "part-00000": text[1:]})
+			})
+		})
+	}
 }

@@ -5,6 +5,26 @@ import (
 	"os"
 )
 
+// A Source is a stored file that is open for reading.
+type Source interface {
+	io.ReaderAt
+	io.Closer
+	Name() string
+	Size() int64
+	// Range returns a stream that starts at offset, holds at least length bytes, and lasts until Close. It is called
+	// once. A stream that is an *os.File goes to the child as a descriptor, and any other through a pipe.
+	Range(offset, length int64) (io.Reader, error)
+}
+
+// A Sink is a staged file or a shuffle file that is being written.
+type Sink interface {
+	// Stream takes the file's bytes, from start to end. An *os.File goes to the child as a descriptor.
+	Stream() io.Writer
+	// Finish follows the last write of an attempt that has succeeded. It makes a staged file durable, and returns the size.
+	Finish() (size int64, err error)
+	io.Closer
+}
+
 // SourceOf makes a Source of a local file that has just been opened.
 func SourceOf(file *os.File, err error) (Source, error) {
 	if err != nil {
@@ -50,21 +70,15 @@ func (f fileSink) Finish() (int64, error) {
 	return info.Size(), nil
 }
 
-// A partSink is durable once it is finished.
-type partSink struct {
-	fileSink
-	job           *Job
-	stopWriteBack func()
-}
-
-func (p partSink) Finish() (int64, error) {
-	if err := p.job.Sync(p.File); err != nil {
-		return 0, err
+// ReadFrom returns the rest of a source from an offset on. Closing the reader closes the source, and so does a failure.
+func ReadFrom(source Source, offset int64) (io.ReadCloser, error) {
+	stream, err := source.Range(offset, source.Size()-offset)
+	if err != nil {
+		source.Close()
+		return nil, err
 	}
-	return p.fileSink.Finish()
-}
-
-func (p partSink) Close() error {
-	p.stopWriteBack()
-	return p.File.Close()
+	return struct {
+		io.Reader
+		io.Closer
+	}{stream, source}, nil
 }

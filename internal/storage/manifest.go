@@ -47,3 +47,37 @@ func ManifestOf(winners []*model.Outcome, writing *model.Writing) Manifest {
 	}
 	return manifest
 }
+
+// Names returns the set of the files' names.
+func (m Manifest) Names() map[string]bool {
+	names := map[string]bool{}
+	for _, file := range m.Files {
+		names[file.Name] = true
+	}
+	return names
+}
+
+// A PartCount lets a reader tell a lost part from one that -lazyOutput left out. The commit keeps it in the metadata
+// of _SUCCESS, so that this stays an empty file: in PartCountAttribute in a directory, and in the upload's tag on S3.
+type PartCount struct {
+	// Published parts have numbers below Tasks.
+	Published, Tasks int
+}
+
+// PartCountAttribute is the name of an extended attribute.
+const PartCountAttribute = "user.sheaf.parts"
+
+const partCountFormat = "parts-v1-%d-of-%d-"
+
+// PartCountLabel encodes the result's PartCount.
+func (m Manifest) PartCountLabel() string { return fmt.Sprintf(partCountFormat, len(m.Files), m.Tasks) }
+
+// ParsePartCount returns nil unless text starts with a PartCountLabel.
+func ParsePartCount(text string) *PartCount {
+	var count PartCount
+	_, err := fmt.Sscanf(text, partCountFormat, &count.Published, &count.Tasks)
+	if err != nil || count.Tasks > model.MaxTasks {
+		return nil
+	}
+	return &count
+}

@@ -7,112 +7,104 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
-// tailSize holds the index of a shuffle file of a thousand partitions, so that a segment takes two requests.
-const tailSize = 16 << 10
+// TailSize is how much of an object's end OpenObject reads at once. It holds the index of a shuffle file of a thousand
+// partitions, so that a segment takes two requests.
+const TailSize = 16 << 10
 
-// An objectSource is one version of an object.
-type objectSource struct {
+// An ObjectSource is the Source for one version of an object on S3.
+type ObjectSource struct {
 	ctx    context.Context
 	client *s3.Client
 	object s3.Object
 	// tail is as much of its end as has been read already.
 	tail []byte
-	// gone explains why that version is not there.
-	gone func() error
-	open io.Closer
+	// whyGone returns the error to report when that version is not there.
+	whyGone func() error
+	// stream is what Range has opened.
+	stream io.ReadCloser
 }
 
-// openObject opens whatever version is there.
-func openObject(ctx context.Context, client *s3.Client, url string, gone func() error) (_ *objectSource, err error) {
-	s := &objectSource{ctx: ctx, client: client, gone: gone}
-	if s.object, s.tail, err = client.Tail(ctx, url, tailSize); err != nil {
-		return nil, s.explain(err)
+// ListedObject makes no request. Each read checks that the object is still the version that was listed.
+func ListedObject(ctx context.Context, client *s3.Client, object s3.Object, whyGone func() error) *ObjectSource {
+	return &ObjectSource{ctx: ctx, client: client, object: object, whyGone: whyGone}
+}
+
+// OpenObject opens whatever version is there.
+func OpenObject(ctx context.Context, client *s3.Client, url string, whyGone func() error) (Source, error) {
+	object, tail, err := client.Tail(ctx, url, TailSize)
+	source := ListedObject(ctx, client, object, whyGone)
+	if err != nil {
+		return nil, source.classify(err)
 	}
-	return s, nil
+	source.tail = tail
+	return source, nil
 }
 
-// Unsigned has S3 be read without credentials. The files that are listed with it say so to the workers.
-func Unsigned(ctx context.Context) context.Context { return s3.Unsigned(ctx) }
-
-// inputObject asks for nothing yet: each read checks that the object is as it was listed.
-func inputObject(ctx context.Context, file *model.File) (*objectSource, error) {
-	if file.Unsigned {
-		ctx = s3.Unsigned(ctx)
-	}
-	client, err := clientFor(file.Path)
-	return &objectSource{
-		ctx: ctx, client: client, object: s3.Object{URL: file.Path, ETag: file.Etag, Size: file.Size},
-		gone: func() error {
-			// To some servers, what is missing merely fails the condition.
-			if _, now := client.Stat(ctx, file.Path); errors.Is(now, fs.ErrNotExist) {
-				return &ChangedError{Path: file.Path, How: "was removed"}
-			}
-			return &ChangedError{Path: file.Path, How: "changed"}
-		},
-	}, unfit(err)
-}
-
-func (s *objectSource) explain(err error) error {
+func (s *ObjectSource) classify(err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, s3.ErrChanged) {
-		return s.gone()
+		return s.whyGone()
 	}
 	if errors.Is(err, s3.ErrArchived) || errors.Is(err, s3.ErrSize) {
-		return permanent("%v", err)
+		return Permanent("%v", err)
 	}
-	return unfit(err)
+	return Unfit(err)
 }
 
-func (s *objectSource) unchanged() error {
+// Unchanged returns nil if the version is still there.
+func (s *ObjectSource) Unchanged() error {
 	now, err := s.client.Stat(s.ctx, s.object.URL)
 	if err == nil && (now.ETag != s.object.ETag || now.Size >= 0 && now.Size != s.object.Size) {
 		err = s3.ErrChanged
 	}
-	return s.explain(err)
+	return s.classify(err)
 }
 
-func (s *objectSource) Name() string { return s.object.URL }
-func (s *objectSource) Size() int64  { return s.object.Size }
+// Name is the URL.
+func (s *ObjectSource) Name() string { return s.object.URL }
 
-func (s *objectSource) stream(offset, length int64) io.ReadCloser {
+// Size is the size of this version.
+func (s *ObjectSource) Size() int64 { return s.object.Size }
+
+func (s *ObjectSource) read(offset, length int64) io.ReadCloser {
 	if before := s.Size() - int64(len(s.tail)); offset >= before {
 		return io.NopCloser(io.NewSectionReader(bytes.NewReader(s.tail), offset-before, length))
 	}
 	return objectStream{s.client.Read(s.ctx, s.object, offset, length), s}
 }
 
-func (s *objectSource) Range(offset, length int64) (io.Reader, error) {
-	stream := s.stream(offset, length)
-	s.open = stream
-	return stream, nil
+// Range asks the server for nothing until the stream is read.
+func (s *ObjectSource) Range(offset, length int64) (io.Reader, error) {
+	s.stream = s.read(offset, length)
+	return s.stream, nil
 }
 
-func (s *objectSource) ReadAt(p []byte, offset int64) (int, error) {
+func (s *ObjectSource) ReadAt(p []byte, offset int64) (int, error) {
 	if offset < 0 {
 		return 0, fs.ErrInvalid
 	}
-	stream := s.stream(offset, int64(len(p)))
+	stream := s.read(offset, int64(len(p)))
 	defer stream.Close()
 	n, err := io.ReadFull(stream, p)
-	if err == io.ErrUnexpectedEOF { // A cut connection's would be wrapped.
+	if err == io.ErrUnexpectedEOF { // That error is wrapped if it comes from a cut connection.
 		err = io.EOF
 	}
 	return n, err
 }
 
-func (s *objectSource) Close() error {
-	if s.open == nil {
+// Close ends the request that Range has begun.
+func (s *ObjectSource) Close() error {
+	if s.stream == nil {
 		return nil
 	}
-	return s.open.Close()
+	return s.stream.Close()
 }
 
 type objectStream struct {
 	io.ReadCloser
-	source *objectSource
+	source *ObjectSource
 }
 
 func (s objectStream) Read(p []byte) (int, error) {
@@ -120,5 +112,5 @@ func (s objectStream) Read(p []byte) (int, error) {
 	if err == io.EOF {
 		return n, err
 	}
-	return n, s.source.explain(err)
+	return n, s.source.classify(err)
 }

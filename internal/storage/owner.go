@@ -2,7 +2,6 @@ package storage
 
 import (
 	"fmt"
-	"path/filepath"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -10,42 +9,35 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// stamped returns a copy in this version's format.
-func stamped(owner *model.Owner) *model.Owner {
-	owner = proto.CloneOf(owner)
-	owner.Format = model.SpecFormat
-	return owner
+// OutputState is what an output holds.
+type OutputState struct {
+	// Owner is the owner record. It is nil if no job has taken the output.
+	Owner *model.Owner
+	// Finished means that there is a whole result. While there is an owner, it may be an earlier job's.
+	Finished bool
 }
 
-func encodeOwner(owner *model.Owner) ([]byte, error) {
+// EncodeOwner returns the text of an owner record, in this version's format.
+func EncodeOwner(owner *model.Owner) ([]byte, error) {
+	owner = proto.CloneOf(owner)
+	owner.Format = model.SpecFormat
 	return protojson.MarshalOptions{Multiline: true, UseProtoNames: true}.Marshal(owner)
 }
 
-func decodeOwner(name, marker string, data []byte) (*model.Owner, error) {
+// DecodeOwner parses an owner record. Its path and the directory that holds the job's files are only for messages.
+func DecodeOwner(path, jobsDir string, data []byte) (*model.Owner, error) {
 	owner := &model.Owner{}
-	switch err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data, owner); {
+	err := protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, owner)
+	switch {
 	case err == nil && owner.Format > model.SpecFormat:
-		return nil, fmt.Errorf("%s was written by a newer Sheaf (format %d): upgrade sheaf", name, owner.Format)
+		return nil, fmt.Errorf("%s was written by a newer Sheaf (format %d): upgrade sheaf", path, owner.Format)
 	case err != nil || owner.Job == "":
-		return nil, corruptOwner(name, marker)
+		return nil, CorruptOwnerError(path, jobsDir)
 	}
 	return owner, nil
 }
 
-// parseOwner reads the file in a job's directory.
-func parseOwner(path string, data []byte) (*model.Owner, error) {
-	dir := filepath.Dir(path)
-	owner, err := decodeOwner(path, filepath.Dir(dir), data)
-	if err == nil && owner.Job != filepath.Base(dir) {
-		return nil, corruptOwner(path, filepath.Dir(dir))
-	}
-	return owner, err
-}
-
-func corruptOwner(name, marker string) error {
-	return fmt.Errorf("%s is corrupt; if no job is running there, remove %s", name, marker)
-}
-
-func disowned(job, output string) error {
-	return permanent("job %s no longer owns %s: another job took it over, or %s was removed", job, output, markerName)
+// CorruptOwnerError tells the user how to get past an owner record that makes no sense.
+func CorruptOwnerError(path, jobsDir string) error {
+	return fmt.Errorf("%s is corrupt; if no job is running there, remove %s", path, jobsDir)
 }

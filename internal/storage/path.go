@@ -38,35 +38,3 @@ func Locate(path string) (string, error) {
 	}
 	return filepath.Clean(path), nil
 }
-
-// resolve follows the links in as much of an absolute path as exists.
-func resolve(path string) string {
-	if s3.IsURL(path) {
-		return path
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
-}
-
-// within reports whether a clean path is dir or lies under it. Nothing lies under "".
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
-// loops reports whether a link in dir leads back to a directory on the way to that link.
-func loops(dir, target string) bool {
-	for ; !within(resolve(dir), target); dir = filepath.Dir(dir) {
-		if dir == "/" {
-			return false
-		}
-	}
-	return true
-}
-
-func hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }

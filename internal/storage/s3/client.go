@@ -1,39 +1,32 @@
-// Package s3 makes single requests of an object store, and repeats those that fail for a passing reason.
-// It names objects by URL, and knows nothing of jobs.
+// Package s3 is Sheaf's client for S3 and the servers that imitate it. It names objects by URL, retries the requests
+// that fail for a transient reason, and hides the ways in which servers differ. It knows nothing of jobs.
 package s3
 
 import (
 	"context"
-	"net/http"
+	"fmt"
 	"net/url"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// atOnce hides the round trips of many small requests.
-const atOnce = 32
-
 // A Client is safe for concurrent use.
 type Client struct {
+	settings    Settings
 	endpoint    *url.URL
-	region      string
-	transport   http.RoundTripper
+	transport   *transport
 	credentials *credentialCache
-	// answered says that the server has been reached, so that its address is right.
-	answered *atomic.Bool
-	// regions holds the region of each bucket that lies in another, and cores a *minio.Core for each route.
-	regions, cores *sync.Map
-	// probed holds the buckets that have passed Probe, and fences the Fence of each that has been tried.
-	probed, fences *sync.Map
+	// regions holds the region of each bucket that lies outside the configured one, and cores a *minio.Core for each route.
+	regions, cores sync.Map
+	// probed holds the buckets that have passed Probe, and fences the Fence of each bucket that is known.
+	probed, fences sync.Map
 
-	patience      time.Duration
+	// retryFor is how long a request may keep failing before the client gives up.
+	retryFor      time.Duration
 	pageSize      int
 	firstPartSize int64
-	before        func(op, url string)
-	sleep         func(time.Duration)
 }
 
 // New makes no request.
@@ -42,48 +35,60 @@ func New(s Settings) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	answered := new(atomic.Bool)
 	return &Client{
-		endpoint: endpoint, region: s.Region, transport: watchful{s.Transport, longestSilence, answered},
-		credentials: &credentialCache{provider: s.Credentials}, answered: answered,
-		regions: new(sync.Map), cores: new(sync.Map), probed: new(sync.Map), fences: new(sync.Map),
-		patience: time.Minute, pageSize: 1000, firstPartSize: firstPartSize,
+		settings:      s,
+		endpoint:      endpoint,
+		transport:     &transport{RoundTripper: s.Transport, idleTimeout: idleTimeout},
+		credentials:   &credentialCache{provider: s.Credentials},
+		retryFor:      time.Minute,
+		pageSize:      1000,
+		firstPartSize: firstPartSize,
 	}, nil
 }
 
-// WithSleep returns a client that calls sleep instead of waiting, so that a test can move the server's clock.
-func (c *Client) WithSleep(sleep func(time.Duration)) *Client {
-	changed := *c
-	changed.sleep = sleep
-	return &changed
-}
-
-// Stepped returns a client that does one thing at a time, and calls before ahead of each, so that a test can stop it there.
-func (c *Client) Stepped(before func(op, url string)) *Client {
-	stepped := *c
-	stepped.before = before
-	return &stepped
-}
-
-// Each calls do for many items at once, and stops at the first error.
-func Each[T any](ctx context.Context, c *Client, items []T, do func(ctx context.Context, i int, item T) error) error {
-	if c.before != nil {
-		for i, item := range items {
-			if err := do(ctx, i, item); err != nil {
-				return err
-			}
-		}
-		return nil
+var sharedClient = sync.OnceValues(func() (*Client, error) {
+	settings, err := LoadSettings(context.Background())
+	if err != nil {
+		return nil, err
 	}
+	return New(settings)
+})
+
+// SharedClient returns the process's one client, whose settings come from the environment. url is only for the error.
+func SharedClient(url string) (*Client, error) {
+	client, err := sharedClient()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", url, err)
+	}
+	return client, nil
+}
+
+// Each calls do for as many items at once as the client's settings allow, and stops at the first error.
+func Each[T any](ctx context.Context, c *Client, items []T, do func(context.Context, T) error) error {
+	_, err := Map(ctx, c, items, func(ctx context.Context, item T) (struct{}, error) { return struct{}{}, do(ctx, item) })
+	return err
+}
+
+// Map is Each for calls that return a value. After an error too, it returns whatever the calls have returned.
+func Map[T, R any](ctx context.Context, c *Client, items []T, do func(context.Context, T) (R, error)) ([]R, error) {
+	results := make([]R, len(items))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
+	group.SetLimit(c.settings.Concurrency)
 	for i, item := range items {
-		group.Go(func() error {
+		group.Go(func() (err error) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			return do(ctx, i, item)
+			results[i], err = do(ctx, item)
+			return err
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	return results, err
+}
+
+// BestEffort returns a context for requests that only remove what a later clean-up would remove anyway. It outlasts
+// ctx, but ends within seconds.
+func BestEffort(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 }

@@ -32,7 +32,7 @@ func wantError(t *testing.T, err error, texts ...string) {
 func settingsOf(server *s3test.Server) Settings {
 	return Settings{
 		Endpoint: server.Endpoint, Region: s3test.Region, Credentials: s3test.Credentials,
-		Transport: &http.Transport{DisableCompression: true},
+		Transport: &http.Transport{DisableCompression: true}, Concurrency: concurrency, Sleep: sleep,
 	}
 }
 
@@ -46,6 +46,7 @@ func onEveryServer(t *testing.T, test func(*testing.T, *s3test.Server, *Client))
 	t.Parallel()
 	for name, serve := range s3test.Kinds {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			server := serve(t)
 			test(t, server, connect(t, settingsOf(server)))
 		})
@@ -201,7 +202,7 @@ func TestRefusalsNameTheObjectAndTheCause(t *testing.T) {
 	})
 }
 
-func TestPatienceEnds(t *testing.T) {
+func TestRetriesEnd(t *testing.T) {
 	t.Parallel()
 	server := s3test.New(t)
 	var notes atomic.Int64
@@ -212,14 +213,14 @@ func TestPatienceEnds(t *testing.T) {
 		s3test.Throttle(w, r, storage)
 	}, always)
 	c := connect(t, settingsOf(server))
-	c.patience = 300 * time.Millisecond
+	c.retryFor = 300 * time.Millisecond
 	_, _, err := c.ReadAll(WhileWaiting(t.Context(), func() { notes.Add(1) }), server.URL("a"))
 	wantError(t, err, server.URL("a"), "gave up after", "SlowDown")
 
 	unreached := settingsOf(server)
 	unreached.Transport = refusing{}
 	c = connect(t, unreached)
-	c.patience = time.Hour
+	c.retryFor = time.Hour
 	_, err = c.Stat(t.Context(), server.URL("a"))
 	wantError(t, err, server.Endpoint, "nobody listens")
 }
@@ -239,7 +240,7 @@ func TestSilenceEndsARequest(t *testing.T) {
 		<-r.Context().Done()
 	}))
 	defer server.Close()
-	client := http.Client{Transport: watchful{server.Client().Transport, 100 * time.Millisecond, new(atomic.Bool)}}
+	client := http.Client{Transport: &transport{RoundTripper: server.Client().Transport, idleTimeout: 100 * time.Millisecond}}
 	for _, path := range []string{"/header", "/body"} {
 		reply, err := client.Get(server.URL + path)
 		if err == nil {

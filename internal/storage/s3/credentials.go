@@ -70,8 +70,9 @@ func (c *credentialCache) renew() error {
 	return nil
 }
 
-// refused has the next request look for newer credentials, and says where the present ones are from.
-func (c *credentialCache) refused() (source string) {
+// invalidate follows a refusal. It has the next request look for newer credentials.
+// It returns where the present ones are from.
+func (c *credentialCache) invalidate() (source string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.renewAt = time.Time{}

@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	// errTryAgain means that a deletion had expired, or failed for a passing reason.
+	// errTryAgain means that a deletion had expired, or failed for a transient reason.
 	errTryAgain = errors.New("the deletion did not get through in time")
 	errExpired  = errors.New("its signature has expired")
 )
@@ -76,29 +76,27 @@ func (c *Client) DeleteIf(ctx context.Context, url string, check func(context.Co
 	})
 }
 
-// repeatDeletion calls try for as long as it fails with errTryAgain, and the client has patience.
+// repeatDeletion calls try for as long as it fails with errTryAgain, up to c.retryFor.
 func (c *Client) repeatDeletion(ctx context.Context, try func() error) error {
-	began, pauses := time.Now(), newBackOff()
+	began := time.Now()
+	pauses := newBackOff()
 	for {
 		err := try()
 		if !errors.Is(err, errTryAgain) {
 			return err
 		}
-		if time.Since(began) > c.patience {
+		if time.Since(began) > c.retryFor {
 			return fmt.Errorf("%w: %w", ErrUnanswered, err)
 		}
-		if err := c.pause(ctx, pauses.NextBackOff()); err != nil {
+		if err := c.settings.Sleep(ctx, pauses.NextBackOff()); err != nil {
 			return err
 		}
 	}
 }
 
 // AwaitDeletions returns when every request of DeleteIf whose check has passed so far has expired.
-func (c *Client) AwaitDeletions(ctx context.Context, url string) error {
-	if c.before != nil {
-		c.before("wait for deletions in", url)
-	}
-	return c.pause(ctx, deletionWait)
+func (c *Client) AwaitDeletions(ctx context.Context) error {
+	return c.settings.Sleep(ctx, deletionWait)
 }
 
 // serverTime looks at an object, and returns the date of the reply.
@@ -107,12 +105,13 @@ func (c *Client) serverTime(ctx context.Context, url string) (now time.Time, exi
 	_, err = c.Stat(withHooks(ctx, hooks{reply: func(r *http.Response) { date = r.Header.Get("Date") }}), url)
 	if errors.Is(err, fs.ErrNotExist) {
 		return now, false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return now, false, err
 	}
 	now, err = http.ParseTime(date)
 	if err != nil {
-		return now, true, fmt.Errorf("cannot delete %s: %w", url, lacks("a Date header in its replies"))
+		return now, true, fmt.Errorf("cannot delete %s: %w", url, unsupportedError("a Date header in its replies"))
 	}
 	return now, true, nil
 }
@@ -123,7 +122,7 @@ func (c *Client) deleteAsOf(ctx context.Context, url string, start time.Time) er
 	err := c.call(ctx, "delete", url, func(core *minio.Core, bucket, key string) error {
 		presign := func(r *http.Request) error { return c.presign(r, c.regionOf(bucket), start) }
 		err := core.RemoveObject(withHooks(ctx, hooks{request: presign}), bucket, key, minio.RemoveObjectOptions{})
-		if isExpired(err) || err != nil && passing(err) {
+		if isExpired(err) || err != nil && isTransient(err) {
 			failure = err // To repeat it takes a new check.
 			return nil
 		}
@@ -131,13 +130,14 @@ func (c *Client) deleteAsOf(ctx context.Context, url string, start time.Time) er
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil || failure == nil {
+	}
+	if err != nil || failure == nil {
 		return err
 	}
 	// Unless the server itself has turned it down, it may still be on its way.
 	status := minio.ToErrorResponse(failure).StatusCode
 	if status == 0 || status >= http.StatusInternalServerError && status != http.StatusServiceUnavailable {
-		if err := c.AwaitDeletions(ctx, url); err != nil {
+		if err := c.AwaitDeletions(ctx); err != nil {
 			return err
 		}
 	}

@@ -40,8 +40,7 @@ func TestAnExpiredDeletionIsCheckedAgain(t *testing.T) {
 		if checks > 1 {
 			return lost
 		}
-		server.Sleep(deletionWait)
-		return nil
+		return server.Sleep(t.Context(), deletionWait)
 	})
 	if _, exists := server.Read("a"); !exists || !errors.Is(err, lost) {
 		t.Errorf("got %v, and the object exists: %t", err, exists)
@@ -58,7 +57,8 @@ func TestADeletionThatGotNoAnswerCannotLandLater(t *testing.T) {
 		delayed <- func() { storage.ServeHTTP(httptest.NewRecorder(), late) }
 		s3test.CutRequest(w, r, storage)
 	}, func(r *http.Request) bool { return r.Method == http.MethodDelete && first(r) })
-	c := connect(t, settingsOf(server)).WithSleep(server.Sleep)
+	c := connect(t, settingsOf(server))
+	c.settings.Sleep = server.Sleep
 	testkit.Check(t, c.DeleteIf(t.Context(), server.URL("a"), passes))
 	testkit.Equal(t, server.List(""), nil)
 	server.Write("a", "new")

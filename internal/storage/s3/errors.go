@@ -20,7 +20,7 @@ import (
 var (
 	ErrChanged  = errors.New("the object has changed")
 	ErrNoUpload = errors.New("its upload has been aborted")
-	// ErrUnanswered ends a call that has run out of patience.
+	// ErrUnanswered ends a call that has kept failing for too long.
 	ErrUnanswered = errors.New("gave up")
 	// ErrArchived and ErrSize are about one object, which no other try or machine could read either.
 	ErrArchived = errors.New("the object is archived, as in Glacier: restore it, and wait until that is done")
@@ -29,22 +29,22 @@ var (
 
 var errNotImplemented = errors.New("the server does not implement that")
 
-// A settingsError is not the server's doing.
+// A settingsError comes from this machine's settings or credentials, so no retry helps.
 type settingsError struct{ error }
 
-// passingCodes do not show in their status.
-var passingCodes = []string{"RequestTimeout", "IncompleteBody", "BadDigest", "InternalError", "SlowDown", "Throttling",
+// transientCodes are the transient errors whose HTTP status does not show that they are.
+var transientCodes = []string{"RequestTimeout", "IncompleteBody", "BadDigest", "InternalError", "SlowDown", "Throttling",
 	"ConditionalRequestConflict", "OperationAborted", "KMS.ThrottlingException"}
 
-// passing reports whether another try may do better.
-func passing(err error) bool {
+// isTransient reports whether another try may do better.
+func isTransient(err error) bool {
 	if reply, ok := errors.AsType[minio.ErrorResponse](err); ok {
 		status := reply.StatusCode
 		if status == http.StatusOK { // A completion answers first, and fails later.
 			return !slices.Contains([]string{minio.NoSuchUpload, minio.InvalidPart, minio.EntityTooSmall, minio.AccessDenied}, reply.Code)
 		}
 		return status >= 500 && status != http.StatusNotImplemented || status == http.StatusRequestTimeout ||
-			status == http.StatusTooManyRequests || slices.Contains(passingCodes, reply.Code)
+			status == http.StatusTooManyRequests || slices.Contains(transientCodes, reply.Code)
 	}
 	_, unusable := errors.AsType[settingsError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -74,11 +74,12 @@ func (c *Client) explain(ctx context.Context, err error) error {
 	if !ok {
 		return err
 	}
-	said := reply.Code
-	if !strings.Contains(said, " ") { // Otherwise it is a status line, and the message is some web page.
-		said += ": " + strings.TrimSuffix(reply.Message, ".")
+	answer := reply.Code
+	if !strings.Contains(answer, " ") { // Otherwise it is a status line, and the message is some web page.
+		answer += ": " + strings.TrimSuffix(reply.Message, ".")
 	}
-	switch status := reply.StatusCode; {
+	status := reply.StatusCode
+	switch {
 	case reply.Code == minio.NoSuchKey:
 		return fs.ErrNotExist
 	case reply.Code == minio.NoSuchUpload:
@@ -90,22 +91,22 @@ func (c *Client) explain(ctx context.Context, err error) error {
 	case reply.Code == "InvalidObjectState":
 		return ErrArchived
 	case status == http.StatusNotImplemented:
-		return fmt.Errorf("%w: %s", errNotImplemented, said)
+		return fmt.Errorf("%w: %s", errNotImplemented, answer)
 	case strings.HasPrefix(reply.Code, "KMS") || strings.Contains(reply.Message, "kms:"):
-		return fmt.Errorf("its KMS key cannot be used: reading needs kms:Decrypt on an enabled key, and writing kms:GenerateDataKey too (%s)", said)
+		return fmt.Errorf("its KMS key cannot be used: reading needs kms:Decrypt on an enabled key, and writing kms:GenerateDataKey too (%s)", answer)
 	case strings.Contains(reply.Message, "Requester Pays"):
 		return errors.New("it is in a requester-pays bucket, and Sheaf never agrees to pay")
 	case status == http.StatusForbidden || status == http.StatusUnauthorized || strings.HasSuffix(reply.Code, "Token"):
-		return c.explainDenial(ctx, reply, said)
+		return c.explainDenial(ctx, reply, answer)
 	}
-	return errors.New(said)
+	return errors.New(answer)
 }
 
-func (c *Client) explainDenial(ctx context.Context, reply minio.ErrorResponse, said string) error {
+func (c *Client) explainDenial(ctx context.Context, reply minio.ErrorResponse, answer string) error {
 	if IsUnsigned(ctx) {
-		return fmt.Errorf("%s (the request had no credentials, because of --no-sign-request)", said)
+		return fmt.Errorf("%s (the request had no credentials, because of --no-sign-request)", answer)
 	}
-	err := fmt.Errorf("%s (the credentials are from %s)", said, c.credentials.refused())
+	err := fmt.Errorf("%s (the credentials are from %s)", answer, c.credentials.invalidate())
 	// Amazon gives no reason to a signed request, and the only way to find out would be billed.
 	if strings.TrimSuffix(reply.Message, ".") == "Access Denied" {
 		return fmt.Errorf("%w. Either they lack the permission, or it is a requester-pays bucket, for which Sheaf never agrees to pay", err)

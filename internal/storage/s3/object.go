@@ -59,7 +59,7 @@ func (c *Client) List(ctx context.Context, prefix, delimiter string) (objects []
 	return objects, nil
 }
 
-// interruptible leaves behind a call that takes no context.
+// interruptible returns when ctx ends, and leaves running a call that takes no context.
 func interruptible[T any](ctx context.Context, call func() (T, error)) (none T, _ error) {
 	var result T
 	done := make(chan error, 1)

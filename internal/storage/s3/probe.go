@@ -8,18 +8,14 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"time"
 )
 
-// probeTidyTime bounds the removal of a probe's files.
-const probeTidyTime = 3 * time.Second
+// An unsupportedError names what a server would need in order to hold an output.
+type unsupportedError string
 
-// A lacks error names what a server would need in order to hold an output.
-type lacks string
+func (l unsupportedError) Error() string { return "the server lacks " + string(l) }
 
-func (l lacks) Error() string { return "the server lacks " + string(l) }
-
-// A Fence is what keeps a late deletion from striking a later object.
+// A Fence is what keeps a late deletion from removing a later object.
 type Fence int
 
 const (
@@ -38,7 +34,7 @@ func (c *Client) Probe(ctx context.Context, scratch string) error {
 	}
 	probes := []func(context.Context, string) error{c.probeObjects, c.probeUploads}
 	// Neither is cut short by the other's failure, which could leave its files.
-	err := Each(ctx, c, probes, func(_ context.Context, _ int, probe func(context.Context, string) error) error {
+	err := Each(ctx, c, probes, func(_ context.Context, probe func(context.Context, string) error) error {
 		return c.runProbe(ctx, scratch, probe)
 	})
 	if err == nil {
@@ -65,20 +61,20 @@ func (c *Client) runProbe(ctx context.Context, scratch string, probe func(contex
 		url := scratch + rand.Text()
 		err := probe(ctx, url)
 		if err != nil {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTidyTime)
+			ctx, cancel := BestEffort(ctx)
 			defer cancel()
 			_ = c.Delete(ctx, url) // The next job there deletes what is left.
 		}
 		return err
 	}
 	err := try()
-	if _, ok := errors.AsType[lacks](err); ok || errors.Is(err, ErrNoUpload) {
+	if _, ok := errors.AsType[unsupportedError](err); ok || errors.Is(err, ErrNoUpload) {
 		// Another job's clean-up may have removed the files meanwhile.
 		err = try()
 	}
-	if lack, ok := errors.AsType[lacks](err); ok {
+	if unsupported, ok := errors.AsType[unsupportedError](err); ok {
 		bucket, _ := split(scratch)
-		return fmt.Errorf("%s at %s cannot hold a job's output safely: %w. It can still hold input", join(bucket, ""), c.endpoint, lack)
+		return fmt.Errorf("%s at %s cannot hold a job's output safely: %w. It can still hold input", join(bucket, ""), c.endpoint, unsupported)
 	}
 	return err
 }
@@ -91,21 +87,23 @@ func (c *Client) probeObjects(ctx context.Context, url string) error {
 }
 
 func (c *Client) probeConditions(ctx context.Context, url string) error {
-	const conditions = lacks("conditional writes (If-None-Match and If-Match on PUT)")
+	const noConditions = unsupportedError("conditional writes (If-None-Match and If-Match on PUT)")
 	first, err := c.Swap(ctx, url, "", []byte("first"))
 	if err == nil {
 		_, err = c.Swap(ctx, url, first, []byte("second"))
 	}
 	if errors.Is(err, ErrChanged) || errors.Is(err, errNotImplemented) {
-		return conditions
-	} else if err != nil {
+		return noConditions
+	}
+	if err != nil {
 		return err
 	}
 	for _, stale := range []string{"", first} {
 		_, err := c.Swap(ctx, url, stale, []byte("third"))
 		if err == nil {
-			return conditions
-		} else if !errors.Is(err, ErrChanged) {
+			return noConditions
+		}
+		if !errors.Is(err, ErrChanged) {
 			return err
 		}
 	}
@@ -117,7 +115,7 @@ func (c *Client) probeDeletion(ctx context.Context, url string) error {
 	if err := c.Put(ctx, url, []byte("expiry")); err != nil {
 		return err
 	}
-	if err := c.wantListed(ctx, url, true); err != nil {
+	if err := c.checkListed(ctx, url, true); err != nil {
 		return err
 	}
 	fence := ByExpiry
@@ -128,10 +126,11 @@ func (c *Client) probeDeletion(ctx context.Context, url string) error {
 	}
 	if err != nil {
 		return err
-	} else if !works {
-		return lacks("a way to refuse a late deletion: either If-Match on DELETE, or presigned requests that expire, which need authentication")
 	}
-	if err := c.wantListed(ctx, url, false); err != nil {
+	if !works {
+		return unsupportedError("a way to refuse a late deletion: either If-Match on DELETE, or presigned requests that expire, which need authentication")
+	}
+	if err := c.checkListed(ctx, url, false); err != nil {
 		return err
 	}
 	bucket, _ := split(url)
@@ -174,7 +173,8 @@ func (c *Client) probeETag(ctx context.Context, url string) (bool, error) {
 	err := c.DeleteMatching(ctx, url, strings.Repeat("0", 32))
 	if err == nil || errors.Is(err, errNotImplemented) {
 		return false, nil
-	} else if !errors.Is(err, ErrChanged) {
+	}
+	if !errors.Is(err, ErrChanged) {
 		return false, err
 	}
 	object, err := c.Stat(ctx, url)
@@ -187,10 +187,10 @@ func (c *Client) probeETag(ctx context.Context, url string) (bool, error) {
 	return err == nil, err
 }
 
-func (c *Client) wantListed(ctx context.Context, url string, want bool) error {
+func (c *Client) checkListed(ctx context.Context, url string, want bool) error {
 	listed, err := c.List(ctx, url, "")
 	if err == nil && (len(listed) > 0) != want {
-		return lacks("listings that show each change at once")
+		return unsupportedError("listings that show each change at once")
 	}
 	return err
 }
@@ -202,7 +202,7 @@ func (c *Client) probeUploads(ctx context.Context, url string) error {
 	}
 	err = c.probeAbort(ctx, upload)
 	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTidyTime)
+		ctx, cancel := BestEffort(ctx)
 		defer cancel()
 		_ = c.Abort(ctx, upload)
 	}
@@ -220,15 +220,16 @@ func (c *Client) probeAbort(ctx context.Context, upload *Upload) error {
 		return err
 	}
 	if !slices.ContainsFunc(listed, func(u *Upload) bool { return u.URL == upload.URL }) {
-		return lacks("a listing of a key's unfinished uploads")
+		return unsupportedError("a listing of a key's unfinished uploads")
 	}
-	if err := Each(ctx, c, listed, func(ctx context.Context, _ int, u *Upload) error { return c.Abort(ctx, u) }); err != nil {
+	if err := Each(ctx, c, listed, c.Abort); err != nil {
 		return err
 	}
 	err = c.Complete(ctx, upload)
 	if err == nil {
-		return lacks("an abort that keeps an upload from being completed")
-	} else if errors.Is(err, ErrNoUpload) {
+		return unsupportedError("an abort that keeps an upload from being completed")
+	}
+	if errors.Is(err, ErrNoUpload) {
 		return nil
 	}
 	return err

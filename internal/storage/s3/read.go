@@ -45,22 +45,23 @@ func (c *Client) Tail(ctx context.Context, url string, n int64) (object Object, 
 			return err
 		}
 		defer body.Close()
-		start, size := extent(header, info)
+		start, size := contentRange(header, info)
 		if size < 0 || start > max(0, size-n) {
 			return fmt.Errorf("%w: the server sent another range than was asked for, or no size", ErrSize)
 		}
 		if _, err := io.CopyN(io.Discard, body, max(0, size-n-start)); err != nil {
 			return err
 		}
-		object, tail = Object{URL: url, ETag: info.ETag, Size: size}, make([]byte, min(n, size))
+		object = Object{URL: url, ETag: info.ETag, Size: size}
+		tail = make([]byte, min(n, size))
 		_, err = io.ReadFull(body, tail)
 		return err
 	})
 	return object, tail, err
 }
 
-// extent returns where a reply's body starts in its object, and the size of that, or -1 if it does not say.
-func extent(header http.Header, info minio.ObjectInfo) (start, size int64) {
+// contentRange returns where a reply's body starts in its object, and the size of that, or -1 if it does not say.
+func contentRange(header http.Header, info minio.ObjectInfo) (start, size int64) {
 	var end int64
 	if _, err := fmt.Sscanf(header.Get("Content-Range"), "bytes %d-%d/%d", &start, &end, &size); err != nil {
 		return 0, info.Size
@@ -140,10 +141,12 @@ func (r *reader) open(core *minio.Core, bucket, key string) (io.ReadCloser, erro
 	body, info, header, err := core.GetObject(r.ctx, bucket, key, options)
 	if minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable {
 		return nil, ErrChanged
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	switch start, size := extent(header, info); {
+	start, size := contentRange(header, info)
+	switch {
 	case info.ETag != r.object.ETag:
 		err = ErrChanged
 	case size >= 0 && size != r.object.Size:

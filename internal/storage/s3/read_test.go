@@ -17,7 +17,7 @@ import (
 func oneObject(t *testing.T, server *s3test.Server) (*Client, Object) {
 	server.Write("a", "01234567")
 	c := connect(t, settingsOf(server))
-	c.patience = 100 * time.Millisecond
+	c.retryFor = 100 * time.Millisecond
 	object, err := c.Stat(t.Context(), server.URL("a"))
 	testkit.Check(t, err)
 	return c, object

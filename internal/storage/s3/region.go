@@ -23,7 +23,7 @@ func (c *Client) regionOf(bucket string) string {
 	if region, ok := c.regions.Load(bucket); ok {
 		return region.(string)
 	}
-	return c.region
+	return c.settings.Region
 }
 
 // tryInRegion tries once more if the server says that the bucket lies in another region.

@@ -10,38 +10,39 @@ import (
 )
 
 const (
-	// firstPatience is for an address that has never answered, and is more likely wrong than down.
-	firstPatience = 2 * time.Second
-	noteEvery     = 200 * time.Millisecond
+	// retryUnreachedFor is for an address that has never answered, and is more likely wrong than down.
+	retryUnreachedFor = 2 * time.Second
+	reportEvery       = 200 * time.Millisecond
 )
 
 type waitingKey struct{}
 
-// WhileWaiting has a call that takes a while say so again and again. No call waits for ever.
-func WhileWaiting(ctx context.Context, note func()) context.Context {
-	return context.WithValue(ctx, waitingKey{}, note)
+// WhileWaiting has the client call report again and again while a request or a pause lasts. That is no sign of a hang,
+// since the client gives up by itself.
+func WhileWaiting(ctx context.Context, report func()) context.Context {
+	return context.WithValue(ctx, waitingKey{}, report)
 }
 
-func noteWaiting(ctx context.Context) (stop func()) {
-	note, ok := ctx.Value(waitingKey{}).(func())
+func reportWaiting(ctx context.Context) (stop func()) {
+	report, ok := ctx.Value(waitingKey{}).(func())
 	if !ok {
 		return func() {}
 	}
 	done := make(chan struct{})
-	timer := time.AfterFunc(noteEvery, func() {
+	timer := time.AfterFunc(reportEvery, func() {
 		for {
-			note()
+			report()
 			select {
 			case <-done:
 				return
-			case <-time.After(noteEvery):
+			case <-time.After(reportEvery):
 			}
 		}
 	})
 	return func() {
 		timer.Stop()
 		close(done)
-		note()
+		report()
 	}
 }
 
@@ -49,12 +50,8 @@ func newBackOff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, MaxInterval: 5 * time.Second, Multiplier: 2, RandomizationFactor: 0.5}
 }
 
-func (c *Client) pause(ctx context.Context, d time.Duration) error {
-	if c.sleep != nil {
-		c.sleep(d)
-		return nil
-	}
-	defer noteWaiting(ctx)()
+func sleep(ctx context.Context, d time.Duration) error {
+	defer reportWaiting(ctx)()
 	select {
 	case <-time.After(d):
 		return nil
@@ -63,16 +60,13 @@ func (c *Client) pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// call tries an operation until it succeeds, fails for good, or has kept failing for the client's patience.
-// So it must be safe to repeat, even if it took effect.
+// call tries an operation until it succeeds, fails for good, or has kept failing for c.retryFor.
+// So the operation must be safe to repeat, even if it took effect.
 func (c *Client) call(ctx context.Context, op, url string, try func(core *minio.Core, bucket, key string) error) error {
-	if c.before != nil {
-		c.before(op, url)
-	}
-	defer noteWaiting(ctx)()
+	defer reportWaiting(ctx)()
 	bucket, key := split(url)
 	pauses := newBackOff()
-	var since time.Time
+	var firstFailure time.Time
 	for tries := 1; ctx.Err() == nil; tries++ {
 		err := c.tryInRegion(ctx, bucket, func(core *minio.Core) error { return try(core, bucket, key) })
 		switch {
@@ -80,19 +74,19 @@ func (c *Client) call(ctx context.Context, op, url string, try func(core *minio.
 			return nil
 		case ctx.Err() != nil:
 			continue
-		case !passing(err):
+		case !isTransient(err):
 			return fmt.Errorf("cannot %s %s: %w", op, url, c.explain(ctx, err))
 		case tries == 1:
-			since = time.Now()
+			firstFailure = time.Now()
 		}
-		patience := c.patience
-		if unreachable(err) && !c.answered.Load() {
-			patience = min(patience, firstPatience)
+		limit := c.retryFor
+		if unreachable(err) && !c.transport.answered.Load() {
+			limit = min(limit, retryUnreachedFor)
 		}
-		if time.Since(since) > patience {
+		if time.Since(firstFailure) > limit {
 			return fmt.Errorf("cannot %s %s: %w after %d tries: %w", op, url, ErrUnanswered, tries, c.explain(ctx, err))
 		}
-		if err := c.pause(ctx, pauses.NextBackOff()); err != nil {
+		if err := c.settings.Sleep(ctx, pauses.NextBackOff()); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -16,7 +17,7 @@ import (
 	"github.com/minio/minio-go/v7"
 )
 
-// Settings say where the server is, and who asks.
+// Settings say where the server is, how to reach it, and under whose identity.
 type Settings struct {
 	// Endpoint has the form https://HOST[:PORT] or http://HOST[:PORT].
 	Endpoint string
@@ -25,7 +26,14 @@ type Settings struct {
 	// Credentials is called whenever they are due to be renewed.
 	Credentials aws.CredentialsProvider
 	Transport   http.RoundTripper
+	// Concurrency is how many calls Each and Map make at once.
+	Concurrency int
+	// Sleep waits until so much time has passed for the server, or ctx has ended.
+	Sleep func(ctx context.Context, d time.Duration) error
 }
+
+// concurrency overlaps the round trips of many small requests.
+const concurrency = 32
 
 // LoadSettings follows the AWS_* variables and the files that they name. It makes no request.
 func LoadSettings(ctx context.Context) (Settings, error) {
@@ -41,7 +49,7 @@ func LoadSettings(ctx context.Context) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	transport.MaxIdleConnsPerHost = 2 * atOnce
+	transport.MaxIdleConnsPerHost = 2 * concurrency
 	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
 		transport.TLSClientConfig.RootCAs = client.GetTransport().TLSClientConfig.RootCAs
 	}
@@ -50,6 +58,8 @@ func LoadSettings(ctx context.Context) (Settings, error) {
 		Region:      cfg.Region,
 		Credentials: aws.CredentialsProviderFunc(loadCredentials),
 		Transport:   transport,
+		Concurrency: concurrency,
+		Sleep:       sleep,
 	}, nil
 }
 

@@ -107,7 +107,7 @@ func choice(t *testing.T) string {
 	if err != nil {
 		return err.Error()
 	}
-	return fmt.Sprintf("%s %s %s", c.endpoint, c.region, credentials.AccessKeyID)
+	return fmt.Sprintf("%s %s %s", c.endpoint, c.settings.Region, credentials.AccessKeyID)
 }
 
 func TestSettingsThatOnlyTheAWSCLITakes(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// longestSilence is how long a request may wait with no byte moving.
-const longestSilence = 30 * time.Second
+// idleTimeout is how long a request may wait with no byte moving.
+const idleTimeout = 30 * time.Second
 
 // hooks do to a request and its reply what minio-go has no option for. Either may be nil.
 type hooks struct {
@@ -25,16 +25,17 @@ func withHooks(ctx context.Context, h hooks) context.Context {
 	return context.WithValue(ctx, hooksKey{}, h)
 }
 
-// A watchful transport ends a request that has fallen silent, so that it is made again.
-type watchful struct {
+// A transport runs the hooks, and ends a request that has been idle for too long, so that it is made again.
+type transport struct {
 	http.RoundTripper
-	silence  time.Duration
-	answered *atomic.Bool
+	idleTimeout time.Duration
+	// answered says that the server has been reached, so that its address is right.
+	answered atomic.Bool
 }
 
-func (w watchful) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(r.Context())
-	timer := time.AfterFunc(w.silence, func() { cancel(fmt.Errorf("the server was silent for %v", w.silence)) })
+	timer := time.AfterFunc(t.idleTimeout, func() { cancel(fmt.Errorf("the server was silent for %v", t.idleTimeout)) })
 	defer timer.Stop()
 	r = r.Clone(ctx)
 	hooks, _ := ctx.Value(hooksKey{}).(hooks)
@@ -45,43 +46,43 @@ func (w watchful) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 	}
 	if r.Body != nil {
-		r.Body = sentBody{r.Body, timer, w.silence}
+		r.Body = sentBody{r.Body, timer, t.idleTimeout}
 	}
-	reply, err := w.RoundTripper.RoundTrip(r)
+	reply, err := t.RoundTripper.RoundTrip(r)
 	if err != nil {
 		cancel(nil)
 		return nil, err
 	}
-	w.answered.Store(true)
+	t.answered.Store(true)
 	reply.Header.Del("Expires") // Uploaders store any text in it, and minio-go fails unless it is a date.
 	if hooks.reply != nil {
 		hooks.reply(reply)
 	}
-	reply.Body = receivedBody{reply.Body, timer, w.silence, cancel}
+	reply.Body = receivedBody{reply.Body, timer, t.idleTimeout, cancel}
 	return reply, nil
 }
 
 type sentBody struct {
 	io.ReadCloser
-	timer   *time.Timer
-	silence time.Duration
+	timer       *time.Timer
+	idleTimeout time.Duration
 }
 
 func (b sentBody) Read(p []byte) (int, error) {
-	b.timer.Reset(b.silence)
+	b.timer.Reset(b.idleTimeout)
 	return b.ReadCloser.Read(p)
 }
 
 // A receivedBody is timed only while it is being read: a slow reader is not the server's fault.
 type receivedBody struct {
 	io.ReadCloser
-	timer   *time.Timer
-	silence time.Duration
-	cancel  context.CancelCauseFunc
+	timer       *time.Timer
+	idleTimeout time.Duration
+	cancel      context.CancelCauseFunc
 }
 
 func (b receivedBody) Read(p []byte) (int, error) {
-	b.timer.Reset(b.silence)
+	b.timer.Reset(b.idleTimeout)
 	defer b.timer.Stop()
 	return b.ReadCloser.Read(p)
 }

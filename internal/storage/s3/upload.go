@@ -26,13 +26,13 @@ func (c *Client) Begin(ctx context.Context, url, label string) (*Upload, error) 
 	u := &Upload{URL: url, Tag: label + rand.Text()}
 	options := minio.PutObjectOptions{UserMetadata: map[string]string{tagName: u.Tag}}
 	return u, c.call(ctx, "begin to write", url, func(core *minio.Core, bucket, key string) (err error) {
-		// To hang up would be to lose the answer.
+		// It is not cancelled, since without the answer the caller could not abort the upload.
 		u.ID, err = core.NewMultipartUpload(context.WithoutCancel(ctx), bucket, key, options)
 		return err
 	})
 }
 
-// Complete shows the object. It may be repeated, by anyone, for as long as the object is there.
+// Complete makes the object visible. It may be repeated, by anyone, for as long as the object is there.
 func (c *Client) Complete(ctx context.Context, u *Upload) error {
 	parts := make([]minio.CompletePart, len(u.ETags))
 	for i, etag := range u.ETags {
@@ -58,11 +58,11 @@ func (c *Client) Confirm(ctx context.Context, u *Upload) error {
 	return err
 }
 
-// Intact returns ErrNoUpload unless the upload can be completed, or has been.
-func (c *Client) Intact(ctx context.Context, u *Upload) error {
+// CheckUpload returns ErrNoUpload unless the upload can be completed, or has been.
+func (c *Client) CheckUpload(ctx context.Context, u *Upload) error {
 	err := c.call(ctx, "look at the upload of", u.URL, func(core *minio.Core, bucket, key string) error {
 		page, err := core.ListObjectParts(ctx, bucket, key, u.ID, 0, 1)
-		if err == nil && len(page.ObjectParts) == 0 { // So SeaweedFS says that there is no such upload.
+		if err == nil && len(page.ObjectParts) == 0 { // This is how SeaweedFS says that there is no such upload.
 			return minio.ErrorResponse{Code: minio.NoSuchUpload}
 		}
 		return err
@@ -94,9 +94,10 @@ func (c *Client) Uploads(ctx context.Context, prefix string) (uploads []*Upload,
 			page, err = core.ListMultipartUploads(ctx, bucket, key, afterKey, afterID, "", c.pageSize)
 			return err
 		})
-		if errors.Is(err, ErrNoUpload) { // So gofakes3 says that a bucket has never had one.
+		if errors.Is(err, ErrNoUpload) { // This is how gofakes3 says that a bucket has never had one.
 			return nil, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		for _, info := range page.Uploads {

@@ -2,7 +2,6 @@ package s3
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/md5"
 	"encoding/base64"
@@ -58,22 +57,24 @@ func (c *Client) Write(ctx context.Context, u *Upload) *Writer {
 func (w *Writer) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		if len(w.part) == w.client.partSize(len(w.etags)) {
-			if err := w.next(); err != nil {
+			if err := w.nextPart(); err != nil {
 				return len(p) - len(rest), err
 			}
 		}
 		n := min(len(rest), w.client.partSize(len(w.etags))-len(w.part))
-		w.part, rest = append(w.part, rest[:n]...), rest[n:]
+		w.part = append(w.part, rest[:n]...)
+		rest = rest[n:]
 	}
 	return len(p), nil
 }
 
-// next sends a full part, and waits for room for another.
-func (w *Writer) next() error {
+// nextPart sends a full part, and waits for room for another.
+func (w *Writer) nextPart() error {
 	if len(w.etags) == maxParts-1 {
 		return fmt.Errorf("%s is too large for S3", w.upload.URL)
 	}
-	held, send := min(len(w.part), writerMemory), w.cut()
+	held := min(len(w.part), writerMemory)
+	send := w.endPart()
 	w.sends.Go(func() error {
 		defer w.memory.Release(int64(held))
 		return send()
@@ -86,10 +87,12 @@ func (w *Writer) next() error {
 	return nil
 }
 
-// cut ends the part that is being filled.
-func (w *Writer) cut() (send func() error) {
-	data, etag := w.part, new(string)
-	w.part, w.etags = nil, append(w.etags, etag)
+// endPart ends the part that is being filled, and returns a function that sends it.
+func (w *Writer) endPart() (send func() error) {
+	data := w.part
+	etag := new(string)
+	w.part = nil
+	w.etags = append(w.etags, etag)
 	w.upload.Size += int64(len(data))
 	number := len(w.etags)
 	return func() error {
@@ -116,7 +119,10 @@ func (w *Writer) cut() (send func() error) {
 
 // Finish sends the rest, and leaves the upload ready to be completed. An empty object has one empty part.
 func (w *Writer) Finish() error {
-	if err := cmp.Or(w.cut()(), w.sends.Wait()); err != nil {
+	send := w.endPart()
+	lastErr := send()
+	earlierErr := w.sends.Wait()
+	if lastErr != nil || earlierErr != nil {
 		return context.Cause(w.ctx)
 	}
 	for _, etag := range w.etags {

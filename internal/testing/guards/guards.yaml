@@ -42,10 +42,10 @@
 - name: own-file
   rule: Each attempt writes under its own name.
   edits:
-    - file: internal/storage/job.go
+    - file: internal/storage/names.go
       text: 'c.Task, c.Attempt)'
       with: 'c.Task, "")'
-  package: internal/storage
+  package: internal/storage/dircommit
   test: TestEachAttemptHasAFileOfItsOwn
 
 - name: fresh-winners
@@ -571,19 +571,19 @@
 - name: only-rmdir
   rule: Only rmdir releases the output, which may by then belong to the next job.
   edits:
-    - file: internal/storage/take.go
-      text: 'rmdir(j.inOutput(markerName))'
-      with: 'removeAll(j.inOutput(markerName))'
-  package: internal/storage
+    - file: internal/storage/dircommit/release.go
+      text: 'rmdir(j.inOutput(storage.JobsDirName))'
+      with: 'removeAll(j.inOutput(storage.JobsDirName))'
+  package: internal/storage/dircommit
   test: TestFrozenCleanUpCannotReleaseTheNextJob
 
 - name: take-over-renames
-  rule: A take-over shuts out the last job's attempts with one rename.
+  rule: A take-over fences the last job's attempts with one rename.
   edits:
-    - file: internal/storage/take.go
-      text: 'rename(ForJob(j.output, replace).dir(), filepath.Join(draft, j.id, replacedName))'
-      with: 'removeAll(ForJob(j.output, replace).dir())'
-  package: internal/storage
+    - file: internal/storage/dircommit/take.go
+      text: 'rename(filepath.Join(jobsDir, replace), filepath.Join(pending, j.id, replacedName))'
+      with: 'removeAll(filepath.Join(jobsDir, replace))'
+  package: internal/storage/dircommit
   test: TestTakeOverRenamesBeforeItDeletes
 
 - name: retry-owns
@@ -644,39 +644,39 @@
   test: TestARevisionHasItsOwnChildren
 
 - name: s3-check-after-begin
-  rule: On S3, a commit checks the owner's record between beginning an upload and completing it.
+  rule: On S3, a commit checks the owner record between beginning an upload and completing it.
   edits:
-    - file: internal/storage/prefix_publish.go
-      text: 'err = c.holds(ctx, c.held) // From here on, a successor finds the upload.'
+    - file: internal/storage/s3commit/publish.go
+      text: 'err = c.checkCurrent(ctx, c.record)'
       with: 'err = nil'
-  package: internal/storage
+  package: internal/storage/s3commit
   test: TestALateCommitDoesNotVouchForTheNextJob
 
 - name: s3-check-after-list
   rule: On S3, what was listed is removed only if the record shows that it is no successor's.
   edits:
-    - file: internal/storage/prefix.go
-      text: 'err := p.holds(ctx, r); err != nil'
-      with: 'err := ctx.Err(); err != nil'
-  package: internal/storage
+    - file: internal/storage/s3commit/release.go
+      text: "o.checkCurrent(ctx, record); err != nil {\n\t\treturn err\n\t}\n\treturn s3.Each"
+      with: "ctx.Err(); err != nil {\n\t\treturn err\n\t}\n\treturn s3.Each"
+  package: internal/storage/s3commit
   test: TestALateCleanUpSparesTheNextJob
 
 - name: s3-take-over-aborts
-  rule: On S3, a take-over shuts out the last job's attempts by aborting their uploads.
+  rule: On S3, a take-over fences the last job's attempts by aborting their uploads.
   edits:
-    - file: internal/storage/prefix.go
-      text: 'p.abortUploads(ctx, r, spared)'
+    - file: internal/storage/s3commit/release.go
+      text: 'o.abortUploads(ctx, record, spared)'
       with: 'ctx.Err()'
-  package: internal/storage
+  package: internal/storage/s3commit
   test: TestATakeOverAbortsUploads
 
 - name: s3-intents
   rule: On S3, uploads are found by their intents, since not every server lists them by prefix.
   edits:
-    - file: internal/storage/prefix_uploads.go
-      text: 'url, ok := p.announced(file); ok'
-      with: 'url, ok := p.announced(file); ok && false'
-  package: internal/storage
+    - file: internal/storage/s3commit/uploads.go
+      text: 'url, ok := o.intendedURL(file); ok'
+      with: 'url, ok := o.intendedURL(file); ok && false'
+  package: internal/storage/s3commit
   test: TestATakeOverAbortsUploads
 
 - name: s3-deletion-expires
@@ -685,149 +685,146 @@
     - file: internal/storage/s3/delete.go
       text: 'return c.deleteAsOf(ctx, url, now)'
       with: '_ = now; return c.Delete(ctx, url)'
-  package: internal/storage
+  package: internal/storage/s3commit
   test: TestALateDeletionSparesALaterResult
 
 - name: s3-deletion-matches
   rule: Where nothing expires, a deletion names an ETag that never comes again.
   edits:
-    - file: internal/storage/prefix_delete.go
-      text: 'p.client.DeleteMatching(ctx, url, etag)'
-      with: 'p.client.Delete(ctx, url)'
-  package: internal/storage
+    - file: internal/storage/s3commit/delete.go
+      text: 'o.client.DeleteMatching(ctx, url, etag)'
+      with: 'o.client.Delete(ctx, url)'
+  package: internal/storage/s3commit
   test: TestALateDeletionSparesALaterResult
 
 - name: s3-tombstone-aborted
   rule: A commit aborts an earlier attempt's tombstone before it deletes the object.
   edits:
-    - file: internal/storage/prefix_delete.go
+    - file: internal/storage/s3commit/delete.go
       text: 'c.abortUploadsTo(ctx, url)'
       with: 'ctx.Err()'
-  package: internal/storage
+  package: internal/storage/s3commit
   test: TestALateTombstoneDoesNotJoinTheResult
 
 - name: s3-wait-for-deletions
   rule: On S3, a successor waits until its predecessor's deletions have expired.
   edits:
-    - file: internal/storage/prefix_owner.go
-      text: 'return p.client.AwaitDeletions(ctx, p.url)'
+    - file: internal/storage/s3commit/record.go
+      text: 'return o.client.AwaitDeletions(ctx)'
       with: 'return nil'
-  package: internal/storage
+  package: internal/storage/s3commit
   test: TestALateDeletionSparesTheNextOwnersRecord
 
 - name: s3-revived-record
-  rule: On S3, an owner's record that a late write has brought back gives no right to commit.
+  rule: On S3, an owner record that a late write has brought back gives no right to commit.
   edits:
-    - file: internal/storage/prefix_owner.go
+    - file: internal/storage/s3commit/record.go
       text: 'len(blobs) > 0'
       with: 'len(blobs) >= 0'
-  package: internal/storage
+  package: internal/storage/s3commit
   test: TestALateCommitDoesNotBringItsJobBack
 
 - name: s3-probe
   rule: A server that lacks one of the fences is given no output.
   edits:
-    - file: internal/storage/prefix_take.go
-      text: 'p.client.Probe(ctx, p.at(markerName, owner.Job, probeName, ""))'
+    - file: internal/storage/s3commit/take.go
+      text: 'o.client.Probe(ctx, o.jobURL(owner.Job, probeName, ""))'
       with: 'ctx.Err()'
-  package: internal/storage
+  package: internal/storage/s3commit
   test: TestAServerThatLacksAFenceIsRefused
 
 - name: commit-fences
-  rule: A commit renames the staging directory, which shuts out earlier attempts.
+  rule: A commit renames the staging directory, which fences earlier attempts.
   edits:
-    - file: internal/storage/publish.go
+    - file: internal/storage/dircommit/publish.go
       text: 'stagingPrefix + attempt'
       with: 'stagingPrefix'
-  package: internal/storage
+  package: internal/storage/dircommit
   test: TestFrozenCommitIsFencedByALaterAttempt
 
 - name: commit-yields
   rule: A commit never takes the staging directory from a later attempt.
   edits:
-    - file: internal/storage/publish.go
+    - file: internal/storage/dircommit/publish.go
       text: 'attempt) > 0 {'
       with: 'attempt) > 0 && false {'
-  package: internal/storage
+  package: internal/storage/dircommit
   test: TestCommitNeverTakesStagingFromALaterAttempt
 
 - name: full-paths
   rule: A commit moves by full path, never through an open directory, which would follow a rename.
   edits:
-    - file: internal/storage/publish.go
-      text: '"io/fs"'
-      with: '"io/fs"; "golang.org/x/sys/unix"'
-    - file: internal/storage/publish.go
-      text: 'moveIn := func'
-      with: 'dir, _ := unix.Open(c.staging, unix.O_RDONLY, 0); defer unix.Close(dir); moveIn := func'
-    - file: internal/storage/publish.go
+    - file: internal/storage/dircommit/publish.go
+      text: 'moveAway := func'
+      with: 'dir, _ := unix.Open(c.staging, unix.O_RDONLY, 0); defer unix.Close(dir); moveAway := func'
+    - file: internal/storage/dircommit/publish.go
       text: 'rename(c.inOutput(name), c.inStaging("old."+name))'
       with: 'do("rename", name, func() error { return unix.Renameat(unix.AT_FDCWD, c.inOutput(name), dir, "old."+name) })'
-  package: internal/storage
+  package: internal/storage/dircommit
   test: TestFrozenCommitIsFencedByALaterAttempt
 
 - name: one-staged-success
   rule: Nothing makes the staged _SUCCESS again.
   edits:
-    - file: internal/storage/publish.go
-      text: '_, err := j.disk.stat(c.inStaging(successName))'
-      with: '_ = j.disk.write(c.inStaging(successName), resultFileMode, strings.NewReader("")); _, err := j.disk.stat(c.inStaging(successName))'
-  package: internal/storage
+    - file: internal/storage/dircommit/publish.go
+      text: '_, err := c.disk.stat(c.inStaging(storage.SuccessName))'
+      with: '_ = c.disk.write(c.inStaging(storage.SuccessName), resultFileMode, nil); _, err := c.disk.stat(c.inStaging(storage.SuccessName))'
+  package: internal/storage/dircommit
   test: TestRepeatedCommitMovesNothingAndChecksAll
 
 - name: repeat-moves-nothing
   rule: Once the staged _SUCCESS has left, a commit moves nothing.
   edits:
-    - file: internal/storage/publish.go
-      text: 'err = c.confirm()'
+    - file: internal/storage/dircommit/publish.go
+      text: 'err = c.confirmPublished()'
       with: 'err = c.publish()'
-  package: internal/storage
+  package: internal/storage/dircommit
   test: TestRepeatedCommitMovesNothingAndChecksAll
 
 - name: repeat-checks-parts
   rule: It then succeeds only if every part matches.
   edits:
-    - file: internal/storage/publish.go
-      text: 'err := c.checkPublished(winner); err != nil'
-      with: 'err := c.checkPublished(winner); err != nil && false'
-  package: internal/storage
+    - file: internal/storage/dircommit/publish.go
+      text: 'err := c.checkPublished(file); err != nil'
+      with: 'err := c.checkPublished(file); err != nil && false'
+  package: internal/storage/dircommit
   test: TestRepeatedCommitMovesNothingAndChecksAll
 
 - name: repeat-checks-success
   rule: It also needs _SUCCESS in the output.
   edits:
-    - file: internal/storage/publish.go
-      text: 'stat(c.inOutput(successName))'
+    - file: internal/storage/dircommit/publish.go
+      text: 'stat(c.inOutput(storage.SuccessName))'
       with: 'stat(c.output)'
-  package: internal/storage
+  package: internal/storage/dircommit
   test: TestRepeatedCommitMovesNothingAndChecksAll
 
 - name: directory-checked-last
   rule: It looks for its own directory after all that, not before.
   edits:
-    - file: internal/storage/publish.go
-      text: '_, gone := j.disk.stat(c.staging); '
+    - file: internal/storage/dircommit/publish.go
+      text: '_, stagingErr := c.disk.stat(c.staging)'
       with: ''
-    - file: internal/storage/publish.go
-      text: '_, err := j.disk.stat(c.inStaging(successName))'
-      with: '_, gone := j.disk.stat(c.staging); _, err := j.disk.stat(c.inStaging(successName))'
-  package: internal/storage
+    - file: internal/storage/dircommit/publish.go
+      text: '_, err := c.disk.stat(c.inStaging(storage.SuccessName))'
+      with: '_, stagingErr := c.disk.stat(c.staging); _, err := c.disk.stat(c.inStaging(storage.SuccessName))'
+  package: internal/storage/dircommit
   test: TestRepeatedCommitChecksItsDirectoryLast
 
 - name: whole-parts
   rule: A staged part that is cut short is never published.
   edits:
-    - file: internal/storage/publish.go
-      text: 'info.Size() != winner.Result.GetSize()'
+    - file: internal/storage/dircommit/publish.go
+      text: 'info.Size() != file.Size'
       with: 'false'
-  package: internal/storage
+  package: internal/storage/dircommit
   test: TestDamagedStagedPartLeavesTheOldResultWhole
 
 - name: count-parts
   rule: A reader notices that a part has gone since the commit.
   edits:
-    - file: internal/storage/part_count.go
-      text: 'len(kept(winners, writing)), len(winners)'
+    - file: internal/storage/manifest.go
+      text: 'len(m.Files), m.Tasks'
       with: '0, 0'
   package: internal/storage
   test: TestALostPartIsNoticed
@@ -835,8 +832,8 @@
 - name: unexplained-gap
   rule: A gap in a result that has no count of its parts fails sheaf cat.
   edits:
-    - file: internal/storage/result.go
-      text: '!r.lazy && !allowGaps'
+    - file: internal/storage/inputfile/result.go
+      text: '!listing.lazy && !allowGaps'
       with: 'false'
   package: internal/storage
   test: TestAResultWithNoCountOfItsParts
@@ -844,22 +841,22 @@
 - name: old-success-first
   rule: An old _SUCCESS leaves before any part changes.
   edits:
-    - file: internal/storage/publish.go
-      text: 'moveIn(successName)'
+    - file: internal/storage/dircommit/publish.go
+      text: 'moveAway(storage.SuccessName)'
       with: 'error(nil)'
-  package: internal/storage
+  package: internal/storage/dircommit
   test: TestCommitThatCrashesIsFinishedByTheNext
 
 - name: success-last
   rule: _SUCCESS arrives after the parts.
   edits:
-    - file: internal/storage/publish.go
-      text: 'c.disk.rename(c.inStaging(successName), c.inOutput(successName))'
+    - file: internal/storage/dircommit/publish.go
+      text: 'c.disk.rename(c.inStaging(storage.SuccessName), c.inOutput(storage.SuccessName))'
       with: 'error(nil)'
-    - file: internal/storage/publish.go
-      text: 'for _, claim := range waiting {'
-      with: 'if err := c.disk.rename(c.inStaging(successName), c.inOutput(successName)); err != nil { return err }; for _, claim := range waiting {'
-  package: internal/storage
+    - file: internal/storage/dircommit/publish.go
+      text: 'for _, file := range staged {'
+      with: 'if err := c.disk.rename(c.inStaging(storage.SuccessName), c.inOutput(storage.SuccessName)); err != nil { return err }; for _, file := range staged {'
+  package: internal/storage/dircommit
   test: TestCommitThatCrashesIsFinishedByTheNext
 
 - name: clean-up-is-a-stage
@@ -1020,10 +1017,13 @@
 - name: clean-up-needs-nothing
   rule: Clean-up can run again when the directory that it deletes is gone.
   edits:
-    - file: internal/storage/take.go
-      text: 'err := j.sweepDrafts()'
-      with: 'err := errors.Join(j.Owned(), j.sweepDrafts())'
-  package: internal/storage
+    - file: internal/storage/dircommit/release.go
+      text: 'err := j.collectPendingDirs()'
+      with: 'err := cmp.Or(j.checkOwner(), j.collectPendingDirs())'
+    - file: internal/storage/dircommit/release.go
+      text: '"context"'
+      with: '"cmp"; "context"'
+  package: internal/storage/dircommit
   test: TestAWorkerMayCleanUpTwice
 
 # The same bytes on any machine, and one run of a job at a time.

@@ -1,13 +1,17 @@
 package s3test
 
 import (
+	"context"
 	"net/http"
 	"strconv"
 	"time"
 )
 
 // Sleep puts the server's clock forward, for a client that would otherwise wait.
-func (s *Server) Sleep(d time.Duration) { s.ahead.Add(int64(d)) }
+func (s *Server) Sleep(_ context.Context, d time.Duration) error {
+	s.ahead.Add(int64(d))
+	return nil
+}
 
 // ResetClock undoes every Sleep. A real server refuses requests that are dated a quarter of an hour ahead.
 func (s *Server) ResetClock() { s.ahead.Store(0) }
@@ -15,9 +19,9 @@ func (s *Server) ResetClock() { s.ahead.Store(0) }
 // IgnoresExpiry reports whether the server accepts a presigned request however late.
 func (s *Server) IgnoresExpiry() bool { return s.dialect.IgnoresExpiry }
 
-// keepTime dates a reply, and refuses a presigned request that has expired. A real server judges that itself, unless
+// applyClock dates a reply, and refuses a presigned request that has expired. A real server judges that itself, unless
 // the clock has been put forward.
-func (s *Server) keepTime(w http.ResponseWriter, r *http.Request) (valid bool) {
+func (s *Server) applyClock(w http.ResponseWriter, r *http.Request) (valid bool) {
 	ahead := time.Duration(s.ahead.Load())
 	now := time.Now().Add(ahead)
 	w.Header().Set("Date", now.UTC().Format(http.TimeFormat))

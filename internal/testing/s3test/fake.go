@@ -13,7 +13,7 @@ import (
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 )
 
-// A fake is gofakes3 in some dialect, with two habits of Amazon's that it lacks: it knows its access key, and a deletion
+// A fake is gofakes3 in some dialect, with two behaviours of Amazon's that it lacks: it knows its access key, and a deletion
 // wins over an upload that began before it. Like MinIO, it ignores If-Match on DELETE by default.
 type fake struct {
 	http.Handler
@@ -34,8 +34,8 @@ func newFake(dialect Dialect) *fake {
 	}
 }
 
-// admit refuses a request that lacks the access key, and returns false.
-func (f *fake) admit(w http.ResponseWriter, r *http.Request) bool {
+// authenticate refuses a request that lacks the access key, and returns false.
+func (f *fake) authenticate(w http.ResponseWriter, r *http.Request) bool {
 	credential := r.Header.Get("Authorization") + r.URL.Query().Get("X-Amz-Credential")
 	switch {
 	case credential == "" && f.Public && (r.Method == http.MethodGet || r.Method == http.MethodHead):
@@ -51,7 +51,7 @@ func (f *fake) admit(w http.ResponseWriter, r *http.Request) bool {
 }
 
 func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !f.admit(w, r) {
+	if !f.authenticate(w, r) {
 		return
 	}
 	if r.Method == http.MethodGet && r.URL.Query().Has("uploads") && f.ListsUploadsByKey {

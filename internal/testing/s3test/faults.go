@@ -8,7 +8,7 @@ import (
 	"strconv"
 )
 
-// A Fault answers a request in the storage's place.
+// A Fault answers a request instead of the storage.
 type Fault func(w http.ResponseWriter, r *http.Request, storage http.Handler)
 
 type rule struct {
@@ -32,7 +32,8 @@ func (s *Server) Inject(fault Fault, picks func(*http.Request) bool) (heal func(
 	}
 }
 
-func (s *Server) serve(w http.ResponseWriter, r *http.Request) { s.faultFor(r)(w, r, s.storage) }
+// ServeHTTP answers a request as the endpoint does, with any fault that is in force.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.faultFor(r)(w, r, s.storage) }
 
 func (s *Server) faultFor(r *http.Request) Fault {
 	s.mu.Lock()

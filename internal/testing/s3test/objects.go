@@ -87,7 +87,7 @@ func (s *Server) listUploads(prefix string) (keys []string) {
 	return keys
 }
 
-func (s *Server) noteUpload(r *http.Request) {
+func (s *Server) recordUpload(r *http.Request) {
 	if s.dialect.ListsUploadsByKey && r.Method == http.MethodPost && r.URL.Query().Has("uploads") {
 		s.mu.Lock()
 		defer s.mu.Unlock()

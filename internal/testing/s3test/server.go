@@ -85,7 +85,7 @@ func serveProxy(t testing.TB, port string, dialect Dialect) *Server {
 	proxy.Transport = &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 32}
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	proxy.ModifyResponse = func(reply *http.Response) error {
-		reply.Header.Del("Date") // keepTime has set it.
+		reply.Header.Del("Date") // applyClock has set it.
 		return nil
 	}
 	s := &Server{t: t, dialect: dialect}
@@ -111,15 +111,17 @@ func loopback(t testing.TB) net.Listener {
 
 func (s *Server) start(listener net.Listener, storage http.Handler) {
 	t := s.t
-	s.Bucket, s.Endpoint = "test-"+strings.ToLower(rand.Text()[:12]), "http://"+listener.Addr().String()
-	s.faults, s.uploadKeys = map[*rule]bool{}, map[string]bool{}
+	s.Bucket = "test-" + strings.ToLower(rand.Text()[:12])
+	s.Endpoint = "http://" + listener.Addr().String()
+	s.faults = map[*rule]bool{}
+	s.uploadKeys = map[string]bool{}
 	s.storage = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.noteUpload(r)
-		if s.keepTime(w, r) {
+		s.recordUpload(r)
+		if s.applyClock(w, r) {
 			storage.ServeHTTP(w, r)
 		}
 	})
-	server := &http.Server{Handler: http.HandlerFunc(s.serve)}
+	server := &http.Server{Handler: s}
 	go server.Serve(listener) //nolint:errcheck // it ends with Close
 	t.Cleanup(func() { server.Close() })
 	var err error
@@ -154,7 +156,7 @@ func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
 	defer r.Body.Close()
 	reply := httptest.NewRecorder()
 	s.storage.ServeHTTP(reply, r)
-	// gofakes3 writes some names in lower case, which a connection would mend.
+	// gofakes3 writes some names in lower case, which a connection would correct.
 	result := reply.Result()
 	for name, values := range reply.Header() {
 		result.Header[http.CanonicalHeaderKey(name)] = values
@@ -165,4 +167,11 @@ func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
 func refuse(w http.ResponseWriter, status int, code, message string) {
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, "<Error><Code>"+code+"</Code><Message>"+message+"</Message></Error>")
+}
+
+// UseBucket moves to a new bucket of this name, for a test whose URLs must be the same each time.
+func (s *Server) UseBucket(name string) {
+	s.t.Helper()
+	s.Bucket = name
+	testkit.Check(s.t, s.direct.MakeBucket(background, name, minio.MakeBucketOptions{}))
 }

@@ -1,0 +1,120 @@
+package dircommit
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sheaf-mr/sheaf/internal/storage"
+)
+
+// Every operation on an output goes through a disk. A commit or a clean-up intercepts them to report its progress, so
+// that its worker can tell a long task from a mount that hangs.
+type disk struct {
+	// intercept, unless it is nil, is called in place of each operation, and calls act to carry it out.
+	intercept func(op, path string, act func() error) error
+}
+
+func (d disk) do(op, path string, act func() error) error {
+	if d.intercept != nil {
+		return d.intercept(op, path, act)
+	}
+	return act()
+}
+
+// query is disk.do for an operation that returns a value.
+func query[T any](d disk, op, path string, act func(string) (T, error)) (answer T, err error) {
+	err = d.do(op, path, func() error {
+		answer, err = act(path)
+		return err
+	})
+	return answer, err
+}
+
+func (d disk) stat(path string) (fs.FileInfo, error)   { return query(d, "stat", path, os.Stat) }
+func (d disk) list(path string) ([]fs.DirEntry, error) { return query(d, "list", path, os.ReadDir) }
+func (d disk) read(path string) ([]byte, error)        { return query(d, "read", path, os.ReadFile) }
+func (d disk) open(path string) (*os.File, error)      { return query(d, "open", path, os.Open) }
+
+func (d disk) create(path string, mode fs.FileMode) (*os.File, error) {
+	return query(d, "create", path, func(path string) (*os.File, error) {
+		return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+	})
+}
+
+func (d disk) write(path string, mode fs.FileMode, content []byte) error {
+	file, err := d.create(path, mode)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}
+
+// copy reads a file of any size in operations that are each soon over.
+func (d disk) copy(to io.Writer, file *os.File) (size int64, err error) {
+	for err == nil {
+		err = d.do("read", file.Name(), func() error {
+			n, err := io.CopyN(to, file, 8<<20)
+			size += n
+			return err
+		})
+	}
+	return size, storage.Ignore(err, io.EOF)
+}
+
+func (d disk) mkdir(path string, mode fs.FileMode) error {
+	return d.do("mkdir", path, func() error { return os.Mkdir(path, mode) })
+}
+
+// rename replaces an empty directory, which os.Rename will not.
+func (d disk) rename(from, to string) error {
+	return d.do("rename", from, func() error { return pathError("rename "+from+" to", to, syscall.Rename(from, to)) })
+}
+
+func (d disk) rmdir(path string) error {
+	return d.do("rmdir", path, func() error { return pathError("rmdir", path, syscall.Rmdir(path)) })
+}
+
+// removeAll starts again if a late attempt has added a file meanwhile.
+func (d disk) removeAll(path string) (err error) {
+	for range 3 {
+		err = d.do("remove", path, func() error { return os.RemoveAll(path) })
+		if !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return err
+}
+
+func (d disk) syncFile(file *os.File) error { return d.do("sync", file.Name(), file.Sync) }
+
+// sync makes files and directories durable. It asks for many at once, so that they can share a journal commit.
+func (d disk) sync(paths ...string) error {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, path := range paths {
+		group.Go(func() error {
+			return d.do("sync", path, func() error {
+				file, err := os.Open(path)
+				if err != nil {
+					return err
+				}
+				defer file.Close()
+				return file.Sync()
+			})
+		})
+	}
+	return group.Wait()
+}
+
+func pathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
+}

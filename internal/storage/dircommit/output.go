@@ -1,0 +1,77 @@
+// Package dircommit is the commit protocol for an output that is a directory, on one machine or on a shared file system:
+//
+//	OUT/part-NNNNN, _SUCCESS      the result
+//	OUT/.lazy-output              only if -lazyOutput has left parts out
+//	OUT/_sheaf/JOB/owner.json     the owner record: which job has taken the output, and where its state lives
+//	OUT/_sheaf/JOB/blobs/DIGEST   the plan, the code, and input that came from a pipe
+//	OUT/_sheaf/JOB/shuffle/       one file for each sample or map attempt
+//	OUT/_sheaf/JOB/staging-[A]/   the staged files, and _SUCCESS; A is the latest commit attempt
+//	OUT/_sheaf.new-JOB/           the pending directory, which a client is about to rename to _sheaf
+//
+// A client takes the output by renaming its pending directory to _sheaf (take.go). Attempts stage their files under
+// names of their own (job.go). The commit renames the winners' files into OUT, and _SUCCESS last (publish.go). The
+// clean-up removes _sheaf (release.go).
+//
+// # Why a late commit attempt is harmless
+//
+// There are no locks, and a process may freeze at any point and wake long after its task, or its whole job, has been
+// replaced. So every change that a commit attempt makes to the result is a rename into or out of its staging directory,
+// by full path, and that path is valid only for as long as the attempt is the latest:
+//
+//   - A commit attempt starts by renaming the staging directory to its own name, and never takes it from a later attempt.
+//   - A job that takes the output over starts by renaming the old job's directory, and a clean-up deletes it.
+//
+// Neither name is ever used again, so each rename of a late attempt fails. An attempt that is not late moves the files
+// that its predecessor would have moved, since the coordinator lets no winner change once the commit has begun.
+//
+// This package never asks the coordinator anything, and does not know what the files hold.
+package dircommit
+
+import (
+	"context"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+)
+
+// New returns the output at an absolute path. It touches nothing.
+func New(path string) storage.Output { return outputDir{path: path} }
+
+type outputDir struct {
+	path string
+	disk disk
+}
+
+func (o outputDir) job(id string) *jobDir {
+	return &jobDir{output: o.path, id: id, disk: o.disk, local: true}
+}
+
+func (o outputDir) Take(_ context.Context, owner *model.Owner, replace string, blobs []storage.Blob) error {
+	return o.job(owner.Job).take(owner, replace, blobs)
+}
+
+func (o outputDir) AddBlobs(_ context.Context, job string, blobs []storage.Blob) error {
+	j := o.job(job)
+	return j.classify(j.addBlobs(blobs))
+}
+
+func (o outputDir) Owned(_ context.Context, job string) error   { return o.job(job).checkOwner() }
+func (o outputDir) Release(_ context.Context, job string) error { return o.job(job).release() }
+
+func (o outputDir) Untouched(_ context.Context, job string) (bool, error) {
+	j := o.job(job)
+	shuffled, shuffleErr := j.disk.list(j.inDir(storage.ShuffleName))
+	staged, stagingErr := j.disk.list(j.inDir(stagingPrefix))
+	// Take stages one file itself, _SUCCESS.
+	return shuffleErr == nil && stagingErr == nil && len(shuffled) == 0 && len(staged) == 1, nil
+}
+
+func (o outputDir) ForJob(_ context.Context, job string) (storage.JobOutput, error) {
+	j := o.job(job)
+	// An owner record that cannot be read is no error yet, since a clean-up may have removed it.
+	path := j.inDir(storage.OwnerName)
+	data, _ := j.disk.read(path)
+	owner, _ := parseOwner(path, data)
+	j.local = owner.GetStateDir() != ""
+	return j, nil
+}

@@ -1,0 +1,53 @@
+package storage
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// The names that Sheaf uses in an output. Packages dircommit and s3commit each show their whole layout.
+const (
+	SuccessName = "_SUCCESS"
+	// JobsDirName holds the owner record, and the files of the job that owns the output.
+	JobsDirName = "_sheaf"
+	// PendingDirPrefix starts the name of a directory that a client is about to rename to JobsDirName.
+	PendingDirPrefix = "_sheaf.new-"
+	OwnerName        = "owner.json"
+	BlobsName        = "blobs"
+	ShuffleName      = "shuffle"
+	// LazyOutputName is an empty file in a directory from which -lazyOutput has left parts out. Unlike a PartCount, it
+	// survives `cp -r`. Text in _SUCCESS would too, but would end up in `cat OUT/*`.
+	LazyOutputName = ".lazy-output"
+)
+
+// PartPattern matches the name of a part, with any suffix.
+var PartPattern = regexp.MustCompile(`^part-[0-9]{5,}(\.[a-z0-9]+)?$`)
+
+// IsPartName reports whether Sheaf could have given a part this name.
+func IsPartName(name string) bool {
+	suffix := filepath.Ext(name)
+	return PartPattern.MatchString(name) && (suffix == "" || compression.IsSuffix(suffix))
+}
+
+// MarksOutput reports whether a name shows that its directory is a job's output, finished or not.
+func MarksOutput(name string) bool {
+	return name == SuccessName || name == JobsDirName || strings.HasPrefix(name, PendingDirPrefix)
+}
+
+// AttemptFileName is the name under which an attempt keeps its file among the job's. No two attempts share one.
+func AttemptFileName(c *model.Claim) string {
+	return fmt.Sprintf("%d.%d.%s", c.Stage, c.Task, c.Attempt)
+}
+
+// CheckName refuses a job's id or a digest that would lead out of its directory.
+func CheckName(name string) error {
+	if name == "." || !filepath.IsLocal(name) || filepath.Base(name) != name {
+		return Permanent("%q cannot name a job or a blob", name)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package s3commit
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/s3"
+)
+
+// Where presigned requests do not expire, only If-Match keeps a late deletion from removing a later result. But every
+// _SUCCESS has the same ETag, as have parts with the same bytes. So there an old object is first replaced, through an
+// upload, by a tombstone whose bytes never come again, and only that ETag is deleted.
+const (
+	tombstoneLabel = "tombstone-"
+	tombstoneText  = "Sheaf is deleting this object. %.26s\n"
+)
+
+func newTombstone() string { return fmt.Sprintf(tombstoneText, rand.Text()) }
+
+func (o output) deletionFence(ctx context.Context, record ownerRecord) (s3.Fence, error) {
+	return o.client.DeletionFence(ctx, o.jobURL(record.Job, probeName, ""))
+}
+
+// deleteUnique deletes the record or a tombstone, whose ETag never comes again. Only the record's writer may call it.
+func (o output) deleteUnique(ctx context.Context, record ownerRecord, url, etag string) error {
+	fence, err := o.deletionFence(ctx, record)
+	if err != nil {
+		return err
+	}
+	if fence == s3.ByETag {
+		return o.client.DeleteMatching(ctx, url, etag)
+	}
+	return o.deleteExpiring(ctx, record, url)
+}
+
+func (o output) deleteExpiring(ctx context.Context, record ownerRecord, url string) error {
+	return o.client.DeleteIf(ctx, url, func(ctx context.Context) error { return o.checkCurrent(ctx, record) })
+}
+
+// deleteOld deletes _SUCCESS or a part of an earlier result.
+func (c *commit) deleteOld(ctx context.Context, url string) error {
+	fence, err := c.deletionFence(ctx, c.record)
+	if err != nil {
+		return err
+	}
+	// An earlier attempt's tombstone must not appear once the object has gone.
+	if err := c.abortUploadsTo(ctx, url); err != nil {
+		return err
+	}
+	if fence == s3.ByExpiry {
+		return c.deleteExpiring(ctx, c.record, url)
+	}
+	// No upload may begin over a tombstone: if that went first, the next attempt would not know to abort the upload.
+	if gone, err := c.deleteTombstone(ctx, c.record, url); gone || err != nil {
+		return err
+	}
+	if err := c.writeTombstone(ctx, url); err != nil {
+		return err
+	}
+	gone, err := c.deleteTombstone(ctx, c.record, url)
+	if err == nil && !gone {
+		return fmt.Errorf("cannot delete %s: %w", url, s3.ErrChanged)
+	}
+	return err
+}
+
+func (c *commit) writeTombstone(ctx context.Context, url string) error {
+	var upload *s3.Upload
+	intent, err := c.writeIntent(ctx, c.id, url)
+	if err == nil {
+		upload, err = c.prepareUpload(ctx, url, tombstoneLabel, newTombstone())
+	}
+	if err != nil {
+		c.deleteOwn(ctx, intent)
+		return err
+	}
+	// An earlier attempt may delete it at once, so only the caller's next look tells.
+	return storage.Ignore(c.client.Complete(ctx, upload), s3.ErrNoUpload)
+}
+
+// deleteTombstone deletes the object only if it is a tombstone, and reports whether the key is now free.
+func (o output) deleteTombstone(ctx context.Context, record ownerRecord, url string) (gone bool, err error) {
+	object, err := o.client.Stat(ctx, url)
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	}
+	if err != nil || !strings.HasPrefix(object.Tag, tombstoneLabel) {
+		return false, err
+	}
+	return true, o.deleteUnique(ctx, record, url, object.ETag)
+}
+
+// deleteTombstones ends the deletions of a commit that has been fenced, so that none lands among this job's uploads.
+func (o output) deleteTombstones(ctx context.Context, record ownerRecord) error {
+	entries, err := o.client.List(ctx, o.at(), "/")
+	if err != nil {
+		return err
+	}
+	size := int64(len(newTombstone()))
+	return s3.Each(ctx, o.client, entries, func(ctx context.Context, entry s3.Object) error {
+		if entry.Size != size {
+			return nil
+		}
+		_, err := o.deleteTombstone(ctx, record, entry.URL)
+		return err
+	})
+}

@@ -1,0 +1,140 @@
+package s3commit
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/s3"
+)
+
+// Take sends the blobs first, as unfinished uploads, so that the output is only briefly held by a job that cannot run.
+// A client that dies meanwhile leaves an owner that the next one replaces.
+func (o output) Take(ctx context.Context, owner *model.Owner, replace string, blobs []storage.Blob) error {
+	if err := storage.CheckName(owner.Job); err != nil {
+		return err
+	}
+	if err := o.client.Probe(ctx, o.jobURL(owner.Job, probeName, "")); err != nil {
+		return err
+	}
+	blobs, err := storage.DistinctBlobs(blobs)
+	if err != nil {
+		return err
+	}
+	if len(blobs) == 0 {
+		blobs = []storage.Blob{storage.BlobOf(nil)} // advanceRecord relies on there being one.
+	}
+	uploads, err := s3.Map(ctx, o.client, blobs, func(ctx context.Context, blob storage.Blob) (*s3.Upload, error) {
+		upload, err := o.client.Begin(ctx, o.jobURL(owner.Job, storage.BlobsName, blob.Digest), "")
+		if err != nil {
+			return nil, err
+		}
+		return upload, o.send(ctx, upload, blob)
+	})
+	if err == nil {
+		err = o.install(ctx, owner, replace, uploads)
+	}
+	if err != nil {
+		o.abortOwn(ctx, uploads...)
+	}
+	if errors.Is(err, s3.ErrChanged) || errors.Is(err, s3.ErrNoUpload) {
+		return storage.ErrTaken
+	}
+	return err
+}
+
+// send fills an upload, and leaves it ready to be completed.
+func (o output) send(ctx context.Context, upload *s3.Upload, content storage.Blob) error {
+	w := o.client.Write(ctx, upload)
+	defer w.Close()
+	if err := content.CopyTo(w); err != nil {
+		return err
+	}
+	return w.Finish()
+}
+
+// install makes the job the owner, fences the job before it, and completes the uploads of its blobs.
+func (o output) install(ctx context.Context, owner *model.Owner, replace string, blobs []*s3.Upload) error {
+	record, wasFree, err := o.writeFirstRecord(ctx, owner, replace)
+	if err != nil {
+		return err
+	}
+	err = o.removeJobFiles(ctx, record, blobs)
+	if err == nil {
+		err = o.deleteTombstones(ctx, record)
+	}
+	if err == nil {
+		err = o.writeIntents(ctx, record, blobs...)
+	}
+	if err == nil {
+		err = s3.Each(ctx, o.client, blobs, o.client.Complete)
+	}
+	if err == nil {
+		_, err = o.advanceRecord(ctx, record, owner, model.Owner_PHASE_RUNNING)
+		return err
+	}
+	// A whole job may have come and gone since the uploads began, and aborted them. Leave the output as free as it was.
+	if wasFree && o.checkCurrent(ctx, record) == nil {
+		_ = o.release(ctx, record)
+	}
+	return err
+}
+
+// writeFirstRecord makes a new job the owner, and returns when no earlier owner can delete anything.
+func (o output) writeFirstRecord(ctx context.Context, owner *model.Owner, replace string) (record ownerRecord, wasFree bool, err error) {
+	old, err := o.readRecord(ctx)
+	if err != nil {
+		return record, false, err
+	}
+	for {
+		if old.Owner != nil && old.Job != replace {
+			return record, false, storage.ErrTaken
+		}
+		record, err = o.swapRecord(ctx, old, owner, model.Owner_PHASE_TAKING)
+		if err != nil || old.Owner == nil {
+			return record, true, err
+		}
+		if err := o.awaitDeletionsUnder(ctx, old); err != nil {
+			return record, false, err
+		}
+		// The old owner's deletion of its own record may have removed this one instead.
+		old, err = o.readRecord(ctx)
+		if err != nil || old.etag == record.etag {
+			return record, false, err
+		}
+	}
+}
+
+func (o output) AddBlobs(ctx context.Context, job string, blobs []storage.Blob) error {
+	blobs, err := storage.DistinctBlobs(blobs)
+	if err != nil {
+		return err
+	}
+	stored, err := o.client.List(ctx, o.jobURL(job, storage.BlobsName, ""), "")
+	if err != nil {
+		return err
+	}
+	isStored := map[string]bool{}
+	for _, object := range stored {
+		isStored[object.URL] = true
+	}
+	return s3.Each(ctx, o.client, blobs, func(ctx context.Context, blob storage.Blob) error {
+		url := o.jobURL(job, storage.BlobsName, blob.Digest)
+		if isStored[url] {
+			return nil
+		}
+		upload, err := jobOutput{output: o, id: job}.beginUpload(ctx, url)
+		if err != nil {
+			return err
+		}
+		err = o.send(ctx, upload, blob)
+		if err == nil {
+			err = o.client.Complete(ctx, upload)
+		}
+		if err != nil {
+			o.abortOwn(ctx, upload)
+		}
+		return err
+	})
+}

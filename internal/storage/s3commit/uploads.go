@@ -1,0 +1,117 @@
+package s3commit
+
+import (
+	"context"
+	"crypto/rand"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/s3"
+)
+
+// writeIntent records that the job is about to upload to a URL, and returns the intent's URL even if it fails.
+//
+// Not every server lists uploads by prefix, but all list those of one key. So each upload has an intent: an object
+// whose name says which key the upload goes to. The key OUT/NAME has the intent OUT/_sheaf/JOB/uploads/NAME.RANDOM.
+// _SUCCESS needs none, since its uploads are always looked for.
+func (o output) writeIntent(ctx context.Context, job, url string) (intent string, err error) {
+	intent = o.jobURL(job, uploadsName, o.nameOf(url)+"."+rand.Text())
+	return intent, o.client.Put(ctx, intent, []byte(o.nameOf(url)+"\n"))
+}
+
+// writeIntents is for uploads that have begun without intents. If it succeeds, whoever replaces the record finds them.
+func (o output) writeIntents(ctx context.Context, record ownerRecord, uploads ...*s3.Upload) error {
+	intents, err := s3.Map(ctx, o.client, uploads, func(ctx context.Context, upload *s3.Upload) (string, error) {
+		return o.writeIntent(ctx, record.Job, upload.URL)
+	})
+	if err == nil {
+		err = o.checkCurrent(ctx, record)
+	}
+	if err != nil {
+		o.deleteOwn(ctx, intents...)
+	}
+	return err
+}
+
+// intendedURL returns the URL that a job's file names, if the file is an intent.
+func (o output) intendedURL(file s3.Object) (url string, ok bool) {
+	names := strings.SplitN(o.nameOf(file.URL), "/", 4)
+	if len(names) < 4 || names[2] != uploadsName {
+		return "", false
+	}
+	return o.at(strings.TrimSuffix(names[3], path.Ext(names[3]))), true
+}
+
+// beginUpload starts an upload that whoever ends the job's running phase is sure to find.
+func (j jobOutput) beginUpload(ctx context.Context, url string) (*s3.Upload, error) {
+	var upload *s3.Upload
+	intent, err := j.writeIntent(ctx, j.id, url)
+	if err == nil {
+		upload, err = j.client.Begin(ctx, url, "")
+	}
+	if err == nil {
+		err = j.checkRunning(ctx)
+	}
+	if err != nil {
+		j.abortOwn(ctx, upload)
+		j.deleteOwn(ctx, intent)
+		return nil, err
+	}
+	return upload, nil
+}
+
+// abortUploads fences every writer that came before the record. It leaves alone a key that is not Sheaf's, or that
+// belongs to an output at a deeper prefix.
+func (o output) abortUploads(ctx context.Context, record ownerRecord, spared []*s3.Upload) error {
+	files, err := o.listJobFiles(ctx)
+	if err != nil {
+		return err
+	}
+	intended := map[string]bool{o.at(storage.SuccessName): true}
+	for _, file := range files {
+		if url, ok := o.intendedURL(file); ok {
+			intended[url] = true
+		}
+	}
+	// Where a listing by prefix works, it also finds what has no intent: the blobs of a client that died before it
+	// took the output, and the uploads of release 0.1.
+	prefixes := append(slices.Sorted(maps.Keys(intended)), o.at())
+	listings, err := s3.Map(ctx, o.client, prefixes, o.client.Uploads)
+	if err != nil {
+		return err
+	}
+	type uploadKey struct{ url, id string }
+	skip := map[uploadKey]bool{}
+	for _, upload := range spared {
+		skip[uploadKey{upload.URL, upload.ID}] = true
+	}
+	var uploads []*s3.Upload
+	for _, upload := range slices.Concat(listings...) {
+		name := o.nameOf(upload.URL)
+		key := uploadKey{upload.URL, upload.ID}
+		if !skip[key] && (intended[upload.URL] || storage.IsPartName(name) || jobFile.MatchString(name)) {
+			uploads = append(uploads, upload)
+		}
+		skip[key] = true // Two listings may hold it.
+	}
+	return removeListed(ctx, o, record, uploads, o.client.Abort)
+}
+
+// abortOwn aborts the caller's own uploads, even if it has been told to stop. Some may not have begun.
+func (o output) abortOwn(ctx context.Context, uploads ...*s3.Upload) {
+	ctx, cancel := s3.BestEffort(ctx)
+	defer cancel()
+	begun := slices.DeleteFunc(slices.Clone(uploads), func(u *s3.Upload) bool { return u == nil || u.ID == "" })
+	_ = s3.Each(ctx, o.client, begun, o.client.Abort)
+}
+
+// deleteOwn deletes the caller's own files, which may have come too late for the job's clean-up. Some URLs may be "".
+func (o output) deleteOwn(ctx context.Context, urls ...string) {
+	ctx, cancel := s3.BestEffort(ctx)
+	defer cancel()
+	written := slices.DeleteFunc(slices.Clone(urls), func(url string) bool { return url == "" })
+	_ = s3.Each(ctx, o.client, written, o.client.Delete)
+}

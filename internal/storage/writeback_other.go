@@ -1,8 +1,0 @@
-//go:build !linux
-
-package storage
-
-import "os"
-
-// writeBack does nothing: only Linux can start a file's writes without waiting for them.
-func writeBack(*os.File) (stop func()) { return func() {} }

@@ -1,0 +1,205 @@
+package storagetest
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
+)
+
+// A Medium is one new output on some kind of storage. It is all that the scenarios know of that kind.
+type Medium interface {
+	// Connect returns the output for one process, which runs next. That calls pause before each operation that another
+	// process could tell from the next one, and does nothing else until pause returns.
+	Connect(pause func(op string)) storage.Output
+	// Result returns the text of the parts and of _SUCCESS, by name.
+	Result() map[string]string
+	// Owners returns the jobs that own the output.
+	Owners() []string
+	// Litter returns the names of all else that is there.
+	Litter() []string
+	// FencesParts says that a commit attempt which has been superseded cannot even publish a winner's part.
+	FencesParts() bool
+	// Remove deletes the output.
+	Remove()
+}
+
+// A Kind is a kind of storage.
+type Kind struct {
+	Name string
+	// SetUp returns a function that makes the outputs of one test, one after another.
+	SetUp func(*testing.T) func() Medium
+	// The first and the second process are stopped only at every so many operations.
+	FirstStride, SecondStride int
+}
+
+// A world runs processes on one output, one operation at a time, and checks the protocol's promises after each.
+type world struct {
+	t *testing.T
+	Medium
+	// shown and owners are the result and the owners after the last operation.
+	shown   map[string]string
+	owners  []string
+	jobs    map[string]*trialJob
+	history []string
+}
+
+func (w *world) failf(format string, args ...any) {
+	w.t.Helper()
+	w.t.Fatalf("%s, after:\n%s", fmt.Sprintf(format, args...), strings.Join(w.history, "\n"))
+}
+
+// A process stands still before an operation, until it is stepped.
+type process struct {
+	*actor
+	next  func() (op string, more bool)
+	op    string
+	going bool
+	err   error
+}
+
+// start runs a process up to its first operation. A scenario runs each of its processes to the end.
+func (w *world) start(job *trialJob, work act) *process {
+	p := &process{actor: &actor{trialJob: job, world: w}}
+	p.next, _ = iter.Pull(func(yield func(string) bool) {
+		p.output = w.Connect(func(op string) { yield(op) })
+		p.err = work(p.actor)
+	})
+	w.jobs[job.id] = job
+	p.op, p.going = p.next()
+	return p
+}
+
+// prepare does work that no other process overlaps, and that is not under test.
+func (w *world) prepare(job *trialJob, work act) {
+	w.jobs[job.id] = job
+	testkit.Check(w.t, work(&actor{output: w.Connect(func(string) {}), trialJob: job, world: w}))
+	w.shown = w.Result()
+	w.owners = w.Owners()
+}
+
+// step does up to n operations, and reports whether more are left.
+func (p *process) step(n int) bool {
+	for w := p.world; n > 0 && p.going; n-- {
+		w.history = append(w.history, fmt.Sprintf("  %s %s: %s", p.id, p.attempt, p.op))
+		p.op, p.going = p.next()
+		w.check(p.actor)
+	}
+	return p.going
+}
+
+func (p *process) finish() error {
+	if p.step(1000) {
+		p.world.failf("%s does not end", p.id)
+	}
+	return p.err
+}
+
+// check follows each operation.
+func (w *world) check(by *actor) {
+	shown := w.Result()
+	owners := w.Owners()
+	if len(owners) > 1 {
+		w.failf("the output has the owners %q", owners)
+	}
+	for _, was := range w.owners {
+		// An emptied directory of a job that is releasing may be removed by anyone.
+		if !slices.Contains(owners, was) && !w.jobs[was].releasing && by.replaces != was {
+			w.failf("%s took the output from %s", by.id, was)
+		}
+	}
+	if !maps.Equal(shown, w.shown) {
+		w.checkChange(by, shown)
+	}
+	w.shown = shown
+	w.owners = owners
+}
+
+func (w *world) checkChange(by *actor, shown map[string]string) {
+	_, wasFinished := w.shown[storage.SuccessName]
+	_, finished := shown[storage.SuccessName]
+	switch {
+	case !by.ready || by.attempt == "":
+		w.failf("%s changed the result before its own was ready", by.id)
+	case !slices.Equal(w.owners, []string{by.id}):
+		w.failf("%s changed the result, and the owners were %q", by.id, w.owners)
+	case model.CompareAttempts(by.attempt, by.lastMover) < 0:
+		if !w.FencesParts() && !finished && onlyPublishes(by.result(), w.shown, shown) {
+			return
+		}
+		w.failf("attempt %s changed the result after %s had", by.attempt, by.lastMover)
+	case wasFinished && (!by.overwrite || maps.Equal(w.shown, by.result())):
+		w.failf("%s changed a finished result", by.id)
+	case finished && !maps.Equal(shown, by.result()):
+		w.failf("%s stands beside %q", storage.SuccessName, shown)
+	}
+	by.lastMover = by.attempt
+}
+
+// onlyPublishes reports whether all that has changed is now as it is in the result.
+func onlyPublishes(result, before, after map[string]string) bool {
+	for name, text := range after {
+		if text != before[name] && text != result[name] {
+			return false
+		}
+	}
+	return len(after) >= len(before)
+}
+
+func (w *world) wantResult(job *trialJob) {
+	if got := w.Result(); !maps.Equal(got, job.result()) {
+		w.failf("%s has succeeded, and the result is %q", job.id, got)
+	}
+}
+
+// wantOnly checks an output that nobody will touch again.
+func (w *world) wantOnly(job *trialJob) {
+	w.wantResult(job)
+	if len(w.Litter()) > 0 {
+		w.failf("the output also holds %q", w.Litter())
+	}
+}
+
+// A scenario starts two processes, and has each of them stopped at some operation.
+type scenario func(w *world, stopFirst, stopSecond func(*process))
+
+// explore runs a scenario on each kind of storage with its first process stopped after 0, 1, 2… operations, until that
+// comes too late. With nested set, it does the same to the second process at each of those points; otherwise the second
+// runs to its end.
+func explore(t *testing.T, kinds []Kind, nested bool, run scenario) {
+	t.Parallel()
+	for _, kind := range kinds {
+		t.Run(kind.Name, func(t *testing.T) {
+			t.Parallel()
+			kind.explore(t, nested, run)
+		})
+	}
+}
+
+func (k Kind) explore(t *testing.T, nested bool, run scenario) {
+	newMedium := k.SetUp(t)
+	runs := 0
+	for first, firstLeft := 0, true; firstLeft; first += k.FirstStride {
+		for second, secondLeft := first%k.SecondStride, true; secondLeft; second += k.SecondStride {
+			w := &world{t: t, Medium: newMedium(), jobs: map[string]*trialJob{}}
+			run(w, func(p *process) { firstLeft = p.step(first) }, func(p *process) {
+				if !nested {
+					_ = p.finish() // The scenario judges it.
+				}
+				secondLeft = p.step(second)
+			})
+			w.Remove()
+			runs++
+		}
+	}
+	t.Logf("%d interleavings", runs)
+	if runs < 2 {
+		t.Error("there are no operations to stop at")
+	}
+}
