@@ -56,7 +56,7 @@ func TestAStoreThatHistoryFilledFreesItself(t *testing.T) {
 	s.keepHistoryUntil.Store(math.MaxInt64) // Or compaction would keep up with a slow disk, and the store never fill.
 	for err == nil {
 		job.Revision++
-		_, _, err = tryApply(t, term, put(model.Jobs, job, 0))
+		_, _, err = term.Apply(t.Context(), []model.Change{put(model.Jobs, job, 0)})
 		s.etcd.Server.Backend().ForceCommit()
 	}
 	s.keepHistoryUntil.Store(0)

@@ -13,7 +13,7 @@ import (
 )
 
 // Two checks find a replica whose data has diverged. etcd's leader compares the hashes that each compaction leaves,
-// and raises an alarm that stops all writes. But it skips a member that has not reached the compaction's revision, and
+// and raises an alarm that stops all writes. But it skips a member that has not reached the compaction's etcd revision, and
 // a diverged member may never reach it, since its transactions fail where the others' succeed. So the members also
 // compare their etcd revisions with each other.
 

@@ -100,7 +100,7 @@ func (s *Store) promote(ctx context.Context) {
 		if !m.IsLearner || !hasRun(m) || !s.leadsRaft() {
 			continue
 		}
-		// A vote for one that has died since it caught up could cost the quorum.
+		// Giving a vote to a learner that has died since it caught up could cost the quorum.
 		if !reachable(ctx, m) {
 			continue
 		}

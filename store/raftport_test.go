@@ -80,7 +80,8 @@ func TestARevocationEndsCallsToTheRaftPort(t *testing.T) {
 	testkit.Equal(t, stream.StatusCode, http.StatusOK)
 
 	c.revoke(1, "c2")
-	if _, err := io.Copy(io.Discard, stream.Body); ctx.Err() != nil {
+	_, err := io.Copy(io.Discard, stream.Body)
+	if ctx.Err() != nil {
 		t.Fatalf("the stream stayed open: %v", err)
 	}
 	testkit.Equal(t, openStream().StatusCode, http.StatusUnauthorized)

@@ -60,13 +60,9 @@ func putRaw(t *testing.T, s *Store, key, value string) int64 {
 
 func grant(t *testing.T, s *Store) int64 { return testkit.Must(s.Grant(t.Context())) }
 
-func tryApply(t *testing.T, term *Term, changes ...model.Change) (applied []bool, storeRevision int64, err error) {
-	return term.Apply(t.Context(), changes)
-}
-
 func apply(t *testing.T, term *Term, changes ...model.Change) int64 {
 	t.Helper()
-	applied, storeRevision, err := tryApply(t, term, changes...)
+	applied, storeRevision, err := term.Apply(t.Context(), changes)
 	if err != nil || slices.Contains(applied, false) {
 		t.Fatal(applied, err)
 	}
@@ -140,7 +136,7 @@ func TestADeposedLeaderChangesNothing(t *testing.T) {
 	s := open(t, t.TempDir())
 	old, oldEnded := lead(t, s)
 	lead(t, s)
-	if _, _, err := tryApply(t, old, put(model.Jobs, runningJob("j", 1), 0)); !errors.Is(err, errDeposed) {
+	if _, _, err := old.Apply(t.Context(), []model.Change{put(model.Jobs, runningJob("j", 1), 0)}); !errors.Is(err, errDeposed) {
 		t.Fatalf("the old term's write gave %v", err)
 	}
 	if err := <-oldEnded; !errors.Is(err, errDeposed) {
