@@ -20,8 +20,8 @@ type settings struct {
 	order  task.Order
 }
 
-// settle refuses a job that contradicts itself, and flags that it cannot honour.
-func (j Job) settle(flags *model.Step) (*settings, error) {
+// resolve refuses a job that contradicts itself, and flags that it cannot honour.
+func (j Job) resolve(flags *model.Step) (*settings, error) {
 	switch {
 	case j.Name == "":
 		return nil, errors.New("the mr.Job has no Name")
@@ -39,7 +39,7 @@ func (j Job) settle(flags *model.Step) (*settings, error) {
 		return nil, fmt.Errorf("%s %w", j.Name, err)
 	}
 	var err error
-	if s.params, err = j.settleParams(flags.Params); err != nil {
+	if s.params, err = j.resolveParams(flags.Params); err != nil {
 		return nil, err
 	}
 	s.TotalOrder = s.TotalOrder || flags.TotalOrder
@@ -97,7 +97,7 @@ func (s *settings) checkFlags(flags *model.Step) error {
 	return nil
 }
 
-func (j Job) settleParams(given map[string]string) (map[string]string, error) {
+func (j Job) resolveParams(given map[string]string) (map[string]string, error) {
 	params := map[string]string{}
 	for _, p := range j.Params {
 		if _, ok := params[p.Name]; ok {

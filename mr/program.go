@@ -25,7 +25,7 @@ func (p program) Describe(flags *model.Step) (_ *model.Description, err error) {
 	// A job with no steps is refused for want of the first.
 	description := &model.Description{Name: p.job.Name, Steps: make([]*model.StepShape, max(len(p.job.Steps), 1))}
 	for i, step := range description.Expand(flags) {
-		s, err := p.job.settle(step)
+		s, err := p.job.resolve(step)
 		if err != nil {
 			return nil, err
 		}
@@ -36,7 +36,7 @@ func (p program) Describe(flags *model.Step) (_ *model.Description, err error) {
 
 func (p program) Run(ctx context.Context, assigned *model.Task, host child.Host) (*model.Result, error) {
 	return task.Run(ctx, assigned, host, func(a *task.Attempt) (task.Work, error) {
-		s, err := p.job.settle(a.Step())
+		s, err := p.job.resolve(a.Step())
 		if err != nil {
 			return task.Work{}, err
 		}

@@ -19,10 +19,10 @@ import (
 // Slow code may take hours over one buffer, so each of these must beat by itself. No test here may be parallel.
 func TestWhatGoCodeDoesWithARecordBeats(t *testing.T) {
 	const records = 200
-	key, beats := []byte("k"), map[string]int{}
+	key, notes := []byte("k"), map[string]int{}
 	took := func(what string) {
 		if progress.Take() {
-			beats[what]++
+			notes[what]++
 		}
 	}
 	everything := func(stage string, t *mr.Task) {
@@ -49,12 +49,12 @@ func TestWhatGoCodeDoesWithARecordBeats(t *testing.T) {
 			return nil
 		},
 	}}}, mrtest.Config{Input: map[string]string{"in": strings.Repeat("x\n", records)}})
-	if err != nil || len(beats) != 10 || beats["nothing"] > 0 {
-		t.Fatalf("got %v, %v", beats, err)
+	if err != nil || len(notes) != 10 || notes["nothing"] > 0 {
+		t.Fatalf("got %v, %v", notes, err)
 	}
-	for what, n := range beats {
+	for what, n := range notes {
 		if n < records/2 { // The attempt's own meter takes a few.
-			t.Errorf("%s: %d beats in %d records", what, n, records)
+			t.Errorf("%s: %d notes in %d records", what, n, records)
 		}
 	}
 }
@@ -104,11 +104,11 @@ func TestACommandThatReadsSlowlyBeats(t *testing.T) {
 				}})
 			}()
 			deadline := time.Now().Add(time.Minute)
-			for beats := 0; beats < 6; time.Sleep(10 * time.Millisecond) {
+			for notes := 0; notes < 6; time.Sleep(10 * time.Millisecond) {
 				if progress.Take() {
-					beats++
+					notes++
 				} else if len(ended) > 0 || time.Now().After(deadline) {
-					t.Errorf("only %d beats", beats)
+					t.Errorf("only %d notes", notes)
 					break
 				}
 			}

@@ -16,7 +16,7 @@ type header struct {
 	size      uint32
 	partition uint32
 	// widest is the size of the writer's largest record, so that a merge can plan its memory from the first header.
-	widest uint32
+	largestRecord uint32
 }
 
 // digested is the part of an encoded header that depends on the records alone.
@@ -28,7 +28,7 @@ func (h header) put(dst []byte, offset int64) {
 	le.PutUint64(dst, h.sum)
 	le.PutUint32(dst[8:], h.size)
 	le.PutUint32(dst[12:], h.partition)
-	le.PutUint32(dst[16:], h.widest)
+	le.PutUint32(dst[16:], h.largestRecord)
 	le.PutUint32(dst[20:], headerCheck(dst, offset))
 }
 

@@ -15,7 +15,7 @@ type blockReader struct {
 	from   io.ReadCloser // nil once closed
 	length int64
 	// blame says whose fault an error is.
-	blame func(error) error
+	wrapError func(error) error
 	// external marks a segment that came from Merge's caller: it holds a descriptor, and its partition is ignored.
 	external bool
 	// index and sample are for Config.Sample.
@@ -44,7 +44,7 @@ func (r *blockReader) start() bool {
 
 // space is the size of buffer that r needs, given that it should read at least readSize bytes at a time.
 func (r *blockReader) space(readSize int) int {
-	return int(min(r.length, int64(max(readSize, int(r.head.widest)+headerSize))))
+	return int(min(r.length, int64(max(readSize, int(r.head.largestRecord)+headerSize))))
 }
 
 // next moves to the next record. The one before becomes invalid.
@@ -95,7 +95,7 @@ func (r *blockReader) readHeader(p []byte) {
 	switch {
 	case !ok:
 		r.fail(errors.New("a block's header fails its checksum"))
-	case r.head.size > max(r.head.widest, blockSize):
+	case r.head.size > max(r.head.largestRecord, blockSize):
 		r.fail(fmt.Errorf("a block claims %d bytes, more than its writer's largest", r.head.size))
 	case r.head.size > 0:
 	case r.offset != r.length:
@@ -135,7 +135,7 @@ func (r *blockReader) take(n int) []byte {
 }
 
 func (r *blockReader) fail(err error) {
-	r.err = r.blame(fmt.Errorf("near byte %d of %d: %w", r.offset, r.length, err))
+	r.err = r.wrapError(fmt.Errorf("near byte %d of %d: %w", r.offset, r.length, err))
 	r.records = nil
 	r.close()
 }

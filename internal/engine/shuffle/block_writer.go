@@ -17,8 +17,8 @@ const (
 
 // A blockWriter writes segments. After an error it discards what it is given.
 type blockWriter struct {
-	to     io.Writer
-	widest int
+	to            io.Writer
+	largestRecord int
 	// segmented gives each partition a segment of its own, as in a shuffle file.
 	segmented bool
 	err       error
@@ -71,7 +71,7 @@ func (w *blockWriter) add(record []byte) {
 func (w *blockWriter) addPair(key, value []byte, copies int64) {
 	w.endBlock()
 	w.records += copies
-	var head [markSize + 2*binary.MaxVarintLen32]byte
+	var head [repeatPrefixSize + 2*binary.MaxVarintLen32]byte
 	parts := [...][]byte{head[:putHead(head[:], key, value, copies)], key, value}
 	var sum xxh3.Hasher
 	for _, part := range parts {
@@ -94,7 +94,7 @@ func (w *blockWriter) endBlock() {
 }
 
 func (w *blockWriter) putHeader(at int, sum uint64, size int) {
-	h := header{sum, uint32(size), uint32(w.partition), uint32(w.widest)}
+	h := header{sum, uint32(size), uint32(w.partition), uint32(w.largestRecord)}
 	h.put(w.buf[at:], w.written+int64(at)-w.segment)
 	if size > 0 {
 		w.digest = xxh3.HashSeed(w.buf[at:at+digested], w.digest)

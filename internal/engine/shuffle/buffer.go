@@ -18,11 +18,11 @@ const entrySize = 16
 // A buffer holds records from the front of its memory and their entries from the back, so it fills up whatever their
 // sizes are. It keeps room for a second copy of the entries, which sorting needs.
 type buffer struct {
-	memory      []byte
-	entries     []entry // the same memory
-	used, count int
-	widest      int
-	ends        []uint32 // one for each partition
+	memory        []byte
+	entries       []entry // the same memory
+	used, count   int
+	largestRecord int
+	ends          []uint32 // one for each partition
 }
 
 func newBuffer(memory []byte, partitions int) buffer {
@@ -48,27 +48,27 @@ func (b *buffer) add(partition int, key, value []byte, copies int64) bool {
 	b.count++
 	b.entries[len(b.entries)-b.count] = entry{prefixOf(key), uint32(b.used), uint32(partition)}
 	b.ends[partition]++
-	b.used, b.widest = end, max(b.widest, end-b.used)
+	b.used, b.largestRecord = end, max(b.largestRecord, end-b.used)
 	return true
 }
 
 // drain empties the buffer, yielding each partition that has records, sorted.
-func (b *buffer) drain() iter.Seq2[int, *gather] {
-	return func(yield func(int, *gather) bool) {
+func (b *buffer) drain() iter.Seq2[int, *sortedRecords] {
+	return func(yield func(int, *sortedRecords) bool) {
 		if b.count == 0 {
 			return
 		}
 		grouped, spare := b.groupByPartition()
 		defer clear(b.ends)
-		b.used, b.count, b.widest = 0, 0, 0
+		b.used, b.count, b.largestRecord = 0, 0, 0
 		sorter := radixSorter{records: b.memory, spare: spare}
-		records, start := &gather{}, uint32(0)
+		records, start := &sortedRecords{}, uint32(0)
 		for partition, end := range b.ends {
 			if end == start {
 				continue
 			}
 			sorter.sort(grouped[start:end], 0)
-			*records = gather{records: b.memory, entries: grouped[start:end]}
+			*records = sortedRecords{records: b.memory, entries: grouped[start:end]}
 			start = end
 			if !yield(partition, records) {
 				return

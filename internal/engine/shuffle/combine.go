@@ -20,22 +20,22 @@ func (s *Sorter) combine() {
 			return
 		}
 	}
-	if early := !s.tried && in == earlyTrial; hopeless(in, out) || !early && !pays(in, out) {
+	if early := !s.combinerRan && in == earlyCheck; barelyShrinks(in, out) || !early && !shrinksEnough(in, out) {
 		s.combiner = nil
 	}
-	s.tried = true
+	s.combinerRan = true
 }
 
-// fairTrial is how many records a fold or a combiner sees at once before it can be judged.
-const fairTrial = 16
+// minRecordsToJudge is how many records a fold or a combiner sees at once before it can be judged.
+const minRecordsToJudge = 16
 
-// earlyTrial is after how many keys a fold, or records a combiner, is first judged. To wait until its memory is full
+// earlyCheck is after how many keys a fold, or records a combiner, is first judged. To wait until its memory is full
 // would be to wait for most of a task.
-const earlyTrial = 1 << 17
+const earlyCheck = 1 << 17
 
-// hopeless is the lenient verdict of the early trial: keys that repeat so rarely are too many for memory anyway.
-func hopeless(in, out int) bool { return in >= earlyTrial && out > in-in/64 }
+// barelyShrinks is the lenient verdict of the early trial: keys that repeat so rarely are too many for memory anyway.
+func barelyShrinks(in, out int) bool { return in >= earlyCheck && out > in-in/64 }
 
-// pays reports whether turning in records into out was worth the work. It looks at counts and never at time, so that
+// shrinksEnough reports whether turning in records into out was worth the work. It looks at counts and never at time, so that
 // every attempt of a task decides alike.
-func pays(in, out int) bool { return in < fairTrial || out <= in-in/8 }
+func shrinksEnough(in, out int) bool { return in < minRecordsToJudge || out <= in-in/8 }

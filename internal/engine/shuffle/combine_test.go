@@ -8,14 +8,14 @@ import (
 
 // The early trial must stop what cannot help, and spare what helps only once keys come round again.
 func TestTheEarlyTrial(t *testing.T) {
-	const records = 3 * earlyTrial
+	const records = 3 * earlyCheck
 	for name, c := range map[string]struct {
 		key       func(i int64) int64
 		calls     int
 		stillUsed bool
 	}{
 		"distinct":      {func(i int64) int64 { return i }, 1, false},
-		"slow to recur": {func(i int64) int64 { return (i - i/20) % earlyTrial }, 2, true},
+		"slow to recur": {func(i int64) int64 { return (i - i/20) % earlyCheck }, 2, true},
 	} {
 		var calls int
 		first := func(sorted *Stream, emit func(k, v []byte)) error {

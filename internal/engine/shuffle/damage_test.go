@@ -61,9 +61,9 @@ func TestDamageIsASegmentError(t *testing.T) {
 }
 
 // forge makes a segment whose checksums hold, whatever it claims.
-func forge(records []byte, size, widest uint32) []byte {
+func forge(records []byte, size, largestRecord uint32) []byte {
 	segment := slices.Concat(make([]byte, headerSize), records, make([]byte, headerSize))
-	header{sum: xxh3.Hash(records), size: size, widest: widest}.put(segment, 0)
+	header{sum: xxh3.Hash(records), size: size, largestRecord: largestRecord}.put(segment, 0)
 	header{}.put(segment[headerSize+len(records):], int64(headerSize+len(records)))
 	return segment
 }
@@ -117,8 +117,8 @@ func FuzzBlockReader(f *testing.F) {
 	f.Add([]byte("\x01\x02abc\x00\x00"), uint32(5))
 	f.Add([]byte("\x80\x00\xff\xff\xff\xff\xff\xff\x01\x01ab\x80\x00\x02\x00\x00\x00\x00\x00"), uint32(0))
 	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x01"), uint32(math.MaxUint32))
-	f.Fuzz(func(t *testing.T, data []byte, widest uint32) {
-		for _, segment := range [][]byte{data, forge(data, uint32(len(data)), widest)} {
+	f.Fuzz(func(t *testing.T, data []byte, largestRecord uint32) {
+		for _, segment := range [][]byte{data, forge(data, uint32(len(data)), largestRecord)} {
 			size := 0
 			s, err := Merge(Config{}, 1, opener(segment))
 			if err == nil {

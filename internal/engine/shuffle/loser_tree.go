@@ -5,12 +5,12 @@ import (
 	"math"
 )
 
-// A tree merges readers through a tournament of losers: a record costs one comparison a level, and nearly all of
+// A loserTree merges readers through a tournament of losers: a record costs one comparison a level, and nearly all of
 // those are between integers in the nodes. It works through one partition at a time, so they need not be compared.
-type tree struct {
+type loserTree struct {
 	readers []*blockReader
 	// nodes[0] is the winner. The parent of node n is n/2, and reader i counts as node len(readers)+i.
-	nodes     []player
+	nodes     []mergeKey
 	partition int
 	err       error
 }
@@ -19,12 +19,12 @@ type tree struct {
 const finished = math.MaxInt
 
 // next returns the reader that holds the next record, or nil.
-func (t *tree) next() *blockReader {
+func (t *loserTree) next() *blockReader {
 	if t.partition == finished || len(t.readers) == 0 {
 		return nil
 	}
 	if t.nodes == nil {
-		t.nodes = make([]player, len(t.readers))
+		t.nodes = make([]mergeKey, len(t.readers))
 		for _, r := range t.readers {
 			t.advance(r)
 		}
@@ -35,11 +35,11 @@ func (t *tree) next() *blockReader {
 		last, sameBlock := r.key, len(r.records) > 0
 		t.advance(r)
 		// A reader that repeats its key wins again. Within a block, the last key is still there to compare.
-		p := t.enter(winner)
-		if p == t.nodes[0] && (p.length() < longPlayer || sameBlock && bytes.Equal(r.key, last)) {
+		p := t.currentKey(winner)
+		if p == t.nodes[0] && (p.length() < longMergeKey || sameBlock && bytes.Equal(r.key, last)) {
 			return r
 		}
-		t.replay(p)
+		t.update(p)
 		if t.nodes[0].length() == absent {
 			t.nextPartition()
 		}
@@ -51,7 +51,7 @@ func (t *tree) next() *blockReader {
 	return t.readers[t.nodes[0].reader()]
 }
 
-func (t *tree) advance(r *blockReader) {
+func (t *loserTree) advance(r *blockReader) {
 	if !r.next() {
 		r.partition = finished
 		if t.err == nil {
@@ -60,31 +60,31 @@ func (t *tree) advance(r *blockReader) {
 	}
 }
 
-func (t *tree) enter(reader int) player {
+func (t *loserTree) currentKey(reader int) mergeKey {
 	if r := t.readers[reader]; r.partition == t.partition {
-		return playerFor(r.key, reader)
+		return mergeKeyOf(r.key, reader)
 	}
-	return absentPlayer(reader)
+	return absentMergeKey(reader)
 }
 
-func (t *tree) replay(p player) {
+func (t *loserTree) update(p mergeKey) {
 	nodes := t.nodes
 	for n := (len(nodes) + p.reader()) / 2; n > 0; n /= 2 {
 		other := nodes[n]
 		loses := other.before(p)
 		if other.undecided(p) { // This is beats, which is too large to be inlined.
-			loses = t.beats(other, p)
+			loses = t.precedes(other, p)
 		}
 		// Swap without a branch, which would be guessed wrong half of the time.
 		highs, lows := (p.high^other.high)&-loses, (p.low^other.low)&-loses
-		nodes[n] = player{other.high ^ highs, other.low ^ lows}
-		p = player{p.high ^ highs, p.low ^ lows}
+		nodes[n] = mergeKey{other.high ^ highs, other.low ^ lows}
+		p = mergeKey{p.high ^ highs, p.low ^ lows}
 	}
 	nodes[0] = p
 }
 
-// beats returns 1 if a comes before b, or else 0.
-func (t *tree) beats(a, b player) uint64 {
+// precedes returns 1 if a comes before b, or else 0.
+func (t *loserTree) precedes(a, b mergeKey) uint64 {
 	if a.undecided(b) {
 		if order := bytes.Compare(t.readers[a.reader()].key, t.readers[b.reader()].key); order != 0 {
 			return uint64(order) >> 63
@@ -93,30 +93,30 @@ func (t *tree) beats(a, b player) uint64 {
 	return a.before(b)
 }
 
-func (t *tree) nextPartition() {
+func (t *loserTree) nextPartition() {
 	t.partition = finished
 	for _, r := range t.readers {
 		t.partition = min(t.partition, r.partition)
 	}
 	if t.partition != finished {
-		t.nodes[0] = t.play(1)
+		t.nodes[0] = t.build(1)
 	}
 }
 
-// play fills in the subtree at node n, and returns its winner.
-func (t *tree) play(n int) player {
+// build fills in the subtree at node n, and returns its winner.
+func (t *loserTree) build(n int) mergeKey {
 	if n >= len(t.nodes) {
-		return t.enter(n - len(t.nodes))
+		return t.currentKey(n - len(t.nodes))
 	}
-	a, b := t.play(2*n), t.play(2*n+1)
-	if t.beats(b, a) == 1 {
+	a, b := t.build(2*n), t.build(2*n+1)
+	if t.precedes(b, a) == 1 {
 		a, b = b, a
 	}
 	t.nodes[n] = b
 	return a
 }
 
-func (t *tree) copyTo(to *blockWriter) error {
+func (t *loserTree) copyTo(to *blockWriter) error {
 	for r := t.next(); r != nil && to.err == nil; r = t.next() {
 		to.moveTo(r.partition)
 		to.add(r.record)

@@ -16,7 +16,7 @@ type merger struct {
 }
 
 // merge returns a tree over the sources' records. It merges only neighbours, so equal keys keep their order.
-func (m *merger) merge(sources []source) (*tree, error) {
+func (m *merger) merge(sources []source) (*loserTree, error) {
 	for {
 		m.scratch.endPass()
 		runs, err := m.pass(sources)
@@ -37,7 +37,7 @@ func (m *merger) pass(sources []source) (runs []source, err error) {
 	carried := m.opened
 	defer func() { m.opened = append(m.opened, carried...) }()
 	m.opened = nil
-	var load load
+	var load readerUsage
 	for len(sources)+len(carried) > 0 {
 		var r *blockReader
 		if len(sources) == 0 {
@@ -75,10 +75,10 @@ func (m *merger) pass(sources []source) (runs []source, err error) {
 	return runs, nil
 }
 
-// A load is what some open readers need.
-type load struct{ readers, descriptors, space int }
+// A readerUsage is what some open readers need.
+type readerUsage struct{ readers, descriptors, space int }
 
-func (l *load) add(r *blockReader, readSize, times int) {
+func (l *readerUsage) add(r *blockReader, readSize, times int) {
 	l.readers += times
 	l.space += times * r.space(readSize)
 	if r.external {
@@ -86,7 +86,7 @@ func (l *load) add(r *blockReader, readSize, times int) {
 	}
 }
 
-func (l *load) exceeds(space int) bool {
+func (l *readerUsage) exceeds(space int) bool {
 	return l.readers > maxFanIn || l.descriptors > maxDescriptors || l.space > space
 }
 
@@ -95,22 +95,22 @@ func (m *merger) readSize() int {
 }
 
 func (m *merger) rewrite(readers []*blockReader) (source, error) {
-	widest := 0
+	largestRecord := 0
 	for _, r := range readers {
-		widest = max(widest, int(r.head.widest))
+		largestRecord = max(largestRecord, int(r.head.largestRecord))
 	}
-	return m.scratch.write(m.region.writing, widest, m.newTree(readers).copyTo)
+	return m.scratch.write(m.region.writing, largestRecord, m.newTree(readers).copyTo)
 }
 
 // newTree shares the region among the readers. Where a reader's largest record does not fit, it goes on the heap.
-func (m *merger) newTree(readers []*blockReader) *tree {
+func (m *merger) newTree(readers []*blockReader) *loserTree {
 	free := m.region.merging
 	for _, r := range readers {
 		if n := r.space(m.readSize()); n <= len(free) {
 			r.buf, free = free[:n:n], free[n:]
 		}
 	}
-	return &tree{readers: readers}
+	return &loserTree{readers: readers}
 }
 
 func (m *merger) close() {

@@ -116,7 +116,7 @@ func (s *radixSorter) reload(entries []entry, depth int) int {
 
 // prefetchFirst asks for the records that lookAhead comes too late for.
 func (s *radixSorter) prefetchFirst(entries []entry) {
-	for i := 0; i < min(len(entries), gatherAhead+gatherBatch); i += gatherBatch {
+	for i := 0; i < min(len(entries), prefetchDistance+prefetchBatch); i += prefetchBatch {
 		prefetchRecords(s.records, entries[i:])
 	}
 }

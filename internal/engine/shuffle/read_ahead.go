@@ -5,7 +5,7 @@ import "github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 // A readAhead merges some records at a time. Reading the clock then costs next to nothing, so the time of the merge can
 // be told from that of the reducer which it feeds.
 type readAhead struct {
-	tree    *tree
+	tree    *loserTree
 	left    [][]byte
 	records [256][]byte
 }

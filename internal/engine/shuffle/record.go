@@ -8,7 +8,7 @@ import (
 // A record is the same in memory and in files: the lengths of its key and its value as varints, the key, the value.
 // One that stands for several copies of itself begins with a mark: two bytes that no length is written as, and their
 // number in six.
-const repeatMark, markSize = 0x0080, 8
+const repeatTag, repeatPrefixSize = 0x0080, 8
 
 // maxRecord keeps every size within 32 bits.
 const maxRecord = 1<<31 - 1
@@ -18,7 +18,7 @@ var le = binary.LittleEndian
 func recordSize(key, value []byte, copies int64) int {
 	size := len(key) + len(value)
 	if copies > 1 {
-		size += markSize
+		size += repeatPrefixSize
 	}
 	if len(key)|len(value) < 0x80 {
 		return size + 2
@@ -31,8 +31,8 @@ func varintSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
 // putHead writes all that comes before the key.
 func putHead(dst, key, value []byte, copies int64) (n int) {
 	if copies > 1 {
-		le.PutUint64(dst, uint64(copies)<<16|repeatMark)
-		n = markSize
+		le.PutUint64(dst, uint64(copies)<<16|repeatTag)
+		n = repeatPrefixSize
 	}
 	n += binary.PutUvarint(dst[n:], uint64(len(key)))
 	return n + binary.PutUvarint(dst[n:], uint64(len(value)))
@@ -51,11 +51,13 @@ func putRecord(dst, key, value []byte, copies int64) {
 	}
 }
 
-func marked(record []byte) bool { return len(record) > markSize && le.Uint16(record) == repeatMark }
+func isRepeated(record []byte) bool {
+	return len(record) > repeatPrefixSize && le.Uint16(record) == repeatTag
+}
 
 // copiesOf says how many records this one stands for.
 func copiesOf(record []byte) int64 {
-	if marked(record) {
+	if isRepeated(record) {
 		return int64(le.Uint64(record) >> 16)
 	}
 	return 1
@@ -67,8 +69,8 @@ func parseRecord(p []byte) (key, value []byte, size int) {
 	if len(p) >= 2 && p[0]|p[1] < 0x80 {
 		start, keySize, valueSize = 2, int(p[0]), int(p[1])
 	} else {
-		if marked(p) {
-			start = markSize
+		if isRepeated(p) {
+			start = repeatPrefixSize
 		}
 		k, n := binary.Uvarint(p[start:])
 		v, m := binary.Uvarint(p[start+max(n, 0):])

@@ -19,7 +19,7 @@ func TestRepeatedRecordsComeBackInTheirOrder(t *testing.T) {
 		for range pick(r, 1, 3) {
 			var pairs []pair
 			for range pick(r, 1, 2, 6) {
-				value, copies := pick(r, "", "1", "1", "2", strings.Repeat("v", widestTallied+r.IntN(2))), pick(r, 1, 4, 9)
+				value, copies := pick(r, "", "1", "1", "2", strings.Repeat("v", maxRepeatedValue+r.IntN(2))), pick(r, 1, 4, 9)
 				keys := []string{nextKey() + strings.Repeat("k", pick(r, 0, 0, 0, 0, longBatchBytes, blockSize))}
 				for range pick(r, 0, 5, 150) {
 					keys = append(keys, nextKey())
@@ -53,8 +53,8 @@ func TestATallyGoesOnOnlyWhileItPays(t *testing.T) {
 	}{
 		"few keys":              {func(i int) (int, int) { return i % 1000, 1 }, 20_000, true},
 		"a value to each file":  {func(i int) (int, int) { return i % 100, i / 1000 }, 20_000, true},
-		"each key four times":   {func(i int) (int, int) { return i / 4, 1 }, 3 * earlyTrial, true},
-		"each key twice":        {func(i int) (int, int) { return i / 2, 1 }, earlyTrial + 1000, false},
+		"each key four times":   {func(i int) (int, int) { return i / 4, 1 }, 3 * earlyCheck, true},
+		"each key twice":        {func(i int) (int, int) { return i / 2, 1 }, earlyCheck + 1000, false},
 		"distinct keys":         {func(i int) (int, int) { return i, 1 }, 5000, false},
 		"short runs of a value": {func(i int) (int, int) { return 1, i / 10 }, 11, false},
 		"distinct values":       {func(i int) (int, int) { return 1, i }, 2, false},
@@ -64,7 +64,7 @@ func TestATallyGoesOnOnlyWhileItPays(t *testing.T) {
 			key, value := c.record(i)
 			s.AddInt(strconv.AppendInt(nil, int64(key), 10), int64(value))
 		}
-		if used := s.tally != nil; used != c.stillUsed {
+		if used := s.repeats != nil; used != c.stillUsed {
 			t.Errorf("%s: still in use is %v", name, used)
 		} else if !used && len(s.buffer.memory) < 127<<20 {
 			t.Errorf("%s: the buffer has only %d bytes", name, len(s.buffer.memory))

@@ -26,27 +26,27 @@ type scratchFile struct {
 type source func() (*blockReader, error)
 
 // write stores what fill produces as a run. fill's error comes back unchanged.
-func (s *scratch) write(buf []byte, widest int, fill func(*blockWriter) error) (source, error) {
+func (s *scratch) write(buf []byte, largestRecord int, fill func(*blockWriter) error) (source, error) {
 	if s.current == nil {
 		if err := s.create(); err != nil {
-			return nil, s.blame(err)
+			return nil, s.wrapError(err)
 		}
 	}
 	file := s.current
-	w := blockWriter{to: file, buf: buf, widest: widest}
+	w := blockWriter{to: file, buf: buf, largestRecord: largestRecord}
 	if err := fill(&w); err != nil {
 		return nil, err
 	}
 	w.endSegment()
 	if err := w.close(); err != nil {
-		return nil, s.blame(err)
+		return nil, s.wrapError(err)
 	}
 	start, length := file.size, w.written
 	file.size += length
 	file.unread++
 	s.runs++
 	return func() (*blockReader, error) {
-		return &blockReader{from: run{io.NewSectionReader(file, start, length), file}, length: length, blame: s.blame}, nil
+		return &blockReader{from: run{io.NewSectionReader(file, start, length), file}, length: length, wrapError: s.wrapError}, nil
 	}, nil
 }
 
@@ -63,7 +63,7 @@ func (s *scratch) create() error {
 // endPass must come between writing a run and reading it.
 func (s *scratch) endPass() { s.current = nil }
 
-func (s *scratch) blame(err error) error { return &ScratchError{s.dir, err} }
+func (s *scratch) wrapError(err error) error { return &ScratchError{s.dir, err} }
 
 func (s *scratch) close() {
 	for _, file := range s.files {

@@ -1,13 +1,13 @@
 package shuffle
 
-// A gather reads records in the order of their entries.
-type gather struct {
+// A sortedRecords reads records in the order of their entries.
+type sortedRecords struct {
 	records []byte
 	entries []entry
 }
 
 // next returns nil after the last record.
-func (g *gather) next() (record []byte) {
+func (g *sortedRecords) next() (record []byte) {
 	if len(g.entries) == 0 {
 		return nil
 	}
@@ -18,19 +18,19 @@ func (g *gather) next() (record []byte) {
 }
 
 // Records are asked for a few at a time, since the processor stalls on a burst.
-const gatherBatch, gatherAhead = 4, 16
+const prefetchBatch, prefetchDistance = 4, 16
 
 // lookAhead is for a loop that has these entries left to read. Each record is a cache miss, so it is asked for early.
 func lookAhead(records []byte, left []entry) {
-	if len(left)%gatherBatch == 0 && len(left) > gatherAhead {
-		prefetchRecords(records, left[gatherAhead:])
+	if len(left)%prefetchBatch == 0 && len(left) > prefetchDistance {
+		prefetchRecords(records, left[prefetchDistance:])
 	}
 }
 
 // prefetchRecords asks for the start, middle and end of the first few.
 func prefetchRecords(records []byte, entries []entry) {
-	var offsets [3 * gatherBatch]uint32
-	entries = entries[:min(len(entries), gatherBatch)]
+	var offsets [3 * prefetchBatch]uint32
+	entries = entries[:min(len(entries), prefetchBatch)]
 	for i, e := range entries {
 		offsets[3*i], offsets[3*i+1], offsets[3*i+2] = e.at, e.at+e.extra/2, e.at+e.extra-1
 	}

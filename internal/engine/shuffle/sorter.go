@@ -18,14 +18,14 @@ type Sorter struct {
 	// Each may be nil. There is a tally only without the other two.
 	table    *table
 	combiner *buffer
-	tally    *tally
-	// tried says that the combiner has run.
-	tried bool
+	repeats  *repeatCounter
+	// combinerRan says that the combiner has run.
+	combinerRan bool
 
-	buffer buffer
-	runs   []source
-	merger merger
-	widest int
+	buffer        buffer
+	runs          []source
+	merger        merger
+	largestRecord int
 	// A table may be flushed in the midst of adding a record that lies in digits.
 	digits, foldedDigits [20]byte
 	// batches belongs to the table or the tally. Here, AddInt reaches it through no further pointer.
@@ -66,7 +66,7 @@ func NewSorter(config Config) *Sorter {
 	case config.Combine != nil:
 		s.combiner = new(newBuffer(stages, 1))
 	default:
-		s.tally = newTally(stages, &s.batches, s.addCombined)
+		s.repeats = newRepeatCounter(stages, &s.batches, s.addCombined)
 	}
 	s.buffer = newBuffer(memory, config.Partitions)
 	return s
@@ -76,12 +76,12 @@ func NewSorter(config Config) *Sorter {
 func (s *Sorter) Add(key, value []byte) {
 	progress.Note()
 	switch t := s.table; {
-	case s.tally != nil:
-		if !s.tally.add(key, value) {
-			s.endTally()
+	case s.repeats != nil:
+		if !s.repeats.add(key, value) {
+			s.stopCountingRepeats()
 			s.addCombined(key, value, 1)
 		}
-	case t != nil && t.fold.Bytes != nil && !t.useless:
+	case t != nil && t.fold.Bytes != nil && !t.disabled:
 		if err := t.addBytes(key, value); err != nil {
 			s.Fail(err)
 		}
@@ -101,7 +101,7 @@ func (s *Sorter) AddInt(key []byte, n int64) {
 	}
 	first, second := loadWords(key)
 	if s.batches.add(first, second, len(key), n) {
-		s.turnBatches()
+		s.advanceBatches()
 	}
 }
 
@@ -112,17 +112,17 @@ func (s *Sorter) addOtherInt(key []byte, n int64) {
 		s.Add(key, strconv.AppendInt(s.digits[:0], n, 10))
 	case len(key) > shortKey:
 		s.table.addLongInt(key, n)
-		s.batching = s.batching && !s.table.useless
+		s.batching = s.batching && !s.table.disabled
 	default:
 		if first, second := shortWords(key); s.batches.add(first, second, len(key), n) {
-			s.turnBatches()
+			s.advanceBatches()
 		}
 	}
 }
 
-func (s *Sorter) turnBatches() {
-	s.batches.turn(s.table)
-	s.batching = s.batching && !s.table.useless
+func (s *Sorter) advanceBatches() {
+	s.batches.advance(s.table)
+	s.batching = s.batching && !s.table.disabled
 }
 
 // Err returns the first error.
@@ -133,13 +133,13 @@ func (s *Sorter) Fail(err error) {
 	if s.err == nil {
 		s.err = err
 	}
-	s.table, s.tally, s.batching = nil, nil, false
+	s.table, s.repeats, s.batching = nil, nil, false
 }
 
-func (s *Sorter) endTally() {
-	if s.tally != nil {
-		s.tally.flush()
-		s.tally = nil
+func (s *Sorter) stopCountingRepeats() {
+	if s.repeats != nil {
+		s.repeats.flush()
+		s.repeats = nil
 		s.reclaim() // now, while there are few entries to move
 	}
 }
@@ -154,7 +154,7 @@ func (s *Sorter) addFolded(key, value []byte) {
 		s.addCombined(key, value, 1)
 		return
 	}
-	if s.err != nil || (s.tried || s.combiner.count < earlyTrial) && s.combiner.add(0, key, value, 1) {
+	if s.err != nil || (s.combinerRan || s.combiner.count < earlyCheck) && s.combiner.add(0, key, value, 1) {
 		return
 	}
 	s.combine()
@@ -165,7 +165,7 @@ func (s *Sorter) addFolded(key, value []byte) {
 
 // addCombined takes some copies of a record that is past the combiner or the tally.
 func (s *Sorter) addCombined(key, value []byte, copies int64) {
-	partition, ok := s.place(key)
+	partition, ok := s.partitionOf(key)
 	if !ok {
 		return
 	}
@@ -174,7 +174,7 @@ func (s *Sorter) addCombined(key, value []byte, copies int64) {
 		s.Fail(fmt.Errorf("a record of %d bytes is over the limit of %d", size, maxRecord))
 		return
 	}
-	s.widest = max(s.widest, size)
+	s.largestRecord = max(s.largestRecord, size)
 	if s.buffer.add(partition, key, value, copies) {
 		return
 	}
@@ -192,8 +192,8 @@ func (s *Sorter) addCombined(key, value []byte, copies int64) {
 	}
 }
 
-// place returns a key's partition, unless the Sorter has failed.
-func (s *Sorter) place(key []byte) (partition int, ok bool) {
+// partitionOf returns a key's partition, unless the Sorter has failed.
+func (s *Sorter) partitionOf(key []byte) (partition int, ok bool) {
 	switch partitions := s.config.Partitions; {
 	case s.err != nil:
 	case s.config.Partition != nil:
@@ -209,23 +209,23 @@ func (s *Sorter) place(key []byte) (partition int, ok bool) {
 
 // reclaim gives the buffer all the memory, once the stages before it have switched themselves off.
 func (s *Sorter) reclaim() {
-	if s.tally == nil && s.combiner == nil && (s.table == nil || s.table.useless) {
+	if s.repeats == nil && s.combiner == nil && (s.table == nil || s.table.disabled) {
 		s.buffer.extend(s.merger.region.sorting)
 	}
 }
 
 func (s *Sorter) spillBuffer() {
 	if s.buffer.count > 0 {
-		s.spill(s.buffer.widest, s.copyBuffer)
+		s.spill(s.buffer.largestRecord, s.copyBuffer)
 	}
 }
 
-func (s *Sorter) spill(widest int, fill func(*blockWriter) error) {
+func (s *Sorter) spill(largestRecord int, fill func(*blockWriter) error) {
 	if s.err != nil {
 		return
 	}
 	defer stopwatch.Sorting.Start().Stop()
-	run, err := s.merger.scratch.write(s.merger.region.writing, widest, fill)
+	run, err := s.merger.scratch.write(s.merger.region.writing, largestRecord, fill)
 	if err != nil {
 		s.Fail(err)
 		return
@@ -248,10 +248,10 @@ func (s *Sorter) copyBuffer(to *blockWriter) error {
 func (s *Sorter) Finish(to io.Writer) (Summary, error) {
 	defer s.Close()
 	if t := s.table; t != nil {
-		s.batches.settle(t)
+		s.batches.drain(t)
 		t.flush()
 	}
-	s.endTally()
+	s.stopCountingRepeats()
 	if s.combiner != nil {
 		s.combine()
 	}
@@ -273,7 +273,7 @@ func (s *Sorter) Finish(to io.Writer) (Summary, error) {
 		}
 		fill = merged.copyTo
 	}
-	file := blockWriter{to: to, buf: s.merger.region.writing, widest: s.widest, segmented: true}
+	file := blockWriter{to: to, buf: s.merger.region.writing, largestRecord: s.largestRecord, segmented: true}
 	if err := fill(&file); err != nil {
 		return Summary{}, err
 	}

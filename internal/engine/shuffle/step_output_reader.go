@@ -10,11 +10,11 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// A LinesReader reads one partition of a file of lines, and hands out nothing that has not passed its checksum.
+// A StepOutputReader reads one partition of a file of lines, and hands out nothing that has not passed its checksum.
 // Its errors are a *SegmentError.
-type LinesReader struct {
-	// Thinned has it drop lines of a sample, until they are as sparse as those of one that was thinned so often.
-	Thinned int
+type StepOutputReader struct {
+	// Halvings has it drop lines of a sample, until they are as sparse as those of one that was thinned so often.
+	Halvings int
 
 	from           io.Reader
 	index          int
@@ -24,18 +24,18 @@ type LinesReader struct {
 	err            error
 }
 
-// NewLinesReader reads length bytes. index is what its errors call the segment.
-func NewLinesReader(from io.Reader, length int64, index int) *LinesReader {
-	return &LinesReader{from: from, length: length, index: index}
+// NewStepOutputReader reads length bytes. index is what its errors call the segment.
+func NewStepOutputReader(from io.Reader, length int64, index int) *StepOutputReader {
+	return &StepOutputReader{from: from, length: length, index: index}
 }
 
-// Thinning reads a sample, and says how often its writer has halved it.
-func (r *LinesReader) Thinning() (int, error) {
+// CountHalvings reads a sample, and says how often its writer has halved it.
+func (r *StepOutputReader) CountHalvings() (int, error) {
 	_, err := io.Copy(io.Discard, r)
-	return int(r.last.widest), err
+	return int(r.last.largestRecord), err
 }
 
-func (r *LinesReader) Read(p []byte) (int, error) {
+func (r *StepOutputReader) Read(p []byte) (int, error) {
 	for len(r.unread) == 0 && r.err == nil {
 		if r.offset == r.length {
 			return 0, io.EOF
@@ -49,7 +49,7 @@ func (r *LinesReader) Read(p []byte) (int, error) {
 	return n, r.err
 }
 
-func (r *LinesReader) nextBlock() error {
+func (r *StepOutputReader) nextBlock() error {
 	if err := r.take(headerSize); err != nil {
 		return err
 	}
@@ -67,14 +67,14 @@ func (r *LinesReader) nextBlock() error {
 		return errors.New("a block fails its checksum")
 	}
 	r.last, r.unread = head, r.buf
-	if r.Thinned > int(head.widest) {
-		r.unread, _ = thin(r.buf, r.Thinned-int(head.widest), rand.NewPCG(head.sum, 0))
+	if r.Halvings > int(head.largestRecord) {
+		r.unread, _ = halve(r.buf, r.Halvings-int(head.largestRecord), rand.NewPCG(head.sum, 0))
 	}
 	return nil
 }
 
 // take reads the next n bytes into buf.
-func (r *LinesReader) take(n int64) error {
+func (r *StepOutputReader) take(n int64) error {
 	if n > r.length-r.offset {
 		return io.ErrUnexpectedEOF
 	}

@@ -8,10 +8,10 @@ import (
 // A lineSample holds about one in 2^thinned of the lines that it was offered, the same on every run. It looks at no
 // others, so it costs next to nothing, and every step can keep one in case the next wants a total order.
 type lineSample struct {
-	size    int
-	lines   []byte
-	count   int
-	thinned int
+	size     int
+	lines    []byte
+	count    int
+	halvings int
 	// skip is how many bytes to pass over, for lines that are so long on average.
 	skip, mean int64
 	random     rand.PCG
@@ -31,16 +31,16 @@ func (s *lineSample) offer(block []byte) {
 		s.lines, s.count, block = append(s.lines, block[:end]...), s.count+1, block[end:]
 		for len(s.lines) > 2*s.size && s.count > 1 {
 			s.mean = int64(len(s.lines) / s.count)
-			s.lines, s.count = thin(s.lines, 1, &s.random)
-			s.thinned++
+			s.lines, s.count = halve(s.lines, 1, &s.random)
+			s.halvings++
 		}
-		s.skip = int64(s.random.Uint64() % uint64(2*(1<<s.thinned-1)*s.mean+1))
+		s.skip = int64(s.random.Uint64() % uint64(2*(1<<s.halvings-1)*s.mean+1))
 	}
 	s.skip -= int64(len(block))
 }
 
-// thin keeps about one in 2^times of the lines, in place.
-func thin(lines []byte, times int, random *rand.PCG) (kept []byte, count int) {
+// halve keeps about one in 2^times of the lines, in place.
+func halve(lines []byte, times int, random *rand.PCG) (kept []byte, count int) {
 	kept = lines[:0]
 	for line := range bytes.Lines(lines) {
 		if random.Uint64()&(1<<times-1) == 0 {

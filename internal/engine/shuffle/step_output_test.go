@@ -20,7 +20,7 @@ func numberedLines(n int) (text []byte) {
 func fileOfLines(t *testing.T, text []byte, chunk, pieces int, pieceSize int64) ([]byte, Summary) {
 	t.Helper()
 	var file bytes.Buffer
-	w := NewLinesWriter(&file, pieces, pieceSize, 4<<10)
+	w := NewStepOutputWriter(&file, pieces, pieceSize, 4<<10)
 	for part := range slices.Chunk(text, chunk) {
 		if _, err := w.Write(part); err != nil {
 			t.Fatal(err)
@@ -33,13 +33,13 @@ func fileOfLines(t *testing.T, text []byte, chunk, pieces int, pieceSize int64) 
 	return file.Bytes(), summary
 }
 
-func linesIn(file []byte, partition, thinned int) ([]byte, error) {
+func linesIn(file []byte, partition, halvings int) ([]byte, error) {
 	offset, length, err := Locate(bytes.NewReader(file), int64(len(file)), partition)
 	if err != nil {
 		return nil, err
 	}
-	r := NewLinesReader(bytes.NewReader(file[offset:]), length, 0)
-	r.Thinned = thinned
+	r := NewStepOutputReader(bytes.NewReader(file[offset:]), length, 0)
+	r.Halvings = halvings
 	return io.ReadAll(r)
 }
 
@@ -88,7 +88,7 @@ func TestLinesHaveAnEvenSample(t *testing.T) {
 	}
 	// One line in 2^12 is about 98.
 	if sparse, _ := linesIn(file, 1, 12); len(sparse) < 8*60 || len(sparse) > 8*140 {
-		t.Errorf("thinned, the sample has %d lines", len(sparse)/8)
+		t.Errorf("halvings, the sample has %d lines", len(sparse)/8)
 	}
 }
 

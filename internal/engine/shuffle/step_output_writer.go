@@ -14,8 +14,8 @@ import (
 // number, and in place of the widest record how often its lines were thinned.
 const linesBlockSize = 64 << 10
 
-// A LinesWriter writes a file of lines. The file depends on the bytes that it is given, and not on how they come.
-type LinesWriter struct {
+// A StepOutputWriter writes a file of lines. The file depends on the bytes that it is given, and not on how they come.
+type StepOutputWriter struct {
 	out       blockWriter
 	pieces    int
 	pieceSize int64
@@ -25,15 +25,15 @@ type LinesWriter struct {
 	sample lineSample
 }
 
-// NewLinesWriter cuts at most so many pieces, of at least pieceSize, and keeps a sample of about sampleSize.
-func NewLinesWriter(to io.Writer, pieces int, pieceSize int64, sampleSize int) *LinesWriter {
-	return &LinesWriter{
+// NewStepOutputWriter cuts at most so many pieces, of at least pieceSize, and keeps a sample of about sampleSize.
+func NewStepOutputWriter(to io.Writer, pieces int, pieceSize int64, sampleSize int) *StepOutputWriter {
+	return &StepOutputWriter{
 		out: blockWriter{to: to, buf: make([]byte, writerSpace)}, pieces: pieces, pieceSize: max(pieceSize, 1),
 		sample: lineSample{size: sampleSize},
 	}
 }
 
-func (w *LinesWriter) Write(p []byte) (int, error) {
+func (w *StepOutputWriter) Write(p []byte) (int, error) {
 	for rest := p; ; {
 		short := min(max(int(min(w.pieceSize, linesBlockSize))-1-len(w.block), 0), len(rest))
 		i := bytes.IndexByte(rest[short:], '\n')
@@ -51,7 +51,7 @@ func (w *LinesWriter) Write(p []byte) (int, error) {
 	}
 }
 
-func (w *LinesWriter) addLines(lines []byte) {
+func (w *StepOutputWriter) addLines(lines []byte) {
 	if len(lines) > 0 {
 		w.sample.offer(lines)
 		w.putBlock(lines, 0)
@@ -59,16 +59,16 @@ func (w *LinesWriter) addLines(lines []byte) {
 	}
 }
 
-func (w *LinesWriter) putBlock(lines []byte, thinned int) {
+func (w *StepOutputWriter) putBlock(lines []byte, halvings int) {
 	var head [headerSize]byte
-	header{xxh3.Hash(lines), uint32(len(lines)), uint32(len(w.ends)), uint32(thinned)}.put(head[:], 0)
+	header{xxh3.Hash(lines), uint32(len(lines)), uint32(len(w.ends)), uint32(halvings)}.put(head[:], 0)
 	w.out.digest = xxh3.HashSeed(head[:digested], w.out.digest)
 	w.out.write(head[:])
 	w.out.write(lines)
 }
 
 // Finish follows the last line.
-func (w *LinesWriter) Finish() (Summary, error) {
+func (w *StepOutputWriter) Finish() (Summary, error) {
 	w.addLines(w.block)
 	total := w.out.offset()
 	share := max((total+int64(w.pieces)-1)/int64(w.pieces), w.pieceSize)
@@ -82,7 +82,7 @@ func (w *LinesWriter) Finish() (Summary, error) {
 		w.out.ends = append(w.out.ends, end)
 	}
 	if len(w.sample.lines) > 0 {
-		w.putBlock(w.sample.lines, w.sample.thinned)
+		w.putBlock(w.sample.lines, w.sample.halvings)
 	}
 	w.out.ends = append(w.out.ends, w.out.offset())
 	return w.out.finishFile(len(w.out.ends))

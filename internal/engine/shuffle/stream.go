@@ -16,7 +16,7 @@ type Stream struct {
 	stored     []byte
 	repeated   func(key, value []byte, saved int64)
 	// A combiner's Stream has buffered. Merge's has the other two.
-	buffered *gather
+	buffered *sortedRecords
 	merged   *readAhead
 	merger   merger
 }
@@ -35,8 +35,8 @@ func Merge(config Config, segments int, open func(i int) (io.ReadCloser, int64, 
 	for i := range sources {
 		sources[i] = func() (*blockReader, error) {
 			from, length, err := open(i)
-			blame := func(err error) error { return &SegmentError{i, err} }
-			return &blockReader{from: from, length: length, blame: blame, external: true, index: i, sample: config.Sample}, err
+			wrapError := func(err error) error { return &SegmentError{i, err} }
+			return &blockReader{from: from, length: length, wrapError: wrapError, external: true, index: i, sample: config.Sample}, err
 		}
 	}
 	tree, err := s.merger.merge(sources)
@@ -63,7 +63,7 @@ func (s *Stream) Next() bool {
 		record = s.merged.next()
 	}
 	s.key, s.value, _ = parseRecord(record)
-	if marked(record) {
+	if isRepeated(record) {
 		s.repeat(record)
 	}
 	return record != nil
@@ -73,7 +73,7 @@ func (s *Stream) Next() bool {
 func (s *Stream) repeat(record []byte) {
 	s.copiesLeft, s.stored = copiesOf(record)-1, append(s.stored[:0], s.value...)
 	if s.repeated != nil {
-		s.repeated(s.key, s.value, s.copiesLeft*int64(len(record)-markSize))
+		s.repeated(s.key, s.value, s.copiesLeft*int64(len(record)-repeatPrefixSize))
 	}
 }
 

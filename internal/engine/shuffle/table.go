@@ -36,8 +36,8 @@ type table struct {
 	// emit takes folded bytes, and emitInt folded integers.
 	emit    func(key, value []byte)
 	emitInt func(key []byte, n int64)
-	// useless is set for good, while the table is empty, once folding has not paid. Its memory is then free.
-	useless bool
+	// disabled is set for good, while the table is empty, once folding has not paid. Its memory is then free.
+	disabled bool
 
 	memory []byte
 	used   int
@@ -125,7 +125,7 @@ func (t *table) store(s *slot, key []byte, room int) bool {
 // waste; twofold is for the last step.
 func (t *table) filled() {
 	t.keys++
-	if t.keys == earlyTrial && hopeless(t.added, t.keys) {
+	if t.keys == earlyCheck && barelyShrinks(t.added, t.keys) {
 		t.flush()
 		return
 	}
@@ -169,9 +169,9 @@ func (t *table) flush() {
 			t.emit(t.keyOf(s), t.accOf(s))
 		}
 	}
-	if !t.useless && !pays(t.added, t.keys) {
+	if !t.disabled && !shrinksEnough(t.added, t.keys) {
 		// Keys that wait in the batch still need empty slots to look at.
-		t.useless, t.memory = true, make([]byte, 4*slotSize)
+		t.disabled, t.memory = true, make([]byte, 4*slotSize)
 	}
 	t.reset()
 }

@@ -14,8 +14,8 @@ type batches struct {
 	ring   [2 * batchSize]slot
 	hashes [2 * batchSize]uint32 // their high halves
 
-	strays  [batchSize]slot
-	strayed int
+	misses    [batchSize]slot
+	missCount int
 }
 
 // add takes a key as shortWords returns it, and reports whether that filled a batch.
@@ -26,13 +26,13 @@ func (b *batches) add(first, second uint64, length int, n int64) (full bool) {
 	return added%batchSize == 0
 }
 
-// turn follows the filling of a batch.
-func (b *batches) turn(t *table) {
+// advance follows the filling of a batch.
+func (b *batches) advance(t *table) {
 	newer := (b.added - batchSize) & batchSize
 	older := newer ^ batchSize
-	t.askForHomes((*[batchSize]slot)(b.ring[newer:]), (*[batchSize]uint32)(b.hashes[newer:]))
-	t.foldEach(b.strays[:b.strayed])
-	b.strayed = 0
+	t.prefetchHomeSlots((*[batchSize]slot)(b.ring[newer:]), (*[batchSize]uint32)(b.hashes[newer:]))
+	t.foldEach(b.misses[:b.missCount])
+	b.missCount = 0
 	if b.added == batchSize {
 		return
 	}
@@ -44,24 +44,24 @@ func (b *batches) turn(t *table) {
 	var offsets [batchSize]uint32
 	for missed := sumAtHome(t.slots, t.shift-32, batch, hashes); missed != 0; missed &= missed - 1 {
 		i := bits.TrailingZeros64(missed) % batchSize
-		b.strays[b.strayed], offsets[b.strayed] = batch[i], hashes[i]>>(t.shift-32)*slotSize+cacheLine
-		b.strayed++
+		b.misses[b.missCount], offsets[b.missCount] = batch[i], hashes[i]>>(t.shift-32)*slotSize+cacheLine
+		b.missCount++
 	}
-	t.added += batchSize - b.strayed
-	prefetch(t.memory[t.slotsAt:], offsets[:b.strayed])
+	t.added += batchSize - b.missCount
+	prefetch(t.memory[t.slotsAt:], offsets[:b.missCount])
 }
 
-// settle folds all that is still on its way.
-func (b *batches) settle(t *table) {
-	t.foldEach(b.strays[:b.strayed])
+// drain folds all that is still on its way.
+func (b *batches) drain(t *table) {
+	t.foldEach(b.misses[:b.missCount])
 	for i := b.added - min(b.added, batchSize+b.added%batchSize); i < b.added; i++ {
 		t.foldShort(&b.ring[i%(2*batchSize)])
 	}
-	b.added, b.strayed = 0, 0
+	b.added, b.missCount = 0, 0
 	t.addLongBatch()
 }
 
-func (t *table) askForHomes(batch *[batchSize]slot, hashes *[batchSize]uint32) {
+func (t *table) prefetchHomeSlots(batch *[batchSize]slot, hashes *[batchSize]uint32) {
 	var offsets [batchSize]uint32
 	shift := (t.shift - 32) & 31
 	for i := range batch {

@@ -13,7 +13,7 @@ func (t *table) addBytes(key, value []byte) error {
 	want := slotFor(key, bytesTag)
 	s := t.find(&want, key)
 	if s.tag == 0 {
-		if t.place(&want, key, value, len(value)) {
+		if t.storeAcc(&want, key, value, len(value)) {
 			t.added++
 			*s = want
 			t.filled()
@@ -43,7 +43,7 @@ func (t *table) addBytes(key, value []byte) error {
 			copy(home, acc)
 		}
 		s.n = int64(cap(home))<<32 | int64(len(acc))
-	case !t.place(s, key, acc, 2*len(acc)):
+	case !t.storeAcc(s, key, acc, 2*len(acc)):
 		t.emit(key, acc)
 		s.tag = 0 // breaks the chain of probes, which no longer matters
 		t.flush()
@@ -51,8 +51,8 @@ func (t *table) addBytes(key, value []byte) error {
 	return nil
 }
 
-// place gives acc a new home, and reports whether there was memory for it.
-func (t *table) place(s *slot, key, acc []byte, capacity int) bool {
+// storeAcc gives acc a new home, and reports whether there was memory for it.
+func (t *table) storeAcc(s *slot, key, acc []byte, capacity int) bool {
 	if capacity > maxRecord || !t.store(s, key, capacity) {
 		return false
 	}

@@ -5,7 +5,7 @@ func (t *table) foldShort(p *slot) {
 	case s.tag != 0:
 		t.added++
 		t.foldInt(s, p.n)
-	case t.useless:
+	case t.disabled:
 		t.emitInt(t.keyOf(p), p.n)
 	default:
 		t.added++

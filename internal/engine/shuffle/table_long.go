@@ -51,7 +51,7 @@ func (t *table) foldLong(want *slot, key []byte) {
 	case s.tag != 0:
 		t.added++
 		t.foldInt(s, want.n)
-	case t.useless:
+	case t.disabled:
 		t.emitInt(key, want.n)
 	case t.store(want, key, 0):
 		t.added++

@@ -7,14 +7,14 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// mapUnlessBad reads a compressed file to its end before the user's code sees any of it. Nothing else could keep a bad
+// mapUnlessCorrupt reads a compressed file to its end before the user's code sees any of it. Nothing else could keep a bad
 // file out of that code's own state. Such a file is never cut, so no other task has any of it.
-func (a *Attempt) mapUnlessBad(piece *model.Piece, out *Output) error {
+func (a *Attempt) mapUnlessCorrupt(piece *model.Piece, out *Output) error {
 	var compressed bool
 	err := a.read(piece, func(in *Piece) error {
 		compressed = in.reader.Compressed()
 		if compressed {
-			return a.rehearse(in)
+			return a.verify(in)
 		}
 		return a.runMap(in, out)
 	})
@@ -32,7 +32,7 @@ func (a *Attempt) mapUnlessBad(piece *model.Piece, out *Output) error {
 	if err != nil && sampling {
 		// A sample stops short of the checksum, so what the code choked on may be the garbage of a bad file.
 		whole := &model.Piece{File: piece.File, Length: a.task.Files[piece.File].Size}
-		if _, bad := errors.AsType[*format.CorruptError](a.read(whole, a.rehearse)); bad {
+		if _, bad := errors.AsType[*format.CorruptError](a.read(whole, a.verify)); bad {
 			out.rejected = nil
 			return nil
 		}
@@ -40,10 +40,10 @@ func (a *Attempt) mapUnlessBad(piece *model.Piece, out *Output) error {
 	return err
 }
 
-// rehearse reads a piece for its errors alone. That is progress, but no part of the attempt's statistics.
-func (a *Attempt) rehearse(in *Piece) error {
+// verify reads a piece for its errors alone. That is progress, but no part of the attempt's statistics.
+func (a *Attempt) verify(in *Piece) error {
 	a.meter.total.Add(in.piece.Length)
 	err := in.discard()
-	a.rehearsed += in.reader.Consumed()
+	a.verifiedBytes += in.reader.Consumed()
 	return err
 }

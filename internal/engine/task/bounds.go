@@ -18,8 +18,8 @@ type bounds struct {
 	// common is what all bounds start with, and tails is the rest of each.
 	common []byte
 	tails  [][]byte
-	// heads holds the first eight bytes of each tail, which decide most comparisons.
-	heads []uint64
+	// prefixes holds the first eight bytes of each tail, which decide most comparisons.
+	prefixes []uint64
 }
 
 func (a *Attempt) readBounds(partitions int) (*bounds, error) {
@@ -53,12 +53,12 @@ func newBounds(sorted [][]byte) *bounds {
 	}
 	for _, key := range sorted {
 		tail := key[len(b.common):]
-		b.tails, b.heads = append(b.tails, tail), append(b.heads, head(tail))
+		b.tails, b.prefixes = append(b.tails, tail), append(b.prefixes, prefixOf(tail))
 	}
 	return b
 }
 
-func head(key []byte) uint64 {
+func prefixOf(key []byte) uint64 {
 	if len(key) >= 8 {
 		return binary.BigEndian.Uint64(key)
 	}
@@ -78,12 +78,12 @@ func (b *bounds) partition(key []byte) int {
 		key = key[len(b.common):]
 	}
 	// Count the smaller heads without a branch, which the processor would guess wrong half of the time.
-	h, below := head(key), 0
-	for n := len(b.heads); n > 0; n /= 2 {
-		_, smaller := bits.Sub64(b.heads[below+(n-1)/2], h, 0)
+	h, below := prefixOf(key), 0
+	for n := len(b.prefixes); n > 0; n /= 2 {
+		_, smaller := bits.Sub64(b.prefixes[below+(n-1)/2], h, 0)
 		below += (n + 1) / 2 & -int(smaller)
 	}
-	if below == len(b.heads) || b.heads[below] != h {
+	if below == len(b.prefixes) || b.prefixes[below] != h {
 		return below
 	}
 	tied := b.tails[below:]

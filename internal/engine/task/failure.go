@@ -31,8 +31,8 @@ func Permanent(err error) error {
 	return failure{model.AsProblem(err, model.Problem_CLASS_PERMANENT), err}
 }
 
-// explain classifies the error that ended the attempt.
-func (a *Attempt) explain(err error) error {
+// classify classifies the error that ended the attempt.
+func (a *Attempt) classify(err error) error {
 	problem := model.AsProblem(err, model.Problem_CLASS_FAILED)
 	if a.ctx.Err() != nil {
 		// Whatever else went wrong may be a mere consequence.
@@ -44,7 +44,7 @@ func (a *Attempt) explain(err error) error {
 		problem.Class = model.Problem_CLASS_UNFIT
 	}
 	if problem.Input == "" {
-		problem.Input = a.reading
+		problem.Input = a.currentInput
 	}
 	return failure{problem, err}
 }

@@ -16,8 +16,8 @@ type Order struct {
 	Secondary func(dst, key, value []byte) []byte
 
 	fields *fields.Order
-	// bare says that a line's sort key is also its key as text.
-	bare bool
+	// keyIsPrefix says that a line's sort key is also its key as text.
+	keyIsPrefix bool
 	// wholeLine says that the key is field 0.
 	wholeLine bool
 }
@@ -32,7 +32,7 @@ func ByFields(key, thenBy string, op fold.Op) (Order, error) {
 		return Order{}, errors.New("--then-by cannot change a count, sum, min or max: leave it out")
 	}
 	key = cmp.Or(key, "1")
-	return Order{fields: parsed, bare: thenBy == "" && (key == "0" || key == "1"), wholeLine: key == "0"}, nil
+	return Order{fields: parsed, keyIsPrefix: thenBy == "" && (key == "0" || key == "1"), wholeLine: key == "0"}, nil
 }
 
 // A layout turns pairs into records whose bytewise order is the wanted one, and back. What a method returns lasts
@@ -50,7 +50,7 @@ type layout interface {
 func (w *Work) layout() layout {
 	switch o := w.Order; {
 	case o.fields != nil && w.Fold.Numeric():
-		return &numberLines{lines: newLines(o.fields), bare: o.bare, needsNumber: w.Fold != fold.Count}
+		return &numberLines{lines: newLines(o.fields), keyIsPrefix: o.keyIsPrefix, needsNumber: w.Fold != fold.Count}
 	case o.fields != nil:
 		return new(newLines(o.fields))
 	case o.Secondary != nil:
@@ -125,8 +125,8 @@ func (l *lines) value(k, v []byte) []byte {
 // the key's text travels behind the sort key.
 type numberLines struct {
 	lines
-	bare, needsNumber bool
-	text, paired      []byte
+	keyIsPrefix, needsNumber bool
+	text, paired             []byte
 }
 
 func (n *numberLines) pack(key, value []byte) (k, v []byte, err error) {
@@ -141,7 +141,7 @@ func (n *numberLines) pack(key, value []byte) (k, v []byte, err error) {
 	if k, v, err = n.order.Split(&n.k, line); err != nil {
 		return nil, nil, err
 	}
-	if !n.bare {
+	if !n.keyIsPrefix {
 		n.text = n.order.AppendKeyText(n.text[:0], k, v)
 		n.paired = fields.AppendPair(n.paired[:0], k, n.text)
 		k = n.paired
@@ -150,14 +150,14 @@ func (n *numberLines) pack(key, value []byte) (k, v []byte, err error) {
 }
 
 func (n *numberLines) group(k []byte) []byte {
-	if n.bare {
+	if n.keyIsPrefix {
 		return k
 	}
 	return fields.PairGroup(k)
 }
 
 func (n *numberLines) appendKey(dst, k, _ []byte) []byte {
-	if n.bare {
+	if n.keyIsPrefix {
 		return append(dst, k...)
 	}
 	return append(dst, k[len(fields.PairGroup(k)):]...)

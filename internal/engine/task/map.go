@@ -14,40 +14,40 @@ import (
 func (a *Attempt) mapPieces(out *Output) error {
 	out.skipsBlanks = a.work.Fold.Numeric()
 	if !a.Stage().ReadsInput() {
-		return a.around(out, func() error { return a.mapHandedOver(out) })
+		return a.withSetupAndFlush(out, func() error { return a.mapStepOutput(out) })
 	}
 	for _, piece := range a.task.Pieces {
 		a.meter.total.Add(piece.Length)
 	}
-	return a.around(out, func() error {
+	return a.withSetupAndFlush(out, func() error {
 		for _, piece := range a.task.Pieces {
-			if err := out.Or(a.mapPiece(piece, out)); err != nil || a.window.Done() {
+			if err := out.Or(a.mapPiece(piece, out)); err != nil || a.selected.Done() {
 				return err
 			}
 		}
 		if len(a.task.Pieces) > 1 {
 			// What fails from here on, such as a combiner, has seen all the pieces.
-			a.reading += fmt.Sprintf(" and %d more before it", len(a.task.Pieces)-1)
+			a.currentInput += fmt.Sprintf(" and %d more before it", len(a.task.Pieces)-1)
 		}
 		return nil
 	})
 }
 
 func (a *Attempt) mapPiece(piece *model.Piece, out *Output) error {
-	a.reading = piece.Describe(a.task.Files[piece.File])
+	a.currentInput = piece.Describe(a.task.Files[piece.File])
 	defer func() { a.inputDigest = format.Chain(a.inputDigest, a.pieceDigest) }()
 	if a.task.Spec.Reading.GetSkipBadFiles() {
-		return a.mapUnlessBad(piece, out)
+		return a.mapUnlessCorrupt(piece, out)
 	}
 	return a.read(piece, func(in *Piece) error { return a.runMap(in, out) })
 }
 
 // runMap runs the user's Map on an open piece, or for a replay on its selected records.
 func (a *Attempt) runMap(in *Piece, out *Output) error {
-	if a.window != nil {
+	if a.selected != nil {
 		// For an empty range Map runs once, on nothing. Otherwise it runs only on pieces with records in the range.
-		empty := a.window.Done()
-		found, err := in.reader.Select(a.window)
+		empty := a.selected.Done()
+		found, err := in.reader.Select(a.selected)
 		if err != nil || !found && !empty {
 			return err
 		}
@@ -82,8 +82,8 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 		if !a.work.Fold.Numeric() {
 			out.pairs = sorter
 		}
-	} else if a.work.Order.bare && !a.work.Fold.Numeric() {
-		out.bare = &bareLines{sorter, a.work.Order.wholeLine}
+	} else if a.work.Order.keyIsPrefix && !a.work.Fold.Numeric() {
+		out.prefixKey = &prefixKeyLines{sorter, a.work.Order.wholeLine}
 	}
 
 	if err := a.mapPieces(out); err != nil {
@@ -103,7 +103,7 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 func (a *Attempt) combine(sorted *shuffle.Stream, emit func(k, v []byte)) error {
 	in := a.newGroups(sorted)
 	out := packInto(a.work.layout(), func(k, v []byte) error {
-		if in.strays(k) {
+		if in.isOtherKey(k) {
 			// The result would depend on which records happened to be combined.
 			return errors.New("the combiner changed its key")
 		}
@@ -122,7 +122,7 @@ func (a *Attempt) partitioner(partitions int, fail func(error)) (func(k []byte) 
 	switch {
 	case sampled:
 		bounds, err := a.readBounds(partitions)
-		if layout == (pairs{}) || a.work.Order.bare {
+		if layout == (pairs{}) || a.work.Order.keyIsPrefix {
 			return bounds.partition, err
 		}
 		return func(k []byte) int { return bounds.partition(layout.group(k)) }, err
@@ -149,7 +149,7 @@ func (a *Attempt) partitioner(partitions int, fail func(error)) (func(k []byte) 
 			start, end := firstWord(group)
 			return shuffle.HashPartition(group[start:end], partitions)
 		}, nil
-	case layout == (pairs{}) || a.work.Order.bare:
+	case layout == (pairs{}) || a.work.Order.keyIsPrefix:
 		return nil, nil
 	}
 	return func(k []byte) int { return shuffle.HashPartition(layout.group(k), partitions) }, nil

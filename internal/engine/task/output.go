@@ -21,8 +21,8 @@ type Output struct {
 	Emitter
 	// part is set if nothing is sorted.
 	part *format.LineWriter
-	// bare is set if lines need no more than a cut to be sorted.
-	bare *bareLines
+	// prefixKey is set if lines need no more than a cut to be sorted.
+	prefixKey *prefixKeyLines
 	// sinkErr says whether the destination has failed.
 	sinkErr func() error
 	// skipsBlanks passes over a blank line that would be rejected. With no key and no number, it adds nothing to a sum.
@@ -44,8 +44,8 @@ func (o *Output) EmitLines(block []byte) error {
 		_, err := o.part.Write(block)
 		return o.Or(err)
 	}
-	if o.bare != nil {
-		o.bare.addBlock(block)
+	if o.prefixKey != nil {
+		o.prefixKey.addBlock(block)
 		return o.Err()
 	}
 	for len(block) > 0 && o.rejected == nil {

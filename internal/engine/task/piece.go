@@ -75,7 +75,7 @@ func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
 	defer func() { a.pieceDigest = reader.Digest() }()
 	if reader.Compressed() && piece.Length > a.meter.total.Load()/2 && a.Stage().Kind == model.Stage_KIND_MAP {
 		// Most of this task is one file that could not be split.
-		a.bulk = &model.Skew{File: file.Path, Bytes: file.Size}
+		a.skew = &model.Skew{File: file.Path, Bytes: file.Size}
 	}
 	a.meter.watch(reader)
 	defer a.meter.watch(nil)

@@ -8,14 +8,14 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 )
 
-// bareLines sorts lines by their first field or as a whole, which most jobs do. It makes the records that the lines
+// prefixKeyLines sorts lines by their first field or as a whole, which most jobs do. It makes the records that the lines
 // layout would, without the chain of calls that costs a short line more than its sorting.
-type bareLines struct {
+type prefixKeyLines struct {
 	sorter    *shuffle.Sorter
 	wholeLine bool
 }
 
-func (b *bareLines) addBlock(block []byte) {
+func (b *prefixKeyLines) addBlock(block []byte) {
 	for len(block) > 0 {
 		tab, end := 0, 0
 		if b.wholeLine {
@@ -33,8 +33,8 @@ func (b *bareLines) addBlock(block []byte) {
 func cutLine(block []byte) (tab, end int) {
 	if len(block) >= 16 {
 		low, high := binary.LittleEndian.Uint64(block), binary.LittleEndian.Uint64(block[8:])
-		if ends := find(low, high, '\n'); ends != 0 {
-			return bits.TrailingZeros64(ends | find(low, high, '\t')), bits.TrailingZeros64(ends)
+		if ends := firstMatch(low, high, '\n'); ends != 0 {
+			return bits.TrailingZeros64(ends | firstMatch(low, high, '\t')), bits.TrailingZeros64(ends)
 		}
 	}
 	end = bytes.IndexByte(block, '\n')
@@ -45,8 +45,8 @@ func cutLine(block []byte) (tab, end int) {
 	return tab, end
 }
 
-// find returns a mask whose lowest bit is the place of the first b among 16 bytes. Higher bits may be wrong.
-func find(low, high, b uint64) uint64 {
+// firstMatch returns a mask whose lowest bit is the place of the first b among 16 bytes. Higher bits may be wrong.
+func firstMatch(low, high, b uint64) uint64 {
 	const ones, tops, gather = 0x0101010101010101, 0x8080808080808080, 0x0002040810204081
 	low, high = low^b*ones, high^b*ones
 	return (low-ones)&^low&tops*gather>>56 | (high-ones)&^high&tops*gather>>56<<8

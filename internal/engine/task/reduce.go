@@ -17,17 +17,17 @@ const manyCopies = 1 << 10
 
 func (a *Attempt) reduce(out *Output) error {
 	segments := int(a.task.Segments)
-	a.reading = fmt.Sprintf("partition %d of the map's output", a.task.Claim.Task)
+	a.currentInput = fmt.Sprintf("partition %d of the map's output", a.task.Claim.Task)
 	var opened int
 	var total int64
-	config, vote := a.shuffleConfig(1), keyVote{layout: a.work.layout(), last: make([]votedBlock, segments)}
+	config, vote := a.shuffleConfig(1), hotKeyFinder{layout: a.work.layout(), last: make([]seenBlock, segments)}
 	config.Sample = vote.offer
 	config.Repeated = func(k, value []byte, saved int64) {
 		// Many copies take a reducer as long as if they had been stored, so they count as input.
 		if saved >= manyCopies {
 			a.meter.total.Add(saved)
 			a.meter.in.Add(saved)
-			vote.cast(k, value, saved)
+			vote.vote(k, value, saved)
 		}
 	}
 	sorted, err := shuffle.Merge(config, segments, func(i int) (io.ReadCloser, int64, error) {
@@ -41,7 +41,7 @@ func (a *Attempt) reduce(out *Output) error {
 		a.meter.total.Store(int64(float64(total) / float64(opened) * float64(segments)))
 		return segment{r, a}, length, nil
 	})
-	if err == nil && a.window != nil {
+	if err == nil && a.selected != nil {
 		sorted, err = a.keysInWindow(sorted)
 	}
 	if err != nil {
@@ -49,7 +49,7 @@ func (a *Attempt) reduce(out *Output) error {
 	}
 	defer sorted.Close()
 	in := a.newGroups(sorted)
-	err = a.around(out, func() error {
+	err = a.withSetupAndFlush(out, func() error {
 		if a.work.Reduce == nil {
 			defer stopwatch.Sorting.Start().Stop()
 			in.copyLines(out.part)
@@ -58,7 +58,7 @@ func (a *Attempt) reduce(out *Output) error {
 		return in.or(a.work.Reduce(in, out))
 	})
 	a.stats.RecordsIn, a.stats.Spills = in.records, sorted.Spills()
-	a.bulk = vote.winner(a.meter.in.Load())
+	a.skew = vote.result(a.meter.in.Load())
 	return err
 }
 
@@ -86,14 +86,14 @@ type Groups struct {
 	records int64
 
 	group, key []byte
-	at         position
+	state      cursorState
 }
 
-// position says what the stream's current record is.
-type position int
+// cursorState says what the stream's current record is.
+type cursorState int
 
 const (
-	beforeFirst position = iota
+	beforeFirst cursorState = iota
 	unreadValue
 	readValue
 	nextGroup
@@ -114,48 +114,48 @@ func (g *Groups) Each(out *Output, reduce func(key []byte, values iter.Seq[[]byt
 			err = fmt.Errorf("%w, at the key %s", err, Quote(g.key))
 		}
 	}()
-	for g.advance(); g.at != pastLast; {
+	for g.advance(); g.state != pastLast; {
 		k := g.sorted.Key()
 		g.group = append(g.group[:0], g.layout.group(k)...)
 		g.key = g.layout.appendKey(g.key[:0], k, g.sorted.Value())
-		g.at = unreadValue
+		g.state = unreadValue
 		if err := out.Or(reduce(g.key, g.values)); err != nil {
 			return err
 		}
-		for g.at == unreadValue || g.at == readValue {
+		for g.state == unreadValue || g.state == readValue {
 			g.advance()
 		}
 	}
 	return nil
 }
 
-// strays reports whether Each is at a key, and k has another.
-func (g *Groups) strays(k []byte) bool {
-	return g.at != beforeFirst && !bytes.Equal(g.layout.group(k), g.group)
+// isOtherKey reports whether Each is at a key, and k has another.
+func (g *Groups) isOtherKey(k []byte) bool {
+	return g.state != beforeFirst && !bytes.Equal(g.layout.group(k), g.group)
 }
 
 func (g *Groups) advance() {
 	switch {
 	case !g.sorted.Next():
-		g.at = pastLast
+		g.state = pastLast
 		return
-	case g.at != beforeFirst && bytes.Equal(g.layout.group(g.sorted.Key()), g.group):
-		g.at = unreadValue
+	case g.state != beforeFirst && bytes.Equal(g.layout.group(g.sorted.Key()), g.group):
+		g.state = unreadValue
 	default:
-		g.at = nextGroup
+		g.state = nextGroup
 	}
 	g.records++
 }
 
 func (g *Groups) eachValue(yield func([]byte) bool) {
 	for {
-		if g.at == readValue {
+		if g.state == readValue {
 			g.advance()
 		}
-		if g.at != unreadValue {
+		if g.state != unreadValue {
 			return
 		}
-		g.at = readValue
+		g.state = readValue
 		value := g.layout.value(g.sorted.Key(), g.sorted.Value())
 		if !yield(value[:len(value):len(value)]) {
 			return

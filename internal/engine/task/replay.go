@@ -16,19 +16,19 @@ import (
 // longestShown bounds the text of a Survey.
 const longestShown = 64 << 10
 
-// probe runs a replay's attempt. It is here, and not in the replay, since only the job's own program knows how its
+// replay runs a replay's attempt. It is here, and not in the replay, since only the job's own program knows how its
 // records are laid out.
-func (a *Attempt) probe() (*model.Result, error) {
+func (a *Attempt) replay() (*model.Result, error) {
 	probe, survey := a.task.Replay, &model.RecordSummary{}
 	switch probe.Shows {
 	case model.Replay_SHOWS_INPUT:
 		a.replaceCode(showPiece, a.showGroups)
 	case model.Replay_SHOWS_SUMMARY:
-		s := surveyor{survey, a}
+		s := summarizer{survey, a}
 		a.replaceCode(s.countPiece, s.countGroups)
 	}
 	if w := probe.Records; w != nil {
-		a.window = &format.Range{Skip: w.From, Take: w.To - w.From}
+		a.selected = &format.Range{Skip: w.From, Take: w.To - w.From}
 	}
 	return a.writePart(func(text *Output) (err error) {
 		switch {
@@ -37,7 +37,7 @@ func (a *Attempt) probe() (*model.Result, error) {
 		case a.Step().Reducers == 0 || probe.Shows != model.Replay_SHOWS_UNSPECIFIED:
 			err = a.mapPieces(text)
 		default:
-			err = a.mapInSight(text.part)
+			err = a.mapAndShow(text.part)
 		}
 		if err != nil {
 			_ = text.part.Close() // What came before a failure helps to explain it.
@@ -80,13 +80,13 @@ func (a *Attempt) keyText(key []byte) []byte {
 	return a.work.KeyText(key)
 }
 
-// mapInSight runs a map or a sample as in the job, but drops its file, and writes what the mapper emits to text.
-func (a *Attempt) mapInSight(text *format.LineWriter) error {
-	a.host = fileless{a.host}
+// mapAndShow runs a map or a sample as in the job, but drops its file, and writes what the mapper emits to text.
+func (a *Attempt) mapAndShow(text *format.LineWriter) error {
+	a.host = discardingHost{a.host}
 	setup := a.work.Setup
 	a.work.Setup = func(out *Output) error {
 		both := &tee{Emitter: out.Emitter, a: a, text: text}
-		out.pairs, out.bare = both, nil
+		out.pairs, out.prefixKey = both, nil
 		if _, viaPairs := out.ints.(asText); !viaPairs {
 			out.ints = both
 		}
@@ -121,25 +121,25 @@ func (t *tee) AddInt(key []byte, n int64) {
 	t.EmitInt(key, n)
 }
 
-type fileless struct{ child.Host }
+type discardingHost struct{ child.Host }
 
-func (f fileless) Create() (io.WriteCloser, error) { return f, nil }
-func (fileless) Write(p []byte) (int, error)       { return len(p), nil }
-func (fileless) Close() error                      { return nil }
+func (f discardingHost) Create() (io.WriteCloser, error) { return f, nil }
+func (discardingHost) Write(p []byte) (int, error)       { return len(p), nil }
+func (discardingHost) Close() error                      { return nil }
 
-// A surveyor takes the place of the user's code.
-type surveyor struct {
+// A summarizer takes the place of the user's code.
+type summarizer struct {
 	*model.RecordSummary
 	a *Attempt
 }
 
-func (s surveyor) atFirst() bool { return s.Records == 0 && s.a.window != nil }
+func (s summarizer) atFirst() bool { return s.Records == 0 && s.a.selected != nil }
 
-func (s surveyor) show(text []byte) {
+func (s summarizer) show(text []byte) {
 	s.Text, s.Length = bytes.Clone(text[:min(len(text), longestShown)]), int64(len(text))
 }
 
-func (s surveyor) countPiece(in *Piece, _ *Output) error {
+func (s summarizer) countPiece(in *Piece, _ *Output) error {
 	if s.atFirst() {
 		s.File = in.Path
 	}
@@ -159,7 +159,7 @@ func (s surveyor) countPiece(in *Piece, _ *Output) error {
 	return err
 }
 
-func (s surveyor) countGroups(in *Groups, out *Output) error {
+func (s summarizer) countGroups(in *Groups, out *Output) error {
 	return in.Each(out, func(key []byte, _ iter.Seq[[]byte]) error {
 		if s.atFirst() {
 			s.show(s.a.keyText(key))

@@ -21,7 +21,7 @@ func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 	var summary shuffle.Summary
 	err := a.write(func(file *outputFile) (err error) {
 		sample := max(stageSample/int(stage.Tasks), minTaskSample)
-		lines := shuffle.NewLinesWriter(file, int(stage.StepOutput.Pieces), stage.StepOutput.PieceSize, sample)
+		lines := shuffle.NewStepOutputWriter(file, int(stage.StepOutput.Pieces), stage.StepOutput.PieceSize, sample)
 		if err = a.writeLines(format.NewLineWriter(timedWriter{lines, stopwatch.Shuffle}), produce); err == nil {
 			summary, err = lines.Finish()
 		}
@@ -30,40 +30,40 @@ func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 	return &model.Result{Size: summary.Size, Digest: summary.Digest}, err
 }
 
-// mapHandedOver maps what the step before has left for this task: one piece or, for a sample task, every file's sample.
-func (a *Attempt) mapHandedOver(out *Output) error {
+// mapStepOutput maps what the step before has left for this task: one piece or, for a sample task, every file's sample.
+func (a *Attempt) mapStepOutput(out *Output) error {
 	spec, claim := a.task.Spec, a.task.Claim
 	feeds := spec.InputsOf(claim.Stage, claim.Task)
 	// The bounds, if there are any, are one file that comes first.
 	feed, first := feeds[len(feeds)-1], int32(len(feeds)-1)
 	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
-	each := func(use func(name string, lines *shuffle.LinesReader) error) error {
-		for task := feed.From; task < feed.To && !a.window.Done() || task == feed.From; task++ {
+	each := func(use func(name string, lines *shuffle.StepOutputReader) error) error {
+		for task := feed.From; task < feed.To && !a.selected.Done() || task == feed.From; task++ {
 			name := spec.TaskName(feed.Stage, task)
 			if !sampling && spec.Stages[feed.Stage].StepOutput.Pieces > 1 {
 				name += fmt.Sprintf("#%d", feed.Partition)
 			}
-			a.reading = fmt.Sprintf("the output of step %d, %s", a.Stage().Step, name)
-			if err := a.readHandedOver(first+task-feed.From, func(lines *shuffle.LinesReader) error { return use(name, lines) }); err != nil {
+			a.currentInput = fmt.Sprintf("the output of step %d, %s", a.Stage().Step, name)
+			if err := a.readStepOutput(first+task-feed.From, func(lines *shuffle.StepOutputReader) error { return use(name, lines) }); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
 	// A large file's sample is sparser than a small one's, and a line must count the same in both.
-	thinned := 0
+	halvings := 0
 	if sampling {
-		err := each(func(_ string, lines *shuffle.LinesReader) error {
-			own, err := lines.Thinning()
-			thinned = max(thinned, own)
+		err := each(func(_ string, lines *shuffle.StepOutputReader) error {
+			own, err := lines.CountHalvings()
+			halvings = max(halvings, own)
 			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return each(func(name string, lines *shuffle.LinesReader) error {
-		lines.Thinned = thinned
+	return each(func(name string, lines *shuffle.StepOutputReader) error {
+		lines.Halvings = halvings
 		reader, err := format.OpenStepOutput(spec, lines, name, feed.Partition == 0)
 		if err != nil {
 			return err
@@ -73,8 +73,8 @@ func (a *Attempt) mapHandedOver(out *Output) error {
 	})
 }
 
-// readHandedOver passes over an empty piece, as a job does over an empty file.
-func (a *Attempt) readHandedOver(index int32, use func(*shuffle.LinesReader) error) error {
+// readStepOutput passes over an empty piece, as a job does over an empty file.
+func (a *Attempt) readStepOutput(index int32, use func(*shuffle.StepOutputReader) error) error {
 	from, length, err := a.host.Open(model.Open_WHAT_SEGMENT, index, 0)
 	if err != nil {
 		return err
@@ -84,5 +84,5 @@ func (a *Attempt) readHandedOver(index int32, use func(*shuffle.LinesReader) err
 		return nil
 	}
 	a.meter.total.Add(length)
-	return use(shuffle.NewLinesReader(segment{from, a}, length, int(index)))
+	return use(shuffle.NewStepOutputReader(segment{from, a}, length, int(index)))
 }

@@ -47,14 +47,14 @@ type Attempt struct {
 	meter    meter
 	stats    model.Stats
 	skipped  *model.Skipped
-	bulk     *model.Skew
-	window   *format.Range
-	// rehearsed is how many bytes were read only to see whether they are corrupt.
-	rehearsed int64
+	skew     *model.Skew
+	selected *format.Range
+	// verifiedBytes is how many bytes were read only to see whether they are corrupt.
+	verifiedBytes int64
 	// pieceDigest covers the records of the last piece that was read, and inputDigest those of all that were mapped.
 	pieceDigest, inputDigest uint64
-	// reading is what a failure should name as its input.
-	reading string
+	// currentInput is what a failure should name as its input.
+	currentInput string
 }
 
 // Run computes an attempt with the Work that prepare returns for it.
@@ -64,7 +64,7 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 	defer a.meter.reportTo(host)()
 	defer func() {
 		if err = Caught(recover(), err); err != nil {
-			result, err = nil, a.explain(err)
+			result, err = nil, a.classify(err)
 		}
 	}()
 	if a.work, err = prepare(a); err != nil {
@@ -72,7 +72,7 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 	}
 	switch stage := a.Stage(); {
 	case t.Replay != nil:
-		result, err = a.probe()
+		result, err = a.replay()
 	case stage.Kind == model.Stage_KIND_SAMPLE:
 		result, err = a.sample()
 	case stage.Kind == model.Stage_KIND_MAP && stage.EndsStep():
@@ -90,12 +90,12 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 	if a.Stage().Kind != model.Stage_KIND_SAMPLE {
 		result.Counters, result.CountersDropped = a.counters.totals()
 	}
-	a.stats.BytesIn, a.stats.BytesOut = a.meter.progress().BytesIn-a.rehearsed, result.Size
+	a.stats.BytesIn, a.stats.BytesOut = a.meter.progress().BytesIn-a.verifiedBytes, result.Size
 	spent := lap()
 	a.stats.CodeTime, a.stats.SortTime = int64(spent[stopwatch.Code]), int64(spent[stopwatch.Sorting])
 	a.stats.ShuffleTime, a.stats.StorageTime = int64(spent[stopwatch.Shuffle]), int64(spent[stopwatch.Storage])
-	if time.Since(began) >= worthBulk {
-		result.Skew = a.bulk
+	if time.Since(began) >= minSkewDuration {
+		result.Skew = a.skew
 	}
 	result.Stats, result.Skipped = &a.stats, a.skipped
 	result.InputDigest = a.inputDigest
@@ -123,8 +123,8 @@ func (a *Attempt) Count(group, name string, n int64) { a.counters.add(group, nam
 // Status sets the message that goes with the attempt's progress.
 func (a *Attempt) Status(text string) { a.meter.setStatus(text) }
 
-// around runs body between the user's Setup and Flush.
-func (a *Attempt) around(out *Output, body func() error) error {
+// withSetupAndFlush runs body between the user's Setup and Flush.
+func (a *Attempt) withSetupAndFlush(out *Output, body func() error) error {
 	call := func(what string, f func(*Output) error) error {
 		if f == nil {
 			return nil

@@ -17,10 +17,10 @@ func (a *Attempt) keysInWindow(all *shuffle.Stream) (*shuffle.Stream, error) {
 	var group []byte
 	for first, inside := true, false; all.Next(); first = false {
 		if next := layout.group(all.Key()); first || !bytes.Equal(next, group) {
-			if a.window.Done() {
+			if a.selected.Done() {
 				break
 			}
-			group, inside = append(group[:0], next...), a.window.Advance()
+			group, inside = append(group[:0], next...), a.selected.Advance()
 		}
 		if inside {
 			sorter.Add(all.Key(), all.Value())
