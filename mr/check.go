@@ -20,7 +20,7 @@ type settings struct {
 	order  task.Order
 }
 
-// resolve refuses a job that contradicts itself, and flags that it cannot honour.
+// resolve applies the flags to a step. It refuses a job that contradicts itself, and flags that it cannot honour.
 func (j Job) resolve(flags *model.Step) (*settings, error) {
 	switch {
 	case j.Name == "":

@@ -94,7 +94,7 @@ func TestFailuresHaveAClassAndAPlace(t *testing.T) {
 	}
 }
 
-// A key is placed some time after its line, so the line in hand is not at fault.
+// A key is partitioned some time after its line, so the current line is not at fault.
 func TestAPartitionersFailureNamesNoOtherLine(t *testing.T) {
 	input := "fine\nbad\n"
 	for i := range 10_000 {

@@ -65,7 +65,7 @@ func TestStepsGiveTheBytesOfSeparateJobs(t *testing.T) {
 	}
 }
 
-// One task hands over a hundred times the lines of each of the others, so its sample is much sparser.
+// One task writes a hundred times the lines of each of the others, so its sample is much sparser.
 func TestALaterTotalOrderHasEvenParts(t *testing.T) {
 	var text strings.Builder
 	for i := range 400_000 {

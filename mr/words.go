@@ -51,7 +51,8 @@ func (s *wordScan) fill(text []byte) bool {
 	if s.count < enoughEdges {
 		var padded [chunkSize]byte
 		left := copy(padded[:], text[s.at:])
-		s.at, s.count = s.at+chunkSize, addEdges(&s.edges, s.count, s.at, spacesOf(&padded, left)|^uint64(0)<<left)
+		s.count = addEdges(&s.edges, s.count, s.at, spacesOf(&padded, left)|^uint64(0)<<left)
+		s.at += chunkSize
 	}
 	return true
 }

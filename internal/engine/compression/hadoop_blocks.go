@@ -90,7 +90,8 @@ func isHadoopBlocks(head []byte) bool {
 	if len(head) <= hadoopHeaderSize || !mayBeHadoopBlocks(head) {
 		return false
 	}
-	block, chunk := int(binary.BigEndian.Uint32(head)), head[hadoopHeaderSize:]
+	block := int(binary.BigEndian.Uint32(head))
+	chunk := head[hadoopHeaderSize:]
 	if block == 0 || block > largestBlock || binary.BigEndian.Uint32(head[4:]) > usualChunk {
 		return false
 	}
@@ -101,7 +102,8 @@ func isHadoopBlocks(head []byte) bool {
 
 // beginsLZ4 checks a chunk's first sequence: some literals, and then either the end or a match within those literals.
 func beginsLZ4(chunk []byte, size int) bool {
-	literals, at := int(chunk[0]>>4), 1
+	literals := int(chunk[0] >> 4)
+	at := 1
 	for more := literals == 15; more && at < len(chunk); at++ {
 		literals += int(chunk[at])
 		more = chunk[at] == 255

@@ -25,7 +25,8 @@ func (b *buffer) undecodable(cause error) error {
 	if b.source.err != nil {
 		return b.source.err
 	}
-	name, state := b.source.name, "corrupt"
+	name := b.source.name
+	state := "corrupt"
 	if why := compression.WhyUnsupported(cause); why != "" {
 		return permanent("%s: this %s file %s: decompress it with the program that wrote it", name, b.codec.Name, why)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/sheaf-mr/sheaf/mr/mrtest"
 )
 
-// Slow code may take hours over one buffer, so each of these must beat by itself. No test here may be parallel.
+// Slow code may take hours over one buffer, so each of these must note progress by itself. No test here may be parallel.
 func TestWhatGoCodeDoesWithARecordBeats(t *testing.T) {
 	const records = 200
 	key, notes := []byte("k"), map[string]int{}
@@ -74,7 +74,7 @@ func TestSortingAndMergingBeat(t *testing.T) {
 	progress.Take()
 	summary, err := sorter.Finish(writerFunc(func([]byte) {
 		if !progress.Take() {
-			t.Error("no beat between two writes")
+			t.Error("no progress between two writes")
 		}
 	}))
 	if err != nil || summary.Spills == 0 {

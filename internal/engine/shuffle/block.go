@@ -15,7 +15,7 @@ type header struct {
 	sum       uint64 // of the records
 	size      uint32
 	partition uint32
-	// widest is the size of the writer's largest record, so that a merge can plan its memory from the first header.
+	// largestRecord is the size of the writer's largest record, so that a merge can plan its memory from the first header.
 	largestRecord uint32
 }
 

@@ -14,9 +14,9 @@ import (
 type blockReader struct {
 	from   io.ReadCloser // nil once closed
 	length int64
-	// blame says whose fault an error is.
+	// wrapError makes an error a SegmentError or a ScratchError.
 	wrapError func(error) error
-	// external marks a segment that came from Merge's caller: it holds a descriptor, and its partition is ignored.
+	// external is set for a segment that came from Merge's caller: it holds a descriptor, and its partition is ignored.
 	external bool
 	// index and sample are for Config.Sample.
 	index  int
@@ -130,7 +130,8 @@ func (r *blockReader) take(n int) []byte {
 		r.unread = r.buf[:have+got]
 	}
 	p := r.unread[:n]
-	r.unread, r.offset = r.unread[n:], r.offset+int64(n)
+	r.unread = r.unread[n:]
+	r.offset += int64(n)
 	return p
 }
 

@@ -113,7 +113,8 @@ func (w *blockWriter) endSegment() {
 func (w *blockWriter) write(p []byte) {
 	for len(p) > 0 {
 		n := copy(w.buf[w.used:], p)
-		w.used, p = w.used+n, p[n:]
+		w.used += n
+		p = p[n:]
 		w.flushWhole()
 	}
 }

@@ -48,7 +48,8 @@ func (b *buffer) add(partition int, key, value []byte, copies int64) bool {
 	b.count++
 	b.entries[len(b.entries)-b.count] = entry{prefixOf(key), uint32(b.used), uint32(partition)}
 	b.ends[partition]++
-	b.used, b.largestRecord = end, max(b.largestRecord, end-b.used)
+	b.largestRecord = max(b.largestRecord, end-b.used)
+	b.used = end
 	return true
 }
 
@@ -62,7 +63,8 @@ func (b *buffer) drain() iter.Seq2[int, *sortedRecords] {
 		defer clear(b.ends)
 		b.used, b.count, b.largestRecord = 0, 0, 0
 		sorter := radixSorter{records: b.memory, spare: spare}
-		records, start := &sortedRecords{}, uint32(0)
+		records := &sortedRecords{}
+		start := uint32(0)
 		for partition, end := range b.ends {
 			if end == start {
 				continue

@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-// The early trial must stop what cannot help, and spare what helps only once keys come round again.
-func TestTheEarlyTrial(t *testing.T) {
+// The early check must stop what cannot help, and spare what helps only once keys come round again.
+func TestTheEarlyCheck(t *testing.T) {
 	const records = 3 * earlyCheck
 	for name, c := range map[string]struct {
 		key       func(i int64) int64

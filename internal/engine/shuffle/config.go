@@ -1,10 +1,11 @@
-// Package shuffle carries records from maps to reducers within a memory budget.
+// Package shuffle sorts a map's records into a shuffle file, and merges such files for a reducer, within a memory
+// budget. It also stores the output of a pipeline's step. It knows nothing of what keys mean, or of where files are kept.
 //
-// In a map, records pass through a Sorter's stages in turn:
+// In a map, records pass through these parts of a Sorter:
 //
-//	table (with a Fold) → combiner (with a Combine) → buffer → runs in scratch → the shuffle file
+//	hash table (with a Fold) → combiner (with a Combine) → sort buffer → spills in scratch → the shuffle file
 //
-// With neither, a tally comes first, and counts records that are the same.
+// With neither a Fold nor a Combine, a repeatCounter comes first, so that identical records are sorted only once.
 //
 // A reducer reads its segment of every such file through Merge. Keys are ordered as bytes, and a key's values keep the
 // order in which they were added. The same records and Config always give the same file, whatever its Limit.
@@ -16,7 +17,7 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// Config describes a Sorter. Merge uses only Memory, Limit, Scratch, Sample and Repeated.
+// Config describes a Sorter. Merge uses only Memory, Limit, Scratch, and the last three fields.
 type Config struct {
 	// Partitions is how many segments the file has. Zero means one.
 	Partitions int
@@ -29,7 +30,7 @@ type Config struct {
 	// Scratch is the directory for what does not fit in Memory. Its files have no names.
 	Scratch string
 	Fold    Fold
-	// Partition places a key. Nil means HashPartition.
+	// Partition chooses a key's partition. Nil means HashPartition.
 	Partition func(key []byte) int
 	// Combine replaces some sorted records with what it emits: any keys, in any order. A record
 	// passes through it once or not at all. It may read in one goroutine and emit in another.
@@ -40,6 +41,8 @@ type Config struct {
 	Sample func(segment int, key, value []byte, size int)
 	// Repeated, if set, is shown each record that is stored once for several, and the bytes that this saves.
 	Repeated func(key, value []byte, saved int64)
+	// Filter, if set, is shown the keys of the merge in order. It says whether to keep each, and whether to go on.
+	Filter func(key []byte) (keep, more bool)
 }
 
 func (c Config) affordable() int64 {

@@ -23,7 +23,7 @@ const (
 // A Summary describes a shuffle file.
 type Summary struct {
 	Size int64
-	// Digest covers the records as they were folded or tallied, their order and their partitions.
+	// Digest covers the records as they were folded or counted, their order and their partitions.
 	Digest uint64
 	// Records counts those in the file, and Spills the runs that were written to scratch.
 	Records, Spills int64

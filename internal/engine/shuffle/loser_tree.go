@@ -5,7 +5,7 @@ import (
 	"math"
 )
 
-// A loserTree merges readers through a tournament of losers: a record costs one comparison a level, and nearly all of
+// A loserTree merges readers with a tournament tree: a record costs one comparison a level, and nearly all of
 // those are between integers in the nodes. It works through one partition at a time, so they need not be compared.
 type loserTree struct {
 	readers []*blockReader
@@ -32,7 +32,8 @@ func (t *loserTree) next() *blockReader {
 	} else {
 		winner := t.nodes[0].reader()
 		r := t.readers[winner]
-		last, sameBlock := r.key, len(r.records) > 0
+		last := r.key
+		sameBlock := len(r.records) > 0
 		t.advance(r)
 		// A reader that repeats its key wins again. Within a block, the last key is still there to compare.
 		p := t.currentKey(winner)
@@ -67,12 +68,13 @@ func (t *loserTree) currentKey(reader int) mergeKey {
 	return absentMergeKey(reader)
 }
 
+// update takes the last winner's new key from its leaf up to the root.
 func (t *loserTree) update(p mergeKey) {
 	nodes := t.nodes
 	for n := (len(nodes) + p.reader()) / 2; n > 0; n /= 2 {
 		other := nodes[n]
 		loses := other.before(p)
-		if other.undecided(p) { // This is beats, which is too large to be inlined.
+		if other.undecided(p) { // This repeats the test of precedes, which is too large to be inlined.
 			loses = t.precedes(other, p)
 		}
 		// Swap without a branch, which would be guessed wrong half of the time.

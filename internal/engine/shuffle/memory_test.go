@@ -26,7 +26,7 @@ func TestRecordsCostNoHeap(t *testing.T) {
 	}
 	for name, config := range map[string]Config{
 		"plain": {}, "ints": {Fold: Fold{Int: IntSum}}, "bytes": {Fold: Fold{Bytes: concatenate}}, "combiner": {Combine: passOn},
-		"tallied": {},
+		"repeats counted": {},
 	} {
 		config.Partitions, config.Memory, config.Scratch = 3, 2<<20, t.TempDir()
 		key := []byte("a key that is long in every other group")
@@ -34,7 +34,7 @@ func TestRecordsCostNoHeap(t *testing.T) {
 			s := NewSorter(config)
 			for i := range int64(records) {
 				value := i
-				if name == "tallied" {
+				if name == "repeats counted" {
 					value = 1
 				}
 				s.AddInt(strconv.AppendInt(key[:i/4%2*20], i/4, 10), value)

@@ -5,17 +5,18 @@ import (
 	"math/bits"
 )
 
-// A mergeKey is a reader's place in a merge as one number of 128 bits: the first 14 bytes of its key, the key's length,
-// and the reader's index. Where many readers hold the same keys, as after a word count's maps, most comparisons are
-// ties. This number settles them with no branch and no look at the keys, and in favour of the earlier reader.
+// A mergeKey orders the readers of a merge by one number of 128 bits: the first 14 bytes of a reader's current key,
+// the key's length, and the reader's index. Where many readers hold the same keys, as after a word count's maps, most
+// comparisons are ties. This number breaks them in favour of the earlier reader, with no branch and no look at the keys.
 type mergeKey struct{ high, low uint64 }
 
 const (
 	mergeKeyBytes = 14
 	// readerBits leaves room for maxFanIn readers and more, and five bits for the length.
 	readerBits = 11
-	// longMergeKey is the length of every key that a player cannot hold, and absent that of no key.
-	longMergeKey, absent = mergeKeyBytes + 1, 31
+	// longMergeKey is the length of every key that a mergeKey cannot hold. absent is the length if there is no key.
+	longMergeKey = mergeKeyBytes + 1
+	absent       = 31
 
 	_ = uint(1<<readerBits - 1 - maxFanIn)
 )
@@ -46,7 +47,7 @@ func (p mergeKey) before(other mergeKey) uint64 {
 	return borrow
 }
 
-// undecided reports whether both keys are long, and agree as far as the players hold them.
+// undecided reports whether both keys are long, and agree as far as the mergeKeys hold them.
 func (p mergeKey) undecided(other mergeKey) bool {
 	return (p.high^other.high)|(p.low^other.low)>>readerBits|(p.length()^longMergeKey) == 0
 }

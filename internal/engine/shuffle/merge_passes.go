@@ -69,7 +69,8 @@ func (m *merger) pass(sources []source) (runs []source, err error) {
 				return nil, err
 			}
 			clear(early) // they may hold large records
-			runs, m.opened = append(runs, run), m.opened[len(early):]
+			runs = append(runs, run)
+			m.opened = m.opened[len(early):]
 		}
 	}
 	return runs, nil

@@ -55,6 +55,7 @@ func loadable(key []byte) bool {
 //go:nocheckptr
 //go:norace
 func loadWords(key []byte) (first, second uint64) {
-	from, mask := (*[shortKey]byte)(unsafe.Pointer(unsafe.SliceData(key))), &keepFirst[len(key)]
+	from := (*[shortKey]byte)(unsafe.Pointer(unsafe.SliceData(key)))
+	mask := &keepFirst[len(key)]
 	return le.Uint64(from[:]) & mask[0], le.Uint64(from[8:]) & mask[1]
 }

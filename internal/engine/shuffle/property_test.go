@@ -55,10 +55,10 @@ func eachSeed(t *testing.T, seeds uint64, test func(*testing.T, *rand.Rand)) {
 func TestShuffleIsAStableSort(t *testing.T) {
 	eachSeed(t, 100, func(t *testing.T, r *rand.Rand) {
 		config, nextKey := randomConfig(t, r), randomKeys(r)
-		place := func(key []byte) int { return HashPartition(key, config.Partitions) }
+		partitionOf := func(key []byte) int { return HashPartition(key, config.Partitions) }
 		if r.IntN(3) == 0 {
-			place = func(key []byte) int { return len(key) % config.Partitions }
-			config.Partition = place
+			partitionOf = func(key []byte) int { return len(key) % config.Partitions }
+			config.Partition = partitionOf
 		}
 		normal := func(pairs []pair) []pair { return pairs }
 		if r.IntN(3) == 0 {
@@ -80,7 +80,7 @@ func TestShuffleIsAStableSort(t *testing.T) {
 				case 1:
 					p.value += strings.Repeat("v", pick(r, 128, blockSize-30, 300_000))
 				}
-				partition := place([]byte(p.key))
+				partition := partitionOf([]byte(p.key))
 				pairs[i], want[partition] = p, append(want[partition], p)
 			}
 			file, _ := writeFile(t, config, pairs)

@@ -35,7 +35,9 @@ func (s *radixSorter) sort(entries []entry, depth int) {
 	last := entries[0].prefix
 	for _, e := range entries {
 		_, descent := bits.Sub64(e.prefix, last, 0)
-		differing, descents, last = differing|(e.prefix^last), descents|descent, e.prefix
+		differing |= e.prefix ^ last
+		descents |= descent
+		last = e.prefix
 	}
 	shift := 0
 	if descents != 0 {
@@ -53,7 +55,8 @@ func (s *radixSorter) sort(entries []entry, depth int) {
 
 // distribute orders entries by one digit, and returns the size of the largest bucket.
 func (s *radixSorter) distribute(entries []entry, shift, width int) uint32 {
-	counts, mask := s.counts[:1<<width], uint64(1)<<width-1
+	counts := s.counts[:1<<width]
+	mask := uint64(1)<<width - 1
 	shift &= 63
 	clear(counts)
 	for _, e := range entries {

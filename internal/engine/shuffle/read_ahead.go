@@ -1,19 +1,26 @@
 package shuffle
 
-import "github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
+import (
+	"slices"
 
-// A readAhead merges some records at a time. Reading the clock then costs next to nothing, so the time of the merge can
-// be told from that of the reducer which it feeds.
+	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
+)
+
+// A readAhead merges many records at a time. The clock is then read seldom enough that the time of the merge can be
+// measured apart from that of the reducer.
 type readAhead struct {
 	tree    *loserTree
+	filter  func(key []byte) (keep, more bool)
 	left    [][]byte
 	records [256][]byte
 }
 
 // next returns nil after the last record.
 func (a *readAhead) next() (record []byte) {
-	if len(a.left) == 0 && !a.fill() {
-		return nil
+	for len(a.left) == 0 {
+		if !a.fill() {
+			return nil
+		}
 	}
 	record, a.left = a.left[0], a.left[1:]
 	return record
@@ -34,5 +41,17 @@ func (a *readAhead) fill() bool {
 		}
 	}
 	a.left = a.records[:n]
+	if a.filter != nil {
+		a.left = slices.DeleteFunc(a.left, a.filteredOut)
+	}
 	return n > 0
+}
+
+func (a *readAhead) filteredOut(record []byte) bool {
+	key, _, _ := parseRecord(record)
+	keep, more := a.filter(key)
+	if !more {
+		a.tree.partition = finished
+	}
+	return !keep
 }

@@ -6,8 +6,8 @@ import (
 )
 
 // A record is the same in memory and in files: the lengths of its key and its value as varints, the key, the value.
-// One that stands for several copies of itself begins with a mark: two bytes that no length is written as, and their
-// number in six.
+// One that stands for several copies of itself begins with two bytes that no length is written as, repeatTag, and
+// then the number of copies in six bytes.
 const repeatTag, repeatPrefixSize = 0x0080, 8
 
 // maxRecord keeps every size within 32 bits.

@@ -3,17 +3,18 @@ package shuffle
 import "bytes"
 
 // A repeatCounter counts records that are the same, so that each is sorted, stored and merged once. Many maps emit one value
-// with every key, such as 1, a file's name or nothing, and have no combiner. A tally holds records of one value at a
-// time, so a key's values keep their order.
+// with every key, such as 1, a file's name or nothing, and have no combiner. It holds records of one value at a time,
+// so a key's values keep their order.
 type repeatCounter struct {
 	value   []byte
 	table   *table
 	batches *batches
-	// checks is those that are still to come.
+	// checks holds those that have not been passed yet.
 	checks []repeatCheck
 }
 
-// A repeatCheck asks that so many keys stand for so many records. The first is early, so that distinct keys cost little.
+// A repeatCheck requires that by the time there are so many keys, there have been so many records. The first check
+// is early, so that little time is lost on keys that are all different.
 type repeatCheck struct{ keys, records int }
 
 var repeatChecks = []repeatCheck{{4 << 10, 5 << 10}, {earlyCheck / 2, minRepeats * earlyCheck / 2}}
@@ -21,7 +22,7 @@ var repeatChecks = []repeatCheck{{4 << 10, 5 << 10}, {earlyCheck / 2, minRepeats
 const (
 	// minRepeats is how many records a key must stand for, since a look in the table costs nearly half of a sort.
 	minRepeats = 3
-	// minRecordsPerValue is how many records pay for emptying the table.
+	// minRecordsPerValue is how many records make it worth emptying the table for another value.
 	minRecordsPerValue = 64
 	// maxRepeatedValue bounds the copy of the value, which lies outside the budget.
 	maxRepeatedValue = 256
@@ -33,7 +34,7 @@ func newRepeatCounter(memory []byte, batches *batches, emit func(key, value []by
 	return t
 }
 
-// add reports false, and leaves the record, once counting does not pay. The tally must then be flushed and dropped.
+// add reports false, and leaves the record, once too few records repeat. The counter must then be flushed and dropped.
 func (t *repeatCounter) add(key, value []byte) bool {
 	if !bytes.Equal(value, t.value) && !t.switchValue(value) {
 		return false
@@ -55,14 +56,15 @@ func (t *repeatCounter) add(key, value []byte) bool {
 	return true
 }
 
-// switchValue takes up another value, if the last one paid.
+// switchValue starts to count records of another value, unless too few of the last one repeated.
 func (t *repeatCounter) switchValue(value []byte) bool {
 	t.batches.drain(t.table)
 	if added := t.table.added; added < minRepeats*t.table.keys || added > 0 && added < minRecordsPerValue || len(value) > maxRepeatedValue {
 		return false
 	}
 	t.table.flush()
-	t.value, t.checks = append(t.value[:0], value...), repeatChecks
+	t.value = append(t.value[:0], value...)
+	t.checks = repeatChecks
 	return true
 }
 

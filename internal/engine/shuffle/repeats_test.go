@@ -41,11 +41,11 @@ func TestRepeatedRecordsComeBackInTheirOrder(t *testing.T) {
 		}
 	})
 	if smaller < 10 {
-		t.Errorf("only %d seeds were much smaller for being tallied", smaller)
+		t.Errorf("only %d seeds were much smaller for counting their repeats", smaller)
 	}
 }
 
-func TestATallyGoesOnOnlyWhileItPays(t *testing.T) {
+func TestRepeatsAreCountedOnlyWhileThereAreEnough(t *testing.T) {
 	for name, c := range map[string]struct {
 		record    func(i int) (key, value int)
 		records   int

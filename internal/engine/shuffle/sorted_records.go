@@ -17,17 +17,17 @@ func (g *sortedRecords) next() (record []byte) {
 	return g.records[e.at : e.at+e.extra]
 }
 
-// Records are asked for a few at a time, since the processor stalls on a burst.
+// Records are prefetched a few at a time, since the processor stalls on a burst.
 const prefetchBatch, prefetchDistance = 4, 16
 
-// lookAhead is for a loop that has these entries left to read. Each record is a cache miss, so it is asked for early.
+// lookAhead is for a loop that has these entries left to read. Each record is a cache miss, so it is prefetched.
 func lookAhead(records []byte, left []entry) {
 	if len(left)%prefetchBatch == 0 && len(left) > prefetchDistance {
 		prefetchRecords(records, left[prefetchDistance:])
 	}
 }
 
-// prefetchRecords asks for the start, middle and end of the first few.
+// prefetchRecords prefetches the start, middle and end of the first few records.
 func prefetchRecords(records []byte, entries []entry) {
 	var offsets [3 * prefetchBatch]uint32
 	entries = entries[:min(len(entries), prefetchBatch)]

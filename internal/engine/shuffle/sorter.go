@@ -15,20 +15,19 @@ type Sorter struct {
 	config Config
 	err    error
 
-	// Each may be nil. There is a tally only without the other two.
-	table    *table
-	combiner *buffer
-	repeats  *repeatCounter
-	// combinerRan says that the combiner has run.
+	// Each may be nil. There is a repeatCounter only without the other two.
+	table       *table
+	combiner    *buffer
+	repeats     *repeatCounter
 	combinerRan bool
 
 	buffer        buffer
 	runs          []source
 	merger        merger
 	largestRecord int
-	// A table may be flushed in the midst of adding a record that lies in digits.
+	// Two buffers, since a table may be flushed while a record that lies in digits is being added.
 	digits, foldedDigits [20]byte
-	// batches belongs to the table or the tally. Here, AddInt reaches it through no further pointer.
+	// batches belongs to the table or to repeats. It is kept here to save AddInt a pointer load.
 	batches batches
 	// batching says that integers go to the table.
 	batching bool
@@ -59,7 +58,8 @@ func NewSorter(config Config) *Sorter {
 	}
 	switch {
 	case folds:
-		s.table, s.batching = newTable(stages[second:], config.Fold, s.addFolded, s.addFoldedInt), config.Fold.Int != 0
+		s.table = newTable(stages[second:], config.Fold, s.addFolded, s.addFoldedInt)
+		s.batching = config.Fold.Int != 0
 		if config.Combine != nil {
 			s.combiner = new(newBuffer(stages[:second:second], 1))
 		}
@@ -105,7 +105,7 @@ func (s *Sorter) AddInt(key []byte, n int64) {
 	}
 }
 
-// addOtherInt is apart so that AddInt has nothing to save across a call.
+// addOtherInt is a function of its own so that the fast path of AddInt saves no registers.
 func (s *Sorter) addOtherInt(key []byte, n int64) {
 	switch {
 	case !s.batching:
@@ -154,7 +154,11 @@ func (s *Sorter) addFolded(key, value []byte) {
 		s.addCombined(key, value, 1)
 		return
 	}
-	if s.err != nil || (s.combinerRan || s.combiner.count < earlyCheck) && s.combiner.add(0, key, value, 1) {
+	if s.err != nil {
+		return
+	}
+	checkIsDue := !s.combinerRan && s.combiner.count >= earlyCheck
+	if !checkIsDue && s.combiner.add(0, key, value, 1) {
 		return
 	}
 	s.combine()
@@ -163,7 +167,7 @@ func (s *Sorter) addFolded(key, value []byte) {
 	}
 }
 
-// addCombined takes some copies of a record that is past the combiner or the tally.
+// addCombined takes some copies of a record that is past the combiner or the repeatCounter.
 func (s *Sorter) addCombined(key, value []byte, copies int64) {
 	partition, ok := s.partitionOf(key)
 	if !ok {

@@ -68,7 +68,7 @@ func TestDigestCoversRecordsAndPartitionsOnly(t *testing.T) {
 	}
 }
 
-func TestFoldingGoesOnOnlyWhileItPays(t *testing.T) {
+func TestFoldingStopsUnlessItShrinksTheInput(t *testing.T) {
 	for name, config := range map[string]Config{
 		"ints": {Fold: Fold{Int: IntSum}}, "bytes": {Fold: Fold{Bytes: concatenate}}, "combiner": {Combine: concatenateBackwards},
 	} {
@@ -94,7 +94,7 @@ func TestFoldingGoesOnOnlyWhileItPays(t *testing.T) {
 	}
 }
 
-func TestAUselessFoldGivesBackItsMemory(t *testing.T) {
+func TestADisabledFoldGivesBackItsMemory(t *testing.T) {
 	config := Config{Memory: 4 << 20, Scratch: t.TempDir(), Fold: Fold{Bytes: concatenate}}
 	pairs := numbered(70_000, 70_000)
 	file, summary := writeFile(t, config, pairs)

@@ -10,10 +10,10 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// A StepOutputReader reads one partition of a file of lines, and hands out nothing that has not passed its checksum.
+// A StepOutputReader reads one partition of a step's output, and returns nothing that has not passed its checksum.
 // Its errors are a *SegmentError.
 type StepOutputReader struct {
-	// Halvings has it drop lines of a sample, until they are as sparse as those of one that was thinned so often.
+	// Halvings makes the reader drop lines of a sample, until it is as sparse as one that was halved so often.
 	Halvings int
 
 	from           io.Reader
@@ -66,7 +66,8 @@ func (r *StepOutputReader) nextBlock() error {
 	if xxh3.Hash(r.buf) != head.sum {
 		return errors.New("a block fails its checksum")
 	}
-	r.last, r.unread = head, r.buf
+	r.last = head
+	r.unread = r.buf
 	if r.Halvings > int(head.largestRecord) {
 		r.unread, _ = halve(r.buf, r.Halvings-int(head.largestRecord), rand.NewPCG(head.sum, 0))
 	}

@@ -5,14 +5,14 @@ import (
 	"math/rand/v2"
 )
 
-// A lineSample holds about one in 2^thinned of the lines that it was offered, the same on every run. It looks at no
-// others, so it costs next to nothing, and every step can keep one in case the next wants a total order.
+// A lineSample holds about one in 2^halvings of the lines that it was offered, the same on every run. It skips the
+// others unread, so it is cheap enough for every step to keep one, in case the next step wants a total order.
 type lineSample struct {
 	size     int
 	lines    []byte
 	count    int
 	halvings int
-	// skip is how many bytes to pass over, for lines that are so long on average.
+	// skip is how many bytes to pass over before the next line is taken, and mean the average length of a line.
 	skip, mean int64
 	random     rand.PCG
 }
@@ -28,7 +28,9 @@ func (s *lineSample) offer(block []byte) {
 			}
 		}
 		end := bytes.IndexByte(block, '\n') + 1
-		s.lines, s.count, block = append(s.lines, block[:end]...), s.count+1, block[end:]
+		s.lines = append(s.lines, block[:end]...)
+		s.count++
+		block = block[end:]
 		for len(s.lines) > 2*s.size && s.count > 1 {
 			s.mean = int64(len(s.lines) / s.count)
 			s.lines, s.count = halve(s.lines, 1, &s.random)
@@ -44,7 +46,8 @@ func halve(lines []byte, times int, random *rand.PCG) (kept []byte, count int) {
 	kept = lines[:0]
 	for line := range bytes.Lines(lines) {
 		if random.Uint64()&(1<<times-1) == 0 {
-			kept, count = append(kept, line...), count+1
+			kept = append(kept, line...)
+			count++
 		}
 	}
 	return kept, count

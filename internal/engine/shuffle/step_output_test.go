@@ -88,7 +88,7 @@ func TestLinesHaveAnEvenSample(t *testing.T) {
 	}
 	// One line in 2^12 is about 98.
 	if sparse, _ := linesIn(file, 1, 12); len(sparse) < 8*60 || len(sparse) > 8*140 {
-		t.Errorf("halvings, the sample has %d lines", len(sparse)/8)
+		t.Errorf("halved, the sample has %d lines", len(sparse)/8)
 	}
 }
 

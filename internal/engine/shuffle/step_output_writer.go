@@ -8,13 +8,15 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// A file of lines carries one step's output to the next. It has a shuffle file's index, so it is found and fetched in
-// the same way. Its partitions are consecutive pieces of the lines, and then a sample of them. Where pieces end is
-// known only once the size is, so a header cannot cover its offset: in place of a partition it holds its block's serial
-// number, and in place of the widest record how often its lines were thinned.
+// The output of a pipeline's step is stored with a shuffle file's index, so it is found and fetched in the same way.
+// Its partitions are consecutive pieces of the lines, and the last is a sample of them.
+//
+// Its block headers differ from a shuffle file's. Where the pieces end is known only when the file is finished, so a
+// header's checksum cannot cover its offset. Instead the partition field holds the block's serial number. The
+// largestRecord field holds how often the block's lines were halved, which is 0 except in the sample.
 const linesBlockSize = 64 << 10
 
-// A StepOutputWriter writes a file of lines. The file depends on the bytes that it is given, and not on how they come.
+// A StepOutputWriter writes a step's output. The file depends on the bytes written, and not on how they are divided.
 type StepOutputWriter struct {
 	out       blockWriter
 	pieces    int
@@ -67,7 +69,7 @@ func (w *StepOutputWriter) putBlock(lines []byte, halvings int) {
 	w.out.write(lines)
 }
 
-// Finish follows the last line.
+// Finish writes the sample and the index, after the last line.
 func (w *StepOutputWriter) Finish() (Summary, error) {
 	w.addLines(w.block)
 	total := w.out.offset()

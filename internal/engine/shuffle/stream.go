@@ -44,7 +44,7 @@ func Merge(config Config, segments int, open func(i int) (io.ReadCloser, int64, 
 		s.merger.close()
 		return nil, err
 	}
-	s.merged = &readAhead{tree: tree}
+	s.merged = &readAhead{tree: tree, filter: config.Filter}
 	return s, nil
 }
 
@@ -69,9 +69,10 @@ func (s *Stream) Next() bool {
 	return record != nil
 }
 
-// repeat has each copy of a value handed out afresh, since a reducer may write to what it borrows.
+// repeat saves the value so that Next can restore it for each copy, since a reducer may write to what it borrows.
 func (s *Stream) repeat(record []byte) {
-	s.copiesLeft, s.stored = copiesOf(record)-1, append(s.stored[:0], s.value...)
+	s.copiesLeft = copiesOf(record) - 1
+	s.stored = append(s.stored[:0], s.value...)
 	if s.repeated != nil {
 		s.repeated(s.key, s.value, s.copiesLeft*int64(len(record)-repeatPrefixSize))
 	}
@@ -98,7 +99,8 @@ func (s *Stream) Spills() int64 { return s.merger.scratch.runs }
 func (s *Stream) Close() {
 	s.key, s.value, s.copiesLeft = nil, nil, 0
 	if s.merged != nil {
-		s.merged.tree.partition, s.merged.left = finished, nil
+		s.merged.tree.partition = finished
+		s.merged.left = nil
 		s.merger.close()
 	}
 }

@@ -36,7 +36,7 @@ type table struct {
 	// emit takes folded bytes, and emitInt folded integers.
 	emit    func(key, value []byte)
 	emitInt func(key []byte, n int64)
-	// disabled is set for good, while the table is empty, once folding has not paid. Its memory is then free.
+	// disabled is set for good, while the table is empty, once folding has not shrunk the input. Its memory is then free.
 	disabled bool
 
 	memory []byte
@@ -121,8 +121,8 @@ func (t *table) store(s *slot, key []byte, room int) bool {
 	return true
 }
 
-// filled follows the use of a free slot, and may move every slot. Growing fourfold keeps small what the old slots
-// waste; twofold is for the last step.
+// filled must be called after a free slot is used, and may move every slot. The memory of old slots is not reused,
+// so the table grows fourfold while it can.
 func (t *table) filled() {
 	t.keys++
 	if t.keys == earlyCheck && barelyShrinks(t.added, t.keys) {
@@ -145,9 +145,12 @@ func (t *table) filled() {
 }
 
 func (t *table) resize(size int) {
-	old, start := t.slots, (t.used+cacheLine-1)&^(cacheLine-1)
-	t.slotsAt, t.used = start, start+size*slotSize
-	t.slots, t.shift = view[slot](t.memory[start:t.used]), uint(64-bits.TrailingZeros(uint(size)))
+	old := t.slots
+	start := (t.used + cacheLine - 1) &^ (cacheLine - 1)
+	t.slotsAt = start
+	t.used = start + size*slotSize
+	t.slots = view[slot](t.memory[start:t.used])
+	t.shift = uint(64 - bits.TrailingZeros(uint(size)))
 	clear(t.slots)
 	for j := range old {
 		if s := &old[j]; s.tag != 0 {
@@ -171,7 +174,8 @@ func (t *table) flush() {
 	}
 	if !t.disabled && !shrinksEnough(t.added, t.keys) {
 		// Keys that wait in the batch still need empty slots to look at.
-		t.disabled, t.memory = true, make([]byte, 4*slotSize)
+		t.disabled = true
+		t.memory = make([]byte, 4*slotSize)
 	}
 	t.reset()
 }

@@ -4,10 +4,12 @@ import "math/bits"
 
 const batchSize = 64
 
-// A batches holds integers with short keys on their way into a table. Finding a slot is a cache miss, so a batch takes
-// one step at each turn, and between turns the memory that its next step needs arrives while the map works.
+// A batches holds integers with short keys on their way into a table. Finding a slot is a cache miss, so the work on
+// a batch is spread over three calls of advance, and the memory for each arrives while the map fills the next batch:
 //
-//	filled → home slots asked for → summed there → the next slots asked for, for the few that were not → those folded
+//  1. Prefetch each key's home slot, which is the first one that it could be in.
+//  2. Add to the keys that are in their home slots, and prefetch the following slots for the others, the misses.
+//  3. Fold the misses.
 type batches struct {
 	// added counts the integers, of which the ring holds the last two batches.
 	added  uint
@@ -22,11 +24,12 @@ type batches struct {
 func (b *batches) add(first, second uint64, length int, n int64) (full bool) {
 	added := b.added + 1
 	p := &b.ring[b.added%(2*batchSize)]
-	p.first, p.second, p.n, p.tag, b.added = first, second, n, intTag|uint32(length), added
+	p.first, p.second, p.n, p.tag = first, second, n, intTag|uint32(length)
+	b.added = added
 	return added%batchSize == 0
 }
 
-// advance follows the filling of a batch.
+// advance must be called each time that a batch is full.
 func (b *batches) advance(t *table) {
 	newer := (b.added - batchSize) & batchSize
 	older := newer ^ batchSize
@@ -44,14 +47,15 @@ func (b *batches) advance(t *table) {
 	var offsets [batchSize]uint32
 	for missed := sumAtHome(t.slots, t.shift-32, batch, hashes); missed != 0; missed &= missed - 1 {
 		i := bits.TrailingZeros64(missed) % batchSize
-		b.misses[b.missCount], offsets[b.missCount] = batch[i], hashes[i]>>(t.shift-32)*slotSize+cacheLine
+		b.misses[b.missCount] = batch[i]
+		offsets[b.missCount] = hashes[i]>>(t.shift-32)*slotSize + cacheLine
 		b.missCount++
 	}
 	t.added += batchSize - b.missCount
 	prefetch(t.memory[t.slotsAt:], offsets[:b.missCount])
 }
 
-// drain folds all that is still on its way.
+// drain folds everything that is still waiting.
 func (b *batches) drain(t *table) {
 	t.foldEach(b.misses[:b.missCount])
 	for i := b.added - min(b.added, batchSize+b.added%batchSize); i < b.added; i++ {

@@ -13,7 +13,8 @@ type longBatch struct {
 }
 
 func (t *table) addLongInt(key []byte, n int64) {
-	b, want := &t.long, slotFor(key, intTag)
+	b := &t.long
+	want := slotFor(key, intTag)
 	want.n = n
 	if len(b.slots) == longBatchSize || len(b.keys)+len(key) > longBatchBytes {
 		t.addLongBatch()
@@ -22,7 +23,8 @@ func (t *table) addLongInt(key []byte, n int64) {
 		t.foldLong(&want, key)
 		return
 	}
-	b.slots, b.keys = append(b.slots, want), append(b.keys, key...)
+	b.slots = append(b.slots, want)
+	b.keys = append(b.keys, key...)
 }
 
 func (t *table) addLongBatch() {

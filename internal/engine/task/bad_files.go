@@ -7,8 +7,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// mapUnlessCorrupt reads a compressed file to its end before the user's code sees any of it. Nothing else could keep a bad
-// file out of that code's own state. Such a file is never cut, so no other task has any of it.
+// mapUnlessCorrupt reads a compressed file to its end before the user's code sees any of it, and skips it if it is
+// corrupt. Records could not be taken back from that code later. Such a file is never cut, so no other task reads it.
 func (a *Attempt) mapUnlessCorrupt(piece *model.Piece, out *Output) error {
 	var compressed bool
 	err := a.read(piece, func(in *Piece) error {
@@ -30,7 +30,7 @@ func (a *Attempt) mapUnlessCorrupt(piece *model.Piece, out *Output) error {
 	}
 	err = out.Or(a.read(piece, func(in *Piece) error { return a.runMap(in, out) }))
 	if err != nil && sampling {
-		// A sample stops short of the checksum, so what the code choked on may be the garbage of a bad file.
+		// A sample stops short of the checksum, so the code may have failed on the garbage of a corrupt file.
 		whole := &model.Piece{File: piece.File, Length: a.task.Files[piece.File].Size}
 		if _, bad := errors.AsType[*format.CorruptError](a.read(whole, a.verify)); bad {
 			out.rejected = nil

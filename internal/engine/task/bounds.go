@@ -53,7 +53,8 @@ func newBounds(sorted [][]byte) *bounds {
 	}
 	for _, key := range sorted {
 		tail := key[len(b.common):]
-		b.tails, b.prefixes = append(b.tails, tail), append(b.prefixes, prefixOf(tail))
+		b.tails = append(b.tails, tail)
+		b.prefixes = append(b.prefixes, prefixOf(tail))
 	}
 	return b
 }
@@ -78,7 +79,8 @@ func (b *bounds) partition(key []byte) int {
 		key = key[len(b.common):]
 	}
 	// Count the smaller heads without a branch, which the processor would guess wrong half of the time.
-	h, below := prefixOf(key), 0
+	h := prefixOf(key)
+	below := 0
 	for n := len(b.prefixes); n > 0; n /= 2 {
 		_, smaller := bits.Sub64(b.prefixes[below+(n-1)/2], h, 0)
 		below += (n + 1) / 2 & -int(smaller)

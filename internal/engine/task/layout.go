@@ -16,7 +16,7 @@ type Order struct {
 	Secondary func(dst, key, value []byte) []byte
 
 	fields *fields.Order
-	// keyIsPrefix says that a line's sort key is also its key as text.
+	// keyIsPrefix says that the key is the first field or the whole line, so that it is stored as it was written.
 	keyIsPrefix bool
 	// wholeLine says that the key is field 0.
 	wholeLine bool

@@ -63,19 +63,21 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 	out := packInto(layout, feeder.Add)
 
 	config := a.shuffleConfig(int(a.Step().Reducers))
-	config.Fold, config.OmitEmpty = a.work.Fold.InTable(), true
+	config.Fold = a.work.Fold.InTable()
+	config.OmitEmpty = true
 	if a.work.Combine != nil {
 		config.Combine = a.combine
 	}
 	var sorter *shuffle.Sorter
 	var err error
-	// A key may be placed long after it was emitted, so its failure is the sorter's, and not that of the line in hand.
+	// A key may be partitioned long after it was emitted, so a failure goes to the sorter, and not to the current line.
 	if config.Partition, err = a.partitioner(config.Partitions, func(err error) { sorter.Fail(err) }); err != nil {
 		return nil, err
 	}
 	sorter = shuffle.NewSorter(config)
 	defer sorter.Close()
-	feeder.Sorter, out.sinkErr = sorter, sorter.Err
+	feeder.Sorter = sorter
+	out.sinkErr = sorter.Err
 	if layout == (pairs{}) {
 		// Nothing need come between the user's code and the sorter.
 		out.ints = sorter

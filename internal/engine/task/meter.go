@@ -11,7 +11,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A meter knows how far an attempt has come.
+// A meter counts an attempt's bytes, for its reports of progress.
 type meter struct {
 	in, total, out atomic.Int64
 
@@ -20,7 +20,7 @@ type meter struct {
 	status string
 }
 
-// watch follows reader, which may be nil, in place of the one before.
+// watch starts to count what reader consumes, and stops counting the one before. reader may be nil.
 func (m *meter) watch(reader format.Reader) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -34,7 +34,7 @@ func (m *meter) setStatus(text string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.status = text[:min(len(text), model.MaxMessage)]
-	progress.Note() // Last, so that the report which takes this beat has the status.
+	progress.Note() // Last, so that the report which this causes has the status.
 }
 
 func (m *meter) progress() *model.Progress {
@@ -51,7 +51,7 @@ func (m *meter) progress() *model.Progress {
 // the worker knows of a stall.
 func (m *meter) reportTo(host child.Host) (stop func()) {
 	var reporting sync.Mutex
-	var timer *time.Timer // and no goroutine, whose start and end would be much of a short task's cost
+	var timer *time.Timer // A goroutine would be much of the cost of a short task.
 	reporting.Lock()
 	defer reporting.Unlock()
 	timer = time.AfterFunc(progress.Interval, func() {

@@ -9,7 +9,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 )
 
-// An Emitter is the part of an Output that takes pairs. Code that emits much keeps a copy, to be one pointer nearer.
+// An Emitter is the part of an Output that takes pairs. Hot code keeps a copy of it, to save a pointer load.
 type Emitter struct {
 	// Two interfaces, so that either kind of value can go straight to a sorter while the other is converted.
 	pairs interface{ Add(key, value []byte) }
@@ -21,7 +21,7 @@ type Output struct {
 	Emitter
 	// part is set if nothing is sorted.
 	part *format.LineWriter
-	// prefixKey is set if lines need no more than a cut to be sorted.
+	// prefixKey is set if each line's key is a prefix of it, which has a faster path to the sorter.
 	prefixKey *prefixKeyLines
 	// sinkErr says whether the destination has failed.
 	sinkErr func() error

@@ -8,8 +8,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 )
 
-// prefixKeyLines sorts lines by their first field or as a whole, which most jobs do. It makes the records that the lines
-// layout would, without the chain of calls that costs a short line more than its sorting.
+// prefixKeyLines sorts lines by their first field or as a whole, which most jobs do. It makes the same records as
+// the lines layout, but without its chain of calls, which costs a short line more than sorting it does.
 type prefixKeyLines struct {
 	sorter    *shuffle.Sorter
 	wholeLine bool
@@ -45,7 +45,7 @@ func cutLine(block []byte) (tab, end int) {
 	return tab, end
 }
 
-// firstMatch returns a mask whose lowest bit is the place of the first b among 16 bytes. Higher bits may be wrong.
+// firstMatch returns a mask whose lowest bit is the index of the first b among 16 bytes. Higher bits may be wrong.
 func firstMatch(low, high, b uint64) uint64 {
 	const ones, tops, gather = 0x0101010101010101, 0x8080808080808080, 0x0002040810204081
 	low, high = low^b*ones, high^b*ones

@@ -12,7 +12,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// manyCopies is in bytes. It spares the work for the many records that repeat only a few times.
+// manyCopies is the size in bytes from which the copies of a repeated record count as input. Most records repeat only
+// a few times, and are not worth the work.
 const manyCopies = 1 << 10
 
 func (a *Attempt) reduce(out *Output) error {
@@ -20,15 +21,19 @@ func (a *Attempt) reduce(out *Output) error {
 	a.currentInput = fmt.Sprintf("partition %d of the map's output", a.task.Claim.Task)
 	var opened int
 	var total int64
-	config, vote := a.shuffleConfig(1), hotKeyFinder{layout: a.work.layout(), last: make([]seenBlock, segments)}
-	config.Sample = vote.offer
+	config := a.shuffleConfig(1)
+	hotKey := hotKeyFinder{layout: a.work.layout(), last: make([]seenBlock, segments)}
+	config.Sample = hotKey.offer
 	config.Repeated = func(k, value []byte, saved int64) {
-		// Many copies take a reducer as long as if they had been stored, so they count as input.
+		// A reducer takes as long over the copies as if each had been stored.
 		if saved >= manyCopies {
 			a.meter.total.Add(saved)
 			a.meter.in.Add(saved)
-			vote.vote(k, value, saved)
+			hotKey.vote(k, value, saved)
 		}
+	}
+	if a.selected != nil {
+		config.Filter = a.selectedKeys()
 	}
 	sorted, err := shuffle.Merge(config, segments, func(i int) (io.ReadCloser, int64, error) {
 		defer stopwatch.Shuffle.Start().Stop()
@@ -36,14 +41,12 @@ func (a *Attempt) reduce(out *Output) error {
 		if err != nil {
 			return nil, 0, err
 		}
-		opened, total = opened+1, total+length
+		opened++
+		total += length
 		// An estimate, until the last segment is open.
 		a.meter.total.Store(int64(float64(total) / float64(opened) * float64(segments)))
 		return segment{r, a}, length, nil
 	})
-	if err == nil && a.selected != nil {
-		sorted, err = a.keysInWindow(sorted)
-	}
 	if err != nil {
 		return err
 	}
@@ -58,7 +61,7 @@ func (a *Attempt) reduce(out *Output) error {
 		return in.or(a.work.Reduce(in, out))
 	})
 	a.stats.RecordsIn, a.stats.Spills = in.records, sorted.Spills()
-	a.skew = vote.result(a.meter.in.Load())
+	a.skew = hotKey.result(a.meter.in.Load())
 	return err
 }
 

@@ -13,28 +13,29 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// longestShown bounds the text of a Survey.
+// longestShown bounds the text of a RecordSummary.
 const longestShown = 64 << 10
 
-// replay runs a replay's attempt. It is here, and not in the replay, since only the job's own program knows how its
-// records are laid out.
+// replay runs an attempt for `sheaf replay`, and writes what that asks for as a part. This is done in the child, since
+// only the job's own program knows how its records are laid out.
 func (a *Attempt) replay() (*model.Result, error) {
-	probe, survey := a.task.Replay, &model.RecordSummary{}
-	switch probe.Shows {
+	request := a.task.Replay
+	summary := &model.RecordSummary{}
+	switch request.Shows {
 	case model.Replay_SHOWS_INPUT:
 		a.replaceCode(showPiece, a.showGroups)
 	case model.Replay_SHOWS_SUMMARY:
-		s := summarizer{survey, a}
+		s := summarizer{summary, a}
 		a.replaceCode(s.countPiece, s.countGroups)
 	}
-	if w := probe.Records; w != nil {
-		a.selected = &format.Range{Skip: w.From, Take: w.To - w.From}
+	if records := request.Records; records != nil {
+		a.selected = &format.Range{Skip: records.From, Take: records.To - records.From}
 	}
 	return a.writePart(func(text *Output) (err error) {
 		switch {
 		case a.Stage().Kind == model.Stage_KIND_REDUCE:
 			err = a.reduce(text)
-		case a.Step().Reducers == 0 || probe.Shows != model.Replay_SHOWS_UNSPECIFIED:
+		case a.Step().Reducers == 0 || request.Shows != model.Replay_SHOWS_UNSPECIFIED:
 			err = a.mapPieces(text)
 		default:
 			err = a.mapAndShow(text.part)
@@ -43,15 +44,30 @@ func (a *Attempt) replay() (*model.Result, error) {
 			_ = text.part.Close() // What came before a failure helps to explain it.
 			return err
 		}
-		if probe.Shows != model.Replay_SHOWS_SUMMARY {
+		if request.Shows != model.Replay_SHOWS_SUMMARY {
 			return nil
 		}
-		encoded, err := proto.Marshal(survey)
+		encoded, err := proto.Marshal(summary)
 		if err == nil {
 			_, err = text.part.Write(encoded)
 		}
 		return err
 	})
+}
+
+// selectedKeys returns a filter for the merge that passes only the selected range of a reducer's keys.
+func (a *Attempt) selectedKeys() func(k []byte) (keep, more bool) {
+	layout := a.work.layout()
+	var group []byte
+	var started, inside bool
+	return func(k []byte) (keep, more bool) {
+		if next := layout.group(k); !started || !bytes.Equal(next, group) {
+			started = true
+			group = append(group[:0], next...)
+			inside = a.selected.Advance()
+		}
+		return inside, inside || !a.selected.Done()
+	}
 }
 
 func (a *Attempt) replaceCode(mapper func(*Piece, *Output) error, reducer func(*Groups, *Output) error) {
@@ -86,7 +102,8 @@ func (a *Attempt) mapAndShow(text *format.LineWriter) error {
 	setup := a.work.Setup
 	a.work.Setup = func(out *Output) error {
 		both := &tee{Emitter: out.Emitter, a: a, text: text}
-		out.pairs, out.prefixKey = both, nil
+		out.pairs = both
+		out.prefixKey = nil
 		if _, viaPairs := out.ints.(asText); !viaPairs {
 			out.ints = both
 		}
@@ -104,6 +121,7 @@ func (a *Attempt) mapAndShow(text *format.LineWriter) error {
 	return err
 }
 
+// A tee passes each pair on, and also writes it as text.
 type tee struct {
 	Emitter
 	a      *Attempt
@@ -127,7 +145,7 @@ func (f discardingHost) Create() (io.WriteCloser, error) { return f, nil }
 func (discardingHost) Write(p []byte) (int, error)       { return len(p), nil }
 func (discardingHost) Close() error                      { return nil }
 
-// A summarizer takes the place of the user's code.
+// A summarizer runs instead of the user's code. It counts the records, and describes the first of a selected range.
 type summarizer struct {
 	*model.RecordSummary
 	a *Attempt
@@ -136,7 +154,8 @@ type summarizer struct {
 func (s summarizer) atFirst() bool { return s.Records == 0 && s.a.selected != nil }
 
 func (s summarizer) show(text []byte) {
-	s.Text, s.Length = bytes.Clone(text[:min(len(text), longestShown)]), int64(len(text))
+	s.Text = bytes.Clone(text[:min(len(text), longestShown)])
+	s.Length = int64(len(text))
 }
 
 func (s summarizer) countPiece(in *Piece, _ *Output) error {

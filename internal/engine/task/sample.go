@@ -75,7 +75,8 @@ func chooseBounds(keys [][]byte, partitions int) [][]byte {
 	var weights []int
 	for i, key := range keys {
 		if i == 0 || !bytes.Equal(key, keys[i-1]) {
-			distinct, weights = append(distinct, key), append(weights, 0)
+			distinct = append(distinct, key)
+			weights = append(weights, 0)
 		}
 		weights[len(weights)-1]++
 	}
@@ -87,7 +88,8 @@ func chooseBounds(keys [][]byte, partitions int) [][]byte {
 		// Cut here if taking this key would overshoot an even share by more than leaving it falls short.
 		if open := partitions - len(bounds); open > 1 && filled > 0 && (2*filled+weight)*open > 2*left {
 			bounds = append(bounds, distinct[i])
-			left, filled = left-filled, 0
+			left -= filled
+			filled = 0
 		}
 		filled += weight
 	}
@@ -106,7 +108,8 @@ func capHotKeys(weights []int, partitions int) (sum int) {
 		if weight*partitions <= rest {
 			break
 		}
-		rest, partitions = rest-weight, partitions-1
+		rest -= weight
+		partitions--
 	}
 	share := max((rest+partitions-1)/partitions, 1)
 	for i := range weights {

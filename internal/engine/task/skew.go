@@ -9,11 +9,13 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// minSkewDuration keeps the records of short attempts small. Nobody asks why those took so long.
+// minSkewDuration is how long an attempt must take for its result to report skew. Results are stored, so the many
+// short ones stay small.
 const minSkewDuration = time.Second
 
-// A hotKeyFinder finds a key that has most of a reducer's input, from the first record of each block. A block belongs
-// wholly to one key if the next of its segment begins with the same, and such blocks hold a majority vote.
+// A hotKeyFinder finds a key that has most of a reducer's input, while seeing only the first record of each block.
+// A block belongs wholly to one key if the next block of its segment begins with the same key. The sizes of such
+// blocks are the votes in a Boyer-Moore majority vote.
 type hotKeyFinder struct {
 	layout layout
 	// last is the latest block of each segment.
@@ -39,11 +41,13 @@ func (v *hotKeyFinder) offer(segment int, k, value []byte, size int) {
 func (v *hotKeyFinder) vote(k, value []byte, size int64) {
 	switch group := v.layout.group(k); {
 	case v.bytes > 0 && bytes.Equal(group, v.group):
-		v.bytes, v.lead = v.bytes+size, v.lead+size
+		v.bytes += size
+		v.lead += size
 	case v.lead > size:
 		v.lead -= size
 	default:
-		v.group, v.key = append(v.group[:0], group...), v.layout.appendKey(v.key[:0], k, value)
+		v.group = append(v.group[:0], group...)
+		v.key = v.layout.appendKey(v.key[:0], k, value)
 		v.bytes, v.lead = size, size
 	}
 }

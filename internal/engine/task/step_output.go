@@ -33,24 +33,25 @@ func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 // mapStepOutput maps what the step before has left for this task: one piece or, for a sample task, every file's sample.
 func (a *Attempt) mapStepOutput(out *Output) error {
 	spec, claim := a.task.Spec, a.task.Claim
-	feeds := spec.InputsOf(claim.Stage, claim.Task)
-	// The bounds, if there are any, are one file that comes first.
-	feed, first := feeds[len(feeds)-1], int32(len(feeds)-1)
+	inputs := spec.InputsOf(claim.Stage, claim.Task)
+	// A sample task's bounds, if this task reads any, are one file that comes first.
+	input := inputs[len(inputs)-1]
+	first := int32(len(inputs) - 1)
 	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
 	each := func(use func(name string, lines *shuffle.StepOutputReader) error) error {
-		for task := feed.From; task < feed.To && !a.selected.Done() || task == feed.From; task++ {
-			name := spec.TaskName(feed.Stage, task)
-			if !sampling && spec.Stages[feed.Stage].StepOutput.Pieces > 1 {
-				name += fmt.Sprintf("#%d", feed.Partition)
+		for task := input.From; task < input.To && !a.selected.Done() || task == input.From; task++ {
+			name := spec.TaskName(input.Stage, task)
+			if !sampling && spec.Stages[input.Stage].StepOutput.Pieces > 1 {
+				name += fmt.Sprintf("#%d", input.Partition)
 			}
 			a.currentInput = fmt.Sprintf("the output of step %d, %s", a.Stage().Step, name)
-			if err := a.readStepOutput(first+task-feed.From, func(lines *shuffle.StepOutputReader) error { return use(name, lines) }); err != nil {
+			if err := a.readStepOutput(first+task-input.From, func(lines *shuffle.StepOutputReader) error { return use(name, lines) }); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	// A large file's sample is sparser than a small one's, and a line must count the same in both.
+	// A large file's sample is sparser than a small one's, so all are made as sparse as the sparsest.
 	halvings := 0
 	if sampling {
 		err := each(func(_ string, lines *shuffle.StepOutputReader) error {
@@ -64,7 +65,7 @@ func (a *Attempt) mapStepOutput(out *Output) error {
 	}
 	return each(func(name string, lines *shuffle.StepOutputReader) error {
 		lines.Halvings = halvings
-		reader, err := format.OpenStepOutput(spec, lines, name, feed.Partition == 0)
+		reader, err := format.OpenStepOutput(spec, lines, name, input.Partition == 0)
 		if err != nil {
 			return err
 		}

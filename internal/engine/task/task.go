@@ -1,5 +1,6 @@
 // Package task computes one attempt at a sample, map or reduce task. Go jobs and commands both describe themselves as
-// Work, and this one engine reads, sorts, merges and writes for them.
+// Work, and this package reads, sorts, merges and writes for them. It gets every file from a child.Host, and so knows
+// nothing of storage, the network or the scheduler.
 package task
 
 import (
@@ -48,6 +49,7 @@ type Attempt struct {
 	stats    model.Stats
 	skipped  *model.Skipped
 	skew     *model.Skew
+	// selected is set if a replay wants only some of the records.
 	selected *format.Range
 	// verifiedBytes is how many bytes were read only to see whether they are corrupt.
 	verifiedBytes int64
@@ -60,7 +62,8 @@ type Attempt struct {
 // Run computes an attempt with the Work that prepare returns for it.
 func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Attempt) (Work, error)) (result *model.Result, err error) {
 	a := &Attempt{ctx: ctx, task: t, host: host}
-	began, lap := time.Now(), stopwatch.Lap()
+	began := time.Now()
+	lap := stopwatch.Lap()
 	defer a.meter.reportTo(host)()
 	defer func() {
 		if err = Caught(recover(), err); err != nil {
@@ -90,10 +93,13 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 	if a.Stage().Kind != model.Stage_KIND_SAMPLE {
 		result.Counters, result.CountersDropped = a.counters.totals()
 	}
-	a.stats.BytesIn, a.stats.BytesOut = a.meter.progress().BytesIn-a.verifiedBytes, result.Size
+	a.stats.BytesIn = a.meter.progress().BytesIn - a.verifiedBytes
+	a.stats.BytesOut = result.Size
 	spent := lap()
-	a.stats.CodeTime, a.stats.SortTime = int64(spent[stopwatch.Code]), int64(spent[stopwatch.Sorting])
-	a.stats.ShuffleTime, a.stats.StorageTime = int64(spent[stopwatch.Shuffle]), int64(spent[stopwatch.Storage])
+	a.stats.CodeTime = int64(spent[stopwatch.Code])
+	a.stats.SortTime = int64(spent[stopwatch.Sorting])
+	a.stats.ShuffleTime = int64(spent[stopwatch.Shuffle])
+	a.stats.StorageTime = int64(spent[stopwatch.Storage])
 	if time.Since(began) >= minSkewDuration {
 		result.Skew = a.skew
 	}
