@@ -1,4 +1,5 @@
-// Package inmemory runs every task of a job in turn, in this process, on files held in memory.
+// Package inmemory runs every task of a job in turn, in this process, on files held in memory. It stands in for
+// the scheduler and the worker in mrtest and other tests, and tries each task once.
 package inmemory
 
 import (
@@ -32,8 +33,6 @@ type Job struct {
 	NoSplit                      bool
 	// Directory serves as every task's private directory, and for spills.
 	Directory string
-	// Wrap, if set, stands between each task and its host.
-	Wrap func(*model.Task, child.Host) child.Host
 }
 
 // An Output is the file that one task wrote.
@@ -130,11 +129,7 @@ func (j Job) runTask(ctx context.Context, stages [][]Output, task *model.Task) (
 		}
 	}
 	task.Segments = int32(len(h.sources))
-	var wrapped child.Host = h
-	if j.Wrap != nil {
-		wrapped = j.Wrap(task, h)
-	}
-	result, err := j.Program.Run(ctx, task, wrapped)
+	result, err := j.Program.Run(ctx, task, h)
 	return Output{h.written.Bytes(), result}, err
 }
 

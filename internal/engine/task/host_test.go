@@ -21,13 +21,20 @@ import (
 )
 
 // distinct emits each line once, in total order. Its map calls during, if set, for each block.
-type distinct struct{ during func(*task.Attempt) }
+type distinct struct {
+	during func(*task.Attempt)
+	// wrap, if set, stands between each task and its host.
+	wrap func(*model.Task, child.Host) child.Host
+}
 
 func (distinct) Describe(*model.Step) (*model.Description, error) {
 	return &model.Description{Steps: []*model.StepShape{{TotalOrder: true}}}, nil
 }
 
 func (d distinct) Run(ctx context.Context, t *model.Task, host child.Host) (*model.Result, error) {
+	if d.wrap != nil {
+		host = d.wrap(t, host)
+	}
 	return task.Run(ctx, t, host, func(a *task.Attempt) (task.Work, error) {
 		return task.Work{
 			Map: func(in *task.Piece, out *task.Output) error {
@@ -50,15 +57,15 @@ func (d distinct) Run(ctx context.Context, t *model.Task, host child.Host) (*mod
 
 // run runs two map and two reduce tasks, and gives the named task a host of the test's choosing.
 func run(t *testing.T, program distinct, name string, wrap func(child.Host) child.Host) ([][]inmemory.Output, error) {
+	program.wrap = func(t *model.Task, host child.Host) child.Host {
+		if t.Spec.TaskName(t.Claim.Stage, t.Claim.Task) == name {
+			return wrap(host)
+		}
+		return host
+	}
 	return inmemory.Job{
 		Program: program, Step: &model.Step{Reducers: 2}, Directory: t.TempDir(),
 		Input: map[string]string{"in": "a\nb\nc\nd\nd\nc\nb\na\n"}, SplitSize: 8,
-		Wrap: func(t *model.Task, host child.Host) child.Host {
-			if t.Spec.TaskName(t.Claim.Stage, t.Claim.Task) == name {
-				return wrap(host)
-			}
-			return host
-		},
 	}.Run(t.Context())
 }
 
@@ -137,13 +144,13 @@ func TestAScratchDirectoryThatFailsIsNotTheUsersFailure(t *testing.T) {
 	for i := range 200_000 {
 		fmt.Fprintln(&lines, "a line that must spill", i)
 	}
+	wrap := func(task *model.Task, host child.Host) child.Host {
+		task.Scratch, task.Spec.Memory = filepath.Join(t.TempDir(), "missing"), 1<<20
+		return host
+	}
 	_, err := inmemory.Job{
-		Program: distinct{}, Step: &model.Step{Reducers: 1}, Directory: t.TempDir(),
+		Program: distinct{wrap: wrap}, Step: &model.Step{Reducers: 1}, Directory: t.TempDir(),
 		Input: map[string]string{"in": lines.String()},
-		Wrap: func(task *model.Task, host child.Host) child.Host {
-			task.Scratch, task.Spec.Memory = filepath.Join(t.TempDir(), "missing"), 1<<20
-			return host
-		},
 	}.Run(t.Context())
 	if p, _ := errors.AsType[*model.Problem](err); p.GetClass() != model.Problem_CLASS_UNFIT || !strings.Contains(p.Message, "missing") {
 		t.Errorf("got %v, %v", err, p.GetClass())
