@@ -137,8 +137,8 @@ func (f *fixture) retry(name string) (*client.Handle, error) {
 	return f.Retry(f.ctx, name, client.Options{})
 }
 
-// held returns a job that is running task b.
-func (f *fixture) held(tag string) *client.Handle {
+// blockedInB returns a job that is running task b.
+func (f *fixture) blockedInB(tag string) *client.Handle {
 	f.Helper()
 	f.write("hold", "")
 	job := f.got(client.Submitted)(f.start(tag))
@@ -154,7 +154,7 @@ func (f *fixture) awaitB(job *client.Handle) {
 // interrupted returns the id of a job that has finished task a.
 func (f *fixture) interrupted(tag string) string {
 	f.Helper()
-	job := f.held(tag)
+	job := f.blockedInB(tag)
 	job.Close()
 	f.remove("hold")
 	return job.ID

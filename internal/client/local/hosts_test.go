@@ -38,7 +38,7 @@ func TestAJobResumesUnderAnotherHostName(t *testing.T) {
 func TestAJobThatRunsOnAnotherMachineIsNotRunTwice(t *testing.T) {
 	f := newFixture(t)
 	f.becomeHost("first")
-	job := f.held("1")
+	job := f.blockedInB("1")
 	f.dropLocks(job.ID)
 	f.becomeHost("second")
 	f.refused(`is running on host "first"`)(f.start("1"))
@@ -74,7 +74,7 @@ func TestAProcessThatWasTakenForDeadEnds(t *testing.T) {
 	ended := make(chan error, 1)
 	f.machine = testkit.Must(local.New(local.Config{Slots: 1, Self: f.self, Fatal: func(err error) { ended <- err }}))
 	f.Client = client.New(f.machine)
-	job := f.held("1")
+	job := f.blockedInB("1")
 	f.until("it sees that another has its job", func() bool {
 		check(os.WriteFile(filepath.Join(f.state(job.ID), "runner.v1"), []byte(`{"kernel":"far","host":"far"}`), 0o600))
 		return len(ended) > 0

@@ -93,8 +93,8 @@ func TestOldStateIsCollected(t *testing.T) {
 		return f.state(id)
 	}
 	const heldID = "000000000-000000"
-	link := testkit.Must(f.machine.Create(f.ctx, heldID))
-	defer link.Release()
+	conn := testkit.Must(f.machine.Create(f.ctx, heldID))
+	defer conn.Release()
 	busy, release, err := f.machine.Spool("busy")
 	check(err)
 	defer release()
@@ -105,7 +105,7 @@ func TestOldStateIsCollected(t *testing.T) {
 	gone := []string{
 		state("000000000-000002", "status.v1", long), state("000000000-000003", "log", long), state("spool/last", "out", long),
 	}
-	f.held("1")
+	f.blockedInB("1")
 	f.until("old state is gone", func() bool { return !exists(gone[0]) && !exists(gone[1]) && !exists(gone[2]) })
 	for _, dir := range kept {
 		if !exists(dir) {

@@ -21,6 +21,6 @@ func writeOrigin(dir string) error {
 }
 
 func isCopy(dir string) bool {
-	origin, _ := os.ReadFile(filepath.Join(dir, originFile)) // Without it, nothing shows that.
+	origin, _ := os.ReadFile(filepath.Join(dir, originFile)) // A directory without the file counts as the original.
 	return len(origin) > 0 && string(origin) != inodeOf(dir)
 }

@@ -46,7 +46,7 @@ func TestFinishedOutputNeedsOverwrite(t *testing.T) {
 
 func TestRunningJobIsJoinedAndNeverDisplaced(t *testing.T) {
 	f := newFixture(t)
-	job := f.held("1")
+	job := f.blockedInB("1")
 	f.refused("different job that is running")(f.Start(f.ctx, f.plan("2"), client.Options{Rerun: plan.Rerun{Overwrite: true}}))
 	f.got(client.Attached)(f.retry(f.out))
 	attached := f.got(client.Attached)(f.start("1"))
@@ -134,7 +134,7 @@ func TestResumeTakesTheNewPolicy(t *testing.T) {
 
 func TestCancelFromElsewhere(t *testing.T) {
 	f := newFixture(t)
-	job := f.held("1")
+	job := f.blockedInB("1")
 	other := f.got(client.Found)(f.Find(f.ctx, job.ID))
 	if status := testkit.Must(other.Cancel(f.ctx)); status.State != model.State_STATE_CANCELLED {
 		t.Fatal(status)
@@ -212,8 +212,8 @@ func TestRefusedSubmitLeavesNothing(t *testing.T) {
 	planned := f.plan("1")
 	planned.Spec.Stages[0].Tasks = model.MaxTasks + 1
 	f.refused("tasks")(f.Start(f.ctx, planned, client.Options{}))
-	if holding, left := testkit.Must(dircommit.New(f.out).Inspect(context.Background())), testkit.Must(os.ReadDir(f.state(""))); holding.Owner != nil || len(left) > 0 {
-		t.Errorf("left: %v, %v", holding.Owner, left)
+	if state, left := testkit.Must(dircommit.New(f.out).Inspect(context.Background())), testkit.Must(os.ReadDir(f.state(""))); state.Owner != nil || len(left) > 0 {
+		t.Errorf("left: %v, %v", state.Owner, left)
 	}
 }
 
@@ -241,9 +241,9 @@ func (c cutOff) Sync(ctx context.Context, request *model.SyncRequest) (*model.Sy
 
 func (f *fixture) interruptedAt(tag string, stage int32, ran bool) string {
 	id := f.interrupted(tag)
-	link := f.machine.Open(id)
-	defer link.Release()
-	check(link.Call(f.ctx, func(ctx context.Context, service client.Service) error {
+	conn := f.machine.Open(id)
+	defer conn.Release()
+	check(conn.Call(f.ctx, func(ctx context.Context, service client.Service) error {
 		ctx, cut := context.WithCancel(ctx)
 		defer cut()
 		_ = testkit.Must(worker.New(worker.Config{

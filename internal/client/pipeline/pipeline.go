@@ -18,7 +18,8 @@ const version = 1
 
 // A File is a pipeline, with its paths made relative to the current directory.
 type File struct {
-	Name  string
+	Name string
+	// Steps are not those of a request until Override has added the command line's input.
 	Steps []plan.Step
 	// Flags are what it says about the whole job, in its order.
 	Flags []Flag
@@ -79,7 +80,8 @@ func (r *reader) file(root value) *File {
 	}
 	for i := range f.Steps {
 		step := &f.Steps[i]
-		step.Files, step.Settings.Env = append(step.Files, files...), merged(env, step.Settings.Env)
+		step.Files = append(step.Files, files...)
+		step.Settings.Env = merged(env, step.Settings.Env)
 		fits := r.Expand(len(files) + len(env))
 		if !fits {
 			r.Fail(root, "the file names too many files and variables for so many steps")

@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -44,13 +44,15 @@ func changedSettings(was, now *model.Spec) []string {
 }
 
 func changedFields(was, now protoreflect.Message) (names []string) {
-	for i, fields := 0, now.Descriptor().Fields(); i < fields.Len(); i++ {
+	fields := now.Descriptor().Fields()
+	for i := range fields.Len() {
 		field := fields.Get(i)
 		name, named := settingNames[field.Name()]
 		if !named {
 			name = "--" + strings.ReplaceAll(string(field.Name()), "_", "-")
 		}
-		switch a, b := was.Get(field), now.Get(field); {
+		a, b := was.Get(field), now.Get(field)
+		switch {
 		case name == "" || a.Equal(b):
 		case field.IsMap():
 			for _, key := range changedKeys(entries(a.Map()), entries(b.Map()), protoreflect.Value.Equal) {
@@ -127,7 +129,7 @@ type used struct {
 
 func readUsed(stage *model.Stage, read BlobReader) (used, error) {
 	bundle, outside := new(model.Bundle), new(model.Outside)
-	err := cmp.Or(read.Decode(stage.Bundle, bundle), read.Decode(stage.Outside, outside))
+	err := errors.Join(read.Decode(stage.Bundle, bundle), read.Decode(stage.Outside, outside))
 	u := used{shipped: map[string]proto.Message{}, outside: map[string]string{}}
 	for _, file := range bundle.Files {
 		u.shipped[file.Name] = file

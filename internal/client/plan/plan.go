@@ -29,7 +29,7 @@ const (
 	defaultMaxAttempts = 4
 )
 
-// Planned is a job that is ready to be staged and submitted.
+// Planned is a job that is ready to be submitted.
 type Planned struct {
 	Spec *model.Spec
 	// Fingerprint is the same for the same job on the same input, whatever its output and policy.
@@ -61,7 +61,7 @@ type Planned struct {
 
 func newPlanned(spec *model.Spec) *Planned { return &Planned{Spec: spec, digests: map[string]string{}} }
 
-// Close releases the Go jobs' binaries and the copies of streams. It is safe to repeat.
+// Close releases the Go jobs' binaries and the copies of streams. It may be called twice.
 func (p *Planned) Close() {
 	for _, file := range append(p.spools, p.binaries...) {
 		file.Close() // A nil file may be closed too.
@@ -120,8 +120,7 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	if err := p.addSteps(r, programs); err != nil {
 		return err
 	}
-	step := spec.Steps[0]
-	shuffles := step.Reducers > 0 || len(spec.Steps) > 1
+	shuffles := spec.Steps[0].Reducers > 0 || len(spec.Steps) > 1
 	// Without a cluster the output's directory serves the one worker, and outlasts it.
 	if shuffles && target.OnCluster && !r.SharedShuffle {
 		spec.Shuffle = model.Shuffle_SHUFFLE_WORKERS
@@ -130,21 +129,8 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	p.SplitSize = cmp.Or(r.SplitSize, split.DefaultSize(spec.InputBytes))
 	in.Size = p.SplitSize
 	plan := &model.Plan{Files: files, Splits: r.Splits}
-	if int64(len(plan.Splits)) > maxSplits(step) {
-		return fmt.Errorf("the input needs %s map tasks, and this job may have %s",
-			humanize.Comma(int64(len(plan.Splits))), humanize.Comma(maxSplits(step)))
-	}
-	if len(plan.Splits) == 0 {
-		if plan.Splits, err = in.Splits(maxSplits(step)); err != nil {
-			return err
-		}
-	}
-	if step.Sampled() && p.Excerpt != nil {
-		plan.Sample = &model.Split{Pieces: p.Excerpt.pieces}
-	} else if step.Sampled() {
-		if plan.Sample, err = in.Sample(spec.InputBytes, int64(step.Reducers)); err != nil {
-			return err
-		}
+	if err := p.addSplits(plan, in); err != nil {
+		return err
 	}
 	if err := p.setInput(plan); err != nil {
 		return err
@@ -160,6 +146,28 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 		return err
 	}
 	return r.Rerun.Keep.check(spec)
+}
+
+// addSplits gives a plan the splits of its map tasks, unless it has them, and the sample that a total order needs.
+func (p *Planned) addSplits(plan *model.Plan, in split.Splitter) (err error) {
+	step := p.Spec.Steps[0]
+	if int64(len(plan.Splits)) > maxSplits(step) {
+		return fmt.Errorf("the input needs %s map tasks, and this job may have %s",
+			humanize.Comma(int64(len(plan.Splits))), humanize.Comma(maxSplits(step)))
+	}
+	if len(plan.Splits) == 0 {
+		if plan.Splits, err = in.Splits(maxSplits(step)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !step.Sampled():
+	case p.Excerpt != nil:
+		plan.Sample = &model.Split{Pieces: p.Excerpt.pieces}
+	default:
+		plan.Sample, err = in.Sample(p.Spec.InputBytes, int64(step.Reducers))
+	}
+	return err
 }
 
 // findInputAndPrograms lists the input while it asks the programs for their shapes, since either may take a while.

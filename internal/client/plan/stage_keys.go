@@ -11,37 +11,39 @@ import (
 
 // resultKey returns the parts of a spec that can alter a stage's result, including those of every stage before it.
 func resultKey(spec *model.Spec, index int) *model.Spec {
-	b := spec.Identity()
-	stage := b.Stages[index]
-	b.Name, b.StepNames, b.Platform = "", nil, "" // They follow from steps, perhaps from later ones.
-	b.Plan = ""                                   // Splits stands for it, once the caller has found the contents to be the same.
-	b.Stages, b.Steps = b.Stages[:index+1], b.Steps[:stage.Step+1]
+	key := spec.Identity()
+	stage := key.Stages[index]
+	key.Name, key.StepNames, key.Platform = "", nil, "" // They follow from steps, perhaps from later ones.
+	key.Plan = ""                                       // Splits stands for it, once the caller has found the contents to be the same.
+	key.Stages = key.Stages[:index+1]
+	key.Steps = key.Steps[:stage.Step+1]
 	if stage.Kind != model.Stage_KIND_REDUCE {
-		hideReducer(b.Steps[stage.Step])
+		hideReducer(key.Steps[stage.Step])
 	}
 	if !stage.WritesParts {
-		b.Writing = nil
+		key.Writing = nil
 	}
-	return b
+	return key
 }
 
 // layoutKey is resultKey without the code and settings whose change a user may accept with --keep-finished. What is
 // left decides what each task reads and how its file is partitioned, ordered and stored. Old and new tasks must agree in that.
 func layoutKey(spec *model.Spec, index int) *model.Spec {
-	l := resultKey(spec, index)
-	l.Memory, l.MaxRecord, l.Reading = 0, 0, nil
-	for _, stage := range l.Stages {
+	key := resultKey(spec, index)
+	key.Memory, key.MaxRecord, key.Reading = 0, 0, nil
+	for _, stage := range key.Stages {
 		stage.Bundle, stage.Outside, stage.Variables = "", "", nil
 	}
-	for _, step := range l.Steps {
-		step.Mapper, step.Combiner, step.Params, step.Env, step.OkExits = "", "", nil, nil, nil
+	for _, step := range key.Steps {
+		step.Mapper, step.Combiner = "", ""
+		step.Params, step.Env, step.OkExits = nil, nil, nil
 		hideReducer(step)
 		clear(step.InputMappers)
 		if step.Binary != "" {
 			step.Binary = "any"
 		}
 	}
-	return l
+	return key
 }
 
 // hideReducer removes the reducer's text. A map depends only on whether a reducer changes how its keys are partitioned.

@@ -15,8 +15,8 @@ func TestMapsAreNotKeptIfAReducerChangesTheirPartitions(t *testing.T) {
 		kept     string
 	}{{"", 2, ""}, {"1", 2, "map"}, {"", 1, "map"}} {
 		without := planned(t, request(Step{Settings: &model.Step{Key: c.key}, Reducers: &c.reducers}))
-		with := planned(t, request(Step{Settings: &model.Step{Key: c.key, Reducer: "cat"}, Reducers: &c.reducers}))
-		testkit.Equal(t, kept(revised(without, with, Keep{})), c.kept)
-		testkit.Equal(t, kept(revised(with, without, Keep{Through: "map"})), c.kept)
+		withReducer := planned(t, request(Step{Settings: &model.Step{Key: c.key, Reducer: "cat"}, Reducers: &c.reducers}))
+		testkit.Equal(t, kept(revised(without, withReducer, Keep{})), c.kept)
+		testkit.Equal(t, kept(revised(withReducer, without, Keep{Through: "map"})), c.kept)
 	}
 }

@@ -62,7 +62,8 @@ func (c *Cluster) pingAll(ctx context.Context) (status *model.ClusterStatusRespo
 		pings.Go(func() {
 			var err error
 			if coordinator.Ping, err = c.coordinators.PingAt(ctx, member.Address); err != nil {
-				coordinator.Ping, coordinator.Problem = nil, rpc.Message(err)
+				coordinator.Ping = nil
+				coordinator.Problem = rpc.Message(err)
 			}
 		})
 	}
