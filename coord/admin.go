@@ -35,7 +35,8 @@ func named(name string) func(*model.Member) bool {
 func (a admin) AddMember(ctx context.Context, request *model.AddMemberRequest) (*model.AddMemberResponse, error) {
 	a.membership.Lock()
 	defer a.membership.Unlock()
-	member, members := request.GetMember(), a.store.Members()
+	member := request.GetMember()
+	members := a.store.Members()
 	if i := slices.IndexFunc(members, named(member.GetName())); i >= 0 {
 		if members[i].Address != member.Address {
 			return nil, refusef("%s is a member already, at %s; remove it first", member.Name, members[i].Address)
@@ -51,10 +52,12 @@ func (a admin) AddMember(ctx context.Context, request *model.AddMemberRequest) (
 	if len(members) >= maxMembers {
 		return nil, refusef("the cluster has %d coordinators, which is the limit", len(members))
 	}
-	// Should the new one fail, those that are up now must be enough. One alone has nothing to lose.
-	if down, err := a.down(ctx, members); err != nil {
+	// If the new member fails, those that are up now must still be a quorum. A cluster of one has no choice.
+	down, err := a.unreachable(ctx, members)
+	if err != nil {
 		return nil, err
-	} else if len(members) > 1 && len(members)-len(down) < rpc.Quorum(len(members)+1) {
+	}
+	if len(members) > 1 && len(members)-len(down) < rpc.Quorum(len(members)+1) {
 		return nil, refusef("adding %s would put the quorum at risk while %s cannot be reached; start or remove what is down first",
 			member.Name, strings.Join(down, ", "))
 	}
@@ -76,9 +79,11 @@ func (a admin) RemoveMember(ctx context.Context, request *model.RemoveMemberRequ
 	if len(voters) == 0 {
 		return nil, refusef("%s is the only coordinator; add another first", request.Name)
 	}
-	if down, err := a.down(ctx, voters); err != nil {
+	down, err := a.unreachable(ctx, voters)
+	if err != nil {
 		return nil, err
-	} else if len(voters)-len(down) < rpc.Quorum(len(voters)) {
+	}
+	if len(voters)-len(down) < rpc.Quorum(len(voters)) {
 		return nil, refusef("removing %s would lose the quorum: %d of the %d that are left would be needed, and %s cannot be reached; "+
 			"start or remove what is down first", request.Name, rpc.Quorum(len(voters)), len(voters), strings.Join(down, ", "))
 	}
@@ -89,14 +94,14 @@ func (a admin) RemoveMember(ctx context.Context, request *model.RemoveMemberRequ
 	return &model.RemoveMemberResponse{Members: a.store.Members()}, nil
 }
 
-// down names those that do not answer, or follow no leader.
-func (a admin) down(ctx context.Context, members []*model.Member) (names []string, err error) {
+// unreachable names the members that do not answer, or that follow no leader.
+func (a admin) unreachable(ctx context.Context, members []*model.Member) (names []string, err error) {
 	for _, c := range a.pingAll(ctx, members) {
 		if c.Ping.GetLeader() == "" {
 			names = append(names, c.Member.Name)
 		}
 	}
-	if ctx.Err() != nil { // As at a change of leader. Pings that were broken off show nothing.
+	if ctx.Err() != nil { // This happens when the leader changes. A ping that was cancelled says nothing about its member.
 		return nil, unavailable(ctx.Err())
 	}
 	return names, nil
@@ -124,7 +129,7 @@ func (a admin) Backup(ctx context.Context, request *model.BackupRequest) (*model
 	return page, nil
 }
 
-// refusedIf has the call sent again after any error but the final one.
+// refusedIf returns an error that makes the client retry, unless err is final.
 func refusedIf(err, final error) error {
 	if errors.Is(err, final) {
 		return connect.NewError(connect.CodeFailedPrecondition, err)

@@ -19,7 +19,7 @@ func TestAPingThatIsBrokenOffCountsNoMemberAsDown(t *testing.T) {
 		breakOff()
 		return nil, ctx.Err()
 	}})
-	if down, err := (admin{service{c}}).down(ctx, []*model.Member{{Name: "other"}}); connect.CodeOf(err) != connect.CodeUnavailable {
+	if down, err := (admin{service{c}}).unreachable(ctx, []*model.Member{{Name: "other"}}); connect.CodeOf(err) != connect.CodeUnavailable {
 		t.Errorf("got %q, %v", down, err)
 	}
 }

@@ -37,7 +37,8 @@ func largeJob(b *testing.B, tasks int32) {
 	var finished []*model.Outcome
 	for more := true; more; {
 		reply := testkit.Must(service.Sync(b.Context(), w.request(finished...)))
-		w.self.Lease, finished = reply.Lease, nil
+		w.self.Lease = reply.Lease
+		finished = nil
 		for _, claim := range reply.Claims {
 			if claim.Task < tasks-1 {
 				finished = append(finished, typicalWinner(claim))

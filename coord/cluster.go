@@ -10,7 +10,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
 
-// pingTimeout is how long a frozen coordinator may hold up a status.
+// pingTimeout is how long a frozen coordinator may delay a status.
 const pingTimeout = time.Second
 
 func (s service) Ping(context.Context, *model.PingRequest) (*model.PingResponse, error) {
@@ -26,7 +26,8 @@ func (s service) Ping(context.Context, *model.PingRequest) (*model.PingResponse,
 		reply.Problem = full.Error()
 	}
 	if differs := s.store.Diverged(); differs != nil {
-		reply.Problem, reply.Condition = differs.Error(), "state differs"
+		reply.Problem = differs.Error()
+		reply.Condition = "state differs"
 	}
 	return reply, nil
 }

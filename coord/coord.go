@@ -59,8 +59,8 @@ type Coordinator struct {
 	oldWorkersRemain bool
 
 	mu sync.Mutex
-	// serving is the term that has loaded, if any. changed is closed and replaced when it or stopped changes.
-	serving *term
+	// current is the term that has loaded, if any. changed is closed and replaced when it or stopped changes.
+	current *term
 	stopped error
 	changed chan struct{}
 }
@@ -116,10 +116,10 @@ func (c *Coordinator) Run(ctx context.Context) error {
 }
 
 // publish sets the term that serves calls, or the error that all calls get from now on.
-func (c *Coordinator) publish(serving *term, stopped error) {
+func (c *Coordinator) publish(current *term, stopped error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.serving = serving
+	c.current = current
 	c.stopped = stopped
 	close(c.changed)
 	c.changed = make(chan struct{})
@@ -129,10 +129,12 @@ func (c *Coordinator) publish(serving *term, stopped error) {
 func (c *Coordinator) term(ctx context.Context) (*term, error) {
 	for {
 		c.mu.Lock()
-		serving, stopped, changed := c.serving, c.stopped, c.changed
+		current := c.current
+		stopped := c.stopped
+		changed := c.changed
 		c.mu.Unlock()
-		if serving != nil || stopped != nil {
-			return serving, stopped
+		if current != nil || stopped != nil {
+			return current, stopped
 		}
 		if full := c.store.Full(); full != nil {
 			return nil, unavailable(full)

@@ -147,7 +147,8 @@ func TestManyWorkersCompleteEachTaskOnce(t *testing.T) {
 	listed := 0
 	for from := int32(0); from < tasks; {
 		page := testkit.Must(c.ListOutcomes(t.Context(), &model.ListOutcomesRequest{Job: "j", FromTask: from, ToTask: tasks}))
-		listed, from = listed+len(page.Outcomes), page.NextTask
+		listed = listed + len(page.Outcomes)
+		from = page.NextTask
 	}
 	if listed != tasks {
 		t.Errorf("%d outcomes are listed", listed)
@@ -156,7 +157,8 @@ func TestManyWorkersCompleteEachTaskOnce(t *testing.T) {
 
 func TestARestartKeepsClaimsOrForgetsThem(t *testing.T) {
 	dir := t.TempDir()
-	c, w := start(t, dir, true), newCaller("w", 1)
+	c := start(t, dir, true)
+	w := newCaller("w", 1)
 	testkit.Must(c.Submit(t.Context(), &model.SubmitRequest{Job: "j", Spec: spec(1)}))
 	first := w.claims(t, c)[0]
 	c.stop()
@@ -178,7 +180,8 @@ func TestARestartKeepsClaimsOrForgetsThem(t *testing.T) {
 }
 
 func TestALostFenceIsTakenAgain(t *testing.T) {
-	c, w := start(t, t.TempDir(), true), newCaller("w", 1)
+	c := start(t, t.TempDir(), true)
+	w := newCaller("w", 1)
 	testkit.Must(c.Submit(t.Context(), &model.SubmitRequest{Job: "j", Spec: spec(2)}))
 	first := w.claims(t, c)[0]
 	var stolen int64
@@ -196,7 +199,8 @@ func TestALostFenceIsTakenAgain(t *testing.T) {
 
 func TestRetryKeepsFinishedTasksAcrossARestart(t *testing.T) {
 	dir := t.TempDir()
-	c, w := start(t, dir, true), newCaller("w", 2)
+	c := start(t, dir, true)
+	w := newCaller("w", 2)
 	testkit.Must(c.Submit(t.Context(), &model.SubmitRequest{Job: "j", Spec: spec(2)}))
 	claims := w.claims(t, c)
 	w.sync(t, c, &model.Outcome{Claim: claims[0]}, &model.Outcome{Claim: claims[1], Problem: &model.Problem{Message: "oops"}})
@@ -214,7 +218,8 @@ func TestRetryKeepsFinishedTasksAcrossARestart(t *testing.T) {
 }
 
 func TestAnOlderSyncIsAborted(t *testing.T) {
-	c, w := start(t, t.TempDir(), true), newCaller("w", 1)
+	c := start(t, t.TempDir(), true)
+	w := newCaller("w", 1)
 	w.sync(t, c)
 	older := w.request()
 	w.sync(t, c)

@@ -27,13 +27,17 @@ func deposable(t *testing.T) (c *Coordinator, depose func(), ended <-chan struct
 	}
 	// A write that times out ends the term, and nothing here begins the next.
 	testkit.Await(t, "a term stores the job in time", func() bool {
-		leader, stored, done := New(Config{Store: s}), takeFence(), make(chan struct{})
+		leader := New(Config{Store: s})
+		stored := takeFence()
+		done := make(chan struct{})
 		go func() {
 			defer close(done)
 			_ = leader.lead(t.Context(), stored) // It ends only with an error.
 		}()
 		t.Cleanup(func() { <-done })
-		c, ended, err = leader, done, submit(t, leader, "j")
+		c = leader
+		ended = done
+		err = submit(t, leader, "j")
 		return connect.CodeOf(err) != connect.CodeUnavailable
 	})
 	testkit.Check(t, err)

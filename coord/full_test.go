@@ -21,11 +21,15 @@ func TestAStoreFullOfLiveRecordsIsReadAndKeepsItsWorkers(t *testing.T) {
 
 func fillWithLiveRecords(t *testing.T, step func()) error {
 	const jobs = 8
-	ctx, dir := t.Context(), t.TempDir()
-	c, w, silent := startWith(t, store.Config{Dir: dir}, coord.Config{}), newCaller("w", 1), newCaller("silent", 1)
+	ctx := t.Context()
+	dir := t.TempDir()
+	c := startWith(t, store.Config{Dir: dir}, coord.Config{})
+	w := newCaller("w", 1)
+	silent := newCaller("silent", 1)
 	for i := range jobs - 1 {
 		large := spec(1)
-		large.Name, large.Platform = strings.Repeat("x", 200<<10), "none"
+		large.Name = strings.Repeat("x", 200<<10)
+		large.Platform = "none"
 		testkit.Must(c.Submit(ctx, &model.SubmitRequest{Job: fmt.Sprint("large", i), Spec: large}))
 	}
 	testkit.Must(c.Submit(ctx, &model.SubmitRequest{Job: "j", Spec: spec(2)}))

@@ -12,15 +12,19 @@ import (
 	"github.com/sheaf-mr/sheaf/store"
 )
 
-// onShortLeases runs a story that fails if a lease of 5 s ends. The story calls step between renewals, and begins
-// afresh if it fails after a step so slow that a lease may rightly have ended.
-func onShortLeases(t *testing.T, story func(t *testing.T, step func()) error) {
+// onShortLeases runs a scenario that fails if a lease of 5 s ends. The scenario calls step between renewals, and is run
+// again if it fails after a step so slow that a lease may rightly have ended.
+func onShortLeases(t *testing.T, scenario func(t *testing.T, step func()) error) {
 	t.Helper()
 	const slow = 2 * time.Second // Two renewals are at most two steps apart.
 	testkit.Await(t, "the machine lets the leases last", func() bool {
-		last, longest := time.Now(), time.Duration(0)
-		step := func() { last, longest = time.Now(), max(longest, time.Since(last)) }
-		err := story(t, step)
+		last := time.Now()
+		longest := time.Duration(0)
+		step := func() {
+			longest = max(longest, time.Since(last))
+			last = time.Now()
+		}
+		err := scenario(t, step)
 		step()
 		if err != nil && longest >= slow {
 			t.Logf("after a step of %v: %v", longest, err)
@@ -71,7 +75,9 @@ func outlastLease(t *testing.T, c running, silent *caller, call func()) {
 func TestAWorkerThatMissesItsFirstRepliesKeepsItsLease(t *testing.T) {
 	t.Parallel()
 	onShortLeases(t, func(t *testing.T, step func()) (err error) {
-		c, w, silent := startWith(t, store.Config{Dir: t.TempDir()}, coord.Config{}), newCaller("w", 1), newCaller("silent", 1)
+		c := startWith(t, store.Config{Dir: t.TempDir()}, coord.Config{})
+		w := newCaller("w", 1)
+		silent := newCaller("silent", 1)
 		step()
 		first := w.sync(t, c).Lease
 		silent.sync(t, c)

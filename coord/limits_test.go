@@ -24,7 +24,8 @@ func (w *caller) finish(t *testing.T, c running, claims []*model.Claim, result *
 func TestAFullStoreRefusesJobsUntilItHasCollected(t *testing.T) {
 	t.Parallel()
 	const quota, tasks = 16 << 20, 380
-	c, w := startOn(t, store.Config{Dir: t.TempDir(), Quota: quota}, true), newCaller("w", 32)
+	c := startOn(t, store.Config{Dir: t.TempDir(), Quota: quota}, true)
+	w := newCaller("w", 32)
 	used := func() int64 { n, _ := c.store.Space(); return n }
 	submit := func(job string) error {
 		_, err := c.Submit(t.Context(), &model.SubmitRequest{Job: job, Spec: spec(tasks)})
@@ -64,7 +65,8 @@ func TestNoReportIsTooLargeToStore(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, w := start(t, t.TempDir(), true), newCaller("w", 40)
+			c := start(t, t.TempDir(), true)
+			w := newCaller("w", 40)
 			testkit.Must(c.Submit(t.Context(), &model.SubmitRequest{Job: "j", Spec: spec(40)}))
 			for claims := w.claims(t, c); len(claims) > 0; {
 				var finished []*model.Outcome

@@ -7,7 +7,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-// These outlast the end of a term, which on a loaded machine any write may bring about.
+// These methods send a call again when a term ends. On a loaded machine, any write may time out and end one.
 
 func (c running) Submit(_ context.Context, request *model.SubmitRequest) (*model.SubmitResponse, error) {
 	return testkit.Resend(c.t, c.once.Submit, request)

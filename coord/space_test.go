@@ -25,7 +25,8 @@ func wantNoFit(t *testing.T, err error, advice string) {
 
 func TestAJobIsRefusedUnlessItFitsBesideWhatOthersWillWrite(t *testing.T) {
 	t.Parallel()
-	ctx, config := t.Context(), store.Config{Dir: t.TempDir(), Quota: smallQuota}
+	ctx := t.Context()
+	config := store.Config{Dir: t.TempDir(), Quota: smallQuota}
 	c := startOn(t, config, true)
 	submit := func(job string, tasks int32) error {
 		_, err := c.Submit(ctx, &model.SubmitRequest{Job: job, Spec: spec(tasks)})
@@ -52,7 +53,8 @@ func TestAJobIsRefusedUnlessItFitsBesideWhatOthersWillWrite(t *testing.T) {
 
 func TestTheLargestJobThatIsAcceptedRunsToItsEnd(t *testing.T) {
 	t.Parallel()
-	c, w := startOn(t, store.Config{Dir: t.TempDir(), Quota: smallQuota}, true), newCaller(rand.Text(), 256)
+	c := startOn(t, store.Config{Dir: t.TempDir(), Quota: smallQuota}, true)
+	w := newCaller(rand.Text(), 256)
 	const id = "1mb2ervgw-gb6hyz"
 	for tasks := int32(10_000); ; tasks -= 100 {
 		job := spec(tasks)
@@ -88,7 +90,8 @@ func manyCounters() *model.Result {
 func TestAJobThatOutgrowsTheStoreHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	c, w := startOn(t, store.Config{Dir: t.TempDir(), Quota: smallQuota}, true), newCaller("w", 8)
+	c := startOn(t, store.Config{Dir: t.TempDir(), Quota: smallQuota}, true)
+	w := newCaller("w", 8)
 	testkit.Must(c.Submit(ctx, &model.SubmitRequest{Job: "j", Spec: spec(1000)}))
 	testkit.Must(c.Submit(ctx, &model.SubmitRequest{Job: "other", Spec: spec(400)}))
 	var finished []*model.Outcome
@@ -121,7 +124,8 @@ func TestAJobThatOutgrowsTheStoreHoldsUpNoOther(t *testing.T) {
 func TestTasksThatFillTheStoreLeaveRoomToCancelAndRevoke(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	c, w := startOn(t, store.Config{Dir: t.TempDir(), Quota: smallQuota}, true), newCaller("w", 64)
+	c := startOn(t, store.Config{Dir: t.TempDir(), Quota: smallQuota}, true)
+	w := newCaller("w", 64)
 	testkit.Must(c.Submit(ctx, &model.SubmitRequest{Job: "j", Spec: spec(64)}))
 	long := strings.Repeat("x", model.MaxMessage)
 	endless := &model.Problem{Class: model.Problem_CLASS_ABANDONED, Message: long, Command: long, Input: long}
@@ -132,14 +136,16 @@ func TestTasksThatFillTheStoreLeaveRoomToCancelAndRevoke(t *testing.T) {
 	testkit.Await(t, "the job has stood still for a while", func() bool {
 		reply, err := c.once.Sync(ctx, w.request(finished...))
 		if err == nil {
-			w.self.Lease, finished = reply.Lease, nil
+			w.self.Lease = reply.Lease
+			finished = nil
 		}
 		for _, claim := range reply.GetClaims() {
 			finished = append(finished, &model.Outcome{Claim: claim, Problem: endless})
 		}
 		now := status(t, c)
 		if now.Stages[0].Attempts != attempts {
-			attempts, movedAt = now.Stages[0].Attempts, time.Now()
+			attempts = now.Stages[0].Attempts
+			movedAt = time.Now()
 		}
 		if time.Since(movedAt) > 20*time.Second && c.store.Full() != nil {
 			t.Fatal(c.store.Full())

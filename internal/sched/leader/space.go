@@ -11,7 +11,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// The store's quota is shared out so that etcd never has to refuse a cancellation or a revocation for long. Jobs are
+// The store's quota is divided so that etcd never has to refuse a cancellation or a revocation for long. Jobs are
 // accepted while all of them are expected to fit in three quarters. If they take more than expected, tasks stop at
 // seven eighths. The last eighth is for users' and operators' calls.
 func admissionLimit(quota int64) int64 { return quota / 4 * 3 }

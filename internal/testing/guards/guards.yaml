@@ -279,8 +279,8 @@
   package: internal/server/node
   test: TestAJobOutlivesACrashedLeader
 
-- name: failed-submit-not-accepted
-  rule: A Submit whose write fails is answered with an error.
+- name: failed-write-not-accepted
+  rule: A Submit, Cancel or Retry whose write fails is answered with an error.
   edits:
     - file: internal/sched/leader/calls.go
       text: 'reply(Result{Err: err})'

@@ -26,7 +26,7 @@ func Describe(c model.Change, spec func(job string) *model.Spec) string {
 			}
 			writes = append(writes, text)
 		case *model.Outcome:
-			writes = append(writes, attempt(v.Claim)+fate(v, record.Table))
+			writes = append(writes, attempt(v.Claim)+outcomeSuffix(v, record.Table))
 		}
 	}
 	for _, span := range c.Clear {
@@ -41,7 +41,8 @@ func Describe(c model.Change, spec func(job string) *model.Spec) string {
 	return strings.TrimSpace(c.Verb + " " + strings.Join(writes, ", "))
 }
 
-func fate(o *model.Outcome, table model.Table) string {
+// outcomeSuffix says how an attempt ended, unless it won.
+func outcomeSuffix(o *model.Outcome, table model.Table) string {
 	switch {
 	case o.Problem != nil:
 		return " " + strings.TrimPrefix(o.Problem.Class.String(), "CLASS_")

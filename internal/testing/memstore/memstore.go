@@ -1,5 +1,5 @@
-// Package memstore stands in for package store where a test must be deterministic. A contract test in store holds the
-// two to the same behaviour.
+// Package memstore stands in for package store where a test must be deterministic. It keeps records, leases and the
+// fence in memory, with no clock or I/O. A contract test in store checks that the two behave alike.
 package memstore
 
 import (
@@ -58,7 +58,7 @@ func (s *Store) Revoke(lease int64) (workers []string) {
 	return workers
 }
 
-// Get returns a record, whose Revision is 0 if there is none.
+// Get returns a record, whose ModRevision is 0 if there is none.
 func (s *Store) Get(key model.Key) model.Entry { return s.entries[key] }
 
 // Apply stores a batch under a fence. Like etcd, it refuses the whole of one that writes a key twice or to a dead lease.
@@ -140,7 +140,7 @@ func (s *Store) remove(key model.Key) {
 	delete(s.entries, key)
 }
 
-// Load gives each the workers, the jobs, and then the tasks of the jobs that run.
+// Load calls each with the workers, the jobs, and then the tasks of the jobs that run.
 func (s *Store) Load(each func(model.Entry)) {
 	for _, e := range s.List(model.Workers, "") {
 		each(e)
@@ -156,7 +156,7 @@ func (s *Store) Load(each func(model.Entry)) {
 	}
 }
 
-// LoadTasks gives each the winners, claims and failures of a job.
+// LoadTasks calls each with the winners, claims and failures of a job.
 func (s *Store) LoadTasks(job string, each func(model.Entry)) {
 	for _, table := range []model.Table{model.Done, model.Claims, model.Failures} {
 		for _, e := range s.List(table, job) {

@@ -10,7 +10,7 @@ import (
 // taskBytes is what every task reads.
 const taskBytes = 1000
 
-// damage is 0 for a sound file.
+// damage is what is wrong with an attempt's file, or 0.
 type damage int
 
 const (
@@ -23,23 +23,23 @@ const (
 type attempt struct {
 	*model.Claim
 	worker *worker
-	job    *job
+	job    *jobScenario
 
 	startedAt int64
-	takes     time.Duration
+	duration  time.Duration
 	killed    bool
 	// sources are the attempts whose files it reads.
 	sources []*attempt
 	outcome *model.Outcome
 	damage  damage
-	// sweeper is the last worker that was told to delete the file as spent, and deleted says that one has.
-	sweeper string
+	// deleter is the last worker that was told to delete the file as unneeded, and deleted says that one has.
+	deleter string
 	deleted bool
 }
 
-// An edge is one stage's reading of another. A worker caches its winners.
+// An edge is a stage and one that it reads. A worker caches the winners of the stage that is read.
 type edge struct {
-	job          *job
+	job          *jobScenario
 	reader, read int32
 }
 
@@ -49,7 +49,7 @@ type winners struct {
 	byTask   []*model.Outcome
 }
 
-func (a *attempt) spec() *model.Spec { return a.worker.check.books[a.Job].specs[a.Revision] }
+func (a *attempt) spec() *model.Spec { return a.worker.check.jobs[a.Job].specs[a.Revision] }
 
 func (a *attempt) stage() *model.Stage { return a.spec().Stages[a.Stage] }
 
@@ -72,7 +72,7 @@ func (a *attempt) load(nth int) {
 		a.load(nth + 1)
 		return
 	}
-	insist(k.world, &k.process, func() bool { return !a.killed },
+	callUntilAnswered(k.world, &k.process, func() bool { return !a.killed },
 		func(t *term, reply func(*model.ReadJobResponse)) { t.readWinners(a.Claim, e.read, reply) },
 		func(reply *model.ReadJobResponse) {
 			if len(reply.Winners) == 0 {
@@ -85,39 +85,40 @@ func (a *attempt) load(nth int) {
 }
 
 func (a *attempt) compute() {
-	k, j := a.worker, a.job
-	spread := time.Duration(float64(j.pace) * j.spread)
-	a.takes = k.between(j.pace-spread, j.pace+spread) * k.slowness
+	k := a.worker
+	j := a.job
+	spread := time.Duration(float64(j.taskTime) * j.spread)
+	a.duration = k.between(j.taskTime-spread, j.taskTime+spread) * k.slowness
 	if a.stage().Kind >= model.Stage_KIND_COMMIT {
-		a.takes /= 20
+		a.duration /= 20
 	}
-	if k.strikes(k.dawdle) {
-		a.takes += k.between(time.Second, 6*time.Second)
+	if k.injects(k.slowAttempt) {
+		a.duration += k.between(time.Second, 6*time.Second)
 	}
 	buggy := j.bug != nil && j.buggy == a.TaskID() && a.stage().Bundle == ""
 	switch lost := cmp.Or(a.fetch(), a.lostInput(missing)); {
 	case k.unfit:
-		a.failAfter(k.lag(a.takes), model.Problemf(model.Problem_CLASS_UNFIT, "the disk is full"))
+		a.failAfter(k.lag(a.duration), model.Problemf(model.Problem_CLASS_UNFIT, "the disk is full"))
 	case lost != nil:
-		a.failAfter(k.lag(a.takes), lost)
+		a.failAfter(k.lag(a.duration), lost)
 	case buggy && j.bug.Class == model.Problem_CLASS_WORKER_LOST:
-		k.after(k.lag(a.takes), &k.process, a.killWorker)
+		k.after(k.lag(a.duration), &k.process, a.killWorker)
 	case buggy:
-		a.failAfter(k.lag(a.takes), j.bug)
-	case k.strikes(k.fail):
-		a.failAfter(k.between(0, a.takes), model.Problemf(model.Problem_CLASS_FAILED, "bad luck"))
+		a.failAfter(k.lag(a.duration), j.bug)
+	case k.injects(k.fail):
+		a.failAfter(k.between(0, a.duration), model.Problemf(model.Problem_CLASS_FAILED, "bad luck"))
 	default:
-		k.after(a.takes, &k.process, func() { a.end(a.lostInput(corrupt)) })
+		k.after(a.duration, &k.process, func() { a.end(a.lostInput(corrupt)) })
 	}
 }
 
-// lostInput names the sources that have this damage.
+// lostInput returns the fetch failure for the sources that have this damage, or nil if none has.
 func (a *attempt) lostInput(d damage) (problem *model.Problem) {
 	k := a.worker
-	// Backups misread more, since only then can a stage end while what it reads is being made again.
+	// Backup attempts fail to read more often, since only that lets a stage end while its input is being made again.
 	risk := k.misread * float64(1+8*a.Copy) / float64(len(a.sources))
 	for _, source := range a.sources {
-		misread := d == corrupt && !source.stage().WritesParts && k.strikes(risk)
+		misread := d == corrupt && !source.stage().WritesParts && k.injects(risk)
 		switch {
 		case source.damage != d && !misread:
 		case problem == nil:
@@ -131,10 +132,10 @@ func (a *attempt) lostInput(d damage) (problem *model.Problem) {
 }
 
 func (a *attempt) progress() *model.Progress {
-	if a.takes == 0 {
+	if a.duration == 0 {
 		return nil
 	}
-	read := taskBytes * (a.worker.clock() - a.startedAt) / int64(a.takes)
+	read := taskBytes * (a.worker.clock() - a.startedAt) / int64(a.duration)
 	return &model.Progress{BytesIn: min(read, taskBytes), BytesTotal: taskBytes}
 }
 
@@ -161,14 +162,14 @@ func (a *attempt) end(problem *model.Problem) {
 		}
 		k.files = append(k.files, a)
 		if a.onWorker() {
-			a.outcome.Location = &model.Location{ShuffleDir: k.holder}
+			a.outcome.Location = &model.Location{ShuffleDir: k.shuffleDir}
 		}
 	}
 	k.check.ended(a)
 	k.finish(a)
 }
 
-// digest follows from the task, its code and what it read, unless the job is fickle.
+// digest follows from the task, its code and what it read, unless the job is nondeterministic.
 func (a *attempt) digest() uint64 {
 	const prime = 1099511628211
 	digest := uint64(a.Stage)<<32 | uint64(a.Task)
@@ -178,7 +179,7 @@ func (a *attempt) digest() uint64 {
 	for _, source := range a.sources {
 		digest = digest*prime + source.outcome.Result.Digest
 	}
-	if a.worker.chance(a.job.fickle) {
+	if a.worker.chance(a.job.nondeterminism) {
 		digest += a.worker.random.Uint64()
 	}
 	return digest

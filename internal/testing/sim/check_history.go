@@ -6,60 +6,61 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A deed is what one change does to a job, as read from its writes.
-type deed struct {
-	*book
-	// record is the job's new one, and winner the task's, if any.
+// A storedChange is what one change does to a job, as read from its writes.
+type storedChange struct {
+	*jobHiscenario
+	// record is the job's new record and winner is the task's new winner, if the change writes them.
 	record *model.Job
 	winner *model.Outcome
 	// failures and lost are the other outcomes that it writes.
 	failures, lost []*model.Outcome
-	// voids says that the winner replaces one with another digest.
-	voids bool
-	// fix is set if the record has a new spec.
-	fix *fix
+	// invalidates says that the winner replaces one with another digest.
+	invalidates bool
+	// next is set if the record has a new spec.
+	next *nextRevision
 	model.Change
 }
 
-func (d *deed) wholeJob() bool { return d.record != nil || len(d.lost) > 0 || d.voids }
+func (d *storedChange) wholeJob() bool { return d.record != nil || len(d.lost) > 0 || d.invalidates }
 
 // stored judges each change of a batch by the state before the batch, and then by what it leaves.
 func (c *checker) stored(fence int64, changes []model.Change, applied []bool) {
 	require(fence == c.w.fence, "promise 3: leader@%d writes after leader@%d has taken over", fence, c.w.fence)
-	var deeds []*deed
+	var deeds []*storedChange
 	for i, change := range changes {
 		if applied[i] {
 			deeds = append(deeds, c.read(change))
 		}
 	}
 	for _, d := range deeds {
-		shared := slices.ContainsFunc(deeds, func(other *deed) bool { return other != d && other.book == d.book })
+		shared := slices.ContainsFunc(deeds, func(other *storedChange) bool { return other != d && other.jobHiscenario == d.jobHiscenario })
 		require(!d.wholeJob() || !shared, "%s decides for a whole job, and shares its batch with another change of it", d.Verb)
 		c.mayWrite(d)
 	}
 	for _, d := range deeds {
 		c.remove(d)
 		c.put(d, fence)
-		c.leaves(d)
+		c.checkResultingState(d)
 	}
 }
 
-func (c *checker) read(change model.Change) *deed {
-	d := &deed{Change: change}
+func (c *checker) read(change model.Change) *storedChange {
+	d := &storedChange{Change: change}
 	for _, span := range change.Clear {
-		d.book = c.books[span.Job]
+		d.jobHiscenario = c.jobs[span.Job]
 	}
 	for _, key := range change.Delete {
-		d.book = c.books[key.ID]
+		d.jobHiscenario = c.jobs[key.ID]
 	}
 	for _, record := range change.Put {
 		switch v := record.Value.(type) {
 		case *model.Job:
-			d.book, d.record = c.books[v.Id], v
+			d.jobHiscenario = c.jobs[v.Id]
+			d.record = v
 		case *model.Claim:
-			d.book = c.books[v.Job]
+			d.jobHiscenario = c.jobs[v.Job]
 		case *model.Outcome:
-			d.book = c.books[v.Claim.Job]
+			d.jobHiscenario = c.jobs[v.Claim.Job]
 			switch {
 			case record.Table == model.Failures:
 				d.failures = append(d.failures, v)
@@ -67,12 +68,13 @@ func (c *checker) read(change model.Change) *deed {
 				d.lost = append(d.lost, v)
 			default:
 				old := d.task(v.Claim.TaskID()).winner
-				d.winner, d.voids = v, old != nil && old.Result.Digest != v.Result.GetDigest()
+				d.winner = v
+				d.invalidates = old != nil && old.Result.Digest != v.Result.GetDigest()
 			}
 		}
 	}
-	if d.book == nil && d.record != nil {
-		d.book = &book{specs: map[int32]*model.Spec{}, struck: map[string]bool{}}
+	if d.jobHiscenario == nil && d.record != nil {
+		d.jobHiscenario = &jobHiscenario{specs: map[int32]*model.Spec{}, failedOn: map[string]bool{}}
 		for _, st := range d.record.Spec.Stages {
 			d.tasks = append(d.tasks, make([]task, st.Tasks))
 		}
@@ -81,7 +83,7 @@ func (c *checker) read(change model.Change) *deed {
 }
 
 // remove carries out a change's deletions, each of which needs a reason.
-func (c *checker) remove(d *deed) {
+func (c *checker) remove(d *storedChange) {
 	for _, key := range d.Delete {
 		if key.Table == model.Jobs {
 			require(d.Purged && !d.running(), "promise 4: %s is deleted before its time", key.ID)
@@ -104,29 +106,29 @@ func (c *checker) remove(d *deed) {
 	}
 }
 
-func (c *checker) clear(d *deed, table model.Table, stage int32) {
-	voided := d.voids && stage > d.winner.Claim.Stage
+func (c *checker) clear(d *storedChange, table model.Table, stage int32) {
+	invalidated := d.invalidates && stage > d.winner.Claim.Stage
 	if table != model.Claims {
-		d.spent = d.spent || d.State == model.State_STATE_SUCCEEDED
-		require(d.Purged || d.spent || voided && table == model.Done || d.fix != nil && stage >= d.fix.changed,
+		d.purging = d.purging || d.State == model.State_STATE_SUCCEEDED
+		require(d.Purged || d.purging || invalidated && table == model.Done || d.next != nil && stage >= d.next.changed,
 			"%s of %s are deleted for no reason", table, d.Id)
 	} else {
 		ends := d.record != nil && d.record.State != model.State_STATE_RUNNING
-		require(voided || ends || d.record.GetSealed() && stage < d.commit(), "promise 5: claims of %s are deleted for no reason", d.Id)
+		require(invalidated || ends || d.record.GetSealed() && stage < d.commit(), "promise 5: claims of %s are deleted for no reason", d.Id)
 	}
 	for i := range d.tasks[stage] {
 		t := &d.tasks[stage][i]
 		if table == model.Done && t.winner != nil {
 			t.winner = nil
-			if voided && stage > d.winner.Claim.Stage+1 {
-				c.w.reached["void of a later step"]++
+			if invalidated && stage > d.winner.Claim.Stage+1 {
+				c.w.reached["later step invalidated"]++
 			}
 		}
 		for _, held := range t.claims {
 			if table == model.Claims && held != nil {
 				c.release(held)
-				if voided {
-					c.w.reached["void of a claim"]++
+				if invalidated {
+					c.w.reached["claim invalidated"]++
 				} else if d.record.State == model.State_STATE_RUNNING {
 					c.w.reached["seal over a claim"]++
 				}
@@ -137,7 +139,7 @@ func (c *checker) clear(d *deed, table model.Table, stage int32) {
 
 func (c *checker) release(held *claim) {
 	held.held = false
-	c.books[held.Job].task(held.TaskID()).claims[held.Copy] = nil
+	c.jobs[held.Job].task(held.TaskID()).claims[held.Copy] = nil
 	m := c.members[held.Worker]
 	m.claims = slices.DeleteFunc(m.claims, func(other *claim) bool { return other == held })
 }
@@ -150,40 +152,44 @@ func (c *checker) departed(id string) {
 	delete(c.members, id)
 }
 
-func (c *checker) put(d *deed, fence int64) {
+func (c *checker) put(d *storedChange, fence int64) {
 	for _, record := range d.Put {
 		switch v := record.Value.(type) {
 		case *model.Worker:
 			c.members[v.Id] = &member{Worker: v}
 		case *model.Job:
-			d.Job, c.books[v.Id], d.specs[v.Revision] = v, d.book, v.Spec
-			if d.fix != nil {
-				c.fixed(d)
+			d.Job = v
+			c.jobs[v.Id] = d.jobHiscenario
+			d.specs[v.Revision] = v.Spec
+			if d.next != nil {
+				c.specChanged(d)
 			}
 		case *model.Claim:
 			require(record.Lease == c.members[v.Worker].Lease, "%s is not on its worker's lease", v.Attempt)
 			held := &claim{Claim: v, fence: fence, held: true}
-			c.claims[v.Attempt], d.task(v.TaskID()).claims[v.Copy] = held, held
+			c.claims[v.Attempt] = held
+			d.task(v.TaskID()).claims[v.Copy] = held
 			c.members[v.Worker].claims = append(c.members[v.Worker].claims, held)
 		case *model.Outcome:
 			if record.Table == model.Done {
-				d.task(v.Claim.TaskID()).winner, c.claims[v.Claim.Attempt].won = v, true
+				d.task(v.Claim.TaskID()).winner = v
+				c.claims[v.Claim.Attempt].won = true
 			}
 		}
 	}
 }
 
-// leaves checks the state after a change.
-func (c *checker) leaves(d *deed) {
-	if d.book == nil {
+// checkResultingState checks the state after a change.
+func (c *checker) checkResultingState(d *storedChange) {
+	if d.jobHiscenario == nil {
 		return
 	}
 	d.writes++
 	for stage, tasks := range d.tasks {
-		voided := d.voids && int32(stage) > d.winner.Claim.Stage
+		invalidated := d.invalidates && int32(stage) > d.winner.Claim.Stage
 		for _, t := range tasks {
 			switch claimed := t.claims != [2]*claim{}; {
-			case voided && (claimed || t.winner != nil):
+			case invalidated && (claimed || t.winner != nil):
 				require(false, "promise 6: stage %d of %s outlives a change in what it was made from", stage, d.Id)
 			case !claimed:
 			case !d.running(), d.Sealed && int32(stage) < d.commit():

@@ -6,12 +6,13 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// How many it takes to fail a job.
-const maxLosses, maxCutOff = 50, 6
+// A job fails after so many lost files and unfit attempts, or so many attempts of one task that could not reach their input.
+const maxLosses, maxUnreachable = 50, 6
 
-// mayRevise checks a job's new record against its old one.
-func (c *checker) mayRevise(d *deed) {
-	next, j := d.record, c.w.job(d.record.Id)
+// mayReplaceRecord checks a job's new record against its old one.
+func (c *checker) mayReplaceRecord(d *storedChange) {
+	next := d.record
+	j := c.w.job(d.record.Id)
 	if d.Job == nil {
 		return
 	}
@@ -23,12 +24,14 @@ func (c *checker) mayRevise(d *deed) {
 			"%s runs again, unasked or too late", d.Id)
 		for _, tasks := range d.tasks {
 			for i := range tasks {
-				tasks[i].failed, tasks[i].cutOff, tasks[i].died = 0, 0, nil
+				tasks[i].failed = 0
+				tasks[i].unreachable = 0
+				tasks[i].died = nil
 			}
 		}
 		c.w.reached["retry"]++
 		if !next.Spec.SameJob(d.Spec) {
-			c.mayFix(d, j)
+			c.mayChangeSpec(d, j)
 		}
 	case !d.running():
 		require(next.State == d.State && next.Purged, "%s changes after its end", d.Id)
@@ -44,22 +47,23 @@ func (c *checker) mayRevise(d *deed) {
 	}
 }
 
-func (c *checker) mayEnd(d *deed, j *job) {
+func (c *checker) mayEnd(d *storedChange, j *jobScenario) {
 	switch d.record.State {
 	case model.State_STATE_SUCCEEDED:
 		require(d.allWon(int32(len(d.tasks))), "promise 6: %s succeeds with a task that has no winner", d.Id)
-		c.counted(d.book, d.record.Summary)
+		c.checkCounters(d.jobHiscenario, d.record.Summary)
 	case model.State_STATE_CANCELLED:
 		require(j.cancelAfter > 0 && !d.Sealed, "%s is cancelled, unasked or after its seal", d.Id)
 	default:
 		cause := d.record.Summary.Cause
-		require(len(d.failures) == 1 && d.failures[0].Claim == cause.GetClaim() && c.fatal(d.book, cause),
+		require(len(d.failures) == 1 && d.failures[0].Claim == cause.GetClaim() && c.fatal(d.jobHiscenario, cause),
 			"%s fails, and %v is no cause for that", d.Id, cause)
 	}
 }
 
-func (c *checker) fatal(b *book, cause *model.Outcome) bool {
-	class, limit := cause.Problem.Class, b.Spec.Policy.MaxAttempts
+func (c *checker) fatal(b *jobHiscenario, cause *model.Outcome) bool {
+	class := cause.Problem.Class
+	limit := b.Spec.Policy.MaxAttempts
 	switch {
 	case class == model.Problem_CLASS_PERMANENT, class == model.Problem_CLASS_INPUT_LOST && b.Sealed:
 		return true
@@ -68,13 +72,13 @@ func (c *checker) fatal(b *book, cause *model.Outcome) bool {
 	case class == model.Problem_CLASS_FAILED:
 		return b.task(cause.Claim.TaskID()).failed >= limit
 	case class == model.Problem_CLASS_WORKER_LOST:
-		c.w.reached["killer stopped"]++
-		return b.task(cause.Claim.TaskID()).diedAlone() >= loneDeaths
-	case b.task(cause.Claim.TaskID()).cutOff >= maxCutOff && cause.Problem.Unreachable:
+		c.w.reached["job failed for killing workers"]++
+		return b.task(cause.Claim.TaskID()).diedAlone() >= isolatedDeaths
+	case b.task(cause.Claim.TaskID()).unreachable >= maxUnreachable && cause.Problem.Unreachable:
 		c.w.reached["no path between workers"]++
 		return true
 	case class == model.Problem_CLASS_UNFIT && !slices.ContainsFunc(c.w.workers, func(k *worker) bool {
-		return k.able() && c.members[k.roster.ID()] != nil && !b.struck[k.roster.ID()]
+		return k.usable() && c.members[k.state.ID()] != nil && !b.failedOn[k.state.ID()]
 	}):
 		c.w.reached["every worker unfit"]++
 		return true
@@ -82,13 +86,13 @@ func (c *checker) fatal(b *book, cause *model.Outcome) bool {
 	return b.losses >= maxLosses
 }
 
-// counted demands that a status sums what the winners really counted.
-func (c *checker) counted(b *book, status *model.Status) {
+// checkCounters demands that a status sums what the winners really counted.
+func (c *checker) checkCounters(b *jobHiscenario, status *model.Status) {
 	var sum int64
 	for _, tasks := range b.tasks {
 		for _, t := range tasks {
 			if t.winner != nil {
-				sum += c.runs[t.winner.Claim.Attempt].outcome.Result.Counters[counter]
+				sum += c.attempts[t.winner.Claim.Attempt].outcome.Result.Counters[counter]
 			}
 		}
 	}
@@ -97,7 +101,7 @@ func (c *checker) counted(b *book, status *model.Status) {
 
 // status checks what a client is told. A deposed leader may be behind the store, but never ahead.
 func (c *checker) status(t *term, id string, status *model.Status) {
-	b := c.books[id]
+	b := c.jobs[id]
 	if status == nil {
 		require(t.deposed() || b != nil && b.collected, "promise 4: %s knows nothing of %s", t.name, id)
 		return
@@ -111,8 +115,8 @@ func (c *checker) status(t *term, id string, status *model.Status) {
 // published checks the parts that a commit moves into place, and all that they were made from. Even an attempt that
 // has lost its claim may get this far.
 func (c *checker) published(run *attempt) {
-	b := c.books[run.Job]
-	if b.Purged || b.spent {
+	b := c.jobs[run.Job]
+	if b.Purged || b.purging {
 		return
 	}
 	require(b.Sealed, "%v commits without a seal", run)
@@ -123,8 +127,8 @@ func (c *checker) published(run *attempt) {
 	for _, tasks := range b.tasks[:b.commit()] {
 		for _, t := range tasks {
 			require(t.winner != nil, "promise 6: %v publishes before every task has a winner", run)
-			c.consistent(b, c.runs[t.winner.Claim.Attempt])
-			c.current(b, c.runs[t.winner.Claim.Attempt])
+			c.checkInputsAreCurrent(b, c.attempts[t.winner.Claim.Attempt])
+			c.checkCodeIsCurrent(b, c.attempts[t.winner.Claim.Attempt])
 		}
 	}
 }

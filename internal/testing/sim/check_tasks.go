@@ -11,37 +11,38 @@ import (
 const shortTask = 50 * time.Millisecond
 
 // mayWrite checks each record of a change against the state before its batch.
-func (c *checker) mayWrite(d *deed) {
+func (c *checker) mayWrite(d *storedChange) {
 	for _, record := range d.Put {
 		switch v := record.Value.(type) {
 		case *model.Worker:
 			require(c.members[v.Id] == nil, "%s joins twice", v.Id)
 		case *model.Claim:
-			c.mayClaim(d.book, v)
+			c.mayClaim(d.jobHiscenario, v)
 		}
 	}
 	if d.winner != nil {
 		c.mayWin(d)
 	}
 	for _, o := range d.lost {
-		c.mayLose(d.book, o)
+		c.mayLose(d.jobHiscenario, o)
 	}
 	if len(d.lost) > 0 && d.failures[0].Problem.Unreachable {
-		c.w.reached["holder blamed"]++
+		c.w.reached["serving worker blamed"]++
 	}
 	if len(d.lost) > 1 {
 		c.w.reached["lose many"]++
 	}
 	for _, o := range d.failures {
-		c.mayFile(d, o)
+		c.mayRecordFailure(d, o)
 	}
 	if d.record != nil {
-		c.mayRevise(d)
+		c.mayReplaceRecord(d)
 	}
 }
 
-func (c *checker) mayClaim(b *book, v *model.Claim) {
-	t, m := b.task(v.TaskID()), c.members[v.Worker]
+func (c *checker) mayClaim(b *jobHiscenario, v *model.Claim) {
+	t := b.task(v.TaskID())
+	m := c.members[v.Worker]
 	require(model.CompareAttempts(v.Attempt, c.newest) > 0, "%s is claimed after %s", v.Attempt, c.newest)
 	c.newest = v.Attempt
 	require(b.running() && v.Revision == b.Revision, "%s is claimed for a run of %s that is over", v.Attempt, b.Id)
@@ -49,7 +50,7 @@ func (c *checker) mayClaim(b *book, v *model.Claim) {
 	require(t.winner == nil || t.winner.Lost, "promise 1: %s is claimed for a task that has a winner", v.Attempt)
 	require(b.needed(v.Stage), "%s makes a file that nobody needs", v.Attempt)
 	require(m != nil && slices.Contains(m.Formats, b.Spec.Format), "%s goes to %s, which cannot run it", v.Attempt, v.Worker)
-	c.mayRisk(b, v)
+	c.mayRunAgain(b, v)
 	if v.Copy == 0 {
 		require(t.claims == [2]*claim{}, "%s is claimed for a task that is not pending", v.Attempt)
 	} else {
@@ -68,7 +69,8 @@ func (c *checker) mayClaim(b *book, v *model.Claim) {
 		var busy, winners int64
 		for _, t := range b.tasks[v.Stage] {
 			if t.winner != nil {
-				busy, winners = busy+t.winner.EndedAt-t.winner.StartedAt, winners+1
+				busy = busy + t.winner.EndedAt - t.winner.StartedAt
+				winners = winners + 1
 			}
 		}
 		require(winners > 0 && busy <= winners*int64(shortTask), "%s goes to %s, which has no free slot", v.Attempt, v.Worker)
@@ -76,32 +78,35 @@ func (c *checker) mayClaim(b *book, v *model.Claim) {
 	}
 }
 
-func (c *checker) mayWin(d *deed) {
+func (c *checker) mayWin(d *storedChange) {
 	name := d.winner.Claim.Attempt
-	held, run, old := c.claims[name], c.runs[name], d.task(d.winner.Claim.TaskID()).winner
+	held := c.claims[name]
+	run := c.attempts[name]
+	old := d.task(d.winner.Claim.TaskID()).winner
 	require(held != nil && held.held, "promise 1: %s wins without a claim", name)
 	require(old == nil || old.Lost, "promise 1: %s wins a task that has a winner", name)
 	require(run != nil && run.outcome.GetResult() != nil && !held.discarded, "promise 1: %s wins, and has made no file", name)
-	made, stored := run.outcome.Result, d.winner.Result
+	made := run.outcome.Result
+	stored := d.winner.Result
 	require(made.Digest == stored.Digest && made.Counters[counter] == stored.Counters[counter], "%s is stored with another's result", name)
 	require(d.winner.Location.GetShuffleDir() == run.outcome.Location.GetShuffleDir(), "%s is stored as lying where it does not", name)
-	c.consistent(d.book, run)
-	c.cleared(d.book, held.Claim)
+	c.checkInputsAreCurrent(d.jobHiscenario, run)
+	c.forgetDeaths(d.jobHiscenario, held.Claim)
 	if held.Copy > 0 {
 		c.w.reached["backup won"]++
 	}
 	if held.fence != c.w.fence {
 		c.w.reached["attempt outlived its leader"]++
 	}
-	if d.voids {
-		c.w.reached["void"]++
+	if d.invalidates {
+		c.w.reached["invalidated"]++
 	} else if old != nil {
 		c.w.reached["made again the same"]++
 	}
 }
 
-// consistent demands that what an attempt really read equals what the winners of today wrote.
-func (c *checker) consistent(b *book, run *attempt) {
+// checkInputsAreCurrent demands that what an attempt really read equals what the present winners wrote.
+func (c *checker) checkInputsAreCurrent(b *jobHiscenario, run *attempt) {
 	for _, source := range run.sources {
 		if winner := b.task(source.TaskID()).winner; winner == nil || winner.Result.Digest != source.outcome.Result.Digest {
 			require(false, "promise 6: %v was made from %v, and that task's winner is another, with other records", run, source)
@@ -109,25 +114,28 @@ func (c *checker) consistent(b *book, run *attempt) {
 	}
 }
 
-func (c *checker) mayLose(b *book, o *model.Outcome) {
-	name, old := o.Claim.Attempt, b.task(o.Claim.TaskID()).winner
+func (c *checker) mayLose(b *jobHiscenario, o *model.Outcome) {
+	name := o.Claim.Attempt
+	old := b.task(o.Claim.TaskID()).winner
 	require(!b.Sealed, "%s is lost after the seal", name)
 	require(old != nil && old.Claim.Attempt == name && old.Result.Digest == o.Result.GetDigest(), "%s is lost, and is not the winner", name)
-	require(c.claims[name].missed, "%s is lost, and nobody has missed its file", name)
+	require(c.claims[name].fetchFailed, "%s is lost, and nobody has missed its file", name)
 	if o.LossNotCounted {
-		c.w.reached["loss excused"]++
+		c.w.reached["loss not counted"]++
 	} else {
 		b.losses++
 	}
 	c.w.reached["lose"]++
 }
 
-// mayFile demands that an attempt's record among the failures says what really happened.
-func (c *checker) mayFile(d *deed, o *model.Outcome) {
-	name, class := o.Claim.Attempt, o.Problem.GetClass()
-	held, t := c.claims[name], d.task(o.Claim.TaskID())
-	require(held != nil && !held.filed, "%s is filed twice, or was never claimed", name)
-	held.filed = true
+// mayRecordFailure demands that an attempt's record among the failures says what really happened.
+func (c *checker) mayRecordFailure(d *storedChange, o *model.Outcome) {
+	name := o.Claim.Attempt
+	class := o.Problem.GetClass()
+	held := c.claims[name]
+	t := d.task(o.Claim.TaskID())
+	require(held != nil && !held.inFailures, "%s is among the failures twice, or was never claimed", name)
+	held.inFailures = true
 	switch {
 	case o.Problem == nil:
 		require(t.winner.GetLost() && t.winner.Claim.Attempt == name && d.winner != nil, "%s is replaced, and was not lost", name)
@@ -135,30 +143,30 @@ func (c *checker) mayFile(d *deed, o *model.Outcome) {
 		require(held.orphaned, "promise 5: %s is given up, though its lease lasts", name)
 		t.died = append(t.died, o.Claim)
 		c.w.reached["attempt lost"]++
-	case class == model.Problem_CLASS_ABANDONED && d.winner != nil && d.winner.Claim.TaskID() == held.TaskID(): // It was outrun.
+	case class == model.Problem_CLASS_ABANDONED && d.winner != nil && d.winner.Claim.TaskID() == held.TaskID(): // Another attempt won.
 	case class == held.report.GetProblem().GetClass(), class == model.Problem_CLASS_UNFIT && held.report.GetProblem().GetUnreachable():
-		require(held.held, "%s is filed without a claim", name)
-		c.strike(d.book, held, class)
-	case class == model.Problem_CLASS_ABANDONED && c.lives[held.Worker].draining:
+		require(held.held, "%s is recorded as a failure without a claim", name)
+		c.countFailure(d.jobHiscenario, held, class)
+	case class == model.Problem_CLASS_ABANDONED && c.workerByID[held.Worker].draining:
 	default:
-		require(class == model.Problem_CLASS_ABANDONED && len(c.books) > 1, "promise 5: %s is filed as %v, which is not so", name, class)
+		require(class == model.Problem_CLASS_ABANDONED && len(c.jobs) > 1, "promise 5: %s is recorded as %v, which is not so", name, class)
 		require(d.Spec.Policy.Backups, "%s is preempted, though its job may have side effects", name)
 		c.w.reached["preempted"]++
 	}
 }
 
-func (c *checker) strike(b *book, held *claim, class model.Problem_Class) {
+func (c *checker) countFailure(b *jobHiscenario, held *claim, class model.Problem_Class) {
 	switch class {
 	case model.Problem_CLASS_FAILED:
 		b.task(held.TaskID()).failed++
 	case model.Problem_CLASS_UNFIT:
 		b.losses++
 		if held.report.Problem.Unreachable {
-			b.task(held.TaskID()).cutOff++
+			b.task(held.TaskID()).unreachable++
 			c.w.reached["reader blamed"]++
 		}
 	default:
 		return
 	}
-	b.struck[held.Worker] = b.struck[held.Worker] || class == model.Problem_CLASS_UNFIT
+	b.failedOn[held.Worker] = b.failedOn[held.Worker] || class == model.Problem_CLASS_UNFIT
 }

@@ -19,16 +19,16 @@ func (c *checker) reported(request *model.SyncRequest) {
 	}
 }
 
-// told checks a reply as it leaves the leader: all that it says, or acknowledges by silence, is stored.
-func (c *checker) told(t *term, request *model.SyncRequest, reply *model.SyncResponse) {
+// replySent checks a reply as it leaves the leader: each claim that it lists is stored, and none that it leaves out is.
+func (c *checker) replySent(t *term, request *model.SyncRequest, reply *model.SyncResponse) {
 	id := request.Worker.Id
 	if reply.Expired {
 		lease := cmp.Or(reply.Lease, request.Worker.Lease)
 		require(t.deposed() || c.w.leaseEnded(lease), "promise 5: %s tells %s that its lease has ended, and it has not", t.name, id)
 		return
 	}
-	c.toldOfFiles(t, request, reply)
-	c.toldOfSpent(t, request, reply)
+	c.checkNeededJobs(t, request, reply)
+	c.checkUnneeded(t, request, reply)
 	for _, listed := range reply.Claims {
 		stored := c.claims[listed.Attempt]
 		require(stored != nil && stored.Worker == id, "%s tells %s of %s before it is stored", t.name, id, listed.Attempt)
@@ -42,17 +42,17 @@ func (c *checker) told(t *term, request *model.SyncRequest, reply *model.SyncRes
 	}
 }
 
-// heard checks what a worker makes of a reply.
-func (c *checker) heard(k *worker, request *model.SyncRequest, reply *model.SyncResponse, effects workerstate.Effects) {
+// replyReceived checks what a worker makes of a reply.
+func (c *checker) replyReceived(k *worker, request *model.SyncRequest, reply *model.SyncResponse, effects workerstate.Effects) {
 	if c.w.transcript != nil && (len(effects.Start)+len(effects.Kill) > 0 || reply.Expired) {
 		c.w.say("%s hears reply %d of leader@%d: expired=%t kill=%v", request.Worker.Id, reply.Sequence, reply.Fence, reply.Expired, effects.Kill)
 	}
 	for _, name := range effects.Kill {
 		require(!c.claims[name].held || effects.Rejoined, "promise 5: %s kills %s, whose claim is still stored", k.name, name)
 	}
-	rejoined := k.roster.ID() != k.life
+	rejoined := k.state.ID() != k.currentID
 	newer := cmp.Or(cmp.Compare(reply.Fence, k.newest.GetFence()), cmp.Compare(reply.Sequence, k.newest.GetSequence())) > 0
-	if !newer || request.Worker.Id != k.life {
+	if !newer || request.Worker.Id != k.currentID {
 		require(len(effects.Start)+len(effects.Kill)+len(effects.Forget)+len(effects.Losers)+len(effects.Delete) == 0 && !rejoined,
 			"%s obeys reply %d of leader@%d, which is stale", k.name, reply.Sequence, reply.Fence)
 		if reply.Fence < k.newest.GetFence() {
@@ -62,10 +62,11 @@ func (c *checker) heard(k *worker, request *model.SyncRequest, reply *model.Sync
 		}
 		return
 	}
-	k.newest, k.life = reply, k.roster.ID()
-	require(rejoined == reply.Expired, "%s must join anew when it is told that its lease has ended, and only then", k.name)
+	k.newest = reply
+	k.currentID = k.state.ID()
+	require(rejoined == reply.Expired, "%s must join again when it is told that its lease has ended, and only then", k.name)
 	if rejoined {
-		c.w.reached["joined anew"]++
+		c.w.reached["joined again"]++
 	}
 	for _, a := range k.running {
 		if !a.killed && !lists(reply, a.Attempt) && !slices.Contains(effects.Kill, a.Attempt) {
@@ -77,18 +78,18 @@ func (c *checker) heard(k *worker, request *model.SyncRequest, reply *model.Sync
 func (c *checker) started(a *attempt) {
 	k := a.worker
 	c.w.say("%s starts %v", k.name, a)
-	require(c.runs[a.Attempt] == nil, "%v is started twice", a)
-	require(c.claims[a.Attempt] != nil && c.lives[a.Worker] == k, "%s starts %v, which was never stored for it", k.name, a)
+	require(c.attempts[a.Attempt] == nil, "%v is started twice", a)
+	require(c.claims[a.Attempt] != nil && c.workerByID[a.Worker] == k, "%s starts %v, which was never stored for it", k.name, a)
 	require(len(k.running) <= int(k.slots), "%s runs more attempts than it has slots", k.name)
-	c.keptApart(a)
-	c.runs[a.Attempt] = a
+	c.checkIsolation(a)
+	c.attempts[a.Attempt] = a
 }
 
 // opened returns the file that a reader was told to use.
 func (c *checker) opened(reader *attempt, source *model.Claim) *attempt {
 	stored := c.claims[source.Attempt]
 	require(stored != nil && stored.won, "promise 1: %v reads %v, which has never won", reader, source)
-	return c.runs[source.Attempt]
+	return c.attempts[source.Attempt]
 }
 
 func (c *checker) ended(a *attempt) {
@@ -101,15 +102,15 @@ func (c *checker) ended(a *attempt) {
 		c.w.say("%s ends %v: %s", a.worker.name, a, how)
 	}
 	if problem.GetUnreachable() {
-		c.books[a.Job].mayBar = true
+		c.jobs[a.Job].mayExclude = true
 	}
 	switch {
 	case problem == nil && a.stage().Kind == model.Stage_KIND_COMMIT:
 		c.published(a)
 	case problem.GetLostSource() != nil:
-		c.claims[problem.LostSource.Attempt].missed = true
+		c.claims[problem.LostSource.Attempt].fetchFailed = true
 		for _, source := range problem.OtherLostSources {
-			c.claims[source.Attempt].missed = true
+			c.claims[source.Attempt].fetchFailed = true
 		}
 	}
 }
@@ -121,6 +122,6 @@ func (c *checker) discarded(attempt string) {
 }
 
 func (c *checker) forgot(k *worker, job string) {
-	b := c.books[job]
+	b := c.jobs[job]
 	require(b.Purged || b.State == model.State_STATE_SUCCEEDED, "%s deletes the files of %s, which may still need them", k.name, job)
 }

@@ -10,43 +10,43 @@ import (
 // counter is the one that every attempt adds to.
 const counter = "sim.n"
 
-// A checker keeps its own account of the store's history and of what workers did. It takes nobody's word: not even a
-// change's verb.
+// A checker keeps its own account of the store's history and of what workers did. It trusts nothing that the
+// scheduler says, not even a change's verb.
 type checker struct {
 	w *world
 
 	// What the store holds, or has held.
-	books   map[string]*book
+	jobs    map[string]*jobHiscenario
 	members map[string]*member
 	claims  map[string]*claim
 	// newest is the last attempt that was claimed.
 	newest string
 
 	// What workers did, by attempt, and which process had each id.
-	runs  map[string]*attempt
-	lives map[string]*worker
+	attempts   map[string]*attempt
+	workerByID map[string]*worker
 
 	// idle is the last slot that was seen idle beside a task, and idleSince when it first was.
-	idle      pairing
+	idle      missedAssignment
 	idleSince time.Duration
 }
 
-// A book is a job's records.
-type book struct {
+// A jobHiscenario is what has been stored about a job.
+type jobHiscenario struct {
 	*model.Job
-	// specs holds that of each revision.
+	// specs holds the spec of each revision.
 	specs     map[int32]*model.Spec
 	tasks     [][]task
 	endedAt   time.Duration
 	collected bool
-	// spent is set once the records of a job that succeeded begin to go, which is before it is marked as purged.
-	spent bool
+	// purging is set once the records of a job that succeeded begin to go, which is before it is marked as purged.
+	purging bool
 	// writes counts its changes, and losses its attempts that were unfit and its files that were lost.
 	writes, losses int
-	// struck holds the workers on which an attempt has gone wrong, and whether one was ever unfit.
-	struck map[string]bool
-	// mayBar says that some worker has failed to reach another.
-	mayBar bool
+	// failedOn holds the workers on which an attempt has gone wrong, and whether one was ever unfit.
+	failedOn map[string]bool
+	// mayExclude says that some worker has failed to reach another.
+	mayExclude bool
 	// survivedAlone says that a task has lost a worker that ran nothing else, and has then won.
 	survivedAlone bool
 }
@@ -54,8 +54,8 @@ type book struct {
 type task struct {
 	claims [2]*claim
 	winner *model.Outcome
-	// failed counts the failures of the job's present revision, and cutOff its attempts that could not reach their input.
-	failed, cutOff int32
+	// failed counts the failures of the job's present revision, and unreachable its attempts that could not reach their input.
+	failed, unreachable int32
 	// died holds the attempts of that revision that were lost with their workers, since the last win.
 	died []*model.Claim
 }
@@ -73,16 +73,16 @@ type claim struct {
 	held, orphaned bool
 	// report is what its worker has sent.
 	report *model.Outcome
-	// won and filed say that it has had a record among the winners, and among the failures.
-	won, filed bool
-	// missed says that a reader could not get its file, and discarded that its worker has deleted that.
-	missed, discarded bool
+	// won and inFailures say that it has had a record among the winners, and among the failures.
+	won, inFailures bool
+	// fetchFailed says that a reader could not get its file, and discarded that its worker has deleted that.
+	fetchFailed, discarded bool
 }
 
 func newChecker(w *world) *checker {
 	return &checker{
-		w: w, books: map[string]*book{}, members: map[string]*member{}, claims: map[string]*claim{},
-		runs: map[string]*attempt{}, lives: map[string]*worker{},
+		w: w, jobs: map[string]*jobHiscenario{}, members: map[string]*member{}, claims: map[string]*claim{},
+		attempts: map[string]*attempt{}, workerByID: map[string]*worker{},
 	}
 }
 
@@ -92,15 +92,15 @@ func require(holds bool, format string, args ...any) {
 	}
 }
 
-func (b *book) running() bool { return b.State == model.State_STATE_RUNNING }
+func (b *jobHiscenario) running() bool { return b.State == model.State_STATE_RUNNING }
 
-func (b *book) task(at model.TaskID) *task { return &b.tasks[at.Stage][at.Task] }
+func (b *jobHiscenario) task(at model.TaskID) *task { return &b.tasks[at.Stage][at.Task] }
 
-// commit is the index of that stage.
-func (b *book) commit() int32 { return int32(len(b.tasks) - 2) }
+// commit returns the index of the commit stage.
+func (b *jobHiscenario) commit() int32 { return int32(len(b.tasks) - 2) }
 
 // won reports whether every task of the stage has had a winner, and whole whether none of those is lost.
-func (b *book) won(stage int32) (won, whole bool) {
+func (b *jobHiscenario) won(stage int32) (won, whole bool) {
 	whole = true
 	for _, t := range b.tasks[stage] {
 		if t.winner == nil {
@@ -111,8 +111,8 @@ func (b *book) won(stage int32) (won, whole bool) {
 	return true, whole
 }
 
-// ready reports whether the barrier before a stage is down.
-func (b *book) ready(stage int32) bool {
+// ready reports whether a stage may run: all earlier tasks have won, and nothing that it reads is lost.
+func (b *jobHiscenario) ready(stage int32) bool {
 	for _, read := range b.Spec.Stages[stage].Reads {
 		if _, whole := b.won(read); !whole {
 			return false
@@ -121,8 +121,9 @@ func (b *book) ready(stage int32) bool {
 	return b.allWon(stage)
 }
 
-// needed reports whether the stage is the first with a task that has never been won, or has lost what a needed one reads.
-func (b *book) needed(stage int32) bool {
+// needed reports whether the stage is the first with a task that never had a winner, or has lost output that a needed
+// stage reads.
+func (b *jobHiscenario) needed(stage int32) bool {
 	if won, whole := b.won(stage); !won || whole {
 		return !won && b.allWon(stage)
 	}
@@ -137,7 +138,7 @@ func (b *book) needed(stage int32) bool {
 }
 
 // allWon reports whether every task before the stage has had a winner.
-func (b *book) allWon(stage int32) bool {
+func (b *jobHiscenario) allWon(stage int32) bool {
 	for earlier := range stage {
 		if won, _ := b.won(earlier); !won {
 			return false

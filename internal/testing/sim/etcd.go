@@ -26,7 +26,7 @@ func (w *world) elect(after time.Duration) {
 	}
 }
 
-// lead starts a term. The one before goes on until it hears of that.
+// lead starts a term. Earlier terms go on for a while, until they find that they are deposed.
 func (w *world) lead() {
 	for _, old := range w.terms {
 		w.after(w.between(0, 8*time.Second), &old.process, old.end)
@@ -34,7 +34,7 @@ func (w *world) lead() {
 	w.fence = w.store.Lead()
 	w.electing = false
 	t := &term{world: w, name: fmt.Sprint("leader@", w.fence), fence: w.fence, sched: sched.New(w.fence), heardAt: map[int64]int64{}}
-	if w.strikes(0.3) {
+	if w.injects(0.3) {
 		t.skew = w.between(-maxSkew, maxSkew)
 	}
 	w.store.Load(t.sched.Observe)
@@ -85,21 +85,22 @@ func (w *world) land(t *term, changes []model.Change) (applied []bool, revision 
 		return nil, 0, err
 	}
 	w.check.stored(t.fence, changes, applied)
-	if w.blowsLeft > 0 && len(w.blows) > 0 && w.strikes(w.blow) {
-		w.blowsLeft--
-		w.after(w.lag(time.Second), nil, w.strike)
+	if w.faultsLeft > 0 && len(w.faults) > 0 && w.injects(w.fault) {
+		w.faultsLeft--
+		w.after(w.lag(time.Second), nil, w.injectFault)
 	}
 	return applied, revision, nil
 }
 
 func (w *world) specNow(id string) *model.Spec {
-	if b := w.check.books[id]; b != nil {
+	if b := w.check.jobs[id]; b != nil {
 		return b.Spec
 	}
 	return w.job(id).spec
 }
 
-// joinsTooLate is the one excuse for a batch that fails whole: nothing can guard a lease that has no key yet.
+// joinsTooLate reports whether a change stores a worker on a lease that has ended. Only that may fail a whole batch,
+// since no compare can test a lease that has no key yet.
 func (w *world) joinsTooLate(change model.Change) bool {
 	return slices.ContainsFunc(change.Put, func(r model.Record) bool { return r.Table == model.Workers && w.leaseEnded(r.Lease) })
 }

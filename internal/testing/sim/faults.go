@@ -7,8 +7,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// blows are the faults that are no matter of one message, write or attempt.
-var blows = []func(*world){
+// faults are those that hit a process or a disk. Those of single messages, writes and attempts are in rates.
+var faults = []func(*world){
 	toLeader("leader crashed", func(t *term) {
 		t.die()
 		t.elect(t.lag(2 * time.Second))
@@ -30,7 +30,7 @@ var blows = []func(*world){
 	toWorker("worker crashed", (*worker).crash),
 	toWorker("worker frozen", func(k *worker) { k.frozenUntil = k.now + k.between(0, 2*leaseTTL) }),
 	toWorker("lease cut short", func(k *worker) {
-		if record := k.check.members[k.roster.ID()]; record != nil {
+		if record := k.check.members[k.state.ID()]; record != nil {
 			k.revoke(record.Lease)
 		}
 	}),
@@ -57,49 +57,49 @@ var blows = []func(*world){
 	func(w *world) { w.boot(w.someMachine()) },
 }
 
-func toLeader(name string, blow func(*term)) func(*world) {
+func toLeader(name string, fault func(*term)) func(*world) {
 	return func(w *world) {
 		if len(w.terms) > 0 {
 			t := w.terms[len(w.terms)-1]
 			w.note(name, t.name)
-			blow(t)
+			fault(t)
 		}
 	}
 }
 
-func toWorker(name string, blow func(*worker)) func(*world) {
+func toWorker(name string, fault func(*worker)) func(*world) {
 	return func(w *world) {
 		if k := oneOf(w, w.workers...); !k.dead && k.frozenUntil <= w.now {
 			w.note(name, k.name)
-			blow(k)
+			fault(k)
 		}
 	}
 }
 
-func (w *world) strike() {
-	if !w.calm {
-		oneOf(w, w.blows...)(w)
+func (w *world) injectFault() {
+	if !w.faultsOver {
+		oneOf(w, w.faults...)(w)
 	}
 }
 
-// calmDown stops the faults, and sees to one healthy worker. Others may stay slow, unfit, cut off or too old.
-func (w *world) calmDown() {
-	w.calm = true
+// stopFaults ends the faults, and makes sure that one worker is healthy. Others may stay slow, unfit, cut off or too old.
+func (w *world) stopFaults() {
+	w.faultsOver = true
 	w.say("the faults stop")
-	if !slices.ContainsFunc(w.workers, func(k *worker) bool { return k.able() && !k.unfit && !k.hidden && !k.deaf }) {
+	if !slices.ContainsFunc(w.workers, func(k *worker) bool { return k.usable() && !k.unfit && !k.refusesPeers && !k.reachesNoPeers }) {
 		w.boot(machine{slots: 1, format: model.SpecFormat, slowness: 1})
 	}
-	// Time enough for the longest rests, and for one slow slot to run everything several times.
+	// Time enough for the longest back-offs, and for one slow slot to run everything several times.
 	limit := 5 * time.Minute
 	for _, j := range w.jobs {
 		if j.bug.GetClass() == model.Problem_CLASS_WORKER_LOST {
-			limit += time.Duration(1+j.retries) * maxDeaths * (3*leaseTTL + 100*j.pace)
+			limit += time.Duration(1+j.retries) * maxDeaths * (3*leaseTTL + 100*j.taskTime)
 		}
 		for _, st := range j.spec.Stages {
-			limit += 100 * j.pace * time.Duration(st.Tasks)
+			limit += 100 * j.taskTime * time.Duration(st.Tasks)
 		}
 	}
-	w.after(limit, nil, func() { require(false, "promise 7: %v after the last fault, %s", limit, w.check.unsettled()) })
+	w.after(limit, nil, func() { require(false, "promise 7: %v after the last fault, %s", limit, w.check.unfinished()) })
 }
 
-func (k *worker) able() bool { return !k.dead && !k.draining && k.format == model.SpecFormat }
+func (k *worker) usable() bool { return !k.dead && !k.draining && k.format == model.SpecFormat }

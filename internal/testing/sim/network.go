@@ -7,8 +7,8 @@ const (
 	backOff     = 200 * time.Millisecond
 )
 
-// call carries a request to a coordinator, where serve may run any number of times. answer is called once in time, with
-// nil if the call fails, and again as late for every other reply that arrives.
+// call carries a request to a coordinator, where serve may run any number of times. answer is called once by the
+// timeout, with nil if the call fails. It is called again, with late set, for each further reply.
 func call[R any](w *world, from *process, serve func(t *term, reply func(*R)), answer func(reply *R, late bool)) {
 	answered := false
 	hear := func(reply *R) {
@@ -32,13 +32,13 @@ func call[R any](w *world, from *process, serve func(t *term, reply func(*R)), a
 	w.after(callTimeout, from, func() { hear(nil) })
 }
 
-// insist repeats a call until it has an answer, or is no longer wanted.
-func insist[R any](w *world, from *process, wanted func() bool, serve func(*term, func(*R)), answer func(*R)) {
+// callUntilAnswered repeats a call until it has an answer, or is no longer wanted.
+func callUntilAnswered[R any](w *world, from *process, wanted func() bool, serve func(*term, func(*R)), answer func(*R)) {
 	call(w, from, serve, func(reply *R, late bool) {
 		switch {
 		case late || !wanted():
 		case reply == nil:
-			w.after(backOff, from, func() { insist(w, from, wanted, serve, answer) })
+			w.after(backOff, from, func() { callUntilAnswered(w, from, wanted, serve, answer) })
 		default:
 			answer(reply)
 		}
@@ -46,21 +46,21 @@ func insist[R any](w *world, from *process, wanted func() bool, serve func(*term
 }
 
 func (w *world) transmit(to *process, deliver func()) {
-	if w.strikes(w.drop) {
+	if w.injects(w.drop) {
 		w.reached["message dropped"]++
 		return
 	}
 	latency := w.between(w.netLatency/5, w.netLatency)
-	if w.strikes(w.delay) {
+	if w.injects(w.delay) {
 		w.reached["message delayed"]++
 		latency += w.lag(8 * time.Second)
 	}
 	w.after(latency, to, deliver)
-	if w.strikes(w.double) {
+	if w.injects(w.double) {
 		w.reached["message doubled"]++
 		w.after(latency+w.lag(8*time.Second), to, deliver)
 	}
 }
 
-// lag is as likely to be of one order of magnitude as of another.
+// lag returns a random delay, in which each order of magnitude is equally likely.
 func (w *world) lag(most time.Duration) time.Duration { return w.between(0, most>>w.random.IntN(10)) }

@@ -14,43 +14,43 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/sched/leader"
 )
 
-const fleetTick = time.Millisecond
+const scaleTick = time.Millisecond
 
-// A fleet is workers with no network, store or checker between them and the scheduler, whose calls alone are timed. It
-// plans after every event, so no batch can hide a cost that grows with the cluster.
-type fleet struct {
+// A scaleCluster is workers with no network, store or checker between them and the scheduler, whose calls alone are
+// timed. It plans after every event, so no batch can hide a cost that grows with the cluster.
+type scaleCluster struct {
 	random *rand.Rand
 	sched  *sched.Scheduler
-	// agenda holds what happens in each tick.
-	agenda   map[time.Duration][]func()
+	// schedule holds what happens in each tick.
+	schedule map[time.Duration][]func()
 	now      time.Duration
 	revision int64
-	drones   map[string]*drone
+	workers  map[string]*fakeWorker
 	lastID   int64
 	ended    bool
 
-	events int
-	spent  time.Duration
-	verbs  map[string]int
+	events        int
+	schedulerTime time.Duration
+	verbs         map[string]int
 }
 
-// A drone has one slot.
-type drone struct {
+// A fakeWorker has one slot.
+type fakeWorker struct {
 	self        *model.Worker
 	sequence    int64
 	held        []*model.HeldAttempt
 	slow, unfit bool
 }
 
-func (f *fleet) clock() int64 { return int64(time.Hour + f.now) }
+func (f *scaleCluster) clock() int64 { return int64(time.Hour + f.now) }
 
-func (f *fleet) after(d time.Duration, do func()) {
-	at := f.now + d.Truncate(fleetTick) + fleetTick
-	f.agenda[at] = append(f.agenda[at], do)
+func (f *scaleCluster) after(d time.Duration, do func()) {
+	at := f.now + d.Truncate(scaleTick) + scaleTick
+	f.schedule[at] = append(f.schedule[at], do)
 }
 
 // event times a call of the scheduler, and all that follows from it.
-func (f *fleet) event(call func()) {
+func (f *scaleCluster) event(call func()) {
 	var stored [][]model.Change
 	began := time.Now()
 	call()
@@ -59,7 +59,7 @@ func (f *fleet) event(call func()) {
 		stored = append(stored, changes)
 	}
 	replies, ended := f.sched.TakeUpdates()
-	f.spent += time.Since(began)
+	f.schedulerTime += time.Since(began)
 
 	f.events++
 	f.ended = f.ended || slices.Contains(ended, "large")
@@ -67,38 +67,39 @@ func (f *fleet) event(call func()) {
 		f.verbs[change.Verb]++
 	}
 	for _, reply := range replies {
-		f.hear(f.drones[reply.Worker], reply.SyncResponse)
+		f.hear(f.workers[reply.Worker], reply.SyncResponse)
 	}
 }
 
-func (f *fleet) store(changes []model.Change) {
+func (f *scaleCluster) store(changes []model.Change) {
 	f.revision++
 	f.sched.Stored(changes, slices.Repeat([]bool{true}, len(changes)), f.revision)
 }
 
 // join adds a worker. One in a hundred is slow, and one unfit. Each is replaced after 1,000 s or so.
-func (f *fleet) join() {
+func (f *scaleCluster) join() {
 	f.lastID++
-	d := &drone{
+	d := &fakeWorker{
 		self: &model.Worker{Id: fmt.Sprint("w", f.lastID), Slots: 1, Formats: []int32{model.SpecFormat}},
 		slow: f.lastID%100 == 1, unfit: f.lastID%100 == 2,
 	}
-	f.drones[d.self.Id] = d
+	f.workers[d.self.Id] = d
 	f.sync(d)
 	f.after(time.Duration(f.random.ExpFloat64()*float64(1000*time.Second)), func() {
-		delete(f.drones, d.self.Id)
+		delete(f.workers, d.self.Id)
 		f.verbs["depart"]++
 		f.event(func() { f.sched.LeaseEnded(d.self.Id) })
 		f.join()
 	})
 }
 
-func (f *fleet) sync(d *drone, finished ...*model.Outcome) {
-	if f.drones[d.self.Id] == nil {
+func (f *scaleCluster) sync(d *fakeWorker, finished ...*model.Outcome) {
+	if f.workers[d.self.Id] == nil {
 		return
 	}
 	d.sequence++
-	request, lease := &model.SyncRequest{Worker: d.self, Sequence: d.sequence, Held: d.held, Finished: finished}, f.lastID
+	request := &model.SyncRequest{Worker: d.self, Sequence: d.sequence, Held: d.held, Finished: finished}
+	lease := f.lastID
 	f.event(func() { f.sched.Sync(request, lease) })
 	f.after(leader.Hold, func() {
 		if d.sequence == request.Sequence {
@@ -109,12 +110,13 @@ func (f *fleet) sync(d *drone, finished ...*model.Outcome) {
 	})
 }
 
-func (f *fleet) hear(d *drone, reply *model.SyncResponse) {
+func (f *scaleCluster) hear(d *fakeWorker, reply *model.SyncResponse) {
 	if d == nil || reply == nil {
 		return
 	}
 	before := d.held
-	d.self.Lease, d.held = reply.Lease, nil
+	d.self.Lease = reply.Lease
+	d.held = nil
 	for _, c := range reply.Claims {
 		d.held = append(d.held, &model.HeldAttempt{Attempt: c.Attempt})
 		if !slices.ContainsFunc(before, func(h *model.HeldAttempt) bool { return h.Attempt == c.Attempt }) {
@@ -125,7 +127,7 @@ func (f *fleet) hear(d *drone, reply *model.SyncResponse) {
 }
 
 // start fails one attempt in a hundred.
-func (f *fleet) start(d *drone, c *model.Claim) {
+func (f *scaleCluster) start(d *fakeWorker, c *model.Claim) {
 	takes := time.Second/2 + time.Duration(f.random.Int64N(int64(time.Second)))
 	if d.slow {
 		takes *= 10
@@ -145,26 +147,28 @@ func (f *fleet) start(d *drone, c *model.Claim) {
 	})
 }
 
-// runFleet runs a job of a hundred tasks a worker, beside one that no worker can run, and so is always on offer.
-func runFleet(b *testing.B, workers int32, seed uint64) *fleet {
-	f := &fleet{
-		random: rand.New(rand.NewPCG(seed, 0)), sched: sched.New(1), agenda: map[time.Duration][]func(){},
-		drones: map[string]*drone{}, verbs: map[string]int{},
+// runScaleCluster runs a job of a hundred tasks a worker, beside one that no worker can run, and so is always on offer.
+func runScaleCluster(b *testing.B, workers int32, seed uint64) *scaleCluster {
+	f := &scaleCluster{
+		random: rand.New(rand.NewPCG(seed, 0)), sched: sched.New(1), schedule: map[time.Duration][]func(){},
+		workers: map[string]*fakeWorker{}, verbs: map[string]int{},
 	}
 	for range workers {
 		f.after(time.Duration(f.random.Int64N(int64(leader.Hold))), f.join)
 	}
-	large, stuck := specOf(false, 95*workers, 5*workers), specOf(false, 1)
-	large.Policy, stuck.Platform = &model.Policy{MaxAttempts: 10, Backups: true}, "plan9/arm"
+	large := specOf(false, 95*workers, 5*workers)
+	stuck := specOf(false, 1)
+	large.Policy = &model.Policy{MaxAttempts: 10, Backups: true}
+	stuck.Platform = "plan9/arm"
 	f.after(leader.Hold, func() {
 		f.event(func() { f.store(f.sched.Submit("large", large, f.clock())) })
 		f.event(func() { f.store(f.sched.Submit("stuck", stuck, f.clock())) })
 	})
-	for ; !f.ended && f.now < time.Hour; f.now += fleetTick {
-		for _, do := range f.agenda[f.now] {
+	for ; !f.ended && f.now < time.Hour; f.now += scaleTick {
+		for _, do := range f.schedule[f.now] {
 			do()
 		}
-		delete(f.agenda, f.now)
+		delete(f.schedule, f.now)
 	}
 	status, _ := f.sched.Status("large")
 	if status.State != model.State_STATE_SUCCEEDED || f.verbs["fail"] == 0 || f.verbs["depart"] == 0 || f.verbs["back up"] == 0 {
@@ -186,14 +190,17 @@ func cpuTime(b *testing.B) time.Duration {
 func BenchmarkScale(b *testing.B) {
 	perEvent := func(workers int32, seed uint64) float64 {
 		runtime.GC()
-		began, cpu := time.Now(), cpuTime(b)
-		f := runFleet(b, workers, seed)
-		ns := f.spent.Seconds() / time.Since(began).Seconds() * float64(cpuTime(b)-cpu) / float64(f.events)
+		began := time.Now()
+		cpu := cpuTime(b)
+		f := runScaleCluster(b, workers, seed)
+		ns := f.schedulerTime.Seconds() / time.Since(began).Seconds() * float64(cpuTime(b)-cpu) / float64(f.events)
 		b.Logf("%d workers, %d tasks: %.0f ns for each of %d events; %v", workers, 100*workers, ns, f.events, f.verbs)
 		return ns
 	}
 	for b.Loop() {
-		before, large, after := perEvent(1000, 1), perEvent(10_000, 2), perEvent(1000, 3)
+		before := perEvent(1000, 1)
+		large := perEvent(10_000, 2)
+		after := perEvent(1000, 3)
 		ratio := large / ((before + after) / 2)
 		b.ReportMetric(ratio, "large/small")
 		if ratio > 2 {

@@ -10,27 +10,27 @@ import (
 // A scenario is the cluster, its jobs and what goes wrong.
 type scenario struct {
 	machines []machine
-	jobs     []*job
-	// The first two are the longest that a sound network or store takes, one way.
+	jobs     []*jobScenario
+	// The first two are the longest that a healthy network or store takes, one way.
 	netLatency, storeLatency, tick time.Duration
 
-	// storm is how long faults go on.
-	storm time.Duration
+	// faultsFor is how long faults go on.
+	faultsFor time.Duration
 	rates
-	// blows are the faults to choose from, and blowsLeft is how many more may fall.
-	blows     []func(*world)
-	blowsLeft int
+	// faults are those to choose from, and faultsLeft is how many more may be injected.
+	faults     []func(*world)
+	faultsLeft int
 }
 
 // rates holds the chance of each fault.
 type rates struct {
 	// For each message.
 	drop, double, delay float64
-	// For each write. Blows follow writes, so they strike work in flight.
-	doubt, blow float64
+	// For each write. The scenario's faults follow writes, so that they hit work in flight.
+	writeTimeout, fault float64
 	// For each attempt. misread is a file that one reader cannot get, though others can.
-	fail, dawdle, misread float64
-	// For each second of a leader.
+	fail, slowAttempt, misread float64
+	// For each second of a term: the chance that it collects garbage.
 	collect float64
 }
 
@@ -38,18 +38,18 @@ type machine struct {
 	slots, format int32
 	slowness      time.Duration
 	unfit         bool
-	// No other worker reaches one that is hidden, and one that is deaf reaches no other.
-	hidden, deaf bool
+	// A firewall blocks the connections from other workers, or those to them.
+	refusesPeers, reachesNoPeers bool
 }
 
-type job struct {
+type jobScenario struct {
 	id   string
 	spec *model.Spec
-	// A task takes pace, give or take that share of it which is spread.
-	pace   time.Duration
-	spread float64
-	// fickle is the chance that a task answers differently.
-	fickle float64
+	// A task takes taskTime, plus or minus at most spread times that.
+	taskTime time.Duration
+	spread   float64
+	// nondeterminism is the chance that a task answers differently.
+	nondeterminism float64
 	// bug, unless it is nil, is how the task at buggy always ends. CLASS_WORKER_LOST means that it kills its worker.
 	bug   *model.Problem
 	buggy model.TaskID
@@ -57,31 +57,32 @@ type job struct {
 	// cancelAfter is 0 for a job that is left alone.
 	submitAt, cancelAfter time.Duration
 	retries               int
-	// fixes holds those that were ever sent, by the name of their spec. spec is that of the first revision.
-	fixes map[string]*fix
+	// revisions holds each change that a user has sent, by the name of its spec. spec is that of the first revision.
+	revisions map[string]*nextRevision
 }
 
-// swarm picks a scenario. Each leaves out about half of the faults, since some bugs show only while others are absent.
-func (w *world) swarm() scenario {
+// randomScenario leaves out about half of the kinds of fault, since some bugs show only while others are absent.
+// This is known as swarm testing.
+func (w *world) randomScenario() scenario {
 	const ms = time.Millisecond
 	rate := func(most float64) float64 { return oneOf(w, 0, 0, most/4, most) }
 	s := scenario{
 		netLatency: oneOf(w, ms/2, 5*ms, 30*ms), storeLatency: oneOf(w, ms/2, 5*ms, 60*ms),
-		tick: oneOf(w, 200*ms, 500*ms), storm: w.between(2*time.Second, 30*time.Second), blowsLeft: w.random.IntN(12),
+		tick: oneOf(w, 200*ms, 500*ms), faultsFor: w.between(2*time.Second, 30*time.Second), faultsLeft: w.random.IntN(12),
 		rates: rates{
-			drop: rate(0.15), double: rate(0.2), delay: rate(0.2), doubt: rate(0.12), blow: oneOf(w, 0.05, 0.15, 0.4),
-			fail: rate(0.25), dawdle: rate(0.15), misread: rate(0.3), collect: rate(0.8),
+			drop: rate(0.15), double: rate(0.2), delay: rate(0.2), writeTimeout: rate(0.12), fault: oneOf(w, 0.05, 0.15, 0.4),
+			fail: rate(0.25), slowAttempt: rate(0.15), misread: rate(0.3), collect: rate(0.8),
 		},
 	}
-	for _, blow := range blows {
+	for _, fault := range faults {
 		if w.chance(0.4) {
-			s.blows = append(s.blows, blow)
+			s.faults = append(s.faults, fault)
 		}
 	}
 	firewalls := w.chance(0.1)
 	for i := range oneOf(w, 1, 2, 2, 3, 3, 5) {
 		s.machines = append(s.machines, w.someMachine())
-		s.machines[i].hidden = s.machines[i].hidden || firewalls
+		s.machines[i].refusesPeers = s.machines[i].refusesPeers || firewalls
 	}
 	for i := range oneOf(w, 1, 1, 1, 2, 2, 3) {
 		s.jobs = append(s.jobs, w.someJob(fmt.Sprint("j", i+1)))
@@ -91,7 +92,8 @@ func (w *world) swarm() scenario {
 
 func (w *world) someMachine() machine {
 	m := machine{slots: oneOf[int32](w, 1, 1, 2, 3), format: model.SpecFormat, slowness: 1, unfit: w.chance(0.08)}
-	m.hidden, m.deaf = w.chance(0.1), w.chance(0.05)
+	m.refusesPeers = w.chance(0.1)
+	m.reachesNoPeers = w.chance(0.05)
 	if w.chance(0.1) {
 		m.slowness = 10
 	}
@@ -101,21 +103,22 @@ func (w *world) someMachine() machine {
 	return m
 }
 
-func (w *world) someJob(id string) *job {
+func (w *world) someJob(id string) *jobScenario {
 	const ms = time.Millisecond
 	var tasks []int32
 	for range oneOf(w, 1, 2, 2, 2, 3, 4) {
 		tasks = append(tasks, 1+w.random.Int32N(4))
 	}
-	j := &job{
-		id: id, pace: oneOf(w, 3*ms, 30*ms, 30*ms, 200*ms, 200*ms, 800*ms), spread: 0.8, fickle: oneOf(w, 0, 0.4, 1),
-		submitAt: oneOf(w, 0, w.between(0, time.Second)), retries: w.random.IntN(3), fixes: map[string]*fix{},
+	j := &jobScenario{
+		id: id, taskTime: oneOf(w, 3*ms, 30*ms, 30*ms, 200*ms, 200*ms, 800*ms), spread: 0.8, nondeterminism: oneOf(w, 0, 0.4, 1),
+		submitAt: oneOf(w, 0, w.between(0, time.Second)), retries: w.random.IntN(3), revisions: map[string]*nextRevision{},
 	}
 	switch {
-	case j.pace < 5*ms && w.chance(0.5): // Enough to be claimed ahead.
+	case j.taskTime < 5*ms && w.chance(0.5): // Enough to be claimed ahead.
 		tasks[0] += 16
 	case w.chance(0.1): // Long enough to starve another job.
-		j.pace, tasks = 7*time.Second, []int32{4}
+		j.taskTime = 7 * time.Second
+		tasks = []int32{4}
 	}
 	j.spec = specOf(w.chance(0.3), tasks...)
 	j.spec.Shuffle = oneOf(w, model.Shuffle_SHUFFLE_UNSPECIFIED, model.Shuffle_SHUFFLE_WORKERS)
@@ -130,7 +133,7 @@ func (w *world) someJob(id string) *job {
 		j.buggy.Stage = w.random.Int32N(int32(len(j.spec.Stages)))
 	}
 	if w.chance(0.2) {
-		j.cancelAfter = w.between(1, 10*j.pace+time.Second/4)
+		j.cancelAfter = w.between(1, 10*j.taskTime+time.Second/4)
 	}
 	return j
 }

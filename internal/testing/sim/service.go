@@ -39,10 +39,10 @@ func (t *term) sync(request *model.SyncRequest, send func(*model.SyncResponse)) 
 	t.syncs = append(t.syncs, call)
 	t.heardAt[request.Worker.Lease] = t.leaseTicks
 	t.loop.Sync(&call.SyncCall)
-	if t.strikes(t.delay / 2) { // As when a certificate is revoked.
+	if t.injects(t.delay / 2) { // As when a certificate is revoked.
 		t.loop.EndHold(&call.SyncCall)
 	}
-	if t.strikes(t.drop / 2) {
+	if t.injects(t.drop / 2) {
 		t.after(t.lag(leader.Hold), &t.process, func() {
 			t.reached["caller hung up"]++
 			hungUp = true
@@ -70,7 +70,7 @@ func (t *term) replied(call *syncCall, reply leader.SyncReply) {
 	}
 	t.forget(call)
 	if reply.Response != nil {
-		t.check.told(t, call.Request, reply.Response)
+		t.check.replySent(t, call.Request, reply.Response)
 	}
 	if reply.Left {
 		t.revokeLease(reply.Response.Lease, func() { call.send(reply.Response) })

@@ -24,7 +24,7 @@ const maxSteps = 200_000
 // Run simulates one seed, and returns how often it reached each notable case. transcript may be nil.
 func Run(seed uint64, transcript io.Writer) (reached map[string]int, err error) {
 	w := newWorld(seed, transcript)
-	w.scenario = w.swarm()
+	w.scenario = w.randomScenario()
 	return w.reached, w.run()
 }
 
@@ -36,10 +36,10 @@ type world struct {
 	check      *checker
 
 	now time.Duration
-	// events holds the soonest last.
+	// events is sorted with the soonest last.
 	events []event
-	// calm says that the faults have stopped, and over that all has ended well.
-	calm, over bool
+	// faultsOver says that the faults have stopped, and over that all has ended well.
+	faultsOver, over bool
 
 	store memstore.Store
 	// terms holds all that believe they lead, oldest first.
@@ -93,11 +93,12 @@ func (w *world) run() (err error) {
 	for _, j := range w.jobs {
 		w.submit(j)
 	}
-	w.after(w.storm, nil, w.calmDown)
+	w.after(w.faultsFor, nil, w.stopFaults)
 	for steps := 0; !w.over; steps++ {
 		require(steps < maxSteps, "promise 7: the cluster spins")
 		e := w.events[len(w.events)-1]
-		w.events, w.now = w.events[:len(w.events)-1], e.at
+		w.events = w.events[:len(w.events)-1]
+		w.now = e.at
 		w.within(e.in, e.do)
 	}
 	return nil
@@ -135,8 +136,8 @@ func (w *world) note(name, subject string) {
 
 func (w *world) chance(p float64) bool { return p > 0 && w.random.Float64() < p }
 
-// strikes is the chance of a fault.
-func (w *world) strikes(p float64) bool { return !w.calm && w.chance(p) }
+// injects reports whether a fault with this probability happens now.
+func (w *world) injects(p float64) bool { return !w.faultsOver && w.chance(p) }
 
 func (w *world) between(least, most time.Duration) time.Duration {
 	return least + time.Duration(w.random.Int64N(int64(most-least)+1))

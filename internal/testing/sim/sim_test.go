@@ -29,16 +29,16 @@ const (
 var cases = []string{
 	"message dropped", "message doubled", "message delayed", "caller hung up", "stale reply", "reply of a deposed leader",
 	"leader crashed", "leader frozen", "leader cut off", "outage of all coordinators", "attempt outlived its leader",
-	"write in doubt", "doubt landed", "write fenced", "refusal", "winners asked of a deposed leader", "mirror compared",
-	"worker crashed", "worker frozen", "lease expired", "lease cut short", "attempt lost", "joined anew", "worker drained", "worker stopped", "left",
+	"write in doubt", "write in doubt applied", "write fenced", "refusal", "winners asked of a deposed leader", "compared with the store",
+	"worker crashed", "worker frozen", "lease expired", "lease cut short", "attempt lost", "joined again", "worker drained", "worker stopped", "left",
 	"disk full", "every worker unfit", "scratch wiped", "file damaged", "file discarded",
-	"lose", "lose many", "made again the same", "void", "void of a claim", "void of a later step", "seal over a claim",
-	"file outlived its worker", "stayed for its files", "loser's file dropped", "holder blamed", "reader blamed", "no path between workers",
-	"task killed its worker", "task killed another job's", "ran alone", "suspect won", "killer stopped", "loss excused",
-	"spent file deleted", "spent file named again", "kept file spent",
+	"lose", "lose many", "made again the same", "invalidated", "claim invalidated", "later step invalidated", "seal over a claim",
+	"file outlived its worker", "stayed for its files", "loser's file dropped", "serving worker blamed", "reader blamed", "no path between workers",
+	"task killed its worker", "task killed another job's", "ran alone", "isolated attempt won", "job failed for killing workers", "loss not counted",
+	"unneeded file deleted", "unneeded file named again", "kept file unneeded",
 	"backup", "backup won", "preempted", "claimed ahead",
 	"submitted again", "job succeeded", "job failed", "job cancelled", "cancel after seal", "retry", "collected",
-	"fix", "fix kept a stage", "fix kept changed code", "fix of the stages", "fix outrun",
+	"spec changed", "new spec kept a stage", "new spec kept changed code", "new spec has other stages", "new spec lost a race",
 }
 
 // TestSeeds is what scripts/simulate runs.
@@ -49,7 +49,8 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
-	first, count := max(*firstSeed, 1), *runs
+	first := max(*firstSeed, 1)
+	count := *runs
 	if count == 0 {
 		count = defaultRuns
 	}

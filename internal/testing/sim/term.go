@@ -63,7 +63,7 @@ func (t *term) behind() bool {
 func (t *term) advance() {
 	output, err := t.loop.Advance(t.time(), leader.Space{Used: t.usedSpace, Quota: quota})
 	for _, id := range output.Ended {
-		require(t.check.books[id].endedAt > 0, "%s says that %s has ended before that is stored", t.name, id)
+		require(t.check.jobs[id].endedAt > 0, "%s says that %s has ended before that is stored", t.name, id)
 	}
 	switch {
 	case err != nil:
@@ -76,13 +76,13 @@ func (t *term) advance() {
 }
 
 func (t *term) everyTick() {
-	if t.strikes(t.collect * t.tick.Seconds()) {
+	if t.injects(t.collect * t.tick.Seconds()) {
 		t.usedSpace = oneOf[int64](t.world, 0, quota/8*5)
 		t.loop.CollectGarbage(t.time().Add(model.Retention - retention))
 	}
 	t.advance()
 	if !t.dead && !t.busy && !t.deposed() && !t.behind() {
-		t.check.atRest(t)
+		t.check.leaderIdle(t)
 	}
 	t.after(t.tick, &t.process, t.everyTick)
 }
@@ -101,7 +101,7 @@ func (t *term) write(changes []model.Change) {
 	t.busy = true
 	t.refused = false
 	t.departed = false
-	if t.strikes(t.doubt) {
+	if t.injects(t.writeTimeout) {
 		t.timeOut(changes)
 		return
 	}
@@ -116,7 +116,7 @@ func (t *term) write(changes []model.Change) {
 			t.note("refusal", t.name)
 			require(t.behind(), "the store refused a change of %s, yet no lease has ended", t.name)
 		} else if err == nil {
-			t.check.mirrorAfter(t, changes)
+			t.check.maybeCompareWithStore(t, changes)
 		}
 		t.advance()
 	})
@@ -133,7 +133,7 @@ func (t *term) timeOut(changes []model.Change) {
 	if t.chance(0.75) {
 		t.after(t.lag(2*callTimeout), nil, func() {
 			if _, _, err := t.land(t, changes); err == nil {
-				t.note("doubt landed", t.name)
+				t.note("write in doubt applied", t.name)
 			}
 		})
 	}
@@ -149,7 +149,7 @@ func (t *term) reload(job string) {
 		} else {
 			t.store.LoadTasks(job, t.loop.Observe)
 			t.loop.Reloaded(nil)
-			t.check.mirror(t)
+			t.check.compareWithStore(t)
 		}
 		t.advance()
 	})

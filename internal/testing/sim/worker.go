@@ -13,46 +13,48 @@ const (
 	burstGap     = time.Millisecond
 	quietGap     = 5 * time.Millisecond
 	leaveTimeout = time.Second
-	// News of an attempt goes out this often while it is young.
+	// An attempt's progress is reported every progressEvery, until it is as old as youngAttempt.
 	progressEvery = 250 * time.Millisecond
-	young         = 3 * time.Second
+	youngAttempt  = 3 * time.Second
 )
 
-// A worker is package worker's loop around a real roster.
+// A worker models the loop of package worker, around the real workerstate.State.
 type worker struct {
 	*world
 	process
 	machine
 	*disk
-	name   string
-	roster *workerstate.State
+	name  string
+	state *workerstate.State
 
 	running []*attempt
 	winners map[edge]winners
 
-	// sent is the newest call's sequence, and timer tells the next call from those that it has replaced.
-	sent, timer                        int64
-	sentAt                             time.Duration
-	hurried, draining, stopped, giveUp bool
+	// sent is the newest call's sequence. timer numbers the scheduled calls, of which only the latest is made.
+	sent, timer                               int64
+	sentAt                                    time.Duration
+	syncDue, draining, stopped, exitScheduled bool
 
-	// These are the checker's: the latest reply that the worker should have obeyed, and its id since.
-	newest *model.SyncResponse
-	life   string
+	// For the checker: the latest reply that the worker should have obeyed, and the worker's id after that reply.
+	newest    *model.SyncResponse
+	currentID string
 }
 
-func (w *world) boot(m machine) { w.bootOn(&disk{holder: fmt.Sprint("disk", len(w.workers)+1)}, m) }
+func (w *world) boot(m machine) { w.bootOn(&disk{shuffleDir: fmt.Sprint("disk", len(w.workers)+1)}, m) }
 
 func (w *world) bootOn(d *disk, m machine) {
 	k := &worker{world: w, machine: m, disk: d, name: fmt.Sprint("w", len(w.workers)+1), winners: map[edge]winners{}}
 	d.server = k
-	at, lives := &model.Location{ShuffleDir: d.holder, Address: k.name}, 0
-	k.roster = workerstate.New(&model.Worker{Name: k.name, Slots: m.slots, Formats: []int32{m.format}, Location: at}, func() string {
-		lives++
-		id := fmt.Sprint(k.name, ".", lives)
-		w.check.lives[id] = k
+	at := &model.Location{ShuffleDir: d.shuffleDir, Address: k.name}
+	joins := 0
+	k.state = workerstate.New(&model.Worker{Name: k.name, Slots: m.slots, Formats: []int32{m.format}, Location: at}, func() string {
+		joins++
+		id := fmt.Sprint(k.name, ".", joins)
+		w.check.workerByID[id] = k
 		return id
 	})
-	w.workers, k.life = append(w.workers, k), k.roster.ID()
+	w.workers = append(w.workers, k)
+	k.currentID = k.state.ID()
 	w.say("%s boots: %+v", k.name, m)
 	k.send()
 }
@@ -67,29 +69,31 @@ func (k *worker) callAfter(gap time.Duration) {
 	})
 }
 
-func (k *worker) hurry() {
-	k.hurried = true
+func (k *worker) syncSoon() {
+	k.syncDue = true
 	k.callAfter(burstGap)
 }
 
 func (k *worker) send() {
 	for _, a := range k.running {
-		k.roster.Progress(a.Attempt, a.progress())
+		k.state.Progress(a.Attempt, a.progress())
 	}
-	request := k.roster.Request(slices.Clone(k.kept))
+	request := k.state.Request(slices.Clone(k.kept))
 	k.check.reported(request)
-	k.sent, k.sentAt, k.hurried = request.Sequence, k.now, false
+	k.sent = request.Sequence
+	k.sentAt = k.now
+	k.syncDue = false
 	serve := func(t *term, reply func(*model.SyncResponse)) { t.sync(request, reply) }
 	call(k.world, &k.process, serve, func(reply *model.SyncResponse, late bool) {
 		if reply != nil {
-			effects := k.roster.Reply(reply)
-			k.check.heard(k, request, reply, effects)
+			effects := k.state.Reply(reply)
+			k.check.replyReceived(k, request, reply, effects)
 			k.apply(effects)
 		}
 		switch {
 		case reply != nil && request.Leaving && len(reply.Claims) == 0:
 			k.exit("left")
-		case late || request.Sequence != k.sent || k.hurried:
+		case late || request.Sequence != k.sent || k.syncDue:
 		case reply == nil:
 			k.callAfter(backOff)
 		default:
@@ -100,7 +104,7 @@ func (k *worker) send() {
 
 func (k *worker) apply(effects workerstate.Effects) {
 	for _, name := range effects.Kill {
-		k.check.runs[name].kill()
+		k.check.attempts[name].kill()
 	}
 	for _, c := range effects.Start {
 		if !slices.Contains(k.kept, c.Job) {
@@ -110,12 +114,12 @@ func (k *worker) apply(effects workerstate.Effects) {
 		k.running = append(k.running, a)
 		k.check.started(a)
 		a.load(0)
-		k.tellProgress(a)
+		k.reportProgress(a)
 	}
 	for _, loser := range effects.Losers {
 		k.check.dropped(loser)
 	}
-	k.deleteSpent(effects.Delete)
+	k.deleteUnneeded(effects.Delete)
 	for _, id := range effects.Forget {
 		k.check.forgot(k, id)
 		k.kept = slices.DeleteFunc(k.kept, func(kept string) bool { return kept == id })
@@ -123,23 +127,23 @@ func (k *worker) apply(effects workerstate.Effects) {
 	k.leaveIfDrained()
 }
 
-func (k *worker) tellProgress(a *attempt) {
+func (k *worker) reportProgress(a *attempt) {
 	k.after(progressEvery, &k.process, func() {
-		if a.outcome == nil && k.clock()-a.startedAt < int64(young) {
-			k.hurry()
-			k.tellProgress(a)
+		if a.outcome == nil && k.clock()-a.startedAt < int64(youngAttempt) {
+			k.syncSoon()
+			k.reportProgress(a)
 		}
 	})
 }
 
 func (k *worker) finish(a *attempt) {
 	k.running = slices.DeleteFunc(k.running, func(other *attempt) bool { return other == a })
-	effects := k.roster.Ended(a.outcome)
+	effects := k.state.Ended(a.outcome)
 	for _, name := range effects.Discard {
 		k.check.discarded(name)
 	}
 	k.apply(effects)
-	k.hurry()
+	k.syncSoon()
 }
 
 func (k *worker) drain() {
@@ -148,8 +152,8 @@ func (k *worker) drain() {
 		k.stopped = true
 		k.leaveIfDrained()
 	})
-	k.roster.Drain()
-	k.hurry()
+	k.state.Drain()
+	k.syncSoon()
 	k.leaveIfDrained()
 }
 
@@ -157,13 +161,13 @@ func (k *worker) leaveIfDrained() {
 	if !k.draining || len(k.running) > 0 {
 		return
 	}
-	if len(k.roster.NeededJobs()) > 0 && !k.stopped {
+	if len(k.state.NeededJobs()) > 0 && !k.stopped {
 		k.reached["stayed for its files"]++
 		return
 	}
-	k.roster.Leave()
-	if !k.giveUp && k.roster.Empty() {
-		k.giveUp = true
+	k.state.Leave()
+	if !k.exitScheduled && k.state.Empty() {
+		k.exitScheduled = true
 		k.after(leaveTimeout, &k.process, func() { k.exit("left unheard") })
 	}
 }

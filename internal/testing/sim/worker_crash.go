@@ -6,8 +6,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A task that kills its worker is stopped after maxDeaths, of which it must have run alone for loneDeaths.
-const maxDeaths, loneDeaths = 8, 5
+// A task that kills its worker is stopped after maxDeaths, of which it must have run alone for isolatedDeaths.
+const maxDeaths, isolatedDeaths = 8, 5
 
 // crash kills the worker's process. Another starts in its place, with or without its files.
 func (k *worker) crash() {
@@ -33,8 +33,8 @@ func (a *attempt) killWorker() {
 	k.crash()
 }
 
-// keptApart demands that an attempt which should run alone really does.
-func (c *checker) keptApart(a *attempt) {
+// checkIsolation demands that an attempt which should run alone really does.
+func (c *checker) checkIsolation(a *attempt) {
 	for _, other := range a.worker.running {
 		require(other == a || other.killed || !a.Isolated && !other.Isolated, "%v starts beside %v, and one must run alone", a, other)
 	}
@@ -43,20 +43,20 @@ func (c *checker) keptApart(a *attempt) {
 	}
 }
 
-// mayRisk demands that a task is not run again once it has lost too many workers.
-func (c *checker) mayRisk(b *book, v *model.Claim) {
+// mayRunAgain demands that a task is not run again once it has lost too many workers.
+func (c *checker) mayRunAgain(b *jobHiscenario, v *model.Claim) {
 	deaths := len(b.task(v.TaskID()).died)
 	require(deaths < maxDeaths || b.Spec.Policy.MaxAttempts == 0 || b.survivedAlone,
 		"%s is claimed for a task that has lost %d workers", v.Attempt, deaths)
 }
 
-// cleared forgets the deaths before a win.
-func (c *checker) cleared(b *book, winner *model.Claim) {
+// forgetDeaths forgets the deaths before a win.
+func (c *checker) forgetDeaths(b *jobHiscenario, winner *model.Claim) {
 	t := b.task(winner.TaskID())
 	b.survivedAlone = b.survivedAlone || t.diedAlone() > 0
 	t.died = nil
 	if winner.Isolated {
-		c.w.reached["suspect won"]++
+		c.w.reached["isolated attempt won"]++
 	}
 }
 
