@@ -14,7 +14,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-// published is storagetest.Contents without _sheaf.
+// published is what the output holds, without _sheaf.
 func published(t *testing.T, output string) map[string]string {
 	t.Helper()
 	all := storagetest.Contents(t, output)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -216,13 +217,21 @@ func TestRetriesEnd(t *testing.T) {
 	c.retryFor = 300 * time.Millisecond
 	_, _, err := c.ReadAll(WhileWaiting(t.Context(), func() { notes.Add(1) }), server.URL("a"))
 	wantError(t, err, server.URL("a"), "gave up after", "SlowDown")
+}
 
+func TestAnAddressThatNeverAnsweredIsSoonGivenUp(t *testing.T) {
+	t.Parallel()
+	server := s3test.New(t)
 	unreached := settingsOf(server)
 	unreached.Transport = refusing{}
-	c = connect(t, unreached)
-	c.retryFor = time.Hour
-	_, err = c.Stat(t.Context(), server.URL("a"))
-	wantError(t, err, server.Endpoint, "nobody listens")
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		_, err := connect(t, unreached).Stat(t.Context(), server.URL("a"))
+		wantError(t, err, server.Endpoint, "nobody listens")
+		if took := time.Since(began); took > 10*time.Second {
+			t.Errorf("it kept trying for %v", took)
+		}
+	})
 }
 
 type refusing struct{}

@@ -13,7 +13,7 @@ import (
 // An unsupportedError names what a server would need in order to hold an output.
 type unsupportedError string
 
-func (l unsupportedError) Error() string { return "the server lacks " + string(l) }
+func (e unsupportedError) Error() string { return "the server lacks " + string(e) }
 
 // A Fence is what keeps a late deletion from removing a later object.
 type Fence int

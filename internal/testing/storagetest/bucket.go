@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"testing"
@@ -25,6 +26,7 @@ var buckets sync.Map
 // request to the server of its bucket. So no test can reach any other server.
 func Main(m *testing.M) {
 	minio.DefaultRetryUnit = time.Millisecond // minio-go pauses after a failure, even if it will not try again.
+	debug.SetGCPercent(800)                   // The many small requests leave much garbage and little else.
 	router := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		server, ok := buckets.Load(strings.Split(r.URL.Path, "/")[1])
 		if !ok {
