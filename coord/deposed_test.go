@@ -69,5 +69,12 @@ func TestAFailedWriteEndsTheTerm(t *testing.T) {
 	if err := submit(t, c, "after"); connect.CodeOf(err) != connect.CodeUnavailable {
 		t.Fatal(err)
 	}
-	<-ended
+	testkit.Await(t, "the term has ended", func() bool {
+		select {
+		case <-ended:
+			return true
+		default:
+			return false
+		}
+	})
 }
