@@ -28,6 +28,19 @@ func (f *fixture) dropLocks(id string) {
 	}
 }
 
+// awaitHeartbeat fails if the job's heartbeat file does not change. A second machine would then open the store that the
+// first has open, and the test would hang or crash instead of failing.
+func (f *fixture) awaitHeartbeat(id string) {
+	f.Helper()
+	read := func() string { return string(testkit.Must(os.ReadFile(filepath.Join(f.state(id), "runner.v1")))) }
+	first := read()
+	deadline := time.Now().Add(10 * time.Second)
+	f.until("the heartbeat changes", func() bool { return read() != first || time.Now().After(deadline) })
+	if read() == first {
+		f.Fatalf("the heartbeat stays at %s", first)
+	}
+}
+
 func TestAJobResumesUnderAnotherHostName(t *testing.T) {
 	f := newFixture(t)
 	f.interrupted("1")
@@ -39,6 +52,7 @@ func TestAJobThatRunsOnAnotherMachineIsNotRunTwice(t *testing.T) {
 	f := newFixture(t)
 	f.becomeHost("first")
 	job := f.blockedInB("1")
+	f.awaitHeartbeat(job.ID)
 	f.dropLocks(job.ID)
 	f.becomeHost("second")
 	f.refused(`is running on host "first"`)(f.start("1"))
