@@ -196,7 +196,8 @@ linters:
           files: ["**/internal/sched/**", "!$test"]
           list-mode: strict
           allow: [cmp$, container/, errors$, fmt$, iter$, maps$, slices$, strings$, time$,
-            google.golang.org/protobuf/proto$, github.com/sheaf-mr/sheaf/internal/model$, github.com/sheaf-mr/sheaf/internal/sched]
+            github.com/dustin/go-humanize$, google.golang.org/protobuf/proto$,
+            github.com/sheaf-mr/sheaf/internal/model$, github.com/sheaf-mr/sheaf/internal/sched]
         job-binaries-stay-small:
           files: ["**/mr/**", "**/internal/engine/**", "**/internal/child/**", "!$test"]
           deny:
