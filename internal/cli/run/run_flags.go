@@ -67,7 +67,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	rerunFlags(cmd, &f.rerun)
 	flags.Var(&f.sample, "sample", "try the job here on `SIZE` of its input, and\nprint the result; -o is left alone")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan and the shipped files, and stop")
-	f.Flags.Register(cmd)
+	f.Register(cmd)
 
 	app.CompleteFlag(cmd, cobra.FixedCompletions([]string{"count", "sum", "min", "max", "first"}, cobra.ShellCompDirectiveNoFileComp), "aggregate")
 	app.CompleteFlag(cmd, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs), "output")
