@@ -58,7 +58,8 @@ func runBlocks(t *testing.T, blocks [][]string) {
 		for _, program := range optionalProgram.FindAllString(commands, -1) {
 			need(t, program)
 		}
-		if got := s.Bash(commands).Stdout; want != "" {
+		got := s.Bash(commands).Stdout
+		if want != "" {
 			sameText(t, "the output of "+commands, got, want)
 		}
 	}

@@ -183,7 +183,7 @@ func TestABadWorkerRestsWhileTheJobFinishesOnAnother(t *testing.T) {
 			run.Wait(0)
 			sameText(t, "the output", strings.Join(s.Parts("out"), ""), s.Read("in"))
 			mentions(t, s.Sheaf("logs", "out").Stdout, ": "+verdict, "on bad")
-			// Without rests it would spoil nearly every task, since it is done with each at once.
+			// Without a back-off it would spoil nearly every task, since it is done with each at once.
 			if n := setbacks(); n > tasks/2 {
 				t.Errorf("%d attempts went wrong on the bad worker", n)
 			}

@@ -36,7 +36,7 @@ func TestAPipelineOutlivesTheWorkerThatHeldItsSteps(t *testing.T) {
 	s.Write("p.yaml", heldPipeline)
 	client := c.StartClient("run", "-f", "p.yaml", "--env", "BOX="+s.Dir)
 	client.Await("map3/0 is held", func() bool { held, _ := filepath.Glob(s.Path("held")); return len(held) > 0 })
-	// Of three maps, a reduce, three more maps and a sample, only the first maps' files are spent.
+	// Of three maps, a reduce, three more maps and a sample, only the first maps' files are unneeded.
 	victim.Await("the first maps' files are deleted", func() bool { return len(victim.files()) == 5 })
 
 	// Each of the heir's tasks fetches both its piece and the bounds.

@@ -37,7 +37,7 @@ func killAll(b *blow) {
 
 func killClient(b *blow) { b.tasks[0].job.killClient() }
 
-func (j *job) killClient() {
+func (j *expectedJob) killClient() {
 	if j.client != nil {
 		j.killed = true
 		j.client.Kill()

@@ -87,7 +87,7 @@ func mapOutput(kinds ...string) func(*blow) {
 }
 
 // shuffleFiles lists a job's files in its own directory, and on the workers.
-func (r *run) shuffleFiles(j *job) (files []string) {
+func (r *run) shuffleFiles(j *expectedJob) (files []string) {
 	dirs, _ := filepath.Glob(r.s.Path(j.output + "/_sheaf/*"))
 	for _, dir := range dirs {
 		shared, _ := filepath.Glob(dir + "/shuffle/*")

@@ -165,7 +165,7 @@ func (a *audit) checkWinner(w write, o *model.Outcome, at *attempt) {
 // checkProposals finds what the records cannot show, since only a claim says who wrote it. Each write must compare
 // the fence, and one that passes must come from the member that took that fence.
 func (a *audit) checkProposals(proposals []proposal) {
-	var holder uint16
+	var fenceOwner uint16
 	fences := a.fences
 	for i, p := range proposals {
 		switch {
@@ -176,8 +176,8 @@ func (a *audit) checkProposals(proposals []proposal) {
 		case p.takesFence && len(fences) == 1:
 			return // The member stopped before it applied this one.
 		case p.takesFence:
-			holder, fences = p.member, fences[1:]
-		case p.member != holder:
+			fenceOwner, fences = p.member, fences[1:]
+		case p.member != fenceOwner:
 			a.findings = append(a.findings, fmt.Sprintf("a write by a deposed leader: proposal %d, under fence %d", i, p.fence))
 		}
 	}

@@ -25,13 +25,13 @@ const (
 type lane struct {
 	kind *jobKind
 	rng  *rand.Rand
-	job  *job
+	job  *expectedJob
 	// due is when the next command may start.
 	due time.Time
 }
 
-// A job is one output, and the commands that it takes to finish it.
-type job struct {
+// A expectedJob is one output, and the commands that it takes to finish it.
+type expectedJob struct {
 	*jobKind
 	output  string
 	shuffle string
@@ -76,12 +76,12 @@ func (r *run) tend(l *lane) {
 }
 
 // newJob returns nil while the outputs' disk is full.
-func (r *run) newJob(l *lane) *job {
+func (r *run) newJob(l *lane) *expectedJob {
 	if r.outputsFull > 0 {
 		return nil
 	}
 	name := fmt.Sprintf("%s-%d", l.kind.name, len(r.jobs))
-	j := &job{jobKind: l.kind, output: "out/" + name}
+	j := &expectedJob{jobKind: l.kind, output: "out/" + name}
 	j.shuffle = []string{"shared", "workers", "workers"}[l.rng.IntN(3)]
 	for range mapTasks * linesPerTask {
 		j.input = append(j.input, fmt.Sprintf("key%02d\t%d", l.rng.IntN(30), 1000+l.rng.IntN(9000)))
@@ -112,7 +112,7 @@ func (r *run) newJob(l *lane) *job {
 }
 
 // sawItThrough judges a client that has ended. Under faults it may stop early for a few reasons, and else for none.
-func (r *run) sawItThrough(j *job) bool {
+func (r *run) sawItThrough(j *expectedJob) bool {
 	exit, says := j.client.ExitStatus(), j.client.Stderr()
 	var status harness.Status
 	if text := j.client.Stdout(); text != "" && exit != harness.Killed {
@@ -139,7 +139,7 @@ func (r *run) sawItThrough(j *job) bool {
 }
 
 // checkFinished wants the right parts and counters, and nothing else in the output.
-func (r *run) checkFinished(j *job, counters map[string]int64) {
+func (r *run) checkFinished(j *expectedJob, counters map[string]int64) {
 	r.look(j)
 	want, err := j.verify(j.place.Parts(j.output))
 	if err != nil {
@@ -150,7 +150,7 @@ func (r *run) checkFinished(j *job, counters map[string]int64) {
 	}
 }
 
-func (j *job) verify(parts []string) (counters map[string]int64, err error) {
+func (j *expectedJob) verify(parts []string) (counters map[string]int64, err error) {
 	if len(parts) != j.parts {
 		return nil, fmt.Errorf("it has %d parts, not %d", len(parts), j.parts)
 	}
@@ -162,7 +162,7 @@ func (j *job) verify(parts []string) (counters map[string]int64, err error) {
 }
 
 // look checks the parts whenever _SUCCESS has arrived, without waiting for any client to say so.
-func (r *run) look(j *job) {
+func (r *run) look(j *expectedJob) {
 	arrived, _, err := j.watch.news()
 	for arrived && err == nil {
 		_, wrong := j.verify(j.place.peek(j.output))

@@ -52,7 +52,7 @@ func (r *run) struck() (n int) {
 }
 
 // checkStored looks at the output again, now that every straggler has had its chance to spoil it.
-func (r *run) checkStored(j *job, a *audit) {
+func (r *run) checkStored(j *expectedJob, a *audit) {
 	var stored []*model.Job
 	for _, record := range a.state.jobs {
 		if record.Spec.Output == j.place.locate(j.output) {
@@ -87,9 +87,9 @@ func (r *run) checkBlame(audit *audit) {
 	}
 	for _, record := range audit.failedJobs {
 		problem := record.Summary.Cause.GetProblem()
-		spent := problem.GetClass() == model.Problem_CLASS_FAILED && record.Summary.CauseCount >= record.Spec.Policy.MaxAttempts
+		outOfAttempts := problem.GetClass() == model.Problem_CLASS_FAILED && record.Summary.CauseCount >= record.Spec.Policy.MaxAttempts
 		noRoom := problem.GetClass() == model.Problem_CLASS_UNFIT && strings.Contains(problem.Message, noSpace)
-		if !spent && !noRoom {
+		if !outOfAttempts && !noRoom {
 			r.t.Errorf("job %s of %s failed: %v", record.Id, record.Spec.Output, problem)
 		}
 	}

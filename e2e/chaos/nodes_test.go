@@ -18,7 +18,7 @@ import (
 
 const noSpace = "no space left on device"
 
-// A node is a coordinator or a worker, through all its lives.
+// A node is a coordinator or a worker, across its restarts.
 type node struct {
 	name string
 	// dir is its data or its scratch, and lies on disk.

@@ -52,7 +52,7 @@ type run struct {
 	fence int64
 
 	lanes []*lane
-	jobs  []*job
+	jobs  []*expectedJob
 	tasks taskLog
 	blows []*blow
 	// calm says that every fault has been healed, and no more will come.
@@ -164,7 +164,7 @@ func (r *run) settle() {
 	r.calm = true
 	r.s.Write("box/calm", "")
 	r.await("every job has ended", func() bool {
-		return !slices.ContainsFunc(r.jobs, func(j *job) bool { return !j.finished })
+		return !slices.ContainsFunc(r.jobs, func(j *expectedJob) bool { return !j.finished })
 	})
 	r.await("a coordinator that lost its disk is replaced", func() bool {
 		return !slices.ContainsFunc(r.coordinators, func(n *node) bool { return n.wiped && !n.replaced })

@@ -20,7 +20,7 @@ tenths=$((7 + RANDOM % 9))
 
 // A task is one run of a command, with the ids of the worker's child and of the command's shell.
 type task struct {
-	job           *job
+	job           *expectedJob
 	name, attempt string
 	child, shell  int
 	worker        *node

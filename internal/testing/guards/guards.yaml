@@ -363,7 +363,7 @@
   package: internal/client
   test: TestIDsSortByTimeAndDiffer
 
-- name: spent-id
+- name: used-id
   rule: An id that has run tasks is never submitted again.
   edits:
     - file: internal/client/submit.go
