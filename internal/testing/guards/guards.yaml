@@ -871,7 +871,7 @@
 - name: shell-reached-its-end
   rule: Status 0 from a shell that did not report its end is a failure.
   edits:
-    - file: internal/program/command/verdict.go
+    - file: internal/program/command/outcome.go
       text: 'return exits <= 0 || e.clues.unbound'
       with: 'return exits <= 0 && false'
   package: internal/program/command
