@@ -22,28 +22,28 @@ import (
 // commands is the program of a step that has --mapper, --combiner, --reducer or --aggregate, or none of them.
 type commands struct{}
 
-// A filter is one of a step's commands.
-type filter struct {
+// A stepCommand is one of a step's commands.
+type stepCommand struct {
 	role    string
 	text    string
 	command *command.Command // nil if the step has none for this role
 }
 
-type commandStep struct {
-	mapper, combiner, reducer filter
-	inputMappers              []*filter
+type parsedStep struct {
+	mapper, combiner, reducer stepCommand
+	inputMappers              []*stepCommand
 	aggregate                 fold.Op
 	order                     task.Order
 }
 
-func parseStep(step *model.Step) (*commandStep, error) {
-	s := &commandStep{
-		mapper:   filter{role: "mapper", text: step.Mapper},
-		combiner: filter{role: "combiner", text: step.Combiner},
-		reducer:  filter{role: "reducer", text: step.Reducer},
+func parseStep(step *model.Step) (*parsedStep, error) {
+	s := &parsedStep{
+		mapper:   stepCommand{role: "mapper", text: step.Mapper},
+		combiner: stepCommand{role: "combiner", text: step.Combiner},
+		reducer:  stepCommand{role: "reducer", text: step.Reducer},
 	}
 	for _, text := range step.InputMappers {
-		s.inputMappers = append(s.inputMappers, &filter{role: "mapper", text: cmp.Or(text, step.Mapper)})
+		s.inputMappers = append(s.inputMappers, &stepCommand{role: "mapper", text: cmp.Or(text, step.Mapper)})
 	}
 	switch {
 	case len(step.Params) > 0:
@@ -54,7 +54,7 @@ func parseStep(step *model.Step) (*commandStep, error) {
 		return nil, errors.New("--ok-exit needs a --mapper, --combiner or --reducer")
 	}
 	var err error
-	for _, f := range append([]*filter{&s.mapper, &s.combiner, &s.reducer}, s.inputMappers...) {
+	for _, f := range append([]*stepCommand{&s.mapper, &s.combiner, &s.reducer}, s.inputMappers...) {
 		if f.text == "" {
 			continue
 		}
@@ -92,9 +92,9 @@ func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model
 		work := task.Work{
 			Order:   s.order,
 			Fold:    s.aggregate,
-			Map:     s.overPiece(a, dirs),
-			Combine: s.combiner.overGroups(a, dirs),
-			Reduce:  s.reducer.overGroups(a, dirs),
+			Map:     s.mapFunc(a, dirs),
+			Combine: s.combiner.groupsFunc(a, dirs),
+			Reduce:  s.reducer.groupsFunc(a, dirs),
 		}
 		if s.aggregate != fold.None {
 			work.Reduce = func(in *task.Groups, out *task.Output) error {
@@ -113,7 +113,7 @@ func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model
 	return result, nil
 }
 
-func (s *commandStep) overPiece(a *task.Attempt, dirs *workdirs) func(*task.Piece, *task.Output) error {
+func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, *task.Output) error {
 	return func(in *task.Piece, out *task.Output) error {
 		f := &s.mapper
 		if in.Mapper > 0 {
@@ -146,7 +146,7 @@ func copyPiece(a *task.Attempt, in *task.Piece, out *task.Output) error {
 	})
 }
 
-func (f filter) overGroups(a *task.Attempt, dirs *workdirs) func(*task.Groups, *task.Output) error {
+func (f stepCommand) groupsFunc(a *task.Attempt, dirs *workdirs) func(*task.Groups, *task.Output) error {
 	if f.command == nil {
 		return nil
 	}
@@ -154,7 +154,7 @@ func (f filter) overGroups(a *task.Attempt, dirs *workdirs) func(*task.Groups, *
 }
 
 // run runs the command once, and emits what it writes.
-func (f filter) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []string, feed func(stdin io.Writer) error) error {
+func (f stepCommand) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []string, feed func(stdin io.Writer) error) error {
 	var users []string
 	for _, name := range slices.Sorted(maps.Keys(a.Step().Env)) {
 		users = append(users, name+"="+a.Step().Env[name])
@@ -169,7 +169,7 @@ func (f filter) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []str
 			}
 			lines := format.NewLineReader(stdout, "the "+f.role+"'s output", format.Options{MaxRecord: a.Task().Spec.MaxRecord})
 			defer lines.Close()
-			return f.blame(lines.EachBlock(out.EmitLines))
+			return f.nameInProblem(lines.EachBlock(out.EmitLines))
 		},
 		Count:  a.Count,
 		Status: a.Status,
@@ -181,8 +181,8 @@ func (f filter) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []str
 	})
 }
 
-// blame names the command in a problem with what it wrote.
-func (f filter) blame(err error) error {
+// nameInProblem names the command in a problem with what it wrote.
+func (f stepCommand) nameInProblem(err error) error {
 	problem := model.AsProblem(err, model.Problem_CLASS_FAILED)
 	if problem.GetClass() != model.Problem_CLASS_PERMANENT || problem.Command != "" {
 		return err

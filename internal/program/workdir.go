@@ -36,7 +36,7 @@ func (w *workdirs) findShipped() error {
 		return err
 	})
 	if err != nil {
-		return noWorkdir(err)
+		return workdirError(err)
 	}
 	return nil
 }
@@ -45,17 +45,17 @@ func (w *workdirs) findShipped() error {
 func (w *workdirs) use(run func(dir string) error) error {
 	dir, err := os.MkdirTemp(w.task.Scratch, "run-")
 	if err != nil {
-		return noWorkdir(err)
+		return workdirError(err)
 	}
 	defer os.RemoveAll(dir) // What stays goes with the scratch directory.
 	for _, name := range w.dirs {
 		if err := os.Mkdir(filepath.Join(dir, name), 0o700); err != nil {
-			return noWorkdir(err)
+			return workdirError(err)
 		}
 	}
 	for _, name := range w.files {
 		if err := os.Link(filepath.Join(w.task.Directory, name), filepath.Join(dir, name)); err != nil {
-			return noWorkdir(err)
+			return workdirError(err)
 		}
 	}
 	if err := run(dir); err != nil {
@@ -75,6 +75,6 @@ func (w *workdirs) noteLeftFiles(dir string) {
 	w.left = w.left.With(left)
 }
 
-func noWorkdir(err error) error {
+func workdirError(err error) error {
 	return model.AsProblem(fmt.Errorf("cannot make a command's private directory: %w", err), model.Problem_CLASS_UNFIT)
 }

@@ -24,20 +24,20 @@ var archiveLimits = limits{bytes: 8 << 30, entries: 200_000}
 
 // An unpacker writes through a Root, so that neither a name nor a link leads out of its directory.
 type unpacker struct {
-	ctx        context.Context
-	root       *os.Root
-	most, used limits
-	files      []string
+	ctx         context.Context
+	root        *os.Root
+	limit, used limits
+	files       []string
 }
 
 // unpack fills dir, and returns the names of its files. A link counts as a copy of its target, which is how it is shipped.
-func unpack(ctx context.Context, archive, dir string, most limits) ([]string, error) {
+func unpack(ctx context.Context, archive, dir string, limit limits) ([]string, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	u := &unpacker{ctx: ctx, root: root, most: most}
+	u := &unpacker{ctx: ctx, root: root, limit: limit}
 	switch name := strings.ToLower(archive); {
 	case strings.HasSuffix(name, ".zip"), strings.HasSuffix(name, ".jar"):
 		err = u.unzip(archive)
@@ -53,11 +53,11 @@ func unpack(ctx context.Context, archive, dir string, most limits) ([]string, er
 	return u.files, err
 }
 
-// charge counts one entry.
-func (u *unpacker) charge(size int64) error {
-	if size < 0 || size > u.most.bytes-u.used.bytes || u.used.entries == u.most.entries {
+// countEntry counts one entry.
+func (u *unpacker) countEntry(size int64) error {
+	if size < 0 || size > u.limit.bytes-u.used.bytes || u.used.entries == u.limit.entries {
 		return fmt.Errorf("it unpacks to more than the limit of %s or %s entries",
-			humanize.IBytes(uint64(u.most.bytes)), humanize.Comma(u.most.entries))
+			humanize.IBytes(uint64(u.limit.bytes)), humanize.Comma(u.limit.entries))
 	}
 	u.used = limits{u.used.bytes + size, u.used.entries + 1}
 	return u.ctx.Err()
@@ -105,7 +105,7 @@ func (u *unpacker) untar(archive string, gzipped bool) error {
 		entry, err := r.Next()
 		if errors.Is(err, io.EOF) {
 			// The checksum of gzip comes after tar's padding.
-			_, err = io.Copy(io.Discard, io.LimitReader(stored, u.most.bytes-u.used.bytes))
+			_, err = io.Copy(io.Discard, io.LimitReader(stored, u.limit.bytes-u.used.bytes))
 			return err
 		}
 		if err != nil {
@@ -119,7 +119,7 @@ func (u *unpacker) untar(archive string, gzipped bool) error {
 
 func (u *unpacker) write(entry *tar.Header, content io.Reader) error {
 	name := path.Clean(entry.Name)
-	if err := u.charge(entry.Size); err != nil || entry.Typeflag == tar.TypeXGlobalHeader {
+	if err := u.countEntry(entry.Size); err != nil || entry.Typeflag == tar.TypeXGlobalHeader {
 		return err
 	}
 	if entry.Typeflag == tar.TypeDir {
@@ -157,12 +157,12 @@ func (u *unpacker) list(name string, above []os.FileInfo) error {
 		return fmt.Errorf("a link must stay inside its archive: %w", err)
 	case !info.IsDir():
 		u.files = append(u.files, name)
-		return u.charge(info.Size())
+		return u.countEntry(info.Size())
 	case closesCycle(above, info):
 		return nil
 	}
 	entries, err := fs.ReadDir(u.root.FS(), name)
-	if err := errors.Join(err, u.charge(0)); err != nil {
+	if err := errors.Join(err, u.countEntry(0)); err != nil {
 		return err
 	}
 	for _, entry := range entries {

@@ -26,7 +26,7 @@ func inDir(t *testing.T, files map[string]string) string {
 }
 
 // translate takes a line of arguments, with … for those that every job needs, and checks the job as a planner would.
-func translate(t *testing.T, line string) (*Job, error) {
+func translate(t *testing.T, line string) (*Translation, error) {
 	job, err := Translate(t.Context(), streaming.Words(strings.Replace(line, "…", "-input in -output out -mapper cat", 1)))
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func translate(t *testing.T, line string) (*Job, error) {
 	return job, err
 }
 
-func mustTranslate(t *testing.T, line string) *Job {
+func mustTranslate(t *testing.T, line string) *Translation {
 	t.Helper()
 	job, err := translate(t, line)
 	if err != nil {
@@ -162,7 +162,7 @@ func TestLargeFilesAreCut(t *testing.T) {
 		{"a.lz4", 100 << 20, 0, 0, 1}, {"a.snappy", 100 << 20, 0, 5, 1},
 		{"a", 1000, 0, 7, 7}, {"a", 7, 0, 2, 3}, {"a", 3, 0, 9, 3}, {"a", 1000, 500, 7, 2}, {"a", 100 << 20, 0, 2, 4},
 	} {
-		splits, err := (&cutter{minSize: c.minSize, maps: c.maps, limit: 10}).splits(t.Context(), []*model.File{{Path: c.path, Size: c.size}})
+		splits, err := (&splitter{minSize: c.minSize, maps: c.maps, limit: 10}).splits(t.Context(), []*model.File{{Path: c.path, Size: c.size}})
 		var total int64
 		for _, split := range splits {
 			total += split.Pieces[0].Length

@@ -12,8 +12,8 @@ import (
 // ErrFalse is how `fs -test` says no.
 var ErrFalse = errors.New("the test is false")
 
-// A shell is one `hadoop fs` command.
-type shell struct {
+// A fsShell is one `hadoop fs` command.
+type fsShell struct {
 	stdin  io.Reader
 	stdout io.Writer
 	flags  []string
@@ -23,22 +23,22 @@ type fsCommand struct {
 	flags string
 	// least is how many paths it needs.
 	least int
-	run   func(s *shell, names []string) error
+	run   func(s *fsShell, names []string) error
 }
 
 var fsCommands = map[string]fsCommand{
-	"-ls":            {"-R -d -C", 0, (*shell).ls},
-	"-du":            {"-s", 0, (*shell).du},
-	"-cat":           {"", 1, (*shell).cat},
-	"-test":          {"-e -d -f -s -z", 1, (*shell).test},
-	"-mkdir":         {"-p", 1, (*shell).mkdir},
-	"-touchz":        {"", 1, (*shell).touchz},
-	"-rm":            {"-r -R -f -skipTrash", 1, (*shell).rm},
-	"-put":           {"-f", 1, (*shell).copy},
-	"-get":           {"-f", 1, (*shell).copy},
-	"-copyFromLocal": {"-f", 1, (*shell).copy},
-	"-copyToLocal":   {"-f", 1, (*shell).copy},
-	"-getmerge":      {"", 2, (*shell).getmerge},
+	"-ls":            {"-R -d -C", 0, (*fsShell).ls},
+	"-du":            {"-s", 0, (*fsShell).du},
+	"-cat":           {"", 1, (*fsShell).cat},
+	"-test":          {"-e -d -f -s -z", 1, (*fsShell).test},
+	"-mkdir":         {"-p", 1, (*fsShell).mkdir},
+	"-touchz":        {"", 1, (*fsShell).touchz},
+	"-rm":            {"-r -R -f -skipTrash", 1, (*fsShell).rm},
+	"-put":           {"-f", 1, (*fsShell).copy},
+	"-get":           {"-f", 1, (*fsShell).copy},
+	"-copyFromLocal": {"-f", 1, (*fsShell).copy},
+	"-copyToLocal":   {"-f", 1, (*fsShell).copy},
+	"-getmerge":      {"", 2, (*fsShell).getmerge},
 }
 
 // FS runs the arguments that follow `hadoop fs`. Its errors start with the command's name, as Hadoop's do.
@@ -51,14 +51,14 @@ func FS(args []string, stdin io.Reader, stdout io.Writer) error {
 	if !ok {
 		return fmt.Errorf("fs: %s is not supported by Sheaf, only %s", args[0], known)
 	}
-	s := &shell{stdin: stdin, stdout: stdout}
+	s := &fsShell{stdin: stdin, stdout: stdout}
 	if err := s.run(command, args[1:]); err != nil {
 		return fmt.Errorf("%s: %w", args[0][1:], err)
 	}
 	return nil
 }
 
-func (s *shell) run(command fsCommand, args []string) error {
+func (s *fsShell) run(command fsCommand, args []string) error {
 	for ; len(args) > 0 && strings.HasPrefix(args[0], "-") && args[0] != "-"; args = args[1:] {
 		if !slices.Contains(strings.Fields(command.flags), args[0]) {
 			return fmt.Errorf("%s is not supported by Sheaf", args[0])
@@ -74,10 +74,10 @@ func (s *shell) run(command fsCommand, args []string) error {
 	return command.run(s, args)
 }
 
-func (s *shell) has(flag string) bool { return slices.Contains(s.flags, flag) }
+func (s *fsShell) has(flag string) bool { return slices.Contains(s.flags, flag) }
 
 // eachMatch goes on after an error, as Hadoop does. prefix makes a path a URI again, if its name was one.
-func (s *shell) eachMatch(names []string, do func(path, prefix string) error) (all error) {
+func (s *fsShell) eachMatch(names []string, do func(path, prefix string) error) (all error) {
 	for _, name := range names {
 		paths, err := glob(name)
 		if err == nil && len(paths) == 0 {

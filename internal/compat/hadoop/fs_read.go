@@ -14,7 +14,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
-func (s *shell) ls(names []string) error {
+func (s *fsShell) ls(names []string) error {
 	return s.eachMatch(names, func(path, prefix string) error {
 		info, err := os.Stat(path)
 		if err != nil {
@@ -27,7 +27,7 @@ func (s *shell) ls(names []string) error {
 	})
 }
 
-func (s *shell) listDirectory(dir, prefix string) error {
+func (s *fsShell) listDirectory(dir, prefix string) error {
 	entries, err := os.ReadDir(dir)
 	if len(entries) > 0 && !s.has("-R") && !s.has("-C") {
 		fmt.Fprintf(s.stdout, "Found %d items\n", len(entries)) // The next write has the same error.
@@ -46,7 +46,7 @@ func (s *shell) listDirectory(dir, prefix string) error {
 	return err
 }
 
-func (s *shell) describe(name string, info fs.FileInfo) error {
+func (s *fsShell) describe(name string, info fs.FileInfo) error {
 	if s.has("-C") {
 		_, err := fmt.Fprintln(s.stdout, terminal.Escape(name))
 		return err
@@ -68,7 +68,7 @@ func (s *shell) describe(name string, info fs.FileInfo) error {
 	return err
 }
 
-func (s *shell) du(names []string) error {
+func (s *fsShell) du(names []string) error {
 	return s.eachMatch(names, func(path, prefix string) (err error) {
 		paths := []string{path}
 		if !s.has("-s") {
@@ -105,7 +105,7 @@ func treeSize(root string) (size int64, err error) {
 	return size, err
 }
 
-func (s *shell) cat(names []string) error {
+func (s *fsShell) cat(names []string) error {
 	return s.eachMatch(names, func(path, _ string) error { return appendFile(s.stdout, path) })
 }
 
@@ -119,7 +119,7 @@ func appendFile(to io.Writer, path string) error {
 	return err
 }
 
-func (s *shell) test(names []string) error {
+func (s *fsShell) test(names []string) error {
 	if len(s.flags) != 1 || len(names) != 1 {
 		return errors.New("give one of -e, -d, -f, -s and -z, and one path")
 	}

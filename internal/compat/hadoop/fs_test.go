@@ -73,7 +73,7 @@ func TestTheRootIsGuarded(t *testing.T) {
 		"/": true, "//": true, "file:///": true, "/usr/..": true, "/us*": true, strings.Repeat("../", 20): true, dir + "/*": false,
 	} {
 		paths, err := glob(name)
-		if err != nil || len(paths) == 0 || (guardRemoval(name, paths) != nil) != guarded {
+		if err != nil || len(paths) == 0 || (checkRemoval(name, paths) != nil) != guarded {
 			t.Errorf("%s: %q, %v", name, paths, err)
 		}
 	}

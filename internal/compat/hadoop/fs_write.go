@@ -24,7 +24,7 @@ func eachPath(names []string, do func(path string) error) (all error) {
 	return all
 }
 
-func (s *shell) mkdir(names []string) error {
+func (s *fsShell) mkdir(names []string) error {
 	return eachPath(names, func(path string) error {
 		if s.has("-p") {
 			return os.MkdirAll(path, 0o777)
@@ -33,7 +33,7 @@ func (s *shell) mkdir(names []string) error {
 	})
 }
 
-func (s *shell) touchz(names []string) error {
+func (s *fsShell) touchz(names []string) error {
 	return eachPath(names, func(path string) error {
 		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 			return fmt.Errorf("`%s': it exists, and is not an empty file", path)
@@ -42,7 +42,7 @@ func (s *shell) touchz(names []string) error {
 	})
 }
 
-func (s *shell) rm(names []string) (all error) {
+func (s *fsShell) rm(names []string) (all error) {
 	for _, name := range names {
 		paths, err := glob(name)
 		switch {
@@ -50,7 +50,7 @@ func (s *shell) rm(names []string) (all error) {
 		case len(paths) == 0 && !s.has("-f"):
 			err = noSuchFile(name)
 		default:
-			err = guardRemoval(name, paths)
+			err = checkRemoval(name, paths)
 		}
 		all = errors.Join(all, err)
 		if err != nil {
@@ -63,8 +63,8 @@ func (s *shell) rm(names []string) (all error) {
 	return all
 }
 
-// guardRemoval refuses what "$DIR/" and "$DIR/*" become when the variable is unset. These are the machine's own files.
-func guardRemoval(name string, paths []string) error {
+// checkRemoval refuses what "$DIR/" and "$DIR/*" become when the variable is unset. These are the machine's own files.
+func checkRemoval(name string, paths []string) error {
 	root, err := os.Stat("/")
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func guardRemoval(name string, paths []string) error {
 	return nil
 }
 
-func (s *shell) remove(path string) error {
+func (s *fsShell) remove(path string) error {
 	if info, err := os.Lstat(path); err == nil && info.IsDir() && !s.has("-r") && !s.has("-R") {
 		return fmt.Errorf("`%s': Is a directory", path)
 	}
@@ -91,7 +91,7 @@ func (s *shell) remove(path string) error {
 }
 
 // copy serves both directions, since both ends are local.
-func (s *shell) copy(names []string) error {
+func (s *fsShell) copy(names []string) error {
 	if len(names) == 1 {
 		names = []string{names[0], "."}
 	}
@@ -125,7 +125,7 @@ func (s *shell) copy(names []string) error {
 	return err
 }
 
-func (s *shell) matches(names []string) (paths []string, err error) {
+func (s *fsShell) matches(names []string) (paths []string, err error) {
 	err = s.eachMatch(names, func(path, _ string) error {
 		paths = append(paths, path)
 		return nil
@@ -133,7 +133,7 @@ func (s *shell) matches(names []string) (paths []string, err error) {
 	return paths, err
 }
 
-func (s *shell) copyTree(from, to string) error {
+func (s *fsShell) copyTree(from, to string) error {
 	info, err := os.Stat(from)
 	if err != nil {
 		return err
@@ -158,7 +158,7 @@ func (s *shell) copyTree(from, to string) error {
 	return nil
 }
 
-func (s *shell) create(path string, fill func(io.Writer) error) error {
+func (s *fsShell) create(path string, fill func(io.Writer) error) error {
 	if _, err := os.Lstat(path); err == nil && !s.has("-f") {
 		return fmt.Errorf("`%s': File exists", path)
 	}
@@ -172,16 +172,16 @@ func replaceFile(path string, fill func(io.Writer) error) error {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		dir, finish = os.TempDir(), writeThrough
 	}
-	draft := filepath.Join(dir, ".copying-"+rand.Text())
-	f, err := os.Create(draft)
+	temporary := filepath.Join(dir, ".copying-"+rand.Text())
+	f, err := os.Create(temporary)
 	if err != nil {
 		return fmt.Errorf("`%s': %w", path, errors.Unwrap(err))
 	}
-	defer os.Remove(draft)
+	defer os.Remove(temporary)
 	if err := errors.Join(fill(f), f.Close()); err != nil {
 		return err
 	}
-	return finish(draft, path)
+	return finish(temporary, path)
 }
 
 func writeThrough(from, to string) error {
@@ -196,7 +196,7 @@ func copyFile(from, to string) error {
 	return replaceFile(to, func(w io.Writer) error { return appendFile(w, from) })
 }
 
-func (s *shell) getmerge(names []string) error {
+func (s *fsShell) getmerge(names []string) error {
 	target, err := locate(names[len(names)-1])
 	if err != nil {
 		return err

@@ -45,25 +45,25 @@ var unimplemented = []struct {
 	harmless []string
 	why      string
 }{
-	{re(`fs\.defaultFS`), []string{"file:///", "file:/", "local"}, "a path with no scheme is a local one"},
-	{re(`textinputformat\.record\.delimiter`), nil, "a record is always a line"},
-	{re(`stream\.(map|reduce)\.(input|output)`), []string{"text"}, "commands read and write only text"},
-	{re(`mapred(uce\.input)?\.linerecordreader\.(line\.)?maxlength`), []string{"2147483647"}, "no line is ever dropped"},
-	{re(`mapreduce\.(map|reduce)\.(failures\.maxpercent|skip\.max(records|groups))|mapred\.max\.(map|reduce)\.failures\.percent|` +
+	{wholeName(`fs\.defaultFS`), []string{"file:///", "file:/", "local"}, "a path with no scheme is a local one"},
+	{wholeName(`textinputformat\.record\.delimiter`), nil, "a record is always a line"},
+	{wholeName(`stream\.(map|reduce)\.(input|output)`), []string{"text"}, "commands read and write only text"},
+	{wholeName(`mapred(uce\.input)?\.linerecordreader\.(line\.)?maxlength`), []string{"2147483647"}, "no line is ever dropped"},
+	{wholeName(`mapreduce\.(map|reduce)\.(failures\.maxpercent|skip\.max(records|groups))|mapred\.max\.(map|reduce)\.failures\.percent|` +
 		`mapred\.skip\.(map|reduce)\.max\.skip\.(records|groups)`), []string{"0"}, "a job succeeds only with all its tasks and records"},
-	{re(`mapreduce\.fileoutputcommitter\.marksuccessfuljobs`), []string{"true"}, "a finished output always has _SUCCESS"},
-	{re(`mapreduce\.(map|reduce)\.env(\..+)?|mapred\.(map\.|reduce\.)?child\.env|stream\.addenvironment`), nil, "use -cmdenv"},
-	{re(`mapreduce\.job\.cache\.(files|archives)|mapred\.cache\.(files|archives)|tmp(files|archives|jars)`), nil, "use -files or -archives"},
-	{re(`stream\.(map|combine|reduce)\.streamprocessor`), nil, "use -mapper, -combiner or -reducer"},
-	{re(`aggregate\.max\.num\.unique\.values`), nil, "every distinct value is counted"},
-	{re(`(mapreduce\.(job|map)|mapred)\.(map)?output\.(key|value)\.class`), []string{"org.apache.hadoop.io.Text"}, "keys and values are text"},
-	{re(`mapred\.(mapper|reducer|combiner|map\.runner|output\.(format|committer|value\.groupfn)|input\.pathFilter)\.class|` +
+	{wholeName(`mapreduce\.fileoutputcommitter\.marksuccessfuljobs`), []string{"true"}, "a finished output always has _SUCCESS"},
+	{wholeName(`mapreduce\.(map|reduce)\.env(\..+)?|mapred\.(map\.|reduce\.)?child\.env|stream\.addenvironment`), nil, "use -cmdenv"},
+	{wholeName(`mapreduce\.job\.cache\.(files|archives)|mapred\.cache\.(files|archives)|tmp(files|archives|jars)`), nil, "use -files or -archives"},
+	{wholeName(`stream\.(map|combine|reduce)\.streamprocessor`), nil, "use -mapper, -combiner or -reducer"},
+	{wholeName(`aggregate\.max\.num\.unique\.values`), nil, "every distinct value is counted"},
+	{wholeName(`(mapreduce\.(job|map)|mapred)\.(map)?output\.(key|value)\.class`), []string{"org.apache.hadoop.io.Text"}, "keys and values are text"},
+	{wholeName(`mapred\.(mapper|reducer|combiner|map\.runner|output\.(format|committer|value\.groupfn)|input\.pathFilter)\.class|` +
 		`mapreduce\.job\.(map|reduce|combine|partitioner|(in|out)putformat|(output|combiner)\.group\.comparator)\.class|` +
 		`mapreduce\.input\.pathFilter\.class|stream\..*\.class`), nil, "Sheaf runs no Java"},
 }
 
-// re compiles when it must, and not at each start of the program.
-func re(name string) func() *regexp.Regexp {
+// wholeName compiles when it must, and not at each start of the program.
+func wholeName(name string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(` + name + `)$`) })
 }
 

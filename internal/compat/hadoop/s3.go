@@ -43,7 +43,7 @@ func locateAnywhere(name string) (string, error) {
 }
 
 // s3Settings matches the properties that decide where requests go, who makes them, and how objects are protected.
-var s3Settings = re(`fs\.s3[an]?\.(bucket\..+\.)?((access|secret)\.key|session\.token|aws(AccessKeyId|SecretAccessKey)|endpoint(\.region)?|` +
+var s3Settings = wholeName(`fs\.s3[an]?\.(bucket\..+\.)?((access|secret)\.key|session\.token|aws(AccessKeyId|SecretAccessKey)|endpoint(\.region)?|` +
 	`aws\.credentials\.provider|assumed\.role\..+|server-side-encryption.*|encryption\..+|acl\.default)`)
 
 // checkS3Settings refuses what would be ignored, in a job that uses S3. It quotes no value, which may be a secret.
@@ -164,7 +164,7 @@ func (l *lister) checkListing(g objectGlob, prefix string, objects []*model.File
 }
 
 // fetch copies an object that is to be shipped, and returns the copy's path. An object is fetched only once.
-func (s *shipment) fetch(ctx context.Context, url string) (string, error) {
+func (s *shippedFiles) fetch(ctx context.Context, url string) (string, error) {
 	if copied := s.fetched[url]; copied != "" {
 		return copied, nil
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// A shipment is what goes into each task's directory.
-type shipment struct {
+// A shippedFiles is what goes into each task's directory.
+type shippedFiles struct {
 	// paths maps a name there to an absolute path here.
 	paths map[string]string
 	// sources maps such a name to the path that the user gave for it.
@@ -29,13 +29,13 @@ type shipment struct {
 	scratch string
 }
 
-func (s *shipment) close() {
+func (s *shippedFiles) close() {
 	if s.scratch != "" {
 		os.RemoveAll(s.scratch)
 	}
 }
 
-func (s *shipment) newDir() (dir string, err error) {
+func (s *shippedFiles) newDir() (dir string, err error) {
 	if s.scratch == "" {
 		if s.scratch, err = os.MkdirTemp("", "sheaf-streaming-"); err != nil {
 			return "", err
@@ -44,7 +44,7 @@ func (s *shipment) newDir() (dir string, err error) {
 	return os.MkdirTemp(s.scratch, "")
 }
 
-func (s *shipment) addAll(ctx context.Context, o options) error {
+func (s *shippedFiles) addAll(ctx context.Context, o options) error {
 	s.paths, s.sources, s.fetched = map[string]string{}, map[string]string{}, map[string]string{}
 	for _, option := range []string{"files", "archives"} {
 		for uri := range strings.FieldsFuncSeq(o.first(option), func(r rune) bool { return r == ',' }) {
@@ -71,7 +71,7 @@ func (s *shipment) addAll(ctx context.Context, o options) error {
 	return nil
 }
 
-func (s *shipment) addURI(ctx context.Context, uri string, archive bool) error {
+func (s *shippedFiles) addURI(ctx context.Context, uri string, archive bool) error {
 	uri, name, _ := strings.Cut(uri, "#")
 	path, err := locateAnywhere(unescape(uri))
 	if err != nil {
@@ -106,7 +106,7 @@ func unescape(text string) string {
 	return text
 }
 
-func (s *shipment) add(name, path string) error {
+func (s *shippedFiles) add(name, path string) error {
 	if _, err := os.Stat(path); err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (s *shipment) add(name, path string) error {
 }
 
 // find returns the path here of a name in the task's directory, or "" if nothing is shipped at or above it.
-func (s *shipment) find(name string) (path string, taken bool) {
+func (s *shippedFiles) find(name string) (path string, taken bool) {
 	for above := name; above != "."; above = filepath.Dir(above) {
 		if root, ok := s.paths[above]; ok {
 			return root + name[len(above):], true
@@ -133,9 +133,9 @@ func (s *shipment) find(name string) (path string, taken bool) {
 	return "", false
 }
 
-// addFor returns a command as its task runs it, and ships what it names here. Hadoop's local mode would find those
+// addCommandFiles returns a command as its task runs it, and ships what it names here. Hadoop's local mode would find those
 // files, since it runs tasks in the caller's directory.
-func (s *shipment) addFor(text string) (string, error) {
+func (s *shippedFiles) addCommandFiles(text string) (string, error) {
 	first, rest, _ := strings.Cut(text, " ")
 	if path, err := locate(first); err == nil && slices.Contains(s.fileOptions, path) {
 		text = strings.TrimSuffix(filepath.Base(path)+" "+rest, " ")
@@ -163,7 +163,7 @@ func (s *shipment) addFor(text string) (string, error) {
 	return text, nil
 }
 
-func (s *shipment) executableCopy(path string) (string, error) {
+func (s *shippedFiles) executableCopy(path string) (string, error) {
 	dir, err := s.newDir()
 	if err != nil {
 		return "", err

@@ -26,8 +26,8 @@ const (
 
 func compressed(file *model.File) bool { return compression.NamedCompressed(file.Path) }
 
-// A cutter makes one map task of each piece.
-type cutter struct {
+// A splitter makes one map task of each piece.
+type splitter struct {
 	// lines is how many lines a piece has, or 0 to cut by size.
 	lines, minSize, limit int
 	// maps is how many tasks the user would like, or 0.
@@ -35,8 +35,8 @@ type cutter struct {
 	pieces []*model.Piece
 }
 
-func newCutter(r *streaming.Reader, reducers int) *cutter {
-	c := &cutter{minSize: r.Int(minSplit, 0, 0), maps: r.Int(streaming.Maps, 0, 0), limit: model.MaxTasks - reducers - 2} // commit and clean-up are tasks
+func newSplitter(r *streaming.Reader, reducers int) *splitter {
+	c := &splitter{minSize: r.Int(minSplit, 0, 0), maps: r.Int(streaming.Maps, 0, 0), limit: model.MaxTasks - reducers - 2} // commit and clean-up are tasks
 	if reducers == 0 {
 		c.limit = model.MaxReducers // each writes a part
 	}
@@ -47,7 +47,7 @@ func newCutter(r *streaming.Reader, reducers int) *cutter {
 }
 
 // splits returns the tasks in Hadoop's order, the largest first.
-func (c *cutter) splits(ctx context.Context, files []*model.File) (splits []*model.Split, err error) {
+func (c *splitter) splits(ctx context.Context, files []*model.File) (splits []*model.Split, err error) {
 	var total int64
 	for _, file := range files {
 		total += file.Size
@@ -78,14 +78,14 @@ func (c *cutter) splits(ctx context.Context, files []*model.File) (splits []*mod
 }
 
 // rank is a piece's length as Hadoop sees it, whose NLineInputFormat makes the first of a file one byte short.
-func (c *cutter) rank(piece *model.Piece) int64 {
+func (c *splitter) rank(piece *model.Piece) int64 {
 	if c.lines > 0 && piece.Offset == 0 {
 		return piece.Length - 1
 	}
 	return piece.Length
 }
 
-func (c *cutter) add(file int32, from, to int64) error {
+func (c *splitter) add(file int32, from, to int64) error {
 	if len(c.pieces) == c.limit {
 		return fmt.Errorf("the input needs more than the %d map tasks that this job may have", c.limit)
 	}
@@ -94,7 +94,7 @@ func (c *cutter) add(file int32, from, to int64) error {
 }
 
 // cutBySize lets the last piece be a tenth too large, as Hadoop does.
-func (c *cutter) cutBySize(index int32, file *model.File, size int64) error {
+func (c *splitter) cutBySize(index int32, file *model.File, size int64) error {
 	var from int64
 	for ; !compressed(file) && file.Size-from-size > size/10; from += size {
 		if err := c.add(index, from, from+size); err != nil {
@@ -104,7 +104,7 @@ func (c *cutter) cutBySize(index int32, file *model.File, size int64) error {
 	return c.add(index, from, file.Size)
 }
 
-func (c *cutter) cutByLines(ctx context.Context, index int32, file *model.File) error {
+func (c *splitter) cutByLines(ctx context.Context, index int32, file *model.File) error {
 	if compressed(file) {
 		return fmt.Errorf("NLineInputFormat cannot cut %s, which is compressed", file.Path)
 	}

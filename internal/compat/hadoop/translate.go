@@ -23,24 +23,24 @@ const (
 	codec    = compress + ".codec"
 )
 
-// A Job is a streaming job, as a request for the planner.
-type Job struct {
+// A Translation is a streaming job, as a request for the planner.
+type Translation struct {
 	Request plan.Request
 	// Unfinished says that the output exists, and holds a job that has yet to succeed.
 	Unfinished bool
-	shipment   shipment
+	shipped    shippedFiles
 }
 
 // Close removes what was unpacked to be shipped.
-func (j *Job) Close() { j.shipment.close() }
+func (j *Translation) Close() { j.shipped.close() }
 
 // Translate reads the arguments that follow `hadoop jar hadoop-streaming.jar`. It writes nothing to the output.
-func Translate(ctx context.Context, args []string) (*Job, error) {
+func Translate(ctx context.Context, args []string) (*Translation, error) {
 	o, err := parseArgs(args)
 	if err != nil {
 		return nil, err
 	}
-	j := &Job{}
+	j := &Translation{}
 	if err := j.fill(ctx, o); err != nil {
 		j.Close()
 		return nil, err
@@ -48,7 +48,7 @@ func Translate(ctx context.Context, args []string) (*Job, error) {
 	return j, nil
 }
 
-func (j *Job) fill(ctx context.Context, o options) error {
+func (j *Translation) fill(ctx context.Context, o options) error {
 	p, err := o.properties()
 	if err != nil {
 		return err
@@ -66,17 +66,17 @@ func (j *Job) fill(ctx context.Context, o options) error {
 		Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX, Marks: model.Reading_MARKS_UTF8, Endings: model.Reading_ENDINGS_ANY},
 	}
 	in := lister{ctx: ctx, recursive: r.Bool(recursive, false), ignoreSubdirs: r.Bool(ignoreSubdirs, false)}
-	cutter := newCutter(r, reducers)
+	cutter := newSplitter(r, reducers)
 	if r.Err != nil {
 		return r.Err
 	}
-	if err := j.shipment.addAll(ctx, o); err != nil {
+	if err := j.shipped.addAll(ctx, o); err != nil {
 		return err
 	}
 	if err := j.setCommands(o, p); err != nil {
 		return err
 	}
-	j.Request.ShipAs = j.shipment.paths
+	j.Request.ShipAs = j.shipped.paths
 
 	if in.output, err = locateAnywhere(o.first("output")); err != nil {
 		return fmt.Errorf("%w: %w", ErrLaunch, err)
@@ -128,7 +128,7 @@ func (o options) override(p streaming.Properties) {
 
 var javaClass = regexp.MustCompile(`^(org|com|net)(\.[a-z]\w*)+\.[A-Z][\w$]*$`)
 
-func (j *Job) setCommands(o options, p streaming.Properties) error {
+func (j *Translation) setCommands(o options, p streaming.Properties) error {
 	for _, role := range [][2]string{{"mapper", streaming.Mapper}, {"combiner", streaming.Combiner}, {"reducer", streaming.Reducer}} {
 		option, text := role[0], o.first(role[0])
 		switch {
@@ -141,7 +141,7 @@ func (j *Job) setCommands(o options, p streaming.Properties) error {
 		case len(streaming.Words(text)) == 0:
 			return fmt.Errorf("-%s %q: there is nothing to run", option, text)
 		default:
-			text, err := j.shipment.addFor(text)
+			text, err := j.shipped.addCommandFiles(text)
 			if err != nil {
 				return fmt.Errorf("-%s: %w", option, err)
 			}
@@ -174,7 +174,7 @@ func writing(r *streaming.Reader, lazy bool) *model.Writing {
 }
 
 // checkOutput refuses an output that exists, as Hadoop does, unless it is a job's unfinished work.
-func (j *Job) checkOutput(ctx context.Context) error {
+func (j *Translation) checkOutput(ctx context.Context) error {
 	output := j.Request.Output
 	if _, ok := s3URL(output); ok {
 		return j.checkPrefix(ctx)
@@ -188,7 +188,7 @@ func (j *Job) checkOutput(ctx context.Context) error {
 }
 
 // checkPrefix is checkOutput on S3, where an output exists only if there are objects under it.
-func (j *Job) checkPrefix(ctx context.Context) error {
+func (j *Translation) checkPrefix(ctx context.Context) error {
 	output, err := outputs.At(j.Request.Output)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrLaunch, err)

@@ -66,7 +66,7 @@ func Await(ctx context.Context, coordinator Watcher, job string, alive func() bo
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case connect.CodeOf(err) == connect.CodeUnavailable && alive():
-			time.Sleep(RetryAfter)
+			time.Sleep(PollInterval)
 		case err != nil:
 			return fmt.Errorf("the coordinator stopped before the job ended: %w", err)
 		case status.State != model.State_STATE_RUNNING:
@@ -75,5 +75,5 @@ func Await(ctx context.Context, coordinator Watcher, job string, alive func() bo
 	}
 }
 
-// RetryAfter is the time between two looks at a coordinator.
-const RetryAfter = 20 * time.Millisecond
+// PollInterval is the time between two looks at a coordinator.
+const PollInterval = 20 * time.Millisecond

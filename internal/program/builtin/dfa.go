@@ -11,8 +11,8 @@ import (
 // A dfa tells whether a line matches, at one look-up a character, where package regexp steps every thread of its
 // program. It builds its states as lines reach them. A line that needs more than it may keep goes to regexp after all.
 type dfa struct {
-	program *syntax.Prog
-	slow    *regexp.Regexp
+	program  *syntax.Prog
+	fallback *regexp.Regexp
 
 	states []dfaState
 	rows   map[string]int32 // by a state's contents
@@ -44,7 +44,7 @@ func newDFA(pattern string, parsed *syntax.Regexp) (*dfa, error) {
 	}
 	d := &dfa{program: program, rows: map[string]int32{}, wide: map[[2]int32]int32{}}
 	d.rowOf(dfaState{before: noRune}) // Nothing leads back to the start, so its 0 can mean "unknown".
-	d.slow, err = regexp.Compile(pattern)
+	d.fallback, err = regexp.Compile(pattern)
 	return d, err
 }
 
@@ -64,7 +64,7 @@ func (d *dfa) match(line []byte) bool {
 		r, size := utf8.DecodeRune(line[at:])
 		at, row = at+size, d.follow(row, r)
 		if row <= 0 {
-			return row == matched || d.slow.Match(line)
+			return row == matched || d.fallback.Match(line)
 		}
 	}
 	if d.table[row+endColumn] == 0 {

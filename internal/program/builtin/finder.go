@@ -12,21 +12,21 @@ type finder interface {
 func newFinder(literals []string) finder {
 	// Each literal costs a skipper one more pass, while an automaton takes one slow pass for all.
 	if len(literals) > 6 {
-		return newAutomaton(literals)
+		return newAhoCorasick(literals)
 	}
-	return &skipper{literals: literals, rarest: make([]int, len(literals)), found: make([]int, len(literals))}
+	return &rareByteFinder{literals: literals, rarest: make([]int, len(literals)), found: make([]int, len(literals))}
 }
 
-// A skipper leaps from one copy of a literal's rarest byte to the next with bytes.IndexByte, which uses vector
+// A rareByteFinder leaps from one copy of a literal's rarest byte to the next with bytes.IndexByte, which uses vector
 // instructions.
-type skipper struct {
+type rareByteFinder struct {
 	literals []string
 	rarest   []int // an index into each literal
 	found    []int // where each literal was last found
 	block    []byte
 }
 
-func (s *skipper) reset(block []byte) {
+func (s *rareByteFinder) reset(block []byte) {
 	var counts [256]int
 	for _, b := range block[:min(len(block), 2048)] {
 		counts[b]++
@@ -42,7 +42,7 @@ func (s *skipper) reset(block []byte) {
 	}
 }
 
-func (s *skipper) next(start int) int {
+func (s *rareByteFinder) next(start int) int {
 	first := len(s.block)
 	for i := range s.literals {
 		if s.found[i] < start {
@@ -53,7 +53,7 @@ func (s *skipper) next(start int) int {
 	return first
 }
 
-func (s *skipper) find(literal string, rarest, at int) int {
+func (s *rareByteFinder) find(literal string, rarest, at int) int {
 	for last := len(s.block) - len(literal); at <= last; at++ {
 		leap := bytes.IndexByte(s.block[at+rarest:last+rarest+1], literal[rarest])
 		if leap < 0 {
@@ -67,8 +67,8 @@ func (s *skipper) find(literal string, rarest, at int) int {
 	return len(s.block)
 }
 
-// An automaton is Aho and Corasick's: one look-up a byte, however many literals there are.
-type automaton struct {
+// An ahoCorasick is Aho and Corasick's: one look-up a byte, however many literals there are.
+type ahoCorasick struct {
 	// column numbers the bytes that occur in literals from 1, which keeps the table small.
 	column [256]uint8
 	// table has a row for each prefix of a literal. An entry is where the next row starts, or matched.
@@ -78,8 +78,8 @@ type automaton struct {
 
 const matched = -1
 
-func newAutomaton(literals []string) *automaton {
-	a := &automaton{}
+func newAhoCorasick(literals []string) *ahoCorasick {
+	a := &ahoCorasick{}
 	width := 1
 	for _, literal := range literals {
 		for _, b := range []byte(literal) {
@@ -120,9 +120,9 @@ func newAutomaton(literals []string) *automaton {
 	return a
 }
 
-func (a *automaton) reset(block []byte) { a.block = block }
+func (a *ahoCorasick) reset(block []byte) { a.block = block }
 
-func (a *automaton) next(start int) int {
+func (a *ahoCorasick) next(start int) int {
 	table, row := a.table, int32(0)
 	for i, b := range a.block[start:] {
 		row = table[row+int32(a.column[b])]

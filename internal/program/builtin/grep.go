@@ -40,14 +40,14 @@ func newMatcher(pattern string) (*matcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	if all := spell(parsed); shortest(all) > 0 {
+	if all := enumerate(parsed); shortest(all) > 0 {
 		return &matcher{literals: newFinder(all)}, nil
 	}
 	compiled, err := newDFA(pattern, parsed)
 	if err != nil {
 		return nil, err
 	}
-	if some := required(parsed); shortest(some) > 0 {
+	if some := requiredLiterals(parsed); shortest(some) > 0 {
 		return &matcher{literals: newFinder(some), confirm: compiled}, nil
 	}
 	return &matcher{confirm: compiled}, nil

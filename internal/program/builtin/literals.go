@@ -14,17 +14,17 @@ const (
 	maxLiteralBytes = 64 << 10
 )
 
-// spell lists every string that re matches. It returns nil if they are too many, or a match depends on its context.
-func spell(re *syntax.Regexp) []string {
+// enumerate lists every string that re matches. It returns nil if they are too many, or a match depends on its context.
+func enumerate(re *syntax.Regexp) []string {
 	switch re.Op {
 	case syntax.OpEmptyMatch:
 		return []string{""}
 	case syntax.OpCapture:
-		return spell(re.Sub[0])
+		return enumerate(re.Sub[0])
 	case syntax.OpQuest:
-		return union(append(spellEach(re.Sub, spell), []string{""}))
+		return union(append(literalsOfEach(re.Sub, enumerate), []string{""}))
 	case syntax.OpAlternate:
-		return union(spellEach(re.Sub, spell))
+		return union(literalsOfEach(re.Sub, enumerate))
 	case syntax.OpCharClass:
 		var runes []rune
 		for span := range slices.Chunk(re.Rune, 2) {
@@ -35,7 +35,7 @@ func spell(re *syntax.Regexp) []string {
 				runes = append(runes, r)
 			}
 		}
-		return spellRunes(runes)
+		return runeLiterals(runes)
 	case syntax.OpLiteral, syntax.OpConcat:
 		all := []string{""}
 		for _, choices := range sequence(re) {
@@ -59,15 +59,15 @@ func sequence(re *syntax.Regexp) (parts [][]string) {
 			for c := unicode.SimpleFold(r); re.Flags&syntax.FoldCase != 0 && c != r; c = unicode.SimpleFold(c) {
 				cases = append(cases, c)
 			}
-			parts = append(parts, spellRunes(cases))
+			parts = append(parts, runeLiterals(cases))
 		}
 	default:
-		parts = append(parts, spell(re))
+		parts = append(parts, enumerate(re))
 	}
 	return parts
 }
 
-func spellRunes(runes []rune) (all []string) {
+func runeLiterals(runes []rune) (all []string) {
 	for _, r := range runes {
 		// The replacement character also matches any invalid byte, and no line holds a newline.
 		if r == utf8.RuneError || !utf8.ValidRune(r) || r == '\n' {
@@ -78,8 +78,8 @@ func spellRunes(runes []rune) (all []string) {
 	return all
 }
 
-// required lists strings of which every match of re holds at least one, or returns nil.
-func required(re *syntax.Regexp) (best []string) {
+// requiredLiterals lists strings of which every match of re holds at least one, or returns nil.
+func requiredLiterals(re *syntax.Regexp) (best []string) {
 	// Four bytes are rare enough; from there on, fewer literals are found faster.
 	const enough = 4
 	consider := func(set []string) {
@@ -90,15 +90,15 @@ func required(re *syntax.Regexp) (best []string) {
 	}
 	switch re.Op {
 	case syntax.OpAlternate:
-		return union(spellEach(re.Sub, required))
+		return union(literalsOfEach(re.Sub, requiredLiterals))
 	case syntax.OpCapture, syntax.OpPlus, syntax.OpRepeat:
 		if re.Op == syntax.OpRepeat && re.Min == 0 {
 			return nil
 		}
-		return required(re.Sub[0])
+		return requiredLiterals(re.Sub[0])
 	case syntax.OpConcat:
 		for _, sub := range re.Sub {
-			consider(required(sub))
+			consider(requiredLiterals(sub))
 		}
 	}
 	var run []string
@@ -112,7 +112,7 @@ func required(re *syntax.Regexp) (best []string) {
 	return best
 }
 
-func spellEach(subs []*syntax.Regexp, how func(*syntax.Regexp) []string) (sets [][]string) {
+func literalsOfEach(subs []*syntax.Regexp, how func(*syntax.Regexp) []string) (sets [][]string) {
 	for _, sub := range subs {
 		sets = append(sets, how(sub))
 	}

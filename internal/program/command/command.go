@@ -21,8 +21,8 @@ type Command struct {
 	env     []string
 	// accepts, if set, judges the status of a program that started, in place of the usual rules.
 	accepts func(status int) bool
-	// writesLate is set if it has a >(…), for which bash does not wait.
-	writesLate bool
+	// hasOutputSubstitution is set if it has a >(…), for which bash does not wait.
+	hasOutputSubstitution bool
 }
 
 // okExit is a status that means success for one program.
@@ -50,7 +50,7 @@ func New(text string, okExits []string) (*Command, error) {
 	c.script = instrument(text, file)
 	for node := range syntax.Preorder(file) {
 		if sub, ok := node.(*syntax.ProcSubst); ok && sub.Op == syntax.CmdOut {
-			c.writesLate = true
+			c.hasOutputSubstitution = true
 		}
 	}
 	return c, nil

@@ -12,13 +12,13 @@ import (
 
 const endsInCRLF = "ends in CRLF; convert the file to Unix line endings, as dos2unix does"
 
-// complaintSyntax takes apart such lines as "bash: line 1: ./map.py: No such file or directory".
-var complaintSyntax = regexp.MustCompile(`^` + shellName + `: (?:line \d+: )?(?:exec: )?(.+?): (.+)`)
+// shellErrorSyntax takes apart such lines as "bash: line 1: ./map.py: No such file or directory".
+var shellErrorSyntax = regexp.MustCompile(`^` + shellName + `: (?:line \d+: )?(?:exec: )?(.+?): (.+)`)
 
-// diagnoseComplaint says why a program did not start, going by the shell's message. It may return "".
-func (e ending) diagnoseComplaint() string {
+// diagnoseShellError says why a program did not start, going by the shell's message. It may return "".
+func (e outcome) diagnoseShellError() string {
 	dir := e.dir
-	match := complaintSyntax.FindStringSubmatch(e.clues.complaint)
+	match := shellErrorSyntax.FindStringSubmatch(e.stderr.shellError)
 	if match == nil {
 		return ""
 	}
@@ -48,8 +48,8 @@ func (e ending) diagnoseComplaint() string {
 }
 
 // diagnoseEnv explains such lines as "/usr/bin/env: 'python3': No such file or directory". It may return "".
-func (e ending) diagnoseEnv() string {
-	_, rest, _ := strings.Cut(e.clues.fromEnv, ": ")
+func (e outcome) diagnoseEnv() string {
+	_, rest, _ := strings.Cut(e.stderr.envError, ": ")
 	name, _, missing := strings.Cut(rest, ": No such file")
 	name = strings.Trim(name, "'‘’")
 	switch {

@@ -8,7 +8,7 @@ func Direct(text string, argv []string, accepts func(status int) bool) *Command 
 	// The shell only tells the watchdog of the session, and then becomes the program.
 	source := "exec -- " + Quote(argv...)
 	only := []pipeline{{programs: []program{{names: argv[:1]}}}}
-	return &Command{text: text, accepts: accepts, script: &script{text: source, pipelines: only, lone: true}}
+	return &Command{text: text, accepts: accepts, script: &script{text: source, pipelines: only, singleProgram: true}}
 }
 
 // Quote writes words so that a shell takes each as it is.

@@ -21,17 +21,17 @@ const (
 	brokenPipe    = signalled + int(syscall.SIGPIPE)
 )
 
-const ignoresSIGPIPE = "if that is because the next program stopped reading, as head does, " +
+const sigpipeAdvice = "if that is because the next program stopped reading, as head does, " +
 	"let this one die of SIGPIPE, or put `sed -n 1,10p` in the place of `head`"
 
-const mayFail = "write `|| true` after a program that may fail"
+const mayFailAdvice = "write `|| true` after a program that may fail"
 
-// ending is what is known of a run whose shell has ended.
-type ending struct {
+// outcome is what is known of a run whose shell has ended.
+type outcome struct {
 	*Command
 	dir     string
 	reports *reports
-	clues   clues
+	stderr  stderrHints
 	// pathHint is set if the job has replaced the PATH.
 	pathHint string
 }
@@ -44,10 +44,10 @@ type failure struct {
 	earlier bool
 }
 
-// verdict returns nil or a Problem.
-func (e ending) verdict(status int) error {
+// problem returns nil or a Problem.
+func (e outcome) problem(status int) error {
 	failures, explained := e.failuresIn(wholeCommand, status)
-	if !explained && status != 0 || status == 0 && !e.script.lone && e.endedEarly(wholeCommand) {
+	if !explained && status != 0 || status == 0 && !e.script.singleProgram && e.endedEarly(wholeCommand) {
 		failures = []failure{{status: status}}
 	}
 	failures = append(e.earlierFailures(), failures...)
@@ -55,7 +55,7 @@ func (e ending) verdict(status int) error {
 		return nil
 	}
 	// One failure causes others: downstream by bad input, and upstream by a broken pipe.
-	if e.clues.brokenPipe {
+	if e.stderr.brokenPipe {
 		slices.Reverse(failures)
 	}
 	if i := slices.IndexFunc(failures, failure.didNotStart); i > 0 {
@@ -65,19 +65,19 @@ func (e ending) verdict(status int) error {
 	for _, f := range failures {
 		messages = append(messages, e.describe(f))
 	}
-	if e.clues.brokenPipe && len(failures) == 1 && failures[0].piped {
-		messages[0] += ": " + ignoresSIGPIPE
+	if e.stderr.brokenPipe && len(failures) == 1 && failures[0].piped {
+		messages[0] += ": " + sigpipeAdvice
 	}
 	if slices.ContainsFunc(failures, func(f failure) bool { return f.earlier && !f.didNotStart() }) {
-		messages[len(messages)-1] += "; " + mayFail
+		messages[len(messages)-1] += "; " + mayFailAdvice
 	}
 	return &model.Problem{Class: model.Problem_CLASS_FAILED, Command: e.text, Message: strings.Join(messages, "; also ")}
 }
 
 // failuresIn judges the last pipeline of a scope that ended with status, if its report tells which that was.
-func (e ending) failuresIn(scope, status int) (failures []failure, explained bool) {
+func (e outcome) failuresIn(scope, status int) (failures []failure, explained bool) {
 	last := e.reports.last[scope]
-	statuses, explained := last.explains(status)
+	statuses, explained := last.programStatuses(status)
 	for i, status := range statuses {
 		p := last.programs[i]
 		if p.scope != wholeCommand {
@@ -97,7 +97,7 @@ func (e ending) failuresIn(scope, status int) (failures []failure, explained boo
 }
 
 // endedEarly reports whether a scope neither came to its end nor chose to leave before that.
-func (e ending) endedEarly(scope int) bool {
+func (e outcome) endedEarly(scope int) bool {
 	if len(e.reports.last[scope].statuses) > 0 {
 		return false
 	}
@@ -106,12 +106,12 @@ func (e ending) endedEarly(scope int) bool {
 		exits = e.reports.shellExits
 	}
 	// An error can also strike within a file that is sourced, or in the arguments of exec.
-	return exits <= 0 || e.clues.unbound
+	return exits <= 0 || e.stderr.unbound
 }
 
-func (e ending) succeeded(p program, status int) bool {
+func (e outcome) succeeded(p program, status int) bool {
 	if e.accepts != nil {
-		return e.accepts(status) && (e.clues.complaint == "" || !failure{status: status}.didNotStart())
+		return e.accepts(status) && (e.stderr.shellError == "" || !failure{status: status}.didNotStart())
 	}
 	if status == 0 || status == brokenPipe {
 		return true
@@ -125,19 +125,19 @@ func (e ending) succeeded(p program, status int) bool {
 }
 
 // mayBeFromShell reports whether a status may be bash's own, for a program that it could not start.
-func (e ending) mayBeFromShell(p program, status int) bool {
-	return status == 1 && p.mayNotStart && e.clues.complaint != ""
+func (e outcome) mayBeFromShell(p program, status int) bool {
+	return status == 1 && p.mayNotStart && e.stderr.shellError != ""
 }
 
 // earlierFailures returns the first few failures outside the last pipeline.
-func (e ending) earlierFailures() []failure {
+func (e outcome) earlierFailures() []failure {
 	const most = 3
 	failures := slices.DeleteFunc(slices.Clone(e.reports.earlier), e.succeededEarlier)
 	return failures[:min(len(failures), most)]
 }
 
-func (e ending) succeededEarlier(f failure) bool {
-	if f.status == 1 && f.answers() {
+func (e outcome) succeededEarlier(f failure) bool {
+	if f.status == 1 && f.isPredicate() {
 		return !e.mayBeFromShell(f.program, f.status)
 	}
 	for ok := range e.okExits {
@@ -150,9 +150,9 @@ func (e ending) succeededEarlier(f failure) bool {
 
 func (f failure) didNotStart() bool { return f.status == cannotExecute || f.status == notFound }
 
-func (e ending) describe(f failure) string {
+func (e outcome) describe(f failure) string {
 	message := fmt.Sprintf("exit status %d", f.status)
-	if f.label != "" && (f.earlier || !e.script.lone) {
+	if f.label != "" && (f.earlier || !e.script.singleProgram) {
 		message += " from `" + f.label + "`"
 	}
 	if f.status == 0 {
@@ -166,7 +166,7 @@ func (e ending) describe(f failure) string {
 	// A flawed script may start all the same: `#!/usr/bin/awk -f` with a CR has awk look for a file of that name.
 	why := cmp.Or(diagnoseFile(e.dir, f.name()), diagnoseShellScript(e.dir, f.shellScript))
 	if f.didNotStart() {
-		why = cmp.Or(why, e.diagnoseComplaint(), e.diagnoseEnv())
+		why = cmp.Or(why, e.diagnoseShellError(), e.diagnoseEnv())
 	}
 	if f.status == notFound {
 		why = cmp.Or(why, e.pathHint) // A script may have called the missing program.

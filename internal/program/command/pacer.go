@@ -13,20 +13,20 @@ const (
 // much as they spend on it. So where a pipe has run empty or full we stay away for a moment, unless the command is
 // so fast that it would then wait for us.
 type pacer struct {
-	// moved counts the bytes through the pipe. The others are values of it.
-	moved, pausedAt, unpacedUntil int
+	// transferred counts the bytes through the pipe. The others are values of it.
+	transferred, pausedAt, unpacedUntil int
 	// paused says that the last call did.
 	paused bool
 }
 
 // pause reports false if the caller should block instead, as when the last pause brought nothing.
 func (p *pacer) pause() bool {
-	if p.paused && p.moved-p.pausedAt >= pipeSize*3/4 {
-		p.unpacedUntil = p.moved + unpacedIfFast
+	if p.paused && p.transferred-p.pausedAt >= pipeSize*3/4 {
+		p.unpacedUntil = p.transferred + unpacedIfFast
 	}
-	p.paused = p.moved > max(p.pausedAt, p.unpacedUntil, unpacedAtFirst)
+	p.paused = p.transferred > max(p.pausedAt, p.unpacedUntil, unpacedAtFirst)
 	if p.paused {
-		p.pausedAt = p.moved
+		p.pausedAt = p.transferred
 		time.Sleep(pauseTime)
 	}
 	return p.paused

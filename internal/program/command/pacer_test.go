@@ -18,7 +18,7 @@ func TestOnlyASlowBusyCommandIsPaced(t *testing.T) {
 		{"lately fast", 4 << 10, false},
 		{"fast long ago", unpacedIfFast, true},
 	} {
-		p.moved += step.moved
+		p.transferred += step.moved
 		if p.pause() != step.paused {
 			t.Errorf("%s: paused is %v", step.what, p.paused)
 		}

@@ -16,14 +16,14 @@ import (
 // ErrClosed is what a write to a command returns once it has ended without reading it all, as head does.
 var ErrClosed = errors.New("the command has stopped reading")
 
-// inlet is a command's stdin. We write to file, and keep theirs only to see how much the command has yet to read.
-type inlet struct {
-	file, theirs *os.File
-	pacer        pacer
+// inputPipe is a command's stdin. We write to file, and keep theirs only to see how much the command has yet to read.
+type inputPipe struct {
+	writeEnd, readEnd *os.File
+	pacer             pacer
 }
 
 // watch takes the command's reading for progress, until stop is closed. A pipe can hold hours of a slow one's input.
-func (in *inlet) watch(stop <-chan struct{}) {
+func (in *inputPipe) watch(stop <-chan struct{}) {
 	tick := time.NewTicker(progress.Interval)
 	defer tick.Stop()
 	for last := 0; ; {
@@ -32,7 +32,7 @@ func (in *inlet) watch(stop <-chan struct{}) {
 			return
 		case <-tick.C:
 		}
-		_ = control(in.theirs, func(fd int) {
+		_ = withDescriptor(in.readEnd, func(fd int) {
 			if unread, err := unix.IoctlGetInt(fd, bytesToRead); err == nil && unread != last {
 				last = unread
 				progress.Note()
@@ -42,8 +42,8 @@ func (in *inlet) watch(stop <-chan struct{}) {
 }
 
 // Write notes each part that the pipe takes, since one that is kept full looks the same to watch every time.
-func (in *inlet) Write(p []byte) (n int, err error) {
-	conn, err := in.file.SyscallConn()
+func (in *inputPipe) Write(p []byte) (n int, err error) {
+	conn, err := in.writeEnd.SyscallConn()
 	if err != nil {
 		return 0, err
 	}
@@ -52,7 +52,7 @@ func (in *inlet) Write(p []byte) (n int, err error) {
 			switch more, failure := syscall.Write(int(fd), p[n:]); {
 			case failure == nil:
 				n += more
-				in.pacer.moved += more
+				in.pacer.transferred += more
 				progress.Note()
 			case !errors.Is(failure, syscall.EAGAIN):
 				err = os.NewSyscallError("write", failure)
@@ -72,25 +72,25 @@ func (in *inlet) Write(p []byte) (n int, err error) {
 // maxLeftover is more than a pipe holds. Only a process that left the session can go on to write so much.
 const maxLeftover = 16 << 20
 
-// outlet is our end of a pipe that a command writes. Once finished, it ends as soon as the pipe is empty:
+// outputPipe is our end of a pipe that a command writes. Once finished, it ends as soon as the pipe is empty:
 // a daemon that left the session may hold the other end for ever.
 //
 // It is kept from Go's poller, which would wake a thread for each of the command's writes, however we paced our reads.
-type outlet struct {
+type outputPipe struct {
 	fd       int // non-blocking
 	finished atomic.Bool
 	leftover int
 	pacer    pacer
 }
 
-func newOutlet() (_ *outlet, theirs *os.File, err error) {
+func newOutputPipe() (_ *outputPipe, theirs *os.File, err error) {
 	ours, theirs, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer ours.Close()
-	out := &outlet{}
-	if failure := control(ours, func(fd int) { out.fd, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) }); failure != nil || err != nil {
+	out := &outputPipe{}
+	if failure := withDescriptor(ours, func(fd int) { out.fd, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) }); failure != nil || err != nil {
 		theirs.Close()
 		return nil, nil, errors.Join(failure, os.NewSyscallError("fcntl", err))
 	}
@@ -98,14 +98,14 @@ func newOutlet() (_ *outlet, theirs *os.File, err error) {
 }
 
 // finish says that the command's shell has ended. It may be called during a Read.
-func (out *outlet) finish() { out.finished.Store(true) }
+func (out *outputPipe) finish() { out.finished.Store(true) }
 
-func (out *outlet) Read(p []byte) (int, error) {
+func (out *outputPipe) Read(p []byte) (int, error) {
 	for out.leftover <= maxLeftover {
 		finished := out.finished.Load()
 		switch n, err := syscall.Read(out.fd, p); {
 		case n > 0 || len(p) == 0:
-			out.pacer.moved += n
+			out.pacer.transferred += n
 			if finished {
 				out.leftover += n
 			}
@@ -123,14 +123,14 @@ func (out *outlet) Read(p []byte) (int, error) {
 }
 
 // close may be called on nil, but not twice or during a Read.
-func (out *outlet) close() {
+func (out *outputPipe) close() {
 	if out != nil {
 		_ = syscall.Close(out.fd) // it was only read
 	}
 }
 
-// control lends a file's descriptor without making it blocking, as Fd would.
-func control(f *os.File, use func(fd int)) error {
+// withDescriptor lends a file's descriptor without making it blocking, as Fd would.
+func withDescriptor(f *os.File, use func(fd int)) error {
 	conn, err := f.SyscallConn()
 	if err != nil {
 		return err

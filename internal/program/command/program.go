@@ -41,9 +41,9 @@ var wrapperArgument = regexp.MustCompile(`^(-.*|[0-9.]+[smhd]?|\w+=.*)$`)
 // greps exit with 1 if they find no match, and with more after an error.
 var greps = regexp.MustCompile(`^((z|bz|xz|lz|zstd|g)?[ef]?grep|rgrep|pcre2?grep|ugrep|rg)$`)
 
-// answerers mean "no", "different" or "zero" by status 1, which a later statement may act on. "-v" is `command -v`,
+// predicates mean "no", "different" or "zero" by status 1, which a later statement may act on. "-v" is `command -v`,
 // and a sourced file has the status of its last command.
-var answerers = []string{"-v", ".", "[", "cmp", "diff", "expr", "pgrep", "read", "source", "test", "type", "which"}
+var predicates = []string{"-v", ".", "[", "cmp", "diff", "expr", "pgrep", "read", "source", "test", "type", "which"}
 
 func describeProgram(source string, stmt *syntax.Stmt) program {
 	const maxLabel = 60
@@ -91,6 +91,8 @@ func (p program) name() string {
 
 func (p program) isGrep() bool { return greps.MatchString(path.Base(p.name())) }
 
-func (p program) answers() bool { return p.compound || slices.Contains(answerers, path.Base(p.name())) }
+func (p program) isPredicate() bool {
+	return p.compound || slices.Contains(predicates, path.Base(p.name()))
+}
 
 func (p program) replacesShell() bool { return len(p.names) > 1 && p.names[0] == "exec" }

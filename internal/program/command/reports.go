@@ -16,8 +16,8 @@ const (
 	reportEarlier = "earlier"
 	// reportMayEnd comes before a command that may end its shell on purpose, and reportWentOn after one that did not.
 	// Both have BASH_SUBSHELL.
-	reportMayEnd = "may-end"
-	reportWentOn = "went-on"
+	reportMayEnd    = "may-end"
+	reportDidNotEnd = "went-on"
 )
 
 // reports is what a run's shells have told of it.
@@ -40,7 +40,7 @@ type report struct {
 // readReports reads to the end in bounded memory, since a loop may report with every turn.
 func (c *Command) readReports(from io.Reader) (*reports, error) {
 	r := &reports{last: map[int]report{}}
-	if c.script.lone {
+	if c.script.singleProgram {
 		r.last[wholeCommand] = report{programs: c.script.pipelines[0].programs}
 	}
 	lines := bufio.NewScanner(from)
@@ -71,7 +71,7 @@ func (r *reports) add(c *Command, kind string, number int, statuses []int) {
 	switch {
 	case kind == reportMayEnd:
 		*exits++
-	case kind == reportWentOn:
+	case kind == reportDidNotEnd:
 		*exits--
 	case number < 0 || number >= len(c.script.pipelines):
 		// `set -e` ended the shell before its last statement.
@@ -90,7 +90,7 @@ func (r *reports) addEarlier(earlier pipeline, reported []int) {
 	if len(reported) == 0 {
 		return
 	}
-	statuses, _ := report{earlier.programs, reported}.explains(reported[0])
+	statuses, _ := report{earlier.programs, reported}.programStatuses(reported[0])
 	for i, status := range statuses {
 		f := failure{program: earlier.programs[i], status: status, earlier: true}
 		isSame := func(other failure) bool { return other.label == f.label && other.status == status }
@@ -100,8 +100,8 @@ func (r *reports) addEarlier(earlier pipeline, reported []int) {
 	}
 }
 
-// explains returns each program's status, if the report accounts for the status that its scope ended with.
-func (r report) explains(status int) (statuses []int, ok bool) {
+// programStatuses returns each program's status, if the report accounts for the status that its scope ended with.
+func (r report) programStatuses(status int) (statuses []int, ok bool) {
 	switch {
 	case len(r.statuses) > 0 && r.statuses[0] != status:
 		return nil, false

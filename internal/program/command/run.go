@@ -54,13 +54,13 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 	}
 	var (
 		running sync.WaitGroup
-		found   clues
+		found   stderrHints
 		reports *reports
 	)
 	go sh.stdin.watch(ctx.Done())
 	running.Go(func() {
 		// Closing after the kill keeps a command from taking half of its input for all of it.
-		defer sh.stdin.file.Close()
+		defer sh.stdin.writeEnd.Close()
 		if err := r.feed(&sh.stdin); err != nil {
 			fail(err)
 		}
@@ -81,7 +81,7 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 		}
 	})
 	status, err := sh.wait(func() {
-		if c.writesLate {
+		if c.hasOutputSubstitution {
 			<-draining.Done()
 		}
 	})
@@ -92,7 +92,7 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 	if err != nil {
 		return err
 	}
-	return ending{c, r.Dir, reports, found, c.pathHint(r.Env)}.verdict(status)
+	return outcome{c, r.Dir, reports, found, c.pathHint(r.Env)}.problem(status)
 }
 
 func (r Run) feed(stdin io.Writer) error {

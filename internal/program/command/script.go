@@ -43,8 +43,8 @@ const wholeCommand = 0
 type script struct {
 	text      string
 	pipelines []pipeline
-	// lone is set for a single program, which needs no report. That lets bash exec it and save a fork.
-	lone bool
+	// singleProgram is set for a single program, which needs no report. That lets bash exec it and save a fork.
+	singleProgram bool
 }
 
 // pipeline is one that the script reports on.
@@ -75,13 +75,13 @@ func instrument(source string, file *syntax.File) *script {
 	w := &rewriter{source: source, mayBeLast: map[*syntax.Stmt]bool{}}
 	first := file.Stmts[0]
 	if _, simple := first.Cmd.(*syntax.CallExpr); simple && len(file.Stmts) == 1 && !first.Background {
-		return w.loneProgram(file)
+		return w.singleProgram(file)
 	}
 	w.reportAfter(wholeCommand, file.Stmts)
 	w.pass++
 	w.checkEarlier(file)
 	w.pass++
-	w.markExits(file)
+	w.reportExits(file)
 	trap := trapErr
 	if len(trapWords(file, "ERR")) > 0 {
 		trap = trapExit
@@ -89,7 +89,7 @@ func instrument(source string, file *syntax.File) *script {
 	return &script{text: functions + trap + w.rewritten(), pipelines: w.pipelines}
 }
 
-func (w *rewriter) loneProgram(file *syntax.File) *script {
+func (w *rewriter) singleProgram(file *syntax.File) *script {
 	w.pipelines = []pipeline{{programs: []program{w.program(file.Stmts[0])}}}
 	w.mayBeLast[file.Stmts[0]] = true
 	w.checkEarlier(file)
@@ -97,7 +97,7 @@ func (w *rewriter) loneProgram(file *syntax.File) *script {
 	if len(w.insertions) > 0 { // It has substitutions.
 		text = functions + w.rewritten()
 	}
-	return &script{text: text, pipelines: w.pipelines, lone: true}
+	return &script{text: text, pipelines: w.pipelines, singleProgram: true}
 }
 
 func (w *rewriter) rewritten() string {
@@ -130,7 +130,7 @@ func (w *rewriter) text(node syntax.Node) string {
 // reportAfter makes a scope report its last pipeline, or else that it has come to its end.
 func (w *rewriter) reportAfter(scope int, body []*syntax.Stmt) {
 	if last := lastInForeground(body); last != nil {
-		w.mark(scope, last)
+		w.numberLast(scope, last)
 		w.after(end(last), " ; "+sendLast)
 	} else if len(body) > 0 {
 		ampersand := body[len(body)-1].Semicolon
@@ -138,11 +138,11 @@ func (w *rewriter) reportAfter(scope int, body []*syntax.Stmt) {
 	}
 }
 
-// mark numbers the pipelines that stmt may end with.
-func (w *rewriter) mark(scope int, stmt *syntax.Stmt) {
+// numberLast numbers the pipelines that stmt may end with.
+func (w *rewriter) numberLast(scope int, stmt *syntax.Stmt) {
 	if list, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && !isPipe(list) {
-		w.mark(scope, list.X)
-		w.mark(scope, list.Y)
+		w.numberLast(scope, list.X)
+		w.numberLast(scope, list.Y)
 		return
 	}
 	w.mayBeLast[stmt] = true
@@ -166,7 +166,7 @@ func (w *rewriter) mark(scope int, stmt *syntax.Stmt) {
 	}
 	for _, branch := range branches(stmt) {
 		if last := lastInForeground(branch); last != nil {
-			w.mark(scope, last)
+			w.numberLast(scope, last)
 		}
 	}
 	w.after(end(stmt), afterPipeline)

@@ -30,8 +30,8 @@ type checker struct {
 	*rewriter
 	// functions holds the source of each function. Its body is left alone, since its status may be an answer.
 	functions map[string]string
-	// checksJobs is set if the command waits for what it puts in the background.
-	checksJobs bool
+	// checksBackground is set if the command waits for what it puts in the background.
+	checksBackground bool
 	// substitutions counts those around the node in hand.
 	substitutions int
 }
@@ -47,7 +47,7 @@ func (w *rewriter) checkEarlier(file *syntax.File) {
 				return
 			}
 			if firstWord(node.Args) == "wait" {
-				c.checksJobs = !namesJobs.MatchString(w.source)
+				c.checksBackground = !namesJobs.MatchString(w.source)
 			}
 		}
 	}
@@ -74,7 +74,7 @@ func (c *checker) list(stmts []*syntax.Stmt) {
 	for i, stmt := range stmts {
 		if i+1 < len(stmts) && c.handlesStatus(stmts[i+1]) {
 			c.tested(stmt)
-		} else if !stmt.Background || c.checksJobs {
+		} else if !stmt.Background || c.checksBackground {
 			c.statement(stmt)
 		}
 	}

@@ -16,11 +16,11 @@ import (
 const (
 	beforeExit = `${__sheaf_here+"__sheaf_exit"} `
 	mayEnd     = `${__sheaf_here+"__sheaf_note"} ${__sheaf_here+"` + reportMayEnd + `"} ${__sheaf_here+"$?"} && :`
-	wentOn     = `__sheaf_note ` + reportWentOn + ` "$?"`
+	didNotEnd  = `__sheaf_note ` + reportDidNotEnd + ` "$?"`
 )
 
-// markExits has each statement that may end its shell say so.
-func (w *rewriter) markExits(file *syntax.File) {
+// reportExits has each statement that may end its shell say so.
+func (w *rewriter) reportExits(file *syntax.File) {
 	handlers := append(trapWords(file, "EXIT"), trapWords(file, "0")...)
 	forked := map[*syntax.Stmt]bool{}
 	// mayExit holds the builtins that run other code, and the functions whose own exits are not marked.
@@ -44,14 +44,14 @@ func (w *rewriter) markExits(file *syntax.File) {
 			}
 		case *syntax.Stmt:
 			if !forked[node] && !node.Background {
-				w.markExit(node, mayExit, node.Pos().Offset() < functionEnd)
+				w.reportExit(node, mayExit, node.Pos().Offset() < functionEnd)
 			}
 		}
 		return true
 	})
 }
 
-func (w *rewriter) markExit(stmt *syntax.Stmt, mayExit []string, inFunction bool) {
+func (w *rewriter) reportExit(stmt *syntax.Stmt, mayExit []string, inFunction bool) {
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
 	if !ok {
 		return
@@ -66,7 +66,7 @@ func (w *rewriter) markExit(stmt *syntax.Stmt, mayExit []string, inFunction bool
 	case name == "exec" && len(args) > 1, slices.Contains(mayExit, name):
 		w.before(stmt.Pos(), " { "+mayEnd+"; ")
 		if !inFunction {
-			w.after(end(stmt), " ; "+wentOn)
+			w.after(end(stmt), " ; "+didNotEnd)
 		}
 		w.after(end(stmt), " ; }")
 	}

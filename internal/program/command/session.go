@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lifelineFD is where a shell tells its watchdog its id, by running announce before anything else.
+// watchdogFD is where a shell tells its watchdog its id, by running announce before anything else.
 // The shell holds the pipe open until then, so at no moment does a command run unwatched.
 const (
-	lifelineFD = 18
-	announce   = `builtin echo $$ >&18; exec 18>&-; `
+	watchdogFD    = 18
+	sendSessionID = `builtin echo $$ >&18; exec 18>&-; `
 )
 
 // watchdogScript reads a session's id, waits for the end of its stdin, and kills the session.
@@ -32,26 +32,26 @@ done`
 // The watchdog reads a pipe that only this process keeps open. Being our child and not the shell's,
 // it is unseen by the command's `wait` and `kill 0`, and holds none of its streams.
 type session struct {
-	watchdog *exec.Cmd
-	lifeline *os.File
-	id       int // 0 until the shell has started
-	ended    sync.Once
+	watchdog     *exec.Cmd
+	watchdogPipe *os.File
+	id           int // 0 until the shell has started
+	ended        sync.Once
 }
 
 func newSession() (*session, error) {
-	watched, lifeline, err := os.Pipe()
+	readEnd, writeEnd, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer watched.Close()
+	defer readEnd.Close()
 	watchdog := exec.Command("/bin/sh", "-c", watchdogScript, "sheaf-watchdog")
-	watchdog.Stdin, watchdog.Env = watched, []string{}
+	watchdog.Stdin, watchdog.Env = readEnd, []string{}
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := watchdog.Start(); err != nil {
-		lifeline.Close()
+		writeEnd.Close()
 		return nil, err
 	}
-	return &session{watchdog: watchdog, lifeline: lifeline}, nil
+	return &session{watchdog: watchdog, watchdogPipe: writeEnd}, nil
 }
 
 // start starts the session's leader, which must be given the lifeline.
@@ -72,7 +72,7 @@ func (s *session) end() {
 		}
 		_ = s.watchdog.Process.Kill()
 		_ = s.watchdog.Wait() // it was killed
-		s.lifeline.Close()
+		s.watchdogPipe.Close()
 	})
 }
 

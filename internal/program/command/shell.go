@@ -33,8 +33,8 @@ var findBash = sync.OnceValues(func() (string, error) {
 type shell struct {
 	cmd                     *exec.Cmd
 	session                 *session
-	stdin                   inlet
-	stdout, stderr, reports *outlet
+	stdin                   inputPipe
+	stdout, stderr, reports *outputPipe
 }
 
 func startShell(script, dir string, env []string) (_ *shell, err error) {
@@ -53,24 +53,24 @@ func startShell(script, dir string, env []string) (_ *shell, err error) {
 			s.close()
 		}
 	}()
-	if s.stdin.theirs, s.stdin.file, err = os.Pipe(); err != nil {
+	if s.stdin.readEnd, s.stdin.writeEnd, err = os.Pipe(); err != nil {
 		return nil, err
 	}
-	for out, theirs := range map[**outlet]**os.File{&s.stdout: &stdout, &s.stderr: &stderr, &s.reports: &reports} {
-		if *out, *theirs, err = newOutlet(); err != nil {
+	for out, theirs := range map[**outputPipe]**os.File{&s.stdout: &stdout, &s.stderr: &stderr, &s.reports: &reports} {
+		if *out, *theirs, err = newOutputPipe(); err != nil {
 			return nil, err
 		}
 	}
-	enlarge(s.stdin.theirs)
-	enlarge(stdout)
+	growPipe(s.stdin.readEnd)
+	growPipe(stdout)
 
 	// Without --norc, bash reads ~/.bashrc when it thinks that sshd started it.
-	s.cmd = exec.Command(bash, "--norc", "-c", "--", announce+script, shellName)
+	s.cmd = exec.Command(bash, "--norc", "-c", "--", sendSessionID+script, shellName)
 	s.cmd.Dir = dir
 	s.cmd.Env = slices.Concat(s.cmd.Environ(), env)
-	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr = s.stdin.theirs, stdout, stderr
+	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr = s.stdin.readEnd, stdout, stderr
 	s.cmd.ExtraFiles = make([]*os.File, reportFD-2) // the first is descriptor 3
-	s.cmd.ExtraFiles[lifelineFD-3], s.cmd.ExtraFiles[reportFD-3] = s.session.lifeline, reports
+	s.cmd.ExtraFiles[watchdogFD-3], s.cmd.ExtraFiles[reportFD-3] = s.session.watchdogPipe, reports
 	if err := s.session.start(s.cmd); err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (s *shell) wait(linger func()) (status int, err error) {
 	err = s.cmd.Wait()
 	linger()
 	s.session.end()
-	s.stdin.file.Close()
+	s.stdin.writeEnd.Close()
 	s.stdout.finish()
 	s.stderr.finish()
 	s.reports.finish()
@@ -99,7 +99,7 @@ func (s *shell) wait(linger func()) (status int, err error) {
 
 func (s *shell) close() {
 	s.session.end()
-	closeAll(s.stdin.file, s.stdin.theirs)
+	closeAll(s.stdin.writeEnd, s.stdin.readEnd)
 	s.stdout.close()
 	s.stderr.close()
 	s.reports.close()

@@ -14,12 +14,12 @@ import (
 // stderrBuffer bounds what is held of one line. A longer line is passed on in parts.
 const stderrBuffer = 8 << 10
 
-// clues is what stderr tells of why a command failed.
-type clues struct {
-	// complaint is the last message from the shell itself.
-	complaint string
-	// fromEnv is the first message from env(1), which finds the interpreter of many scripts.
-	fromEnv string
+// stderrHints is what stderr tells of why a command failed.
+type stderrHints struct {
+	// shellError is the last message from the shell itself.
+	shellError string
+	// envError is the first message from env(1), which finds the interpreter of many scripts.
+	envError string
 	// brokenPipe is set if a program that ignores SIGPIPE, as Python does, seems to have lost its reader.
 	brokenPipe bool
 	// unbound is set if `set -u` has ended a shell.
@@ -27,7 +27,7 @@ type clues struct {
 }
 
 // readStderr acts on the reporter: lines and passes the others on, until the end.
-func (r Run) readStderr(stderr io.Reader) (found clues) {
+func (r Run) readStderr(stderr io.Reader) (found stderrHints) {
 	lines := bufio.NewReaderSize(stderr, stderrBuffer)
 	atStart, reported := true, false
 	for {
@@ -36,9 +36,9 @@ func (r Run) readStderr(stderr io.Reader) (found clues) {
 			reported = r.report(part)
 			switch head := part[:min(len(part), model.MaxMessage/4)]; {
 			case bytes.HasPrefix(head, []byte(shellName+": ")):
-				found.complaint = string(head)
-			case found.fromEnv == "" && bytes.HasPrefix(bytes.TrimPrefix(head, []byte("/usr/bin/")), []byte("env: ")):
-				found.fromEnv = string(head)
+				found.shellError = string(head)
+			case found.envError == "" && bytes.HasPrefix(bytes.TrimPrefix(head, []byte("/usr/bin/")), []byte("env: ")):
+				found.envError = string(head)
 			}
 		}
 		if !reported && len(part) > 0 {

@@ -14,9 +14,9 @@ const pipeSize = 256 << 10
 // bytesToRead is FIONREAD.
 const bytesToRead = unix.TIOCINQ
 
-// enlarge saves context switches. A pipe that may not grow still works.
-func enlarge(pipe *os.File) {
-	_ = control(pipe, func(fd int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, pipeSize) })
+// growPipe saves context switches. A pipe that may not grow still works.
+func growPipe(pipe *os.File) {
+	_ = withDescriptor(pipe, func(fd int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, pipeSize) })
 }
 
 // processIDs lists the processes that can be seen.

@@ -41,7 +41,7 @@ func (a *attempt) aggregateAll(in *task.Groups, write emitter) error {
 			}
 		}
 		result = reducer.AppendResult(result[:0])
-		if err := write(keys.AsJavaReads(&valid, id), result); err != nil {
+		if err := write(keys.ToValidUTF8(&valid, id), result); err != nil {
 			return err
 		}
 	}

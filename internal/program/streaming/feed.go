@@ -14,19 +14,19 @@ import (
 
 const (
 	feedSize = 64 << 10
-	// mayLeaveUnread is about what Hadoop's buffer and a pipe hold. With more input, a command must not stop early.
-	mayLeaveUnread = 256 << 10
+	// maxUnread is about what Hadoop's buffer and a pipe hold. With more input, a command must not stop early.
+	maxUnread = 256 << 10
 )
 
-// A feeder writes a command's input in large pieces.
-type feeder struct {
+// A inputWriter writes a command's input in large pieces.
+type inputWriter struct {
 	stdin   io.Writer
 	buf     []byte
 	offered int64
 	closed  bool
 }
 
-func (w *feeder) pair(key, separator, value []byte) error {
+func (w *inputWriter) pair(key, separator, value []byte) error {
 	w.buf = append(append(append(append(w.buf, key...), separator...), value...), '\n')
 	if len(w.buf) < feedSize {
 		return nil
@@ -34,7 +34,7 @@ func (w *feeder) pair(key, separator, value []byte) error {
 	return w.flush()
 }
 
-func (w *feeder) flush() error {
+func (w *inputWriter) flush() error {
 	err := w.write(w.buf)
 	w.buf = w.buf[:0]
 	return err
@@ -42,20 +42,20 @@ func (w *feeder) flush() error {
 
 // write goes on after the command has stopped until it is clear that too much was left, so that timing plays no part
 // for small input.
-func (w *feeder) write(lines []byte) error {
+func (w *inputWriter) write(lines []byte) error {
 	if len(lines) == 0 {
 		return nil
 	}
 	w.offered += int64(len(lines))
 	_, err := w.stdin.Write(lines)
 	w.closed = errors.Is(err, command.ErrClosed)
-	if w.closed && !w.broken() {
+	if w.closed && !w.leftTooMuch() {
 		return nil
 	}
 	return err
 }
 
-func (w *feeder) broken() bool { return w.closed && w.offered > mayLeaveUnread }
+func (w *inputWriter) leftTooMuch() bool { return w.closed && w.offered > maxUnread }
 
 // eachLine takes a block in which every line ends with a newline.
 func eachLine(block []byte, each func(line []byte) error) error {
@@ -69,16 +69,16 @@ func eachLine(block []byte, each func(line []byte) error) error {
 	return nil
 }
 
-func (a *attempt) feedPiece(in *task.Piece, w *feeder) error {
+func (a *attempt) feedPiece(in *task.Piece, w *inputWriter) error {
 	switch {
 	case a.format == KeyValueInput:
 		return in.Blocks(func(block []byte) error {
 			return eachLine(block, func(line []byte) error {
-				key, value, _ := bytes.Cut(line, []byte{a.inputCut})
+				key, value, _ := bytes.Cut(line, []byte{a.inputSeparator})
 				if a.ignoreKey {
 					return w.pair(nil, nil, value)
 				}
-				return w.pair(key, a.mapSide.in, value)
+				return w.pair(key, a.mapFraming.in, value)
 			})
 		})
 	case a.ignoreKey:
@@ -89,7 +89,7 @@ func (a *attempt) feedPiece(in *task.Piece, w *feeder) error {
 
 // feedOffsets puts each line's offset before it. Lines have lost their endings by now, so the stored bytes are read
 // alongside to see how long those were.
-func (a *attempt) feedOffsets(in *task.Piece, w *feeder) error {
+func (a *attempt) feedOffsets(in *task.Piece, w *inputWriter) error {
 	file, _, err := a.host.Open(model.Open_WHAT_FILE, a.Task().Pieces[0].File, in.Start)
 	if err != nil {
 		return err
@@ -118,7 +118,7 @@ func (a *attempt) feedOffsets(in *task.Piece, w *feeder) error {
 				return err
 			}
 			next += int64(length + ending)
-			return w.pair(digits, a.mapSide.in, line)
+			return w.pair(digits, a.mapFraming.in, line)
 		})
 	})
 }

@@ -56,9 +56,9 @@ func (a *attempt) mapPiece(in *task.Piece, out *task.Output) error {
 	if a.Stage().WritesParts {
 		emit = a.toPart(out)
 	}
-	return a.run(pipe{
-		property: Mapper, side: a.mapSide, emit: emit, out: out,
-		feed: func(w *feeder) error { return a.feedPiece(in, w) },
+	return a.run(commandRun{
+		property: Mapper, framing: a.mapFraming, emit: emit, out: out,
+		feed: func(w *inputWriter) error { return a.feedPiece(in, w) },
 	})
 }
 
@@ -85,9 +85,9 @@ func (a *attempt) reduce(in *task.Groups, out *task.Output) error {
 // runOnSorted runs the command even with no records, but then heeds only its exit status.
 func (a *attempt) runOnSorted(property string, in *task.Groups, emit emitter, out *task.Output) error {
 	k, v, ok := in.Next()
-	return a.run(pipe{property: property, side: a.reduceSide, emit: emit, out: out, muted: !ok, feed: func(w *feeder) error {
+	return a.run(commandRun{property: property, framing: a.reduceFraming, emit: emit, out: out, discardOutput: !ok, feed: func(w *inputWriter) error {
 		for ; ok; k, v, ok = in.Next() {
-			if err := w.pair(a.order.Key(k), a.reduceSide.in, v); err != nil {
+			if err := w.pair(a.order.Key(k), a.reduceFraming.in, v); err != nil {
 				return err
 			}
 		}

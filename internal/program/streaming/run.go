@@ -15,18 +15,18 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/program/command"
 )
 
-// A pipe is one run of the command that a property holds.
-type pipe struct {
+// A commandRun is one run of the command that a property holds.
+type commandRun struct {
 	property string
-	side     side
-	feed     func(*feeder) error
+	framing  framing
+	feed     func(*inputWriter) error
 	emit     emitter
 	out      *task.Output
-	// muted throws the command's output and counters away.
-	muted bool
+	// discardOutput throws the command's output and counters away.
+	discardOutput bool
 }
 
-func (a *attempt) run(p pipe) error {
+func (a *attempt) run(p commandRun) error {
 	text := a.properties.Command(p.property)
 	failed := func(message string) error {
 		return &model.Problem{Class: model.Problem_CLASS_FAILED, Command: text, Message: message}
@@ -40,10 +40,10 @@ func (a *attempt) run(p pipe) error {
 			return model.AsProblem(err, model.Problem_CLASS_UNFIT)
 		}
 	}
-	var w feeder
+	var w inputWriter
 	run := command.Run{
 		Dir: a.Task().Directory, Env: a.environment(), Stderr: os.Stderr,
-		Report: func(line []byte) bool { return a.report(string(line), p.muted) },
+		Report: func(line []byte) bool { return a.report(string(line), p.discardOutput) },
 		Feed: func(stdin io.Writer) error {
 			w.stdin = stdin
 			if err := p.feed(&w); err != nil {
@@ -52,14 +52,14 @@ func (a *attempt) run(p pipe) error {
 			return w.flush()
 		},
 	}
-	if !p.muted {
+	if !p.discardOutput {
 		run.Drain = func(stdout io.Reader) error { return a.drain(stdout, p) }
 	}
-	accepts := func(status int) bool { return status == 0 || a.anyStatus }
+	accepts := func(status int) bool { return status == 0 || a.ignoreExitStatus }
 	if err := command.Direct(text, words, accepts).Run(a.Context(), run); err != nil {
 		return err
 	}
-	if w.broken() {
+	if w.leftTooMuch() {
 		return failed("broken pipe: it ended with much of its input unread, which Hadoop Streaming takes for a failure")
 	}
 	if left, _ := os.ReadDir(sideDir(a.Task())); len(left) > 0 {
@@ -68,13 +68,13 @@ func (a *attempt) run(p pipe) error {
 	return nil
 }
 
-func (a *attempt) drain(stdout io.Reader, p pipe) error {
+func (a *attempt) drain(stdout io.Reader, p commandRun) error {
 	lines := format.NewLineReader(stdout, "the output of "+a.properties.Command(p.property), format.Options{
 		MaxRecord: a.Task().Spec.MaxRecord, Reading: &model.Reading{Endings: model.Reading_ENDINGS_ANY},
 	})
 	defer lines.Close()
 	return lines.EachBlock(func(block []byte) error {
-		return cmp.Or(eachLine(block, func(line []byte) error { return p.emit(p.side.cut(line)) }), p.out.Err())
+		return cmp.Or(eachLine(block, func(line []byte) error { return p.emit(p.framing.cut(line)) }), p.out.Err())
 	})
 }
 

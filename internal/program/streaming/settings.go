@@ -28,19 +28,19 @@ func Aggregates(reducer string) bool { return strings.EqualFold(reducer, "aggreg
 type settings struct {
 	format string
 	// ignoreKey says that the mapper reads only the input's values.
-	ignoreKey            bool
-	inputCut             byte
-	mapSide, reduceSide  side
-	partSeparator        []byte
-	order                keys.Spec
-	partitionBy          *keys.Spec // nil for the default partitioner
-	anyStatus, aggregate bool
-	reporterPrefix       string
-	longestVariable      int // negative for no limit
+	ignoreKey                   bool
+	inputSeparator              byte
+	mapFraming, reduceFraming   framing
+	partSeparator               []byte
+	order                       keys.Spec
+	partitionBy                 *keys.Spec // nil for the default partitioner
+	ignoreExitStatus, aggregate bool
+	reporterPrefix              string
+	longestVariable             int // negative for no limit
 }
 
-// A side is how pairs become a command's lines, and its lines pairs.
-type side struct {
+// A framing is how pairs become a command's lines, and its lines pairs.
+type framing struct {
 	in, out   []byte
 	keyFields int
 }
@@ -48,15 +48,15 @@ type side struct {
 func parseSettings(p Properties) (*settings, error) {
 	r := &Reader{Properties: p}
 	s := &settings{
-		format:          r.Format(),
-		inputCut:        r.separator("mapreduce.input.keyvaluelinerecordreader.key.value.separator")[0],
-		mapSide:         r.side("map"),
-		reduceSide:      r.side("reduce"),
-		partSeparator:   r.separator("mapreduce.output.textoutputformat.separator"),
-		anyStatus:       !r.Bool("stream.non.zero.exit.is.failure", true),
-		aggregate:       Aggregates(p.Command(Reducer)),
-		reporterPrefix:  cmp.Or(r.Get("stream.stderr.reporter.prefix"), "reporter:"),
-		longestVariable: r.Int("stream.jobconf.truncate.limit", -1, -1),
+		format:           r.Format(),
+		inputSeparator:   r.separator("mapreduce.input.keyvaluelinerecordreader.key.value.separator")[0],
+		mapFraming:       r.framing("map"),
+		reduceFraming:    r.framing("reduce"),
+		partSeparator:    r.separator("mapreduce.output.textoutputformat.separator"),
+		ignoreExitStatus: !r.Bool("stream.non.zero.exit.is.failure", true),
+		aggregate:        Aggregates(p.Command(Reducer)),
+		reporterPrefix:   cmp.Or(r.Get("stream.stderr.reporter.prefix"), "reporter:"),
+		longestVariable:  r.Int("stream.jobconf.truncate.limit", -1, -1),
 	}
 	const ignoreKey = "stream.map.input.ignoreKey"
 	s.ignoreKey = r.Bool(ignoreKey, s.format == TextInput)
@@ -75,8 +75,8 @@ func parseSettings(p Properties) (*settings, error) {
 	return s, r.Err
 }
 
-func (r *Reader) side(name string) side {
-	return side{
+func (r *Reader) framing(name string) framing {
+	return framing{
 		in:        r.separator("stream." + name + ".input.field.separator"),
 		out:       r.separator("stream." + name + ".output.field.separator"),
 		keyFields: r.Int("stream.num."+name+".output.key.fields", 1, 1),
@@ -108,7 +108,7 @@ func (r *Reader) keySpec(name, options string) keys.Spec {
 }
 
 // cut divides a command's line at the separator that ends its key.
-func (s side) cut(line []byte) (key, value []byte) {
+func (s framing) cut(line []byte) (key, value []byte) {
 	end := -len(s.out)
 	for range s.keyFields {
 		end += len(s.out)

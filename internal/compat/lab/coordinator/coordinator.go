@@ -22,8 +22,8 @@ import (
 const (
 	// lease is the lab's convention for how long a worker may be silent.
 	lease = 10 * time.Second
-	// farewell bounds the wait for workers to leave. A dead one never does.
-	farewell = time.Second
+	// workerExitTimeout bounds the wait for workers to leave. A dead one never does.
+	workerExitTimeout = time.Second
 )
 
 // Run serves one job, and returns nil once all its output is in place.
@@ -39,11 +39,11 @@ func Run(args []string, logger hclog.Logger) error {
 	ctx, stop := lab.UntilSignalled()
 	defer stop()
 	// The socket comes first: workers start a second after this process, however long the store takes.
-	door, err := listen(socket, logger)
+	server, err := listen(socket, logger)
 	if err != nil {
 		return err
 	}
-	defer door.close()
+	defer server.close()
 	logger.Info("waiting for workers", "socket", socket, "inputs", len(inputs))
 
 	state, err := os.MkdirTemp("", "sheaf-lab-")
@@ -54,7 +54,7 @@ func Run(args []string, logger hclog.Logger) error {
 	quiet := hclog.New(&hclog.LoggerOptions{Name: logger.Name(), Level: hclog.Error})
 	member, err := store.Open(ctx, store.Config{Dir: state, Logger: quiet, Fatal: func(cause error) {
 		logger.Error("cannot keep the job's state", "directory", state, "error", cause)
-		door.close()
+		server.close()
 		os.RemoveAll(state)
 		os.Exit(1)
 	}})
@@ -62,7 +62,7 @@ func Run(args []string, logger hclog.Logger) error {
 		return err
 	}
 	defer member.Close()
-	return lead(ctx, coord.New(coord.Config{Store: member, Logger: quiet, Lease: lease}), spec, door)
+	return runJob(ctx, coord.New(coord.Config{Store: member, Logger: quiet, Lease: lease}), spec, server)
 }
 
 // parse tells the two forms of the command line apart. It looks at no input but, in the old form, the first.
@@ -80,7 +80,7 @@ func parse(args []string) (socket string, inputs []string, err error) {
 	return args[0], args[1:], nil
 }
 
-func lead(ctx context.Context, c *coord.Coordinator, spec *model.Spec, door *door) error {
+func runJob(ctx context.Context, c *coord.Coordinator, spec *model.Spec, server *socketServer) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, end := context.WithCancelCause(ctx)
@@ -97,22 +97,22 @@ func lead(ctx context.Context, c *coord.Coordinator, spec *model.Spec, door *doo
 		if connect.CodeOf(err) != connect.CodeUnavailable || ctx.Err() != nil {
 			return err
 		}
-		time.Sleep(lab.RetryAfter)
+		time.Sleep(lab.PollInterval)
 	}
-	door.open(service)
+	server.forwardTo(service)
 	err := lab.Await(ctx, service, job, func() bool { return true })
-	seeOff(ctx, service)
-	door.close()
+	awaitWorkersExit(ctx, service)
+	server.close()
 	return err
 }
 
-// seeOff waits for the workers to leave, which each does when it hears that the job has ended.
-func seeOff(ctx context.Context, service service) {
-	ctx, cancel := context.WithTimeout(ctx, farewell)
+// awaitWorkersExit waits for the workers to leave, which each does when it hears that the job has ended.
+func awaitWorkersExit(ctx context.Context, service service) {
+	ctx, cancel := context.WithTimeout(ctx, workerExitTimeout)
 	defer cancel()
 	for ctx.Err() == nil {
 		status, err := service.ClusterStatus(ctx, &model.ClusterStatusRequest{})
-		time.Sleep(lab.RetryAfter) // Also after the last has left, since its reply is still on the way.
+		time.Sleep(lab.PollInterval) // Also after the last has left, since its reply is still on the way.
 		if err == nil && len(status.Workers) == 0 {
 			return
 		}

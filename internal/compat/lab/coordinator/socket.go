@@ -18,17 +18,17 @@ import (
 
 type service = modelconnect.CoordinatorServiceHandler
 
-// A door is the socket. It takes only the calls that mrworker makes, and holds them until there is a job.
-type door struct {
+// A socketServer is the socket. It takes only the calls that mrworker makes, and holds them until there is a job.
+type socketServer struct {
 	modelconnect.UnimplementedCoordinatorServiceHandler
-	opened chan struct{}
-	behind service
+	ready   chan struct{}
+	service service
 	// close removes the socket. It may be repeated.
 	close func()
 }
 
 // listen replaces a stale socket, and nothing else.
-func listen(socket string, logger hclog.Logger) (*door, error) {
+func listen(socket string, logger hclog.Logger) (*socketServer, error) {
 	socket, err := filepath.Abs(socket)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func listen(socket string, logger hclog.Logger) (*door, error) {
 	if rpc.Listening(socket) {
 		return nil, fmt.Errorf("another process listens at %s: stop it, or name another socket", socket)
 	}
-	d := &door{opened: make(chan struct{})}
+	d := &socketServer{ready: make(chan struct{})}
 	stop, err := rpc.ServeUnix(socket, d, logger)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen at %s: %w", socket, err)
@@ -48,32 +48,32 @@ func listen(socket string, logger hclog.Logger) (*door, error) {
 	return d, nil
 }
 
-func (d *door) open(behind service) {
-	d.behind = behind
-	close(d.opened)
+func (d *socketServer) forwardTo(behind service) {
+	d.service = behind
+	close(d.ready)
 }
 
-func pass[In, Out any](ctx context.Context, d *door, call func(service, context.Context, *In) (*Out, error), request *In) (*Out, error) {
+func forward[In, Out any](ctx context.Context, d *socketServer, call func(service, context.Context, *In) (*Out, error), request *In) (*Out, error) {
 	select {
-	case <-d.opened:
-		return call(d.behind, ctx, request)
+	case <-d.ready:
+		return call(d.service, ctx, request)
 	case <-ctx.Done():
 		return nil, connect.NewError(connect.CodeUnavailable, ctx.Err())
 	}
 }
 
-func (d *door) ListJobs(ctx context.Context, request *model.ListJobsRequest) (*model.ListJobsResponse, error) {
-	return pass(ctx, d, service.ListJobs, request)
+func (d *socketServer) ListJobs(ctx context.Context, request *model.ListJobsRequest) (*model.ListJobsResponse, error) {
+	return forward(ctx, d, service.ListJobs, request)
 }
 
-func (d *door) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
-	return pass(ctx, d, service.Watch, request)
+func (d *socketServer) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
+	return forward(ctx, d, service.Watch, request)
 }
 
-func (d *door) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
-	return pass(ctx, d, service.Sync, request)
+func (d *socketServer) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
+	return forward(ctx, d, service.Sync, request)
 }
 
-func (d *door) ReadJob(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
-	return pass(ctx, d, service.ReadJob, request)
+func (d *socketServer) ReadJob(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
+	return forward(ctx, d, service.ReadJob, request)
 }

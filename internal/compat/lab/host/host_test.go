@@ -84,7 +84,7 @@ func (s *slowStarter) ListJobs(context.Context, *model.ListJobsRequest) (*model.
 	if s.started {
 		return &model.ListJobsResponse{Jobs: []*model.Status{{Id: "job"}}}, nil
 	}
-	time.Sleep(2 * patience)
+	time.Sleep(2 * connectTimeout)
 	s.started = true
 	return nil, connect.NewError(connect.CodeUnavailable, errors.New("the leader has changed"))
 }

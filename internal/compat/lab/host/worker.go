@@ -19,8 +19,8 @@ import (
 	"github.com/sheaf-mr/sheaf/worker"
 )
 
-// patience is how long a new worker looks for a socket that nobody listens at.
-const patience = 3 * time.Second
+// connectTimeout is how long a new worker looks for a socket that nobody listens at.
+const connectTimeout = 3 * time.Second
 
 // Work is mrworker: Sheaf's worker with one slot, until its coordinator's job has ended. It is also its own child.
 func Work(args []string, logger hclog.Logger) error {
@@ -55,17 +55,17 @@ func Work(args []string, logger hclog.Logger) error {
 	}
 
 	working, end := context.WithCancel(ctx)
-	verdict := make(chan error, 1)
+	jobResult := make(chan error, 1)
 	go func() {
 		defer end()
-		verdict <- lab.Await(working, client, job.Id, func() bool { return rpc.Listening(socket) })
+		jobResult <- lab.Await(working, client, job.Id, func() bool { return rpc.Listening(socket) })
 	}()
 	if err := w.Run(working); err != nil || ctx.Err() != nil {
 		return err // The job goes on, and needs its files.
 	}
 	// A job that has failed had no clean-up, and an attempt that outlived one may have staged a file since.
 	_ = os.RemoveAll(stagingOf(job.Id)) // Each worker tries, after its own last write.
-	return <-verdict
+	return <-jobResult
 }
 
 func newWorker(client *rpc.UnixClient, plugin string, logger hclog.Logger) (*worker.Worker, error) {
@@ -82,13 +82,13 @@ func newWorker(client *rpc.UnixClient, plugin string, logger hclog.Logger) (*wor
 
 // findJob ties the worker to one job, since the next coordinator may use the same socket with another plugin.
 func findJob(ctx context.Context, client *rpc.UnixClient, socket string) (*model.Status, error) {
-	for began := time.Now(); ; time.Sleep(lab.RetryAfter) {
+	for began := time.Now(); ; time.Sleep(lab.PollInterval) {
 		reply, err := client.ListJobs(ctx, &model.ListJobsRequest{})
 		if jobs := reply.GetJobs(); len(jobs) > 0 {
 			return jobs[0], nil
 		}
 		// A coordinator is unavailable for a moment after a write that timed out, however long it took to start.
-		if ctx.Err() != nil || time.Since(began) > patience && (connect.CodeOf(err) != connect.CodeUnavailable || !rpc.Listening(socket)) {
+		if ctx.Err() != nil || time.Since(began) > connectTimeout && (connect.CodeOf(err) != connect.CodeUnavailable || !rpc.Listening(socket)) {
 			return nil, fmt.Errorf("no mrcoordinator answers at %s; it has not started, or its job has ended: %w",
 				socket, cmp.Or(err, errors.New("it has no job")))
 		}

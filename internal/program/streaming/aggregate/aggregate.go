@@ -50,7 +50,7 @@ func Split(buf *[]byte, key, value []byte) (item, rest []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	value = keys.AsJavaReads(buf, value)
+	value = keys.ToValidUTF8(buf, value)
 	switch f {
 	case uniqueCount:
 		return value, nil, nil

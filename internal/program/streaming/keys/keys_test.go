@@ -74,7 +74,7 @@ func TestAsJavaReads(t *testing.T) {
 	for text, want := range map[string]string{
 		"é": "é", "\xe2\x82a": "?a", "\xf0\x9f\x98": "?", "\xc0\x80": "??", "\xed\xa0\x80": "?", "\xe0\x80\x80": "???", "\x80\xc3": "??",
 	} {
-		if got := AsJavaReads(new([]byte), []byte(text)); string(got) != strings.ReplaceAll(want, "?", "\uFFFD") {
+		if got := ToValidUTF8(new([]byte), []byte(text)); string(got) != strings.ReplaceAll(want, "?", "\uFFFD") {
 			t.Errorf("%q reads as %q", text, got)
 		}
 	}

@@ -11,7 +11,7 @@ func Partition(key []byte, partitions int) int { return choose(hash(1, key), par
 
 // Partition is KeyFieldBasedPartitioner. It may reuse *buf.
 func (s Spec) Partition(buf *[]byte, key []byte, partitions int) int {
-	key = AsJavaReads(buf, key)
+	key = ToValidUTF8(buf, key)
 	var h int32
 	for _, r := range s.ranges {
 		text, _ := s.cut(key, r)
@@ -36,8 +36,8 @@ func hash(h int32, text []byte) int32 {
 
 func choose(h int32, partitions int) int { return int(uint32(h&math.MaxInt32) % uint32(partitions)) }
 
-// AsJavaReads returns text with U+FFFD for what is not UTF-8, in *buf if it must change.
-func AsJavaReads(buf *[]byte, text []byte) []byte {
+// ToValidUTF8 returns text with U+FFFD for what is not UTF-8, in *buf if it must change.
+func ToValidUTF8(buf *[]byte, text []byte) []byte {
 	if utf8.Valid(text) {
 		return text
 	}

@@ -41,10 +41,10 @@ func Parse(options string, separator byte) (Spec, error) {
 	if options == "" {
 		return s, nil
 	}
-	var lone string
+	var globalFlags string
 	for words := strings.Fields(options); len(words) > 0; words = words[1:] {
 		if word := words[0]; word == "-n" || word == "-r" || word == "-nr" {
-			lone += word
+			globalFlags += word
 		}
 		text, isRange := strings.CutPrefix(words[0], "-k")
 		if !isRange {
@@ -65,7 +65,7 @@ func Parse(options string, separator byte) (Spec, error) {
 	}
 	for i, r := range s.ranges {
 		if r.ordering == (ordering{}) {
-			s.ranges[i].ordering = parseOrdering(lone)
+			s.ranges[i].ordering = parseOrdering(globalFlags)
 		}
 	}
 	return s, nil
