@@ -132,6 +132,7 @@ func TestInputsBecomeTasks(t *testing.T) {
 		"-input **/?":                            "e/h:4444 e/f/g:333 d/b:22 d/a:1",
 		"-D mapred.map.tasks=3 -input e/h d/b":   "e/h:444 e/h:4 d/b:22",
 		"-input none":                            "",
+		"-D mapreduce.job.maps=-1 -input e/h":    "e/h:4444",
 		"-D " + recursive + "=true -input e":     "e/h:4444 e/f/g:333",
 		"-D " + ignoreSubdirs + "=true -input e": "e/h:4444",
 		"-input n d/empty -inputformat org.apache.hadoop.mapred.lib.NLineInputFormat":                  "n:bb\r\n n:ccc\n n:dddd n:a\r",

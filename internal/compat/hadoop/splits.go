@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/compression"
@@ -26,17 +27,21 @@ const (
 
 func compressed(file *model.File) bool { return compression.NamedCompressed(file.Path) }
 
-// A splitter makes one map task of each piece.
+// A splitter divides the input as Hadoop does, with one piece of one file for each map task.
 type splitter struct {
 	// lines is how many lines a piece has, or 0 to cut by size.
 	lines, minSize, limit int
-	// maps is how many tasks the user would like, or 0.
+	// maps is how many tasks the user would like. A value below 1 means no hint.
 	maps   int
 	pieces []*model.Piece
 }
 
 func newSplitter(r *streaming.Reader, reducers int) *splitter {
-	c := &splitter{minSize: r.Int(minSplit, 0, 0), maps: r.Int(streaming.Maps, 0, 0), limit: model.MaxTasks - reducers - 2} // commit and clean-up are tasks
+	c := &splitter{
+		minSize: r.Int(minSplit, 0, 0),
+		maps:    r.Int(streaming.Maps, 0, math.MinInt),
+		limit:   model.MaxTasks - reducers - 2, // commit and clean-up are tasks
+	}
 	if reducers == 0 {
 		c.limit = model.MaxReducers // each writes a part
 	}
@@ -131,7 +136,8 @@ func (c *splitter) cutByLines(ctx context.Context, index int32, file *model.File
 				if err := errors.Join(c.add(index, from, at), ctx.Err()); err != nil {
 					return err
 				}
-				from, lines = at, 0
+				from = at
+				lines = 0
 			}
 		}
 		last = b
