@@ -29,6 +29,7 @@ type stepCommand struct {
 	command *command.Command // nil if the step has none for this role
 }
 
+// A parsedStep is a step whose commands and options have been checked.
 type parsedStep struct {
 	mapper, combiner, reducer stepCommand
 	inputMappers              []*stepCommand
@@ -58,7 +59,8 @@ func parseStep(step *model.Step) (*parsedStep, error) {
 		if f.text == "" {
 			continue
 		}
-		if f.command, err = command.New(f.text, step.OkExits); err != nil {
+		f.command, err = command.New(f.text, step.OkExits)
+		if err != nil {
 			return nil, fmt.Errorf("--%s: %w", f.role, err)
 		}
 	}
@@ -155,12 +157,12 @@ func (f stepCommand) groupsFunc(a *task.Attempt, dirs *workdirs) func(*task.Grou
 
 // run runs the command once, and emits what it writes.
 func (f stepCommand) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []string, feed func(stdin io.Writer) error) error {
-	var users []string
+	var jobEnv []string
 	for _, name := range slices.Sorted(maps.Keys(a.Step().Env)) {
-		users = append(users, name+"="+a.Step().Env[name])
+		jobEnv = append(jobEnv, name+"="+a.Step().Env[name])
 	}
 	run := command.Run{
-		Env:  slices.Concat(users, env, []string{"SHEAF_TASK=" + a.Name(), "SHEAF_ATTEMPT=" + a.Task().Claim.Attempt}),
+		Env:  slices.Concat(jobEnv, env, []string{"SHEAF_TASK=" + a.Name(), "SHEAF_ATTEMPT=" + a.Task().Claim.Attempt}),
 		Feed: feed,
 		Drain: func(stdout io.Reader) error {
 			if part := a.RawPart(out); part != nil {
@@ -181,7 +183,7 @@ func (f stepCommand) run(a *task.Attempt, dirs *workdirs, out *task.Output, env 
 	})
 }
 
-// nameInProblem names the command in a problem with what it wrote.
+// nameInProblem adds the command's text to an error that its output caused, such as a line that is too long.
 func (f stepCommand) nameInProblem(err error) error {
 	problem := model.AsProblem(err, model.Problem_CLASS_FAILED)
 	if problem.GetClass() != model.Problem_CLASS_PERMANENT || problem.Command != "" {

@@ -1,4 +1,5 @@
-// Package program holds what `sheaf` runs as a child of its own worker: commands, a built-in job, or Hadoop Streaming.
+// Package program holds the programs that `sheaf` itself runs in a worker's child: shell commands, the built-in jobs
+// and Hadoop Streaming. Each computes one attempt, and knows nothing of scheduling or of where its files are stored.
 package program
 
 import (

@@ -53,7 +53,7 @@ func unpack(ctx context.Context, archive, dir string, limit limits) ([]string, e
 	return u.files, err
 }
 
-// countEntry counts one entry.
+// countEntry counts an entry of this size against the limits.
 func (u *unpacker) countEntry(size int64) error {
 	if size < 0 || size > u.limit.bytes-u.used.bytes || u.used.entries == u.limit.entries {
 		return fmt.Errorf("it unpacks to more than the limit of %s or %s entries",

@@ -98,7 +98,8 @@ func parseArgs(args []string) (options, error) {
 		case takes == one:
 			count = 1
 		}
-		o[name], args = append(o[name], args[:count]...), args[count:]
+		o[name] = append(o[name], args[:count]...)
+		args = args[count:]
 	}
 	return o, o.check()
 }

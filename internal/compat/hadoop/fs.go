@@ -12,7 +12,7 @@ import (
 // ErrFalse is how `fs -test` says no.
 var ErrFalse = errors.New("the test is false")
 
-// A fsShell is one `hadoop fs` command.
+// An fsShell is one `hadoop fs` command.
 type fsShell struct {
 	stdin  io.Reader
 	stdout io.Writer

@@ -129,11 +129,23 @@ func (s *fsShell) test(names []string) error {
 	}
 	for _, path := range paths {
 		info, err := os.Stat(path)
-		if err != nil || !map[string]bool{
-			"-e": true, "-d": info.IsDir(), "-f": !info.IsDir(), "-s": info.Size() > 0, "-z": info.Size() == 0,
-		}[s.flags[0]] {
+		if err != nil || !passesTest(s.flags[0], info) {
 			return ErrFalse
 		}
 	}
 	return err
+}
+
+func passesTest(flag string, info fs.FileInfo) bool {
+	switch flag {
+	case "-d":
+		return info.IsDir()
+	case "-f":
+		return !info.IsDir()
+	case "-s":
+		return info.Size() > 0
+	case "-z":
+		return info.Size() == 0
+	}
+	return true // -e asks only that the file exists.
 }

@@ -168,9 +168,11 @@ func (s *fsShell) create(path string, fill func(io.Writer) error) error {
 // replaceFile gives a file its name only once it is whole, so that it may also be its own source.
 // A link, a pipe or a device, such as /dev/stdout, keeps its name and is written through.
 func replaceFile(path string, fill func(io.Writer) error) error {
-	dir, finish := filepath.Dir(path), os.Rename
+	dir := filepath.Dir(path)
+	finish := os.Rename
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		dir, finish = os.TempDir(), writeThrough
+		dir = os.TempDir()
+		finish = writeThrough
 	}
 	temporary := filepath.Join(dir, ".copying-"+rand.Text())
 	f, err := os.Create(temporary)
@@ -192,21 +194,18 @@ func writeThrough(from, to string) error {
 	return errors.Join(appendFile(f, from), f.Close())
 }
 
-func copyFile(from, to string) error {
-	return replaceFile(to, func(w io.Writer) error { return appendFile(w, from) })
-}
-
 func (s *fsShell) getmerge(names []string) error {
 	target, err := locate(names[len(names)-1])
 	if err != nil {
 		return err
 	}
 	var files []string
-	if err := s.eachMatch(names[:len(names)-1], func(path, _ string) error {
+	err = s.eachMatch(names[:len(names)-1], func(path, _ string) error {
 		inner, err := contents(path)
 		files = append(files, inner...)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	return replaceFile(target, func(w io.Writer) error {

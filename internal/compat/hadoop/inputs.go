@@ -20,7 +20,8 @@ const (
 	ignoreSubdirs = "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs"
 )
 
-// A lister finds input by Hadoop's rules, under which a file that is named twice is read twice.
+// A lister finds input by Hadoop's rules, which are not those of inputfile.List: a file that is named twice is read
+// twice, ** is no more than *, and a subdirectory is an error unless a property says otherwise.
 type lister struct {
 	ctx context.Context
 	// output is skipped: it exists only when a job is resumed, and did not when that was planned.

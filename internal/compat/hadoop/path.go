@@ -47,7 +47,7 @@ var stars = regexp.MustCompile(`\*\*+`)
 func glob(name string) ([]string, error) {
 	pattern, err := localPath(name)
 	if err == nil && pattern == "" {
-		_, err = storage.Locate(pattern) // which has the words for it
+		_, err = storage.Locate(pattern) // for its error about an empty path
 	}
 	if err != nil {
 		return nil, err
@@ -76,7 +76,8 @@ func splitList(list string) (names []string) {
 		case list[i] == '}' && depth > 0:
 			depth--
 		case list[i] == ',' && depth == 0:
-			names, start = append(names, list[start:i]), i+1
+			names = append(names, list[start:i])
+			start = i + 1
 		}
 	}
 	return append(names, list[start:])

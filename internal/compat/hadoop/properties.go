@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/sheaf-mr/sheaf/internal/client/scan"
 	"github.com/sheaf-mr/sheaf/internal/program/streaming"
 )
 
@@ -62,10 +62,8 @@ var unimplemented = []struct {
 		`mapreduce\.input\.pathFilter\.class|stream\..*\.class`), nil, "Sheaf runs no Java"},
 }
 
-// wholeName compiles when it must, and not at each start of the program.
-func wholeName(name string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(` + name + `)$`) })
-}
+// wholeName matches all of a property's name. It is compiled on first use, and not at each start of the program.
+func wholeName(pattern string) func() *regexp.Regexp { return scan.LazyRegexp(`^(` + pattern + `)$`) }
 
 // properties gathers -conf, -D and -jobconf, of which the last counts.
 func (o options) properties() (streaming.Properties, error) {

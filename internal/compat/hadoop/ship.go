@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,9 +16,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// A shippedFiles is what goes into each task's directory.
+// shippedFiles is what goes into each task's directory.
 type shippedFiles struct {
-	// paths maps a name there to an absolute path here.
+	// paths maps a name in the task's directory to an absolute path on this machine.
 	paths map[string]string
 	// sources maps such a name to the path that the user gave for it.
 	sources map[string]string
@@ -45,7 +46,9 @@ func (s *shippedFiles) newDir() (dir string, err error) {
 }
 
 func (s *shippedFiles) addAll(ctx context.Context, o options) error {
-	s.paths, s.sources, s.fetched = map[string]string{}, map[string]string{}, map[string]string{}
+	s.paths = map[string]string{}
+	s.sources = map[string]string{}
+	s.fetched = map[string]string{}
 	for _, option := range []string{"files", "archives"} {
 		for uri := range strings.FieldsFuncSeq(o.first(option), func(r rune) bool { return r == ',' }) {
 			if url, ok := s3URL(uri); ok {
@@ -116,11 +119,13 @@ func (s *shippedFiles) add(name, path string) error {
 	if other, taken := s.sources[name]; taken && other != path {
 		return fmt.Errorf("%s is shipped as %s too", other, name)
 	}
-	s.paths[name], s.sources[name] = path, path
+	s.paths[name] = path
+	s.sources[name] = path
 	return nil
 }
 
-// find returns the path here of a name in the task's directory, or "" if nothing is shipped at or above it.
+// find returns the local path of a name in the task's directory. taken is set if something is shipped at or above that
+// name.
 func (s *shippedFiles) find(name string) (path string, taken bool) {
 	for above := name; above != "."; above = filepath.Dir(above) {
 		if root, ok := s.paths[above]; ok {
@@ -133,8 +138,8 @@ func (s *shippedFiles) find(name string) (path string, taken bool) {
 	return "", false
 }
 
-// addCommandFiles returns a command as its task runs it, and ships what it names here. Hadoop's local mode would find those
-// files, since it runs tasks in the caller's directory.
+// addCommandFiles ships the local files that a command names, and returns the command as its task runs it. Hadoop's
+// local mode would find those files, since it runs tasks in the caller's directory.
 func (s *shippedFiles) addCommandFiles(text string) (string, error) {
 	first, rest, _ := strings.Cut(text, " ")
 	if path, err := locate(first); err == nil && slices.Contains(s.fileOptions, path) {
@@ -169,5 +174,8 @@ func (s *shippedFiles) executableCopy(path string) (string, error) {
 		return "", err
 	}
 	copied := filepath.Join(dir, filepath.Base(path))
-	return copied, cmp.Or(copyFile(path, copied), os.Chmod(copied, 0o700))
+	if err := replaceFile(copied, func(w io.Writer) error { return appendFile(w, path) }); err != nil {
+		return "", err
+	}
+	return copied, os.Chmod(copied, 0o700)
 }

@@ -32,7 +32,7 @@ type Translation struct {
 }
 
 // Close removes what was unpacked to be shipped.
-func (j *Translation) Close() { j.shipped.close() }
+func (t *Translation) Close() { t.shipped.close() }
 
 // Translate reads the arguments that follow `hadoop jar hadoop-streaming.jar`. It writes nothing to the output.
 func Translate(ctx context.Context, args []string) (*Translation, error) {
@@ -40,15 +40,15 @@ func Translate(ctx context.Context, args []string) (*Translation, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Translation{}
-	if err := j.fill(ctx, o); err != nil {
-		j.Close()
+	t := &Translation{}
+	if err := t.fill(ctx, o); err != nil {
+		t.Close()
 		return nil, err
 	}
-	return j, nil
+	return t, nil
 }
 
-func (j *Translation) fill(ctx context.Context, o options) error {
+func (t *Translation) fill(ctx context.Context, o options) error {
 	p, err := o.properties()
 	if err != nil {
 		return err
@@ -60,43 +60,43 @@ func (j *Translation) fill(ctx context.Context, o options) error {
 	r := &streaming.Reader{Properties: p}
 	reducers := r.Int(streaming.Reduces, 1, 0)
 	p[streaming.Reduces] = strconv.Itoa(reducers)
-	j.Request = plan.Request{
+	t.Request = plan.Request{
 		Steps:  []plan.Step{{Settings: &model.Step{Builtin: streaming.Name, Params: p}, Reducers: &reducers}},
 		Policy: policy(r), Writing: writing(r, o["lazyOutput"] != nil),
 		Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX, Marks: model.Reading_MARKS_UTF8, Endings: model.Reading_ENDINGS_ANY},
 	}
 	in := lister{ctx: ctx, recursive: r.Bool(recursive, false), ignoreSubdirs: r.Bool(ignoreSubdirs, false)}
-	cutter := newSplitter(r, reducers)
+	splitter := newSplitter(r, reducers)
 	if r.Err != nil {
 		return r.Err
 	}
-	if err := j.shipped.addAll(ctx, o); err != nil {
+	if err := t.shipped.addAll(ctx, o); err != nil {
 		return err
 	}
-	if err := j.setCommands(o, p); err != nil {
+	if err := t.setCommands(o, p); err != nil {
 		return err
 	}
-	j.Request.ShipAs = j.shipped.paths
+	t.Request.ShipAs = t.shipped.paths
 
 	if in.output, err = locateAnywhere(o.first("output")); err != nil {
 		return fmt.Errorf("%w: %w", ErrLaunch, err)
 	}
-	j.Request.Output = in.output
-	if err := j.checkOutput(ctx); err != nil {
+	t.Request.Output = in.output
+	if err := t.checkOutput(ctx); err != nil {
 		return err
 	}
 	if err := in.addLists(o["input"]); err != nil {
 		return fmt.Errorf("%w: %w", ErrLaunch, err)
 	}
-	splits, err := cutter.splits(ctx, in.files)
+	splits, err := splitter.splits(ctx, in.files)
 	p[streaming.Maps] = strconv.Itoa(len(splits))
 	if len(splits) == 0 {
 		// A stage needs a task. This one runs no command, and leaves no part.
 		splits = []*model.Split{{}}
-		j.Request.Writing.OmitEmpty = j.Request.Writing.OmitEmpty || reducers == 0
+		t.Request.Writing.OmitEmpty = t.Request.Writing.OmitEmpty || reducers == 0
 	}
-	j.Request.Steps[0].Inputs = []plan.Input{{Files: in.files}}
-	j.Request.Splits = splits
+	t.Request.Steps[0].Inputs = []plan.Input{{Files: in.files}}
+	t.Request.Splits = splits
 	for old, name := range newNames {
 		if p[old] != "" {
 			p[old] = p[name]
@@ -114,7 +114,7 @@ func (o options) override(p streaming.Properties) {
 			p[name] = value
 		}
 	}
-	// Hadoop always sets the format, so a property alone has no say.
+	// Hadoop always sets the format, so only -inputformat can change it, and not -D.
 	if format := cmp.Or(o.first("inputformat"), "TextInputFormat"); !strings.Contains(format, ".") {
 		p[streaming.InputFormat] = "org.apache.hadoop.mapred." + format
 	}
@@ -128,24 +128,26 @@ func (o options) override(p streaming.Properties) {
 
 var javaClass = regexp.MustCompile(`^(org|com|net)(\.[a-z]\w*)+\.[A-Z][\w$]*$`)
 
-func (j *Translation) setCommands(o options, p streaming.Properties) error {
-	for _, role := range [][2]string{{"mapper", streaming.Mapper}, {"combiner", streaming.Combiner}, {"reducer", streaming.Reducer}} {
-		option, text := role[0], o.first(role[0])
+func (t *Translation) setCommands(o options, p streaming.Properties) error {
+	for _, role := range []struct{ option, property string }{
+		{"mapper", streaming.Mapper}, {"combiner", streaming.Combiner}, {"reducer", streaming.Reducer},
+	} {
+		text := o.first(role.option)
 		switch {
 		case text == "":
-		case option != "mapper" && (p[streaming.Reduces] == "0" || text == "org.apache.hadoop.mapred.lib.IdentityReducer"):
-		case option == "reducer" && streaming.Aggregates(text):
-			p.SetCommand(role[1], text)
+		case role.option != "mapper" && (p[streaming.Reduces] == "0" || text == "org.apache.hadoop.mapred.lib.IdentityReducer"):
+		case role.option == "reducer" && streaming.Aggregates(text):
+			p.SetCommand(role.property, text)
 		case javaClass.MatchString(text):
-			return fmt.Errorf("-%s %s: Sheaf runs no Java classes, only commands", option, text)
+			return fmt.Errorf("-%s %s: Sheaf runs no Java classes, only commands", role.option, text)
 		case len(streaming.Words(text)) == 0:
-			return fmt.Errorf("-%s %q: there is nothing to run", option, text)
+			return fmt.Errorf("-%s %q: there is nothing to run", role.option, text)
 		default:
-			text, err := j.shipped.addCommandFiles(text)
+			text, err := t.shipped.addCommandFiles(text)
 			if err != nil {
-				return fmt.Errorf("-%s: %w", option, err)
+				return fmt.Errorf("-%s: %w", role.option, err)
 			}
-			p.SetCommand(role[1], text)
+			p.SetCommand(role.property, text)
 		}
 	}
 	return nil
@@ -174,32 +176,32 @@ func writing(r *streaming.Reader, lazy bool) *model.Writing {
 }
 
 // checkOutput refuses an output that exists, as Hadoop does, unless it is a job's unfinished work.
-func (j *Translation) checkOutput(ctx context.Context) error {
-	output := j.Request.Output
+func (t *Translation) checkOutput(ctx context.Context) error {
+	output := t.Request.Output
 	if _, ok := s3URL(output); ok {
-		return j.checkPrefix(ctx)
+		return t.checkPrefix(ctx)
 	}
 	entries, _ := os.ReadDir(output) // What cannot be listed is refused below, or by whoever tries to make it.
-	j.Unfinished = slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), "_sheaf") })
-	if _, err := os.Lstat(output); err == nil && !j.Unfinished {
+	t.Unfinished = slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), "_sheaf") })
+	if _, err := os.Lstat(output); err == nil && !t.Unfinished {
 		return fmt.Errorf("%w: the output %s already exists", ErrLaunch, output)
 	}
 	return nil
 }
 
 // checkPrefix is checkOutput on S3, where an output exists only if there are objects under it.
-func (j *Translation) checkPrefix(ctx context.Context) error {
-	output, err := outputs.At(j.Request.Output)
+func (t *Translation) checkPrefix(ctx context.Context) error {
+	output, err := outputs.At(t.Request.Output)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrLaunch, err)
 	}
-	holding, err := output.Inspect(ctx)
+	state, err := output.Inspect(ctx)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrLaunch, err)
 	}
-	j.Unfinished = holding.Owner != nil
-	if holding.Finished && !j.Unfinished {
-		return fmt.Errorf("%w: the output %s already exists", ErrLaunch, j.Request.Output)
+	t.Unfinished = state.Owner != nil
+	if state.Finished && !t.Unfinished {
+		return fmt.Errorf("%w: the output %s already exists", ErrLaunch, t.Request.Output)
 	}
 	return nil
 }

@@ -56,11 +56,13 @@ type Watcher interface {
 	Watch(context.Context, *model.WatchRequest) (*model.WatchResponse, error)
 }
 
-// Await returns nil once the job has succeeded. After a call without an answer, it goes on if alive says so.
+// Await returns nil once the job has succeeded. It calls an unavailable coordinator again for as long as alive returns
+// true.
 func Await(ctx context.Context, coordinator Watcher, job string, alive func() bool) error {
 	for {
 		reply, err := coordinator.Watch(ctx, &model.WatchRequest{Job: job, WaitMs: 30_000})
-		switch status := reply.GetStatus(); {
+		status := reply.GetStatus()
+		switch {
 		case status.GetState() == model.State_STATE_SUCCEEDED:
 			return nil
 		case ctx.Err() != nil:
@@ -75,5 +77,5 @@ func Await(ctx context.Context, coordinator Watcher, job string, alive func() bo
 	}
 }
 
-// PollInterval is the time between two looks at a coordinator.
+// PollInterval is the time between two calls that poll a coordinator.
 const PollInterval = 20 * time.Millisecond

@@ -62,13 +62,14 @@ func (d *dfa) match(line []byte) bool {
 			break
 		}
 		r, size := utf8.DecodeRune(line[at:])
-		at, row = at+size, d.follow(row, r)
+		at += size
+		row = d.follow(row, r)
 		if row <= 0 {
 			return row == matched || d.fallback.Match(line)
 		}
 	}
 	if d.table[row+endColumn] == 0 {
-		d.table[row+endColumn] = rowSize // which is any row
+		d.table[row+endColumn] = rowSize // Any positive entry records that the line does not match.
 		if _, found := d.step(d.states[row/rowSize], noRune); found {
 			d.table[row+endColumn] = matched
 		}
@@ -100,7 +101,8 @@ func (d *dfa) follow(row int32, r rune) (next int32) {
 
 // step runs a state's threads, and one more from the start, over r. It reports whether one matched before r.
 func (d *dfa) step(from dfaState, r rune) (to dfaState, found bool) {
-	context, seen := syntax.EmptyOpContext(from.before, r), make([]bool, len(d.program.Inst))
+	context := syntax.EmptyOpContext(from.before, r)
+	seen := make([]bool, len(d.program.Inst))
 	for open := append([]uint32{uint32(d.program.Start)}, from.threads...); len(open) > 0; open = open[1:] {
 		if seen[open[0]] {
 			continue
@@ -124,8 +126,9 @@ func (d *dfa) step(from dfaState, r rune) (to dfaState, found bool) {
 		}
 	}
 	slices.Sort(to.threads)
+	to.threads = slices.Compact(to.threads)
 	// Within a line, all that matters of a character that has passed is whether it was part of a word.
-	to.threads, to.before = slices.Compact(to.threads), ' '
+	to.before = ' '
 	if syntax.IsWordChar(r) {
 		to.before = 'a'
 	}
@@ -140,7 +143,8 @@ func (d *dfa) rowOf(state dfaState) int32 {
 	row, known := d.rows[string(contents)]
 	if !known {
 		row = int32(len(d.table))
-		d.rows[string(contents)], d.states = row, append(d.states, state)
+		d.rows[string(contents)] = row
+		d.states = append(d.states, state)
 		d.table = append(d.table, make([]int32, rowSize)...)
 	}
 	return row

@@ -10,15 +10,15 @@ type finder interface {
 }
 
 func newFinder(literals []string) finder {
-	// Each literal costs a skipper one more pass, while an automaton takes one slow pass for all.
+	// A rareByteFinder takes one fast pass for each literal, while Aho-Corasick takes one slow pass for all.
 	if len(literals) > 6 {
 		return newAhoCorasick(literals)
 	}
 	return &rareByteFinder{literals: literals, rarest: make([]int, len(literals)), found: make([]int, len(literals))}
 }
 
-// A rareByteFinder leaps from one copy of a literal's rarest byte to the next with bytes.IndexByte, which uses vector
-// instructions.
+// A rareByteFinder skips from one occurrence of a literal's rarest byte to the next with bytes.IndexByte, which uses
+// vector instructions.
 type rareByteFinder struct {
 	literals []string
 	rarest   []int // an index into each literal
@@ -33,7 +33,8 @@ func (s *rareByteFinder) reset(block []byte) {
 	}
 	s.block = block
 	for i, literal := range s.literals {
-		s.found[i], s.rarest[i] = -1, 0
+		s.found[i] = -1
+		s.rarest[i] = 0
 		for at := range len(literal) {
 			if counts[literal[at]] < counts[literal[s.rarest[i]]] {
 				s.rarest[i] = at
@@ -55,11 +56,11 @@ func (s *rareByteFinder) next(start int) int {
 
 func (s *rareByteFinder) find(literal string, rarest, at int) int {
 	for last := len(s.block) - len(literal); at <= last; at++ {
-		leap := bytes.IndexByte(s.block[at+rarest:last+rarest+1], literal[rarest])
-		if leap < 0 {
+		skip := bytes.IndexByte(s.block[at+rarest:last+rarest+1], literal[rarest])
+		if skip < 0 {
 			break
 		}
-		at += leap
+		at += skip
 		if s.block[at] == literal[0] && string(s.block[at:at+len(literal)]) == literal {
 			return at
 		}
@@ -67,7 +68,7 @@ func (s *rareByteFinder) find(literal string, rarest, at int) int {
 	return len(s.block)
 }
 
-// An ahoCorasick is Aho and Corasick's: one look-up a byte, however many literals there are.
+// ahoCorasick is the Aho-Corasick automaton, which takes one look-up a byte however many literals there are.
 type ahoCorasick struct {
 	// column numbers the bytes that occur in literals from 1, which keeps the table small.
 	column [256]uint8
@@ -106,7 +107,8 @@ func newAhoCorasick(literals []string) *ahoCorasick {
 	type rows struct{ own, suffix int32 }
 	for queue := []rows{{0, 0}}; len(queue) > 0; queue = queue[1:] {
 		for c := range int32(width) {
-			entry, fallback := &a.table[queue[0].own+c], int32(0)
+			entry := &a.table[queue[0].own+c]
+			var fallback int32
 			if queue[0].own != 0 {
 				fallback = a.table[queue[0].suffix+c]
 			}

@@ -28,8 +28,9 @@ var grep = mr.Job{
 	}},
 }
 
-// A matcher finds the lines that match a pattern. Its automaton sees only the lines that hold
-// a literal which every match needs, and none at all if the pattern is just a choice of literals.
+// A matcher finds the lines that match a pattern. It first searches for literals, one of which every match must hold,
+// and runs the DFA only on the lines that have one. A pattern that is just a choice of literals needs no DFA. "Why
+// `grep` has its own matcher" in docs/performance.md measures it against the libraries.
 type matcher struct {
 	literals finder // nil if the pattern needs none
 	confirm  *dfa   // nil if a literal is a match

@@ -46,7 +46,7 @@ func enumerate(re *syntax.Regexp) []string {
 	return nil
 }
 
-// sequence spells the parts of re that follow each other.
+// sequence enumerates each of the consecutive parts of re.
 func sequence(re *syntax.Regexp) (parts [][]string) {
 	switch re.Op {
 	case syntax.OpConcat:

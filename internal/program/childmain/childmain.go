@@ -11,7 +11,8 @@ import (
 
 func init() {
 	if len(os.Args) > 1 && os.Args[1] == "__child" {
-		go program.Serve(strings.Join(os.Args[2:], " ")) // This goroutine is locked to its thread, and so slow to wake.
+		// The goroutine that runs init is locked to its thread, which makes it slow to wake, so another one serves.
+		go program.Serve(strings.Join(os.Args[2:], " "))
 		select {}
 	}
 }

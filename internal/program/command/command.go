@@ -21,7 +21,8 @@ type Command struct {
 	env     []string
 	// accepts, if set, judges the status of a program that started, in place of the usual rules.
 	accepts func(status int) bool
-	// hasOutputSubstitution is set if it has a >(…), for which bash does not wait.
+	// hasOutputSubstitution is set if the command has a >(…). Bash does not wait for one, so Run waits for the end of
+	// stdout.
 	hasOutputSubstitution bool
 }
 

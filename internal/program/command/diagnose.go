@@ -16,9 +16,9 @@ const endsInCRLF = "ends in CRLF; convert the file to Unix line endings, as dos2
 var shellErrorSyntax = regexp.MustCompile(`^` + shellName + `: (?:line \d+: )?(?:exec: )?(.+?): (.+)`)
 
 // diagnoseShellError says why a program did not start, going by the shell's message. It may return "".
-func (e outcome) diagnoseShellError() string {
-	dir := e.dir
-	match := shellErrorSyntax.FindStringSubmatch(e.stderr.shellError)
+func (o outcome) diagnoseShellError() string {
+	dir := o.dir
+	match := shellErrorSyntax.FindStringSubmatch(o.stderr.shellError)
 	if match == nil {
 		return ""
 	}
@@ -35,8 +35,8 @@ func (e outcome) diagnoseShellError() string {
 		if err == nil && info.Mode().IsRegular() {
 			return fmt.Sprintf("%q is not on the PATH; write %q to run the file of that name", name, "./"+name)
 		}
-		if e.pathHint != "" {
-			return fmt.Sprintf("%q is not on the PATH; %s", name, e.pathHint)
+		if o.pathHint != "" {
+			return fmt.Sprintf("%q is not on the PATH; %s", name, o.pathHint)
 		}
 		return fmt.Sprintf("%q is not on the PATH; install it, or ship it with --file and run it as %q", name, "./"+name)
 	case err == nil || !strings.HasPrefix(reason, "No such file"):
@@ -48,8 +48,8 @@ func (e outcome) diagnoseShellError() string {
 }
 
 // diagnoseEnv explains such lines as "/usr/bin/env: 'python3': No such file or directory". It may return "".
-func (e outcome) diagnoseEnv() string {
-	_, rest, _ := strings.Cut(e.stderr.envError, ": ")
+func (o outcome) diagnoseEnv() string {
+	_, rest, _ := strings.Cut(o.stderr.envError, ": ")
 	name, _, missing := strings.Cut(rest, ": No such file")
 	name = strings.Trim(name, "'‘’")
 	switch {
@@ -57,8 +57,8 @@ func (e outcome) diagnoseEnv() string {
 		return ""
 	case strings.HasSuffix(name, `\r`) || strings.HasSuffix(name, "\r"):
 		return "a script's #! line " + endsInCRLF
-	case e.pathHint != "":
-		return fmt.Sprintf("env cannot find %q; %s", name, e.pathHint)
+	case o.pathHint != "":
+		return fmt.Sprintf("env cannot find %q; %s", name, o.pathHint)
 	}
 	return fmt.Sprintf("env cannot find %q where the task ran", name)
 }

@@ -44,18 +44,20 @@ type failure struct {
 	earlier bool
 }
 
-// problem returns nil or a Problem.
-func (e outcome) problem(status int) error {
-	failures, explained := e.failuresIn(wholeCommand, status)
-	if !explained && status != 0 || status == 0 && !e.script.singleProgram && e.endedEarly(wholeCommand) {
+// problem says why the command failed, given the status of its shell. It returns nil if the command succeeded.
+func (o outcome) problem(status int) error {
+	failures, explained := o.failuresIn(wholeCommand, status)
+	shellFailed := status != 0 && !explained
+	stoppedShort := status == 0 && !o.script.singleProgram && o.endedEarly(wholeCommand)
+	if shellFailed || stoppedShort {
 		failures = []failure{{status: status}}
 	}
-	failures = append(e.earlierFailures(), failures...)
+	failures = append(o.earlierFailures(), failures...)
 	if len(failures) == 0 {
 		return nil
 	}
 	// One failure causes others: downstream by bad input, and upstream by a broken pipe.
-	if e.stderr.brokenPipe {
+	if o.stderr.brokenPipe {
 		slices.Reverse(failures)
 	}
 	if i := slices.IndexFunc(failures, failure.didNotStart); i > 0 {
@@ -63,33 +65,34 @@ func (e outcome) problem(status int) error {
 	}
 	var messages []string
 	for _, f := range failures {
-		messages = append(messages, e.describe(f))
+		messages = append(messages, o.describe(f))
 	}
-	if e.stderr.brokenPipe && len(failures) == 1 && failures[0].piped {
+	if o.stderr.brokenPipe && len(failures) == 1 && failures[0].piped {
 		messages[0] += ": " + sigpipeAdvice
 	}
 	if slices.ContainsFunc(failures, func(f failure) bool { return f.earlier && !f.didNotStart() }) {
 		messages[len(messages)-1] += "; " + mayFailAdvice
 	}
-	return &model.Problem{Class: model.Problem_CLASS_FAILED, Command: e.text, Message: strings.Join(messages, "; also ")}
+	return &model.Problem{Class: model.Problem_CLASS_FAILED, Command: o.text, Message: strings.Join(messages, "; also ")}
 }
 
-// failuresIn judges the last pipeline of a scope that ended with status, if its report tells which that was.
-func (e outcome) failuresIn(scope, status int) (failures []failure, explained bool) {
-	last := e.reports.last[scope]
+// failuresIn returns the programs that failed in the last pipeline of a scope that ended with status. explained is
+// false if the scope's report does not account for that status.
+func (o outcome) failuresIn(scope, status int) (failures []failure, explained bool) {
+	last := o.reports.last[scope]
 	statuses, explained := last.programStatuses(status)
 	for i, status := range statuses {
 		p := last.programs[i]
 		if p.scope != wholeCommand {
-			if inner, explained := e.failuresIn(p.scope, status); explained {
+			if inner, explained := o.failuresIn(p.scope, status); explained {
 				failures = append(failures, inner...)
 				continue
 			}
-			if status == 0 && e.endedEarly(p.scope) {
+			if status == 0 && o.endedEarly(p.scope) {
 				failures = append(failures, failure{program: p})
 			}
 		}
-		if !e.succeeded(p, status) {
+		if !o.succeeded(p, status) {
 			failures = append(failures, failure{program: p, status: status})
 		}
 	}
@@ -97,62 +100,62 @@ func (e outcome) failuresIn(scope, status int) (failures []failure, explained bo
 }
 
 // endedEarly reports whether a scope neither came to its end nor chose to leave before that.
-func (e outcome) endedEarly(scope int) bool {
-	if len(e.reports.last[scope].statuses) > 0 {
+func (o outcome) endedEarly(scope int) bool {
+	if len(o.reports.last[scope].statuses) > 0 {
 		return false
 	}
-	exits := e.reports.subshellExits
+	exits := o.reports.subshellExits
 	if scope == wholeCommand {
-		exits = e.reports.shellExits
+		exits = o.reports.shellExits
 	}
 	// An error can also strike within a file that is sourced, or in the arguments of exec.
-	return exits <= 0 || e.stderr.unbound
+	return exits <= 0 || o.stderr.unbound
 }
 
-func (e outcome) succeeded(p program, status int) bool {
-	if e.accepts != nil {
-		return e.accepts(status) && (e.stderr.shellError == "" || !failure{status: status}.didNotStart())
+func (o outcome) succeeded(p program, status int) bool {
+	if o.accepts != nil {
+		return o.accepts(status) && (o.stderr.shellError == "" || !failure{status: status}.didNotStart())
 	}
 	if status == 0 || status == brokenPipe {
 		return true
 	}
-	if e.mayBeFromShell(p, status) {
+	if o.mayBeFromShell(p, status) {
 		return false
 	}
 	return status == 1 && p.isGrep() || slices.ContainsFunc(p.names, func(name string) bool {
-		return e.okExits[okExit{name, status}] || e.okExits[okExit{path.Base(name), status}]
+		return o.okExits[okExit{name, status}] || o.okExits[okExit{path.Base(name), status}]
 	})
 }
 
 // mayBeFromShell reports whether a status may be bash's own, for a program that it could not start.
-func (e outcome) mayBeFromShell(p program, status int) bool {
-	return status == 1 && p.mayNotStart && e.stderr.shellError != ""
+func (o outcome) mayBeFromShell(p program, status int) bool {
+	return status == 1 && p.mayNotStart && o.stderr.shellError != ""
 }
 
 // earlierFailures returns the first few failures outside the last pipeline.
-func (e outcome) earlierFailures() []failure {
+func (o outcome) earlierFailures() []failure {
 	const most = 3
-	failures := slices.DeleteFunc(slices.Clone(e.reports.earlier), e.succeededEarlier)
+	failures := slices.DeleteFunc(slices.Clone(o.reports.earlier), o.succeededEarlier)
 	return failures[:min(len(failures), most)]
 }
 
-func (e outcome) succeededEarlier(f failure) bool {
+func (o outcome) succeededEarlier(f failure) bool {
 	if f.status == 1 && f.isPredicate() {
-		return !e.mayBeFromShell(f.program, f.status)
+		return !o.mayBeFromShell(f.program, f.status)
 	}
-	for ok := range e.okExits {
+	for ok := range o.okExits {
 		if f.compound && ok.status == f.status {
 			return true // The status may be that of any program within it.
 		}
 	}
-	return e.succeeded(f.program, f.status)
+	return o.succeeded(f.program, f.status)
 }
 
 func (f failure) didNotStart() bool { return f.status == cannotExecute || f.status == notFound }
 
-func (e outcome) describe(f failure) string {
+func (o outcome) describe(f failure) string {
 	message := fmt.Sprintf("exit status %d", f.status)
-	if f.label != "" && (f.earlier || !e.script.singleProgram) {
+	if f.label != "" && (f.earlier || !o.script.singleProgram) {
 		message += " from `" + f.label + "`"
 	}
 	if f.status == 0 {
@@ -164,12 +167,12 @@ func (e outcome) describe(f failure) string {
 		}
 	}
 	// A flawed script may start all the same: `#!/usr/bin/awk -f` with a CR has awk look for a file of that name.
-	why := cmp.Or(diagnoseFile(e.dir, f.name()), diagnoseShellScript(e.dir, f.shellScript))
+	why := cmp.Or(diagnoseFile(o.dir, f.name()), diagnoseShellScript(o.dir, f.shellScript))
 	if f.didNotStart() {
-		why = cmp.Or(why, e.diagnoseShellError(), e.diagnoseEnv())
+		why = cmp.Or(why, o.diagnoseShellError(), o.diagnoseEnv())
 	}
 	if f.status == notFound {
-		why = cmp.Or(why, e.pathHint) // A script may have called the missing program.
+		why = cmp.Or(why, o.pathHint) // A script may have called the missing program.
 	}
 	if why != "" {
 		message += ": " + why

@@ -9,17 +9,18 @@ const (
 	unpacedAtFirst, unpacedIfFast = 64 << 10, 8 << 20
 )
 
-// A pacer saves context switches. Most programs read and write 4 KiB at a time, and to be woken for each costs us as
-// much as they spend on it. So where a pipe has run empty or full we stay away for a moment, unless the command is
-// so fast that it would then wait for us.
+// A pacer saves context switches. Most programs read and write 4 KiB at a time, and waking for each block costs us as
+// much CPU as they spend on it. So when a pipe is empty or full we sleep for a moment, unless the command is so fast
+// that it would then wait for us.
 type pacer struct {
-	// transferred counts the bytes through the pipe. The others are values of it.
+	// transferred counts the bytes through the pipe. pausedAt and unpacedUntil are positions in that count.
 	transferred, pausedAt, unpacedUntil int
-	// paused says that the last call did.
+	// paused is set if the last call of pause slept.
 	paused bool
 }
 
-// pause reports false if the caller should block instead, as when the last pause brought nothing.
+// pause sleeps and returns true, or returns false if the caller should block on the pipe, as when nothing was
+// transferred after the last sleep.
 func (p *pacer) pause() bool {
 	if p.paused && p.transferred-p.pausedAt >= pipeSize*3/4 {
 		p.unpacedUntil = p.transferred + unpacedIfFast

@@ -16,13 +16,14 @@ import (
 // ErrClosed is what a write to a command returns once it has ended without reading it all, as head does.
 var ErrClosed = errors.New("the command has stopped reading")
 
-// inputPipe is a command's stdin. We write to file, and keep theirs only to see how much the command has yet to read.
+// inputPipe is a command's stdin. We keep the read end open only to see how much the command has yet to read.
 type inputPipe struct {
 	writeEnd, readEnd *os.File
 	pacer             pacer
 }
 
-// watch takes the command's reading for progress, until stop is closed. A pipe can hold hours of a slow one's input.
+// watch reports progress whenever the command has read from the pipe, until stop is closed. Our writes alone would not
+// show that a slow command is alive, since the pipe can hold hours of its input.
 func (in *inputPipe) watch(stop <-chan struct{}) {
 	tick := time.NewTicker(progress.Interval)
 	defer tick.Stop()
@@ -41,7 +42,7 @@ func (in *inputPipe) watch(stop <-chan struct{}) {
 	}
 }
 
-// Write notes each part that the pipe takes, since one that is kept full looks the same to watch every time.
+// Write reports progress each time the pipe accepts bytes, since watch sees no change in a pipe that is kept full.
 func (in *inputPipe) Write(p []byte) (n int, err error) {
 	conn, err := in.writeEnd.SyscallConn()
 	if err != nil {
@@ -49,7 +50,8 @@ func (in *inputPipe) Write(p []byte) (n int, err error) {
 	}
 	closed := conn.Write(func(fd uintptr) (done bool) {
 		for n < len(p) {
-			switch more, failure := syscall.Write(int(fd), p[n:]); {
+			more, failure := syscall.Write(int(fd), p[n:])
+			switch {
 			case failure == nil:
 				n += more
 				in.pacer.transferred += more
@@ -57,8 +59,10 @@ func (in *inputPipe) Write(p []byte) (n int, err error) {
 			case !errors.Is(failure, syscall.EAGAIN):
 				err = os.NewSyscallError("write", failure)
 				return true
-			case !in.pacer.pause():
-				return false
+			default:
+				if paused := in.pacer.pause(); !paused {
+					return false // Go's poller calls again when the pipe has room.
+				}
 			}
 		}
 		return true
@@ -83,18 +87,20 @@ type outputPipe struct {
 	pacer    pacer
 }
 
-func newOutputPipe() (_ *outputPipe, theirs *os.File, err error) {
-	ours, theirs, err := os.Pipe()
+func newOutputPipe() (_ *outputPipe, writeEnd *os.File, err error) {
+	readEnd, writeEnd, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
 	}
-	defer ours.Close()
+	defer readEnd.Close()
 	out := &outputPipe{}
-	if failure := withDescriptor(ours, func(fd int) { out.fd, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) }); failure != nil || err != nil {
-		theirs.Close()
-		return nil, nil, errors.Join(failure, os.NewSyscallError("fcntl", err))
+	var dupErr error
+	err = withDescriptor(readEnd, func(fd int) { out.fd, dupErr = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) })
+	if err != nil || dupErr != nil {
+		writeEnd.Close()
+		return nil, nil, errors.Join(err, os.NewSyscallError("fcntl", dupErr))
 	}
-	return out, theirs, nil
+	return out, writeEnd, nil
 }
 
 // finish says that the command's shell has ended. It may be called during a Read.
@@ -103,7 +109,8 @@ func (out *outputPipe) finish() { out.finished.Store(true) }
 func (out *outputPipe) Read(p []byte) (int, error) {
 	for out.leftover <= maxLeftover {
 		finished := out.finished.Load()
-		switch n, err := syscall.Read(out.fd, p); {
+		n, err := syscall.Read(out.fd, p)
+		switch {
 		case n > 0 || len(p) == 0:
 			out.pacer.transferred += n
 			if finished {
@@ -114,7 +121,8 @@ func (out *outputPipe) Read(p []byte) (int, error) {
 			return 0, os.NewSyscallError("read", err)
 		case err == nil || finished:
 			return 0, io.EOF
-		case !out.pacer.pause():
+		}
+		if paused := out.pacer.pause(); !paused {
 			// The time-out matters only if a daemon holds the pipe. After an error too, the next read decides.
 			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(out.fd), Events: unix.POLLIN}}, int(progress.Interval.Milliseconds()))
 		}
@@ -129,7 +137,7 @@ func (out *outputPipe) close() {
 	}
 }
 
-// withDescriptor lends a file's descriptor without making it blocking, as Fd would.
+// withDescriptor calls use with a file's descriptor. Unlike File.Fd, it leaves the file non-blocking.
 func withDescriptor(f *os.File, use func(fd int)) error {
 	conn, err := f.SyscallConn()
 	if err != nil {

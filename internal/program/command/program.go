@@ -21,18 +21,18 @@ type program struct {
 	mayNotStart bool
 	// piped is set if the next member reads its output.
 	piped bool
-	// scope is the list of commands in a subshell, and 0 for anything else.
+	// scope numbers the subshell that this member is. For any other member it is wholeCommand.
 	scope int
 	// compound is set for a function, loop or group of commands, outside the last pipeline.
 	compound bool
-	// mayFail is set if its errors are hidden, outside the last pipeline.
+	// mayFail is set outside the last pipeline if stderr is discarded, which shows that the author expects failures.
 	mayFail bool
 }
 
 // wrappers run the program that follows their own arguments, and pass its status on.
 var wrappers = []string{"command", "env", "exec", "ionice", "nice", "nohup", "stdbuf", "time", "timeout"}
 
-// shells take the CR at the end of a script's line for part of a word.
+// shells are the interpreters whose scripts break if their lines end in CRLF.
 var shells = []string{"bash", "dash", "ksh", "sh", "zsh"}
 
 // wrapperArgument matches an option, a number or duration, and an assignment.
@@ -41,8 +41,8 @@ var wrapperArgument = regexp.MustCompile(`^(-.*|[0-9.]+[smhd]?|\w+=.*)$`)
 // greps exit with 1 if they find no match, and with more after an error.
 var greps = regexp.MustCompile(`^((z|bz|xz|lz|zstd|g)?[ef]?grep|rgrep|pcre2?grep|ugrep|rg)$`)
 
-// predicates mean "no", "different" or "zero" by status 1, which a later statement may act on. "-v" is `command -v`,
-// and a sourced file has the status of its last command.
+// predicates are programs whose status 1 means "no", "different" or "zero", which a later statement may act on. "-v"
+// stands for `command -v`, and a sourced file has the status of its last command.
 var predicates = []string{"-v", ".", "[", "cmp", "diff", "expr", "pgrep", "read", "source", "test", "type", "which"}
 
 func describeProgram(source string, stmt *syntax.Stmt) program {

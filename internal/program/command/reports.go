@@ -14,13 +14,13 @@ const (
 	reportLast = "last"
 	// reportEarlier has the same for a pipeline that is not the last.
 	reportEarlier = "earlier"
-	// reportMayEnd comes before a command that may end its shell on purpose, and reportWentOn after one that did not.
+	// reportMayEnd comes before a command that may end its shell on purpose, and reportDidNotEnd after one that did not.
 	// Both have BASH_SUBSHELL.
 	reportMayEnd    = "may-end"
 	reportDidNotEnd = "went-on"
 )
 
-// reports is what a run's shells have told of it.
+// reports collects the lines that a run's shell and subshells wrote to reportFD.
 type reports struct {
 	// last holds each scope's last pipeline.
 	last map[int]report
@@ -78,7 +78,7 @@ func (r *reports) add(c *Command, kind string, number int, statuses []int) {
 	case kind == reportEarlier:
 		r.addEarlier(c.script.pipelines[number], statuses)
 	case kind == reportLast:
-		// A second report of a scope is the trap's, and tells of the first.
+		// A second report of a scope comes from the trap, and holds the status of the first report's own command.
 		last := c.script.pipelines[number]
 		if _, seen := r.last[last.scope]; !seen {
 			r.last[last.scope] = report{last.programs, statuses}

@@ -11,7 +11,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Run is the surroundings of one run of a command. Any field may be zero.
+// Run gives one run of a command its directory, environment and streams. Any field may be zero.
 type Run struct {
 	Dir string
 	// Env is added to this process's environment, after LC_ALL=C unless the command is Direct.
@@ -54,7 +54,7 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 	}
 	var (
 		running sync.WaitGroup
-		found   stderrHints
+		hints   stderrHints
 		reports *reports
 	)
 	go sh.stdin.watch(ctx.Done())
@@ -72,7 +72,7 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 			fail(err)
 		}
 	})
-	running.Go(func() { found = r.readStderr(sh.stderr) })
+	running.Go(func() { hints = r.readStderr(sh.stderr) })
 	running.Go(func() {
 		var err error
 		reports, err = c.readReports(sh.reports)
@@ -92,7 +92,8 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 	if err != nil {
 		return err
 	}
-	return outcome{c, r.Dir, reports, found, c.pathHint(r.Env)}.problem(status)
+	ended := outcome{Command: c, dir: r.Dir, reports: reports, stderr: hints, pathHint: c.pathHint(r.Env)}
+	return ended.problem(status)
 }
 
 func (r Run) feed(stdin io.Writer) error {

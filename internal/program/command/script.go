@@ -12,7 +12,7 @@ import (
 // Bash tells its caller one status, but the rules need one for each program of the last pipeline that ran.
 // So text is inserted into the command. Each pipeline that could be the last sets a variable to its own number as
 // it starts, and each shell or subshell ends by writing that number and PIPESTATUS to a private descriptor.
-// Two more passes add the reports of other pipelines (earlier.go), and of exits before the end (exits.go).
+// Two more passes report on other pipelines (script_earlier.go) and on early exits (script_exits.go).
 // The insertions hold no newline, and leave $? and PIPESTATUS alone wherever the command reads them, so that line
 // numbers, here-documents and the command's own logic are as the user wrote them. They use nothing that bash 3.2 lacks.
 const (
@@ -25,7 +25,8 @@ const (
 	beforeExec = `builtin echo ` + reportLast + ` %d >&19; `
 	sendLast   = `{ __sheaf_report ` + reportLast + ` "$__sheaf" $? "${PIPESTATUS[@]}"; } 2>/dev/null`
 
-	// functions return the status that they are given.
+	// functions defines the shell functions that send reports. Each returns the status that it is given, so $? is
+	// kept.
 	functions = `__sheaf_here=1; ` +
 		`__sheaf_report() { builtin echo "$@" >&19 || :; return "$3"; }; ` +
 		`__sheaf_note() { { builtin echo "$1" "$BASH_SUBSHELL" >&19 || :; } 2>/dev/null; return "$2"; }; ` +
@@ -67,7 +68,7 @@ type rewriter struct {
 	pass       int
 	pipelines  []pipeline
 	subshells  int
-	// mayBeLast holds the statements that mark has numbered.
+	// mayBeLast holds the statements that numberLast has numbered.
 	mayBeLast map[*syntax.Stmt]bool
 }
 

@@ -14,7 +14,7 @@ import (
 // So every pipeline that is not the last reports too, unless the command itself looks at its status.
 const sendEarlier = `{ __sheaf_report ` + reportEarlier + ` %d $? "${PIPESTATUS[@]}"; } 2>/dev/null`
 
-// uncheckedBuiltins have a status that is an answer, or run too often in loops to be worth a report.
+// uncheckedBuiltins have a status that is a test's result, or run too often in loops to be worth a report.
 var uncheckedBuiltins = strings.Fields(`: [ alias break builtin continue disown echo eval exec exit false getopts hash
 	jobs kill mapfile printf read readarray return set shift shopt test trap true type ulimit umask unalias unset wait`)
 
@@ -28,11 +28,11 @@ var (
 // A checker inserts the reports of pipelines that are not the last.
 type checker struct {
 	*rewriter
-	// functions holds the source of each function. Its body is left alone, since its status may be an answer.
+	// functions holds the source of each function. Its body is left alone, since its status may be a test's result.
 	functions map[string]string
 	// checksBackground is set if the command waits for what it puts in the background.
 	checksBackground bool
-	// substitutions counts those around the node in hand.
+	// substitutions counts the $(…), <(…) and >(…) that enclose the current node.
 	substitutions int
 }
 
@@ -176,7 +176,8 @@ func (c *checker) beforeAnd(stmt *syntax.Stmt) {
 	}
 }
 
-// tested takes a node whose status the command looks at. That tells it nothing of a <(…) or a >(…), so those are checked.
+// tested visits a node whose status the command tests itself, and which so needs no report. That status says nothing
+// of a <(…) or a >(…) within it, so those are still checked.
 func (c *checker) tested(node syntax.Node) {
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch node := node.(type) {

@@ -11,8 +11,8 @@ import (
 // such as an unbound variable, if it has `set -e` and an EXIT trap. So a shell that sends no report of its last pipeline
 // has failed, unless it said that it was about to end on purpose.
 //
-// The first two expand to nothing in another shell, which may be given the command's functions with `export -f`.
-// The third would then change a status, so it is left out of functions.
+// beforeExit and mayEnd expand to nothing in another shell, which may be given the command's functions with `export -f`.
+// didNotEnd would then change a status, so it is left out of functions.
 const (
 	beforeExit = `${__sheaf_here+"__sheaf_exit"} `
 	mayEnd     = `${__sheaf_here+"__sheaf_note"} ${__sheaf_here+"` + reportMayEnd + `"} ${__sheaf_here+"$?"} && :`
@@ -60,7 +60,8 @@ func (w *rewriter) reportExit(stmt *syntax.Stmt, mayExit []string, inFunction bo
 	if name := firstWord(args); name == "builtin" || name == "command" {
 		args = args[1:]
 	}
-	switch name := firstWord(args); {
+	name := firstWord(args)
+	switch {
 	case name == "exit":
 		w.before(call.Args[0].Pos(), beforeExit)
 	case name == "exec" && len(args) > 1, slices.Contains(mayExit, name):

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// watchdogFD is where a shell tells its watchdog its id, by running announce before anything else.
-// The shell holds the pipe open until then, so at no moment does a command run unwatched.
+// A shell runs sendSessionID before anything else, which writes its id to the watchdog's pipe at watchdogFD. The shell
+// holds the pipe open until then, so no command ever runs unwatched.
 const (
 	watchdogFD    = 18
 	sendSessionID = `builtin echo $$ >&18; exec 18>&-; `
@@ -45,7 +45,8 @@ func newSession() (*session, error) {
 	}
 	defer readEnd.Close()
 	watchdog := exec.Command("/bin/sh", "-c", watchdogScript, "sheaf-watchdog")
-	watchdog.Stdin, watchdog.Env = readEnd, []string{}
+	watchdog.Stdin = readEnd
+	watchdog.Env = []string{}
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := watchdog.Start(); err != nil {
 		writeEnd.Close()
@@ -54,7 +55,7 @@ func newSession() (*session, error) {
 	return &session{watchdog: watchdog, watchdogPipe: writeEnd}, nil
 }
 
-// start starts the session's leader, which must be given the lifeline.
+// start starts the session's leader, which must be given watchdogPipe as its descriptor watchdogFD.
 func (s *session) start(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
@@ -64,7 +65,7 @@ func (s *session) start(cmd *exec.Cmd) error {
 	return nil
 }
 
-// end kills the session and dismisses the watchdog. Only the first call acts, since the id may then be reused.
+// end kills the session and its watchdog. Only the first call acts, since the id may then be reused.
 func (s *session) end() {
 	s.ended.Do(func() {
 		if s.id != 0 {
@@ -76,7 +77,7 @@ func (s *session) end() {
 	})
 }
 
-// killSession searches until it finds nobody new, since a process may fork before its turn comes.
+// killSession searches until it finds no new process, since a process may fork before its turn comes.
 // Errors only mean that a process has gone already.
 func killSession(id int) {
 	_ = syscall.Kill(-id, syscall.SIGKILL)

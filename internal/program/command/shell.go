@@ -56,10 +56,14 @@ func startShell(script, dir string, env []string) (_ *shell, err error) {
 	if s.stdin.readEnd, s.stdin.writeEnd, err = os.Pipe(); err != nil {
 		return nil, err
 	}
-	for out, theirs := range map[**outputPipe]**os.File{&s.stdout: &stdout, &s.stderr: &stderr, &s.reports: &reports} {
-		if *out, *theirs, err = newOutputPipe(); err != nil {
-			return nil, err
-		}
+	if s.stdout, stdout, err = newOutputPipe(); err != nil {
+		return nil, err
+	}
+	if s.stderr, stderr, err = newOutputPipe(); err != nil {
+		return nil, err
+	}
+	if s.reports, reports, err = newOutputPipe(); err != nil {
+		return nil, err
 	}
 	growPipe(s.stdin.readEnd)
 	growPipe(stdout)
@@ -68,9 +72,12 @@ func startShell(script, dir string, env []string) (_ *shell, err error) {
 	s.cmd = exec.Command(bash, "--norc", "-c", "--", sendSessionID+script, shellName)
 	s.cmd.Dir = dir
 	s.cmd.Env = slices.Concat(s.cmd.Environ(), env)
-	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr = s.stdin.readEnd, stdout, stderr
+	s.cmd.Stdin = s.stdin.readEnd
+	s.cmd.Stdout = stdout
+	s.cmd.Stderr = stderr
 	s.cmd.ExtraFiles = make([]*os.File, reportFD-2) // the first is descriptor 3
-	s.cmd.ExtraFiles[watchdogFD-3], s.cmd.ExtraFiles[reportFD-3] = s.session.watchdogPipe, reports
+	s.cmd.ExtraFiles[watchdogFD-3] = s.session.watchdogPipe
+	s.cmd.ExtraFiles[reportFD-3] = reports
 	if err := s.session.start(s.cmd); err != nil {
 		return nil, err
 	}
@@ -78,10 +85,10 @@ func startShell(script, dir string, env []string) (_ *shell, err error) {
 }
 
 // wait returns the shell's status, in the form of $?. By then all that the shell left behind has been killed,
-// and no read or write of its pipes can block for long. It calls linger between the shell's end and the kill.
-func (s *shell) wait(linger func()) (status int, err error) {
+// and no read or write of its pipes can block for long. It calls beforeKill between the shell's end and the kill.
+func (s *shell) wait(beforeKill func()) (status int, err error) {
 	err = s.cmd.Wait()
-	linger()
+	beforeKill()
 	s.session.end()
 	s.stdin.writeEnd.Close()
 	s.stdout.finish()

@@ -27,30 +27,31 @@ type stderrHints struct {
 }
 
 // readStderr acts on the reporter: lines and passes the others on, until the end.
-func (r Run) readStderr(stderr io.Reader) (found stderrHints) {
+func (r Run) readStderr(stderr io.Reader) (hints stderrHints) {
 	lines := bufio.NewReaderSize(stderr, stderrBuffer)
 	atStart, reported := true, false
 	for {
 		part, err := lines.ReadSlice('\n')
 		if atStart {
 			reported = r.report(part)
-			switch head := part[:min(len(part), model.MaxMessage/4)]; {
+			head := part[:min(len(part), model.MaxMessage/4)]
+			switch {
 			case bytes.HasPrefix(head, []byte(shellName+": ")):
-				found.shellError = string(head)
-			case found.envError == "" && bytes.HasPrefix(bytes.TrimPrefix(head, []byte("/usr/bin/")), []byte("env: ")):
-				found.envError = string(head)
+				hints.shellError = string(head)
+			case hints.envError == "" && bytes.HasPrefix(bytes.TrimPrefix(head, []byte("/usr/bin/")), []byte("env: ")):
+				hints.envError = string(head)
 			}
 		}
 		if !reported && len(part) > 0 {
-			found.brokenPipe = found.brokenPipe || bytes.Contains(part, []byte("roken pipe")) || bytes.Contains(part, []byte("EPIPE"))
-			found.unbound = found.unbound || bytes.HasSuffix(part, []byte(": unbound variable\n"))
+			hints.brokenPipe = hints.brokenPipe || bytes.Contains(part, []byte("roken pipe")) || bytes.Contains(part, []byte("EPIPE"))
+			hints.unbound = hints.unbound || bytes.HasSuffix(part, []byte(": unbound variable\n"))
 			if r.Stderr != nil {
 				_, _ = r.Stderr.Write(part) // a lost log must not fail the task
 			}
 		}
 		atStart = err == nil
 		if !atStart && !errors.Is(err, bufio.ErrBufferFull) {
-			return found
+			return hints
 		}
 	}
 }

@@ -6,7 +6,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// literal is a word without its quotes, or "" if only running the command can tell its value.
+// literal is a word without its quotes, or "" if only running the command can tell its value. expand.Literal would
+// instead expand variables and tildes, and so give a value that the task may not see.
 func literal(word *syntax.Word) string {
 	text, _ := unquote(word.Parts, false)
 	return text

@@ -10,7 +10,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/program/streaming/keys"
 )
 
-// toAggregate follows each sort key with its item, so that equal items meet.
+// toAggregate appends each record's item (see aggregate.Split) to its sort key, so that equal items reach the reducer
+// together.
 func (a *attempt) toAggregate(out *task.Output) emitter {
 	var valid, sortKey, k []byte
 	return func(key, value []byte) error {

@@ -31,11 +31,13 @@ func uri(path string) string {
 
 // taskProperties adds those that describe the task to the job's.
 func taskProperties(a *task.Attempt) Properties {
-	t, p := a.Task(), Properties{}
+	t := a.Task()
+	p := Properties{}
 	maps.Copy(p, a.Step().Params)
 	set := func(name, oldName, value string) { p[name], p[oldName] = value, value }
 
-	isMap, kind := a.Stage().Kind == model.Stage_KIND_MAP, "r"
+	isMap := a.Stage().Kind == model.Stage_KIND_MAP
+	kind := "r"
 	if isMap {
 		kind = "m"
 	}

@@ -18,7 +18,7 @@ const (
 	maxUnread = 256 << 10
 )
 
-// A inputWriter writes a command's input in large pieces.
+// An inputWriter buffers a command's input, and notices if the command leaves too much of it unread.
 type inputWriter struct {
 	stdin   io.Writer
 	buf     []byte
@@ -40,8 +40,8 @@ func (w *inputWriter) flush() error {
 	return err
 }
 
-// write goes on after the command has stopped until it is clear that too much was left, so that timing plays no part
-// for small input.
+// write ignores a command that has stopped reading until more than maxUnread bytes have been offered. So whether a
+// small input fails the task does not depend on timing.
 func (w *inputWriter) write(lines []byte) error {
 	if len(lines) == 0 {
 		return nil
@@ -57,29 +57,21 @@ func (w *inputWriter) write(lines []byte) error {
 
 func (w *inputWriter) leftTooMuch() bool { return w.closed && w.offered > maxUnread }
 
-// eachLine takes a block in which every line ends with a newline.
-func eachLine(block []byte, each func(line []byte) error) error {
-	for len(block) > 0 {
-		end := bytes.IndexByte(block, '\n')
-		if err := each(block[:end]); err != nil {
-			return err
-		}
-		block = block[end+1:]
-	}
-	return nil
-}
-
 func (a *attempt) feedPiece(in *task.Piece, w *inputWriter) error {
 	switch {
 	case a.format == KeyValueInput:
 		return in.Blocks(func(block []byte) error {
-			return eachLine(block, func(line []byte) error {
-				key, value, _ := bytes.Cut(line, []byte{a.inputSeparator})
+			for line := range bytes.Lines(block) {
+				key, value, _ := bytes.Cut(line[:len(line)-1], []byte{a.inputSeparator})
+				separator := a.mapFraming.in
 				if a.ignoreKey {
-					return w.pair(nil, nil, value)
+					key, separator = nil, nil
 				}
-				return w.pair(key, a.mapFraming.in, value)
-			})
+				if err := w.pair(key, separator, value); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 	case a.ignoreKey:
 		return in.Blocks(w.write)
@@ -95,18 +87,20 @@ func (a *attempt) feedOffsets(in *task.Piece, w *inputWriter) error {
 		return err
 	}
 	defer file.Close()
-	stored, next := bufio.NewReader(file), in.Start
+	stored := bufio.NewReader(file)
+	next := in.Start
 	has := func(prefix string) bool {
 		head, _ := stored.Peek(len(prefix)) // An error comes again with Discard.
 		return string(head) == prefix
 	}
 	var digits []byte
 	return in.Blocks(func(block []byte) error {
-		return eachLine(block, func(line []byte) error {
+		for line := range bytes.Lines(block) {
+			line = line[:len(line)-1]
 			digits = strconv.AppendInt(digits[:0], next, 10)
 			length, ending := len(line), len("\n")
-			if mark := "\uFEFF"; next == 0 && has(mark) {
-				length += len(mark)
+			if bom := "\uFEFF"; next == 0 && has(bom) {
+				length += len(bom)
 			}
 			if _, err := stored.Discard(length); err != nil {
 				return err
@@ -118,7 +112,10 @@ func (a *attempt) feedOffsets(in *task.Piece, w *inputWriter) error {
 				return err
 			}
 			next += int64(length + ending)
-			return w.pair(digits, a.mapFraming.in, line)
-		})
+			if err := w.pair(digits, a.mapFraming.in, line); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }

@@ -89,12 +89,15 @@ func (r *Reader) Int(name string, unset, least int) int {
 	return n
 }
 
-// Bool takes, as Hadoop does, any word but true and false for unset.
+// Bool returns unset for any word but true and false, as Hadoop does.
 func (r *Reader) Bool(name string, unset bool) bool {
-	if text := strings.TrimSpace(r.Get(name)); !strings.EqualFold(text, strconv.FormatBool(!unset)) {
-		return unset
+	switch strings.ToLower(strings.TrimSpace(r.Get(name))) {
+	case "true":
+		return true
+	case "false":
+		return false
 	}
-	return !unset
+	return unset
 }
 
 // Class returns which of the known classes a property names, or "" if it is unset. Those are given without the

@@ -1,7 +1,7 @@
 package streaming
 
 import (
-	"cmp"
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -74,12 +74,17 @@ func (a *attempt) drain(stdout io.Reader, p commandRun) error {
 	})
 	defer lines.Close()
 	return lines.EachBlock(func(block []byte) error {
-		return cmp.Or(eachLine(block, func(line []byte) error { return p.emit(p.framing.cut(line)) }), p.out.Err())
+		for line := range bytes.Lines(block) {
+			if err := p.emit(p.framing.cut(line[:len(line)-1])); err != nil {
+				return err
+			}
+		}
+		return p.out.Err()
 	})
 }
 
 // report acts on a line of stderr. A malformed report stays in the log, where its author gets to see it.
-func (a *attempt) report(line string, muted bool) bool {
+func (a *attempt) report(line string, discardCounters bool) bool {
 	progress.Note() // To Hadoop, any line is progress.
 	line, ok := strings.CutPrefix(line, a.reporterPrefix)
 	if !ok {
@@ -95,7 +100,7 @@ func (a *attempt) report(line string, muted bool) bool {
 		return false
 	}
 	n, err := strconv.ParseInt(columns[2], 10, 64)
-	if err == nil && !muted {
+	if err == nil && !discardCounters {
 		a.Count(strings.ReplaceAll(columns[0], ".", ","), columns[1], n)
 	}
 	return err == nil

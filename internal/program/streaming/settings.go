@@ -39,7 +39,8 @@ type settings struct {
 	longestVariable             int // negative for no limit
 }
 
-// A framing is how pairs become a command's lines, and its lines pairs.
+// A framing says how key-value pairs become a command's input lines, and how its output lines become pairs: in and out
+// are the separators, and keyFields is how many fields of an output line are the key.
 type framing struct {
 	in, out   []byte
 	keyFields int

@@ -872,7 +872,7 @@
   rule: Status 0 from a shell that did not report its end is a failure.
   edits:
     - file: internal/program/command/outcome.go
-      text: 'return exits <= 0 || e.stderr.unbound'
+      text: 'return exits <= 0 || o.stderr.unbound'
       with: 'return exits <= 0 && false'
   package: internal/program/command
   test: TestLostStatusIsNoSuccess

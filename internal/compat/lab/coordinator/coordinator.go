@@ -65,7 +65,7 @@ func Run(args []string, logger hclog.Logger) error {
 	return runJob(ctx, coord.New(coord.Config{Store: member, Logger: quiet, Lease: lease}), spec, server)
 }
 
-// parse tells the two forms of the command line apart. It looks at no input but, in the old form, the first.
+// parse tells the lab's two command lines apart: if the first argument is a file, the socket is the default one.
 func parse(args []string) (socket string, inputs []string, err error) {
 	usage := fmt.Errorf("%w: mrcoordinator [SOCKET] FILE [FILE...]", lab.ErrUsage)
 	if len(args) == 0 {
@@ -87,8 +87,9 @@ func runJob(ctx context.Context, c *coord.Coordinator, spec *model.Spec, server 
 	defer end(nil)
 	running.Go(func() { end(c.Run(ctx)) })
 
-	// Workers stage files under the id, in a directory that earlier jobs have used.
-	service, job := c.Service(), strings.ToLower(rand.Text())
+	// The id is random, since workers stage files under it in a directory that earlier jobs have used.
+	job := strings.ToLower(rand.Text())
+	service := c.Service()
 	for {
 		_, err := service.Submit(ctx, &model.SubmitRequest{Job: job, Spec: spec})
 		if err == nil {

@@ -18,7 +18,8 @@ import (
 
 type service = modelconnect.CoordinatorServiceHandler
 
-// A socketServer is the socket. It takes only the calls that mrworker makes, and holds them until there is a job.
+// A socketServer listens before the coordinator has started. It serves only the calls that mrworker makes, and blocks
+// them until the job has been submitted.
 type socketServer struct {
 	modelconnect.UnimplementedCoordinatorServiceHandler
 	ready   chan struct{}
@@ -39,41 +40,41 @@ func listen(socket string, logger hclog.Logger) (*socketServer, error) {
 	if rpc.Listening(socket) {
 		return nil, fmt.Errorf("another process listens at %s: stop it, or name another socket", socket)
 	}
-	d := &socketServer{ready: make(chan struct{})}
-	stop, err := rpc.ServeUnix(socket, d, logger)
+	s := &socketServer{ready: make(chan struct{})}
+	stop, err := rpc.ServeUnix(socket, s, logger)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen at %s: %w", socket, err)
 	}
-	d.close = sync.OnceFunc(stop)
-	return d, nil
+	s.close = sync.OnceFunc(stop)
+	return s, nil
 }
 
-func (d *socketServer) forwardTo(behind service) {
-	d.service = behind
-	close(d.ready)
+func (s *socketServer) forwardTo(coordinator service) {
+	s.service = coordinator
+	close(s.ready)
 }
 
-func forward[In, Out any](ctx context.Context, d *socketServer, call func(service, context.Context, *In) (*Out, error), request *In) (*Out, error) {
+func forward[In, Out any](ctx context.Context, s *socketServer, call func(service, context.Context, *In) (*Out, error), request *In) (*Out, error) {
 	select {
-	case <-d.ready:
-		return call(d.service, ctx, request)
+	case <-s.ready:
+		return call(s.service, ctx, request)
 	case <-ctx.Done():
 		return nil, connect.NewError(connect.CodeUnavailable, ctx.Err())
 	}
 }
 
-func (d *socketServer) ListJobs(ctx context.Context, request *model.ListJobsRequest) (*model.ListJobsResponse, error) {
-	return forward(ctx, d, service.ListJobs, request)
+func (s *socketServer) ListJobs(ctx context.Context, request *model.ListJobsRequest) (*model.ListJobsResponse, error) {
+	return forward(ctx, s, service.ListJobs, request)
 }
 
-func (d *socketServer) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
-	return forward(ctx, d, service.Watch, request)
+func (s *socketServer) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
+	return forward(ctx, s, service.Watch, request)
 }
 
-func (d *socketServer) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
-	return forward(ctx, d, service.Sync, request)
+func (s *socketServer) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
+	return forward(ctx, s, service.Sync, request)
 }
 
-func (d *socketServer) ReadJob(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
-	return forward(ctx, d, service.ReadJob, request)
+func (s *socketServer) ReadJob(ctx context.Context, request *model.ReadJobRequest) (*model.ReadJobResponse, error) {
+	return forward(ctx, s, service.ReadJob, request)
 }

@@ -12,7 +12,7 @@ import (
 type app struct {
 	// mapper returns a slice of a type that belongs to the plugin's module, so only reflection can call it.
 	mapper     reflect.Value
-	key, value int
+	key, value int // the indexes of the fields Key and Value in that type
 	reduce     func(key string, values []string) string
 }
 

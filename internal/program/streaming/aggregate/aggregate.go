@@ -148,7 +148,8 @@ func appendHistogram(dst []byte, totals []int64) []byte {
 		sum += total
 	}
 	n := len(totals)
-	mean, squares := float64(sum)/float64(n), 0.0
+	mean := float64(sum) / float64(n)
+	var squares float64
 	for _, total := range totals {
 		off := float64(total) - mean
 		squares += float64(off * off) // The conversion forbids a fused multiply-add, which would round differently.

@@ -12,19 +12,28 @@ func Partition(key []byte, partitions int) int { return choose(hash(1, key), par
 // Partition is KeyFieldBasedPartitioner. It may reuse *buf.
 func (s Spec) Partition(buf *[]byte, key []byte, partitions int) int {
 	key = ToValidUTF8(buf, key)
+	if len(s.ranges) == 0 {
+		return choose(hashString(key), partitions)
+	}
 	var h int32
 	for _, r := range s.ranges {
 		text, _ := s.cut(key, r)
 		h = hash(h, text)
 	}
-	for len(s.ranges) == 0 && len(key) > 0 { // Java's hash of a string, which is UTF-16
-		r, size := utf8.DecodeRune(key)
-		if high, low := utf16.EncodeRune(r); r > math.MaxUint16 {
-			h, r = 31*h+high, low
-		}
-		h, key = 31*h+r, key[size:]
-	}
 	return choose(h, partitions)
+}
+
+// hashString is Java's String.hashCode, which runs over UTF-16.
+func hashString(text []byte) (h int32) {
+	for _, r := range string(text) {
+		if r > math.MaxUint16 {
+			high, low := utf16.EncodeRune(r)
+			h = 31*h + high
+			r = low
+		}
+		h = 31*h + r
+	}
+	return h
 }
 
 func hash(h int32, text []byte) int32 {
@@ -36,7 +45,7 @@ func hash(h int32, text []byte) int32 {
 
 func choose(h int32, partitions int) int { return int(uint32(h&math.MaxInt32) % uint32(partitions)) }
 
-// ToValidUTF8 returns text with U+FFFD for what is not UTF-8, in *buf if it must change.
+// ToValidUTF8 replaces invalid bytes with U+FFFD exactly as Java does. If text must change, the result is in *buf.
 func ToValidUTF8(buf *[]byte, text []byte) []byte {
 	if utf8.Valid(text) {
 		return text
@@ -47,7 +56,8 @@ func ToValidUTF8(buf *[]byte, text []byte) []byte {
 		if r == utf8.RuneError && size == 1 {
 			size = malformed(text)
 		}
-		valid, text = utf8.AppendRune(valid, r), text[size:]
+		valid = utf8.AppendRune(valid, r)
+		text = text[size:]
 	}
 	*buf = valid
 	return valid
