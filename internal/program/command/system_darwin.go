@@ -12,8 +12,8 @@ const pipeSize = 64 << 10
 // bytesToRead is FIONREAD, which package unix lacks.
 const bytesToRead = 0x4004667f
 
-// enlarge does nothing, since only Linux lets a program size a pipe.
-func enlarge(*os.File) {}
+// growPipe does nothing, since only Linux lets a program size a pipe.
+func growPipe(*os.File) {}
 
 // processIDs lists the processes that can be seen.
 func processIDs() (ids []int) {
