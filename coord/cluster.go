@@ -19,8 +19,8 @@ func (s service) Ping(context.Context, *model.PingRequest) (*model.PingResponse,
 	reply := &model.PingResponse{
 		Name: s.store.Name(), Version: version.String(), Leader: leader.GetName(), StoreBytes: used, StoreQuota: quota,
 	}
-	if s.credentials != nil {
-		reply.CertificateExpires = s.credentials.Expires.Unix()
+	if s.config.Credentials != nil {
+		reply.CertificateExpires = s.config.Credentials.Expires.Unix()
 	}
 	if full := s.store.Full(); full != nil {
 		reply.Problem = full.Error()
@@ -54,7 +54,7 @@ func (s service) pingAll(ctx context.Context, members []*model.Member) (all []*m
 			if member.Name == s.store.Name() {
 				c.Ping, err = s.Ping(ctx, nil)
 			} else {
-				c.Ping, err = s.ping(ctx, member.Address)
+				c.Ping, err = s.config.Ping(ctx, member.Address)
 			}
 			if err != nil {
 				c.Problem = err.Error()

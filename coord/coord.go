@@ -4,7 +4,6 @@
 package coord
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -45,16 +44,11 @@ type Config struct {
 
 // A Coordinator serves whenever its member of the store leads.
 type Coordinator struct {
-	store       *store.Store
-	log         hclog.Logger
-	ttl         time.Duration
-	ping        func(context.Context, string) (*model.PingResponse, error)
-	credentials *pki.Credentials
-	wrote       func([]model.Change, []bool, time.Duration)
+	config Config
+	store  *store.Store
+	log    hclog.Logger
 	// membership is held while members are added or removed, so that each change is checked against the one before.
 	membership sync.Mutex
-	// ownWorkers is Config.ForgetWorkers.
-	ownWorkers bool
 	// oldWorkersRemain says that the workers of earlier processes must still be removed from the store.
 	oldWorkersRemain bool
 
@@ -68,9 +62,8 @@ type Coordinator struct {
 // New returns a coordinator, whose calls wait until Run has loaded the state.
 func New(config Config) *Coordinator {
 	c := &Coordinator{
-		store: config.Store, log: config.Logger, ttl: cmp.Or(config.Lease, defaultLease), ping: config.Ping,
-		ownWorkers: config.ForgetWorkers, oldWorkersRemain: config.ForgetWorkers,
-		credentials: config.Credentials, wrote: config.Wrote, changed: make(chan struct{}),
+		config: config, store: config.Store, log: config.Logger,
+		oldWorkersRemain: config.ForgetWorkers, changed: make(chan struct{}),
 	}
 	if c.log == nil {
 		c.log = hclog.NewNullLogger()
@@ -89,7 +82,7 @@ func (c *Coordinator) Run(ctx context.Context) error {
 		err := c.store.Lead(ctx, c.lead)
 		switch {
 		case ctx.Err() != nil:
-			c.publish(nil, connect.NewError(connect.CodeUnavailable, errors.New("the coordinator has stopped")))
+			c.publish(nil, unavailable(errors.New("the coordinator has stopped")))
 			return nil //nolint:nilerr // it was asked to stop
 		case errors.Is(err, store.ErrUnusable):
 			c.publish(nil, connect.NewError(connect.CodeFailedPrecondition, err))

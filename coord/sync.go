@@ -39,10 +39,10 @@ func (s service) Sync(ctx context.Context, request *model.SyncRequest) (*model.S
 // revocations returns the revoked certificates if the worker has another list, and a channel that is closed when
 // the list grows.
 func (s service) revocations(request *model.SyncRequest) (list *model.Revocations, changed <-chan struct{}) {
-	if s.credentials == nil {
+	if s.config.Credentials == nil {
 		return nil, nil
 	}
-	before, digest, changed := s.credentials.Revoked.List()
+	before, digest, changed := s.config.Credentials.Revoked.List()
 	if digest != request.Revocations {
 		list = &model.Revocations{Before: before}
 	}

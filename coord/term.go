@@ -1,11 +1,13 @@
 package coord
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -56,7 +58,7 @@ func (c *Coordinator) lead(ctx context.Context, stored *store.Term) error {
 	if err != nil {
 		return err
 	}
-	config := leader.Config{Scheduler: scheduler, Leases: leases, LeaseTTL: c.ttl, StoreFull: stored.Full}
+	config := leader.Config{Scheduler: scheduler, Leases: leases, LeaseTTL: cmp.Or(c.config.Lease, defaultLease), StoreFull: stored.Full}
 	t := &term{
 		Term: stored, coordinator: c, ctx: ctx, wake: make(chan struct{}, 1),
 		loop: leader.New(config, time.Now()), jobEnded: map[string]chan struct{}{},
@@ -73,7 +75,7 @@ func (c *Coordinator) lead(ctx context.Context, stored *store.Term) error {
 // load also ends the leases of workers that died with an earlier process, if Config.ForgetWorkers asks for that.
 func (c *Coordinator) load(ctx context.Context, stored *store.Term) (*sched.Scheduler, error) {
 	scheduler := sched.New(stored.Fence)
-	scheduler.OwnWorkers = c.ownWorkers
+	scheduler.OwnWorkers = c.config.ForgetWorkers
 	var leases []int64
 	err := stored.Load(ctx, func(e model.Entry) {
 		scheduler.Observe(e)
@@ -134,8 +136,7 @@ func errTermEnded() error { return unavailable(errors.New("the leader has change
 
 // run advances the loop and carries out its writes and reads, one at a time.
 func (t *term) run() error {
-	ticker := time.NewTicker(advanceEvery)
-	defer ticker.Stop()
+	tick := time.Tick(advanceEvery)
 	nextCollection := time.Now().Add(collectEvery)
 	for t.ctx.Err() == nil {
 		for range len(t.Departures) {
@@ -161,7 +162,7 @@ func (t *term) run() error {
 			case id := <-t.Departures:
 				t.workerGone(id)
 			case <-t.wake:
-			case <-ticker.C:
+			case <-tick:
 			case <-t.ctx.Done():
 			}
 		}
@@ -191,8 +192,8 @@ func (t *term) advance() (leader.Output, error) {
 func (t *term) write(changes []model.Change) {
 	began := time.Now()
 	applied, revision, err := t.Apply(t.ctx, changes)
-	if t.coordinator.wrote != nil {
-		t.coordinator.wrote(changes, applied, time.Since(began))
+	if t.coordinator.config.Wrote != nil {
+		t.coordinator.config.Wrote(changes, applied, time.Since(began))
 	}
 	for i := range applied {
 		if applied[i] {
@@ -209,11 +210,10 @@ func (t *term) workerGone(id string) {
 
 // tickLeases revokes the leases of silent workers until the term ends.
 func (t *term) tickLeases() {
-	ticker := time.NewTicker(leader.LeaseTickEvery)
-	defer ticker.Stop()
+	tick := time.Tick(leader.LeaseTickEvery)
 	for {
 		select {
-		case <-ticker.C:
+		case <-tick:
 			var expired []int64
 			t.locked(func() { expired = t.loop.TickLeases(time.Now()) })
 			t.revokeLeases(t.ctx, expired...)
@@ -238,5 +238,23 @@ func (t *term) revokeLeases(ctx context.Context, leases ...int64) {
 	}
 	if err := group.Wait(); err != nil {
 		t.coordinator.log.Debug("cannot end a lease yet", "error", err)
+	}
+}
+
+// logChange logs what an operator may want to know of a stored change. It never logs a spec, which holds --env values.
+func logChange(log hclog.Logger, change model.Change) {
+	for _, record := range change.Put {
+		switch v := record.Value.(type) {
+		case *model.Worker:
+			log.Info("worker joined", "worker", v.Id, "name", v.Name, "slots", v.Slots, "version", v.Version)
+		case *model.Job:
+			log.Info("job changed", "by", change.Verb, "job", v.Id, "state", v.State.Label(), "revision", v.Revision)
+		case *model.Outcome:
+			if v.Problem != nil && v.Problem.Class != model.Problem_CLASS_ABANDONED {
+				c := v.Claim
+				log.Info("attempt did not win", "job", c.Job, "stage", c.Stage, "task", c.Task, "attempt", c.Attempt,
+					"worker", c.Worker, "class", v.Problem.Class, "cause", hclog.Quote(v.Problem.Message))
+			}
+		}
 	}
 }

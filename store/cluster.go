@@ -37,19 +37,18 @@ type Cluster struct {
 	Credentials *pki.Credentials
 }
 
-// configure fills in etcd's settings for this member. It locks the data directory, and returns the function that
-// unlocks it.
-func (k *Cluster) configure(c *embed.Config) (release func(), err error) {
+// configure fills in etcd's settings for this member. The caller must have locked the data directory.
+func (k *Cluster) configure(c *embed.Config) error {
 	c.Name = k.Name
 	// A follower that is further behind gets a snapshot. Each entry may be a whole batch, held in memory.
 	c.SnapshotCatchUpEntries = 1000
-	err = c.ServerFeatureGate.(featuregate.MutableFeatureGate).Set(string(features.CompactHashCheck) + "=true")
+	err := c.ServerFeatureGate.(featuregate.MutableFeatureGate).Set(string(features.CompactHashCheck) + "=true")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	initial, own, err := raftPeers(k.Members, k.Name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	c.InitialCluster = initial
 	c.AdvertisePeerUrls = []url.URL{own}
@@ -57,10 +56,6 @@ func (k *Cluster) configure(c *embed.Config) (release func(), err error) {
 	// Nothing serves etcd's clients, but a member publishes this URL when it starts, and hasRun looks for it.
 	c.AdvertiseClientUrls = []url.URL{own}
 
-	release, err = lockDir(c.Dir, k.identity())
-	if err != nil {
-		return nil, err
-	}
 	// etcd's own TLS would accept a revoked certificate. It is given a server name that no certificate has, so that it
 	// reaches nobody until peers.connect has replaced it. etcd can read certificates only from files.
 	c.PeerTLSInfo = transport.TLSInfo{
@@ -69,13 +64,8 @@ func (k *Cluster) configure(c *embed.Config) (release func(), err error) {
 	}
 	c.TlsMinVersion = "TLS1.3"
 	pem := k.Credentials.PEM
-	err = errors.Join(os.WriteFile(c.PeerTLSInfo.TrustedCAFile, pem.Authority, 0o600),
+	return errors.Join(os.WriteFile(c.PeerTLSInfo.TrustedCAFile, pem.Authority, 0o600),
 		os.WriteFile(c.PeerTLSInfo.CertFile, pem.Certificate, 0o600), os.WriteFile(c.PeerTLSInfo.KeyFile, pem.Key, 0o600))
-	if err != nil {
-		release()
-		return nil, err
-	}
-	return release, nil
 }
 
 // raftPeers returns the members as etcd lists them, and the URL of the one with this name.

@@ -17,29 +17,27 @@ const (
 
 // A diskWatch warns that the store's disk is slow, at most once a minute.
 type diskWatch struct {
-	dir       string
-	warn      func(message string)
+	config    Config
+	log       hclog.Logger
 	sometimes rate.Sometimes
 	// slowSyncs holds how long a recent sync took, if that was over a second.
 	slowSyncs chan time.Duration
 }
 
 func newDiskWatch(config Config, log hclog.Logger) *diskWatch {
-	warn := func(message string) {
-		log.Warn(message)
-		if config.Warn != nil {
-			config.Warn(message)
-		}
-	}
 	return &diskWatch{
-		dir: config.Dir, warn: warn, sometimes: rate.Sometimes{Interval: time.Minute}, slowSyncs: make(chan time.Duration, 1),
+		config: config, log: log, sometimes: rate.Sometimes{Interval: time.Minute}, slowSyncs: make(chan time.Duration, 1),
 	}
 }
 
 func (w *diskWatch) slow(what string, took time.Duration) {
 	w.sometimes.Do(func() {
-		w.warn(fmt.Sprintf("the disk that holds %s is slow: %s %v, and every task waits for it",
-			w.dir, what, took.Round(100*time.Millisecond)))
+		message := fmt.Sprintf("the disk that holds %s is slow: %s %v, and every task waits for it",
+			w.config.Dir, what, took.Round(100*time.Millisecond))
+		w.log.Warn(message)
+		if w.config.Warn != nil {
+			w.config.Warn(message)
+		}
 	})
 }
 

@@ -31,7 +31,7 @@ func (w *diskWatch) electionTimeout() time.Duration {
 	// The quickest of three syncs counts, so that one slow sync does not slow every later change of leader.
 	timeout := longestElection
 	for try := 0; try < 3 && timeout > usualElection; try++ {
-		took := timeSync(filepath.Join(w.dir, "sync-probe"))
+		took := timeSync(filepath.Join(w.config.Dir, "sync-probe"))
 		if took >= slowSync {
 			w.slow("a sync took", took)
 		}

@@ -17,14 +17,6 @@ import (
 
 var errUnhealthy = errors.New("too few coordinators have been in touch with the leader for the last 5 s")
 
-func (s *Store) memberNamed(name string) *membership.Member {
-	members := s.etcd.Server.Cluster().Members()
-	if i := slices.IndexFunc(members, func(m *membership.Member) bool { return m.Name == name }); i >= 0 {
-		return members[i]
-	}
-	return nil
-}
-
 // AddMember adds a learner, which does not count towards the quorum until the leader has promoted it.
 func (s *Store) AddMember(ctx context.Context, member *model.Member) error {
 	peer, err := raftURL(member.Address)
@@ -68,10 +60,12 @@ func (s *Store) checkFounders(ctx context.Context) error {
 // RemoveMember removes a member, if it exists. Asked to remove itself, the leader hands over and returns an error, so
 // that the call is sent again to the next leader.
 func (s *Store) RemoveMember(ctx context.Context, name string) error {
-	m := s.memberNamed(name)
-	if m == nil {
+	members := s.etcd.Server.Cluster().Members()
+	i := slices.IndexFunc(members, func(m *membership.Member) bool { return m.Name == name })
+	if i < 0 {
 		return nil
 	}
+	m := members[i]
 	if m.ID == s.etcd.Server.MemberID() {
 		s.HandOver(context.WithoutCancel(ctx))
 		return errors.New("the leader is handing over, so that it can be removed")

@@ -48,14 +48,13 @@ func (s *Store) raftLeader() (types.ID, <-chan struct{}) {
 }
 
 func (s *Store) followRaft(ctx context.Context) {
-	poll := time.NewTicker(leaderPoll)
-	defer poll.Stop()
+	poll := time.Tick(leaderPoll)
 	for ctx.Err() == nil {
 		announced := s.etcd.Server.LeaderChangedNotify()
 		s.raftLeader()
 		select {
 		case <-announced:
-		case <-poll.C:
+		case <-poll:
 		case <-ctx.Done():
 		}
 	}

@@ -26,11 +26,14 @@ func (s *Store) startEtcd(c *embed.Config) error {
 // etcd. If it fails, the caller must still call shutDown.
 func (s *Store) startInCluster(ctx context.Context, c *embed.Config, config Config) error {
 	k := config.Cluster
-	release, err := k.configure(c)
+	release, err := lockDir(c.Dir, k.identity())
 	if err != nil {
 		return err
 	}
 	s.release = release
+	if err := k.configure(c); err != nil {
+		return err
+	}
 	setElectionTimeout(c, s.disk.electionTimeout())
 	f, err := k.loadBootstrap(c.Dir)
 	if err != nil {

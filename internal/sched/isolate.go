@@ -91,24 +91,18 @@ func (st *stage) nextSuspect(filter func(*task) bool) (next *task) {
 	return next
 }
 
-// waitingSuspect returns the suspect that the job would run next, if there is one.
-func (j *jobState) waitingSuspect() *task {
-	st := j.currentStage()
-	if st == nil {
-		return nil
-	}
-	return st.nextSuspect(func(*task) bool { return true })
-}
-
 // reserveWorkers stops giving tasks to a worker while a suspect waits, since on a busy cluster none would ever be empty.
 // That worker's tasks may be long, so more are reserved as time passes, up to half of all. Reservations are not stored.
 func (s *Scheduler) reserveWorkers(j *jobState, now int64) {
-	t := j.waitingSuspect()
+	st := j.currentStage()
+	var t *task
+	if st != nil {
+		t = st.nextSuspect(func(*task) bool { return true })
+	}
 	if t == nil || j.isolated > 0 || s.exceedsSpace(j) {
 		j.releaseWorkers()
 		return
 	}
-	st := j.currentStage()
 	usable := func(w *worker) bool {
 		return s.isEligible(w, j, st) && !j.backoffs[w.Id].blocksRetries(now) && !s.betterElsewhere(j, st, t, w)
 	}

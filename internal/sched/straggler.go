@@ -53,7 +53,7 @@ func (j *jobState) noteWorkerSpeed(c *claim) {
 	}
 	switch {
 	case st.winners == 0:
-	case straggling.exceeded(st, c.report.EndedAt-c.report.StartedAt, c.report.Result.GetStats().GetBytesIn()):
+	case straggling.exceeded(st, duration(c.report), c.report.Result.GetStats().GetBytesIn()):
 		j.slow[c.Worker] = true
 	default:
 		delete(j.slow, c.Worker)

@@ -30,7 +30,7 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	t.stats.ShuffleTime += sign * stats.GetShuffleTime()
 	t.stats.StorageTime += sign * stats.GetStorageTime()
 	t.extremes = nil
-	t.busy += sign * (winner.EndedAt - winner.StartedAt)
+	t.busy += sign * duration(winner)
 	t.endedAt = max(t.endedAt, winner.EndedAt)
 	if sign > 0 {
 		t.counters.Merge(winner.Result.GetCounters(), winner.Result.GetCountersDropped())

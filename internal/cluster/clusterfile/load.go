@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/sheaf-mr/sheaf/internal/cluster/pki"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/system/yamlfile"
@@ -96,10 +98,14 @@ func (s section) coordinators() (members []*model.Member) {
 
 // open checks what all files share. The format comes first, since a newer one may have other keys.
 func open(path string, roles []pki.Role) (section, error) {
-	top, err := read(path)
+	reader, root, err := yamlfile.Open(path, clusterFile)
 	if err != nil {
 		return section{}, err
 	}
+	if root.Kind != yaml.MappingNode {
+		return section{}, fmt.Errorf("%s is not a cluster file; %s", path, giveOne)
+	}
+	top := newSection(reader, root)
 	if top.has("format") {
 		n := top.Number(top.value("format"))
 		switch {

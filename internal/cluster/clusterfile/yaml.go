@@ -1,8 +1,6 @@
 package clusterfile
 
 import (
-	"fmt"
-
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sheaf-mr/sheaf/internal/system/yamlfile"
@@ -27,17 +25,6 @@ type section struct {
 	*yamlfile.Reader
 	mapping yamlfile.Value
 	values  map[string]yamlfile.Value
-}
-
-func read(path string) (section, error) {
-	reader, top, err := yamlfile.Open(path, clusterFile)
-	if err != nil {
-		return section{}, err
-	}
-	if top.Kind != yaml.MappingNode {
-		return section{}, fmt.Errorf("%s is not a cluster file; %s", path, giveOne)
-	}
-	return newSection(reader, top), nil
 }
 
 func newSection(reader *yamlfile.Reader, mapping yamlfile.Value) section {

@@ -129,7 +129,7 @@ func unavailable(r *route, address string, f fault) error {
 	return connect.NewError(connect.CodeUnavailable, errors.New(report))
 }
 
-// An roundTrip is one call on one connection.
+// A roundTrip is one call on one connection.
 type roundTrip struct {
 	address string
 	conn    *http.ClientConn

@@ -14,7 +14,7 @@ import (
 // A fault is why one address did not serve a call.
 type fault struct {
 	kind faultKind
-	// description go on from the address, as in "host1:7070 refuses the connection".
+	// description goes on from the address, as in "host1:7070 refuses the connection".
 	description string
 }
 
