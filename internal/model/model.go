@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 )
 
 // Format versions. Raise one only with a migration, or with code that reads both.
@@ -63,3 +65,31 @@ func (s *Spec) OnWorkers(stage *Stage) bool {
 
 // Label is the state as users read it, such as "running".
 func (s State) Label() string { return strings.ToLower(strings.TrimPrefix(s.String(), "STATE_")) }
+
+// Describe names a piece of a file for users.
+func (p *Piece) Describe(file *File) string {
+	if p.Offset == 0 && p.Length >= file.Size {
+		return file.Path
+	}
+	return fmt.Sprintf("%s, bytes %d-%d", file.Path, p.Offset, p.Offset+p.Length)
+}
+
+// Identity returns a copy without what cannot change the result.
+func (s *Spec) Identity() *Spec {
+	essence := proto.CloneOf(s)
+	essence.Output, essence.Policy = "", nil
+	return essence
+}
+
+// SameJob reports whether two specs are the same job on the same input.
+func (s *Spec) SameJob(other *Spec) bool { return proto.Equal(s.Identity(), other.Identity()) }
+
+// Migrated returns a copy of a spec in the present format. No task of an older format may be kept with it.
+func (s *Spec) Migrated() *Spec {
+	migrated := proto.CloneOf(s)
+	if s.Format == 1 {
+		migrated.Splits = s.Plan // Its plan has no inodes or change times to leave out.
+	}
+	migrated.Format = SpecFormat
+	return migrated
+}

@@ -29,6 +29,12 @@ func (d *Description) Expand(settings *Step) (steps []*Step) {
 // Sampled reports whether the step needs a sample stage.
 func (s *Step) Sampled() bool { return s.TotalOrder && s.Reducers > 1 }
 
+// PartitionsByFirstWord reports whether only a key's first word chooses its part. A reducer such as awk takes that word
+// for the key of a line that has no tab, so it must get all the lines that start with it. --key says what the key is.
+func (s *Step) PartitionsByFirstWord() bool {
+	return s.Reducer != "" && s.Key == "" && s.Reducers > 1
+}
+
 // Commands lists those that a stage of the step may run, some of them empty. It is nil if the stage runs no user's code.
 func (s *Step) Commands(kind Stage_Kind) []string {
 	switch kind {

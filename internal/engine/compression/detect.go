@@ -146,8 +146,7 @@ func isLzma(head []byte) bool {
 }
 
 func isTar(head []byte) bool {
-	rest := head[min(len(head), 257):]
-	return bytes.HasPrefix(rest, []byte("ustar\x0000")) || bytes.HasPrefix(rest, []byte("ustar  \x00"))
+	return startsWith(head[min(len(head), 257):], "ustar\x0000", "ustar  \x00")
 }
 
 // isParquet looks for what begins its metadata, and no text: a NUL, or Thrift's tag of a first field.

@@ -46,11 +46,8 @@ func (m *members) next() error {
 	}
 	m.started = true
 	member, err := m.start()
-	switch {
-	case errors.Is(err, io.EOF):
-		return io.ErrUnexpectedEOF
-	case err == nil:
+	if err == nil {
 		m.current = member
 	}
-	return err
+	return midStream(err)
 }

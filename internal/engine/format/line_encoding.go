@@ -53,7 +53,7 @@ func (l loneCRs) Read(p []byte) (int, error) {
 		if len(after) == 0 && err == nil {
 			after, err = l.text.Peek(1)
 		}
-		if !startsWith(after, "\n") {
+		if !bytes.HasPrefix(after, newline) {
 			rest[i] = '\n'
 		}
 		rest = rest[i+1:]

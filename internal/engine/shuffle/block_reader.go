@@ -119,11 +119,8 @@ func (r *blockReader) take(n int) []byte {
 		}
 		have := copy(r.buf, r.unread)
 		got, err := io.ReadAtLeast(r.from, r.buf[have:min(int64(len(r.buf)), left)], min(n, len(r.buf))-have)
-		if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
-		}
 		if err != nil {
-			r.fail(err)
+			r.fail(noEOF(err))
 			return nil
 		}
 		progress.Note()

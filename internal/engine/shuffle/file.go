@@ -79,13 +79,18 @@ func readPair(file io.ReaderAt, offset int64) (a, b uint64, err error) {
 	}
 	pair := make([]byte, pairSize)
 	if n, err := file.ReadAt(pair, offset); n < pairSize {
-		if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
-		}
-		return 0, 0, err
+		return 0, 0, noEOF(err)
 	}
 	if le.Uint64(pair[16:]) != xxh3.HashSeed(pair[:16], uint64(offset)) {
 		return 0, 0, errors.New("it fails its checksum")
 	}
 	return le.Uint64(pair), le.Uint64(pair[8:]), nil
+}
+
+// noEOF is for a read of bytes that must be there.
+func noEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }

@@ -82,8 +82,5 @@ func (r *StepOutputReader) take(n int64) error {
 	r.buf = slices.Grow(r.buf[:0], int(n))[:n]
 	_, err := io.ReadFull(r.from, r.buf)
 	r.offset += n
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	return err
+	return noEOF(err)
 }

@@ -30,7 +30,9 @@ func (m *meter) watch(reader format.Reader) {
 	m.reader = reader
 }
 
-func (m *meter) setStatus(text string) {
+// Status sets the message that goes with the attempt's progress.
+func (a *Attempt) Status(text string) {
+	m := &a.meter
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.status = text[:min(len(text), model.MaxMessage)]
@@ -71,4 +73,30 @@ func (m *meter) reportTo(host child.Host) (stop func()) {
 		timer.Stop()
 		timer = nil
 	}
+}
+
+// counters holds an attempt's counters. The user's code may add to them from any goroutine.
+type counters struct {
+	mu   sync.Mutex
+	sums model.Counters
+	// name is a buffer for GROUP.NAME, which saves an allocation in each call.
+	name []byte
+}
+
+// Count adds n to a counter.
+func (a *Attempt) Count(group, name string, n int64) {
+	progress.Note()
+	c := &a.counters
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.name = append(c.name[:0], group...)
+	c.name = append(c.name, '.')
+	c.name = append(c.name, name...)
+	c.sums.Add(c.name, n)
+}
+
+func (c *counters) totals() (totals map[string]int64, dropped bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sums.Totals()
 }

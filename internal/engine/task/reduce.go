@@ -184,6 +184,15 @@ func (g *Groups) WriteLines(to io.Writer) error {
 	return g.or(w.Close())
 }
 
+// A commandWriter is written to in the midst of sorting, which does not include the wait for the command to read.
+type commandWriter struct{ io.Writer }
+
+func (w commandWriter) Write(p []byte) (int, error) {
+	stopwatch.Sorting.Stop()
+	defer stopwatch.Sorting.Start()
+	return w.Writer.Write(p)
+}
+
 func (g *Groups) copyLines(w *format.LineWriter) {
 	for w.Err() == nil && g.sorted.Next() {
 		g.records++

@@ -159,10 +159,10 @@ func (s summarizer) show(text []byte) {
 }
 
 func (s summarizer) countPiece(in *Piece, _ *Output) error {
-	if s.atFirst() {
+	first := s.atFirst()
+	if first {
 		s.File = in.Path
 	}
-	first := s.atFirst()
 	err := in.Bytes(func(block []byte) error {
 		if !first || in.reader.Line() == 0 {
 			return nil

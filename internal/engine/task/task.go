@@ -123,12 +123,6 @@ func (a *Attempt) Step() *model.Step { return a.task.Spec.Steps[a.Stage().Step] 
 // Name is the task's name, such as "map/0".
 func (a *Attempt) Name() string { return a.task.Spec.TaskName(a.task.Claim.Stage, a.task.Claim.Task) }
 
-// Count adds n to a counter.
-func (a *Attempt) Count(group, name string, n int64) { a.counters.add(group, name, n) }
-
-// Status sets the message that goes with the attempt's progress.
-func (a *Attempt) Status(text string) { a.meter.setStatus(text) }
-
 // withSetupAndFlush runs body between the user's Setup and Flush.
 func (a *Attempt) withSetupAndFlush(out *Output, body func() error) error {
 	call := func(what string, f func(*Output) error) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
@@ -101,4 +102,45 @@ func (a *Attempt) shuffleConfig(partitions int) shuffle.Config {
 	return shuffle.Config{
 		Partitions: partitions, Memory: memory - min(memory/8, 2<<20), Limit: a.task.MemoryLimit, Scratch: a.task.Scratch,
 	}
+}
+
+// A compressor stores a part as its job asks. It starts with the first write, so that a part which is to be left out
+// for being empty has no bytes: that is how commit knows it.
+type compressor struct {
+	how     *model.Writing
+	stored  io.Writer
+	encoder io.WriteCloser
+}
+
+func (c *compressor) Write(p []byte) (n int, err error) {
+	if c.how.GetCompression() == "" {
+		return c.stored.Write(p)
+	}
+	if c.encoder == nil {
+		if c.encoder, err = compression.NewWriter(c.how.Compression, c.stored); err != nil {
+			return 0, Permanent(err)
+		}
+	}
+	return c.encoder.Write(p)
+}
+
+func (c *compressor) finish() error {
+	if c.how.GetCompression() == "" || c.encoder == nil && c.how.OmitEmpty {
+		return nil
+	}
+	if _, err := c.Write(nil); err != nil {
+		return err
+	}
+	return c.encoder.Close()
+}
+
+// A timedWriter charges its writes to an activity.
+type timedWriter struct {
+	io.Writer
+	stopwatch.Activity
+}
+
+func (w timedWriter) Write(p []byte) (int, error) {
+	defer w.Start().Stop()
+	return w.Writer.Write(p)
 }
