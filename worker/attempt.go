@@ -142,7 +142,8 @@ func (a *attempt) runTask(ctx context.Context) (*model.Result, error) {
 	}
 	defer fetched.remove()
 	fetchTime := time.Since(fetchBegan)
-	files := newAttemptFiles(ctx, a, task.Files, fetched)
+	files := &attemptFiles{attempt: a, ctx: ctx, files: task.Files, opened: make([]bool, len(task.Files)), fetched: fetched}
+	files.readCtx, files.stopReading = context.WithCancel(ctx)
 	result, err := a.compute(ctx, task, files)
 	computed := time.Now()
 	err = files.finish(result, err)

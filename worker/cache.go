@@ -7,8 +7,8 @@ import (
 
 // A cache holds one value for each key. The zero cache is empty.
 type cache[K comparable, V any] struct {
-	mu      sync.Mutex
-	entries map[K]*cacheEntry[V]
+	// entries maps a K to a *cacheEntry[V].
+	entries sync.Map
 }
 
 type cacheEntry[V any] struct {
@@ -20,7 +20,8 @@ type cacheEntry[V any] struct {
 // get returns the value of key, and calls fetch if there is none or it is not fresh. Concurrent callers wait for one
 // fetch. If that fails or its attempt is killed, the next caller fetches for itself.
 func (c *cache[K, V]) get(ctx context.Context, key K, fresh func(*V) bool, fetch func() (*V, error)) (*V, error) {
-	entry := c.entry(key)
+	stored, _ := c.entries.LoadOrStore(key, &cacheEntry[V]{lock: make(chan struct{}, 1)})
+	entry := stored.(*cacheEntry[V])
 	select {
 	case entry.lock <- struct{}{}:
 		defer func() { <-entry.lock }()
@@ -37,23 +38,7 @@ func (c *cache[K, V]) get(ctx context.Context, key K, fresh func(*V) bool, fetch
 	return entry.value, nil
 }
 
-func (c *cache[K, V]) entry(key K) *cacheEntry[V] {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.entries == nil {
-		c.entries = map[K]*cacheEntry[V]{}
-	}
-	if c.entries[key] == nil {
-		c.entries[key] = &cacheEntry[V]{lock: make(chan struct{}, 1)}
-	}
-	return c.entries[key]
-}
-
-func (c *cache[K, V]) clear() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.entries = nil
-}
+func (c *cache[K, V]) clear() { c.entries.Clear() }
 
 // immutable is the test of freshness for a value that never changes, since its key is a digest or a revision.
 func immutable[V any](*V) bool { return true }

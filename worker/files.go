@@ -28,12 +28,6 @@ type attemptFiles struct {
 	openErr error
 }
 
-func newAttemptFiles(ctx context.Context, a *attempt, files []*model.File, fetched *fetchedSegments) *attemptFiles {
-	f := &attemptFiles{attempt: a, ctx: ctx, files: files, opened: make([]bool, len(files)), fetched: fetched}
-	f.readCtx, f.stopReading = context.WithCancel(ctx)
-	return f
-}
-
 func (f *attemptFiles) Report(progress *model.Progress) {
 	progress.Status = truncate(progress.Status)
 	f.progress.Store(progress)
@@ -57,9 +51,7 @@ func (f *attemptFiles) Open(request *model.Open, give func(*os.File, int64)) (er
 	default:
 		err = model.Problemf(model.Problem_CLASS_FAILED, "the job's process asked for %v %d, which its task does not have", what, index)
 	}
-	if f.openErr == nil {
-		f.openErr = err
-	}
+	f.openErr = cmp.Or(f.openErr, err)
 	return err
 }
 

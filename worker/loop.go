@@ -63,7 +63,7 @@ type loop struct {
 	syncResults chan syncResult
 	deletions   chan deletion
 	// stopped is closed once the loop no longer receives.
-	stopped    <-chan struct{}
+	stopped    chan struct{}
 	background sync.WaitGroup
 }
 
@@ -71,7 +71,6 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 	// Calls outlive ctx, so that a worker that is stopped can still report and give up its lease.
 	callCtx, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancelCalls()
-	l.stopped = callCtx.Done()
 	l.calls.due = time.NewTimer(0)
 	defer l.calls.due.Stop()
 	tick := time.NewTicker(progressEvery)

@@ -121,20 +121,18 @@ func (c *childPool) addSlotUntil(until <-chan struct{}) {
 
 // closeIdle ends the idle processes that match.
 func (c *childPool) closeIdle(match func(*process) bool) {
-	var ending []*process
-	c.mu.Lock()
-	c.idle = slices.DeleteFunc(c.idle, func(p *process) bool {
-		matches := match(p)
-		if matches {
-			ending = append(ending, p)
-		}
-		return matches
-	})
-	c.mu.Unlock()
 	var all sync.WaitGroup
-	for _, p := range ending {
-		all.Go(func() { c.drop(p) })
+	var kept []*process
+	c.mu.Lock()
+	for _, p := range c.idle {
+		if match(p) {
+			all.Go(func() { c.drop(p) })
+		} else {
+			kept = append(kept, p)
+		}
 	}
+	c.idle = kept
+	c.mu.Unlock()
 	all.Wait()
 }
 

@@ -110,6 +110,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		ended:       make(chan *model.Outcome, w.config.Slots),
 		syncResults: make(chan syncResult),
 		deletions:   make(chan deletion),
+		stopped:     make(chan struct{}),
 	}
 	l.Logger.Info("starting", "name", self.Name, "slots", self.Slots, "scratch", w.config.Scratch, "version", self.Version)
 	l.inherited = l.shuffleDir.Jobs()
@@ -120,10 +121,9 @@ func (w *Worker) Run(ctx context.Context) error {
 		stopServing := l.Exchange.Serve(l.shuffleDir, l.Logger)
 		defer stopServing()
 	}
-	ended := make(chan struct{})
-	l.background.Go(func() { scratch.sweep(l.Logger, ended) })
+	l.background.Go(func() { scratch.sweep(l.Logger, l.stopped) })
 	err = l.run(ctx, w.drain)
-	close(ended)
+	close(l.stopped)
 	l.children.closeIdle(anyProcess)
 	l.background.Wait()
 	if err := l.closeScratch(); err != nil {

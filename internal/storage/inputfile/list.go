@@ -74,7 +74,9 @@ func List(ctx context.Context, inputs []string, output string) ([]*model.File, e
 	}
 	for i, input := range inputs {
 		if objects[i] != nil {
-			l.addObjects(objects[i])
+			for _, object := range objects[i] {
+				l.addOnce(fileOf(object))
+			}
 		} else if err := l.addInput(input); err != nil {
 			return nil, &ListError{i, err}
 		}
@@ -95,7 +97,7 @@ func ListTree(ctx context.Context, path, output string) ([]*model.File, error) {
 
 func (l *lister) addInput(input string) error {
 	if input == "-" || input == Stdin {
-		l.addStream(Stdin)
+		l.addOnce(&model.File{Path: Stdin, Size: StreamSize})
 		return nil
 	}
 	path, err := storage.Locate(input)
@@ -112,7 +114,7 @@ func (l *lister) addInput(input string) error {
 	case err != nil:
 		return cannotRead(path, errors.Unwrap(err))
 	case isStream(path, info):
-		l.addStream(path)
+		l.addOnce(&model.File{Path: path, Size: StreamSize})
 	default:
 		if err := l.addNamed(path, info); err != nil {
 			return err
@@ -140,11 +142,12 @@ func isStream(path string, info fs.FileInfo) bool {
 		!info.IsDir() && (within(path, "/dev/fd") || within(path, "/proc"))
 }
 
-func (l *lister) addStream(path string) {
+// addOnce adds a stream or an object, neither of which has links to resolve.
+func (l *lister) addOnce(file *model.File) {
 	l.matched++
-	if !l.seen[path] {
-		l.seen[path] = true
-		l.files = append(l.files, &model.File{Path: path, Size: StreamSize})
+	if !l.seen[file.Path] {
+		l.seen[file.Path] = true
+		l.files = append(l.files, file)
 	}
 }
 

@@ -40,15 +40,6 @@ func (l *lister) findObjects(inputs []string) ([][]s3.Object, error) {
 	})
 }
 
-func (l *lister) addObjects(objects []s3.Object) {
-	for _, object := range objects {
-		if !l.seen[object.URL] {
-			l.seen[object.URL] = true
-			l.files = append(l.files, fileOf(object))
-		}
-	}
-}
-
 // objectsOf returns the objects that an input names. It tries it as an object, then as a directory, then as a glob.
 func (l *lister) objectsOf(ctx context.Context, client *s3.Client, input string) ([]s3.Object, error) {
 	dir, err := storage.Locate(input)

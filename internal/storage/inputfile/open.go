@@ -98,7 +98,13 @@ func (o Opener) Unchanged(ctx context.Context, file *model.File) error {
 	if err != nil || !o.Local {
 		return o.classify(file, err)
 	}
-	return checkNotReplaced(file, Describe(file.Path, info))
+	// This is only for the machine that listed the file, since another may give the same files other inodes.
+	// It takes both to differ: chmod alters the change time, and some file systems give a file a new inode now and then.
+	now := Describe(file.Path, info)
+	if file.Inode != 0 && now.Inode != file.Inode && now.ChangedAt != file.ChangedAt {
+		return &storage.ChangedError{Path: file.Path, How: "was replaced"}
+	}
+	return nil
 }
 
 func listedObject(ctx context.Context, file *model.File) (*storage.ObjectSource, error) {
@@ -114,15 +120,6 @@ func listedObject(ctx context.Context, file *model.File) (*storage.ObjectSource,
 		return &storage.ChangedError{Path: file.Path, How: "changed"}
 	}
 	return storage.ListedObject(ctx, client, s3.Object{URL: file.Path, ETag: file.Etag, Size: file.Size}, whyGone), storage.Unfit(err)
-}
-
-// checkNotReplaced is only for the machine that listed the file, since another may give the same files other inodes.
-// It takes both to differ: chmod alters the change time, and some file systems give a file a new inode now and then.
-func checkNotReplaced(listed, now *model.File) error {
-	if listed.Inode != 0 && now.Inode != listed.Inode && now.ChangedAt != listed.ChangedAt {
-		return &storage.ChangedError{Path: listed.Path, How: "was replaced"}
-	}
-	return nil
 }
 
 // classify keeps a worker that lacks a mount from failing the job: to it, a good file looks like a removed one.

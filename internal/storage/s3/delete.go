@@ -44,11 +44,7 @@ func (c *Client) Delete(ctx context.Context, url string) error {
 // DeleteMatching removes an object if it has this ETag, and fails with ErrChanged if it has another. Only a server whose
 // fence is ByETag is known to compare them.
 func (c *Client) DeleteMatching(ctx context.Context, url, etag string) error {
-	conditional := withHooks(ctx, hooks{request: func(r *http.Request) error {
-		r.Header.Set("If-Match", `"`+etag+`"`)
-		return nil
-	}})
-	err := c.Delete(conditional, url)
+	err := c.Delete(withHeader(ctx, "If-Match", `"`+etag+`"`), url)
 	if !errors.Is(err, ErrChanged) {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/http"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
@@ -38,11 +37,19 @@ func (c *Client) List(ctx context.Context, prefix, delimiter string) (objects []
 	bucket, key := split(prefix)
 	for page := (minio.ListBucketV2Result{IsTruncated: true}); page.IsTruncated; { // A page may be empty, and not the last.
 		token := page.NextContinuationToken
-		err := c.call(ctx, "list", asTyped(prefix), func(core *minio.Core, _, _ string) (err error) {
-			page, err = interruptible(ctx, func() (minio.ListBucketV2Result, error) {
-				return core.ListObjectsV2(bucket, key, "", token, delimiter, c.pageSize)
-			})
-			return err
+		err := c.call(ctx, "list", asTyped(prefix), func(core *minio.Core, _, _ string) error {
+			done := make(chan error, 1)
+			go func() { // This call takes no context, so it is left running when ctx ends.
+				var err error
+				page, err = core.ListObjectsV2(bucket, key, "", token, delimiter, c.pageSize)
+				done <- err
+			}()
+			select {
+			case err := <-done:
+				return err
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		})
 		if err != nil {
 			return nil, err
@@ -57,23 +64,6 @@ func (c *Client) List(ctx context.Context, prefix, delimiter string) (objects []
 		}
 	}
 	return objects, nil
-}
-
-// interruptible returns when ctx ends, and leaves running a call that takes no context.
-func interruptible[T any](ctx context.Context, call func() (T, error)) (none T, _ error) {
-	var result T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = call()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
 }
 
 // Put writes a small object whose key is never used again. The request is not cut off when ctx ends, so it cannot land
@@ -103,10 +93,7 @@ func (c *Client) Swap(ctx context.Context, url, etag string, data []byte) (newET
 // swapIf returns the object's ETag also if the condition fails.
 func (c *Client) swapIf(ctx context.Context, url, header, value string, data []byte) (etag string, err error) {
 	// minio-go would add quotes. A signature need not cover the header.
-	conditional := withHooks(ctx, hooks{request: func(r *http.Request) error {
-		r.Header.Set(header, value)
-		return nil
-	}})
+	conditional := withHeader(ctx, header, value)
 	err = c.call(ctx, "write", url, func(core *minio.Core, bucket, key string) error {
 		options := minio.PutObjectOptions{DisableContentSha256: true}
 		info, err := core.PutObject(conditional, bucket, key, bytes.NewReader(data), int64(len(data)), checksum(data), "", options)

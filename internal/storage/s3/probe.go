@@ -195,21 +195,18 @@ func (c *Client) checkListed(ctx context.Context, url string, want bool) error {
 	return err
 }
 
-func (c *Client) probeUploads(ctx context.Context, url string) error {
+func (c *Client) probeUploads(ctx context.Context, url string) (err error) {
 	upload, err := c.Begin(ctx, url, "")
 	if err != nil {
 		return err
 	}
-	err = c.probeAbort(ctx, upload)
-	if err != nil {
-		ctx, cancel := BestEffort(ctx)
-		defer cancel()
-		_ = c.Abort(ctx, upload)
-	}
-	return err
-}
-
-func (c *Client) probeAbort(ctx context.Context, upload *Upload) error {
+	defer func() {
+		if err != nil {
+			ctx, cancel := BestEffort(ctx)
+			defer cancel()
+			_ = c.Abort(ctx, upload)
+		}
+	}()
 	w := c.Write(ctx, upload)
 	defer w.Close()
 	if err := w.Finish(); err != nil {

@@ -25,6 +25,13 @@ func withHooks(ctx context.Context, h hooks) context.Context {
 	return context.WithValue(ctx, hooksKey{}, h)
 }
 
+func withHeader(ctx context.Context, name, value string) context.Context {
+	return withHooks(ctx, hooks{request: func(r *http.Request) error {
+		r.Header.Set(name, value)
+		return nil
+	}})
+}
+
 // A transport runs the hooks, and ends a request that has been idle for too long, so that it is made again.
 type transport struct {
 	http.RoundTripper
