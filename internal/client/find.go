@@ -9,6 +9,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
 // Find returns the job that has this id, or else the last one that had this output.
@@ -83,4 +84,21 @@ func sameDirectory(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func inspect(ctx context.Context, name string) (storage.OutputState, error) {
+	output, err := outputs.At(name)
+	if err != nil {
+		return storage.OutputState{}, err
+	}
+	return output.Inspect(ctx)
+}
+
+// checkOwns returns nil while a job owns an output.
+func checkOwns(ctx context.Context, job, name string) error {
+	output, err := outputs.At(name)
+	if err != nil {
+		return err
+	}
+	return output.Owned(ctx, job)
 }

@@ -4,7 +4,9 @@ package run
 
 import (
 	"context"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -12,8 +14,10 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
 	"github.com/sheaf-mr/sheaf/internal/cli/follow"
+	"github.com/sheaf-mr/sheaf/internal/cli/schema"
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // Commands makes the commands of this package.
@@ -124,4 +128,59 @@ func completeProgram(_ *cobra.Command, args []string, typed string) ([]cobra.Com
 		}
 	}
 	return names, cobra.ShellCompDirectiveDefault
+}
+
+// spoolKey names the spool: the output directory of a job whose result goes to stdout.
+// A fix to the job's code leaves the key the same, so that the job can keep its finished tasks.
+func spoolKey(spec *model.Spec) string {
+	first := spec.Steps[0]
+	if first.Binary != "" {
+		return spec.Splits + " go " + spec.Name
+	}
+	return spec.Splits + " " + first.Builtin
+}
+
+// printParts copies a finished output's parts to stdout, in order.
+func printParts(ctx context.Context, dir string) error {
+	return app.PrintWith(ctx, func(stdout io.Writer) error { return copyParts(stdout, dir) })
+}
+
+func copyParts(w io.Writer, dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), "part-") {
+			continue
+		}
+		part, err := os.Open(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(w, part)
+		part.Close()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dryRun prints the plan, and what would become of a stopped job that has the output.
+func (a Commands) dryRun(ctx context.Context, jobs *app.Client, planned *plan.Planned, flags *runFlags) (err error) {
+	var diff *plan.Diff
+	if planned.Spec.Output != "" && !flags.rerun.Fresh {
+		if diff, err = jobs.PreviewRevision(ctx, planned, flags.rerun.Keep); err != nil {
+			return err
+		}
+	}
+	if flags.JSON {
+		j := schema.NewPlan(planned)
+		j.Revision = schema.NewRevision(diff)
+		return app.PrintJSON(j)
+	}
+	a.Stdout.DryRun(planned.Spec, planned.SplitSize, planned.Shipped)
+	follow.Announce(a.Stdout, diff, false)
+	return nil
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -64,15 +65,19 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.stallTimeout, "stall-timeout", "fail a try after `TIME` with no input, output\nor status; 0 never does")
 	flags.BoolVar(&f.noBackups, "no-backups", false, "start no second try beside a slow one")
 	flags.StringArrayVar(&f.okExits, "ok-exit", nil, "take status `PROGRAM=N` as success; repeatable")
-	rerunFlags(cmd, &f.rerun)
+	flags.BoolVar(&f.rerun.Overwrite, "overwrite", false, "replace a finished output")
+	flags.BoolVar(&f.rerun.Fresh, "fresh", false, "keep nothing of an unfinished job")
+	flags.BoolVar(&f.rerun.SkipIfDone, "skip-if-done", false, "do nothing if the same job, on the same input,\nhas finished the output")
+	flags.BoolVar(&f.rerun.Keep.Finished, "keep-finished", false, "after a fix, keep the changed stage's\nfinished tasks")
+	flags.Var((*flagtype.NonEmpty)(&f.rerun.Keep.Through), "keep-through", "after a fix, keep the stages up to `STAGE`")
 	flags.Var(&f.sample, "sample", "try the job here on `SIZE` of its input, and\nprint the result; -o is left alone")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan and the shipped files, and stop")
 	f.Register(cmd)
 
 	app.CompleteFlag(cmd, cobra.FixedCompletions([]string{"count", "sum", "min", "max", "first"}, cobra.ShellCompDirectiveNoFileComp), "aggregate")
 	app.CompleteFlag(cmd, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs), "output")
-	app.CompleteFlag(cmd, cobra.NoFileCompletions,
-		"reducers", "key", "then-by", "env", "param", "split-size", "memory", "max-record", "sample", "max-attempts", "stall-timeout", "ok-exit")
+	app.CompleteFlag(cmd, cobra.NoFileCompletions, "reducers", "key", "then-by", "env", "param",
+		"split-size", "memory", "max-record", "sample", "max-attempts", "stall-timeout", "ok-exit", "keep-through")
 }
 
 // request turns the flags and the pipeline file into a request. It checks only what the planner cannot.
@@ -138,3 +143,37 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 }
 
 func builtinNames() []string { return slices.Sorted(maps.Keys(builtin.Jobs)) }
+
+// loadPipeline reads the file of -f, if there is one, and sets the flags that it names and the command line does not.
+func (f *runFlags) loadPipeline(cmd *cobra.Command, args []string) (err error) {
+	if f.pipelinePath == "" {
+		return nil
+	}
+	flags := cmd.Flags()
+	if len(args) > 0 {
+		return app.UsageError(cmd, errors.New("-f takes the place of a program: name that in a step, and give each input its own -i"))
+	}
+	for _, name := range []string{"mapper", "combiner", "reducer", "aggregate", "key", "then-by", "total-order", "ok-exit"} {
+		if flags.Changed(name) {
+			return app.UsageError(cmd, fmt.Errorf("--%s belongs to one step: with -f, set it in the file", name))
+		}
+	}
+	if f.pipeline, err = pipeline.Load(string(f.pipelinePath)); err != nil {
+		return err
+	}
+	overridden := func(flag pipeline.Flag) bool {
+		switch flag.Name {
+		case "input", "input-list":
+			return flags.Changed("input") || flags.Changed("input-list")
+		case "output":
+			return flags.Changed("output") || flags.Changed("sample")
+		}
+		return flags.Changed(flag.Name)
+	}
+	for _, flag := range slices.DeleteFunc(f.pipeline.Flags, overridden) {
+		if err := flags.Lookup(flag.Name).Value.Set(flag.Value); err != nil {
+			return fmt.Errorf("%s: %q: %w", flag.Position, flag.Name, err)
+		}
+	}
+	return nil
+}

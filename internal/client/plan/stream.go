@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
@@ -88,4 +89,19 @@ func blobOf(file *os.File) (storage.Blob, int64, error) {
 
 func fromStart(file *os.File) io.ReadCloser {
 	return io.NopCloser(io.NewSectionReader(file, 0, math.MaxInt64))
+}
+
+// headReader reads the start of an input file, or of the copy that was made of a stream.
+func (p *Planned) headReader(ctx context.Context) format.HeadReader {
+	return func(file *model.File, n int64) ([]byte, error) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		for i, blob := range p.streams {
+			if blob.Digest == file.Blob {
+				return io.ReadAll(io.NewSectionReader(p.spools[i], 0, n))
+			}
+		}
+		return inputfile.Head(ctx, file, n)
+	}
 }
