@@ -82,7 +82,6 @@ type Acquisition struct {
 // A Client starts and finds the jobs of one deployment.
 type Client struct{ deployment Deployment }
 
-// New returns a client of the deployment.
 func New(deployment Deployment) *Client { return &Client{deployment} }
 
 // Plan plans a job for this deployment. It starts nothing.

@@ -129,7 +129,7 @@ func (j *Handle) resume(ctx context.Context, status *model.Status, next *model.N
 
 // storedSpec returns the job's current spec. The fingerprint in its owner record is that of its first revision.
 func (j *Handle) storedSpec(ctx context.Context) (*model.Spec, error) {
-	stored, err := Call(ctx, j.conn, Service.ReadJob, &model.ReadJobRequest{Job: j.ID})
+	stored, err := j.Read(ctx, &model.ReadJobRequest{})
 	return stored.GetSpec(), err
 }
 

@@ -165,5 +165,3 @@ func (s *starter) joinCleanup(ctx context.Context) (*Handle, error) {
 	}
 	return job, nil
 }
-
-func (s *starter) mayWrite(state storage.OutputState) error { return s.options.MayWrite(s.path, state) }

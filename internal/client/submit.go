@@ -19,7 +19,7 @@ const (
 
 // submit takes the output for a new job, from its owner if it has one.
 func (s *starter) submit(ctx context.Context, state storage.OutputState, action Action) (*Handle, error) {
-	if err := s.mayWrite(state); err != nil {
+	if err := s.options.MayWrite(s.path, state); err != nil {
 		return nil, err
 	}
 	id := newID(time.Now())
@@ -67,7 +67,7 @@ func (s *starter) recheckMayWrite(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	refusal := s.mayWrite(state)
+	refusal := s.options.MayWrite(s.path, state)
 	if refusal == nil {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (s *starter) awaitSubmit(ctx context.Context, state storage.OutputState, ow
 	if err != nil {
 		return nil, err
 	}
-	if action == Submitted && s.mayWrite(state) == nil && untouched {
+	if action == Submitted && s.options.MayWrite(s.path, state) == nil && untouched {
 		if err := s.send(ctx, owner); err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ func (s *starter) takeOver(ctx context.Context, owner *Handle, status *model.Sta
 	resumable := same && !succeeded(status)
 	// Once a job has begun to commit, a finished output is its own work.
 	if !resumable || !committing(status) {
-		if err := s.mayWrite(state); err != nil {
+		if err := s.options.MayWrite(s.path, state); err != nil {
 			return nil, err
 		}
 	}

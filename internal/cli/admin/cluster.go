@@ -15,10 +15,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
 )
 
-// Commands makes the commands of this package.
 type Commands struct{ *app.App }
 
-// Cluster is `sheaf cluster`.
 func (a Commands) Cluster() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cluster",

@@ -29,7 +29,6 @@ type Exit struct {
 
 func (e *Exit) Error() string { return fmt.Sprintf("exit status %d", e.Status) }
 
-// Exitf returns an Exit with a formatted error.
 func Exitf(status int, format string, args ...any) error {
 	return &Exit{Status: status, Err: fmt.Errorf(format, args...)}
 }

@@ -59,16 +59,13 @@ func (a *App) OpenClient(slots int) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	deployment, err := local.New(local.Config{Slots: slots, Self: self, Fatal: a.Fatal, Warn: a.warnOfState})
+	warn := func(message string) { a.Stderr.Notef("Warning: %s. XDG_STATE_HOME can name another disk.", message) }
+	deployment, err := local.New(local.Config{Slots: slots, Self: self, Fatal: a.Fatal, Warn: warn})
 	if err != nil {
 		return nil, err
 	}
-	a.Stdout.SetSpoolDir(deployment.Spools())
+	a.Stdout.SpoolDir = deployment.Spools()
 	return &Client{Client: client.New(deployment), Spool: deployment.Spool}, nil
-}
-
-func (a *App) warnOfState(message string) {
-	a.Stderr.Notef("Warning: %s. XDG_STATE_HOME can name another disk.", message)
 }
 
 // WithJob returns a RunE that calls run with the job whose id or output is the first argument.

@@ -39,7 +39,6 @@ func StdoutError(err error) error {
 	return Exitf(ExitFailed, "cannot print the result: %w", err)
 }
 
-// JSONFlag adds --json to a command.
 func JSONFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON to stdout")
 }

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/cli/schema"
 	"github.com/sheaf-mr/sheaf/internal/client/replay"
 )
@@ -19,17 +17,14 @@ func (a Commands) find(ctx context.Context, task *replay.Task, f *replayFlags) e
 		return fmt.Errorf("--save-input: %s: file exists", f.saveInput)
 	}
 	found, err := task.Find(ctx, func(records int64) {
-		a.Stderr.Linef("%s fails here too. Searching its %s.", task.Name, units(task, records))
+		a.Stderr.Linef("%s fails here too. Searching its %s.", task.Name, display.Count(records, task.Unit()))
 	})
 	if err != nil {
 		return err
 	}
-	if f.json {
-		err = app.PrintJSON(schema.NewFinding(task, found))
-	} else {
+	if !f.json {
 		a.explain(task, found)
-	}
-	if err != nil {
+	} else if err := app.PrintJSON(schema.NewFinding(task, found)); err != nil {
 		return err
 	}
 	if err := a.saveInput(ctx, task, found.Range, string(f.saveInput)); err != nil {
@@ -41,20 +36,16 @@ func (a Commands) find(ctx context.Context, task *replay.Task, f *replayFlags) e
 	return nil
 }
 
-func units(task *replay.Task, n int64) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(n), task.Unit(), "")
-}
-
 func (a Commands) explain(task *replay.Task, found *replay.Finding) {
 	p := a.Stdout
 	unit := task.Unit()
 	switch found.Verdict {
 	case replay.Passes:
 		if task.FailedBefore() {
-			p.Linef("The failure does not repeat: %s succeeds here, on all of its %s.", task.Name, units(task, found.Records))
+			p.Linef("The failure does not repeat: %s succeeds here, on all of its %s.", task.Name, display.Count(found.Records, unit))
 			p.Linef("Unless its code is now fixed, the cause is chance, or the machine or the moment at which it ran.")
 		} else {
-			p.Linef("There is nothing to find: %s succeeds here, on all of its %s.", task.Name, units(task, found.Records))
+			p.Linef("There is nothing to find: %s succeeds here, on all of its %s.", task.Name, display.Count(found.Records, unit))
 		}
 		return
 	case replay.NoInput:
@@ -68,7 +59,7 @@ func (a Commands) explain(task *replay.Task, found *replay.Finding) {
 	case replay.Several:
 		p.Linef("The failure needs more than one %s. %s first fails once it has read this one (%d runs):", unit, task.Name, found.Runs)
 		p.Record(unit, found.Last)
-		p.Linef("The shortest stretch that fails has %s, and starts at:", units(task, found.Range.To-found.Range.From))
+		p.Linef("The shortest stretch that fails has %s, and starts at:", display.Count(found.Range.To-found.Range.From, unit))
 		p.Record(unit, found.First)
 	}
 	if found.Last != nil && task.ReadsEarlierStep() {

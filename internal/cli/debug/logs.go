@@ -15,10 +15,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Commands makes the commands of this package.
 type Commands struct{ *app.App }
 
-// Logs is `sheaf logs`.
 func (a Commands) Logs() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{

@@ -30,7 +30,6 @@ type replayFlags struct {
 	stallTimeout                flagtype.Duration
 }
 
-// Replay is `sheaf replay`.
 func (a Commands) Replay() *cobra.Command {
 	var f replayFlags
 	cmd := &cobra.Command{

@@ -16,7 +16,7 @@ import (
 // NextSteps says what to do with the files of a new cluster.
 func (p *Printer) NextSteps(dir string, members []*model.Member) {
 	path := func(name string) string { return p.Argument(filepath.Join(dir, name+".yaml")) }
-	p.Linef("Wrote the files of a cluster of %s to %s. Each holds a private key.", count(int64(len(members)), "coordinator"), dir)
+	p.Linef("Wrote the files of a cluster of %s to %s. Each holds a private key.", Count(int64(len(members)), "coordinator"), dir)
 	step := func(name, where, command, more string) {
 		p.Linef("")
 		p.Linef("Copy %s to %s, and run:", path(name), where)
@@ -108,7 +108,7 @@ func (p *Printer) workers(workers []*model.WorkerStatus) {
 		slots += int64(w.Worker.Slots)
 	}
 	t.flush()
-	p.Linef("%s, with %d of %s in use.", count(int64(len(workers)), "worker"), running, count(slots, "slot"))
+	p.Linef("%s, with %d of %s in use.", Count(int64(len(workers)), "worker"), running, Count(slots, "slot"))
 }
 
 // expiresSoon is how long before a certificate expires the cluster's status warns of it.

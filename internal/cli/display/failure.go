@@ -46,7 +46,7 @@ func (p *Printer) failureHeadline(subject string, status *model.Status) {
 	line := "sheaf: " + subject + " failed"
 	if cause := status.Cause; cause != nil {
 		line += fmt.Sprintf(": %s task %d %s",
-			stageName(status, cause.Claim), cause.Claim.GetTask(), p.whatHappened(cause.Problem, status.CauseCount))
+			status.Stages[cause.Claim.GetStage()].Name, cause.Claim.GetTask(), p.whatHappened(cause.Problem, status.CauseCount))
 	}
 	p.Linef("%s", line)
 }
@@ -103,17 +103,14 @@ func (p *Printer) suggestFix(status *model.Status, job string) {
 	}
 	again := fmt.Sprintf("See it again with `sheaf replay %s %s`. After your fix, run the same command",
 		p.Argument(job), TaskName(status, status.Cause.Claim))
-	if stage.Done == 0 || p.omitKeepHint {
+	if stage.Done == 0 || p.OmitKeepHint {
 		p.Hintf("%s.", again)
 		return
 	}
 	p.Hintf("%s;", again)
 	p.Linef("add --keep-finished if the %s %s still right.",
-		count(stage.Done, "finished "+stage.Name+" task"), english.PluralWord(int(stage.Done), "is", "are"))
+		Count(stage.Done, "finished "+stage.Name+" task"), english.PluralWord(int(stage.Done), "is", "are"))
 }
-
-// OmitKeepHint stops failure reports from suggesting --keep-finished, for a command that lacks that flag.
-func (p *Printer) OmitKeepHint() { p.omitKeepHint = true }
 
 // SuggestKeepThrough ends the failure report of a Go job's task, if the same binary ran the stage before it.
 func (p *Printer) SuggestKeepThrough(status *model.Status, spec *model.Spec) {
@@ -169,9 +166,5 @@ func StateOf(o *model.Outcome) AttemptState {
 
 // TaskName names a claim's task, as in "map/0".
 func TaskName(status *model.Status, claim *model.Claim) string {
-	return fmt.Sprintf("%s/%d", stageName(status, claim), claim.GetTask())
-}
-
-func stageName(status *model.Status, claim *model.Claim) string {
-	return status.Stages[claim.GetStage()].Name
+	return fmt.Sprintf("%s/%d", status.Stages[claim.GetStage()].Name, claim.GetTask())
 }

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,17 +19,14 @@ func (p *Printer) Plan(spec *model.Spec, output string) {
 	var tasks []string
 	for _, stage := range spec.Stages {
 		if stage.Kind.MapsOrReduces() {
-			tasks = append(tasks, count(int64(stage.Tasks), stage.Name+" task"))
+			tasks = append(tasks, Count(int64(stage.Tasks), stage.Name+" task"))
 		}
 	}
 	if len(spec.Steps) > stepsInLine {
 		tasks = []string{tasks[0], fmt.Sprintf("(%d steps in all)", len(spec.Steps)), tasks[len(tasks)-1]}
 	}
-	if output == "" {
-		output = "stdout"
-	}
-	p.Linef("%s: %s, %s -> %s -> %s", spec.Name, count(spec.InputFiles, "file"), size(spec.InputBytes),
-		strings.Join(tasks, " -> "), p.relative(output))
+	p.Linef("%s: %s, %s -> %s -> %s", spec.Name, Count(spec.InputFiles, "file"), size(spec.InputBytes),
+		strings.Join(tasks, " -> "), p.relative(cmp.Or(output, "stdout")))
 }
 
 // DryRun writes the plan, the sizes that it was made with, and the files that would be shipped.
@@ -38,7 +36,7 @@ func (p *Printer) DryRun(spec *model.Spec, splitSize int64, shipped []*model.Shi
 		var stages []string
 		for _, stage := range spec.Stages {
 			if int(stage.Step) == i && spec.StepOf(stage) != "" {
-				stages = append(stages, count(int64(stage.Tasks), stage.Name+" task"))
+				stages = append(stages, Count(int64(stage.Tasks), stage.Name+" task"))
 			}
 		}
 		p.Linef("  step %-6d %s: %s", i+1, name, strings.Join(stages, " -> "))
@@ -72,7 +70,7 @@ func (p *Printer) Resumed(status *model.Status) {
 // Sample says that a job is to run on only some of its input. files and bytes measure the whole input.
 func (p *Printer) Sample(spec *model.Spec, files, bytes int64, output string) {
 	line := fmt.Sprintf("This is only a sample: about %s of %s, from %d of %s.",
-		size(spec.InputBytes), size(bytes), spec.InputFiles, count(files, "file"))
+		size(spec.InputBytes), size(bytes), spec.InputFiles, Count(files, "file"))
 	if output != "" {
 		line += fmt.Sprintf(" Nothing is written to %s.", output)
 	}
@@ -99,7 +97,7 @@ func (p *Printer) Revision(from *model.Status, next *model.NextRevision, changed
 			continue
 		}
 		kept = append(kept, doneOf(old, " of ")+" "+old.Name+" tasks")
-		runs = append(runs, count(old.Tasks-old.Done, old.Name+" task"))
+		runs = append(runs, Count(old.Tasks-old.Done, old.Name+" task"))
 	}
 	if len(changed) > maxNamesShown {
 		changed = append(slices.Clip(changed[:maxNamesShown-1]), fmt.Sprintf("%d more", len(changed)-maxNamesShown+1))

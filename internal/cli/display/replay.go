@@ -61,7 +61,7 @@ func (p *Printer) CurrentCode(changed, missing []string) {
 func (p *Printer) Replayed(task string, o *model.Outcome, outputHidden bool) {
 	stats := o.Result.GetStats()
 	p.Linef("%s succeeded in %s: read %s, wrote %s.", task, duration(time.Duration(o.EndedAt-o.StartedAt)),
-		count(stats.GetRecordsIn(), "record"), count(stats.GetRecordsOut(), "line"))
+		Count(stats.GetRecordsIn(), "record"), Count(stats.GetRecordsOut(), "line"))
 	p.counters(o.Result.GetCounters())
 	if outputHidden && stats.GetRecordsOut() > 0 {
 		p.Linef("To see them, send stdout to a file or a pager.")

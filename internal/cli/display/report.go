@@ -20,9 +20,9 @@ func (p *Printer) Summary(status *model.Status, output string, took time.Duratio
 			parts = stage
 		}
 	}
-	made := fmt.Sprintf("%s (%s)", count(parts.GetStats().GetRecordsOut(), "line"), size(parts.GetStats().GetBytesOut()))
+	made := fmt.Sprintf("%s (%s)", Count(parts.GetStats().GetRecordsOut(), "line"), size(parts.GetStats().GetBytesOut()))
 	if output != "" {
-		made += fmt.Sprintf(" to %s, in %s", p.relative(output), count(parts.GetTasks(), "part"))
+		made += fmt.Sprintf(" to %s, in %s", p.relative(output), Count(parts.GetTasks(), "part"))
 	}
 	p.Linef("Done in %s: wrote %s", duration(took), made)
 	p.counters(status.Counters)
@@ -55,10 +55,10 @@ func (p *Printer) Warnings(status *model.Status, job string) {
 		failed += stage.Failed
 	}
 	if failed > 0 {
-		p.Linef("Retried after %s.", count(failed, "failed attempt"))
+		p.Linef("Retried after %s.", Count(failed, "failed attempt"))
 	}
 	if sample := status.StderrSample; sample != nil {
-		p.Linef("%s succeeded but wrote to stderr, such as %s:", count(status.TasksWithStderr, "task"), TaskName(status, sample.Claim))
+		p.Linef("%s succeeded but wrote to stderr, such as %s:", Count(status.TasksWithStderr, "task"), TaskName(status, sample.Claim))
 		p.block("  ", excerpt(sample.Stderr, 0, 3))
 	}
 	if job != "" && (failed > 0 || status.StderrSample != nil) {
@@ -81,7 +81,7 @@ func (p *Printer) skipped(s *model.Skipped) {
 	if s.GetCount() == 0 {
 		return
 	}
-	p.Linef("Warning: skipped %s:", count(s.Count, "bad file"))
+	p.Linef("Warning: skipped %s:", Count(s.Count, "bad file"))
 	for _, file := range s.Files {
 		p.Linef("  %s: %s", p.relative(file.Path), file.Reason)
 	}
@@ -95,7 +95,7 @@ func (p *Printer) leftFiles(left *model.LeftFiles) {
 	if left.GetCount() == 0 {
 		return
 	}
-	p.Linef("Warning: tasks left %s in their private directories, which were deleted:", count(left.Count, "file"))
+	p.Linef("Warning: tasks left %s in their private directories, which were deleted:", Count(left.Count, "file"))
 	for _, name := range left.Names {
 		p.Linef("  %s", strings.ReplaceAll(name, "\n", `\n`))
 	}

@@ -38,7 +38,7 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 		t.row("waiting", p.relative(status.Waiting))
 	}
 	t.row("started", started.Format(time.DateTime)+", "+humanize.RelTime(started, now, "ago", "from now"))
-	t.row("input", count(status.InputFiles, "file")+", "+size(status.InputBytes))
+	t.row("input", Count(status.InputFiles, "file")+", "+size(status.InputBytes))
 	t.row("output", p.output(status))
 	t.row()
 	t.row("STAGE", "DONE", "RUNNING", "ATTEMPTS", "FAILED", "READ", "WRITTEN")
@@ -71,7 +71,7 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 }
 
 func (p *Printer) output(job *model.Status) string {
-	if p.spoolDir != "" && strings.HasPrefix(job.Output, p.spoolDir+"/") {
+	if p.SpoolDir != "" && strings.HasPrefix(job.Output, p.SpoolDir+"/") {
 		return "stdout"
 	}
 	return p.relative(job.Output)

@@ -22,6 +22,11 @@ import (
 
 // A Printer writes to one stream. It drops write errors, since a job goes on when nobody reads its messages.
 type Printer struct {
+	// SpoolDir is the directory that holds the outputs which go to stdout.
+	SpoolDir string
+	// OmitKeepHint stops failure reports from suggesting --keep-finished, for a command that lacks that flag.
+	OmitKeepHint bool
+
 	w        io.Writer
 	terminal bool
 	// workDir matches the current directory at the start of a path.
@@ -29,9 +34,6 @@ type Printer struct {
 	// cluster says that jobs run on a cluster. clusterFlag is added to the commands that messages suggest.
 	cluster     bool
 	clusterFlag string
-	// spoolDir is the directory that holds the outputs which go to stdout.
-	spoolDir     string
-	omitKeepHint bool
 	// bars is set while a job's progress is drawn.
 	bars atomic.Pointer[bars]
 }
@@ -60,9 +62,6 @@ func (p *Printer) OnCluster(file string) {
 		p.clusterFlag = " --cluster " + p.Argument(file)
 	}
 }
-
-// SetSpoolDir says that the outputs under dir go to stdout.
-func (p *Printer) SetSpoolDir(dir string) { p.spoolDir = dir }
 
 // Hintf writes a line that suggests a command.
 func (p *Printer) Hintf(format string, args ...any) {
@@ -127,8 +126,8 @@ func excerpt(text string, head, tail int) string {
 	return strings.Join(all, "\n")
 }
 
-// count is a number with its noun, as in "1 file" and "20,000 files".
-func count(n int64, noun string) string {
+// Count is a number with its noun, as in "1 file" and "20,000 files".
+func Count(n int64, noun string) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
 }
 

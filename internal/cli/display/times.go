@@ -75,15 +75,12 @@ func (p *Printer) stragglers(status *model.Status) {
 			p.Linef("  The key %s has about %s, which one task must reduce. Combine its values in the map, or divide the key.",
 				skew.Key, size(skew.Bytes))
 		default:
+			remedy := "a smaller --split-size"
+			if stage.Kind == model.Stage_KIND_REDUCE {
+				remedy = "more --reducers"
+			}
 			p.Linef("One task held the job up: %s.", task)
-			p.Linef("  If its input is harder than theirs, %s may spread it.", smallerTasksHint(stage))
+			p.Linef("  If its input is harder than theirs, %s may spread it.", remedy)
 		}
 	}
-}
-
-func smallerTasksHint(stage *model.StageStatus) string {
-	if stage.Kind == model.Stage_KIND_REDUCE {
-		return "more --reducers"
-	}
-	return "a smaller --split-size"
 }

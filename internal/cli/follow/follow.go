@@ -25,7 +25,6 @@ type Flags struct {
 	Detach, JSON, Quiet bool
 }
 
-// Register adds the flags to a command.
 func (f *Flags) Register(cmd *cobra.Command) {
 	f.Slots = flagtype.Positive(machine.DefaultSlots())
 	cmd.Flags().Var(&f.Slots, "slots", "run `N` tasks at once, with no cluster")
@@ -43,7 +42,6 @@ func CheckSlots(a *app.App, cmd *cobra.Command) error {
 	return nil
 }
 
-// QuietFlag adds --quiet to a command.
 func QuietFlag(cmd *cobra.Command, quiet *bool) {
 	cmd.Flags().BoolVarP(quiet, "quiet", "q", false, "show only warnings and errors")
 }

@@ -19,10 +19,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
-// Commands makes the commands of this package.
 type Commands struct{ *app.App }
 
-// Jobs is `sheaf jobs`.
 func (a Commands) Jobs() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -52,7 +50,6 @@ func (a Commands) Jobs() *cobra.Command {
 	return cmd
 }
 
-// Status is `sheaf status`.
 func (a Commands) Status() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -77,7 +74,6 @@ func (a Commands) Status() *cobra.Command {
 	return cmd
 }
 
-// Wait is `sheaf wait`.
 func (a Commands) Wait() *cobra.Command {
 	var flags follow.Flags
 	cmd := &cobra.Command{
@@ -96,7 +92,6 @@ func (a Commands) Wait() *cobra.Command {
 	return cmd
 }
 
-// Cancel is `sheaf cancel`.
 func (a Commands) Cancel() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -125,7 +120,6 @@ func (a Commands) Cancel() *cobra.Command {
 	return cmd
 }
 
-// Retry is `sheaf retry`.
 func (a Commands) Retry() *cobra.Command {
 	var flags follow.Flags
 	cmd := &cobra.Command{
@@ -155,7 +149,6 @@ It keeps its finished tasks, and the code and settings that it started with.`,
 	return cmd
 }
 
-// Cat is `sheaf cat`.
 func (a Commands) Cat() *cobra.Command {
 	var unsigned, allowGaps bool
 	cmd := &cobra.Command{

@@ -17,7 +17,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
-// UI is `sheaf ui`.
 func (a Commands) UI() *cobra.Command {
 	var port uint16
 	var asJSON bool
@@ -46,13 +45,10 @@ holds a token: whoever has it, and is on this machine, can read your jobs.`,
 				url += "&job=" + job.ID
 				job.Close()
 			}
-			if asJSON {
-				err = app.PrintJSON(map[string]string{"url": url})
-			} else {
+			if !asJSON {
 				a.Stdout.Linef("%s", url)
 				a.Stderr.Linef("Open that address in a browser. Ctrl-C stops the dashboard, and no job.")
-			}
-			if err != nil {
+			} else if err := app.PrintJSON(map[string]string{"url": url}); err != nil {
 				return err
 			}
 			return serveDashboard(cmd.Context(), listener, dashboard)

@@ -5,8 +5,10 @@ package run
 import (
 	"context"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,12 +20,11 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/program/builtin"
 )
 
-// Commands makes the commands of this package.
 type Commands struct{ *app.App }
 
-// Run is `sheaf run`.
 func (a Commands) Run() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
@@ -122,7 +123,7 @@ func completeProgram(_ *cobra.Command, args []string, typed string) ([]cobra.Com
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	var names []cobra.Completion
-	for _, name := range builtinNames() {
+	for _, name := range slices.Sorted(maps.Keys(builtin.Jobs)) {
 		if strings.HasPrefix(name, typed) {
 			names = append(names, name)
 		}

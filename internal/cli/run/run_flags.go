@@ -3,7 +3,6 @@ package run
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/pipeline"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/program/builtin"
 )
 
 type runFlags struct {
@@ -141,8 +139,6 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 	}
 	return r, errors.Join(envErr, paramErr)
 }
-
-func builtinNames() []string { return slices.Sorted(maps.Keys(builtin.Jobs)) }
 
 // loadPipeline reads the file of -f, if there is one, and sets the flags that it names and the command line does not.
 func (f *runFlags) loadPipeline(cmd *cobra.Command, args []string) (err error) {

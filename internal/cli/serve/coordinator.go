@@ -21,7 +21,6 @@ type coordinatorFlags struct {
 	serverFlags
 }
 
-// Coordinator is `sheaf coordinator`.
 func (a Commands) Coordinator() *cobra.Command {
 	var f coordinatorFlags
 	cmd := &cobra.Command{

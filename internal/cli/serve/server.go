@@ -11,7 +11,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/flagtype"
 )
 
-// Commands makes the commands of this package.
 type Commands struct{ *app.App }
 
 const aboutServers = "\n\nExit status: 0 asked to stop, 1 failed, 2 refused at the start."
@@ -34,7 +33,6 @@ func (a Commands) reportFatal(f *serverFlags, err error) {
 	}
 }
 
-// logLevel is a server's --log-level.
 type logLevel hclog.Level
 
 func (l *logLevel) Type() string   { return "level" }
@@ -64,7 +62,6 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 	app.CompleteFlag(cmd, cobra.FixedCompletions([]string{"debug", "info", "warn", "error"}, cobra.ShellCompDirectiveNoFileComp), "log-level")
 }
 
-// logger writes to stderr.
 func (f *serverFlags) logger() hclog.Logger {
 	return hclog.New(&hclog.LoggerOptions{Level: hclog.Level(f.logLevel), JSONFormat: f.logJSON})
 }

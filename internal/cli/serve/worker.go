@@ -33,7 +33,6 @@ type workerFlags struct {
 	serverFlags
 }
 
-// Worker is `sheaf worker`.
 func (a Commands) Worker() *cobra.Command {
 	f := workerFlags{slots: flagtype.Positive(machine.DefaultSlots()), drain: flagtype.Duration(time.Minute)}
 	cmd := &cobra.Command{

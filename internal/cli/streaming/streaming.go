@@ -20,7 +20,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
-// Commands makes the commands of this package.
 type Commands struct{ *app.App }
 
 // exitNotLaunched is Hadoop Streaming's status for missing input or an existing output. Its other refusals exit with 1.
@@ -40,7 +39,6 @@ Then:   -input PATH...  -output DIR  -mapper COMMAND  -combiner COMMAND
 Exit status: 0 success, 1 bad arguments or a failed job, 5 missing input
 or an existing output. On an unfinished output, the same command resumes.`
 
-// Streaming is `sheaf streaming`.
 func (a Commands) Streaming() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:                "streaming -input PATH -output DIR -mapper COMMAND",
@@ -79,7 +77,7 @@ func (a Commands) streaming(ctx context.Context, args []string) (*model.Status, 
 	}
 	defer job.Close()
 	a.Stderr.Plan(spec, spec.Output)
-	a.Stderr.OmitKeepHint()
+	a.Stderr.OmitKeepHint = true
 	f := follow.Follower{App: a.App, Job: job, Name: spec.Output, Began: began}
 	err = f.Follow(ctx)
 	return job.Latest, err

@@ -30,9 +30,9 @@ func (m *Machine) collect(ctx context.Context, logger hclog.Logger) {
 	for _, id := range ids {
 		remove(m.dir(id), collectJob)
 	}
-	spools, _ := os.ReadDir(filepath.Join(m.root, spoolsDir))
+	spools, _ := os.ReadDir(m.Spools())
 	for _, spool := range spools {
-		remove(filepath.Join(m.root, spoolsDir, spool.Name()), m.collectSpool)
+		remove(filepath.Join(m.Spools(), spool.Name()), m.collectSpool)
 	}
 }
 

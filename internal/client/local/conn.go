@@ -56,7 +56,7 @@ func (c *conn) create() (err error) {
 	if c.storeLock, err = tryLock(c.path(storeLockFile)); err != nil {
 		return err
 	}
-	if err := writeOrigin(c.machine.dir(c.id)); err != nil {
+	if err := os.WriteFile(c.path(originFile), []byte(inodeOf(c.machine.dir(c.id))), 0o600); err != nil {
 		return err
 	}
 	return c.open(nil)

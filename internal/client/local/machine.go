@@ -138,10 +138,6 @@ func inodeOf(dir string) string {
 	return fmt.Sprintln(stat.Ino)
 }
 
-func writeOrigin(dir string) error {
-	return os.WriteFile(filepath.Join(dir, originFile), []byte(inodeOf(dir)), 0o600)
-}
-
 func isCopy(dir string) bool {
 	origin, _ := os.ReadFile(filepath.Join(dir, originFile)) // A directory without the file counts as the original.
 	return len(origin) > 0 && string(origin) != inodeOf(dir)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
-	"github.com/hashicorp/go-hclog"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/cluster/clusterfile"
@@ -34,7 +33,7 @@ func Open(path string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	coordinators := rpc.NewClusterClient(file, hclog.NewNullLogger())
+	coordinators := rpc.NewClusterClient(file, nil)
 	return &Cluster{file: file, coordinators: coordinators, conn: conn{service: coordinators}}, nil
 }
 

@@ -83,20 +83,17 @@ func (t *Task) ReplaceCode(ctx context.Context, code Code) (changed, missing []s
 
 // shipped returns the files that the job has for the task, by name.
 func (t *Task) shipped(ctx context.Context) (map[string]*model.Shipped, error) {
-	byName := map[string]*model.Shipped{}
-	if t.stage.Bundle == "" {
-		return byName, nil
-	}
-	stored, err := t.files.OpenBlob(ctx, t.stage.Bundle)
-	if err != nil {
-		return nil, err
-	}
-	defer stored.Close()
+	read := plan.BlobReader(func(digest string) ([]byte, error) {
+		stored, err := t.files.OpenBlob(ctx, digest)
+		if err != nil {
+			return nil, err
+		}
+		defer stored.Close()
+		return io.ReadAll(stored)
+	})
 	var bundle model.Bundle
-	data, err := io.ReadAll(stored)
-	if err == nil {
-		err = proto.Unmarshal(data, &bundle)
-	}
+	err := read.Decode(t.stage.Bundle, &bundle)
+	byName := map[string]*model.Shipped{}
 	for _, file := range bundle.Files {
 		byName[file.Name] = file
 	}

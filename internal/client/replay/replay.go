@@ -78,9 +78,10 @@ func Open(ctx context.Context, c Config) (*Task, error) {
 	if t.scratch, err = os.MkdirTemp("", "sheaf-replay-"); err != nil {
 		return nil, err
 	}
+	backend := storage.Backend{Inputs: t.files, Shuffle: replayShuffle{t.files}, Committer: replayCommitter{files: t.files}}
 	t.attempt = worker.Replayer(worker.Config{
 		Coordinator: snapshot, Scratch: t.scratch, Self: c.Self, Exchange: &exchange.Endpoint{Fetcher: c.Fetcher},
-		Storage: func(context.Context, *model.Spec, string) (storage.Backend, error) { return t.files.backend(), nil },
+		Storage: func(context.Context, *model.Spec, string) (storage.Backend, error) { return backend, nil },
 	}, c.Job.ID)
 	t.claim = &model.Claim{Job: c.Job.ID, Stage: c.Stage, Task: c.Task, Attempt: attemptName}
 	return t, nil

@@ -38,10 +38,6 @@ func openStorage(ctx context.Context, spec *model.Spec, job *client.Handle) (*re
 	return &replayStorage{stored: backend, blobs: map[string]storage.Blob{}}, err
 }
 
-func (f *replayStorage) backend() storage.Backend {
-	return storage.Backend{Inputs: f, Shuffle: replayShuffle{f}, Committer: replayCommitter{files: f}}
-}
-
 // unavailable reclassifies a file that has changed or gone since the job ran, so that it is not taken for the task's failure.
 func unavailable(err error) error {
 	if changed, ok := errors.AsType[*storage.ChangedError](err); ok {
