@@ -191,7 +191,7 @@ func (t *term) advance() (leader.Output, error) {
 
 func (t *term) write(changes []model.Change) {
 	began := time.Now()
-	applied, revision, err := t.Apply(t.ctx, changes)
+	applied, storeRevision, err := t.Apply(t.ctx, changes)
 	if t.coordinator.config.Wrote != nil {
 		t.coordinator.config.Wrote(changes, applied, time.Since(began))
 	}
@@ -200,7 +200,7 @@ func (t *term) write(changes []model.Change) {
 			logChange(t.coordinator.log, changes[i])
 		}
 	}
-	t.locked(func() { t.loop.Stored(time.Now(), applied, revision, err) })
+	t.locked(func() { t.loop.Stored(time.Now(), applied, storeRevision, err) })
 }
 
 func (t *term) workerGone(id string) {

@@ -187,7 +187,7 @@ func TestSumFoldsInTheTable(t *testing.T) {
 		{mr.Step{Reduce: wrappedSum}, true},
 	} {
 		c.step.Map = cutAtSpace
-		stages, err := inmemory.Job{
+		stages, err := inmemory.Config{
 			Program: task.GoProgram(oneStep(c.step)), Step: &model.Step{}, Directory: t.TempDir(),
 			Input: lines(strings.Repeat("k 1\nk 0.5\n", 100_000)), Memory: 1 << 20,
 		}.Run(t.Context())

@@ -22,7 +22,7 @@ func TestNoAllocationPerLine(t *testing.T) {
 	} {
 		cost := func(input string) float64 {
 			return testing.AllocsPerRun(1, func() {
-				if _, _, err := run(t, inmemory.Job{Step: step}, input); err != nil {
+				if _, _, err := run(t, inmemory.Config{Step: step}, input); err != nil {
 					t.Fatal(err)
 				}
 			})

@@ -30,7 +30,7 @@ func (s *Scheduler) planClaims(b *batch) bool {
 	var offers []*offer
 	for _, j := range s.running {
 		st := j.currentStage()
-		if st != nil && st.mayHaveWork() && b.jobs[j] != closed && !s.exceedsSpace(j) {
+		if st != nil && st.mayHaveWork() && b.jobs[j] != closedForBatch && !s.exceedsSpace(j) {
 			st.offeredAt = cmp.Or(st.offeredAt, b.now)
 			offers = append(offers, &offer{job: j, stage: st})
 		} else if b.jobs[j] != noChanges && j.active == 0 {
@@ -88,7 +88,7 @@ func (s *Scheduler) offerTo(b *batch, w *worker, offers []*offer, prefetch bool)
 
 // remaining drops the offers that can add no more claims to the batch.
 func (b *batch) remaining(offers []*offer) []*offer {
-	return slices.DeleteFunc(offers, func(o *offer) bool { return !o.stage.mayHaveWork() || b.jobs[o.job] == closed })
+	return slices.DeleteFunc(offers, func(o *offer) bool { return !o.stage.mayHaveWork() || b.jobs[o.job] == closedForBatch })
 }
 
 // active counts the worker's unreported claims, with those in the batch.
@@ -106,7 +106,7 @@ func (s *Scheduler) assign(b *batch, o *offer, w *worker) bool {
 	}
 	seals := st.Kind == model.Stage_KIND_COMMIT && !j.Sealed
 	if seals && b.jobs[j] != noChanges {
-		b.jobs[j] = closed
+		b.jobs[j] = closedForBatch
 		return false
 	}
 	n, ok := s.takeTask(b, j, st, w)

@@ -263,7 +263,7 @@ func (w *cluster) runUntilIdle() {
 		if rounds == 10_000 {
 			w.t.Fatal("the scheduler never runs out of things to do")
 		}
-		changes := w.sched.Plan(w.now)
+		changes := w.sched.NextBatch(w.now)
 		w.apply(changes)
 		replies, _ := w.sched.TakeUpdates()
 		for _, reply := range replies {

@@ -18,9 +18,10 @@ const (
 type failureHistory struct {
 	// failed counts the attempts that were the code's fault.
 	failed int32
-	// lost counts the attempts whose worker was unfit, and the winners whose file was lost.
-	lost int32
-	// unreachable counts those of the lost that could not reach the worker with their input.
+	// uncounted is how many attempts found their worker unfit, and how many winners lost their file. Neither counts
+	// towards MaxAttempts.
+	uncounted int32
+	// unreachable counts those of the uncounted that could not reach the worker with their input.
 	unreachable int32
 	// workers are those on which the task has failed, and which should leave it to others.
 	workers []string
@@ -41,7 +42,7 @@ func (h *failureHistory) with(failure *model.Outcome) *failureHistory {
 	case class == model.Problem_CLASS_WORKER_LOST:
 		next.deaths = append(slices.Clip(next.deaths), failure.Claim)
 	case failure.Lost && !failure.LossNotCounted, class == model.Problem_CLASS_UNFIT:
-		next.lost++
+		next.uncounted++
 		if failure.Problem.GetUnreachable() {
 			next.unreachable++
 		}
@@ -104,13 +105,13 @@ func (s *Scheduler) fatalFailures(c *claim, pause *backoff) int32 {
 		return j.fatalDeaths(c)
 	case model.Problem_CLASS_UNFIT:
 		noRoute := problem.Unreachable && history.unreachable >= maxUnreachable && j.stages[c.Stage].winners == 0
-		if history.lost >= maxLosses || noRoute || s.allUnfit(j, c.worker, pause) {
-			return history.lost
+		if history.uncounted >= maxLosses || noRoute || s.allUnfit(j, c.worker, pause) {
+			return history.uncounted
 		}
 	case model.Problem_CLASS_INPUT_LOST:
 		for _, source := range j.missingSources(c) {
-			if source.history != nil && source.history.lost >= maxLosses {
-				return source.history.lost
+			if source.history != nil && source.history.uncounted >= maxLosses {
+				return source.history.uncounted
 			}
 		}
 	}

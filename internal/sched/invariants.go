@@ -9,7 +9,7 @@ import (
 )
 
 // checkInvariants panics if the scheduler's counts, queues and states disagree with the records that they are derived
-// from. Plan calls it, and so it follows every event. It visits every task, which is why it is compiled in only with
+// from. NextBatch calls it, and so it follows every event. It visits every task, which is why it is compiled in only with
 // the build tag "invariants", as scripts/simulate does.
 func (s *Scheduler) checkInvariants() {
 	slots, queued, claims := 0, 0, 0

@@ -25,7 +25,7 @@ func halfwayScheduler() *Scheduler {
 	return s
 }
 
-func TestPlanPanicsIfAnInvariantIsBroken(t *testing.T) {
+func TestNextBatchPanicsIfAnInvariantIsBroken(t *testing.T) {
 	for invariant, damage := range map[string]func(*Scheduler, *stage){
 		"a task's state matches":      func(_ *Scheduler, st *stage) { st.tasks[2].state = taskDone },
 		"will be offered":             func(_ *Scheduler, st *stage) { st.next = 3 },
@@ -42,14 +42,14 @@ func TestPlanPanicsIfAnInvariantIsBroken(t *testing.T) {
 	} {
 		t.Run(invariant, func(t *testing.T) {
 			s := halfwayScheduler()
-			s.Plan(1) // Nothing is broken yet.
+			s.NextBatch(1) // Nothing is broken yet.
 			damage(s, s.jobs["j"].stages[0])
 			defer func() {
 				if got := fmt.Sprint(recover()); !strings.Contains(got, invariant) {
 					t.Errorf("Plan panics with %s", got)
 				}
 			}()
-			s.Plan(1)
+			s.NextBatch(1)
 		})
 	}
 }

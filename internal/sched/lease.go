@@ -14,11 +14,11 @@ func (s *Scheduler) LeaseOf(id string) int64 {
 	return 0
 }
 
-// LeaseEnded is called when a worker's lease has expired or been revoked. The store has then already deleted the
+// LeaseEnded is called when the leader has revoked a worker's lease. The store has then already deleted the
 // worker's record and its claims, which were attached to the lease. What follows is:
 //
 //   - Each task that the worker had claimed is offered to other workers at once.
-//   - The next Plan stores each of those attempts as a failure of CLASS_WORKER_LOST. That does not count towards the
+//   - The next batch stores each of those attempts as a failure of CLASS_WORKER_LOST. That does not count towards the
 //     job's MaxAttempts, but a task that loses worker after worker is isolated, and then fails its job (isolate.go).
 //   - A result that the worker reports late is ignored, since it has no claim.
 //   - The tasks that it had finished stay done. Its map output is made again only when a reader fails to fetch it

@@ -93,7 +93,7 @@ func (c *claim) reportCounts() bool {
 // planReport adds the change that stores the claim's report, or returns false if that must wait for another batch.
 func (s *Scheduler) planReport(b *batch, c *claim) bool {
 	j, t := c.job, c.task()
-	if b.jobs[j] == closed || b.tasks[t] {
+	if b.jobs[j] == closedForBatch || b.tasks[t] {
 		return false
 	}
 	var change model.Change
@@ -116,7 +116,7 @@ func (s *Scheduler) planReport(b *batch, c *claim) bool {
 		b.addTaskChange(j, t, change)
 	}
 	if c.Isolated && c.report.Problem != nil {
-		b.jobs[j] = closed // This suspect is to run again before the job's others, and cannot until its failure is stored.
+		b.jobs[j] = closedForBatch // This suspect is to run again before the job's others, and cannot until its failure is stored.
 	}
 	if pause != nil && c.isStored() {
 		j.backoffs[c.Worker] = pause

@@ -2,14 +2,14 @@
 // know of a clock, a goroutine, a lock or I/O, so that the same events always give the same changes.
 //
 // A Scheduler keeps a copy of the store's records in memory, and acts only on what is stored. The leader's loop
-// (package leader) takes a batch of changes from Plan, has it written to the store, and passes the result to Stored
+// (package leader) takes a batch of changes from NextBatch, has it written to the store, and passes the result to Stored
 // before it calls anything else. Stored updates the copy through Observe, which is also how a new leader loads it.
 //
 // Where to start reading:
 //
 //	task.go           a task's states and their transitions
 //	sync.go           a worker's request, and the reply to it
-//	plan.go           what goes into a batch
+//	batch.go          what goes into a batch
 //	assign.go         which worker is given which task
 //	report.go         what happens when an attempt ends (failure.go, if it failed)
 //	lease.go          what happens when a worker's lease ends
@@ -55,7 +55,7 @@ type Scheduler struct {
 	// scanEvery, or else each event would take time for every worker that backs off or cannot run some job.
 	declined list.List
 
-	// joining and reports wait for Plan to put them in a batch.
+	// joining and reports wait for NextBatch to put them in a batch.
 	joining []*worker
 	reports []*claim
 

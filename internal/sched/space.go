@@ -20,7 +20,7 @@ const (
 const noLimit = 1 << 62
 
 // LimitSpace sets how many bytes of the store all jobs may take, and how many bytes of records one batch may write.
-// If batch is 0, Plan only lets workers join.
+// If batch is 0, NextBatch only lets workers join.
 func (s *Scheduler) LimitSpace(total, batch int64) {
 	s.spaceLimit = total
 	s.batchBytes = int(min(max(batch, 0), maxBatchBytes))

@@ -69,7 +69,7 @@ func (s *Scheduler) waitsForFasterWorkers(o *offer, w *worker, now int64) bool {
 func (s *Scheduler) planBackups(b *batch) {
 	for _, j := range s.running {
 		st := j.currentStage()
-		if st == nil || b.jobs[j] == closed || !j.Spec.Policy.GetBackups() || b.now-j.scannedAt < int64(scanEvery) ||
+		if st == nil || b.jobs[j] == closedForBatch || !j.Spec.Policy.GetBackups() || b.now-j.scannedAt < int64(scanEvery) ||
 			st.Kind == model.Stage_KIND_COMMIT || st.Kind == model.Stage_KIND_CLEANUP {
 			continue
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var rewrite = flag.Bool("rewrite", false, "make the transcripts logf what the scheduler does")
+var rewrite = flag.Bool("rewrite", false, "make the transcripts record what the scheduler does")
 
 // TestTranscripts replays testdata. In each block, the lines above "----" are events (see cluster.event), and those
 // below it are all that the scheduler stored and said until it had nothing more to do.

@@ -17,7 +17,7 @@ type StagedFile struct {
 // A Manifest lists the files that make up a result. It is all that a commit protocol knows of the winners.
 type Manifest struct {
 	Files []ManifestEntry
-	// Tasks is the number of tasks that wrote parts. It exceeds the number of files if -lazyOutput left empty parts out.
+	// Tasks is the number of tasks that wrote parts. It exceeds the number of files if Hadoop Streaming's -lazyOutput left empty parts out.
 	Tasks int
 }
 

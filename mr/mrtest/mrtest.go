@@ -82,7 +82,7 @@ func Run(ctx context.Context, job mr.Job, config Config) (*Result, error) {
 		reading = format.Raw()
 	}
 	reading.WholeFiles = config.WholeFiles
-	stages, err := inmemory.Job{
+	stages, err := inmemory.Config{
 		Program: task.GoProgram(job),
 		Step: &model.Step{
 			Params: config.Params, Reducers: int32(config.Reducers),

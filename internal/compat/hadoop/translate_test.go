@@ -18,7 +18,7 @@ func run(t *testing.T, line, input string) (string, map[string]int64, error) {
 	r := mustTranslate(t, line).Request
 	step := r.Steps[0]
 	step.Settings.Reducers = int32(*step.Reducers)
-	stages, err := inmemory.Job{
+	stages, err := inmemory.Config{
 		Program: streaming.Program{}, Step: step.Settings, MapOnly: *step.Reducers == 0, Reading: r.Reading,
 		Input: map[string]string{"/in": input}, Directory: dir,
 	}.Run(t.Context())

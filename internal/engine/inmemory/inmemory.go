@@ -19,8 +19,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A Job is a program with its input and settings. A size of zero means 64 MiB.
-type Job struct {
+// A Config is a program with its input and settings. A size of zero means 64 MiB.
+type Config struct {
 	Program child.Program
 	// Step.Reducers of 0 leaves the choice to the program, or else means 1.
 	Step    *model.Step
@@ -44,7 +44,7 @@ type Output struct {
 const defaultSize = 64 << 20
 
 // Run returns the outputs of each stage's tasks. Those of the last stage are the parts.
-func (j Job) Run(ctx context.Context) (stages [][]Output, err error) {
+func (j Config) Run(ctx context.Context) (stages [][]Output, err error) {
 	description, err := j.Program.Describe(j.Step)
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func (j Job) Run(ctx context.Context) (stages [][]Output, err error) {
 }
 
 // plan divides the input as the planner of `sheaf run` does.
-func (j Job) plan(spec *model.Spec) (*model.Plan, error) {
+func (j Config) plan(spec *model.Spec) (*model.Plan, error) {
 	var files []*model.File
 	for _, name := range slices.Sorted(maps.Keys(j.Input)) {
 		files = append(files, &model.File{Path: name, Size: int64(len(j.Input[name])), HeaderLines: j.HeaderLines})
@@ -112,7 +112,7 @@ func (j Job) plan(spec *model.Spec) (*model.Plan, error) {
 	return &model.Plan{Files: files, Splits: splits}, err
 }
 
-func (j Job) runTask(ctx context.Context, stages [][]Output, task *model.Task) (Output, error) {
+func (j Config) runTask(ctx context.Context, stages [][]Output, task *model.Task) (Output, error) {
 	h := &host{input: j.Input, task: task}
 	var winners []*model.Outcome
 	for _, feed := range task.Spec.InputsOf(task.Claim.Stage, task.Claim.Task) {

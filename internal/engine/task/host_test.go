@@ -63,7 +63,7 @@ func run(t *testing.T, program distinct, name string, wrap func(child.Host) chil
 		}
 		return host
 	}
-	return inmemory.Job{
+	return inmemory.Config{
 		Program: program, Step: &model.Step{Reducers: 2}, Directory: t.TempDir(),
 		Input: map[string]string{"in": "a\nb\nc\nd\nd\nc\nb\na\n"}, SplitSize: 8,
 	}.Run(t.Context())
@@ -148,7 +148,7 @@ func TestAScratchDirectoryThatFailsIsNotTheUsersFailure(t *testing.T) {
 		task.Scratch, task.Spec.Memory = filepath.Join(t.TempDir(), "missing"), 1<<20
 		return host
 	}
-	_, err := inmemory.Job{
+	_, err := inmemory.Config{
 		Program: distinct{wrap: wrap}, Step: &model.Step{Reducers: 1}, Directory: t.TempDir(),
 		Input: map[string]string{"in": lines.String()},
 	}.Run(t.Context())

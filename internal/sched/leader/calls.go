@@ -104,7 +104,7 @@ func (l *Loop) Retry(caller Caller, request *model.RetryRequest, reply func(Resu
 
 func (l *Loop) reload(id string, then func(error)) {
 	l.output.Reload, _ = l.sched.Job(id) // It has just been stored.
-	l.output.StoreRevision = l.revision
+	l.output.StoreRevision = l.storeRevision
 	l.wait(reloadResult, then)
 }
 

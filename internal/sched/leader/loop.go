@@ -56,9 +56,9 @@ type Loop struct {
 
 	waitsFor     waitState
 	waitingSince time.Time
-	// inFlight is the batch that is being written, and revision is the store's after the last write.
-	inFlight []model.Change
-	revision int64
+	// inFlight is the batch that is being written, and storeRevision is etcd's revision after the last write.
+	inFlight      []model.Change
+	storeRevision int64
 	// resume continues the work that began the wait. It is given the error that stopped the loop, if one did.
 	resume func(error)
 	// err is why the loop has stopped.
@@ -159,7 +159,7 @@ func (l *Loop) finishCycle() {
 
 func (l *Loop) plan() {
 	l.limitBatch()
-	l.write(l.sched.Plan(l.now.UnixNano()), func(err error) {
+	l.write(l.sched.NextBatch(l.now.UnixNano()), func(err error) {
 		if err != nil {
 			return
 		}
@@ -190,15 +190,15 @@ func (l *Loop) wait(state waitState, then func(error)) {
 
 // Stored takes the result of Output.Write: which changes were applied, and the store's revision after them.
 // A write that failed may still be applied later. The scheduler then cannot know what is stored, so the loop stops.
-func (l *Loop) Stored(now time.Time, applied []bool, revision int64, err error) {
+func (l *Loop) Stored(now time.Time, applied []bool, storeRevision int64, err error) {
 	l.waitsFor = nothing
 	if err != nil {
 		l.stop(err)
 		return
 	}
-	l.revision = revision
+	l.storeRevision = storeRevision
 	l.usage.add(l.inFlight)
-	l.sched.Stored(l.inFlight, applied, revision)
+	l.sched.Stored(l.inFlight, applied, storeRevision)
 	if slices.Contains(applied, false) {
 		l.waitsFor = departure
 		l.waitingSince = now

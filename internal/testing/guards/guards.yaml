@@ -910,7 +910,7 @@
   rule: A task whose file never lasts fails its job.
   edits:
     - file: internal/sched/failure.go
-      text: 'source.history.lost >= maxLosses'
+      text: 'source.history.uncounted >= maxLosses'
       with: 'false'
   package: internal/sched
   test: TestMapOutputThatIsLostWithAnotherJobsWorkersFailsNoJob
@@ -963,7 +963,7 @@
 - name: suspect-reserves
   rule: A worker is emptied for such a task.
   edits:
-    - file: internal/sched/plan.go
+    - file: internal/sched/batch.go
       text: 's.reserveWorkers(j, now)'
       with: ''
   package: internal/sched

@@ -54,7 +54,7 @@ func (f *scaleCluster) event(call func()) {
 	var stored [][]model.Change
 	began := time.Now()
 	call()
-	for changes := f.sched.Plan(f.clock()); len(changes) > 0; changes = f.sched.Plan(f.clock()) {
+	for changes := f.sched.NextBatch(f.clock()); len(changes) > 0; changes = f.sched.NextBatch(f.clock()) {
 		f.store(changes)
 		stored = append(stored, changes)
 	}

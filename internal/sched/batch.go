@@ -36,12 +36,12 @@ const (
 	noChanges jobChanges = iota
 	// taskChanges are changes of single tasks, which more of their kind may join.
 	taskChanges
-	// closed means that the job's next change must wait for the next batch.
-	closed
+	// closedForBatch means that the job's next change must wait for the next batch.
+	closedForBatch
 )
 
-// Plan returns the next batch of changes, or none if nothing is left to do.
-func (s *Scheduler) Plan(now int64) []model.Change {
+// NextBatch returns the next batch of changes, or none if nothing is left to do.
+func (s *Scheduler) NextBatch(now int64) []model.Change {
 	s.checkInvariants()
 	b := &batch{
 		now: now, limit: maxBatchBytes,
@@ -96,7 +96,7 @@ func (b *batch) addTaskChange(j *jobState, t *task, change model.Change) {
 // did. Either way the batch takes no more for the job, so a change that was left out is the first in the next batch.
 func (b *batch) addJobChange(j *jobState, change model.Change) (added bool) {
 	added = b.jobs[j] == noChanges
-	b.jobs[j] = closed
+	b.jobs[j] = closedForBatch
 	if added {
 		b.add(change)
 	}
