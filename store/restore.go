@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/wholefile"
 )
 
 const (
@@ -56,7 +57,7 @@ func (k *Cluster) Restore(config Config, header *model.BackupHeader, records ite
 	if err := writeRecords(restoreLog(config), filepath.Join(work, "db"), header, records); err != nil {
 		return err
 	}
-	if err := syncDir(work); err != nil {
+	if err := wholefile.SyncDir(work); err != nil {
 		return err
 	}
 	return newBootstrap(k.Members, header.TakenAt).write(dir)
@@ -87,13 +88,13 @@ func (k *Cluster) finishRestore(config Config, f bootstrap) error {
 		return fmt.Errorf("cannot restore into %s: %w", dir, err)
 	}
 	member := datadir.ToMemberDir(built)
-	if err := errors.Join(syncDir(datadir.ToSnapDir(built)), syncDir(member)); err != nil {
+	if err := errors.Join(wholefile.SyncDir(datadir.ToSnapDir(built)), wholefile.SyncDir(member)); err != nil {
 		return err
 	}
 	if err := os.Rename(member, datadir.ToMemberDir(dir)); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return wholefile.SyncDir(dir)
 }
 
 func writeRecords(log *zap.Logger, path string, header *model.BackupHeader, records iter.Seq2[*model.BackupRecord, error]) (err error) {
@@ -118,12 +119,4 @@ func writeRecords(log *zap.Logger, path string, header *model.BackupHeader, reco
 	}
 	kv.Put([]byte(leaderKey), leader, lease.NoLease)
 	return nil
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

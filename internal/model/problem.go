@@ -45,3 +45,9 @@ func AsProblem(err error, otherwise Problem_Class) *Problem {
 	p.Message = err.Error()
 	return p
 }
+
+// TaskFailed reports whether the task's code or input was at fault, and not a worker or its storage.
+func (o *Outcome) TaskFailed() bool {
+	class := o.GetProblem().GetClass()
+	return class == Problem_CLASS_FAILED || class == Problem_CLASS_PERMANENT
+}

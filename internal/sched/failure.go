@@ -37,7 +37,7 @@ func (h *failureHistory) with(failure *model.Outcome) *failureHistory {
 	}
 	class := failure.Problem.GetClass()
 	switch {
-	case blamesCode(failure):
+	case failure.TaskFailed():
 		next.failed++
 	case class == model.Problem_CLASS_WORKER_LOST:
 		next.deaths = append(slices.Clip(next.deaths), failure.Claim)
@@ -47,7 +47,7 @@ func (h *failureHistory) with(failure *model.Outcome) *failureHistory {
 			next.unreachable++
 		}
 	}
-	if (blamesCode(failure) || class == model.Problem_CLASS_UNFIT) && !next.failedOn(failure.Claim.Worker) {
+	if (failure.TaskFailed() || class == model.Problem_CLASS_UNFIT) && !next.failedOn(failure.Claim.Worker) {
 		next.workers = append(slices.Clip(next.workers), failure.Claim.Worker)
 	}
 	return &next
@@ -55,11 +55,6 @@ func (h *failureHistory) with(failure *model.Outcome) *failureHistory {
 
 func (h *failureHistory) failedOn(worker string) bool {
 	return h != nil && slices.Contains(h.workers, worker)
-}
-
-func blamesCode(o *model.Outcome) bool {
-	class := o.Problem.GetClass()
-	return class == model.Problem_CLASS_FAILED || class == model.Problem_CLASS_PERMANENT
 }
 
 // fail adds to the change an attempt that did not succeed, and what follows from it: lost map output, or the end of the
@@ -125,7 +120,7 @@ func endFailed(c *claim, failure model.Change, times int32, now int64) model.Cha
 	record.Summary.Cause, record.Summary.CauseCount = c.report, times
 	// The summary was made from the stored state, which does not have this failure yet.
 	st := record.Summary.Stages[c.Stage]
-	if blamesCode(c.report) {
+	if c.report.TaskFailed() {
 		st.Failed++
 	}
 	if c.isStored() {

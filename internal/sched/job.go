@@ -150,7 +150,7 @@ func (j *jobState) putFailure(failure *model.Outcome) {
 	st := j.stages[failure.Claim.Stage]
 	st.failureRecords++
 	st.noteStart(failure.Claim)
-	if blamesCode(failure) {
+	if failure.TaskFailed() {
 		st.codeFailures++
 	}
 	if failure.Claim.Revision != j.Revision {

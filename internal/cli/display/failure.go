@@ -154,11 +154,10 @@ const (
 
 // StateOf classifies an attempt. A nil outcome has succeeded.
 func StateOf(o *model.Outcome) AttemptState {
-	class := o.GetProblem().GetClass()
 	switch {
 	case o.GetProblem() == nil && !o.GetLost():
 		return Succeeded
-	case class == model.Problem_CLASS_FAILED || class == model.Problem_CLASS_PERMANENT:
+	case o.TaskFailed():
 		return Failed
 	}
 	return Lost

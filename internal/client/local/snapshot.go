@@ -14,6 +14,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/wholefile"
 )
 
 // A snapshot is a job's last known status, kept in a file so that a listing need not open every store. It is written
@@ -60,7 +61,7 @@ func (e *engine) saveSnapshot(ctx context.Context) error {
 
 func (e *engine) saveSnapshots(ctx context.Context) {
 	// The snapshot's content can be made again, but its name must outlast a power cut.
-	if err := errors.Join(syncDir(e.dir), syncDir(e.machine.root)); err != nil {
+	if err := errors.Join(wholefile.SyncDir(e.dir), wholefile.SyncDir(e.machine.root)); err != nil {
 		e.logger.Warn("cannot sync the job's directory", "error", err)
 	}
 	ticker := time.NewTicker(snapshotEvery)
@@ -75,15 +76,6 @@ func (e *engine) saveSnapshots(ctx context.Context) {
 			e.logger.Warn("cannot record the job's status", "error", err)
 		}
 	}
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
 }
 
 // ids returns the jobs that have a directory, oldest first.

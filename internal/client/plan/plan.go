@@ -39,7 +39,7 @@ type Planned struct {
 	Shipped []*model.Shipped
 	// Blobs is all that the spec names by digest, and can be opened until Close.
 	Blobs []storage.Blob
-	// Excerpt is set if the request asked for one.
+	// Excerpt is the input of --sample, if the request asked for that.
 	Excerpt *Excerpt
 	// Hidden lists the files that the code names, and that are not shipped because they are hidden.
 	Hidden []string
@@ -54,16 +54,16 @@ type Planned struct {
 	binaries []*os.File
 	// origins holds, for each of the spec's steps, the request's step that it came from.
 	origins []Step
-	// streams are the inputs that can be read only once, and spools holds a temporary copy of each.
-	spools  []*os.File
-	streams []storage.Blob
+	// streams are the inputs that can be read only once, and streamCopies holds a temporary copy of each.
+	streamCopies []*os.File
+	streams      []storage.Blob
 }
 
 func newPlanned(spec *model.Spec) *Planned { return &Planned{Spec: spec, digests: map[string]string{}} }
 
 // Close releases the Go jobs' binaries and the copies of streams. It may be called twice.
 func (p *Planned) Close() {
-	for _, file := range append(p.spools, p.binaries...) {
+	for _, file := range append(p.streamCopies, p.binaries...) {
 		file.Close() // A nil file may be closed too.
 	}
 }

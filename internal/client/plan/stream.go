@@ -32,14 +32,14 @@ func (p *Planned) spoolStreams(ctx context.Context, r Request, files []*model.Fi
 	}
 	// All at once, since one program may be feeding several.
 	group, ctx := errgroup.WithContext(ctx)
-	p.spools = make([]*os.File, len(streams))
+	p.streamCopies = make([]*os.File, len(streams))
 	p.streams = make([]storage.Blob, len(streams))
 	for i, file := range streams {
 		group.Go(func() (err error) {
-			if p.spools[i], err = spool(ctx, file.Path); err != nil {
+			if p.streamCopies[i], err = spool(ctx, file.Path); err != nil {
 				return err
 			}
-			p.streams[i], file.Size, err = blobOf(p.spools[i])
+			p.streams[i], file.Size, err = blobOf(p.streamCopies[i])
 			file.Blob = p.streams[i].Digest
 			return err
 		})
@@ -99,7 +99,7 @@ func (p *Planned) headReader(ctx context.Context) format.HeadReader {
 		}
 		for i, blob := range p.streams {
 			if blob.Digest == file.Blob {
-				return io.ReadAll(io.NewSectionReader(p.spools[i], 0, n))
+				return io.ReadAll(io.NewSectionReader(p.streamCopies[i], 0, n))
 			}
 		}
 		return inputfile.Head(ctx, file, n)

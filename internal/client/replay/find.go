@@ -96,7 +96,7 @@ const minSearchStallTimeout = 10 * time.Second
 func (t *Task) SearchStallTimeout() time.Duration {
 	timeout := minSearchStallTimeout
 	for _, o := range t.earlier {
-		if o.Problem == nil || taskFailed(o) && !o.Problem.Stalled {
+		if o.Problem == nil || o.TaskFailed() && !o.Problem.Stalled {
 			timeout = max(timeout, (2 * time.Duration(o.EndedAt-o.StartedAt)).Round(time.Second))
 		}
 	}

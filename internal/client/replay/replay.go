@@ -140,7 +140,7 @@ func (t *Task) run(ctx context.Context, request *model.Replay, output, stderr io
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case outcome.Problem == nil || taskFailed(outcome):
+	case outcome.Problem == nil || outcome.TaskFailed():
 		return outcome, nil
 	case outcome.Problem.Class == model.Problem_CLASS_INPUT_LOST:
 		return nil, t.cannotReplay(fmt.Errorf("%w\na job deletes such files once it has no use for them, and makes others again when it goes on",
@@ -149,14 +149,8 @@ func (t *Task) run(ctx context.Context, request *model.Replay, output, stderr io
 	return nil, t.cannotReplay(outcome.Problem)
 }
 
-// taskFailed reports whether the task's code or input was at fault, and not a worker or its storage.
-func taskFailed(o *model.Outcome) bool {
-	class := o.Problem.GetClass()
-	return class == model.Problem_CLASS_FAILED || class == model.Problem_CLASS_PERMANENT
-}
-
 // FailedBefore reports whether an attempt at the task failed in the job.
-func (t *Task) FailedBefore() bool { return slices.ContainsFunc(t.earlier, taskFailed) }
+func (t *Task) FailedBefore() bool { return slices.ContainsFunc(t.earlier, (*model.Outcome).TaskFailed) }
 
 func (t *Task) step() *model.Step { return t.spec.Steps[t.stage.Step] }
 

@@ -34,3 +34,12 @@ func Write(path string, write func(io.Writer) error) error {
 	}
 	return dir.Sync()
 }
+
+// SyncDir makes the names in a directory durable.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
