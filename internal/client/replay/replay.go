@@ -150,7 +150,9 @@ func (t *Task) run(ctx context.Context, request *model.Replay, output, stderr io
 }
 
 // FailedBefore reports whether an attempt at the task failed in the job.
-func (t *Task) FailedBefore() bool { return slices.ContainsFunc(t.earlier, (*model.Outcome).TaskFailed) }
+func (t *Task) FailedBefore() bool {
+	return slices.ContainsFunc(t.earlier, (*model.Outcome).TaskFailed)
+}
 
 func (t *Task) step() *model.Step { return t.spec.Steps[t.stage.Step] }
 
