@@ -129,3 +129,16 @@ func TestNoLeaseExpiresDuringASlowWrite(t *testing.T) {
 	d.Stored(d.now, []bool{true}, 2, nil)
 	testkit.Equal(t, tickFor(time.Second), []int64{7})
 }
+
+func TestCallsThatGaveUpDoNotPileUpBehindAWriteThatHangs(t *testing.T) {
+	d := newDriver(t)
+	d.beginJoin()
+	for sequence := range int64(100) {
+		ctx, hangUp := context.WithCancel(t.Context())
+		call, _ := d.sync(ctx, sequence+2, 7)
+		hangUp()
+		d.EndHold(call)
+	}
+	d.TickLeases(d.now.Add(2 * Hold))
+	testkit.Equal(t, len(d.arrived), 0)
+}

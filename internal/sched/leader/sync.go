@@ -68,7 +68,10 @@ func (l *Loop) Granted(c *SyncCall, lease int64) {
 // worker that may be dead would still be offered tasks.
 func (l *Loop) EndHold(c *SyncCall) {
 	c.endEarly = true
-	l.enqueue(nil, func() { l.endHold(c) })
+	// A call that is not held yet needs no entry in the queue, where those of a long wait would pile up.
+	if l.held[c.Request.Worker.Id] == c {
+		l.enqueue(nil, func() { l.endHold(c) })
+	}
 }
 
 func (l *Loop) hold(c *SyncCall, newLease int64) {
