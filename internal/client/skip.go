@@ -51,12 +51,13 @@ func (j *Handle) intact(ctx context.Context, spec *model.Spec) (bool, error) {
 	if err != nil || len(parts) != int(spec.Stages[stage].Tasks) {
 		return false, ctx.Err()
 	}
+	winners, err := j.winners(ctx, int32(stage), spec.Stages[stage].Tasks)
+	if err != nil {
+		return false, err
+	}
 	matched := 0 // Some winners may be missing: the store deletes them early when it is short of space.
-	for o, err := range j.Outcomes(ctx, int32(stage), 0, spec.Stages[stage].Tasks) {
-		if err != nil {
-			return false, err
-		}
-		if o.Problem != nil || o.Lost {
+	for _, o := range winners {
+		if o.Lost {
 			continue
 		}
 		part := parts[o.Claim.Task]

@@ -26,7 +26,7 @@ func (s *Scheduler) anyWorkerKnows(format int32) bool {
 }
 
 // migrate starts the job's tasks again, since the files of two formats do not fit together. A sealed job keeps them:
-// all that is left for it to do is to publish parts, which are the same in every format.
+// all that is left for it to do is to publish its parts, and the older format made every one of them.
 func (j *jobState) migrate() model.Change {
 	change := model.Change{Verb: "migrate"}
 	record := j.editRecord(&change)

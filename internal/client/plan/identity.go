@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 	"io"
-	"os"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -127,11 +126,10 @@ func refresh(file *model.File) bool {
 	if file.Inode == 0 {
 		return false
 	}
-	info, err := os.Stat(file.Path)
+	now, err := inputfile.Stat(file.Path)
 	if err != nil {
 		return false
 	}
-	now := inputfile.Describe(file.Path, info)
 	if now.Size != file.Size || now.ModifiedAt != file.ModifiedAt || now.Inode == file.Inode && now.ChangedAt == file.ChangedAt {
 		return false
 	}

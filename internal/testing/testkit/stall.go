@@ -7,7 +7,7 @@ import (
 )
 
 // WatchStalls returns a function that tells the longest time for which this process has since stood still.
-// A test that meets the product's real time-outs may begin afresh after a stall that explains its failure, and only then.
+// Chaos uses it to tell a worker that the machine silenced from one whose attempts were restarted for no reason.
 func WatchStalls(t testing.TB) (longest func() time.Duration) {
 	var mu sync.Mutex
 	var most time.Duration
