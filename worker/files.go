@@ -40,8 +40,8 @@ func (f *attemptFiles) Open(request *model.Open, give func(*os.File, int64)) (er
 	what := request.What
 	index := request.Index
 	switch {
-	case what == model.Open_WHAT_FILE && within(index, f.files) && request.Offset >= 0:
-		err = f.openInput(index, request.Offset, give)
+	case what == model.Open_WHAT_FILE && within(index, f.files) && min(request.Offset, request.Length) >= 0:
+		err = f.openInput(request, give)
 	case what == model.Open_WHAT_SEGMENT && within(index, f.sources):
 		err = f.openSegment(f.sources[index], give)
 	case what == model.Open_WHAT_BOUNDS && len(f.sources) > 0:
@@ -55,13 +55,17 @@ func (f *attemptFiles) Open(request *model.Open, give func(*os.File, int64)) (er
 	return err
 }
 
-func (f *attemptFiles) openInput(index int32, offset int64, give func(*os.File, int64)) error {
-	source, err := f.storage.Open(f.readCtx, f.files[index])
+func (f *attemptFiles) openInput(request *model.Open, give func(*os.File, int64)) error {
+	source, err := f.storage.Open(f.readCtx, f.files[request.Index])
 	if err != nil {
 		return err
 	}
-	f.opened[index] = true
-	return f.read(source, offset, max(0, source.Size()-offset), give)
+	f.opened[request.Index] = true
+	length := max(0, source.Size()-request.Offset)
+	if request.Length > 0 {
+		length = min(length, request.Length)
+	}
+	return f.read(source, request.Offset, length, give)
 }
 
 func (f *attemptFiles) openSegment(winner *model.Outcome, give func(*os.File, int64)) error {

@@ -80,7 +80,7 @@ func (scriptedProgram) Run(_ context.Context, task *model.Task, host child.Host)
 
 func readWords(task *model.Task, host child.Host, config shuffle.Config) (words []string, err error) {
 	for _, piece := range task.Pieces {
-		in, _, err := host.Open(model.Open_WHAT_FILE, piece.File, piece.Offset)
+		in, _, err := host.Open(&model.Open{What: model.Open_WHAT_FILE, Index: piece.File, Offset: piece.Offset})
 		if err != nil {
 			return nil, err
 		}
@@ -94,7 +94,7 @@ func readWords(task *model.Task, host child.Host, config shuffle.Config) (words 
 		return words, nil
 	}
 	sorted, err := shuffle.Merge(config, int(task.Segments), func(i int) (io.ReadCloser, int64, error) {
-		return host.Open(model.Open_WHAT_SEGMENT, int32(i), 0)
+		return host.Open(&model.Open{What: model.Open_WHAT_SEGMENT, Index: int32(i)})
 	})
 	if err == nil {
 		defer sorted.Close()

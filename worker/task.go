@@ -92,7 +92,7 @@ func (a *attempt) task(ctx context.Context) (*model.Task, error) {
 			fileIndex[piece.File] = int32(len(task.Files))
 			task.Files = append(task.Files, plan.Files[piece.File])
 		}
-		task.Pieces = append(task.Pieces, &model.Piece{File: fileIndex[piece.File], Offset: piece.Offset, Length: piece.Length})
+		task.Pieces = append(task.Pieces, &model.Piece{File: fileIndex[piece.File], Offset: piece.Offset, Length: piece.Length, Sampled: piece.Sampled})
 	}
 	return task, nil
 }

@@ -71,7 +71,7 @@ func (scriptedProgram) Run(_ context.Context, task *model.Task, host Host) (*mod
 	verb, argument, _ := strings.Cut(task.Spec.Steps[0].Mapper, " ")
 	switch verb {
 	case "copy":
-		in, _, err := host.Open(model.Open_WHAT_FILE, 0, 2)
+		in, _, err := host.Open(&model.Open{What: model.Open_WHAT_FILE, Offset: 2})
 		if err != nil {
 			return nil, fmt.Errorf("opening: %w", err)
 		}
@@ -87,7 +87,7 @@ func (scriptedProgram) Run(_ context.Context, task *model.Task, host Host) (*mod
 		count, end, _ := strings.Cut(argument, " ")
 		n, _ := strconv.Atoi(count)
 		for _, piece := range task.Pieces[:n] {
-			in, _, err := host.Open(model.Open_WHAT_FILE, piece.File, piece.Offset-1)
+			in, _, err := host.Open(&model.Open{What: model.Open_WHAT_FILE, Index: piece.File, Offset: piece.Offset - 1})
 			if err != nil {
 				return nil, err
 			}
@@ -103,7 +103,7 @@ func (scriptedProgram) Run(_ context.Context, task *model.Task, host Host) (*mod
 			var file int32
 			var offset int64
 			testkit.Must(fmt.Sscanf(request, "%d:%d", &file, &offset))
-			if _, _, err := host.Open(model.Open_WHAT_FILE, file, offset); err != nil {
+			if _, _, err := host.Open(&model.Open{What: model.Open_WHAT_FILE, Index: file, Offset: offset}); err != nil {
 				return nil, err
 			}
 		}

@@ -22,9 +22,9 @@ type Program interface {
 // A Host is all that an attempt may ask of its worker. Its methods are safe for concurrent use, and their errors hold
 // a *model.Problem.
 type Host interface {
-	// Open returns an input file from an offset on, a segment of map output, or the bounds of the partitions. It also
+	// Open returns a range of an input file, a segment of map output, or the bounds of the partitions. It also
 	// returns how many bytes there are to read.
-	Open(what model.Open_What, index int32, offset int64) (io.ReadCloser, int64, error)
+	Open(request *model.Open) (io.ReadCloser, int64, error)
 	// Create returns the one file that the attempt writes, from start to end. The worker syncs it if need be.
 	Create() (io.WriteCloser, error)
 	// Report says how far the attempt has come. The worker kills an attempt that stops reporting, so Report must not be

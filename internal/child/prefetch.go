@@ -22,17 +22,19 @@ const (
 
 // An openKey is a model.Open in a form that can be compared.
 type openKey struct {
-	what   model.Open_What
-	index  int32
-	offset int64
+	what           model.Open_What
+	index          int32
+	offset, length int64
 }
 
-func keyOf(o *model.Open) openKey { return openKey{o.GetWhat(), o.GetIndex(), o.GetOffset()} }
+func keyOf(o *model.Open) openKey {
+	return openKey{o.GetWhat(), o.GetIndex(), o.GetOffset(), o.GetLength()}
+}
 
 // predictOpens lists the requests that a task is expected to make, in order. A wrong guess costs only a descriptor.
 func predictOpens(task *model.Task) (keys []openKey) {
 	for i := range task.Segments {
-		keys = append(keys, openKey{model.Open_WHAT_SEGMENT, i, 0})
+		keys = append(keys, openKey{what: model.Open_WHAT_SEGMENT, index: i})
 	}
 	for _, piece := range task.Pieces {
 		if piece.Length > smallPiece {
@@ -106,7 +108,7 @@ func (p *prefetcher) prefetch() error {
 
 // open sends the child a file, or the reason why it cannot be opened. It returns an error only if sending fails.
 func (p *prefetcher) open(key openKey) (err error) {
-	request := &model.Open{What: key.what, Index: key.index, Offset: key.offset}
+	request := &model.Open{What: key.what, Index: key.index, Offset: key.offset, Length: key.length}
 	answer := func(opened *model.Opened, file *os.File) {
 		opened.Request = request
 		m := &model.ToChild{Message: &model.ToChild_Opened{Opened: opened}}
@@ -155,5 +157,5 @@ func (r *readPosition) note(request openKey) {
 // keyOfPiece returns the request with which a child opens a piece. It starts one byte early, which tells the child
 // whether a line begins at the piece's first byte.
 func keyOfPiece(piece *model.Piece) openKey {
-	return openKey{model.Open_WHAT_FILE, piece.File, max(piece.Offset-1, 0)}
+	return openKey{what: model.Open_WHAT_FILE, index: piece.File, offset: max(piece.Offset-1, 0)}
 }

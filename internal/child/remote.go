@@ -63,8 +63,8 @@ func (h *remoteHost) request(open *model.Open) (*os.File, int64, error) {
 	return opened.file, opened.Length, nil
 }
 
-func (h *remoteHost) Open(what model.Open_What, index int32, offset int64) (io.ReadCloser, int64, error) {
-	file, length, err := h.request(&model.Open{What: what, Index: index, Offset: offset})
+func (h *remoteHost) Open(request *model.Open) (io.ReadCloser, int64, error) {
+	file, length, err := h.request(request)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -79,7 +79,7 @@ type Open_What int32
 
 const (
 	Open_WHAT_UNSPECIFIED Open_What = 0
-	// Task.files[index], from offset on.
+	// Task.files[index], from offset on: length bytes or, if that is 0, all the rest.
 	Open_WHAT_FILE Open_What = 1
 	// The task's partition of the map output with this index, among those that have a file.
 	Open_WHAT_SEGMENT Open_What = 2
@@ -430,11 +430,13 @@ func (x *Hello) GetFormat() int32 {
 
 // Description is what a planner must know about a program, given a step's settings.
 type Description struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Steps         []*StepShape           `protobuf:"bytes,2,rep,name=steps" json:"steps,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Steps []*StepShape           `protobuf:"bytes,2,rep,name=steps" json:"steps,omitempty"`
+	// The program's binary can read and write tables. For any other, steps of Sheaf's own come before and after it.
+	HasTableFormats bool `protobuf:"varint,3,opt,name=has_table_formats,json=hasTableFormats" json:"has_table_formats,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Description) Reset() {
@@ -481,13 +483,25 @@ func (x *Description) GetSteps() []*StepShape {
 	return nil
 }
 
+func (x *Description) GetHasTableFormats() bool {
+	if x != nil {
+		return x.HasTableFormats
+	}
+	return false
+}
+
 type StepShape struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The program has no use for a reduce stage unless the user asks for one.
 	MapOnly    bool `protobuf:"varint,1,opt,name=map_only,json=mapOnly" json:"map_only,omitempty"`
 	TotalOrder bool `protobuf:"varint,2,opt,name=total_order,json=totalOrder" json:"total_order,omitempty"`
 	// The program's own choice, or 0 to let the planner choose.
-	Reducers      int32 `protobuf:"varint,3,opt,name=reducers" json:"reducers,omitempty"`
+	Reducers int32 `protobuf:"varint,3,opt,name=reducers" json:"reducers,omitempty"`
+	// The program's map takes rows: these columns, unless --columns says otherwise, or else all.
+	ReadsRows bool     `protobuf:"varint,4,opt,name=reads_rows,json=readsRows" json:"reads_rows,omitempty"`
+	Columns   []string `protobuf:"bytes,5,rep,name=columns" json:"columns,omitempty"`
+	// The step's last function emits rows, which the engine may then group.
+	WritesRows    bool `protobuf:"varint,6,opt,name=writes_rows,json=writesRows" json:"writes_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -541,6 +555,27 @@ func (x *StepShape) GetReducers() int32 {
 		return x.Reducers
 	}
 	return 0
+}
+
+func (x *StepShape) GetReadsRows() bool {
+	if x != nil {
+		return x.ReadsRows
+	}
+	return false
+}
+
+func (x *StepShape) GetColumns() []string {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *StepShape) GetWritesRows() bool {
+	if x != nil {
+		return x.WritesRows
+	}
+	return false
 }
 
 // Task is one attempt at a sample, map or reduce task.
@@ -852,6 +887,7 @@ type Open struct {
 	What          Open_What              `protobuf:"varint,1,opt,name=what,enum=sheaf.v1.Open_What" json:"what,omitempty"`
 	Index         int32                  `protobuf:"varint,2,opt,name=index" json:"index,omitempty"`
 	Offset        int64                  `protobuf:"varint,3,opt,name=offset" json:"offset,omitempty"`
+	Length        int64                  `protobuf:"varint,4,opt,name=length" json:"length,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -903,6 +939,13 @@ func (x *Open) GetIndex() int32 {
 func (x *Open) GetOffset() int64 {
 	if x != nil {
 		return x.Offset
+	}
+	return 0
+}
+
+func (x *Open) GetLength() int64 {
+	if x != nil {
+		return x.Length
 	}
 	return 0
 }
@@ -1051,15 +1094,21 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\amessage\";\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\x05R\bprotocol\x12\x16\n" +
-	"\x06format\x18\x02 \x01(\x05R\x06format\"L\n" +
+	"\x06format\x18\x02 \x01(\x05R\x06format\"x\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12)\n" +
-	"\x05steps\x18\x02 \x03(\v2\x13.sheaf.v1.StepShapeR\x05steps\"c\n" +
+	"\x05steps\x18\x02 \x03(\v2\x13.sheaf.v1.StepShapeR\x05steps\x12*\n" +
+	"\x11has_table_formats\x18\x03 \x01(\bR\x0fhasTableFormats\"\xbd\x01\n" +
 	"\tStepShape\x12\x19\n" +
 	"\bmap_only\x18\x01 \x01(\bR\amapOnly\x12\x1f\n" +
 	"\vtotal_order\x18\x02 \x01(\bR\n" +
 	"totalOrder\x12\x1a\n" +
-	"\breducers\x18\x03 \x01(\x05R\breducers\"\xc1\x02\n" +
+	"\breducers\x18\x03 \x01(\x05R\breducers\x12\x1d\n" +
+	"\n" +
+	"reads_rows\x18\x04 \x01(\bR\treadsRows\x12\x18\n" +
+	"\acolumns\x18\x05 \x03(\tR\acolumns\x12\x1f\n" +
+	"\vwrites_rows\x18\x06 \x01(\bR\n" +
+	"writesRows\"\xc1\x02\n" +
 	"\x04Task\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12$\n" +
@@ -1085,11 +1134,12 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\x03R\x04line\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\fR\x04text\x12\x16\n" +
-	"\x06length\x18\x05 \x01(\x03R\x06length\"\xbe\x01\n" +
+	"\x06length\x18\x05 \x01(\x03R\x06length\"\xd6\x01\n" +
 	"\x04Open\x12'\n" +
 	"\x04what\x18\x01 \x01(\x0e2\x13.sheaf.v1.Open.WhatR\x04what\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x16\n" +
-	"\x06offset\x18\x03 \x01(\x03R\x06offset\"_\n" +
+	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x16\n" +
+	"\x06length\x18\x04 \x01(\x03R\x06length\"_\n" +
 	"\x04What\x12\x14\n" +
 	"\x10WHAT_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tWHAT_FILE\x10\x01\x12\x10\n" +

@@ -237,6 +237,8 @@ const (
 	Stage_KIND_REDUCE  Stage_Kind = 3
 	Stage_KIND_COMMIT  Stage_Kind = 4
 	Stage_KIND_CLEANUP Stage_Kind = 5
+	// One task refuses what only all the results of the stage before can show, while the job can still be fixed.
+	Stage_KIND_CHECK Stage_Kind = 6
 )
 
 // Enum value maps for Stage_Kind.
@@ -248,6 +250,7 @@ var (
 		3: "KIND_REDUCE",
 		4: "KIND_COMMIT",
 		5: "KIND_CLEANUP",
+		6: "KIND_CHECK",
 	}
 	Stage_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -256,6 +259,7 @@ var (
 		"KIND_REDUCE":      3,
 		"KIND_COMMIT":      4,
 		"KIND_CLEANUP":     5,
+		"KIND_CHECK":       6,
 	}
 )
 
@@ -283,7 +287,7 @@ func (x Stage_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Stage_Kind.Descriptor instead.
 func (Stage_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{5, 0}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6, 0}
 }
 
 // How far the job has come with an output on S3, where there is no rename to show it. It only moves forward.
@@ -346,7 +350,7 @@ func (x Owner_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Owner_Phase.Descriptor instead.
 func (Owner_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14, 0}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{15, 0}
 }
 
 // Spec is everything that decides a job's result. It follows from the input and the flags, never from the machine.
@@ -541,7 +545,13 @@ type Reading struct {
 	// Each file is one record: decompressed, and otherwise as it is.
 	WholeFiles bool `protobuf:"varint,4,opt,name=whole_files,json=wholeFiles" json:"whole_files,omitempty"`
 	// A corrupt file is left out, and listed in the result.
-	SkipBadFiles  bool `protobuf:"varint,5,opt,name=skip_bad_files,json=skipBadFiles" json:"skip_bad_files,omitempty"`
+	SkipBadFiles bool `protobuf:"varint,5,opt,name=skip_bad_files,json=skipBadFiles" json:"skip_bad_files,omitempty"`
+	// The format of every table, such as "csv". If it is empty, each file's name or first bytes tell.
+	InputFormat string `protobuf:"bytes,6,opt,name=input_format,json=inputFormat" json:"input_format,omitempty"`
+	// The next three are for CSV and TSV. Without a delimiter, the header tells.
+	Delimiter     string `protobuf:"bytes,7,opt,name=delimiter" json:"delimiter,omitempty"`
+	Encoding      string `protobuf:"bytes,8,opt,name=encoding" json:"encoding,omitempty"`
+	DecimalComma  bool   `protobuf:"varint,9,opt,name=decimal_comma,json=decimalComma" json:"decimal_comma,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -611,15 +621,48 @@ func (x *Reading) GetSkipBadFiles() bool {
 	return false
 }
 
+func (x *Reading) GetInputFormat() string {
+	if x != nil {
+		return x.InputFormat
+	}
+	return ""
+}
+
+func (x *Reading) GetDelimiter() string {
+	if x != nil {
+		return x.Delimiter
+	}
+	return ""
+}
+
+func (x *Reading) GetEncoding() string {
+	if x != nil {
+		return x.Encoding
+	}
+	return ""
+}
+
+func (x *Reading) GetDecimalComma() bool {
+	if x != nil {
+		return x.DecimalComma
+	}
+	return false
+}
+
 // Writing says how the parts are stored.
 type Writing struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// gzip, zstd, bzip2 or zlib, or empty for none.
 	Compression string `protobuf:"bytes,1,opt,name=compression" json:"compression,omitempty"`
-	// What the parts' names end in. The planner sets it from the compression.
+	// What the parts' names end in. The planner sets it from the format and the compression.
 	Suffix string `protobuf:"bytes,2,opt,name=suffix" json:"suffix,omitempty"`
 	// A part with no lines is left out, and the others keep their numbers.
-	OmitEmpty     bool `protobuf:"varint,3,opt,name=omit_empty,json=omitEmpty" json:"omit_empty,omitempty"`
+	OmitEmpty bool `protobuf:"varint,3,opt,name=omit_empty,json=omitEmpty" json:"omit_empty,omitempty"`
+	// The format of parts that hold rows, such as "csv". It is empty for lines.
+	Format string `protobuf:"bytes,4,opt,name=format" json:"format,omitempty"`
+	// The parts' columns, if the planner knows them. Otherwise they are those of the last step's columns_from or,
+	// in JSON Lines, each row's own.
+	Columns       *Schema `protobuf:"bytes,5,opt,name=columns" json:"columns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -673,6 +716,20 @@ func (x *Writing) GetOmitEmpty() bool {
 		return x.OmitEmpty
 	}
 	return false
+}
+
+func (x *Writing) GetFormat() string {
+	if x != nil {
+		return x.Format
+	}
+	return ""
+}
+
+func (x *Writing) GetColumns() *Schema {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
 }
 
 // Policy holds the settings that cannot change a result.
@@ -749,7 +806,7 @@ type Step struct {
 	Mapper   string `protobuf:"bytes,3,opt,name=mapper" json:"mapper,omitempty"`
 	Combiner string `protobuf:"bytes,4,opt,name=combiner" json:"combiner,omitempty"`
 	Reducer  string `protobuf:"bytes,5,opt,name=reducer" json:"reducer,omitempty"`
-	// count, sum, min, max or first.
+	// On lines: count, sum, min, max or first. Rows have grouping in place of this, key and then_by.
 	Aggregate string `protobuf:"bytes,6,opt,name=aggregate" json:"aggregate,omitempty"`
 	// Field lists such as "1,2" and "3n,4r". Empty means the program's default.
 	Key        string            `protobuf:"bytes,7,opt,name=key" json:"key,omitempty"`
@@ -763,9 +820,26 @@ type Step struct {
 	// Which of its program's steps this is. A Go job may have several.
 	Index int32 `protobuf:"varint,14,opt,name=index" json:"index,omitempty"`
 	// The mappers of inputs that have their own: see File.mapper. Only the first step has any.
-	InputMappers  []string `protobuf:"bytes,15,rep,name=input_mappers,json=inputMappers" json:"input_mappers,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	InputMappers []string `protobuf:"bytes,15,rep,name=input_mappers,json=inputMappers" json:"input_mappers,omitempty"`
+	// What the map reads. With none, the first step reads all of the input, and any other the step before it, as lines.
+	Sources []*Source `protobuf:"bytes,16,rep,name=sources" json:"sources,omitempty"`
+	// Set if the map's output is rows, and is sorted.
+	Grouping *Grouping `protobuf:"bytes,17,opt,name=grouping" json:"grouping,omitempty"`
+	// Only so many of each key's first records are kept. On lines, no key then means one group.
+	Top int64 `protobuf:"varint,18,opt,name=top" json:"top,omitempty"`
+	// The names of the fields that the step's last command writes, and their types if they are converted.
+	OutputColumns *Schema `protobuf:"bytes,19,opt,name=output_columns,json=outputColumns" json:"output_columns,omitempty"`
+	// The step's result is rows, and not lines.
+	WritesRows bool `protobuf:"varint,20,opt,name=writes_rows,json=writesRows" json:"writes_rows,omitempty"`
+	// The columns that the step's rows are expected to have. A row that has others is stored with their names.
+	UsualColumns []*Schema   `protobuf:"bytes,21,rep,name=usual_columns,json=usualColumns" json:"usual_columns,omitempty"`
+	Describing   *Describing `protobuf:"bytes,22,opt,name=describing" json:"describing,omitempty"`
+	// A describing step, counted from 1. This step reads its rows with the columns that that one has learnt.
+	ColumnsFrom int32 `protobuf:"varint,23,opt,name=columns_from,json=columnsFrom" json:"columns_from,omitempty"`
+	// What to call each column that some row must have, as in `"amount", which --aggregate names`.
+	RequiredColumns []string `protobuf:"bytes,24,rep,name=required_columns,json=requiredColumns" json:"required_columns,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Step) Reset() {
@@ -903,6 +977,140 @@ func (x *Step) GetInputMappers() []string {
 	return nil
 }
 
+func (x *Step) GetSources() []*Source {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *Step) GetGrouping() *Grouping {
+	if x != nil {
+		return x.Grouping
+	}
+	return nil
+}
+
+func (x *Step) GetTop() int64 {
+	if x != nil {
+		return x.Top
+	}
+	return 0
+}
+
+func (x *Step) GetOutputColumns() *Schema {
+	if x != nil {
+		return x.OutputColumns
+	}
+	return nil
+}
+
+func (x *Step) GetWritesRows() bool {
+	if x != nil {
+		return x.WritesRows
+	}
+	return false
+}
+
+func (x *Step) GetUsualColumns() []*Schema {
+	if x != nil {
+		return x.UsualColumns
+	}
+	return nil
+}
+
+func (x *Step) GetDescribing() *Describing {
+	if x != nil {
+		return x.Describing
+	}
+	return nil
+}
+
+func (x *Step) GetColumnsFrom() int32 {
+	if x != nil {
+		return x.ColumnsFrom
+	}
+	return 0
+}
+
+func (x *Step) GetRequiredColumns() []string {
+	if x != nil {
+		return x.RequiredColumns
+	}
+	return nil
+}
+
+// Source is one thing that a step reads. The step's map has tasks for each of its sources in turn.
+type Source struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An earlier step, counted from 1, or 0 for the splits [first_split, first_split+splits) of the plan.
+	Step       int32 `protobuf:"varint,1,opt,name=step" json:"step,omitempty"`
+	FirstSplit int32 `protobuf:"varint,2,opt,name=first_split,json=firstSplit" json:"first_split,omitempty"`
+	Splits     int32 `protobuf:"varint,3,opt,name=splits" json:"splits,omitempty"`
+	// Not set for lines.
+	Rows          *RowReading `protobuf:"bytes,4,opt,name=rows" json:"rows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Source) Reset() {
+	*x = Source{}
+	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Source) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Source) ProtoMessage() {}
+
+func (x *Source) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Source.ProtoReflect.Descriptor instead.
+func (*Source) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Source) GetStep() int32 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *Source) GetFirstSplit() int32 {
+	if x != nil {
+		return x.FirstSplit
+	}
+	return 0
+}
+
+func (x *Source) GetSplits() int32 {
+	if x != nil {
+		return x.Splits
+	}
+	return 0
+}
+
+func (x *Source) GetRows() *RowReading {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
 // Stage is a number of like tasks. None is claimed until the stage before it is complete.
 type Stage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -930,7 +1138,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -942,7 +1150,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,7 +1163,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{5}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Stage) GetName() string {
@@ -1028,8 +1236,8 @@ func (x *Stage) GetVariables() map[string]string {
 	return nil
 }
 
-// StepOutput says how a task leaves its lines for the next step: in a shuffle file whose partitions are consecutive
-// pieces of them, and then one that is a sample. The next map stage has a task for each piece of each file.
+// StepOutput says how a task leaves its records for later steps: in a shuffle file whose partitions are consecutive
+// pieces of them, and then one that is a sample. A map that reads them has a task for each piece of each file.
 type StepOutput struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Pieces int32                  `protobuf:"varint,1,opt,name=pieces" json:"pieces,omitempty"`
@@ -1041,7 +1249,7 @@ type StepOutput struct {
 
 func (x *StepOutput) Reset() {
 	*x = StepOutput{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1053,7 +1261,7 @@ func (x *StepOutput) String() string {
 func (*StepOutput) ProtoMessage() {}
 
 func (x *StepOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1066,7 +1274,7 @@ func (x *StepOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepOutput.ProtoReflect.Descriptor instead.
 func (*StepOutput) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StepOutput) GetPieces() int32 {
@@ -1083,7 +1291,7 @@ func (x *StepOutput) GetPieceSize() int64 {
 	return 0
 }
 
-// Plan is the input, cut into one split for each task of the first map stage.
+// Plan is the input, cut into splits, each of which is one map task's input.
 type Plan struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Files  []*File                `protobuf:"bytes,1,rep,name=files" json:"files,omitempty"`
@@ -1096,7 +1304,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +1316,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +1329,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{7}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Plan) GetFiles() []*File {
@@ -1164,14 +1372,16 @@ type File struct {
 	Inode     uint64 `protobuf:"varint,8,opt,name=inode" json:"inode,omitempty"`
 	ChangedAt int64  `protobuf:"varint,9,opt,name=changed_at,json=changedAt" json:"changed_at,omitempty"`
 	// An object on S3 that is read without credentials.
-	Unsigned      bool `protobuf:"varint,10,opt,name=unsigned" json:"unsigned,omitempty"`
+	Unsigned bool `protobuf:"varint,10,opt,name=unsigned" json:"unsigned,omitempty"`
+	// The directories between the input and the file that are named NAME=VALUE, as they are named. Each gives rows a column.
+	Partitions    []string `protobuf:"bytes,11,rep,name=partitions" json:"partitions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1183,7 +1393,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1196,7 +1406,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *File) GetPath() string {
@@ -1269,6 +1479,13 @@ func (x *File) GetUnsigned() bool {
 	return false
 }
 
+func (x *File) GetPartitions() []string {
+	if x != nil {
+		return x.Partitions
+	}
+	return nil
+}
+
 type Split struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pieces        []*Piece               `protobuf:"bytes,1,rep,name=pieces" json:"pieces,omitempty"`
@@ -1278,7 +1495,7 @@ type Split struct {
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1290,7 +1507,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1303,7 +1520,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Split) GetPieces() []*Piece {
@@ -1313,20 +1530,22 @@ func (x *Split) GetPieces() []*Piece {
 	return nil
 }
 
-// Piece owns the lines of one file that start at or after offset and before offset+length.
+// Piece owns the records of one file that start at or after offset and before offset+length.
 type Piece struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An index into Plan.files, or into Task.files.
-	File          int32 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
-	Offset        int64 `protobuf:"varint,2,opt,name=offset" json:"offset,omitempty"`
-	Length        int64 `protobuf:"varint,3,opt,name=length" json:"length,omitempty"`
+	File   int32 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
+	Offset int64 `protobuf:"varint,2,opt,name=offset" json:"offset,omitempty"`
+	Length int64 `protobuf:"varint,3,opt,name=length" json:"length,omitempty"`
+	// The piece is of a sample. In a format that is cut only now and then, it has about as many rows as its bytes would hold.
+	Sampled       bool `protobuf:"varint,4,opt,name=sampled" json:"sampled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1338,7 +1557,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1351,7 +1570,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Piece) GetFile() int32 {
@@ -1375,6 +1594,13 @@ func (x *Piece) GetLength() int64 {
 	return 0
 }
 
+func (x *Piece) GetSampled() bool {
+	if x != nil {
+		return x.Sampled
+	}
+	return false
+}
+
 // Bundle lists the files that are shipped to a stage's private directory.
 type Bundle struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1385,7 +1611,7 @@ type Bundle struct {
 
 func (x *Bundle) Reset() {
 	*x = Bundle{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1623,7 @@ func (x *Bundle) String() string {
 func (*Bundle) ProtoMessage() {}
 
 func (x *Bundle) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1636,7 @@ func (x *Bundle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bundle.ProtoReflect.Descriptor instead.
 func (*Bundle) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Bundle) GetFiles() []*Shipped {
@@ -1435,7 +1661,7 @@ type Shipped struct {
 
 func (x *Shipped) Reset() {
 	*x = Shipped{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1447,7 +1673,7 @@ func (x *Shipped) String() string {
 func (*Shipped) ProtoMessage() {}
 
 func (x *Shipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1460,7 +1686,7 @@ func (x *Shipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shipped.ProtoReflect.Descriptor instead.
 func (*Shipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Shipped) GetName() string {
@@ -1512,7 +1738,7 @@ type Outside struct {
 
 func (x *Outside) Reset() {
 	*x = Outside{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1524,7 +1750,7 @@ func (x *Outside) String() string {
 func (*Outside) ProtoMessage() {}
 
 func (x *Outside) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1537,7 +1763,7 @@ func (x *Outside) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outside.ProtoReflect.Descriptor instead.
 func (*Outside) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Outside) GetVariables() []string {
@@ -1583,7 +1809,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1595,7 +1821,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1608,7 +1834,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Owner) GetFormat() int32 {
@@ -1678,7 +1904,7 @@ var File_sheaf_v1_spec_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\"\xaa\x04\n" +
+	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x13sheaf/v1/rows.proto\"\xaa\x04\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1701,14 +1927,18 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\ashuffle\x18\x0f \x01(\x0e2\x11.sheaf.v1.ShuffleR\ashuffle\x12\x1d\n" +
 	"\n" +
 	"step_names\x18\x10 \x03(\tR\tstepNames\x12\x16\n" +
-	"\x06splits\x18\x11 \x01(\tR\x06splits\"\xbb\x03\n" +
+	"\x06splits\x18\x11 \x01(\tR\x06splits\"\xbd\x04\n" +
 	"\aReading\x123\n" +
 	"\aformats\x18\x01 \x01(\x0e2\x19.sheaf.v1.Reading.FormatsR\aformats\x12-\n" +
 	"\x05marks\x18\x02 \x01(\x0e2\x17.sheaf.v1.Reading.MarksR\x05marks\x123\n" +
 	"\aendings\x18\x03 \x01(\x0e2\x19.sheaf.v1.Reading.EndingsR\aendings\x12\x1f\n" +
 	"\vwhole_files\x18\x04 \x01(\bR\n" +
 	"wholeFiles\x12$\n" +
-	"\x0eskip_bad_files\x18\x05 \x01(\bR\fskipBadFiles\"K\n" +
+	"\x0eskip_bad_files\x18\x05 \x01(\bR\fskipBadFiles\x12!\n" +
+	"\finput_format\x18\x06 \x01(\tR\vinputFormat\x12\x1c\n" +
+	"\tdelimiter\x18\a \x01(\tR\tdelimiter\x12\x1a\n" +
+	"\bencoding\x18\b \x01(\tR\bencoding\x12#\n" +
+	"\rdecimal_comma\x18\t \x01(\bR\fdecimalComma\"K\n" +
 	"\aFormats\x12\x17\n" +
 	"\x13FORMATS_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11FORMATS_BY_SUFFIX\x10\x01\x12\x10\n" +
@@ -1723,16 +1953,18 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x13ENDINGS_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vENDINGS_ANY\x10\x01\x12\x0e\n" +
 	"\n" +
-	"ENDINGS_LF\x10\x02\"b\n" +
+	"ENDINGS_LF\x10\x02\"\xa6\x01\n" +
 	"\aWriting\x12 \n" +
 	"\vcompression\x18\x01 \x01(\tR\vcompression\x12\x16\n" +
 	"\x06suffix\x18\x02 \x01(\tR\x06suffix\x12\x1d\n" +
 	"\n" +
-	"omit_empty\x18\x03 \x01(\bR\tomitEmpty\"j\n" +
+	"omit_empty\x18\x03 \x01(\bR\tomitEmpty\x12\x16\n" +
+	"\x06format\x18\x04 \x01(\tR\x06format\x12*\n" +
+	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\"j\n" +
 	"\x06Policy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\x05R\vmaxAttempts\x12\x18\n" +
 	"\abackups\x18\x02 \x01(\bR\abackups\x12#\n" +
-	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\"\xb4\x04\n" +
+	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\"\xb7\a\n" +
 	"\x04Step\x12\x18\n" +
 	"\abuiltin\x18\x01 \x01(\tR\abuiltin\x12\x16\n" +
 	"\x06binary\x18\x02 \x01(\tR\x06binary\x12\x16\n" +
@@ -1750,13 +1982,31 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x03env\x18\f \x03(\v2\x17.sheaf.v1.Step.EnvEntryR\x03env\x12\x19\n" +
 	"\bok_exits\x18\r \x03(\tR\aokExits\x12\x14\n" +
 	"\x05index\x18\x0e \x01(\x05R\x05index\x12#\n" +
-	"\rinput_mappers\x18\x0f \x03(\tR\finputMappers\x1a9\n" +
+	"\rinput_mappers\x18\x0f \x03(\tR\finputMappers\x12*\n" +
+	"\asources\x18\x10 \x03(\v2\x10.sheaf.v1.SourceR\asources\x12.\n" +
+	"\bgrouping\x18\x11 \x01(\v2\x12.sheaf.v1.GroupingR\bgrouping\x12\x10\n" +
+	"\x03top\x18\x12 \x01(\x03R\x03top\x127\n" +
+	"\x0eoutput_columns\x18\x13 \x01(\v2\x10.sheaf.v1.SchemaR\routputColumns\x12\x1f\n" +
+	"\vwrites_rows\x18\x14 \x01(\bR\n" +
+	"writesRows\x125\n" +
+	"\rusual_columns\x18\x15 \x03(\v2\x10.sheaf.v1.SchemaR\fusualColumns\x124\n" +
+	"\n" +
+	"describing\x18\x16 \x01(\v2\x14.sheaf.v1.DescribingR\n" +
+	"describing\x12!\n" +
+	"\fcolumns_from\x18\x17 \x01(\x05R\vcolumnsFrom\x12)\n" +
+	"\x10required_columns\x18\x18 \x03(\tR\x0frequiredColumns\x1a9\n" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x7f\n" +
+	"\x06Source\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\x05R\x04step\x12\x1f\n" +
+	"\vfirst_split\x18\x02 \x01(\x05R\n" +
+	"firstSplit\x12\x16\n" +
+	"\x06splits\x18\x03 \x01(\x05R\x06splits\x12(\n" +
+	"\x04rows\x18\x04 \x01(\v2\x14.sheaf.v1.RowReadingR\x04rows\"\x8e\x04\n" +
 	"\x05Stage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -1772,14 +2022,16 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	" \x03(\v2\x1e.sheaf.v1.Stage.VariablesEntryR\tvariables\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"o\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x7f\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vKIND_SAMPLE\x10\x01\x12\f\n" +
 	"\bKIND_MAP\x10\x02\x12\x0f\n" +
 	"\vKIND_REDUCE\x10\x03\x12\x0f\n" +
 	"\vKIND_COMMIT\x10\x04\x12\x10\n" +
-	"\fKIND_CLEANUP\x10\x05\"C\n" +
+	"\fKIND_CLEANUP\x10\x05\x12\x0e\n" +
+	"\n" +
+	"KIND_CHECK\x10\x06\"C\n" +
 	"\n" +
 	"StepOutput\x12\x16\n" +
 	"\x06pieces\x18\x01 \x01(\x05R\x06pieces\x12\x1d\n" +
@@ -1788,7 +2040,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x04Plan\x12$\n" +
 	"\x05files\x18\x01 \x03(\v2\x0e.sheaf.v1.FileR\x05files\x12'\n" +
 	"\x06splits\x18\x02 \x03(\v2\x0f.sheaf.v1.SplitR\x06splits\x12'\n" +
-	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\x83\x02\n" +
+	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\xa3\x02\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1f\n" +
@@ -1802,13 +2054,17 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
 	"changed_at\x18\t \x01(\x03R\tchangedAt\x12\x1a\n" +
 	"\bunsigned\x18\n" +
-	" \x01(\bR\bunsigned\"0\n" +
+	" \x01(\bR\bunsigned\x12\x1e\n" +
+	"\n" +
+	"partitions\x18\v \x03(\tR\n" +
+	"partitions\"0\n" +
 	"\x05Split\x12'\n" +
-	"\x06pieces\x18\x01 \x03(\v2\x0f.sheaf.v1.PieceR\x06pieces\"K\n" +
+	"\x06pieces\x18\x01 \x03(\v2\x0f.sheaf.v1.PieceR\x06pieces\"e\n" +
 	"\x05Piece\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\x05R\x04file\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\x03R\x06length\"1\n" +
+	"\x06length\x18\x03 \x01(\x03R\x06length\x12\x18\n" +
+	"\asampled\x18\x04 \x01(\bR\asampled\"1\n" +
 	"\x06Bundle\x12'\n" +
 	"\x05files\x18\x01 \x03(\v2\x11.sheaf.v1.ShippedR\x05files\"\x85\x01\n" +
 	"\aShipped\x12\x12\n" +
@@ -1864,7 +2120,7 @@ func file_sheaf_v1_spec_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_sheaf_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_sheaf_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_sheaf_v1_spec_proto_goTypes = []any{
 	(Shuffle)(0),         // 0: sheaf.v1.Shuffle
 	(Reading_Formats)(0), // 1: sheaf.v1.Reading.Formats
@@ -1877,25 +2133,30 @@ var file_sheaf_v1_spec_proto_goTypes = []any{
 	(*Writing)(nil),      // 8: sheaf.v1.Writing
 	(*Policy)(nil),       // 9: sheaf.v1.Policy
 	(*Step)(nil),         // 10: sheaf.v1.Step
-	(*Stage)(nil),        // 11: sheaf.v1.Stage
-	(*StepOutput)(nil),   // 12: sheaf.v1.StepOutput
-	(*Plan)(nil),         // 13: sheaf.v1.Plan
-	(*File)(nil),         // 14: sheaf.v1.File
-	(*Split)(nil),        // 15: sheaf.v1.Split
-	(*Piece)(nil),        // 16: sheaf.v1.Piece
-	(*Bundle)(nil),       // 17: sheaf.v1.Bundle
-	(*Shipped)(nil),      // 18: sheaf.v1.Shipped
-	(*Outside)(nil),      // 19: sheaf.v1.Outside
-	(*Owner)(nil),        // 20: sheaf.v1.Owner
-	nil,                  // 21: sheaf.v1.Step.ParamsEntry
-	nil,                  // 22: sheaf.v1.Step.EnvEntry
-	nil,                  // 23: sheaf.v1.Stage.VariablesEntry
-	nil,                  // 24: sheaf.v1.Outside.FilesEntry
-	nil,                  // 25: sheaf.v1.Outside.ProgramsEntry
+	(*Source)(nil),       // 11: sheaf.v1.Source
+	(*Stage)(nil),        // 12: sheaf.v1.Stage
+	(*StepOutput)(nil),   // 13: sheaf.v1.StepOutput
+	(*Plan)(nil),         // 14: sheaf.v1.Plan
+	(*File)(nil),         // 15: sheaf.v1.File
+	(*Split)(nil),        // 16: sheaf.v1.Split
+	(*Piece)(nil),        // 17: sheaf.v1.Piece
+	(*Bundle)(nil),       // 18: sheaf.v1.Bundle
+	(*Shipped)(nil),      // 19: sheaf.v1.Shipped
+	(*Outside)(nil),      // 20: sheaf.v1.Outside
+	(*Owner)(nil),        // 21: sheaf.v1.Owner
+	nil,                  // 22: sheaf.v1.Step.ParamsEntry
+	nil,                  // 23: sheaf.v1.Step.EnvEntry
+	nil,                  // 24: sheaf.v1.Stage.VariablesEntry
+	nil,                  // 25: sheaf.v1.Outside.FilesEntry
+	nil,                  // 26: sheaf.v1.Outside.ProgramsEntry
+	(*Schema)(nil),       // 27: sheaf.v1.Schema
+	(*Grouping)(nil),     // 28: sheaf.v1.Grouping
+	(*Describing)(nil),   // 29: sheaf.v1.Describing
+	(*RowReading)(nil),   // 30: sheaf.v1.RowReading
 }
 var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	10, // 0: sheaf.v1.Spec.steps:type_name -> sheaf.v1.Step
-	11, // 1: sheaf.v1.Spec.stages:type_name -> sheaf.v1.Stage
+	12, // 1: sheaf.v1.Spec.stages:type_name -> sheaf.v1.Stage
 	9,  // 2: sheaf.v1.Spec.policy:type_name -> sheaf.v1.Policy
 	7,  // 3: sheaf.v1.Spec.reading:type_name -> sheaf.v1.Reading
 	8,  // 4: sheaf.v1.Spec.writing:type_name -> sheaf.v1.Writing
@@ -1903,24 +2164,31 @@ var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	1,  // 6: sheaf.v1.Reading.formats:type_name -> sheaf.v1.Reading.Formats
 	2,  // 7: sheaf.v1.Reading.marks:type_name -> sheaf.v1.Reading.Marks
 	3,  // 8: sheaf.v1.Reading.endings:type_name -> sheaf.v1.Reading.Endings
-	21, // 9: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
-	22, // 10: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
-	4,  // 11: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
-	12, // 12: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
-	23, // 13: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
-	14, // 14: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
-	15, // 15: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
-	15, // 16: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
-	16, // 17: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
-	18, // 18: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
-	24, // 19: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
-	25, // 20: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
-	5,  // 21: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	27, // 9: sheaf.v1.Writing.columns:type_name -> sheaf.v1.Schema
+	22, // 10: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
+	23, // 11: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
+	11, // 12: sheaf.v1.Step.sources:type_name -> sheaf.v1.Source
+	28, // 13: sheaf.v1.Step.grouping:type_name -> sheaf.v1.Grouping
+	27, // 14: sheaf.v1.Step.output_columns:type_name -> sheaf.v1.Schema
+	27, // 15: sheaf.v1.Step.usual_columns:type_name -> sheaf.v1.Schema
+	29, // 16: sheaf.v1.Step.describing:type_name -> sheaf.v1.Describing
+	30, // 17: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
+	4,  // 18: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
+	13, // 19: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
+	24, // 20: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
+	15, // 21: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
+	16, // 22: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
+	16, // 23: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
+	17, // 24: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
+	19, // 25: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
+	25, // 26: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
+	26, // 27: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
+	5,  // 28: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_spec_proto_init() }
@@ -1928,13 +2196,14 @@ func file_sheaf_v1_spec_proto_init() {
 	if File_sheaf_v1_spec_proto != nil {
 		return
 	}
+	file_sheaf_v1_rows_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_spec_proto_rawDesc), len(file_sheaf_v1_spec_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

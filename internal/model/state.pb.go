@@ -142,7 +142,7 @@ func (x Problem_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Problem_Class.Descriptor instead.
 func (Problem_Class) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14, 0}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15, 0}
 }
 
 // Leader names the coordinator that leads. Its fence, or fencing token, is base plus this record's ModRevision in etcd.
@@ -833,7 +833,9 @@ type Result struct {
 	// Set by a map that emitted lines, if they are ordered by a field past the first.
 	FieldCheck *FieldCheck `protobuf:"bytes,9,opt,name=field_check,json=fieldCheck" json:"field_check,omitempty"`
 	// XXH3 of the records that the attempt read from local input files.
-	InputDigest   uint64 `protobuf:"fixed64,10,opt,name=input_digest,json=inputDigest" json:"input_digest,omitempty"`
+	InputDigest uint64 `protobuf:"fixed64,10,opt,name=input_digest,json=inputDigest" json:"input_digest,omitempty"`
+	// Set by a map that read rows, if its step requires columns.
+	ColumnCheck   *ColumnCheck `protobuf:"bytes,11,opt,name=column_check,json=columnCheck" json:"column_check,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -938,6 +940,75 @@ func (x *Result) GetInputDigest() uint64 {
 	return 0
 }
 
+func (x *Result) GetColumnCheck() *ColumnCheck {
+	if x != nil {
+		return x.ColumnCheck
+	}
+	return nil
+}
+
+// ColumnCheck says which of Step.required_columns a map's rows had. Bit N is for column N.
+type ColumnCheck struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Sought []byte                 `protobuf:"bytes,1,opt,name=sought" json:"sought,omitempty"`
+	Found  []byte                 `protobuf:"bytes,2,opt,name=found" json:"found,omitempty"`
+	// If one was not found, the first few columns of a row.
+	Example       string `protobuf:"bytes,3,opt,name=example" json:"example,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ColumnCheck) Reset() {
+	*x = ColumnCheck{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ColumnCheck) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ColumnCheck) ProtoMessage() {}
+
+func (x *ColumnCheck) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ColumnCheck.ProtoReflect.Descriptor instead.
+func (*ColumnCheck) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ColumnCheck) GetSought() []byte {
+	if x != nil {
+		return x.Sought
+	}
+	return nil
+}
+
+func (x *ColumnCheck) GetFound() []byte {
+	if x != nil {
+		return x.Found
+	}
+	return nil
+}
+
+func (x *ColumnCheck) GetExample() string {
+	if x != nil {
+		return x.Example
+	}
+	return ""
+}
+
 // FieldCheck says whether a map's lines had the fields that --key and --then-by name. It is empty if some line had all.
 type FieldCheck struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -952,7 +1023,7 @@ type FieldCheck struct {
 
 func (x *FieldCheck) Reset() {
 	*x = FieldCheck{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1035,7 @@ func (x *FieldCheck) String() string {
 func (*FieldCheck) ProtoMessage() {}
 
 func (x *FieldCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1048,7 @@ func (x *FieldCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FieldCheck.ProtoReflect.Descriptor instead.
 func (*FieldCheck) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FieldCheck) GetMissing() int64 {
@@ -1014,7 +1085,7 @@ type Skew struct {
 
 func (x *Skew) Reset() {
 	*x = Skew{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[9]
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1026,7 +1097,7 @@ func (x *Skew) String() string {
 func (*Skew) ProtoMessage() {}
 
 func (x *Skew) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[9]
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1039,7 +1110,7 @@ func (x *Skew) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skew.ProtoReflect.Descriptor instead.
 func (*Skew) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Skew) GetKey() string {
@@ -1074,7 +1145,7 @@ type Skipped struct {
 
 func (x *Skipped) Reset() {
 	*x = Skipped{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1086,7 +1157,7 @@ func (x *Skipped) String() string {
 func (*Skipped) ProtoMessage() {}
 
 func (x *Skipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1099,7 +1170,7 @@ func (x *Skipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skipped.ProtoReflect.Descriptor instead.
 func (*Skipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Skipped) GetCount() int64 {
@@ -1126,7 +1197,7 @@ type BadFile struct {
 
 func (x *BadFile) Reset() {
 	*x = BadFile{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1138,7 +1209,7 @@ func (x *BadFile) String() string {
 func (*BadFile) ProtoMessage() {}
 
 func (x *BadFile) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1151,7 +1222,7 @@ func (x *BadFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadFile.ProtoReflect.Descriptor instead.
 func (*BadFile) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *BadFile) GetPath() string {
@@ -1182,7 +1253,7 @@ type LeftFiles struct {
 
 func (x *LeftFiles) Reset() {
 	*x = LeftFiles{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1265,7 @@ func (x *LeftFiles) String() string {
 func (*LeftFiles) ProtoMessage() {}
 
 func (x *LeftFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1278,7 @@ func (x *LeftFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftFiles.ProtoReflect.Descriptor instead.
 func (*LeftFiles) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *LeftFiles) GetCount() int64 {
@@ -1249,7 +1320,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1261,7 +1332,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1274,7 +1345,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Stats) GetBytesIn() int64 {
@@ -1363,7 +1434,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1375,7 +1446,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1388,7 +1459,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Problem) GetClass() Problem_Class {
@@ -1483,7 +1554,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +1566,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +1579,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Status) GetId() string {
@@ -1691,7 +1762,7 @@ type StageStatus struct {
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +1774,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +1787,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StageStatus) GetName() string {
@@ -1825,7 +1896,7 @@ type SlowestTask struct {
 
 func (x *SlowestTask) Reset() {
 	*x = SlowestTask{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1837,7 +1908,7 @@ func (x *SlowestTask) String() string {
 func (*SlowestTask) ProtoMessage() {}
 
 func (x *SlowestTask) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1850,7 +1921,7 @@ func (x *SlowestTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlowestTask.ProtoReflect.Descriptor instead.
 func (*SlowestTask) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SlowestTask) GetTask() int32 {
@@ -1903,7 +1974,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1915,7 +1986,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1928,7 +1999,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Progress) GetBytesIn() int64 {
@@ -2029,7 +2100,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
 	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12(\n" +
 	"\x10loss_not_counted\x18\n" +
-	" \x01(\bR\x0elossNotCounted\"\xde\x03\n" +
+	" \x01(\bR\x0elossNotCounted\"\x98\x04\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2043,10 +2114,15 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vfield_check\x18\t \x01(\v2\x14.sheaf.v1.FieldCheckR\n" +
 	"fieldCheck\x12!\n" +
 	"\finput_digest\x18\n" +
-	" \x01(\x06R\vinputDigest\x1a;\n" +
+	" \x01(\x06R\vinputDigest\x128\n" +
+	"\fcolumn_check\x18\v \x01(\v2\x15.sheaf.v1.ColumnCheckR\vcolumnCheck\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"N\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"U\n" +
+	"\vColumnCheck\x12\x16\n" +
+	"\x06sought\x18\x01 \x01(\fR\x06sought\x12\x14\n" +
+	"\x05found\x18\x02 \x01(\fR\x05found\x12\x18\n" +
+	"\aexample\x18\x03 \x01(\tR\aexample\"N\n" +
 	"\n" +
 	"FieldCheck\x12\x18\n" +
 	"\amissing\x18\x01 \x01(\x03R\amissing\x12\x12\n" +
@@ -2177,7 +2253,7 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),          // 0: sheaf.v1.State
 	(Problem_Class)(0),  // 1: sheaf.v1.Problem.Class
@@ -2189,59 +2265,61 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*Claim)(nil),       // 7: sheaf.v1.Claim
 	(*Outcome)(nil),     // 8: sheaf.v1.Outcome
 	(*Result)(nil),      // 9: sheaf.v1.Result
-	(*FieldCheck)(nil),  // 10: sheaf.v1.FieldCheck
-	(*Skew)(nil),        // 11: sheaf.v1.Skew
-	(*Skipped)(nil),     // 12: sheaf.v1.Skipped
-	(*BadFile)(nil),     // 13: sheaf.v1.BadFile
-	(*LeftFiles)(nil),   // 14: sheaf.v1.LeftFiles
-	(*Stats)(nil),       // 15: sheaf.v1.Stats
-	(*Problem)(nil),     // 16: sheaf.v1.Problem
-	(*Status)(nil),      // 17: sheaf.v1.Status
-	(*StageStatus)(nil), // 18: sheaf.v1.StageStatus
-	(*SlowestTask)(nil), // 19: sheaf.v1.SlowestTask
-	(*Progress)(nil),    // 20: sheaf.v1.Progress
-	nil,                 // 21: sheaf.v1.Revocations.BeforeEntry
-	nil,                 // 22: sheaf.v1.Result.CountersEntry
-	nil,                 // 23: sheaf.v1.Status.CountersEntry
-	(*Spec)(nil),        // 24: sheaf.v1.Spec
-	(Stage_Kind)(0),     // 25: sheaf.v1.Stage.Kind
+	(*ColumnCheck)(nil), // 10: sheaf.v1.ColumnCheck
+	(*FieldCheck)(nil),  // 11: sheaf.v1.FieldCheck
+	(*Skew)(nil),        // 12: sheaf.v1.Skew
+	(*Skipped)(nil),     // 13: sheaf.v1.Skipped
+	(*BadFile)(nil),     // 14: sheaf.v1.BadFile
+	(*LeftFiles)(nil),   // 15: sheaf.v1.LeftFiles
+	(*Stats)(nil),       // 16: sheaf.v1.Stats
+	(*Problem)(nil),     // 17: sheaf.v1.Problem
+	(*Status)(nil),      // 18: sheaf.v1.Status
+	(*StageStatus)(nil), // 19: sheaf.v1.StageStatus
+	(*SlowestTask)(nil), // 20: sheaf.v1.SlowestTask
+	(*Progress)(nil),    // 21: sheaf.v1.Progress
+	nil,                 // 22: sheaf.v1.Revocations.BeforeEntry
+	nil,                 // 23: sheaf.v1.Result.CountersEntry
+	nil,                 // 24: sheaf.v1.Status.CountersEntry
+	(*Spec)(nil),        // 25: sheaf.v1.Spec
+	(Stage_Kind)(0),     // 26: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	21, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	22, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	5,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	24, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	25, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 3: sheaf.v1.Job.state:type_name -> sheaf.v1.State
-	17, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
+	18, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
 	7,  // 5: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
 	9,  // 6: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
-	16, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
+	17, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
 	5,  // 8: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	22, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
-	15, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
-	12, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
-	11, // 12: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
-	14, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
-	10, // 14: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
-	13, // 15: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
-	1,  // 16: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	7,  // 17: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
-	7,  // 18: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
-	0,  // 19: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	18, // 20: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	23, // 21: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
-	8,  // 22: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	8,  // 23: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
-	12, // 24: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
-	14, // 25: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
-	25, // 26: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	15, // 27: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	19, // 28: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	11, // 29: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	23, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	16, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
+	13, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
+	12, // 12: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
+	15, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
+	11, // 14: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
+	10, // 15: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
+	14, // 16: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
+	1,  // 17: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
+	7,  // 18: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
+	7,  // 19: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
+	0,  // 20: sheaf.v1.Status.state:type_name -> sheaf.v1.State
+	19, // 21: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	24, // 22: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	8,  // 23: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
+	8,  // 24: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
+	13, // 25: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
+	15, // 26: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
+	26, // 27: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	16, // 28: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	20, // 29: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	12, // 30: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -2256,7 +2334,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

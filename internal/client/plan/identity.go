@@ -73,7 +73,7 @@ func (p *Planned) SameRecords(ctx context.Context, stored *model.Spec, was *mode
 }
 
 func opener(file *model.File) format.Opener {
-	return func(offset int64) (io.ReadCloser, error) {
+	return func(offset, _ int64) (io.ReadCloser, error) {
 		opened, err := inputfile.Open(file)
 		if err != nil {
 			return nil, err

@@ -109,7 +109,7 @@ func readList(ctx context.Context, path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader, err := format.Lines{MaxRecord: maxListLine}.Open(func(int64) (io.ReadCloser, error) { return fromStart(saved), nil },
+	reader, err := format.Lines{MaxRecord: maxListLine}.Open(func(_, _ int64) (io.ReadCloser, error) { return fromStart(saved), nil },
 		&model.File{Path: path, Size: size}, &model.Piece{Length: size})
 	if err != nil {
 		return nil, err

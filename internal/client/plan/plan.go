@@ -43,6 +43,10 @@ type Planned struct {
 	Excerpt *Excerpt
 	// Hidden lists the files that the code names, and that are not shipped because they are hidden.
 	Hidden []string
+	// Columns is nil unless the job reads or writes rows.
+	Columns *Columns
+	// Warnings are of what the user may not have meant.
+	Warnings []string
 
 	input *model.Plan
 	// allInput is every input file, even for an excerpt. inputsByInode is made from it when it is first needed.

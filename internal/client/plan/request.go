@@ -40,7 +40,9 @@ type Request struct {
 
 	// Output is "" if the result goes to stdout.
 	Output string
-	Rerun  Rerun
+	// ToStdout says that the result will be printed, even if Output is set.
+	ToStdout bool
+	Rerun    Rerun
 	// DryRun says that nothing will be written to Output, so what is there now does not matter.
 	DryRun bool
 
@@ -64,6 +66,7 @@ type Step struct {
 	Program string
 	// Settings are the user's. The planner chooses their Binary, Reducers and InputMappers.
 	Settings *model.Step
+	Table    TableFlags
 	// Reducers is nil to leave the number to the program, or else to the size of the input.
 	Reducers *int
 	// Name is what status calls the step, and Position is the file and line that errors name. Both may be "".
@@ -75,6 +78,13 @@ type Step struct {
 	// Inputs is set only in the first step. Its index is a file's model.File.Mapper: the first entry, which may be
 	// empty, always goes to the step's own mapper.
 	Inputs []Input
+}
+
+// TableFlags are a step's flags for rows. The lists are as the user wrote them.
+type TableFlags struct {
+	Columns, Types, OutputColumns, On, How string
+	// Join holds the paths of the other table.
+	Join []string
 }
 
 // An Input is files that go to one mapper.

@@ -28,6 +28,39 @@ type Number struct {
 	hasExponent bool
 }
 
+// NumberOf returns unscaled times 10 to the power of -scale.
+func NumberOf(unscaled int64, scale int) Number {
+	if unscaled == math.MinInt64 { // Its magnitude does not fit.
+		return Number{coefficient: -1, long: "9223372036854775808", scale: int32(scale)}
+	}
+	return Number{coefficient: unscaled, scale: int32(scale)}
+}
+
+// NumberOfFloat returns the shortest decimal that stands for a finite float of 32 or 64 bits. It counts as written with an exponent.
+func NumberOfFloat(f float64, bits int) Number {
+	var buf [usualDigits]byte
+	mantissa, exponent, _ := bytes.Cut(strconv.AppendFloat(buf[:0], math.Abs(f), 'e', -1, bits), []byte{'e'})
+	n := Number{hasExponent: true, scale: int32(max(len(mantissa)-len("0."), 0))}
+	for _, b := range mantissa {
+		if b != '.' {
+			n.coefficient = n.coefficient*10 + int64(b-'0')
+		}
+	}
+	negative, digits := cutSign(exponent)
+	var places int32
+	for _, b := range digits {
+		places = places*10 + int32(b-'0')
+	}
+	if negative {
+		places = -places
+	}
+	n.scale -= places
+	if f < 0 {
+		n.coefficient = -n.coefficient
+	}
+	return n
+}
+
 // ParseNumber reads decimal digits with an optional sign, fraction and exponent. Nothing else is a number:
 // not NaN, Inf, hex, underscores or white space.
 func ParseNumber(text []byte) (Number, error) {
@@ -143,6 +176,14 @@ func cutDigits(text []byte) (digits, rest []byte) {
 func (n Number) Int() (int64, bool) {
 	return n.coefficient, n.scale == 0 && n.long == "" && !n.hasExponent
 }
+
+// Unscaled returns what NumberOf takes, if the number fits and was written with no exponent.
+func (n Number) Unscaled() (unscaled int64, scale int, ok bool) {
+	return n.coefficient, int(n.scale), n.long == "" && !n.hasExponent
+}
+
+// HasExponent reports whether the number was written with one.
+func (n Number) HasExponent() bool { return n.hasExponent }
 
 // Compare orders numbers by their values, so 1, 1.0 and 1e0 are equal.
 func (n Number) Compare(other Number) int {

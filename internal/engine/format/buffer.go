@@ -57,7 +57,7 @@ func newBuffer(s *source, o Options) *buffer {
 
 // openBuffer starts to read a piece at the offset from, which may be a little before it.
 func openBuffer(open Opener, file *model.File, piece *model.Piece, from int64, o Options) (*buffer, error) {
-	stream, err := open(from)
+	stream, err := open(from, 0)
 	if err != nil {
 		return nil, storageError(file.Path, err)
 	}

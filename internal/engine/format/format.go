@@ -64,8 +64,8 @@ type Options struct {
 // A HeadReader returns the first n stored bytes of a file, or all of a shorter one.
 type HeadReader func(file *model.File, n int64) ([]byte, error)
 
-// An Opener returns a file's stored bytes from an offset on.
-type Opener func(offset int64) (io.ReadCloser, error)
+// An Opener returns a file's stored bytes from an offset on: at least length of them or, if that is 0, all the rest.
+type Opener func(offset, length int64) (io.ReadCloser, error)
 
 // A Reader reads one piece. Use either Next or NextBytes. Both return io.EOF at the end, and what they return is
 // borrowed until the next call or Close.

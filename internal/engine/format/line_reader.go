@@ -13,6 +13,7 @@ var newline, crlf = []byte("\n"), []byte("\r\n")
 // A LineReader returns blocks of whole lines, each ending in a newline. It reads a piece, or a command's output.
 type LineReader struct {
 	*buffer
+	wanted       string // what an error says that the file is not, if not lines
 	raw          bool
 	dropCR       bool
 	headerLeft   int64 // how many lines of the header come after this piece

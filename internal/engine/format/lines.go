@@ -37,7 +37,7 @@ func (l Lines) Check(file *model.File, readHead HeadReader) error {
 		return err
 	}
 	size := int64(len(head))
-	open := func(int64) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(head)), nil }
+	open := func(_, _ int64) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(head)), nil }
 	r, err := l.Open(open, &model.File{Path: file.Path, Size: size}, &model.Piece{Length: size})
 	if _, corrupt := errors.AsType[*CorruptError](err); corrupt {
 		return nil // The start of a sound file looks truncated too.
@@ -158,6 +158,9 @@ func (r *LineReader) refuse(fileType *compression.FileType, how *model.Reading) 
 	}
 	if r.codec != nil {
 		what += ", compressed with " + r.codec.Name
+	}
+	if r.wanted != "" {
+		return permanent("%s is %s, not %s: unpack or convert it", r.source.name, what, r.wanted)
 	}
 	advice := "unpack or convert it"
 	if how.GetFormats() != model.Reading_FORMATS_BY_SUFFIX { // Streaming jobs have neither flag.

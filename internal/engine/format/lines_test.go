@@ -31,7 +31,7 @@ func (f testFile) open(offset, length int) (Reader, error) {
 	if f.how.GetWholeFiles() {
 		format = WholeFiles(options)
 	}
-	return format.Open(func(offset int64) (io.ReadCloser, error) {
+	return format.Open(func(offset, _ int64) (io.ReadCloser, error) {
 		var r io.Reader = strings.NewReader(f.content[offset:])
 		if f.wrap != nil {
 			r = f.wrap(r)

@@ -152,9 +152,10 @@ func (*buffer) Close() error { return nil }
 func (h *host) Create() (io.WriteCloser, error) { return &h.written, nil }
 func (h *host) Report(*model.Progress)          {}
 
-func (h *host) Open(what model.Open_What, index int32, offset int64) (io.ReadCloser, int64, error) {
-	if what == model.Open_WHAT_FILE {
-		rest := h.input[h.task.Files[index].Path][offset:]
+func (h *host) Open(request *model.Open) (io.ReadCloser, int64, error) {
+	index := request.Index
+	if request.What == model.Open_WHAT_FILE {
+		rest := h.input[h.task.Files[index].Path][request.Offset:]
 		return io.NopCloser(strings.NewReader(rest)), int64(len(rest)), nil
 	}
 	file := bytes.NewReader(h.sources[index].file)

@@ -24,7 +24,7 @@ type bounds struct {
 
 func (a *Attempt) readBounds(partitions int) (*bounds, error) {
 	stream, err := shuffle.Merge(a.shuffleConfig(1), 1, func(int) (io.ReadCloser, int64, error) {
-		return a.host.Open(model.Open_WHAT_BOUNDS, 0, 0)
+		return a.host.Open(&model.Open{What: model.Open_WHAT_BOUNDS})
 	})
 	if err != nil {
 		return nil, err

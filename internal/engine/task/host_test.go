@@ -92,9 +92,9 @@ type damaging struct {
 	damage func([]byte) []byte
 }
 
-func (d damaging) Open(what model.Open_What, index int32, offset int64) (io.ReadCloser, int64, error) {
-	r, length, err := d.Host.Open(what, index, offset)
-	if err != nil || what != d.what || index != d.index {
+func (d damaging) Open(request *model.Open) (io.ReadCloser, int64, error) {
+	r, length, err := d.Host.Open(request)
+	if err != nil || request.What != d.what || request.Index != d.index {
 		return r, length, err
 	}
 	data, err := io.ReadAll(r)

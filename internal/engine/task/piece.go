@@ -62,8 +62,8 @@ func readAll[T any](ctx context.Context, next func() (T, error), use func(T) err
 // read opens a piece for use, and counts what is read of it as progress.
 func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
 	file := a.task.Files[piece.File]
-	open := func(offset int64) (io.ReadCloser, error) {
-		r, _, err := a.host.Open(model.Open_WHAT_FILE, piece.File, offset)
+	open := func(offset, length int64) (io.ReadCloser, error) {
+		r, _, err := a.host.Open(&model.Open{What: model.Open_WHAT_FILE, Index: piece.File, Offset: offset, Length: length})
 		return r, err
 	}
 	stopwatch.Storage.Start()

@@ -37,7 +37,7 @@ func (a *Attempt) reduce(out *Output) error {
 	}
 	sorted, err := shuffle.Merge(config, segments, func(i int) (io.ReadCloser, int64, error) {
 		defer stopwatch.Shuffle.Start().Stop()
-		r, length, err := a.host.Open(model.Open_WHAT_SEGMENT, int32(i), 0)
+		r, length, err := a.host.Open(&model.Open{What: model.Open_WHAT_SEGMENT, Index: int32(i)})
 		if err != nil {
 			return nil, 0, err
 		}

@@ -76,7 +76,7 @@ func (a *Attempt) mapStepOutput(out *Output) error {
 
 // readStepOutput passes over an empty piece, as a job does over an empty file.
 func (a *Attempt) readStepOutput(index int32, use func(*shuffle.StepOutputReader) error) error {
-	from, length, err := a.host.Open(model.Open_WHAT_SEGMENT, index, 0)
+	from, length, err := a.host.Open(&model.Open{What: model.Open_WHAT_SEGMENT, Index: index})
 	if err != nil {
 		return err
 	}

@@ -82,7 +82,7 @@ func (a *attempt) feedPiece(in *task.Piece, w *inputWriter) error {
 // feedOffsets puts each line's offset before it. Lines have lost their endings by now, so the stored bytes are read
 // alongside to see how long those were.
 func (a *attempt) feedOffsets(in *task.Piece, w *inputWriter) error {
-	file, _, err := a.host.Open(model.Open_WHAT_FILE, a.Task().Pieces[0].File, in.Start)
+	file, _, err := a.host.Open(&model.Open{What: model.Open_WHAT_FILE, Index: a.Task().Pieces[0].File, Offset: in.Start})
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ func (a *app) Run(ctx context.Context, assigned *model.Task, host child.Host) (*
 	work := task.Work{
 		Map: func(in *task.Piece, out *task.Output) error {
 			// Not the piece's lines, which would be decompressed and lose their carriage returns.
-			file, _, err := host.Open(model.Open_WHAT_FILE, 0, 0)
+			file, _, err := host.Open(&model.Open{What: model.Open_WHAT_FILE})
 			if err != nil {
 				return err
 			}

@@ -1,0 +1,19 @@
+package model
+
+// SchemaOf returns columns that have these names and no types.
+func SchemaOf(names ...string) *Schema {
+	schema := &Schema{}
+	for _, name := range names {
+		schema.Columns = append(schema.Columns, &Column{Name: name})
+	}
+	return schema
+}
+
+// Names returns the names of the columns. The schema may be nil.
+func (s *Schema) Names() []string {
+	names := make([]string, len(s.GetColumns()))
+	for i, column := range s.GetColumns() {
+		names[i] = column.Name
+	}
+	return names
+}
