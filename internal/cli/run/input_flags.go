@@ -31,7 +31,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.raw, "raw", false, "touch no byte: no decompression, CRLF or BOM")
 	flags.BoolVar(&f.skipBadFiles, "skip-bad-files", false, "leave out corrupt files, and list them")
 	flags.BoolVar(&f.unsigned, "no-sign-request", false, "read input on S3 without credentials")
-	choiceFlag(cmd, &f.compress, "compress", "compress the parts with `NAME`: gzip or zstd", "gzip", "zstd")
+	app.ChoiceFlag(cmd, &f.compress, "compress", "compress the parts with `NAME`: gzip or zstd", "gzip", "zstd")
 	app.CompleteFlag(cmd, cobra.NoFileCompletions, "header-lines")
 }
 

@@ -34,6 +34,10 @@ func (a Commands) Run() *cobra.Command {
 binary or package directory. Without one, the job is made of commands, which
 bash runs, and which read and write lines.
 
+A job reads rows once it names a column or a format: from CSV, TSV, JSON Lines
+and Parquet files. It joins, then groups, and then does one of --aggregate,
+--top and --reducer. A command gets each row as a line of tab-separated fields.
+
 On an unfinished output, the same command resumes the job, or attaches to it
 if it is running. Only the tasks that were in flight run again. After a fix,
 the stage that changed runs again with those after it, and the rest is kept.`,
@@ -41,6 +45,9 @@ the stage that changed runs again with those after it, and the rest is kept.`,
   sheaf run grep --param pattern='ERROR|FATAL' -i 'logs/**/*.gz'
   sheaf run --mapper 'python3 map.py' --reducer ./sum.awk -i logs/ -o out
   sheaf run --mapper "cut -d' ' -f1" --aggregate count -i access.log -o hits
+  sheaf run -i sales/ --key region --aggregate 'count,sum(amount)' > report.csv
+  sheaf run -i sales/ --join customers.csv --on customer --format parquet -o out
+  sheaf run -i sales/ --key region --then-by amount:nr --top 10
   sheaf run ./myjob -i in/ -o out
   sheaf run -f pipeline.yaml -i in/ -o out
   sheaf run sort -i /shared/in -o /shared/out --cluster client.yaml`,

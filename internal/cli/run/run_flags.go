@@ -22,13 +22,14 @@ type runFlags struct {
 	pipeline                                          *pipeline.File
 	rerun                                             plan.Rerun
 	input                                             inputFlags
+	table                                             tableFlags
 	inputs, files, env, params, okExits               []string
 	output, mapper, combiner, reducer, aggregate, key flagtype.NonEmpty
 	thenBy                                            flagtype.NonEmpty
 	shuffle                                           string
 	reducers                                          int
 	splitSize, memory, maxRecord, sample              flagtype.Size
-	maxAttempts                                       flagtype.Positive
+	maxAttempts, top                                  flagtype.Positive
 	stallTimeout                                      flagtype.Duration
 	totalOrder, dryRun, noBackups                     bool
 }
@@ -45,19 +46,22 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.mapper, "mapper", "the `COMMAND` that maps input lines")
 	flags.Var(&f.combiner, "combiner", "a `COMMAND` that shrinks sorted map output")
 	flags.Var(&f.reducer, "reducer", "the `COMMAND` that reads lines ordered by key")
-	flags.Var(once{&f.aggregate, "a job has one aggregate, so run a job for each"}, "aggregate", "reduce by `NAME`: count, sum, min, max or first")
+	flags.Var(once{&f.aggregate, "list the aggregates in one, as in 'count,sum(amount)'"}, "aggregate",
+		"reduce by `LIST`: count, sum, min, max or first;\nof rows, as in 'count,total=sum(a),mean(b)'")
+	flags.Var(&f.top, "top", "keep each key's first `N` rows or lines, in the\norder of --then-by; with no --key, of all")
 	flags.Var((*decimal)(&f.reducers), "reducers", "write `N` parts; 0 runs the map alone\n(default: grows with the input)")
-	flags.Var(once{&f.key, listFields}, "key", "the key's tab-separated `FIELDS`, as in 1,2\n(default 1; 0 is the whole line)")
-	flags.Var(once{&f.thenBy, listFields}, "then-by", "order a key's lines by `FIELDS`, as in 3n,4r\n(n numeric, r reverse)")
+	flags.Var(once{&f.key, listFields}, "key", "the key's `FIELDS`: columns, as in region,day, or\ntab-separated fields, as in 1,2 (of lines, the\ndefault is 1, and 0 is the whole line)")
+	flags.Var(once{&f.thenBy, listFields}, "then-by", "order a key's rows or lines by `FIELDS`, as in\namount:nr or 3n,4r (n numeric, r reverse)")
 	flags.BoolVar(&f.totalOrder, "total-order", false, "make the parts, joined by name, sorted")
+	f.table.register(cmd)
 	flags.StringArrayVar(&f.files, "file", nil, "ship the file or directory at `PATH`; repeatable")
 	flags.StringArrayVar(&f.env, "env", nil, "set the variable `K=V` for tasks; repeatable")
 	flags.StringArrayVar(&f.params, "param", nil, "pass `K=V` to a Go or built-in job; repeatable")
 	f.input.register(cmd)
 	flags.Var(&f.splitSize, "split-size", "give each map task `SIZE` of input, as in 64MiB")
 	flags.Var(&f.memory, "memory", "let each task hold `SIZE` before it spills")
-	flags.Var(&f.maxRecord, "max-record", "refuse a line longer than `SIZE` (default 64MiB)")
-	choiceFlag(cmd, &f.shuffle, "shuffle",
+	flags.Var(&f.maxRecord, "max-record", "refuse a line or row over `SIZE` (default 64MiB)")
+	app.ChoiceFlag(cmd, &f.shuffle, "shuffle",
 		"on a cluster, keep map output in `PLACE`: workers\n(the default), or shared, beside the output", "shared", "workers")
 	flags.Var(&f.maxAttempts, "max-attempts", "try each task up to `N` times")
 	flags.Var(&f.stallTimeout, "stall-timeout", "fail a try after `TIME` with no input, output\nor status; 0 never does")
@@ -69,12 +73,12 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.rerun.Keep.Finished, "keep-finished", false, "after a fix, keep the changed stage's\nfinished tasks")
 	flags.Var((*flagtype.NonEmpty)(&f.rerun.Keep.Through), "keep-through", "after a fix, keep the stages up to `STAGE`")
 	flags.Var(&f.sample, "sample", "try the job here on `SIZE` of its input, and\nprint the result; -o is left alone")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan and the shipped files, and stop")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, the columns and the shipped\nfiles, and stop")
 	f.Register(cmd)
 
-	app.CompleteFlag(cmd, cobra.FixedCompletions([]string{"count", "sum", "min", "max", "first"}, cobra.ShellCompDirectiveNoFileComp), "aggregate")
+	app.CompleteFlag(cmd, app.Words("count", "sum", "min", "max", "mean", "first"), "aggregate")
 	app.CompleteFlag(cmd, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs), "output")
-	app.CompleteFlag(cmd, cobra.NoFileCompletions, "reducers", "key", "then-by", "env", "param",
+	app.CompleteFlag(cmd, cobra.NoFileCompletions, "reducers", "top", "key", "then-by", "env", "param",
 		"split-size", "memory", "max-record", "sample", "max-attempts", "stall-timeout", "ok-exit", "keep-through")
 }
 
@@ -86,8 +90,10 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		Inputs: []plan.Input{{Paths: f.inputs, Lists: f.input.lists}},
 		Settings: &model.Step{
 			Mapper: string(f.mapper), Combiner: string(f.combiner), Reducer: string(f.reducer), Aggregate: string(f.aggregate),
-			Key: string(f.key), ThenBy: string(f.thenBy), TotalOrder: f.totalOrder, Params: params, Env: env, OkExits: f.okExits,
+			Key: string(f.key), ThenBy: string(f.thenBy), Top: int64(f.top), TotalOrder: f.totalOrder,
+			Params: params, Env: env, OkExits: f.okExits,
 		},
+		Table: f.table.step(),
 	}
 	if len(args) > 0 {
 		step.Program = args[0]
@@ -98,10 +104,12 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 	r := plan.Request{
 		Steps: []plan.Step{step}, Files: f.files,
 		Reading: f.input.reading(), Headers: f.input.headers, NoSplit: f.input.noSplit, Unsigned: f.input.unsigned,
-		Output: string(f.output), Writing: &model.Writing{Compression: f.input.compress}, Rerun: f.rerun, DryRun: f.dryRun,
+		Output: string(f.output), ToStdout: f.output == "" || f.sample > 0,
+		Writing: &model.Writing{Format: f.table.format, Compression: f.input.compress}, Rerun: f.rerun, DryRun: f.dryRun,
 		SplitSize: int64(f.splitSize), Memory: int64(f.memory), MaxRecord: int64(f.maxRecord), SharedShuffle: f.shuffle == "shared",
 		Policy: &model.Policy{MaxAttempts: int32(f.maxAttempts), Backups: !f.noBackups, StallTimeout: int64(f.stallTimeout)},
 	}
+	f.table.addTo(r.Reading)
 	if f.pipeline != nil {
 		var err error
 		if r.Steps, err = f.pipeline.Override(step); err != nil {
@@ -113,7 +121,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		// A sample prints its result, and fails at once. It keeps -o only because a listing of the input skips that.
 		r.Excerpt = int64(f.sample)
 		r.DryRun = true
-		r.Writing = nil
+		r.Writing.Compression = ""
 		r.Rerun = plan.Rerun{}
 		r.Policy.Backups = false
 		if !cmd.Flags().Changed("max-attempts") {
@@ -140,6 +148,12 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 	return r, errors.Join(envErr, paramErr)
 }
 
+// stepFlags say what one step does, so they mean nothing for a whole pipeline.
+var stepFlags = []string{
+	"mapper", "combiner", "reducer", "aggregate", "top", "key", "then-by", "total-order", "ok-exit",
+	"columns", "types", "join", "on", "how", "output-columns",
+}
+
 // loadPipeline reads the file of -f, if there is one, and sets the flags that it names and the command line does not.
 func (f *runFlags) loadPipeline(cmd *cobra.Command, args []string) (err error) {
 	if f.pipelinePath == "" {
@@ -149,7 +163,7 @@ func (f *runFlags) loadPipeline(cmd *cobra.Command, args []string) (err error) {
 	if len(args) > 0 {
 		return app.UsageError(cmd, errors.New("-f takes the place of a program: name that in a step, and give each input its own -i"))
 	}
-	for _, name := range []string{"mapper", "combiner", "reducer", "aggregate", "key", "then-by", "total-order", "ok-exit"} {
+	for _, name := range stepFlags {
 		if flags.Changed(name) {
 			return app.UsageError(cmd, fmt.Errorf("--%s belongs to one step: with -f, set it in the file", name))
 		}

@@ -3,14 +3,11 @@ package run
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/spf13/cobra"
 
-	"github.com/sheaf-mr/sheaf/internal/cli/app"
 	"github.com/sheaf-mr/sheaf/internal/cli/flagtype"
 )
 
@@ -41,28 +38,6 @@ func (o once) Set(value string) error {
 		return errors.New("it is given twice: " + o.instead)
 	}
 	return o.NonEmpty.Set(value)
-}
-
-// choice is a flag whose value is one of a few words.
-type choice struct {
-	value *string
-	words []string
-}
-
-func (c choice) Type() string   { return "string" }
-func (c choice) String() string { return *c.value }
-
-func (c choice) Set(word string) error {
-	if !slices.Contains(c.words, word) {
-		return errors.New("want " + strings.Join(c.words, " or "))
-	}
-	*c.value = word
-	return nil
-}
-
-func choiceFlag(cmd *cobra.Command, value *string, name, usage string, words ...string) {
-	cmd.Flags().Var(choice{value, words}, name, usage)
-	app.CompleteFlag(cmd, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp), name)
 }
 
 // settings reads a repeated K=V flag; the last value of a name counts. Its error quotes nothing, since a value may be a secret.

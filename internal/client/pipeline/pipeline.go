@@ -74,9 +74,10 @@ func (r *reader) file(root value) *File {
 	flags(true, r.input, "input", "input-list")
 	flags(true, r.header, "header-lines")
 	flags(false, func(v value) string { return plan.Resolve(r.dir, r.Word(v)) }, "output")
-	flags(false, r.Word, "split-size", "memory", "max-record", "max-attempts", "stall-timeout", "compress", "shuffle")
+	flags(false, r.Word, "split-size", "memory", "max-record", "max-attempts", "stall-timeout", "compress", "shuffle",
+		"format", "input-format", "delimiter", "encoding")
 	flags(false, func(v value) string { return strconv.FormatBool(r.boolean(v)) },
-		"no-split", "whole-files", "raw", "skip-bad-files", "no-sign-request", "no-backups")
+		"no-split", "whole-files", "raw", "skip-bad-files", "no-sign-request", "no-backups", "decimal-comma")
 	r.Mapping(root, known)
 	if len(f.Steps) == 0 {
 		r.Fail(root, `the key "steps" is missing`)
@@ -102,20 +103,27 @@ func (r *reader) step(v value, number int) plan.Step {
 	s := &model.Step{}
 	step := plan.Step{Settings: s, Dir: r.dir, Position: fmt.Sprintf("%s: step %d", r.Position(v), number)}
 	r.Mapping(v, keys{
-		"name":        func(v value) { step.Name = r.Word(v) },
-		"program":     func(v value) { step.Program = r.text(v) },
-		"mapper":      func(v value) { s.Mapper = r.text(v) },
-		"combiner":    func(v value) { s.Combiner = r.text(v) },
-		"reducer":     func(v value) { s.Reducer = r.text(v) },
-		"aggregate":   func(v value) { s.Aggregate = r.text(v) },
-		"reducers":    func(v value) { step.Reducers = new(r.Number(v)) },
-		"key":         func(v value) { s.Key = strings.Join(r.words(v), ",") },
-		"then-by":     func(v value) { s.ThenBy = strings.Join(r.words(v), ",") },
-		"total-order": func(v value) { s.TotalOrder = r.boolean(v) },
-		"ok-exit":     func(v value) { s.OkExits = r.words(v) },
-		"file":        func(v value) { step.Files = r.words(v) },
-		"env":         func(v value) { s.Env = r.assignments(v) },
-		"param":       func(v value) { s.Params = r.assignments(v) },
+		"name":           func(v value) { step.Name = r.Word(v) },
+		"program":        func(v value) { step.Program = r.text(v) },
+		"mapper":         func(v value) { s.Mapper = r.text(v) },
+		"combiner":       func(v value) { s.Combiner = r.text(v) },
+		"reducer":        func(v value) { s.Reducer = r.text(v) },
+		"aggregate":      func(v value) { s.Aggregate = r.commaList(v) },
+		"top":            func(v value) { s.Top = r.positive(v) },
+		"reducers":       func(v value) { step.Reducers = new(r.Number(v)) },
+		"key":            func(v value) { s.Key = r.commaList(v) },
+		"then-by":        func(v value) { s.ThenBy = r.commaList(v) },
+		"total-order":    func(v value) { s.TotalOrder = r.boolean(v) },
+		"ok-exit":        func(v value) { s.OkExits = r.words(v) },
+		"file":           func(v value) { step.Files = r.words(v) },
+		"env":            func(v value) { s.Env = r.assignments(v) },
+		"param":          func(v value) { s.Params = r.assignments(v) },
+		"columns":        func(v value) { step.Table.Columns = r.commaList(v) },
+		"types":          func(v value) { step.Table.Types = r.pairList(v) },
+		"output-columns": func(v value) { step.Table.OutputColumns = r.commaList(v) },
+		"join":           func(v value) { step.Table.Join = r.inputs(v) },
+		"on":             func(v value) { step.Table.On = r.pairList(v) },
+		"how":            func(v value) { step.Table.How = r.Word(v) },
 		"inputs": func(v value) {
 			if number > 1 {
 				r.Fail(v, "only the first step has inputs: each other one reads the step before it")
@@ -130,7 +138,7 @@ func (r *reader) ownInput(v value) plan.Input {
 	v.What = `an entry of "inputs"`
 	in := plan.Input{Position: r.Position(v)}
 	r.Mapping(v, keys{
-		"input":        func(v value) { r.oneOrMany(v, func(v value) { in.Paths = append(in.Paths, r.input(v)) }) },
+		"input":        func(v value) { in.Paths = r.inputs(v) },
 		"mapper":       func(v value) { in.Mapper = r.text(v) },
 		"header-lines": func(v value) { in.HeaderLines = new(int64(r.Number(v))) },
 	})
@@ -143,6 +151,11 @@ func (r *reader) ownInput(v value) plan.Input {
 func (r *reader) words(v value) (words []string) {
 	r.oneOrMany(v, func(v value) { words = append(words, r.Word(v)) })
 	return words
+}
+
+func (r *reader) inputs(v value) (paths []string) {
+	r.oneOrMany(v, func(v value) { paths = append(paths, r.input(v)) })
+	return paths
 }
 
 func (r *reader) input(v value) string {

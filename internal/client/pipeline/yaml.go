@@ -53,6 +53,27 @@ func (r *reader) boolean(v value) (b bool) {
 	return b
 }
 
+func (r *reader) positive(v value) int64 {
+	n := r.Number(v)
+	if n < 1 {
+		r.Fail(v, "%s needs a whole number above zero", v.What)
+	}
+	return int64(n)
+}
+
+// commaList takes a list as the command line has it, or a YAML list of its items.
+func (r *reader) commaList(v value) string { return strings.Join(r.words(v), ",") }
+
+// pairList also takes a mapping, for a list whose items are A=B.
+func (r *reader) pairList(v value) string {
+	if v.Kind != yaml.MappingNode {
+		return r.commaList(v)
+	}
+	var pairs []string
+	r.Pairs(v, func(name string, inner value) { pairs = append(pairs, name+"="+r.Word(inner)) })
+	return strings.Join(pairs, ",")
+}
+
 // assignments takes a mapping or, as on the command line, NAME=VALUE.
 func (r *reader) assignments(v value) map[string]string {
 	values := map[string]string{}
