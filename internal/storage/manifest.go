@@ -33,9 +33,6 @@ func PartOf(claim *model.Claim, writing *model.Writing) StagedFile {
 	return StagedFile{Claim: claim, Name: PartName(claim.Task) + writing.GetSuffix()}
 }
 
-// PartName is the name of a task's part, without the suffix of a compression.
-func PartName(task int32) string { return fmt.Sprintf("part-%05d", task) }
-
 // ManifestOf lists the files that the winners of a job's last stage have staged.
 func ManifestOf(winners []*model.Outcome, writing *model.Writing) Manifest {
 	manifest := Manifest{Tasks: len(winners)}

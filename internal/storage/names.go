@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
@@ -27,15 +26,6 @@ const (
 	// survives `cp -r`. Text in _SUCCESS would too, but would end up in `cat OUT/*`.
 	LazyOutputName = ".lazy-output"
 )
-
-// PartPattern matches the name of a part, with any suffix.
-var PartPattern = regexp.MustCompile(`^part-[0-9]{5,}(\.[a-z0-9]+)?$`)
-
-// IsPartName reports whether Sheaf could have given a part this name.
-func IsPartName(name string) bool {
-	suffix := filepath.Ext(name)
-	return PartPattern.MatchString(name) && (suffix == "" || compression.IsSuffix(suffix))
-}
 
 // MarksOutput reports whether a name shows that its directory is a job's output, finished or not.
 func MarksOutput(name string) bool {

@@ -8,13 +8,11 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
@@ -91,7 +89,7 @@ func checkComplete(ctx context.Context, dir string, wouldRead func(path string) 
 
 // readsParts reports whether an input would read any part of a result in dir.
 func readsParts(dir string, wouldRead func(path string) bool) bool {
-	suffixes := append(compression.Suffixes(), "")
+	suffixes := storage.PartSuffixes()
 	for task := range int32(probedParts) {
 		for _, suffix := range suffixes {
 			if wouldRead(dir + "/" + storage.PartName(task) + suffix) {
@@ -110,7 +108,7 @@ type gaps struct {
 	loss string
 }
 
-// findGaps compares the parts that are there, whose names match storage.PartPattern, with the count that the commit left.
+// findGaps compares the parts that are there with the count that the commit left.
 func findGaps(ctx context.Context, success *model.File, parts []*model.File) (gaps, error) {
 	count, err := readPartCount(ctx, success.Path)
 	if err != nil {
@@ -121,10 +119,11 @@ func findGaps(ctx context.Context, success *model.File, parts []*model.File) (ga
 	tasks := 0
 	anyEmpty := false
 	for _, part := range parts {
-		suffix = path.Ext(part.Path)
-		if number := partNumber(part); number < model.MaxTasks {
-			present[number] = true
-			tasks = max(tasks, number+1)
+		name, _ := storage.ParsePartName(path.Base(part.Path))
+		suffix = name.Table + name.Suffix
+		if name.Number < model.MaxTasks {
+			present[name.Number] = true
+			tasks = max(tasks, name.Number+1)
 		}
 		anyEmpty = anyEmpty || part.Size == 0
 	}
@@ -155,12 +154,6 @@ func findGaps(ctx context.Context, success *model.File, parts []*model.File) (ga
 		found.loss = fmt.Sprintf("%d parts are missing, from %s on", lost, found.names[0])
 	}
 	return found, nil
-}
-
-func partNumber(part *model.File) int {
-	digits, _, _ := strings.Cut(strings.TrimPrefix(path.Base(part.Path), "part-"), ".")
-	number, _ := strconv.Atoi(digits) // Too many digits give the largest int.
-	return number
 }
 
 // readPartCount returns nil if a _SUCCESS has no count, as after a copy, or from an older release or another program.

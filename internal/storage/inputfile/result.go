@@ -81,7 +81,7 @@ func listResult(ctx context.Context, output string) (*resultListing, error) {
 			listing.success = file
 		case name == storage.LazyOutputName:
 			listing.lazy = true
-		case storage.PartPattern.MatchString(name):
+		case storage.LooksLikePart(name):
 			listing.parts = append(listing.parts, file)
 		case name != storage.SuccessName+"/" && storage.MarksOutput(strings.TrimSuffix(name, "/")):
 			listing.owned = true
@@ -103,7 +103,7 @@ func filesIn(ctx context.Context, output string) (files []*model.File, err error
 	}
 	for _, entry := range entries {
 		file := &model.File{Path: path.Join(output, entry.Name())}
-		if entry.Name() == storage.SuccessName || storage.PartPattern.MatchString(entry.Name()) {
+		if entry.Name() == storage.SuccessName || storage.LooksLikePart(entry.Name()) {
 			if file, err = Stat(file.Path); err != nil {
 				return nil, err
 			}
