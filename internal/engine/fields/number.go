@@ -182,6 +182,18 @@ func (n Number) Unscaled() (unscaled int64, scale int, ok bool) {
 	return n.coefficient, int(n.scale), n.long == "" && !n.hasExponent
 }
 
+// Digits appends the digits of the coefficient, with no zeros before them, and returns the scale and the sign too.
+func (n Number) Digits(dst []byte) (digits []byte, scale int, negative bool) {
+	return n.appendDigits(dst), int(n.scale), n.coefficient < 0
+}
+
+// WithExponent returns n times 10 to the power of exponent, as if it were written so. The caller keeps within MaxDigits.
+func (n Number) WithExponent(exponent int) Number {
+	n.scale -= int32(exponent)
+	n.hasExponent = true
+	return n
+}
+
 // HasExponent reports whether the number was written with one.
 func (n Number) HasExponent() bool { return n.hasExponent }
 

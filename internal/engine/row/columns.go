@@ -19,8 +19,10 @@ type Row struct {
 type Columns struct {
 	Names []string
 	// Types is nil, or holds for each column the type that its file declares, which may be nil too.
-	Types   []*model.Type
-	encoded string
+	Types []*model.Type
+	// FieldTypes has what --types declares for fields, such as "a.b", of columns whose own type is not known.
+	FieldTypes []*model.Column
+	encoded    string
 }
 
 // NewColumns keeps names.

@@ -5,18 +5,52 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // Loose returns what is left of a name once case and blanks are ignored.
 func Loose(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) {
-			return -1
+	loose := make([]byte, 0, len(name))
+	for r, rest := cutLoose(name); r != endOfName; r, rest = cutLoose(rest) {
+		if r < 0 {
+			loose = append(loose, byte(-r))
+		} else {
+			loose = utf8.AppendRune(loose, r)
 		}
-		return unicode.ToLower(r)
-	}, name)
+	}
+	return string(loose)
+}
+
+// looselyEqual is Loose(a) == Loose(b), and allocates nothing.
+func looselyEqual(a, b string) bool {
+	for {
+		var inA, inB rune
+		inA, a = cutLoose(a)
+		inB, b = cutLoose(b)
+		if inA != inB || inA == endOfName {
+			return inA == inB
+		}
+	}
+}
+
+const endOfName = -1
+
+// cutLoose returns the first character of name that is no blank, in lower case. A byte that is not UTF-8 comes back
+// negated, so that names in other encodings stay apart.
+func cutLoose(name string) (first rune, rest string) {
+	for name != "" {
+		r, size := utf8.DecodeRuneInString(name)
+		switch {
+		case r == utf8.RuneError && size == 1:
+			return -rune(name[0]), name[1:]
+		case !unicode.IsSpace(r):
+			return unicode.ToLower(r), name[size:]
+		}
+		name = name[size:]
+	}
+	return endOfName, ""
 }
 
 // A Place says where a wanted column is among those that there are.
@@ -49,7 +83,7 @@ func Match(wanted, have []string) ([]Place, error) {
 	places := make([]Place, len(wanted))
 	for i, name := range wanted {
 		places[i].Column = -1
-		for end := len(name); end >= 0; end = strings.LastIndexByte(name[:end], '.') {
+		for end := len(name); end >= 0; end = lastDot(name, end) {
 			column, ok := exact[name[:end]]
 			if !ok {
 				alike := loose[Loose(name[:end])]
@@ -71,34 +105,56 @@ func Match(wanted, have []string) ([]Place, error) {
 // Field returns the value at a path such as "b.c" within a Struct or a Map, or Missing. Names match as they do in Match,
 // except that the first loose match is taken.
 func (v Value) Field(path string) Value {
-	if v.kind != Struct && v.kind != Map {
-		return Value{}
-	}
-	for end := len(path); end >= 0; end = strings.LastIndexByte(path[:end], '.') {
-		switch found := v.field(path[:end]); {
-		case found.kind == Missing:
-		case end == len(path):
-			return found
-		default:
-			return found.Field(path[end+1:])
+	for {
+		var place Place
+		place, v = v.find(path)
+		if place.Field == "" {
+			return v
 		}
+		path = place.Field
 	}
-	return Value{}
 }
 
-func (v Value) field(name string) Value {
+// Locate says which of the Entries of v holds what Field would return.
+func (v Value) Locate(path string) Place {
+	place, _ := v.find(path)
+	return place
+}
+
+// find returns the entry whose name is the longest start of path.
+func (v Value) find(path string) (Place, Value) {
+	if v.kind != Struct && v.kind != Map {
+		return Place{Column: -1}, Value{}
+	}
+	for end := len(path); end >= 0; end = lastDot(path, end) {
+		if index, value := v.entry(path[:end]); index >= 0 {
+			return Place{Column: index, Field: path[min(end+1, len(path)):]}, value
+		}
+	}
+	return Place{Column: -1}, Value{}
+}
+
+// lastDot returns where the last dot before end is, or -1. A dot that ends the path starts no field.
+func lastDot(path string, end int) int {
+	return strings.LastIndexByte(path[:max(min(end, len(path)-1), 0)], '.')
+}
+
+func (v Value) entry(name string) (int, Value) {
+	index := 0
 	for key, value := range v.Entries() {
 		if key.kind == Text && key.data == name {
-			return value
+			return index, value
 		}
+		index++
 	}
-	name = Loose(name)
+	index = 0
 	for key, value := range v.Entries() {
-		if key.kind == Text && Loose(key.data) == name {
-			return value
+		if key.kind == Text && looselyEqual(key.data, name) {
+			return index, value
 		}
+		index++
 	}
-	return Value{}
+	return -1, Value{}
 }
 
 // FieldType returns the type of what Field finds in values of type t, or nil.
