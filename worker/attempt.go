@@ -110,7 +110,7 @@ func (a *attempt) discard() {
 	}
 }
 
-// execute runs a commit or a clean-up in the worker itself. Any other stage needs a child.
+// execute runs a check, a commit or a clean-up in the worker itself. Any other stage needs a child.
 func (a *attempt) execute(ctx context.Context) (*model.Result, error) {
 	if err := a.load(ctx); err != nil {
 		return nil, err
@@ -119,6 +119,7 @@ func (a *attempt) execute(ctx context.Context) (*model.Result, error) {
 	began := time.Now()
 	var err error
 	switch a.stage.Kind {
+	case model.Stage_KIND_CHECK: // load has checked the results that it reads, as for any stage.
 	case model.Stage_KIND_COMMIT:
 		err = a.storage.Committer.Publish(ctx, a.claim.Attempt, storage.ManifestOf(a.sources, a.spec.Writing))
 	case model.Stage_KIND_CLEANUP:

@@ -25,7 +25,7 @@ func (a *attempt) isRemote(winner *model.Outcome) bool {
 
 // partition returns which partition of a winner's file the attempt reads.
 func (a *attempt) partition(winner *model.Outcome) int32 {
-	return a.inputs[max(slices.Index(a.stage.Reads, winner.Claim.Stage), 0)].Partition
+	return a.inputs[slices.IndexFunc(a.inputs, func(input model.StageInput) bool { return input.Stage == winner.Claim.Stage })].Partition
 }
 
 // fetch copies the remote segments. It comes before the user's code, so that this never runs on input that turns out to

@@ -40,6 +40,9 @@ func (a *attempt) findSources(ctx context.Context) error {
 			return malformed("stage", read)
 		}
 	}
+	if a.stage.Kind.RunsCode() && !within(a.stage.Step, a.spec.Steps) {
+		return malformed("step", a.stage.Step)
+	}
 	a.inputs = a.spec.InputsOf(a.claim.Stage, a.claim.Task)
 	for _, input := range a.inputs {
 		winners, err := a.job.winnersOf(ctx, a.claim, input.Stage, a.spec.Stages[input.Stage].Tasks)
@@ -49,6 +52,9 @@ func (a *attempt) findSources(ctx context.Context) error {
 		if !within(input.To-1, winners) {
 			return malformed("task", input.To-1)
 		}
+		if err := a.spec.CheckResults(a.stage, a.spec.Stages[input.Stage], winners); err != nil {
+			return err
+		}
 		a.sources = append(a.sources, winners[input.From:input.To]...)
 	}
 	return nil
@@ -56,19 +62,13 @@ func (a *attempt) findSources(ctx context.Context) error {
 
 // task returns what a child must know about the attempt. It lists only the files that the attempt reads.
 func (a *attempt) task(ctx context.Context) (*model.Task, error) {
-	if !within(a.stage.Step, a.spec.Steps) {
-		return nil, malformed("step", a.stage.Step)
-	}
 	task := &model.Task{Claim: a.claim, Spec: a.spec, MemoryLimit: machine.BufferLimit(a.config.Slots)}
 	if a.stage.Kind == model.Stage_KIND_REDUCE {
-		if err := model.CheckFields(a.sources); err != nil {
-			return nil, err
-		}
 		a.sources = slices.DeleteFunc(a.sources, func(w *model.Outcome) bool { return w.Result.GetSize() == 0 })
 		task.Segments = int32(len(a.sources))
 		return task, nil
 	}
-	if !a.stage.ReadsInput() {
+	if !a.spec.TaskReadsInput(a.claim.Stage, a.claim.Task) {
 		return task, nil
 	}
 	plan, err := loadMessage(ctx, &a.job.plans, a.storage, a.spec.Plan)
@@ -77,10 +77,11 @@ func (a *attempt) task(ctx context.Context) (*model.Task, error) {
 	}
 	split := plan.Sample
 	if a.stage.Kind != model.Stage_KIND_SAMPLE {
-		if !within(a.claim.Task, plan.Splits) {
-			return nil, malformed("split", a.claim.Task)
+		index := a.spec.SourceOf(a.claim.Stage, a.claim.Task).Split()
+		if !within(index, plan.Splits) {
+			return nil, malformed("split", index)
 		}
-		split = plan.Splits[a.claim.Task]
+		split = plan.Splits[index]
 	}
 	// fileIndex maps an index of plan.Files to one of task.Files.
 	fileIndex := map[int32]int32{}

@@ -29,7 +29,7 @@ func (j *Handle) sameInput(ctx context.Context, stored *model.Spec, status *mode
 		was = nil // A job that has succeeded has no plan any more, so any file may be the one that differs.
 	}
 	for i, stage := range stored.Stages {
-		if !stage.ReadsInput() {
+		if !stored.ReadsInput(stage) {
 			continue
 		}
 		winners, err := j.winners(ctx, int32(i), stage.Tasks)

@@ -56,23 +56,3 @@ func CheckJob(id string, spec *Spec) error {
 func (s *Spec) Has(at TaskID) bool {
 	return at.Stage >= 0 && int(at.Stage) < len(s.Stages) && at.Task >= 0 && at.Task < s.Stages[at.Stage].Tasks
 }
-
-// CheckFields fails if a step's maps emitted lines, and none of them had a field that --key or --then-by names.
-// It needs the winners of all the maps, since the lines of one split may lack a field that others have.
-func CheckFields(maps []*Outcome) error {
-	var widest *FieldCheck
-	for _, winner := range maps {
-		switch check := winner.GetResult().GetFieldCheck(); {
-		case check == nil:
-		case check.Missing == 0:
-			return nil
-		case check.Missing > widest.GetMissing():
-			widest = check
-		}
-	}
-	if widest == nil {
-		return nil
-	}
-	return Problemf(Problem_CLASS_PERMANENT, "no line has field %d, which %s names: fields are separated by tabs, and one line is %s",
-		widest.Missing, widest.Flag, widest.Line)
-}

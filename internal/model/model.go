@@ -60,7 +60,7 @@ func (s *Spec) TaskName(stage, task int32) string {
 
 // OnWorkers reports whether the files of a stage stay on the workers that wrote them.
 func (s *Spec) OnWorkers(stage *Stage) bool {
-	return s.Shuffle == Shuffle_SHUFFLE_WORKERS && !stage.WritesParts && stage.Kind != Stage_KIND_COMMIT && stage.Kind != Stage_KIND_CLEANUP
+	return s.Shuffle == Shuffle_SHUFFLE_WORKERS && !stage.WritesParts && stage.Kind.RunsCode()
 }
 
 // Label is the state as users read it, such as "running".

@@ -947,7 +947,7 @@ func (x *Result) GetColumnCheck() *ColumnCheck {
 	return nil
 }
 
-// ColumnCheck says which of Step.required_columns a map's rows had. Bit N is for column N.
+// ColumnCheck says which of Step.required_columns a map's rows had. Each is a big-endian number whose bit N is for column N.
 type ColumnCheck struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Sought []byte                 `protobuf:"bytes,1,opt,name=sought" json:"sought,omitempty"`

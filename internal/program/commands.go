@@ -67,7 +67,11 @@ func parseStep(step *model.Step) (*parsedStep, error) {
 	if s.aggregate, err = fold.Parse(step.Aggregate); err != nil {
 		return nil, err
 	}
-	s.order, err = task.ByFields(step.Key, step.ThenBy, s.aggregate)
+	if step.Top > 0 && step.Key == "" {
+		s.order, err = task.InOneGroup(step.ThenBy)
+	} else {
+		s.order, err = task.ByFields(step.Key, step.ThenBy, s.aggregate)
+	}
 	return s, err
 }
 
@@ -138,6 +142,9 @@ func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, 
 
 // copyPiece is the map of a step that has no mapper.
 func copyPiece(a *task.Attempt, in *task.Piece, out *task.Output) error {
+	if in.HasRows() {
+		return in.Rows(out.EmitRow)
+	}
 	part := a.RawPart(out)
 	if part == nil {
 		return in.Blocks(out.EmitLines)

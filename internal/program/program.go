@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	_ "github.com/sheaf-mr/sheaf/internal/engine/format/tables" // Every program of Sheaf's own can read and write them.
+
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"

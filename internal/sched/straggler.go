@@ -70,7 +70,7 @@ func (s *Scheduler) planBackups(b *batch) {
 	for _, j := range s.running {
 		st := j.currentStage()
 		if st == nil || b.jobs[j] == closedForBatch || !j.Spec.Policy.GetBackups() || b.now-j.scannedAt < int64(scanEvery) ||
-			st.Kind == model.Stage_KIND_COMMIT || st.Kind == model.Stage_KIND_CLEANUP {
+			!st.Kind.RunsCode() {
 			continue
 		}
 		j.scannedAt = b.now

@@ -75,7 +75,7 @@ func ReadBlob(ctx context.Context, from JobOutput, digest string) (io.ReadCloser
 	if err != nil {
 		return nil, err
 	}
-	content, err := ReadFrom(source, 0)
+	content, err := Read(source, 0, 0)
 	if err != nil {
 		return nil, err
 	}

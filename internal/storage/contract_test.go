@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/dircommit"
@@ -94,7 +95,9 @@ func TestContractOfListing(t *testing.T) {
 			files, err := inputfile.List(s.Context(), strings.Split(s.At(strings.ReplaceAll(inputs, ",", ","+s.At(""))), ","), s.At("in/out"))
 			var names []string
 			for _, file := range files {
-				head, err := inputfile.Head(s.Context(), file, 100)
+				head, err := format.Head(func(offset, length int64) (io.ReadCloser, error) {
+					return inputfile.Read(s.Context(), file, offset, length)
+				}, file, 100)
 				testkit.Check(s, err)
 				name := strings.TrimPrefix(file.Path, s.At(""))
 				names = append(names, name)

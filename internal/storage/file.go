@@ -1,7 +1,9 @@
 package storage
 
 import (
+	"cmp"
 	"io"
+	"math"
 	"os"
 )
 
@@ -70,9 +72,10 @@ func (f fileSink) Finish() (int64, error) {
 	return info.Size(), nil
 }
 
-// ReadFrom returns the rest of a source from an offset on. Closing the reader closes the source, and so does a failure.
-func ReadFrom(source Source, offset int64) (io.ReadCloser, error) {
-	stream, err := source.Range(offset, source.Size()-offset)
+// Read returns a source from an offset on: at least length bytes or, if that is 0, all the rest. Closing the reader closes
+// the source, and so does a failure.
+func Read(source Source, offset, length int64) (io.ReadCloser, error) {
+	stream, err := source.Range(offset, min(cmp.Or(length, math.MaxInt64), source.Size()-offset))
 	if err != nil {
 		source.Close()
 		return nil, err

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"io"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -52,9 +51,13 @@ func (p *Planned) SameAsFormat1(stored *model.Spec) bool {
 // SameRecords reports whether the planned input gives a finished task the records that it read. The task's job has the
 // same splits as the planned one. was is that job's plan, or nil if it has been deleted.
 func (p *Planned) SameRecords(ctx context.Context, stored *model.Spec, was *model.Plan, winner *model.Outcome) bool {
+	if !stored.TaskReadsInput(winner.Claim.Stage, winner.Claim.Task) {
+		return true
+	}
+	source := stored.SourceOf(winner.Claim.Stage, winner.Claim.Task)
 	split := p.input.Sample
 	if stored.Stages[winner.Claim.Stage].Kind == model.Stage_KIND_MAP {
-		split = p.input.Splits[winner.Claim.Task]
+		split = p.input.Splits[source.Split()]
 	}
 	changed := func(piece *model.Piece) bool { return !proto.Equal(was.Files[piece.File], p.input.Files[piece.File]) }
 	if was != nil && !slices.ContainsFunc(split.GetPieces(), changed) {
@@ -63,27 +66,13 @@ func (p *Planned) SameRecords(ctx context.Context, stored *model.Spec, was *mode
 	var digest uint64
 	for _, piece := range split.GetPieces() {
 		file := p.input.Files[piece.File]
-		next, err := format.DigestOf(ctx, format.For(stored), opener(file), file, piece)
+		next, err := format.DigestOf(ctx, format.For(stored, source.Rows), p.opener(ctx)(file), file, piece)
 		if err != nil {
 			return false
 		}
 		digest = format.Chain(digest, next)
 	}
 	return digest == winner.Result.GetInputDigest()
-}
-
-func opener(file *model.File) format.Opener {
-	return func(offset, _ int64) (io.ReadCloser, error) {
-		opened, err := inputfile.Open(file)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := opened.Seek(offset, io.SeekStart); err != nil {
-			opened.Close()
-			return nil, err
-		}
-		return opened, nil
-	}
 }
 
 // Replan plans a stored job with the code that it shipped, and with its input and its outside files, programs and

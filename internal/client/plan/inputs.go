@@ -57,7 +57,7 @@ func (p *Planned) findInput(ctx context.Context, r Request) ([]*model.File, erro
 	if err := p.spoolStreams(ctx, r, files); err != nil {
 		return nil, err
 	}
-	return files, split.Splitter{Files: files, Format: format.For(p.Spec), ReadHead: p.headReader(ctx)}.Check()
+	return files, split.Splitter{Files: files, Format: format.For(p.Spec, nil), Open: p.opener(ctx)}.Check()
 }
 
 // list returns the input's files, without any that lie in the job's output.

@@ -114,7 +114,7 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	for _, file := range files {
 		spec.InputBytes += file.Size
 	}
-	in := split.Splitter{Files: files, Format: format.For(spec), ReadHead: p.headReader(ctx), SplitCSV: r.SplitSize != 0, NoSplit: r.NoSplit}
+	in := split.Splitter{Files: files, Format: format.For(spec, nil), Open: p.opener(ctx), SplitCSV: r.SplitSize != 0, NoSplit: r.NoSplit}
 	if r.Excerpt > 0 {
 		if files, err = p.takeExcerpt(in, r.Excerpt); err != nil {
 			return err

@@ -68,6 +68,7 @@ func (p *Planned) scanStages(ctx context.Context, r Request, target Target) (sta
 		if err != nil {
 			return nil, errorAt(origin.Position, err)
 		}
+		u.readsInput = p.Spec.ReadsInput(stage)
 		stages = append(stages, u)
 	}
 	return stages, nil

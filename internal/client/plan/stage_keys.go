@@ -63,9 +63,9 @@ func commonPrefix(was, now *model.Spec, key func(*model.Spec, int) *model.Spec) 
 	return n
 }
 
-// computeStages counts the stages before the commit.
+// computeStages counts the stages before the check and the commit.
 func computeStages(spec *model.Spec) (n int) {
-	for n < len(spec.Stages) && spec.Stages[n].Kind != model.Stage_KIND_COMMIT {
+	for n < len(spec.Stages) && spec.Stages[n].Kind.RunsCode() {
 		n++
 	}
 	return n

@@ -91,17 +91,19 @@ func fromStart(file *os.File) io.ReadCloser {
 	return io.NopCloser(io.NewSectionReader(file, 0, math.MaxInt64))
 }
 
-// headReader reads the start of an input file, or of the copy that was made of a stream.
-func (p *Planned) headReader(ctx context.Context) format.HeadReader {
-	return func(file *model.File, n int64) ([]byte, error) {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		for i, blob := range p.streams {
-			if blob.Digest == file.Blob {
-				return io.ReadAll(io.NewSectionReader(p.streamCopies[i], 0, n))
+// opener reads input files, or the copies that were made of streams.
+func (p *Planned) opener(ctx context.Context) func(*model.File) format.Opener {
+	return func(file *model.File) format.Opener {
+		return func(offset, length int64) (io.ReadCloser, error) {
+			if err := ctx.Err(); err != nil {
+				return nil, err
 			}
+			for i, blob := range p.streams {
+				if blob.Digest == file.Blob {
+					return io.NopCloser(io.NewSectionReader(p.streamCopies[i], offset, file.Size-offset)), nil
+				}
+			}
+			return inputfile.Read(ctx, file, offset, length)
 		}
-		return inputfile.Head(ctx, file, n)
 	}
 }

@@ -21,9 +21,10 @@ import (
 
 // stageUses is what the commands of one stage are seen to use.
 type stageUses struct {
-	stage *model.Stage
-	step  *model.Step
-	dir   string
+	stage      *model.Stage
+	step       *model.Step
+	dir        string
+	readsInput bool
 	// given is what the user's flags ship.
 	given    shipment
 	commands []string
@@ -117,7 +118,7 @@ func (p *Planned) inputsAt(path string) []*model.File {
 
 // mapsItsOwnInput reports whether a command opens a file whose splits it is also given on stdin.
 func (u *stageUses) mapsItsOwnInput(command string, file scan.File, inputs []*model.File) bool {
-	if !u.stage.ReadsInput() || file.Role != scan.Read || file.BesideStdin {
+	if !u.readsInput || file.Role != scan.Read || file.BesideStdin {
 		return false
 	}
 	return slices.ContainsFunc(inputs, func(input *model.File) bool {

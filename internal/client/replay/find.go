@@ -118,7 +118,7 @@ func (t *Task) summarize(ctx context.Context, records *model.RecordRange) (*mode
 
 // ReadsEarlierStep reports whether the task maps what a task of the step before wrote.
 func (t *Task) ReadsEarlierStep() bool {
-	return t.stage.Kind != model.Stage_KIND_REDUCE && !t.stage.ReadsInput()
+	return t.stage.Kind != model.Stage_KIND_REDUCE && !t.spec.TaskReadsInput(t.claim.Stage, t.claim.Task)
 }
 
 // locate describes one record. A line of an earlier step is numbered within all that its task wrote.
@@ -131,8 +131,7 @@ func (t *Task) locate(ctx context.Context, record int64) (*model.RecordSummary, 
 		found.Line = 0 // Only its index among the sampled lines is known.
 		return found, nil
 	}
-	inputs := t.spec.InputsOf(t.claim.Stage, t.claim.Task)
-	source := inputs[len(inputs)-1]
+	source, _ := t.spec.DataOf(t.claim.Stage, t.claim.Task)
 	found.File = t.spec.TaskName(source.Stage, source.From)
 	// The tasks just before this one read the earlier partitions of the same output, so their lines come first.
 	neighbour := *t

@@ -57,7 +57,7 @@ func Open(ctx context.Context, c Config) (*Task, error) {
 	}
 	spec := snapshot.spec
 	t := &Task{Name: spec.TaskName(c.Stage, c.Task), self: c.Self, spec: spec, stage: spec.Stages[c.Stage]}
-	if kind := t.stage.Kind; kind == model.Stage_KIND_COMMIT || kind == model.Stage_KIND_CLEANUP {
+	if !t.stage.Kind.RunsCode() {
 		return nil, fmt.Errorf("%s runs none of the job's code: replay a map or a reduce task", t.Name)
 	}
 	for outcome, err := range c.Job.Outcomes(ctx, c.Stage, c.Task, c.Task+1) {
@@ -97,11 +97,12 @@ func (t *Task) Close() {
 
 // Unit is what the task's records are: "line", "file" or "key".
 func (t *Task) Unit() string {
-	switch {
-	case t.stage.Kind == model.Stage_KIND_REDUCE:
+	if t.stage.Kind == model.Stage_KIND_REDUCE {
 		return "key"
-	case t.stage.Step == 0:
-		return format.For(t.spec).RecordName()
+	}
+	source := t.spec.SourceOf(t.claim.Stage, t.claim.Task)
+	if source.Step == 0 || source.Rows != nil {
+		return format.For(t.spec, source.Rows).RecordName()
 	}
 	return format.Lines{}.RecordName()
 }

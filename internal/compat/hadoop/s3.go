@@ -175,7 +175,7 @@ func (s *shippedFiles) fetch(ctx context.Context, url string) (string, error) {
 	if objects[0].Path != url {
 		return "", errors.New("only single objects can be shipped from S3: name each one, or make an archive")
 	}
-	stored, err := inputfile.ReadFrom(ctx, objects[0], 0)
+	stored, err := inputfile.Read(ctx, objects[0], 0, 0)
 	if err != nil {
 		return "", err
 	}

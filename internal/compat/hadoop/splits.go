@@ -116,7 +116,7 @@ func (c *splitter) cutByLines(ctx context.Context, index int32, file *model.File
 	if file.Size == 0 {
 		return nil
 	}
-	f, err := inputfile.ReadFrom(ctx, file, 0)
+	f, err := inputfile.Read(ctx, file, 0, 0)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,8 @@ const (
 	escape byte = 1
 )
 
-func appendText(dst, text []byte) []byte {
+// AppendText appends the key of a text.
+func AppendText(dst, text []byte) []byte {
 	copied := 0
 	for i, b := range text {
 		if b <= escape {
@@ -23,7 +24,8 @@ func appendText(dst, text []byte) []byte {
 	return append(append(dst, text[copied:]...), terminator)
 }
 
-func invert(encoded []byte) {
+// Invert reverses the order of a key.
+func Invert(encoded []byte) {
 	for i := range encoded {
 		encoded[i] = ^encoded[i]
 	}
@@ -31,7 +33,7 @@ func invert(encoded []byte) {
 
 // AppendPair appends a key that sorts by group, and within a group by order.
 func AppendPair(dst, group, order []byte) []byte {
-	return append(appendText(dst, group), order...)
+	return append(AppendText(dst, group), order...)
 }
 
 // PairGroup is the prefix of a pair's key that its group alone decides. The order is what follows it.

@@ -64,7 +64,7 @@ func appendKeyOfText(dst, text []byte) ([]byte, error) {
 func finishKey(dst []byte, start int, negative bool) []byte {
 	dst[len(dst)-1]-- // No pair follows the last.
 	if negative {
-		invert(dst[start:])
+		Invert(dst[start:])
 	}
 	return dst
 }

@@ -55,6 +55,15 @@ func Parse(key, thenBy string) (*Order, error) {
 	return o, nil
 }
 
+// ParseWithoutKey is Parse for lines that are all one group. thenBy may be empty too.
+func ParseWithoutKey(thenBy string) (*Order, error) {
+	if thenBy == "" {
+		return &Order{}, nil
+	}
+	all, err := parseList("--then-by", thenBy)
+	return &Order{all: all}, err
+}
+
 var fieldSyntax = regexp.MustCompile(`^([0-9]+)(n|r|nr|rn)?$`)
 
 func parseList(flag, list string) ([]field, error) {
@@ -91,10 +100,10 @@ func (o *Order) Split(buf *[]byte, line []byte) (key, value []byte, err error) {
 				return nil, nil, notNumeric(line, f.number, err)
 			}
 		} else {
-			key = appendText(key, text)
+			key = AppendText(key, text)
 		}
 		if f.reverse {
-			invert(key[start:])
+			Invert(key[start:])
 		}
 	}
 	*buf = key

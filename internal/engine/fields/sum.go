@@ -131,7 +131,7 @@ func overflows(a, b int64) bool { return (a+b > a) != (b > 0) }
 // them. Otherwise it is rounded once to a float64, unless it is a whole int64. The only error is a float too large.
 func (s *Sum) Append(dst []byte) ([]byte, error) {
 	start := len(dst)
-	dst = s.appendExact(dst)
+	dst = s.AppendExact(dst)
 	if !s.hasExponent {
 		return dst, nil
 	}
@@ -152,7 +152,8 @@ func (s *Sum) Append(dst []byte) ([]byte, error) {
 	return rounded.Append(dst[:start]), err
 }
 
-func (s *Sum) appendExact(dst []byte) []byte {
+// AppendExact appends the result with all its digits, and no exponent.
+func (s *Sum) AppendExact(dst []byte) []byte {
 	if s.scale == 0 && s.large.Sign() == 0 {
 		return strconv.AppendInt(dst, s.small, 10)
 	}
@@ -174,7 +175,7 @@ func (s *Sum) appendExact(dst []byte) []byte {
 // A sum past MaxDigits needs several: while more is true, the rest is left in s for another call.
 func (s *Sum) TakePartial(dst []byte) (text []byte, more bool) {
 	start := len(dst)
-	dst = s.appendExact(dst)
+	dst = s.AppendExact(dst)
 	negative, unsigned := cutSign(dst[start:])
 	whole, _ := cutDigits(unsigned)
 	if len(whole) <= MaxDigits {
@@ -225,6 +226,17 @@ func (s *Sum) AppendPacked(dst []byte) []byte {
 	dst = append(dst, make([]byte, (s.large.BitLen()+7)/8)...)
 	s.large.FillBytes(dst[start:])
 	return dst
+}
+
+// Pack appends the packed sum of one number. It uses s as scratch space.
+func (s *Sum) Pack(dst []byte, n Number) []byte {
+	if n.long == "" && n.scale >= 0 && !n.hasExponent {
+		dst = binary.LittleEndian.AppendUint16(append(dst, 0), uint16(n.scale))
+		return binary.LittleEndian.AppendUint64(dst, uint64(n.coefficient))
+	}
+	s.Reset()
+	s.Add(n)
+	return s.AppendPacked(dst)
 }
 
 // AddPacked adds a packed sum.

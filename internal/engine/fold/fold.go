@@ -83,9 +83,7 @@ func (f *Feeder) Add(key, value []byte) error {
 		return nil
 	}
 	if f.Op == Sum {
-		f.sum.Reset()
-		f.sum.Add(number)
-		f.packed = f.sum.AppendPacked(f.packed[:0])
+		f.packed = f.sum.Pack(f.packed[:0], number)
 		value = f.packed
 	}
 	f.Sorter.Add(key, value)

@@ -2,7 +2,8 @@
 // batches of records, and how a part is written. No other package asks which format a job has. This one knows nothing
 // of tasks or of where files are kept, and leaves codecs to package compression.
 //
-// To add a format, implement Format in a file of its own, as lines.go and whole_files.go do, and return it from For.
+// A record is a line (lines.go), a whole file (whole_files.go) or a row (rows.go). Each way to store rows is a Table,
+// in a package below this one.
 package format
 
 import (
@@ -14,10 +15,13 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// For returns the format of a job's input and of its parts. It is the only code that chooses one.
-func For(spec *model.Spec) Format {
+// For returns the format of one of a step's sources, given its rows. It is the only code that chooses one.
+func For(spec *model.Spec, rows *model.RowReading) Format {
 	options := Options{MaxRecord: spec.MaxRecord, Reading: spec.Reading}
-	if spec.Reading.GetWholeFiles() {
+	switch {
+	case rows != nil:
+		return Rows{Options: options, Wanted: rows}
+	case spec.Reading.GetWholeFiles():
 		return WholeFiles(options)
 	}
 	return Lines(options)
@@ -29,9 +33,9 @@ type Format interface {
 	RecordName() string
 
 	// Check lets the planner refuse a file that Open would refuse, as far as the start of the file shows.
-	Check(file *model.File, readHead HeadReader) error
+	Check(open Opener, file *model.File) error
 	// Splittable reports whether a file may be cut into pieces at any offsets.
-	Splittable(file *model.File, readHead HeadReader) (bool, error)
+	Splittable(open Opener, file *model.File) (bool, error)
 	// PartlyReadable reports whether a sample can read the start of a file without the rest.
 	PartlyReadable() bool
 	// EmptyFileHasRecord reports whether even a file of no bytes must be given to a task.
@@ -45,9 +49,6 @@ type Format interface {
 	// Corrupt input, a refused file and a record past MaxRecord are permanent problems. An error of the storage makes
 	// the worker unfit, unless it has a class already.
 	Open(open Opener, file *model.File, piece *model.Piece) (Reader, error)
-
-	// NewWriter writes the records of a part, before any compression.
-	NewWriter(part io.Writer) *LineWriter
 }
 
 // Options holds the job's settings for reading.
@@ -61,11 +62,23 @@ type Options struct {
 	buffer int
 }
 
-// A HeadReader returns the first n stored bytes of a file, or all of a shorter one.
-type HeadReader func(file *model.File, n int64) ([]byte, error)
-
 // An Opener returns a file's stored bytes from an offset on: at least length of them or, if that is 0, all the rest.
 type Opener func(offset, length int64) (io.ReadCloser, error)
+
+// Head returns the first n stored bytes of a file, or all of a shorter one.
+func Head(open Opener, file *model.File, n int64) ([]byte, error) {
+	head := make([]byte, min(n, file.Size))
+	if len(head) == 0 {
+		return nil, nil
+	}
+	stream, err := open(0, int64(len(head)))
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	_, err = io.ReadFull(&source{stream: stream, name: file.Path, size: file.Size}, head)
+	return head, err
+}
 
 // A Reader reads one piece. Use either Next or NextBytes. Both return io.EOF at the end, and what they return is
 // borrowed until the next call or Close.

@@ -27,18 +27,18 @@ func (Lines) PartlyReadable() bool     { return true }
 func (Lines) EmptyFileHasRecord() bool { return false }
 
 // Check refuses archives and other binary files, even inside a compressed file.
-func (l Lines) Check(file *model.File, readHead HeadReader) error {
+func (l Lines) Check(open Opener, file *model.File) error {
 	const headSize = 32 << 10 // enough to see into most compressed files
 	if Options(l).isRaw() {
 		return nil
 	}
-	head, err := readHead(file, headSize)
+	head, err := Head(open, file, headSize)
 	if err != nil {
 		return err
 	}
 	size := int64(len(head))
-	open := func(_, _ int64) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(head)), nil }
-	r, err := l.Open(open, &model.File{Path: file.Path, Size: size}, &model.Piece{Length: size})
+	openHead := func(_, _ int64) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(head)), nil }
+	r, err := l.Open(openHead, &model.File{Path: file.Path, Size: size}, &model.Piece{Length: size})
 	if _, corrupt := errors.AsType[*CorruptError](err); corrupt {
 		return nil // The start of a sound file looks truncated too.
 	}
@@ -49,8 +49,8 @@ func (l Lines) Check(file *model.File, readHead HeadReader) error {
 }
 
 // Splittable is false for a file that is compressed or in UTF-16, since only its start says how to read it.
-func (l Lines) Splittable(file *model.File, readHead HeadReader) (bool, error) {
-	head, err := readHead(file, compression.HeadSize)
+func (l Lines) Splittable(open Opener, file *model.File) (bool, error) {
+	head, err := Head(open, file, compression.HeadSize)
 	if err != nil {
 		return false, err
 	}
@@ -85,9 +85,10 @@ func (l Lines) Open(open Opener, file *model.File, piece *model.Piece) (Reader, 
 	return r, nil
 }
 
-func (l Lines) NewWriter(part io.Writer) *LineWriter {
+// NewPartWriter writes the lines of one of a job's parts, before any compression.
+func NewPartWriter(spec *model.Spec, part io.Writer) *LineWriter {
 	w := NewLineWriter(part)
-	w.raw = Options(l).isRaw()
+	w.raw = Options{Reading: spec.Reading}.isRaw()
 	return w
 }
 

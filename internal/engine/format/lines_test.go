@@ -41,19 +41,19 @@ func (f testFile) open(offset, length int) (Reader, error) {
 		&model.Piece{Offset: int64(offset), Length: int64(length)})
 }
 
-func headOf(content string) HeadReader {
-	return func(_ *model.File, n int64) ([]byte, error) {
-		return []byte(content[:min(int64(len(content)), n)]), nil
+func openerOf(content string) Opener {
+	return func(offset, _ int64) (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader(content[offset:])), nil
 	}
 }
 
 func splittable(name, content string, how *model.Reading) bool {
-	ok, _ := For(&model.Spec{Reading: how}).Splittable(&model.File{Path: name}, headOf(content)) // headOf never fails
+	ok, _ := For(&model.Spec{Reading: how}, nil).Splittable(openerOf(content), &model.File{Path: name, Size: int64(len(content))})
 	return ok
 }
 
 func refusal(name, content string, how *model.Reading) error {
-	return For(&model.Spec{Reading: how}).Check(&model.File{Path: name}, headOf(content))
+	return For(&model.Spec{Reading: how}, nil).Check(openerOf(content), &model.File{Path: name, Size: int64(len(content))})
 }
 
 // read joins the lines of all pieces, which it cuts as a plan does.

@@ -110,3 +110,11 @@ func TableNamed(name string) Table {
 	}
 	return nil
 }
+
+// TableNames lists the formats by name.
+func TableNames() (names []string) {
+	for _, table := range Tables {
+		names = append(names, table.Info().Name)
+	}
+	return names
+}

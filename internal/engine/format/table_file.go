@@ -19,7 +19,7 @@ type TableFile struct {
 	Options
 	// Piece is all of the file for Inspect.
 	Piece *model.Piece
-	// Wanted is the step's, without the columns that come from the names of directories.
+	// Wanted is the step's, except that Named lacks the columns that come from the names of directories.
 	Wanted *model.RowReading
 
 	open       Opener

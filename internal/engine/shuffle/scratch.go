@@ -51,13 +51,34 @@ func (s *scratch) write(buf []byte, largestRecord int, fill func(*blockWriter) e
 }
 
 func (s *scratch) create() error {
-	file, err := os.CreateTemp(s.dir, "spill-")
+	file, err := createNameless(s.dir)
 	if err != nil {
 		return err
 	}
 	s.current = &scratchFile{File: file}
 	s.files = append(s.files, s.current)
-	return os.Remove(file.Name())
+	return nil
+}
+
+func createNameless(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, "spill-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// NewScratchFile creates a file for what else does not fit in a task's memory. It goes away when it is closed.
+func NewScratchFile(dir string) (*os.File, error) {
+	file, err := createNameless(dir)
+	if err != nil {
+		return nil, &ScratchError{dir, err}
+	}
+	return file, nil
 }
 
 // endPass must come between writing a run and reading it.

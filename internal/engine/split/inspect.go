@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/compression"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -27,18 +28,19 @@ func (s Splitter) Check() error {
 			chosen = append(chosen, file)
 		}
 	}
-	return inParallel(chosen, func(file *model.File) error { return s.Format.Check(file, s.ReadHead) })
+	return inParallel(chosen, func(file *model.File) error { return s.Format.Check(s.Open(file), file) })
 }
 
 // Splittable says which of these files may be cut.
 func (s Splitter) Splittable(files []*model.File) (map[*model.File]bool, error) {
+	_, asRows := s.Format.(format.Rows)
 	var mu sync.Mutex
 	splittable := map[*model.File]bool{}
 	err := inParallel(files, func(file *model.File) error {
-		if s.NoSplit || !s.SplitCSV && strings.EqualFold(filepath.Ext(file.Path), ".csv") {
+		if s.NoSplit || !s.SplitCSV && !asRows && strings.EqualFold(filepath.Ext(file.Path), ".csv") {
 			return nil
 		}
-		ok, err := s.Format.Splittable(file, s.ReadHead)
+		ok, err := s.Format.Splittable(s.Open(file), file)
 		mu.Lock()
 		defer mu.Unlock()
 		splittable[file] = ok

@@ -38,14 +38,14 @@ func DefaultSize(total int64) int64 {
 
 // A Splitter divides files into pieces, and groups the pieces into splits.
 type Splitter struct {
-	Files    []*model.File
-	Format   format.Format
-	ReadHead format.HeadReader
+	Files  []*model.File
+	Format format.Format
+	Open   func(*model.File) format.Opener
 	// Size is the most bytes in a split, unless it is one file that cannot be cut.
 	Size int64
 	// NoSplit keeps every file in one piece.
 	NoSplit bool
-	// SplitCSV lets files named *.csv be cut, which is safe only if no quoted cell holds a newline.
+	// SplitCSV lets files named *.csv be cut into lines, which is safe only if no quoted cell holds a newline.
 	SplitCSV bool
 }
 

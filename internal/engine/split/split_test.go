@@ -2,6 +2,7 @@ package split
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -22,8 +23,12 @@ func write(t *testing.T, path, text string) {
 	testkit.Check(t, os.WriteFile(path, []byte(text), 0o666))
 }
 
-func fromDisk(t *testing.T) format.HeadReader {
-	return func(file *model.File, n int64) ([]byte, error) { return inputfile.Head(t.Context(), file, n) }
+func fromDisk(t *testing.T) func(*model.File) format.Opener {
+	return func(file *model.File) format.Opener {
+		return func(offset, length int64) (io.ReadCloser, error) {
+			return inputfile.Read(t.Context(), file, offset, length)
+		}
+	}
 }
 
 func list(t *testing.T, dir string) (files []*model.File, total int64) {
@@ -49,7 +54,7 @@ func TestSplitsCoverTheInputInOrder(t *testing.T) {
 			text := map[string]string{"packed": gzipMagic}[kind] + strings.Repeat("x", random.IntN(3)*random.IntN(50))
 			write(t, fmt.Sprintf("%s/%d.%s", dir, i, kind), text)
 		}
-		s := Splitter{Format: format.Lines{}, ReadHead: fromDisk(t), Size: 1 + random.Int64N(60), SplitCSV: seed%2 == 0}
+		s := Splitter{Format: format.Lines{}, Open: fromDisk(t), Size: 1 + random.Int64N(60), SplitCSV: seed%2 == 0}
 		s.Files, _ = list(t, dir)
 		splits, err := s.Splits(1000)
 		testkit.Check(t, err)
@@ -97,7 +102,7 @@ func TestSampleIsSpreadEvenly(t *testing.T) {
 	}
 	write(t, "big/bb", "")
 	files, total := list(t, "big")
-	sample, err := Splitter{Format: format.Lines{}, Files: files, ReadHead: fromDisk(t)}.Sample(total, 4)
+	sample, err := Splitter{Format: format.Lines{}, Files: files, Open: fromDisk(t)}.Sample(total, 4)
 	testkit.Check(t, err)
 	offsets, bytes := map[int32][]int64{}, map[int32]int64{}
 	for _, piece := range sample.Pieces {
@@ -115,7 +120,7 @@ func TestSmallInputIsSampledWhole(t *testing.T) {
 	write(t, "in/bb", "bb")
 	write(t, "in/c", strings.Repeat("c", 100))
 	files, total := list(t, "in")
-	sample, err := Splitter{Format: format.Lines{}, Files: files, ReadHead: fromDisk(t)}.Sample(total, 3)
+	sample, err := Splitter{Format: format.Lines{}, Files: files, Open: fromDisk(t)}.Sample(total, 3)
 	testkit.Check(t, err)
 	testkit.Equal(t, len(sample.Pieces), len(files))
 	for i, piece := range sample.Pieces {
@@ -130,11 +135,11 @@ func TestPlannerOpensFewFiles(t *testing.T) {
 	}
 	var mu sync.Mutex
 	opened := 0
-	s.ReadHead = func(*model.File, int64) ([]byte, error) {
+	s.Open = func(*model.File) format.Opener {
 		mu.Lock()
 		defer mu.Unlock()
 		opened++
-		return nil, nil
+		return nil
 	}
 	_, err := s.Splits(model.MaxTasks)
 	testkit.Check(t, err)
@@ -143,7 +148,7 @@ func TestPlannerOpensFewFiles(t *testing.T) {
 }
 
 func TestSampleOfWholeFilesIsBounded(t *testing.T) {
-	s := Splitter{Format: format.Lines{}, ReadHead: fromDisk(t), NoSplit: true}
+	s := Splitter{Format: format.Lines{}, Open: fromDisk(t), NoSplit: true}
 	for range 32 {
 		s.Files = append(s.Files, &model.File{Size: 1 << 30})
 	}

@@ -12,7 +12,7 @@ import (
 // longestExample is small because the result of every map is stored.
 const longestExample = 60
 
-// A fieldCheck gathers what model.CheckFields needs to know about one map's lines. It stops looking at the first line
+// A fieldCheck gathers what model.Spec.CheckResults needs to know about one map's lines. It stops looking at the first line
 // that has every field.
 type fieldCheck struct {
 	// needed is the highest field of the order, and most is how many fields the widest line had.

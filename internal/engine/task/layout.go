@@ -35,6 +35,12 @@ func ByFields(key, thenBy string, op fold.Op) (Order, error) {
 	return Order{fields: parsed, keyIsPrefix: thenBy == "" && (key == "0" || key == "1"), wholeLine: key == "0"}, nil
 }
 
+// InOneGroup is ByFields for lines that have no key.
+func InOneGroup(thenBy string) (Order, error) {
+	parsed, err := fields.ParseWithoutKey(thenBy)
+	return Order{fields: parsed}, err
+}
+
 // A layout turns pairs into records whose bytewise order is the wanted one, and back. What a method returns lasts
 // until that method is called again.
 type layout interface {
@@ -47,8 +53,11 @@ type layout interface {
 }
 
 // layout returns a new layout, with buffers of its own.
-func (w *Work) layout() layout {
+func (a *Attempt) layout() layout {
+	w := &a.work
 	switch o := w.Order; {
+	case a.Step().Grouping != nil:
+		return a.newRowLayout()
 	case o.fields != nil && w.Fold.Numeric():
 		return &numberLines{lines: newLines(o.fields), keyIsPrefix: o.keyIsPrefix, needsNumber: w.Fold != fold.Count}
 	case o.fields != nil:

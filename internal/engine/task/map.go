@@ -13,7 +13,7 @@ import (
 
 func (a *Attempt) mapPieces(out *Output) error {
 	out.skipsBlanks = a.work.Fold.Numeric()
-	if !a.Stage().ReadsInput() {
+	if a.source().Step > 0 {
 		return a.withSetupAndFlush(out, func() error { return a.mapStepOutput(out) })
 	}
 	for _, piece := range a.task.Pieces {
@@ -54,20 +54,33 @@ func (a *Attempt) runMap(in *Piece, out *Output) error {
 	}
 	err := a.work.Map(in, out)
 	a.stats.RecordsIn += in.reader.Records()
+	a.columnCheck.add(in.reader, a.wantedRows())
 	return err
 }
 
 func (a *Attempt) mapAndSort() (*model.Result, error) {
 	feeder := &fold.Feeder{Op: a.work.Fold}
-	layout := a.work.layout()
-	out := packInto(layout, feeder.Add)
-
+	layout := a.layout()
 	config := a.shuffleConfig(int(a.Step().Reducers))
 	config.Fold = a.work.Fold.InTable()
 	config.OmitEmpty = true
-	if a.work.Combine != nil {
-		config.Combine = a.combine
+	add := feeder.Add
+	if rows, ok := layout.(*rowLayout); ok {
+		config.Fold = rows.Fold()
+		add = func(k, v []byte) error {
+			feeder.Sorter.Add(k, v)
+			return feeder.Sorter.Err()
+		}
 	}
+	switch limit := a.recordsKept(); {
+	case a.work.Combine != nil:
+		config.Combine = a.combine
+	case limit > 0 && config.Fold.Bytes == nil:
+		top := &topCombiner{layout: a.layout(), limit: limit, cutOffs: map[string][]byte{}}
+		config.Combine = top.combine
+		add = top.dropLosers(add)
+	}
+	out := a.packInto(layout, add)
 	var sorter *shuffle.Sorter
 	var err error
 	// A key may be partitioned long after it was emitted, so a failure goes to the sorter, and not to the current line.
@@ -84,7 +97,7 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 		if !a.work.Fold.Numeric() {
 			out.pairs = sorter
 		}
-	} else if a.work.Order.keyIsPrefix && !a.work.Fold.Numeric() {
+	} else if a.work.Order.keyIsPrefix && !a.work.Fold.Numeric() && a.recordsKept() == 0 {
 		out.prefixKey = &prefixKeyLines{sorter, a.work.Order.wholeLine}
 	}
 
@@ -104,7 +117,7 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 // combine runs while the map's layout may be in use further up the stack, so it has its own.
 func (a *Attempt) combine(sorted *shuffle.Stream, emit func(k, v []byte)) error {
 	in := a.newGroups(sorted)
-	out := packInto(a.work.layout(), func(k, v []byte) error {
+	out := a.packInto(a.layout(), func(k, v []byte) error {
 		if in.isOtherKey(k) {
 			// The result would depend on which records happened to be combined.
 			return errors.New("the combiner changed its key")
@@ -117,7 +130,7 @@ func (a *Attempt) combine(sorted *shuffle.Stream, emit func(k, v []byte)) error 
 
 // partitioner returns nil where the sorter's own, a hash of the whole key, is right.
 func (a *Attempt) partitioner(partitions int, fail func(error)) (func(k []byte) int, error) {
-	layout := a.work.layout()
+	layout := a.layout()
 	sampled := slices.ContainsFunc(a.Stage().Reads, func(stage int32) bool {
 		return a.task.Spec.Stages[stage].Kind == model.Stage_KIND_SAMPLE
 	})

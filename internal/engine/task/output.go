@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/row"
 )
 
 // An Emitter is the part of an Output that takes pairs. Hot code keeps a copy of it, to save a pointer load.
@@ -19,8 +20,10 @@ type Emitter struct {
 // An Output takes what the user's code emits. Errors are kept until the engine asks for them.
 type Output struct {
 	Emitter
-	// part is set if nothing is sorted.
+	// part is set if the destination takes lines, and nothing is sorted.
 	part *format.LineWriter
+	// rows is set if the destination takes rows.
+	rows func(row.Row) error
 	// prefixKey is set if each line's key is a prefix of it, which has a faster path to the sorter.
 	prefixKey *prefixKeyLines
 	// sinkErr says whether the destination has failed.
@@ -30,6 +33,7 @@ type Output struct {
 
 	rejected error
 	digits   [20]byte
+	line     []byte
 }
 
 // Emit copies a pair to the output.
@@ -82,8 +86,11 @@ func (o *Output) reject(err error) {
 	}
 }
 
-// packInto returns an Output that lays pairs out as records for add.
-func packInto(l layout, add func(k, v []byte) error) *Output {
+// packInto returns an Output that lays pairs or rows out as records for add.
+func (a *Attempt) packInto(l layout, add func(k, v []byte) error) *Output {
+	if rows, ok := l.(*rowLayout); ok {
+		return a.rowOutput(rows.packRows(add))
+	}
 	o := &Output{}
 	o.pairs, o.ints = &packer{o, l, add}, asText{o}
 	return o

@@ -10,7 +10,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A Piece is the records of one file that belong to a task. Read it with one of Batches, Blocks and Bytes. What they
+// A Piece is the records of one file that belong to a task. Read it with one of Batches, Blocks, Bytes and Rows. What they
 // pass to use is borrowed until use returns.
 type Piece struct {
 	Path string
@@ -67,7 +67,7 @@ func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
 		return r, err
 	}
 	stopwatch.Storage.Start()
-	reader, err := format.For(a.task.Spec).Open(open, file, piece)
+	reader, err := format.For(a.task.Spec, a.wantedRows()).Open(open, file, piece)
 	stopwatch.Storage.Stop()
 	if err != nil {
 		return err
@@ -88,6 +88,9 @@ const maxReread = 256 << 20
 
 // AtRecord adds to err the record that caused it, which has this index in the current batch, and its position.
 func (p *Piece) AtRecord(err error, record []byte, index int) error {
+	if rows, ok := p.reader.(*format.RowReader); ok {
+		return fmt.Errorf("%w, at the row %s of %s", err, Quote(record), rows.PlaceInBatch(index))
+	}
 	if p.reader.Line() == 0 {
 		return fmt.Errorf("%w, in %s", err, p.Path)
 	}
@@ -96,6 +99,9 @@ func (p *Piece) AtRecord(err error, record []byte, index int) error {
 
 // InBlock adds to err the position of the current block.
 func (p *Piece) InBlock(err error) error {
+	if rows, ok := p.reader.(*format.RowReader); ok {
+		return fmt.Errorf("%w, in %s or the rest of its block", err, rows.PlaceInBatch(0))
+	}
 	if p.reader.Line() == 0 {
 		return fmt.Errorf("%w, in %s", err, p.Path)
 	}

@@ -18,11 +18,14 @@ const manyCopies = 1 << 10
 
 func (a *Attempt) reduce(out *Output) error {
 	segments := int(a.task.Segments)
+	if a.learnt != nil {
+		segments-- // The last has the learnt columns.
+	}
 	a.currentInput = fmt.Sprintf("partition %d of the map's output", a.task.Claim.Task)
 	var opened int
 	var total int64
 	config := a.shuffleConfig(1)
-	hotKey := hotKeyFinder{layout: a.work.layout(), last: make([]seenBlock, segments)}
+	hotKey := hotKeyFinder{layout: a.layout(), last: make([]seenBlock, segments)}
 	config.Sample = hotKey.offer
 	config.Repeated = func(k, value []byte, saved int64) {
 		// A reducer takes as long over the copies as if each had been stored.
@@ -34,6 +37,9 @@ func (a *Attempt) reduce(out *Output) error {
 	}
 	if a.selected != nil {
 		config.Filter = a.selectedKeys()
+	}
+	if limit := a.recordsKept(); limit > 0 {
+		config.Filter = a.keepFirst(limit, config.Filter)
 	}
 	sorted, err := shuffle.Merge(config, segments, func(i int) (io.ReadCloser, int64, error) {
 		defer stopwatch.Shuffle.Start().Stop()
@@ -55,7 +61,7 @@ func (a *Attempt) reduce(out *Output) error {
 	err = a.withSetupAndFlush(out, func() error {
 		if a.work.Reduce == nil {
 			defer stopwatch.Sorting.Start().Stop()
-			in.copyLines(out.part)
+			in.emitLines(out)
 			return in.or(nil)
 		}
 		return in.or(a.work.Reduce(in, out))
@@ -104,7 +110,7 @@ const (
 )
 
 func (a *Attempt) newGroups(sorted *shuffle.Stream) *Groups {
-	g := &Groups{sorted: sorted, layout: a.work.layout()}
+	g := &Groups{sorted: sorted, layout: a.layout()}
 	g.values = a.work.Fold.Unpack(g.eachValue)
 	return g
 }
@@ -191,6 +197,19 @@ func (w commandWriter) Write(p []byte) (int, error) {
 	stopwatch.Sorting.Stop()
 	defer stopwatch.Sorting.Start()
 	return w.Writer.Write(p)
+}
+
+// emitLines emits every record as the line that it was.
+func (g *Groups) emitLines(out *Output) {
+	if out.part != nil {
+		g.copyLines(out.part)
+		return
+	}
+	var line []byte
+	for k, v, ok := g.Next(); ok && out.Rejected() == nil; k, v, ok = g.Next() {
+		line = g.layout.appendLine(line[:0], k, v)
+		out.Emit(line, nil)
+	}
 }
 
 func (g *Groups) copyLines(w *format.LineWriter) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/row"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -57,7 +58,7 @@ func (a *Attempt) replay() (*model.Result, error) {
 
 // selectedKeys returns a filter for the merge that passes only the selected range of a reducer's keys.
 func (a *Attempt) selectedKeys() func(k []byte) (keep, more bool) {
-	layout := a.work.layout()
+	layout := a.layout()
 	var group []byte
 	var started, inside bool
 	return func(k []byte) (keep, more bool) {
@@ -104,6 +105,13 @@ func (a *Attempt) mapAndShow(text *format.LineWriter) error {
 		both := &tee{Emitter: out.Emitter, a: a, text: text}
 		out.pairs = both
 		out.prefixKey = nil
+		if add := out.rows; add != nil {
+			out.pairs = both.pairs // Lines are shown once they have become rows.
+			out.rows = func(r row.Row) error {
+				text.EndLine(row.AppendLine(text.Buffer(), r.Values))
+				return add(r)
+			}
+		}
 		if _, viaPairs := out.ints.(asText); !viaPairs {
 			out.ints = both
 		}

@@ -14,9 +14,9 @@ import (
 func (a *Attempt) sample() (*model.Result, error) {
 	partitions := int(a.Step().Reducers)
 	keys := newReservoir(partitions, a.task.Spec.Memory)
-	layout := a.work.layout()
+	layout := a.layout()
 	byFirstWord := a.Step().PartitionsByFirstWord()
-	err := a.mapPieces(packInto(layout, func(k, _ []byte) error {
+	err := a.mapPieces(a.packInto(layout, func(k, _ []byte) error {
 		group := layout.group(k)
 		if byFirstWord {
 			// A bound that ends with a first word cannot fall among the keys that start with that word.

@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
@@ -12,7 +13,7 @@ import (
 // A stage's tasks keep a sample of about stageSample between them.
 const stageSample, minTaskSample = 1 << 20, 4 << 10
 
-// endStep writes the lines that a step's last stage produces: as a part, or else for the next step.
+// endStep writes what a step's last stage produces: as a part, or else for later steps.
 func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 	stage := a.Stage()
 	if stage.StepOutput == nil {
@@ -22,7 +23,13 @@ func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 	err := a.write(func(file *outputFile) (err error) {
 		sample := max(stageSample/int(stage.Tasks), minTaskSample)
 		lines := shuffle.NewStepOutputWriter(file, int(stage.StepOutput.Pieces), stage.StepOutput.PieceSize, sample)
-		if err = a.writeLines(format.NewLineWriter(timedWriter{lines, stopwatch.Shuffle}), produce); err == nil {
+		to := format.NewLineWriter(timedWriter{lines, stopwatch.Shuffle})
+		if a.Step().WritesRows {
+			err = a.writeRows(format.NewStepRowWriter(to, a.Step()), produce)
+		} else {
+			err = a.writeLines(to, produce)
+		}
+		if err == nil {
 			summary, err = lines.Finish()
 		}
 		return err
@@ -30,13 +37,10 @@ func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 	return &model.Result{Size: summary.Size, Digest: summary.Digest}, err
 }
 
-// mapStepOutput maps what the step before has left for this task: one piece or, for a sample task, every file's sample.
+// mapStepOutput maps what an earlier step has left for this task: one piece or, for a sample task, every file's sample.
 func (a *Attempt) mapStepOutput(out *Output) error {
 	spec, claim := a.task.Spec, a.task.Claim
-	inputs := spec.InputsOf(claim.Stage, claim.Task)
-	// A sample task's bounds, if this task reads any, are one file that comes first.
-	input := inputs[len(inputs)-1]
-	first := int32(len(inputs) - 1)
+	input, first := spec.DataOf(claim.Stage, claim.Task)
 	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
 	each := func(use func(name string, lines *shuffle.StepOutputReader) error) error {
 		for task := input.From; task < input.To && !a.selected.Done() || task == input.From; task++ {
@@ -44,7 +48,7 @@ func (a *Attempt) mapStepOutput(out *Output) error {
 			if !sampling && spec.Stages[input.Stage].StepOutput.Pieces > 1 {
 				name += fmt.Sprintf("#%d", input.Partition)
 			}
-			a.currentInput = fmt.Sprintf("the output of step %d, %s", a.Stage().Step, name)
+			a.currentInput = fmt.Sprintf("the output of step %d, %s", a.source().Step, name)
 			if err := a.readStepOutput(first+task-input.From, func(lines *shuffle.StepOutputReader) error { return use(name, lines) }); err != nil {
 				return err
 			}
@@ -65,13 +69,20 @@ func (a *Attempt) mapStepOutput(out *Output) error {
 	}
 	return each(func(name string, lines *shuffle.StepOutputReader) error {
 		lines.Halvings = halvings
-		reader, err := format.OpenStepOutput(spec, lines, name, input.Partition == 0)
+		reader, err := a.openStepOutput(lines, name, input.Partition == 0)
 		if err != nil {
 			return err
 		}
 		defer reader.Close()
 		return out.Or(a.runMap(&Piece{Path: name, a: a, reader: reader}, out))
 	})
+}
+
+func (a *Attempt) openStepOutput(stream io.Reader, name string, atStart bool) (format.Reader, error) {
+	if wanted := a.wantedRows(); wanted != nil {
+		return format.OpenStepRows(a.task.Spec.Steps[a.source().Step-1], wanted, stream, name), nil
+	}
+	return format.OpenStepOutput(a.task.Spec, stream, name, atStart)
 }
 
 // readStepOutput passes over an empty piece, as a job does over an empty file.

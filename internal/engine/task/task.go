@@ -33,7 +33,7 @@ type Work struct {
 	Map          func(in *Piece, out *Output) error
 	// Combine may be called from within Output.Emit.
 	Combine func(in *Groups, out *Output) error
-	// Without Reduce, records are written as they come.
+	// Without Reduce, records are written as they come, and rows as the step's Grouping says.
 	Reduce func(in *Groups, out *Output) error
 }
 
@@ -55,6 +55,10 @@ type Attempt struct {
 	verifiedBytes int64
 	// pieceDigest covers the records of the last piece that was read, and inputDigest those of all that were mapped.
 	pieceDigest, inputDigest uint64
+	// learnt holds the columns that a describing step has learnt for this one, and wanted asks a reader for them.
+	learnt      *model.Schema
+	wanted      *model.RowReading
+	columnCheck columnCheck
 	// currentInput is what a failure should name as its input.
 	currentInput string
 }
@@ -72,6 +76,9 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 	}()
 	if a.work, err = prepare(a); err != nil {
 		return nil, Permanent(err)
+	}
+	if err := a.addBuiltInWork(); err != nil {
+		return nil, err
 	}
 	switch stage := a.Stage(); {
 	case t.Replay != nil:
@@ -92,6 +99,7 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 	}
 	if a.Stage().Kind != model.Stage_KIND_SAMPLE {
 		result.Counters, result.CountersDropped = a.counters.totals()
+		result.ColumnCheck = a.columnCheck.result()
 	}
 	a.stats.BytesIn = a.meter.progress().BytesIn - a.verifiedBytes
 	a.stats.BytesOut = result.Size
@@ -106,6 +114,20 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 	result.Stats, result.Skipped = &a.stats, a.skipped
 	result.InputDigest = a.inputDigest
 	return result, nil
+}
+
+// addBuiltInWork adds what the engine does with rows, whatever the step's program is.
+func (a *Attempt) addBuiltInWork() error {
+	switch step := a.Step(); {
+	case step.Describing != nil:
+		a.work = a.describingWork()
+	case step.Grouping != nil:
+		a.work.Order = Order{}
+		if a.work.Reduce == nil {
+			a.work.Reduce = reduceRows
+		}
+	}
+	return a.readLearntColumns()
 }
 
 // Context ends when the attempt is no longer wanted.

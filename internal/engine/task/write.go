@@ -59,21 +59,37 @@ func (a *Attempt) write(fill func(*outputFile) error) error {
 	return file.close()
 }
 
-// writePart writes what produce emits as lines, in the order of emission.
+// writePart writes what produce emits, in the order of emission.
 func (a *Attempt) writePart(produce func(*Output) error) (*model.Result, error) {
 	digest := xxh3.New()
 	err := a.write(func(file *outputFile) error {
 		if err := file.create(); err != nil { // Even an empty part has a file.
 			return err
 		}
-		stored := &compressor{how: a.task.Spec.Writing, stored: io.MultiWriter(digest, file)}
-		part := format.For(a.task.Spec).NewWriter(timedWriter{stored, stopwatch.Storage})
-		if err := a.writeLines(part, produce); err != nil {
-			return err
-		}
-		return stored.finish()
+		return a.fillPart(io.MultiWriter(digest, file), produce)
 	})
 	return &model.Result{Size: a.meter.out.Load(), Digest: digest.Sum64()}, err
+}
+
+func (a *Attempt) fillPart(file io.Writer, produce func(*Output) error) error {
+	table, err := a.partTable()
+	if err != nil {
+		return err
+	}
+	stored := &compressor{stored: file}
+	if table == nil || !table.Info().Binary {
+		stored.how = a.task.Spec.Writing
+	}
+	part := timedWriter{stored, stopwatch.Storage}
+	if table == nil {
+		err = a.writeLines(format.NewPartWriter(a.task.Spec, part), produce)
+	} else {
+		err = a.writeTable(table, part, produce)
+	}
+	if err != nil {
+		return err
+	}
+	return stored.finish()
 }
 
 func (a *Attempt) writeLines(part *format.LineWriter, produce func(*Output) error) error {

@@ -47,25 +47,13 @@ func Open(file *model.File) (*os.File, error) {
 	return opened, nil
 }
 
-// Head returns an input's first n bytes, or all of a shorter one.
-func Head(ctx context.Context, file *model.File, n int64) ([]byte, error) {
+// Read returns the stored bytes of a listed input from an offset on: at least length of them or, if that is 0, all the rest.
+func Read(ctx context.Context, file *model.File, offset, length int64) (io.ReadCloser, error) {
 	source, err := Opener{Local: true}.Open(ctx, file)
 	if err != nil {
 		return nil, err
 	}
-	defer source.Close()
-	head := make([]byte, min(n, file.Size))
-	_, err = source.ReadAt(head, 0)
-	return head, err
-}
-
-// ReadFrom returns the stored bytes of a listed input, from an offset on.
-func ReadFrom(ctx context.Context, file *model.File, offset int64) (io.ReadCloser, error) {
-	source, err := Opener{Local: true}.Open(ctx, file)
-	if err != nil {
-		return nil, err
-	}
-	return storage.ReadFrom(source, offset)
+	return storage.Read(source, offset, length)
 }
 
 // An Opener opens listed files and objects. Its errors hold a *model.Problem.

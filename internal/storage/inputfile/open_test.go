@@ -2,12 +2,14 @@ package inputfile
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/testing/storagetest"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
@@ -29,7 +31,7 @@ func TestInputThatChangesIsNamed(t *testing.T) {
 			storagetest.Create(t, dir, "in/x.log")
 			files, err := List(t.Context(), []string{dir}, "")
 			testkit.Check(t, err)
-			head, err := Head(t.Context(), files[0], 4)
+			head, err := format.Head(func(offset, length int64) (io.ReadCloser, error) { return Read(t.Context(), files[0], offset, length) }, files[0], 4)
 			testkit.Check(t, errors.Join(err, Opener{Local: true}.Unchanged(t.Context(), files[0])))
 			testkit.Equal(t, string(head), "in/x")
 

@@ -114,7 +114,7 @@ func filesIn(ctx context.Context, output string) (files []*model.File, err error
 }
 
 func copyText(ctx context.Context, to io.Writer, file *model.File) error {
-	open := func(offset, _ int64) (io.ReadCloser, error) { return ReadFrom(ctx, file, offset) }
+	open := func(offset, length int64) (io.ReadCloser, error) { return Read(ctx, file, offset, length) }
 	decompressed := format.WholeFiles{Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX}}
 	reader, err := decompressed.Open(open, file, &model.Piece{Length: file.Size})
 	if err != nil {

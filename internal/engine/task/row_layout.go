@@ -1,0 +1,62 @@
+package task
+
+import (
+	"errors"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/group"
+	"github.com/sheaf-mr/sheaf/internal/engine/row"
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// rowLayout is the layout of a step that groups rows. To a command, or in a message, a record is a line of fields.
+type rowLayout struct {
+	group.Grouper
+	line []byte
+}
+
+func (a *Attempt) newRowLayout() *rowLayout {
+	source := 0
+	if a.Stage().Kind != model.Stage_KIND_REDUCE {
+		source = a.source().Index
+	}
+	scratch := func() (group.ScratchFile, error) { return shuffle.NewScratchFile(a.task.Scratch) }
+	return &rowLayout{Grouper: group.New(a.withLearntColumns(a.Step()), source, scratch)}
+}
+
+// errNotRows would be a mistake of the planner's, or of a program that has not said what it emits.
+var errNotRows = errors.New("the step needs rows, and got lines: name their fields with --output-columns")
+
+func (*rowLayout) pack(_, _ []byte) (k, v []byte, err error) { return nil, nil, errNotRows }
+func (l *rowLayout) group(k []byte) []byte                   { return l.Group(k) }
+
+func (l *rowLayout) appendKey(dst, k, v []byte) []byte {
+	key, _ := l.Key(k, v) // A record that was packed can be unpacked.
+	return row.AppendLine(dst, key.Values)
+}
+
+func (l *rowLayout) appendLine(dst, k, v []byte) []byte {
+	whole, _ := l.Unpack(k, v)
+	return row.AppendLine(dst, whole.Values)
+}
+
+func (l *rowLayout) value(k, v []byte) []byte {
+	l.line = l.appendLine(l.line[:0], k, v)
+	return l.line
+}
+
+// packRows returns a function that lays rows out as records for add.
+func (l *rowLayout) packRows(add func(k, v []byte) error) func(row.Row) error {
+	return func(r row.Row) error {
+		k, v, err := l.Pack(r)
+		if err != nil || k == nil {
+			return Permanent(err)
+		}
+		return add(k, v)
+	}
+}
+
+// reduceRows is the Reduce of a step that groups rows, and has none of the user's.
+func reduceRows(in *Groups, out *Output) error {
+	return Permanent(in.layout.(*rowLayout).Reduce(in, out.EmitRow))
+}

@@ -1,0 +1,108 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/row"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// source is what a map or sample task reads.
+func (a *Attempt) source() model.TaskSource {
+	return a.task.Spec.SourceOf(a.task.Claim.Stage, a.task.Claim.Task)
+}
+
+// wantedRows says how the task reads its source. It is nil for lines.
+func (a *Attempt) wantedRows() *model.RowReading {
+	wanted := a.source().Rows
+	if a.learnt == nil || !wanted.GetAllColumns() {
+		return wanted
+	}
+	if a.wanted == nil {
+		a.wanted = proto.CloneOf(wanted)
+		a.wanted.AllColumns = false
+		a.wanted.Columns = a.learnt.Names()
+	}
+	return a.wanted
+}
+
+// HasRows reports whether the piece's records are rows.
+func (p *Piece) HasRows() bool {
+	_, has := p.reader.(*format.RowReader)
+	return has
+}
+
+// Rows calls use with each row of a piece that HasRows. An error or a panic comes back with the row's place.
+func (p *Piece) Rows(use func(row.Row) error) (err error) {
+	const rowsBetweenChecks = 1 << 10
+	reader := p.reader.(*format.RowReader)
+	using := false
+	defer func() {
+		if err = Caught(recover(), err); err != nil && using && isAboutRecord(err) {
+			err = fmt.Errorf("%w, at %s", err, reader.Place())
+		}
+	}()
+	for n := 0; n%rowsBetweenChecks != 0 || p.a.ctx.Err() == nil; n++ {
+		next, err := reader.NextRow()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		using = true
+		if err := use(next); err != nil {
+			return err
+		}
+		using = false
+	}
+	return p.a.ctx.Err()
+}
+
+// isAboutRecord is false for the trouble of a worker, such as a full disk, which has nothing to do with any one record.
+func isAboutRecord(err error) bool {
+	return model.AsProblem(err, model.Problem_CLASS_FAILED).Class != model.Problem_CLASS_UNFIT
+}
+
+// A columnCheck gathers what model.Spec.CheckResults needs to know about the rows of one map.
+type columnCheck struct {
+	sought, found big.Int
+	example       string
+}
+
+func (c *columnCheck) add(reader format.Reader, wanted *model.RowReading) {
+	rows, ok := reader.(*format.RowReader)
+	if !ok || rows.Records() == 0 {
+		return
+	}
+	missing, example := rows.MissingColumns()
+	lacks := map[string]bool{}
+	for _, name := range missing {
+		lacks[name] = true
+	}
+	for name, index := range wanted.Required {
+		c.sought.SetBit(&c.sought, int(index), 1)
+		if !lacks[name] {
+			c.found.SetBit(&c.found, int(index), 1)
+		}
+	}
+	if len(missing) > 0 && c.example == "" {
+		c.example = row.ListNames(example)
+	}
+}
+
+func (c *columnCheck) result() *model.ColumnCheck {
+	switch {
+	case c.sought.Sign() == 0:
+		return nil
+	case c.sought.Cmp(&c.found) == 0:
+		c.example = ""
+	}
+	return &model.ColumnCheck{Sought: c.sought.Bytes(), Found: c.found.Bytes(), Example: c.example}
+}

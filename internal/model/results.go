@@ -1,0 +1,60 @@
+package model
+
+import "math/big"
+
+// CheckResults refuses what only all the winners of a stage can show: that no record had a field or a column which the job
+// names. One split may lack what others have. reader is a stage that reads this one, and makes the check before it runs.
+func (s *Spec) CheckResults(reader, stage *Stage, winners []*Outcome) error {
+	if stage.Kind != Stage_KIND_MAP || reader.Kind == Stage_KIND_COMMIT {
+		return nil
+	}
+	if required := s.Steps[stage.Step].RequiredColumns; len(required) > 0 {
+		if err := checkColumns(required, winners); err != nil {
+			return err
+		}
+	}
+	if reader.Kind == Stage_KIND_REDUCE {
+		return checkFields(winners)
+	}
+	return nil
+}
+
+// checkColumns passes over a column that no map has sought: its source had no rows.
+func checkColumns(required []string, maps []*Outcome) error {
+	var found, bits big.Int
+	allFound := new(big.Int).Lsh(big.NewInt(1), uint(len(required)))
+	allFound.Sub(allFound, big.NewInt(1))
+	for _, winner := range maps {
+		found.Or(&found, bits.SetBytes(winner.GetResult().GetColumnCheck().GetFound()))
+		if found.Cmp(allFound) == 0 {
+			return nil
+		}
+	}
+	for _, winner := range maps {
+		check := winner.GetResult().GetColumnCheck()
+		missing := bits.AndNot(bits.SetBytes(check.GetSought()), &found)
+		if first := int(missing.TrailingZeroBits()); missing.Sign() != 0 && first < len(required) {
+			return Problemf(Problem_CLASS_PERMANENT, "no row has the column %s: one row has %s", required[first], check.Example)
+		}
+	}
+	return nil
+}
+
+// checkFields fails if a step's maps emitted lines, and none of them had a field that --key or --then-by names.
+func checkFields(maps []*Outcome) error {
+	var widest *FieldCheck
+	for _, winner := range maps {
+		switch check := winner.GetResult().GetFieldCheck(); {
+		case check == nil:
+		case check.Missing == 0:
+			return nil
+		case check.Missing > widest.GetMissing():
+			widest = check
+		}
+	}
+	if widest == nil {
+		return nil
+	}
+	return Problemf(Problem_CLASS_PERMANENT, "no line has field %d, which %s names: fields are separated by tabs, and one line is %s",
+		widest.Missing, widest.Flag, widest.Line)
+}
