@@ -1,0 +1,139 @@
+package csv
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/row"
+)
+
+// A layout says which cells of a file's rows are which columns. Every piece derives the same one from the file's start.
+type layout struct {
+	names []string
+	// named holds the index of each name's cell, and unnamed those of the other cells, which must be empty.
+	named, unnamed []int
+	// A row has as many cells as the header, or as the first rows. Those differ if only one has trailing delimiters.
+	headerWidth, width int
+	headerLine         int64
+	// confirmed says that the header has a column that the job names.
+	confirmed bool
+	// firstRow is the offset just past the header.
+	firstRow int64
+}
+
+// readLayout names the columns, and moves past the header.
+func (r *reader) readLayout(h header) error {
+	names, err := r.readNames(h)
+	if err != nil {
+		return err
+	}
+	below := r.place()
+	r.layout = layout{headerWidth: len(names), headerLine: h.line, confirmed: h.names > 0, firstRow: below.offset}
+	inUse, err := r.measureRows(h, below, names)
+	if err != nil {
+		return err
+	}
+	for i := range max(r.width, r.headerWidth) {
+		switch {
+		case i < len(names) && names[i] != "":
+			r.names = append(r.names, names[i])
+		// Values beyond the last name more likely show that this is no header, but a title with delimiters after it.
+		case i < len(names) && inUse[i] && (i < h.used || r.confirmed && !h.isTitle()):
+			r.names = append(r.names, nameByPosition(i, names))
+		default:
+			r.unnamed = append(r.unnamed, i)
+			continue
+		}
+		r.named = append(r.named, i)
+	}
+	respell(r.names, r.file.Wanted.GetSpellings())
+	r.restart(below, h.delimiter)
+	return nil
+}
+
+// readNames returns a name for each cell of the header, which may be "".
+func (r *reader) readNames(h header) ([]string, error) {
+	r.restart(h.place, h.delimiter)
+	if err := r.scan(); err != nil {
+		return nil, r.explain(err)
+	}
+	switch {
+	case bytes.IndexByte(r.stored(), 0) >= 0:
+		return nil, r.errorAt(h.line, "the header has a NUL byte: if the file is UTF-16 with no byte order mark, give --encoding utf-16le or utf-16be")
+	case r.junkLine != 0:
+		return nil, r.errorAt(h.line, "%v; if this is not the header, give --header-lines", r.junkError())
+	case r.cells > row.MaxColumns:
+		return nil, r.errorAt(h.line, "the header has %d columns, and the most that a table may have is %d", r.cells, row.MaxColumns)
+	}
+	names := make([]string, r.cells)
+	positions := make(map[string]int, r.cells)
+	for i := range names {
+		names[i] = r.name(i)
+		if strings.Contains(names[i], "\r") && r.storedCell(i)[0] != quote {
+			return nil, r.errorAt(h.line, "the header has a CR outside quotes: if lines end with CR alone, convert the file with `tr '\\r' '\\n'`")
+		}
+		if earlier, isTaken := positions[names[i]]; isTaken && names[i] != "" {
+			return nil, r.errorAt(h.line, "columns %d and %d are both named %s: rename one or, if this is not the header, give --header-lines",
+				earlier+1, i+1, row.ListNames(names[i:i+1]))
+		}
+		positions[names[i]] = i
+	}
+	return names, nil
+}
+
+// measureRows sets r.width from the first rows, and reports for each cell with no name whether they have a value in it.
+func (r *reader) measureRows(h header, below place, names []string) (inUse []bool, err error) {
+	inUse = make([]bool, len(names))
+	hasUnnamed := slices.Contains(names, "")
+	err = r.eachRow(below, h.delimiter, func(at place, hasCells bool) bool {
+		if !hasCells {
+			return true
+		}
+		// Only if all the first rows agree can a trailing delimiter be told from a cell that should have been quoted.
+		if r.width != 0 && r.width != r.cells || !h.fits(r.shapeOfRow(at, nil)) {
+			r.width = r.headerWidth
+		} else {
+			r.width = r.cells
+		}
+		for i := range min(len(names), r.cells) {
+			inUse[i] = inUse[i] || !r.isEmptyCell(i)
+		}
+		return hasUnnamed || r.width != r.headerWidth
+	})
+	if r.width == 0 {
+		r.width = r.headerWidth
+	}
+	return inUse, err
+}
+
+// nameByPosition names a column that the header does not, such as the index that pandas writes.
+func nameByPosition(index int, taken []string) string {
+	name := fmt.Sprintf("column%d", index+1)
+	for slices.Contains(taken, name) {
+		name += "_"
+	}
+	return name
+}
+
+// respell gives each name the spelling that differs from it only in case and blanks, unless another name is as near.
+func respell(names, spellings []string) {
+	if len(spellings) == 0 {
+		return
+	}
+	alike := make(map[string][]int, len(names))
+	for i, name := range names {
+		loose := row.Loose(name)
+		alike[loose] = append(alike[loose], i)
+	}
+	isSpelling := make(map[string]bool, len(spellings))
+	for _, spelling := range spellings {
+		isSpelling[spelling] = true
+	}
+	for _, spelling := range spellings {
+		if found := alike[row.Loose(spelling)]; len(found) == 1 && !isSpelling[names[found[0]]] {
+			names[found[0]] = spelling
+		}
+	}
+}
