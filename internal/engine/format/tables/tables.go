@@ -1,8 +1,11 @@
 // Package tables lists the formats of files that hold rows. A program that imports it can read and write them all.
 package tables
 
-import "github.com/sheaf-mr/sheaf/internal/engine/format"
+import (
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/format/csv"
+)
 
 func init() {
-	format.Tables = []format.Table{}
+	format.Tables = []format.Table{csv.CSV, csv.TSV}
 }
