@@ -1,0 +1,123 @@
+package jsonl
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/row"
+)
+
+// A reader returns the rows that start within a piece.
+type reader struct {
+	file    *format.TableFile
+	in      *input
+	scanner scanner
+	objects *objectReader
+	limit   int   // of a row's size
+	stop    int64 // a row that starts at this offset or later is another piece's
+
+	byLine     bool // each line is a row; otherwise the text is read as a stream of values
+	splittable bool
+	state      streamState
+
+	at  format.Position
+	err error // ends all reading
+}
+
+func (r *reader) Position() format.Position { return r.at }
+func (r *reader) Close() error              { return r.in.Close() }
+
+func (r *reader) Next() (next row.Row, err error) {
+	switch {
+	case r.err != nil:
+		return row.Row{}, r.err
+	case r.byLine:
+		next, err = r.nextLine()
+	default:
+		next, err = r.nextInStream()
+	}
+	if err != nil {
+		if _, canGoOn := errors.AsType[*format.RowError](err); !canGoOn {
+			r.err = err
+		}
+	}
+	return next, err
+}
+
+const byteOrderMark = "\xef\xbb\xbf"
+
+func (r *reader) nextLine() (row.Row, error) {
+	in, s := r.in, &r.scanner
+	for in.lineStart < r.stop && (len(in.pending) > 0 || !in.drained) {
+		r.at.Line = in.line
+		// Only the first line may have lost its indentation already.
+		indent := in.offset - in.lineStart
+		line, err := in.takeLine(r.limit + len("\r"))
+		if err != nil {
+			return row.Row{}, err
+		}
+		line = bytes.TrimSuffix(line, []byte{'\r'})
+		if len(line) > r.limit {
+			return row.Row{}, r.tooLong()
+		}
+		// Files that have been joined with cat bring their marks along.
+		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+		s.reset(line)
+		start := s.skipSpace(0)
+		if start == len(line) {
+			continue
+		}
+		end := s.skipSpace(r.scanRow(start))
+		if end != failed && end < len(line) {
+			end = s.fail(end, "the end of the line")
+		}
+		if end == failed {
+			return row.Row{}, &format.RowError{Cause: s.failure(indent+int64(s.failedAt)+1, "line"), Text: line}
+		}
+		return r.scannedRow(start, end)
+	}
+	return row.Row{}, io.EOF
+}
+
+// scanRow checks the value that should be a row. It may yet be no object.
+func (r *reader) scanRow(i int) int {
+	if r.scanner.at(i) == '{' {
+		return r.objects.scan(&r.scanner, i, true)
+	}
+	return r.scanner.skipValue(i, 0)
+}
+
+// scannedRow returns the row that scanRow has accepted.
+func (r *reader) scannedRow(start, end int) (row.Row, error) {
+	text := r.scanner.text[start:end]
+	if text[0] != '{' {
+		return row.Row{}, &format.RowError{Cause: fmt.Errorf("a row must be a JSON object, but this is %s", kindOf(text[0])), Text: text}
+	}
+	found, err := r.objects.row(&r.scanner)
+	if err != nil {
+		return row.Row{}, &format.RowError{Cause: err, Text: text}
+	}
+	return found, nil
+}
+
+// kindOf names the valid value that starts with a byte.
+func kindOf(first byte) string {
+	switch first {
+	case '[':
+		return "an array"
+	case '"':
+		return "a string"
+	case 't', 'f':
+		return "a boolean"
+	case 'n':
+		return "null"
+	}
+	return "a number"
+}
+
+func (r *reader) tooLong() error {
+	return format.Errorf("%s: the row is longer than --max-record (%d bytes)", r.file.Describe(r.at), r.limit)
+}
