@@ -4,8 +4,9 @@ package tables
 import (
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/format/csv"
+	"github.com/sheaf-mr/sheaf/internal/engine/format/jsonl"
 )
 
 func init() {
-	format.Tables = []format.Table{csv.CSV, csv.TSV}
+	format.Tables = []format.Table{csv.CSV, csv.TSV, jsonl.JSONL}
 }
