@@ -1,0 +1,101 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"math"
+	"unicode/utf8"
+
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/row"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// addScalar gives a leaf the PLAIN encoding of a value that is not null.
+func (s *shredder) addScalar(v row.Value, repetition uint8) error {
+	c := s.chunk
+	start := len(c.plain)
+	switch {
+	case v.Kind() == row.Text && s.kind == model.Type_KIND_TEXT:
+		text := v.Bytes()
+		if *s.batchBytes+len(text) > maxWrittenRowBytes {
+			return s.tooLarge()
+		}
+		c.plain = binary.LittleEndian.AppendUint32(c.plain, uint32(len(text)))
+		if utf8.Valid(text) {
+			c.plain = append(c.plain, text...)
+			break
+		}
+		c.plain = row.AppendWithoutSurrogates(c.plain, text)
+		if !utf8.Valid(c.plain[start+lengthBytes:]) {
+			return format.Errorf("the column %q has the text %s, which is not UTF-8 as Parquet needs: give the input's --encoding", s.label, v)
+		}
+	case (v.Kind() == row.Text || v.Kind() == row.Bytes) && s.kind == model.Type_KIND_BYTES:
+		data := v.Bytes()
+		if *s.batchBytes+len(data) > maxWrittenRowBytes {
+			return s.tooLarge()
+		}
+		c.plain = append(binary.LittleEndian.AppendUint32(c.plain, uint32(len(data))), data...)
+	case s.kind == model.Type_KIND_DECIMAL && c.width > 8:
+		n, exact := scaleNumber(v, int(s.typ.Scale), int(decimalPrecision(s.typ)))
+		if !exact {
+			return s.cannotHold(v)
+		}
+		c.plain = n.appendBigEndian(c.plain, c.width)
+	default:
+		word, exact := storedWord(v, s.typ)
+		if !exact {
+			return s.cannotHold(v)
+		}
+		c.plain = binary.LittleEndian.AppendUint64(c.plain, word)[:start+c.width]
+	}
+	c.addLevels(s.definition, repetition)
+	*s.batchBytes += len(c.plain) - start + levelBytes
+	return nil
+}
+
+// storedWord returns the bits that stand for v in a type of at most 8 bytes, and whether the type holds v exactly.
+func storedWord(v row.Value, t *model.Type) (word uint64, exact bool) {
+	n := v.Int64()
+	switch t.GetKind() {
+	case model.Type_KIND_BOOL:
+		return uint64(n), v.Kind() == row.Bool
+	case model.Type_KIND_INT:
+		return storedInt(v, t)
+	case model.Type_KIND_DECIMAL:
+		return storedDecimal(v, t)
+	case model.Type_KIND_FLOAT:
+		if t.Bits == 32 {
+			f, exact := storedFloat(v, 32)
+			return uint64(math.Float32bits(float32(f))), exact
+		}
+		f, exact := storedFloat(v, 64)
+		return math.Float64bits(f), exact
+	case model.Type_KIND_DATE:
+		return uint64(n), v.Kind() == row.Date && n == int64(int32(n))
+	case model.Type_KIND_TIME:
+		_, unit := writtenTimeUnit(t)
+		return uint64(n / unit), v.Kind() == row.Time && n%unit == 0
+	case model.Type_KIND_TIMESTAMP:
+		return storedTimestamp(v, t)
+	}
+	return 0, false
+}
+
+func storedTimestamp(v row.Value, t *model.Type) (word uint64, exact bool) {
+	const secondsInADay = 24 * 60 * 60
+	seconds, nanoseconds, isUTC := v.Timestamp()
+	if v.Kind() == row.Date {
+		seconds = v.Int64() * secondsInADay
+	} else if v.Kind() != row.Timestamp || isUTC != t.Utc {
+		return 0, false
+	}
+	_, unit := writtenTimeUnit(t)
+	perSecond, fraction := 1e9/unit, int64(nanoseconds)/unit
+	n := seconds*perSecond + fraction
+	// A count that has overflowed does not divide into the same seconds again.
+	secondsAgain := n / perSecond
+	if n%perSecond < 0 {
+		secondsAgain--
+	}
+	return uint64(n), secondsAgain == seconds && fraction*unit == int64(nanoseconds)
+}
