@@ -139,7 +139,7 @@ func TestPlannerOpensFewFiles(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		opened++
-		return nil
+		return func(_, _ int64) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("some text\n")), nil }
 	}
 	_, err := s.Splits(model.MaxTasks)
 	testkit.Check(t, err)
