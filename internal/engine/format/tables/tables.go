@@ -5,8 +5,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/format/csv"
 	"github.com/sheaf-mr/sheaf/internal/engine/format/jsonl"
+	"github.com/sheaf-mr/sheaf/internal/engine/format/parquet"
 )
 
 func init() {
-	format.Tables = []format.Table{csv.CSV, csv.TSV, jsonl.JSONL}
+	format.Tables = []format.Table{csv.CSV, csv.TSV, jsonl.JSONL, parquet.Parquet}
 }
