@@ -1037,6 +1037,15 @@
   package: internal/engine/shuffle
   test: TestALimitLeavesNoTraceInTheFile
 
+- name: csv-piece-knows-its-quotes
+  rule: A piece of a CSV file does not take the lines of a quoted cell for rows.
+  edits:
+    - file: internal/engine/format/csv/split.go
+      text: '{state: unquoted}, {state: quoted}}'
+      with: '{state: unquoted}}'
+  package: internal/engine/format/csv
+  test: TestCellsThatLookLikeRows
+
 - name: runner-heartbeat
   rule: A machine shows that it runs a job to those that cannot see its locks.
   edits:
