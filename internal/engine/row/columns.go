@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -64,8 +65,8 @@ func ListNames(names []string) string {
 			quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-i))
 			break
 		}
-		if len(name) > longestName {
-			name = name[:longestName] + "..."
+		if utf8.RuneCountInString(name) > longestName {
+			name = fmt.Sprintf("%.*s...", longestName, name)
 		}
 		quoted = append(quoted, strconv.Quote(name))
 		size += len(quoted[i])

@@ -3,6 +3,7 @@ package row
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
 // A command reads and writes a row as a line of tab-separated fields, in which \t, \n, \r and \\ are escapes.
@@ -34,7 +35,7 @@ func escapeFrom(line []byte, start int) []byte {
 		}
 	}
 	from := len(line) - 1
-	line = append(line, make([]byte, escapes)...)
+	line = slices.Grow(line, escapes)[:len(line)+escapes]
 	for to := len(line) - 1; to > from; from-- {
 		if letter := escapeOf[line[from]]; letter != 0 {
 			line[to-1], line[to] = '\\', letter

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/fields"
@@ -19,11 +18,6 @@ var ErrNotFinite = errors.New("the number is not finite")
 func (v Value) Number() (fields.Number, error) {
 	switch {
 	case v.kind == Text:
-		if v.form != commaCell {
-			if n, err := fields.ParseNumber(v.Bytes()); err == nil {
-				return n, nil
-			}
-		}
 		return v.writtenNumber()
 	case v.form == literal:
 		return fields.ParseNumber(v.Bytes())
@@ -37,48 +31,6 @@ func (v Value) Number() (fields.Number, error) {
 		return fields.Number{}, ErrNotFinite
 	}
 	return fields.NumberOfFloat(f, v.floatBits()), nil
-}
-
-// These match a number whose digits are in groups of three. With a point for the decimal sign, a single comma and no
-// point, as in 1,234, could as well be a decimal comma.
-var (
-	groupedWithCommas = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((,\d{3}){2,}|(,\d{3})+\.\d*)$`)
-	groupedWithPoints = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$`)
-	hasDecimalComma   = regexp.MustCompile(`^[-+]?\d*,\d+$`)
-)
-
-// writtenNumber reads text as people write numbers: with blanks around it, in groups of digits, or with a decimal comma.
-func (v Value) writtenNumber() (fields.Number, error) {
-	text := bytes.TrimSpace(v.Bytes())
-	var buf [48]byte
-	switch {
-	case v.form != commaCell && groupedWithCommas.Match(text):
-		text = appendWithout(buf[:0], text, ',')
-	case v.form != commaCell && (hasDecimalComma.Match(text) || groupedWithPoints.Match(text) && bytes.Count(text, []byte{'.'})+bytes.Count(text, []byte{','}) > 1):
-		return fields.Number{}, fmt.Errorf("%s is not a number with a decimal point: for a CSV file with decimal commas, add --decimal-comma", v)
-	case v.form != commaCell:
-	case bytes.IndexByte(text, '.') >= 0 && !groupedWithPoints.Match(text):
-		return fields.Number{}, fmt.Errorf("%s is not a number with a decimal comma, which --decimal-comma asks for", v)
-	default:
-		text = appendWithout(buf[:0], text, '.')
-		if comma := bytes.IndexByte(text, ','); comma >= 0 {
-			text[comma] = '.'
-		}
-	}
-	n, err := fields.ParseNumber(text)
-	if err != nil && len(text) < fields.MaxDigits {
-		return n, fmt.Errorf("%s is not a number", v)
-	}
-	return n, err
-}
-
-func appendWithout(dst, text []byte, separator byte) []byte {
-	for _, b := range text {
-		if b != separator {
-			dst = append(dst, b)
-		}
-	}
-	return dst
 }
 
 // floatDigits is how many significant digits it takes to write any float.

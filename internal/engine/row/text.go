@@ -32,6 +32,9 @@ func AppendText(dst []byte, v Value) []byte {
 	case Date:
 		return time.Unix(v.n*secondsInADay, 0).UTC().AppendFormat(dst, time.DateOnly)
 	case Time:
+		if v.n == secondsInADay*1e9 { // Some databases store the end of a day, which is not its start.
+			return append(dst, "24:00:00"...)
+		}
 		return time.Unix(0, v.n).UTC().AppendFormat(dst, "15:04:05.999999999")
 	case Timestamp:
 		dst = time.Unix(v.n, int64(v.fraction)).UTC().AppendFormat(dst, "2006-01-02T15:04:05.999999999")

@@ -112,7 +112,9 @@ func toFloat(v row.Value, bits int32) (row.Value, error) {
 		f = math.Copysign(0, -1)
 	}
 	isLargeInt := x.scale <= 0 && !n.HasExponent() && math.Abs(f) >= float64(largestSureInt(bits))
-	if isLargeInt && !math.IsInf(f, 0) && !x.isExactly(f) {
+	// A large float is written with zeros after its first digits, and ".0".
+	isWrittenFloat := isLargeInt && x.writtenScale > 0 && x.survivesFloat(bits)
+	if isLargeInt && !isWrittenFloat && !math.IsInf(f, 0) && !x.isExactly(f) {
 		return v, errors.New("it would lose digits")
 	}
 	return floatValue(f, bits, len(x.digits) == 0)

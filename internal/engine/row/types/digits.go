@@ -107,19 +107,21 @@ func largestSureInt(bits int32) uint64 {
 	return 1 << 53
 }
 
-// survivesFloat reports whether the nearest float gives back the digits of x: written as shortly as it can be, or with
-// as many digits as x has, which is how C programs write floats.
+// survivesFloat reports whether the nearest float, written as shortly as it can be, has the digits of x.
 func (x exact) survivesFloat(bits int32) bool {
 	const withinAnyFloat = 37
 	if len(x.digits) <= int(sureDigits(bits)) && max(x.whole(), -x.whole()) <= withinAnyFloat {
 		return true
 	}
-	f := math.Abs(x.nearestFloat(bits))
-	return x.isWrittenAs(f, -1, bits) || x.isWrittenAs(f, len(x.digits)-1, bits)
+	return x.isNearestFloatWritten(-1, bits)
 }
 
-// isWrittenAs reports whether f, which is near x, has its digits when it is written with that many decimals.
-func (x exact) isWrittenAs(f float64, decimals int, bits int32) bool {
+// isFloatInFull reports whether x is a float with more digits than it needs, as C writes 0.1 as 0.10000000000000001.
+func (x exact) isFloatInFull() bool { return x.isNearestFloatWritten(len(x.digits)-1, 64) }
+
+// isNearestFloatWritten reports whether the nearest float has the digits of x when it is written with so many after the first.
+func (x exact) isNearestFloatWritten(decimals int, bits int32) bool {
+	f := math.Abs(x.nearestFloat(bits))
 	var buf [usualDigits]byte
 	mantissa, _, _ := bytes.Cut(strconv.AppendFloat(buf[:0], f, 'e', decimals, int(bits)), []byte{'e'})
 	return mantissa[0] == x.digits[0] && bytes.Equal(mantissa[min(len("0."), len(mantissa)):], x.digits[1:])

@@ -159,7 +159,7 @@ func (l *Learner) measureDigits(f *field, v row.Value) {
 	if !f.has(exceedsFloat32) && !x.survivesFloat(32) {
 		l.raise(f, exceedsFloat32, 1, v)
 	}
-	if !f.has(exceedsFloat64) && !x.survivesFloat(64) {
+	if !f.has(exceedsFloat64) && !x.survivesFloat(64) && (v.Kind() == row.Decimal || !x.isFloatInFull()) {
 		l.raise(f, exceedsFloat64, 1, v)
 	}
 }

@@ -28,7 +28,7 @@ func Parse(list string) ([]*model.Column, error) {
 			return nil, fmt.Errorf("--types names %q twice", name)
 		}
 		named[name] = true
-		t, err := ParseType(item[equals+1:])
+		t, err := parseType(item[equals+1:])
 		if err != nil {
 			return nil, fmt.Errorf("--types: column %q: %w", name, err)
 		}
@@ -42,8 +42,10 @@ func cutItem(list string) (item, rest string) {
 	inType, depth := false, 0
 	for i, b := range []byte(list) {
 		switch {
+		case b == '=' && depth > 0: // A bracket was never closed, and this is the next item.
+			return list[:i], list[i:]
 		case b == '=':
-			inType, depth = true, 0
+			inType = true
 		case b == ',' && depth <= 0:
 			return list[:i], list[i+1:]
 		case inType && (b == '(' || b == '<'):
@@ -55,8 +57,8 @@ func cutItem(list string) (item, rest string) {
 	return list, ""
 }
 
-// ParseType reads one type, in any case and with any blanks.
-func ParseType(text string) (*model.Type, error) {
+// parseType reads one type, in any case and with any blanks.
+func parseType(text string) (*model.Type, error) {
 	name, depth := row.Loose(text), 0
 	for strings.HasPrefix(name, "list<") && strings.HasSuffix(name, ">") {
 		name = name[len("list<") : len(name)-1]
