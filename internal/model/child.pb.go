@@ -810,8 +810,10 @@ type RecordSummary struct {
 	// Counts from 1 in the file's text, header included. It is 0 for a whole file.
 	Line int64 `protobuf:"varint,3,opt,name=line" json:"line,omitempty"`
 	// The start of the line or the key, and the length of all of it.
-	Text          []byte `protobuf:"bytes,4,opt,name=text" json:"text,omitempty"`
-	Length        int64  `protobuf:"varint,5,opt,name=length" json:"length,omitempty"`
+	Text   []byte `protobuf:"bytes,4,opt,name=text" json:"text,omitempty"`
+	Length int64  `protobuf:"varint,5,opt,name=length" json:"length,omitempty"`
+	// Takes the place of line in a table that has no lines. It counts from 1.
+	Row           int64 `protobuf:"varint,6,opt,name=row" json:"row,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -877,6 +879,13 @@ func (x *RecordSummary) GetText() []byte {
 func (x *RecordSummary) GetLength() int64 {
 	if x != nil {
 		return x.Length
+	}
+	return 0
+}
+
+func (x *RecordSummary) GetRow() int64 {
+	if x != nil {
+		return x.Row
 	}
 	return 0
 }
@@ -1128,13 +1137,14 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\rSHOWS_SUMMARY\x10\x02\"1\n" +
 	"\vRecordRange\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x0e\n" +
-	"\x02to\x18\x02 \x01(\x03R\x02to\"}\n" +
+	"\x02to\x18\x02 \x01(\x03R\x02to\"\x8f\x01\n" +
 	"\rRecordSummary\x12\x18\n" +
 	"\arecords\x18\x01 \x01(\x03R\arecords\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\x03R\x04line\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\fR\x04text\x12\x16\n" +
-	"\x06length\x18\x05 \x01(\x03R\x06length\"\xd6\x01\n" +
+	"\x06length\x18\x05 \x01(\x03R\x06length\x12\x10\n" +
+	"\x03row\x18\x06 \x01(\x03R\x03row\"\xd6\x01\n" +
 	"\x04Open\x12'\n" +
 	"\x04what\x18\x01 \x01(\x0e2\x13.sheaf.v1.Open.WhatR\x04what\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x16\n" +

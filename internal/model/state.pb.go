@@ -1543,11 +1543,13 @@ type Status struct {
 	InputFiles int64  `protobuf:"varint,16,opt,name=input_files,json=inputFiles" json:"input_files,omitempty"`
 	InputBytes int64  `protobuf:"varint,17,opt,name=input_bytes,json=inputBytes" json:"input_bytes,omitempty"`
 	// Set by a client: the job is running, but no process runs it.
-	Interrupted   bool       `protobuf:"varint,18,opt,name=interrupted" json:"interrupted,omitempty"`
-	Skipped       *Skipped   `protobuf:"bytes,19,opt,name=skipped" json:"skipped,omitempty"`
-	MixedStages   []string   `protobuf:"bytes,20,rep,name=mixed_stages,json=mixedStages" json:"mixed_stages,omitempty"`
-	LeftFiles     *LeftFiles `protobuf:"bytes,21,opt,name=left_files,json=leftFiles" json:"left_files,omitempty"`
-	Migrated      bool       `protobuf:"varint,22,opt,name=migrated" json:"migrated,omitempty"`
+	Interrupted bool       `protobuf:"varint,18,opt,name=interrupted" json:"interrupted,omitempty"`
+	Skipped     *Skipped   `protobuf:"bytes,19,opt,name=skipped" json:"skipped,omitempty"`
+	MixedStages []string   `protobuf:"bytes,20,rep,name=mixed_stages,json=mixedStages" json:"mixed_stages,omitempty"`
+	LeftFiles   *LeftFiles `protobuf:"bytes,21,opt,name=left_files,json=leftFiles" json:"left_files,omitempty"`
+	Migrated    bool       `protobuf:"varint,22,opt,name=migrated" json:"migrated,omitempty"`
+	// Writing.format, which is empty unless the result is rows.
+	Format        string `protobuf:"bytes,23,opt,name=format" json:"format,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1734,6 +1736,13 @@ func (x *Status) GetMigrated() bool {
 		return x.Migrated
 	}
 	return false
+}
+
+func (x *Status) GetFormat() string {
+	if x != nil {
+		return x.Format
+	}
+	return ""
 }
 
 type StageStatus struct {
@@ -2172,7 +2181,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xe4\x06\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xfc\x06\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2200,7 +2209,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\fmixed_stages\x18\x14 \x03(\tR\vmixedStages\x122\n" +
 	"\n" +
 	"left_files\x18\x15 \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x12\x1a\n" +
-	"\bmigrated\x18\x16 \x01(\bR\bmigrated\x1a;\n" +
+	"\bmigrated\x18\x16 \x01(\bR\bmigrated\x12\x16\n" +
+	"\x06format\x18\x17 \x01(\tR\x06format\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8e\x03\n" +

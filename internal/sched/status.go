@@ -97,7 +97,7 @@ func (j *jobState) status(live bool) *model.Status {
 	status := &model.Status{
 		Id: j.Id, Name: j.Spec.Name, Output: j.Spec.Output, State: j.State, Revision: j.Revision,
 		SubmittedAt: j.SubmittedAt, InputFiles: j.Spec.InputFiles, InputBytes: j.Spec.InputBytes,
-		MixedStages: j.MixedStages, Migrated: j.Migrated,
+		MixedStages: j.MixedStages, Migrated: j.Migrated, Format: j.Spec.Writing.GetFormat(),
 	}
 	var sums model.Counters
 	for _, st := range j.stages {

@@ -164,6 +164,13 @@ func (r *RowReader) Place() string { return r.file.Describe(r.rows.Position()) }
 // PlaceInBatch is Place for a line of what Next has last returned.
 func (r *RowReader) PlaceInBatch(index int) string { return r.file.Describe(r.positions[index]) }
 
+// PositionInFile is PlaceInBatch for a program. Its Line counts from the start of the file, however long that takes.
+func (r *RowReader) PositionInFile(index int) (Position, error) {
+	at := r.positions[index]
+	before, err := r.file.linesBefore(at.From)
+	return Position{Line: before + at.Line, Row: at.Row}, err
+}
+
 // MissingColumns lists the required columns that no row has had so far, and the columns of one such row.
 func (r *RowReader) MissingColumns() (missing, example []string) {
 	return r.search.missing, r.search.example

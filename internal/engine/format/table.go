@@ -36,6 +36,8 @@ type TableInfo struct {
 	Needs Knowledge
 	// NeedsUTF8 says that text of any other encoding cannot be written.
 	NeedsUTF8 bool
+	// HasHeader says that each part starts with its columns' names, up to the first newline that is not between quotes.
+	HasHeader bool
 	// Binary says that parts are not text, and apply Writing.Compression within themselves.
 	Binary bool
 }

@@ -38,7 +38,7 @@ type table struct {
 }
 
 func (t table) Info() format.TableInfo {
-	return format.TableInfo{Name: t.name, Suffixes: t.suffixes, Needs: format.ColumnNames}
+	return format.TableInfo{Name: t.name, Suffixes: t.suffixes, Needs: format.ColumnNames, HasHeader: true}
 }
 
 func (t table) Inspect(file *format.TableFile) (*format.Inspection, error) {
