@@ -2,14 +2,16 @@ package parquet
 
 import (
 	"bytes"
-	"hash/maphash"
+	"math/rand/v2"
+
+	"github.com/zeebo/xxh3"
 )
 
 // maxDictionaryBytes is the size at which other writers give up too.
 const maxDictionaryBytes = 1 << 20
 
 // The seed keeps chosen values from colliding. It has no effect on a value's index.
-var dictionarySeed = maphash.MakeSeed()
+var dictionarySeed = rand.Uint64()
 
 // A dictionaryBuilder numbers the distinct values of a column chunk, in the order in which they first come.
 // Unlike a map, it allocates nothing for a value.
@@ -24,9 +26,11 @@ type dictionaryBuilder struct {
 }
 
 type dictionarySlot struct {
-	// start and end are the value's place in plain. end is 0 in a free slot.
-	start, end uint32
-	index      int32
+	// hash spares a look at most values that differ. It is never 0, except in a free slot.
+	hash uint32
+	// start is the value's place in plain.
+	start uint32
+	index int32
 }
 
 func (d *dictionaryBuilder) heldBytes() int {
@@ -43,12 +47,13 @@ func (d *dictionaryBuilder) addPage(indexes []int32, plain []byte, width int) (_
 		if 2*d.count >= len(d.slots) {
 			d.grow()
 		}
-		slot := d.find(plain[:size])
-		if slot.end == 0 {
+		hash := uint32(xxh3.HashSeed(plain[:size], dictionarySeed)) | 1<<31
+		slot := d.find(hash, plain[:size])
+		if slot.hash == 0 {
 			if len(d.plain)+size > maxDictionaryBytes {
 				break
 			}
-			*slot = dictionarySlot{uint32(len(d.plain)), uint32(len(d.plain) + size), int32(d.count)}
+			*slot = dictionarySlot{hash, uint32(len(d.plain)), int32(d.count)}
 			d.plain = append(d.plain, plain[:size]...)
 			d.count++
 		}
@@ -56,8 +61,8 @@ func (d *dictionaryBuilder) addPage(indexes []int32, plain []byte, width int) (_
 		plain = plain[size:]
 	}
 	d.lookups += len(indexes)
-	// Few repeats among the first thousands of values foretell many among the rest of the row group's.
-	const oneRepeatIn = 32
+	// The bar is low, since some repeats among the first thousands of values foretell many among the rest.
+	const oneRepeatIn = 8
 	if len(plain) == 0 && (d.lookups-d.count)*oneRepeatIn >= d.lookups {
 		return indexes, true
 	}
@@ -66,11 +71,11 @@ func (d *dictionaryBuilder) addPage(indexes []int32, plain []byte, width int) (_
 }
 
 // find returns the slot that has the value, or else the free one where it belongs.
-func (d *dictionaryBuilder) find(value []byte) *dictionarySlot {
-	mask := uint64(len(d.slots) - 1)
-	for i := maphash.Bytes(dictionarySeed, value); ; i++ {
-		slot := &d.slots[i&mask]
-		if slot.end == 0 || bytes.Equal(d.plain[slot.start:slot.end], value) {
+func (d *dictionaryBuilder) find(hash uint32, value []byte) *dictionarySlot {
+	for i := hash; ; i++ {
+		slot := &d.slots[i&uint32(len(d.slots)-1)]
+		// No PLAIN value is the start of another.
+		if slot.hash == 0 || slot.hash == hash && bytes.HasPrefix(d.plain[slot.start:], value) {
 			return slot
 		}
 	}
@@ -79,9 +84,15 @@ func (d *dictionaryBuilder) find(value []byte) *dictionarySlot {
 func (d *dictionaryBuilder) grow() {
 	old := d.slots
 	d.slots = make([]dictionarySlot, max(2*len(old), 8))
+	mask := uint32(len(d.slots) - 1)
 	for _, slot := range old {
-		if slot.end != 0 {
-			*d.find(d.plain[slot.start:slot.end]) = slot
+		if slot.hash == 0 {
+			continue
 		}
+		i := slot.hash & mask
+		for d.slots[i].hash != 0 {
+			i = (i + 1) & mask
+		}
+		d.slots[i] = slot
 	}
 }

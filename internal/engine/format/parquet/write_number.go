@@ -1,21 +1,14 @@
 package parquet
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 	"math/bits"
-	"strconv"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/fields"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
+	"github.com/sheaf-mr/sheaf/internal/engine/row/types"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
-
-// Between floats and decimals, "exactly" means that the digits read back the same: 0.1 is held by both.
-
-// numberTextBytes sizes buffers on the stack. Only a longer number causes an allocation.
-const numberTextBytes = maxWrittenDigits + 4
 
 func storedInt(v row.Value, t *model.Type) (word uint64, exact bool) {
 	n := scaledNumber{negative: v.Int64() < 0}
@@ -50,39 +43,7 @@ func storedDecimal(v row.Value, t *model.Type) (word uint64, exact bool) {
 	return n.word(), exact
 }
 
-func storedFloat(v row.Value, size int) (f float64, exact bool) {
-	switch {
-	case !v.Kind().IsNumber():
-		return 0, false
-	case v.Kind() == row.Int && !v.IsLiteral() && -1<<24 <= v.Int64() && v.Int64() <= 1<<24:
-		return float64(v.Int64()), true
-	case v.Kind() == row.Float:
-		f = v.Float64()
-		if !v.IsLiteral() {
-			return f, size == 64 || float64(float32(f)) == f || math.IsNaN(f)
-		}
-		// A literal float stands for the nearest one, unless it is out of their range.
-		if size == 64 && f != 0 && !math.IsInf(f, 0) {
-			return f, true
-		}
-	}
-	n, err := v.Number()
-	if err != nil {
-		return 0, false
-	}
-	var buf [numberTextBytes]byte
-	f, err = strconv.ParseFloat(string(row.AppendText(buf[:0], v)), size)
-	if err != nil {
-		return 0, false
-	}
-	if v.Kind() != row.Int {
-		return f, fields.NumberOfFloat(f, size).Compare(n) == 0
-	}
-	whole, err := fields.ParseNumber(strconv.AppendFloat(buf[:0], f, 'f', 0, 64))
-	return f, err == nil && whole.Compare(n) == 0
-}
-
-// A scaledNumber is an integer of up to maxWrittenDigits digits.
+// A scaledNumber is an integer of up to types.MaxPrecision digits.
 type scaledNumber struct {
 	magnitude [4]uint64 // the least significant word first
 	negative  bool
@@ -90,46 +51,13 @@ type scaledNumber struct {
 
 // scaleNumber returns v times 10 to the power of scale, if that is an integer of at most so many digits.
 func scaleNumber(v row.Value, scale, precision int) (n scaledNumber, exact bool) {
-	if !v.Kind().IsNumber() {
-		return n, false
+	var buf [types.MaxPrecision]byte
+	digits, negative, exact := types.AppendUnscaled(buf[:0], v, scale, precision)
+	n.negative = negative
+	for _, digit := range digits {
+		n.appendDigit(digit - '0')
 	}
-	text := v.Bytes()
-	if !v.IsLiteral() {
-		number, err := v.Number()
-		if err != nil {
-			return n, false
-		}
-		var buf [numberTextBytes]byte
-		text = number.Append(buf[:0])
-	}
-	text, n.negative = bytes.CutPrefix(text, []byte{'-'})
-	if e := bytes.IndexAny(text, "eE"); e >= 0 {
-		exponent, err := strconv.ParseInt(string(text[e+1:]), 10, 32)
-		if err != nil {
-			return n, false
-		}
-		text = text[:e]
-		scale += int(exponent)
-	}
-	whole, _, _ := bytes.Cut(text, []byte{'.'})
-	// places counts the digits that are left before the point of the result.
-	places := len(whole) + scale
-	for _, digit := range text {
-		if digit == '.' {
-			continue
-		}
-		if digit != '0' && (places <= 0 || places > precision) {
-			return n, false
-		}
-		if places > 0 {
-			n.appendDigit(digit - '0')
-		}
-		places--
-	}
-	for range min(places, precision) {
-		n.appendDigit(0)
-	}
-	return n, true
+	return n, exact
 }
 
 func (n *scaledNumber) appendDigit(digit byte) {

@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -11,11 +10,9 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
+	"github.com/sheaf-mr/sheaf/internal/engine/row/types"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
-
-// maxWrittenDigits is the precision of Arrow's largest decimal.
-const maxWrittenDigits = 76
 
 // emptyStructType is how a struct with no fields is stored. Parquet has no such group, and an empty map is {} in JSON too.
 var emptyStructType = &model.Type{Kind: model.Type_KIND_MAP, Fields: []*model.Column{{}, {}}}
@@ -127,9 +124,9 @@ func (b *schemaBuilder) addRepeated(at schemaPlace, s *shredder, element pq.Sche
 }
 
 func (b *schemaBuilder) addLeaf(at schemaPlace, s *shredder, element pq.SchemaElement) error {
-	if digits := decimalPrecision(s.typ); s.kind == model.Type_KIND_DECIMAL && digits > maxWrittenDigits {
+	if digits := decimalPrecision(s.typ); s.kind == model.Type_KIND_DECIMAL && digits > types.MaxPrecision {
 		return format.Errorf("the column %q needs %d digits, and a decimal in Parquet may have %d: make it float or text with --types",
-			s.label, digits, maxWrittenDigits)
+			s.label, digits, types.MaxPrecision)
 	}
 	describeLeaf(&element, s.typ)
 	b.elements = append(b.elements, element)
@@ -199,10 +196,13 @@ func describeInt(e *pq.SchemaElement, t *model.Type) {
 func describeDecimal(e *pq.SchemaElement, t *model.Type) {
 	precision := decimalPrecision(t)
 	switch {
-	case precision > 18:
-		const signBit = 1
+	case precision > 38:
+		// Fewer bytes might do, but DuckDB 1.5 gets such a number wrong unless it has whole words of eight.
 		e.Type.Set(pq.FixedLenByteArray)
-		e.TypeLength.Set(int32(math.Ceil((float64(precision)*math.Log2(10) + signBit) / 8)))
+		e.TypeLength.Set(32)
+	case precision > 18:
+		e.Type.Set(pq.FixedLenByteArray)
+		e.TypeLength.Set(16)
 	case precision > 9:
 		e.Type.Set(pq.Int64)
 	}

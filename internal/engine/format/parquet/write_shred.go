@@ -35,6 +35,8 @@ type shredder struct {
 
 func (s *shredder) add(v row.Value, repetition uint8) error {
 	switch {
+	case s.kind == model.Type_KIND_TEXT && v.Kind() == row.Text:
+		return s.addByteArray(v.Bytes(), repetition)
 	case s.isNull(v):
 		s.addAbsent(s.definition-1, repetition)
 		return nil
