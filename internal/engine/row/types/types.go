@@ -1,7 +1,8 @@
 // Package types gives columns their types. Parse reads --types, and a Converter applies it to rows. Widen finds the type
 // that holds two others, and a Learner the types that hold all the values of a table.
 //
-// No value is ever changed to fit a type: what does not fit is an error. Every Go job links this package, so it stays small.
+// What a type cannot hold exactly is an error, except that a fraction which is declared a float becomes the nearest one.
+// Every Go job links this package, so it stays small.
 package types
 
 import (
