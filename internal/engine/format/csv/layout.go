@@ -19,6 +19,8 @@ type layout struct {
 	headerLine         int64
 	// confirmed says that the header has a column that the job names.
 	confirmed bool
+	// spaced says that a space follows each delimiter, as in `a, b`, and is no part of the cell.
+	spaced bool
 	// firstRow is the offset just past the header.
 	firstRow int64
 }
@@ -31,16 +33,18 @@ func (r *reader) readLayout(h header) error {
 	}
 	below := r.place()
 	r.layout = layout{headerWidth: len(names), headerLine: h.line, confirmed: h.names > 0, firstRow: below.offset}
+	r.spaced = r.isSpaced()
 	inUse, err := r.measureRows(h, below, names)
 	if err != nil {
 		return err
 	}
+	firstName := slices.IndexFunc(names, func(name string) bool { return name != "" })
 	for i := range max(r.width, r.headerWidth) {
 		switch {
 		case i < len(names) && names[i] != "":
 			r.names = append(r.names, names[i])
-		// Values beyond the last name more likely show that this is no header, but a title with delimiters after it.
-		case i < len(names) && inUse[i] && (i < h.used || r.confirmed && !h.isTitle()):
+		// Before the first name, it is an index. Elsewhere, values with no name may show that the header is only a title.
+		case i < len(names) && inUse[i] && (i < firstName || r.confirmed && !h.isTitle()):
 			r.names = append(r.names, nameByPosition(i, names))
 		default:
 			r.unnamed = append(r.unnamed, i)
@@ -83,7 +87,7 @@ func (r *reader) readNames(h header) ([]string, error) {
 	return names, nil
 }
 
-// measureRows sets r.width from the first rows, and reports for each cell with no name whether they have a value in it.
+// measureRows settles r.width and r.spaced by the first rows, and reports for each cell with no name whether they have a value in it.
 func (r *reader) measureRows(h header, below place, names []string) (inUse []bool, err error) {
 	inUse = make([]bool, len(names))
 	hasUnnamed := slices.Contains(names, "")
@@ -91,6 +95,7 @@ func (r *reader) measureRows(h header, below place, names []string) (inUse []boo
 		if !hasCells {
 			return true
 		}
+		r.spaced = r.spaced && !r.hasUnspacedCell()
 		// Only if all the first rows agree can a trailing delimiter be told from a cell that should have been quoted.
 		if r.width != 0 && r.width != r.cells || !h.fits(r.shapeOfRow(at, nil)) {
 			r.width = r.headerWidth
@@ -100,12 +105,47 @@ func (r *reader) measureRows(h header, below place, names []string) (inUse []boo
 		for i := range min(len(names), r.cells) {
 			inUse[i] = inUse[i] || !r.isEmptyCell(i)
 		}
-		return hasUnnamed || r.width != r.headerWidth
+		return hasUnnamed || r.spaced || r.width != r.headerWidth
 	})
 	if r.width == 0 {
 		r.width = r.headerWidth
 	}
 	return inUse, err
+}
+
+// isSpaced reports whether the last row has spaces after its delimiters.
+func (r *reader) isSpaced() bool {
+	for i := 1; i < r.cells; i++ {
+		if bytes.HasPrefix(r.storedCell(i), space) {
+			return !r.hasUnspacedCell()
+		}
+	}
+	return false
+}
+
+func (r *reader) hasUnspacedCell() bool {
+	for i := 1; i < r.cells; i++ {
+		if text := r.storedCell(i); len(text) > 0 && text[0] != ' ' && text[0] != quote {
+			return true
+		}
+	}
+	return false
+}
+
+var space = []byte{' '}
+
+// unspace drops the space after a delimiter. It also drops the quotes of a cell such as ` "a"`, which the scanner takes
+// for unquoted: had they hidden a delimiter or a newline, the row would have had the wrong number of cells.
+func unspace(text []byte) []byte {
+	text = bytes.TrimPrefix(text, space)
+	if len(text) < 2 || text[0] != quote || text[len(text)-1] != quote {
+		return text
+	}
+	text = text[1 : len(text)-1]
+	if bytes.IndexByte(text, quote) < 0 {
+		return text
+	}
+	return bytes.ReplaceAll(text, []byte(`""`), []byte(`"`))
 }
 
 // nameByPosition names a column that the header does not, such as the index that pandas writes.

@@ -130,6 +130,8 @@ func (r *reader) pickCells() {
 				values[i] = row.QuotedEmptyCell()
 				continue
 			}
+		} else if r.spaced && pick > 0 {
+			text = unspace(text)
 		}
 		if r.charmap != nil {
 			text = r.toUTF8(text)

@@ -113,6 +113,9 @@ func (r *reader) shapeOfRow(at place, names nameSet) shape {
 func (r *reader) name(i int) string {
 	r.unescaped = r.unescaped[:0]
 	text := r.cell(i)
+	if i > 0 && bytes.HasPrefix(r.storedCell(i), space) {
+		text = unspace(text)
+	}
 	if r.charmap != nil {
 		text = r.toUTF8(text)
 	}

@@ -30,6 +30,9 @@ func newWriter(part io.Writer, names []string, delimiter string) *writer {
 	w.quoteCellsWith(usualDelimiters)
 	header := make([]row.Value, len(names))
 	for i, name := range names {
+		if strings.HasPrefix(name, " ") {
+			w.needsQuotes[' '] = 1 // A reader would take such a space for part of the delimiter.
+		}
 		header[i] = row.TextValue([]byte(name))
 	}
 	w.appendRow(header, strings.HasPrefix(names[0], "\ufeff"))

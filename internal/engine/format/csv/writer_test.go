@@ -40,6 +40,10 @@ func TestWriter(t *testing.T) {
 	}
 }
 
+func TestLeadingSpacesAreReadBack(t *testing.T) {
+	expect(t, testFile{text: write(t, CSV, []string{"k", " v"}, cells("a", " 1"))}, "k|v/a| 1")
+}
+
 func TestWriterLosesNoRowSilently(t *testing.T) {
 	if newWriter(io.Discard, nil, ",").Write(row.Row{}) == nil {
 		t.Error("a row with no columns was taken")
