@@ -1,6 +1,9 @@
 package row
 
-import "unicode/utf8"
+import (
+	"math/bits"
+	"unicode/utf8"
+)
 
 // AppendJSON appends v as JSON. Floats that JSON lacks are NaN, Infinity and -Infinity, as Python and DuckDB write them.
 // Text that is not UTF-8 is copied as it is, so a writer checks it first with ValidText.
@@ -58,19 +61,32 @@ func appendAsString(dst []byte, v Value) []byte {
 // surrogateStart is the first byte of half a surrogate pair, and of some true characters too.
 const surrogateStart = 0xed
 
-var specialInJSON = func() (set [256]bool) {
-	for b := range set {
-		set[b] = b < ' ' || b == '"' || b == '\\' || b == surrogateStart
+// nextSpecial returns the index of the next byte that may need an escape, or len(text).
+func nextSpecial(text string, i int) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(text); i += 8 {
+		// Eight bytes are tested at once. Flipping bit 1 makes a quote 0x20, and keeps control characters below that.
+		// A subtraction sets the high bit of each byte that is too small, and may spoil only the bytes after such a one.
+		word := le.Uint64([]byte(text[i : i+8]))
+		quoteOrControl := (word ^ 0x02*ones) - 0x21*ones
+		backslash := (word ^ '\\'*ones) - ones
+		surrogate := (word ^ surrogateStart*ones) - ones
+		if found := ((quoteOrControl|backslash)&^word | surrogate&word) & highBits; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
 	}
-	return set
-}()
+	for i < len(text) && text[i] >= ' ' && text[i] != '"' && text[i] != '\\' && text[i] != surrogateStart {
+		i++
+	}
+	return i
+}
 
 func appendString(dst []byte, text string) []byte {
 	dst = append(dst, '"')
 	copied := 0
-	for i := 0; i < len(text); i++ {
+	for i := nextSpecial(text, 0); i < len(text); i = nextSpecial(text, i+1) {
 		b := text[i]
-		if !specialInJSON[b] || b == surrogateStart && !startsWithSurrogate(text[i:]) {
+		if b == surrogateStart && !startsWithSurrogate(text[i:]) {
 			continue
 		}
 		dst = append(dst, text[copied:i]...)
