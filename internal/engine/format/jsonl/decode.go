@@ -15,6 +15,10 @@ import (
 func (s *scanner) value(i, depth int) (v row.Value, end int) {
 	first := s.at(i)
 	switch first {
+	case '1', '2', '3', '4', '5', '6', '7', '8', '9':
+		if n, end := shortInteger(s.text, i); end != failed {
+			return row.IntValue(n), end
+		}
 	case '"':
 		text, end := s.stringAt(i)
 		return row.TextValue(text), end
@@ -37,6 +41,21 @@ func (s *scanner) value(i, depth int) (v row.Value, end int) {
 		return row.FloatValue(math.Inf(-1)), end
 	}
 	return row.FloatValue(math.Inf(1)), end
+}
+
+// shortInteger parses the commonest values in one pass: integers too short to overflow, at the end of a field.
+func shortInteger(text []byte, i int) (n int64, end int) {
+	const mostDigits = 18
+	for j, b := range text[i:min(i+mostDigits+1, len(text))] {
+		if b == ',' || b == '}' {
+			return n, i + j
+		}
+		if !isDigit(b) {
+			break
+		}
+		n = 10*n + int64(b-'0')
+	}
+	return 0, failed
 }
 
 // stringAt returns the content of a string. That is part of text unless it has escapes, and then it lasts as long as the row.

@@ -2,7 +2,8 @@
 // array of objects, and objects that follow one another over several lines each, as jq prints them.
 //
 // Start at layout.go, which tells the layouts apart. reader.go then finds each row in the file, object.go makes columns
-// of it, and scan.go and decode.go know JSON's grammar.
+// of it, and scan.go and decode.go know JSON's grammar. The parser is our own because it checks every byte, decodes only
+// the wanted fields and keeps the halves of surrogate pairs, at well over the speed of the libraries.
 package jsonl
 
 import (

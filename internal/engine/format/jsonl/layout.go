@@ -140,7 +140,7 @@ var startsIndented = regexp.MustCompile(`^(\{\}\s*)*\{[ \t\r]*\n`)
 func (r *reader) isFirstObjectALine() (bool, error) {
 	s := &r.scanner
 	checker := newObjectReader(newSelection(nil))
-	end, err := r.scanPending(func(i int) int { return checker.scan(s, i, true) })
+	end, err := r.scanPending(func(i int) int { return checker.scan(s, i, 0) })
 	switch {
 	case err != nil:
 		return false, err

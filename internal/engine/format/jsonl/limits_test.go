@@ -22,13 +22,18 @@ func TestLimitsOfDepthAndWidth(t *testing.T) {
 	deepest, widest := nested(row.MaxDepth), objectWithFields(row.MaxColumns)
 	checkRows(t, fixture{text: deepest + "\n" + widest + "\n" + widest}, deepest, widest, widest)
 	checkRows(t, fixture{text: deepest + "\n" + widest, columns: []string{"f19999"}}, `{"f19999":null}`, `{"f19999":19999}`)
+	// The second row is read by what the first has taught.
+	deepObject := strings.Repeat(`{"a":`, row.MaxDepth+1) + "1" + strings.Repeat("}", row.MaxDepth+1)
+	path := "a" + strings.Repeat(".a", row.MaxDepth)
+	checkRows(t, fixture{text: deepObject + "\n" + `{"a":` + deepObject + "}", columns: []string{path}},
+		`{"`+path+`":1}`, "bad t.jsonl:2: at column 506, arrays and objects are nested more than 100 deep")
 	for _, columns := range [][]string{nil, {"b"}} {
 		for _, depth := range []int{row.MaxDepth + 1, 1 << 20} {
 			checkRows(t, fixture{text: nested(depth), columns: columns},
 				"bad t.jsonl:1: at column 106, arrays and objects are nested more than 100 deep")
 		}
 		checkRows(t, fixture{text: objectWithFields(row.MaxColumns + 1), columns: columns},
-			fmt.Sprintf("bad t.jsonl:1: at column %d, the row has more than 20000 columns", len(widest)+1))
+			fmt.Sprintf("bad t.jsonl:1: at column %d, the row has more than 20000 columns", len(widest+`"f20000":`)+1))
 	}
 }
 

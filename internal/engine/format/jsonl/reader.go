@@ -1,7 +1,6 @@
 package jsonl
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -59,12 +58,16 @@ func (r *reader) nextLine() (row.Row, error) {
 		if err != nil {
 			return row.Row{}, err
 		}
-		line = bytes.TrimSuffix(line, []byte{'\r'})
+		if n := len(line); n > 0 && line[n-1] == '\r' {
+			line = line[:n-1]
+		}
 		if len(line) > r.limit {
 			return row.Row{}, r.tooLong()
 		}
 		// Files that have been joined with cat bring their marks along.
-		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+		if n := len(byteOrderMark); len(line) >= n && string(line[:n]) == byteOrderMark {
+			line = line[n:]
+		}
 		s.reset(line)
 		start := s.skipSpace(0)
 		if start == len(line) {
@@ -85,7 +88,7 @@ func (r *reader) nextLine() (row.Row, error) {
 // scanRow checks the value that should be a row. It may yet be no object.
 func (r *reader) scanRow(i int) int {
 	if r.scanner.at(i) == '{' {
-		return r.objects.scan(&r.scanner, i, true)
+		return r.objects.scan(&r.scanner, i, 0)
 	}
 	return r.scanner.skipValue(i, 0)
 }

@@ -15,6 +15,8 @@ import (
 // failed. The methods in this file only check the text, and those in decode.go make values of it.
 type scanner struct {
 	text []byte
+	// texts counts the calls of reset.
+	texts int
 	// These hold the values that cannot borrow text: strings that had escapes, and arrays and objects in the encoding of
 	// package row. While a row is read they are only appended to, so its earlier values stay valid.
 	unescaped, nested []byte
@@ -38,6 +40,7 @@ var (
 // reset starts on another row, and ends the life of the last one's values.
 func (s *scanner) reset(text []byte) {
 	s.text = text
+	s.texts++
 	s.unescaped = s.unescaped[:0]
 	s.nested = s.nested[:0]
 	s.nameHashes = s.nameHashes[:0]
@@ -86,9 +89,22 @@ func (s *scanner) skipSpace(i int) int {
 
 // skipValue checks any value. depth counts the arrays and objects that it is within, but for the row itself.
 func (s *scanner) skipValue(i, depth int) int {
+	// Most values are strings with no escape, or integers.
+	switch first := s.at(i); {
+	case first == '"':
+		i = skipPlain(s.text, i+1)
+		if s.at(i) == '"' {
+			return i + 1
+		}
+		return s.skipRestOfString(i)
+	case first >= '1' && first <= '9':
+		i = endOfDigits(s.text, i+1)
+		if next := s.at(i); next == ',' || next == '}' {
+			return i
+		}
+		return s.skipFraction(i)
+	}
 	switch s.at(i) {
-	case '"':
-		return s.skipString(i)
 	case '{':
 		return s.skipNested(i, depth, '}')
 	case '[':
@@ -152,7 +168,7 @@ func (s *scanner) skipName(i int) int {
 	if s.at(i) != '"' {
 		return s.fail(i, "a name in double quotes")
 	}
-	return s.skipColon(s.skipString(i))
+	return s.skipColon(s.skipRestOfString(i + 1))
 }
 
 // skipColon passes what follows a name that ends at i. That may be failed.
@@ -167,8 +183,9 @@ func (s *scanner) skipColon(i int) int {
 	return s.skipSpace(i + 1)
 }
 
-func (s *scanner) skipString(i int) int {
-	for i++; i != failed; i = s.skipEscape(i) {
+// skipRestOfString starts within a string.
+func (s *scanner) skipRestOfString(i int) int {
+	for ; i != failed; i = s.skipEscape(i) {
 		i = skipPlain(s.text, i)
 		if s.at(i) == '"' {
 			return i + 1
@@ -177,9 +194,11 @@ func (s *scanner) skipString(i int) int {
 	return failed
 }
 
+// These have the lowest and the highest bit of each of a word's bytes.
+const ones, highBits = 0x0101010101010101, 0x8080808080808080
+
 // skipPlain returns the index of the next quote, backslash or control character, or len(text).
 func skipPlain(text []byte, i int) int {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(text); i += 8 {
 		// Eight bytes are tested at once. Flipping bit 1 makes a quote 0x20, and keeps control characters below that.
 		// A subtraction sets the high bit of each byte that is too small, and may spoil only the bytes after such a one.
@@ -253,6 +272,11 @@ func (s *scanner) skipNumber(i int) int {
 	default:
 		i = s.skipDigits(i)
 	}
+	return s.skipFraction(i)
+}
+
+// skipFraction passes any fraction and exponent after an integer that ends at i. That may be failed.
+func (s *scanner) skipFraction(i int) int {
 	if s.at(i) == '.' {
 		i = s.skipDigits(i + 1)
 	}
@@ -267,12 +291,23 @@ func (s *scanner) skipNumber(i int) int {
 }
 
 func (s *scanner) skipDigits(i int) int {
-	start := i
-	for isDigit(s.at(i)) {
-		i++
-	}
-	if i == start {
+	if !isDigit(s.at(i)) {
 		return s.fail(i, "a digit")
+	}
+	return endOfDigits(s.text, i+1)
+}
+
+// endOfDigits tests eight bytes at once like skipPlain, since the end of a loop over each digit is hard to predict.
+func endOfDigits(text []byte, i int) int {
+	for ; i+8 <= len(text); i += 8 {
+		// A digit becomes its value, and the addition sets the high bit of any byte above 9.
+		word := binary.LittleEndian.Uint64(text[i:i+8]) ^ '0'*ones
+		if found := (word + (0x7f-9)*ones | word) & highBits; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(text) && isDigit(text[i]) {
+		i++
 	}
 	return i
 }

@@ -1,6 +1,7 @@
 package jsonl
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ type selection struct {
 	loose map[string]bool
 	// usable remembers the answers of mayUse.
 	usable map[string]bool
-	// readers has a reader for each list of paths that has been wanted of a nested object, so that shapes share them.
+	// readers has a reader for each set of columns that has been found within a field, so that shapes share them.
 	readers map[string]*objectReader
 }
 
@@ -66,20 +67,17 @@ func (w *selection) newShape(names []string, sources []int) *shape {
 		}
 	}
 	for i := range result.inner {
-		result.inner[i].reader = w.readerOf(result.inner[i].paths)
+		result.inner[i].reader = w.readerOf(&result.inner[i])
 	}
 	return result
 }
 
-func (w *selection) readerOf(paths []string) *objectReader {
-	var key []byte
-	for _, path := range paths {
-		key = row.AppendName(key, path)
+func (w *selection) readerOf(inner *innerColumns) *objectReader {
+	key := fmt.Sprintf("%d %q", inner.columns, inner.paths)
+	if w.readers[key] == nil {
+		w.readers[key] = newObjectReader(newSelection(inner.paths))
 	}
-	if w.readers[string(key)] == nil {
-		w.readers[string(key)] = newObjectReader(newSelection(paths))
-	}
-	return w.readers[string(key)]
+	return w.readers[key]
 }
 
 // innerColumns are the wanted columns that lie within one field of an object.
@@ -99,17 +97,4 @@ func (s *shape) addInner(column, source int, path string) {
 	}
 	s.inner[i].columns = append(s.inner[i].columns, column)
 	s.inner[i].paths = append(s.inner[i].paths, path)
-}
-
-// fill sets the columns in values. They stay missing if the field is no object.
-func (c *innerColumns) fill(values []row.Value, s *scanner, objectAt int) error {
-	if objectAt == 0 {
-		return nil
-	}
-	c.reader.scan(s, objectAt, false) // It has been checked, so this cannot fail.
-	found, err := c.reader.row(s)
-	for i, value := range found.Values {
-		values[c.columns[i]] = value
-	}
-	return err
 }
