@@ -94,3 +94,9 @@ func TestRowsTakeNoAllocationAndOneBuffer(t *testing.T) {
 		}
 	}
 }
+
+func TestFieldsPastTheLastPlaceKeepTheirNames(t *testing.T) {
+	start := strings.TrimSuffix(objectWithFields(lastPlace), "}")
+	text := start + `,"x":1,"y":2}` + "\n" + start + `,"y":3,"y":4}` + "\n" + start + "}"
+	checkRows(t, fixture{text: text, columns: []string{"x", "y"}}, `{"x":1,"y":2}`, `{"x":null,"y":4}`, `{"x":null,"y":null}`)
+}
