@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sheaf-mr/sheaf/internal/client/result"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
@@ -27,11 +28,11 @@ func wantListing(s Site, input, want string) {
 	}
 }
 
-// wantCopy checks the text that inputfile.CopyResult gives, or else a part of its refusal.
+// wantCopy checks the text that result.Print gives, or else a part of its refusal.
 func wantCopy(s Site, want string) {
 	s.Helper()
 	var got strings.Builder
-	err := inputfile.CopyResult(s.Context(), &got, s.At("out"), false)
+	err := result.Print(s.Context(), &got, s.At("out"), result.Options{})
 	if err == nil && got.String() != want || err != nil && (got.Len() > 0 || !strings.Contains(err.Error(), s.At(want))) {
 		s.Errorf("got %q and %v, want %q", got.String(), err, want)
 	}
@@ -145,7 +146,7 @@ func TestAResultWithNoCountOfItsParts(t *testing.T) {
 		s.Write("out/part-00002", "2\n")
 		for _, allowGaps := range []bool{false, true} {
 			var got strings.Builder
-			err := inputfile.CopyResult(s.Context(), &got, s.At("out"), allowGaps)
+			err := result.Print(s.Context(), &got, s.At("out"), result.Options{AllowGaps: allowGaps})
 			if got.String() != "0\n2\n" || (err == nil) != allowGaps {
 				s.Errorf("with allowGaps %v: got %q and %v", allowGaps, got.String(), err)
 			}

@@ -5,27 +5,35 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
+	"github.com/sheaf-mr/sheaf/internal/client/result"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
-// PrintWith runs write on stdout, and returns early if ctx ends.
-func PrintWith(ctx context.Context, write func(stdout io.Writer) error) error {
+// PrintResult prints a finished output, and returns early if ctx ends.
+func PrintResult(ctx context.Context, output string, options result.Options) error {
 	// A write to a pipe that nobody reads cannot be interrupted, so its goroutine is abandoned.
 	copied := make(chan error, 1)
-	go func() { copied <- write(os.Stdout) }()
+	go func() { copied <- result.Print(ctx, os.Stdout, output, options) }()
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
 	case err := <-copied:
 		return StdoutError(err)
 	}
+}
+
+// BinaryOnTerminal reports whether a format of tables, if one is named, is binary while stdout is a terminal.
+func BinaryOnTerminal(name string) bool {
+	table := format.TableNamed(name)
+	return table != nil && table.Info().Binary && term.IsTerminal(int(os.Stdout.Fd()))
 }
 
 // StdoutError turns the error of a write to stdout into an Exit. A reader that closes the pipe, as head does, is no failure.

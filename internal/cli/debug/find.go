@@ -63,7 +63,7 @@ func (a Commands) explain(task *replay.Task, found *replay.Finding) {
 		p.Record(unit, found.First)
 	}
 	if found.Last != nil && task.ReadsEarlierStep() {
-		p.Linef("That is in the output of %s, a task of the step before.", found.Last.File)
+		p.Linef("That is in the output of %s, a task of an earlier step.", found.Last.File)
 	}
 	p.Cause(found.Failure)
 }

@@ -46,7 +46,7 @@ unless that is a terminal. The exit status is 1 if the task fails.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.BoolVar(&f.find, "find", false, "find the first line or key that fails")
+	flags.BoolVar(&f.find, "find", false, "find the first line, row or key that fails")
 	flags.Var(&f.saveInput, "save-input", "write the task's input to `FILE`; with\n--find, only what was found")
 	flags.Var(&f.current, "current", "use the shipped files as they are now in\n`DIR`")
 	flags.Lookup("current").NoOptDefVal = "."
@@ -101,7 +101,7 @@ func (a Commands) replay(cmd *cobra.Command, job *client.Handle, args []string, 
 		}
 	}
 	if outcome.Problem == nil {
-		a.Stderr.Replayed(task.Name, outcome, hidden && !f.json)
+		a.Stderr.Replayed(task.Name, task.OutputUnit(), outcome, hidden && !f.json)
 		return nil
 	}
 	a.Stderr.ReplayFailure(args[0], task.Name, task.Unit(), outcome)

@@ -16,18 +16,18 @@ type bars struct {
 	container *mpb.Progress
 	refresh   chan any
 	stopped   chan any
-	rows      map[int]*row
+	rows      map[int]*stageBar
 }
 
 func newBars(w io.Writer) *bars {
-	b := &bars{refresh: make(chan any), stopped: make(chan any), rows: map[int]*row{}}
+	b := &bars{refresh: make(chan any), stopped: make(chan any), rows: map[int]*stageBar{}}
 	b.container = mpb.New(mpb.WithOutput(w), mpb.WithManualRefresh(b.refresh), mpb.WithShutdownNotifier(b.stopped))
 	return b
 }
 
 func (b *bars) show(stage int, r stageProgress, _ time.Time) {
 	if b.rows[stage] == nil {
-		b.rows[stage] = &row{gauge: mpb.BarStyle().Build()}
+		b.rows[stage] = &stageBar{gauge: mpb.BarStyle().Build()}
 		// Add fails only once the terminal has gone.
 		_, _ = b.container.Add(0, b.rows[stage], mpb.BarFillerTrim(), mpb.BarPriority(stage))
 	}
@@ -45,8 +45,8 @@ func (b *bars) flush() {
 
 func (b *bars) close() { b.container.Shutdown() }
 
-// A row draws one stage's line, and gives up its less useful columns on a narrow terminal.
-type row struct {
+// A stageBar draws one stage's line, and gives up its less useful columns on a narrow terminal.
+type stageBar struct {
 	latest atomic.Pointer[stageProgress]
 	gauge  mpb.BarFiller
 }
@@ -60,7 +60,7 @@ const (
 )
 
 // Fill implements mpb.BarFiller.
-func (w *row) Fill(out io.Writer, stat decor.Statistics) error {
+func (w *stageBar) Fill(out io.Writer, stat decor.Statistics) error {
 	r := w.latest.Load()
 	if r == nil {
 		return nil

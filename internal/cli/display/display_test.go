@@ -134,7 +134,7 @@ func TestALongWaitIsExplainedOnce(t *testing.T) {
 }
 
 func TestABarFitsEveryWidth(t *testing.T) {
-	bar := &row{gauge: mpb.BarStyle().Build()}
+	bar := &stageBar{gauge: mpb.BarStyle().Build()}
 	bar.latest.Store(&stageProgress{name: "map", fraction: 0.999, tasks: "1,199/1,200", rate: "120 MiB/s", time: "1m20s left"})
 	for width := 1; width < 200; width++ {
 		var text strings.Builder

@@ -97,7 +97,7 @@ func (p *Printer) stderrExcerpt(o *model.Outcome) {
 // suggestFix ends the report of a task that failed through its code or input.
 func (p *Printer) suggestFix(status *model.Status, job string) {
 	stage := status.Stages[status.Cause.Claim.GetStage()]
-	if stage.Kind == model.Stage_KIND_COMMIT || stage.Kind == model.Stage_KIND_CLEANUP {
+	if !stage.Kind.RunsCode() {
 		p.Linef("After your fix, run the same command.")
 		return
 	}
@@ -115,7 +115,7 @@ func (p *Printer) suggestFix(status *model.Status, job string) {
 // SuggestKeepThrough ends the failure report of a Go job's task, if the same binary ran the stage before it.
 func (p *Printer) SuggestKeepThrough(status *model.Status, spec *model.Spec) {
 	failed := status.Cause.GetClaim().GetStage()
-	if spec == nil || failed == 0 || StateOf(status.Cause) != Failed || spec.Stages[failed].Kind >= model.Stage_KIND_COMMIT {
+	if spec == nil || failed == 0 || StateOf(status.Cause) != Failed || !spec.Stages[failed].Kind.RunsCode() {
 		return
 	}
 	before := spec.Stages[failed-1]

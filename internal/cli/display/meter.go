@@ -10,7 +10,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
-// noticeable is how long a wait, a commit or a clean-up must last before it is shown,
+// noticeable is how long a wait, or a stage that runs no code, must last before it is shown,
 // and how long a stage must run before its remaining time is estimated.
 const noticeable = time.Second
 
@@ -61,7 +61,7 @@ func (m meter) read(index int, stage *model.StageStatus, now time.Time) (stagePr
 		left := time.Duration(float64(elapsed) * (1 - r.fraction) / gained)
 		r.time = max(left.Round(time.Second), time.Second).String() + " left"
 	}
-	if stage.Kind == model.Stage_KIND_COMMIT || stage.Kind == model.Stage_KIND_CLEANUP {
+	if !stage.Kind.RunsCode() {
 		return r, elapsed >= noticeable
 	}
 	return r, stage.Attempts > 0

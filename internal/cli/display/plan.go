@@ -84,7 +84,7 @@ const maxNamesShown = 8
 func (p *Printer) Revision(from *model.Status, next *model.NextRevision, changed []string) {
 	var kept, runs []string
 	for i, stage := range next.Spec.Stages {
-		if stage.Kind == model.Stage_KIND_COMMIT {
+		if !stage.Kind.RunsCode() {
 			break
 		}
 		if i >= int(next.Keep) || from.Stages[i].Done == 0 {
@@ -113,6 +113,13 @@ func (p *Printer) NotKept(from *model.Status, next *model.NextRevision, obstacle
 	if len(obstacles) > 0 {
 		p.Linef("Warning: the finished %s tasks cannot be kept: after the change of %s, their files would not fit.",
 			from.Stages[next.Keep].Name, series(obstacles))
+	}
+}
+
+// PlanWarnings writes the planner's warnings.
+func (p *Printer) PlanWarnings(warnings []string) {
+	for _, warning := range warnings {
+		p.Linef("Warning: %s", p.relative(warning))
 	}
 }
 

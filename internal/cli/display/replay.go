@@ -57,11 +57,11 @@ func (p *Printer) CurrentCode(changed, missing []string) {
 	}
 }
 
-// Replayed says that a replay succeeded.
-func (p *Printer) Replayed(task string, o *model.Outcome, outputHidden bool) {
+// Replayed says that a replay succeeded. unit is what it wrote.
+func (p *Printer) Replayed(task, unit string, o *model.Outcome, outputHidden bool) {
 	stats := o.Result.GetStats()
 	p.Linef("%s succeeded in %s: read %s, wrote %s.", task, duration(time.Duration(o.EndedAt-o.StartedAt)),
-		Count(stats.GetRecordsIn(), "record"), Count(stats.GetRecordsOut(), "line"))
+		Count(stats.GetRecordsIn(), "record"), Count(stats.GetRecordsOut(), unit))
 	p.counters(o.Result.GetCounters())
 	if outputHidden && stats.GetRecordsOut() > 0 {
 		p.Linef("To see them, send stdout to a file or a pager.")
@@ -75,7 +75,7 @@ func (p *Printer) ReplayFailure(job, task, unit string, o *model.Outcome) {
 	p.Hintf("Find the %s that causes it with `sheaf replay %s %s --find`.", unit, p.Argument(job), task)
 }
 
-// Record writes a line with its position, a whole file's name, or a key.
+// Record writes a line or a row with its position, a whole file's name, or a key.
 func (p *Printer) Record(unit string, s *model.RecordSummary) {
 	text := string(s.Text[:min(len(s.Text), maxRecordShown)])
 	if int64(len(text)) < s.Length {
@@ -90,6 +90,9 @@ func (p *Printer) Record(unit string, s *model.RecordSummary) {
 		position := p.relative(s.File)
 		if s.Line > 0 {
 			position += fmt.Sprintf(":%d", s.Line)
+		}
+		if s.Row > 0 {
+			position += fmt.Sprintf(", row %d", s.Row)
 		}
 		p.Linef("%s: %s", position, text)
 	}

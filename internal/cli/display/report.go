@@ -20,7 +20,11 @@ func (p *Printer) Summary(status *model.Status, output string, took time.Duratio
 			parts = stage
 		}
 	}
-	made := fmt.Sprintf("%s (%s)", Count(parts.GetStats().GetRecordsOut(), "line"), size(parts.GetStats().GetBytesOut()))
+	unit := "line"
+	if status.Format != "" {
+		unit = "row"
+	}
+	made := fmt.Sprintf("%s (%s)", Count(parts.GetStats().GetRecordsOut(), unit), size(parts.GetStats().GetBytesOut()))
 	if output != "" {
 		made += fmt.Sprintf(" to %s, in %s", p.relative(output), Count(parts.GetTasks(), "part"))
 	}

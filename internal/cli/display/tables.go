@@ -2,6 +2,7 @@ package display
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -41,11 +42,7 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 	t.row("input", Count(status.InputFiles, "file")+", "+size(status.InputBytes))
 	t.row("output", p.output(status))
 	t.row()
-	t.row("STAGE", "DONE", "RUNNING", "ATTEMPTS", "FAILED", "READ", "WRITTEN")
-	for _, stage := range status.Stages {
-		t.row(stage.Name, doneOf(stage, "/"), humanize.Comma(stage.Running), humanize.Comma(stage.Attempts),
-			humanize.Comma(stage.Failed), size(stage.Stats.GetBytesIn()), size(stage.Stats.GetBytesOut()))
-	}
+	t.stages(status.Stages)
 	t.flush()
 	if jobTaskTime(status) > 0 {
 		p.Linef("")
@@ -67,6 +64,25 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 	if status.Interrupted {
 		p.Linef("")
 		p.Linef("Resume it with the same command, or with `sheaf retry %s`.", status.Id)
+	}
+}
+
+// stages adds a row for each stage. In a job of several steps it names them, since some may be of the planner's making.
+func (t table) stages(stages []*model.StageStatus) {
+	heading := []string{"STAGE", "DONE", "RUNNING", "ATTEMPTS", "FAILED", "READ", "WRITTEN"}
+	if slices.ContainsFunc(stages, func(stage *model.StageStatus) bool { return stage.Step != "" }) {
+		heading = append(heading, "STEP")
+	}
+	t.row(heading...)
+	for _, stage := range stages {
+		cells := []string{
+			stage.Name, doneOf(stage, "/"), humanize.Comma(stage.Running), humanize.Comma(stage.Attempts),
+			humanize.Comma(stage.Failed), size(stage.Stats.GetBytesIn()), size(stage.Stats.GetBytesOut()),
+		}
+		if stage.Step != "" {
+			cells = append(cells, stage.Step)
+		}
+		t.row(cells...)
 	}
 }
 

@@ -4,10 +4,8 @@ package run
 
 import (
 	"context"
-	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +17,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/schema"
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/client/result"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/builtin"
 )
@@ -83,7 +82,7 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 		return err
 	}
 	defer planned.Close()
-	a.Stderr.NotShipped(planned.Hidden)
+	a.warn(planned)
 	if flags.dryRun {
 		return a.dryRun(ctx, jobs, planned, flags)
 	}
@@ -118,7 +117,7 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 		f.Name = job.ID
 		f.Deliver = func() error {
 			defer os.RemoveAll(planned.Spec.Output)
-			return printParts(ctx, planned.Spec.Output)
+			return printResult(ctx, planned.Spec)
 		}
 	}
 	return f.Follow(ctx)
@@ -148,31 +147,15 @@ func spoolKey(spec *model.Spec) string {
 	return spec.Splits + " " + first.Builtin
 }
 
-// printParts copies a finished output's parts to stdout, in order.
-func printParts(ctx context.Context, dir string) error {
-	return app.PrintWith(ctx, func(stdout io.Writer) error { return copyParts(stdout, dir) })
+// printResult prints the parts of a job as it has written them, but as one stream.
+func printResult(ctx context.Context, spec *model.Spec) error {
+	return app.PrintResult(ctx, spec.Output, result.Options{Format: spec.Writing.Format, Compression: spec.Writing.Compression})
 }
 
-func copyParts(w io.Writer, dir string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), "part-") {
-			continue
-		}
-		part, err := os.Open(filepath.Join(dir, entry.Name()))
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(w, part)
-		part.Close()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// warn writes what the planner has found that the user may not have meant.
+func (a Commands) warn(planned *plan.Planned) {
+	a.Stderr.NotShipped(planned.Hidden)
+	a.Stderr.PlanWarnings(planned.Warnings)
 }
 
 // dryRun prints the plan, and what would become of a stopped job that has the output.
@@ -189,6 +172,7 @@ func (a Commands) dryRun(ctx context.Context, jobs *app.Client, planned *plan.Pl
 		return app.PrintJSON(j)
 	}
 	a.Stdout.DryRun(planned.Spec, planned.SplitSize, planned.Shipped)
+	a.Stdout.Columns(planned.Columns, planned.Spec.Writing.Format)
 	follow.Announce(a.Stdout, diff, false)
 	return nil
 }

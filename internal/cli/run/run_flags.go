@@ -136,6 +136,8 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		return r, errors.New("no input: name one with -i")
 	case toStdout && onCluster:
 		return r, errors.New("a job on a cluster needs -o: name a directory that the workers see too")
+	case toStdout && app.BinaryOnTerminal(f.table.format):
+		return r, fmt.Errorf("%s is not for a terminal: add -o, or send stdout to a file", f.table.format)
 	case toStdout && f.JSON:
 		return r, errors.New("--json needs -o, since without it the result goes to stdout")
 	case toStdout && f.rerun.SkipIfDone:

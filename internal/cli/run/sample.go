@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/local"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/client/result"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -28,7 +29,7 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 		return err
 	}
 	defer planned.Close()
-	a.Stderr.NotShipped(planned.Hidden)
+	a.warn(planned)
 	dir, err := os.MkdirTemp("", "sheaf-sample-")
 	if err != nil {
 		return err
@@ -52,7 +53,11 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 		return &app.Exit{Status: app.ExitFailed}
 	}
 	defer a.Stderr.Warnings(status, "")
-	if err := printParts(ctx, planned.Spec.Output); err != nil {
+	options := result.Options{Format: planned.Spec.Writing.Format}
+	if app.BinaryOnTerminal(options.Format) {
+		options.Format = "" // The sample has still been written in that format, and so has met its errors.
+	}
+	if err := app.PrintResult(ctx, planned.Spec.Output, options); err != nil {
 		return err
 	}
 	if !flags.Quiet {

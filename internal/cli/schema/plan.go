@@ -1,7 +1,9 @@
 package schema
 
 import (
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 )
 
 // Plan is the output of `sheaf run --dry-run`.
@@ -14,6 +16,9 @@ type Plan struct {
 	Memory     int64            `json:"memory"`
 	Stages     []planStageEntry `json:"stages"`
 	Shipped    []shippedEntry   `json:"shipped"`
+	Reads      []readTable      `json:"reads,omitempty"`
+	Writes     *writtenTable    `json:"writes,omitempty"`
+	Warnings   []string         `json:"warnings"`
 	Revision   *Revision        `json:"revision,omitempty"`
 }
 
@@ -27,10 +32,34 @@ type shippedEntry struct {
 	Size int64  `json:"size"`
 }
 
+type readTable struct {
+	Input  string `json:"input"`
+	Format string `json:"format"`
+	// Complete is false if the rows may have columns that are not listed.
+	Complete bool         `json:"complete"`
+	Columns  []readColumn `json:"columns"`
+}
+
+type readColumn struct {
+	columnEntry
+	Used bool `json:"used"`
+}
+
+type writtenTable struct {
+	Format   string        `json:"format"`
+	Complete bool          `json:"complete"`
+	Columns  []columnEntry `json:"columns"`
+}
+
+type columnEntry struct {
+	Name string `json:"name"`
+	Type string `json:"type,omitempty"`
+}
+
 func NewPlan(p *plan.Planned) Plan {
 	j := Plan{
 		Name: p.Spec.Name, Output: p.Spec.Output, InputFiles: p.Spec.InputFiles, InputBytes: p.Spec.InputBytes,
-		SplitSize: p.SplitSize, Memory: p.Spec.Memory, Shipped: []shippedEntry{},
+		SplitSize: p.SplitSize, Memory: p.Spec.Memory, Shipped: []shippedEntry{}, Warnings: append([]string{}, p.Warnings...),
 	}
 	for _, stage := range p.Spec.Stages {
 		j.Stages = append(j.Stages, planStageEntry{stage.Name, stage.Tasks})
@@ -38,7 +67,27 @@ func NewPlan(p *plan.Planned) Plan {
 	for _, file := range p.Shipped {
 		j.Shipped = append(j.Shipped, shippedEntry{file.Name, file.Size})
 	}
+	if p.Columns != nil {
+		j.addTables(p.Columns, p.Spec.Writing.Format)
+	}
 	return j
+}
+
+func (j *Plan) addTables(tables *plan.Columns, written string) {
+	for _, read := range tables.Read {
+		table := readTable{Input: read.Input, Format: read.Format, Complete: read.Known > format.NoColumns, Columns: []readColumn{}}
+		for _, column := range display.ColumnsOf(read.Schema, read.Used) {
+			table.Columns = append(table.Columns, readColumn{columnEntry{column.Name, column.Type}, column.Used})
+		}
+		j.Reads = append(j.Reads, table)
+	}
+	if written == "" {
+		return
+	}
+	j.Writes = &writtenTable{Format: written, Complete: tables.WrittenKnown > format.NoColumns, Columns: []columnEntry{}}
+	for _, column := range display.ColumnsOf(tables.Written, nil) {
+		j.Writes.Columns = append(j.Writes.Columns, columnEntry{column.Name, column.Type})
+	}
 }
 
 // Revision says what a run would keep of the stopped job that has its output.

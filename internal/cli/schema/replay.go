@@ -44,6 +44,7 @@ type Finding struct {
 type recordEntry struct {
 	File      string  `json:"file,omitempty"`
 	Line      int64   `json:"line,omitempty"`
+	Row       int64   `json:"row,omitempty"`
 	Text      *string `json:"text,omitempty"`
 	Key       *string `json:"key,omitempty"`
 	Truncated bool    `json:"truncated,omitempty"`
@@ -64,9 +65,9 @@ func NewFinding(task *replay.Task, found *replay.Finding) Finding {
 }
 
 func newRecordEntry(unit string, s *model.RecordSummary) recordEntry {
-	j := recordEntry{File: s.File, Line: s.Line, Truncated: s.Length > int64(len(s.Text))}
+	j := recordEntry{File: s.File, Line: s.Line, Row: s.Row, Truncated: s.Length > int64(len(s.Text))}
 	switch unit {
-	case "line":
+	case "line", "row":
 		j.Text = new(string(s.Text))
 	case "key":
 		j.Key = new(string(s.Text))

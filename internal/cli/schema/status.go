@@ -44,6 +44,7 @@ type badFileEntry struct {
 
 type stageEntry struct {
 	Name       string `json:"name"`
+	Step       string `json:"step,omitempty"`
 	Tasks      int64  `json:"tasks"`
 	Done       int64  `json:"done"`
 	Running    int64  `json:"running"`
@@ -103,7 +104,7 @@ func NewStatus(s *model.Status) Status {
 	for _, stage := range s.Stages {
 		stats := stage.Stats
 		j.Stages = append(j.Stages, stageEntry{
-			Name: stage.Name, Tasks: stage.Tasks, Done: stage.Done, Running: stage.Running, Attempts: stage.Attempts,
+			Name: stage.Name, Step: stage.Step, Tasks: stage.Tasks, Done: stage.Done, Running: stage.Running, Attempts: stage.Attempts,
 			Failed: stage.Failed, BytesIn: stats.GetBytesIn(), BytesOut: stats.GetBytesOut(),
 			RecordsIn: stats.GetRecordsIn(), RecordsOut: stats.GetRecordsOut(), Spills: stats.GetSpills(),
 			CodeSeconds: seconds(stats.GetCodeTime()), SortSeconds: seconds(stats.GetSortTime()),

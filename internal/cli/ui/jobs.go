@@ -26,7 +26,7 @@ type jobView struct {
 }
 
 type stageView struct {
-	Name                                                                string
+	Name, Step                                                          string
 	Computes                                                            bool
 	Tasks, Done, Running, Failed, BytesIn, BytesOut, RecordsOut, Spills int64
 	Fraction                                                            float64
@@ -63,7 +63,7 @@ func viewJob(s *model.Status) jobView {
 	}
 	for _, st := range s.Stages {
 		v.Stages = append(v.Stages, stageView{
-			Name: terminal.Escape(st.Name), Computes: st.Kind.MapsOrReduces(),
+			Name: terminal.Escape(st.Name), Step: terminal.Escape(st.Step), Computes: st.Kind.MapsOrReduces(),
 			Tasks: st.Tasks, Done: st.Done, Running: st.Running, Failed: st.Failed, Fraction: st.Fraction,
 			BytesIn: st.Stats.GetBytesIn(), BytesOut: st.Stats.GetBytesOut(), RecordsOut: st.Stats.GetRecordsOut(), Spills: st.Stats.GetSpills(),
 		})

@@ -116,7 +116,7 @@ func (t *Task) summarize(ctx context.Context, records *model.RecordRange) (*mode
 	return summary, proto.Unmarshal(encoded.Bytes(), summary)
 }
 
-// ReadsEarlierStep reports whether the task maps what a task of the step before wrote.
+// ReadsEarlierStep reports whether the task maps what a task of an earlier step wrote.
 func (t *Task) ReadsEarlierStep() bool {
 	return t.stage.Kind != model.Stage_KIND_REDUCE && !t.spec.TaskReadsInput(t.claim.Stage, t.claim.Task)
 }
@@ -127,6 +127,9 @@ func (t *Task) locate(ctx context.Context, record int64) (*model.RecordSummary, 
 	if err != nil || !t.ReadsEarlierStep() {
 		return found, err
 	}
+	// A replay of that task prints each row as a line.
+	found.Line += found.Row
+	found.Row = 0
 	if t.stage.Kind == model.Stage_KIND_SAMPLE {
 		found.Line = 0 // Only its index among the sampled lines is known.
 		return found, nil

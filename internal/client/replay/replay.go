@@ -73,7 +73,7 @@ func Open(ctx context.Context, c Config) (*Task, error) {
 		return nil, t.cannotReplay(snapshot.missing)
 	}
 	// A replay writes plain text, and nothing to a shuffle directory. Its input is still found, since winners record their locations.
-	spec.Writing = nil
+	spec.Writing = &model.Writing{Format: spec.Writing.GetFormat(), Columns: spec.Writing.GetColumns()}
 	spec.Shuffle = model.Shuffle_SHUFFLE_UNSPECIFIED
 	if t.scratch, err = os.MkdirTemp("", "sheaf-replay-"); err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (t *Task) Close() {
 	os.RemoveAll(t.scratch)
 }
 
-// Unit is what the task's records are: "line", "file" or "key".
+// Unit is what the task's records are: "line", "row", "file" or "key".
 func (t *Task) Unit() string {
 	if t.stage.Kind == model.Stage_KIND_REDUCE {
 		return "key"
@@ -107,6 +107,14 @@ func (t *Task) Unit() string {
 	return format.Lines{}.RecordName()
 }
 
+// OutputUnit is what the task writes: "line" or "row".
+func (t *Task) OutputUnit() string {
+	if t.stage.EndsStep() && t.step().WritesRows || !t.stage.EndsStep() && t.step().Grouping != nil {
+		return "row"
+	}
+	return "line"
+}
+
 // SetStallTimeout replaces the job's --stall-timeout.
 func (t *Task) SetStallTimeout(timeout time.Duration) {
 	t.spec.Policy = &model.Policy{StallTimeout: int64(timeout)}
@@ -114,6 +122,9 @@ func (t *Task) SetStallTimeout(timeout time.Duration) {
 
 // Run runs the task on all of its input. A failure of the task is in the outcome, and is no error.
 func (t *Task) Run(ctx context.Context, output, stderr io.Writer) (*model.Outcome, error) {
+	if t.step().Describing != nil {
+		output = io.Discard // What it has learnt is encoded for later tasks.
+	}
 	return t.run(ctx, &model.Replay{}, output, stderr)
 }
 

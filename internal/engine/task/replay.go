@@ -32,14 +32,20 @@ func (a *Attempt) replay() (*model.Result, error) {
 	if records := request.Records; records != nil {
 		a.selected = &format.Range{Skip: records.From, Take: records.To - records.From}
 	}
+	produce := a.mapPieces
+	if a.Stage().Kind == model.Stage_KIND_REDUCE {
+		produce = a.reduce
+	}
 	return a.writePart(func(text *Output) (err error) {
 		switch {
-		case a.Stage().Kind == model.Stage_KIND_REDUCE:
-			err = a.reduce(text)
-		case a.Step().Reducers == 0 || request.Shows != model.Replay_SHOWS_UNSPECIFIED:
-			err = a.mapPieces(text)
-		default:
+		case request.Shows != model.Replay_SHOWS_UNSPECIFIED:
+			err = produce(text)
+		case !a.Stage().EndsStep():
 			err = a.mapAndShow(text.part)
+		case a.Step().WritesRows:
+			err = a.showRows(text.part, produce)
+		default:
+			err = produce(text)
 		}
 		if err != nil {
 			_ = text.part.Close() // What came before a failure helps to explain it.
@@ -54,6 +60,28 @@ func (a *Attempt) replay() (*model.Result, error) {
 		}
 		return err
 	})
+}
+
+// showRows writes what produce emits as lines. It makes rows of that as the job does, and a part that it drops, since
+// either may be what fails.
+func (a *Attempt) showRows(text *format.LineWriter, produce func(*Output) error) error {
+	shown := func(out *Output) error {
+		out.showRowsIn(text)
+		return produce(out)
+	}
+	if table := format.TableNamed(a.task.Spec.Writing.GetFormat()); table != nil && a.Stage().WritesParts {
+		return a.writeTable(table, io.Discard, shown)
+	}
+	return shown(a.rowOutput(func(row.Row) error { return text.Err() }))
+}
+
+// showRowsIn makes an Output that takes rows also write each as a line.
+func (o *Output) showRowsIn(text *format.LineWriter) {
+	add := o.rows
+	o.rows = func(r row.Row) error {
+		text.EndLine(row.AppendLine(text.Buffer(), r.Values))
+		return add(r)
+	}
 }
 
 // selectedKeys returns a filter for the merge that passes only the selected range of a reducer's keys.
@@ -102,18 +130,10 @@ func (a *Attempt) mapAndShow(text *format.LineWriter) error {
 	a.host = discardingHost{a.host}
 	setup := a.work.Setup
 	a.work.Setup = func(out *Output) error {
-		both := &tee{Emitter: out.Emitter, a: a, text: text}
-		out.pairs = both
-		out.prefixKey = nil
-		if add := out.rows; add != nil {
-			out.pairs = both.pairs // Lines are shown once they have become rows.
-			out.rows = func(r row.Row) error {
-				text.EndLine(row.AppendLine(text.Buffer(), r.Values))
-				return add(r)
-			}
-		}
-		if _, viaPairs := out.ints.(asText); !viaPairs {
-			out.ints = both
+		if out.rows != nil {
+			out.showRowsIn(text)
+		} else {
+			a.showPairsIn(text, out)
 		}
 		if setup == nil {
 			return nil
@@ -127,6 +147,15 @@ func (a *Attempt) mapAndShow(text *format.LineWriter) error {
 	dropped, err := run()
 	a.meter.out.Add(-dropped.GetSize())
 	return err
+}
+
+func (a *Attempt) showPairsIn(text *format.LineWriter, out *Output) {
+	both := &tee{Emitter: out.Emitter, a: a, text: text}
+	out.pairs = both
+	out.prefixKey = nil
+	if _, viaPairs := out.ints.(asText); !viaPairs {
+		out.ints = both
+	}
 }
 
 // A tee passes each pair on, and also writes it as text.
@@ -178,11 +207,24 @@ func (s summarizer) countPiece(in *Piece, _ *Output) error {
 		first = false
 		line, _, _ := bytes.Cut(block, []byte{'\n'})
 		s.show(line)
-		before, err := in.linesBefore()
-		s.Line = before + in.reader.Line()
-		return err
+		return s.locate(in)
 	})
 	s.Records += in.reader.Records()
+	return err
+}
+
+// locate notes where the piece's current batch begins.
+func (s summarizer) locate(in *Piece) error {
+	if rows, ok := in.reader.(*format.RowReader); ok {
+		at, err := rows.PositionInFile(0)
+		s.Line = at.Line
+		if at.Line == 0 {
+			s.Row = at.Row
+		}
+		return err
+	}
+	before, err := in.linesBefore()
+	s.Line = before + in.reader.Line()
 	return err
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -12,16 +11,15 @@ import (
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/compression"
-	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
-// CopyResult writes a finished output's parts in order, decompressed and otherwise as they are. It changes nothing, and
-// fails if a part is lost or the result is replaced meanwhile. output is what storage.Locate returns. A gap that
-// may or may not be a loss fails it only once all is written, and not at all with allowGaps.
-func CopyResult(ctx context.Context, to io.Writer, output string, allowGaps bool) error {
+// ReadResult passes a finished output's parts to read, in order. It changes nothing, and fails if a part is lost or the
+// result is replaced meanwhile. output is what storage.Locate returns. A gap that may or may not be a loss fails it
+// only once all is read, and not at all with allowGaps.
+func ReadResult(ctx context.Context, output string, allowGaps bool, read func(parts []*model.File) error) error {
 	listing, err := listResult(ctx, output)
 	if err != nil {
 		return err
@@ -30,7 +28,8 @@ func CopyResult(ctx context.Context, to io.Writer, output string, allowGaps bool
 		return fmt.Errorf("%s is %w: it has no %s", output, ErrUnfinished, storage.SuccessName)
 	}
 	parts := slices.DeleteFunc(listing.parts, func(part *model.File) bool {
-		return path.Ext(part.Path) != "" && !compression.NamedCompressed(part.Path)
+		name, _ := storage.ParsePartName(path.Base(part.Path))
+		return name.Suffix != "" && !compression.NamedCompressed(part.Path)
 	})
 	gaps, err := findGaps(ctx, listing.success, parts)
 	switch {
@@ -41,10 +40,8 @@ func CopyResult(ctx context.Context, to io.Writer, output string, allowGaps bool
 	case len(parts) == 0 && listing.other != "":
 		return fmt.Errorf("%s holds %s, but no part with a name like %s", output, listing.other, storage.PartName(0))
 	}
-	for _, part := range parts {
-		if err := copyText(ctx, to, part); err != nil {
-			return err
-		}
+	if err := read(parts); err != nil {
+		return err
 	}
 	if len(gaps.names) > 0 && !listing.lazy && !allowGaps {
 		return fmt.Errorf("%s is an incomplete result: %s is missing. If its job ran with -lazyOutput, add --allow-gaps",
@@ -111,21 +108,4 @@ func filesIn(ctx context.Context, output string) (files []*model.File, err error
 		files = append(files, file)
 	}
 	return files, err
-}
-
-func copyText(ctx context.Context, to io.Writer, file *model.File) error {
-	open := func(offset, length int64) (io.ReadCloser, error) { return Read(ctx, file, offset, length) }
-	decompressed := format.WholeFiles{Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX}}
-	reader, err := decompressed.Open(open, file, &model.Piece{Length: file.Size})
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	for err == nil {
-		var text []byte
-		if text, err = reader.NextBytes(); err == nil {
-			_, err = to.Write(text)
-		}
-	}
-	return storage.Ignore(err, io.EOF)
 }

@@ -93,6 +93,7 @@ function stageList(job, attempts, colours) {
   const some = (n, format) => (n ? format(n) : "");
   return [table([
     ["Stage", "", (s) => s.Name],
+    ...(rows.some((s) => s.Step) ? [["Step", "text wide", (s) => s.Step]] : []),
     ["Tasks done", "", (s) => [meter(s.Fraction, s.colour), `${count(s.Done)} of ${count(s.Tasks)}`]],
     ["Running", "number wide", (s) => some(s.Running, count)],
     ["Failed", "number wide", (s) => some(s.Failed, count)],
