@@ -497,11 +497,20 @@ type StepShape struct {
 	TotalOrder bool `protobuf:"varint,2,opt,name=total_order,json=totalOrder" json:"total_order,omitempty"`
 	// The program's own choice, or 0 to let the planner choose.
 	Reducers int32 `protobuf:"varint,3,opt,name=reducers" json:"reducers,omitempty"`
-	// The program's map takes rows: these columns, unless --columns says otherwise, or else all.
+	// The program's map takes rows: these columns, or with none those of --columns, or else all.
 	ReadsRows bool     `protobuf:"varint,4,opt,name=reads_rows,json=readsRows" json:"reads_rows,omitempty"`
 	Columns   []string `protobuf:"bytes,5,rep,name=columns" json:"columns,omitempty"`
 	// The step's last function emits rows, which the engine may then group.
-	WritesRows    bool `protobuf:"varint,6,opt,name=writes_rows,json=writesRows" json:"writes_rows,omitempty"`
+	WritesRows bool `protobuf:"varint,6,opt,name=writes_rows,json=writesRows" json:"writes_rows,omitempty"`
+	// The map gets the other columns too, and those above need only exist.
+	AllColumns bool `protobuf:"varint,7,opt,name=all_columns,json=allColumns" json:"all_columns,omitempty"`
+	// How the map's rows are grouped, written as the flags of these names are. In the last step, those replace them.
+	Key       string `protobuf:"bytes,8,opt,name=key" json:"key,omitempty"`
+	ThenBy    string `protobuf:"bytes,9,opt,name=then_by,json=thenBy" json:"then_by,omitempty"`
+	Aggregate string `protobuf:"bytes,10,opt,name=aggregate" json:"aggregate,omitempty"`
+	Top       int64  `protobuf:"varint,11,opt,name=top" json:"top,omitempty"`
+	// The program has a reduce of its own for each key's rows.
+	ReducesRows   bool `protobuf:"varint,12,opt,name=reduces_rows,json=reducesRows" json:"reduces_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -574,6 +583,48 @@ func (x *StepShape) GetColumns() []string {
 func (x *StepShape) GetWritesRows() bool {
 	if x != nil {
 		return x.WritesRows
+	}
+	return false
+}
+
+func (x *StepShape) GetAllColumns() bool {
+	if x != nil {
+		return x.AllColumns
+	}
+	return false
+}
+
+func (x *StepShape) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *StepShape) GetThenBy() string {
+	if x != nil {
+		return x.ThenBy
+	}
+	return ""
+}
+
+func (x *StepShape) GetAggregate() string {
+	if x != nil {
+		return x.Aggregate
+	}
+	return ""
+}
+
+func (x *StepShape) GetTop() int64 {
+	if x != nil {
+		return x.Top
+	}
+	return 0
+}
+
+func (x *StepShape) GetReducesRows() bool {
+	if x != nil {
+		return x.ReducesRows
 	}
 	return false
 }
@@ -1107,7 +1158,7 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12)\n" +
 	"\x05steps\x18\x02 \x03(\v2\x13.sheaf.v1.StepShapeR\x05steps\x12*\n" +
-	"\x11has_table_formats\x18\x03 \x01(\bR\x0fhasTableFormats\"\xbd\x01\n" +
+	"\x11has_table_formats\x18\x03 \x01(\bR\x0fhasTableFormats\"\xdc\x02\n" +
 	"\tStepShape\x12\x19\n" +
 	"\bmap_only\x18\x01 \x01(\bR\amapOnly\x12\x1f\n" +
 	"\vtotal_order\x18\x02 \x01(\bR\n" +
@@ -1117,7 +1168,15 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"reads_rows\x18\x04 \x01(\bR\treadsRows\x12\x18\n" +
 	"\acolumns\x18\x05 \x03(\tR\acolumns\x12\x1f\n" +
 	"\vwrites_rows\x18\x06 \x01(\bR\n" +
-	"writesRows\"\xc1\x02\n" +
+	"writesRows\x12\x1f\n" +
+	"\vall_columns\x18\a \x01(\bR\n" +
+	"allColumns\x12\x10\n" +
+	"\x03key\x18\b \x01(\tR\x03key\x12\x17\n" +
+	"\athen_by\x18\t \x01(\tR\x06thenBy\x12\x1c\n" +
+	"\taggregate\x18\n" +
+	" \x01(\tR\taggregate\x12\x10\n" +
+	"\x03top\x18\v \x01(\x03R\x03top\x12!\n" +
+	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\xc1\x02\n" +
 	"\x04Task\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12$\n" +

@@ -517,8 +517,10 @@ type Grouping struct {
 	ThenBy     []*SortColumn `protobuf:"bytes,2,rep,name=then_by,json=thenBy" json:"then_by,omitempty"`
 	Aggregates []*Aggregate  `protobuf:"bytes,3,rep,name=aggregates" json:"aggregates,omitempty"`
 	// Only each key's first row is kept.
-	First         bool  `protobuf:"varint,4,opt,name=first" json:"first,omitempty"`
-	Join          *Join `protobuf:"bytes,5,opt,name=join" json:"join,omitempty"`
+	First bool  `protobuf:"varint,4,opt,name=first" json:"first,omitempty"`
+	Join  *Join `protobuf:"bytes,5,opt,name=join" json:"join,omitempty"`
+	// Like RowReading.required, for the rows that a program emits.
+	Required      map[string]int32 `protobuf:"bytes,6,rep,name=required" json:"required,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -584,6 +586,13 @@ func (x *Grouping) GetFirst() bool {
 func (x *Grouping) GetJoin() *Join {
 	if x != nil {
 		return x.Join
+	}
+	return nil
+}
+
+func (x *Grouping) GetRequired() map[string]int32 {
+	if x != nil {
+		return x.Required
 	}
 	return nil
 }
@@ -896,7 +905,7 @@ const file_sheaf_v1_rows_proto_rawDesc = "" +
 	"\tspellings\x18\a \x03(\tR\tspellings\x1a;\n" +
 	"\rRequiredEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xd0\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xcb\x02\n" +
 	"\bGrouping\x12&\n" +
 	"\x03key\x18\x01 \x03(\v2\x14.sheaf.v1.SortColumnR\x03key\x12-\n" +
 	"\athen_by\x18\x02 \x03(\v2\x14.sheaf.v1.SortColumnR\x06thenBy\x123\n" +
@@ -904,7 +913,11 @@ const file_sheaf_v1_rows_proto_rawDesc = "" +
 	"aggregates\x18\x03 \x03(\v2\x13.sheaf.v1.AggregateR\n" +
 	"aggregates\x12\x14\n" +
 	"\x05first\x18\x04 \x01(\bR\x05first\x12\"\n" +
-	"\x04join\x18\x05 \x01(\v2\x0e.sheaf.v1.JoinR\x04join\"\x84\x01\n" +
+	"\x04join\x18\x05 \x01(\v2\x0e.sheaf.v1.JoinR\x04join\x12<\n" +
+	"\brequired\x18\x06 \x03(\v2 .sheaf.v1.Grouping.RequiredEntryR\brequired\x1a;\n" +
+	"\rRequiredEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x84\x01\n" +
 	"\n" +
 	"SortColumn\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
@@ -949,7 +962,7 @@ func file_sheaf_v1_rows_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_rows_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_sheaf_v1_rows_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_sheaf_v1_rows_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_sheaf_v1_rows_proto_goTypes = []any{
 	(Type_Kind)(0),          // 0: sheaf.v1.Type.Kind
 	(Aggregate_Function)(0), // 1: sheaf.v1.Aggregate.Function
@@ -964,6 +977,7 @@ var file_sheaf_v1_rows_proto_goTypes = []any{
 	(*Join)(nil),            // 10: sheaf.v1.Join
 	(*Describing)(nil),      // 11: sheaf.v1.Describing
 	nil,                     // 12: sheaf.v1.RowReading.RequiredEntry
+	nil,                     // 13: sheaf.v1.Grouping.RequiredEntry
 }
 var file_sheaf_v1_rows_proto_depIdxs = []int32{
 	4,  // 0: sheaf.v1.Schema.columns:type_name -> sheaf.v1.Column
@@ -976,15 +990,16 @@ var file_sheaf_v1_rows_proto_depIdxs = []int32{
 	8,  // 7: sheaf.v1.Grouping.then_by:type_name -> sheaf.v1.SortColumn
 	9,  // 8: sheaf.v1.Grouping.aggregates:type_name -> sheaf.v1.Aggregate
 	10, // 9: sheaf.v1.Grouping.join:type_name -> sheaf.v1.Join
-	1,  // 10: sheaf.v1.Aggregate.function:type_name -> sheaf.v1.Aggregate.Function
-	2,  // 11: sheaf.v1.Join.how:type_name -> sheaf.v1.Join.How
-	8,  // 12: sheaf.v1.Join.right_key:type_name -> sheaf.v1.SortColumn
-	3,  // 13: sheaf.v1.Describing.known:type_name -> sheaf.v1.Schema
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	13, // 10: sheaf.v1.Grouping.required:type_name -> sheaf.v1.Grouping.RequiredEntry
+	1,  // 11: sheaf.v1.Aggregate.function:type_name -> sheaf.v1.Aggregate.Function
+	2,  // 12: sheaf.v1.Join.how:type_name -> sheaf.v1.Join.How
+	8,  // 13: sheaf.v1.Join.right_key:type_name -> sheaf.v1.SortColumn
+	3,  // 14: sheaf.v1.Describing.known:type_name -> sheaf.v1.Schema
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_rows_proto_init() }
@@ -998,7 +1013,7 @@ func file_sheaf_v1_rows_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_rows_proto_rawDesc), len(file_sheaf_v1_rows_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
