@@ -1046,6 +1046,15 @@
   package: internal/engine/format/csv
   test: TestCellsThatLookLikeRows
 
+- name: only-json-lines-are-cut
+  rule: A JSON file whose rows are not its lines is read by one task.
+  edits:
+    - file: internal/engine/format/jsonl/layout.go
+      text: 'r.byLine && text.Stored'
+      with: 'text.Stored'
+  package: internal/engine/format/jsonl
+  test: TestEachLayoutGivesTheSameRows
+
 - name: runner-heartbeat
   rule: A machine shows that it runs a job to those that cannot see its locks.
   edits:
