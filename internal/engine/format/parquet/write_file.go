@@ -47,7 +47,7 @@ func newFileEncoder(part io.Writer, schema []pq.SchemaElement, codec compress.Co
 	}
 	f.out.Reset(part)
 	f.pages.codec = codec
-	f.write([]byte("PAR1"))
+	f.write([]byte(fileMagic))
 	return f
 }
 
@@ -89,7 +89,7 @@ func (f *fileEncoder) writeFooter(leaves int) error {
 		return err
 	}
 	f.write(encoded)
-	f.write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(encoded))), "PAR1"...))
+	f.write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(encoded))), fileMagic...))
 	return f.out.Flush()
 }
 

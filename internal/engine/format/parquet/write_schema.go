@@ -128,6 +128,10 @@ func (b *schemaBuilder) addLeaf(at schemaPlace, s *shredder, element pq.SchemaEl
 		return format.Errorf("the column %q needs %d digits, and a decimal in Parquet may have %d: make it float or text with --types",
 			s.label, digits, types.MaxPrecision)
 	}
+	if len(b.leaves) == row.MaxColumns {
+		return format.Errorf("with %q, the Parquet output would have more than %d columns and nested fields: choose some with --columns",
+			s.label, row.MaxColumns)
+	}
 	describeLeaf(&element, s.typ)
 	b.elements = append(b.elements, element)
 	s.chunk = newChunkWriter(&element, at, s.typ.GetUnsigned())

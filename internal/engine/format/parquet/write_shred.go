@@ -7,9 +7,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// maxWrittenRowBytes keeps a page's size within its 32 bits. It also stops a small row from filling memory with
-// nulls, as a long list of empty structs would in a column whose structs have thousands of fields.
-const maxWrittenRowBytes = 512 << 20
+// maxWrittenRowBytes keeps a page below maxPageBytes, even if compression grows it. It also stops a small row from
+// filling memory with nulls, as a long list of empty structs would in a column whose structs have thousands of fields.
+const maxWrittenRowBytes = 500 << 20
 
 // A shredder splits the values of one column, or of a field within one, among its leaves, as in Dremel. With each value
 // or null a leaf gets a definition level, which counts the optional and repeated fields above it that are present, and

@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -69,15 +68,6 @@ func footerOfWritten(t *testing.T, file []byte) (footer pq.FileMetaData) {
 	return footer
 }
 
-func wantWriteError(t *testing.T, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			t.Errorf("got %v, want an error with %q", err, word)
-		}
-	}
-}
-
 func TestAValueIsStoredInATypeThatHoldsItExactly(t *testing.T) {
 	number := func(text string) row.Value { return row.JSONNumber([]byte(text)) }
 	one, null := row.IntValue(1), row.NullValue()
@@ -106,7 +96,7 @@ func TestAValueIsStoredInATypeThatHoldsItExactly(t *testing.T) {
 		{typeNamed("float"), row.IntValue(1 << 60), row.FloatValue(1 << 60)},
 		{typeNamed("float"), number("-0.0"), row.FloatValue(math.Copysign(0, -1))},
 		{typeNamed("float"), row.DecimalValue(1, 1), row.FloatValue(0.1)},
-		{typeNamed("float"), number("0.10000000000000000555"), row.FloatValue(0.1)},
+		{typeNamed("float"), number("0.10000000000000001"), row.FloatValue(0.1)},
 		{typeNamed("float"), row.IntValue(1<<53 + 1), refused},
 		{typeNamed("float"), number("0.1234567890123456789012"), refused},
 		{typeNamed("float"), number("1e999"), refused},
@@ -146,11 +136,37 @@ func TestAValueIsStoredInATypeThatHoldsItExactly(t *testing.T) {
 		t.Run(fmt.Sprint(c.given, " as ", types.String(c.column)), func(t *testing.T) {
 			got, err := writeValue(c.column, c.given)
 			if c.as.Kind() == row.Missing {
-				wantWriteError(t, err, `column "c0`, "--types")
+				testkit.ErrorHas(t, err, `column "c0`, "--types")
 			} else if err != nil || !bytes.Equal(got, testkit.Must(writeValue(c.column, c.as))) {
 				t.Errorf("it is not stored as %v: %v", c.as, err)
 			}
 		})
+	}
+}
+
+func TestALearntTypeHoldsTheNumbersThatItWasLearntFrom(t *testing.T) {
+	g, columns, learnt := rowtest.New(1), row.NewColumns("n"), map[model.Type_Kind]int{}
+	for range 2000 {
+		learner := types.NewLearner(&model.Describing{Types: true})
+		var rows [][]row.Value
+		var err error
+		for range 1 + g.IntN(3) {
+			digits := rowtest.OneOf(g, fmt.Sprint(g.Int64()>>g.IntN(64)), fmt.Sprint(g.Uint64()), fmt.Sprintf("%.*f", g.IntN(30), -g.Float64()),
+				fmt.Sprintf("%.*e", g.IntN(22), g.Float64()*math.Pow10(g.IntN(80)-40)), "-0", "1e400")
+			v := rowtest.OneOf(g, row.JSONNumber([]byte(digits)), row.JSONNumber([]byte(digits)), g.Value(typeNamed("float32")), g.Value(typeNamed("decimal(20,4)")))
+			rows = append(rows, []row.Value{v})
+			err = errors.Join(err, learner.Add(row.Row{Columns: columns, Values: []row.Value{v}}, func() string { return "" }))
+		}
+		schema, conflict := learner.Schema()
+		if err != nil || conflict != nil {
+			continue
+		}
+		learnt[schema.Columns[0].Type.Kind]++
+		_, err = writeRows(schema, "", rows)
+		testkit.Check(t, err)
+	}
+	if min(learnt[model.Type_KIND_INT], learnt[model.Type_KIND_DECIMAL], learnt[model.Type_KIND_FLOAT]) < 100 {
+		t.Errorf("too few of some type were learnt: %v", learnt)
 	}
 }
 
@@ -160,15 +176,17 @@ func TestWriterRefusesWhatParquetCannotStore(t *testing.T) {
 			text := bytes.Repeat([]byte{'a'}, length)
 			text[at] = 0xfc
 			_, err := writeValue(typeNamed("list<text>"), rowtest.List(row.TextValue(text)))
-			wantWriteError(t, err, `"c0[]"`, "--encoding")
+			testkit.ErrorHas(t, err, `"c0[]"`, "--encoding")
 		}
 	}
 	_, err := writeRows(model.SchemaOf("Z\xfcrich"), "", nil)
-	wantWriteError(t, err, "--encoding")
+	testkit.ErrorHas(t, err, "--encoding")
 	_, err = writeRows(model.SchemaOf("a"), "bzip2", nil)
-	wantWriteError(t, err, "bzip2", "--compress")
+	testkit.ErrorHas(t, err, "bzip2", "--compress")
 	_, err = writeValue(&model.Type{Kind: model.Type_KIND_DECIMAL, Precision: 77}, row.NullValue())
-	wantWriteError(t, err, "77 digits", "--types")
+	testkit.ErrorHas(t, err, "77 digits", "--types")
+	_, err = writeRows(schemaOfTypes(make([]*model.Type, row.MaxColumns+1)...), "", nil)
+	testkit.ErrorHas(t, err, "more than 20000 columns")
 
 	deep, value := typeNamed("int"), row.IntValue(1)
 	for range row.MaxDepth {
@@ -177,7 +195,7 @@ func TestWriterRefusesWhatParquetCannotStore(t *testing.T) {
 	_, err = writeValue(deep, value)
 	testkit.Check(t, err)
 	_, err = writeValue(nestedType(model.Type_KIND_LIST, deep), row.NullValue())
-	wantWriteError(t, err, "nested more than 100 deep")
+	testkit.ErrorHas(t, err, "nested more than 100 deep")
 }
 
 func TestWriterReturnsThePartsError(t *testing.T) {

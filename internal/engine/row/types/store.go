@@ -33,7 +33,7 @@ func ExactFloat(v row.Value, bits int32) (f float64, ok bool) {
 	if v.Kind() == row.Int {
 		return f, x.isExactly(f)
 	}
-	return f, x.survivesFloat(bits)
+	return f, x.survivesFloat(bits) || bits == 64 && v.Kind() == row.Float && x.isFloatInFull()
 }
 
 // AppendUnscaled appends the digits of v times 10 to the power of scale, if that is an integer of at most so many digits.
