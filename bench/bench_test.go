@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 const (
@@ -85,6 +87,19 @@ func TestOutputsMustAgree(t *testing.T) {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}
+}
+
+func TestTablesAgreeHoweverManyHeadersTheyHave(t *testing.T) {
+	digestOfParts := func(texts ...string) digest {
+		dir := t.TempDir()
+		for i, text := range texts {
+			testkit.Check(t, os.WriteFile(fmt.Sprint(dir, "/part-", i), []byte(text), 0o644))
+		}
+		return testkit.Must(digestOf(dir, false, true))
+	}
+	whole := digestOfParts("k,n\na,1\nb,2\n")
+	testkit.Equal(t, digestOfParts("k,count\nb,2\n", "k,count\n", "k,count\na,1\n") == whole, true)
+	testkit.Equal(t, digestOfParts("k,n\na,1\nb,3\n") == whole, false)
 }
 
 func TestTableShowsMediansAndTheRatio(t *testing.T) {

@@ -9,6 +9,8 @@ type benchCase struct {
 	group, name string
 	// data is the kind of input, as gen calls it.
 	data string
+	// tables, in place of data, are made by make-tables. The first is the input, and each part of the output has a header.
+	tables []string
 	// derive is a script that makes the real input in the current directory, from the files that are its arguments.
 	derive string
 	// scale multiplies the size that was asked for. Zero means 1.
@@ -80,6 +82,12 @@ var cases = []benchCase{
 	}},
 	{group: "shapes", name: "pipeline", data: "text", scale: 0.25, peers: []peer{sheaf("-f", "pipeline.yaml"), threeJobs}},
 
+	{group: "rows", name: "csv", tables: []string{"csv"}, peers: []peer{sheafSales, duckDBSales("csv"), polars("csv")}},
+	{group: "rows", name: "jsonl", tables: []string{"events"}, peers: []peer{sheafEvents, duckDBRows(eventsQuery), polars("jsonl")}},
+	{group: "rows", name: "parquet", tables: []string{"parquet"}, peers: []peer{sheafSales, duckDBSales("parquet"), polars("parquet")}},
+	{group: "rows", name: "join", tables: []string{"csv", "customers"}, peers: []peer{sheafJoin, duckDBRows(joinQuery), polars("join")}},
+	{group: "rows", name: "one-csv", tables: []string{"one-csv", "csv"}, peers: []peer{sheafSales, eightFiles}},
+
 	{group: "growth", name: "wordcount-cores", data: "text", peers: []peer{oneCore("wordcount"), sheaf("wordcount")}},
 	{group: "growth", name: "sort-cores", data: "tera", ordered: true, peers: []peer{oneCore("sort"), sheaf("sort")}},
 	{group: "growth", name: "wordcount-10x", data: "text", scale: 10, peers: []peer{
@@ -88,6 +96,12 @@ var cases = []benchCase{
 	// A copy shows what the disk needs, and that the sort kept every line.
 	{group: "growth", name: "sort-10x", data: "tera", scale: 10, peers: []peer{
 		sheaf("sort").once(), script("copy", `cat "$@" >"$OUT/part-00000" && sync "$OUT/part-00000"`).once(),
+	}},
+	{group: "growth", name: "csv-10x", tables: []string{"csv"}, scale: 10, peers: []peer{
+		sheafSales.once(), duckDBSales("csv").once(), polars("csv").once(),
+	}},
+	{group: "growth", name: "join-10x", tables: []string{"csv", "customers"}, scale: 10, peers: []peer{
+		sheafJoin.once(), duckDBRows(joinQuery).once(), polars("join").once(),
 	}},
 	{group: "growth", name: "tasks-100k", data: "ones", tasks: 100_000, peers: []peer{planning, status, emptyTasks.once()}},
 	{group: "growth", name: "tasks-1m", data: "ones", tasks: 1_000_000, peers: []peer{planning, status, emptyTasks.once()}},

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -43,7 +44,7 @@ func (b bench) compare(ctx context.Context, c benchCase, in string) (rows []row,
 				return nil, fmt.Errorf("the outputs differ: %s wrote %v, but %s wrote %v", c.peers[0].name, first, p.name, output)
 			}
 			if round == 0 {
-				rows = append(rows, row{name: c.name, input: b.describeInput(c), peer: p.name})
+				rows = append(rows, row{name: c.name, input: b.describeInput(c, in), peer: p.name})
 			}
 			rows[i].runs = append(rows[i].runs, spent)
 		}
@@ -59,8 +60,7 @@ func (b bench) runOnce(ctx context.Context, c benchCase, p peer, in string) (cos
 	defer os.RemoveAll(dir)
 	at := places{home: b.home, tasks: c.tasks, in: in, out: filepath.Join(dir, "out"), scratch: filepath.Join(dir, "scratch")}
 	if at.files, err = parts(in); err == nil {
-		// Reading the input warms the page cache.
-		err = errors.Join(copyFiles(io.Discard, at.files), os.Mkdir(at.out, 0o755), os.Mkdir(at.scratch, 0o755))
+		err = errors.Join(warmPageCache(c, at), os.Mkdir(at.out, 0o755), os.Mkdir(at.scratch, 0o755))
 	}
 	if err != nil {
 		return cost{}, digest{}, err
@@ -81,8 +81,21 @@ func (b bench) runOnce(ctx context.Context, c benchCase, p peer, in string) (cos
 	if c.tasks > 0 {
 		return spent, digest{}, nil
 	}
-	output, err := digestOf(at.out, c.ordered)
+	output, err := digestOf(at.out, c.ordered, len(c.tables) > 0)
 	return spent, output, err
+}
+
+// warmPageCache reads all of a case's input.
+func warmPageCache(c benchCase, at places) error {
+	files := at.files
+	for _, table := range c.tables[min(1, len(c.tables)):] {
+		more, err := parts(at.table(table))
+		if err != nil {
+			return err
+		}
+		files = slices.Concat(files, more)
+	}
+	return copyFiles(io.Discard, files)
 }
 
 func leastTime(pattern *regexp.Regexp, log string) (least time.Duration, err error) {
@@ -99,9 +112,20 @@ func leastTime(pattern *regexp.Regexp, log string) (least time.Duration, err err
 	return least, nil
 }
 
-func (b bench) describeInput(c benchCase) string {
+func (b bench) describeInput(c benchCase, in string) string {
 	if c.tasks > 0 {
 		return humanize.Comma(int64(c.tasks)) + " tasks"
 	}
-	return humanize.IBytes(b.inputSize(c))
+	if len(c.tables) == 0 {
+		return humanize.IBytes(b.inputSize(c))
+	}
+	// A table is made with so many rows, and not so many bytes.
+	var size uint64
+	files, _ := parts(in) // A run has just read them.
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil {
+			size += uint64(info.Size())
+		}
+	}
+	return humanize.IBytes(size)
 }

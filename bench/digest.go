@@ -26,10 +26,17 @@ type digester struct {
 	digest
 	ordered bool
 	line    *xxhash.Digest
+	// inHeader is set while the first line of a part is being passed over.
+	inHeader bool
 }
 
 func (d *digester) Write(p []byte) (int, error) {
 	for text := range bytes.Lines(p) {
+		if d.inHeader {
+			d.inHeader = text[len(text)-1] != '\n'
+			continue
+		}
+		d.bytes += uint64(len(text))
 		_, _ = d.line.Write(text) // it never fails
 		if text[len(text)-1] != '\n' {
 			break
@@ -42,15 +49,15 @@ func (d *digester) Write(p []byte) (int, error) {
 			d.line.Reset()
 		}
 	}
-	d.bytes += uint64(len(p))
 	return len(p), nil
 }
 
-func digestOf(dir string, ordered bool) (digest, error) {
+func digestOf(dir string, ordered, hasHeaders bool) (digest, error) {
 	d := &digester{ordered: ordered, line: xxhash.New()}
 	files, err := parts(dir)
-	if err == nil {
-		err = copyFiles(d, files)
+	for _, file := range files {
+		d.inHeader = hasHeaders
+		err = errors.Join(err, copyFiles(d, []string{file}))
 	}
 	if err == nil && d.lines == 0 {
 		err = errors.New("the output is empty")

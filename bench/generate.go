@@ -24,6 +24,9 @@ func (b bench) inputSize(c benchCase) uint64 {
 // generate returns the directory of a case's input.
 func (b bench) generate(ctx context.Context, c benchCase) (string, error) {
 	size := strconv.FormatUint(b.inputSize(c), 10)
+	if len(c.tables) > 0 {
+		return b.generateTables(ctx, c.tables, size)
+	}
 	dir := filepath.Join(b.home, "data", c.data+"-"+size)
 	err := b.fill(dir, exec.CommandContext(ctx, filepath.Join(b.home, "bin", "gen"), c.data, ".", size, inputFiles, inputSeed))
 	if err != nil || c.derive == "" {
@@ -35,6 +38,19 @@ func (b bench) generate(ctx context.Context, c benchCase) (string, error) {
 	}
 	dir += "-" + c.name
 	return dir, b.fill(dir, exec.CommandContext(ctx, "bash", append([]string{"-eo", "pipefail", "-c", c.derive, c.name}, files...)...))
+}
+
+// generateTables makes tables side by side, and returns the directory of the first.
+func (b bench) generateTables(ctx context.Context, tables []string, size string) (string, error) {
+	dir := filepath.Join(b.home, "data", "tables-"+size)
+	path := "PATH=" + filepath.Join(b.home, "duckdb", "bin") + ":" + os.Getenv("PATH")
+	for _, table := range tables {
+		cmd := exec.CommandContext(ctx, "env", path, filepath.Join(b.home, "bin", "make-tables"), table, ".", size, inputSeed)
+		if err := b.fill(filepath.Join(dir, table), cmd); err != nil {
+			return "", err
+		}
+	}
+	return filepath.Join(dir, tables[0]), nil
 }
 
 // fill runs cmd in a new directory, which gets its name only once it is whole.

@@ -87,15 +87,20 @@ var threeJobs = script("jobs", `./sheaf run grep --param pattern=e -i "$IN" -o "
 	mv "$OUT"/_3/part-* "$OUT"`)
 
 func duckDB(query, delimiter string, readOptions ...string) peer {
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 	return peer{name: "duckdb", argv: func(p places) []string {
-		return []string{p.home + "/duckdb/bin/duckdb", "-init", "/dev/null", "-bail", "-c", fmt.Sprintf(`
-			SET autoinstall_known_extensions=false; SET autoload_known_extensions=false;
-			SET threads=%d; SET temp_directory=%s;
+		return p.duckDB(fmt.Sprintf(`
 			CREATE VIEW lines AS FROM read_csv(%s, columns={'line':'VARCHAR'},
 				header=false, auto_detect=false, delim='|', quote='', escape=''%s);
 			COPY (%s) TO %s (FORMAT csv, HEADER false, DELIMITER %s, QUOTE '', ESCAPE '')`,
-			runtime.GOMAXPROCS(0), quote(p.scratch), quote(p.in+"/*"), strings.Join(readOptions, ""),
-			query, quote(p.out+"/part-00000"), quote(delimiter))}
+			sqlString(p.in+"/*"), strings.Join(readOptions, ""), query, sqlString(p.out+"/part-00000"), sqlString(delimiter)))
 	}}
 }
+
+// duckDB returns the command that runs some statements.
+func (p places) duckDB(statements string) []string {
+	return []string{p.home + "/duckdb/bin/duckdb", "-init", "/dev/null", "-bail", "-c", fmt.Sprintf(`
+		SET autoinstall_known_extensions=false; SET autoload_known_extensions=false;
+		SET threads=%d; SET temp_directory=%s; %s`, runtime.GOMAXPROCS(0), sqlString(p.scratch), statements)}
+}
+
+func sqlString(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
