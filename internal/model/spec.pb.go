@@ -838,8 +838,10 @@ type Step struct {
 	ColumnsFrom int32 `protobuf:"varint,23,opt,name=columns_from,json=columnsFrom" json:"columns_from,omitempty"`
 	// What to call each column that some row must have, as in `"amount", which --aggregate names`.
 	RequiredColumns []string `protobuf:"bytes,24,rep,name=required_columns,json=requiredColumns" json:"required_columns,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Each file of the step's result is one piece, so that a map which writes it out makes a part of each.
+	Uncut         bool `protobuf:"varint,25,opt,name=uncut" json:"uncut,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Step) Reset() {
@@ -1038,6 +1040,13 @@ func (x *Step) GetRequiredColumns() []string {
 		return x.RequiredColumns
 	}
 	return nil
+}
+
+func (x *Step) GetUncut() bool {
+	if x != nil {
+		return x.Uncut
+	}
+	return false
 }
 
 // Source is one thing that a step reads. The step's map has tasks for each of its sources in turn.
@@ -1964,7 +1973,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06Policy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\x05R\vmaxAttempts\x12\x18\n" +
 	"\abackups\x18\x02 \x01(\bR\abackups\x12#\n" +
-	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\"\xb7\a\n" +
+	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\"\xcd\a\n" +
 	"\x04Step\x12\x18\n" +
 	"\abuiltin\x18\x01 \x01(\tR\abuiltin\x12\x16\n" +
 	"\x06binary\x18\x02 \x01(\tR\x06binary\x12\x16\n" +
@@ -1994,7 +2003,8 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"describing\x18\x16 \x01(\v2\x14.sheaf.v1.DescribingR\n" +
 	"describing\x12!\n" +
 	"\fcolumns_from\x18\x17 \x01(\x05R\vcolumnsFrom\x12)\n" +
-	"\x10required_columns\x18\x18 \x03(\tR\x0frequiredColumns\x1a9\n" +
+	"\x10required_columns\x18\x18 \x03(\tR\x0frequiredColumns\x12\x14\n" +
+	"\x05uncut\x18\x19 \x01(\bR\x05uncut\x1a9\n" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a6\n" +

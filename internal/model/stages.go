@@ -20,7 +20,7 @@ func LayOut(steps []*Step, splits int, pieceSize int64) []*Stage {
 		switch {
 		case i == len(steps)-1:
 			end.WritesParts = true
-		case step.Describing != nil:
+		case step.Describing != nil || step.Uncut:
 			end.StepOutput = &StepOutput{Pieces: 1, PieceSize: pieceSize}
 		default:
 			end.StepOutput = &StepOutput{Pieces: min(max(l.splits/end.Tasks, 1), maxPieces), PieceSize: pieceSize}
