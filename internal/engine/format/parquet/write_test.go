@@ -198,6 +198,19 @@ func TestWriterRefusesWhatParquetCannotStore(t *testing.T) {
 	testkit.ErrorHas(t, err, "nested more than 100 deep")
 }
 
+func TestWriterRefusesARowThatWouldOverflowAPage(t *testing.T) {
+	wide := nestedType(model.Type_KIND_LIST, nestedType(model.Type_KIND_STRUCT, make([]*model.Type, 100)...))
+	for column, v := range map[*model.Type]row.Value{
+		typeNamed("text"): row.TextValue(make([]byte, 2000)),
+		wide:              rowtest.List(slices.Repeat([]row.Value{rowtest.Struct(nil)}, 10)...),
+	} {
+		w := testkit.Must(newWriter(io.Discard, schemaOfTypes(column), nil))
+		w.(*partWriter).batchBytes = maxWrittenRowBytes - 1000 // as if earlier columns had taken the rest
+		testkit.ErrorHas(t, w.Write(row.Row{Values: []row.Value{v}}), `"c0"`, "500 MiB")
+		testkit.ErrorHas(t, w.Close(), "500 MiB")
+	}
+}
+
 func TestWriterReturnsThePartsError(t *testing.T) {
 	reader, part := io.Pipe()
 	reader.Close()
