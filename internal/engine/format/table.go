@@ -59,6 +59,8 @@ type Inspection struct {
 	Known  Knowledge
 	// Splittable says that the file may be cut into pieces at any offsets.
 	Splittable bool
+	// Starts, if set, has in order the only offsets at which rows start, so a piece that holds none of them is empty.
+	Starts []int64
 }
 
 // A TableReader reads one piece of a table.

@@ -9,6 +9,7 @@ package parquet
 
 import (
 	"io"
+	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -33,7 +34,12 @@ func (parquetTable) Inspect(file *format.TableFile) (*format.Inspection, error) 
 	if err != nil {
 		return nil, explain(file.Path, "", err)
 	}
-	return &format.Inspection{Schema: &model.Schema{Columns: r.footer.root.typ.Fields}, Known: format.ColumnTypes, Splittable: true}, nil
+	found := &format.Inspection{Schema: &model.Schema{Columns: r.footer.root.typ.Fields}, Known: format.ColumnTypes, Splittable: true}
+	for _, g := range r.footer.groups {
+		found.Starts = append(found.Starts, g.start)
+	}
+	slices.Sort(found.Starts)
+	return found, nil
 }
 
 func (parquetTable) Open(file *format.TableFile) (format.TableReader, error) {

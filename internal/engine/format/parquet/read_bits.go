@@ -79,6 +79,15 @@ func (d *runDecoder) read(dst []uint32) error {
 	return nil
 }
 
+// passRepeats moves past the next n numbers if they are one run of a value, and reports whether it did.
+func (d *runDecoder) passRepeats(value uint32, n int) bool {
+	if d.packed || d.value != value || d.left < n {
+		return false
+	}
+	d.left -= n
+	return true
+}
+
 func (d *runDecoder) startRun() bool {
 	head, size := binary.Uvarint(d.data[d.bit/8:])
 	if size <= 0 || head > math.MaxUint32 {

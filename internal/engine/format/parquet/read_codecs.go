@@ -18,6 +18,9 @@ import (
 // maxBlockRatio is the most that Snappy or LZ4 can compress. A page that claims more gets memory only as it proves to need it.
 const maxBlockRatio = 256
 
+// maxZstdWindow is the most that the zstd command allows by default.
+const maxZstdWindow = 128 << 20
+
 var errPageSize = errors.New("its size is not the one in its header")
 
 // A decompressor expands pages, for all of a reader's columns.
@@ -110,7 +113,8 @@ func expandHadoopLZ4(dst, src []byte) bool {
 
 func (d *decompressor) expandZstd(dst *[]byte, src []byte, size int) (err error) {
 	if d.zstd == nil {
-		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), zstd.WithDecodeBuffersBelow(0))
+		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
+			zstd.WithDecodeBuffersBelow(0), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
 			return err
 		}

@@ -34,6 +34,8 @@ type columnReader struct {
 	next   int
 	// These go with values, and are all 0 if the leaf has no such levels.
 	definitions, repetitions []uint32
+	// So many of definitions are known to be those of a value, and need not be written again for a batch without nulls.
+	fullLevels int
 
 	leaf   *schemaField
 	shared *sharedState
@@ -78,23 +80,17 @@ func (c *columnReader) ready() error {
 	return c.nextBatch()
 }
 
+// nextBatch is apart from ready, so that ready is small enough to be inlined.
+//
+//go:noinline
 func (c *columnReader) nextBatch() error { return c.named(c.decodeBatch()) }
 
 func (c *columnReader) named(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &columnError{c.leaf, err}
+	return c.leaf.named(err)
 }
-
-// A columnError says which leaf an error is of.
-type columnError struct {
-	leaf  *schemaField
-	cause error
-}
-
-func (e *columnError) Error() string { return fmt.Sprintf("column %q: %v", e.leaf.path(), e.cause) }
-func (e *columnError) Unwrap() error { return e.cause }
 
 func (c *columnReader) decodeBatch() error {
 	for c.pageLeft == 0 {
@@ -134,7 +130,7 @@ func (c *columnReader) decodeLevels(n int) (present int, err error) {
 		}
 	}
 	full := c.leaf.definition
-	if full == 0 {
+	if full == 0 || n <= c.fullLevels && c.definitionRuns.passRepeats(full, n) {
 		return n, nil
 	}
 	if err := c.definitionRuns.read(c.definitions[:n]); err != nil {
@@ -146,6 +142,10 @@ func (c *columnReader) decodeLevels(n int) (present int, err error) {
 		} else if level > full {
 			return 0, errLevels
 		}
+	}
+	c.fullLevels = 0
+	if present == n {
+		c.fullLevels = n
 	}
 	return present, nil
 }

@@ -151,8 +151,8 @@ func (c *columnReader) dictionaryValues(data []byte) (valueSource, error) {
 			return err
 		}
 		for i, index := range indexes {
-			if int(index) >= len(dictionary) {
-				return fmt.Errorf("a page refers to value %d of a dictionary that has %d", index, len(dictionary))
+			if uint(index) >= uint(len(dictionary)) {
+				return errors.New("a page refers to a value that its dictionary lacks")
 			}
 			dst[i] = dictionary[index]
 		}

@@ -150,7 +150,7 @@ func (ft *footer) addGroup(t *thriftReader) error {
 			err = ft.checkChunk(c, ft.leaves[i], g.rows)
 		}
 		if err != nil {
-			return fmt.Errorf("column %q: %w", ft.leaves[i].path(), err)
+			return ft.leaves[i].named(err)
 		}
 		g.start, g.end = min(g.start, c.start), max(g.end, c.end)
 	}

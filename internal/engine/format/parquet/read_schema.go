@@ -47,6 +47,8 @@ func (f *schemaField) path() string {
 	return path
 }
 
+func (f *schemaField) named(err error) error { return fmt.Errorf("column %.200q: %w", f.path(), err) }
+
 func (f *schemaField) names() []string { return (&model.Schema{Columns: f.typ.Fields}).Names() }
 
 func (f *schemaField) add(name string, child *schemaField) {
@@ -191,8 +193,8 @@ func (b *fieldBuilder) structOf(e *schemaElement, at nesting) *schemaField {
 	seen := make(map[string]bool, len(e.children))
 	for _, child := range e.children {
 		f := b.fieldOf(child, at)
-		if seen[child.name] {
-			b.err = refusef("two columns are named %q", f.path())
+		if seen[child.name] && b.err == nil {
+			b.err = refusef("two columns are named %.200q", f.path())
 		}
 		seen[child.name] = true
 		s.add(child.name, f)
@@ -206,7 +208,7 @@ func (b *fieldBuilder) leafOf(e *schemaElement, at nesting) *schemaField {
 	b.leaves = append(b.leaves, f)
 	var err error
 	if f.layout, err = layoutOf(e); err != nil {
-		b.err = fmt.Errorf("column %q: %w", f.path(), err)
+		b.err = f.named(err)
 	}
 	f.typ = f.layout.typ
 	if len(b.leaves) > row.MaxColumns {
