@@ -16,41 +16,63 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-const stepsChanged = "the steps"
+const stepsChanged, columnsChanged = "the steps", "the columns that are read"
 
 // settingNames holds the fields of a spec that are not named as their flags are. "" is for one that follows from others.
-var settingNames = map[protoreflect.Name]string{
+// A field whose name another message also has is listed with that of its own.
+var settingNames = map[string]string{
 	"name": "", "step_names": "", "platform": "", "steps": "", "stages": "", "suffix": "", "plan": "", "splits": "",
-	"format": "Sheaf's version", "builtin": "the program", "binary": "the Go binary", "params": "--param", "ok_exits": "--ok-exit",
+	"Spec.format": "Sheaf's version", "builtin": "the program", "binary": "the Go binary", "params": "--param", "ok_exits": "--ok-exit",
 	"index": "the program", "input_mappers": "an input's mapper",
 	"compression": "--compress", "omit_empty": "-lazyOutput", "formats": "--raw", "marks": "--raw", "endings": "--raw",
+
+	"sources": "what is read", "step": "", "first_split": "", "writes_rows": "", "usual_columns": "", "describing": "", "columns_from": "",
+	"required_columns": "", "uncut": "", "named": "", "required": "", "needs_utf8": "", "spellings": "",
+	"RowReading.columns": columnsChanged, "all_columns": columnsChanged, "Join.columns": "", "Writing.columns": "",
+	"Schema.columns": "--output-columns", "aggregates": "--aggregate", "first": "--aggregate", "right_key": "--on",
 }
 
 // changedSettings names the flags in which two specs differ.
 func changedSettings(was, now *model.Spec) []string {
 	names := changedFields(was.Identity().ProtoReflect(), now.Identity().ProtoReflect())
-	for i := range min(len(was.Steps), len(now.Steps)) {
-		for _, name := range changedFields(was.Steps[i].ProtoReflect(), now.Steps[i].ProtoReflect()) {
-			if len(now.Steps) > 1 && name != settingNames["binary"] {
-				name += fmt.Sprintf(" of step %d", i+1)
+	old, steps := withoutDescribing(was.Steps), withoutDescribing(now.Steps)
+	for i := range min(len(old), len(steps)) {
+		for _, name := range changedFields(old[i].ProtoReflect(), steps[i].ProtoReflect()) {
+			if name == "--key" && steps[i].Grouping.GetJoin() != nil {
+				name = "--on"
+			}
+			if len(steps) > 1 && name != settingNames["binary"] {
+				name += fmt.Sprintf(" of step %d", slices.Index(now.Steps, steps[i])+1)
 			}
 			names = append(names, name)
 		}
 	}
-	if len(was.Steps) != len(now.Steps) {
+	if len(old) != len(steps) {
 		names = append(names, stepsChanged)
 	}
 	return slices.Compact(names)
+}
+
+// withoutDescribing leaves out the steps that learn columns. They follow from the others, and come and go with --format.
+func withoutDescribing(steps []*model.Step) []*model.Step {
+	return slices.DeleteFunc(slices.Clone(steps), func(step *model.Step) bool { return step.Describing != nil })
+}
+
+func settingName(field protoreflect.FieldDescriptor) string {
+	own := string(field.Name())
+	for _, key := range []string{string(field.Parent().Name()) + "." + own, own} {
+		if name, listed := settingNames[key]; listed {
+			return name
+		}
+	}
+	return "--" + strings.ReplaceAll(own, "_", "-")
 }
 
 func changedFields(was, now protoreflect.Message) (names []string) {
 	fields := now.Descriptor().Fields()
 	for i := range fields.Len() {
 		field := fields.Get(i)
-		name, named := settingNames[field.Name()]
-		if !named {
-			name = "--" + strings.ReplaceAll(string(field.Name()), "_", "-")
-		}
+		name := settingName(field)
 		a, b := was.Get(field), now.Get(field)
 		switch {
 		case name == "" || a.Equal(b):
@@ -60,6 +82,10 @@ func changedFields(was, now protoreflect.Message) (names []string) {
 			}
 		case field.Message() != nil && !field.IsList():
 			names = append(names, changedFields(a.Message(), b.Message())...)
+		case field.Name() == "sources" && a.List().Len() == b.List().Len():
+			for k := range a.List().Len() {
+				names = append(names, changedFields(a.List().Get(k).Message(), b.List().Get(k).Message())...)
+			}
 		default:
 			names = append(names, name)
 		}

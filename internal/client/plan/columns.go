@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -21,4 +24,27 @@ type ReadColumns struct {
 	Known         format.Knowledge
 	// Used lists the columns that are read. It is nil for all.
 	Used []string
+}
+
+// columnsOf returns nil for a job that has no tables.
+func columnsOf(g *graph.Graph, inputs []*input) *Columns {
+	c := &Columns{}
+	for _, in := range inputs {
+		if !in.Rows {
+			continue
+		}
+		all := graph.Read(in.Input)
+		read := ReadColumns{Input: strings.Join(in.given, " "), Schema: all.Schema(), Known: all.Known(), Used: g.Used(in.Input)}
+		if in.table != nil {
+			read.Format = in.table.Info().Name
+		}
+		c.Read = append(c.Read, read)
+	}
+	if g.Result.Rows() {
+		c.Written, c.WrittenKnown = g.Result.Schema(), g.Result.Known()
+	}
+	if c.Read == nil && c.Written == nil {
+		return nil
+	}
+	return c
 }

@@ -28,29 +28,27 @@ type Excerpt struct {
 	pieces []*model.Piece
 }
 
-// takeExcerpt narrows the spec's input to about size bytes of text, and returns the files that are left. Each mapper
-// gets an equal share, so that a join has both of its sides.
-func (p *Planned) takeExcerpt(splitter split.Splitter, size int64) ([]*model.File, error) {
-	spec := p.Spec
+// takeExcerpt narrows the first input to about size bytes of text. Each mapper gets an equal share, so that a join by
+// mappers has both of its sides. A table of --join is read whole, since rows would otherwise lack their matches.
+func (p *Planned) takeExcerpt(inputs []*input, size int64) error {
+	in := inputs[0]
 	byMapper := map[int32][]*model.File{}
-	for _, file := range splitter.Files {
+	for _, file := range in.splitter.Files {
 		if file.Size > 0 {
 			byMapper[file.Mapper] = append(byMapper[file.Mapper], file)
 		}
 	}
-	e := &Excerpt{InputFiles: spec.InputFiles, InputBytes: spec.InputBytes}
+	e := &Excerpt{InputFiles: p.Spec.InputFiles, InputBytes: p.Spec.InputBytes}
 	for _, mapper := range slices.Sorted(maps.Keys(byMapper)) {
-		if err := e.add(splitter, byMapper[mapper], max(size/int64(len(byMapper)), 1)); err != nil {
-			return nil, err
+		if err := e.add(in.splitter, byMapper[mapper], max(size/int64(len(byMapper)), 1)); err != nil {
+			return err
 		}
 	}
 	p.Excerpt = e
-	spec.InputFiles = int64(len(e.files))
-	spec.InputBytes = 0
-	for _, piece := range e.pieces {
-		spec.InputBytes += min(piece.Length, e.files[piece.File].Size)
-	}
-	return e.files, nil
+	in.excerpt, in.splitter.Files, in.splits = e, e.files, e.splits()
+	in.markSampled(e.pieces)
+	p.measure(inputs)
+	return nil
 }
 
 // add takes about size bytes from files that are spread evenly among all.

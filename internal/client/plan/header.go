@@ -17,11 +17,12 @@ type Header struct {
 	Lines int64
 }
 
-// setHeaderLines sets each file's HeaderLines. The last glob that matches counts.
-func setHeaderLines(files []*model.File, headers []Header) error {
+// setHeaderLines sets each file's HeaderLines. The last glob that matches counts. A number with no glob is only for the
+// files of the first input, since a joined table is seldom laid out alike.
+func setHeaderLines(files, first []*model.File, headers []Header) error {
 	for _, h := range headers {
 		if h.Glob == "" {
-			for _, file := range files {
+			for _, file := range first {
 				file.HeaderLines = h.Lines
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/split"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -25,39 +26,95 @@ type listLine struct {
 	line int
 }
 
-// findInput returns the files of the request, ready to be cut. A file that is named for two mappers is read by both.
-func (p *Planned) findInput(ctx context.Context, r Request) ([]*model.File, error) {
+// An input is files that are read together: the first step's, or a table that a step joins with.
+type input struct {
+	*graph.Input
+	// step is the request's step that names it, and joined says that it does so with --join.
+	step   int
+	joined bool
+	// given is its paths as the user wrote them.
+	given []string
+	// splitter holds the files.
+	splitter split.Splitter
+	// table is the format of the first file that tells one.
+	table format.Table
+	// splits is empty unless they are chosen already: by the request, or for an excerpt.
+	splits  []*model.Split
+	excerpt *Excerpt
+}
+
+// size is how many bytes of the input are read.
+func (in *input) size() (bytes int64) {
+	if in.excerpt != nil {
+		for _, piece := range in.excerpt.pieces {
+			bytes += min(piece.Length, in.splitter.Files[piece.File].Size)
+		}
+		return bytes
+	}
+	for _, file := range in.splitter.Files {
+		bytes += file.Size
+	}
+	return bytes
+}
+
+// measure sets the size of the spec's input.
+func (p *Planned) measure(inputs []*input) {
+	p.Spec.InputFiles, p.Spec.InputBytes = 0, 0
+	for _, in := range inputs {
+		p.Spec.InputFiles += int64(len(in.splitter.Files))
+		p.Spec.InputBytes += in.size()
+	}
+}
+
+// findInputs lists the first step's input, and then each joined table. A file that is named for two of them, or for two
+// mappers, is read by both.
+func (p *Planned) findInputs(ctx context.Context, r Request) ([]*input, error) {
 	listCtx := ctx
 	if r.Unsigned {
 		listCtx = s3.Unsigned(ctx)
 	}
-	inputs := r.Steps[0].Inputs
-	var files []*model.File
-	for mapper, in := range inputs {
-		listed, err := in.list(listCtx, p.Spec.Output)
+	var all []*model.File
+	add := func(to *input, from Input, mapper int) error {
+		listed, err := from.list(listCtx, p.Spec.Output)
 		if err != nil {
-			return nil, errorAt(in.Position, err)
+			return errorAt(from.Position, err)
 		}
 		for _, file := range listed {
-			if file.Size == inputfile.StreamSize && slices.ContainsFunc(files, func(f *model.File) bool { return f.Path == file.Path }) {
-				return nil, errorAt(in.Position, fmt.Errorf("%s can be read only once, and is named twice", file.Path))
+			if file.Size == inputfile.StreamSize && slices.ContainsFunc(all, func(f *model.File) bool { return f.Path == file.Path }) {
+				return errorAt(from.Position, fmt.Errorf("%s can be read only once, and is named twice", file.Path))
 			}
 			file.Mapper = int32(mapper)
 		}
-		files = append(files, listed...)
+		all = append(all, listed...)
+		to.splitter.Files = append(to.splitter.Files, listed...)
+		to.given = slices.Concat(to.given, from.Paths, from.Lists)
+		return nil
 	}
-	if err := setHeaderLines(files, r.Headers); err != nil {
+	first := &input{Input: &graph.Input{Name: "the input"}, splits: r.Splits}
+	inputs := []*input{first}
+	for mapper, from := range r.Steps[0].Inputs {
+		if err := add(first, from, mapper); err != nil {
+			return nil, err
+		}
+	}
+	for i, step := range r.Steps {
+		if paths := step.Table.Join; len(paths) > 0 {
+			joined := &input{Input: &graph.Input{Name: strings.Join(paths, " ")}, step: i, joined: true}
+			if err := add(joined, Input{Paths: paths, Position: step.Position}, 0); err != nil {
+				return nil, err
+			}
+			inputs = append(inputs, joined)
+		}
+	}
+	if err := setHeaderLines(all, first.splitter.Files, r.Headers); err != nil {
 		return nil, err
 	}
-	for _, file := range files {
-		if lines := inputs[file.Mapper].HeaderLines; lines != nil {
+	for _, file := range first.splitter.Files {
+		if lines := r.Steps[0].Inputs[file.Mapper].HeaderLines; lines != nil {
 			file.HeaderLines = *lines
 		}
 	}
-	if err := p.spoolStreams(ctx, r, files); err != nil {
-		return nil, err
-	}
-	return files, split.Splitter{Files: files, Format: format.For(p.Spec, nil), Open: p.opener(ctx)}.Check()
+	return inputs, p.spoolStreams(ctx, r, all)
 }
 
 // list returns the input's files, without any that lie in the job's output.
@@ -83,7 +140,7 @@ func (in Input) list(ctx context.Context, output string) ([]*model.File, error) 
 			return nil, fmt.Errorf("--input-list: %s names no input", list)
 		}
 	}
-	files, err := inputfile.List(ctx, paths, output)
+	files, err := inputfile.ListTables(ctx, paths, output)
 	if bad, ok := errors.AsType[*inputfile.ListError](err); ok && positions[bad.Index].line > 0 {
 		err = fmt.Errorf("%s, line %d: %w", positions[bad.Index].list, positions[bad.Index].line, err)
 	}

@@ -40,7 +40,7 @@ func TestHeaderGlobs(t *testing.T) {
 		"*.csv": {1, 2, 2, 1}, "in/*.csv": {1, 2, 1, 1}, "./in/y/*": {1, 1, 2, 2}, "**/y/*.csv": {1, 1, 2, 1}, "z[1]": {1, 1, 1, 2},
 	} {
 		files := testkit.Must(inputfile.List(t.Context(), []string{"in"}, ""))
-		testkit.Check(t, setHeaderLines(files, []Header{{glob, 2}, {"", 1}}))
+		testkit.Check(t, setHeaderLines(files, files, []Header{{glob, 2}, {"", 1}}))
 		var got []int64
 		for _, file := range files {
 			got = append(got, file.HeaderLines)

@@ -1,6 +1,6 @@
 // Package plan turns a Request into a job's spec and the blobs that go with it: it lists and splits the input, builds
 // the programs, and finds the files to ship. It also compares a new spec with a stored one, to decide which finished
-// stages a job can keep.
+// stages a job can keep. Two pure packages below it make the steps: chain reads the flags, and graph builds what they ask for.
 //
 // It never talks to a coordinator, and the splits and stages never depend on how many workers or cores there are.
 package plan
@@ -16,9 +16,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sheaf-mr/sheaf/internal/client/plan/chain"
+	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
 	"github.com/sheaf-mr/sheaf/internal/engine/compression"
-	"github.com/sheaf-mr/sheaf/internal/engine/format"
-	"github.com/sheaf-mr/sheaf/internal/engine/split"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
@@ -49,15 +49,15 @@ type Planned struct {
 	Warnings []string
 
 	input *model.Plan
-	// allInput is every input file, even for an excerpt. inputsByInode is made from it when it is first needed.
+	// allInput is every file of the first input, even for an excerpt. inputsByInode is made from it when it is first needed.
 	allInput      []*model.File
 	inputsByInode map[uint64][]*model.File
 	// digests caches the digests of the files that the code uses and that are not shipped, by path.
 	digests map[string]string
 
 	binaries []*os.File
-	// origins holds, for each of the spec's steps, the request's step that it came from.
-	origins []Step
+	// graph says of each of the spec's steps which of the request's it came from.
+	graph *graph.Graph
 	// streams are the inputs that can be read only once, and streamCopies holds a temporary copy of each.
 	streamCopies []*os.File
 	streams      []storage.Blob
@@ -105,23 +105,21 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 			return err
 		}
 	}
-	files, programs, err := p.findInputAndPrograms(ctx, r, target)
+	inputs, steps, err := p.findInputsAndPrograms(ctx, r, target)
 	if err != nil {
 		return err
 	}
-	p.allInput = files
-	spec.InputFiles = int64(len(files))
-	for _, file := range files {
-		spec.InputBytes += file.Size
+	if err := p.inspect(ctx, r, steps, inputs); err != nil {
+		return err
 	}
-	in := split.Splitter{Files: files, Format: format.For(spec, nil), Open: p.opener(ctx), SplitCSV: r.SplitSize != 0, NoSplit: r.NoSplit}
+	p.allInput = inputs[0].splitter.Files
+	p.measure(inputs)
 	if r.Excerpt > 0 {
-		if files, err = p.takeExcerpt(in, r.Excerpt); err != nil {
+		if err := p.takeExcerpt(inputs, r.Excerpt); err != nil {
 			return err
 		}
-		r.Splits = p.Excerpt.splits()
 	}
-	if err := p.addSteps(r, programs); err != nil {
+	if err := p.addSteps(r, steps, inputs); err != nil {
 		return err
 	}
 	shuffles := spec.Steps[0].Reducers > 0 || len(spec.Steps) > 1
@@ -129,18 +127,7 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	if shuffles && target.OnCluster && !r.SharedShuffle {
 		spec.Shuffle = model.Shuffle_SHUFFLE_WORKERS
 	}
-
-	p.SplitSize = cmp.Or(r.SplitSize, split.DefaultSize(spec.InputBytes))
-	in.Size = p.SplitSize
-	plan := &model.Plan{Files: files, Splits: r.Splits}
-	if err := p.addSplits(plan, in); err != nil {
-		return err
-	}
-	if err := p.setInput(plan); err != nil {
-		return err
-	}
-	spec.Stages = model.LayOut(spec.Steps, len(plan.Splits), cmp.Or(r.SplitSize, split.MinSize))
-	if err := checkStages(spec.Stages); err != nil {
+	if err := p.addStages(r, inputs); err != nil {
 		return err
 	}
 	if err := p.ship(ctx, r, target); err != nil {
@@ -152,42 +139,20 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	return r.Rerun.Keep.check(spec)
 }
 
-// addSplits gives a plan the splits of its map tasks, unless it has them, and the sample that a total order needs.
-func (p *Planned) addSplits(plan *model.Plan, in split.Splitter) (err error) {
-	step := p.Spec.Steps[0]
-	if int64(len(plan.Splits)) > maxSplits(step) {
-		return fmt.Errorf("the input needs %s map tasks, and this job may have %s",
-			humanize.Comma(int64(len(plan.Splits))), humanize.Comma(maxSplits(step)))
-	}
-	if len(plan.Splits) == 0 {
-		if plan.Splits, err = in.Splits(maxSplits(step)); err != nil {
-			return err
-		}
-	}
-	switch {
-	case !step.Sampled():
-	case p.Excerpt != nil:
-		plan.Sample = &model.Split{Pieces: p.Excerpt.pieces}
-	default:
-		plan.Sample, err = in.Sample(p.Spec.InputBytes, int64(step.Reducers))
-	}
-	return err
-}
-
-// findInputAndPrograms lists the input while it asks the programs for their shapes, since either may take a while.
-func (p *Planned) findInputAndPrograms(ctx context.Context, r Request, target Target) (files []*model.File, programs []stepProgram, err error) {
+// findInputsAndPrograms lists the inputs while it asks the programs for their shapes, since either may take a while.
+func (p *Planned) findInputsAndPrograms(ctx context.Context, r Request, target Target) (inputs []*input, steps *chain.Chain, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		programs, err = p.describe(ctx, r.Steps, target)
+		steps, err = p.describe(ctx, r, target)
 		return err
 	})
 	group.Go(func() (err error) {
-		files, err = p.findInput(ctx, r)
+		inputs, err = p.findInputs(ctx, r)
 		return err
 	})
 	err = group.Wait()
 	p.Blobs = append(p.Blobs, p.streams...)
-	return files, programs, err
+	return inputs, steps, err
 }
 
 // setFingerprint checks the finished spec's size, and takes its fingerprint.

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/client/plan/chain"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program"
 	"github.com/sheaf-mr/sheaf/internal/program/builtin"
@@ -36,14 +37,13 @@ type stepProgram struct {
 	builtin string
 	// digest names the binary that is shipped, and native is the path of one that runs here.
 	digest, native string
-	*model.Description
 }
 
-// describe finds the program of each of the request's steps, and asks it what stages it needs.
-func (p *Planned) describe(ctx context.Context, steps []Step, target Target) ([]stepProgram, error) {
-	programs := make([]stepProgram, len(steps))
+// describe finds the program of each of the request's steps, asks it what stages it needs, and reads the steps' flags.
+func (p *Planned) describe(ctx context.Context, r Request, target Target) (*chain.Chain, error) {
+	programs := make([]stepProgram, len(r.Steps))
 	built := map[string]stepProgram{}
-	for i, step := range steps {
+	for i, step := range r.Steps {
 		if !step.isGoJob() {
 			programs[i].builtin = cmp.Or(step.Program, step.Settings.Builtin)
 			continue
@@ -60,18 +60,46 @@ func (p *Planned) describe(ctx context.Context, steps []Step, target Target) ([]
 		}
 		programs[i] = built[path]
 	}
+	steps := make([]*chain.Step, len(r.Steps))
+	for i, step := range r.Steps {
+		steps[i] = &chain.Step{
+			Settings: programs[i].settings(step), Table: step.Table, Reducers: step.Reducers, Name: step.Name, Position: step.Position,
+		}
+	}
+	// Keys and aggregates of rows are no concern of a program's, and only its shape can tell whether they are of rows.
+	// So it is first asked without them.
+	err := forEachStep(steps, func(i int, step *chain.Step) (err error) {
+		step.Program, err = programs[i].describe(ctx, chain.WithoutGrouping(step.Settings))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	c, err := chain.Parse(steps, r.Reading.GetInputFormat(), r.Writing.GetFormat())
+	if err != nil {
+		return nil, err
+	}
+	return c, forEachStep(steps, func(i int, step *chain.Step) (err error) {
+		if step.GroupsLines() {
+			step.Program, err = programs[i].describe(ctx, step.Settings)
+		}
+		return err
+	})
+}
+
+// forEachStep works on several steps at once, and returns the error of the first that has one.
+func forEachStep(steps []*chain.Step, work func(int, *chain.Step) error) error {
 	var group errgroup.Group
 	group.SetLimit(describedAtOnce)
 	errs := make([]error, len(steps))
 	for i, step := range steps {
-		group.Go(func() (err error) {
-			programs[i].Description, err = programs[i].describe(ctx, programs[i].settings(step))
-			errs[i] = errorAt(step.Position, err)
+		group.Go(func() error {
+			errs[i] = errorAt(step.Position, work(i, step))
 			return nil
 		})
 	}
 	_ = group.Wait() // errs keeps the steps' order, so that the same error is reported each time.
-	return programs, cmp.Or(errs...)
+	return cmp.Or(errs...)
 }
 
 // describe starts a process only for code that is not Sheaf's own.

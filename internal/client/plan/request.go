@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf-mr/sheaf/internal/client/plan/chain"
+	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/builtin"
 )
@@ -80,12 +82,8 @@ type Step struct {
 	Inputs []Input
 }
 
-// TableFlags are a step's flags for rows. The lists are as the user wrote them.
-type TableFlags struct {
-	Columns, Types, OutputColumns, On, How string
-	// Join holds the paths of the other table.
-	Join []string
-}
+// TableFlags are a step's flags for rows.
+type TableFlags = chain.TableFlags
 
 // An Input is files that go to one mapper.
 type Input struct {
@@ -160,9 +158,9 @@ func (r Request) check() error {
 		return tooManySteps(len(r.Steps))
 	}
 	for _, step := range r.Steps {
-		if err := step.checkReducers(); err != nil {
+		if err := graph.CheckReducers(step.Reducers, step.Settings); err != nil {
 			return errorAt(step.Position, err)
 		}
 	}
-	return nil
+	return r.checkFormats()
 }

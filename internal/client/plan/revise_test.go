@@ -96,7 +96,7 @@ func TestRevisingAPipeline(t *testing.T) {
 // Each field that is not listed here counts, whenever it was added.
 func TestEveryFieldCounts(t *testing.T) {
 	exempt := []string{"Spec.name", "Spec.step_names", "Spec.platform", "Spec.output", "Spec.policy", "Spec.steps", "Spec.stages", "Stage.step",
-		"Spec.plan"} // Spec.splits counts in its place.
+		"Spec.plan", "Step.uncut"} // Spec.splits and Stage.step_output count in their places.
 	was := &model.Spec{Steps: []*model.Step{{}}, Stages: []*model.Stage{{Kind: model.Stage_KIND_REDUCE, WritesParts: true}}}
 	for _, part := range []func(*model.Spec) proto.Message{
 		func(s *model.Spec) proto.Message { return s },

@@ -39,7 +39,7 @@ func (p *Planned) ship(ctx context.Context, r Request, target Target) error {
 			err = p.digestOutside(u.stage, p.outside(u, target.OnCluster, jobWrites))
 		}
 		if err != nil {
-			return errorAt(p.origins[u.stage.Step].Position, err)
+			return errorAt(r.Steps[p.graph.Steps[u.stage.Step].Origin].Position, err)
 		}
 	}
 	slices.SortStableFunc(p.Shipped, func(a, b *model.Shipped) int { return strings.Compare(a.Name, b.Name) })
@@ -59,7 +59,11 @@ func (p *Planned) scanStages(ctx context.Context, r Request, target Target) (sta
 		return nil, err
 	}
 	for _, stage := range p.Spec.Stages[:computeStages(p.Spec)] {
-		origin := p.origins[stage.Step]
+		step := p.graph.Steps[stage.Step]
+		if !step.RunsProgram {
+			continue
+		}
+		origin := r.Steps[step.Origin]
 		given := maps.Clone(common)
 		if err := given.addAll(ctx, origin.Dir, origin.Files, p.Spec.Output); err != nil {
 			return nil, errorAt(origin.Position, err)

@@ -18,7 +18,16 @@ func resultKey(spec *model.Spec, index int) *model.Spec {
 	key.Stages = key.Stages[:index+1]
 	key.Steps = key.Steps[:stage.Step+1]
 	if stage.Kind != model.Stage_KIND_REDUCE {
+		hideReducersResult(key.Steps[stage.Step])
 		hideReducer(key.Steps[stage.Step])
+	}
+	for _, step := range key.Steps {
+		step.Uncut = false // The stage's StepOutput stands for it.
+		for _, source := range step.Sources {
+			if source.Rows != nil {
+				source.Rows.NeedsUtf8 = false // It only fails a task sooner than the part's writer would.
+			}
+		}
 	}
 	if !stage.WritesParts {
 		key.Writing = nil
@@ -52,6 +61,13 @@ func hideReducer(step *model.Step) {
 		step.Reducer = "any"
 	} else {
 		step.Reducer = ""
+	}
+}
+
+// hideReducersResult removes what becomes of a reducer's lines.
+func hideReducersResult(step *model.Step) {
+	if step.Reducer != "" {
+		step.OutputColumns, step.WritesRows = nil, false
 	}
 }
 

@@ -4,124 +4,90 @@ import (
 	"cmp"
 	"fmt"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sheaf-mr/sheaf/internal/client/plan/chain"
+	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
+
+// maxStepBytes leaves the spec room for its stages.
+const maxStepBytes = model.MaxSpecBytes * 3 / 4
 
 func tooManySteps(n int) error {
 	return fmt.Errorf("the job has %d steps, and the limit is %d", n, MaxSteps)
 }
 
-// addSteps gives the spec each step of each program.
-func (p *Planned) addSteps(r Request, programs []stepProgram) error {
+// addSteps gives the spec its steps, and the columns of its parts.
+func (p *Planned) addSteps(r Request, c *chain.Chain, inputs []*input) error {
 	spec := p.Spec
-	spec.Name = shortName(cmp.Or(r.Name, programs[0].Name))
-	var names []string
-	for i, origin := range r.Steps {
-		found := programs[i]
-		steps := found.Expand(found.settings(origin))
-		if len(steps) == 0 {
-			return errorAt(origin.Position, fmt.Errorf("%s has no steps", found.Name))
+	to := r.outputFormat(inputs[0])
+	g, err := p.build(c, inputs[0], to)
+	if err == nil && sizeOf(g) > maxStepBytes {
+		// A step that learns the columns keeps them in a file, which has no such limit.
+		for _, in := range inputs {
+			in.ForgetColumns()
 		}
-		for k, step := range steps {
-			var asked *int
-			if k == len(steps)-1 {
-				asked = origin.Reducers
-			}
-			// How much a later step will read is not known yet, so the size of the job's input stands in for it.
-			if err := chooseReducers(step, asked, found.Name, found.Steps[k], spec.InputBytes); err != nil {
-				return errorAt(origin.Position, err)
-			}
-			spec.Steps = append(spec.Steps, step)
-			p.origins = append(p.origins, origin)
-			names = append(names, shortName(cmp.Or(origin.Name, found.Name)))
+		g, err = p.build(c, inputs[0], to)
+	}
+	if err != nil {
+		return err
+	}
+	if len(g.Steps) > MaxSteps {
+		return tooManySteps(len(g.Steps))
+	}
+	p.graph, p.Warnings = g, g.Warnings
+	spec.Name = shortName(cmp.Or(r.Name, c.Name()))
+	for _, step := range g.Steps {
+		spec.Steps = append(spec.Steps, step.Step)
+		if len(g.Steps) > 1 {
+			spec.StepNames = append(spec.StepNames, shortName(step.Name))
 		}
 	}
-	if len(spec.Steps) > MaxSteps {
-		return tooManySteps(len(spec.Steps))
+	if g.Result.Rows() {
+		setFormat(spec.Writing, to, g.Columns)
 	}
-	if len(names) > 1 {
-		spec.StepNames = names
-	}
+	p.Columns = columnsOf(g, inputs)
 	return nil
 }
 
-const bytesPerReducer = 128 << 20
+func (p *Planned) build(c *chain.Chain, in *input, to format.TableInfo) (*graph.Graph, error) {
+	b := &graph.Builder{InputBytes: p.Spec.InputBytes}
+	result, err := c.Build(b, in.Input)
+	if err != nil {
+		return nil, err
+	}
+	return b.Write(result, to), nil
+}
 
-func (s Step) checkReducers() error {
+func sizeOf(g *graph.Graph) int {
+	size := proto.Size(g.Columns)
+	for _, step := range g.Steps {
+		size += proto.Size(step.Step)
+	}
+	return size
+}
+
+// outputFormat is the format that the result has if it is rows.
+func (r Request) outputFormat(first *input) format.TableInfo {
+	if name := r.Writing.GetFormat(); name != "" {
+		return format.TableNamed(name).Info()
+	}
 	switch {
-	case s.Reducers == nil:
-		return nil
-	case *s.Reducers < 0 || *s.Reducers > model.MaxReducers:
-		return fmt.Errorf("--reducers is %d, and must be from 0 to %d", *s.Reducers, model.MaxReducers)
-	case *s.Reducers == 0 && reduceFlag(s.Settings) != "":
-		return fmt.Errorf("--reducers 0 runs the map alone, so it cannot go with %s", reduceFlag(s.Settings))
+	case !first.Rows:
+		return format.TableNamed("tsv").Info()
+	case first.table == nil || first.table.Info().Binary && r.ToStdout:
+		return format.TableNamed("csv").Info()
 	}
-	return nil
+	return first.table.Info()
 }
 
-// reduceFlag names a flag that was given and means nothing without a reduce stage, if there is one.
-func reduceFlag(step *model.Step) string {
-	switch {
-	case step.Reducer != "":
-		return "--reducer"
-	case step.Combiner != "":
-		return "--combiner"
-	case step.Aggregate != "":
-		return "--aggregate"
-	case step.Key != "":
-		return "--key"
-	case step.ThenBy != "":
-		return "--then-by"
-	case step.TotalOrder:
-		return "--total-order"
+// setFormat puts the format's suffix before that of the compression, unless the format compresses within itself.
+func setFormat(w *model.Writing, to format.TableInfo, columns *model.Schema) {
+	w.Format, w.Columns = to.Name, columns
+	if to.Binary {
+		w.Suffix = ""
 	}
-	return ""
-}
-
-// chooseReducers lets the user choose, or else the program, or else the size of the input.
-func chooseReducers(step *model.Step, asked *int, program string, shape *model.StepShape, inputBytes int64) error {
-	step.TotalOrder = step.TotalOrder || shape.TotalOrder
-	switch {
-	case asked != nil && *asked == 0 && step.TotalOrder:
-		return fmt.Errorf("--reducers 0 runs the map alone, but %s needs a reduce stage to sort its output", program)
-	case asked != nil:
-		step.Reducers = int32(*asked)
-	case shape.MapOnly && reduceFlag(step) == "":
-		step.Reducers = 0
-	case shape.Reducers > 0:
-		step.Reducers = shape.Reducers
-	default:
-		fewest := int64(1)
-		if step.Reducer != "" {
-			// A reducer that needs to see every key should go wrong on a small test, not first on the real input.
-			fewest = 2
-		}
-		step.Reducers = int32(min(max((inputBytes+bytesPerReducer/2)/bytesPerReducer, fewest), model.MaxReducers))
-	}
-	return nil
-}
-
-// maxSplits is how many map tasks a job's first step may have.
-func maxSplits(step *model.Step) int64 {
-	if step.Reducers == 0 {
-		return model.MaxReducers // Each writes a part, and past five digits the names would not sort.
-	}
-	left := int64(model.MaxTasks)
-	for _, stage := range model.LayOut([]*model.Step{step}, 0, 0) {
-		left -= int64(stage.Tasks)
-	}
-	return left
-}
-
-// checkStages refuses steps that are within the limits one by one, but not together.
-func checkStages(stages []*model.Stage) error {
-	var tasks int64
-	for _, stage := range stages {
-		tasks += int64(stage.Tasks)
-		if tasks > model.MaxTasks || stage.WritesParts && stage.Tasks > model.MaxReducers {
-			return fmt.Errorf("with %s, the job would have more than %d tasks or %d parts: raise --split-size, or ask for fewer reducers",
-				stage.Name, model.MaxTasks, model.MaxReducers)
-		}
-	}
-	return nil
+	w.Suffix = to.Suffixes[0] + w.Suffix
 }

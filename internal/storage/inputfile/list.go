@@ -67,18 +67,33 @@ func newLister(ctx context.Context, output string) *lister {
 // but for Hive partitions, and skip the output, which is absolute or "". Any other way into the output is refused, and so is
 // another job's output that is not complete.
 func List(ctx context.Context, inputs []string, output string) ([]*model.File, error) {
+	return list(ctx, inputs, output, false)
+}
+
+// ListTables is List, and also sets each file's Partitions.
+func ListTables(ctx context.Context, inputs []string, output string) ([]*model.File, error) {
+	return list(ctx, inputs, output, true)
+}
+
+func list(ctx context.Context, inputs []string, output string, partitions bool) ([]*model.File, error) {
 	l := newLister(ctx, output)
 	objects, err := l.findObjects(inputs)
 	if err != nil {
 		return nil, err
 	}
 	for i, input := range inputs {
+		before := len(l.files)
 		if objects[i] != nil {
 			for _, object := range objects[i] {
 				l.addOnce(fileOf(object))
 			}
 		} else if err := l.addInput(input); err != nil {
 			return nil, &ListError{i, err}
+		}
+		if partitions {
+			for _, file := range l.files[before:] {
+				file.Partitions = partitionsOf(file.Path, input)
+			}
 		}
 	}
 	return l.files, nil

@@ -1,0 +1,185 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// A Grouping sorts rows by Key and ThenBy, and then does at most one of Aggregates, First, Top and Reducer to each key's.
+// With none of them it is a sort.
+type Grouping struct {
+	// Without a Key, all rows are one group.
+	Key, ThenBy []SortKey
+	Aggregates  []Aggregate
+	First       bool
+	Top         int64
+	// Reducer is a command, and gets the rows as lines.
+	Reducer    *Program
+	TotalOrder bool
+	// Reducers is nil to leave the number to the size of the input.
+	Reducers *int
+	// Fuse says that nothing else reads the rows, so that the step which maps them may group them too.
+	Fuse bool
+}
+
+// A SortKey is one column of an order.
+type SortKey struct {
+	Name
+	Numeric, Reverse bool
+}
+
+// An Aggregate makes one column of a result that has a row for each key.
+type Aggregate struct {
+	// As is "" for a name such as sum_amount.
+	As       string
+	Function model.Aggregate_Function
+	// Of has no Text for a count of rows.
+	Of Name
+}
+
+// Uses lists the columns that the grouping names, each once.
+func (g Grouping) Uses() (names []Name) {
+	add := func(name Name) {
+		if name.Text != "" && !slices.ContainsFunc(names, func(n Name) bool { return n.Text == name.Text }) {
+			names = append(names, name)
+		}
+	}
+	for _, key := range slices.Concat(g.Key, g.ThenBy) {
+		add(key.Name)
+	}
+	for _, a := range g.Aggregates {
+		add(a.Of)
+	}
+	return names
+}
+
+// name says what the step is for.
+func (g Grouping) name() string {
+	switch {
+	case len(g.Aggregates) > 0:
+		return "aggregate"
+	case g.First:
+		return "first"
+	case g.Top > 0:
+		return "top"
+	}
+	return "sort"
+}
+
+func (g Grouping) onlySorts() bool {
+	return len(g.Aggregates) == 0 && !g.First && g.Top == 0 && g.Reducer == nil
+}
+
+// Group groups or sorts rows.
+func (b *Builder) Group(r Result, g Grouping) (Result, error) {
+	switch {
+	case !r.rows:
+		return r, fmt.Errorf("only rows have columns to group by, and %s is lines", r.describe())
+	case len(g.Aggregates) > 0 && len(g.ThenBy) > 0:
+		return r, errors.New("--then-by cannot change a count, sum, min, max or mean: leave it out, or sort the result in a second step")
+	}
+	fused := g.Fuse && g.Reducer == nil && r.asStored() && r.step.RunsProgram && r.step.Reducers == 0
+	r = r.clone()
+	grouping, result, err := b.resolve(&r, g)
+	if err != nil {
+		return r, err
+	}
+	var s *Step
+	switch {
+	case fused:
+		s = r.step
+	case g.Reducer != nil:
+		s = b.programStep(r, *g.Reducer)
+		s.read(r)
+	default:
+		s = b.newStep(g.name())
+		s.passesRows = len(g.Aggregates) == 0
+		s.read(r)
+	}
+	s.Grouping, s.Top = grouping, g.Top
+	s.expect(r.columns)
+	// Text that is an integer sorts among the integers, so such keys are put in order by a step of their own.
+	sortsAfter := g.TotalOrder && g.Reducer == nil && slices.ContainsFunc(grouping.Key, (*model.SortColumn).GetTextEqualsInteger)
+	s.TotalOrder = g.TotalOrder && !sortsAfter
+	if err := b.chooseReducers(s, g.Reducers, nil); err != nil {
+		return r, err
+	}
+	switch {
+	case g.Reducer != nil:
+		return s.yieldsOutputOf(*g.Reducer), nil
+	case sortsAfter:
+		return b.Group(s.yieldsRows(result), Grouping{Key: g.Key, ThenBy: g.ThenBy, TotalOrder: true, Reducers: g.Reducers})
+	}
+	return s.yieldsRows(result), nil
+}
+
+// resolve finds the columns that a grouping names, and those of its result. It narrows r to those that are needed.
+func (b *Builder) resolve(r *Result, g Grouping) (_ *model.Grouping, result columns, _ error) {
+	found := map[string]column{}
+	var used columns
+	for _, name := range g.Uses() {
+		c, err := b.use(r, name)
+		if err != nil {
+			return nil, result, err
+		}
+		found[name.Text] = c
+		used.addNew(c)
+	}
+	grouping := &model.Grouping{First: g.First}
+	for _, key := range g.Key {
+		c := found[key.Text]
+		mixed := c.typ == nil && !key.Numeric && !g.onlySorts()
+		grouping.Key = append(grouping.Key, &model.SortColumn{Name: c.name, Numeric: key.Numeric, Reverse: key.Reverse, TextEqualsInteger: mixed})
+		if key.Numeric {
+			c = column{name: c.name, spelled: true}
+		}
+		result.list = append(result.list, c)
+	}
+	for _, key := range g.ThenBy {
+		grouping.ThenBy = append(grouping.ThenBy, &model.SortColumn{Name: found[key.Text].name, Numeric: key.Numeric, Reverse: key.Reverse})
+	}
+	if len(g.Aggregates) == 0 {
+		return grouping, r.passedOn(), nil
+	}
+	for _, a := range g.Aggregates {
+		aggregate, c := a.over(found[a.Of.Text])
+		grouping.Aggregates = append(grouping.Aggregates, aggregate)
+		result.list = append(result.list, c)
+	}
+	for i, c := range result.list {
+		if result.index(c.name) < i {
+			return nil, result, fmt.Errorf("the result would have two columns named %q: give each key once, and name an aggregate as in total=sum(amount)", c.name)
+		}
+	}
+	r.keep(used.list)
+	result.complete = true
+	return grouping, result.passedOn(), nil
+}
+
+// over returns the aggregate of a column, and the column that it makes. A sum's type depends on its values.
+func (a Aggregate) over(of column) (*model.Aggregate, column) {
+	aggregate := &model.Aggregate{Name: a.As, Function: a.Function, Column: of.name}
+	if a.As == "" {
+		aggregate.Name = functionName(a.Function)
+		if a.Of.Text != "" {
+			aggregate.Name += "_" + a.Of.Text
+		}
+	}
+	made := column{name: aggregate.Name, spelled: true}
+	switch a.Function {
+	case model.Aggregate_FUNCTION_COUNT:
+		made.typ = &model.Type{Kind: model.Type_KIND_INT, Bits: 64}
+	case model.Aggregate_FUNCTION_MEAN:
+		made.typ = &model.Type{Kind: model.Type_KIND_FLOAT, Bits: 64}
+	case model.Aggregate_FUNCTION_MIN, model.Aggregate_FUNCTION_MAX:
+		text := isKind(of.typ, model.Type_KIND_TEXT)
+		aggregate.AsText = text && of.cast
+		if !text || of.cast { // Any other text may be read as a number.
+			made.typ, made.cast = of.typ, of.cast
+		}
+	}
+	return aggregate, made
+}

@@ -1,0 +1,135 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sheaf-mr/sheaf/internal/client/plan/chain"
+	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	_ "github.com/sheaf-mr/sheaf/internal/engine/format/tables" // It fills format.Tables.
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+const (
+	// maxInspected is how many of an input's tables are opened to find their columns.
+	maxInspected = 1000
+	// inspectedAtOnce hides the storage's round trips.
+	inspectedAtOnce = 16
+)
+
+// checkFormats refuses the name of a format that there is not.
+func (r Request) checkFormats() error {
+	for _, f := range [][2]string{{"--input-format", r.Reading.GetInputFormat()}, {"--format", r.Writing.GetFormat()}} {
+		if flag, name := f[0], f[1]; name != "" && format.TableNamed(name) == nil {
+			return fmt.Errorf("%s %q is unknown: use one of %s", flag, name, strings.Join(format.TableNames(), ", "))
+		}
+	}
+	return nil
+}
+
+// checkReading refuses the flags for lines in a job that reads tables, and those for tables in one that reads none.
+func checkReading(reading *model.Reading, c *chain.Chain) error {
+	because := c.RowsBecause
+	if slices.ContainsFunc(c.Steps, func(s *chain.Step) bool { return len(s.Table.Join) > 0 }) {
+		because = cmp.Or(because, "--join")
+	}
+	switch {
+	case because != "" && reading.WholeFiles:
+		return fmt.Errorf("%s reads rows, so it cannot go with --whole-files", because)
+	case because != "" && reading.Formats == model.Reading_FORMATS_NONE:
+		return fmt.Errorf("%s reads rows, so it cannot go with --raw", because)
+	case because == "" && (reading.Delimiter != "" || reading.Encoding != "" || reading.DecimalComma):
+		return errors.New("--delimiter, --encoding and --decimal-comma are for tables, and this job reads lines: " +
+			"to read rows, name a column or add --input-format")
+	}
+	return nil
+}
+
+// inspect finds out what the inputs hold, and makes them ready to be cut.
+func (p *Planned) inspect(ctx context.Context, r Request, c *chain.Chain, inputs []*input) error {
+	if err := checkReading(p.Spec.Reading, c); err != nil {
+		return err
+	}
+	for _, in := range inputs {
+		step := c.Steps[in.step]
+		if in.joined {
+			in.Rows, in.Named = true, step.JoinNamed()
+			step.Joined = in.Input
+		} else {
+			in.Rows, in.Named = c.RowsBecause != "", c.Named()
+		}
+		in.splitter.Open, in.splitter.NoSplit = p.opener(ctx), r.NoSplit
+		var err error
+		if in.Rows {
+			err = in.inspectTables(format.For(p.Spec, &model.RowReading{AllColumns: true, Named: in.Named}).(format.Rows))
+		} else {
+			err = in.checkLines(format.For(p.Spec, nil), r.SplitSize != 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *input) checkLines(f format.Format, splitCSV bool) error {
+	for _, file := range in.splitter.Files {
+		file.Partitions = nil
+	}
+	in.splitter.Format, in.splitter.SplitCSV = f, splitCSV
+	return in.splitter.Check()
+}
+
+// inspectTables reads the header or the footer of each of the first files.
+func (in *input) inspectTables(rows format.Rows) error {
+	files := slices.DeleteFunc(slices.Clone(in.splitter.Files), func(file *model.File) bool { return file.Size == 0 })
+	in.Uninspected = len(files) > maxInspected
+	files = files[:min(len(files), maxInspected)]
+	if len(files) == 0 {
+		files = in.splitter.Files[:min(len(in.splitter.Files), 1)] // Its name may still tell the format.
+	}
+	tables, found, errs := make([]format.Table, len(files)), make([]*format.Inspection, len(files)), make([]error, len(files))
+	var group errgroup.Group
+	group.SetLimit(inspectedAtOnce)
+	for i, file := range files {
+		group.Go(func() error {
+			tables[i], found[i], errs[i] = rows.Inspect(in.splitter.Open(file), file)
+			return nil
+		})
+	}
+	_ = group.Wait() // The first file's error counts, not the quickest.
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	inspected := inspectedRows{Rows: rows, splittable: map[*model.File]bool{}}
+	for i, file := range files {
+		inspected.splittable[file] = found[i].Splittable
+		// A file of blank lines, or of nothing once it is decompressed, has only the columns of its directories.
+		if found[i].Known == format.NoColumns || len(found[i].Schema.GetColumns()) > len(file.Partitions) {
+			in.Files = append(in.Files, graph.File{Path: file.Path, Inspection: found[i]})
+		}
+	}
+	in.table = cmp.Or(tables...)
+	in.splitter.Format, in.splitter.SplitCSV = inspected, true
+	return nil
+}
+
+// inspectedRows saves opening a file again to ask whether it may be cut.
+type inspectedRows struct {
+	format.Rows
+	splittable map[*model.File]bool
+}
+
+func (r inspectedRows) Splittable(open format.Opener, file *model.File) (bool, error) {
+	if splittable, known := r.splittable[file]; known {
+		return splittable, nil
+	}
+	return r.Rows.Splittable(open, file)
+}

@@ -1,0 +1,120 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
+	"github.com/sheaf-mr/sheaf/internal/engine/split"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// addStages cuts the inputs into splits, and lays out the stages that run the steps on them.
+func (p *Planned) addStages(r Request, inputs []*input) error {
+	spec := p.Spec
+	p.SplitSize = cmp.Or(r.SplitSize, split.DefaultSize(spec.InputBytes))
+	plan := &model.Plan{}
+	for _, in := range inputs {
+		if err := p.addSplits(plan, in); err != nil {
+			return err
+		}
+	}
+	if err := p.setInput(plan); err != nil {
+		return err
+	}
+	spec.Stages = model.LayOut(spec.Steps, len(plan.Splits), cmp.Or(r.SplitSize, split.MinSize))
+	return checkStages(spec.Stages)
+}
+
+// addSplits appends an input's files and splits to the plan, and cuts from it the sample that a total order needs.
+func (p *Planned) addSplits(plan *model.Plan, in *input) (err error) {
+	readers := p.graph.Readers(in.Input)
+	limit := maxSplits(readers)
+	if int64(len(in.splits)) > limit {
+		return fmt.Errorf("the input needs %s map tasks, and this job may have %s", humanize.Comma(int64(len(in.splits))), humanize.Comma(limit))
+	}
+	in.splitter.Size = p.SplitSize
+	splits := in.splits
+	if len(splits) == 0 {
+		if splits, err = in.splitter.Splits(limit); err != nil {
+			return err
+		}
+	}
+	if i := slices.IndexFunc(readers, func(s *graph.Step) bool { return s.Sampled() }); i >= 0 {
+		sample, err := in.sample(readers[i].Reducers)
+		if err != nil {
+			return err
+		}
+		plan.Sample = shifted(sample, len(plan.Files))
+	}
+	p.graph.SetSplits(in.Input, len(plan.Splits), len(splits))
+	for _, s := range splits {
+		plan.Splits = append(plan.Splits, shifted(s, len(plan.Files)))
+	}
+	plan.Files = append(plan.Files, in.splitter.Files...)
+	return nil
+}
+
+// sample returns what the sample task of a step with so many reducers reads.
+func (in *input) sample(reducers int32) (*model.Split, error) {
+	if in.excerpt != nil {
+		return &model.Split{Pieces: in.excerpt.pieces}, nil
+	}
+	sample, err := in.splitter.Sample(in.size(), int64(reducers))
+	if err == nil {
+		in.markSampled(sample.Pieces)
+	}
+	return sample, err
+}
+
+// markSampled lets a table that can be cut only now and then give each short piece its share of rows.
+func (in *input) markSampled(pieces []*model.Piece) {
+	for _, piece := range pieces {
+		piece.Sampled = in.Rows && piece.Length != in.splitter.Files[piece.File].Size
+	}
+}
+
+// shifted returns a split of one input's files as a split of the plan's, in which so many come before them.
+func shifted(s *model.Split, before int) *model.Split {
+	if before == 0 {
+		return s
+	}
+	moved := &model.Split{}
+	for _, piece := range s.Pieces {
+		moved.Pieces = append(moved.Pieces,
+			&model.Piece{File: piece.File + int32(before), Offset: piece.Offset, Length: piece.Length, Sampled: piece.Sampled})
+	}
+	return moved
+}
+
+// maxSplits is how many splits an input may have, given the steps that read it. It refuses early what checkStages would.
+func maxSplits(readers []*graph.Step) int64 {
+	limit := int64(model.MaxTasks)
+	for _, step := range readers {
+		if step.Reducers == 0 {
+			return model.MaxReducers // Each writes a part, and past five digits the names would not sort.
+		}
+		left := int64(model.MaxTasks)
+		for _, stage := range model.LayOut([]*model.Step{{Reducers: step.Reducers, TotalOrder: step.TotalOrder}}, 0, 0) {
+			left -= int64(stage.Tasks)
+		}
+		limit = min(limit, left)
+	}
+	return limit
+}
+
+// checkStages refuses steps that are within the limits one by one, but not together.
+func checkStages(stages []*model.Stage) error {
+	var tasks int64
+	for _, stage := range stages {
+		tasks += int64(stage.Tasks)
+		if tasks > model.MaxTasks || stage.WritesParts && stage.Tasks > model.MaxReducers {
+			return fmt.Errorf("with %s, the job would have more than %d tasks or %d parts: raise --split-size, or ask for fewer reducers",
+				stage.Name, model.MaxTasks, model.MaxReducers)
+		}
+	}
+	return nil
+}
