@@ -8,7 +8,7 @@ func (d *Description) Expand(settings *Step) (steps []*Step) {
 		step := proto.CloneOf(settings)
 		step.Index = int32(i)
 		if i < len(d.Steps)-1 {
-			step.Key, step.ThenBy, step.Top, step.TotalOrder, step.Reducers = "", "", 0, false, 0
+			step.Key, step.ThenBy, step.TotalOrder, step.Reducers = "", "", false, 0
 		}
 		if i > 0 {
 			step.InputMappers = nil
