@@ -18,6 +18,11 @@ func (d *Description) Expand(settings *Step) (steps []*Step) {
 	return steps
 }
 
+// GroupsRows reports whether the program itself asks for its rows to be grouped.
+func (s *StepShape) GroupsRows() bool {
+	return s.Key+s.ThenBy+s.Aggregate != "" || s.Top > 0 || s.ReducesRows
+}
+
 // Sampled reports whether the step needs a sample stage.
 func (s *Step) Sampled() bool { return s.TotalOrder && s.Reducers > 1 }
 

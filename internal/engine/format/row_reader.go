@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 
@@ -26,7 +25,7 @@ type RowReader struct {
 	selected    *Range
 
 	needsUTF8 bool
-	search    columnSearch
+	search    *ColumnSearch
 	// peeked is the first selected row, which Select has read ahead.
 	peeked  *row.Row
 	records int64
@@ -39,7 +38,7 @@ type RowReader struct {
 
 func newRowReader(file *TableFile, rows TableReader, wanted *model.RowReading, directories *directoryColumns) *RowReader {
 	r := &RowReader{file: file, rows: rows, directories: directories, needsUTF8: wanted.NeedsUtf8}
-	r.search.lookFor(slices.Sorted(maps.Keys(wanted.Required)))
+	r.search = NewColumnSearch(wanted.Required)
 	if !wanted.AllColumns {
 		r.selector = row.NewSelector(wanted.Columns...)
 	}
@@ -104,7 +103,7 @@ func (r *RowReader) prepare(next row.Row) (_ row.Row, err error) {
 		next = r.directories.fill(next)
 	}
 	if len(r.search.missing) > 0 {
-		if err := r.search.lookIn(next); err != nil {
+		if err := r.search.LookIn(next); err != nil {
 			return next, err
 		}
 	}
@@ -171,10 +170,8 @@ func (r *RowReader) PositionInFile(index int) (Position, error) {
 	return Position{Line: before + at.Line, Row: at.Row}, err
 }
 
-// MissingColumns lists the required columns that no row has had so far, and the columns of one such row.
-func (r *RowReader) MissingColumns() (missing, example []string) {
-	return r.search.missing, r.search.example
-}
+// Search says which of the required columns the rows have had so far.
+func (r *RowReader) Search() *ColumnSearch { return r.search }
 
 func (r *RowReader) Next() (Batch, error) {
 	r.lines = r.lines[:0]
@@ -230,37 +227,4 @@ func (r *RowReader) closeRows() error {
 	rows := r.rows
 	r.rows = noRows{}
 	return rows.Close()
-}
-
-// A columnSearch looks in each row for the columns that no row has had yet.
-type columnSearch struct {
-	missing  []string
-	selector *row.Selector
-	example  []string
-}
-
-func (s *columnSearch) lookFor(names []string) {
-	s.missing = names
-	s.selector = row.NewSelector(names...)
-}
-
-func (s *columnSearch) lookIn(r row.Row) error {
-	sought, err := s.selector.Select(r)
-	if err != nil {
-		return err
-	}
-	if s.example == nil {
-		s.example = r.Columns.Names
-	}
-	if !slices.ContainsFunc(sought.Values, func(v row.Value) bool { return v.Kind() != row.Missing }) {
-		return nil
-	}
-	var missing []string
-	for i, v := range sought.Values {
-		if v.Kind() == row.Missing {
-			missing = append(missing, s.missing[i])
-		}
-	}
-	s.lookFor(missing)
-	return nil
 }

@@ -54,7 +54,9 @@ func (a *Attempt) runMap(in *Piece, out *Output) error {
 	}
 	err := a.work.Map(in, out)
 	a.stats.RecordsIn += in.reader.Records()
-	a.columnCheck.add(in.reader, a.wantedRows())
+	if rows, ok := in.reader.(*format.RowReader); ok {
+		a.columnCheck.add(rows.Search())
+	}
 	return err
 }
 
@@ -66,6 +68,7 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 	config.OmitEmpty = true
 	add := feeder.Add
 	if rows, ok := layout.(*rowLayout); ok {
+		defer a.columnCheck.add(rows.search)
 		config.Fold = rows.Fold()
 		add = func(k, v []byte) error {
 			feeder.Sorter.Add(k, v)

@@ -80,7 +80,8 @@ func (o *Output) Or(err error) error {
 	return o.sinkErr()
 }
 
-func (o *Output) reject(err error) {
+// Reject keeps the first error that it is given, for Rejected. It may be given nil.
+func (o *Output) Reject(err error) {
 	if o.rejected == nil {
 		o.rejected = err
 	}
@@ -107,9 +108,9 @@ func (p *packer) Add(key, value []byte) {
 		return
 	}
 	if k, v, err := p.layout.pack(key, value); err != nil {
-		p.out.reject(Permanent(err)) // which quotes the line itself
+		p.out.Reject(Permanent(err)) // which quotes the line itself
 	} else if err := p.add(k, v); err != nil {
-		p.out.reject(Permanent(fmt.Errorf("%w, in the line %s", err, Quote(format.AppendPair(nil, key, value)))))
+		p.out.Reject(Permanent(fmt.Errorf("%w, in the line %s", err, Quote(format.AppendPair(nil, key, value)))))
 	}
 }
 

@@ -3,6 +3,7 @@ package task
 import (
 	"errors"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/group"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
@@ -12,7 +13,9 @@ import (
 // rowLayout is the layout of a step that groups rows. To a command, or in a message, a record is a line of fields.
 type rowLayout struct {
 	group.Grouper
-	line []byte
+	// search is for the columns that the grouping names, in the rows that a program emits.
+	search *format.ColumnSearch
+	line   []byte
 }
 
 func (a *Attempt) newRowLayout() *rowLayout {
@@ -21,11 +24,14 @@ func (a *Attempt) newRowLayout() *rowLayout {
 		source = a.source().Index
 	}
 	scratch := func() (group.ScratchFile, error) { return shuffle.NewScratchFile(a.task.Scratch) }
-	return &rowLayout{Grouper: group.New(a.withLearntColumns(a.Step()), source, scratch)}
+	return &rowLayout{
+		Grouper: group.New(a.withLearntColumns(a.Step()), source, scratch),
+		search:  format.NewColumnSearch(a.Step().Grouping.Required),
+	}
 }
 
 // errNotRows would be a mistake of the planner's, or of a program that has not said what it emits.
-var errNotRows = errors.New("the step needs rows, and got lines: name their fields with --output-columns")
+var errNotRows = errors.New("the step needs rows, and got lines: name their fields with --output-columns, or in Go use rows.Emit")
 
 func (*rowLayout) pack(_, _ []byte) (k, v []byte, err error) { return nil, nil, errNotRows }
 func (l *rowLayout) group(k []byte) []byte                   { return l.Group(k) }
@@ -48,6 +54,9 @@ func (l *rowLayout) value(k, v []byte) []byte {
 // packRows returns a function that lays rows out as records for add.
 func (l *rowLayout) packRows(add func(k, v []byte) error) func(row.Row) error {
 	return func(r row.Row) error {
+		if err := l.search.LookIn(r); err != nil {
+			return Permanent(err)
+		}
 		k, v, err := l.Pack(r)
 		if err != nil || k == nil {
 			return Permanent(err)

@@ -43,7 +43,7 @@ type linesToRows struct {
 func (l *linesToRows) Add(key, value []byte) {
 	if l.out.rejected == nil {
 		l.line = format.AppendPair(l.line[:0], key, value)
-		l.out.reject(Permanent(l.add(l.line)))
+		l.out.Reject(Permanent(l.add(l.line)))
 	}
 }
 

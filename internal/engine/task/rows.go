@@ -76,24 +76,23 @@ type columnCheck struct {
 	example       string
 }
 
-func (c *columnCheck) add(reader format.Reader, wanted *model.RowReading) {
-	rows, ok := reader.(*format.RowReader)
-	if !ok || rows.Records() == 0 {
+func (c *columnCheck) add(search *format.ColumnSearch) {
+	missing, example := search.Missing()
+	if example == nil {
 		return
 	}
-	missing, example := rows.MissingColumns()
 	lacks := map[string]bool{}
 	for _, name := range missing {
 		lacks[name] = true
 	}
-	for name, index := range wanted.Required {
+	for name, index := range search.Required {
 		c.sought.SetBit(&c.sought, int(index), 1)
 		if !lacks[name] {
 			c.found.SetBit(&c.found, int(index), 1)
 		}
 	}
 	if len(missing) > 0 && c.example == "" {
-		c.example = row.ListNames(example)
+		c.example = row.ListNames(example.Names)
 	}
 }
 
