@@ -55,6 +55,9 @@ func features(t *testing.T) (lines []string) {
 	}
 	for line := range strings.Lines(string(list)) {
 		path, file, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if strings.Contains(path, "/internal/") {
+			continue
+		}
 		pkg, err := importer.ForCompiler(token.NewFileSet(), "gc", func(string) (io.ReadCloser, error) { return os.Open(file) }).Import(path)
 		if err != nil {
 			t.Fatal(err)
