@@ -83,6 +83,23 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestAListOfColumnsMayBeWrittenInAnyWay(t *testing.T) {
+	want := plan.TableFlags{Columns: "a,b.c", Types: "a=int,b=decimal(12,2)", On: "a=id", Join: []string{"jobs/other.csv"}}
+	for _, keys := range []string{
+		`columns: "a,b.c", types: "a=int,b=decimal(12,2)", on: a=id, join: other.csv`,
+		`columns: [a, b.c], types: [a=int, b=decimal(12,2)], on: [a=id], join: [other.csv]`,
+		`columns: [a, b.c], types: {a: int, b: "decimal(12,2)"}, on: {a: id}, join: other.csv`,
+	} {
+		f, err := load(t, "steps: [{"+keys+"}]")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(want, f.Steps[0].Table); diff != "" {
+			t.Errorf("%s: %s", keys, diff)
+		}
+	}
+}
+
 func TestDirectoryIsNoGlob(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const text = "input: [in/*.txt, b.txt]\nheader-lines: in/*.txt=1\nsteps:\n  - mapper: '! grep x'\n"
@@ -123,6 +140,7 @@ func TestRefusals(t *testing.T) {
 		{step + "    reducers: many\n", `line 3: "reducers" needs a whole number`},
 		{step + "    reducers: 1.5\n", `line 3: "reducers" needs a whole number`},
 		{step + "    reducers: -1\n", `line 3: "reducers" needs a whole number`},
+		{step + "    top: 0\n", `line 3: "top" needs a whole number above zero`},
 		{step + "    total-order: yes\n", `line 3: "total-order" needs true or false`},
 		{step + "    reducer: [sort, uniq]\n", `line 3: "reducer" needs one value`},
 		{step + "    reducer: 5\n", `line 3: "reducer" needs text`},
