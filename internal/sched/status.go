@@ -84,8 +84,11 @@ func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome
 			return nil, fmt.Errorf("%s of job %s has no winner", j.Spec.TaskName(st.index, n), id)
 		}
 		page = append(page, &model.Outcome{
-			Claim:    winner.Claim,
-			Result:   &model.Result{Size: winner.Result.Size, Digest: winner.Result.Digest, FieldCheck: winner.Result.FieldCheck},
+			Claim: winner.Claim,
+			Result: &model.Result{
+				Size: winner.Result.Size, Digest: winner.Result.Digest,
+				FieldCheck: winner.Result.FieldCheck, ColumnCheck: winner.Result.ColumnCheck,
+			},
 			Location: s.currentLocation(winner.Location),
 		})
 	}
