@@ -58,7 +58,7 @@ func (s *Step) name(r graph.Result) { r.Step().Name = cmp.Or(s.Name, r.Step().Na
 func (s *Step) groups() bool {
 	// A join that is the whole step has reducers anyway.
 	forParts := s.Reducers != nil && *s.Reducers > 0 && (s.Joined == nil || s.maps())
-	return s.groupsRows && (s.hasGroupingFlag() || s.Settings.Reducer != "" || s.Settings.TotalOrder || forParts)
+	return s.groupsRows && (s.hasGroupingFlag() || s.Settings.Reducer != "" || s.lastShape().ReducesRows || s.Settings.TotalOrder || forParts)
 }
 
 // selection is --columns, or else the columns that the program asks for. It is nil for all.
@@ -66,14 +66,7 @@ func (s *Step) selection() []graph.Name {
 	if len(s.columns) > 0 {
 		return s.columns
 	}
-	return namesOf(s.Program.Steps[0], s.Program.Name)
-}
-
-func namesOf(shape *model.StepShape, program string) (names []graph.Name) {
-	for _, name := range shape.Columns {
-		names = append(names, graph.Name{Text: name, Flag: program})
-	}
-	return names
+	return selectionOf(s.Program.Steps[0], s.Program.Name)
 }
 
 // narrow applies --columns and --types.
@@ -153,13 +146,16 @@ func (s *Step) run(b *graph.Builder, r graph.Result) (_ graph.Result, err error)
 				p.Shape = &model.StepShape{MapOnly: true}
 			}
 		}
-		if names := namesOf(p.Shape, p.Name); i > 0 && names != nil {
-			if r, err = b.Select(r, names); err != nil {
-				return r, err
-			}
+		if r, err = readByShape(b, r, p, i == 0); err != nil {
+			return r, err
 		}
 		if r, err = b.Run(r, p); err != nil {
 			return r, err
+		}
+		if p.Shape.WritesRows && i < len(steps)-1 {
+			if r, err = s.groupByShape(b, r, p.Shape); err != nil {
+				return r, err
+			}
 		}
 		s.name(r)
 	}
@@ -190,7 +186,7 @@ func (s *Step) group(b *graph.Builder, r graph.Result, fuse bool) (graph.Result,
 func (s *Step) grouping(r graph.Result) (g graph.Grouping, err error) {
 	g = graph.Grouping{
 		Aggregates: s.aggregates, First: s.Settings.Aggregate == "first", Top: s.Settings.Top,
-		TotalOrder: s.Settings.TotalOrder, Reducers: s.Reducers,
+		TotalOrder: s.Settings.TotalOrder, Reducers: s.Reducers, ProgramReduces: s.lastShape().ReducesRows,
 	}
 	if g.Key, err = r.SortKeys(s.key); err != nil {
 		return g, err
@@ -205,7 +201,7 @@ func (s *Step) grouping(r graph.Result) (g graph.Grouping, err error) {
 	names := r.Names()
 	count := min(len(names), 1)
 	switch {
-	case len(g.Key) > 0 || s.Settings.Aggregate != "" || g.Top > 0:
+	case len(g.Key) > 0 || s.Settings.Aggregate != "" || g.Top > 0 || g.ProgramReduces:
 		return g, nil
 	case g.Reducer != nil:
 	case len(g.ThenBy) > 0:

@@ -75,6 +75,8 @@ func (s *Step) follow(readsRows bool) (writesRows bool, _ error) {
 	}
 	hasReducer, hasOutput := s.Settings.Reducer != "", len(s.output) > 0
 	switch {
+	case s.lastShape().WritesRows:
+		s.groupsRows = true
 	case s.isJob():
 		// Numbers are the fields of a job that has a reduce stage of its own.
 		s.groupsRows = s.makesRows() && (s.lastShape().MapOnly || s.groupsByName() != "" || s.Settings.Aggregate != "" || s.Settings.Top > 0)
@@ -93,13 +95,16 @@ func (s *Step) follow(readsRows bool) (writesRows bool, _ error) {
 			flag, cmp.Or(s.jobName(), "the mapper"))
 	case s.groupsRows && s.Settings.Combiner != "":
 		return false, errors.New("--combiner is for lines, and this step groups rows: use --aggregate, which combines by itself")
-	case s.groupsRows && s.Settings.Aggregate != "" && s.Settings.Aggregate != "first":
-		var err error
-		if s.aggregates, err = graph.ParseAggregates("--aggregate", s.Settings.Aggregate); err != nil {
-			return false, err
-		}
 	}
-	return s.makesRows() || s.groupsRows && !hasReducer, nil
+	return s.makesRows() || s.groupsRows && !hasReducer, s.parseAggregates()
+}
+
+// parseAggregates leaves those of lines to the program.
+func (s *Step) parseAggregates() (err error) {
+	if s.groupsRows && s.Settings.Aggregate != "first" {
+		s.aggregates, err = graph.ParseAggregates("--aggregate", s.Settings.Aggregate)
+	}
+	return err
 }
 
 // Name is what to call the job if the user does not.
@@ -115,7 +120,7 @@ func (c *Chain) Named() []string {
 	if len(names) > 0 {
 		return texts(names)
 	}
-	names = slices.Concat(s.columns, s.inputTypes())
+	names = slices.Concat(s.columns, namesOf(s.Program.Steps[0], s.Program.Name), s.inputTypes())
 	if !s.maps() {
 		g := graph.Grouping{Aggregates: s.aggregates}
 		for _, key := range slices.Concat(s.key, s.thenBy) {

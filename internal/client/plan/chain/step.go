@@ -58,6 +58,9 @@ func (s *Step) errorAt(err error) error {
 
 // parse reads the step's lists.
 func (s *Step) parse() (err error) {
+	if err := s.adoptShape(); err != nil {
+		return err
+	}
 	if err := s.checkFlags(); err != nil {
 		return err
 	}
@@ -90,8 +93,6 @@ func (s *Step) checkFlags() error {
 	flags, joins := s.Settings, len(s.Table.Join) > 0
 	_, knownHow := joinKinds[s.Table.How]
 	switch {
-	case len(s.Program.Steps) == 0:
-		return fmt.Errorf("%s has no steps", s.Program.Name)
 	case flags.Top < 0:
 		return fmt.Errorf("--top is %d, and must be at least 1", flags.Top)
 	case flags.Top > 0 && flags.Aggregate != "":

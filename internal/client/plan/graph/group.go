@@ -17,8 +17,10 @@ type Grouping struct {
 	First       bool
 	Top         int64
 	// Reducer is a command, and gets the rows as lines.
-	Reducer    *Program
-	TotalOrder bool
+	Reducer *Program
+	// ProgramReduces takes the place of Reducer if the program that has mapped the rows reduces them too. It needs Fuse.
+	ProgramReduces bool
+	TotalOrder     bool
 	// Reducers is nil to leave the number to the size of the input.
 	Reducers *int
 	// Fuse says that nothing else reads the rows, so that the step which maps them may group them too.
@@ -70,8 +72,10 @@ func (g Grouping) name() string {
 }
 
 func (g Grouping) onlySorts() bool {
-	return len(g.Aggregates) == 0 && !g.First && g.Top == 0 && g.Reducer == nil
+	return len(g.Aggregates) == 0 && !g.First && g.Top == 0 && !g.runsCode()
 }
+
+func (g Grouping) runsCode() bool { return g.Reducer != nil || g.ProgramReduces }
 
 // Group groups or sorts rows.
 func (b *Builder) Group(r Result, g Grouping) (Result, error) {
@@ -91,6 +95,10 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 	switch {
 	case fused:
 		s = r.step
+		grouping.Required = map[string]int32{}
+		for _, name := range r.required {
+			grouping.Required[name.Text] = s.requiredIndex(name.String())
+		}
 	case g.Reducer != nil:
 		s = b.programStep(r, *g.Reducer)
 		s.read(r)
@@ -102,7 +110,7 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 	s.Grouping, s.Top = grouping, g.Top
 	s.expect(r.columns)
 	// Text that is an integer sorts among the integers, so such keys are put in order by a step of their own.
-	sortsAfter := g.TotalOrder && g.Reducer == nil && slices.ContainsFunc(grouping.Key, (*model.SortColumn).GetTextEqualsInteger)
+	sortsAfter := g.TotalOrder && !g.runsCode() && slices.ContainsFunc(grouping.Key, (*model.SortColumn).GetTextEqualsInteger)
 	s.TotalOrder = g.TotalOrder && !sortsAfter
 	if err := b.chooseReducers(s, g.Reducers, nil); err != nil {
 		return r, err
@@ -110,6 +118,8 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 	switch {
 	case g.Reducer != nil:
 		return s.yieldsOutputOf(*g.Reducer), nil
+	case g.ProgramReduces:
+		return s.yieldsRows(columns{}), nil
 	case sortsAfter:
 		return b.Group(s.yieldsRows(result), Grouping{Key: g.Key, ThenBy: g.ThenBy, TotalOrder: true, Reducers: g.Reducers})
 	}
