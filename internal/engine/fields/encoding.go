@@ -1,6 +1,9 @@
 package fields
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // A sort key is its fields' encodings, one after the other. No encoding is a prefix of another, so keys compare
 // field by field, and inverting a field's bits reverses its order. Keys lie in shuffle files and decide partitions:
@@ -14,6 +17,9 @@ const (
 
 // AppendText appends the key of a text.
 func AppendText(dst, text []byte) []byte {
+	if !needsEscape(text) {
+		return append(append(dst, text...), terminator)
+	}
 	copied := 0
 	for i, b := range text {
 		if b <= escape {
@@ -22,6 +28,27 @@ func AppendText(dst, text []byte) []byte {
 		}
 	}
 	return append(append(dst, text[copied:]...), terminator)
+}
+
+// needsEscape looks at eight bytes at a time, and may be wrong only about a shorter text that needs none.
+func needsEscape(text []byte) bool {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	var word, below uint64
+	switch n := len(text); {
+	case n >= 8:
+		for ; len(text) > 16; text = text[8:] {
+			word = binary.LittleEndian.Uint64(text)
+			below |= (word - 2*ones) &^ word
+		}
+		word = binary.LittleEndian.Uint64(text)
+		below |= (word - 2*ones) &^ word
+		word = binary.LittleEndian.Uint64(text[len(text)-8:])
+	case n >= 4:
+		word = uint64(binary.LittleEndian.Uint32(text))<<32 | uint64(binary.LittleEndian.Uint32(text[n-4:]))
+	default:
+		return true
+	}
+	return (below|(word-2*ones)&^word)&tops != 0
 }
 
 // Invert reverses the order of a key.

@@ -256,18 +256,27 @@ func (s *Sum) AddPacked(packed []byte) {
 // MergePacked adds one packed sum to another, whose bytes it reuses. It uses s as scratch space.
 func (s *Sum) MergePacked(total, packed []byte) []byte {
 	// Mostly the small part of total can take it all, and the rest need not be read.
-	if places := packedScale(total) - packedScale(packed); places >= 0 && len(packed) == largeAt {
-		shifted, fits := shiftSmall(packedSmall(packed), places)
-		if fits && !overflows(packedSmall(total), shifted) {
-			total[0] |= packed[0]
-			binary.LittleEndian.PutUint64(total[smallAt:], uint64(packedSmall(total)+shifted))
-			return total
-		}
+	if len(packed) == largeAt && AddToPacked(total, packedSmall(packed), packedScale(packed)) {
+		total[0] |= packed[0]
+		return total
 	}
 	s.Reset()
 	s.AddPacked(total)
 	s.AddPacked(packed)
 	return s.AppendPacked(total[:0])
+}
+
+// AddToPacked adds unscaled times 10 to the power of -scale to a packed sum, if its small part can take that.
+func AddToPacked(total []byte, unscaled int64, scale int) bool {
+	fits := scale <= packedScale(total)
+	if scale < packedScale(total) {
+		unscaled, fits = shiftSmall(unscaled, packedScale(total)-scale)
+	}
+	if !fits || overflows(packedSmall(total), unscaled) {
+		return false
+	}
+	binary.LittleEndian.PutUint64(total[smallAt:], uint64(packedSmall(total)+unscaled))
+	return true
 }
 
 func packedScale(packed []byte) int   { return int(binary.LittleEndian.Uint16(packed[scaleAt:])) }

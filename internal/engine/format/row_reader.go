@@ -37,7 +37,7 @@ type RowReader struct {
 }
 
 func newRowReader(file *TableFile, rows TableReader, wanted *model.RowReading, directories *directoryColumns) *RowReader {
-	r := &RowReader{file: file, rows: rows, directories: directories, needsUTF8: wanted.NeedsUtf8}
+	r := &RowReader{file: file, rows: rows, directories: directories}
 	r.search = NewColumnSearch(wanted.Required)
 	if !wanted.AllColumns {
 		r.selector = row.NewSelector(wanted.Columns...)

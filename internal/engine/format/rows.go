@@ -54,13 +54,17 @@ func (r Rows) Open(open Opener, file *model.File, piece *model.Piece) (Reader, e
 	directories := newDirectoryColumns(file)
 	in := NewTableFile(open, file, piece, r.wantedOf(directories), r.Options)
 	var rows TableReader = noRows{}
+	var table Table
 	if piece.Length > 0 {
 		var err error
-		if _, rows, err = withTable(r, in, Table.Open); err != nil {
+		if table, rows, err = withTable(r, in, Table.Open); err != nil {
 			return nil, err
 		}
 	}
-	return newRowReader(in, rows, r.Wanted, directories), nil
+	reader := newRowReader(in, rows, r.Wanted, directories)
+	// A binary format has no encoding for the user to name, so the writer's own check is enough.
+	reader.needsUTF8 = r.Wanted.NeedsUtf8 && table != nil && !table.Info().Binary
+	return reader, nil
 }
 
 // wantedOf keeps a file from being searched for a header that has the columns of its directories.

@@ -18,6 +18,8 @@ var le = binary.LittleEndian
 type function interface {
 	// appendState appends the state of one value that is not blank.
 	appendState(dst []byte, v row.Value) ([]byte, error)
+	// add is a quicker way to merge a value into a state. It reports false, and does nothing, unless the value is a usual one.
+	add(state []byte, v *row.Value) bool
 	// merge returns the state of both. It may reuse earlier, or return later.
 	merge(earlier, later []byte) ([]byte, error)
 	// result may borrow state, and lasts until the next call.
@@ -49,6 +51,9 @@ type aggregator struct {
 	selector *row.Selector
 	inputs   []int
 
+	find  func(k []byte) []byte
+	added []bool
+
 	result     row.Row
 	keyColumns *row.Columns
 	k, v       []byte
@@ -71,6 +76,8 @@ func newAggregator(grouping *model.Grouping) *aggregator {
 		a.functions = append(a.functions, newFunction(aggregate))
 		written = append(written, aggregate.Name)
 	}
+	a.find = func([]byte) []byte { return nil }
+	a.added = make([]bool, len(a.functions))
 	a.selector = row.NewSelector(read...)
 	a.keyColumns = row.NewColumns(namesOf(grouping.Key)...)
 	a.result = row.Row{Columns: row.NewColumns(written...), Values: make([]row.Value, len(written))}
@@ -84,14 +91,16 @@ func (a *aggregator) Pack(r row.Row) (k, v []byte, err error) {
 	if a.k, err = a.keys.append(a.k[:0], r.Values); err != nil {
 		return nil, nil, err
 	}
+	total := a.find(a.k)
+	if total != nil && a.addInPlace(total, r.Values) {
+		return nil, nil, nil
+	}
 	v = a.v[:0]
 	for i, f := range a.functions {
 		v = le.AppendUint32(v, 0)
 		start := len(v)
-		if input := a.inputs[i]; input < 0 {
-			v = le.AppendUint64(v, 1)
-		} else if !r.Values[input].IsBlank() {
-			if v, err = f.appendState(v, r.Values[input]); err != nil {
+		if value := a.input(i, r.Values); !value.IsBlank() && (total == nil || !a.added[i]) {
+			if v, err = f.appendState(v, *value); err != nil {
 				return nil, nil, a.explain(i, err)
 			}
 		}
@@ -102,6 +111,29 @@ func (a *aggregator) Pack(r row.Row) (k, v []byte, err error) {
 	}
 	a.v = v
 	return a.k, v, nil
+}
+
+// anyRow is the input of a count of rows.
+var anyRow = row.BoolValue(true)
+
+func (a *aggregator) input(function int, values []row.Value) *row.Value {
+	if index := a.inputs[function]; index >= 0 {
+		return &values[index]
+	}
+	return &anyRow
+}
+
+// addInPlace adds what it can of a row to its key's total, notes that in a.added, and reports whether it was all.
+func (a *aggregator) addInPlace(total []byte, values []row.Value) (all bool) {
+	all = true
+	for i, f := range a.functions {
+		var state []byte
+		state, total = cutState(total)
+		value := a.input(i, values)
+		a.added[i] = value.IsBlank() || len(state) > 0 && f.add(state, value)
+		all = all && a.added[i]
+	}
+	return all
 }
 
 // cutState returns a state that cannot grow into what follows it.
@@ -145,7 +177,11 @@ func (a *aggregator) explain(index int, err error) error {
 }
 
 func (*aggregator) Group(k []byte) []byte { return k }
-func (a *aggregator) Fold() shuffle.Fold  { return shuffle.Fold{Bytes: a.merge} }
+
+func (a *aggregator) Fold(find func(k []byte) []byte) shuffle.Fold {
+	a.find = find
+	return shuffle.Fold{Bytes: a.merge}
+}
 
 func (a *aggregator) Reduce(sorted Records, emit func(row.Row) error) (err error) {
 	var current currentKey
@@ -199,6 +235,11 @@ type count struct{}
 
 func (count) appendState(dst []byte, _ row.Value) ([]byte, error) {
 	return le.AppendUint64(dst, 1), nil
+}
+
+func (count) add(state []byte, _ *row.Value) bool {
+	le.PutUint64(state, le.Uint64(state)+1)
+	return true
 }
 
 func (count) merge(earlier, later []byte) ([]byte, error) {

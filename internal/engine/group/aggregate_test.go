@@ -32,14 +32,25 @@ func aggregate(functions string, combined int, values ...row.Value) (result stri
 	}
 	g := New(&model.Step{Grouping: grouping}, 0, nil)
 	var sorted records
+	inPlace := false
+	fold := g.Fold(func([]byte) []byte {
+		if !inPlace {
+			return nil
+		}
+		return sorted[0][1]
+	})
 	for i, value := range values {
+		inPlace = i > 0 && i < combined
 		k, v, err := g.Pack(row.Row{Columns: row.NewColumns("x"), Values: []row.Value{value}})
 		if err != nil {
 			return "", err
 		}
-		if i == 0 || i >= combined {
+		if k == nil {
+			continue
+		}
+		if !inPlace {
 			sorted = append(sorted, [2][]byte{k, bytes.Clone(v)})
-		} else if sorted[0][1], err = g.Fold().Bytes(k, sorted[0][1], v); err != nil {
+		} else if sorted[0][1], err = fold.Bytes(k, sorted[0][1], v); err != nil {
 			return "", err
 		}
 	}

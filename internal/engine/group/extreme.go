@@ -10,8 +10,8 @@ import (
 
 // extreme is min or max. Its state is the length of the best value's key, that key, and the value. Of equal values the first wins.
 type extreme struct {
-	isMax, asText bool
-	text          []byte
+	isMax, asText   bool
+	text, candidate []byte
 }
 
 func (e *extreme) appendState(dst []byte, v row.Value) (_ []byte, err error) {
@@ -70,6 +70,16 @@ func isISOTime(text []byte) bool {
 		}
 	}
 	return true
+}
+
+// add settles the usual case, a value that is no better than the best.
+func (e *extreme) add(state []byte, v *row.Value) bool {
+	var err error
+	if e.candidate, err = e.appendState(e.candidate[:0], *v); err != nil {
+		return false
+	}
+	best, err := e.merge(state, e.candidate)
+	return err == nil && &best[0] == &state[0]
 }
 
 func (e *extreme) merge(earlier, later []byte) ([]byte, error) {

@@ -18,8 +18,9 @@ type Grouper interface {
 	Pack(r row.Row) (k, v []byte, err error)
 	// Group is the prefix of k that all the records of one key share.
 	Group(k []byte) []byte
-	// Fold combines records in the map.
-	Fold() shuffle.Fold
+	// Fold combines records in the map. find returns what has been folded for a key so far, or nil. Pack may add a row
+	// to that in place, and then returns no record.
+	Fold(find func(k []byte) []byte) shuffle.Fold
 	// Reduce turns sorted records into the step's result.
 	Reduce(sorted Records, emit func(row.Row) error) error
 
@@ -87,7 +88,7 @@ func (s *sorter) Pack(r row.Row) (k, v []byte, err error) {
 
 func (s *sorter) Group(k []byte) []byte { return s.keys.group(k) }
 
-func (s *sorter) Fold() shuffle.Fold {
+func (s *sorter) Fold(func([]byte) []byte) shuffle.Fold {
 	if !s.keepsFirst {
 		return shuffle.Fold{}
 	}

@@ -65,8 +65,8 @@ func (j *joiner) Pack(r row.Row) (k, v []byte, err error) {
 	return side.k, side.v, nil
 }
 
-func (*joiner) Group(k []byte) []byte { return k[:len(k)-1] }
-func (*joiner) Fold() shuffle.Fold    { return shuffle.Fold{} }
+func (*joiner) Group(k []byte) []byte                 { return k[:len(k)-1] }
+func (*joiner) Fold(func([]byte) []byte) shuffle.Fold { return shuffle.Fold{} }
 
 func (j *joiner) Unpack(k, v []byte) (row.Row, error) { return j.sides[k[len(k)-1]].Unpack(k, v) }
 func (j *joiner) Key(k, v []byte) (row.Row, error)    { return j.sides[k[len(k)-1]].Key(k, v) }

@@ -51,6 +51,22 @@ func (s *sum) appendState(dst []byte, v row.Value) ([]byte, error) {
 	return s.scratch.Pack(le.AppendUint64(append(dst, flags), 1), n), nil
 }
 
+func (*sum) add(state []byte, v *row.Value) bool {
+	unscaled, scale := v.Int64(), v.Scale()
+	if kind := v.Kind(); kind != row.Int && kind != row.Decimal || v.IsLiteral() {
+		n, err := v.Number()
+		var fits bool
+		if unscaled, scale, fits = n.Unscaled(); err != nil || !fits || kind == row.Float && state[0]&hasFloat == 0 {
+			return false
+		}
+	}
+	if !fields.AddToPacked(state[packedAt:], unscaled, scale) {
+		return false
+	}
+	le.PutUint64(state[countAt:], le.Uint64(state[countAt:])+1)
+	return true
+}
+
 func (s *sum) merge(earlier, later []byte) ([]byte, error) {
 	earlier[0] |= later[0]
 	le.PutUint64(earlier[countAt:], le.Uint64(earlier[countAt:])+le.Uint64(later[countAt:]))

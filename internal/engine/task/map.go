@@ -69,7 +69,7 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 	add := feeder.Add
 	if rows, ok := layout.(*rowLayout); ok {
 		defer a.columnCheck.add(rows.search)
-		config.Fold = rows.Fold()
+		config.Fold = rows.Fold(func(k []byte) []byte { return feeder.Sorter.Folded(k) })
 		add = func(k, v []byte) error {
 			feeder.Sorter.Add(k, v)
 			return feeder.Sorter.Err()
