@@ -127,7 +127,7 @@ func (r *RowReader) prepare(next row.Row) (_ row.Row, err error) {
 func checkUTF8(r row.Row) error {
 	for i, v := range r.Values {
 		if !validText(v) {
-			return fmt.Errorf("the column %q has text that is not UTF-8, %q: name a CSV file's encoding, as in --encoding windows-1252",
+			return fmt.Errorf("the column %q has text that is not UTF-8, %q: name the encoding of CSV, as in --encoding windows-1252, or convert JSON with iconv",
 				r.Columns.Names[i], firstBytes(row.AppendText(nil, v)))
 		}
 	}
