@@ -69,12 +69,12 @@ func (e *Excerpt) add(splitter split.Splitter, all []*model.File, size int64) er
 	for i := range files {
 		files[i] = all[i*(len(all)-1)/max(len(files)-1, 1)]
 	}
-	splittable, err := splitter.Splittable(files)
+	cuts, err := splitter.Cuts(files)
 	if err != nil {
 		return err
 	}
 	shares := share(size, files, func(file *model.File) int64 {
-		if !splittable[file] {
+		if !cuts[file].Splittable {
 			return math.MaxInt64 // It may be compressed, and hold any amount of text.
 		}
 		return file.Size
@@ -85,9 +85,9 @@ func (e *Excerpt) add(splitter split.Splitter, all []*model.File, size int64) er
 		switch {
 		case !splitter.Format.PartlyReadable():
 			length = file.Size
-		case !splittable[file] && length == file.Size:
+		case !cuts[file].Splittable && length == file.Size:
 			length++ // A piece as long as its file would mean all of the decompressed text.
-		case splittable[file] && length < file.Size:
+		case cuts[file].Splittable && length < file.Size:
 			pieces = min(max(ranges/int64(len(files)), 1), length)
 		}
 		for i := range pieces {

@@ -108,9 +108,9 @@ func (in *input) inspectTables(rows format.Rows) error {
 	if err := cmp.Or(errs...); err != nil {
 		return err
 	}
-	inspected := inspectedRows{Rows: rows, splittable: map[*model.File]bool{}}
+	inspected := inspectedRows{Rows: rows, cuts: map[*model.File]format.Cuts{}}
 	for i, file := range files {
-		inspected.splittable[file] = found[i].Splittable
+		inspected.cuts[file] = found[i].Cuts
 		// A file of blank lines, or of nothing once it is decompressed, has only the columns of its directories.
 		if found[i].Known == format.NoColumns || len(found[i].Schema.GetColumns()) > len(file.Partitions) {
 			in.Files = append(in.Files, graph.File{Path: file.Path, Inspection: found[i]})
@@ -124,12 +124,12 @@ func (in *input) inspectTables(rows format.Rows) error {
 // inspectedRows saves opening a file again to ask whether it may be cut.
 type inspectedRows struct {
 	format.Rows
-	splittable map[*model.File]bool
+	cuts map[*model.File]format.Cuts
 }
 
-func (r inspectedRows) Splittable(open format.Opener, file *model.File) (bool, error) {
-	if splittable, known := r.splittable[file]; known {
-		return splittable, nil
+func (r inspectedRows) Cuts(open format.Opener, file *model.File) (format.Cuts, error) {
+	if cuts, known := r.cuts[file]; known {
+		return cuts, nil
 	}
-	return r.Rows.Splittable(open, file)
+	return r.Rows.Cuts(open, file)
 }

@@ -34,8 +34,8 @@ type Format interface {
 
 	// Check lets the planner refuse a file that Open would refuse, as far as the start of the file shows.
 	Check(open Opener, file *model.File) error
-	// Splittable reports whether a file may be cut into pieces at any offsets.
-	Splittable(open Opener, file *model.File) (bool, error)
+	// Cuts says whether and where a file may be cut into pieces.
+	Cuts(open Opener, file *model.File) (Cuts, error)
 	// PartlyReadable reports whether a sample can read the start of a file without the rest.
 	PartlyReadable() bool
 	// EmptyFileHasRecord reports whether even a file of no bytes must be given to a task.
@@ -49,6 +49,14 @@ type Format interface {
 	// Corrupt input, a refused file and a record past MaxRecord are permanent problems. An error of the storage makes
 	// the worker unfit, unless it has a class already.
 	Open(open Opener, file *model.File, piece *model.Piece) (Reader, error)
+}
+
+// Cuts says how a file may be cut into pieces.
+type Cuts struct {
+	// Splittable says that it may be cut at any offsets.
+	Splittable bool
+	// Starts, if set, has in order the only offsets at which records start, so a piece that holds none of them is empty.
+	Starts []int64
 }
 
 // Options holds the job's settings for reading.

@@ -48,13 +48,13 @@ func (l Lines) Check(open Opener, file *model.File) error {
 	return r.Close()
 }
 
-// Splittable is false for a file that is compressed or in UTF-16, since only its start says how to read it.
-func (l Lines) Splittable(open Opener, file *model.File) (bool, error) {
+// Cuts allows none in a file that is compressed or in UTF-16, since only its start says how to read it.
+func (l Lines) Cuts(open Opener, file *model.File) (Cuts, error) {
 	head, err := Head(open, file, compression.HeadSize)
 	if err != nil {
-		return false, err
+		return Cuts{}, err
 	}
-	return compression.Detect(file.Path, head, l.Reading.GetFormats()) == nil && !isUTF16(head, l.Reading), nil
+	return Cuts{Splittable: compression.Detect(file.Path, head, l.Reading.GetFormats()) == nil && !isUTF16(head, l.Reading)}, nil
 }
 
 func (l Lines) Open(open Opener, file *model.File, piece *model.Piece) (Reader, error) {
@@ -164,6 +164,9 @@ func (r *LineReader) refuse(fileType *compression.FileType, how *model.Reading) 
 		return permanent("%s is %s, not %s: unpack or convert it", r.source.name, what, r.wanted)
 	}
 	advice := "unpack or convert it"
+	if table := tableWithMagic(r.pending); table != nil && r.codec == nil && how.GetFormats() != model.Reading_FORMATS_BY_SUFFIX {
+		advice = "name a column or add --input-format " + table.Info().Name + " to read its rows"
+	}
 	if how.GetFormats() != model.Reading_FORMATS_BY_SUFFIX { // Streaming jobs have neither flag.
 		advice += ", give it to your own code with --whole-files, or take its bytes for lines with --raw"
 	}

@@ -48,8 +48,8 @@ func openerOf(content string) Opener {
 }
 
 func splittable(name, content string, how *model.Reading) bool {
-	ok, _ := For(&model.Spec{Reading: how}, nil).Splittable(openerOf(content), &model.File{Path: name, Size: int64(len(content))})
-	return ok
+	cuts, _ := For(&model.Spec{Reading: how}, nil).Cuts(openerOf(content), &model.File{Path: name, Size: int64(len(content))})
+	return cuts.Splittable
 }
 
 func refusal(name, content string, how *model.Reading) error {

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"io"
 	"path"
 	"slices"
@@ -29,9 +28,12 @@ func (r Rows) Check(open Opener, file *model.File) error {
 	return err
 }
 
-func (r Rows) Splittable(open Opener, file *model.File) (bool, error) {
+func (r Rows) Cuts(open Opener, file *model.File) (Cuts, error) {
 	_, found, err := r.Inspect(open, file)
-	return err == nil && found.Splittable, err
+	if err != nil {
+		return Cuts{}, err
+	}
+	return found.Cuts, nil
 }
 
 // Inspect returns a file's format, and what that finds in it. The columns include those that its directories give it.
@@ -86,11 +88,10 @@ func withTable[T any](r Rows, in *TableFile, use func(Table, *TableFile) (T, err
 		}
 	}
 	head, headErr := Head(in.open, in.File, compression.HeadSize)
-	i := slices.IndexFunc(Tables, func(t Table) bool { return t.Info().Magic != "" && bytes.HasPrefix(head, []byte(t.Info().Magic)) })
-	switch {
-	case i >= 0 && (table == nil || table.Info().Name != Tables[i].Info().Name):
-		result, err = use(Tables[i], in)
-		return Tables[i], result, err
+	switch byMagic := tableWithMagic(head); {
+	case byMagic != nil && (table == nil || table.Info().Name != byMagic.Info().Name):
+		result, err = use(byMagic, in)
+		return byMagic, result, err
 	case err != nil:
 		return nil, result, err
 	case headErr != nil:

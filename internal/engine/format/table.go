@@ -57,10 +57,7 @@ type Inspection struct {
 	// Schema has the file's columns, with their types if Known says so. If nothing is known, it has those of the first row.
 	Schema *model.Schema
 	Known  Knowledge
-	// Splittable says that the file may be cut into pieces at any offsets.
-	Splittable bool
-	// Starts, if set, has in order the only offsets at which rows start, so a piece that holds none of them is empty.
-	Starts []int64
+	Cuts
 }
 
 // A TableReader reads one piece of a table.
@@ -121,4 +118,14 @@ func TableNames() (names []string) {
 		names = append(names, table.Info().Name)
 	}
 	return names
+}
+
+// tableWithMagic returns the format that a file's first bytes tell, or nil.
+func tableWithMagic(head []byte) Table {
+	for _, table := range Tables {
+		if magic := table.Info().Magic; magic != "" && startsWith(head, magic) {
+			return table
+		}
+	}
+	return nil
 }

@@ -11,11 +11,11 @@ import (
 // WholeFiles is the format of --whole-files: each file is one record, decompressed but otherwise as it is stored.
 type WholeFiles Options
 
-func (WholeFiles) RecordName() string                           { return "file" }
-func (WholeFiles) Check(Opener, *model.File) error              { return nil }
-func (WholeFiles) Splittable(Opener, *model.File) (bool, error) { return false, nil }
-func (WholeFiles) PartlyReadable() bool                         { return false }
-func (WholeFiles) EmptyFileHasRecord() bool                     { return true }
+func (WholeFiles) RecordName() string                     { return "file" }
+func (WholeFiles) Check(Opener, *model.File) error        { return nil }
+func (WholeFiles) Cuts(Opener, *model.File) (Cuts, error) { return Cuts{}, nil }
+func (WholeFiles) PartlyReadable() bool                   { return false }
+func (WholeFiles) EmptyFileHasRecord() bool               { return true }
 
 func (w WholeFiles) Open(open Opener, file *model.File, piece *model.Piece) (Reader, error) {
 	b, err := openBuffer(open, file, piece, 0, Options(w))

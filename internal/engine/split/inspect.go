@@ -31,22 +31,21 @@ func (s Splitter) Check() error {
 	return inParallel(chosen, func(file *model.File) error { return s.Format.Check(s.Open(file), file) })
 }
 
-// Splittable says which of these files may be cut.
-func (s Splitter) Splittable(files []*model.File) (map[*model.File]bool, error) {
-	_, asRows := s.Format.(format.Rows)
+// Cuts says how each of these files may be cut.
+func (s Splitter) Cuts(files []*model.File) (map[*model.File]format.Cuts, error) {
 	var mu sync.Mutex
-	splittable := map[*model.File]bool{}
+	all := map[*model.File]format.Cuts{}
 	err := inParallel(files, func(file *model.File) error {
-		if s.NoSplit || !s.SplitCSV && !asRows && strings.EqualFold(filepath.Ext(file.Path), ".csv") {
+		if s.NoSplit || !s.SplitCSV && strings.EqualFold(filepath.Ext(file.Path), ".csv") {
 			return nil
 		}
-		ok, err := s.Format.Splittable(s.Open(file), file)
+		cuts, err := s.Format.Cuts(s.Open(file), file)
 		mu.Lock()
 		defer mu.Unlock()
-		splittable[file] = ok
+		all[file] = cuts
 		return err
 	})
-	return splittable, err
+	return all, err
 }
 
 // inParallel returns the error of the earliest file that has one, so that the message does not depend on timing.

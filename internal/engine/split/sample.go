@@ -20,14 +20,14 @@ func (s Splitter) Sample(total, reducers int64) (*model.Split, error) {
 			touched = append(touched, s.Files[piece.File])
 		}
 	}
-	splittable, err := s.Splittable(touched)
+	cuts, err := s.Cuts(touched)
 	if err != nil {
 		return nil, err
 	}
 	// Ranges that touch are joined. In a file that cannot be cut, they become one piece at its start.
 	var pieces []*model.Piece
 	for _, piece := range ranges {
-		cut := splittable[s.Files[piece.File]]
+		cut := cuts[s.Files[piece.File]].Splittable
 		if n := len(pieces); n > 0 {
 			if last := pieces[n-1]; last.File == piece.File && (!cut || last.Offset+last.Length == piece.Offset) {
 				last.Length += piece.Length

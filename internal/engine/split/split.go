@@ -52,7 +52,7 @@ type Splitter struct {
 // Splits cuts large files and packs small ones, in input order. It makes at least one split, and at most limit.
 func (s Splitter) Splits(limit int64) ([]*model.Split, error) {
 	large := slices.DeleteFunc(slices.Clone(s.Files), func(file *model.File) bool { return file.Size <= s.Size })
-	splittable, err := s.Splittable(large)
+	cuts, err := s.Cuts(large)
 	if err != nil {
 		return nil, err
 	}
@@ -64,10 +64,14 @@ func (s Splitter) Splits(limit int64) ([]*model.Split, error) {
 		if file.Size <= s.Size {
 			continue
 		}
-		if splittable[file] {
+		if cuts[file].Splittable {
 			lengths[i] = s.Size
 		}
-		full += file.Size / lengths[i]
+		if starts := cuts[file].Starts; starts != nil {
+			full += min(file.Size/lengths[i], int64(len(starts)))
+		} else {
+			full += file.Size / lengths[i]
+		}
 		if full > limit {
 			return nil, s.tooMany(limit)
 		}
@@ -76,8 +80,8 @@ func (s Splitter) Splits(limit int64) ([]*model.Split, error) {
 	last, room := &model.Split{}, s.Size
 	splits := append(make([]*model.Split, 0, full+1), last)
 	for i, file := range s.Files {
-		for offset := int64(0); offset < file.Size || offset == 0 && s.Format.EmptyFileHasRecord(); offset += lengths[i] {
-			length := min(lengths[i], file.Size-offset)
+		for offset, length := int64(0), int64(0); offset < file.Size || offset == 0 && s.Format.EmptyFileHasRecord(); offset += max(length, 1) {
+			length = pieceEnd(file, cuts[file].Starts, offset, lengths[i]) - offset
 			if len(last.Pieces) == maxPieces || length > room && len(last.Pieces) > 0 {
 				last, room = &model.Split{}, s.Size
 				splits = append(splits, last)
@@ -90,6 +94,21 @@ func (s Splitter) Splits(limit int64) ([]*model.Split, error) {
 		}
 	}
 	return splits, nil
+}
+
+// pieceEnd ends a piece of about this length. If records start only at certain offsets, it ends at the last of those that
+// it reaches, but holds at least one.
+func pieceEnd(file *model.File, starts []int64, offset, length int64) int64 {
+	end := min(offset+length, file.Size)
+	if starts == nil || end == file.Size {
+		return end
+	}
+	first, _ := slices.BinarySearch(starts, offset)
+	beyond, _ := slices.BinarySearch(starts, end+1)
+	if next := max(beyond-1, first+1); next < len(starts) {
+		return starts[next]
+	}
+	return file.Size
 }
 
 func (s Splitter) tooMany(limit int64) error {

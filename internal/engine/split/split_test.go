@@ -157,3 +157,23 @@ func TestSampleOfWholeFilesIsBounded(t *testing.T) {
 	testkit.Equal(t, len(sample.Pieces), 2)
 	testkit.Equal(t, []int64{sample.Pieces[1].Offset, sample.Pieces[1].Length}, []int64{0, 1 << 30})
 }
+
+type rowGroups struct {
+	format.Lines
+	starts []int64
+}
+
+func (r rowGroups) Cuts(format.Opener, *model.File) (format.Cuts, error) {
+	return format.Cuts{Splittable: true, Starts: r.starts}, nil
+}
+
+func TestEveryPieceOfAFileInRowGroupsHoldsOne(t *testing.T) {
+	s := Splitter{Files: []*model.File{{Size: 1000}}, Format: rowGroups{starts: []int64{4, 40, 80, 120, 600}}, Open: fromDisk(t), Size: 100}
+	var ends []int64
+	for _, split := range testkit.Must(s.Splits(5)) {
+		for _, piece := range split.Pieces {
+			ends = append(ends, piece.Offset+piece.Length)
+		}
+	}
+	testkit.Equal(t, ends, []int64{80, 120, 600, 1000})
+}

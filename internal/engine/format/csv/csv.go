@@ -50,7 +50,7 @@ func (t table) Inspect(file *format.TableFile) (*format.Inspection, error) {
 	for _, name := range r.names {
 		schema.Columns = append(schema.Columns, &model.Column{Name: name})
 	}
-	return &format.Inspection{Schema: schema, Known: format.ColumnNames, Splittable: r.splittable}, r.Close()
+	return &format.Inspection{Schema: schema, Known: format.ColumnNames, Cuts: format.Cuts{Splittable: r.splittable}}, r.Close()
 }
 
 func (t table) Open(file *format.TableFile) (format.TableReader, error) {

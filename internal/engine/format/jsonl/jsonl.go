@@ -29,7 +29,7 @@ func (table) Inspect(file *format.TableFile) (*format.Inspection, error) {
 		return nil, err
 	}
 	defer r.Close()
-	found := &format.Inspection{Schema: &model.Schema{}, Splittable: r.splittable}
+	found := &format.Inspection{Schema: &model.Schema{}, Cuts: format.Cuts{Splittable: r.splittable}}
 	first, err := r.Next()
 	// A bad row is left for the task that reads it, which may be allowed to skip it.
 	if _, isBadRow := errors.AsType[*format.RowError](err); isBadRow || errors.Is(err, io.EOF) {

@@ -34,7 +34,7 @@ func (parquetTable) Inspect(file *format.TableFile) (*format.Inspection, error) 
 	if err != nil {
 		return nil, explain(file.Path, "", err)
 	}
-	found := &format.Inspection{Schema: &model.Schema{Columns: r.footer.root.typ.Fields}, Known: format.ColumnTypes, Splittable: true}
+	found := &format.Inspection{Schema: &model.Schema{Columns: r.footer.root.typ.Fields}, Known: format.ColumnTypes, Cuts: format.Cuts{Splittable: true}}
 	for _, g := range r.footer.groups {
 		found.Starts = append(found.Starts, g.start)
 	}
