@@ -58,17 +58,17 @@ func (p *Planned) inspect(ctx context.Context, r Request, c *chain.Chain, inputs
 		return err
 	}
 	for _, in := range inputs {
-		step := c.Steps[in.step]
+		step, because := c.Steps[in.step], c.RowsBecause
 		if in.joined {
 			in.Rows, in.Named = true, step.JoinNamed()
-			step.Joined = in.Input
+			step.Joined, because = in.Input, "--join"
 		} else {
-			in.Rows, in.Named = c.RowsBecause != "", c.Named()
+			in.Rows, in.Named = because != "", c.Named()
 		}
 		in.splitter.Open, in.splitter.NoSplit = p.opener(ctx), r.NoSplit
 		var err error
 		if in.Rows {
-			err = in.inspectTables(format.For(p.Spec, &model.RowReading{AllColumns: true, Named: in.Named}).(format.Rows))
+			err = in.inspectTables(format.For(p.Spec, &model.RowReading{AllColumns: true, Named: in.Named}).(format.Rows), because)
 		} else {
 			err = in.checkLines(format.For(p.Spec, nil), r.SplitSize != 0)
 		}
@@ -87,8 +87,8 @@ func (in *input) checkLines(f format.Format, splitCSV bool) error {
 	return in.splitter.Check()
 }
 
-// inspectTables reads the header or the footer of each of the first files.
-func (in *input) inspectTables(rows format.Rows) error {
+// inspectTables reads the header or the footer of each of the first files. because is the flag that asks for rows.
+func (in *input) inspectTables(rows format.Rows, because string) error {
 	files := slices.DeleteFunc(slices.Clone(in.splitter.Files), func(file *model.File) bool { return file.Size == 0 })
 	in.Uninspected = len(files) > maxInspected
 	files = files[:min(len(files), maxInspected)]
@@ -101,6 +101,9 @@ func (in *input) inspectTables(rows format.Rows) error {
 	for i, file := range files {
 		group.Go(func() error {
 			tables[i], found[i], errs[i] = rows.Inspect(in.splitter.Open(file), file)
+			if errs[i] != nil && !namedAsTable(rows, file) { // The flag may be the mistake, and not the file.
+				errs[i] = fmt.Errorf("%s reads rows, but %w", because, errs[i])
+			}
 			return nil
 		})
 	}
@@ -119,6 +122,12 @@ func (in *input) inspectTables(rows format.Rows) error {
 	in.table = cmp.Or(tables...)
 	in.splitter.Format, in.splitter.SplitCSV = inspected, true
 	return nil
+}
+
+// namedAsTable reports whether a file's name, or --input-format, tells its format.
+func namedAsTable(rows format.Rows, file *model.File) bool {
+	table, _, _ := rows.Inspect(nil, &model.File{Path: file.Path}) // An empty file is not opened, and has no error.
+	return table != nil
 }
 
 // inspectedRows saves opening a file again to ask whether it may be cut.

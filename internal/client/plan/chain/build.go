@@ -2,12 +2,10 @@ package chain
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
-	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -30,44 +28,28 @@ func (s *Step) build(b *graph.Builder, r graph.Result) (_ graph.Result, err erro
 	switch {
 	case s.Joined == nil:
 		r, err = s.narrow(b, r)
-	case runs || s.groups():
+	case runs || s.grouping.asked():
 		r, err = s.join(b, r, nil)
 	default:
 		r, err = s.join(b, r, s.Reducers)
 	}
-	if err == nil && runs {
+	switch {
+	case err != nil:
+	case runs:
 		r, err = s.run(b, r)
-	}
-	if err == nil && s.groups() {
-		r, err = s.group(b, r, runs)
-	}
-	if err != nil {
-		return r, err
-	}
-	if s.Joined == nil && !runs && !s.groups() {
+	case s.grouping.asked() || s.Joined == nil && s.grouping.needed():
+		r, err = s.grouping.apply(b, r)
+	case s.Joined == nil:
 		r = b.Copy(r)
 	}
-	s.name(r)
-	return r, nil
+	if err == nil {
+		s.name(r)
+	}
+	return r, err
 }
 
 // name gives the user's name, if there is one, to the step that has made a result.
 func (s *Step) name(r graph.Result) { r.Step().Name = cmp.Or(s.Name, r.Step().Name) }
-
-// groups reports whether rows are shuffled for the sake of the step's flags.
-func (s *Step) groups() bool {
-	// A join that is the whole step has reducers anyway.
-	forParts := s.Reducers != nil && *s.Reducers > 0 && (s.Joined == nil || s.maps())
-	return s.groupsRows && (s.hasGroupingFlag() || s.Settings.Reducer != "" || s.lastShape().ReducesRows || s.Settings.TotalOrder || forParts)
-}
-
-// selection is --columns, or else the columns that the program asks for. It is nil for all.
-func (s *Step) selection() []graph.Name {
-	if len(s.columns) > 0 {
-		return s.columns
-	}
-	return selectionOf(s.Program.Steps[0], s.Program.Name)
-}
 
 // narrow applies --columns and --types.
 func (s *Step) narrow(b *graph.Builder, r graph.Result) (_ graph.Result, err error) {
@@ -75,8 +57,8 @@ func (s *Step) narrow(b *graph.Builder, r graph.Result) (_ graph.Result, err err
 		return r, nil
 	}
 	all := r
-	if names := s.selection(); names != nil {
-		if r, err = b.Select(r, names); err != nil {
+	if len(s.columns) > 0 {
+		if r, err = b.Select(r, s.columns); err != nil {
 			return r, err
 		}
 	}
@@ -107,16 +89,19 @@ func (s *Step) join(b *graph.Builder, left graph.Result, reducers *int) (_ graph
 	if right, err = graph.Cast(right, s.types); err != nil {
 		return left, err
 	}
-	join := graph.Join{On: s.on, How: s.how, Columns: s.selection(), Reducers: reducers}
+	join := graph.Join{On: s.on, How: s.how, Columns: s.columns, Reducers: reducers}
+	if shape := s.Program.Steps[0]; join.Columns == nil && !shape.AllColumns {
+		join.Columns = s.columnsOf(shape)
+	}
 	joined, err := b.Join(left, right, join)
-	if err != nil || s.maps() || len(s.aggregates) == 0 {
+	if err != nil || s.maps() || len(s.grouping.Aggregates) == 0 {
 		return joined, err
 	}
-	if slices.ContainsFunc(s.key, func(key graph.Key) bool { return key.Numbered }) {
+	if slices.ContainsFunc(s.grouping.key, func(key graph.Key) bool { return key.Numbered }) {
 		return joined, nil // The numbers count in all the joined columns.
 	}
 	// Only what the aggregates use need be joined.
-	g, err := s.grouping(joined)
+	g, err := s.grouping.of(joined)
 	if err != nil {
 		return left, err
 	}
@@ -131,35 +116,53 @@ func (s *Step) join(b *graph.Builder, left graph.Result, reducers *int) (_ graph
 	return b.Join(left, right, join)
 }
 
-// run adds each step of the program.
+// run adds each step of the program. The flags that follow the map are for the last.
 func (s *Step) run(b *graph.Builder, r graph.Result) (_ graph.Result, err error) {
 	steps := s.Program.Expand(s.programSettings())
 	for i, settings := range steps {
 		p := graph.Program{Name: s.programName(), Settings: settings, Shape: s.Program.Steps[i]}
 		p.LacksFormats = settings.Binary != "" && !s.Program.HasTableFormats
+		var g grouping
 		if i == len(steps)-1 {
-			p.Output = s.output
-			if !s.groups() {
-				p.Reducers = s.Reducers
+			p.Output, p.Reducers = s.output, s.Reducers
+			if s.groupsRows {
+				g = s.grouping
 			}
 			if s.groupsRows && !s.isJob() {
 				p.Shape = &model.StepShape{MapOnly: true}
 			}
 		}
-		if r, err = readByShape(b, r, p, i == 0); err != nil {
+		if r, err = s.runOne(b, r, p, g); err != nil {
 			return r, err
 		}
-		if r, err = b.Run(r, p); err != nil {
-			return r, err
-		}
-		if p.Shape.WritesRows && i < len(steps)-1 {
-			if r, err = s.groupByShape(b, r, p.Shape); err != nil {
-				return r, err
-			}
-		}
-		s.name(r)
 	}
 	return r, nil
+}
+
+// runOne runs one step of the program, and groups any rows that it emits.
+func (s *Step) runOne(b *graph.Builder, r graph.Result, p graph.Program, g grouping) (_ graph.Result, err error) {
+	if r, err = s.selectFor(b, r, p.Shape); err != nil {
+		return r, err
+	}
+	if p.Shape.WritesRows {
+		if g, err = g.over(p.Shape); err != nil {
+			return r, err
+		}
+		// Its reduce stage, if it has one, is the grouping's.
+		p.Shape = &model.StepShape{MapOnly: true, ReadsRows: p.Shape.ReadsRows, WritesRows: true}
+	}
+	if g.needed() {
+		p.Reducers = nil
+	}
+	if r, err = b.Run(r, p); err != nil {
+		return r, err
+	}
+	s.name(r)
+	if !g.needed() {
+		return r, nil
+	}
+	g.Fuse = true
+	return g.apply(b, r)
 }
 
 // programSettings are the step's, without those that have become operations on rows.
@@ -170,52 +173,4 @@ func (s *Step) programSettings() *model.Step {
 	settings := WithoutGrouping(s.Settings)
 	settings.TotalOrder = false
 	return settings
-}
-
-// group fuses with the step that has made r only if that is this step's own map.
-func (s *Step) group(b *graph.Builder, r graph.Result, fuse bool) (graph.Result, error) {
-	g, err := s.grouping(r)
-	if err != nil {
-		return r, err
-	}
-	g.Fuse = fuse
-	return b.Group(r, g)
-}
-
-// grouping says what the step's flags mean for these rows.
-func (s *Step) grouping(r graph.Result) (g graph.Grouping, err error) {
-	g = graph.Grouping{
-		Aggregates: s.aggregates, First: s.Settings.Aggregate == "first", Top: s.Settings.Top,
-		TotalOrder: s.Settings.TotalOrder, Reducers: s.Reducers, ProgramReduces: s.lastShape().ReducesRows,
-	}
-	if g.Key, err = r.SortKeys(s.key); err != nil {
-		return g, err
-	}
-	if g.ThenBy, err = r.SortKeys(s.thenBy); err != nil {
-		return g, err
-	}
-	if s.Settings.Reducer != "" {
-		g.Reducer = &graph.Program{Name: s.programName(), Settings: s.programSettings(), Output: s.output}
-	}
-	// With no key of the user's, the default is the first column, as it is the first field of a line.
-	names := r.Names()
-	count := min(len(names), 1)
-	switch {
-	case len(g.Key) > 0 || s.Settings.Aggregate != "" || g.Top > 0 || g.ProgramReduces:
-		return g, nil
-	case g.Reducer != nil:
-	case len(g.ThenBy) > 0:
-		g.Key, g.ThenBy, g.TotalOrder = g.ThenBy, nil, true
-		return g, nil
-	case s.sorts && r.Known() == format.NoColumns:
-		return g, errors.New("the columns are not known before they are read, so sort needs --key or --columns")
-	case s.sorts:
-		count = len(names)
-	case !g.TotalOrder && *s.Reducers == 1:
-		return g, nil // One part, in input order.
-	}
-	for _, name := range names[:count] {
-		g.Key = append(g.Key, graph.SortKey{Name: graph.Name{Text: name, Flag: "the default of --key"}})
-	}
-	return g, nil
 }

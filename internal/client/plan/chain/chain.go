@@ -75,11 +75,10 @@ func (s *Step) follow(readsRows bool) (writesRows bool, _ error) {
 	}
 	hasReducer, hasOutput := s.Settings.Reducer != "", len(s.output) > 0
 	switch {
-	case s.lastShape().WritesRows:
-		s.groupsRows = true
 	case s.isJob():
-		// Numbers are the fields of a job that has a reduce stage of its own.
-		s.groupsRows = s.makesRows() && (s.lastShape().MapOnly || s.groupsByName() != "" || s.Settings.Aggregate != "" || s.Settings.Top > 0)
+		// If a job sorts lines, then numbers are their fields.
+		forRows := s.lastShape().MapOnly || s.groupsByName() != "" || s.Settings.Aggregate != "" || s.Settings.Top > 0
+		s.groupsRows = s.lastShape().WritesRows || hasOutput && forRows
 	case s.maps() || !readsRows:
 		s.groupsRows = hasOutput && !hasReducer
 	case hasOutput && !hasReducer:
@@ -95,16 +94,16 @@ func (s *Step) follow(readsRows bool) (writesRows bool, _ error) {
 			flag, cmp.Or(s.jobName(), "the mapper"))
 	case s.groupsRows && s.Settings.Combiner != "":
 		return false, errors.New("--combiner is for lines, and this step groups rows: use --aggregate, which combines by itself")
+	case !s.groupsRows:
+		return s.makesRows(), nil
 	}
-	return s.makesRows() || s.groupsRows && !hasReducer, s.parseAggregates()
-}
-
-// parseAggregates leaves those of lines to the program.
-func (s *Step) parseAggregates() (err error) {
-	if s.groupsRows && s.Settings.Aggregate != "first" {
-		s.aggregates, err = graph.ParseAggregates("--aggregate", s.Settings.Aggregate)
+	g := &s.grouping
+	g.Top, g.TotalOrder, g.Reducers = s.Settings.Top, s.Settings.TotalOrder, s.Reducers
+	g.wholeRow = s.sorts
+	if hasReducer {
+		g.Reducer = &graph.Program{Name: s.programName(), Settings: s.programSettings(), Output: s.output}
 	}
-	return err
+	return hasOutput || !hasReducer, g.setAggregate("--aggregate", s.Settings.Aggregate)
 }
 
 // Name is what to call the job if the user does not.
@@ -120,10 +119,10 @@ func (c *Chain) Named() []string {
 	if len(names) > 0 {
 		return texts(names)
 	}
-	names = slices.Concat(s.columns, namesOf(s.Program.Steps[0], s.Program.Name), s.inputTypes())
+	names = slices.Concat(s.columns, s.inputTypes(), s.columnsOf(s.Program.Steps[0]))
 	if !s.maps() {
-		g := graph.Grouping{Aggregates: s.aggregates}
-		for _, key := range slices.Concat(s.key, s.thenBy) {
+		g := graph.Grouping{Aggregates: s.grouping.Aggregates}
+		for _, key := range slices.Concat(s.grouping.key, s.grouping.thenBy) {
 			if !key.Numbered {
 				g.Key = append(g.Key, key.SortKey)
 			}

@@ -30,8 +30,8 @@ type Step struct {
 	types, output []*model.Column
 	on            []graph.Pair
 	how           model.Join_How
-	key, thenBy   []graph.Key
-	aggregates    []graph.Aggregate
+	// grouping has only its keys unless groupsRows is set.
+	grouping grouping
 	// groupsRows says that what the keys and aggregates apply to, if there are any, is rows.
 	groupsRows bool
 	// sorts says that the step was the built-in sort, and reads rows.
@@ -58,7 +58,7 @@ func (s *Step) errorAt(err error) error {
 
 // parse reads the step's lists.
 func (s *Step) parse() (err error) {
-	if err := s.adoptShape(); err != nil {
+	if err := s.checkShape(); err != nil {
 		return err
 	}
 	if err := s.checkFlags(); err != nil {
@@ -71,10 +71,10 @@ func (s *Step) parse() (err error) {
 	if s.on, err = graph.ParsePairs("--on", s.Table.On); err != nil {
 		return err
 	}
-	if s.key, err = graph.ParseKeys("--key", s.Settings.Key); err != nil {
+	if s.grouping.key, err = graph.ParseKeys("--key", s.Settings.Key); err != nil {
 		return err
 	}
-	if s.thenBy, err = graph.ParseKeys("--then-by", s.Settings.ThenBy); err != nil {
+	if s.grouping.thenBy, err = graph.ParseKeys("--then-by", s.Settings.ThenBy); err != nil {
 		return err
 	}
 	if s.Table.Types != "" {
@@ -154,7 +154,7 @@ func (s *Step) needsRows() string {
 
 // groupsByName names a key or an aggregate that lines cannot have, if there is one.
 func (s *Step) groupsByName() string {
-	for _, key := range slices.Concat(s.key, s.thenBy) {
+	for _, key := range slices.Concat(s.grouping.key, s.grouping.thenBy) {
 		if !key.Numbered {
 			return key.Flag + " " + key.Text
 		}

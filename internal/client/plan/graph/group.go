@@ -8,8 +8,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A Grouping sorts rows by Key and ThenBy, and then does at most one of Aggregates, First, Top and Reducer to each key's.
-// With none of them it is a sort.
+// A Grouping sorts rows by Key and ThenBy, and then does at most one of Aggregates, First, Top, Reducer and ProgramReduces
+// to each key's. With none of them it is a sort.
 type Grouping struct {
 	// Without a Key, all rows are one group.
 	Key, ThenBy []SortKey
@@ -18,7 +18,7 @@ type Grouping struct {
 	Top         int64
 	// Reducer is a command, and gets the rows as lines.
 	Reducer *Program
-	// ProgramReduces takes the place of Reducer if the program that has mapped the rows reduces them too. It needs Fuse.
+	// ProgramReduces gives the rows back to the program that has emitted them. It needs Fuse.
 	ProgramReduces bool
 	TotalOrder     bool
 	// Reducers is nil to leave the number to the size of the input.
@@ -95,10 +95,7 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 	switch {
 	case fused:
 		s = r.step
-		grouping.Required = map[string]int32{}
-		for _, name := range r.required {
-			grouping.Required[name.Text] = s.requiredIndex(name.String())
-		}
+		grouping.Required = s.require(r)
 	case g.Reducer != nil:
 		s = b.programStep(r, *g.Reducer)
 		s.read(r)

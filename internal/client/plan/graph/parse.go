@@ -156,7 +156,8 @@ func (r Result) SortKeys(keys []Key) ([]SortKey, error) {
 		case r.index(key.Text) >= 0:
 		case err != nil && !key.Numbered, key.whole == "":
 		case !r.complete:
-			return nil, fmt.Errorf("%s %s: the columns are not known before they are read, so they have no numbers: name the column, or list them with --columns",
+			return nil, fmt.Errorf("%s %s: the columns are not known before they are read, so they have no numbers: "+
+				"list them with --columns, or name the column, in double quotes if its name is a number",
 				key.Flag, key.whole)
 		case err != nil || number < 1 || number > len(r.list):
 			return nil, fmt.Errorf("%s %s: there is no such column: they count from 1, and are %s", key.Flag, key.whole, row.ListNames(r.Names()))

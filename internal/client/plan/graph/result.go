@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
@@ -193,26 +194,28 @@ func (s *Step) read(r Result) {
 			reading.Types = append(reading.Types, &model.Column{Name: r.list[place.Column].name, Type: cast.Type})
 		}
 	}
-	for _, name := range r.required {
-		if _, done := reading.Required[name.Text]; done || r.complete && r.index(name.Text) < 0 {
-			continue
-		}
-		if reading.Required == nil {
-			reading.Required = map[string]int32{}
-		}
-		reading.Required[name.Text] = s.requiredIndex(name.String())
-		if !r.complete {
-			reading.Spellings = append(reading.Spellings, name.Text)
-		}
+	reading.Required = s.require(r)
+	if !r.complete {
+		reading.Spellings = slices.Sorted(maps.Keys(reading.Required))
 	}
 }
 
-// requiredIndex lets sources share an entry, so that a row of any of them satisfies it.
-func (s *Step) requiredIndex(entry string) int32 {
-	if !slices.Contains(s.RequiredColumns, entry) {
-		s.RequiredColumns = append(s.RequiredColumns, entry)
+// require has the step look for those of r's required columns that it reads, and returns their places in its list.
+// Sources that require a column in the same words share an entry, so that a row of any of them satisfies it.
+func (s *Step) require(r Result) (places map[string]int32) {
+	for _, name := range r.required {
+		if _, done := places[name.Text]; done || r.complete && r.index(name.Text) < 0 {
+			continue
+		}
+		if places == nil {
+			places = map[string]int32{}
+		}
+		if !slices.Contains(s.RequiredColumns, name.String()) {
+			s.RequiredColumns = append(s.RequiredColumns, name.String())
+		}
+		places[name.Text] = int32(slices.Index(s.RequiredColumns, name.String()))
 	}
-	return int32(slices.Index(s.RequiredColumns, entry))
+	return places
 }
 
 // expect lets the step store rows that have these columns without their names.

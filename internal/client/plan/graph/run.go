@@ -33,9 +33,6 @@ func (b *Builder) Run(r Result, p Program) (Result, error) {
 	}
 	s := b.programStep(r, p)
 	s.read(r)
-	if p.Shape.GetWritesRows() {
-		return s.yieldsOutputOf(p), nil // Only Group gives it a reduce stage.
-	}
 	if err := b.chooseReducers(s, p.Reducers, p.Shape); err != nil {
 		return r, err
 	}

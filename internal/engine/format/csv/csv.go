@@ -48,9 +48,9 @@ func (t table) Inspect(file *format.TableFile) (*format.Inspection, error) {
 	}
 	schema := &model.Schema{}
 	for _, name := range r.names {
-		schema.Columns = append(schema.Columns, &model.Column{Name: name})
+		schema.Columns = append(schema.Columns, &model.Column{Name: name, Type: &model.Type{Kind: model.Type_KIND_TEXT}})
 	}
-	return &format.Inspection{Schema: schema, Known: format.ColumnNames, Cuts: format.Cuts{Splittable: r.splittable}}, r.Close()
+	return &format.Inspection{Schema: schema, Known: format.ColumnTypes, Cuts: format.Cuts{Splittable: r.splittable}}, r.Close()
 }
 
 func (t table) Open(file *format.TableFile) (format.TableReader, error) {
