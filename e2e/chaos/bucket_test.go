@@ -54,7 +54,7 @@ type place interface {
 	// locate returns the name under which Sheaf stores it.
 	locate(name string) string
 	// peek stops at the first part that is missing.
-	peek(output string) []string
+	peek(output, suffix string) []string
 	watch(output string) watcher
 }
 
@@ -64,9 +64,9 @@ type watcher interface {
 
 func (b *bucket) locate(name string) string { return b.URL(name) }
 
-func (b *bucket) peek(output string) (parts []string) {
+func (b *bucket) peek(output, suffix string) (parts []string) {
 	for {
-		text, exists := b.Read(output + "/" + partName(len(parts)))
+		text, exists := b.Read(output + "/" + partName(len(parts)) + suffix)
 		if !exists {
 			return parts
 		}

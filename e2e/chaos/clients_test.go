@@ -89,8 +89,7 @@ func (r *run) newJob(l *lane) *expectedJob {
 	places := []place{sandbox{r.s, r.t}, sandbox{r.s, r.t}, r.bucket}
 	source := places[l.rng.IntN(len(places))]
 	j.place = places[l.rng.IntN(len(places))]
-	source.Write("in/"+name, strings.Join(j.input, "\n")+"\n")
-	j.command = slices.Concat([]string{"run", "--json", "-i", source.locate("in/" + name), "-o", j.place.locate(j.output),
+	j.command = slices.Concat([]string{"run", "--json"}, j.writeInput(source, "in/"+name), []string{"-o", j.place.locate(j.output),
 		"--split-size", fmt.Sprint(linesPerTask*lineBytes, "B"), "--reducers", strconv.Itoa(j.parts),
 		"--shuffle", j.shuffle,
 		"--env", fmt.Sprint("JOB=", len(r.jobs)), "--env", "BOX=" + r.s.Path("box"), "--env", "SCRATCH=" + r.s.Path("scratch"),
@@ -109,6 +108,18 @@ func (r *run) newJob(l *lane) *expectedJob {
 	j.watch = j.place.watch(j.output)
 	r.jobs = append(r.jobs, j)
 	return j
+}
+
+// writeInput returns the flags that name what it has written.
+func (j *expectedJob) writeInput(source place, name string) []string {
+	if j.tables == nil {
+		source.Write(name, strings.Join(j.input, "\n")+"\n")
+		return []string{"-i", source.locate(name)}
+	}
+	left, right := j.tables(j.input)
+	source.Write(name+".csv", left)
+	source.Write(name+".jsonl", right)
+	return []string{"-i", source.locate(name + ".csv"), "--join", source.locate(name + ".jsonl")}
 }
 
 // sawItThrough judges a client that has ended. Under faults it may stop early for a few reasons, and else for none.
@@ -154,6 +165,11 @@ func (j *expectedJob) verify(parts []string) (counters map[string]int64, err err
 	if len(parts) != j.parts {
 		return nil, fmt.Errorf("it has %d parts, not %d", len(parts), j.parts)
 	}
+	if j.tables != nil {
+		if parts, err = parquetAsLines(parts); err != nil {
+			return nil, err
+		}
+	}
 	text, whole := strings.CutSuffix(strings.Join(parts, ""), "\n")
 	if !whole {
 		return nil, fmt.Errorf("it does not end with a whole line: %q", text)
@@ -165,7 +181,7 @@ func (j *expectedJob) verify(parts []string) (counters map[string]int64, err err
 func (r *run) look(j *expectedJob) {
 	arrived, _, err := j.watch.news()
 	for arrived && err == nil {
-		_, wrong := j.verify(j.place.peek(j.output))
+		_, wrong := j.verify(j.place.peek(j.output, j.suffix()))
 		var changed bool
 		if arrived, changed, err = j.watch.news(); !changed && err == nil {
 			err = wrong

@@ -17,6 +17,8 @@ type jobKind struct {
 	parts int
 	// pipeline, if set, is the file for -f.
 	pipeline string
+	// tables, if set, makes a job of rows. It turns the input into the files for -i and --join.
+	tables func(input []string) (left, right string)
 	// pause comes between two jobs. It keeps those whose tasks do not linger from using up the CPU.
 	pause span
 	// replaces says that the output holds an earlier result, with more parts.
@@ -35,6 +37,9 @@ var jobKinds = []*jobKind{
 	{name: "fixed", parts: 3, check: checkSums, fix: []string{"--reducer", linger + summingReducer},
 		args: []string{"--mapper", linger + countingMapper, "--reducer", buggyReducer}},
 	{name: "pipeline", parts: 3, check: checkSums, pipeline: fmt.Sprintf(threeSteps, countingMapper, linger+"cat", linger+summingReducer)},
+	{name: "rows", parts: 3, check: checkTeams, tables: salesAndTeams, args: []string{
+		"--on", "key", "--columns", "team,number", "--mapper", linger + countingMapper, "--output-columns", "team,number",
+		"--key", "team", "--aggregate", "count,sum(number)", "--format", "parquet"}},
 	{name: "wordcount", parts: 2, check: checkWords, pause: span{4, 8}, args: []string{"wordcount"}},
 	{name: "sort", parts: 3, check: checkSorted, pause: span{4, 8}, args: []string{"sort"}},
 }

@@ -81,9 +81,9 @@ func (s sandbox) watch(output string) watcher {
 	return newWatch(s.t, s.Path(output))
 }
 
-func (s sandbox) peek(output string) (parts []string) {
+func (s sandbox) peek(output, suffix string) (parts []string) {
 	for {
-		text, err := os.ReadFile(filepath.Join(s.Path(output), partName(len(parts))))
+		text, err := os.ReadFile(filepath.Join(s.Path(output), partName(len(parts))+suffix))
 		if err != nil {
 			return parts
 		}

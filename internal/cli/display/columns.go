@@ -21,8 +21,8 @@ type Column struct {
 	Used bool
 }
 
-// ColumnsOf lists the columns of a schema, and marks those in used, which is nil for all. A field that is used follows
-// the columns, and so does a used column that the schema does not know of.
+// ColumnsOf lists the columns of a schema, and marks those in used, which is nil for all. A used field is also listed
+// after the columns, and so is a used column that the schema does not know of.
 func ColumnsOf(schema *model.Schema, used []string) []Column {
 	var columns []Column
 	for _, column := range schema.GetColumns() {
@@ -30,14 +30,14 @@ func ColumnsOf(schema *model.Schema, used []string) []Column {
 	}
 	places, _ := row.Match(used, schema.Names()) // The planner has refused a name that matches twice.
 	for i, place := range places {
-		switch {
-		case place.Column < 0:
+		if place.Column < 0 {
 			columns = append(columns, Column{Name: used[i], Used: true})
-		case place.Field != "":
+			continue
+		}
+		columns[place.Column].Used = true
+		if place.Field != "" {
 			field := row.FieldType(schema.Columns[place.Column].Type, place.Field)
 			columns = append(columns, Column{Name: used[i], Type: typeName(field), Used: true})
-		default:
-			columns[place.Column].Used = true
 		}
 	}
 	return columns

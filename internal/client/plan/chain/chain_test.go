@@ -195,10 +195,10 @@ func TestSteps(t *testing.T) {
 	for job, want := range map[string]string{
 		// Lines stay lines, and have no sources.
 		"sales.csv aggregate=count key=1":                                                     "command lines=1;;count /1",
-		"sales.csv top=3 key=1 then-by=2nr":                                                   "command lines=1;2nr; top=3 /1",
+		"sales.csv top=3 key=1 then-by=2nr":                                                   "top 3 of each 1 by 2nr lines=1;2nr; top=3 /1",
 		"sales.csv mapper=m | reducer=r":                                                      "command /1 | command /2",
-		"sales.csv top=3 then-by=2n reducers=4":                                               "command lines=;2n; top=3 /1 | with no --key all records are one group, so there is one part, and not the 4 of --reducers",
-		"a.txt output-columns=a,b format=csv":                                                 "rows output=a,b /0 | a,b",
+		"sales.csv top=3 then-by=2n reducers=4":                                               "top 3 by 2n lines=;2n; top=3 /1 | with no --key all records are one group, so there is one part, and not the 4 of --reducers",
+		"a.txt output-columns=a,b format=csv":                                                 "convert output=a,b /0 | a,b",
 		"a.txt mapper=m reducer=r key=2 output-columns=a":                                     "command lines=2;; output=a /2 | a",
 		"a.txt mapper=m output-columns=a,b types=b=int key=1 aggregate=max(b) format=parquet": "command output=a,b=int key=a max_b(b) /1 | a=text,max_b=int",
 

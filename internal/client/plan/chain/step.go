@@ -192,15 +192,32 @@ func (s *Step) maps() bool {
 // makesRows reports whether the step's result is rows even if it reads lines.
 func (s *Step) makesRows() bool { return len(s.output) > 0 || s.lastShape().WritesRows }
 
-// programName is the program's own name, unless the step has only Sheaf's operations on rows.
+// programName is the program's own name or, if the step has only Sheaf's operations, says what those do.
 func (s *Step) programName() string {
+	flags := s.Settings
 	switch {
-	case !s.groupsRows || s.sorts || s.maps() || s.Settings.Reducer != "":
+	case s.sorts || s.maps() || flags.Reducer != "":
 		return s.Program.Name
-	case s.Settings.Top > 0:
-		return fmt.Sprint("top ", s.Settings.Top)
-	case s.Settings.Aggregate == "" && len(s.on) > 0:
-		return "join"
+	case flags.Top > 0:
+		return fmt.Sprint("top ", flags.Top) + clause("of each", flags.Key) + clause("by", flags.ThenBy)
+	case !s.groupsRows:
+		return s.Program.Name
+	case flags.Aggregate != "":
+		return flags.Aggregate + clause("by", flags.Key)
+	case len(s.on) > 0:
+		return "join" + clause("on", s.Table.On)
+	case s.hasGroupingFlag():
+		return "sort" + clause("by", cmp.Or(flags.Key, flags.ThenBy))
+	case len(s.columns) > 0:
+		return "select " + s.Table.Columns
 	}
-	return cmp.Or(s.Settings.Aggregate, "rows")
+	return "convert"
+}
+
+// clause is "" for an empty list.
+func clause(preposition, list string) string {
+	if list == "" {
+		return ""
+	}
+	return " " + preposition + " " + list
 }
