@@ -25,15 +25,18 @@ import (
 //	unpublished DIR              check that DIR, if it exists, holds no part and no _SUCCESS
 //	dead FILE                    wait for the end of the processes whose ids are in FILE
 //	[tmpfs]                      holds if a test may mount a tmpfs in a namespace of its own
+//
+// $CLONE is the root of the checkout.
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	harness.Root(t) // a failed build must be reported here, not from within a script
+	root := harness.Root(t) // a failed build must be reported here, not from within a script
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
 			env.Vars = append(env.Vars, harness.Env(t, home)...)
+			env.Setenv("CLONE", root)
 			return os.Mkdir(home, 0o700)
 		},
 		Condition: func(name string) (bool, error) {

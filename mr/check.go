@@ -11,6 +11,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/fold"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/mr/internal/bridge"
 )
 
 // settings is a job's step with the user's flags applied.
@@ -18,6 +19,7 @@ type settings struct {
 	Step
 	params map[string]string
 	order  task.Order
+	rows   *bridge.RowStep
 }
 
 // resolve applies the flags to a step. It refuses a job that contradicts itself, and flags that it cannot honour.
@@ -29,7 +31,7 @@ func (j Job) resolve(flags *model.Step) (*settings, error) {
 		return nil, fmt.Errorf("%s has no step %d", j.Name, flags.Index+1)
 	}
 	s := &settings{Step: j.Steps[flags.Index]}
-	if err := s.checkFields(); err != nil {
+	if err := cmp.Or(s.resolveRows(), s.checkFields()); err != nil {
 		if len(j.Steps) > 1 {
 			err = fmt.Errorf("step %d: %w", flags.Index+1, err)
 		}
@@ -58,8 +60,30 @@ func (s *settings) fold() fold.Op {
 	return foldOf(s.Combine)
 }
 
+// resolveRows sets s.rows, even after an error.
+func (s *settings) resolveRows() error {
+	s.rows = &bridge.RowStep{Shape: &model.StepShape{}}
+	switch {
+	case s.Input == nil && s.Output == nil:
+		return nil
+	case bridge.NewRowStep == nil:
+		return errors.New("Step.Input and Step.Output must come from package rows")
+	}
+	rows, err := bridge.NewRowStep(s.Step)
+	if err == nil {
+		s.rows = rows
+	}
+	return err
+}
+
 func (s *settings) checkFields() error {
 	switch {
+	case s.Input != nil && (s.Map != nil || s.Blocks):
+		return errors.New("Step.Input excludes Map and Blocks: a rows.Input has its own Map")
+	case s.Output != nil && (s.Combine != nil || s.Reduce != nil || s.Partition != nil || s.OrderValues != nil || s.Fields != nil):
+		return errors.New("Step.Output excludes Combine, Reduce, Partition, OrderValues and Fields, which are for pairs")
+	case s.MapOnly && s.rows.Shape.GroupsRows():
+		return errors.New("Step.MapOnly excludes an Output that groups rows")
 	case s.Reducers < 0 || s.Reducers > model.MaxReducers:
 		return fmt.Errorf("Step.Reducers is %d, and must be from 0 to %d", s.Reducers, model.MaxReducers)
 	case s.Combine != nil && s.Reduce == nil:
@@ -74,8 +98,10 @@ func (s *settings) checkFields() error {
 	return nil
 }
 
+// checkFlags never sees the flags that group rows, since the planner has made a Grouping of them.
 func (s *settings) checkFlags(flags *model.Step) error {
 	const ownCode, ownKeys = "it runs its own code", "it chooses its own keys"
+	const noRows = "it emits pairs, and only rows can be aggregated or ranked: see --output-columns"
 	for _, f := range []struct {
 		name    string
 		refused bool
@@ -84,7 +110,8 @@ func (s *settings) checkFlags(flags *model.Step) error {
 		{"--mapper", flags.Mapper != "" || strings.Join(flags.InputMappers, "") != "", ownCode},
 		{"--combiner", flags.Combiner != "", ownCode},
 		{"--reducer", flags.Reducer != "", ownCode},
-		{"--aggregate", flags.Aggregate != "", ownCode},
+		{"--aggregate", flags.Aggregate != "", noRows},
+		{"--top", flags.Top > 0 && flags.Grouping == nil, noRows},
 		{"--ok-exit", len(flags.OkExits) > 0, ownCode},
 		{"--key", flags.Key != "" && s.Fields == nil, ownKeys},
 		{"--then-by", flags.ThenBy != "" && s.Fields == nil, ownKeys},

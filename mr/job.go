@@ -12,7 +12,8 @@
 //		}}})
 //	}
 //
-// Run it with `sheaf run ./myjob -i in -o out`, and test it with package mrtest.
+// Run it with `sheaf run ./myjob -i in -o out`, and test it with package mrtest. For CSV, JSON Lines and Parquet, see
+// package [github.com/sheaf-mr/sheaf/mr/rows].
 //
 // # Who owns a slice
 //
@@ -35,14 +36,14 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 )
 
-// A Job is a named computation over lines of input.
+// A Job is a named computation over lines or rows of input.
 type Job struct {
 	// Name is what status and messages call the job. It is required.
 	Name string
 	// Params lists the settings that --param may give. Any other is refused before the job starts.
 	Params []Param
-	// Steps run in turn as one job, of which only the last step's result is published. Each later step maps the lines
-	// that the one before has written. --reducers, --key, --then-by and --total-order apply to the last.
+	// Steps run in turn as one job, of which only the last step's result is published. Each later step maps what the
+	// one before has written. --reducers and the flags that group or order apply to the last.
 	Steps []Step
 }
 
@@ -95,7 +96,19 @@ type Step struct {
 	// Fields, if set, takes the key from the fields of each emitted line. It excludes Partition, OrderValues and
 	// Combine; [Sum] and its like still combine when they are the Reduce.
 	Fields *Fields
+
+	// Input, if set to a rows.Input, gives the step rows in place of lines. It excludes Map and Blocks.
+	Input Input
+	// Output, if set to a rows.Output, makes the step emit rows in place of pairs. It excludes the fields that are about
+	// pairs: Combine, Reduce, Partition, OrderValues and Fields.
+	Output Output
 }
+
+// Input is implemented only by [github.com/sheaf-mr/sheaf/mr/rows.Input].
+type Input interface{ input() }
+
+// Output is implemented only by [github.com/sheaf-mr/sheaf/mr/rows.Output].
+type Output interface{ output() }
 
 // Fields orders pairs as lines, `key TAB value`, by their tab-separated fields. The flags --key and --then-by
 // replace its lists; a step without Fields refuses them. With no Reduce the lines are written unchanged. A Reduce
@@ -112,7 +125,7 @@ type Fields struct {
 // A Record is one line of input.
 type Record struct {
 	// Value is the line without its line ending, or many lines under [Step.Blocks]. With --whole-files it is
-	// the file's content. It is borrowed.
+	// the file's content, and with --columns a row's fields, separated by tabs. It is borrowed.
 	Value []byte
 	// File is the absolute path of the file that holds it. After the first step, it names the task that wrote it.
 	File string

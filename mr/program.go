@@ -11,10 +11,12 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/mr/internal/bridge"
 )
 
 func init() {
 	task.GoProgram = func(job any) child.Program { return program{job.(Job)} }
+	bridge.TaskOf = func(t any) *bridge.Task { return &t.(*Task).engine }
 }
 
 // program presents a Job to the engine.
@@ -24,14 +26,23 @@ func (p program) Describe(flags *model.Step) (_ *model.Description, err error) {
 	defer func() { err = Permanent(task.Caught(recover(), err)) }()
 	// A job with no steps is refused for want of the first.
 	description := &model.Description{Name: p.job.Name, Steps: make([]*model.StepShape, max(len(p.job.Steps), 1))}
+	description.HasTableFormats = len(format.Tables) > 0
 	for i, step := range description.Expand(flags) {
 		s, err := p.job.resolve(step)
 		if err != nil {
 			return nil, err
 		}
-		description.Steps[i] = &model.StepShape{MapOnly: s.MapOnly && !s.TotalOrder, TotalOrder: s.TotalOrder, Reducers: int32(s.Reducers)}
+		description.Steps[i] = s.shape()
 	}
 	return description, nil
+}
+
+func (s *settings) shape() *model.StepShape {
+	shape := s.rows.Shape
+	shape.MapOnly = s.MapOnly && !s.TotalOrder
+	shape.TotalOrder = s.TotalOrder
+	shape.Reducers = int32(s.Reducers)
+	return shape
 }
 
 func (p program) Run(ctx context.Context, assigned *model.Task, host child.Host) (*model.Result, error) {
@@ -40,14 +51,14 @@ func (p program) Run(ctx context.Context, assigned *model.Task, host child.Host)
 		if err != nil {
 			return task.Work{}, err
 		}
-		return s.work(&Task{attempt: a, params: s.params}), nil
+		return s.work(&Task{engine: bridge.Task{Attempt: a}, params: s.params}), nil
 	})
 }
 
 func (s *settings) work(t *Task) task.Work {
 	work := task.Work{Order: s.order, Partition: s.Partition, Fold: s.fold()}
 	work.Setup = func(out *task.Output) error {
-		t.out, t.emitter = out, out.Emitter
+		t.engine.Out, t.emitter = out, out.Emitter
 		if s.Setup == nil {
 			return nil
 		}
@@ -68,12 +79,16 @@ func (s *settings) work(t *Task) task.Work {
 	if s.Combine != nil && work.Fold == fold.None {
 		work.Combine = func(in *task.Groups, out *task.Output) error {
 			// A Task of its own, since the map's may be in the middle of an Emit.
-			own := &Task{State: t.State, attempt: t.attempt, params: t.params, out: out, emitter: out.Emitter, combining: true}
+			own := &Task{State: t.State, params: t.params, emitter: out.Emitter, combining: true}
+			own.engine = bridge.Task{Attempt: t.engine.Attempt, Out: out}
 			return s.Combine.over(own, in)
 		}
 	}
 	if s.Reduce != nil {
 		work.Reduce = func(in *task.Groups, _ *task.Output) error { return s.Reduce.over(t, in) }
+	}
+	if s.rows.Bind != nil {
+		s.rows.Bind(t, &work)
 	}
 	return work
 }
@@ -94,7 +109,7 @@ func (s *settings) mapRecords(t *Task, in *task.Piece, batch format.Batch) (err 
 		if err := s.Map(t, Record{Value: record, File: file}); err != nil {
 			return err
 		}
-		if err := t.out.Rejected(); err != nil {
+		if err := t.engine.Out.Rejected(); err != nil {
 			return err
 		}
 		index++
@@ -114,9 +129,9 @@ func (s *settings) mapBlock(t *Task, in *task.Piece, block []byte) (err error) {
 	if err := s.Map(t, Record{Value: slices.Clip(block), File: in.Path}); err != nil {
 		return err
 	}
-	return t.out.Rejected()
+	return t.engine.Out.Rejected()
 }
 
 func (r Reducer) over(t *Task, in *task.Groups) error {
-	return in.Each(t.out, func(key []byte, values iter.Seq[[]byte]) error { return r(t, key, values) })
+	return in.Each(t.engine.Out, func(key []byte, values iter.Seq[[]byte]) error { return r(t, key, values) })
 }

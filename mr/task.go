@@ -8,6 +8,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/fold"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/mr/internal/bridge"
 )
 
 // A Task is one try at a share of a job's work. It is valid only in the call that it was passed to. State, Emit
@@ -16,10 +17,9 @@ type Task struct {
 	// State is the job's own. It is nil when a task starts, and is usually set by [Step.Setup].
 	State any
 
-	attempt   *task.Attempt
+	engine    bridge.Task
 	params    map[string]string
-	out       *task.Output
-	emitter   task.Emitter // out's
+	emitter   task.Emitter // that of engine.Out
 	combining bool
 	reducer   *fold.Reducer
 }
@@ -47,14 +47,14 @@ func (t *Task) Emit(key, value []byte) { t.emitter.Emit(key, value) }
 func (t *Task) EmitInt(key []byte, n int64) { t.emitter.EmitInt(key, n) }
 
 // Context ends when this try is no longer wanted.
-func (t *Task) Context() context.Context { return t.attempt.Context() }
+func (t *Task) Context() context.Context { return t.engine.Attempt.Context() }
 
 // Name is what `sheaf logs` calls the task, such as "map/0". It is the same on every try.
-func (t *Task) Name() string { return t.attempt.Name() }
+func (t *Task) Name() string { return t.engine.Attempt.Name() }
 
 // Stage says what kind of task this is.
 func (t *Task) Stage() Stage {
-	switch t.attempt.Stage().Kind {
+	switch t.engine.Attempt.Stage().Kind {
 	case model.Stage_KIND_SAMPLE:
 		return Sampling
 	case model.Stage_KIND_MAP:
@@ -73,12 +73,14 @@ func (t *Task) Param(name string) string {
 }
 
 // Path returns where a file that was shipped with --file lies, in the task's private directory.
-func (t *Task) Path(name string) string { return filepath.Join(t.attempt.Task().Directory, name) }
+func (t *Task) Path(name string) string {
+	return filepath.Join(t.engine.Attempt.Task().Directory, name)
+}
 
 // Count adds n to the counter GROUP.NAME, which the job's status sums over the tries that won. A job keeps 256
 // counters, with names of up to 128 bytes. Past that, those that sort last are dropped, with a warning.
-func (t *Task) Count(group, name string, n int64) { t.attempt.Count(group, name, n) }
+func (t *Task) Count(group, name string, n int64) { t.engine.Attempt.Count(group, name, n) }
 
 // Status says what the task is doing, in a message that goes with its progress. Code that may go for longer than
 // --stall-timeout without taking a record, emitting or counting must call it now and then.
-func (t *Task) Status(text string) { t.attempt.Status(text) }
+func (t *Task) Status(text string) { t.engine.Attempt.Status(text) }

@@ -1,5 +1,6 @@
 // Package mrtest runs a job in a unit test: in this process, one task after another, with input and output in memory.
-// It is the engine of `sheaf run`, so it cuts, sorts, combines and refuses in the same way, but it tries each task once.
+// It has the planner and the engine of `sheaf run`, so it cuts, sorts, combines and refuses in the same way, but it tries
+// each task once.
 package mrtest
 
 import (
@@ -11,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
-	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/mr"
@@ -20,7 +20,7 @@ import (
 // Config stands for the flags of `sheaf run`. Every field may be left out.
 type Config struct {
 	// Input holds each file's content by name. Files are read in the order of their names, and a name is passed
-	// as it is in [mr.Record.File].
+	// as it is in [mr.Record.File]. A name such as "sales.csv" tells a table's format.
 	Input map[string]string
 	// HeaderLines is --header-lines, for every file.
 	HeaderLines int
@@ -40,6 +40,13 @@ type Config struct {
 	// TotalOrder is --total-order.
 	TotalOrder bool
 
+	// Columns, Types, Aggregate and OutputColumns are --columns, --types, --aggregate and --output-columns.
+	Columns, Types, Aggregate, OutputColumns string
+	// Top is --top.
+	Top int
+	// Format is --format. Without it, a result of rows is CSV.
+	Format string
+
 	// SplitSize is the bytes of input for each map task, and Memory the bytes that a task may hold before it spills
 	// to a temporary file. Zero means 64 MiB. Tiny values show whether a job depends on how its input is cut, or on
 	// how often its combiner runs.
@@ -54,10 +61,34 @@ type Result struct {
 	Counters map[string]int64
 	// CountersDropped says that some were past the limits of [mr.Task.Count].
 	CountersDropped bool
+
+	hasHeaders bool
 }
 
-// Output returns the parts, joined.
-func (r *Result) Output() string { return strings.Join(r.Parts, "") }
+// Output returns the parts, joined. Of CSV or TSV, only the first keeps its header. Parquet files cannot be joined.
+func (r *Result) Output() string {
+	var joined strings.Builder
+	for _, part := range r.Parts {
+		if r.hasHeaders && joined.Len() > 0 {
+			part = withoutHeader(part)
+		}
+		joined.WriteString(part)
+	}
+	return joined.String()
+}
+
+// withoutHeader drops the text up to the first newline that is not between quotes.
+func withoutHeader(part string) string {
+	for quotes := 0; part != ""; {
+		var line string
+		line, part, _ = strings.Cut(part, "\n")
+		quotes += strings.Count(line, `"`)
+		if quotes%2 == 0 {
+			break
+		}
+	}
+	return part
+}
 
 // Run runs job to its end or its first error. errors.Is and errors.As find in that error the one that the job returned.
 func Run(ctx context.Context, job mr.Job, config Config) (*Result, error) {
@@ -77,25 +108,19 @@ func Run(ctx context.Context, job mr.Job, config Config) (*Result, error) {
 	if err := ship(directory, config.Files); err != nil {
 		return nil, fmt.Errorf("mrtest: Files: %w", err)
 	}
-	reading := &model.Reading{}
-	if config.Raw {
-		reading = format.Raw()
+	planned, err := config.plan(task.GoProgram(job))
+	if err != nil {
+		return nil, err
 	}
-	reading.WholeFiles = config.WholeFiles
-	stages, err := inmemory.Config{
-		Program: task.GoProgram(job),
-		Step: &model.Step{
-			Params: config.Params, Reducers: int32(config.Reducers),
-			Key: config.Key, ThenBy: config.ThenBy, TotalOrder: config.TotalOrder,
-		},
-		MapOnly: config.MapOnly, Input: config.Input, Directory: directory,
-		SplitSize: config.SplitSize, Memory: config.Memory,
-		Reading: reading, HeaderLines: int64(config.HeaderLines), NoSplit: config.NoSplit,
-	}.Run(ctx)
+	planned.Directory = directory
+	stages, err := planned.Run(ctx)
 	if err != nil {
 		return nil, err
 	}
 	result := &Result{}
+	if table := format.TableNamed(planned.Spec.Writing.Format); table != nil {
+		result.hasHeaders = table.Info().HasHeader
+	}
 	var counters model.Counters
 	for i, outputs := range stages {
 		for _, output := range outputs {

@@ -1055,6 +1055,15 @@
   package: internal/engine/format/jsonl
   test: TestEachLayoutGivesTheSameRows
 
+- name: emitted-rows-have-the-key
+  rule: A column that a Go job groups by, and that none of its rows has, fails the job.
+  edits:
+    - file: internal/engine/task/map.go
+      text: 'defer a.columnCheck.add(rows.search)'
+      with: ''
+  package: mr/rows
+  test: TestMistakesAreNamed
+
 - name: runner-heartbeat
   rule: A machine shows that it runs a job to those that cannot see its locks.
   edits:
