@@ -191,6 +191,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{want: "only one of", step: mr.Step{Output: rows.Output{Top: 1, Aggregate: "count"}}},
 		{want: "--top", config: mrtest.Config{Top: 1}, step: mr.Step{}},
 		{want: "--top", config: mrtest.Config{Top: 1}, step: mr.Step{Output: rows.Output{Aggregate: "count"}}},
+		{want: "takes no --aggregate", config: mrtest.Config{Aggregate: "count"}, step: mr.Step{Output: rows.Output{Top: 1}}},
 		{want: "takes no --top", config: mrtest.Config{Top: 1}, step: reduces},
 		{want: "takes no --aggregate", config: mrtest.Config{Aggregate: "count"}, step: reduces},
 		{want: "takes no --key", config: mrtest.Config{Key: "product"}, step: reduces},

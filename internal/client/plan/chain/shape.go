@@ -26,6 +26,8 @@ func (s *Step) checkShape() error {
 		{"--then-by", flags.ThenBy != "" && last.ReducesRows, "it chooses its own keys"},
 		{"--aggregate", flags.Aggregate != "" && last.ReducesRows, "it has its own Reduce"},
 		{"--top", flags.Top != 0 && last.ReducesRows, "it has its own Reduce"},
+		{"--top", flags.Top != 0 && last.Aggregate != "", "it aggregates, and ranking its totals takes a second step"},
+		{"--aggregate", flags.Aggregate != "" && last.Top != 0, "it keeps top rows, and aggregating those takes a second step"},
 	} {
 		if f.refused {
 			return fmt.Errorf("%s takes no %s: %s", s.Program.Name, f.name, f.why)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
+	"github.com/sheaf-mr/sheaf/internal/engine/row/types"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -58,7 +59,7 @@ func (c columns) Known() format.Knowledge {
 	switch {
 	case !c.complete:
 		return format.NoColumns
-	case slices.ContainsFunc(c.list, func(column column) bool { return column.typ == nil }):
+	case slices.ContainsFunc(c.list, func(column column) bool { return !types.Settled(column.typ) }):
 		return format.ColumnNames
 	}
 	return format.ColumnTypes
