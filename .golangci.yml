@@ -47,7 +47,7 @@ linters:
             - github.com/sheaf-mr/sheaf/internal/child
             - github.com/sheaf-mr/sheaf/internal/engine
         mr:
-          files: ["**/mr/**", "!$test"]
+          files: ["**/mr/**", "!**/mr/mrtest/**", "!$test"]
           list-mode: lax
           deny: *sheaf
           allow:
@@ -144,6 +144,17 @@ linters:
             - github.com/sheaf-mr/sheaf/coord
             - github.com/sheaf-mr/sheaf/worker
             - github.com/sheaf-mr/sheaf/internal/client
+        mrtest:
+          files: ["**/mr/mrtest/**", "!$test"]
+          list-mode: lax
+          deny: *sheaf
+          allow:
+            - github.com/sheaf-mr/sheaf/internal/model
+            - github.com/sheaf-mr/sheaf/internal/child
+            - github.com/sheaf-mr/sheaf/internal/engine
+            - github.com/sheaf-mr/sheaf/mr
+            - github.com/sheaf-mr/sheaf/internal/client/plan/chain
+            - github.com/sheaf-mr/sheaf/internal/client/plan/graph
         compat:
           files: ["**/internal/compat/**", "!$test"]
           list-mode: lax
@@ -207,6 +218,6 @@ linters:
         builtins-use-only-mr:
           files: ["**/internal/program/builtin/**", "**/examples/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/sheaf-mr/sheaf/mr$]
+          allow: [$gostd, github.com/sheaf-mr/sheaf/mr$, github.com/sheaf-mr/sheaf/mr/rows$]
 formatters:
   enable: [gofmt, goimports]
