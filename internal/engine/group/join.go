@@ -122,7 +122,9 @@ type joinedShape struct {
 	columns *row.Columns
 	// targets holds the index in the joined row of each right column, or -1 for one that is left out.
 	targets []int
-	err     error
+	// isKey marks the right columns that are of the key. One of those only stands in for a column that the left row lacks.
+	isKey []bool
+	err   error
 }
 
 func (j *joiner) combine(left, right row.Row) (row.Row, error) {
@@ -137,6 +139,7 @@ func (j *joiner) combine(left, right row.Row) (row.Row, error) {
 		case target == len(j.joined):
 			j.joined = append(j.joined, value)
 		case target < 0 || value.IsNull():
+		case shape.isKey[i] && j.joined[target].Kind() != row.Missing:
 		case j.joined[target].IsNull():
 			j.joined[target] = value
 		default:
@@ -163,13 +166,14 @@ func (j *joiner) newShape(left, right *row.Columns) *joinedShape {
 		shared := target >= 0 && inLeft[i].Field == ""
 		isKey := slices.Contains(keys, row.Place{Column: i})
 		switch {
-		case isKey && (shared || !slices.Contains(j.join.Columns, name)):
+		case isKey && !slices.Contains(j.join.Columns, name):
 			target = -1
 		case !shared:
 			target = len(names)
 			names = append(names, name)
 		}
 		shape.targets = append(shape.targets, target)
+		shape.isKey = append(shape.isKey, isKey)
 	}
 	shape.columns = row.NewColumns(names...)
 	return shape
