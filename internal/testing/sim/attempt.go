@@ -89,7 +89,7 @@ func (a *attempt) compute() {
 	j := a.job
 	spread := time.Duration(float64(j.taskTime) * j.spread)
 	a.duration = k.between(j.taskTime-spread, j.taskTime+spread) * k.slowness
-	if a.stage().Kind >= model.Stage_KIND_COMMIT {
+	if !a.stage().Kind.RunsCode() {
 		a.duration /= 20
 	}
 	if k.injects(k.slowAttempt) {

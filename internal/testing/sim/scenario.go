@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -123,11 +124,7 @@ func (w *world) someJob(id string) *jobScenario {
 	j.spec = specOf(w.chance(0.3), tasks...)
 	j.spec.Shuffle = oneOf(w, model.Shuffle_SHUFFLE_UNSPECIFIED, model.Shuffle_SHUFFLE_WORKERS)
 	j.spec.Policy = &model.Policy{MaxAttempts: oneOf[int32](w, 0, 1, 2, 4, 4), Backups: w.chance(0.6)}
-	for i, st := range j.spec.Stages {
-		if i >= 2 && st.Kind < model.Stage_KIND_COMMIT && w.chance(0.25) {
-			st.Reads = append(st.Reads, w.random.Int32N(int32(i-1)))
-		}
-	}
+	w.varyGraph(j.spec)
 	if j.spec.Policy.MaxAttempts > 0 && w.chance(0.2) {
 		j.bug = model.Problemf(oneOf(w, model.Problem_CLASS_FAILED, model.Problem_CLASS_PERMANENT, model.Problem_CLASS_WORKER_LOST), "a bug")
 		j.buggy.Stage = w.random.Int32N(int32(len(j.spec.Stages)))
@@ -136,6 +133,26 @@ func (w *world) someJob(id string) *jobScenario {
 		j.cancelAfter = w.between(1, 10*j.taskTime+time.Second/4)
 	}
 	return j
+}
+
+// varyGraph gives a chain of stages the shapes that jobs on rows have.
+func (w *world) varyGraph(spec *model.Spec) {
+	commit := len(spec.Stages) - 2
+	for i := 2; i < commit; i++ {
+		st, before := spec.Stages[i], spec.Stages[i-1]
+		switch {
+		case w.chance(0.25): // As for a join, or learnt columns.
+			st.Reads = append(st.Reads, w.random.Int32N(int32(i-1)))
+		case before.Kind == model.Stage_KIND_MAP && before.Step > 0 && w.chance(0.25):
+			// A later step reads the job's input, while an earlier one's result waits.
+			st.Reads = append(st.Reads, before.Reads...)
+			before.Reads = nil
+		}
+	}
+	if spec.Stages[commit-1].Kind == model.Stage_KIND_MAP && w.chance(0.4) {
+		check := &model.Stage{Name: "check", Kind: model.Stage_KIND_CHECK, Tasks: 1, Reads: []int32{int32(commit - 1)}}
+		spec.Stages = slices.Insert(spec.Stages, commit, check)
+	}
 }
 
 // specOf makes a job of map and reduce stages in turn, with so many tasks each. Each map begins a step.
