@@ -72,13 +72,37 @@ func createNameless(dir string) (*os.File, error) {
 	return file, nil
 }
 
-// NewScratchFile creates a file for what else does not fit in a task's memory. It goes away when it is closed.
-func NewScratchFile(dir string) (*os.File, error) {
+// A ScratchFile holds what else does not fit in a task's memory. It goes away when it is closed. What goes wrong in reading
+// or writing it is a ScratchError.
+type ScratchFile struct {
+	file *os.File
+	dir  string
+}
+
+// NewScratchFile creates one in dir.
+func NewScratchFile(dir string) (ScratchFile, error) {
 	file, err := createNameless(dir)
-	if err != nil {
-		return nil, &ScratchError{dir, err}
+	f := ScratchFile{file, dir}
+	return f, f.wrapError(err)
+}
+
+func (f ScratchFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.file.ReadAt(p, offset)
+	return n, f.wrapError(err)
+}
+
+func (f ScratchFile) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := f.file.WriteAt(p, offset)
+	return n, f.wrapError(err)
+}
+
+func (f ScratchFile) Close() error { return f.file.Close() }
+
+func (f ScratchFile) wrapError(err error) error {
+	if err == nil || err == io.EOF {
+		return err
 	}
-	return file, nil
+	return &ScratchError{f.dir, err}
 }
 
 // endPass must come between writing a run and reading it.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -67,7 +68,8 @@ func (p *Piece) Rows(use func(row.Row) error) (err error) {
 
 // isAboutRecord is false for the trouble of a worker, such as a full disk, which has nothing to do with any one record.
 func isAboutRecord(err error) bool {
-	return model.AsProblem(err, model.Problem_CLASS_FAILED).Class != model.Problem_CLASS_UNFIT
+	_, ofScratch := errors.AsType[*shuffle.ScratchError](err)
+	return !ofScratch && model.AsProblem(err, model.Problem_CLASS_FAILED).Class != model.Problem_CLASS_UNFIT
 }
 
 // A columnCheck gathers what model.Spec.CheckResults needs to know about the rows of one map.
