@@ -93,7 +93,9 @@ func (r *RowReader) fail(err error) error {
 		if closeErr := r.closeRows(); closeErr != nil {
 			r.err = closeErr
 		}
+		return r.err
 	}
+	r.err = r.file.corruptionOr(r.err)
 	return r.err
 }
 
@@ -159,6 +161,13 @@ func validText(v row.Value) bool {
 
 // Place names the row that NextRow has last returned, as in "sales.csv:12". It may be slow.
 func (r *RowReader) Place() string { return r.file.Describe(r.rows.Position()) }
+
+// QuickPlace is Place for a task that may well succeed. Far into a file, it counts lines from the start of the piece:
+// if every task read all that comes before its own, a job's time would grow with the square of the file's size.
+func (r *RowReader) QuickPlace() string {
+	const piecesRecounted, alwaysRecounted = 4, 16 << 20
+	return r.file.describe(r.rows.Position(), max(piecesRecounted*r.file.Piece.Length, alwaysRecounted))
+}
 
 // PlaceInBatch is Place for a line of what Next has last returned.
 func (r *RowReader) PlaceInBatch(index int) string { return r.file.Describe(r.positions[index]) }

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"io"
 	"path"
 	"slices"
@@ -37,14 +38,18 @@ func (r Rows) Cuts(open Opener, file *model.File) (Cuts, error) {
 }
 
 // Inspect returns a file's format, and what that finds in it. The columns include those that its directories give it.
-// The Table is nil for a file of no bytes whose format nothing tells.
+// The Table is nil for a file of no bytes whose format nothing tells. A file that its task will skip is like one of no bytes.
 func (r Rows) Inspect(open Opener, file *model.File) (Table, *Inspection, error) {
+	empty := &Inspection{Schema: &model.Schema{}, Known: ColumnTypes}
 	if file.Size == 0 {
-		return r.toldTable(file), &Inspection{Schema: &model.Schema{}, Known: ColumnTypes}, nil
+		return r.toldTable(file), empty, nil
 	}
 	directories := newDirectoryColumns(file)
 	in := NewTableFile(open, file, &model.Piece{Length: file.Size}, r.wantedOf(directories), r.Options)
 	table, found, err := withTable(r, in, Table.Inspect)
+	if _, corrupt := errors.AsType[*CorruptError](err); corrupt && r.Reading.GetSkipBadFiles() {
+		return r.toldTable(file), empty, nil
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -93,7 +98,7 @@ func withTable[T any](r Rows, in *TableFile, use func(Table, *TableFile) (T, err
 		result, err = use(byMagic, in)
 		return byMagic, result, err
 	case err != nil:
-		return nil, result, err
+		return nil, result, in.corruptionOr(err)
 	case headErr != nil:
 		return nil, result, storageError(in.Path, headErr)
 	}

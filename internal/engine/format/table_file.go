@@ -2,6 +2,8 @@ package format
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -26,6 +28,8 @@ type TableFile struct {
 	read       atomic.Int64
 	digest     atomic.Uint64
 	compressed bool
+	// counted is the latest answer of linesBefore.
+	counted struct{ offset, lines int64 }
 }
 
 // NewTableFile returns a piece of a file that open reads.
@@ -129,6 +133,20 @@ func (t *Text) Read(p []byte) (int, error) {
 // Close closes the file.
 func (t *Text) Close() error { return t.buffer.Close() }
 
+// corruptionOr returns err, unless the job skips corrupt files and this is one. A decompressor may give out garbage, which
+// is no row, long before a checksum shows why.
+func (f *TableFile) corruptionOr(err error) error {
+	if _, known := errors.AsType[*CorruptError](err); known || !f.compressed || !f.Reading.GetSkipBadFiles() {
+		return err
+	}
+	text, readErr := NewTableFile(f.open, f.File, f.Piece, f.Wanted, f.Options).Text()
+	if readErr == nil {
+		defer text.Close()
+		_, readErr = io.Copy(io.Discard, text)
+	}
+	return cmp.Or(readErr, err)
+}
+
 // RecordLimit is the size of the longest row, in bytes.
 func (f *TableFile) RecordLimit() int {
 	if f.MaxRecord == 0 {
@@ -141,11 +159,13 @@ func (f *TableFile) RecordLimit() int {
 const maxRecount = 4 << 30
 
 // Describe names a position for users, as in "sales.csv:12". That may take reading the file up to the piece.
-func (f *TableFile) Describe(at Position) string {
+func (f *TableFile) Describe(at Position) string { return f.describe(at, maxRecount) }
+
+func (f *TableFile) describe(at Position, mostBytes int64) string {
 	if at.Line == 0 {
 		return fmt.Sprintf("%s, row %d", f.Path, at.Row)
 	}
-	if at.From <= maxRecount {
+	if at.From <= mostBytes {
 		if before, err := f.linesBefore(at.From); err == nil {
 			return fmt.Sprintf("%s:%d", f.Path, before+at.Line)
 		}
@@ -158,14 +178,20 @@ func (f *TableFile) linesBefore(offset int64) (int64, error) {
 	if offset == 0 {
 		return 0, nil
 	}
+	if offset == f.counted.offset {
+		return f.counted.lines, nil
+	}
 	stream, err := f.open(0, offset)
 	if err != nil {
 		return 0, err
 	}
 	defer stream.Close()
 	var lines lineCounter
-	_, err = io.CopyN(&lines, &source{stream: stream, name: f.Path, size: f.Size}, offset)
-	return int64(lines), err
+	if _, err := io.CopyN(&lines, &source{stream: stream, name: f.Path, size: f.Size}, offset); err != nil {
+		return 0, err
+	}
+	f.counted.offset, f.counted.lines = offset, int64(lines)
+	return f.counted.lines, nil
 }
 
 type lineCounter int64

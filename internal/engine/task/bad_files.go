@@ -10,22 +10,25 @@ import (
 // mapUnlessCorrupt reads a compressed file to its end before the user's code sees any of it, and skips it if it is
 // corrupt. Records could not be taken back from that code later. Such a file is never cut, so no other task reads it.
 func (a *Attempt) mapUnlessCorrupt(piece *model.Piece, out *Output) error {
-	var compressed bool
+	var mapped bool
 	err := a.read(piece, func(in *Piece) error {
-		compressed = in.reader.Compressed()
-		if compressed {
+		if in.reader.Compressed() {
 			return a.verify(in)
 		}
+		mapped = true
 		return a.runMap(in, out)
 	})
+	if mapped {
+		return err // It is too late to leave the file out, even if a page of Parquet is corrupt.
+	}
 	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
 	if corrupt, bad := errors.AsType[*format.CorruptError](err); bad {
-		if !sampling {
+		if !sampling && a.Step().Describing == nil { // Otherwise a later map reads the file again, and lists it.
 			a.skipped = a.skipped.With(&model.Skipped{Count: 1, Files: []*model.BadFile{{Path: corrupt.Path, Reason: corrupt.Reason}}})
 		}
 		return nil
 	}
-	if err != nil || !compressed {
+	if err != nil {
 		return err
 	}
 	err = out.Or(a.read(piece, func(in *Piece) error { return a.runMap(in, out) }))

@@ -26,7 +26,7 @@ func (a *Attempt) describingWork() Work {
 				// Users cannot look into a step's output, so only the row itself can lead them to its source.
 				return fmt.Sprintf("the row %s", current)
 			}
-			return reader.Place()
+			return reader.QuickPlace()
 		}
 		return format.Each(reader.NextRow, func(r row.Row) error {
 			current = r

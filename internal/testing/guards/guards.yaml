@@ -1064,6 +1064,24 @@
   package: mr/rows
   test: TestMistakesAreNamed
 
+- name: skipped-file-gives-no-rows
+  rule: A file is never listed as skipped once some of its rows have been mapped.
+  edits:
+    - file: internal/engine/task/bad_files.go
+      text: 'if mapped {'
+      with: 'if mapped && err == nil {'
+  package: e2e
+  test: TestScripts/bad_tables
+
+- name: check-stage
+  rule: A map alone is not published if none of its rows had a column that the job names.
+  edits:
+    - file: internal/model/stages.go
+      text: 'len(step.RequiredColumns) > 0'
+      with: 'false'
+  package: internal/program
+  test: TestARequiredColumnNeedsOnlyOneRowToHaveIt
+
 - name: runner-heartbeat
   rule: A machine shows that it runs a job to those that cannot see its locks.
   edits:
