@@ -11,6 +11,9 @@ func (l *Learner) Schema() (*model.Schema, error) {
 	if err := l.checkWidth(); err != nil {
 		return nil, err
 	}
+	if err := l.mergeSpellings(); err != nil {
+		return nil, err
+	}
 	if !l.learnsTypes {
 		return model.SchemaOf(l.root.memberNames()...), nil
 	}

@@ -79,6 +79,7 @@ func NewLearner(d *model.Describing) *Learner {
 	for _, column := range d.GetKnown().GetColumns() {
 		l.declare(l.child(&l.root, member, column.Name), column.Type, true)
 	}
+	noteNamesakes(l.root.children)
 	return l
 }
 
@@ -104,6 +105,7 @@ func (l *Learner) learnColumns(columns *row.Columns) *learntColumns {
 		fields[i] = l.child(&l.root, member, name)
 		l.declare(fields[i], columns.Type(i), false)
 	}
+	noteNamesakes(fields)
 	for _, column := range columns.FieldTypes {
 		l.addFieldType(column)
 	}

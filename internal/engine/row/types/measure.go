@@ -67,6 +67,8 @@ const (
 	floatBits
 	hasTimestamp
 	hasEmptyCell
+	// hasNamesake says that some row has another column whose name differs only in case and blanks.
+	hasNamesake
 
 	measures
 	// witnessedMeasures counts the first few, which can be part of a conflict.
