@@ -174,6 +174,8 @@ func (r *reader) advice() string {
 	case !r.confirmed:
 		return fmt.Sprintf(": if that is not the header, drop the lines above the header with --header-lines; "+
 			"if cells are not separated by %q, give --delimiter", r.delimiter)
+	case r.headerWidth == 1 && r.cells == 2 && r.delimiter == ",":
+		return `: a cell that holds "," must be in quotes, unless --decimal-comma is given or --delimiter names another separator`
 	case r.cells > r.headerWidth:
 		return fmt.Sprintf(": a cell that holds %q must be in quotes, unless --delimiter names another separator", r.delimiter)
 	}
