@@ -135,6 +135,14 @@ func (b *Builder) resolve(r *Result, g Grouping) (_ *model.Grouping, result colu
 		found[name.Text] = c
 		used.addNew(c)
 	}
+	for _, key := range slices.Concat(g.Key, g.ThenBy) {
+		if key.Numeric {
+			continue
+		}
+		if err := checkKeyTypes(key.Flag, r.originsOf(found[key.Text])); err != nil {
+			return nil, result, err
+		}
+	}
 	grouping := &model.Grouping{First: g.First}
 	for _, key := range g.Key {
 		c := found[key.Text]

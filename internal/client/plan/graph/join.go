@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
-	"github.com/sheaf-mr/sheaf/internal/engine/row/types"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -45,9 +44,8 @@ func (b *Builder) Join(leftRows, rightRows Result, j Join) (Result, error) {
 		if err != nil {
 			return leftRows, err
 		}
-		if !canBeEqual(l.typ, r.typ) {
-			return leftRows, fmt.Errorf("%s: %q is %s in %s and %q is %s in %s, so they are never equal: give them one type with --types",
-				pair.Left.Flag, l.name, types.String(l.typ), left.describe(), r.name, types.String(r.typ), right.describe())
+		if err := checkKeyTypes(pair.Left.Flag, slices.Concat(left.originsOf(l), right.originsOf(r))); err != nil {
+			return leftRows, err
 		}
 		mixed := l.typ == nil || r.typ == nil || isKind(l.typ, model.Type_KIND_TEXT) != isKind(r.typ, model.Type_KIND_TEXT)
 		s.Grouping.Key = append(s.Grouping.Key, &model.SortColumn{Name: l.name, TextEqualsInteger: mixed})
@@ -79,16 +77,6 @@ func (b *Builder) addKey(s *side, name Name) (column, error) {
 	s.key.addNew(c)
 	s.needed.addNew(c)
 	return c, err
-}
-
-// canBeEqual is false for two types that have no value in common. Either may be nil.
-func canBeEqual(a, b *model.Type) bool {
-	ka, kb := a.GetKind(), b.GetKind()
-	bothIn := func(kinds ...model.Type_Kind) bool { return slices.Contains(kinds, ka) && slices.Contains(kinds, kb) }
-	return ka == kb || ka == model.Type_KIND_UNSPECIFIED || kb == model.Type_KIND_UNSPECIFIED ||
-		bothIn(model.Type_KIND_INT, model.Type_KIND_DECIMAL, model.Type_KIND_FLOAT) ||
-		bothIn(model.Type_KIND_INT, model.Type_KIND_TEXT) ||
-		bothIn(model.Type_KIND_MAP, model.Type_KIND_STRUCT)
 }
 
 // joinAll returns the columns of a join that keeps them all.
