@@ -34,7 +34,12 @@ func checkColumns(required []string, maps []*Outcome) error {
 		check := winner.GetResult().GetColumnCheck()
 		missing := bits.AndNot(bits.SetBytes(check.GetSought()), &found)
 		if first := int(missing.TrailingZeroBits()); missing.Sign() != 0 && first < len(required) {
-			return Problemf(Problem_CLASS_PERMANENT, "no row has the column %s: one row has %s", required[first], check.Example)
+			// A reader that parses only the wanted columns knows of no others.
+			hint := "--dry-run lists the columns of the input's first row"
+			if check.Example != "" {
+				hint = "one row has " + check.Example + ", and " + hint
+			}
+			return Problemf(Problem_CLASS_PERMANENT, "no row has the column %s: %s", required[first], hint)
 		}
 	}
 	return nil

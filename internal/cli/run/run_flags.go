@@ -50,8 +50,10 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		"reduce by `LIST`: count, sum, min, max or first;\nof rows, as in 'count,total=sum(a),mean(b)'")
 	flags.Var(&f.top, "top", "keep each key's first `N` rows or lines, in the\norder of --then-by; with no --key, of all")
 	flags.Var((*decimal)(&f.reducers), "reducers", "write `N` parts; 0 runs the map alone\n(default: grows with the input)")
-	flags.Var(once{&f.key, listFields}, "key", "the key's `FIELDS`: columns, as in region,day, or\ntab-separated fields, as in 1,2 (of lines, the\ndefault is 1, and 0 is the whole line)")
-	flags.Var(once{&f.thenBy, listFields}, "then-by", "order a key's rows or lines by `FIELDS`, as in\namount:nr or 3n,4r (n numeric, r reverse)")
+	flags.Var(once{&f.key, listFields}, "key",
+		"the key's `FIELDS`: columns, as in region,day, or\ntab-separated fields, as in 1,2 (of lines, the\ndefault is 1, and 0 is the whole line)")
+	flags.Var(once{&f.thenBy, listFields}, "then-by",
+		"order a key's rows or lines by `FIELDS`, as in\namount:nr or 3n,4r (n numeric, r reverse)")
 	flags.BoolVar(&f.totalOrder, "total-order", false, "make the parts, joined by name, sorted")
 	f.table.register(cmd)
 	flags.StringArrayVar(&f.files, "file", nil, "ship the file or directory at `PATH`; repeatable")

@@ -44,7 +44,7 @@ func (s *ColumnSearch) LookIn(r row.Row) error {
 		return err
 	}
 	if s.example == nil {
-		s.example = r.Columns
+		s.example = presentColumns(r)
 	}
 	if !slices.ContainsFunc(sought.Values, func(v row.Value) bool { return v.Kind() != row.Missing }) {
 		return nil
@@ -57,4 +57,15 @@ func (s *ColumnSearch) LookIn(r row.Row) error {
 	}
 	s.lookFor(missing)
 	return nil
+}
+
+// presentColumns leaves out those that a reader has named only because they are wanted.
+func presentColumns(r row.Row) *row.Columns {
+	var names []string
+	for i, v := range r.Values {
+		if v.Kind() != row.Missing {
+			names = append(names, r.Columns.Names[i])
+		}
+	}
+	return row.NewColumns(names...)
 }
