@@ -15,8 +15,33 @@ const (
 	escape byte = 1
 )
 
+var le = binary.LittleEndian
+
 // AppendText appends the key of a text.
 func AppendText(dst, text []byte) []byte {
+	n, start := len(text), len(dst)
+	if n < 4 || n > 16 || cap(dst)-start <= n {
+		return appendAnyText(dst, text)
+	}
+	// Four pieces of four bytes, which may overlap, cover the text. So no branch depends on its length, which would
+	// often be guessed wrong.
+	second := n >> 3 << 2
+	third := n - 4 - second
+	a, b, c, d := le.Uint32(text), le.Uint32(text[second:]), le.Uint32(text[third:]), le.Uint32(text[n-4:])
+	if hasEscape(uint64(a)<<32|uint64(b)) || hasEscape(uint64(c)<<32|uint64(d)) {
+		return appendAnyText(dst, text)
+	}
+	dst = dst[:start+n+1]
+	key := dst[start:]
+	le.PutUint32(key, a)
+	le.PutUint32(key[second:], b)
+	le.PutUint32(key[third:], c)
+	le.PutUint32(key[n-4:], d)
+	key[n] = terminator
+	return dst
+}
+
+func appendAnyText(dst, text []byte) []byte {
 	if !needsEscape(text) {
 		return append(append(dst, text...), terminator)
 	}
@@ -32,23 +57,21 @@ func AppendText(dst, text []byte) []byte {
 
 // needsEscape looks at eight bytes at a time, and may be wrong only about a shorter text that needs none.
 func needsEscape(text []byte) bool {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	var word, below uint64
-	switch n := len(text); {
-	case n >= 8:
-		for ; len(text) > 16; text = text[8:] {
-			word = binary.LittleEndian.Uint64(text)
-			below |= (word - 2*ones) &^ word
-		}
-		word = binary.LittleEndian.Uint64(text)
-		below |= (word - 2*ones) &^ word
-		word = binary.LittleEndian.Uint64(text[len(text)-8:])
-	case n >= 4:
-		word = uint64(binary.LittleEndian.Uint32(text))<<32 | uint64(binary.LittleEndian.Uint32(text[n-4:]))
-	default:
+	if len(text) < 8 {
 		return true
 	}
-	return (below|(word-2*ones)&^word)&tops != 0
+	for rest := text; len(rest) > 8; rest = rest[8:] {
+		if hasEscape(le.Uint64(rest)) {
+			return true
+		}
+	}
+	return hasEscape(le.Uint64(text[len(text)-8:]))
+}
+
+// hasEscape reports whether any byte of word is the terminator or the escape.
+func hasEscape(word uint64) bool {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	return (word-2*ones)&^word&tops != 0
 }
 
 // Invert reverses the order of a key.
