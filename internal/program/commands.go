@@ -143,7 +143,7 @@ func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, 
 // copyPiece is the map of a step that has no mapper.
 func copyPiece(a *task.Attempt, in *task.Piece, out *task.Output) error {
 	if in.HasRows() {
-		return in.Rows(out.EmitRow)
+		return in.CopyRows(out)
 	}
 	part := a.RawPart(out)
 	if part == nil {

@@ -34,9 +34,12 @@ func (s *ColumnSearch) Missing() (missing []string, example *row.Columns) {
 	return s.missing, s.example
 }
 
+// Done reports whether every column has been found.
+func (s *ColumnSearch) Done() bool { return len(s.missing) == 0 }
+
 // LookIn takes r's columns off those that are missing.
 func (s *ColumnSearch) LookIn(r row.Row) error {
-	if len(s.missing) == 0 {
+	if s.Done() {
 		return nil
 	}
 	sought, err := s.selector.Select(r)

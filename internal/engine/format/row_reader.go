@@ -104,7 +104,7 @@ func (r *RowReader) prepare(next row.Row) (_ row.Row, err error) {
 	if r.directories != nil {
 		next = r.directories.fill(next)
 	}
-	if len(r.search.missing) > 0 {
+	if !r.search.Done() {
 		if err := r.search.LookIn(next); err != nil {
 			return next, err
 		}

@@ -53,6 +53,9 @@ type aggregator struct {
 
 	find  func(k []byte) []byte
 	added []bool
+	// These are for PackBatch.
+	lookups []shuffle.Lookup
+	values  []row.Value
 
 	result     row.Row
 	keyColumns *row.Columns
@@ -95,22 +98,28 @@ func (a *aggregator) Pack(r row.Row) (k, v []byte, err error) {
 	if total != nil && a.addInPlace(total, r.Values) {
 		return nil, nil, nil
 	}
+	v, err = a.record(r.Values, total != nil)
+	return a.k, v, err
+}
+
+// record returns the value of a row's record. If the row is partlyAdded, it leaves out what addInPlace has taken.
+func (a *aggregator) record(values []row.Value, partlyAdded bool) (v []byte, err error) {
 	v = a.v[:0]
 	for i, f := range a.functions {
 		v = le.AppendUint32(v, 0)
 		start := len(v)
-		if value := a.input(i, r.Values); !value.IsBlank() && (total == nil || !a.added[i]) {
+		if value := a.input(i, values); !value.IsBlank() && (!partlyAdded || !a.added[i]) {
 			if v, err = f.appendState(v, *value); err != nil {
-				return nil, nil, a.explain(i, err)
+				return nil, a.explain(i, err)
 			}
 		}
 		le.PutUint32(v[start-stateLengthSize:], uint32(len(v)-start))
 	}
-	for _, value := range r.Values[:a.keys.keyColumns] {
+	for _, value := range values[:a.keys.keyColumns] {
 		v = row.Append(v, value)
 	}
 	a.v = v
-	return a.k, v, nil
+	return v, nil
 }
 
 // anyRow is the input of a count of rows.
@@ -130,8 +139,9 @@ func (a *aggregator) addInPlace(total []byte, values []row.Value) (all bool) {
 		var state []byte
 		state, total = cutState(total)
 		value := a.input(i, values)
-		a.added[i] = value.IsBlank() || len(state) > 0 && f.add(state, value)
-		all = all && a.added[i]
+		added := value.IsBlank() || len(state) > 0 && f.add(state, value)
+		a.added[i] = added
+		all = all && added
 	}
 	return all
 }

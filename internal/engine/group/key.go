@@ -85,6 +85,11 @@ func (e *keyEncoder) group(k []byte) []byte {
 	return k[:binary.BigEndian.Uint32(k[len(k)-groupLengthSize:])]
 }
 
+// keepsText reports whether the key of any text in a column is just textTag and fields.AppendText.
+func keepsText(column *model.SortColumn) bool {
+	return !column.Numeric && !column.TextEqualsInteger && !column.Reverse
+}
+
 func appendColumnKey(dst []byte, column *model.SortColumn, v row.Value) (_ []byte, err error) {
 	start := len(dst)
 	switch {

@@ -180,6 +180,7 @@ type Selector struct {
 	bindings PerColumns[*binding]
 	bind     func(*Columns) *binding
 	values   []Value
+	columns  [][]Value
 }
 
 // A binding says how to select from rows that have certain columns.

@@ -74,12 +74,14 @@ func (s *slot) matches(other *slot) bool {
 	return (s.first^other.first)|(s.second^other.second)|uint64(s.tag^other.tag) == 0
 }
 
-func slotFor(key []byte, kind uint32) slot {
+// setKey works in place, since copying a slot that has just been written stalls the processor.
+func (s *slot) setKey(key []byte, kind uint32) {
 	if len(key) > shortKey {
-		return slot{first: xxh3.Hash(key), second: uint64(len(key)), tag: kind | longKey}
+		s.first, s.second, s.tag = xxh3.Hash(key), uint64(len(key)), kind|longKey
+		return
 	}
-	first, second := shortWords(key)
-	return slot{first: first, second: second, tag: kind | uint32(len(key))}
+	s.first, s.second = shortWords(key)
+	s.tag = kind | uint32(len(key))
 }
 
 // stored is how many bytes of the key lie outside the slot.

@@ -9,24 +9,9 @@ func (t *table) accOf(s *slot) []byte {
 	return t.memory[int(s.at)+s.stored():][: uint32(s.n) : s.n>>32]
 }
 
-// Folded returns the bytes that have been folded for a key so far, or nil if the table has none. The caller may fold one
-// more value into them in place, before any other call.
-func (s *Sorter) Folded(key []byte) []byte {
-	t := s.table
-	if t == nil || t.disabled {
-		return nil
-	}
-	want := slotFor(key, bytesTag)
-	found := t.find(&want, key)
-	if found.tag == 0 {
-		return nil
-	}
-	t.added++
-	return t.accOf(found)
-}
-
 func (t *table) addBytes(key, value []byte) error {
-	want := slotFor(key, bytesTag)
+	var want slot
+	want.setKey(key, bytesTag)
 	s := t.find(&want, key)
 	if s.tag == 0 {
 		if t.storeAcc(&want, key, value, len(value)) {

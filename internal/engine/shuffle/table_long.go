@@ -14,8 +14,8 @@ type longBatch struct {
 
 func (t *table) addLongInt(key []byte, n int64) {
 	b := &t.long
-	want := slotFor(key, intTag)
-	want.n = n
+	want := slot{n: n}
+	want.setKey(key, intTag)
 	if len(b.slots) == longBatchSize || len(b.keys)+len(key) > longBatchBytes {
 		t.addLongBatch()
 	}

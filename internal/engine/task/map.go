@@ -94,7 +94,9 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 	defer sorter.Close()
 	feeder.Sorter = sorter
 	out.sinkErr = sorter.Err
-	if layout == (pairs{}) {
+	if rows, ok := layout.(*rowLayout); ok {
+		out.batches = rows.packBatches(sorter)
+	} else if layout == (pairs{}) {
 		// Nothing need come between the user's code and the sorter.
 		out.ints = sorter
 		if !a.work.Fold.Numeric() {

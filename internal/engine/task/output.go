@@ -24,6 +24,8 @@ type Output struct {
 	part *format.LineWriter
 	// rows is set if the destination takes rows.
 	rows func(row.Row) error
+	// batches is set if it has a quicker way to take many, like group.BatchPacker.
+	batches func(row.Batch) (taken int, err error)
 	// prefixKey is set if each line's key is a prefix of it, which has a faster path to the sorter.
 	prefixKey *prefixKeyLines
 	// sinkErr says whether the destination has failed.

@@ -65,6 +65,24 @@ func (l *rowLayout) packRows(add func(k, v []byte) error) func(row.Row) error {
 	}
 }
 
+// packBatches is packRows for batches. It returns nil if the grouping takes rows only one at a time.
+func (l *rowLayout) packBatches(into *shuffle.Sorter) func(row.Batch) (int, error) {
+	packer, ok := l.Grouper.(group.BatchPacker)
+	if !ok {
+		return nil
+	}
+	return func(batch row.Batch) (int, error) {
+		if !l.search.Done() {
+			return 0, nil
+		}
+		taken, err := packer.PackBatch(batch, into)
+		if into.Err() != nil {
+			return taken, into.Err()
+		}
+		return taken, Permanent(err)
+	}
+}
+
 // reduceRows is the Reduce of a step that groups rows, and has none of the user's.
 func reduceRows(in *Groups, out *Output) error {
 	return Permanent(in.layout.(*rowLayout).Reduce(in, out.EmitRow))

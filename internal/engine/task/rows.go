@@ -40,9 +40,21 @@ func (p *Piece) HasRows() bool {
 }
 
 // Rows calls use with each row of a piece that HasRows. An error or a panic comes back with the row's place.
-func (p *Piece) Rows(use func(row.Row) error) (err error) {
+func (p *Piece) Rows(use func(row.Row) error) error { return p.rows(use, nil) }
+
+// CopyRows is Rows(out.EmitRow), but passes the rows in batches where both the format and the output can.
+func (p *Piece) CopyRows(out *Output) error {
+	if out.rows == nil {
+		return p.Rows(out.EmitRow)
+	}
+	return p.rows(out.rows, out.batches)
+}
+
+// rows offers useBatch, unless it is nil, the rows that the reader has ready. Those that it does not take go to use.
+func (p *Piece) rows(use func(row.Row) error, useBatch func(row.Batch) (taken int, err error)) (err error) {
 	const rowsBetweenChecks = 1 << 10
 	reader := p.reader.(*format.RowReader)
+	inBatches := useBatch != nil && reader.HasBatches()
 	using := false
 	defer func() {
 		if err = Caught(recover(), err); err != nil && using && isAboutRecord(err) {
@@ -51,15 +63,22 @@ func (p *Piece) Rows(use func(row.Row) error) (err error) {
 	}()
 	for n := 0; n%rowsBetweenChecks != 0 || p.a.ctx.Err() == nil; n++ {
 		next, err := reader.NextRow()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
 		if err != nil {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
 			return err
 		}
 		using = true
 		if err := use(next); err != nil {
 			return err
+		}
+		if inBatches {
+			taken, err := useBatch(reader.Ahead())
+			reader.Pass(taken)
+			if err != nil {
+				return err
+			}
 		}
 		using = false
 	}

@@ -24,6 +24,7 @@ type reader struct {
 	assembler assembler
 	shared    sharedState
 	row       row.Row
+	ahead     [][]row.Value
 
 	// nextRow counts from 0 at the start of the file. The current group has rows for the piece until groupEnd.
 	nextRow, groupEnd int64

@@ -32,6 +32,8 @@ type columnReader struct {
 	// values is the batch, with null for an entry that has no value, and next is the index of the next entry.
 	values []row.Value
 	next   int
+	// longest is the size of the largest of values.
+	longest int
 	// These go with values, and are all 0 if the leaf has no such levels.
 	definitions, repetitions []uint32
 	// So many of definitions are known to be those of a value, and need not be written again for a batch without nulls.
@@ -110,6 +112,7 @@ func (c *columnReader) decodeBatch() error {
 	if err != nil {
 		return err
 	}
+	c.longest = longestOf(c.values[:present])
 	// The values move back to their entries, from the last on, until no null is left before them.
 	for i := n - 1; i >= present; i-- {
 		if c.definitions[i] == c.leaf.definition {
