@@ -138,9 +138,9 @@ func (j *joiner) combine(left, right row.Row) (row.Row, error) {
 		switch value := right.Values[i]; {
 		case target == len(j.joined):
 			j.joined = append(j.joined, value)
-		case target < 0 || value.IsNull():
+		case target < 0 || value.Kind() == row.Missing:
 		case shape.isKey[i] && j.joined[target].Kind() != row.Missing:
-		case j.joined[target].IsNull():
+		case j.joined[target].Kind() == row.Missing:
 			j.joined[target] = value
 		default:
 			return row.Row{}, fmt.Errorf("both tables of the join have the column %q, as in the rows %s and %s: add it to --on, or leave it out with --columns",
