@@ -69,7 +69,7 @@ func (m *memoryFiles) opener(file *model.File) format.Opener {
 // read cuts the files as the planner does, and reads every piece as a task does. It returns how many there were.
 func (m *memoryFiles) read(t *testing.T, wanted *model.RowReading, splitSize int64, use func(row.Row)) (pieces int) {
 	rows := format.For(&model.Spec{MaxRecord: 1 << 20}, wanted)
-	splits, err := split.Splitter{Files: m.files, Format: rows, Open: m.opener, Size: splitSize}.Splits(1 << 20)
+	splits, err := split.Splitter{Files: m.files, Format: rows, Open: m.opener, Size: splitSize, SplitCSV: true}.Splits(1 << 20)
 	testkit.Check(t, err)
 	for _, s := range splits {
 		for _, piece := range s.Pieces {
