@@ -78,6 +78,9 @@ func TestGuardsAreCurrent(t *testing.T) {
 				t.Errorf("%s has no %s", g.Package, test)
 			}
 			_, noFile := os.Stat(filepath.Join(dir, "testdata", subtest))
+			if noFile != nil {
+				_, noFile = os.Stat(filepath.Join(dir, "testdata", "script", subtest+".txt"))
+			}
 			if nested && noFile != nil && !strings.Contains(source.String(), fmt.Sprintf("%q", subtest)) {
 				t.Errorf("%s has no subtest %q, in its source or its testdata", g.Package, subtest)
 			}
