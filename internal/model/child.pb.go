@@ -648,7 +648,9 @@ type Task struct {
 	Replay *Replay `protobuf:"bytes,8,opt,name=replay" json:"replay,omitempty"`
 	// How many bytes of records this machine can afford to hold for the task. 0 means any number.
 	// Unlike the spec's memory, it has no effect on what the task writes.
-	MemoryLimit   int64 `protobuf:"varint,9,opt,name=memory_limit,json=memoryLimit" json:"memory_limit,omitempty"`
+	MemoryLimit int64 `protobuf:"varint,9,opt,name=memory_limit,json=memoryLimit" json:"memory_limit,omitempty"`
+	// An empty directory. If the attempt wins, the files that it has left there are published under the same names.
+	OutputDir     string `protobuf:"bytes,10,opt,name=output_dir,json=outputDir" json:"output_dir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -744,6 +746,13 @@ func (x *Task) GetMemoryLimit() int64 {
 		return x.MemoryLimit
 	}
 	return 0
+}
+
+func (x *Task) GetOutputDir() string {
+	if x != nil {
+		return x.OutputDir
+	}
+	return ""
 }
 
 // Replay is set by `sheaf replay`. The attempt then writes something for a person to read, and not its usual file.
@@ -1176,7 +1185,7 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\taggregate\x18\n" +
 	" \x01(\tR\taggregate\x12\x10\n" +
 	"\x03top\x18\v \x01(\x03R\x03top\x12!\n" +
-	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\xc1\x02\n" +
+	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\xe0\x02\n" +
 	"\x04Task\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12$\n" +
@@ -1186,7 +1195,10 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\tdirectory\x18\x06 \x01(\tR\tdirectory\x12\x18\n" +
 	"\ascratch\x18\a \x01(\tR\ascratch\x12(\n" +
 	"\x06replay\x18\b \x01(\v2\x10.sheaf.v1.ReplayR\x06replay\x12!\n" +
-	"\fmemory_limit\x18\t \x01(\x03R\vmemoryLimit\"\xab\x01\n" +
+	"\fmemory_limit\x18\t \x01(\x03R\vmemoryLimit\x12\x1d\n" +
+	"\n" +
+	"output_dir\x18\n" +
+	" \x01(\tR\toutputDir\"\xab\x01\n" +
 	"\x06Replay\x12,\n" +
 	"\x05shows\x18\x01 \x01(\x0e2\x16.sheaf.v1.Replay.ShowsR\x05shows\x12/\n" +
 	"\arecords\x18\x02 \x01(\v2\x15.sheaf.v1.RecordRangeR\arecords\"B\n" +

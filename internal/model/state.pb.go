@@ -142,7 +142,7 @@ func (x Problem_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Problem_Class.Descriptor instead.
 func (Problem_Class) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15, 0}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16, 0}
 }
 
 // Leader names the coordinator that leads. Its fence, or fencing token, is base plus this record's ModRevision in etcd.
@@ -835,7 +835,9 @@ type Result struct {
 	// XXH3 of the records that the attempt read from local input files.
 	InputDigest uint64 `protobuf:"fixed64,10,opt,name=input_digest,json=inputDigest" json:"input_digest,omitempty"`
 	// Set by a map that read rows, if its step requires columns.
-	ColumnCheck   *ColumnCheck `protobuf:"bytes,11,opt,name=column_check,json=columnCheck" json:"column_check,omitempty"`
+	ColumnCheck *ColumnCheck `protobuf:"bytes,11,opt,name=column_check,json=columnCheck" json:"column_check,omitempty"`
+	// Set if the attempt has staged more than its part.
+	Files         *StagedFiles `protobuf:"bytes,12,opt,name=files" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -947,6 +949,75 @@ func (x *Result) GetColumnCheck() *ColumnCheck {
 	return nil
 }
 
+func (x *Result) GetFiles() *StagedFiles {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+// StagedFiles stands for the files that an attempt has left in its output directory. Their names are in a list beside them.
+type StagedFiles struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Count int64                  `protobuf:"varint,1,opt,name=count" json:"count,omitempty"`
+	Bytes int64                  `protobuf:"varint,2,opt,name=bytes" json:"bytes,omitempty"`
+	// XXH3 of the list.
+	Digest        uint64 `protobuf:"fixed64,3,opt,name=digest" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StagedFiles) Reset() {
+	*x = StagedFiles{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StagedFiles) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StagedFiles) ProtoMessage() {}
+
+func (x *StagedFiles) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StagedFiles.ProtoReflect.Descriptor instead.
+func (*StagedFiles) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *StagedFiles) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *StagedFiles) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *StagedFiles) GetDigest() uint64 {
+	if x != nil {
+		return x.Digest
+	}
+	return 0
+}
+
 // ColumnCheck says which of Step.required_columns a map's rows had. Each is a big-endian number whose bit N is for column N.
 type ColumnCheck struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -960,7 +1031,7 @@ type ColumnCheck struct {
 
 func (x *ColumnCheck) Reset() {
 	*x = ColumnCheck{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -972,7 +1043,7 @@ func (x *ColumnCheck) String() string {
 func (*ColumnCheck) ProtoMessage() {}
 
 func (x *ColumnCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -985,7 +1056,7 @@ func (x *ColumnCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnCheck.ProtoReflect.Descriptor instead.
 func (*ColumnCheck) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ColumnCheck) GetSought() []byte {
@@ -1023,7 +1094,7 @@ type FieldCheck struct {
 
 func (x *FieldCheck) Reset() {
 	*x = FieldCheck{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[9]
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1035,7 +1106,7 @@ func (x *FieldCheck) String() string {
 func (*FieldCheck) ProtoMessage() {}
 
 func (x *FieldCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[9]
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1048,7 +1119,7 @@ func (x *FieldCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FieldCheck.ProtoReflect.Descriptor instead.
 func (*FieldCheck) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FieldCheck) GetMissing() int64 {
@@ -1085,7 +1156,7 @@ type Skew struct {
 
 func (x *Skew) Reset() {
 	*x = Skew{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1168,7 @@ func (x *Skew) String() string {
 func (*Skew) ProtoMessage() {}
 
 func (x *Skew) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1181,7 @@ func (x *Skew) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skew.ProtoReflect.Descriptor instead.
 func (*Skew) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Skew) GetKey() string {
@@ -1145,7 +1216,7 @@ type Skipped struct {
 
 func (x *Skipped) Reset() {
 	*x = Skipped{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1157,7 +1228,7 @@ func (x *Skipped) String() string {
 func (*Skipped) ProtoMessage() {}
 
 func (x *Skipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1170,7 +1241,7 @@ func (x *Skipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skipped.ProtoReflect.Descriptor instead.
 func (*Skipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Skipped) GetCount() int64 {
@@ -1197,7 +1268,7 @@ type BadFile struct {
 
 func (x *BadFile) Reset() {
 	*x = BadFile{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1209,7 +1280,7 @@ func (x *BadFile) String() string {
 func (*BadFile) ProtoMessage() {}
 
 func (x *BadFile) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1222,7 +1293,7 @@ func (x *BadFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadFile.ProtoReflect.Descriptor instead.
 func (*BadFile) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *BadFile) GetPath() string {
@@ -1253,7 +1324,7 @@ type LeftFiles struct {
 
 func (x *LeftFiles) Reset() {
 	*x = LeftFiles{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1265,7 +1336,7 @@ func (x *LeftFiles) String() string {
 func (*LeftFiles) ProtoMessage() {}
 
 func (x *LeftFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1278,7 +1349,7 @@ func (x *LeftFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftFiles.ProtoReflect.Descriptor instead.
 func (*LeftFiles) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LeftFiles) GetCount() int64 {
@@ -1320,7 +1391,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1403,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1416,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Stats) GetBytesIn() int64 {
@@ -1434,7 +1505,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1446,7 +1517,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1459,7 +1530,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Problem) GetClass() Problem_Class {
@@ -1556,7 +1627,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1568,7 +1639,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1581,7 +1652,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Status) GetId() string {
@@ -1771,7 +1842,7 @@ type StageStatus struct {
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1783,7 +1854,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1796,7 +1867,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StageStatus) GetName() string {
@@ -1905,7 +1976,7 @@ type SlowestTask struct {
 
 func (x *SlowestTask) Reset() {
 	*x = SlowestTask{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1917,7 +1988,7 @@ func (x *SlowestTask) String() string {
 func (*SlowestTask) ProtoMessage() {}
 
 func (x *SlowestTask) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1930,7 +2001,7 @@ func (x *SlowestTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlowestTask.ProtoReflect.Descriptor instead.
 func (*SlowestTask) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SlowestTask) GetTask() int32 {
@@ -1983,7 +2054,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1995,7 +2066,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2008,7 +2079,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Progress) GetBytesIn() int64 {
@@ -2109,7 +2180,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
 	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12(\n" +
 	"\x10loss_not_counted\x18\n" +
-	" \x01(\bR\x0elossNotCounted\"\x98\x04\n" +
+	" \x01(\bR\x0elossNotCounted\"\xc5\x04\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2124,10 +2195,15 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"fieldCheck\x12!\n" +
 	"\finput_digest\x18\n" +
 	" \x01(\x06R\vinputDigest\x128\n" +
-	"\fcolumn_check\x18\v \x01(\v2\x15.sheaf.v1.ColumnCheckR\vcolumnCheck\x1a;\n" +
+	"\fcolumn_check\x18\v \x01(\v2\x15.sheaf.v1.ColumnCheckR\vcolumnCheck\x12+\n" +
+	"\x05files\x18\f \x01(\v2\x15.sheaf.v1.StagedFilesR\x05files\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"U\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"Q\n" +
+	"\vStagedFiles\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x14\n" +
+	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\x06R\x06digest\"U\n" +
 	"\vColumnCheck\x12\x16\n" +
 	"\x06sought\x18\x01 \x01(\fR\x06sought\x12\x14\n" +
 	"\x05found\x18\x02 \x01(\fR\x05found\x12\x18\n" +
@@ -2263,7 +2339,7 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),          // 0: sheaf.v1.State
 	(Problem_Class)(0),  // 1: sheaf.v1.Problem.Class
@@ -2275,61 +2351,63 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*Claim)(nil),       // 7: sheaf.v1.Claim
 	(*Outcome)(nil),     // 8: sheaf.v1.Outcome
 	(*Result)(nil),      // 9: sheaf.v1.Result
-	(*ColumnCheck)(nil), // 10: sheaf.v1.ColumnCheck
-	(*FieldCheck)(nil),  // 11: sheaf.v1.FieldCheck
-	(*Skew)(nil),        // 12: sheaf.v1.Skew
-	(*Skipped)(nil),     // 13: sheaf.v1.Skipped
-	(*BadFile)(nil),     // 14: sheaf.v1.BadFile
-	(*LeftFiles)(nil),   // 15: sheaf.v1.LeftFiles
-	(*Stats)(nil),       // 16: sheaf.v1.Stats
-	(*Problem)(nil),     // 17: sheaf.v1.Problem
-	(*Status)(nil),      // 18: sheaf.v1.Status
-	(*StageStatus)(nil), // 19: sheaf.v1.StageStatus
-	(*SlowestTask)(nil), // 20: sheaf.v1.SlowestTask
-	(*Progress)(nil),    // 21: sheaf.v1.Progress
-	nil,                 // 22: sheaf.v1.Revocations.BeforeEntry
-	nil,                 // 23: sheaf.v1.Result.CountersEntry
-	nil,                 // 24: sheaf.v1.Status.CountersEntry
-	(*Spec)(nil),        // 25: sheaf.v1.Spec
-	(Stage_Kind)(0),     // 26: sheaf.v1.Stage.Kind
+	(*StagedFiles)(nil), // 10: sheaf.v1.StagedFiles
+	(*ColumnCheck)(nil), // 11: sheaf.v1.ColumnCheck
+	(*FieldCheck)(nil),  // 12: sheaf.v1.FieldCheck
+	(*Skew)(nil),        // 13: sheaf.v1.Skew
+	(*Skipped)(nil),     // 14: sheaf.v1.Skipped
+	(*BadFile)(nil),     // 15: sheaf.v1.BadFile
+	(*LeftFiles)(nil),   // 16: sheaf.v1.LeftFiles
+	(*Stats)(nil),       // 17: sheaf.v1.Stats
+	(*Problem)(nil),     // 18: sheaf.v1.Problem
+	(*Status)(nil),      // 19: sheaf.v1.Status
+	(*StageStatus)(nil), // 20: sheaf.v1.StageStatus
+	(*SlowestTask)(nil), // 21: sheaf.v1.SlowestTask
+	(*Progress)(nil),    // 22: sheaf.v1.Progress
+	nil,                 // 23: sheaf.v1.Revocations.BeforeEntry
+	nil,                 // 24: sheaf.v1.Result.CountersEntry
+	nil,                 // 25: sheaf.v1.Status.CountersEntry
+	(*Spec)(nil),        // 26: sheaf.v1.Spec
+	(Stage_Kind)(0),     // 27: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	22, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	23, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	5,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	25, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	26, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 3: sheaf.v1.Job.state:type_name -> sheaf.v1.State
-	18, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
+	19, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
 	7,  // 5: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
 	9,  // 6: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
-	17, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
+	18, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
 	5,  // 8: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	23, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
-	16, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
-	13, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
-	12, // 12: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
-	15, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
-	11, // 14: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
-	10, // 15: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
-	14, // 16: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
-	1,  // 17: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	7,  // 18: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
-	7,  // 19: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
-	0,  // 20: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	19, // 21: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	24, // 22: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
-	8,  // 23: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	8,  // 24: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
-	13, // 25: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
-	15, // 26: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
-	26, // 27: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	16, // 28: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	20, // 29: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	12, // 30: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	24, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	17, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
+	14, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
+	13, // 12: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
+	16, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
+	12, // 14: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
+	11, // 15: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
+	10, // 16: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
+	15, // 17: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
+	1,  // 18: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
+	7,  // 19: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
+	7,  // 20: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
+	0,  // 21: sheaf.v1.Status.state:type_name -> sheaf.v1.State
+	20, // 22: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	25, // 23: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	8,  // 24: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
+	8,  // 25: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
+	14, // 26: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
+	16, // 27: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
+	27, // 28: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	17, // 29: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	21, // 30: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	13, // 31: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -2344,7 +2422,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -88,7 +88,9 @@ func (i item) keyText() string {
 }
 
 // String has a newline and the byte that a step's output escapes in the encoding of serial, now and then.
-func (i item) String() string { return fmt.Sprintf(`{"k":%s,"n":%d,"serial":%d}`+"\n", i.keyText(), i.n, i.serial) }
+func (i item) String() string {
+	return fmt.Sprintf(`{"k":%s,"n":%d,"serial":%d}`+"\n", i.keyText(), i.n, i.serial)
+}
 
 func randomItems(random *rand.Rand) (items []item, text string) {
 	keys := 1 + random.IntN(12)

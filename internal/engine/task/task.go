@@ -136,6 +136,9 @@ func (a *Attempt) Context() context.Context { return a.ctx }
 // Task is what the worker asked for.
 func (a *Attempt) Task() *model.Task { return a.task }
 
+// OutputDir is where the attempt leaves the files that it publishes beside its part.
+func (a *Attempt) OutputDir() string { return a.task.OutputDir }
+
 // Stage is the stage that the task belongs to.
 func (a *Attempt) Stage() *model.Stage { return a.task.Spec.Stages[a.task.Claim.Stage] }
 
