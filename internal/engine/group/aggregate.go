@@ -54,6 +54,7 @@ type aggregator struct {
 	find  func(k []byte) []byte
 	added []bool
 	// These are for PackBatch.
+	known   *knownKeys
 	lookups []shuffle.Lookup
 	values  []row.Value
 
@@ -80,6 +81,7 @@ func newAggregator(grouping *model.Grouping) *aggregator {
 		written = append(written, aggregate.Name)
 	}
 	a.find = func([]byte) []byte { return nil }
+	a.known = newKnownKeys(grouping.Key)
 	a.added = make([]bool, len(a.functions))
 	a.selector = row.NewSelector(read...)
 	a.keyColumns = row.NewColumns(namesOf(grouping.Key)...)

@@ -15,30 +15,75 @@ type BatchPacker interface {
 	PackBatch(batch row.Batch, into *shuffle.Sorter) (taken int, err error)
 }
 
-// PackBatch makes all the keys first, so that the sorter can fetch their totals from memory together.
 func (a *aggregator) PackBatch(batch row.Batch, into *shuffle.Sorter) (taken int, err error) {
 	batch = a.selector.SelectBatch(batch)
-	values := slices.Grow(a.values[:0], len(batch.Values))[:len(batch.Values)]
-	a.values = values
-	a.encodeKeys(&batch)
+	if batch.Len == 0 {
+		return 0, nil
+	}
+	a.values = slices.Grow(a.values[:0], len(batch.Vectors))[:len(batch.Vectors)]
+	if indexes := a.known.locate(&batch); indexes != nil {
+		return a.packByCodes(&batch, indexes, into)
+	}
+	return a.packByKeys(&batch, into)
+}
+
+// packByCodes takes rows that a.known has located.
+func (a *aggregator) packByCodes(batch *row.Batch, indexes []uint32, into *shuffle.Sorter) (taken int, err error) {
+	refs := a.known.totals
+	into.PrefetchRefs(refs, indexes)
+	for i, index := range indexes {
+		total := into.FoldedAt(refs[index])
+		if total != nil && a.addInPlace(total, a.inputsOf(batch, i)) {
+			continue
+		}
+		batch.CopyRow(a.values, i)
+		if a.k, err = a.keys.append(a.k[:0], a.values); err != nil {
+			return i + 1, err
+		}
+		if err := a.addRecord(a.k, total != nil, into); err != nil {
+			return i + 1, err
+		}
+		refs[index] = into.RefTo(a.k)
+	}
+	return len(indexes), nil
+}
+
+// packByKeys makes all the keys first, so that the sorter can fetch their totals from memory together.
+func (a *aggregator) packByKeys(batch *row.Batch, into *shuffle.Sorter) (taken int, err error) {
+	a.encodeKeys(batch)
 	into.Prepare(a.lookups)
 	for i := range a.lookups {
 		lookup := &a.lookups[i]
-		batch.CopyRow(values, i)
 		total := into.FoldedFor(lookup)
-		if total != nil && a.addInPlace(total, values) {
+		if total != nil && a.addInPlace(total, a.inputsOf(batch, i)) {
 			continue
 		}
-		v, err := a.record(values, total != nil)
-		if err == nil {
-			into.Add(lookup.Key, v)
-			err = into.Err()
-		}
-		if err != nil {
+		batch.CopyRow(a.values, i)
+		if err := a.addRecord(lookup.Key, total != nil, into); err != nil {
 			return i + 1, err
 		}
 	}
 	return len(a.lookups), nil
+}
+
+// inputsOf returns a row in which only the inputs of the aggregates are filled in.
+func (a *aggregator) inputsOf(batch *row.Batch, index int) []row.Value {
+	for _, column := range a.inputs {
+		if column >= 0 {
+			a.values[column] = batch.Vectors[column].Values[index]
+		}
+	}
+	return a.values
+}
+
+// addRecord gives the sorter the row in a.values.
+func (a *aggregator) addRecord(k []byte, partlyAdded bool, into *shuffle.Sorter) error {
+	v, err := a.record(a.values, partlyAdded)
+	if err != nil {
+		return err
+	}
+	into.Add(k, v)
+	return into.Err()
 }
 
 // maxBatchKeyBytes bounds the keys of a batch, since a dictionary can repeat one long value in every row.
@@ -52,7 +97,7 @@ func (a *aggregator) encodeKeys(batch *row.Batch) {
 		start := len(keys)
 		for j, column := range a.keys.columns {
 			var err error
-			if v := &batch.Values[j][i]; v.Kind() == row.Text && keepsText(column) {
+			if v := &batch.Vectors[j].Values[i]; v.Kind() == row.Text && keepsText(column) {
 				keys = fields.AppendText(append(keys, textTag), v.Bytes())
 			} else if keys, err = appendColumnKey(keys, column, *v); err != nil {
 				return

@@ -3,15 +3,28 @@ package row
 // A Batch is consecutive rows that have the same columns, held column by column. It is borrowed, like a Row.
 type Batch struct {
 	Columns *Columns
-	// Values has Len values for each column.
-	Values [][]Value
-	Len    int
+	Vectors []Vector
+	Len     int
+}
+
+// A Vector is one column of a Batch.
+type Vector struct {
+	Values []Value
+	// Codes has a code for each value, unless Dictionary is nil.
+	Codes      []uint32
+	Dictionary *Dictionary
+}
+
+// A Dictionary stands for a set of codes. In all the vectors that point to it, equal codes have equal values.
+type Dictionary struct {
+	// Size is more than any code.
+	Size int
 }
 
 // CopyRow fills dst with the first values of a row.
 func (b *Batch) CopyRow(dst []Value, index int) {
-	for i, column := range b.Values[:len(dst)] {
-		dst[i] = column[index]
+	for i := range dst {
+		dst[i] = b.Vectors[i].Values[index]
 	}
 }
 
@@ -27,12 +40,12 @@ func (s *Selector) SelectBatch(from Batch) Batch {
 	if b.err != nil {
 		return Batch{}
 	}
-	s.columns = s.columns[:0]
+	s.vectors = s.vectors[:0]
 	for _, place := range b.places {
 		if place.Column < 0 || place.Field != "" {
 			return Batch{}
 		}
-		s.columns = append(s.columns, from.Values[place.Column])
+		s.vectors = append(s.vectors, from.Vectors[place.Column])
 	}
-	return Batch{Columns: b.result, Values: s.columns, Len: from.Len}
+	return Batch{Columns: b.result, Vectors: s.vectors, Len: from.Len}
 }

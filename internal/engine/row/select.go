@@ -180,7 +180,7 @@ type Selector struct {
 	bindings PerColumns[*binding]
 	bind     func(*Columns) *binding
 	values   []Value
-	columns  [][]Value
+	vectors  []Vector
 }
 
 // A binding says how to select from rows that have certain columns.

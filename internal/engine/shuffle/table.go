@@ -47,6 +47,8 @@ type table struct {
 	shift   uint
 	// keys counts the slots in use, and added the values that went into them.
 	keys, added int
+	// version grows whenever folded bytes leave their place, which outdates every Ref. It starts at 1.
+	version uint64
 
 	long longBatch
 
@@ -61,6 +63,7 @@ func newTable(memory []byte, fold Fold, emit func(key, value []byte), emitInt fu
 }
 
 func (t *table) reset() {
+	t.version++
 	t.used, t.keys, t.added, t.slots = 0, 0, 0, nil
 	t.resize(min(firstSlots, 1<<(bits.Len(uint(len(t.memory)/slotSize/2))-1)))
 }

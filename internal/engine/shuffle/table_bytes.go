@@ -44,7 +44,9 @@ func (t *table) addBytes(key, value []byte) error {
 			copy(home, acc)
 		}
 		s.n = int64(cap(home))<<32 | int64(len(acc))
-	case !t.storeAcc(s, key, acc, 2*len(acc)):
+	case t.storeAcc(s, key, acc, 2*len(acc)):
+		t.version++
+	default:
 		t.emit(key, acc)
 		s.tag = 0 // breaks the chain of probes, which no longer matters
 		t.flush()

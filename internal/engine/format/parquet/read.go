@@ -24,7 +24,7 @@ type reader struct {
 	assembler assembler
 	shared    sharedState
 	row       row.Row
-	ahead     [][]row.Value
+	ahead     []row.Vector
 
 	// nextRow counts from 0 at the start of the file. The current group has rows for the piece until groupEnd.
 	nextRow, groupEnd int64

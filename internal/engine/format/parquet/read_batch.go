@@ -25,9 +25,13 @@ func (r *reader) Ahead() row.Batch {
 	r.ahead = r.ahead[:0]
 	for i := range r.outputs {
 		c := r.outputs[i].flat
-		r.ahead = append(r.ahead, c.values[c.next:][:rows])
+		vector := row.Vector{Values: c.values[c.next:][:rows]}
+		if c.pageHasCodes {
+			vector.Codes, vector.Dictionary = c.codes[c.next:][:rows], c.codeSet
+		}
+		r.ahead = append(r.ahead, vector)
 	}
-	return row.Batch{Columns: r.row.Columns, Values: r.ahead, Len: rows}
+	return row.Batch{Columns: r.row.Columns, Vectors: r.ahead, Len: rows}
 }
 
 func (r *reader) Pass(rows int) {

@@ -53,6 +53,10 @@ type columnReader struct {
 	source                         valueSource
 	converter                      valueConverter
 	dictionary                     []row.Value
+	// If pageHasCodes, codes has the index in dictionary of each of values. A null's is the one after the last.
+	pageHasCodes bool
+	codes        []uint32
+	codeSet      *row.Dictionary
 	// page and dictionaryPage are decompressed. rebuilt has values that are not in one piece in their page.
 	page, dictionaryPage, rebuilt []byte
 }
@@ -60,6 +64,7 @@ type columnReader struct {
 // allocate makes room for batches of a size.
 func (c *columnReader) allocate(batch int) {
 	c.values = make([]row.Value, 0, batch)
+	c.codes = make([]uint32, batch)
 	c.definitions = make([]uint32, batch)
 	c.repetitions = make([]uint32, batch)
 }
@@ -68,7 +73,7 @@ func (c *columnReader) startChunk(place chunkPlace) {
 	c.stream.pending, c.stream.offset, c.stream.end = nil, place.start, place.end
 	c.codec, c.chunkLeft, c.pageLeft = place.codec, place.entries, 0
 	c.values, c.next = c.values[:0], 0
-	c.dictionary = c.dictionary[:0]
+	c.dictionary, c.codeSet = c.dictionary[:0], nil
 }
 
 // atEnd reports whether all of the chunk's entries have been taken.
@@ -117,9 +122,9 @@ func (c *columnReader) decodeBatch() error {
 	for i := n - 1; i >= present; i-- {
 		if c.definitions[i] == c.leaf.definition {
 			present--
-			c.values[i] = c.values[present]
+			c.values[i], c.codes[i] = c.values[present], c.codes[present]
 		} else {
-			c.values[i] = row.NullValue()
+			c.values[i], c.codes[i] = row.NullValue(), uint32(len(c.dictionary))
 		}
 	}
 	return nil
@@ -200,6 +205,7 @@ func (c *columnReader) startPage(h *pageHead) error {
 		}
 	}
 	c.pageLeft, c.pageBatch = h.entries, cap(c.values)
+	c.pageHasCodes = false
 	c.source, err = c.valuesOf(data, h.encoding, h.entries)
 	return err
 }
@@ -240,6 +246,7 @@ func (c *columnReader) readDictionary(h *pageHead) error {
 	if err := resize(&c.shared.budget, &c.dictionary, h.entries, int64(unsafe.Sizeof(row.Value{}))); err != nil {
 		return err
 	}
+	c.codeSet = &row.Dictionary{Size: h.entries + 1}
 	// A converter of its own keeps the dictionary's text from being overwritten.
 	source := c.plainValues(c.dictionaryPage, &valueConverter{layout: c.leaf.layout, shared: c.shared})
 	for i := 0; i < h.entries; i += maxBatch {

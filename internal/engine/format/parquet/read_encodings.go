@@ -145,8 +145,9 @@ func (c *columnReader) dictionaryValues(data []byte) (valueSource, error) {
 	if runs.width > 32 {
 		return nil, fmt.Errorf("a page's dictionary indexes are said to have %d bits", runs.width)
 	}
+	c.pageHasCodes = true
 	return func(dst []row.Value) error {
-		indexes, dictionary := c.shared.indexes[:len(dst)], c.dictionary
+		indexes, dictionary := c.codes[:len(dst)], c.dictionary
 		if err := runs.read(indexes); err != nil {
 			return err
 		}
