@@ -466,6 +466,15 @@
 
 # 6. _SUCCESS vouches for whole parts, from one consistent set of winners.
 
+- name: outdated-ref
+  rule: A row is never added to a total that the sorter's table has moved or passed on.
+  edits:
+    - file: internal/engine/shuffle/table_ref.go
+      text: 'uint64(ref.version) != t.version'
+      with: 'ref.version == 0'
+  package: internal/engine/shuffle
+  test: TestARefLeadsToItsKeysBytesOrNowhere
+
 - name: checksum
   rule: A damaged block of map output is never used.
   edits:
