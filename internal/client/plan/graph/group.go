@@ -174,7 +174,7 @@ func (b *Builder) resolve(r *Result, g Grouping) (_ *model.Grouping, result colu
 	return grouping, result.passedOn(), nil
 }
 
-// over returns the aggregate of a column, and the column that it makes. A sum's type depends on its values.
+// over returns the aggregate of a column, and the column that it makes.
 func (a Aggregate) over(of column) (*model.Aggregate, column) {
 	aggregate := &model.Aggregate{Name: a.As, Function: a.Function, Column: of.name}
 	if a.As == "" {
@@ -187,6 +187,8 @@ func (a Aggregate) over(of column) (*model.Aggregate, column) {
 	switch a.Function {
 	case model.Aggregate_FUNCTION_COUNT:
 		made.typ = &model.Type{Kind: model.Type_KIND_INT, Bits: 64}
+	case model.Aggregate_FUNCTION_SUM:
+		made.typ = sumType(of.typ)
 	case model.Aggregate_FUNCTION_MEAN:
 		made.typ = &model.Type{Kind: model.Type_KIND_FLOAT, Bits: 64}
 	case model.Aggregate_FUNCTION_MIN, model.Aggregate_FUNCTION_MAX:
@@ -197,4 +199,17 @@ func (a Aggregate) over(of column) (*model.Aggregate, column) {
 		}
 	}
 	return aggregate, made
+}
+
+// sumType returns the type that holds the sum of any number of such values, or nil if only the sums can tell.
+func sumType(of *model.Type) *model.Type {
+	// Every reader of Parquet takes so many digits, and a count of rows has up to the other number.
+	const portableDigits, countDigits = 38, 19
+	switch {
+	case isKind(of, model.Type_KIND_FLOAT):
+		return &model.Type{Kind: model.Type_KIND_FLOAT, Bits: 64}
+	case isKind(of, model.Type_KIND_DECIMAL) && of.Precision+countDigits <= portableDigits:
+		return &model.Type{Kind: model.Type_KIND_DECIMAL, Precision: portableDigits, Scale: of.Scale}
+	}
+	return nil
 }
