@@ -6,6 +6,7 @@ package task
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
@@ -61,6 +62,8 @@ type Attempt struct {
 	columnCheck columnCheck
 	// currentInput is what a failure should name as its input.
 	currentInput string
+	// keeping is held while a run's files move to the output directory.
+	keeping sync.Mutex
 }
 
 // Run computes an attempt with the Work that prepare returns for it.
