@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"syscall"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -61,6 +62,15 @@ func NotVisibleError(what, path string, cause error) error {
 // OtherFilesError refuses an output that holds something that Sheaf did not put there.
 func OtherFilesError(output, example string) error {
 	return fmt.Errorf("the output %s holds other files, such as %s: choose a new or empty directory", output, example)
+}
+
+// RefusedName makes err permanent if it is a file system's refusal of a name, and returns any other as it is.
+func RefusedName(name string, err error) error {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	if errno == syscall.ENAMETOOLONG || errno == syscall.EILSEQ || errno == syscall.EINVAL {
+		return Permanent("cannot publish %q: the file system cannot hold that name (%v)", name, errno)
+	}
+	return err
 }
 
 // A ChangedError says that an input file is not as it was when the job was planned. No retry can help.

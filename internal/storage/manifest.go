@@ -16,8 +16,10 @@ type StagedFile struct {
 
 // A Manifest lists the files that make up a result. It is all that a commit protocol knows of the winners.
 type Manifest struct {
-	Files []ManifestEntry
-	// Tasks is the number of tasks that wrote parts. It exceeds the number of files if Hadoop Streaming's -lazyOutput left empty parts out.
+	Parts []ManifestEntry
+	// Lists holds all other files. All yields both kinds.
+	Lists []StagedList
+	// Tasks is the number of tasks that wrote parts. It exceeds the number of parts if Hadoop Streaming's -lazyOutput left empty parts out.
 	Tasks int
 }
 
@@ -26,6 +28,8 @@ type ManifestEntry struct {
 	StagedFile
 	Size   int64
 	Digest uint64
+	// Listed says that StageFiles staged it, and not Stage.
+	Listed bool
 }
 
 // PartOf returns the one file that an attempt at a job's last stage stages.
@@ -37,21 +41,12 @@ func PartOf(claim *model.Claim, writing *model.Writing) StagedFile {
 func ManifestOf(winners []*model.Outcome, writing *model.Writing) Manifest {
 	manifest := Manifest{Tasks: len(winners)}
 	for _, winner := range winners {
-		entry := ManifestEntry{PartOf(winner.Claim, writing), winner.Result.GetSize(), winner.Result.GetDigest()}
+		entry := ManifestEntry{StagedFile: PartOf(winner.Claim, writing), Size: winner.Result.GetSize(), Digest: winner.Result.GetDigest()}
 		if entry.Size > 0 || !writing.GetOmitEmpty() {
-			manifest.Files = append(manifest.Files, entry)
+			manifest.Parts = append(manifest.Parts, entry)
 		}
 	}
 	return manifest
-}
-
-// Names returns the set of the files' names.
-func (m Manifest) Names() map[string]bool {
-	names := map[string]bool{}
-	for _, file := range m.Files {
-		names[file.Name] = true
-	}
-	return names
 }
 
 // A PartCount lets a reader tell a lost part from one that -lazyOutput left out. The commit keeps it in the metadata
@@ -67,7 +62,7 @@ const PartCountAttribute = "user.sheaf.parts"
 const partCountFormat = "parts-v1-%d-of-%d-"
 
 // PartCountLabel encodes the result's PartCount.
-func (m Manifest) PartCountLabel() string { return fmt.Sprintf(partCountFormat, len(m.Files), m.Tasks) }
+func (m Manifest) PartCountLabel() string { return fmt.Sprintf(partCountFormat, len(m.Parts), m.Tasks) }
 
 // ParsePartCount returns nil unless text starts with a PartCountLabel.
 func ParsePartCount(text string) *PartCount {

@@ -15,6 +15,8 @@ import (
 // The names that Sheaf uses in an output. Packages dircommit and s3commit each show their whole layout.
 const (
 	SuccessName = "_SUCCESS"
+	// ManifestName lists the files of a result that is more than plain parts.
+	ManifestName = "_manifest.json"
 	// JobsDirName holds the owner record, and the files of the job that owns the output.
 	JobsDirName = "_sheaf"
 	// PendingDirPrefix starts the name of a directory that a client is about to rename to JobsDirName.
@@ -41,6 +43,19 @@ func AttemptFileName(c *model.Claim) string {
 func CheckName(name string) error {
 	if name == "." || !filepath.IsLocal(name) || filepath.Base(name) != name {
 		return Permanent("%q cannot name a job or a blob", name)
+	}
+	return nil
+}
+
+// CheckFileName refuses a name that no file of a result may have: one that leads out of the output, is not in its
+// shortest form, or belongs to the commit protocol. Any other bytes are allowed.
+func CheckFileName(name string) error {
+	top, _, _ := strings.Cut(name, "/")
+	switch {
+	case name == "." || !filepath.IsLocal(name) || filepath.Clean(name) != name || strings.ContainsRune(name, 0):
+		return Permanent("%q is not the name of a file inside the output", name)
+	case top == SuccessName || top == ManifestName || top == LazyOutputName || strings.HasPrefix(top, JobsDirName):
+		return Permanent("cannot publish %q: Sheaf uses the name %q itself", name, top)
 	}
 	return nil
 }

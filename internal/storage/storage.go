@@ -88,8 +88,19 @@ type Committer interface {
 	Stage(ctx context.Context, file StagedFile) (Sink, error)
 	// Discard deletes the file of an attempt that cannot win. If that fails, CleanUp deletes it.
 	Discard(file StagedFile)
+	// StageFiles durably stages the files below a local directory that a list names, and then the list's Encoded bytes.
+	// It may move them out of dir. It refuses a name that the output cannot hold, with a permanent error that has the name.
+	StageFiles(ctx context.Context, claim *model.Claim, dir string, files FileList) error
+	// ReadList returns the bytes of a winner's list, at any time until CleanUp.
+	ReadList(ctx context.Context, claim *model.Claim) ([]byte, error)
+	// DiscardFiles is Discard for whatever StageFiles has staged, even if that failed.
+	DiscardFiles(claim *model.Claim)
 	// Publish makes the manifest's files the result, and writes _SUCCESS last. attempt is the name of the calling attempt
 	// at the commit task. It fences every earlier attempt, and goes on from wherever those stopped.
+	//
+	// A result that is not Plain has a _manifest.json. While an output has one, that lists every file of Sheaf's there, so
+	// the old one stays until its files are gone, and the new one comes before any of its own. With none, only the parts
+	// directly in the output are Sheaf's. So whoever follows a commit that was killed can tell what to remove.
 	Publish(ctx context.Context, attempt string, manifest Manifest) error
 	// CleanUp deletes all of the job but its result, and gives the output up. It may be repeated, however late.
 	CleanUp(ctx context.Context) error

@@ -93,13 +93,29 @@ func (d disk) removeAll(path string) (err error) {
 
 func (d disk) syncFile(file *os.File) error { return d.do("sync", file.Name(), file.Sync) }
 
-// sync makes files and directories durable. It asks for many at once, so that they can share a journal commit.
+// sync makes files and directories durable.
 func (d disk) sync(paths ...string) error {
-	var group errgroup.Group
-	group.SetLimit(16)
+	syncs := d.newSyncs()
+	syncs.add(paths...)
+	return syncs.wait()
+}
+
+// A syncGroup asks for many syncs at once, so that they can share a journal commit.
+type syncGroup struct {
+	disk  disk
+	group errgroup.Group
+}
+
+func (d disk) newSyncs() *syncGroup {
+	g := &syncGroup{disk: d}
+	g.group.SetLimit(16)
+	return g
+}
+
+func (g *syncGroup) add(paths ...string) {
 	for _, path := range paths {
-		group.Go(func() error {
-			return d.do("sync", path, func() error {
+		g.group.Go(func() error {
+			return g.disk.do("sync", path, func() error {
 				file, err := os.Open(path)
 				if err != nil {
 					return err
@@ -109,8 +125,9 @@ func (d disk) sync(paths ...string) error {
 			})
 		})
 	}
-	return group.Wait()
 }
+
+func (g *syncGroup) wait() error { return g.group.Wait() }
 
 func pathError(op, path string, err error) error {
 	if err == nil {

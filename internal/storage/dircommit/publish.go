@@ -74,7 +74,7 @@ func (c commit) fenceEarlierAttempts(attempt string) error {
 // confirmPublished is for an attempt that finds the staged _SUCCESS gone, because an earlier one has published it.
 // It moves nothing, since the output may by now be another job's.
 func (c commit) confirmPublished() error {
-	for _, file := range c.manifest.Files {
+	for _, file := range c.manifest.Parts {
 		if err := c.checkPublished(file); err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (c commit) publish() error {
 			return err
 		}
 	}
-	if len(c.manifest.Files) < c.manifest.Tasks {
+	if len(c.manifest.Parts) < c.manifest.Tasks {
 		if err := c.publishLazyOutputFile(); err != nil {
 			return err
 		}
@@ -127,7 +127,7 @@ func (c commit) publishLazyOutputFile() error {
 
 // stillStaged returns the files that have yet to be published, having checked that the others are in the output.
 func (c commit) stillStaged() (staged []storage.ManifestEntry, err error) {
-	for _, file := range c.manifest.Files {
+	for _, file := range c.manifest.Parts {
 		path := c.inStaging(storage.AttemptFileName(file.Claim))
 		info, err := c.disk.stat(path)
 		switch {
@@ -169,7 +169,7 @@ func (c commit) removeOldResult() error {
 	}
 	replaced := c.manifest.Names()
 	for _, entry := range old {
-		if replaced[entry.Name()] {
+		if replaced.HasFile(entry.Name()) {
 			continue
 		}
 		if err := moveAway(entry.Name()); err != nil {

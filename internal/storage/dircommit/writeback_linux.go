@@ -33,3 +33,8 @@ func writeBack(file *os.File) (stop func()) {
 	}()
 	return func() { done <- struct{}{} }
 }
+
+// startWriteBack starts writing a finished file to disk, and does not wait. The sync reports what fails.
+func startWriteBack(file *os.File) {
+	_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
+}

@@ -78,7 +78,7 @@ func TestAnUploadThatIsGoneLeavesTheOldResultWhole(t *testing.T) {
 		s.Finish(b, s.StageParts(b, "old\n"))
 		b = s.Start("second", "")
 		manifest := s.StageParts(b, "new\n")
-		b.Discard(manifest.Files[0].StagedFile)
+		b.Discard(manifest.Parts[0].StagedFile)
 		err := b.Publish(s.Context(), "2-1", manifest)
 		storagetest.WantClass(s.T, err, model.Problem_CLASS_PERMANENT)
 		storagetest.WantError(s.T, err, s.At("out/part-00000"))

@@ -62,7 +62,7 @@ func (c *commit) fenceEarlierAttempts(ctx context.Context, attempt string) error
 
 func (c *commit) publish(ctx context.Context, manifest storage.Manifest) error {
 	// An earlier result is not touched unless all of the new one is there.
-	uploads, err := s3.Map(ctx, c.client, manifest.Files, c.findUpload)
+	uploads, err := s3.Map(ctx, c.client, manifest.Parts, c.findUpload)
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (c *commit) removeOldResult(ctx context.Context, manifest storage.Manifest)
 			if err := c.deleteOld(ctx, entry.URL); err != nil {
 				return err
 			}
-		} else if storage.IsPartName(name) && !replaced[name] {
+		} else if storage.IsPartName(name) && !replaced.HasFile(name) {
 			surplus = append(surplus, entry.URL)
 		}
 	}

@@ -86,9 +86,18 @@ func (f files) Stage(ctx context.Context, file storage.StagedFile) (storage.Sink
 
 func (f files) Discard(file storage.StagedFile) { shuffleFiles{f}.Discard(file.Claim) }
 
+var errOnlyParts = storage.Permanent("a job of the lab can publish only its parts")
+
+func (files) StageFiles(context.Context, *model.Claim, string, storage.FileList) error {
+	return errOnlyParts
+}
+
+func (files) ReadList(context.Context, *model.Claim) ([]byte, error) { return nil, errOnlyParts }
+func (files) DiscardFiles(*model.Claim)                              {}
+
 // Publish needs no fence: every attempt at it moves the same files, and each can be moved only once.
 func (f files) Publish(_ context.Context, _ string, manifest storage.Manifest) error {
-	for _, file := range manifest.Files {
+	for _, file := range manifest.Parts {
 		name := lab.OutputName(file.Claim.Task)
 		err := os.Rename(f.staged(file.Claim), name)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -1,0 +1,120 @@
+package storage
+
+import (
+	"container/heap"
+	"context"
+	"iter"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// A StagedList is the files that one winner has staged with StageFiles.
+type StagedList struct {
+	Claim *model.Claim
+	Files FileList
+}
+
+// listsAtOnce is how many lists are read at the same time.
+const listsAtOnce = 16
+
+// ReadLists returns the lists of those winners that have staged files, for Manifest.Lists.
+func ReadLists(ctx context.Context, from Committer, winners []*model.Outcome) ([]StagedList, error) {
+	winners = slices.DeleteFunc(slices.Clone(winners), func(w *model.Outcome) bool { return w.Result.GetFiles() == nil })
+	lists := make([]StagedList, len(winners))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(listsAtOnce)
+	for i, winner := range winners {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			defer ReportProgress(ctx)
+			data, err := from.ReadList(ctx, winner.Claim)
+			if err != nil {
+				return err
+			}
+			files, err := DecodeFileList(data, winner.Result.Files)
+			if err != nil {
+				return Permanent("the list of the files that attempt %s has staged is corrupt: %v; run the job again with --fresh",
+					winner.Claim.Attempt, err)
+			}
+			lists[i] = StagedList{winner.Claim, files}
+			return nil
+		})
+	}
+	return lists, group.Wait()
+}
+
+// Plain reports whether the result is only parts that lie directly in the output. Any other has a _manifest.json.
+func (m Manifest) Plain() bool {
+	return len(m.Lists) == 0 && !slices.ContainsFunc(m.Parts, func(part ManifestEntry) bool { return strings.Contains(part.Name, "/") })
+}
+
+// Len counts the files that All yields.
+func (m Manifest) Len() int {
+	n := len(m.Parts)
+	for _, list := range m.Lists {
+		n += list.Files.Len()
+	}
+	return n
+}
+
+// All yields the parts and the listed files, in the order of CompareNames. Files of one name come in the order of their tasks.
+func (m Manifest) All() iter.Seq[ManifestEntry] {
+	return func(yield func(ManifestEntry) bool) {
+		heads := make(mergeHeap, 0, len(m.Parts)+len(m.Lists))
+		for _, part := range m.Parts {
+			heads = append(heads, &mergeHead{entry: part})
+		}
+		for _, list := range m.Lists {
+			head := &mergeHead{entry: ManifestEntry{StagedFile: StagedFile{Claim: list.Claim}, Listed: true}, rest: list.Files.cursor()}
+			if head.advance() {
+				heads = append(heads, head)
+			}
+		}
+		heap.Init(&heads)
+		for len(heads) > 0 && yield(heads[0].entry) {
+			if heads[0].advance() {
+				heap.Fix(&heads, 0)
+			} else {
+				heap.Pop(&heads)
+			}
+		}
+	}
+}
+
+// A mergeHead is a part, or the next file of a list.
+type mergeHead struct {
+	entry ManifestEntry
+	rest  listCursor
+}
+
+func (h *mergeHead) advance() bool {
+	more := h.rest.next()
+	h.entry.Name, h.entry.Size, h.entry.Digest = h.rest.file.Name, h.rest.file.Size, h.rest.file.Digest
+	return more
+}
+
+type mergeHeap []*mergeHead
+
+func (h mergeHeap) Len() int      { return len(h) }
+func (h mergeHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *mergeHeap) Push(x any)   { *h = append(*h, x.(*mergeHead)) }
+
+func (h mergeHeap) Less(i, j int) bool {
+	a, b := &h[i].entry, &h[j].entry
+	if order := CompareNames(a.Name, b.Name); order != 0 {
+		return order < 0
+	}
+	return a.Claim.TaskID().Compare(b.Claim.TaskID()) < 0
+}
+
+func (h *mergeHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
