@@ -588,7 +588,11 @@ type Claim struct {
 	InputsVersion int64 `protobuf:"varint,8,opt,name=inputs_version,json=inputsVersion" json:"inputs_version,omitempty"`
 	ClaimedAt     int64 `protobuf:"varint,9,opt,name=claimed_at,json=claimedAt" json:"claimed_at,omitempty"`
 	// The task is suspected of killing workers, so its worker is given nothing else until this attempt has ended.
-	Isolated      bool `protobuf:"varint,10,opt,name=isolated" json:"isolated,omitempty"`
+	Isolated bool `protobuf:"varint,10,opt,name=isolated" json:"isolated,omitempty"`
+	// Only at the commit task: the attempt checks the winners, and publishes nothing. Its success seals the job.
+	Check bool `protobuf:"varint,11,opt,name=check" json:"check,omitempty"`
+	// Only at the commit task: some winner has Result.files, so the attempt needs the winners of every stage.
+	WithFiles     bool `protobuf:"varint,12,opt,name=with_files,json=withFiles" json:"with_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -689,6 +693,20 @@ func (x *Claim) GetClaimedAt() int64 {
 func (x *Claim) GetIsolated() bool {
 	if x != nil {
 		return x.Isolated
+	}
+	return false
+}
+
+func (x *Claim) GetCheck() bool {
+	if x != nil {
+		return x.Check
+	}
+	return false
+}
+
+func (x *Claim) GetWithFiles() bool {
+	if x != nil {
+		return x.WithFiles
 	}
 	return false
 }
@@ -1620,7 +1638,9 @@ type Status struct {
 	LeftFiles   *LeftFiles `protobuf:"bytes,21,opt,name=left_files,json=leftFiles" json:"left_files,omitempty"`
 	Migrated    bool       `protobuf:"varint,22,opt,name=migrated" json:"migrated,omitempty"`
 	// Writing.format, which is empty unless the result is rows.
-	Format        string `protobuf:"bytes,23,opt,name=format" json:"format,omitempty"`
+	Format string `protobuf:"bytes,23,opt,name=format" json:"format,omitempty"`
+	// The sums of the winners' Result.files, with no digest.
+	Files         *StagedFiles `protobuf:"bytes,24,opt,name=files" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1814,6 +1834,13 @@ func (x *Status) GetFormat() string {
 		return x.Format
 	}
 	return ""
+}
+
+func (x *Status) GetFiles() *StagedFiles {
+	if x != nil {
+		return x.Files
+	}
+	return nil
 }
 
 type StageStatus struct {
@@ -2153,7 +2180,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	" \x03(\tR\vmixedStages\x12\x1d\n" +
 	"\n" +
 	"task_bytes\x18\v \x01(\x03R\ttaskBytes\x12\x1a\n" +
-	"\bmigrated\x18\f \x01(\bR\bmigrated\"\x87\x02\n" +
+	"\bmigrated\x18\f \x01(\bR\bmigrated\"\xbc\x02\n" +
 	"\x05Claim\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05stage\x18\x02 \x01(\x05R\x05stage\x12\x12\n" +
@@ -2166,7 +2193,10 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"claimed_at\x18\t \x01(\x03R\tclaimedAt\x12\x1a\n" +
 	"\bisolated\x18\n" +
-	" \x01(\bR\bisolated\"\xe8\x02\n" +
+	" \x01(\bR\bisolated\x12\x14\n" +
+	"\x05check\x18\v \x01(\bR\x05check\x12\x1d\n" +
+	"\n" +
+	"with_files\x18\f \x01(\bR\twithFiles\"\xe8\x02\n" +
 	"\aOutcome\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12(\n" +
 	"\x06result\x18\x02 \x01(\v2\x10.sheaf.v1.ResultR\x06result\x12+\n" +
@@ -2257,7 +2287,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xfc\x06\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xa9\a\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2286,7 +2316,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"left_files\x18\x15 \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x12\x1a\n" +
 	"\bmigrated\x18\x16 \x01(\bR\bmigrated\x12\x16\n" +
-	"\x06format\x18\x17 \x01(\tR\x06format\x1a;\n" +
+	"\x06format\x18\x17 \x01(\tR\x06format\x12+\n" +
+	"\x05files\x18\x18 \x01(\v2\x15.sheaf.v1.StagedFilesR\x05files\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8e\x03\n" +
@@ -2399,15 +2430,16 @@ var file_sheaf_v1_state_proto_depIdxs = []int32{
 	8,  // 25: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
 	14, // 26: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
 	16, // 27: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
-	27, // 28: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	17, // 29: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	21, // 30: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	13, // 31: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	10, // 28: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
+	27, // 29: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	17, // 30: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	21, // 31: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	13, // 32: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
