@@ -33,7 +33,7 @@ import (
 
 // Input, as [mr.Step.Input], makes a step read rows: those of the job's files, or those that the step before emits.
 type Input struct {
-	isInput
+	isInput //nolint:unused // It gives the type its methods.
 
 	// Columns names the columns that Map uses, and only those are read. "a.b" may be a field of a nested column.
 	// A column that the input lacks altogether is refused, or fails the job if only reading can show that.
@@ -53,7 +53,7 @@ type Input struct {
 // names, which replace them in the job's last step unless it has a Reduce. A column that they name and that no emitted
 // row has fails the job.
 type Output struct {
-	isOutput
+	isOutput //nolint:unused // It gives the type its methods.
 
 	// Key lists the columns that group the rows, such as "region,product". Without one, all rows are one group.
 	// Values compare by their kind, and nulls come last. After a name, ":n" reads text as numbers, and ":r" reverses.
@@ -70,6 +70,8 @@ type Output struct {
 }
 
 // Embedding these is the only way to have their unexported methods.
+//
+//nolint:unused // The linter does not see that.
 type (
 	isInput  = mr.Input
 	isOutput = mr.Output
@@ -128,21 +130,21 @@ func (in *Input) addTo(shape *model.StepShape) error {
 	return nil
 }
 
-func (out *Output) addTo(shape *model.StepShape) error {
+func (o *Output) addTo(shape *model.StepShape) error {
 	switch {
-	case out == nil:
+	case o == nil:
 		return nil
-	case out.Top < 0:
+	case o.Top < 0:
 		return errors.New("Output.Top cannot be negative")
-	case out.Aggregate != "" && out.Top > 0, out.Reduce != nil && (out.Aggregate != "" || out.Top > 0):
+	case o.Aggregate != "" && o.Top > 0, o.Reduce != nil && (o.Aggregate != "" || o.Top > 0):
 		return errors.New("an Output takes only one of Aggregate, Top and Reduce: add a step for the other")
 	}
 	shape.WritesRows = true
-	shape.Key = out.Key
-	shape.ThenBy = out.ThenBy
-	shape.Aggregate = out.Aggregate
-	shape.Top = int64(out.Top)
-	shape.ReducesRows = out.Reduce != nil
+	shape.Key = o.Key
+	shape.ThenBy = o.ThenBy
+	shape.Aggregate = o.Aggregate
+	shape.Top = int64(o.Top)
+	shape.ReducesRows = o.Reduce != nil
 	return nil
 }
 

@@ -65,7 +65,8 @@ func isISOTime(text []byte) bool {
 		return false
 	}
 	for i, b := range text {
-		if b != shape[i] && !(shape[i] == '0' && b-'0' <= 9) && !(shape[i] == ' ' && b == 'T') {
+		fits := b == shape[i] || shape[i] == '0' && b-'0' <= 9 || shape[i] == ' ' && b == 'T'
+		if !fits {
 			return false
 		}
 	}

@@ -59,7 +59,7 @@ func (k Kind) IsNested() bool { return k >= List }
 type form uint8
 
 const (
-	plain form = iota
+	_ form = iota // Most values have none.
 	// literal is a number that is kept as its digits, since it is too long for an int64 or has not been parsed yet.
 	literal
 	single // a float of 32 bits

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -99,7 +100,7 @@ func (f ScratchFile) WriteAt(p []byte, offset int64) (int, error) {
 func (f ScratchFile) Close() error { return f.file.Close() }
 
 func (f ScratchFile) wrapError(err error) error {
-	if err == nil || err == io.EOF {
+	if err == nil || errors.Is(err, io.EOF) {
 		return err
 	}
 	return &ScratchError{f.dir, err}

@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -82,7 +83,7 @@ func (r *reader) expectNoRows(start place, delimiter string) error {
 	for {
 		err := r.scan()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			r.firstRow = r.offset()
 			return nil
 		case err != nil:

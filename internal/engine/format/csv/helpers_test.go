@@ -82,7 +82,7 @@ func (f *testFile) readPiece(offset, length int64) (results []result, err error)
 		var found result
 		if bad, ok := errors.AsType[*format.RowError](err); ok {
 			found.Bad = bad.Error()
-		} else if err == io.EOF {
+		} else if errors.Is(err, io.EOF) {
 			return results, nil
 		} else if err != nil {
 			return results, err

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"slices"
 
@@ -190,7 +191,7 @@ func (r *reader) follow(runs []run, from, to int64) (hasQuotes bool, err error) 
 // unlessMisplaced returns the error of a row, unless a sample has wrongly assumed that it starts outside quotes.
 // What it took for rows is then the inside of one huge cell, and the piece ends.
 func (r *reader) unlessMisplaced(rowErr error) error {
-	if !r.assumed || rowErr == io.EOF {
+	if !r.assumed || errors.Is(rowErr, io.EOF) {
 		return rowErr
 	}
 	r.assumed = false

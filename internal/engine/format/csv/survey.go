@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"errors"
 	"io"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
@@ -62,7 +63,7 @@ func (r *reader) eachRow(from place, delimiter string, visit func(at place, hasC
 	for count := 0; count < windowRows && r.offset()-from.offset < windowSize; {
 		at := r.place()
 		err := r.scan()
-		if err == io.EOF || r.err != nil {
+		if errors.Is(err, io.EOF) || r.err != nil {
 			break
 		}
 		if err == nil && isBlank(r.stored(), delimiter) {

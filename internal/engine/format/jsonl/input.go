@@ -2,6 +2,7 @@ package jsonl
 
 import (
 	"bytes"
+	"errors"
 	"io"
 )
 
@@ -46,7 +47,7 @@ func (in *input) fill(limit int) error {
 		held += n
 	}
 	in.pending = in.buf[:held]
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		in.drained = true
 		return nil
 	}

@@ -91,7 +91,7 @@ func checkRows(t *testing.T, f fixture, want ...string) {
 func gzipped(text string) string {
 	var stored bytes.Buffer
 	w := gzip.NewWriter(&stored)
-	io.WriteString(w, text)
+	_, _ = io.WriteString(w, text)
 	w.Close()
 	return stored.String()
 }

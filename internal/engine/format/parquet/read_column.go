@@ -230,7 +230,7 @@ func cutLevels(runs *runDecoder, data []byte, encoding pq.Encoding, entries int)
 }
 
 func (c *columnReader) readDictionary(h *pageHead) error {
-	if h.encoding != pq.Plain && h.encoding != pq.PlainDictionary {
+	if h.encoding != pq.Plain && h.encoding != plainDictionary {
 		return refusef("its dictionary has encoding number %d, which Sheaf cannot read", h.encoding)
 	}
 	body, err := c.stream.nextBody(h)

@@ -25,7 +25,7 @@ func (c *columnReader) valuesOf(data []byte, encoding pq.Encoding, entries int) 
 		return func([]row.Value) error { return errValuesEnd }, nil
 	case encoding == pq.Plain:
 		return c.plainValues(data, &c.converter), nil
-	case encoding == pq.PlainDictionary, encoding == pq.RLEDictionary:
+	case encoding == plainDictionary, encoding == pq.RLEDictionary:
 		return c.dictionaryValues(data)
 	case encoding == pq.RLE && physical == pq.Boolean:
 		runs, _, err := cutPrefixed(data)
@@ -246,3 +246,6 @@ func (c *columnReader) joinByteStreams(data []byte) error {
 	}
 	return nil
 }
+
+// plainDictionary is what older writers call both a dictionary and its indexes.
+const plainDictionary = pq.PlainDictionary //nolint:staticcheck // Their files must still be read.
