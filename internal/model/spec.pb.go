@@ -549,9 +549,11 @@ type Reading struct {
 	// The format of every table, such as "csv". If it is empty, each file's name or first bytes tell.
 	InputFormat string `protobuf:"bytes,6,opt,name=input_format,json=inputFormat" json:"input_format,omitempty"`
 	// The next three are for CSV and TSV. Without a delimiter, the header tells.
-	Delimiter     string `protobuf:"bytes,7,opt,name=delimiter" json:"delimiter,omitempty"`
-	Encoding      string `protobuf:"bytes,8,opt,name=encoding" json:"encoding,omitempty"`
-	DecimalComma  bool   `protobuf:"varint,9,opt,name=decimal_comma,json=decimalComma" json:"decimal_comma,omitempty"`
+	Delimiter    string `protobuf:"bytes,7,opt,name=delimiter" json:"delimiter,omitempty"`
+	Encoding     string `protobuf:"bytes,8,opt,name=encoding" json:"encoding,omitempty"`
+	DecimalComma bool   `protobuf:"varint,9,opt,name=decimal_comma,json=decimalComma" json:"decimal_comma,omitempty"`
+	// Each file is one record: a local path at which its stored bytes are. The first step's mapper gets that as $1.
+	FilePaths     bool `protobuf:"varint,10,opt,name=file_paths,json=filePaths" json:"file_paths,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -645,6 +647,13 @@ func (x *Reading) GetEncoding() string {
 func (x *Reading) GetDecimalComma() bool {
 	if x != nil {
 		return x.DecimalComma
+	}
+	return false
+}
+
+func (x *Reading) GetFilePaths() bool {
+	if x != nil {
+		return x.FilePaths
 	}
 	return false
 }
@@ -1383,7 +1392,9 @@ type File struct {
 	// An object on S3 that is read without credentials.
 	Unsigned bool `protobuf:"varint,10,opt,name=unsigned" json:"unsigned,omitempty"`
 	// The directories between the input and the file that are named NAME=VALUE, as they are named. Each gives rows a column.
-	Partitions    []string `protobuf:"bytes,11,rep,name=partitions" json:"partitions,omitempty"`
+	Partitions []string `protobuf:"bytes,11,rep,name=partitions" json:"partitions,omitempty"`
+	// Its clean path below the input that named it. Set only for Reading.file_paths.
+	Name          string `protobuf:"bytes,12,opt,name=name" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1493,6 +1504,13 @@ func (x *File) GetPartitions() []string {
 		return x.Partitions
 	}
 	return nil
+}
+
+func (x *File) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 type Split struct {
@@ -1936,7 +1954,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\ashuffle\x18\x0f \x01(\x0e2\x11.sheaf.v1.ShuffleR\ashuffle\x12\x1d\n" +
 	"\n" +
 	"step_names\x18\x10 \x03(\tR\tstepNames\x12\x16\n" +
-	"\x06splits\x18\x11 \x01(\tR\x06splits\"\xbd\x04\n" +
+	"\x06splits\x18\x11 \x01(\tR\x06splits\"\xdc\x04\n" +
 	"\aReading\x123\n" +
 	"\aformats\x18\x01 \x01(\x0e2\x19.sheaf.v1.Reading.FormatsR\aformats\x12-\n" +
 	"\x05marks\x18\x02 \x01(\x0e2\x17.sheaf.v1.Reading.MarksR\x05marks\x123\n" +
@@ -1947,7 +1965,10 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\finput_format\x18\x06 \x01(\tR\vinputFormat\x12\x1c\n" +
 	"\tdelimiter\x18\a \x01(\tR\tdelimiter\x12\x1a\n" +
 	"\bencoding\x18\b \x01(\tR\bencoding\x12#\n" +
-	"\rdecimal_comma\x18\t \x01(\bR\fdecimalComma\"K\n" +
+	"\rdecimal_comma\x18\t \x01(\bR\fdecimalComma\x12\x1d\n" +
+	"\n" +
+	"file_paths\x18\n" +
+	" \x01(\bR\tfilePaths\"K\n" +
 	"\aFormats\x12\x17\n" +
 	"\x13FORMATS_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11FORMATS_BY_SUFFIX\x10\x01\x12\x10\n" +
@@ -2050,7 +2071,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x04Plan\x12$\n" +
 	"\x05files\x18\x01 \x03(\v2\x0e.sheaf.v1.FileR\x05files\x12'\n" +
 	"\x06splits\x18\x02 \x03(\v2\x0f.sheaf.v1.SplitR\x06splits\x12'\n" +
-	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\xa3\x02\n" +
+	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\xb7\x02\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1f\n" +
@@ -2067,7 +2088,8 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	" \x01(\bR\bunsigned\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\v \x03(\tR\n" +
-	"partitions\"0\n" +
+	"partitions\x12\x12\n" +
+	"\x04name\x18\f \x01(\tR\x04name\"0\n" +
 	"\x05Split\x12'\n" +
 	"\x06pieces\x18\x01 \x03(\v2\x0f.sheaf.v1.PieceR\x06pieces\"e\n" +
 	"\x05Piece\x12\x12\n" +
