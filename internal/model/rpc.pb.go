@@ -1114,10 +1114,12 @@ type NextRevision struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its output and policy are ignored.
 	Spec *Spec `protobuf:"bytes,1,opt,name=spec" json:"spec,omitempty"`
-	// So many of the first stages keep their tasks' records. The others start again.
+	// So many of the first stages keep their tasks' records. The others start again, unless keep_later lists them.
 	Keep int32 `protobuf:"varint,2,opt,name=keep" json:"keep,omitempty"`
 	// The new Job.mixed_stages.
-	MixedStages   []string `protobuf:"bytes,3,rep,name=mixed_stages,json=mixedStages" json:"mixed_stages,omitempty"`
+	MixedStages []string `protobuf:"bytes,3,rep,name=mixed_stages,json=mixedStages" json:"mixed_stages,omitempty"`
+	// Later stages that are kept too, since they read nothing that starts again.
+	KeepLater     []int32 `protobuf:"varint,4,rep,packed,name=keep_later,json=keepLater" json:"keep_later,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1169,6 +1171,13 @@ func (x *NextRevision) GetKeep() int32 {
 func (x *NextRevision) GetMixedStages() []string {
 	if x != nil {
 		return x.MixedStages
+	}
+	return nil
+}
+
+func (x *NextRevision) GetKeepLater() []int32 {
+	if x != nil {
+		return x.KeepLater
 	}
 	return nil
 }
@@ -1723,11 +1732,13 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\x12(\n" +
 	"\x06policy\x18\x03 \x01(\v2\x10.sheaf.v1.PolicyR\x06policy\x12*\n" +
-	"\x04next\x18\x04 \x01(\v2\x16.sheaf.v1.NextRevisionR\x04next\"i\n" +
+	"\x04next\x18\x04 \x01(\v2\x16.sheaf.v1.NextRevisionR\x04next\"\x88\x01\n" +
 	"\fNextRevision\x12\"\n" +
 	"\x04spec\x18\x01 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12\x12\n" +
 	"\x04keep\x18\x02 \x01(\x05R\x04keep\x12!\n" +
-	"\fmixed_stages\x18\x03 \x03(\tR\vmixedStages\"9\n" +
+	"\fmixed_stages\x18\x03 \x03(\tR\vmixedStages\x12\x1d\n" +
+	"\n" +
+	"keep_later\x18\x04 \x03(\x05R\tkeepLater\"9\n" +
 	"\rRetryResponse\x12(\n" +
 	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"\r\n" +
 	"\vPingRequest\"\xff\x01\n" +

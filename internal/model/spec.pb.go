@@ -287,7 +287,7 @@ func (x Stage_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Stage_Kind.Descriptor instead.
 func (Stage_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6, 0}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{7, 0}
 }
 
 // How far the job has come with an output on S3, where there is no rename to show it. It only moves forward.
@@ -350,7 +350,7 @@ func (x Owner_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Owner_Phase.Descriptor instead.
 func (Owner_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{15, 0}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{16, 0}
 }
 
 // Spec is everything that decides a job's result. It follows from the input and the flags, never from the machine.
@@ -848,7 +848,10 @@ type Step struct {
 	// What to call each column that some row must have, as in `"amount", which --aggregate names`.
 	RequiredColumns []string `protobuf:"bytes,24,rep,name=required_columns,json=requiredColumns" json:"required_columns,omitempty"`
 	// Each file of the step's result is one piece, so that a map which writes it out makes a part of each.
-	Uncut         bool `protobuf:"varint,25,opt,name=uncut" json:"uncut,omitempty"`
+	Uncut bool `protobuf:"varint,25,opt,name=uncut" json:"uncut,omitempty"`
+	// Set if the job publishes the step's result, which no step may then read. If no step has one, the last step's
+	// result is the main one.
+	Output        *Output `protobuf:"bytes,26,opt,name=output" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1058,6 +1061,77 @@ func (x *Step) GetUncut() bool {
 	return false
 }
 
+func (x *Step) GetOutput() *Output {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+// Output says where and how a step's result is published.
+type Output struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The directory of the job's output that holds the parts. It is empty for the main result, which lies at the top.
+	Name string `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	// Not set for the main result, which has Spec.writing.
+	Writing *Writing `protobuf:"bytes,2,opt,name=writing" json:"writing,omitempty"`
+	// The columns whose values name the directories of the parts. The step then does nothing but sort rows into those.
+	PartitionBy   []string `protobuf:"bytes,3,rep,name=partition_by,json=partitionBy" json:"partition_by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Output) Reset() {
+	*x = Output{}
+	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Output) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Output) ProtoMessage() {}
+
+func (x *Output) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Output.ProtoReflect.Descriptor instead.
+func (*Output) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Output) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Output) GetWriting() *Writing {
+	if x != nil {
+		return x.Writing
+	}
+	return nil
+}
+
+func (x *Output) GetPartitionBy() []string {
+	if x != nil {
+		return x.PartitionBy
+	}
+	return nil
+}
+
 // Source is one thing that a step reads. The step's map has tasks for each of its sources in turn.
 type Source struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1066,14 +1140,16 @@ type Source struct {
 	FirstSplit int32 `protobuf:"varint,2,opt,name=first_split,json=firstSplit" json:"first_split,omitempty"`
 	Splits     int32 `protobuf:"varint,3,opt,name=splits" json:"splits,omitempty"`
 	// Not set for lines.
-	Rows          *RowReading `protobuf:"bytes,4,opt,name=rows" json:"rows,omitempty"`
+	Rows *RowReading `protobuf:"bytes,4,opt,name=rows" json:"rows,omitempty"`
+	// One task reads all the pieces of each of the earlier step's files, so that a map which writes them out makes a part of each.
+	Whole         bool `protobuf:"varint,5,opt,name=whole" json:"whole,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1161,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1174,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{5}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Source) GetStep() int32 {
@@ -1129,6 +1205,13 @@ func (x *Source) GetRows() *RowReading {
 	return nil
 }
 
+func (x *Source) GetWhole() bool {
+	if x != nil {
+		return x.Whole
+	}
+	return false
+}
+
 // Stage is a number of like tasks. None is claimed until the stage before it is complete.
 type Stage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1156,7 +1239,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1251,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1264,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Stage) GetName() string {
@@ -1267,7 +1350,7 @@ type StepOutput struct {
 
 func (x *StepOutput) Reset() {
 	*x = StepOutput{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1279,7 +1362,7 @@ func (x *StepOutput) String() string {
 func (*StepOutput) ProtoMessage() {}
 
 func (x *StepOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1292,7 +1375,7 @@ func (x *StepOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepOutput.ProtoReflect.Descriptor instead.
 func (*StepOutput) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{7}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StepOutput) GetPieces() int32 {
@@ -1322,7 +1405,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1417,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1430,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Plan) GetFiles() []*File {
@@ -1401,7 +1484,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1496,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1509,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *File) GetPath() string {
@@ -1522,7 +1605,7 @@ type Split struct {
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1534,7 +1617,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1547,7 +1630,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Split) GetPieces() []*Piece {
@@ -1572,7 +1655,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1584,7 +1667,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1597,7 +1680,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Piece) GetFile() int32 {
@@ -1638,7 +1721,7 @@ type Bundle struct {
 
 func (x *Bundle) Reset() {
 	*x = Bundle{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1650,7 +1733,7 @@ func (x *Bundle) String() string {
 func (*Bundle) ProtoMessage() {}
 
 func (x *Bundle) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1663,7 +1746,7 @@ func (x *Bundle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bundle.ProtoReflect.Descriptor instead.
 func (*Bundle) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Bundle) GetFiles() []*Shipped {
@@ -1688,7 +1771,7 @@ type Shipped struct {
 
 func (x *Shipped) Reset() {
 	*x = Shipped{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1700,7 +1783,7 @@ func (x *Shipped) String() string {
 func (*Shipped) ProtoMessage() {}
 
 func (x *Shipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1713,7 +1796,7 @@ func (x *Shipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shipped.ProtoReflect.Descriptor instead.
 func (*Shipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Shipped) GetName() string {
@@ -1765,7 +1848,7 @@ type Outside struct {
 
 func (x *Outside) Reset() {
 	*x = Outside{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1777,7 +1860,7 @@ func (x *Outside) String() string {
 func (*Outside) ProtoMessage() {}
 
 func (x *Outside) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1790,7 +1873,7 @@ func (x *Outside) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outside.ProtoReflect.Descriptor instead.
 func (*Outside) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Outside) GetVariables() []string {
@@ -1836,7 +1919,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1848,7 +1931,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1861,7 +1944,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Owner) GetFormat() int32 {
@@ -1994,7 +2077,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06Policy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\x05R\vmaxAttempts\x12\x18\n" +
 	"\abackups\x18\x02 \x01(\bR\abackups\x12#\n" +
-	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\"\xcd\a\n" +
+	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\"\xf7\a\n" +
 	"\x04Step\x12\x18\n" +
 	"\abuiltin\x18\x01 \x01(\tR\abuiltin\x12\x16\n" +
 	"\x06binary\x18\x02 \x01(\tR\x06binary\x12\x16\n" +
@@ -2025,19 +2108,25 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"describing\x12!\n" +
 	"\fcolumns_from\x18\x17 \x01(\x05R\vcolumnsFrom\x12)\n" +
 	"\x10required_columns\x18\x18 \x03(\tR\x0frequiredColumns\x12\x14\n" +
-	"\x05uncut\x18\x19 \x01(\bR\x05uncut\x1a9\n" +
+	"\x05uncut\x18\x19 \x01(\bR\x05uncut\x12(\n" +
+	"\x06output\x18\x1a \x01(\v2\x10.sheaf.v1.OutputR\x06output\x1a9\n" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x7f\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"l\n" +
+	"\x06Output\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12+\n" +
+	"\awriting\x18\x02 \x01(\v2\x11.sheaf.v1.WritingR\awriting\x12!\n" +
+	"\fpartition_by\x18\x03 \x03(\tR\vpartitionBy\"\x95\x01\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x05R\x04step\x12\x1f\n" +
 	"\vfirst_split\x18\x02 \x01(\x05R\n" +
 	"firstSplit\x12\x16\n" +
 	"\x06splits\x18\x03 \x01(\x05R\x06splits\x12(\n" +
-	"\x04rows\x18\x04 \x01(\v2\x14.sheaf.v1.RowReadingR\x04rows\"\x8e\x04\n" +
+	"\x04rows\x18\x04 \x01(\v2\x14.sheaf.v1.RowReadingR\x04rows\x12\x14\n" +
+	"\x05whole\x18\x05 \x01(\bR\x05whole\"\x8e\x04\n" +
 	"\x05Stage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -2152,7 +2241,7 @@ func file_sheaf_v1_spec_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_sheaf_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_sheaf_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_sheaf_v1_spec_proto_goTypes = []any{
 	(Shuffle)(0),         // 0: sheaf.v1.Shuffle
 	(Reading_Formats)(0), // 1: sheaf.v1.Reading.Formats
@@ -2165,30 +2254,31 @@ var file_sheaf_v1_spec_proto_goTypes = []any{
 	(*Writing)(nil),      // 8: sheaf.v1.Writing
 	(*Policy)(nil),       // 9: sheaf.v1.Policy
 	(*Step)(nil),         // 10: sheaf.v1.Step
-	(*Source)(nil),       // 11: sheaf.v1.Source
-	(*Stage)(nil),        // 12: sheaf.v1.Stage
-	(*StepOutput)(nil),   // 13: sheaf.v1.StepOutput
-	(*Plan)(nil),         // 14: sheaf.v1.Plan
-	(*File)(nil),         // 15: sheaf.v1.File
-	(*Split)(nil),        // 16: sheaf.v1.Split
-	(*Piece)(nil),        // 17: sheaf.v1.Piece
-	(*Bundle)(nil),       // 18: sheaf.v1.Bundle
-	(*Shipped)(nil),      // 19: sheaf.v1.Shipped
-	(*Outside)(nil),      // 20: sheaf.v1.Outside
-	(*Owner)(nil),        // 21: sheaf.v1.Owner
-	nil,                  // 22: sheaf.v1.Step.ParamsEntry
-	nil,                  // 23: sheaf.v1.Step.EnvEntry
-	nil,                  // 24: sheaf.v1.Stage.VariablesEntry
-	nil,                  // 25: sheaf.v1.Outside.FilesEntry
-	nil,                  // 26: sheaf.v1.Outside.ProgramsEntry
-	(*Schema)(nil),       // 27: sheaf.v1.Schema
-	(*Grouping)(nil),     // 28: sheaf.v1.Grouping
-	(*Describing)(nil),   // 29: sheaf.v1.Describing
-	(*RowReading)(nil),   // 30: sheaf.v1.RowReading
+	(*Output)(nil),       // 11: sheaf.v1.Output
+	(*Source)(nil),       // 12: sheaf.v1.Source
+	(*Stage)(nil),        // 13: sheaf.v1.Stage
+	(*StepOutput)(nil),   // 14: sheaf.v1.StepOutput
+	(*Plan)(nil),         // 15: sheaf.v1.Plan
+	(*File)(nil),         // 16: sheaf.v1.File
+	(*Split)(nil),        // 17: sheaf.v1.Split
+	(*Piece)(nil),        // 18: sheaf.v1.Piece
+	(*Bundle)(nil),       // 19: sheaf.v1.Bundle
+	(*Shipped)(nil),      // 20: sheaf.v1.Shipped
+	(*Outside)(nil),      // 21: sheaf.v1.Outside
+	(*Owner)(nil),        // 22: sheaf.v1.Owner
+	nil,                  // 23: sheaf.v1.Step.ParamsEntry
+	nil,                  // 24: sheaf.v1.Step.EnvEntry
+	nil,                  // 25: sheaf.v1.Stage.VariablesEntry
+	nil,                  // 26: sheaf.v1.Outside.FilesEntry
+	nil,                  // 27: sheaf.v1.Outside.ProgramsEntry
+	(*Schema)(nil),       // 28: sheaf.v1.Schema
+	(*Grouping)(nil),     // 29: sheaf.v1.Grouping
+	(*Describing)(nil),   // 30: sheaf.v1.Describing
+	(*RowReading)(nil),   // 31: sheaf.v1.RowReading
 }
 var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	10, // 0: sheaf.v1.Spec.steps:type_name -> sheaf.v1.Step
-	12, // 1: sheaf.v1.Spec.stages:type_name -> sheaf.v1.Stage
+	13, // 1: sheaf.v1.Spec.stages:type_name -> sheaf.v1.Stage
 	9,  // 2: sheaf.v1.Spec.policy:type_name -> sheaf.v1.Policy
 	7,  // 3: sheaf.v1.Spec.reading:type_name -> sheaf.v1.Reading
 	8,  // 4: sheaf.v1.Spec.writing:type_name -> sheaf.v1.Writing
@@ -2196,31 +2286,33 @@ var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	1,  // 6: sheaf.v1.Reading.formats:type_name -> sheaf.v1.Reading.Formats
 	2,  // 7: sheaf.v1.Reading.marks:type_name -> sheaf.v1.Reading.Marks
 	3,  // 8: sheaf.v1.Reading.endings:type_name -> sheaf.v1.Reading.Endings
-	27, // 9: sheaf.v1.Writing.columns:type_name -> sheaf.v1.Schema
-	22, // 10: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
-	23, // 11: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
-	11, // 12: sheaf.v1.Step.sources:type_name -> sheaf.v1.Source
-	28, // 13: sheaf.v1.Step.grouping:type_name -> sheaf.v1.Grouping
-	27, // 14: sheaf.v1.Step.output_columns:type_name -> sheaf.v1.Schema
-	27, // 15: sheaf.v1.Step.usual_columns:type_name -> sheaf.v1.Schema
-	29, // 16: sheaf.v1.Step.describing:type_name -> sheaf.v1.Describing
-	30, // 17: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
-	4,  // 18: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
-	13, // 19: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
-	24, // 20: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
-	15, // 21: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
-	16, // 22: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
-	16, // 23: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
-	17, // 24: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
-	19, // 25: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
-	25, // 26: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
-	26, // 27: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
-	5,  // 28: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	28, // 9: sheaf.v1.Writing.columns:type_name -> sheaf.v1.Schema
+	23, // 10: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
+	24, // 11: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
+	12, // 12: sheaf.v1.Step.sources:type_name -> sheaf.v1.Source
+	29, // 13: sheaf.v1.Step.grouping:type_name -> sheaf.v1.Grouping
+	28, // 14: sheaf.v1.Step.output_columns:type_name -> sheaf.v1.Schema
+	28, // 15: sheaf.v1.Step.usual_columns:type_name -> sheaf.v1.Schema
+	30, // 16: sheaf.v1.Step.describing:type_name -> sheaf.v1.Describing
+	11, // 17: sheaf.v1.Step.output:type_name -> sheaf.v1.Output
+	8,  // 18: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
+	31, // 19: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
+	4,  // 20: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
+	14, // 21: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
+	25, // 22: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
+	16, // 23: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
+	17, // 24: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
+	17, // 25: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
+	18, // 26: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
+	20, // 27: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
+	26, // 28: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
+	27, // 29: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
+	5,  // 30: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_spec_proto_init() }
@@ -2235,7 +2327,7 @@ func file_sheaf_v1_spec_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_spec_proto_rawDesc), len(file_sheaf_v1_spec_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
