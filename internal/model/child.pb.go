@@ -650,7 +650,14 @@ type Task struct {
 	// Unlike the spec's memory, it has no effect on what the task writes.
 	MemoryLimit int64 `protobuf:"varint,9,opt,name=memory_limit,json=memoryLimit" json:"memory_limit,omitempty"`
 	// An empty directory. If the attempt wins, the files that it has left there are published under the same names.
-	OutputDir     string `protobuf:"bytes,10,opt,name=output_dir,json=outputDir" json:"output_dir,omitempty"`
+	OutputDir string `protobuf:"bytes,10,opt,name=output_dir,json=outputDir" json:"output_dir,omitempty"`
+	// Set if the worker will look for records that kill the child. While the user's code has a record, this file holds
+	// its number plus 1, as 8 little-endian bytes, and otherwise 0. A task numbers its records from 0.
+	Marker string `protobuf:"bytes,11,opt,name=marker" json:"marker,omitempty"`
+	// By number, the records that are to be set aside untried, and the error of each.
+	FatalRecords map[int64]string `protobuf:"bytes,12,rep,name=fatal_records,json=fatalRecords" json:"fatal_records,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// If set, only these records are mapped, to see whether the child survives them. Nothing is written.
+	Trial         *RecordRange `protobuf:"bytes,13,opt,name=trial" json:"trial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -753,6 +760,27 @@ func (x *Task) GetOutputDir() string {
 		return x.OutputDir
 	}
 	return ""
+}
+
+func (x *Task) GetMarker() string {
+	if x != nil {
+		return x.Marker
+	}
+	return ""
+}
+
+func (x *Task) GetFatalRecords() map[int64]string {
+	if x != nil {
+		return x.FatalRecords
+	}
+	return nil
+}
+
+func (x *Task) GetTrial() *RecordRange {
+	if x != nil {
+		return x.Trial
+	}
+	return nil
 }
 
 // Replay is set by `sheaf replay`. The attempt then writes something for a person to read, and not its usual file.
@@ -1185,7 +1213,7 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\taggregate\x18\n" +
 	" \x01(\tR\taggregate\x12\x10\n" +
 	"\x03top\x18\v \x01(\x03R\x03top\x12!\n" +
-	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\xe0\x02\n" +
+	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\xad\x04\n" +
 	"\x04Task\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12$\n" +
@@ -1198,7 +1226,13 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\fmemory_limit\x18\t \x01(\x03R\vmemoryLimit\x12\x1d\n" +
 	"\n" +
 	"output_dir\x18\n" +
-	" \x01(\tR\toutputDir\"\xab\x01\n" +
+	" \x01(\tR\toutputDir\x12\x16\n" +
+	"\x06marker\x18\v \x01(\tR\x06marker\x12E\n" +
+	"\rfatal_records\x18\f \x03(\v2 .sheaf.v1.Task.FatalRecordsEntryR\ffatalRecords\x12+\n" +
+	"\x05trial\x18\r \x01(\v2\x15.sheaf.v1.RecordRangeR\x05trial\x1a?\n" +
+	"\x11FatalRecordsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xab\x01\n" +
 	"\x06Replay\x12,\n" +
 	"\x05shows\x18\x01 \x01(\x0e2\x16.sheaf.v1.Replay.ShowsR\x05shows\x12/\n" +
 	"\arecords\x18\x02 \x01(\v2\x15.sheaf.v1.RecordRangeR\arecords\"B\n" +
@@ -1249,7 +1283,7 @@ func file_sheaf_v1_child_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_child_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sheaf_v1_child_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_sheaf_v1_child_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_sheaf_v1_child_proto_goTypes = []any{
 	(Replay_Shows)(0),     // 0: sheaf.v1.Replay.Shows
 	(Open_What)(0),        // 1: sheaf.v1.Open.What
@@ -1265,43 +1299,46 @@ var file_sheaf_v1_child_proto_goTypes = []any{
 	(*Open)(nil),          // 11: sheaf.v1.Open
 	(*Opened)(nil),        // 12: sheaf.v1.Opened
 	(*Finished)(nil),      // 13: sheaf.v1.Finished
-	(*Step)(nil),          // 14: sheaf.v1.Step
-	(*Progress)(nil),      // 15: sheaf.v1.Progress
-	(*Claim)(nil),         // 16: sheaf.v1.Claim
-	(*Spec)(nil),          // 17: sheaf.v1.Spec
-	(*File)(nil),          // 18: sheaf.v1.File
-	(*Piece)(nil),         // 19: sheaf.v1.Piece
-	(*Problem)(nil),       // 20: sheaf.v1.Problem
-	(*Result)(nil),        // 21: sheaf.v1.Result
+	nil,                   // 14: sheaf.v1.Task.FatalRecordsEntry
+	(*Step)(nil),          // 15: sheaf.v1.Step
+	(*Progress)(nil),      // 16: sheaf.v1.Progress
+	(*Claim)(nil),         // 17: sheaf.v1.Claim
+	(*Spec)(nil),          // 18: sheaf.v1.Spec
+	(*File)(nil),          // 19: sheaf.v1.File
+	(*Piece)(nil),         // 20: sheaf.v1.Piece
+	(*Problem)(nil),       // 21: sheaf.v1.Problem
+	(*Result)(nil),        // 22: sheaf.v1.Result
 }
 var file_sheaf_v1_child_proto_depIdxs = []int32{
-	14, // 0: sheaf.v1.ToChild.describe:type_name -> sheaf.v1.Step
+	15, // 0: sheaf.v1.ToChild.describe:type_name -> sheaf.v1.Step
 	7,  // 1: sheaf.v1.ToChild.run:type_name -> sheaf.v1.Task
 	12, // 2: sheaf.v1.ToChild.opened:type_name -> sheaf.v1.Opened
 	12, // 3: sheaf.v1.ToChild.first:type_name -> sheaf.v1.Opened
 	4,  // 4: sheaf.v1.FromChild.hello:type_name -> sheaf.v1.Hello
 	5,  // 5: sheaf.v1.FromChild.description:type_name -> sheaf.v1.Description
 	11, // 6: sheaf.v1.FromChild.open:type_name -> sheaf.v1.Open
-	15, // 7: sheaf.v1.FromChild.progress:type_name -> sheaf.v1.Progress
+	16, // 7: sheaf.v1.FromChild.progress:type_name -> sheaf.v1.Progress
 	13, // 8: sheaf.v1.FromChild.finished:type_name -> sheaf.v1.Finished
 	6,  // 9: sheaf.v1.Description.steps:type_name -> sheaf.v1.StepShape
-	16, // 10: sheaf.v1.Task.claim:type_name -> sheaf.v1.Claim
-	17, // 11: sheaf.v1.Task.spec:type_name -> sheaf.v1.Spec
-	18, // 12: sheaf.v1.Task.files:type_name -> sheaf.v1.File
-	19, // 13: sheaf.v1.Task.pieces:type_name -> sheaf.v1.Piece
+	17, // 10: sheaf.v1.Task.claim:type_name -> sheaf.v1.Claim
+	18, // 11: sheaf.v1.Task.spec:type_name -> sheaf.v1.Spec
+	19, // 12: sheaf.v1.Task.files:type_name -> sheaf.v1.File
+	20, // 13: sheaf.v1.Task.pieces:type_name -> sheaf.v1.Piece
 	8,  // 14: sheaf.v1.Task.replay:type_name -> sheaf.v1.Replay
-	0,  // 15: sheaf.v1.Replay.shows:type_name -> sheaf.v1.Replay.Shows
-	9,  // 16: sheaf.v1.Replay.records:type_name -> sheaf.v1.RecordRange
-	1,  // 17: sheaf.v1.Open.what:type_name -> sheaf.v1.Open.What
-	20, // 18: sheaf.v1.Opened.problem:type_name -> sheaf.v1.Problem
-	11, // 19: sheaf.v1.Opened.request:type_name -> sheaf.v1.Open
-	21, // 20: sheaf.v1.Finished.result:type_name -> sheaf.v1.Result
-	20, // 21: sheaf.v1.Finished.problem:type_name -> sheaf.v1.Problem
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	14, // 15: sheaf.v1.Task.fatal_records:type_name -> sheaf.v1.Task.FatalRecordsEntry
+	9,  // 16: sheaf.v1.Task.trial:type_name -> sheaf.v1.RecordRange
+	0,  // 17: sheaf.v1.Replay.shows:type_name -> sheaf.v1.Replay.Shows
+	9,  // 18: sheaf.v1.Replay.records:type_name -> sheaf.v1.RecordRange
+	1,  // 19: sheaf.v1.Open.what:type_name -> sheaf.v1.Open.What
+	21, // 20: sheaf.v1.Opened.problem:type_name -> sheaf.v1.Problem
+	11, // 21: sheaf.v1.Opened.request:type_name -> sheaf.v1.Open
+	22, // 22: sheaf.v1.Finished.result:type_name -> sheaf.v1.Result
+	21, // 23: sheaf.v1.Finished.problem:type_name -> sheaf.v1.Problem
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_child_proto_init() }
@@ -1329,7 +1366,7 @@ func file_sheaf_v1_child_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_child_proto_rawDesc), len(file_sheaf_v1_child_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

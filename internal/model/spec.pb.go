@@ -749,9 +749,13 @@ type Policy struct {
 	// An attempt that is far slower than its stage gets a second one beside it.
 	Backups bool `protobuf:"varint,2,opt,name=backups" json:"backups,omitempty"`
 	// An attempt fails after this many nanoseconds with no input read, output written or status reported. 0 means never.
-	StallTimeout  int64 `protobuf:"varint,3,opt,name=stall_timeout,json=stallTimeout" json:"stall_timeout,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	StallTimeout int64 `protobuf:"varint,3,opt,name=stall_timeout,json=stallTimeout" json:"stall_timeout,omitempty"`
+	// How many bad records may be set aside: so many, or else so many for each billion of the input's. A limit decides
+	// only whether there is a result, so a task that has finished under one stands under another.
+	MaxBadRecords    int64 `protobuf:"varint,4,opt,name=max_bad_records,json=maxBadRecords" json:"max_bad_records,omitempty"`
+	MaxBadPerBillion int64 `protobuf:"varint,5,opt,name=max_bad_per_billion,json=maxBadPerBillion" json:"max_bad_per_billion,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Policy) Reset() {
@@ -801,6 +805,20 @@ func (x *Policy) GetBackups() bool {
 func (x *Policy) GetStallTimeout() int64 {
 	if x != nil {
 		return x.StallTimeout
+	}
+	return 0
+}
+
+func (x *Policy) GetMaxBadRecords() int64 {
+	if x != nil {
+		return x.MaxBadRecords
+	}
+	return 0
+}
+
+func (x *Policy) GetMaxBadPerBillion() int64 {
+	if x != nil {
+		return x.MaxBadPerBillion
 	}
 	return 0
 }
@@ -2073,11 +2091,13 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
 	"omit_empty\x18\x03 \x01(\bR\tomitEmpty\x12\x16\n" +
 	"\x06format\x18\x04 \x01(\tR\x06format\x12*\n" +
-	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\"j\n" +
+	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\"\xc1\x01\n" +
 	"\x06Policy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\x05R\vmaxAttempts\x12\x18\n" +
 	"\abackups\x18\x02 \x01(\bR\abackups\x12#\n" +
-	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\"\xf7\a\n" +
+	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\x12&\n" +
+	"\x0fmax_bad_records\x18\x04 \x01(\x03R\rmaxBadRecords\x12-\n" +
+	"\x13max_bad_per_billion\x18\x05 \x01(\x03R\x10maxBadPerBillion\"\xf7\a\n" +
 	"\x04Step\x12\x18\n" +
 	"\abuiltin\x18\x01 \x01(\tR\abuiltin\x12\x16\n" +
 	"\x06binary\x18\x02 \x01(\tR\x06binary\x12\x16\n" +

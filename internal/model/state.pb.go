@@ -142,7 +142,7 @@ func (x Problem_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Problem_Class.Descriptor instead.
 func (Problem_Class) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16, 0}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17, 0}
 }
 
 // Leader names the coordinator that leads. Its fence, or fencing token, is base plus this record's ModRevision in etcd.
@@ -855,7 +855,9 @@ type Result struct {
 	// Set by a map that read rows, if its step requires columns.
 	ColumnCheck *ColumnCheck `protobuf:"bytes,11,opt,name=column_check,json=columnCheck" json:"column_check,omitempty"`
 	// Set if the attempt has staged more than its part.
-	Files         *StagedFiles `protobuf:"bytes,12,opt,name=files" json:"files,omitempty"`
+	Files *StagedFiles `protobuf:"bytes,12,opt,name=files" json:"files,omitempty"`
+	// Set by a map of a job that may set bad records aside.
+	BadRecords    *BadRecords `protobuf:"bytes,13,opt,name=bad_records,json=badRecords" json:"bad_records,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -970,6 +972,13 @@ func (x *Result) GetColumnCheck() *ColumnCheck {
 func (x *Result) GetFiles() *StagedFiles {
 	if x != nil {
 		return x.Files
+	}
+	return nil
+}
+
+func (x *Result) GetBadRecords() *BadRecords {
+	if x != nil {
+		return x.BadRecords
 	}
 	return nil
 }
@@ -1223,6 +1232,86 @@ func (x *Skew) GetBytes() int64 {
 	return 0
 }
 
+// BadRecords counts the records that were set aside, and those that they were among.
+type BadRecords struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Count int64                  `protobuf:"varint,1,opt,name=count" json:"count,omitempty"`
+	// All that were read, good or bad.
+	Records int64 `protobuf:"varint,2,opt,name=records" json:"records,omitempty"`
+	// The share of those that is the job's input, and that no earlier step has counted, with its stored size.
+	InputRecords int64 `protobuf:"varint,3,opt,name=input_records,json=inputRecords" json:"input_records,omitempty"`
+	InputBytes   int64 `protobuf:"varint,4,opt,name=input_bytes,json=inputBytes" json:"input_bytes,omitempty"`
+	// The place and the error of one, for people.
+	Example       string `protobuf:"bytes,5,opt,name=example" json:"example,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BadRecords) Reset() {
+	*x = BadRecords{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BadRecords) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BadRecords) ProtoMessage() {}
+
+func (x *BadRecords) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BadRecords.ProtoReflect.Descriptor instead.
+func (*BadRecords) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *BadRecords) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *BadRecords) GetRecords() int64 {
+	if x != nil {
+		return x.Records
+	}
+	return 0
+}
+
+func (x *BadRecords) GetInputRecords() int64 {
+	if x != nil {
+		return x.InputRecords
+	}
+	return 0
+}
+
+func (x *BadRecords) GetInputBytes() int64 {
+	if x != nil {
+		return x.InputBytes
+	}
+	return 0
+}
+
+func (x *BadRecords) GetExample() string {
+	if x != nil {
+		return x.Example
+	}
+	return ""
+}
+
 // Skipped counts the bad files that were left out, and lists the first of them.
 type Skipped struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1234,7 +1323,7 @@ type Skipped struct {
 
 func (x *Skipped) Reset() {
 	*x = Skipped{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1246,7 +1335,7 @@ func (x *Skipped) String() string {
 func (*Skipped) ProtoMessage() {}
 
 func (x *Skipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1259,7 +1348,7 @@ func (x *Skipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skipped.ProtoReflect.Descriptor instead.
 func (*Skipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Skipped) GetCount() int64 {
@@ -1286,7 +1375,7 @@ type BadFile struct {
 
 func (x *BadFile) Reset() {
 	*x = BadFile{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1298,7 +1387,7 @@ func (x *BadFile) String() string {
 func (*BadFile) ProtoMessage() {}
 
 func (x *BadFile) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1311,7 +1400,7 @@ func (x *BadFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadFile.ProtoReflect.Descriptor instead.
 func (*BadFile) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *BadFile) GetPath() string {
@@ -1342,7 +1431,7 @@ type LeftFiles struct {
 
 func (x *LeftFiles) Reset() {
 	*x = LeftFiles{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1354,7 +1443,7 @@ func (x *LeftFiles) String() string {
 func (*LeftFiles) ProtoMessage() {}
 
 func (x *LeftFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1367,7 +1456,7 @@ func (x *LeftFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftFiles.ProtoReflect.Descriptor instead.
 func (*LeftFiles) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *LeftFiles) GetCount() int64 {
@@ -1409,7 +1498,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1421,7 +1510,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1434,7 +1523,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Stats) GetBytesIn() int64 {
@@ -1523,7 +1612,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1535,7 +1624,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1548,7 +1637,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Problem) GetClass() Problem_Class {
@@ -1640,14 +1729,16 @@ type Status struct {
 	// Writing.format, which is empty unless the result is rows.
 	Format string `protobuf:"bytes,23,opt,name=format" json:"format,omitempty"`
 	// The sums of the winners' Result.files, with no digest.
-	Files         *StagedFiles `protobuf:"bytes,24,opt,name=files" json:"files,omitempty"`
+	Files *StagedFiles `protobuf:"bytes,24,opt,name=files" json:"files,omitempty"`
+	// Set if the job may set bad records aside, or has done so.
+	BadRecords    *BadRecords `protobuf:"bytes,25,opt,name=bad_records,json=badRecords" json:"bad_records,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1659,7 +1750,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1672,7 +1763,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Status) GetId() string {
@@ -1843,6 +1934,13 @@ func (x *Status) GetFiles() *StagedFiles {
 	return nil
 }
 
+func (x *Status) GetBadRecords() *BadRecords {
+	if x != nil {
+		return x.BadRecords
+	}
+	return nil
+}
+
 type StageStatus struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Name    string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
@@ -1869,7 +1967,7 @@ type StageStatus struct {
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1881,7 +1979,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1894,7 +1992,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *StageStatus) GetName() string {
@@ -2003,7 +2101,7 @@ type SlowestTask struct {
 
 func (x *SlowestTask) Reset() {
 	*x = SlowestTask{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2015,7 +2113,7 @@ func (x *SlowestTask) String() string {
 func (*SlowestTask) ProtoMessage() {}
 
 func (x *SlowestTask) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2028,7 +2126,7 @@ func (x *SlowestTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlowestTask.ProtoReflect.Descriptor instead.
 func (*SlowestTask) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SlowestTask) GetTask() int32 {
@@ -2081,7 +2179,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[20]
+	mi := &file_sheaf_v1_state_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2093,7 +2191,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[20]
+	mi := &file_sheaf_v1_state_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2106,7 +2204,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Progress) GetBytesIn() int64 {
@@ -2210,7 +2308,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
 	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12(\n" +
 	"\x10loss_not_counted\x18\n" +
-	" \x01(\bR\x0elossNotCounted\"\xc5\x04\n" +
+	" \x01(\bR\x0elossNotCounted\"\xfc\x04\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2226,7 +2324,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\finput_digest\x18\n" +
 	" \x01(\x06R\vinputDigest\x128\n" +
 	"\fcolumn_check\x18\v \x01(\v2\x15.sheaf.v1.ColumnCheckR\vcolumnCheck\x12+\n" +
-	"\x05files\x18\f \x01(\v2\x15.sheaf.v1.StagedFilesR\x05files\x1a;\n" +
+	"\x05files\x18\f \x01(\v2\x15.sheaf.v1.StagedFilesR\x05files\x125\n" +
+	"\vbad_records\x18\r \x01(\v2\x14.sheaf.v1.BadRecordsR\n" +
+	"badRecords\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"Q\n" +
@@ -2246,7 +2346,15 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04Skew\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
-	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\"H\n" +
+	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\"\x9c\x01\n" +
+	"\n" +
+	"BadRecords\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x18\n" +
+	"\arecords\x18\x02 \x01(\x03R\arecords\x12#\n" +
+	"\rinput_records\x18\x03 \x01(\x03R\finputRecords\x12\x1f\n" +
+	"\vinput_bytes\x18\x04 \x01(\x03R\n" +
+	"inputBytes\x12\x18\n" +
+	"\aexample\x18\x05 \x01(\tR\aexample\"H\n" +
 	"\aSkipped\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12'\n" +
 	"\x05files\x18\x02 \x03(\v2\x11.sheaf.v1.BadFileR\x05files\"5\n" +
@@ -2287,7 +2395,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xa9\a\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xe0\a\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2317,7 +2425,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"left_files\x18\x15 \x01(\v2\x13.sheaf.v1.LeftFilesR\tleftFiles\x12\x1a\n" +
 	"\bmigrated\x18\x16 \x01(\bR\bmigrated\x12\x16\n" +
 	"\x06format\x18\x17 \x01(\tR\x06format\x12+\n" +
-	"\x05files\x18\x18 \x01(\v2\x15.sheaf.v1.StagedFilesR\x05files\x1a;\n" +
+	"\x05files\x18\x18 \x01(\v2\x15.sheaf.v1.StagedFilesR\x05files\x125\n" +
+	"\vbad_records\x18\x19 \x01(\v2\x14.sheaf.v1.BadRecordsR\n" +
+	"badRecords\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8e\x03\n" +
@@ -2370,7 +2480,7 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),          // 0: sheaf.v1.State
 	(Problem_Class)(0),  // 1: sheaf.v1.Problem.Class
@@ -2386,60 +2496,63 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*ColumnCheck)(nil), // 11: sheaf.v1.ColumnCheck
 	(*FieldCheck)(nil),  // 12: sheaf.v1.FieldCheck
 	(*Skew)(nil),        // 13: sheaf.v1.Skew
-	(*Skipped)(nil),     // 14: sheaf.v1.Skipped
-	(*BadFile)(nil),     // 15: sheaf.v1.BadFile
-	(*LeftFiles)(nil),   // 16: sheaf.v1.LeftFiles
-	(*Stats)(nil),       // 17: sheaf.v1.Stats
-	(*Problem)(nil),     // 18: sheaf.v1.Problem
-	(*Status)(nil),      // 19: sheaf.v1.Status
-	(*StageStatus)(nil), // 20: sheaf.v1.StageStatus
-	(*SlowestTask)(nil), // 21: sheaf.v1.SlowestTask
-	(*Progress)(nil),    // 22: sheaf.v1.Progress
-	nil,                 // 23: sheaf.v1.Revocations.BeforeEntry
-	nil,                 // 24: sheaf.v1.Result.CountersEntry
-	nil,                 // 25: sheaf.v1.Status.CountersEntry
-	(*Spec)(nil),        // 26: sheaf.v1.Spec
-	(Stage_Kind)(0),     // 27: sheaf.v1.Stage.Kind
+	(*BadRecords)(nil),  // 14: sheaf.v1.BadRecords
+	(*Skipped)(nil),     // 15: sheaf.v1.Skipped
+	(*BadFile)(nil),     // 16: sheaf.v1.BadFile
+	(*LeftFiles)(nil),   // 17: sheaf.v1.LeftFiles
+	(*Stats)(nil),       // 18: sheaf.v1.Stats
+	(*Problem)(nil),     // 19: sheaf.v1.Problem
+	(*Status)(nil),      // 20: sheaf.v1.Status
+	(*StageStatus)(nil), // 21: sheaf.v1.StageStatus
+	(*SlowestTask)(nil), // 22: sheaf.v1.SlowestTask
+	(*Progress)(nil),    // 23: sheaf.v1.Progress
+	nil,                 // 24: sheaf.v1.Revocations.BeforeEntry
+	nil,                 // 25: sheaf.v1.Result.CountersEntry
+	nil,                 // 26: sheaf.v1.Status.CountersEntry
+	(*Spec)(nil),        // 27: sheaf.v1.Spec
+	(Stage_Kind)(0),     // 28: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	23, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	24, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	5,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	26, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	27, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 3: sheaf.v1.Job.state:type_name -> sheaf.v1.State
-	19, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
+	20, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
 	7,  // 5: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
 	9,  // 6: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
-	18, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
+	19, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
 	5,  // 8: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	24, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
-	17, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
-	14, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
+	25, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	18, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
+	15, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
 	13, // 12: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
-	16, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
+	17, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
 	12, // 14: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
 	11, // 15: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
 	10, // 16: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
-	15, // 17: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
-	1,  // 18: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	7,  // 19: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
-	7,  // 20: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
-	0,  // 21: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	20, // 22: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	25, // 23: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
-	8,  // 24: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	8,  // 25: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
-	14, // 26: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
-	16, // 27: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
-	10, // 28: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
-	27, // 29: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	17, // 30: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	21, // 31: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	13, // 32: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	33, // [33:33] is the sub-list for method output_type
-	33, // [33:33] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	14, // 17: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
+	16, // 18: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
+	1,  // 19: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
+	7,  // 20: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
+	7,  // 21: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
+	0,  // 22: sheaf.v1.Status.state:type_name -> sheaf.v1.State
+	21, // 23: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	26, // 24: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	8,  // 25: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
+	8,  // 26: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
+	15, // 27: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
+	17, // 28: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
+	10, // 29: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
+	14, // 30: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
+	28, // 31: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	18, // 32: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	22, // 33: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	13, // 34: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -2454,7 +2567,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   24,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
