@@ -34,9 +34,11 @@ type attempt struct {
 	// inputs says which tasks of earlier stages the attempt reads, and sources holds the winners of those tasks.
 	inputs  []model.StageInput
 	sources []*model.Outcome
-	// staged says that the attempt has created its output file.
-	staged bool
-	stderr string
+	// allWinners holds those of every earlier stage, if the attempt is at the commit and needs them.
+	allWinners [][]*model.Outcome
+	// staged says that the attempt has created its output file, and stagedFiles that it has begun to stage others.
+	staged, stagedFiles bool
+	stderr              string
 	// Only a Replayer sets these.
 	replay *model.Replay
 	echo   io.Writer
@@ -102,6 +104,9 @@ func killReason(ctx context.Context) *model.Problem {
 }
 
 func (a *attempt) discard() {
+	if a.stagedFiles {
+		a.storage.Committer.DiscardFiles(a.claim)
+	}
 	switch {
 	case a.staged && a.stage.WritesParts:
 		a.storage.Committer.Discard(storage.PartOf(a.claim, a.spec.Writing))
@@ -110,7 +115,7 @@ func (a *attempt) discard() {
 	}
 }
 
-// execute runs a check, a commit or a clean-up in the worker itself. Any other stage needs a child.
+// execute runs a commit or a clean-up in the worker itself. Any other stage needs a child.
 func (a *attempt) execute(ctx context.Context) (*model.Result, error) {
 	if err := a.load(ctx); err != nil {
 		return nil, err
@@ -119,9 +124,8 @@ func (a *attempt) execute(ctx context.Context) (*model.Result, error) {
 	began := time.Now()
 	var err error
 	switch a.stage.Kind {
-	case model.Stage_KIND_CHECK: // load has checked the results that it reads, as for any stage.
 	case model.Stage_KIND_COMMIT:
-		err = a.storage.Committer.Publish(ctx, a.claim.Attempt, storage.ManifestOf(a.sources, a.spec.Writing))
+		err = a.commit(ctx)
 	case model.Stage_KIND_CLEANUP:
 		err = a.storage.Committer.CleanUp(ctx)
 	default:
@@ -176,6 +180,10 @@ func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, f
 	if err := p.workDir.prepare(p.home); err != nil {
 		return nil, err
 	}
+	if err := p.outputDir.prepare(p.home); err != nil {
+		return nil, err
+	}
+	task.OutputDir = p.outputDir.path
 	task.Scratch = p.home
 	task.Directory = p.workDir.path
 	shipped, err := a.linkShippedFiles(ctx, task.Directory)
@@ -209,8 +217,9 @@ func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, f
 	if result := finished.Result; result != nil {
 		// The child has listed what its commands left in their own directories. With also caps that list.
 		result.LeftFiles = p.workDir.leftFiles(shipped).With(result.LeftFiles)
+		err = a.stageFiles(ctx, &p.outputDir, result)
 	}
-	return finished.Result, nil
+	return finished.Result, err
 }
 
 // argv returns the command line of the attempt's child: the step's own binary, or else sheaf itself.

@@ -163,7 +163,7 @@ func TestEachAttemptHasAFreshDirectory(t *testing.T) {
 			t.Errorf("saw %q", o.Stderr)
 		}
 	}
-	if left := w.inScratch("*/child-*/*"); len(left) > 0 {
+	if left := w.inScratch("*/child-*/*/*"); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
 }

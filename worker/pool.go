@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,9 +25,10 @@ type process struct {
 	*child.Process
 	job     *jobCache
 	program programID
-	// home holds the child's spills and its working directory, and is removed when the child ends.
+	// home holds the child's spills and its attempts' directories, and is removed when the child ends.
 	home      string
 	workDir   workDir
+	outputDir workDir
 	idleSince time.Time
 }
 
@@ -83,9 +85,9 @@ func (c *childPool) reserve(j *jobCache, program programID) *process {
 	return p
 }
 
-// putBack keeps a process for a later attempt, unless its working directory cannot be emptied.
+// putBack keeps a process for a later attempt, unless its directories cannot be emptied.
 func (c *childPool) putBack(p *process) {
-	if err := p.workDir.reset(); err != nil {
+	if err := errors.Join(p.workDir.reset(), p.outputDir.reset()); err != nil {
 		c.drop(p)
 		return
 	}

@@ -57,7 +57,7 @@ func (a *attempt) findSources(ctx context.Context) error {
 		}
 		a.sources = append(a.sources, winners[input.From:input.To]...)
 	}
-	return nil
+	return a.findAllWinners(ctx)
 }
 
 // task returns what a child must know about the attempt. It lists only the files that the attempt reads.

@@ -8,7 +8,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A workDir is the working directory of a child's attempts. Making and removing a directory costs as much as the rest
+// A workDir is the working directory, or the output directory, of a child's attempts. Making and removing a directory costs as much as the rest
 // of a short task, so one that an attempt has not changed is reused for the next.
 type workDir struct {
 	path string

@@ -117,7 +117,9 @@ func running(status *model.Status) bool { return status.GetState() == model.Stat
 func succeeded(status *model.Status) bool { return status.State == model.State_STATE_SUCCEEDED }
 
 // committing reports whether a job has begun to publish its output. From then on its spec cannot change.
-func committing(status *model.Status) bool { return commitStage(status).GetAttempts() > 0 }
+func committing(status *model.Status) bool {
+	return !status.GetUnsealed() && commitStage(status).GetAttempts() > 0
+}
 
 func commitStage(status *model.Status) *model.StageStatus {
 	for _, stage := range status.Stages {

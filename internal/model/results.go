@@ -4,6 +4,7 @@ import "math/big"
 
 // CheckResults refuses what only all the winners of a stage can show: that no record had a field or a column which the job
 // names. One split may lack what others have. reader is a stage that reads this one, and makes the check before it runs.
+// What only the commit reads is left to CheckWinners.
 func (s *Spec) CheckResults(reader, stage *Stage, winners []*Outcome) error {
 	if stage.Kind != Stage_KIND_MAP || reader.Kind == Stage_KIND_COMMIT {
 		return nil

@@ -237,8 +237,6 @@ const (
 	Stage_KIND_REDUCE  Stage_Kind = 3
 	Stage_KIND_COMMIT  Stage_Kind = 4
 	Stage_KIND_CLEANUP Stage_Kind = 5
-	// One task refuses what only all the results of the stage before can show, while the job can still be fixed.
-	Stage_KIND_CHECK Stage_Kind = 6
 )
 
 // Enum value maps for Stage_Kind.
@@ -250,7 +248,6 @@ var (
 		3: "KIND_REDUCE",
 		4: "KIND_COMMIT",
 		5: "KIND_CLEANUP",
-		6: "KIND_CHECK",
 	}
 	Stage_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -259,7 +256,6 @@ var (
 		"KIND_REDUCE":      3,
 		"KIND_COMMIT":      4,
 		"KIND_CLEANUP":     5,
-		"KIND_CHECK":       6,
 	}
 )
 
@@ -2146,7 +2142,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"firstSplit\x12\x16\n" +
 	"\x06splits\x18\x03 \x01(\x05R\x06splits\x12(\n" +
 	"\x04rows\x18\x04 \x01(\v2\x14.sheaf.v1.RowReadingR\x04rows\x12\x14\n" +
-	"\x05whole\x18\x05 \x01(\bR\x05whole\"\x8e\x04\n" +
+	"\x05whole\x18\x05 \x01(\bR\x05whole\"\xfe\x03\n" +
 	"\x05Stage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -2162,16 +2158,14 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	" \x03(\v2\x1e.sheaf.v1.Stage.VariablesEntryR\tvariables\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x7f\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"o\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vKIND_SAMPLE\x10\x01\x12\f\n" +
 	"\bKIND_MAP\x10\x02\x12\x0f\n" +
 	"\vKIND_REDUCE\x10\x03\x12\x0f\n" +
 	"\vKIND_COMMIT\x10\x04\x12\x10\n" +
-	"\fKIND_CLEANUP\x10\x05\x12\x0e\n" +
-	"\n" +
-	"KIND_CHECK\x10\x06\"C\n" +
+	"\fKIND_CLEANUP\x10\x05\"C\n" +
 	"\n" +
 	"StepOutput\x12\x16\n" +
 	"\x06pieces\x18\x01 \x01(\x05R\x06pieces\x12\x1d\n" +

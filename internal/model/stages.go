@@ -27,10 +27,6 @@ func LayOut(steps []*Step, splits int, pieceSize int64) []*Stage {
 		}
 	}
 	last := l.ends[len(steps)-1]
-	if step := steps[len(steps)-1]; step.Reducers == 0 && len(step.RequiredColumns) > 0 {
-		// Any other stage's results are checked by the tasks that read them.
-		l.add("check", Stage_KIND_CHECK, 0, 1, last)
-	}
 	l.add("commit", Stage_KIND_COMMIT, 0, 1, last)
 	l.add("cleanup", Stage_KIND_CLEANUP, 0, 1)
 	return l.stages

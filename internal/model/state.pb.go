@@ -1731,7 +1731,9 @@ type Status struct {
 	// The sums of the winners' Result.files, with no digest.
 	Files *StagedFiles `protobuf:"bytes,24,opt,name=files" json:"files,omitempty"`
 	// Set if the job may set bad records aside, or has done so.
-	BadRecords    *BadRecords `protobuf:"bytes,25,opt,name=bad_records,json=badRecords" json:"bad_records,omitempty"`
+	BadRecords *BadRecords `protobuf:"bytes,25,opt,name=bad_records,json=badRecords" json:"bad_records,omitempty"`
+	// Job.sealed is not set, so any attempts at the commit have only checked the winners.
+	Unsealed      bool `protobuf:"varint,26,opt,name=unsealed" json:"unsealed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1939,6 +1941,13 @@ func (x *Status) GetBadRecords() *BadRecords {
 		return x.BadRecords
 	}
 	return nil
+}
+
+func (x *Status) GetUnsealed() bool {
+	if x != nil {
+		return x.Unsealed
+	}
+	return false
 }
 
 type StageStatus struct {
@@ -2395,7 +2404,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xe0\a\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xfc\a\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2427,7 +2436,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x06format\x18\x17 \x01(\tR\x06format\x12+\n" +
 	"\x05files\x18\x18 \x01(\v2\x15.sheaf.v1.StagedFilesR\x05files\x125\n" +
 	"\vbad_records\x18\x19 \x01(\v2\x14.sheaf.v1.BadRecordsR\n" +
-	"badRecords\x1a;\n" +
+	"badRecords\x12\x1a\n" +
+	"\bunsealed\x18\x1a \x01(\bR\bunsealed\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8e\x03\n" +

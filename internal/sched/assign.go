@@ -104,7 +104,7 @@ func (s *Scheduler) assign(b *batch, o *offer, w *worker) bool {
 	if !s.isEligible(w, j, st) || j.backoffs[w.Id].blocksRetries(b.now) || s.waitsForFasterWorkers(o, w, b.now) {
 		return false
 	}
-	seals := st.Kind == model.Stage_KIND_COMMIT && !j.Sealed
+	seals := st.Kind == model.Stage_KIND_COMMIT && !j.Sealed && !j.checksFirst(st)
 	if seals && b.jobs[j] != noChanges {
 		b.jobs[j] = closedForBatch
 		return false
@@ -116,7 +116,8 @@ func (s *Scheduler) assign(b *batch, o *offer, w *worker) bool {
 	o.assigned++
 	change := s.newClaim(b, j, st, n, 0, w)
 	if seals {
-		return b.addJobChange(j, seal(j, st, change))
+		j.seal(&change, st)
+		return b.addJobChange(j, change)
 	}
 	b.addTaskChange(j, &st.tasks[n], change)
 	return true
@@ -189,6 +190,7 @@ func (s *Scheduler) newClaim(b *batch, j *jobState, st *stage, n, copyIndex int3
 	c := &model.Claim{
 		Job: j.Id, Stage: st.index, Task: n, Copy: copyIndex, Attempt: model.AttemptName(s.fence, s.serial), Worker: w.Id,
 		Revision: j.Revision, InputsVersion: j.inputsVersion(st), ClaimedAt: b.now, Isolated: st.tasks[n].isSuspect(),
+		Check: j.checksFirst(st), WithFiles: st.Kind == model.Stage_KIND_COMMIT && j.withFiles(),
 	}
 	if c.Isolated {
 		b.isolatedWorkers[w] = true
@@ -203,14 +205,4 @@ func (s *Scheduler) newClaim(b *batch, j *jobState, st *stage, n, copyIndex int3
 		},
 		Put: []model.Record{{Table: model.Claims, Value: c, Lease: w.Lease}},
 	}
-}
-
-// seal extends the first claim of the commit stage so that it also ends all earlier stages for good. The winners that
-// the commit publishes can then no longer change, and the job can no longer be cancelled.
-func seal(j *jobState, commit *stage, change model.Change) model.Change {
-	change.Verb = "seal"
-	record := j.editRecord(&change)
-	record.Sealed = true
-	j.dropClaims(&change, record, 0, int(commit.index))
-	return change
 }

@@ -121,6 +121,11 @@ func (j *jobState) inputsVersion(st *stage) (version int64) {
 	for _, read := range st.Reads {
 		version = max(version, j.stages[read].winnersVersion)
 	}
+	if st.Kind == model.Stage_KIND_COMMIT { // Any stage may have files for it.
+		for _, earlier := range j.stages[:st.index] {
+			version = max(version, earlier.winnersVersion)
+		}
+	}
 	return version
 }
 

@@ -102,10 +102,14 @@ func (s *Scheduler) planReport(b *batch, c *claim) bool {
 	}
 	pause := j.backoffs[c.Worker].after(c.report, b.now)
 	var wholeJob bool
-	if c.report.Problem == nil {
-		wholeJob = j.complete(&change, c)
-	} else {
+	switch {
+	case c.report.Problem != nil:
 		wholeJob = s.fail(&change, c, pause, b.now)
+	case c.Check:
+		j.passCheck(&change, c)
+		wholeJob = true
+	default:
+		wholeJob = j.complete(&change, c)
 	}
 	if wholeJob {
 		added := b.addJobChange(j, change)

@@ -132,7 +132,11 @@ func (s *Scheduler) deleteKey(key model.Key) {
 		return
 	}
 	for _, c := range s.jobs[key.ID].task(key.TaskID).claims {
-		if c != nil && c.key() == key {
+		switch {
+		case c == nil || c.key() != key:
+		case c.Check: // One that has passed stores no outcome.
+			s.releaseClaim(c)
+		default:
 			s.removeClaim(c)
 		}
 	}

@@ -10,7 +10,8 @@ import (
 const (
 	// plainTaskBytes is a task without counters. One on a cluster was measured at 420.
 	plainTaskBytes = 450
-	// usualTaskBytes is expected of a task until its job shows that it takes more. It allows for a few counters.
+	// usualTaskBytes is expected of a task until its job shows that it takes more. It allows for a few counters,
+	// and for Result.Files, which takes under 40 bytes however many files there are.
 	usualTaskBytes = 700
 	// summaryBytes is what a job's record grows by when the job ends.
 	summaryBytes = 1 << 10

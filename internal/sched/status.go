@@ -87,7 +87,7 @@ func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome
 			Claim: winner.Claim,
 			Result: &model.Result{
 				Size: winner.Result.Size, Digest: winner.Result.Digest,
-				FieldCheck: winner.Result.FieldCheck, ColumnCheck: winner.Result.ColumnCheck,
+				FieldCheck: winner.Result.FieldCheck, ColumnCheck: winner.Result.ColumnCheck, Files: winner.Result.Files,
 			},
 			Location: s.currentLocation(winner.Location),
 		})
@@ -100,7 +100,7 @@ func (j *jobState) status(live bool) *model.Status {
 	status := &model.Status{
 		Id: j.Id, Name: j.Spec.Name, Output: j.Spec.Output, State: j.State, Revision: j.Revision,
 		SubmittedAt: j.SubmittedAt, InputFiles: j.Spec.InputFiles, InputBytes: j.Spec.InputBytes,
-		MixedStages: j.MixedStages, Migrated: j.Migrated, Format: j.Spec.Writing.GetFormat(),
+		MixedStages: j.MixedStages, Migrated: j.Migrated, Format: j.Spec.Writing.GetFormat(), Unsealed: !j.Sealed,
 	}
 	var sums model.Counters
 	for _, st := range j.stages {
@@ -109,6 +109,9 @@ func (j *jobState) status(live bool) *model.Status {
 		status.Skipped = status.Skipped.With(st.totals.skipped)
 		if st.Kind != model.Stage_KIND_SAMPLE { // The maps will write the same files.
 			status.LeftFiles = status.LeftFiles.With(st.totals.leftFiles)
+		}
+		if files := &st.totals.files; files.Count > 0 {
+			status.Files = &model.StagedFiles{Count: status.Files.GetCount() + files.Count, Bytes: status.Files.GetBytes() + files.Bytes}
 		}
 		status.TasksWithStderr += st.totals.withStderr
 		status.StderrSample = cmp.Or(status.StderrSample, st.totals.stderrSample)

@@ -6,6 +6,7 @@ import "github.com/sheaf-mr/sheaf/internal/model"
 type totals struct {
 	stats     model.Stats
 	counters  model.Counters
+	files     model.StagedFiles
 	skipped   *model.Skipped
 	leftFiles *model.LeftFiles
 	// busy is the sum of the winners' running times.
@@ -29,6 +30,8 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	t.stats.SortTime += sign * stats.GetSortTime()
 	t.stats.ShuffleTime += sign * stats.GetShuffleTime()
 	t.stats.StorageTime += sign * stats.GetStorageTime()
+	t.files.Count += sign * winner.Result.GetFiles().GetCount()
+	t.files.Bytes += sign * winner.Result.GetFiles().GetBytes()
 	t.extremes = nil
 	t.busy += sign * duration(winner)
 	t.endedAt = max(t.endedAt, winner.EndedAt)

@@ -64,6 +64,11 @@ func OtherFilesError(output, example string) error {
 	return fmt.Errorf("the output %s holds other files, such as %s: choose a new or empty directory", output, example)
 }
 
+// InTheWayError stops a commit that would have to remove something that Sheaf did not put in the output.
+func InTheWayError(output, name string) error {
+	return Permanent("%q in %s is not Sheaf's, and is in the way of the result: move it away, and run the job again", name, output)
+}
+
 // RefusedName makes err permanent if it is a file system's refusal of a name, and returns any other as it is.
 func RefusedName(name string, err error) error {
 	errno, _ := errors.AsType[syscall.Errno](err)

@@ -15,6 +15,8 @@ type OutputState struct {
 	Owner *model.Owner
 	// Finished means that there is a whole result. While there is an owner, it may be an earlier job's.
 	Finished bool
+	// Partial means that there is a _manifest.json, but no _SUCCESS and no owner.
+	Partial bool
 }
 
 // EncodeOwner returns the text of an owner record, in this version's format.

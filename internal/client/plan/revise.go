@@ -32,6 +32,9 @@ func (r Rerun) MayWrite(output string, state storage.OutputState) error {
 	if state.Finished && !r.Overwrite {
 		return fmt.Errorf("output %s already exists, and is finished; add --overwrite to replace it", output)
 	}
+	if state.Partial && !r.Overwrite {
+		return fmt.Errorf("output %s holds files of an earlier result, but no %s; add --overwrite to replace them", output, storage.SuccessName)
+	}
 	return nil
 }
 

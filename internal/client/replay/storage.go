@@ -89,7 +89,12 @@ func (c replayCommitter) Stage(context.Context, storage.StagedFile) (storage.Sin
 	return &sink{to: c.files.output}, nil
 }
 
+func (replayCommitter) StageFiles(context.Context, *model.Claim, string, storage.FileList) error {
+	return nil
+}
+
 func (replayCommitter) Discard(storage.StagedFile) {}
+func (replayCommitter) DiscardFiles(*model.Claim)  {}
 
 // A sink passes on what the attempt would have stored.
 type sink struct {

@@ -57,12 +57,17 @@ func (j Job) Run(ctx context.Context) (stages [][]Output, err error) {
 }
 
 func (j Job) checkResults(reader *model.Stage, stages [][]Output) error {
-	for _, read := range reader.Reads {
-		var winners []*model.Outcome
-		for _, output := range stages[read] {
-			winners = append(winners, &model.Outcome{Result: output.Result})
+	winners := make([][]*model.Outcome, len(stages))
+	for i, outputs := range stages {
+		for _, output := range outputs {
+			winners[i] = append(winners[i], &model.Outcome{Result: output.Result})
 		}
-		if err := j.Spec.CheckResults(reader, j.Spec.Stages[read], winners); err != nil {
+	}
+	if reader.Kind == model.Stage_KIND_COMMIT {
+		return j.Spec.CheckWinners(winners, func(func(string, model.TaskID) bool) {})
+	}
+	for _, read := range reader.Reads {
+		if err := j.Spec.CheckResults(reader, j.Spec.Stages[read], winners[read]); err != nil {
 			return err
 		}
 	}

@@ -36,9 +36,42 @@ func query[T any](d disk, op, path string, act func(string) (T, error)) (answer 
 }
 
 func (d disk) stat(path string) (fs.FileInfo, error)   { return query(d, "stat", path, os.Stat) }
+func (d disk) lstat(path string) (fs.FileInfo, error)  { return query(d, "stat", path, os.Lstat) }
 func (d disk) list(path string) ([]fs.DirEntry, error) { return query(d, "list", path, os.ReadDir) }
 func (d disk) read(path string) ([]byte, error)        { return query(d, "read", path, os.ReadFile) }
 func (d disk) open(path string) (*os.File, error)      { return query(d, "open", path, os.Open) }
+
+// scan is list for a directory that may hold a million files. It visits them in no order, and holds only some at a time.
+func (d disk) scan(path string, visit func(fs.DirEntry) error) error {
+	dir, err := query(d, "open", path, func(path string) (*os.File, error) {
+		return os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	})
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	for {
+		entries, err := query(d, "list", path, func(string) ([]fs.DirEntry, error) { return dir.ReadDir(4096) })
+		if err != nil {
+			return storage.Ignore(err, io.EOF)
+		}
+		for _, entry := range entries {
+			if err := visit(entry); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// A diskReader makes an operation of each read of a file.
+type diskReader struct {
+	disk disk
+	file *os.File
+}
+
+func (r diskReader) Read(p []byte) (int, error) {
+	return query(r.disk, "read", r.file.Name(), func(string) (int, error) { return r.file.Read(p) })
+}
 
 func (d disk) create(path string, mode fs.FileMode) (*os.File, error) {
 	return query(d, "create", path, func(path string) (*os.File, error) {

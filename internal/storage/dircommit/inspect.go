@@ -13,45 +13,54 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-func isPart(e fs.DirEntry) bool { return e.Type().IsRegular() && storage.IsPartName(e.Name()) }
-
 func isPendingDir(e fs.DirEntry) bool {
 	return e.IsDir() && strings.HasPrefix(e.Name(), storage.PendingDirPrefix)
 }
 
 // Inspect changes nothing, except to remove the empty directories of a clean-up that was cut short.
-func (o outputDir) Inspect(context.Context) (state storage.OutputState, err error) {
-	entries, err := o.disk.list(o.path)
-	if errors.Is(err, syscall.ENOTDIR) {
-		return state, fmt.Errorf("the output %s is not a directory", o.path)
-	}
-	if err != nil {
-		return state, storage.Ignore(err, fs.ErrNotExist)
-	}
-	var part string
-	var hasJobsDir, hasPendingDir bool
-	for _, entry := range entries {
-		name := entry.Name()
-		switch {
-		case name == storage.SuccessName && entry.Type().IsRegular():
-			state.Finished = true
-		case name == storage.JobsDirName && entry.IsDir():
-			hasJobsDir = true
-		case isPendingDir(entry):
-			hasPendingDir = true
-		case isPart(entry):
-			part = name
-		case name == storage.LazyOutputName && entry.Type().IsRegular():
-		default:
-			return storage.OutputState{}, storage.OtherFilesError(o.path, name)
+func (o outputDir) Inspect(context.Context) (storage.OutputState, error) {
+	for {
+		own, err := readOwnFiles(o.disk, o.path)
+		if err != nil {
+			return storage.OutputState{}, err
+		}
+		state, err := o.inspect(own)
+		// A commit that is under way may have added files which only its own manifest lists.
+		if err == nil || !own.stale(o.disk, o.path) {
+			return state, err
 		}
 	}
-	if part != "" && !state.Finished && !hasJobsDir && !hasPendingDir {
+}
+
+func (o outputDir) inspect(own ownFiles) (state storage.OutputState, err error) {
+	var part string
+	var hasJobsDir, hasPendingDir bool
+	err = walk(o.disk, o.path, "", func(name string, entry fs.DirEntry) (enter bool, err error) {
+		switch own.kindOf(name, entry) {
+		case foreignEntry:
+			return false, storage.OtherFilesError(o.path, name)
+		case resultDir:
+			return true, nil
+		case resultFile:
+			part = name
+		case protocolEntry:
+			state.Finished = state.Finished || name == storage.SuccessName
+			hasJobsDir = hasJobsDir || name == storage.JobsDirName
+			hasPendingDir = hasPendingDir || isPendingDir(entry)
+		}
+		return false, nil
+	})
+	switch {
+	case errors.Is(err, syscall.ENOTDIR):
+		return storage.OutputState{}, fmt.Errorf("the output %s is not a directory", o.path)
+	case err != nil:
+		return storage.OutputState{}, storage.Ignore(err, fs.ErrNotExist)
+	case part != "" && own.manifest == nil && !state.Finished && !hasJobsDir && !hasPendingDir:
 		return storage.OutputState{}, storage.OtherFilesError(o.path, part+" with no "+storage.SuccessName)
-	}
-	if hasJobsDir {
+	case hasJobsDir:
 		state.Owner, err = o.readOwner()
 	}
+	state.Partial = own.manifest != nil && !state.Finished && state.Owner == nil
 	return state, err
 }
 

@@ -1,27 +1,30 @@
 // Package dircommit is the commit protocol for an output that is a directory, on one machine or on a shared file system:
 //
 //	OUT/part-NNNNN, _SUCCESS      the result
-//	OUT/.lazy-output              only if -lazyOutput has left parts out
+//	OUT/NAME, _manifest.json      any other files of the result, at any depth, and the list of all
+//	OUT/.lazy-output              only if -lazyOutput has left parts out, and there is no manifest
 //	OUT/_sheaf/JOB/owner.json     the owner record: which job has taken the output, and where its state lives
 //	OUT/_sheaf/JOB/blobs/DIGEST   the plan, the code, and input that came from a pipe
 //	OUT/_sheaf/JOB/shuffle/       one file for each sample or map attempt
+//	OUT/_sheaf/JOB/lists/         for each attempt that has staged more than a part, the names of those files
 //	OUT/_sheaf/JOB/staging-[A]/   the staged files, and _SUCCESS; A is the latest commit attempt
 //	OUT/_sheaf.new-JOB/           the pending directory, which a client is about to rename to _sheaf
 //
 // A client takes the output by renaming its pending directory to _sheaf (take.go). Attempts stage their files under
-// names of their own (job.go). The commit renames the winners' files into OUT, and _SUCCESS last (publish.go). The
-// clean-up removes _sheaf (release.go).
+// names of their own (job.go, stage_files.go). The commit removes what is left of an earlier result (retire.go), and
+// renames the winners' files into OUT, and _SUCCESS last (publish.go). The clean-up removes _sheaf (release.go).
+// contents.go tells Sheaf's files from anyone else's.
 //
 // # Why a late commit attempt is harmless
 //
 // There are no locks, and a process may freeze at any point and wake long after its task, or its whole job, has been
-// replaced. So every change that a commit attempt makes to the result is a rename into or out of its staging directory,
-// by full path, and that path is valid only for as long as the attempt is the latest:
+// replaced. So every change that a commit attempt makes to the result names its staging directory by full path
+// (tree.go), and that path is valid only for as long as the attempt is the latest:
 //
 //   - A commit attempt starts by renaming the staging directory to its own name, and never takes it from a later attempt.
 //   - A job that takes the output over starts by renaming the old job's directory, and a clean-up deletes it.
 //
-// Neither name is ever used again, so each rename of a late attempt fails. An attempt that is not late moves the files
+// Neither name is ever used again, so each change by a late attempt fails. An attempt that is not late moves the files
 // that its predecessor would have moved, since the coordinator lets no winner change once the commit has begun.
 //
 // This package never asks the coordinator anything, and does not know what the files hold.

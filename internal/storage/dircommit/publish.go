@@ -3,6 +3,7 @@ package dircommit
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -16,16 +17,19 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// A commit is one attempt at the commit task. Its every change to the output is a rename into or out of staging,
-// by full path, so all of them fail once a later attempt or job has renamed that directory.
+// A commit is one attempt at the commit task. Its every change to the output names the staging directory by its full
+// path, so all of them fail once a later attempt or job has renamed that directory.
 type commit struct {
 	*jobDir
 	staging  string
 	manifest storage.Manifest
+	tree     *tree
 }
 
 func (j *jobDir) Publish(ctx context.Context, attempt string, manifest storage.Manifest) error {
 	c := commit{jobDir: j.reportingProgress(ctx), staging: j.inDir(stagingPrefix + attempt), manifest: manifest}
+	c.tree = &tree{disk: c.disk, output: c.output, staging: c.staging}
+	defer c.tree.close()
 	if err := c.fenceEarlierAttempts(attempt); err != nil {
 		return c.classify(err)
 	}
@@ -74,7 +78,7 @@ func (c commit) fenceEarlierAttempts(attempt string) error {
 // confirmPublished is for an attempt that finds the staged _SUCCESS gone, because an earlier one has published it.
 // It moves nothing, since the output may by now be another job's.
 func (c commit) confirmPublished() error {
-	for _, file := range c.manifest.Parts {
+	for file := range c.manifest.All() {
 		if err := c.checkPublished(file); err != nil {
 			return err
 		}
@@ -88,32 +92,107 @@ func (c commit) confirmPublished() error {
 func (c commit) publish() error {
 	// A result is whole without its count, and not every file system can store one.
 	_ = unix.Setxattr(c.inStaging(storage.SuccessName), storage.PartCountAttribute, []byte(c.manifest.PartCountLabel()), 0)
-	// An earlier result is not touched unless all of the new one is there.
+	// An earlier result is not touched unless all of the new one is there, and can be put in place.
 	staged, err := c.stillStaged()
 	if err != nil {
 		return err
 	}
-	if err := c.removeOldResult(); err != nil {
+	names := c.manifest.Names()
+	old, err := c.findOldResult(names)
+	if err != nil {
 		return err
 	}
-	for _, file := range staged {
-		if err := c.disk.rename(c.inStaging(storage.AttemptFileName(file.Claim)), c.inOutput(file.Name)); err != nil {
-			return err
-		}
+	manifestFile, err := c.stageManifest()
+	if err != nil {
+		return err
 	}
-	if len(c.manifest.Parts) < c.manifest.Tasks {
+	if err := c.removeOldResult(old, names); err != nil {
+		return err
+	}
+	if err := c.replaceManifest(old, manifestFile); err != nil {
+		return err
+	}
+	dirs, err := c.publishFiles(staged, old)
+	if err != nil {
+		return err
+	}
+	if c.manifest.Plain() && len(c.manifest.Parts) < c.manifest.Tasks {
 		if err := c.publishLazyOutputFile(); err != nil {
 			return err
 		}
 	}
-	// After a power cut, _SUCCESS must not be there without the parts.
-	if err := c.disk.sync(c.output); err != nil {
+	// After a power cut, _SUCCESS must not be there without the files.
+	if err := c.disk.sync(append(dirs, c.output)...); err != nil {
 		return err
 	}
 	if err := c.disk.rename(c.inStaging(storage.SuccessName), c.inOutput(storage.SuccessName)); err != nil {
 		return err
 	}
 	return c.disk.sync(c.output)
+}
+
+// stageManifest returns the path of a durable _manifest.json, or "" if the result needs none.
+func (c commit) stageManifest() (string, error) {
+	if c.manifest.Plain() {
+		return "", nil
+	}
+	file, err := c.disk.create(c.inStaging("manifest."+rand.Text()), resultFileMode)
+	if err != nil {
+		return "", err
+	}
+	err = c.disk.do("write", file.Name(), func() error { return c.manifest.WriteJSON(file) })
+	if err == nil {
+		err = c.disk.syncFile(file)
+	}
+	return file.Name(), errors.Join(err, file.Close())
+}
+
+// replaceManifest comes when the output holds only files that both results have. So wherever a commit is killed, the
+// manifest that is there lists every file that has been left.
+func (c commit) replaceManifest(old oldResult, staged string) (err error) {
+	if old.manifest == nil && staged == "" {
+		return nil
+	}
+	if err := c.disk.sync(c.output); err != nil {
+		return err
+	}
+	if staged == "" {
+		err = c.tree.removeFile(storage.ManifestName)
+	} else {
+		err = c.tree.addFile(staged, storage.ManifestName, old.manifest != nil)
+	}
+	if err != nil {
+		return err
+	}
+	return c.disk.sync(c.output)
+}
+
+// publishFiles moves in the files that are still staged, and returns all the directories of the result.
+func (c commit) publishFiles(staged []bool, old oldResult) (dirs []string, err error) {
+	last := ""
+	for file := range c.manifest.All() {
+		for _, dir := range newDirs(last, file.Name) {
+			if err := c.tree.addDir(dir); err != nil {
+				return nil, err
+			}
+			dirs = append(dirs, c.inOutput(dir))
+		}
+		if staged[0] {
+			if err := c.tree.addFile(c.pathOf(file), file.Name, old.hasFile(file.Name)); err != nil {
+				return nil, err
+			}
+		}
+		last, staged = file.Name, staged[1:]
+	}
+	return dirs, nil
+}
+
+// pathOf returns where a file is staged.
+func (c commit) pathOf(file storage.ManifestEntry) string {
+	if file.Listed {
+		return filepath.Join(c.staging, filesDirName(file.Claim), file.Name)
+	}
+	return c.inStaging(storage.AttemptFileName(file.Claim))
 }
 
 func (c commit) publishLazyOutputFile() error {
@@ -125,19 +204,16 @@ func (c commit) publishLazyOutputFile() error {
 	return c.disk.rename(staged, c.inOutput(storage.LazyOutputName))
 }
 
-// stillStaged returns the files that have yet to be published, having checked that the others are in the output.
-func (c commit) stillStaged() (staged []storage.ManifestEntry, err error) {
-	for _, file := range c.manifest.Parts {
-		path := c.inStaging(storage.AttemptFileName(file.Claim))
+// stillStaged says for each file whether it has yet to be published, having checked that the others are in the output.
+func (c commit) stillStaged() (staged []bool, err error) {
+	for file := range c.manifest.All() {
+		path := c.pathOf(file)
 		info, err := c.disk.stat(path)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
+		staged = append(staged, err == nil)
+		if errors.Is(err, fs.ErrNotExist) {
 			err = c.checkPublished(file)
-		case err != nil:
-		case info.Size() != file.Size:
-			err = storage.Permanent("the staged part %s has %d bytes, and its task wrote %d", path, info.Size(), file.Size)
-		default:
-			staged = append(staged, file)
+		} else if err == nil && info.Size() != file.Size {
+			err = storage.Permanent("the staged file %s has %d bytes, and its task wrote %d", path, info.Size(), file.Size)
 		}
 		if err != nil {
 			return nil, err
@@ -146,46 +222,17 @@ func (c commit) stillStaged() (staged []storage.ManifestEntry, err error) {
 	return staged, nil
 }
 
-// removeOldResult removes an earlier job's _SUCCESS, and then those of its files that no new one will replace.
-// It moves them into staging, since a deletion would not be fenced.
-func (c commit) removeOldResult() error {
-	entries, err := c.disk.list(c.output)
-	if err != nil {
-		return err
-	}
-	moveAway := func(name string) error {
-		return storage.Ignore(c.disk.rename(c.inOutput(name), c.inStaging("old."+name)), fs.ErrNotExist)
-	}
-	if err := moveAway(storage.SuccessName); err != nil {
-		return err
-	}
-	old := slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !isPart(e) && e.Name() != storage.LazyOutputName })
-	if len(old) == 0 {
-		return nil
-	}
-	// After a power cut, the old _SUCCESS must not stand beside a mix of old and new parts.
-	if err := c.disk.sync(c.output); err != nil {
-		return err
-	}
-	replaced := c.manifest.Names()
-	for _, entry := range old {
-		if replaced.HasFile(entry.Name()) {
-			continue
-		}
-		if err := moveAway(entry.Name()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // checkPublished returns nil if the output holds the winner's file, byte for byte.
 func (c commit) checkPublished(want storage.ManifestEntry) error {
 	path := c.inOutput(want.Name)
-	file, err := c.disk.open(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	kind, err := c.tree.typeOf(want.Name)
+	if err != nil {
+		return err
+	}
+	if kind != unix.S_IFREG {
 		return storage.Permanent("%s is missing, and so is its staged file", path)
 	}
+	file, err := c.disk.open(path)
 	if err != nil {
 		return err
 	}

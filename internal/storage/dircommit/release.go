@@ -37,15 +37,18 @@ func (j *jobDir) release() error {
 // collectPendingDirs moves what crashed clients left into the job's directory. That works only while the job owns the
 // output, when no pending directory could be installed anyway, and never leaves a live client with half of one.
 func (j *jobDir) collectPendingDirs() error {
-	entries, err := j.disk.list(j.output)
+	var pending []string
+	err := j.disk.scan(j.output, func(entry fs.DirEntry) error {
+		if isPendingDir(entry) {
+			pending = append(pending, entry.Name())
+		}
+		return nil
+	})
 	if err != nil {
 		return fmt.Errorf("cannot see the output directory: %w", err)
 	}
-	for _, entry := range entries {
-		if !isPendingDir(entry) {
-			continue
-		}
-		if err := storage.Ignore(j.disk.rename(j.inOutput(entry.Name()), j.inDir(entry.Name())), fs.ErrNotExist); err != nil {
+	for _, name := range pending {
+		if err := storage.Ignore(j.disk.rename(j.inOutput(name), j.inDir(name)), fs.ErrNotExist); err != nil {
 			return err
 		}
 	}
@@ -54,6 +57,10 @@ func (j *jobDir) collectPendingDirs() error {
 
 // removeDir deletes the owner record last, so that a run that is killed here can be found and resumed.
 func (j *jobDir) removeDir() error {
+	// An attempt that is still staging could otherwise add files as fast as they are deleted.
+	if err := storage.Ignore(j.disk.rename(j.inDir(stagingPrefix), j.inDir("released")), fs.ErrNotExist); err != nil {
+		return err
+	}
 	entries, err := j.disk.list(j.dir())
 	if storage.Ignore(err, fs.ErrNotExist) != nil {
 		return err
@@ -62,17 +69,21 @@ func (j *jobDir) removeDir() error {
 		if entry.Name() == storage.OwnerName {
 			continue
 		}
-		// File by file, since a worker would take one long operation for a mount that has hung.
-		dir := j.inDir(entry.Name())
-		files, _ := j.disk.list(dir) // Whatever is wrong, removeAll finds too.
-		for _, file := range files {
-			if err := j.disk.removeAll(filepath.Join(dir, file.Name())); err != nil {
-				return err
-			}
-		}
-		if err := j.disk.removeAll(dir); err != nil {
+		if err := j.removeTree(j.inDir(entry.Name())); err != nil {
 			return err
 		}
 	}
 	return j.disk.removeAll(j.dir())
+}
+
+// removeTree deletes file by file, since a worker would take one long operation for a mount that has hung.
+func (j *jobDir) removeTree(dir string) error {
+	// Whatever is wrong, or is missed, removeAll finds too.
+	_ = j.disk.scan(dir, func(entry fs.DirEntry) error {
+		if entry.IsDir() {
+			return j.removeTree(filepath.Join(dir, entry.Name()))
+		}
+		return j.disk.removeAll(filepath.Join(dir, entry.Name()))
+	})
+	return j.disk.removeAll(dir)
 }

@@ -40,7 +40,7 @@ func (j *jobDir) ReadList(_ context.Context, claim *model.Claim) ([]byte, error)
 }
 
 func (j *jobDir) DiscardFiles(claim *model.Claim) {
-	_ = j.disk.removeAll(j.filesDir(claim))
+	_ = j.removeTree(j.filesDir(claim))
 	_ = j.disk.removeAll(j.listPath(claim))
 }
 

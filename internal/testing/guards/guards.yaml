@@ -523,7 +523,7 @@
 - name: seal
   rule: The first claim of commit seals the job.
   edits:
-    - file: internal/sched/assign.go
+    - file: internal/sched/seal.go
       text: 'record.Sealed = true'
       with: ''
   package: internal/sched
@@ -536,16 +536,16 @@
       text: 'if seals && b.jobs[j] != noChanges {'
       with: 'if false {'
     - file: internal/sched/assign.go
-      text: 'return b.addJobChange(j, seal(j, st, change))'
-      with: 'change = seal(j, st, change)'
+      text: 'return b.addJobChange(j, change)'
+      with: ''
   package: internal/sched
   test: TestTranscripts/seal-alone.txt
 
 - name: seal-ends-claims
   rule: A seal deletes the claims of earlier stages, so that none can void.
   edits:
-    - file: internal/sched/assign.go
-      text: 'j.dropClaims(&change, record, 0, int(commit.index))'
+    - file: internal/sched/seal.go
+      text: 'j.dropClaims(change, record, 0, int(commit.index))'
       with: ''
   package: internal/sched
   test: TestTranscripts/seal.txt
@@ -764,11 +764,14 @@
   rule: A commit moves by full path, never through an open directory, which would follow a rename.
   edits:
     - file: internal/storage/dircommit/publish.go
-      text: 'moveAway := func'
-      with: 'dir, _ := unix.Open(c.staging, unix.O_RDONLY, 0); defer unix.Close(dir); moveAway := func'
-    - file: internal/storage/dircommit/publish.go
-      text: 'rename(c.inOutput(name), c.inStaging("old."+name))'
-      with: 'do("rename", name, func() error { return unix.Renameat(unix.AT_FDCWD, c.inOutput(name), dir, "old."+name) })'
+      text: '_, err := c.disk.stat(c.inStaging(storage.SuccessName))'
+      with: 'held, _ = unix.Open(c.staging, unix.O_RDONLY, 0); _, err := c.disk.stat(c.inStaging(storage.SuccessName))'
+    - file: internal/storage/dircommit/tree.go
+      text: 'unix.AT_FDCWD, to)'
+      with: 'held, filepath.Base(to))'
+    - file: internal/storage/dircommit/tree.go
+      text: 'func isAbsent('
+      with: 'var held int; func isAbsent('
   package: internal/storage/dircommit
   test: TestFrozenCommitIsFencedByALaterAttempt
 
@@ -833,7 +836,7 @@
   rule: A reader notices that a part has gone since the commit.
   edits:
     - file: internal/storage/manifest.go
-      text: 'len(m.Files), m.Tasks'
+      text: 'len(m.Parts), m.Tasks'
       with: '0, 0'
   package: internal/storage
   test: TestALostPartIsNoticed
@@ -850,8 +853,8 @@
 - name: old-success-first
   rule: An old _SUCCESS leaves before any part changes.
   edits:
-    - file: internal/storage/dircommit/publish.go
-      text: 'moveAway(storage.SuccessName)'
+    - file: internal/storage/dircommit/retire.go
+      text: 'c.tree.removeFile(storage.SuccessName)'
       with: 'error(nil)'
   package: internal/storage/dircommit
   test: TestCommitThatCrashesIsFinishedByTheNext
@@ -863,8 +866,8 @@
       text: 'c.disk.rename(c.inStaging(storage.SuccessName), c.inOutput(storage.SuccessName))'
       with: 'error(nil)'
     - file: internal/storage/dircommit/publish.go
-      text: 'for _, file := range staged {'
-      with: 'if err := c.disk.rename(c.inStaging(storage.SuccessName), c.inOutput(storage.SuccessName)); err != nil { return err }; for _, file := range staged {'
+      text: 'dirs, err := c.publishFiles(staged, old)'
+      with: 'if err := c.disk.rename(c.inStaging(storage.SuccessName), c.inOutput(storage.SuccessName)); err != nil { return err }; dirs, err := c.publishFiles(staged, old)'
   package: internal/storage/dircommit
   test: TestCommitThatCrashesIsFinishedByTheNext
 
@@ -1082,12 +1085,12 @@
   package: e2e
   test: TestScripts/bad_tables
 
-- name: check-stage
+- name: check-columns
   rule: A map alone is not published if none of its rows had a column that the job names.
   edits:
-    - file: internal/model/stages.go
-      text: 'len(step.RequiredColumns) > 0'
-      with: 'false'
+    - file: internal/model/winners.go
+      text: 'checkColumns(s.Steps[stage.Step].RequiredColumns, ofStage)'
+      with: 'error(nil)'
   package: internal/program
   test: TestARequiredColumnNeedsOnlyOneRowToHaveIt
 

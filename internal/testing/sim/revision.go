@@ -27,9 +27,6 @@ func (w *world) someRevision(j *jobScenario, stopped *model.Job) *model.NextRevi
 	if cause := stopped.Summary.Cause; cause != nil && w.chance(0.6) {
 		f.changed = cause.Claim.Stage
 	}
-	if spec.Stages[commit-1].Kind == model.Stage_KIND_CHECK {
-		f.changed = min(f.changed, commit-1) // No revision keeps a check.
-	}
 	if w.chance(0.3) {
 		spec = w.reshaped(spec, f.changed)
 	}

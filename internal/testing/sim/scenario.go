@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -148,10 +147,6 @@ func (w *world) varyGraph(spec *model.Spec) {
 			st.Reads = append(st.Reads, before.Reads...)
 			before.Reads = nil
 		}
-	}
-	if spec.Stages[commit-1].Kind == model.Stage_KIND_MAP && w.chance(0.4) {
-		check := &model.Stage{Name: "check", Kind: model.Stage_KIND_CHECK, Tasks: 1, Reads: []int32{int32(commit - 1)}}
-		spec.Stages = slices.Insert(spec.Stages, commit, check)
 	}
 }
 

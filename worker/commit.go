@@ -1,0 +1,44 @@
+package worker
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
+)
+
+// commit runs an attempt at the commit task. That publishes the winners' files or, before the seal, only checks them.
+func (a *attempt) commit(ctx context.Context) error {
+	manifest := storage.ManifestOf(a.sources, a.spec.Writing)
+	var err error
+	if manifest.Lists, err = storage.ReadLists(ctx, a.storage.Committer, slices.Concat(a.allWinners...)); err != nil {
+		return err
+	}
+	if !a.claim.Check {
+		return a.storage.Committer.Publish(ctx, a.claim.Attempt, manifest)
+	}
+	return a.spec.CheckWinners(a.allWinners, func(yield func(string, model.TaskID) bool) {
+		for file := range manifest.All() {
+			a.stall.noteProgress()
+			if !yield(file.Name, file.Claim.TaskID()) {
+				return
+			}
+		}
+	})
+}
+
+// findAllWinners gives a check, or the commit of a job that has files besides its parts, the winners of every stage.
+// A plain job's commit is spared those of its maps.
+func (a *attempt) findAllWinners(ctx context.Context) (err error) {
+	if !a.claim.Check && !a.claim.WithFiles {
+		return nil
+	}
+	a.allWinners = make([][]*model.Outcome, a.claim.Stage)
+	for i, stage := range a.spec.Stages[:a.claim.Stage] {
+		if a.allWinners[i], err = a.job.winnersOf(ctx, a.claim, int32(i), stage.Tasks); err != nil {
+			return err
+		}
+	}
+	return nil
+}
