@@ -46,13 +46,18 @@ func (s *settings) shape() *model.StepShape {
 }
 
 func (p program) Run(ctx context.Context, assigned *model.Task, host child.Host) (*model.Result, error) {
-	return task.Run(ctx, assigned, host, func(a *task.Attempt) (task.Work, error) {
+	var dir outputDir
+	result, err := task.Run(ctx, assigned, host, func(a *task.Attempt) (task.Work, error) {
 		s, err := p.job.resolve(a.Step())
 		if err != nil {
 			return task.Work{}, err
 		}
-		return s.work(&Task{engine: bridge.Task{Attempt: a}, params: s.params}), nil
+		return s.work(&Task{engine: bridge.Task{Attempt: a}, params: s.params, outputDir: &dir}), nil
 	})
+	if err := dir.finish(err); err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 func (s *settings) work(t *Task) task.Work {
@@ -79,7 +84,7 @@ func (s *settings) work(t *Task) task.Work {
 	if s.Combine != nil && work.Fold == fold.None {
 		work.Combine = func(in *task.Groups, out *task.Output) error {
 			// A Task of its own, since the map's may be in the middle of an Emit.
-			own := &Task{State: t.State, params: t.params, emitter: out.Emitter, combining: true}
+			own := &Task{State: t.State, params: t.params, emitter: out.Emitter, combining: true, outputDir: t.outputDir}
 			own.engine = bridge.Task{Attempt: t.engine.Attempt, Out: out}
 			return s.Combine.over(own, in)
 		}

@@ -22,6 +22,7 @@ type Task struct {
 	emitter   task.Emitter // that of engine.Out
 	combining bool
 	reducer   *fold.Reducer
+	outputDir *outputDir
 }
 
 // A Stage is a kind of task.
@@ -76,6 +77,14 @@ func (t *Task) Param(name string) string {
 func (t *Task) Path(name string) string {
 	return filepath.Join(t.engine.Attempt.Task().Directory, name)
 }
+
+// OutputDir returns a directory whose files are published in the job's output under the same names, if this try wins.
+// It starts empty, and a task's combiner shares it. Close the files by the end of [Step.Flush], or of the call of Combine
+// that wrote them. Links, devices and names that Sheaf uses fail the job, and so does one name from two tasks.
+func (t *Task) OutputDir() (string, error) { return t.outputDir.get(t.engine.Attempt) }
+
+// RunName is a word for file names, such as "map-00003". It differs for each task, and is the same on every try.
+func (t *Task) RunName() string { return t.engine.Attempt.RunName() }
 
 // Count adds n to the counter GROUP.NAME, which the job's status sums over the tries that won. A job keeps 256
 // counters, with names of up to 128 bytes. Past that, those that sort last are dropped, with a warning.

@@ -128,7 +128,10 @@ func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, 
 		if f.command == nil {
 			return copyPiece(a, in, out)
 		}
-		return f.run(a, dirs, out, []string{"SHEAF_INPUT_FILE=" + in.Path}, func(stdin io.Writer) error {
+		if a.Task().Spec.Reading.GetFilePaths() {
+			return f.runOnFile(a, dirs, in, out)
+		}
+		feed := func(stdin io.Writer) error {
 			return in.Bytes(func(block []byte) error {
 				// Read on after the command has stopped, or whether corrupt input is noticed would be a race.
 				if _, err := stdin.Write(block); !errors.Is(err, command.ErrClosed) {
@@ -136,9 +139,12 @@ func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, 
 				}
 				return nil
 			})
-		})
+		}
+		return f.run(a, dirs, out, commandRun{name: in.RunName(), env: inputEnv(in), feed: feed})
 	}
 }
+
+func inputEnv(in *task.Piece) []string { return []string{"SHEAF_INPUT_FILE=" + in.Path} }
 
 // copyPiece is the map of a step that has no mapper.
 func copyPiece(a *task.Attempt, in *task.Piece, out *task.Output) error {
@@ -159,18 +165,29 @@ func (f stepCommand) groupsFunc(a *task.Attempt, dirs *workdirs) func(*task.Grou
 	if f.command == nil {
 		return nil
 	}
-	return func(in *task.Groups, out *task.Output) error { return f.run(a, dirs, out, nil, in.WriteLines) }
+	return func(in *task.Groups, out *task.Output) error {
+		return f.run(a, dirs, out, commandRun{name: a.NextGroupsRunName(), feed: in.WriteLines})
+	}
 }
 
-// run runs the command once, and emits what it writes.
-func (f stepCommand) run(a *task.Attempt, dirs *workdirs, out *task.Output, env []string, feed func(stdin io.Writer) error) error {
+// A commandRun is what differs between the runs of a command. Only name is needed.
+type commandRun struct {
+	name string
+	env  []string
+	feed func(stdin io.Writer) error
+	// args returns $1 and so on, given $SHEAF_OUTPUT_DIR.
+	args func(outputDir string) ([]string, error)
+}
+
+// run runs the command once, emits what it prints, and keeps the files that it leaves for the output.
+func (f stepCommand) run(a *task.Attempt, dirs *workdirs, out *task.Output, r commandRun) error {
 	var jobEnv []string
 	for _, name := range slices.Sorted(maps.Keys(a.Step().Env)) {
 		jobEnv = append(jobEnv, name+"="+a.Step().Env[name])
 	}
 	run := command.Run{
-		Env:  slices.Concat(jobEnv, env, []string{"SHEAF_TASK=" + a.Name(), "SHEAF_ATTEMPT=" + a.Task().Claim.Attempt}),
-		Feed: feed,
+		Env:  slices.Concat(jobEnv, r.env),
+		Feed: r.feed,
 		Drain: func(stdout io.Reader) error {
 			if part := a.RawPart(out); part != nil {
 				_, err := io.Copy(part, stdout)
@@ -184,9 +201,17 @@ func (f stepCommand) run(a *task.Attempt, dirs *workdirs, out *task.Output, env 
 		Status: a.Status,
 		Stderr: os.Stderr,
 	}
-	return dirs.use(func(dir string) error {
-		run.Dir = dir
-		return f.command.Run(a.Context(), run)
+	return a.InRunDir(func(outputDir string) (err error) {
+		run.Env = append(run.Env, a.RunEnv(r.name, outputDir)...)
+		if r.args != nil {
+			if run.Args, err = r.args(outputDir); err != nil {
+				return err
+			}
+		}
+		return dirs.use(func(dir string) error {
+			run.Dir = dir
+			return f.command.Run(a.Context(), run)
+		})
 	})
 }
 

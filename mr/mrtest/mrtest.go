@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -57,6 +58,8 @@ type Config struct {
 type Result struct {
 	// Parts holds the content of part-00000 and so on.
 	Parts []string
+	// Files holds the content of what the tasks left in [mr.Task.OutputDir], by relative path.
+	Files map[string]string
 	// Counters holds the totals by "GROUP.NAME".
 	Counters map[string]int64
 	// CountersDropped says that some were past the limits of [mr.Task.Count].
@@ -113,11 +116,18 @@ func Run(ctx context.Context, job mr.Job, config Config) (*Result, error) {
 		return nil, err
 	}
 	planned.Directory = directory
+	if planned.OutputDir, err = os.MkdirTemp("", "mrtest"); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(planned.OutputDir)
 	stages, err := planned.Run(ctx)
 	if err != nil {
 		return nil, err
 	}
 	result := &Result{}
+	if result.Files, err = readTree(os.DirFS(planned.OutputDir)); err != nil {
+		return nil, err
+	}
 	if table := format.TableNamed(planned.Spec.Writing.Format); table != nil {
 		result.hasHeaders = table.Info().HasHeader
 	}
@@ -132,6 +142,19 @@ func Run(ctx context.Context, job mr.Job, config Config) (*Result, error) {
 	}
 	result.Counters, result.CountersDropped = counters.Totals()
 	return result, nil
+}
+
+func readTree(tree fs.FS) (map[string]string, error) {
+	files := map[string]string{}
+	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(tree, name)
+		files[name] = string(content)
+		return err
+	})
+	return files, err
 }
 
 func ship(directory string, files map[string]string) error {

@@ -22,7 +22,7 @@ import (
 // that users also set for their own purposes, such as WINDOW and LINES: a needless one only makes tasks run again.
 var ignoredVariable = scan.LazyRegexp(`^(` + strings.Join([]string{
 	// Tasks do not inherit them.
-	`AWS_\w+|SHEAF_(CLUSTER|INPUT_FILE|TASK|ATTEMPT)|LC_ALL|PWD|OLDPWD|SHLVL|_`,
+	`AWS_\w+|SHEAF_(CLUSTER|INPUT_FILE|TASK|ATTEMPT|RUN|OUTPUT_DIR)|LC_ALL|PWD|OLDPWD|SHLVL|_`,
 	// The programs that are found on it are fingerprinted instead.
 	`PATH`,
 	// They differ with each terminal or login.

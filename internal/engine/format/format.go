@@ -2,8 +2,8 @@
 // batches of records, and how a part is written. No other package asks which format a job has. This one knows nothing
 // of tasks or of where files are kept, and leaves codecs to package compression.
 //
-// A record is a line (lines.go), a whole file (whole_files.go) or a row (rows.go). Each way to store rows is a Table,
-// in a package below this one.
+// A record is a line (lines.go), a whole file (whole_files.go), a file's path (file_paths.go) or a row (rows.go).
+// Each way to store rows is a Table, in a package below this one.
 package format
 
 import (
@@ -21,6 +21,8 @@ func For(spec *model.Spec, rows *model.RowReading) Format {
 	switch {
 	case rows != nil:
 		return Rows{Options: options, Wanted: rows}
+	case spec.Reading.GetFilePaths():
+		return FilePaths{}
 	case spec.Reading.GetWholeFiles():
 		return WholeFiles(options)
 	}

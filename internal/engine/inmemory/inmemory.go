@@ -29,6 +29,8 @@ type Config struct {
 	NoSplit                      bool
 	// Directory serves as every task's private directory, and for spills.
 	Directory string
+	// OutputDir, if set, gets the files that the tasks publish.
+	OutputDir string
 }
 
 const defaultSize = 64 << 20
@@ -59,7 +61,7 @@ func (j Config) Run(ctx context.Context) (stages [][]Output, err error) {
 	}
 	spec.Stages = model.LayOut(steps, len(plan.Splits), cmp.Or(j.SplitSize, defaultSize))
 	program := func(*model.Step) child.Program { return j.Program }
-	return Job{Spec: spec, Plan: plan, Input: j.Input, Program: program, Directory: j.Directory}.Run(ctx)
+	return Job{Spec: spec, Plan: plan, Input: j.Input, Program: program, Directory: j.Directory, OutputDir: j.OutputDir}.Run(ctx)
 }
 
 // plan divides the input as the planner of `sheaf run` does.

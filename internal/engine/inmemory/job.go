@@ -31,6 +31,8 @@ type Job struct {
 	Program func(*model.Step) child.Program
 	// Directory serves as every task's private directory, and for spills.
 	Directory string
+	// OutputDir, if set, gets the files that the tasks publish.
+	OutputDir string
 }
 
 // An Output is the file that one task wrote.
@@ -78,6 +80,9 @@ func (j Job) runTask(ctx context.Context, stages [][]Output, stage, n int32) (Ou
 	task := &model.Task{
 		Claim: &model.Claim{Stage: stage, Task: n, Attempt: model.AttemptName(1, 1)},
 		Spec:  j.Spec, Files: j.Plan.Files, Pieces: j.pieces(stage, n), Directory: j.Directory, Scratch: j.Directory,
+	}
+	if j.Spec.Stages[stage].Kind != model.Stage_KIND_SAMPLE {
+		task.OutputDir = j.OutputDir
 	}
 	h := &host{input: j.Input, task: task}
 	for _, feed := range j.Spec.InputsOf(stage, n) {

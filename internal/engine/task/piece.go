@@ -24,6 +24,9 @@ type Piece struct {
 	reader format.Reader
 }
 
+// Name is the file's path below its input, if the job reads format.FilePaths.
+func (p *Piece) Name() string { return p.a.task.Files[p.piece.File].Name }
+
 // Batches calls use with one or more records at a time.
 func (p *Piece) Batches(use func(format.Batch) error) error {
 	return readAll(p.a.ctx, p.reader.Next, use)
@@ -59,6 +62,15 @@ func readAll[T any](ctx context.Context, next func() (T, error), use func(T) err
 	})
 }
 
+func (a *Attempt) inputFormat() format.Format {
+	f := format.For(a.task.Spec, a.wantedRows())
+	if paths, ok := f.(format.FilePaths); ok {
+		paths.Scratch = a.task.Scratch
+		return paths
+	}
+	return f
+}
+
 // read opens a piece for use, and counts what is read of it as progress.
 func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
 	file := a.task.Files[piece.File]
@@ -67,7 +79,7 @@ func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
 		return r, err
 	}
 	stopwatch.Storage.Start()
-	reader, err := format.For(a.task.Spec, a.wantedRows()).Open(open, file, piece)
+	reader, err := a.inputFormat().Open(open, file, piece)
 	stopwatch.Storage.Stop()
 	if err != nil {
 		return err

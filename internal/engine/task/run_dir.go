@@ -50,6 +50,19 @@ func (a *Attempt) KeepRunDir(dir string) error {
 	return nil
 }
 
+// InRunDir calls run with a new directory, whose files it keeps if run succeeds.
+func (a *Attempt) InRunDir(run func(dir string) error) error {
+	dir, err := a.NewRunDir()
+	if err != nil {
+		return err
+	}
+	if err := run(dir); err != nil {
+		a.DropRunDir(dir)
+		return err
+	}
+	return a.KeepRunDir(dir)
+}
+
 // listRunDir returns the files below dir, unless one of them cannot be published.
 func listRunDir(dir string) (names []string, err error) {
 	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
@@ -64,6 +65,8 @@ type Attempt struct {
 	currentInput string
 	// keeping is held while a run's files move to the output directory.
 	keeping sync.Mutex
+	// combinerRuns numbers the runs of a combiner.
+	combinerRuns atomic.Int64
 }
 
 // Run computes an attempt with the Work that prepare returns for it.

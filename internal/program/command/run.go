@@ -14,9 +14,11 @@ import (
 // Run gives one run of a command its directory, environment and streams. Any field may be zero.
 type Run struct {
 	Dir string
+	// Args are $1 and so on.
+	Args []string
 	// Env is added to this process's environment, after LC_ALL=C unless the command is Direct.
 	Env []string
-	// Feed writes the command's input, which ends when it returns.
+	// Feed writes the command's input, which ends when it returns. Without it, the input is /dev/null.
 	Feed func(stdin io.Writer) error
 	// Drain reads the command's output while Feed runs. What it leaves unread is discarded.
 	Drain func(stdout io.Reader) error
@@ -38,7 +40,7 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	sh, err := startShell(c.script.text, r.Dir, slices.Concat(c.env, r.Env))
+	sh, err := startShell(c.script.text, r, slices.Concat(c.env, r.Env))
 	if err != nil {
 		return fmt.Errorf("%w: %w", &model.Problem{Class: model.Problem_CLASS_UNFIT, Command: c.text, Message: "cannot start bash"}, err)
 	}
@@ -57,14 +59,16 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 		hints   stderrHints
 		reports *reports
 	)
-	go sh.stdin.watch(ctx.Done())
-	running.Go(func() {
-		// Closing after the kill keeps a command from taking half of its input for all of it.
-		defer sh.stdin.writeEnd.Close()
-		if err := r.feed(&sh.stdin); err != nil {
-			fail(err)
-		}
-	})
+	if r.Feed != nil {
+		go sh.stdin.watch(ctx.Done())
+		running.Go(func() {
+			// Closing after the kill keeps a command from taking half of its input for all of it.
+			defer sh.stdin.writeEnd.Close()
+			if err := r.feed(&sh.stdin); err != nil {
+				fail(err)
+			}
+		})
+	}
 	draining, drained := context.WithCancel(ctx)
 	running.Go(func() {
 		defer drained()
@@ -97,9 +101,6 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 }
 
 func (r Run) feed(stdin io.Writer) error {
-	if r.Feed == nil {
-		return nil
-	}
 	if err := r.Feed(stdin); !errors.Is(err, ErrClosed) {
 		return err
 	}

@@ -37,7 +37,7 @@ type shell struct {
 	stdout, stderr, reports *outputPipe
 }
 
-func startShell(script, dir string, env []string) (_ *shell, err error) {
+func startShell(script string, r Run, env []string) (_ *shell, err error) {
 	bash, err := findBash()
 	if err != nil {
 		return nil, err
@@ -53,9 +53,6 @@ func startShell(script, dir string, env []string) (_ *shell, err error) {
 			s.close()
 		}
 	}()
-	if s.stdin.readEnd, s.stdin.writeEnd, err = os.Pipe(); err != nil {
-		return nil, err
-	}
 	if s.stdout, stdout, err = newOutputPipe(); err != nil {
 		return nil, err
 	}
@@ -65,14 +62,20 @@ func startShell(script, dir string, env []string) (_ *shell, err error) {
 	if s.reports, reports, err = newOutputPipe(); err != nil {
 		return nil, err
 	}
-	growPipe(s.stdin.readEnd)
 	growPipe(stdout)
 
 	// Without --norc, bash reads ~/.bashrc when it thinks that sshd started it.
 	s.cmd = exec.Command(bash, "--norc", "-c", "--", sendSessionID+script, shellName)
-	s.cmd.Dir = dir
+	s.cmd.Args = append(s.cmd.Args, r.Args...)
+	s.cmd.Dir = r.Dir
 	s.cmd.Env = slices.Concat(s.cmd.Environ(), env)
-	s.cmd.Stdin = s.stdin.readEnd
+	if r.Feed != nil {
+		if s.stdin.readEnd, s.stdin.writeEnd, err = os.Pipe(); err != nil {
+			return nil, err
+		}
+		growPipe(s.stdin.readEnd)
+		s.cmd.Stdin = s.stdin.readEnd
+	}
 	s.cmd.Stdout = stdout
 	s.cmd.Stderr = stderr
 	s.cmd.ExtraFiles = make([]*os.File, reportFD-2) // the first is descriptor 3

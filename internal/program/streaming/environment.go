@@ -15,9 +15,6 @@ import (
 
 func tempDir(t *model.Task) string { return filepath.Join(t.Scratch, "tmp") }
 
-// sideDir is where Hadoop would let a task add files of its own to the output.
-func sideDir(t *model.Task) string { return filepath.Join(t.Scratch, "side-files") }
-
 // JobID is a job's id in Hadoop's form.
 func JobID(id string) string { return "job_" + strings.ReplaceAll(id, "-", "_") }
 
@@ -48,7 +45,6 @@ func taskProperties(a *task.Attempt) Properties {
 	set("mapreduce.task.attempt.id", "mapred.task.id", fmt.Sprintf("attempt_%s_%d", id, t.Claim.Copy))
 	set("mapreduce.task.partition", "mapred.task.partition", strconv.Itoa(int(t.Claim.Task)))
 	set("mapreduce.task.ismap", "mapred.task.is.map", strconv.FormatBool(isMap))
-	set("mapreduce.task.output.dir", "mapred.work.output.dir", "file:"+sideDir(t))
 	set("mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir", uri(t.Spec.Output))
 	if isMap && len(t.Pieces) > 0 {
 		piece := t.Pieces[0]
@@ -66,9 +62,12 @@ func taskProperties(a *task.Attempt) Properties {
 var notInVariable = regexp.MustCompile(`[^A-Za-z0-9]`)
 
 // environment is what a command gets beyond what it inherits. The last value of a name counts.
-func (a *attempt) environment() (env []string) {
-	for _, name := range slices.Sorted(maps.Keys(a.properties)) {
-		value := a.properties.Get(name)
+func (a *attempt) environment(runName, outputDir string) (env []string) {
+	properties := maps.Clone(a.properties)
+	properties["mapreduce.task.output.dir"] = uri(outputDir)
+	properties["mapred.work.output.dir"] = uri(outputDir)
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		value := properties.Get(name)
 		if a.longestVariable >= 0 {
 			value = value[:min(len(value), a.longestVariable)]
 		}
@@ -79,5 +78,6 @@ func (a *attempt) environment() (env []string) {
 			env = append(env, word)
 		}
 	}
-	return append(env, "TMPDIR="+tempDir(a.Task()), "SHEAF_TASK="+a.Name(), "SHEAF_ATTEMPT="+a.Task().Claim.Attempt)
+	env = append(env, "TMPDIR="+tempDir(a.Task()))
+	return append(env, a.RunEnv(runName, outputDir)...)
 }

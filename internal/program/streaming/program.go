@@ -57,7 +57,7 @@ func (a *attempt) mapPiece(in *task.Piece, out *task.Output) error {
 		emit = a.toPart(out)
 	}
 	return a.run(commandRun{
-		property: Mapper, framing: a.mapFraming, emit: emit, out: out,
+		property: Mapper, name: in.RunName(), framing: a.mapFraming, emit: emit, out: out,
 		feed: func(w *inputWriter) error { return a.feedPiece(in, w) },
 	})
 }
@@ -85,14 +85,17 @@ func (a *attempt) reduce(in *task.Groups, out *task.Output) error {
 // runOnSorted runs the command even with no records, but then heeds only its exit status.
 func (a *attempt) runOnSorted(property string, in *task.Groups, emit emitter, out *task.Output) error {
 	k, v, ok := in.Next()
-	return a.run(commandRun{property: property, framing: a.reduceFraming, emit: emit, out: out, discardOutput: !ok, feed: func(w *inputWriter) error {
+	feed := func(w *inputWriter) error {
 		for ; ok; k, v, ok = in.Next() {
 			if err := w.pair(a.order.Key(k), a.reduceFraming.in, v); err != nil {
 				return err
 			}
 		}
 		return nil
-	}})
+	}
+	return a.run(commandRun{
+		property: property, name: a.NextGroupsRunName(), framing: a.reduceFraming, feed: feed, emit: emit, out: out, discardOutput: !ok,
+	})
 }
 
 // An emitter copies a pair to where it goes next.

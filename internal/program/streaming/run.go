@@ -2,7 +2,6 @@ package streaming
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"os"
 	"strconv"
@@ -18,15 +17,21 @@ import (
 // A commandRun is one run of the command that a property holds.
 type commandRun struct {
 	property string
-	framing  framing
-	feed     func(*inputWriter) error
-	emit     emitter
-	out      *task.Output
+	// name is $SHEAF_RUN.
+	name    string
+	framing framing
+	feed    func(*inputWriter) error
+	emit    emitter
+	out     *task.Output
 	// discardOutput throws the command's output and counters away.
 	discardOutput bool
 }
 
 func (a *attempt) run(p commandRun) error {
+	return a.InRunDir(func(outputDir string) error { return a.runWith(p, outputDir) })
+}
+
+func (a *attempt) runWith(p commandRun, outputDir string) error {
 	text := a.properties.Command(p.property)
 	failed := func(message string) error {
 		return &model.Problem{Class: model.Problem_CLASS_FAILED, Command: text, Message: message}
@@ -35,14 +40,12 @@ func (a *attempt) run(p commandRun) error {
 	if err != nil {
 		return failed(err.Error())
 	}
-	for _, dir := range []string{tempDir(a.Task()), sideDir(a.Task())} {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return model.AsProblem(err, model.Problem_CLASS_UNFIT)
-		}
+	if err := os.MkdirAll(tempDir(a.Task()), 0o700); err != nil {
+		return model.AsProblem(err, model.Problem_CLASS_UNFIT)
 	}
 	var w inputWriter
 	run := command.Run{
-		Dir: a.Task().Directory, Env: a.environment(), Stderr: os.Stderr,
+		Dir: a.Task().Directory, Env: a.environment(p.name, outputDir), Stderr: os.Stderr,
 		Report: func(line []byte) bool { return a.report(string(line), p.discardOutput) },
 		Feed: func(stdin io.Writer) error {
 			w.stdin = stdin
@@ -61,9 +64,6 @@ func (a *attempt) run(p commandRun) error {
 	}
 	if w.leftTooMuch() {
 		return failed("broken pipe: it ended with much of its input unread, which Hadoop Streaming takes for a failure")
-	}
-	if left, _ := os.ReadDir(sideDir(a.Task())); len(left) > 0 {
-		return task.Permanent(fmt.Errorf("%s wrote %q to mapreduce_task_output_dir, but Sheaf publishes only the parts", text, left[0].Name()))
 	}
 	return nil
 }

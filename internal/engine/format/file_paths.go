@@ -1,0 +1,142 @@
+package format
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// largestDigested bounds what is read of a local file only for its digest, since the user's code may need just its
+// header. A larger file counts by its inode and change time, so its task runs again if either differs.
+const largestDigested = 16 << 20
+
+// FilePaths is the format of `sheaf each`: each file is one record, which is a local path that ends in the file's own
+// name and has its stored bytes. That is the input itself, or a copy of an object or a stream.
+type FilePaths struct {
+	// Scratch is the directory for copies. Each lasts until its Reader is closed.
+	Scratch string
+}
+
+func (FilePaths) RecordName() string                     { return "file" }
+func (FilePaths) Check(Opener, *model.File) error        { return nil }
+func (FilePaths) Cuts(Opener, *model.File) (Cuts, error) { return Cuts{}, nil }
+func (FilePaths) PartlyReadable() bool                   { return false }
+func (FilePaths) EmptyFileHasRecord() bool               { return true }
+
+// Open opens even a local file, since that is how the worker knows to check that it has not changed.
+func (f FilePaths) Open(open Opener, file *model.File, piece *model.Piece) (Reader, error) {
+	b, err := openBuffer(open, file, piece, 0, Options{})
+	if err != nil {
+		return nil, err
+	}
+	return &pathReader{fileReader: fileReader{buffer: b}, file: file, scratch: f.Scratch}, nil
+}
+
+type pathReader struct {
+	fileReader
+	file    *model.File
+	scratch string
+	// copyDir is "" unless the file has been copied.
+	copyDir string
+}
+
+func (r *pathReader) isLocal() bool { return r.file.Blob == "" && filepath.IsAbs(r.file.Path) }
+
+func (r *pathReader) Next() (Batch, error) {
+	if r.records > 0 {
+		return Batch{}, r.end()
+	}
+	if err := r.take(); err != nil {
+		return Batch{}, err
+	}
+	if r.isLocal() {
+		return Batch{data: []byte(r.file.Path)}, nil
+	}
+	copied, err := r.fetch()
+	return Batch{data: []byte(copied)}, err
+}
+
+// NextBytes names the input in a line, and copies nothing.
+func (r *pathReader) NextBytes() ([]byte, error) {
+	if err := r.take(); err != nil {
+		return nil, err
+	}
+	return []byte(r.file.Path + "\n"), nil
+}
+
+// take counts and digests the one record, or returns io.EOF if that is done or not selected.
+func (r *pathReader) take() error {
+	if r.err != nil {
+		return r.err
+	}
+	r.records = 1
+	r.err = io.EOF
+	switch {
+	case r.digest == nil:
+		return nil
+	case r.file.Size > largestDigested:
+		r.addToDigest(binary.AppendVarint(binary.AppendUvarint(nil, r.file.Inode), r.file.ChangedAt))
+		return nil
+	}
+	_, err := io.CopyBuffer(r.digest, r.source, r.buf)
+	return err
+}
+
+// end stops a task at the first input that its code has changed or removed. The worker would find that too, but only
+// after the code had done the same to all of the task's files.
+func (r *pathReader) end() error {
+	if !r.isLocal() {
+		return io.EOF
+	}
+	r.source.read.Store(r.file.Size) // The user's code has read it.
+	now, err := os.Stat(r.file.Path)
+	if err != nil || now.Size() != r.file.Size || now.ModTime().UnixNano() != r.file.ModifiedAt {
+		return fmt.Errorf("%s changed during the job", r.file.Path)
+	}
+	return io.EOF
+}
+
+func (r *pathReader) fetch() (copied string, err error) {
+	if r.copyDir, err = os.MkdirTemp(r.scratch, "input-"); err != nil {
+		return "", r.cannotCopy(err)
+	}
+	name := path.Base(r.file.Path)
+	if len(name) > maxNameBytes {
+		return "", permanent("%s cannot be a local file: its name is longer than %d bytes", r.file.Path, maxNameBytes)
+	}
+	file, err := os.Create(filepath.Join(r.copyDir, name))
+	if err != nil {
+		return "", r.cannotCopy(err)
+	}
+	defer file.Close()
+	_, err = io.Copy(file, r.source)
+	if r.source.err != nil {
+		return "", r.source.err
+	}
+	if err == nil {
+		err = file.Close()
+	}
+	return file.Name(), r.cannotCopy(err)
+}
+
+// maxNameBytes is the limit of common file systems. An object's name may be longer.
+const maxNameBytes = 255
+
+func (r *pathReader) cannotCopy(err error) error {
+	if err == nil {
+		return nil
+	}
+	return model.Problemf(model.Problem_CLASS_UNFIT, "cannot make a local copy of %s: %v", r.file.Path, err)
+}
+
+func (r *pathReader) Close() error {
+	if r.copyDir != "" {
+		_ = os.RemoveAll(r.copyDir) // What stays goes with the scratch directory.
+	}
+	return r.buffer.Close()
+}
