@@ -122,16 +122,17 @@ func (a *attempt) execute(ctx context.Context) (*model.Result, error) {
 	}
 	ctx = storage.WithProgress(ctx, a.stall.noteProgress)
 	began := time.Now()
+	var digest uint64
 	var err error
 	switch a.stage.Kind {
 	case model.Stage_KIND_COMMIT:
-		err = a.commit(ctx)
+		digest, err = a.commit(ctx)
 	case model.Stage_KIND_CLEANUP:
 		err = a.storage.Committer.CleanUp(ctx)
 	default:
 		return a.runTask(ctx)
 	}
-	return &model.Result{Stats: &model.Stats{StorageTime: int64(time.Since(began))}}, err
+	return &model.Result{Digest: digest, Stats: &model.Stats{StorageTime: int64(time.Since(began))}}, err
 }
 
 // runTask fetches the input that other workers hold, runs the user's code, and stores what that wrote.

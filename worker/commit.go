@@ -9,15 +9,22 @@ import (
 )
 
 // commit runs an attempt at the commit task. That publishes the winners' files or, before the seal, only checks them.
-func (a *attempt) commit(ctx context.Context) error {
+// It returns the digest of a result that has a _manifest.json, by which a later run can tell that it is still there.
+func (a *attempt) commit(ctx context.Context) (digest uint64, err error) {
 	manifest := storage.ManifestOf(a.sources, a.spec.Writing)
-	var err error
 	if manifest.Lists, err = storage.ReadLists(ctx, a.storage.Committer, slices.Concat(a.allWinners...)); err != nil {
-		return err
+		return 0, err
 	}
-	if !a.claim.Check {
-		return a.storage.Committer.Publish(ctx, a.claim.Attempt, manifest)
+	if a.claim.Check {
+		return 0, a.check(manifest)
 	}
+	if !manifest.Plain() {
+		digest = storage.DigestOf(manifest.Files())
+	}
+	return digest, a.storage.Committer.Publish(ctx, a.claim.Attempt, manifest)
+}
+
+func (a *attempt) check(manifest storage.Manifest) error {
 	return a.spec.CheckWinners(a.allWinners, func(yield func(string, model.TaskID) bool) {
 		for file := range manifest.All() {
 			a.stall.noteProgress()

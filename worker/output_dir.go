@@ -20,6 +20,9 @@ func (a *attempt) stageFiles(ctx context.Context, dir *workDir, result *model.Re
 	if err != nil || files.Len() == 0 {
 		return err
 	}
+	if a.spec.Policy.GetPrintsResult() {
+		return storage.Permanent("the task wrote files for the output, such as %q, and only parts can go to stdout: add -o", files.Last())
+	}
 	a.stagedFiles = true
 	if err := a.storage.Committer.StageFiles(ctx, a.claim, dir.path, files); err != nil {
 		return err

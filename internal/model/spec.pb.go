@@ -750,8 +750,10 @@ type Policy struct {
 	// only whether there is a result, so a task that has finished under one stands under another.
 	MaxBadRecords    int64 `protobuf:"varint,4,opt,name=max_bad_records,json=maxBadRecords" json:"max_bad_records,omitempty"`
 	MaxBadPerBillion int64 `protobuf:"varint,5,opt,name=max_bad_per_billion,json=maxBadPerBillion" json:"max_bad_per_billion,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The parts are printed and the output is then deleted, so a task that leaves any other file fails the job.
+	PrintsResult  bool `protobuf:"varint,6,opt,name=prints_result,json=printsResult" json:"prints_result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Policy) Reset() {
@@ -817,6 +819,13 @@ func (x *Policy) GetMaxBadPerBillion() int64 {
 		return x.MaxBadPerBillion
 	}
 	return 0
+}
+
+func (x *Policy) GetPrintsResult() bool {
+	if x != nil {
+		return x.PrintsResult
+	}
+	return false
 }
 
 // Step is one map and, unless it has no reducers, one reduce.
@@ -2087,13 +2096,14 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
 	"omit_empty\x18\x03 \x01(\bR\tomitEmpty\x12\x16\n" +
 	"\x06format\x18\x04 \x01(\tR\x06format\x12*\n" +
-	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\"\xc1\x01\n" +
+	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\"\xe6\x01\n" +
 	"\x06Policy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\x05R\vmaxAttempts\x12\x18\n" +
 	"\abackups\x18\x02 \x01(\bR\abackups\x12#\n" +
 	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\x12&\n" +
 	"\x0fmax_bad_records\x18\x04 \x01(\x03R\rmaxBadRecords\x12-\n" +
-	"\x13max_bad_per_billion\x18\x05 \x01(\x03R\x10maxBadPerBillion\"\xf7\a\n" +
+	"\x13max_bad_per_billion\x18\x05 \x01(\x03R\x10maxBadPerBillion\x12#\n" +
+	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\"\xf7\a\n" +
 	"\x04Step\x12\x18\n" +
 	"\abuiltin\x18\x01 \x01(\tR\abuiltin\x12\x16\n" +
 	"\x06binary\x18\x02 \x01(\tR\x06binary\x12\x16\n" +

@@ -79,6 +79,9 @@ func (l *FileList) Add(file ListedFile) error {
 // Len counts the files.
 func (l FileList) Len() int { return int(l.count) }
 
+// Last returns the name of the last file.
+func (l FileList) Last() string { return l.last }
+
 // Encoded returns the bytes that a Committer stores. The caller must not change them.
 func (l FileList) Encoded() []byte { return l.data }
 
@@ -118,6 +121,15 @@ func (l FileList) All() iter.Seq[ListedFile] {
 			}
 		}
 	}
+}
+
+// DigestOf stands for the names and the contents of a result's files. It is never 0.
+func DigestOf(files iter.Seq[ListedFile]) uint64 {
+	digest := xxh3.New()
+	for file := range files {
+		fmt.Fprintf(digest, "%s\x00%d %d\x00", file.Name, file.Size, file.Digest)
+	}
+	return digest.Sum64() | 1
 }
 
 // A listCursor decodes a list, one file at a time.

@@ -87,6 +87,17 @@ func (m Manifest) All() iter.Seq[ManifestEntry] {
 	}
 }
 
+// Files is All without the attempts: what _manifest.json lists.
+func (m Manifest) Files() iter.Seq[ListedFile] {
+	return func(yield func(ListedFile) bool) {
+		for file := range m.All() {
+			if !yield(ListedFile{file.Name, file.Size, file.Digest}) {
+				return
+			}
+		}
+	}
+}
+
 // A mergeHead is a part, or the next file of a list.
 type mergeHead struct {
 	entry ManifestEntry

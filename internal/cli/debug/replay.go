@@ -37,7 +37,8 @@ func (a Commands) Replay() *cobra.Command {
 		Short: "Run one task again here, or find the line that fails it",
 		Long: `Run one map or reduce task on this machine, on exactly its input. Nothing in
 the job changes. The task's stderr is shown, and its output goes to stdout
-unless that is a terminal. The exit status is 1 if the task fails.`,
+unless that is a terminal. Files that it would publish go to a new temporary
+directory. The exit status is 1 if the task fails.`,
 		Example: `  sheaf replay out map/12
   sheaf replay out map/12 --find
   sheaf replay out map/12 --current      # try a fix
@@ -96,12 +97,15 @@ func (a Commands) replay(cmd *cobra.Command, job *client.Handle, args []string, 
 		return err
 	}
 	if f.json {
-		if err := app.PrintJSON(schema.NewReplay(task.Name, outcome)); err != nil {
+		report := schema.NewReplay(task.Name, outcome)
+		report.FilesDir = task.FilesDir()
+		if err := app.PrintJSON(report); err != nil {
 			return err
 		}
 	}
 	if outcome.Problem == nil {
 		a.Stderr.Replayed(task.Name, task.OutputUnit(), outcome, hidden && !f.json)
+		a.Stderr.ReplayedFiles(task.FilesDir(), outcome.Result.GetFiles())
 		return nil
 	}
 	a.Stderr.ReplayFailure(args[0], task.Name, task.Unit(), outcome)

@@ -28,6 +28,13 @@ func (p *Printer) Summary(status *model.Status, output string, took time.Duratio
 	if output != "" {
 		made += fmt.Sprintf(" to %s, in %s", p.relative(output), Count(parts.GetTasks(), "part"))
 	}
+	if files := status.Files; output != "" && files.GetCount() > 0 {
+		if parts.GetStats().GetRecordsOut() == 0 {
+			made = fmt.Sprintf("%s to %s", countFiles(files), p.relative(output))
+		} else {
+			made += ", and " + countFiles(files)
+		}
+	}
 	p.Linef("Done in %s: wrote %s", duration(took), made)
 	p.counters(status.Counters)
 	if total := jobTaskTime(status); total >= minTimeForTable {
@@ -106,5 +113,5 @@ func (p *Printer) leftFiles(left *model.LeftFiles) {
 	if left.MoreNames {
 		p.Linef("  and others")
 	}
-	p.Linef("To keep a file, write it to an absolute path, under a name that differs for each task.")
+	p.Linef("To keep a file, write it under $SHEAF_OUTPUT_DIR.")
 }

@@ -96,6 +96,7 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 		}
 		defer release()
 		planned.Spec.Output = dir
+		planned.Spec.Policy.PrintsResult = true
 	}
 	options := client.Options{Rerun: request.Rerun, Detach: flags.Detach}
 	// A finished spool is left over from a run that was killed while it printed.

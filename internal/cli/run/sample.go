@@ -15,6 +15,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/client/result"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
 // sample runs the job on a little of its input, on this machine. Its state and output go to a temporary directory.
@@ -63,7 +64,29 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 	if !flags.Quiet {
 		a.Stderr.Summary(status, "", time.Since(began))
 	}
-	return nil
+	if status.Files == nil {
+		return nil
+	}
+	names, err := firstFiles(planned.Spec.Output)
+	a.Stderr.SampleFiles(names, status.Files)
+	return err
+}
+
+// firstFiles returns a few names from an output's _manifest.json, other than those of the parts directly in it.
+func firstFiles(output string) (names []string, err error) {
+	const shown = 10
+	text, err := os.Open(filepath.Join(output, storage.ManifestName))
+	if err != nil {
+		return nil, err
+	}
+	defer text.Close()
+	list, err := storage.ReadManifestJSON(text.Name(), text)
+	for file := range list.All() {
+		if len(names) < shown && !storage.IsPartName(file.Name) {
+			names = append(names, file.Name)
+		}
+	}
+	return names, err
 }
 
 func (a Commands) runLocally(ctx context.Context, planned *plan.Planned, config local.Config) (*model.Status, error) {

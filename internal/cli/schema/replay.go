@@ -17,6 +17,8 @@ type Replay struct {
 	RecordsIn  int64            `json:"records_in,omitempty"`
 	RecordsOut int64            `json:"records_out,omitempty"`
 	Counters   map[string]int64 `json:"counters,omitempty"`
+	// FilesDir holds the files that the task would have published besides its part.
+	FilesDir string `json:"files_dir,omitempty"`
 }
 
 func NewReplay(task string, o *model.Outcome) Replay {

@@ -22,6 +22,8 @@ type Status struct {
 	EndedAt         time.Time        `json:"ended_at,omitzero"`
 	InputFiles      int64            `json:"input_files"`
 	InputBytes      int64            `json:"input_bytes"`
+	FilesCount      int64            `json:"files_count"`
+	FilesBytes      int64            `json:"files_bytes"`
 	Stages          []stageEntry     `json:"stages"`
 	Counters        map[string]int64 `json:"counters"`
 	CountersDropped bool             `json:"counters_dropped"`
@@ -91,6 +93,7 @@ func NewStatus(s *model.Status) Status {
 	j := Status{
 		ID: s.Id, State: s.State.Label(), Name: s.Name, Output: s.Output,
 		SubmittedAt: timeOf(s.SubmittedAt), EndedAt: timeOf(s.EndedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes,
+		FilesCount: s.Files.GetCount(), FilesBytes: s.Files.GetBytes(),
 		Stages: []stageEntry{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
 		TasksWithStderr: s.TasksWithStderr, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
 		MixedStages:  append([]string{}, s.MixedStages...),

@@ -75,6 +75,7 @@ func Open(ctx context.Context, c Config) (*Task, error) {
 	// A replay writes plain text, and nothing to a shuffle directory. Its input is still found, since winners record their locations.
 	spec.Writing = &model.Writing{Format: spec.Writing.GetFormat(), Columns: spec.Writing.GetColumns()}
 	spec.Shuffle = model.Shuffle_SHUFFLE_UNSPECIFIED
+	spec.Policy = &model.Policy{StallTimeout: spec.Policy.GetStallTimeout()} // Files are no failure here, even with no -o.
 	if t.scratch, err = os.MkdirTemp("", "sheaf-replay-"); err != nil {
 		return nil, err
 	}
@@ -125,8 +126,14 @@ func (t *Task) Run(ctx context.Context, output, stderr io.Writer) (*model.Outcom
 	if t.step().Describing != nil {
 		output = io.Discard // What it has learnt is encoded for later tasks.
 	}
+	t.files.keepFiles = true
+	defer func() { t.files.keepFiles = false }()
 	return t.run(ctx, &model.Replay{}, output, stderr)
 }
+
+// FilesDir is the temporary directory to which Run has moved the files that the task left for the output, or "" if it
+// left none. It outlasts Close.
+func (t *Task) FilesDir() string { return t.files.filesDir }
 
 // WriteInput writes the input as the task's code reads it: the given records, or all of them if that is nil.
 func (t *Task) WriteInput(ctx context.Context, records *model.RecordRange, to io.Writer) error {

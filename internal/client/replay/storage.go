@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"syscall"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -18,6 +20,9 @@ type replayStorage struct {
 	// blobs holds the code that is used in place of the job's, by digest.
 	blobs  map[string]storage.Blob
 	output io.Writer
+	// The attempt's other files are dropped, unless keepFiles is set. They are then moved to filesDir.
+	keepFiles bool
+	filesDir  string
 }
 
 func openStorage(ctx context.Context, spec *model.Spec, job *client.Handle) (*replayStorage, error) {
@@ -89,8 +94,14 @@ func (c replayCommitter) Stage(context.Context, storage.StagedFile) (storage.Sin
 	return &sink{to: c.files.output}, nil
 }
 
-func (replayCommitter) StageFiles(context.Context, *model.Claim, string, storage.FileList) error {
-	return nil
+func (c replayCommitter) StageFiles(_ context.Context, _ *model.Claim, dir string, _ storage.FileList) (err error) {
+	if !c.files.keepFiles {
+		return nil
+	}
+	if c.files.filesDir, err = os.MkdirTemp("", "sheaf-replay-files-"); err != nil {
+		return err
+	}
+	return syscall.Rename(dir, c.files.filesDir) // It replaces an empty directory, which os.Rename will not.
 }
 
 func (replayCommitter) Discard(storage.StagedFile) {}
