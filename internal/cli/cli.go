@@ -76,6 +76,7 @@ Exit status: 0 success, 1 the job failed, 2 refused, 130 interrupted.`,
 	serverCommands := serve.Commands{App: a}
 	root.AddCommand(
 		run.Commands{App: a}.Run(),
+		run.Commands{App: a}.Each(),
 		streaming.Commands{App: a}.Streaming(),
 		jobCommands.Jobs(),
 		jobCommands.Status(),

@@ -23,7 +23,7 @@ const stepsChanged, columnsChanged = "the steps", "the columns that are read"
 var settingNames = map[string]string{
 	"name": "", "step_names": "", "platform": "", "steps": "", "stages": "", "suffix": "", "plan": "", "splits": "",
 	"Spec.format": "Sheaf's version", "builtin": "the program", "binary": "the Go binary", "params": "--param", "ok_exits": "--ok-exit",
-	"index": "the program", "input_mappers": "an input's mapper",
+	"index": "the program", "file_paths": "what is read", "input_mappers": "an input's mapper",
 	"compression": "--compress", "omit_empty": "-lazyOutput", "formats": "--raw", "marks": "--raw", "endings": "--raw",
 
 	"sources": "what is read", "step": "", "first_split": "", "writes_rows": "", "usual_columns": "", "describing": "", "columns_from": "",
@@ -40,6 +40,9 @@ func changedSettings(was, now *model.Spec) []string {
 		for _, name := range changedFields(old[i].ProtoReflect(), steps[i].ProtoReflect()) {
 			if name == "--key" && steps[i].Grouping.GetJoin() != nil {
 				name = "--on"
+			}
+			if name == "--mapper" && now.Reading.GetFilePaths() {
+				name = "the command"
 			}
 			if len(steps) > 1 && name != settingNames["binary"] {
 				name += fmt.Sprintf(" of step %d", slices.Index(now.Steps, steps[i])+1)

@@ -75,7 +75,7 @@ func (p *Planned) findInputs(ctx context.Context, r Request) ([]*input, error) {
 	}
 	var all []*model.File
 	add := func(to *input, from Input, mapper int) error {
-		listed, err := from.list(listCtx, p.Spec.Output)
+		listed, err := from.list(listCtx, p.Spec)
 		if err != nil {
 			return errorAt(from.Position, err)
 		}
@@ -118,7 +118,7 @@ func (p *Planned) findInputs(ctx context.Context, r Request) ([]*input, error) {
 }
 
 // list returns the input's files, without any that lie in the job's output.
-func (in Input) list(ctx context.Context, output string) ([]*model.File, error) {
+func (in Input) list(ctx context.Context, spec *model.Spec) ([]*model.File, error) {
 	paths := slices.Clone(in.Paths)
 	positions := make([]listLine, len(paths))
 	for _, list := range in.Lists {
@@ -140,7 +140,11 @@ func (in Input) list(ctx context.Context, output string) ([]*model.File, error) 
 			return nil, fmt.Errorf("--input-list: %s names no input", list)
 		}
 	}
-	files, err := inputfile.ListTables(ctx, paths, output)
+	listFiles := inputfile.ListTables
+	if spec.Reading.GetFilePaths() {
+		listFiles = inputfile.ListNamed
+	}
+	files, err := listFiles(ctx, paths, spec.Output)
 	if bad, ok := errors.AsType[*inputfile.ListError](err); ok && positions[bad.Index].line > 0 {
 		err = fmt.Errorf("%s, line %d: %w", positions[bad.Index].list, positions[bad.Index].line, err)
 	}

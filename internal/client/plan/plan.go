@@ -122,6 +122,11 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	if err := p.addSteps(r, steps, inputs); err != nil {
 		return err
 	}
+	if spec.Reading.FilePaths {
+		if err := p.checkFileNames(spec.Steps[0].Mapper, p.allInput); err != nil {
+			return err
+		}
+	}
 	shuffles := spec.Steps[0].Reducers > 0 || len(spec.Steps) > 1
 	// Without a cluster the output's directory serves the one worker, and outlasts it.
 	if shuffles && target.OnCluster && !r.SharedShuffle {

@@ -72,7 +72,7 @@ func (p *Planned) scanStages(ctx context.Context, r Request, target Target) (sta
 		if err != nil {
 			return nil, errorAt(origin.Position, err)
 		}
-		u.readsInput = p.Spec.ReadsInput(stage)
+		u.readsInput = p.Spec.ReadsInput(stage) && !p.Spec.Reading.GetFilePaths()
 		stages = append(stages, u)
 	}
 	return stages, nil

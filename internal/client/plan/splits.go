@@ -18,6 +18,7 @@ func (p *Planned) addStages(r Request, inputs []*input) error {
 	p.SplitSize = cmp.Or(r.SplitSize, split.DefaultSize(spec.InputBytes))
 	plan := &model.Plan{}
 	for _, in := range inputs {
+		in.splitter.Spread = r.SplitSize == 0 && (spec.Reading.WholeFiles || spec.Reading.FilePaths)
 		if err := p.addSplits(plan, in); err != nil {
 			return err
 		}

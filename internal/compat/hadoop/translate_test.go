@@ -95,7 +95,7 @@ func TestFailures(t *testing.T) {
 		{"… -reducer false", "", "exit status 1"},
 		{"-D stream.non.zero.exit.is.failure=false -mapper no-such-program …", "a\n", "neither in the task's directory nor on the PATH"},
 		{"-D stream.non.zero.exit.is.failure=false -mapper false …", strings.Repeat("a\n", 1<<20), "broken pipe"},
-		{`-mapper "sh -c 'touch ${mapreduce_task_output_dir#file:}/side'" …`, "a\n", `"side"`},
+		{`-mapper "sh -c 'touch ${mapreduce_task_output_dir#file:}/_SUCCESS'" …`, "a\n", `cannot publish "_SUCCESS"`},
 		{"… -reducer aggregate", "Sum:a\t1\n", `no such function`},
 		{"… -reducer aggregate", "a\t1\n", `Function:id`},
 		{"… -reducer aggregate", "LongValueSum:a\t1.5\n", `whole number of 64 bits, but the key is "LongValueSum:a" and the value "1.5"`},

@@ -47,6 +47,8 @@ type Splitter struct {
 	NoSplit bool
 	// SplitCSV lets files named *.csv be cut into lines, which is safe only if no quoted cell holds a newline.
 	SplitCSV bool
+	// Spread is for a format whose records are files. It packs fewer of them into a split than Size allows.
+	Spread bool
 }
 
 // Splits cuts large files and packs small ones, in input order. It makes at least one split, and at most limit.
@@ -72,18 +74,19 @@ func (s Splitter) Splits(limit int64) ([]*model.Split, error) {
 		} else {
 			full += file.Size / lengths[i]
 		}
-		if full > limit {
+		if full > limit && !s.Spread {
 			return nil, s.tooMany(limit)
 		}
 	}
 
-	last, room := &model.Split{}, s.Size
+	mostPieces, mostBytes := s.capacity(limit)
+	last, room := &model.Split{}, mostBytes
 	splits := append(make([]*model.Split, 0, full+1), last)
 	for i, file := range s.Files {
 		for offset, length := int64(0), int64(0); offset < file.Size || offset == 0 && s.Format.EmptyFileHasRecord(); offset += max(length, 1) {
 			length = pieceEnd(file, cuts[file].Starts, offset, lengths[i]) - offset
-			if len(last.Pieces) == maxPieces || length > room && len(last.Pieces) > 0 {
-				last, room = &model.Split{}, s.Size
+			if len(last.Pieces) == mostPieces || length > room && len(last.Pieces) > 0 {
+				last, room = &model.Split{}, mostBytes
 				splits = append(splits, last)
 				if int64(len(splits)) > limit {
 					return nil, s.tooMany(limit)

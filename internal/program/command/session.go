@@ -1,7 +1,6 @@
 package command
 
 import (
-	"os"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -9,53 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A shell runs sendSessionID before anything else, which writes its id to the watchdog's pipe at watchdogFD. The shell
-// holds the pipe open until then, so no command ever runs unwatched.
-const (
-	watchdogFD    = 18
-	sendSessionID = `builtin echo $$ >&18; exec 18>&-; `
-)
-
-// watchdogScript reads a session's id, waits for the end of its stdin, and kills the session.
-// Where there is no /proc, it finds only the session's first process group.
-const watchdogScript = `trap '' HUP INT QUIT TERM
-read -r session || exit
-read -r nothing
-kill -s KILL -- "-$session"
-for stat in /proc/[0-9]*/stat; do
-	read -r line <"$stat" && set -- ${line##*") "} && [ "$4" = "$session" ] && kill -s KILL -- "-$3"
-done`
-
-// session holds a shell and all that it starts, and cannot outlive this process, even one that gets SIGKILL.
+// session holds a shell and all that it starts. A watchdog keeps it from outliving this process.
 // A process group would not do, since timeout(1) and `set -m` start their own. Only setsid(2) escapes.
-//
-// The watchdog reads a pipe that only this process keeps open. Being our child and not the shell's,
-// it is unseen by the command's `wait` and `kill 0`, and holds none of its streams.
 type session struct {
-	watchdog     *exec.Cmd
-	watchdogPipe *os.File
-	id           int // 0 until the shell has started
-	ended        sync.Once
+	id    int // 0 until the shell has started
+	ended sync.Once
 }
 
-func newSession() (*session, error) {
-	readEnd, writeEnd, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer readEnd.Close()
-	watchdog := exec.Command("/bin/sh", "-c", watchdogScript, "sheaf-watchdog")
-	watchdog.Stdin = readEnd
-	watchdog.Env = []string{}
-	watchdog.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := watchdog.Start(); err != nil {
-		writeEnd.Close()
-		return nil, err
-	}
-	return &session{watchdog: watchdog, watchdogPipe: writeEnd}, nil
-}
-
-// start starts the session's leader, which must be given watchdogPipe as its descriptor watchdogFD.
+// start starts the session's leader, which must be given a watchdog's pipe as its descriptor watchdogFD.
 func (s *session) start(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
@@ -65,15 +25,12 @@ func (s *session) start(cmd *exec.Cmd) error {
 	return nil
 }
 
-// end kills the session and its watchdog. Only the first call acts, since the id may then be reused.
+// end kills the session. Only the first call acts, since the id may then be reused.
 func (s *session) end() {
 	s.ended.Do(func() {
 		if s.id != 0 {
 			killSession(s.id)
 		}
-		_ = s.watchdog.Process.Kill()
-		_ = s.watchdog.Wait() // it was killed
-		s.watchdogPipe.Close()
 	})
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // shellName is $0, with which the shell's own messages begin.
@@ -32,7 +34,8 @@ var findBash = sync.OnceValues(func() (string, error) {
 // shell is a running bash, and our ends of its pipes.
 type shell struct {
 	cmd                     *exec.Cmd
-	session                 *session
+	session                 session
+	watchdog                *watchdog
 	stdin                   inputPipe
 	stdout, stderr, reports *outputPipe
 }
@@ -43,13 +46,14 @@ func startShell(script string, r Run, env []string) (_ *shell, err error) {
 		return nil, err
 	}
 	s := &shell{}
-	if s.session, err = newSession(); err != nil {
+	if s.watchdog, err = takeWatchdog(); err != nil {
 		return nil, err
 	}
 	var stdout, stderr, reports *os.File
 	defer func() {
 		closeAll(stdout, stderr, reports)
 		if err != nil {
+			_ = s.watchdog.release() // err says more.
 			s.close()
 		}
 	}()
@@ -79,7 +83,7 @@ func startShell(script string, r Run, env []string) (_ *shell, err error) {
 	s.cmd.Stdout = stdout
 	s.cmd.Stderr = stderr
 	s.cmd.ExtraFiles = make([]*os.File, reportFD-2) // the first is descriptor 3
-	s.cmd.ExtraFiles[watchdogFD-3] = s.session.watchdogPipe
+	s.cmd.ExtraFiles[watchdogFD-3] = s.watchdog.pipe
 	s.cmd.ExtraFiles[reportFD-3] = reports
 	if err := s.session.start(s.cmd); err != nil {
 		return nil, err
@@ -97,6 +101,10 @@ func (s *shell) wait(beforeKill func()) (status int, err error) {
 	s.stdout.finish()
 	s.stderr.finish()
 	s.reports.finish()
+	if err := s.watchdog.release(); err != nil {
+		// The shell may have died of SIGPIPE as it sent its id, which would pass for success.
+		return 0, model.Problemf(model.Problem_CLASS_UNFIT, "the process that watches the command was killed")
+	}
 	if s.cmd.ProcessState == nil {
 		return 0, err
 	}

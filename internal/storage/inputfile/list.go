@@ -67,15 +67,16 @@ func newLister(ctx context.Context, output string) *lister {
 // but for Hive partitions, and skip the output, which is absolute or "". Any other way into the output is refused, and so is
 // another job's output that is not complete.
 func List(ctx context.Context, inputs []string, output string) ([]*model.File, error) {
-	return list(ctx, inputs, output, false)
+	return list(ctx, inputs, output, func(*model.File, string) {})
 }
 
 // ListTables is List, and also sets each file's Partitions.
 func ListTables(ctx context.Context, inputs []string, output string) ([]*model.File, error) {
-	return list(ctx, inputs, output, true)
+	return list(ctx, inputs, output, func(file *model.File, input string) { file.Partitions = partitionsOf(file.Path, input) })
 }
 
-func list(ctx context.Context, inputs []string, output string, partitions bool) ([]*model.File, error) {
+// list calls annotate with each file and the first input that names it.
+func list(ctx context.Context, inputs []string, output string, annotate func(file *model.File, input string)) ([]*model.File, error) {
 	l := newLister(ctx, output)
 	objects, err := l.findObjects(inputs)
 	if err != nil {
@@ -90,10 +91,8 @@ func list(ctx context.Context, inputs []string, output string, partitions bool) 
 		} else if err := l.addInput(input); err != nil {
 			return nil, &ListError{i, err}
 		}
-		if partitions {
-			for _, file := range l.files[before:] {
-				file.Partitions = partitionsOf(file.Path, input)
-			}
+		for _, file := range l.files[before:] {
+			annotate(file, input)
 		}
 	}
 	return l.files, nil
