@@ -102,7 +102,7 @@ func (w *cluster) event(verb string, words []string) {
 	case "submit": // JOB [sample=1] [maps=N] [reduces=N] [attempts=N] [backups=1] [format=N] [shuffle=1]
 		w.specs[args[0]] = specOf(opts)
 		w.apply(w.sched.Submit(args[0], w.specs[args[0]], w.now))
-	case "done", "fail": // ATTEMPT... [digest=N] [count=N] [class=CLASS] [source=ATTEMPT] [others=ATTEMPT,...] [quick=1] [bytes=N] [unreachable=1]
+	case "done", "fail": // ATTEMPT... [digest=N] [count=N] [files=N] [class=CLASS] [source=ATTEMPT] [others=ATTEMPT,...] [quick=1] [bytes=N] [unreachable=1]
 		for _, attempt := range args {
 			w.finish(verb, attempt, opts)
 		}
@@ -191,6 +191,9 @@ func (w *cluster) finish(verb, attempt string, opts options) {
 	}
 	if verb == "done" {
 		o.Result = &model.Result{Digest: uint64(opts.number("digest", 0)), Stats: &model.Stats{BytesIn: int64(opts.number("bytes", 0))}}
+		if n := opts.number("files", 0); n != 0 {
+			o.Result.Files = &model.StagedFiles{Count: int64(n)}
+		}
 		if n := opts.number("count", 0); n != 0 {
 			o.Result.Counters = map[string]int64{"g.n": int64(n)}
 		}
@@ -316,6 +319,9 @@ func (w *cluster) logStatus(job string) {
 	}
 	if n, ok := status.Counters["g.n"]; ok {
 		line += fmt.Sprintf(" count=%d", n)
+	}
+	if status.Files != nil {
+		line += fmt.Sprintf(" files=%d", status.Files.Count)
 	}
 	if len(status.MixedStages) > 0 {
 		line += fmt.Sprintf(" mixed=%v", status.MixedStages)

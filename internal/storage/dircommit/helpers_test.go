@@ -29,6 +29,7 @@ func forJob(output, id string) *jobDir { return outputDir{path: output}.job(id) 
 type run struct {
 	*jobDir
 	winners []*model.Outcome
+	lists   []storage.StagedList
 	writing *model.Writing
 	result  map[string]string
 }
@@ -49,8 +50,14 @@ func start(t *testing.T, output, id, replace string, parts int32) *run {
 	return r
 }
 
+func (r *run) manifest() storage.Manifest {
+	manifest := storage.ManifestOf(r.winners, r.writing)
+	manifest.Lists = r.lists
+	return manifest
+}
+
 func (r *run) commit(attempt string) error {
-	return r.Publish(context.Background(), attempt, storage.ManifestOf(r.winners, r.writing))
+	return r.Publish(context.Background(), attempt, r.manifest())
 }
 
 func (r *run) finish(t *testing.T, attempt string) *run {

@@ -21,6 +21,9 @@ func Describe(c model.Change, spec func(job string) *model.Spec) string {
 			writes = append(writes, v.Id+" is "+v.State.Label())
 		case *model.Claim:
 			text := attempt(v) + " to " + v.Worker
+			if v.Check {
+				text += " to check"
+			}
 			if v.Isolated {
 				text += " alone"
 			}
