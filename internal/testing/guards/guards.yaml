@@ -1102,3 +1102,107 @@
       with: ''
   package: internal/client/local
   test: TestAJobThatRunsOnAnotherMachineIsNotRunTwice
+
+# Files other than parts.
+
+- name: check-before-seal
+  rule: A job with files is not sealed until its winners have been checked.
+  edits:
+    - file: internal/sched/seal.go
+      text: 'j.Spec.NeedsCheck(j.withFiles())'
+      with: 'false'
+  package: internal/sched
+  test: TestTranscripts/check.txt
+
+- name: check-is-current
+  rule: A check seals the job only if no winner of any stage has changed since it was claimed.
+  edits:
+    - file: internal/sched/job.go
+      text: 'version = max(version, earlier.winnersVersion)'
+      with: '_ = earlier'
+  package: internal/sched
+  test: TestTranscripts/check-stale.txt
+
+- name: check-names
+  rule: Two files of one name are refused, and so is a file with the name of a directory.
+  edits:
+    - file: internal/model/winners.go
+      text: 'if extends && ('
+      with: 'if false && extends && ('
+  package: internal/storage
+  test: TestAClashIsFoundWhateverLiesBetween
+
+- name: fenced-rmdir
+  rule: A commit removes a directory by a path through its staging directory.
+  edits:
+    - file: internal/storage/dircommit/tree.go
+      text: 't.staging + "/../../../" + name'
+      with: 't.output + "/" + name'
+  package: internal/storage/dircommit
+  test: TestFrozenCommitMakesAndRemovesNoDirectory
+
+- name: fenced-mkdir
+  rule: A commit makes a directory in staging, and renames it into the output.
+  edits:
+    - file: internal/storage/dircommit/tree.go
+      text: 'staged := filepath.Join(t.staging, "directory")'
+      with: '_ = t.disk.mkdir(filepath.Join(t.output, name), resultDirMode); staged := filepath.Join(t.staging, "directory")'
+  package: internal/storage/dircommit
+  test: TestFrozenCommitMakesAndRemovesNoDirectory
+
+- name: follow-no-link
+  rule: No link in the output leads a commit outside it.
+  edits:
+    - file: internal/storage/dircommit/tree.go
+      text: 'flags|unix.O_NOFOLLOW'
+      with: 'flags'
+  package: internal/storage/dircommit
+  test: TestALinkLeadsNothingOutside
+
+- name: look-before-retiring
+  rule: An earlier result is not touched if something is in the way of the new one.
+  edits:
+    - file: internal/storage/dircommit/retire.go
+      text: ' || next.BlockedBy(name, entry.IsDir())'
+      with: ''
+  package: internal/storage/dircommit
+  test: TestWhatIsInTheWayStopsTheCommitBeforeAnyChange
+
+- name: replace-only-own
+  rule: A new file replaces only a file of an earlier result.
+  edits:
+    - file: internal/storage/dircommit/publish.go
+      text: 'old.hasFile(file.Name)'
+      with: 'true'
+  package: internal/storage/dircommit
+  test: TestAStrangersFileSurvivesWheneverItComes
+
+- name: manifest-lists-all
+  rule: The old manifest stays until its files are gone.
+  edits:
+    - file: internal/storage/dircommit/publish.go
+      text: 'c.replaceManifest(old, manifestFile)'
+      with: 'error(nil)'
+    - file: internal/storage/dircommit/publish.go
+      text: 'c.removeOldResult(old, names)'
+      with: 'errors.Join(c.tree.removeFile(storage.SuccessName), c.replaceManifest(old, manifestFile), c.removeOldResult(old, names))'
+  package: internal/storage/dircommit
+  test: TestAKilledCommitLeavesNoOrphan
+
+- name: sync-files
+  rule: An attempt syncs its files, their directories and its list before it reports them.
+  edits:
+    - file: internal/storage/dircommit/stage_files.go
+      text: 'err = s.syncAll(claim, files)'
+      with: ''
+  package: internal/storage/dircommit
+  test: TestFilesAreSyncedBeforeTheyCount
+
+- name: names-stay-inside
+  rule: No name from a list or a manifest leads out of the output.
+  edits:
+    - file: internal/storage/file_list.go
+      text: 'CheckFileName(file.Name)'
+      with: 'error(nil)'
+  package: internal/storage/dircommit
+  test: TestATamperedManifestRemovesNothing
