@@ -1089,8 +1089,8 @@
   rule: A map alone is not published if none of its rows had a column that the job names.
   edits:
     - file: internal/model/winners.go
-      text: 'checkColumns(s.Steps[stage.Step].RequiredColumns, ofStage)'
-      with: 'error(nil)'
+      text: 's.Steps[stage.Step].RequiredColumns, ofStage'
+      with: 'nil, ofStage'
   package: internal/program
   test: TestARequiredColumnNeedsOnlyOneRowToHaveIt
 
