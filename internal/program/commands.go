@@ -87,6 +87,7 @@ func (commands) Describe(step *model.Step) (*model.Description, error) {
 
 func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model.Result, error) {
 	dirs := &workdirs{task: t}
+	defer dirs.pool.Close()
 	result, err := task.Run(ctx, t, host, func(a *task.Attempt) (task.Work, error) {
 		s, err := parseStep(a.Step())
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -18,6 +19,7 @@ type workdirs struct {
 	task *model.Task
 	// dirs and files are what was shipped, parents first.
 	dirs, files []string
+	pool        task.DirPool
 
 	mu sync.Mutex
 	// left holds the files that runs have left in their directories.
@@ -41,13 +43,27 @@ func (w *workdirs) findShipped() error {
 	return nil
 }
 
-// use calls run with a new directory that holds only the shipped files.
+// use calls run with a directory that holds only the shipped files.
 func (w *workdirs) use(run func(dir string) error) error {
-	dir, err := os.MkdirTemp(w.task.Scratch, "run-")
+	dir, err := w.pool.Get(w.task.Scratch, "run-")
 	if err != nil {
 		return workdirError(err)
 	}
-	defer os.RemoveAll(dir) // What stays goes with the scratch directory.
+	err = w.linkShipped(dir)
+	if err == nil {
+		err = run(dir)
+	}
+	if w.pool.TakeBack(dir) {
+		return err
+	}
+	if err == nil {
+		w.noteLeftFiles(dir)
+	}
+	_ = os.RemoveAll(dir) // What stays goes with the scratch directory.
+	return err
+}
+
+func (w *workdirs) linkShipped(dir string) error {
 	for _, name := range w.dirs {
 		if err := os.Mkdir(filepath.Join(dir, name), 0o700); err != nil {
 			return workdirError(err)
@@ -58,10 +74,6 @@ func (w *workdirs) use(run func(dir string) error) error {
 			return workdirError(err)
 		}
 	}
-	if err := run(dir); err != nil {
-		return err
-	}
-	w.noteLeftFiles(dir)
 	return nil
 }
 

@@ -29,13 +29,6 @@ func (p *Printer) ReplayedFiles(dir string, files *model.StagedFiles) {
 	}
 }
 
-// FilesNotKept warns of the files that a job whose result went to stdout would have published.
-func (p *Printer) FilesNotKept(files *model.StagedFiles) {
-	if files.GetCount() > 0 {
-		p.Linef("Warning: the job left %s in $SHEAF_OUTPUT_DIR, and without -o nothing there is kept.", countFiles(files))
-	}
-}
-
 func countFiles(files *model.StagedFiles) string {
 	return fmt.Sprintf("%s (%s)", Count(files.Count, "file"), size(files.Bytes))
 }

@@ -37,7 +37,7 @@ func TestWholeFilesAreSpreadByTheirNumber(t *testing.T) {
 		files, tasks int
 		size         int64
 	}{
-		{1, 1, 0}, {24, 24, 0}, {24, 24, 10}, {255, 255, 10}, {5000, 625, 4096}, {1_000_000, 8000, 4096},
+		{1, 1, 0}, {24, 24, 0}, {24, 24, 10}, {511, 511, 10}, {1000, 334, 10}, {5000, 295, 4096}, {1_000_000, 4000, 4096},
 		{5000, 5000, 1 << 30},
 		// One task for each would be more than a job may have.
 		{120_000, 30_000, 1 << 30},

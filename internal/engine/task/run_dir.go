@@ -15,19 +15,21 @@ import (
 // NewRunDir makes the empty directory in which one run of the user's code leaves files for the output. Give it to
 // KeepRunDir if the run succeeds, and to DropRunDir if not.
 func (a *Attempt) NewRunDir() (string, error) {
-	dir, err := os.MkdirTemp(a.task.Scratch, "output-")
+	dir, err := a.runDirs.Get(a.task.Scratch, "output-")
 	return dir, runDirError(err)
 }
 
 // DropRunDir removes a run's directory.
 func (a *Attempt) DropRunDir(dir string) {
-	_ = os.RemoveAll(dir) // What stays goes with the scratch directory.
+	if !a.runDirs.TakeBack(dir) {
+		_ = os.RemoveAll(dir) // What stays goes with the scratch directory.
+	}
 }
 
 // KeepRunDir moves a run's files to the attempt's output directory, and removes the run's. If it refuses a file, it has
 // moved none. Directories that hold no file are dropped.
 func (a *Attempt) KeepRunDir(dir string) error {
-	if syscall.Rmdir(dir) == nil {
+	if a.runDirs.TakeBack(dir) {
 		return nil // Most runs leave nothing.
 	}
 	defer a.DropRunDir(dir)

@@ -65,6 +65,7 @@ type Attempt struct {
 	currentInput string
 	// keeping is held while a run's files move to the output directory.
 	keeping sync.Mutex
+	runDirs DirPool
 	// combinerRuns numbers the runs of a combiner.
 	combinerRuns atomic.Int64
 }
@@ -72,6 +73,7 @@ type Attempt struct {
 // Run computes an attempt with the Work that prepare returns for it.
 func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Attempt) (Work, error)) (result *model.Result, err error) {
 	a := &Attempt{ctx: ctx, task: t, host: host}
+	defer a.runDirs.Close()
 	began := time.Now()
 	lap := stopwatch.Lap()
 	defer a.meter.reportTo(host)()

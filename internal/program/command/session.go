@@ -11,8 +11,10 @@ import (
 // session holds a shell and all that it starts. A watchdog keeps it from outliving this process.
 // A process group would not do, since timeout(1) and `set -m` start their own. Only setsid(2) escapes.
 type session struct {
-	id    int // 0 until the shell has started
-	ended sync.Once
+	id int // 0 until the shell has started
+	// inherited is the read end of a pipe that the shell and its children hold open.
+	inherited int
+	ended     sync.Once
 }
 
 // start starts the session's leader, which must be given a watchdog's pipe as its descriptor watchdogFD.
@@ -28,7 +30,7 @@ func (s *session) start(cmd *exec.Cmd) error {
 // end kills the session. Only the first call acts, since the id may then be reused.
 func (s *session) end() {
 	s.ended.Do(func() {
-		if s.id != 0 {
+		if s.id != 0 && !isOver(s.id, s.inherited) {
 			killSession(s.id)
 		}
 	})

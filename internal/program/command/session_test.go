@@ -39,6 +39,7 @@ func forEachSleeper(t *testing.T, test func(t *testing.T, dir, text string, star
 	ways := map[string]string{"plain": sleeper, "grandchild": "(" + sleeper + " & wait) | cat"}
 	if runtime.GOOS == "linux" {
 		ways["timeout"] = "timeout 600 " + sleeper + " | cat"
+		ways["no inherited pipe"] = "timeout 600 " + sleeper + " 19>&-"
 		ways["job control"] = "{ set -m; " + sleeper + " & wait; }"
 	}
 	for name, text := range ways {
@@ -142,5 +143,23 @@ func TestDaemonThatHoldsThePipesDelaysNothing(t *testing.T) {
 	}
 	if err := syscall.Kill(daemon, syscall.SIGKILL); err != nil {
 		t.Errorf("the daemon did not outlast the command: %v", err)
+	}
+}
+
+func TestAWatchdogThatWasKilledFailsTheRunAndIsReplaced(t *testing.T) {
+	readEnd, writeEnd, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	idleWatchdogs.Lock()
+	idleWatchdogs.list = append(idleWatchdogs.list, &watchdog{pipe: writeEnd})
+	idleWatchdogs.Unlock()
+	cat := mustParse(t, "cat")
+	err = cat.Run(t.Context(), Run{Feed: func(io.Writer) error { return readEnd.Close() }})
+	if err == nil || !strings.Contains(err.Error(), "watches the command") {
+		t.Errorf("got %v", err)
+	}
+	if err := cat.Run(t.Context(), Run{}); err != nil {
+		t.Error(err)
 	}
 }

@@ -85,6 +85,7 @@ func startShell(script string, r Run, env []string) (_ *shell, err error) {
 	s.cmd.ExtraFiles = make([]*os.File, reportFD-2) // the first is descriptor 3
 	s.cmd.ExtraFiles[watchdogFD-3] = s.watchdog.pipe
 	s.cmd.ExtraFiles[reportFD-3] = reports
+	s.session.inherited = s.reports.fd
 	if err := s.session.start(s.cmd); err != nil {
 		return nil, err
 	}

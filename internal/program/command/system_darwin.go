@@ -15,6 +15,9 @@ const bytesToRead = 0x4004667f
 // growPipe does nothing, since only Linux lets a program size a pipe.
 func growPipe(*os.File) {}
 
+// isOver reports whether a session is known to have no process left. Here only a search can tell.
+func isOver(_, _ int) bool { return false }
+
 // processIDs lists the processes that can be seen.
 func processIDs() (ids []int) {
 	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
