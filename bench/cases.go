@@ -36,6 +36,14 @@ const (
 	// sortedMapOutput keeps the input, and adds what the awk reducer would read, under a name that jobs skip.
 	sortedMapOutput = `ln "$@" . && mawk '{ for (i = 1; i <= NF; i++) n[$i]++ } END { for (w in n) print w, n[w] }' "$@" |
 		sort | mawk '{ for (i = 0; i < $2; i++) print $1 "\t1" }' >_sorted`
+
+	// tenBadLines spreads them over a copy of the input, and keeps the original under a name that jobs skip.
+	tenBadLines = `mkdir _clean && ln "$@" _clean && mawk -v step="$(($(cat "$@" | wc -l) / 10))" '
+		FNR == 1 { name = FILENAME; sub(/.*\//, "", name) }
+		NR % step == int(step / 2) { print "#bad" >name }
+		{ print >name }' "$@"`
+	// pickyMapper does so little that the time of running it again is not hidden by the rest of the job.
+	pickyMapper = `mawk '$1 == "#bad" { exit 1 } { print NF }'`
 )
 
 var (
@@ -81,6 +89,13 @@ var cases = []benchCase{
 		sheaf("./invertedindex"), duckDB(indexQuery, "\t", ", filename=true"),
 	}},
 	{group: "shapes", name: "pipeline", data: "text", scale: 0.25, peers: []peer{sheaf("-f", "pipeline.yaml"), threeJobs}},
+	{group: "shapes", name: "bad-lines", data: "text", derive: tenBadLines, peers: []peer{
+		sheaf("--mapper", pickyMapper, "--aggregate", "count", "--max-bad-records", "10"),
+		{name: "clean", argv: func(p places) []string {
+			p.in += "/_clean"
+			return sheaf("--mapper", pickyMapper, "--aggregate", "count").argv(p)
+		}},
+	}},
 
 	{group: "rows", name: "csv", tables: []string{"csv"}, peers: []peer{sheafSales, duckDBSales("csv"), polars("csv")}},
 	{group: "rows", name: "jsonl", tables: []string{"events"}, peers: []peer{sheafEvents, duckDBRows(eventsQuery), polars("jsonl")}},

@@ -23,6 +23,16 @@ func (d *outputDir) get(a *task.Attempt) (_ string, err error) {
 	return d.path, err
 }
 
+// empty drops the files of a task that starts again.
+func (d *outputDir) empty() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.path != "" {
+		d.attempt.DropRunDir(d.path)
+		d.path = ""
+	}
+}
+
 // finish keeps the files unless the task has failed with err, which it returns.
 func (d *outputDir) finish(err error) error {
 	d.mu.Lock()

@@ -48,6 +48,7 @@ func (s *settings) shape() *model.StepShape {
 func (p program) Run(ctx context.Context, assigned *model.Task, host child.Host) (*model.Result, error) {
 	var dir outputDir
 	result, err := task.Run(ctx, assigned, host, func(a *task.Attempt) (task.Work, error) {
+		dir.empty()
 		s, err := p.job.resolve(a.Step())
 		if err != nil {
 			return task.Work{}, err

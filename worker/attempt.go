@@ -150,7 +150,11 @@ func (a *attempt) runTask(ctx context.Context) (*model.Result, error) {
 	fetchTime := time.Since(fetchBegan)
 	files := &attemptFiles{attempt: a, ctx: ctx, files: task.Files, opened: make([]bool, len(task.Files)), fetched: fetched}
 	files.readCtx, files.stopReading = context.WithCancel(ctx)
-	result, err := a.compute(ctx, task, files)
+	compute := a.compute
+	if a.mayDieOfRecords() {
+		compute = a.computeWithoutFatalRecords
+	}
+	result, err := compute(ctx, task, files)
 	computed := time.Now()
 	err = files.finish(result, err)
 	if stats := result.GetStats(); stats != nil {

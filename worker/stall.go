@@ -26,6 +26,8 @@ type stallDetector struct {
 	events  atomic.Int64
 	// inChild says whether the attempt waits for the child or for the storage, and so who is blamed for a stall.
 	inChild atomic.Bool
+	// stopRun, if set, ends a child that has stalled without ending the attempt.
+	stopRun atomic.Pointer[context.CancelCauseFunc]
 }
 
 func (d *stallDetector) noteProgress() { d.events.Add(1) }
@@ -88,9 +90,19 @@ func (a *attempt) supervise(ctx context.Context, done <-chan struct{}) {
 			seen = events
 		}
 		if problem := a.stallProblem(quiet, inChild); problem != nil {
-			a.kill(problem)
+			a.stop(problem, inChild)
 		}
 	}
+}
+
+// stop ends a stalled attempt. If that can start another child, it first ends only the child.
+func (a *attempt) stop(problem error, inChild bool) {
+	if stopRun := a.stall.stopRun.Swap(nil); stopRun != nil && inChild {
+		a.stall.noteProgress()
+		(*stopRun)(problem)
+		return
+	}
+	a.kill(problem)
 }
 
 // detach runs work that may never return on a goroutine that nobody need wait for.

@@ -8,7 +8,6 @@ import (
 	"io"
 	"iter"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
@@ -97,11 +96,12 @@ func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model
 			return task.Work{}, err
 		}
 		work := task.Work{
-			Order:   s.order,
-			Fold:    s.aggregate,
-			Map:     s.mapFunc(a, dirs),
-			Combine: s.combiner.groupsFunc(a, dirs),
-			Reduce:  s.reducer.groupsFunc(a, dirs),
+			Order:       s.order,
+			Fold:        s.aggregate,
+			Map:         s.mapFunc(a, dirs),
+			RunsCommand: func(mapper int32) bool { return s.mapperOf(mapper).command != nil },
+			Combine:     s.combiner.groupsFunc(a, dirs),
+			Reduce:      s.reducer.groupsFunc(a, dirs),
 		}
 		if s.aggregate != fold.None {
 			work.Reduce = func(in *task.Groups, out *task.Output) error {
@@ -120,12 +120,17 @@ func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model
 	return result, nil
 }
 
+// mapperOf takes a model.File.Mapper.
+func (s *parsedStep) mapperOf(mapper int32) *stepCommand {
+	if mapper > 0 {
+		return s.inputMappers[mapper-1]
+	}
+	return &s.mapper
+}
+
 func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, *task.Output) error {
 	return func(in *task.Piece, out *task.Output) error {
-		f := &s.mapper
-		if in.Mapper > 0 {
-			f = s.inputMappers[in.Mapper-1]
-		}
+		f := s.mapperOf(in.Mapper)
 		if f.command == nil {
 			return copyPiece(a, in, out)
 		}
@@ -135,13 +140,13 @@ func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, 
 		feed := func(stdin io.Writer) error {
 			return in.Bytes(func(block []byte) error {
 				// Read on after the command has stopped, or whether corrupt input is noticed would be a race.
-				if _, err := stdin.Write(block); !errors.Is(err, command.ErrClosed) {
+				if _, err := stdin.Write(block); !errors.Is(err, command.ErrClosed) || in.CanStopEarly() {
 					return err
 				}
 				return nil
 			})
 		}
-		return f.run(a, dirs, out, commandRun{name: in.RunName(), env: inputEnv(in), feed: feed})
+		return f.run(a, dirs, out, commandRun{name: in.RunName(), env: inputEnv(in), feed: feed, consumed: in.NoteConsumed})
 	}
 }
 
@@ -173,9 +178,10 @@ func (f stepCommand) groupsFunc(a *task.Attempt, dirs *workdirs) func(*task.Grou
 
 // A commandRun is what differs between the runs of a command. Only name is needed.
 type commandRun struct {
-	name string
-	env  []string
-	feed func(stdin io.Writer) error
+	name     string
+	env      []string
+	feed     func(stdin io.Writer) error
+	consumed func(bytes int64)
 	// args returns $1 and so on, given $SHEAF_OUTPUT_DIR.
 	args func(outputDir string) ([]string, error)
 }
@@ -198,9 +204,10 @@ func (f stepCommand) run(a *task.Attempt, dirs *workdirs, out *task.Output, r co
 			defer lines.Close()
 			return f.nameInProblem(lines.EachBlock(out.EmitLines))
 		},
-		Count:  a.Count,
-		Status: a.Status,
-		Stderr: os.Stderr,
+		Count:    a.Count,
+		Status:   a.Status,
+		Stderr:   a.Stderr(),
+		Consumed: r.consumed,
 	}
 	return a.InRunDir(func(outputDir string) (err error) {
 		run.Env = append(run.Env, a.RunEnv(r.name, outputDir)...)

@@ -38,13 +38,14 @@ func (s *Scheduler) report(c *claim, sent *model.Outcome) {
 		if !known || p.Class == model.Problem_CLASS_UNSPECIFIED {
 			o.Problem.Class = model.Problem_CLASS_FAILED
 		}
-	case sent.Result.ExceedsLimits():
+	case sent.Result.ExceedsLimits() || len(sent.Result.GetBadRecords().GetExample()) > model.MaxMessage:
 		o.Problem = model.Problemf(model.Problem_CLASS_PERMANENT, "the task's counters are past their limits")
 	default:
 		o.Result = cmp.Or(sent.Result, &model.Result{})
 		if c.job.Spec.OnWorkers(c.job.stages[c.Stage].Stage) {
 			o.Location = c.worker.Location
 		}
+		c.job.failIfPastBadRecordLimit(c, o)
 	}
 	c.countActive(-1)
 	s.queueReport(c, o)

@@ -19,7 +19,7 @@ func (j *jobState) withFiles() bool {
 
 // checksFirst reports whether a claim of the stage would only check the winners.
 func (j *jobState) checksFirst(st *stage) bool {
-	return st.Kind == model.Stage_KIND_COMMIT && !j.Sealed && j.Spec.NeedsCheck(j.withFiles())
+	return st.Kind == model.Stage_KIND_COMMIT && !j.Sealed && (j.Spec.NeedsCheck(j.withFiles()) || j.badRecords().GetCount() > 0)
 }
 
 // seal extends a change so that it also ends all stages before the commit for good.

@@ -88,6 +88,7 @@ func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome
 			Result: &model.Result{
 				Size: winner.Result.Size, Digest: winner.Result.Digest,
 				FieldCheck: winner.Result.FieldCheck, ColumnCheck: winner.Result.ColumnCheck, Files: winner.Result.Files,
+				BadRecords: winner.Result.BadRecords,
 			},
 			Location: s.currentLocation(winner.Location),
 		})
@@ -118,6 +119,7 @@ func (j *jobState) status(live bool) *model.Status {
 		sums.Merge(st.totals.counters.Totals())
 	}
 	j.addSlowestTasks(status.Stages)
+	status.BadRecords = j.badRecords()
 	status.Counters, status.CountersDropped = sums.Totals()
 	return status
 }

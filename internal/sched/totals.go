@@ -4,11 +4,12 @@ import "github.com/sheaf-mr/sheaf/internal/model"
 
 // totals sums a stage's winners as they come and go, so that a status costs nothing per task.
 type totals struct {
-	stats     model.Stats
-	counters  model.Counters
-	files     model.StagedFiles
-	skipped   *model.Skipped
-	leftFiles *model.LeftFiles
+	stats      model.Stats
+	counters   model.Counters
+	files      model.StagedFiles
+	skipped    *model.Skipped
+	leftFiles  *model.LeftFiles
+	badRecords *model.BadRecords
 	// busy is the sum of the winners' running times.
 	busy, endedAt int64
 	// extremes is nil until it is asked for.
@@ -32,6 +33,7 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	t.stats.StorageTime += sign * stats.GetStorageTime()
 	t.files.Count += sign * winner.Result.GetFiles().GetCount()
 	t.files.Bytes += sign * winner.Result.GetFiles().GetBytes()
+	t.badRecords = t.badRecords.Plus(winner.Result.GetBadRecords(), sign)
 	t.extremes = nil
 	t.busy += sign * duration(winner)
 	t.endedAt = max(t.endedAt, winner.EndedAt)

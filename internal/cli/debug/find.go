@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/cli/schema"
 	"github.com/sheaf-mr/sheaf/internal/client/replay"
+	"github.com/sheaf-mr/sheaf/internal/engine/culprit"
 )
 
 // find is `sheaf replay --find`.
@@ -30,7 +31,7 @@ func (a Commands) find(ctx context.Context, task *replay.Task, f *replayFlags) e
 	if err := a.saveInput(ctx, task, found.Range, string(f.saveInput)); err != nil {
 		return err
 	}
-	if found.Verdict != replay.Passes {
+	if found.Verdict != culprit.Passes {
 		return &app.Exit{Status: app.ExitFailed}
 	}
 	return nil
@@ -40,7 +41,7 @@ func (a Commands) explain(task *replay.Task, found *replay.Finding) {
 	p := a.Stdout
 	unit := task.Unit()
 	switch found.Verdict {
-	case replay.Passes:
+	case culprit.Passes:
 		if task.FailedBefore() {
 			p.Linef("The failure does not repeat: %s succeeds here, on all of its %s.", task.Name, display.Count(found.Records, unit))
 			p.Linef("Unless its code is now fixed, the cause is chance, or the machine or the moment at which it ran.")
@@ -48,15 +49,15 @@ func (a Commands) explain(task *replay.Task, found *replay.Finding) {
 			p.Linef("There is nothing to find: %s succeeds here, on all of its %s.", task.Name, display.Count(found.Records, unit))
 		}
 		return
-	case replay.NoInput:
+	case culprit.NoInput:
 		p.Linef("No %s is to blame: %s fails in the same way with no input at all.", unit, task.Name)
-	case replay.Flaky:
+	case culprit.Flaky:
 		p.Linef("The failure does not repeat reliably: %s failed in %d of %d runs, and the same input gave both results.",
 			task.Name, found.Failures, found.Runs)
-	case replay.Found:
+	case culprit.Found:
 		p.Linef("%s first fails at this %s, which is enough by itself (%d runs):", task.Name, unit, found.Runs)
 		p.Record(unit, found.Last)
-	case replay.Several:
+	case culprit.Several:
 		p.Linef("The failure needs more than one %s. %s first fails once it has read this one (%d runs):", unit, task.Name, found.Runs)
 		p.Record(unit, found.Last)
 		p.Linef("The shortest stretch that fails has %s, and starts at:", display.Count(found.Range.To-found.Range.From, unit))

@@ -56,6 +56,7 @@ func TestFailureReport(t *testing.T) {
   input    logs/03.log, bytes 0-10
   stderr   Traceback:
 `+strings.Repeat(frame, 3)+"           …\n"+strings.Repeat(frame, 9)+`           KeyError: 'user'
+If a few bad records are the cause, --max-bad-records N sets them aside.
 See it again with `+"`sheaf replay 'my out' map/12`"+`. After your fix, run the same command;
 add --keep-finished if the 41 finished map tasks are still right.
 `)

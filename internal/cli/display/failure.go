@@ -26,6 +26,7 @@ func (p *Printer) Failure(status *model.Status, job string) {
 		p.Linef("Workers must see the input and the output at the same paths as this machine, and have room on their disks.")
 	}
 	if StateOf(cause) == Failed {
+		p.suggestSettingAside(status)
 		p.suggestFix(status, job)
 		return
 	}
@@ -39,6 +40,7 @@ func (p *Printer) SampleFailure(status *model.Status) {
 	if status.Cause != nil {
 		p.problem(status.Cause)
 		p.stderrExcerpt(status.Cause)
+		p.suggestSettingAside(status)
 	}
 }
 
@@ -91,6 +93,15 @@ func (p *Printer) problem(o *model.Outcome) {
 func (p *Printer) stderrExcerpt(o *model.Outcome) {
 	if o.Stderr != "" {
 		p.block("  stderr   ", excerpt(o.Stderr, 4, 10))
+	}
+}
+
+// suggestSettingAside names the flag if a map has failed on its input, and the job does not have the flag already.
+func (p *Printer) suggestSettingAside(status *model.Status) {
+	kind := status.Stages[status.Cause.Claim.GetStage()].Kind
+	maps := kind == model.Stage_KIND_MAP || kind == model.Stage_KIND_SAMPLE
+	if maps && status.Cause.Problem.GetInput() != "" && status.BadRecords == nil && !p.OmitKeepHint {
+		p.Linef("If a few bad records are the cause, --max-bad-records N sets them aside.")
 	}
 }
 

@@ -36,6 +36,9 @@ func (p *Printer) Summary(status *model.Status, output string, took time.Duratio
 		}
 	}
 	p.Linef("Done in %s: wrote %s", duration(took), made)
+	if bad := status.BadRecords; bad != nil && bad.Count == 0 { // Any other count is a warning.
+		p.Linef("Set aside 0 bad records.")
+	}
 	p.counters(status.Counters)
 	if total := jobTaskTime(status); total >= minTimeForTable {
 		p.timeTable(status, total/50) // Stages with less than 2% of the time are left out.
@@ -56,6 +59,7 @@ func (p *Printer) counters(counters map[string]int64) {
 func (p *Printer) Warnings(status *model.Status, job string) {
 	p.revisionNotes(status)
 	p.skipped(status.Skipped)
+	p.setAside(status, job != "" && !p.OutputIsTemporary)
 	p.leftFiles(status.LeftFiles)
 	if status.CountersDropped {
 		p.Linef("Warning: some counters were dropped. A job keeps %d, with names of up to %d bytes.",
@@ -98,6 +102,23 @@ func (p *Printer) skipped(s *model.Skipped) {
 	}
 	if more := s.Count - int64(len(s.Files)); more > 0 {
 		p.Linef("  and %s more", humanize.Comma(more))
+	}
+}
+
+// setAside counts the records that --max-bad-records left out. Only a job that is kept has a list of them.
+func (p *Printer) setAside(status *model.Status, isKept bool) {
+	bad := status.BadRecords
+	if bad.GetCount() == 0 {
+		return
+	}
+	p.Linef("Warning: set aside %s, such as:", Count(bad.Count, "bad record"))
+	p.block("  ", p.relative(bad.Example))
+	switch {
+	case status.State != model.State_STATE_SUCCEEDED:
+	case isKept:
+		p.Linef("They are listed in %s/%s.", p.relative(status.Output), model.RejectedDir)
+	default:
+		p.Linef("To keep a list of them, run the job with -o.")
 	}
 }
 

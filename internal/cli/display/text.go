@@ -24,8 +24,10 @@ import (
 type Printer struct {
 	// SpoolDir is the directory that holds the outputs which go to stdout.
 	SpoolDir string
-	// OmitKeepHint stops failure reports from suggesting --keep-finished, for a command that lacks that flag.
+	// OmitKeepHint stops failure reports from suggesting --keep-finished and --max-bad-records, for a command that lacks them.
 	OmitKeepHint bool
+	// OutputIsTemporary says that the result goes to stdout, and the rest of the job's output is deleted.
+	OutputIsTemporary bool
 
 	w        io.Writer
 	terminal bool

@@ -171,6 +171,7 @@ func (f *Follower) succeed(status *model.Status) error {
 	// The warnings are written even if the reader of the result closes the pipe early.
 	defer f.Stderr.Warnings(status, f.Name)
 	if f.Deliver != nil {
+		f.Stderr.OutputIsTemporary = true
 		if err := f.Deliver(); err != nil {
 			return err
 		}

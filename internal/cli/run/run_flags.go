@@ -30,6 +30,7 @@ type runFlags struct {
 	reducers                                          int
 	splitSize, memory, maxRecord, sample              flagtype.Size
 	maxAttempts, top                                  flagtype.Positive
+	maxBadRecords                                     badRecordLimit
 	stallTimeout                                      flagtype.Duration
 	totalOrder, dryRun, noBackups                     bool
 }
@@ -66,6 +67,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	app.ChoiceFlag(cmd, &f.shuffle, "shuffle",
 		"on a cluster, keep map output in `PLACE`: workers\n(the default), or shared, beside the output", "shared", "workers")
 	flags.Var(&f.maxAttempts, "max-attempts", "try each task up to `N` times")
+	flags.Var(&f.maxBadRecords, "max-bad-records", "set aside up to `N` records, or N% of them, that\ncannot be read or that the code fails on")
 	flags.Var(&f.stallTimeout, "stall-timeout", "fail a try after `TIME` with no input, output\nor status; 0 never does")
 	flags.BoolVar(&f.noBackups, "no-backups", false, "start no second try beside a slow one")
 	flags.StringArrayVar(&f.okExits, "ok-exit", nil, "take status `PROGRAM=N` as success; repeatable")
@@ -81,7 +83,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	app.CompleteFlag(cmd, app.Words("count", "sum", "min", "max", "mean", "first"), "aggregate")
 	app.CompleteFlag(cmd, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs), "output")
 	app.CompleteFlag(cmd, cobra.NoFileCompletions, "reducers", "top", "key", "then-by", "env", "param",
-		"split-size", "memory", "max-record", "sample", "max-attempts", "stall-timeout", "ok-exit", "keep-through")
+		"split-size", "memory", "max-record", "sample", "max-attempts", "max-bad-records", "stall-timeout", "ok-exit", "keep-through")
 }
 
 // request turns the flags and the pipeline file into a request. It checks only what the planner cannot.
@@ -112,6 +114,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		Policy: &model.Policy{MaxAttempts: int32(f.maxAttempts), Backups: !f.noBackups, StallTimeout: int64(f.stallTimeout)},
 	}
 	f.table.addTo(r.Reading)
+	f.maxBadRecords.addTo(r.Policy)
 	if f.pipeline != nil {
 		var err error
 		if r.Steps, err = f.pipeline.Override(step); err != nil {

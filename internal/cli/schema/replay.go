@@ -3,6 +3,7 @@ package schema
 import (
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/client/replay"
+	"github.com/sheaf-mr/sheaf/internal/engine/culprit"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -60,7 +61,7 @@ func NewFinding(task *replay.Task, found *replay.Finding) Finding {
 	if found.Last != nil {
 		j.recordEntry = newRecordEntry(j.Unit, found.Last)
 	}
-	if found.Verdict == replay.Several {
+	if found.Verdict == culprit.Several {
 		j.From = new(newRecordEntry(j.Unit, found.First))
 	}
 	return j

@@ -30,6 +30,7 @@ type Status struct {
 	TasksWithStderr int64            `json:"tasks_with_stderr"`
 	SkippedCount    int64            `json:"skipped_count"`
 	SkippedFiles    []badFileEntry   `json:"skipped_files"`
+	RejectedCount   int64            `json:"rejected_count"`
 	LeftCount       int64            `json:"left_count"`
 	LeftFiles       []string         `json:"left_files"`
 	MixedStages     []string         `json:"mixed_stages"`
@@ -98,7 +99,8 @@ func NewStatus(s *model.Status) Status {
 		TasksWithStderr: s.TasksWithStderr, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
 		MixedStages:  append([]string{}, s.MixedStages...),
 		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileEntry{},
-		LeftCount: s.LeftFiles.GetCount(), LeftFiles: append([]string{}, s.LeftFiles.GetNames()...),
+		RejectedCount: s.BadRecords.GetCount(),
+		LeftCount:     s.LeftFiles.GetCount(), LeftFiles: append([]string{}, s.LeftFiles.GetNames()...),
 	}
 	for _, file := range s.Skipped.GetFiles() {
 		j.SkippedFiles = append(j.SkippedFiles, badFileEntry{file.Path, file.Reason})

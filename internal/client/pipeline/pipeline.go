@@ -74,7 +74,7 @@ func (r *reader) file(root value) *File {
 	flags(true, r.input, "input", "input-list")
 	flags(true, r.header, "header-lines")
 	flags(false, func(v value) string { return plan.Resolve(r.dir, r.Word(v)) }, "output")
-	flags(false, r.Word, "split-size", "memory", "max-record", "max-attempts", "stall-timeout", "compress", "shuffle",
+	flags(false, r.Word, "split-size", "memory", "max-record", "max-attempts", "max-bad-records", "stall-timeout", "compress", "shuffle",
 		"format", "input-format", "delimiter", "encoding")
 	flags(false, func(v value) string { return strconv.FormatBool(r.boolean(v)) },
 		"no-split", "whole-files", "raw", "skip-bad-files", "no-sign-request", "no-backups", "decimal-comma")

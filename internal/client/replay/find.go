@@ -10,12 +10,13 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/culprit"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // A Finding is the result of Find.
 type Finding struct {
-	Verdict Verdict
+	Verdict culprit.Verdict
 	// Records is how many the task has. Its code ran Runs times, and Failures of those failed.
 	Records        int64
 	Runs, Failures int
@@ -33,7 +34,7 @@ func (t *Task) Find(ctx context.Context, began func(records int64)) (*Finding, e
 	if err != nil {
 		return nil, err
 	}
-	f := &Finding{Verdict: Passes, Records: all.Records}
+	f := &Finding{Verdict: culprit.Passes, Records: all.Records}
 	// If wanted is set, only failures with that signature count.
 	var wanted string
 	fails := func(records *model.RecordRange) bool {
@@ -57,22 +58,21 @@ func (t *Task) Find(ctx context.Context, began func(records int64)) (*Finding, e
 		// Code may fail on empty input for another reason, such as a division by its count of lines.
 		wanted = failureSignature(whole)
 		if wanted == failureSignature(f.Failure) {
-			f.Verdict = NoInput
+			f.Verdict = culprit.NoInput
 			return f, err
 		}
 		f.Failure = whole
 	}
 	began(f.Records)
-	s := search{fails: func(from, to int64) bool { return fails(&model.RecordRange{From: from, To: to}) }}
-	verdict, from, to := s.narrow(f.Records)
+	verdict, from, to := culprit.Narrow(f.Records, func(from, to int64) bool { return fails(&model.RecordRange{From: from, To: to}) })
 	f.Verdict = verdict
-	if err != nil || verdict == Flaky {
+	if err != nil || verdict == culprit.Flaky {
 		return f, err
 	}
 	f.Range = &model.RecordRange{From: from, To: to}
 	f.Last, err = t.locate(ctx, to-1)
 	f.First = f.Last
-	if err == nil && verdict == Several {
+	if err == nil && verdict == culprit.Several {
 		f.First, err = t.locate(ctx, from)
 	}
 	return f, err

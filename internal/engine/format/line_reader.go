@@ -19,9 +19,10 @@ type LineReader struct {
 	headerLeft   int64 // how many lines of the header come after this piece
 	addedNewline bool  // the last line had none
 
-	selected *Range // nil for all lines
-	peeked   []byte // the first selected lines, which Select has read ahead
-	skipped  int64  // lines before the selected ones
+	passOver func(Unreadable) error // nil if a line that is too long is an error
+	selected *Range                 // nil for all lines
+	peeked   []byte                 // the first selected lines, which Select has read ahead
+	skipped  int64                  // lines before the selected ones, or passed over
 	records  int64
 	line     int64
 }
@@ -103,13 +104,14 @@ func firstLines(block []byte, most int64) (head []byte, lines int64) {
 }
 
 func (r *LineReader) nextBlock() (block []byte, err error) {
-	if r.err == nil {
+	for r.err == nil && block == nil {
 		block, r.err = r.readBlock()
 		r.addToDigest(block)
 	}
 	return block, r.err
 }
 
+// readBlock returns no block, and no error, if it has passed over a line.
 func (r *LineReader) readBlock() ([]byte, error) {
 	if r.offset >= r.stop {
 		return nil, io.EOF
@@ -120,7 +122,7 @@ func (r *LineReader) readBlock() ([]byte, error) {
 			return r.takeUnfinishedLine()
 		}
 		if searched > r.maxRecord+len("\r") {
-			return nil, r.tooLong(r.offset)
+			return nil, r.passLongLine()
 		}
 		if err := r.fill(); err != nil {
 			return nil, err
@@ -135,8 +137,8 @@ func (r *LineReader) takeLines() ([]byte, error) {
 	if owned := r.stop - r.offset; owned < int64(len(block)) {
 		block = block[:int(owned)+bytes.IndexByte(block[owned-1:], '\n')]
 	}
-	if err := r.checkLengths(block); err != nil {
-		return nil, err
+	if block = r.beforeLongLine(block); len(block) == 0 {
+		return nil, r.passLongLine()
 	}
 	r.advance(len(block))
 	if r.dropCR {
@@ -151,25 +153,26 @@ func (r *LineReader) takeUnfinishedLine() ([]byte, error) {
 		return nil, io.EOF
 	}
 	if len(line) > r.maxRecord {
-		return nil, r.tooLong(r.offset)
+		return nil, r.passLongLine()
 	}
 	r.advance(len(line))
 	r.addedNewline = true
 	return append(line, '\n'), nil
 }
 
-// checkLengths refuses a line past maxRecord. It moves in steps of that size, so it does nothing for a smaller block.
-func (r *LineReader) checkLengths(block []byte) error {
+// beforeLongLine cuts a block at its first line past maxRecord. It moves in steps of that size, so it does nothing for a
+// smaller block.
+func (r *LineReader) beforeLongLine(block []byte) []byte {
 	for at := 0; len(block)-at > r.maxRecord; {
 		if i := bytes.LastIndexByte(block[at:at+r.maxRecord+1], '\n'); i >= 0 {
 			at += i + 1
 		} else if r.dropCR && bytes.HasPrefix(block[at+r.maxRecord:], crlf) {
 			at += r.maxRecord + len(crlf)
 		} else {
-			return r.tooLong(r.offset + int64(at))
+			return block[:at]
 		}
 	}
-	return nil
+	return block
 }
 
 // crlfToLF works in place, on a block that ends in '\n'. Without a CR it is one vectorised search.

@@ -23,6 +23,7 @@ type RowReader struct {
 	selector    *row.Selector
 	converter   *types.Converter
 	selected    *Range
+	passOver    func(Unreadable) error
 
 	needsUTF8 bool
 	search    *ColumnSearch
@@ -60,13 +61,14 @@ func (r *RowReader) NextRow() (row.Row, error) {
 	}
 	next, err := r.nextSelected()
 	if err != nil {
-		return row.Row{}, r.fail(err)
+		return r.afterFailure(row.Row{}, err)
+	}
+	prepared, err := r.prepare(next)
+	if err != nil {
+		return r.afterFailure(next, &RowError{Cause: err})
 	}
 	r.records++
-	if next, err = r.prepare(next); err != nil {
-		return row.Row{}, r.fail(&RowError{Cause: err})
-	}
-	return next, nil
+	return prepared, nil
 }
 
 func (r *RowReader) nextSelected() (row.Row, error) {

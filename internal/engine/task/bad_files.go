@@ -46,6 +46,9 @@ func (a *Attempt) mapUnlessCorrupt(piece *model.Piece, out *Output) error {
 // verify reads a piece for its errors alone. That is progress, but no part of the attempt's statistics.
 func (a *Attempt) verify(in *Piece) error {
 	a.meter.total.Add(in.piece.Length)
+	if a.aside != nil {
+		format.PassOver(in.reader, func(format.Unreadable) error { return nil })
+	}
 	err := in.discard()
 	a.verifiedBytes += in.reader.Consumed()
 	return err

@@ -49,6 +49,8 @@ func (a *Attempt) classify(err error) error {
 	return failure{problem, err}
 }
 
+var errPanic = errors.New("panic")
+
 // Caught takes what recover returned. After a panic it prints the stack and returns the panic as an error;
 // otherwise it returns err.
 func Caught(recovered any, err error) error {
@@ -57,9 +59,9 @@ func Caught(recovered any, err error) error {
 	}
 	fmt.Fprintf(os.Stderr, "panic: %v\n\n%s", recovered, panicStack())
 	if cause, ok := recovered.(error); ok {
-		return fmt.Errorf("panic: %w", cause)
+		return fmt.Errorf("%w: %w", errPanic, cause)
 	}
-	return fmt.Errorf("panic: %v", recovered)
+	return fmt.Errorf("%w: %v", errPanic, recovered)
 }
 
 // panicStack lists the frames from the panic back to the engine. Only the tail of stderr is kept, and a whole stack

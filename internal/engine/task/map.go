@@ -13,6 +13,13 @@ import (
 
 func (a *Attempt) mapPieces(out *Output) error {
 	out.skipsBlanks = a.work.Fold.Numeric()
+	if a.aside != nil {
+		return a.mapSettingAside(out, a.mapSource)
+	}
+	return a.mapSource(out)
+}
+
+func (a *Attempt) mapSource(out *Output) error {
 	if a.source().Step > 0 {
 		return a.withSetupAndFlush(out, func() error { return a.mapStepOutput(out) })
 	}
@@ -36,6 +43,13 @@ func (a *Attempt) mapPieces(out *Output) error {
 func (a *Attempt) mapPiece(piece *model.Piece, out *Output) error {
 	a.currentInput = piece.Describe(a.task.Files[piece.File])
 	defer func() { a.inputDigest = format.Chain(a.inputDigest, a.pieceDigest) }()
+	if a.aside != nil && a.runsCommand(a.task.Files[piece.File].Mapper) && a.readsWholeFiles() {
+		return a.aside.tryFile(piece, func() error { return a.readAndMap(piece, out) })
+	}
+	return a.readAndMap(piece, out)
+}
+
+func (a *Attempt) readAndMap(piece *model.Piece, out *Output) error {
 	if a.task.Spec.Reading.GetSkipBadFiles() {
 		return a.mapUnlessCorrupt(piece, out)
 	}
@@ -52,7 +66,12 @@ func (a *Attempt) runMap(in *Piece, out *Output) error {
 			return err
 		}
 	}
-	err := a.work.Map(in, out)
+	var err error
+	if a.aside != nil {
+		err = a.aside.mapPiece(in)
+	} else {
+		err = a.work.Map(in, out)
+	}
 	a.stats.RecordsIn += in.reader.Records()
 	if rows, ok := in.reader.(*format.RowReader); ok {
 		a.columnCheck.add(rows.Search())

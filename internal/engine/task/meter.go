@@ -14,6 +14,8 @@ import (
 // A meter counts an attempt's bytes, for its reports of progress.
 type meter struct {
 	in, total, out atomic.Int64
+	// run is set while the attempt itself watches a command for stalls.
+	run atomic.Pointer[commandRun]
 
 	mu     sync.Mutex
 	reader format.Reader // what it has consumed is not yet part of in
@@ -63,7 +65,9 @@ func (m *meter) reportTo(host child.Host) (stop func()) {
 			return
 		}
 		timer.Reset(progress.Interval)
-		if progress.Take() {
+		progressed := progress.Take()
+		watched := m.run.Load().tick(progressed)
+		if progressed || watched {
 			host.Report(m.progress())
 		}
 	})
@@ -79,6 +83,9 @@ func (m *meter) reportTo(host child.Host) (stop func()) {
 type counters struct {
 	mu   sync.Mutex
 	sums model.Counters
+	// While holding is set, counts go to held, which may be nil.
+	holding bool
+	held    *model.Counters
 	// name is a buffer for GROUP.NAME, which saves an allocation in each call.
 	name []byte
 }
@@ -92,7 +99,7 @@ func (a *Attempt) Count(group, name string, n int64) {
 	c.name = append(c.name[:0], group...)
 	c.name = append(c.name, '.')
 	c.name = append(c.name, name...)
-	c.sums.Add(c.name, n)
+	c.current().Add(c.name, n)
 }
 
 func (c *counters) totals() (totals map[string]int64, dropped bool) {

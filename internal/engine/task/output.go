@@ -28,6 +28,8 @@ type Output struct {
 	batches func(row.Batch) (taken int, err error)
 	// prefixKey is set if each line's key is a prefix of it, which has a faster path to the sorter.
 	prefixKey *prefixKeyLines
+	// held is set if what is emitted can still be taken back.
+	held *heldOutput
 	// sinkErr says whether the destination has failed.
 	sinkErr func() error
 	// skipsBlanks passes over a blank line that would be rejected. With no key and no number, it adds nothing to a sum.
@@ -46,6 +48,9 @@ func (e *Emitter) EmitInt(key []byte, n int64) { e.ints.AddInt(key, n) }
 
 // EmitLines emits each line of a block, in which every line ends with a newline.
 func (o *Output) EmitLines(block []byte) error {
+	if o.held != nil {
+		return o.held.addLines(block)
+	}
 	if o.part != nil {
 		_, err := o.part.Write(block)
 		return o.Or(err)
@@ -125,6 +130,9 @@ func (t asText) AddInt(key []byte, n int64) {
 // RawPart returns a writer that adds bytes to out's part just as they are. It returns nil if out needs whole lines:
 // without --raw, or if they will be sorted or read by another step.
 func (a *Attempt) RawPart(out *Output) io.Writer {
+	if out.held != nil && a.RawPart(out.held.real) != nil {
+		return out.held
+	}
 	if out.part == nil || !out.part.Raw() || !a.Stage().WritesParts {
 		return nil
 	}

@@ -22,6 +22,12 @@ type Piece struct {
 	a      *Attempt
 	piece  *model.Piece // nil for the output of an earlier step
 	reader format.Reader
+
+	// oneByOne is set if the code is tried on each record by itself, and consumed if a command is fed from a storedPiece.
+	oneByOne *setAside
+	consumed *int64
+	// unreadable counts the records that the reader has passed over.
+	unreadable int64
 }
 
 // Name is the file's path below its input, if the job reads format.FilePaths.
@@ -29,6 +35,9 @@ func (p *Piece) Name() string { return p.a.task.Files[p.piece.File].Name }
 
 // Batches calls use with one or more records at a time.
 func (p *Piece) Batches(use func(format.Batch) error) error {
+	if p.oneByOne != nil {
+		return p.oneByOne.eachRecord(p, use)
+	}
 	return readAll(p.a.ctx, p.reader.Next, use)
 }
 
@@ -71,15 +80,18 @@ func (a *Attempt) inputFormat() format.Format {
 	return f
 }
 
-// read opens a piece for use, and counts what is read of it as progress.
-func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
-	file := a.task.Files[piece.File]
-	open := func(offset, length int64) (io.ReadCloser, error) {
+func (a *Attempt) opener(piece *model.Piece) format.Opener {
+	return func(offset, length int64) (io.ReadCloser, error) {
 		r, _, err := a.host.Open(&model.Open{What: model.Open_WHAT_FILE, Index: piece.File, Offset: offset, Length: length})
 		return r, err
 	}
+}
+
+// read opens a piece for use, and counts what is read of it as progress.
+func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
+	file := a.task.Files[piece.File]
 	stopwatch.Storage.Start()
-	reader, err := a.inputFormat().Open(open, file, piece)
+	reader, err := a.inputFormat().Open(a.opener(piece), file, piece)
 	stopwatch.Storage.Stop()
 	if err != nil {
 		return err
@@ -100,6 +112,9 @@ const maxReread = 256 << 20
 
 // AtRecord adds to err the record that caused it, which has this index in the current batch, and its position.
 func (p *Piece) AtRecord(err error, record []byte, index int) error {
+	if p.oneByOne != nil {
+		return err // The list of bad records has the place.
+	}
 	if rows, ok := p.reader.(*format.RowReader); ok {
 		return fmt.Errorf("%w, at the row %s of %s", err, Quote(record), rows.PlaceInBatch(index))
 	}
@@ -111,6 +126,9 @@ func (p *Piece) AtRecord(err error, record []byte, index int) error {
 
 // InBlock adds to err the position of the current block.
 func (p *Piece) InBlock(err error) error {
+	if p.oneByOne != nil {
+		return err // The list of bad records has the place.
+	}
 	if rows, ok := p.reader.(*format.RowReader); ok {
 		return fmt.Errorf("%w, in %s or the rest of its block", err, rows.PlaceInBatch(0))
 	}

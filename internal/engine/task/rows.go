@@ -52,6 +52,9 @@ func (p *Piece) CopyRows(out *Output) error {
 
 // rows offers useBatch, unless it is nil, the rows that the reader has ready. Those that it does not take go to use.
 func (p *Piece) rows(use func(row.Row) error, useBatch func(row.Batch) (taken int, err error)) (err error) {
+	if p.oneByOne != nil {
+		return p.oneByOne.eachRow(p, use)
+	}
 	const rowsBetweenChecks = 1 << 10
 	reader := p.reader.(*format.RowReader)
 	inBatches := useBatch != nil && reader.HasBatches()

@@ -15,6 +15,7 @@ import (
 // NewRunDir makes the empty directory in which one run of the user's code leaves files for the output. Give it to
 // KeepRunDir if the run succeeds, and to DropRunDir if not.
 func (a *Attempt) NewRunDir() (string, error) {
+	a.hasRunDir.Store(true)
 	dir, err := a.runDirs.Get(a.task.Scratch, "output-")
 	return dir, runDirError(err)
 }
@@ -34,7 +35,7 @@ func (a *Attempt) KeepRunDir(dir string) error {
 	}
 	defer a.DropRunDir(dir)
 	names, err := listRunDir(dir)
-	if err != nil || a.OutputDir() == "" {
+	if err != nil || a.OutputDir() == "" || a.aside != nil && a.aside.probing {
 		return err
 	}
 	a.keeping.Lock() // A combiner runs while the mapper does.

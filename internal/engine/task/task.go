@@ -33,6 +33,8 @@ type Work struct {
 	// Setup and Flush run before and after all of the attempt's input.
 	Setup, Flush func(out *Output) error
 	Map          func(in *Piece, out *Output) error
+	// RunsCommand says whether Map gives the pieces of this Piece.Mapper to a command, which may run any number of times.
+	RunsCommand func(mapper int32) bool
 	// Combine may be called from within Output.Emit.
 	Combine func(in *Groups, out *Output) error
 	// Without Reduce, records are written as they come, and rows as the step's Grouping says.
@@ -63,6 +65,10 @@ type Attempt struct {
 	columnCheck columnCheck
 	// currentInput is what a failure should name as its input.
 	currentInput string
+	// aside is nil unless bad records may be set aside.
+	aside *setAside
+	// hasRunDir says that the code has asked for a directory for its files.
+	hasRunDir atomic.Bool
 	// keeping is held while a run's files move to the output directory.
 	keeping sync.Mutex
 	runDirs DirPool
@@ -70,9 +76,17 @@ type Attempt struct {
 	combinerRuns atomic.Int64
 }
 
-// Run computes an attempt with the Work that prepare returns for it.
-func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Attempt) (Work, error)) (result *model.Result, err error) {
+// Run computes an attempt with the Work that prepare returns for it. If it calls prepare again, the task starts again.
+func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Attempt) (Work, error)) (*model.Result, error) {
+	if t.Marker != "" {
+		return runRepeatably(ctx, t, host, prepare)
+	}
 	a := &Attempt{ctx: ctx, task: t, host: host}
+	return a.run(prepare)
+}
+
+func (a *Attempt) run(prepare func(*Attempt) (Work, error)) (result *model.Result, err error) {
+	t, host := a.task, a.host
 	defer a.runDirs.Close()
 	began := time.Now()
 	lap := stopwatch.Lap()
@@ -87,6 +101,10 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 	}
 	if err := a.addBuiltInWork(); err != nil {
 		return nil, err
+	}
+	if a.setsAside() {
+		a.aside = &setAside{a: a, list: a.newRejectedList(), failed: map[int64]string{}}
+		defer a.aside.list.file.close()
 	}
 	switch stage := a.Stage(); {
 	case t.Replay != nil:
@@ -104,6 +122,11 @@ func Run(ctx context.Context, t *model.Task, host child.Host, prepare func(*Atte
 	}
 	if err != nil {
 		return nil, err
+	}
+	if a.aside != nil && !a.mustStartAgain() {
+		if result.BadRecords, err = a.aside.list.publish(); err != nil {
+			return nil, err
+		}
 	}
 	if a.Stage().Kind != model.Stage_KIND_SAMPLE {
 		result.Counters, result.CountersDropped = a.counters.totals()
@@ -138,8 +161,13 @@ func (a *Attempt) addBuiltInWork() error {
 	return a.readLearntColumns()
 }
 
-// Context ends when the attempt is no longer wanted.
-func (a *Attempt) Context() context.Context { return a.ctx }
+// Context ends when the attempt, or the present run of its mapper, is no longer wanted.
+func (a *Attempt) Context() context.Context {
+	if run := a.meter.run.Load(); run != nil {
+		return run.ctx
+	}
+	return a.ctx
+}
 
 // Task is what the worker asked for.
 func (a *Attempt) Task() *model.Task { return a.task }

@@ -33,13 +33,17 @@ func (in *inputPipe) watch(stop <-chan struct{}) {
 			return
 		case <-tick.C:
 		}
-		_ = withDescriptor(in.readEnd, func(fd int) {
-			if unread, err := unix.IoctlGetInt(fd, bytesToRead); err == nil && unread != last {
-				last = unread
-				progress.Note()
-			}
-		})
+		if unread := in.unread(); unread != last {
+			last = unread
+			progress.Note()
+		}
 	}
+}
+
+// unread is how many bytes wait in the pipe, or 0 once it is closed.
+func (in *inputPipe) unread() (bytes int) {
+	_ = withDescriptor(in.readEnd, func(fd int) { bytes, _ = unix.IoctlGetInt(fd, bytesToRead) })
+	return bytes
 }
 
 // Write reports progress each time the pipe accepts bytes, since watch sees no change in a pipe that is kept full.

@@ -20,6 +20,8 @@ type Run struct {
 	Env []string
 	// Feed writes the command's input, which ends when it returns. Without it, the input is /dev/null.
 	Feed func(stdin io.Writer) error
+	// Consumed is told at the end how many bytes of that input the command has read.
+	Consumed func(bytes int64)
 	// Drain reads the command's output while Feed runs. What it leaves unread is discarded.
 	Drain func(stdout io.Reader) error
 	// Count and Status get the reporter: lines of stderr, and Stderr the rest.
@@ -90,6 +92,9 @@ func (c *Command) Run(ctx context.Context, r Run) error {
 		}
 	})
 	running.Wait()
+	if r.Consumed != nil {
+		r.Consumed(int64(sh.stdin.pacer.transferred - sh.stdin.unread()))
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -116,6 +116,9 @@ func (r *reader) Next() (row.Row, error) {
 	return row.Row{}, io.EOF
 }
 
+// Stored returns the latest row as it is written, without the end of its line.
+func (r *reader) Stored() []byte { return r.stored() }
+
 func (r *reader) pickCells() {
 	r.unescaped = r.unescaped[:0]
 	values := r.row.Values[:len(r.picks)]

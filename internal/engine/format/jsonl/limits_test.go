@@ -51,8 +51,9 @@ func TestRecordLimit(t *testing.T) {
 		options := format.Options{MaxRecord: int64(limit)}
 		fits := ofSize(limit)
 		tooLong := fmt.Sprintf("failed: t.jsonl:2: the row is longer than --max-record (%d bytes)", limit)
+		passed := strings.Replace(tooLong, "failed:", "bad", 1) // A line can be passed over.
 		for _, long := range []string{ofSize(limit + 1), ofSize(10 * limit)} {
-			checkRows(t, fixture{text: fits + "\r\n" + long + "\n{}", options: options}, fits, tooLong)
+			checkRows(t, fixture{text: fits + "\r\n" + long + "\n{}", options: options}, fits, passed, "{}")
 			checkRows(t, fixture{text: "[" + fits + ",\n" + long + ",{}]", options: options}, fits, tooLong)
 			checkRows(t, fixture{text: "\n" + long, options: options}, tooLong)
 			checkRows(t, fixture{name: "t.json", text: "\n" + long, options: options},

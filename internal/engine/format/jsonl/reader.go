@@ -24,6 +24,8 @@ type reader struct {
 
 	at  format.Position
 	err error // ends all reading
+	// stored is the latest line.
+	stored []byte
 }
 
 func (r *reader) Position() format.Position { return r.at }
@@ -62,8 +64,9 @@ func (r *reader) nextLine() (row.Row, error) {
 			line = line[:n-1]
 		}
 		if len(line) > r.limit {
-			return row.Row{}, r.tooLong()
+			return row.Row{}, r.passLongLine(line)
 		}
+		r.stored = line
 		// Files that have been joined with cat bring their marks along.
 		if n := len(byteOrderMark); len(line) >= n && string(line[:n]) == byteOrderMark {
 			line = line[n:]
@@ -120,6 +123,23 @@ func kindOf(first byte) string {
 	}
 	return "a number"
 }
+
+// passLongLine moves past the rest of a line of which takeLine may have returned only the start.
+func (r *reader) passLongLine(start []byte) error {
+	tooLong := format.TooLong(start, r.limit)
+	if r.in.line == r.at.Line {
+		if err := r.in.skipLine(r.stop); err != nil {
+			return err
+		}
+		if r.in.line == r.at.Line {
+			r.stop = 0 // The line goes on past the end of the piece.
+		}
+	}
+	return tooLong
+}
+
+// Stored returns the latest row's line, or nil if rows are not lines.
+func (r *reader) Stored() []byte { return r.stored }
 
 func (r *reader) tooLong() error {
 	return format.Errorf("%s: the row is longer than --max-record (%d bytes)", r.file.Describe(r.at), r.limit)

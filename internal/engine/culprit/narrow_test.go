@@ -1,4 +1,4 @@
-package replay
+package culprit
 
 import (
 	"math/bits"
@@ -13,7 +13,7 @@ func TestSearch(t *testing.T) {
 				has := func(from, to, record int64) bool { return from <= record && record < to }
 				check := func(name string, want Verdict, wantFrom, wantTo int64, searches int, fails func(from, to int64) bool) {
 					runs := 0
-					verdict, from, to := search{func(from, to int64) bool { runs++; return fails(from, to) }}.narrow(records)
+					verdict, from, to := Narrow(records, func(from, to int64) bool { runs++; return fails(from, to) })
 					if most := searches*(bits.Len64(uint64(records))+3) + 2*confirmations; verdict != want || from != wantFrom || to != wantTo || runs > most {
 						t.Fatalf("%s of %d and %d among %d: %s [%d, %d) in %d runs, want %s [%d, %d) in %d",
 							name, early, late, records, verdict, from, to, runs, want, wantFrom, wantTo, most)
@@ -34,7 +34,7 @@ func TestSearch(t *testing.T) {
 func TestChanceSeldomBlamesARecord(t *testing.T) {
 	random, blamed := rand.New(rand.NewPCG(1, 2)), 0
 	for range 1000 {
-		if verdict, _, _ := (search{func(int64, int64) bool { return random.IntN(2) == 0 }}).narrow(1 << 20); verdict != Flaky {
+		if verdict, _, _ := Narrow(1<<20, func(int64, int64) bool { return random.IntN(2) == 0 }); verdict != Flaky {
 			blamed++
 		}
 	}

@@ -1,4 +1,6 @@
-package replay
+// Package culprit finds the records that make code fail, by running the code on ranges of them. Narrow (this file) finds
+// the first, for `sheaf replay --find`. A Sifter uses it to find them all, for --max-bad-records.
+package culprit
 
 // A Verdict is what a search has learnt about a failure.
 type Verdict string
@@ -26,8 +28,9 @@ type search struct {
 	fails func(from, to int64) bool
 }
 
-// narrow returns a range of records that fails. Of those that end earliest, it is the shortest.
-func (s search) narrow(records int64) (verdict Verdict, from, to int64) {
+// Narrow returns a range of records that fails. Of those that end earliest, it is the shortest.
+func Narrow(records int64, fails func(from, to int64) bool) (verdict Verdict, from, to int64) {
+	s := search{fails}
 	// Most code takes each record by itself. Then a run can leave out what has passed, and all runs together read the
 	// input once.
 	to = firstTrue(0, records, s.fails)
@@ -51,10 +54,8 @@ func (s search) narrow(records int64) (verdict Verdict, from, to int64) {
 func (s search) beginsToFailAt(to int64) bool { return !s.fails(0, to-1) && s.fails(0, to) }
 
 func (s search) confirm(verdict Verdict, from, to int64) Verdict {
-	for range confirmations {
-		if !s.fails(from, to) || s.fails(from, to-1) {
-			return Flaky
-		}
+	if !Repeats(func() bool { return s.fails(from, to) && !s.fails(from, to-1) }) {
+		return Flaky
 	}
 	return verdict
 }

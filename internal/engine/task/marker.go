@@ -1,0 +1,98 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"io"
+	"maps"
+	"os"
+	"syscall"
+
+	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// A marker is model.Task.Marker, mapped into memory: setting it costs one store, and it outlasts any kind of death.
+// A nil marker does nothing.
+type marker struct{ memory []byte }
+
+func openMarker(path string) (*marker, error) {
+	if path == "" {
+		return nil, nil
+	}
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, model.AsProblem(err, model.Problem_CLASS_UNFIT)
+	}
+	defer file.Close()
+	memory, err := syscall.Mmap(int(file.Fd()), 0, 8, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	if err != nil {
+		return nil, model.AsProblem(os.NewSyscallError("mmap", err), model.Problem_CLASS_UNFIT)
+	}
+	return &marker{memory}, nil
+}
+
+func (m *marker) set(n int64) {
+	if m != nil {
+		binary.LittleEndian.PutUint64(m.memory, uint64(n))
+	}
+}
+
+func (m *marker) close() {
+	if m != nil {
+		_ = syscall.Munmap(m.memory) // It fails only for memory that is not mapped.
+	}
+}
+
+// runRepeatably is Run for a task that may start again within its attempt. An attempt can create its file only once,
+// so that waits in scratch until the task has succeeded.
+func runRepeatably(ctx context.Context, t *model.Task, host child.Host, prepare func(*Attempt) (Work, error)) (*model.Result, error) {
+	file := &spool{dir: t.Scratch}
+	defer file.close()
+	for {
+		file.reset()
+		late := &lateHost{Host: host, file: file}
+		a := &Attempt{ctx: ctx, task: t, host: late}
+		result, err := a.run(prepare)
+		if err != nil {
+			return nil, err
+		}
+		if !a.mustStartAgain() {
+			return result, late.flush(a)
+		}
+		maps.Copy(a.aside.failed, t.FatalRecords)
+		t.FatalRecords = a.aside.failed
+	}
+}
+
+// mustStartAgain reports whether a bad record may have left files. Code in this process writes them all in one
+// directory, so only a run without the record can take them back.
+func (a *Attempt) mustStartAgain() bool { return len(a.aside.failed) > 0 && a.hasRunDir.Load() }
+
+type lateHost struct {
+	child.Host
+	file    *spool
+	created bool
+}
+
+func (h *lateHost) Create() (io.WriteCloser, error) {
+	h.created = true
+	return h, nil
+}
+
+func (h *lateHost) Write(p []byte) (int, error) { return h.file.Write(p) }
+func (h *lateHost) Close() error                { return nil }
+
+func (h *lateHost) flush(a *Attempt) error {
+	if !h.created {
+		return nil
+	}
+	defer a.meter.reportTo(h.Host)()
+	file, err := h.Host.Create()
+	if err != nil {
+		return err
+	}
+	_, err = io.CopyBuffer(file, io.NewSectionReader(h.file, 0, h.file.size()), make([]byte, spoolMemory))
+	return a.unwritable(cmp.Or(err, file.Close()))
+}

@@ -1,0 +1,87 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+)
+
+// RejectedDir is the directory of a job's output that lists the records which were set aside.
+const RejectedDir = "_rejected"
+
+// SetsAside reports whether the job may leave bad records out.
+func (p *Policy) SetsAside() bool { return p.GetMaxBadRecords() > 0 || p.GetMaxBadPerBillion() > 0 }
+
+// BadRecordLimit is the value of --max-bad-records.
+func (p *Policy) BadRecordLimit() string {
+	if share := p.GetMaxBadPerBillion(); share > 0 {
+		return strconv.FormatFloat(float64(share)/1e7, 'f', -1, 64) + "%"
+	}
+	return strconv.FormatInt(p.GetMaxBadRecords(), 10)
+}
+
+func (p *Policy) allows(count int64, inputRecords float64) bool {
+	if share := p.GetMaxBadPerBillion(); share > 0 {
+		return float64(count)*1e9 <= float64(share)*inputRecords
+	}
+	return count <= p.GetMaxBadRecords()
+}
+
+// Plus returns the sum of two counts or, with a sign of -1, their difference. Either may be nil.
+func (b *BadRecords) Plus(other *BadRecords, sign int64) *BadRecords {
+	if other == nil {
+		return b
+	}
+	return &BadRecords{
+		Count:        b.GetCount() + sign*other.Count,
+		Records:      b.GetRecords() + sign*other.Records,
+		InputRecords: b.GetInputRecords() + sign*other.InputRecords,
+		InputBytes:   b.GetInputBytes() + sign*other.InputBytes,
+		Example:      cmp.Or(b.GetExample(), other.Example),
+	}
+}
+
+func badRecordsByStage(winners [][]*Outcome) []*BadRecords {
+	sums := make([]*BadRecords, len(winners))
+	for stage, ofStage := range winners {
+		for _, winner := range ofStage {
+			sums[stage] = sums[stage].Plus(winner.GetResult().GetBadRecords(), 1)
+		}
+	}
+	return sums
+}
+
+// CheckBadRecords refuses a job that has set too many records aside, or all that one of its stages read. It takes the
+// sum over each stage's winners.
+func (s *Spec) CheckBadRecords(stages []*BadRecords) error {
+	var all *BadRecords
+	for _, stage := range stages {
+		if stage.GetCount() > 0 && stage.Count == stage.Records {
+			return Problemf(Problem_CLASS_PERMANENT, "every record is bad, so --max-bad-records sets none aside; one is %s", stage.Example)
+		}
+		all = all.Plus(stage, 1)
+	}
+	if s.Policy.allows(all.GetCount(), float64(all.GetInputRecords())) {
+		return nil
+	}
+	return s.tooManyBadRecords(all, fmt.Sprintf("%d of %d", all.Count, all.InputRecords))
+}
+
+// CheckBadRecordsSoFar refuses a job that has no hope of passing CheckBadRecords, given the counts for a part of it.
+// A percentage depends on records that have yet to be read, so it allows for far more of them than there seem to be.
+func (s *Spec) CheckBadRecordsSoFar(b *BadRecords) error {
+	const margin = 10
+	if b.GetCount() == 0 || s.Policy.GetMaxBadPerBillion() > 0 && (b.InputBytes == 0 || b.InputRecords == 0) {
+		return nil
+	}
+	unread := float64(max(s.InputBytes-b.InputBytes, 0)) / float64(max(b.InputBytes, 1))
+	if s.Policy.allows(b.Count, float64(b.InputRecords)*(1+margin*unread)) {
+		return nil
+	}
+	return s.tooManyBadRecords(b, fmt.Sprintf("%d so far", b.Count))
+}
+
+func (s *Spec) tooManyBadRecords(b *BadRecords, count string) error {
+	return Problemf(Problem_CLASS_PERMANENT, "more records are bad (%s) than --max-bad-records %s allows; one is %s",
+		count, s.Policy.BadRecordLimit(), b.Example)
+}
