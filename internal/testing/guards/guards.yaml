@@ -1206,3 +1206,68 @@
       with: 'error(nil)'
   package: internal/storage/dircommit
   test: TestATamperedManifestRemovesNothing
+
+# With --max-bad-records, each record is mapped or listed, and nothing of a listed one is kept.
+
+- name: bad-record-emits-nothing
+  rule: What failed code has emitted is dropped.
+  edits:
+    - file: internal/engine/task/set_aside.go
+      text: 's.held.holding = true'
+      with: ''
+  package: e2e
+  test: TestScripts/bad_records_go
+
+- name: bad-record-counts-nothing
+  rule: What failed code has counted is dropped.
+  edits:
+    - file: internal/engine/task/set_aside.go
+      text: 's.a.counters.hold()'
+      with: ''
+  package: e2e
+  test: TestScripts/bad_records
+
+- name: probe-leaves-no-files
+  rule: The files of a run that is part of a search are dropped.
+  edits:
+    - file: internal/engine/task/run_dir.go
+      text: 'a.aside.probing'
+      with: 'false'
+  package: e2e
+  test: TestScripts/bad_records
+
+- name: bad-record-leaves-no-files
+  rule: A Go task that writes files runs again without its bad records.
+  edits:
+    - file: internal/engine/task/marker.go
+      text: '&& a.hasRunDir.Load()'
+      with: '&& false'
+  package: e2e
+  test: TestScripts/bad_records_go
+
+- name: suspect-is-tried-last
+  rule: A record is set aside only if it still fails once the command has succeeded on the others.
+  edits:
+    - file: internal/engine/task/sift.go
+      text: 'return errors.New("the mapper failed on a record, and later succeeded on it, so --max-bad-records sets none aside")'
+      with: 'failure = io.EOF'
+  package: e2e
+  test: TestScripts/bad_records
+
+- name: death-must-repeat
+  rule: A record is not blamed for one death of a child.
+  edits:
+    - file: worker/fatal_records.go
+      text: 'if !repeats ||'
+      with: 'if died = (&death{}); !repeats && false ||'
+  package: e2e
+  test: TestScripts/bad_records_go
+
+- name: bad-record-limit
+  rule: A job past its limit on bad records is not published.
+  edits:
+    - file: internal/model/winners.go
+      text: 's.CheckBadRecords(badRecordsByStage(winners))'
+      with: 'error(nil)'
+  package: internal/model
+  test: TestTheLimitOnBadRecords
