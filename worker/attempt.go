@@ -109,7 +109,7 @@ func (a *attempt) discard() {
 	}
 	switch {
 	case a.staged && a.stage.WritesParts:
-		a.storage.Committer.Discard(storage.PartOf(a.claim, a.spec.Writing))
+		a.storage.Committer.Discard(storage.JobPart(a.spec, a.claim))
 	case a.staged:
 		a.storage.Shuffle.Discard(a.claim)
 	}

@@ -11,7 +11,7 @@ import (
 // commit runs an attempt at the commit task. That publishes the winners' files or, before the seal, only checks them.
 // It returns the digest of a result that has a _manifest.json, by which a later run can tell that it is still there.
 func (a *attempt) commit(ctx context.Context) (digest uint64, err error) {
-	manifest := storage.ManifestOf(a.sources, a.spec.Writing)
+	manifest := storage.JobManifest(a.spec, a.sources)
 	if manifest.Lists, err = storage.ReadLists(ctx, a.storage.Committer, slices.Concat(a.allWinners...)); err != nil {
 		return 0, err
 	}

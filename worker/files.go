@@ -104,7 +104,7 @@ func (f *attemptFiles) lost(winner *model.Outcome, cause error) error {
 
 func (f *attemptFiles) create(give func(*os.File, int64)) (err error) {
 	if f.stage.WritesParts {
-		f.output, err = f.storage.Committer.Stage(f.ctx, storage.PartOf(f.claim, f.spec.Writing))
+		f.output, err = f.storage.Committer.Stage(f.ctx, storage.JobPart(f.spec, f.claim))
 	} else {
 		f.output, err = f.storage.Shuffle.Create(f.ctx, f.claim)
 	}

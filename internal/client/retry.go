@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"connectrpc.com/connect"
 	"github.com/dustin/go-humanize/english"
@@ -67,9 +66,9 @@ func (j *Handle) retry(ctx context.Context, status *model.Status, options Option
 	diff := now.Revise(stored, status, plan.Keep{}, j.blobs(ctx, stored))
 	if !sameInput {
 		diff.Changed = append(diff.Changed, "its input")
-		diff.Keep = 0
+		diff.Keep, diff.KeepLater = 0, nil
 	}
-	if slices.ContainsFunc(status.Stages[diff.Keep:], func(stage *model.StageStatus) bool { return stage.Done > 0 }) {
+	if diff.DropsTasks() {
 		return fmt.Errorf("job %s has finished tasks from before a change of %s. "+
 			"Undo that to keep them, or run the job's own command, which runs them again", j.ID, english.WordSeries(diff.Changed, "and"))
 	}

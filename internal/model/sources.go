@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // sources returns what the step with this index reads. splits is used only if that is all of the input.
 func (s *Step) sources(index, splits int32) []*Source {
@@ -15,6 +18,14 @@ func (s *Step) sources(index, splits int32) []*Source {
 
 func (s *Spec) sourcesOf(stage *Stage) []*Source {
 	return s.Steps[stage.Step].sources(stage.Step, stage.Tasks)
+}
+
+// tasks counts the map tasks that it takes to read what a stage leaves for later steps.
+func (s *Source) tasks(from *Stage) int32 {
+	if s.Whole {
+		return from.Tasks
+	}
+	return from.Tasks * from.StepOutput.GetPieces()
 }
 
 // A TaskSource is the share of one of a step's sources that a map task reads. A sample task reads all of its step's one source.
@@ -36,7 +47,7 @@ func (s *Spec) SourceOf(stage, task int32) TaskSource {
 	for i, source := range sources[:last] {
 		tasks := source.Splits
 		if source.Step > 0 {
-			tasks = s.Stages[s.endOf(reader, source.Step)].pieces()
+			tasks = source.tasks(s.Stages[s.endOf(reader, source.Step)])
 		}
 		if task < tasks {
 			return TaskSource{source, i, task}
@@ -61,6 +72,9 @@ func (s *Spec) ReadsInput(stage *Stage) bool {
 func (s *Spec) TaskReadsInput(stage, task int32) bool {
 	return s.ReadsInput(s.Stages[stage]) && s.SourceOf(stage, task).Step == 0
 }
+
+// AllPieces stands for all the partitions of a step's output but the last, which is its sample.
+const AllPieces = math.MaxInt32
 
 // A StageInput is one partition of the files of an earlier stage's tasks in the half-open range [From, To).
 type StageInput struct {
@@ -101,9 +115,11 @@ func (s *Spec) InputsOf(stage, task int32) (inputs []StageInput) {
 			if source.Step != from.Step+1 {
 				continue // Other tasks of the stage read that one.
 			}
-			input.From = source.Task / pieces
+			input.From, input.Partition = source.Task/pieces, source.Task%pieces
+			if source.Whole {
+				input.From, input.Partition = source.Task, AllPieces
+			}
 			input.To = input.From + 1
-			input.Partition = source.Task % pieces
 		}
 		inputs = append(inputs, input)
 	}

@@ -10,24 +10,25 @@ import (
 const maxPieces = 256
 
 // LayOut returns the stages that run the steps, given how many splits the plan has. A step that reads another gets about
-// that many map tasks too, however few reducers the other had. No stage depends on a later step, other than on there being one.
+// that many map tasks too, however few reducers the other had. No stage depends on a later step, other than on whether one reads it.
 func LayOut(steps []*Step, splits int, pieceSize int64) []*Stage {
 	l := layout{steps: steps, splits: int32(splits)}
+	var published []int32
 	for i, step := range steps {
 		last := l.addStep(i)
 		l.ends = append(l.ends, last)
 		end := l.stages[last]
 		switch {
-		case i == len(steps)-1:
+		case publishes(steps, i):
 			end.WritesParts = true
-		case step.Describing != nil || step.Uncut:
+			published = append(published, last)
+		case step.Describing != nil:
 			end.StepOutput = &StepOutput{Pieces: 1, PieceSize: pieceSize}
 		default:
 			end.StepOutput = &StepOutput{Pieces: min(max(l.splits/end.Tasks, 1), maxPieces), PieceSize: pieceSize}
 		}
 	}
-	last := l.ends[len(steps)-1]
-	l.add("commit", Stage_KIND_COMMIT, 0, 1, last)
+	l.add("commit", Stage_KIND_COMMIT, 0, 1, published...)
 	l.add("cleanup", Stage_KIND_CLEANUP, 0, 1)
 	return l.stages
 }
@@ -59,7 +60,7 @@ func (l *layout) addStep(index int) int32 {
 			continue
 		}
 		from := l.ends[source.Step-1]
-		maps += l.stages[from].pieces()
+		maps += source.tasks(l.stages[from])
 		if !slices.Contains(data, from) {
 			data = append(data, from)
 		}
@@ -78,9 +79,6 @@ func (l *layout) addStep(index int) int32 {
 	}
 	return last
 }
-
-// pieces counts the map tasks that it takes to read what the stage leaves for later steps.
-func (s *Stage) pieces() int32 { return s.Tasks * s.StepOutput.GetPieces() }
 
 // EndsStep reports whether the stage's tasks write a step's result: the job's parts, or a later step's input.
 func (s *Stage) EndsStep() bool { return s.WritesParts || s.StepOutput != nil }

@@ -31,6 +31,9 @@ func (s *Spec) CheckWinners(winners [][]*Outcome, files iter.Seq2[string, TaskID
 	if err := s.CheckBadRecords(badRecordsByStage(winners)); err != nil {
 		return err
 	}
+	if err := s.checkResultDirectories(files); err != nil {
+		return err
+	}
 	return s.checkNames(files)
 }
 

@@ -97,6 +97,7 @@ func (j *jobState) start() {
 	for index, spec := range j.Spec.Stages {
 		j.stages = append(j.stages, &stage{Stage: spec, index: int32(index), tasks: make([]task, spec.Tasks), filesIn: map[string]int32{}})
 	}
+	j.findLastUses()
 }
 
 // currentStage returns the one stage whose tasks may be claimed, or nil if all are complete. That is the first stage

@@ -55,10 +55,19 @@ func (j *jobState) checkRevision(next *model.NextRevision) error {
 	sameTasks := func(a, b *model.Stage) bool {
 		return a.Kind == b.Kind && a.Tasks == b.Tasks && a.WritesParts == b.WritesParts && slices.Equal(a.Reads, b.Reads)
 	}
-	keep := int(next.Keep)
 	before, after := j.Spec.Stages, next.Spec.Stages
-	if keep < 0 || keep > min(len(before), len(after)) || !slices.EqualFunc(before[:keep], after[:keep], sameTasks) {
-		return fmt.Errorf("job %s cannot keep %d stages: their tasks are not the same", j.Id, keep)
+	common := int32(min(len(before), len(after)))
+	if next.Keep < 0 || next.Keep > common || slices.ContainsFunc(next.KeepLater, func(i int32) bool { return i < 0 || i >= common }) {
+		return fmt.Errorf("job %s cannot keep a stage that one of its specs lacks", j.Id)
+	}
+	for i, stage := range after {
+		switch {
+		case !next.Keeps(i):
+		case !sameTasks(before[i], stage):
+			return fmt.Errorf("job %s cannot keep stage %s: its tasks are not the same", j.Id, stage.Name)
+		case slices.ContainsFunc(stage.Reads, func(read int32) bool { return !next.Keeps(int(read)) }):
+			return fmt.Errorf("job %s cannot keep stage %s: it reads one that starts again", j.Id, stage.Name)
+		}
 	}
 	return nil
 }
@@ -69,13 +78,22 @@ func (j *jobState) applyRevision(change *model.Change, record *model.Job, next *
 	record.Spec.Output = j.Spec.Output
 	record.TaskBytes = 0 // New code may have other counters.
 	record.DeletedAttempts = make([]int64, len(record.Spec.Stages))
-	keep := copy(record.DeletedAttempts, j.DeletedAttempts[:next.Keep])
-	for i := keep; i < min(len(j.Spec.Stages), len(record.Spec.Stages)); i++ {
-		if was := j.Summary.Stages[i]; was.Name == record.Spec.Stages[i].Name {
+	for i := range min(len(j.Spec.Stages), len(record.Spec.Stages)) {
+		if was := j.Summary.Stages[i]; next.Keeps(i) {
+			record.DeletedAttempts[i] = j.DeletedAttempts[i]
+		} else if was.Name == record.Spec.Stages[i].Name {
 			record.DeletedAttempts[i] = was.Attempts
 		}
 	}
-	if keep < len(j.Spec.Stages) {
-		change.Clear = []model.KeyRange{j.keyRange(model.Done, keep, len(j.Spec.Stages)), j.keyRange(model.Failures, keep, len(j.Spec.Stages))}
+	// Each run of stages that are not kept is one range.
+	from := 0
+	for to := range len(j.Spec.Stages) + 1 {
+		if to < len(j.Spec.Stages) && !next.Keeps(to) {
+			continue
+		}
+		if from < to {
+			change.Clear = append(change.Clear, j.keyRange(model.Done, from, to), j.keyRange(model.Failures, from, to))
+		}
+		from = to + 1
 	}
 }

@@ -24,6 +24,8 @@ type stage struct {
 	winners, lost int32
 	// filesIn counts the winners that are not lost, by shuffle directory.
 	filesIn map[string]int32
+	// lastUse is the index of the last stage for which the files are kept.
+	lastUse int32
 	// toDelete holds, by shuffle directory, the winners whose files no worker has been told to delete yet.
 	// It is nil while the files are needed.
 	toDelete map[string][]*model.Claim

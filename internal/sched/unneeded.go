@@ -21,34 +21,40 @@ type deletion struct {
 	files      []*model.Claim
 }
 
-// lastReader returns the last stage that reads this one, or else the stage itself.
-func (j *jobState) lastReader(index int32) int32 {
-	for _, st := range slices.Backward(j.stages[index:]) {
-		if slices.Contains(st.Reads, index) {
-			return st.index
+// findLastUses sets each stage's lastUse: the last of the stages that read it, or that read one of those. Keeping
+// that one further stage means that one lost file costs one task, and that a retry of the step that failed
+// finds its input. If more is lost, the deleted files cause fetch failures like any others, and are made again.
+func (j *jobState) findLastUses() {
+	for _, st := range j.stages {
+		st.lastUse = st.index
+		if !st.Kind.RunsCode() {
+			continue // It reads only what is to be published.
+		}
+		for _, read := range st.Reads {
+			j.stages[read].lastUse = st.index
+			for _, earlier := range j.stages[read].Reads {
+				j.stages[earlier].lastUse = st.index
+			}
 		}
 	}
-	return index
 }
 
-// isUnneeded reports whether the stage's files can be deleted: its readers are complete, and so are their readers.
-// Keeping that one further stage means that one lost file costs one task, and that a retry of the step that failed
-// finds its input. If more is lost, the deleted files cause fetch failures like any others, and are made again.
-func (j *jobState) isUnneeded(st, current *stage) bool {
-	return j.lastReader(j.lastReader(st.index)) < current.index
+// isUnneeded reports whether the stage's files can be deleted. Parts never can.
+func (st *stage) isUnneeded(current *stage) bool {
+	return !st.WritesParts && st.lastUse < current.index
 }
 
 // unneededFiles returns the winners whose files the worker should delete. It returns the same ones until the worker says
 // that it has, so a lost reply leaves no file behind. They are named by attempt, so a late reply deletes no newer file.
 func (j *jobState) unneededFiles(w *worker) (claims []*model.Claim) {
 	current := j.currentStage()
-	// The first step has nothing to delete. The commit stage has step 0 too, and the clean-up after it deletes everything.
-	if current == nil || current.Step == 0 {
+	// Once only the commit is left, the clean-up will delete everything.
+	if current == nil || !current.Kind.RunsCode() {
 		return nil
 	}
 	if d := j.deletions[w.Id]; d != nil {
 		d.drop(w.request.Deleted)
-		if len(d.files) == 0 || !j.isUnneeded(d.stage, current) {
+		if len(d.files) == 0 || !d.stage.isUnneeded(current) {
 			j.cancelDeletion(w.Id)
 		}
 	}
@@ -71,7 +77,7 @@ func (j *jobState) nextDeletion(w *worker, current *stage) *deletion {
 	for _, st := range j.stages[:current.index] {
 		for _, dir := range []string{w.Location.GetShuffleDir(), ""} {
 			allTaken := st.toDelete != nil && len(st.toDelete[dir]) == 0
-			if allTaken || !j.isUnneeded(st, current) {
+			if allTaken || !st.isUnneeded(current) {
 				continue
 			}
 			if st.toDelete == nil {

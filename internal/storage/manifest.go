@@ -19,8 +19,9 @@ type Manifest struct {
 	Parts []ManifestEntry
 	// Lists holds all other files. All yields both kinds.
 	Lists []StagedList
-	// Tasks is the number of tasks that wrote parts. It exceeds the number of parts if Hadoop Streaming's -lazyOutput left empty parts out.
-	Tasks int
+	// Tasks is the number of tasks that wrote the parts at the top. It exceeds the number of parts if Hadoop Streaming's -lazyOutput left empty parts out.
+	Tasks  int
+	Layout Layout
 }
 
 // A ManifestEntry is a winner's staged file, with the size and the XXH3 digest that the winner reported.
@@ -61,14 +62,22 @@ const PartCountAttribute = "user.sheaf.parts"
 
 const partCountFormat = "parts-v1-%d-of-%d-"
 
-// PartCountLabel encodes the result's PartCount.
-func (m Manifest) PartCountLabel() string { return fmt.Sprintf(partCountFormat, len(m.Parts), m.Tasks) }
+// PartCountLabel encodes the PartCount of the parts that lie directly in the output.
+func (m Manifest) PartCountLabel() string {
+	published := 0
+	for _, part := range m.Parts {
+		if LooksLikePart(part.Name) {
+			published++
+		}
+	}
+	return fmt.Sprintf(partCountFormat, published, m.Tasks)
+}
 
 // ParsePartCount returns nil unless text starts with a PartCountLabel.
 func ParsePartCount(text string) *PartCount {
 	var count PartCount
 	_, err := fmt.Sscanf(text, partCountFormat, &count.Published, &count.Tasks)
-	if err != nil || count.Tasks > model.MaxTasks {
+	if err != nil || count.Tasks > model.MaxTasks || count.Published > count.Tasks {
 		return nil
 	}
 	return &count

@@ -51,7 +51,8 @@ func ReadLists(ctx context.Context, from Committer, winners []*model.Outcome) ([
 
 // Plain reports whether the result is only parts that lie directly in the output. Any other has a _manifest.json.
 func (m Manifest) Plain() bool {
-	return len(m.Lists) == 0 && !slices.ContainsFunc(m.Parts, func(part ManifestEntry) bool { return strings.Contains(part.Name, "/") })
+	return len(m.Lists) == 0 && m.Layout.plain() &&
+		!slices.ContainsFunc(m.Parts, func(part ManifestEntry) bool { return strings.Contains(part.Name, "/") })
 }
 
 // Len counts the files that All yields.

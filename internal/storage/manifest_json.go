@@ -12,7 +12,7 @@ import (
 
 // manifestFormat is the version of _manifest.json, which has a line for each file, in the order of CompareNames:
 //
-//	{"sheaf_manifest":1,"files":[
+//	{"sheaf_manifest":1,"layout":{"results":[{"name":"","partition_by":["lang"]}]},"files":[
 //	{"name":"lang=en/part-00000.csv","size":12,"xxh3":"9f0c53a1d2e47b68"}
 //	]}
 const manifestFormat = 1
@@ -28,7 +28,11 @@ type jsonFile struct {
 // WriteJSON writes the text of _manifest.json. It names no attempt, so it is the same under any fault.
 func (m Manifest) WriteJSON(to io.Writer) error {
 	out := bufio.NewWriter(to) // It keeps its first error for Flush.
-	fmt.Fprintf(out, `{"sheaf_manifest":%d,"files":[`, manifestFormat)
+	layout, err := json.Marshal(m.Layout)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, `{"sheaf_manifest":%d,"layout":%s,"files":[`, manifestFormat, layout)
 	separator := "\n"
 	for file := range m.All() {
 		entry := jsonFile{Name: file.Name, Size: file.Size, Digest: fmt.Sprintf("%016x", file.Digest)}
@@ -49,8 +53,18 @@ func (m Manifest) WriteJSON(to io.Writer) error {
 // ReadManifestJSON returns the files that a _manifest.json lists. None of their names leads out of the output. path is
 // only for messages. An error of the reader is returned as it is, and any other is permanent.
 func ReadManifestJSON(path string, from io.Reader) (FileList, error) {
+	return readManifestJSON(path, from, new(Layout))
+}
+
+// ReadManifestAndLayout is ReadManifestJSON for a reader of the results.
+func ReadManifestAndLayout(path string, from io.Reader) (list FileList, layout Layout, err error) {
+	list, err = readManifestJSON(path, from, &layout)
+	return list, layout, err
+}
+
+func readManifestJSON(path string, from io.Reader, layout *Layout) (FileList, error) {
 	source := &errorKeeper{Reader: from}
-	list, err := decodeManifest(json.NewDecoder(source))
+	list, err := decodeManifest(json.NewDecoder(source), layout)
 	switch {
 	case source.err != nil:
 		return FileList{}, source.err
@@ -66,7 +80,7 @@ func ReadManifestJSON(path string, from io.Reader) (FileList, error) {
 var errNewerManifest = errors.New("newer format")
 
 // decodeManifest holds one file's text at a time. It takes the keys in any order, as a tool may have rewritten them.
-func decodeManifest(d *json.Decoder) (list FileList, err error) {
+func decodeManifest(d *json.Decoder, layout *Layout) (list FileList, err error) {
 	if err := expect(d, '{'); err != nil {
 		return list, err
 	}
@@ -77,6 +91,8 @@ func decodeManifest(d *json.Decoder) (list FileList, err error) {
 		case err != nil:
 		case key == "sheaf_manifest":
 			err = d.Decode(&format)
+		case key == "layout":
+			err = d.Decode(layout)
 		case key == "files":
 			err = decodeFiles(d, &list)
 		default:

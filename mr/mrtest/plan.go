@@ -37,7 +37,7 @@ func (c Config) plan(program child.Program) (*inmemory.Job, error) {
 	}
 	spec := &model.Spec{
 		Output: "memory", Memory: cmp.Or(c.Memory, defaultSize), MaxRecord: defaultSize,
-		Reading: &model.Reading{}, Writing: &model.Writing{},
+		Reading: &model.Reading{},
 	}
 	if c.Raw {
 		spec.Reading = format.Raw()
@@ -52,18 +52,19 @@ func (c Config) plan(program child.Program) (*inmemory.Job, error) {
 		return nil, err
 	}
 	builder := &graph.Builder{}
-	result, err := steps.Build(builder, input)
+	outputs, err := steps.Build(builder, input, graph.Output{Format: to.Info()})
 	if err != nil {
 		return nil, err
 	}
-	built := builder.Write(result, to.Info())
+	built, err := builder.Write(outputs...)
+	if err != nil {
+		return nil, err
+	}
 	built.SetSplits(input, 0, len(splits))
 	for _, step := range built.Steps {
 		spec.Steps = append(spec.Steps, step.Step)
 	}
-	if built.Result.Rows() {
-		spec.Writing = &model.Writing{Format: to.Info().Name, Columns: built.Columns}
-	}
+	spec.Writing = built.Writing
 	spec.Stages = model.LayOut(spec.Steps, len(splits), splitter.Size)
 	programOf := func(step *model.Step) child.Program {
 		if step.Binary == jobBinary {

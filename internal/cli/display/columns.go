@@ -63,6 +63,7 @@ func (p *Printer) Columns(tables *plan.Columns, written string) {
 		p.Linef("  reads       %s (%s%s)", p.relative(read.Input), read.Format, note)
 		p.columnList(ColumnsOf(read.Schema, read.Used))
 	}
+	written = cmp.Or(tables.WrittenFormat, written)
 	switch {
 	case written == "":
 		p.Linef("  writes      lines")

@@ -39,6 +39,9 @@ func (p *Printer) DryRun(spec *model.Spec, splitSize int64, shipped []*model.Shi
 				stages = append(stages, Count(int64(stage.Tasks), stage.Name+" task"))
 			}
 		}
+		if published := spec.Steps[i].Output.GetName(); published != "" {
+			stages = append(stages, published+"/")
+		}
 		p.Linef("  step %-6d %s: %s", i+1, name, strings.Join(stages, " -> "))
 	}
 	p.Linef("  split size  %s", size(splitSize))
@@ -87,7 +90,7 @@ func (p *Printer) Revision(from *model.Status, next *model.NextRevision, changed
 		if !stage.Kind.RunsCode() {
 			break
 		}
-		if i >= int(next.Keep) || from.Stages[i].Done == 0 {
+		if !next.Keeps(i) || from.Stages[i].Done == 0 {
 			runs = append(runs, stage.Name)
 			continue
 		}
@@ -109,10 +112,10 @@ func (p *Printer) Revision(from *model.Status, next *model.NextRevision, changed
 }
 
 // NotKept says why a stage starts again though the user asked to keep it.
-func (p *Printer) NotKept(from *model.Status, next *model.NextRevision, obstacles []string) {
+func (p *Printer) NotKept(stage string, obstacles []string) {
 	if len(obstacles) > 0 {
 		p.Linef("Warning: the finished %s tasks cannot be kept: after the change of %s, their files would not fit.",
-			from.Stages[next.Keep].Name, series(obstacles))
+			stage, series(obstacles))
 	}
 }
 

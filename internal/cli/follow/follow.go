@@ -188,7 +188,7 @@ func Announce(p *display.Printer, diff *plan.Diff, quiet bool) {
 	if diff == nil {
 		return
 	}
-	p.NotKept(diff.From, diff.NextRevision, diff.Incompatible)
+	p.NotKept(diff.NotKept, diff.Incompatible)
 	if !quiet {
 		p.Revision(diff.From, diff.NextRevision, diff.Changed)
 	}

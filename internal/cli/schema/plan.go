@@ -68,12 +68,12 @@ func NewPlan(p *plan.Planned) Plan {
 		j.Shipped = append(j.Shipped, shippedEntry{file.Name, file.Size})
 	}
 	if p.Columns != nil {
-		j.addTables(p.Columns, p.Spec.Writing.Format)
+		j.addTables(p.Columns)
 	}
 	return j
 }
 
-func (j *Plan) addTables(tables *plan.Columns, written string) {
+func (j *Plan) addTables(tables *plan.Columns) {
 	for _, read := range tables.Read {
 		table := readTable{Input: read.Input, Format: read.Format, Complete: read.Known > format.NoColumns, Columns: []readColumn{}}
 		for _, column := range display.ColumnsOf(read.Schema, read.Used) {
@@ -81,10 +81,10 @@ func (j *Plan) addTables(tables *plan.Columns, written string) {
 		}
 		j.Reads = append(j.Reads, table)
 	}
-	if written == "" {
+	if tables.Written == nil {
 		return
 	}
-	j.Writes = &writtenTable{Format: written, Complete: tables.WrittenKnown > format.NoColumns, Columns: []columnEntry{}}
+	j.Writes = &writtenTable{Format: tables.WrittenFormat, Complete: tables.WrittenKnown > format.NoColumns, Columns: []columnEntry{}}
 	for _, column := range display.ColumnsOf(tables.Written, nil) {
 		j.Writes.Columns = append(j.Writes.Columns, columnEntry{column.Name, column.Type})
 	}
@@ -103,8 +103,10 @@ func NewRevision(r *plan.Diff) *Revision {
 		return nil
 	}
 	j := &Revision{Job: r.From.Id, Changed: append([]string{}, r.Changed...), Kept: map[string]int64{}}
-	for _, stage := range r.From.Stages[:r.Keep] {
-		j.Kept[stage.Name] = stage.Done
+	for i, stage := range r.From.Stages {
+		if r.Keeps(i) {
+			j.Kept[stage.Name] = stage.Done
+		}
 	}
 	return j
 }

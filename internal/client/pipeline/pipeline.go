@@ -123,6 +123,11 @@ func (r *reader) step(v value, number int) plan.Step {
 		"output-columns": func(v value) { step.Table.OutputColumns = r.commaList(v) },
 		"join":           func(v value) { step.Table.Join = r.inputs(v) },
 		"on":             func(v value) { step.Table.On = r.pairList(v) },
+		"join-step":      func(v value) { step.Table.JoinStep = r.Word(v) },
+		"from":           func(v value) { step.From = r.Word(v) },
+		"publish":        func(v value) { step.Output.Name = r.text(v) },
+		"format":         func(v value) { step.Output.Format = r.Word(v) },
+		"compress":       func(v value) { step.Output.Compression = r.Word(v) },
 		"how":            func(v value) { step.Table.How = r.Word(v) },
 		"inputs": func(v value) {
 			if number > 1 {

@@ -25,9 +25,10 @@ var settingNames = map[string]string{
 	"Spec.format": "Sheaf's version", "builtin": "the program", "binary": "the Go binary", "params": "--param", "ok_exits": "--ok-exit",
 	"index": "the program", "file_paths": "what is read", "input_mappers": "an input's mapper",
 	"compression": "--compress", "omit_empty": "-lazyOutput", "formats": "--raw", "marks": "--raw", "endings": "--raw",
+	"Output.name": "the result's name",
 
 	"sources": "what is read", "step": "", "first_split": "", "writes_rows": "", "usual_columns": "", "describing": "", "columns_from": "",
-	"required_columns": "", "uncut": "", "named": "", "required": "", "needs_utf8": "", "spellings": "",
+	"required_columns": "", "whole": "", "named": "", "required": "", "needs_utf8": "", "spellings": "",
 	"RowReading.columns": columnsChanged, "all_columns": columnsChanged, "Join.columns": "", "Writing.columns": "",
 	"Schema.columns": "--output-columns", "aggregates": "--aggregate", "first": "--aggregate", "right_key": "--on",
 }
@@ -45,7 +46,7 @@ func changedSettings(was, now *model.Spec) []string {
 				name = "the command"
 			}
 			if len(steps) > 1 && name != settingNames["binary"] {
-				name += fmt.Sprintf(" of step %d", slices.Index(now.Steps, steps[i])+1)
+				name += ofStep(slices.Index(now.Steps, steps[i]))
 			}
 			names = append(names, name)
 		}
@@ -55,6 +56,8 @@ func changedSettings(was, now *model.Spec) []string {
 	}
 	return slices.Compact(names)
 }
+
+func ofStep(index int) string { return fmt.Sprintf(" of step %d", index+1) }
 
 // withoutDescribing leaves out the steps that learn columns. They follow from the others, and come and go with --format.
 func withoutDescribing(steps []*model.Step) []*model.Step {

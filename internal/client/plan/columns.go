@@ -11,9 +11,10 @@ import (
 // Columns is what the planner has found out about a job's tables, for --dry-run.
 type Columns struct {
 	Read []ReadColumns
-	// Written is nil if the result is lines.
-	Written      *model.Schema
-	WrittenKnown format.Knowledge
+	// Written is nil if the last step's result is lines.
+	Written       *model.Schema
+	WrittenKnown  format.Knowledge
+	WrittenFormat string
 }
 
 // ReadColumns describes the job's input, or a table that it joins with.
@@ -40,8 +41,8 @@ func columnsOf(g *graph.Graph, inputs []*input) *Columns {
 		}
 		c.Read = append(c.Read, read)
 	}
-	if g.Result.Rows() {
-		c.Written, c.WrittenKnown = g.Result.Schema(), g.Result.Known()
+	if last := g.Outputs[len(g.Outputs)-1]; last.Result.Rows() {
+		c.Written, c.WrittenKnown, c.WrittenFormat = last.Result.Schema(), last.Result.Known(), last.Writing.Format
 	}
 	if c.Read == nil && c.Written == nil {
 		return nil

@@ -18,7 +18,6 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan/chain"
 	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
-	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
@@ -79,7 +78,6 @@ func Make(ctx context.Context, r Request, target Target) (*Planned, error) {
 		Memory:    cmp.Or(r.Memory, defaultMemory),
 		MaxRecord: cmp.Or(r.MaxRecord, defaultMaxRecord),
 		Reading:   proto.CloneOf(cmp.Or(r.Reading, &model.Reading{})),
-		Writing:   proto.CloneOf(cmp.Or(r.Writing, &model.Writing{})),
 		Policy:    proto.CloneOf(cmp.Or(r.Policy, &model.Policy{})),
 	})
 	p.Spec.Policy.MaxAttempts = cmp.Or(p.Spec.Policy.MaxAttempts, defaultMaxAttempts)
@@ -98,11 +96,6 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	if r.Output != "" {
 		if spec.Output, err = storage.Locate(r.Output); err != nil {
 			return fmt.Errorf("output: %w", err)
-		}
-	}
-	if codec := spec.Writing.GetCompression(); codec != "" {
-		if spec.Writing.Suffix, err = compression.Suffix(codec); err != nil {
-			return err
 		}
 	}
 	inputs, steps, err := p.findInputsAndPrograms(ctx, r, target)

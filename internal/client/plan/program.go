@@ -64,6 +64,7 @@ func (p *Planned) describe(ctx context.Context, r Request, target Target) (*chai
 	for i, step := range r.Steps {
 		steps[i] = &chain.Step{
 			Settings: programs[i].settings(step), Table: step.Table, Reducers: step.Reducers, Name: step.Name, Position: step.Position,
+			From: step.From, Output: step.Output,
 		}
 	}
 	// Keys and aggregates of rows are no concern of a program's, and only its shape can tell whether they are of rows.

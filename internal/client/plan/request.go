@@ -22,7 +22,7 @@ const MaxSteps = 300
 type Request struct {
 	// Name is "" to name the job after its first program.
 	Name string
-	// Steps has at least one entry. The first reads the input, and each other reads the step before it.
+	// Steps has at least one entry. The first reads the input, and each other reads the step before it or its From.
 	Steps []Step
 
 	// Unsigned reads input on S3 without credentials.
@@ -73,6 +73,9 @@ type Step struct {
 	Reducers *int
 	// Name is what status calls the step, and Position is the file and line that errors name. Both may be "".
 	Name, Position string
+	// From names the earlier step that this one reads, or is "" for the one before it.
+	From   string
+	Output OutputFlags
 	// Dir is what Program, Files and the words of commands are relative to, or "" for the current directory.
 	Dir string
 	// Files are shipped to this step's tasks.
@@ -84,6 +87,9 @@ type Step struct {
 
 // TableFlags are a step's flags for rows.
 type TableFlags = chain.TableFlags
+
+// OutputFlags say how a step's result is published.
+type OutputFlags = chain.OutputFlags
 
 // An Input is files that go to one mapper.
 type Input struct {

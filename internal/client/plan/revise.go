@@ -55,7 +55,7 @@ func (r Rerun) checkOutput(ctx context.Context, name string) error {
 type Keep struct {
 	// Through is the last of the stages to keep, or "".
 	Through string
-	// Finished keeps the finished tasks of the first stage that would otherwise start again.
+	// Finished keeps the finished tasks of the first stage that would otherwise start again, in each branch of the job.
 	Finished bool
 }
 
@@ -74,16 +74,23 @@ func stageNames(spec *model.Spec) (names []string) {
 	return names
 }
 
-// extend returns how many stages the user wants kept, given how many are unchanged.
-func (k Keep) extend(spec *model.Spec, unchanged int) int {
-	n := max(unchanged, slices.Index(stageNames(spec), k.Through)+1)
-	if k.Finished && spec.Stages[n].Kind == model.Stage_KIND_SAMPLE {
-		n++ // To users it is a part of its map.
+// extend returns the stages that the user wants kept, given those that are unchanged.
+func (k Keep) extend(spec *model.Spec, unchanged stageSet) stageSet {
+	sure := slices.Clone(unchanged)
+	for i := range slices.Index(stageNames(spec), k.Through) + 1 {
+		sure[i] = true
 	}
-	if k.Finished {
-		n++
+	if !k.Finished {
+		return sure
 	}
-	return min(n, computeStages(spec))
+	wanted := slices.Clone(sure)
+	for i, stage := range spec.Stages[:len(sure)] {
+		wanted[i] = wanted[i] || sure.hasAll(stage.Reads)
+		if stage.Kind == model.Stage_KIND_SAMPLE {
+			sure[i] = wanted[i] // To users it is a part of its map.
+		}
+	}
+	return wanted
 }
 
 // A Diff says how the planned job differs from a stopped one, and what the next revision keeps of that.
@@ -93,7 +100,8 @@ type Diff struct {
 	From *model.Status
 	// Changed names the flags and files that differ, and never their values.
 	Changed []string
-	// Incompatible names the changes that keep a stage from being kept, though the user asked for that.
+	// NotKept is the first stage that starts again though the user asked to keep it, and Incompatible names the changes to blame.
+	NotKept      string
 	Incompatible []string
 }
 
@@ -105,22 +113,58 @@ func (p *Planned) Revise(was *model.Spec, from *model.Status, keep Keep, read Bl
 	if len(d.Changed) == 0 && !p.SameCode(was) {
 		d.Changed = []string{"what the commands use"}
 	}
-	unchanged := commonPrefix(was, now, resultKey)
-	compatible := commonPrefix(was, now, layoutKey)
-	wanted := keep.extend(now, unchanged)
-	if wanted > compatible && compatible < computeStages(was) && from.Stages[compatible].Done > 0 {
-		d.Incompatible = changedSettings(layoutKey(was, compatible), layoutKey(now, compatible))
-		// A new --key can alter what an unchanged reducer means for the layout.
-		d.Incompatible = slices.DeleteFunc(d.Incompatible, func(name string) bool { return !slices.Contains(d.Changed, name) })
-		if len(d.Incompatible) == 0 {
-			d.Incompatible = []string{stepsChanged}
-		}
-	}
-	d.Keep = int32(min(wanted, compatible))
-	for i, stage := range from.Stages[:d.Keep] {
-		if i >= unchanged && stage.Done > 0 || slices.Contains(from.MixedStages, stage.Name) {
-			d.MixedStages = append(d.MixedStages, stage.Name)
+	unchanged := sameStages(was, now, resultKey)
+	compatible := sameStages(was, now, layoutKey)
+	for i, wanted := range keep.extend(now, unchanged) {
+		switch {
+		case !wanted || i >= computeStages(was):
+		case compatible[i]:
+			d.keep(i, !unchanged[i])
+		case from.Stages[i].Done > 0 && d.NotKept == "":
+			d.refuse(was, i)
 		}
 	}
 	return d
+}
+
+// DropsTasks reports whether any finished task would run again.
+func (d *Diff) DropsTasks() bool {
+	for i, stage := range d.From.Stages {
+		if stage.Done > 0 && !d.Keeps(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// keep adds a stage, later than any so far, to those that are kept.
+func (d *Diff) keep(index int, changed bool) {
+	if index == int(d.Keep) {
+		d.Keep++
+	} else {
+		d.KeepLater = append(d.KeepLater, int32(index))
+	}
+	if stage := d.From.Stages[index]; changed && stage.Done > 0 || slices.Contains(d.From.MixedStages, stage.Name) {
+		d.MixedStages = append(d.MixedStages, stage.Name)
+	}
+}
+
+// refuse says why a stage cannot be kept.
+func (d *Diff) refuse(was *model.Spec, index int) {
+	d.NotKept = d.From.Stages[index].Name
+	label := ""
+	if len(d.Spec.Steps) > 1 {
+		label = ofStep(int(d.Spec.Stages[index].Step))
+	}
+	for _, name := range changedSettings(layoutKey(was, index), layoutKey(d.Spec, index)) {
+		// A new --key can alter what an unchanged reducer means for the layout, so only what the user has changed counts.
+		for _, spelling := range slices.Compact([]string{name, name + label}) {
+			if slices.Contains(d.Changed, spelling) {
+				d.Incompatible = append(d.Incompatible, spelling)
+			}
+		}
+	}
+	if len(d.Incompatible) == 0 {
+		d.Incompatible = []string{stepsChanged}
+	}
 }

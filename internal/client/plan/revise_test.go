@@ -22,7 +22,15 @@ func revised(was, now *Planned, keep Keep, mixed ...string) *Diff {
 	return now.Revise(was.Spec, status, keep, was.readOr(nil))
 }
 
-func kept(r *Diff) string { return strings.Join(stageNames(r.Spec)[:r.Keep], " ") }
+func kept(r *Diff) string {
+	var names []string
+	for i, name := range stageNames(r.Spec) {
+		if r.Keeps(i) {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, " ")
+}
 
 func TestWhatAStageDependsOn(t *testing.T) {
 	var target Target
@@ -93,10 +101,29 @@ func TestRevisingAPipeline(t *testing.T) {
 	testkit.Equal(t, append(longer.Changed, kept(longer)), []string{"the steps", "map reduce map2 sample3 map3"})
 }
 
+func TestAFixToOneBranchKeepsTheOther(t *testing.T) {
+	enter(t)
+	branches := func(left, right, compression string) *Planned {
+		return planned(t, Request{DryRun: true, Steps: []Step{
+			{Name: "words", Program: "wordcount", Settings: &model.Step{}, Inputs: paths("in")},
+			{Settings: &model.Step{Mapper: left}, Output: OutputFlags{Name: "left", Compression: compression}},
+			{Settings: &model.Step{Mapper: right}, From: "words"},
+		}})
+	}
+	was := branches("cat", "cat", "")
+	left, stored := revised(was, branches("tac", "cat", ""), Keep{}), revised(was, branches("cat", "cat", "gzip"), Keep{})
+	testkit.Equal(t, append(left.Changed, kept(left)), []string{"--mapper of step 2", "map reduce map3 reduce3"})
+	testkit.Equal(t, append(stored.Changed, kept(stored)), []string{"--compress of step 2", "map reduce map2 map3 reduce3"})
+	both := revised(was, branches("tac", "tac", ""), Keep{Finished: true})
+	testkit.Equal(t, append(both.MixedStages, kept(both)), []string{"map2", "map3", "map reduce map2 map3"})
+	refused := revised(was, branches("cat", "cat", "gzip"), Keep{Finished: true})
+	testkit.Equal(t, append(refused.Incompatible, refused.NotKept), []string{"--compress of step 2", "reduce2"})
+}
+
 // Each field that is not listed here counts, whenever it was added.
 func TestEveryFieldCounts(t *testing.T) {
 	exempt := []string{"Spec.name", "Spec.step_names", "Spec.platform", "Spec.output", "Spec.policy", "Spec.steps", "Spec.stages", "Stage.step",
-		"Spec.plan", "Step.uncut"} // Spec.splits and Stage.step_output count in their places.
+		"Spec.plan"} // Spec.splits counts in its place.
 	was := &model.Spec{Steps: []*model.Step{{}}, Stages: []*model.Stage{{Kind: model.Stage_KIND_REDUCE, WritesParts: true}}}
 	for _, part := range []func(*model.Spec) proto.Message{
 		func(s *model.Spec) proto.Message { return s },
@@ -110,7 +137,7 @@ func TestEveryFieldCounts(t *testing.T) {
 			}
 			now := proto.CloneOf(was)
 			alter(part(now).ProtoReflect(), fields.Get(i))
-			if commonPrefix(was, now, resultKey) > 0 {
+			if slices.Contains(sameStages(was, now, resultKey), true) {
 				t.Errorf("a stage outlives a change of %s", name)
 			}
 		}
@@ -119,6 +146,8 @@ func TestEveryFieldCounts(t *testing.T) {
 
 func alter(m protoreflect.Message, field protoreflect.FieldDescriptor) {
 	switch {
+	case field.FullName() == "sheaf.v1.Step.output": // An empty one means what none does.
+		m.Set(field, protoreflect.ValueOf((&model.Output{Name: "x"}).ProtoReflect()))
 	case m.Has(field):
 		m.Clear(field)
 	case field.IsList():

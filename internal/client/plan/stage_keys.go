@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -9,28 +11,27 @@ import (
 // resultKey and layoutKey both start from the whole spec, and take out what is known not to matter. So a field that is added
 // to the spec counts until someone says here that it does not.
 
-// resultKey returns the parts of a spec that can alter a stage's result, including those of every stage before it.
+// resultKey returns the parts of a spec that can alter a stage's result, given what the stage reads.
 func resultKey(spec *model.Spec, index int) *model.Spec {
 	key := spec.Identity()
 	stage := key.Stages[index]
-	key.Name, key.StepNames, key.Platform = "", nil, "" // They follow from steps, perhaps from later ones.
+	step := key.Steps[stage.Step]
+	key.Name, key.StepNames, key.Platform = "", nil, "" // They follow from steps, perhaps from other ones.
 	key.Plan = ""                                       // Splits stands for it, once the caller has found the contents to be the same.
-	key.Stages = key.Stages[:index+1]
-	key.Steps = key.Steps[:stage.Step+1]
+	if stage.WritesParts || step.Partitions() {
+		step.Output = key.OutputOf(int32(index))
+	} else {
+		step.Output = nil
+	}
+	key.Stages, key.Steps, key.Writing = []*model.Stage{stage}, []*model.Step{step}, nil
 	if stage.Kind != model.Stage_KIND_REDUCE {
-		hideReducersResult(key.Steps[stage.Step])
-		hideReducer(key.Steps[stage.Step])
+		hideReducersResult(step)
+		hideReducer(step)
 	}
-	for _, step := range key.Steps {
-		step.Uncut = false // The stage's StepOutput stands for it.
-		for _, source := range step.Sources {
-			if source.Rows != nil {
-				source.Rows.NeedsUtf8 = false // It only fails a task sooner than the part's writer would.
-			}
+	for _, source := range step.Sources {
+		if source.Rows != nil {
+			source.Rows.NeedsUtf8 = false // It only fails a task sooner than the part's writer would.
 		}
-	}
-	if !stage.WritesParts {
-		key.Writing = nil
 	}
 	return key
 }
@@ -71,12 +72,20 @@ func hideReducersResult(step *model.Step) {
 	}
 }
 
-// commonPrefix counts the first stages that have the same key in both specs.
-func commonPrefix(was, now *model.Spec, key func(*model.Spec, int) *model.Spec) (n int) {
-	for n < min(computeStages(was), computeStages(now)) && proto.Equal(key(was, n), key(now, n)) {
-		n++
+// A stageSet says for each stage before the check and the commit whether it is a member.
+type stageSet []bool
+
+func (s stageSet) hasAll(stages []int32) bool {
+	return !slices.ContainsFunc(stages, func(stage int32) bool { return !s[stage] })
+}
+
+// sameStages returns the stages that have the same place and key in both specs, and read only such stages.
+func sameStages(was, now *model.Spec, key func(*model.Spec, int) *model.Spec) stageSet {
+	same := make(stageSet, computeStages(now))
+	for i := range min(computeStages(was), len(same)) {
+		same[i] = same.hasAll(now.Stages[i].Reads) && proto.Equal(key(was, i), key(now, i))
 	}
-	return n
+	return same
 }
 
 // computeStages counts the stages before the check and the commit.

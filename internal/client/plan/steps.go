@@ -19,17 +19,17 @@ func tooManySteps(n int) error {
 	return fmt.Errorf("the job has %d steps, and the limit is %d", n, MaxSteps)
 }
 
-// addSteps gives the spec its steps, and the columns of its parts.
+// addSteps gives the spec its steps, and says how its parts are written.
 func (p *Planned) addSteps(r Request, c *chain.Chain, inputs []*input) error {
 	spec := p.Spec
 	to := r.outputFormat(inputs[0])
-	g, err := p.build(c, inputs[0], to)
+	g, err := p.build(r, c, inputs[0], to)
 	if err == nil && sizeOf(g) > maxStepBytes {
 		// A step that learns the columns keeps them in a file, which has no such limit.
 		for _, in := range inputs {
 			in.ForgetColumns()
 		}
-		g, err = p.build(c, inputs[0], to)
+		g, err = p.build(r, c, inputs[0], to)
 	}
 	if err != nil {
 		return err
@@ -45,24 +45,26 @@ func (p *Planned) addSteps(r Request, c *chain.Chain, inputs []*input) error {
 			spec.StepNames = append(spec.StepNames, shortName(step.Name))
 		}
 	}
-	if g.Result.Rows() {
-		setFormat(spec.Writing, to, g.Columns)
-	}
+	spec.Writing = g.Writing
 	p.Columns = columnsOf(g, inputs)
 	return nil
 }
 
-func (p *Planned) build(c *chain.Chain, in *input, to format.TableInfo) (*graph.Graph, error) {
+func (p *Planned) build(r Request, c *chain.Chain, in *input, to format.TableInfo) (*graph.Graph, error) {
 	b := &graph.Builder{InputBytes: p.Spec.InputBytes}
-	result, err := c.Build(b, in.Input)
+	outputs, err := c.Build(b, in.Input, graph.Output{Format: to, Writing: r.Writing})
 	if err != nil {
 		return nil, err
 	}
-	return b.Write(result, to), nil
+	if r.Excerpt > 0 {
+		// A sample prints one stream, which is the last step's result.
+		outputs = []graph.Output{{Result: outputs[len(outputs)-1].Result, Format: to, Writing: r.Writing}}
+	}
+	return b.Write(outputs...)
 }
 
 func sizeOf(g *graph.Graph) int {
-	size := proto.Size(g.Columns)
+	size := proto.Size(g.Writing)
 	for _, step := range g.Steps {
 		size += proto.Size(step.Step)
 	}
@@ -81,13 +83,4 @@ func (r Request) outputFormat(first *input) format.TableInfo {
 		return format.TableNamed("csv").Info()
 	}
 	return first.table.Info()
-}
-
-// setFormat puts the format's suffix before that of the compression, unless the format compresses within itself.
-func setFormat(w *model.Writing, to format.TableInfo, columns *model.Schema) {
-	w.Format, w.Columns = to.Name, columns
-	if to.Binary {
-		w.Suffix = ""
-	}
-	w.Suffix = to.Suffixes[0] + w.Suffix
 }

@@ -136,6 +136,9 @@ func (t *Task) locate(ctx context.Context, record int64) (*model.RecordSummary, 
 	}
 	source, _ := t.spec.DataOf(t.claim.Stage, t.claim.Task)
 	found.File = t.spec.TaskName(source.Stage, source.From)
+	if source.Partition == model.AllPieces {
+		return found, nil
+	}
 	// The tasks just before this one read the earlier partitions of the same output, so their lines come first.
 	neighbour := *t
 	for back := range source.Partition {

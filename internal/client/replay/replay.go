@@ -73,7 +73,9 @@ func Open(ctx context.Context, c Config) (*Task, error) {
 		return nil, t.cannotReplay(snapshot.missing)
 	}
 	// A replay writes plain text, and nothing to a shuffle directory. Its input is still found, since winners record their locations.
-	spec.Writing = &model.Writing{Format: spec.Writing.GetFormat(), Columns: spec.Writing.GetColumns()}
+	if writing := spec.OutputOf(c.Stage).Writing; writing != nil {
+		writing.Compression, writing.Suffix, writing.OmitEmpty = "", "", false
+	}
 	spec.Shuffle = model.Shuffle_SHUFFLE_UNSPECIFIED
 	spec.Policy = &model.Policy{StallTimeout: spec.Policy.GetStallTimeout()} // Files are no failure here, even with no -o.
 	if t.scratch, err = os.MkdirTemp("", "sheaf-replay-"); err != nil {

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // A shuffle file is a segment for each partition, an index entry for each, and a footer. Entries and the footer have
@@ -48,7 +50,8 @@ func (w *blockWriter) finishFile(partitions int) (Summary, error) {
 	return Summary{Size: w.written, Digest: w.digest, Records: w.records}, err
 }
 
-// Locate finds a partition's segment in a shuffle file of the given size, with two small reads.
+// Locate finds a partition's segment in a shuffle file of the given size, with a few small reads.
+// In a step's output, the partition may be model.AllPieces.
 func Locate(file io.ReaderAt, size int64, partition int) (offset, length int64, err error) {
 	footer := size - pairSize
 	partitions, format, err := readPair(file, footer)
@@ -59,6 +62,9 @@ func Locate(file io.ReaderAt, size int64, partition int) (offset, length int64, 
 		return 0, 0, errors.New("not a shuffle file")
 	case uint32(format) != formatVersion:
 		return 0, 0, fmt.Errorf("the shuffle file has format %d, and this program reads %d", uint32(format), formatVersion)
+	case partition == model.AllPieces && partitions > 0:
+		length, _, err = Locate(file, size, int(partitions)-1)
+		return 0, length, err
 	case uint64(partition) >= partitions:
 		return 0, 0, fmt.Errorf("the shuffle file has %d partitions, so none numbered %d", partitions, partition)
 	}

@@ -69,7 +69,7 @@ func (a *Attempt) showRows(text *format.LineWriter, produce func(*Output) error)
 		out.showRowsIn(text)
 		return produce(out)
 	}
-	if table := format.TableNamed(a.task.Spec.Writing.GetFormat()); table != nil && a.Stage().WritesParts {
+	if table := format.TableNamed(a.writing().GetFormat()); table != nil && a.Stage().WritesParts {
 		return a.writeTable(table, io.Discard, shown)
 	}
 	return shown(a.rowOutput(func(row.Row) error { return text.Err() }))

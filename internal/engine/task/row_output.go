@@ -74,9 +74,9 @@ func (a *Attempt) writeRows(to format.TableWriter, produce func(*Output) error) 
 	return Permanent(to.Close())
 }
 
-// writeTable writes a part that holds rows, with the columns that all of the job's parts have.
+// writeTable writes a part that holds rows, with the columns that all of the result's parts have.
 func (a *Attempt) writeTable(table format.Table, part io.Writer, produce func(*Output) error) error {
-	writing := a.task.Spec.Writing
+	writing := a.writing()
 	schema := cmp.Or(writing.Columns, a.learnt)
 	w, err := table.NewWriter(part, schema, writing)
 	if err != nil {
@@ -102,9 +102,9 @@ func (w *conformingWriter) Write(r row.Row) error {
 	return w.TableWriter.Write(r)
 }
 
-// partTable returns the format of the job's parts, or nil if they hold lines. A replay always writes lines.
+// partTable returns the format of the stage's parts, or nil if they hold lines. A replay always writes lines.
 func (a *Attempt) partTable() (format.Table, error) {
-	name := a.task.Spec.Writing.GetFormat()
+	name := a.writing().GetFormat()
 	if name == "" || a.task.Replay != nil {
 		return nil, nil
 	}

@@ -45,7 +45,7 @@ func (a *Attempt) mapStepOutput(out *Output) error {
 	each := func(use func(name string, lines *shuffle.StepOutputReader) error) error {
 		for task := input.From; task < input.To && !a.selected.Done() || task == input.From; task++ {
 			name := spec.TaskName(input.Stage, task)
-			if !sampling && spec.Stages[input.Stage].StepOutput.Pieces > 1 {
+			if !sampling && !a.source().Whole && spec.Stages[input.Stage].StepOutput.Pieces > 1 {
 				name += fmt.Sprintf("#%d", input.Partition)
 			}
 			a.currentInput = fmt.Sprintf("the output of step %d, %s", a.source().Step, name)
@@ -69,7 +69,7 @@ func (a *Attempt) mapStepOutput(out *Output) error {
 	}
 	return each(func(name string, lines *shuffle.StepOutputReader) error {
 		lines.Halvings = halvings
-		reader, err := a.openStepOutput(lines, name, input.Partition == 0)
+		reader, err := a.openStepOutput(lines, name, input.Partition == 0 || a.source().Whole)
 		if err != nil {
 			return err
 		}

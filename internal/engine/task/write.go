@@ -59,6 +59,9 @@ func (a *Attempt) write(fill func(*outputFile) error) error {
 	return file.close()
 }
 
+// writing says how the stage's parts are stored.
+func (a *Attempt) writing() *model.Writing { return a.task.Spec.OutputOf(a.task.Claim.Stage).Writing }
+
 // writePart writes what produce emits, in the order of emission.
 func (a *Attempt) writePart(produce func(*Output) error) (*model.Result, error) {
 	digest := xxh3.New()
@@ -78,7 +81,7 @@ func (a *Attempt) fillPart(file io.Writer, produce func(*Output) error) error {
 	}
 	stored := &compressor{stored: file}
 	if table == nil || !table.Info().Binary {
-		stored.how = a.task.Spec.Writing
+		stored.how = a.writing()
 	}
 	part := timedWriter{stored, stopwatch.Storage}
 	if table == nil {

@@ -620,7 +620,7 @@
   rule: A revision deletes the winners of every stage that runs again.
   edits:
     - file: internal/sched/retry.go
-      text: 'j.keyRange(model.Done, keep, len(j.Spec.Stages)), '
+      text: 'j.keyRange(model.Done, from, to), '
       with: ''
   package: internal/sched
   test: TestTranscripts/fix.txt
@@ -836,8 +836,8 @@
   rule: A reader notices that a part has gone since the commit.
   edits:
     - file: internal/storage/manifest.go
-      text: 'len(m.Parts), m.Tasks'
-      with: '0, 0'
+      text: 'published, m.Tasks'
+      with: '0*published, 0'
   package: internal/storage
   test: TestALostPartIsNoticed
 
@@ -897,6 +897,15 @@
       with: 'if false {'
   package: internal/client/plan
   test: TestMapsAreNotKeptIfAReducerChangesTheirPartitions
+
+- name: fix-follows-reads
+  rule: A fix runs again every stage that reads a changed one, however indirectly.
+  edits:
+    - file: internal/client/plan/stage_keys.go
+      text: 'same.hasAll(now.Stages[i].Reads) && '
+      with: ''
+  package: internal/client/plan
+  test: TestAFixToOneBranchKeepsTheOther
 
 # 7. Every job ends.
 

@@ -15,8 +15,10 @@ import (
 type nextRevision struct {
 	// from is the revision that it was made for.
 	from int32
-	// changed is the first stage that differs, and the user allows the results of stages before keptBefore to be kept.
-	changed, keptBefore int32
+	// changed is the first stage that differs.
+	changed int32
+	// unchanged holds the stages that must keep their winners, and accepted those that the user allows to.
+	unchanged, accepted map[int32]bool
 }
 
 // someRevision changes a stage's code, and perhaps the stages from there on. The real planner decides what is kept.
@@ -33,16 +35,28 @@ func (w *world) someRevision(j *jobScenario, stopped *model.Job) *model.NextRevi
 	spec.Name = fmt.Sprint("change ", len(j.revisions))
 	spec.Stages[f.changed].Bundle = spec.Name
 	keep := plan.Keep{Finished: w.chance(0.4)}
-	f.keptBefore = f.changed
-	if keep.Finished {
-		f.keptBefore++
-		if spec.Stages[f.changed].Kind == model.Stage_KIND_SAMPLE {
-			f.keptBefore++
-		}
-	}
+	f.compare(stopped.Spec, spec, keep.Finished)
 	j.revisions[spec.Name] = f
 	unreadable := func(string) ([]byte, error) { return nil, errors.ErrUnsupported }
-	return (&plan.Planned{Spec: spec}).Revise(stopped.Spec, stopped.Summary, keep, unreadable).NextRevision
+	next := (&plan.Planned{Spec: spec}).Revise(stopped.Spec, stopped.Summary, keep, unreadable).NextRevision
+	for stage, unchanged := range f.unchanged {
+		require(!unchanged || next.Keeps(int(stage)), "stage %d of %s starts again, though no change reaches it", stage, j.id)
+	}
+	return next
+}
+
+// compare finds the stages that no change reaches through what they read. With --keep-finished, the user also accepts
+// the first ones that a change does reach, where a sample is a part of its map.
+func (f *nextRevision) compare(was, now *model.Spec, keepFinished bool) {
+	f.unchanged, f.accepted = map[int32]bool{}, map[int32]bool{}
+	for i, st := range now.Stages[:min(len(was.Stages), len(now.Stages))] {
+		unchanged, accepted := st.Kind.RunsCode() && proto.Equal(st, was.Stages[i]), keepFinished
+		for _, read := range st.Reads {
+			unchanged = unchanged && f.unchanged[read]
+			accepted = accepted && (f.unchanged[read] || f.accepted[read] && now.Stages[read].Kind == model.Stage_KIND_SAMPLE)
+		}
+		f.unchanged[int32(i)], f.accepted[int32(i)] = unchanged, unchanged || accepted
+	}
 }
 
 // reshaped returns a spec with other numbers of tasks from a stage on, and perhaps more stages or fewer.
@@ -77,13 +91,16 @@ func (c *checker) specChanged(d *storedChange) {
 		if !slices.ContainsFunc(old, func(t task) bool { return t.winner != nil }) {
 			continue
 		}
-		require(int32(stage) < d.next.keptBefore, "stage %d of %s outlives a change of code, unasked", stage, d.Id)
+		require(d.next.accepted[int32(stage)], "stage %d of %s outlives a change of code, unasked", stage, d.Id)
 		require(len(old) == len(tasks[stage]), "stage %d of %s keeps winners, though its tasks are others", stage, d.Id)
 		tasks[stage] = old
-		if int32(stage) < d.next.changed {
-			c.w.reached["new spec kept a stage"]++
-		} else {
+		switch {
+		case !d.next.unchanged[int32(stage)]:
 			c.w.reached["new spec kept changed code"]++
+		case int32(stage) > d.next.changed:
+			c.w.reached["new spec kept another branch"]++
+		default:
+			c.w.reached["new spec kept a stage"]++
 		}
 	}
 	if len(tasks) != len(d.tasks) {

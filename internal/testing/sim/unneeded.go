@@ -28,27 +28,24 @@ func (k *worker) deleteUnneeded(claims []*model.Claim) {
 	})
 }
 
-// lastReader returns the last stage that reads this one, or else the stage itself.
-func (b *jobHiscenario) lastReader(stage int32) int32 {
+// isUnneeded reports whether the stage has no parts, and the job is past its readers, and theirs too.
+func (b *jobHiscenario) isUnneeded(stage int32) bool {
+	reads := func(reader, read int32) bool { return slices.Contains(b.Spec.Stages[reader].Reads, read) }
 	last := stage
 	for i, st := range b.Spec.Stages {
-		if slices.Contains(st.Reads, stage) {
+		indirectly := slices.ContainsFunc(st.Reads, func(read int32) bool { return reads(read, stage) })
+		if st.Kind.RunsCode() && (reads(int32(i), stage) || indirectly) {
 			last = int32(i)
 		}
 	}
-	return last
+	return !b.Spec.Stages[stage].WritesParts && b.allWon(last+1)
 }
 
-// isUnneeded reports whether the stage's readers have all won, and theirs too.
-func (b *jobHiscenario) isUnneeded(stage int32) bool {
-	return b.allWon(b.lastReader(b.lastReader(stage)) + 1)
-}
-
-// deletesUnneeded reports whether the job is past its first step, has lost nothing, and has yet to commit.
+// deletesUnneeded reports whether the job has lost nothing, and has code left to run.
 func (b *jobHiscenario) deletesUnneeded() bool {
 	for i, st := range b.Spec.Stages {
 		if won, whole := b.won(int32(i)); !whole {
-			return b.running() && !won && st.Step > 0
+			return b.running() && !won && st.Kind.RunsCode()
 		}
 	}
 	return false

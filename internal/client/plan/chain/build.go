@@ -6,40 +6,63 @@ import (
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Build returns the job's result. Each of the graph's steps has as its Origin the index of one of the chain's.
-func (c *Chain) Build(b *graph.Builder, input *graph.Input) (graph.Result, error) {
-	r := graph.Read(input)
+// Build returns the job's results, each written as the job's defaults say unless its step has flags of its own. Each of
+// the graph's steps has as its Origin the index of one of the chain's.
+func (c *Chain) Build(b *graph.Builder, input *graph.Input, defaults graph.Output) (outputs []graph.Output, err error) {
+	results := map[*Step]graph.Result{nil: graph.Read(input)}
 	for i, s := range c.Steps {
 		b.Origin = i
-		var err error
-		if r, err = s.build(b, r); err != nil {
-			return r, s.errorAt(err)
+		right := results[s.joinedStep]
+		if s.Joined != nil {
+			right = graph.Read(s.Joined)
+		}
+		if results[s], err = s.build(b, results[s.from], right); err != nil {
+			return nil, s.errorAt(err)
+		}
+		if s.published {
+			outputs = append(outputs, s.publish(results[s], defaults))
 		}
 	}
-	return r, nil
+	return outputs, nil
 }
 
-// build joins, then maps, and then groups.
-func (s *Step) build(b *graph.Builder, r graph.Result) (_ graph.Result, err error) {
+func (s *Step) publish(r graph.Result, o graph.Output) graph.Output {
+	o.Result, o.Name, o.PartitionBy = r, s.Output.Name, s.partitionBy
+	if s.Output.Format != "" {
+		o.Format = format.TableNamed(s.Output.Format).Info()
+	}
+	switch s.Output.Compression {
+	case "":
+	case "none":
+		o.Writing = nil
+	default:
+		o.Writing = &model.Writing{Compression: s.Output.Compression}
+	}
+	return o
+}
+
+// build joins r with right if it is asked to, then maps, and then groups.
+func (s *Step) build(b *graph.Builder, r, right graph.Result) (_ graph.Result, err error) {
 	runs := s.maps() || !s.groupsRows || !r.Rows()
 	switch {
-	case s.Joined == nil:
+	case !s.joins():
 		r, err = s.narrow(b, r)
 	case runs || s.grouping.asked():
-		r, err = s.join(b, r, nil)
+		r, err = s.join(b, r, right, nil)
 	default:
-		r, err = s.join(b, r, s.Reducers)
+		r, err = s.join(b, r, right, s.Reducers)
 	}
 	switch {
 	case err != nil:
 	case runs:
 		r, err = s.run(b, r)
-	case s.grouping.asked() || s.Joined == nil && s.grouping.needed():
+	case s.grouping.asked() || !s.joins() && s.grouping.needed():
 		r, err = s.grouping.apply(b, r)
-	case s.Joined == nil:
+	case !s.joins():
 		r = b.Copy(r)
 	}
 	if err == nil {
@@ -49,7 +72,7 @@ func (s *Step) build(b *graph.Builder, r graph.Result) (_ graph.Result, err erro
 }
 
 // name gives the user's name, if there is one, to the step that has made a result.
-func (s *Step) name(r graph.Result) { r.Step().Name = cmp.Or(s.Name, r.Step().Name) }
+func (s *Step) name(r graph.Result) { r.Step().Name = cmp.Or(s.givenName(), r.Step().Name) }
 
 // narrow applies --columns and --types.
 func (s *Step) narrow(b *graph.Builder, r graph.Result) (_ graph.Result, err error) {
@@ -76,8 +99,7 @@ func (s *Step) narrow(b *graph.Builder, r graph.Result) (_ graph.Result, err err
 }
 
 // join applies --types to both sides, and --columns to the joined rows.
-func (s *Step) join(b *graph.Builder, left graph.Result, reducers *int) (_ graph.Result, err error) {
-	right := graph.Read(s.Joined)
+func (s *Step) join(b *graph.Builder, left, right graph.Result, reducers *int) (_ graph.Result, err error) {
 	for _, name := range s.inputTypes() {
 		if left.Lacks(name.Text) && right.Lacks(name.Text) {
 			return left, fmt.Errorf("--types names the column %q, which neither side of the join has", name.Text)

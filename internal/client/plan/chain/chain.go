@@ -1,5 +1,5 @@
 // Package chain gives the flags of `sheaf run`, and the steps of a pipeline file, their meaning. They describe a chain of
-// steps, each of which reads the one before it.
+// steps, each of which reads the one before it, unless it names another.
 //
 // Parse decides where the records are lines and where they are rows, which its caller must know to inspect the input.
 // Build then turns each step into operations of package graph. Neither does any I/O.
@@ -31,16 +31,17 @@ func Parse(steps []*Step, inputFormat, outputFormat string) (*Chain, error) {
 			return nil, s.errorAt(err)
 		}
 	}
+	if err := link(steps); err != nil {
+		return nil, err
+	}
 	c := &Chain{Steps: steps}
 	c.RowsBecause = c.whyRows(inputFormat, outputFormat)
-	rows := c.RowsBecause != ""
 	for _, s := range steps {
-		var err error
-		if rows, err = s.follow(rows); err != nil {
+		if err := s.settleRows(c.RowsBecause != ""); err != nil {
 			return nil, s.errorAt(err)
 		}
 	}
-	if outputFormat != "" && !rows {
+	if outputFormat != "" && !slices.ContainsFunc(steps, func(s *Step) bool { return s.published && s.writesRows }) {
 		return nil, fmt.Errorf("--format %s is for rows, and the job's result is lines: name their fields with --output-columns", outputFormat)
 	}
 	return c, nil
@@ -51,17 +52,41 @@ func (c *Chain) whyRows(inputFormat, outputFormat string) string {
 		return "--input-format"
 	}
 	for _, s := range c.Steps {
-		if flag := s.needsRows(); flag != "" {
+		// Any other step reads what the user's code has made.
+		if flag := s.needsRows(); flag != "" && !s.from.upstream((*Step).runsCode) {
 			return flag
 		}
-		if s.maps() || s.Settings.Reducer != "" || len(s.output) > 0 {
-			break // Later steps read what this one has made.
+		if s.joinedStep != nil && !s.joinedStep.upstream((*Step).runsCode) {
+			return "--join"
+		}
+	}
+	for _, s := range c.Steps {
+		if flag := s.Output.rowsFlag(); flag != "" && !s.upstream((*Step).makesRows) {
+			return flag
 		}
 	}
 	if outputFormat != "" && !slices.ContainsFunc(c.Steps, (*Step).makesRows) {
 		return "--format"
 	}
 	return ""
+}
+
+// settleRows decides whether the step's result is rows, once that is known of the steps before it.
+func (s *Step) settleRows(inputIsRows bool) (err error) {
+	readsRows := inputIsRows
+	if s.from != nil {
+		readsRows = s.from.writesRows
+	}
+	if s.writesRows, err = s.follow(readsRows); err != nil {
+		return err
+	}
+	if s.joinedStep != nil && !s.joinedStep.writesRows {
+		return fmt.Errorf("--join is for rows, and the step %q writes lines: name their fields with --output-columns", s.Table.JoinStep)
+	}
+	if flag := s.Output.rowsFlag(); flag != "" && !s.writesRows {
+		return fmt.Errorf("%s is for rows, and the result is lines: name their fields with --output-columns", flag)
+	}
+	return nil
 }
 
 // follow decides what the step groups, given whether it reads rows, and reports whether its result is rows.

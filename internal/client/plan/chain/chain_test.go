@@ -108,11 +108,12 @@ func build(t *testing.T, job string) (*graph.Graph, error) {
 		return nil, err
 	}
 	b := &graph.Builder{}
-	r, err := c.Build(b, inputOf(paths, c.RowsBecause != ""))
+	to := format.TableNamed(cmp.Or(outputFormat, "csv")).Info()
+	outputs, err := c.Build(b, inputOf(paths, c.RowsBecause != ""), graph.Output{Format: to})
 	if err != nil {
 		return nil, err
 	}
-	return b.Write(r, format.TableNamed(cmp.Or(outputFormat, "csv")).Info()), nil
+	return b.Write(outputs...)
 }
 
 // outline writes a step as NAME SOURCES SETTINGS /REDUCERS. A source is in or a step's number, with its columns if it is
@@ -126,6 +127,7 @@ func outline(s *graph.Step) string {
 	}
 	for _, source := range s.Sources {
 		add(true, "%s%s", cmp.Or(strings.TrimPrefix(fmt.Sprint(source.Step), "0"), "in"), outlineRows(source.Rows))
+		add(source.Whole, "whole")
 	}
 	add(s.ColumnsFrom > 0, "as=%d", s.ColumnsFrom)
 	add(s.Describing.GetTypes(), "types")
@@ -143,7 +145,6 @@ func outline(s *graph.Step) string {
 	add(g.GetJoin() != nil, "right=%s keeps=%s", outlineKey(g.GetJoin().GetRightKey()), strings.Join(g.GetJoin().GetColumns(), ","))
 	add(s.Top > 0, "top=%d", s.Top)
 	add(s.TotalOrder, "total")
-	add(s.Uncut, "uncut")
 	add(true, "/%d", s.Reducers)
 	return strings.Join(words, " ")
 }
@@ -224,8 +225,8 @@ func TestSteps(t *testing.T) {
 		"sales.csv aggregate=count format=csv": "aggregate in[] key= count() /1 | count",
 		"sales.csv aggregate=min(region),mean(amount) types=region=text,customer=int format=parquet": "aggregate in[region,amount,cast:region=text,utf8] key= " +
 			"min_region(region) as-text mean_amount(amount) /1 | min_region=text,mean_amount=float",
-		"sales.csv key=region aggregate=sum(amount) format=parquet reducers=3": "aggregate in[region,amount,utf8] key=region sum_amount(amount) uncut /3 | " +
-			"learn columns 1[region,sum_amount] types /1 | write 1[region,sum_amount] as=2 /0",
+		"sales.csv key=region aggregate=sum(amount) format=parquet reducers=3": "aggregate in[region,amount,utf8] key=region sum_amount(amount) /3 | " +
+			"learn columns 1[region,sum_amount] types /1 | write 1[region,sum_amount] whole as=2 /0",
 		"sales.csv key=region aggregate=n=count | then-by=n:r top=1": "aggregate in[region] key=region n() /1 | top 1[region,n] key= then=n:r top=1 /1 | region,n",
 
 		// Several files.
@@ -256,11 +257,11 @@ func TestSteps(t *testing.T) {
 		"sales.csv join=ids.pq on=customer=day types=customer=date columns=id": "join in[customer,cast:customer=date] in[day,id] key=customer right=day keeps=id /1 | id",
 		"log.json join=who.json on=id columns=url,name,id":                     "join in[id!0,url!1,name!2] in[id!3,url!1,name!2] key=id~ right=id~ keeps=url,name,id /1 | url,name,id",
 		"log.json join=people.csv on=id columns=url,age":                       "join in[id!0,url!1,age] in[id,age] key=id~ right=id~ keeps=url,age /1 | url,age",
-		"log.json join=people.csv on=id":                                       "join in[*,id!0] in[id,segment,age] key=id~ right=id~ keeps= uncut /1 | learn columns 1[*] /1 | write 1[*] as=2 /0",
+		"log.json join=people.csv on=id":                                       "join in[*,id!0] in[id,segment,age] key=id~ right=id~ keeps= /1 | learn columns 1[*] /1 | write 1[*] whole as=2 /0",
 		"a.txt mapper=m output-columns=id | join=people.csv on=id columns=age": "command in output=id /0 | join 1[id] in[id,age] key=id right=id keeps=age /1 | age",
 
 		// Go jobs.
-		"sales.csv job=lines columns=amount output-columns=x reducers=2": "read in[amount] /0 | lines 1[amount] output=x uncut /2 | write 2[x] /0 | x",
+		"sales.csv job=lines columns=amount output-columns=x reducers=2": "read in[amount] /0 | lines 1[amount] output=x /2 | write 2[x] whole /0 | x",
 		"a.txt job=lines output-columns=x,y key=x top=1":                 "lines output=x,y /1 | top 1[x,y] key=x top=1 /1 | x,y",
 		"log.json job=filter format=jsonl":                               "filter in[*,url!0] /0",
 		"a.txt job=parse key=k aggregate=count format=csv":               "parse key=k~ emits=k count() /1 | k,count",
@@ -276,8 +277,8 @@ func TestSteps(t *testing.T) {
 		for _, s := range g.Steps {
 			got = append(got, outline(s))
 		}
-		if g.Columns != nil {
-			got = append(got, outlineSchema(g.Columns))
+		if g.Writing.Columns != nil {
+			got = append(got, outlineSchema(g.Writing.Columns))
 		}
 		if got := strings.Join(append(got, g.Warnings...), " | "); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", job, got, want)

@@ -23,13 +23,22 @@ type Step struct {
 	// Name is what status calls the step, and Position is the file and line that errors name. Both may be "".
 	Name, Position string
 	Program        *model.Description
+	// From names the earlier step that this one reads, or is "" for the one before it.
+	From   string
+	Output OutputFlags
 	// Joined is the table of Table.Join. Only Build needs it.
 	Joined *graph.Input
 
-	columns       []graph.Name
-	types, output []*model.Column
-	on            []graph.Pair
-	how           model.Join_How
+	// from is nil for the job's input, and joinedStep unless Table.JoinStep is set.
+	from, joinedStep *Step
+	published        bool
+	// writesRows says that the step's result is rows.
+	writesRows bool
+
+	columns, partitionBy []graph.Name
+	types, output        []*model.Column
+	on                   []graph.Pair
+	how                  model.Join_How
 	// grouping has only its keys unless groupsRows is set.
 	grouping grouping
 	// groupsRows says that what the keys and aggregates apply to, if there are any, is rows.
@@ -43,6 +52,8 @@ type TableFlags struct {
 	Columns, Types, OutputColumns, On, How string
 	// Join holds the paths of the other table.
 	Join []string
+	// JoinStep names an earlier step, whose result is the other table.
+	JoinStep string
 }
 
 var joinKinds = map[string]model.Join_How{
@@ -68,6 +79,9 @@ func (s *Step) parse() (err error) {
 	if s.columns, err = graph.ParseNames("--columns", s.Table.Columns); err != nil {
 		return err
 	}
+	if s.partitionBy, err = graph.ParseNames("--partition-by", s.Output.PartitionBy); err != nil {
+		return err
+	}
 	if s.on, err = graph.ParsePairs("--on", s.Table.On); err != nil {
 		return err
 	}
@@ -90,7 +104,7 @@ func (s *Step) parse() (err error) {
 }
 
 func (s *Step) checkFlags() error {
-	flags, joins := s.Settings, len(s.Table.Join) > 0
+	flags, joins := s.Settings, s.joins()
 	_, knownHow := joinKinds[s.Table.How]
 	switch {
 	case flags.Top < 0:
@@ -101,6 +115,8 @@ func (s *Step) checkFlags() error {
 		return errors.New("a step does either --top or --reducer: leave one out, or put it in a second step")
 	case flags.Aggregate != "" && flags.Reducer != "":
 		return errors.New("--aggregate is a combiner and a reducer: leave out either it, or --combiner and --reducer")
+	case len(s.Table.Join) > 0 && s.Table.JoinStep != "":
+		return errors.New(`a step has either "join" or "join-step": put one of them in a second step`)
 	case !joins && s.Table.On != "":
 		return errors.New("--on needs --join, to name the other table")
 	case !joins && s.Table.How != "":
@@ -168,6 +184,11 @@ func (s *Step) groupsByName() string {
 func (s *Step) hasGroupingFlag() bool {
 	return s.Settings.Key+s.Settings.ThenBy+s.Settings.Aggregate != "" || s.Settings.Top > 0
 }
+
+func (s *Step) joins() bool { return len(s.Table.Join) > 0 || s.Table.JoinStep != "" }
+
+// runsCode reports whether the step's result is what the user's code has made, and not the records that it has read.
+func (s *Step) runsCode() bool { return s.maps() || s.Settings.Reducer != "" || len(s.output) > 0 }
 
 func (s *Step) lastShape() *model.StepShape { return s.Program.Steps[len(s.Program.Steps)-1] }
 

@@ -6,14 +6,16 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A Builder makes a job's steps. Each operation takes Results and returns one, and Write ends the job. A step that the
-// written result does not depend on is left out. The zero Builder is ready to use.
+// A Builder makes a job's steps. Each operation takes Results and returns one, and Write ends the job. A step that no
+// written result depends on is left out, and one that several depend on runs once.
+// The zero Builder is ready to use.
 type Builder struct {
 	// InputBytes is the size of all the input. It stands in for what any step reads when its reducers are chosen.
 	InputBytes int64
@@ -40,16 +42,18 @@ type Step struct {
 	passesRows bool
 	// lacksFormats says that the step's program can neither read nor write a table.
 	lacksFormats bool
+	// partitionBy is for Output.PartitionBy.
+	partitionBy []string
 }
 
 // A Graph is a finished job.
 type Graph struct {
-	// Steps are in an order in which they can run. The last writes the parts.
+	// Steps are in an order in which they can run.
 	Steps []*Step
-	// Result is what is written.
-	Result Result
-	// Columns is for Writing.Columns.
-	Columns *model.Schema
+	// Outputs are as Write was given them, but with the results that are written, and with their Writings complete.
+	Outputs []Output
+	// Writing is for Spec.Writing.
+	Writing *model.Writing
 	// Warnings are of what the user may not have meant.
 	Warnings []string
 }
@@ -72,24 +76,43 @@ func (s *Step) yieldsRows(c columns) Result {
 	return Result{step: s, rows: true, columns: c}
 }
 
-// number puts the last step after all that it depends on, and has the steps refer to each other by their places.
-func number(last *Step) (steps []*Step) {
-	numbers := map[*Step]int32{}
-	var visit func(*Step) int32
-	visit = func(s *Step) int32 {
-		if s == nil || numbers[s] > 0 {
-			return numbers[s]
+// inOrder lists the steps, which may be nil, each after all that it depends on.
+func inOrder(ends []*Step) (steps []*Step) {
+	listed := map[*Step]bool{nil: true}
+	var visit func(*Step)
+	visit = func(s *Step) {
+		if listed[s] {
+			return
 		}
-		for i, r := range s.from {
-			s.Sources[i].Step = visit(r.step)
+		listed[s] = true
+		for _, r := range s.from {
+			visit(r.step)
 		}
-		s.ColumnsFrom = visit(s.columnsFrom)
+		visit(s.columnsFrom)
 		steps = append(steps, s)
-		numbers[s] = int32(len(steps))
-		return numbers[s]
 	}
-	visit(last)
+	for _, s := range ends {
+		visit(s)
+	}
 	return steps
+}
+
+// number orders the steps that the writers depend on, and has them refer to each other by their places. Those that
+// compute keep the user's order, and those that Write has added come last. A fix keeps only stages that stay in their
+// places, so a change to how one result is written should move no other.
+func (g *Graph) number(writers, computing []*Step) {
+	all := inOrder(writers)
+	first := slices.DeleteFunc(slices.Clone(computing), func(s *Step) bool { return !slices.Contains(all, s) })
+	slices.SortStableFunc(first, func(a, b *Step) int { return cmp.Compare(a.Origin, b.Origin) })
+	g.Steps = inOrder(slices.Concat(first, writers))
+	numbers := map[*Step]int32{}
+	for i, s := range g.Steps {
+		numbers[s] = int32(i + 1)
+		for k, r := range s.from {
+			s.Sources[k].Step = numbers[r.step]
+		}
+		s.ColumnsFrom = numbers[s.columnsFrom]
+	}
 }
 
 // omitDefaultSources leaves out the sources that go without saying, so that a plain job on lines has none.
@@ -103,7 +126,7 @@ func omitDefaultSources(steps []*Step) {
 		}
 	}
 	for i, s := range steps {
-		readsLinesBefore := len(s.Sources) == 1 && s.Sources[0].Rows == nil && int(s.Sources[0].Step) == i
+		readsLinesBefore := len(s.Sources) == 1 && s.Sources[0].Rows == nil && !s.Sources[0].Whole && int(s.Sources[0].Step) == i
 		if readsLinesBefore && (i > 0 || len(inputs) == 1) {
 			s.Sources = nil
 		}
