@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
@@ -106,4 +108,39 @@ func rejectedIn(t *testing.T, s *harness.Sandbox, out string) (list string, line
 		lines = append(lines, entry.Line)
 	}
 	return list, lines
+}
+
+func TestAWorkerThatDiesInASearchChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	s.Write("in", "1\n2\nbad\n4\n5\nbad\n7\n")
+	// Only a search gives it the bad line alone. It waits there once, if it finds the trap.
+	mapper := `input=$(cat); if [ "$input" = bad ] && mv "$TRAP" "$TRAP.sprung" 2>/dev/null; then sleep 99; fi
+		[[ $input != *bad* ]] || exit 1; echo "$input"`
+	job := []string{"run", "-i", "in", "--mapper", mapper, "--env", "TRAP=" + s.Path("trap"), "--split-size", "8", "--max-bad-records", "2", "--no-backups"}
+	s.Sheaf(append(job, "-o", "want")...)
+
+	s.Write("trap", "")
+	cluster := s.StartCluster(1)
+	worker := cluster.StartWorker()
+	client := cluster.StartClient(append(job, "-o", "got")...)
+	client.Await("a search is under way", func() bool {
+		_, err := os.Stat(s.Path("trap.sprung"))
+		return err == nil
+	})
+	worker.Kill()
+	cluster.StartWorker()
+	client.Wait(0)
+	// The manifest has the digest of every part and list.
+	sameText(t, "the manifest", s.Read("got/_manifest.json"), s.Read("want/_manifest.json"))
+}
+
+func TestAGoJobOnS3SetsAsideRecordsThatKillIt(t *testing.T) {
+	s, bucket := withBucket(t, s3test.New)
+	bucket.Write("in", "a\nb\nc\nd\nexit\ne\nexit\nf\n")
+	fragile := filepath.Join(harness.Root(t), "e2e", "testdata", "fragile")
+	s.Sheaf("run", fragile, "-i", bucket.URL("in"), "-o", "out", "--split-size", "8", "--max-bad-records", "2", "--max-attempts", "1")
+	sameText(t, "the result", s.Sheaf("cat", "out").Stdout, "a\nb\nc\nd\ne\nf\n")
+	list, _ := rejectedIn(t, s, "out")
+	wantText(t, list, `"line":5,"record":"exit"`, `"line":7,"record":"exit"`)
 }
