@@ -19,6 +19,8 @@ type benchCase struct {
 	maxSize uint64
 	// tasks, if set, fixes the input at so many lines of two bytes. There is then no output to compare.
 	tasks uint64
+	// packsFiles is set if the input is many small files, and the output a gzip file for each.
+	packsFiles bool
 	// ordered is set if the order of the output's lines is part of the result.
 	ordered bool
 	// peers begins with Sheaf, and then the one that all times are divided by.
@@ -102,6 +104,10 @@ var cases = []benchCase{
 	{group: "rows", name: "parquet", tables: []string{"parquet"}, peers: []peer{sheafSales, duckDBSales("parquet"), polars("parquet")}},
 	{group: "rows", name: "join", tables: []string{"csv", "customers"}, peers: []peer{sheafJoin, duckDBRows(joinQuery), polars("join")}},
 	{group: "rows", name: "one-csv", tables: []string{"one-csv", "csv"}, peers: []peer{sheafSales, eightFiles}},
+
+	gzipEach("each-5k", 5000, sheafEach, xargs, gnuParallel.once()),
+	gzipEach("each-10k", 10_000, sheafEach.once(), xargs.once()),
+	gzipEach("each-100k", 100_000, sheafEach.once(), xargs.once()),
 
 	{group: "growth", name: "wordcount-cores", data: "text", peers: []peer{oneCore("wordcount"), sheaf("wordcount")}},
 	{group: "growth", name: "sort-cores", data: "tera", ordered: true, peers: []peer{oneCore("sort"), sheaf("sort")}},

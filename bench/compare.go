@@ -81,13 +81,17 @@ func (b bench) runOnce(ctx context.Context, c benchCase, p peer, in string) (cos
 	if c.tasks > 0 {
 		return spent, digest{}, nil
 	}
+	if c.packsFiles {
+		output, err := digestOfPacked(at.out)
+		return spent, output, err
+	}
 	output, err := digestOf(at.out, c.ordered, len(c.tables) > 0)
 	return spent, output, err
 }
 
 // warmPageCache reads all of a case's input.
 func warmPageCache(c benchCase, at places) error {
-	files := at.files
+	files := slices.Concat(at.files, smallFiles(at.in))
 	for _, table := range c.tables[min(1, len(c.tables)):] {
 		more, err := parts(at.table(table))
 		if err != nil {
@@ -115,6 +119,9 @@ func leastTime(pattern *regexp.Regexp, log string) (least time.Duration, err err
 func (b bench) describeInput(c benchCase, in string) string {
 	if c.tasks > 0 {
 		return humanize.Comma(int64(c.tasks)) + " tasks"
+	}
+	if c.packsFiles {
+		return humanize.Comma(int64(len(smallFiles(in)))) + " files"
 	}
 	if len(c.tables) == 0 {
 		return humanize.IBytes(b.inputSize(c))
