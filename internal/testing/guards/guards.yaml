@@ -1280,3 +1280,21 @@
       with: 'error(nil)'
   package: internal/model
   test: TestTheLimitOnBadRecords
+
+- name: failed-run-leaves-nothing
+  rule: The files of a run that fails never reach its attempt's output directory.
+  edits:
+    - file: internal/engine/task/run_dir.go
+      text: "\t\ta.DropRunDir(dir)\n\t\treturn err"
+      with: "\t\t_ = a.KeepRunDir(dir)\n\t\treturn err"
+  package: internal/program
+  test: TestARunThatFailsOrIsRefusedLeavesNoFile
+
+- name: runs-share-no-name
+  rule: A run's file never replaces that of an earlier run in its task.
+  edits:
+    - file: internal/engine/task/run_dir.go
+      text: 'checkUnused(a.OutputDir(), name)'
+      with: 'func(string) error { return nil }(name)'
+  package: internal/program
+  test: TestRunsOfOneTaskCannotShareAName
