@@ -135,7 +135,13 @@ func (f *attemptFiles) finish(result *model.Result, childErr error) error {
 }
 
 func (f *attemptFiles) mayWriteNothing(result *model.Result) bool {
-	return f.stage.Kind == model.Stage_KIND_MAP && !f.stage.EndsStep() && result != nil && result.Size == 0
+	if result == nil || result.Size > 0 {
+		return false
+	}
+	if f.stage.WritesParts {
+		return f.spec.OutputOf(f.claim.Stage).Writing.GetOmitEmpty()
+	}
+	return f.stage.Kind == model.Stage_KIND_MAP && !f.stage.EndsStep()
 }
 
 func (f *attemptFiles) inputsUnchanged() error {

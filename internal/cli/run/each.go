@@ -99,6 +99,6 @@ func (f *runFlags) eachRequest(cmd *cobra.Command, args []string, onCluster bool
 	r, err := f.request(cmd, nil, onCluster)
 	r.Steps[0].Reducers = new(0)
 	r.Reading.FilePaths = true
-	r.Writing.OmitEmpty = true
+	r.Writing.OmitEmpty = !r.ToStdout
 	return r, err
 }

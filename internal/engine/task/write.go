@@ -66,8 +66,10 @@ func (a *Attempt) writing() *model.Writing { return a.task.Spec.OutputOf(a.task.
 func (a *Attempt) writePart(produce func(*Output) error) (*model.Result, error) {
 	digest := xxh3.New()
 	err := a.write(func(file *outputFile) error {
-		if err := file.create(); err != nil { // Even an empty part has a file.
-			return err
+		if !a.writing().GetOmitEmpty() { // Then even an empty part has a file.
+			if err := file.create(); err != nil {
+				return err
+			}
 		}
 		return a.fillPart(io.MultiWriter(digest, file), produce)
 	})
