@@ -18,8 +18,13 @@ func TestProtocolAgainstASecondJobThatFreezesToo(t *testing.T) {
 	storagetest.AgainstASecondJobThatFreezesToo(t, kinds())
 }
 
+func TestProtocolWithFiles(t *testing.T) { storagetest.WithFiles(t, kinds()) }
+
 func kinds() []storagetest.Kind {
-	return []storagetest.Kind{{Name: "directory", SetUp: setUpDisk, FirstStride: 1, SecondStride: 1}}
+	return []storagetest.Kind{{
+		Name: "directory", SetUp: setUpDisk,
+		Strides: storagetest.Strides{First: 1, Second: 1}, StridesWithFiles: storagetest.Strides{First: 1, Second: 211},
+	}}
 }
 
 func setUpDisk(t *testing.T) func() storagetest.Medium {
@@ -55,15 +60,32 @@ func (d onDisk) list(dir string) []os.DirEntry {
 	return entries
 }
 
-func (d onDisk) Result() map[string]string {
-	texts := map[string]string{}
-	for _, entry := range d.list("") {
-		if !entry.IsDir() {
-			data, err := os.ReadFile(filepath.Join(d.output, entry.Name()))
-			testkit.Check(d.t, err)
-			texts[entry.Name()] = string(data)
+func (d onDisk) Write(name, text string) {
+	storagetest.Site{T: d.t, Root: d.output}.Write(name, text)
+}
+
+// scan returns the result's files below dir, and as litter the protocol's directories and any that are empty.
+func (d onDisk) scan(dir string, texts map[string]string) (litter []string) {
+	entries := d.list(dir)
+	if len(entries) == 0 && dir != "" {
+		return []string{dir}
+	}
+	for _, entry := range entries {
+		switch name := filepath.Join(dir, entry.Name()); {
+		case !entry.IsDir():
+			texts[name] = string(testkit.Must(os.ReadFile(filepath.Join(d.output, name))))
+		case storage.MarksOutput(name):
+			litter = append(litter, name)
+		default:
+			litter = append(litter, d.scan(name, texts)...)
 		}
 	}
+	return litter
+}
+
+func (d onDisk) Result() map[string]string {
+	texts := map[string]string{}
+	d.scan("", texts)
 	return texts
 }
 
@@ -74,11 +96,4 @@ func (d onDisk) Owners() (jobs []string) {
 	return jobs
 }
 
-func (d onDisk) Litter() (names []string) {
-	for _, entry := range d.list("") {
-		if entry.IsDir() {
-			names = append(names, entry.Name())
-		}
-	}
-	return names
-}
+func (d onDisk) Litter() []string { return d.scan("", map[string]string{}) }

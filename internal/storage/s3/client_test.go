@@ -153,7 +153,7 @@ func TestPartsAreWithinTheLimits(t *testing.T) {
 	var total int64
 	for i := range maxParts {
 		size := int64(c.partSize(i))
-		if size < 5<<20 || size > 5<<30 || size > max(writerMemory, total/125) || size != firstPartSize && total < 62<<30 {
+		if size < 5<<20 || size > 5<<30 || size > max(WriterMemory, total/125) || size != firstPartSize && total < 62<<30 {
 			t.Fatalf("part %d has %d bytes, after %d", i, size, total)
 		}
 		total += size

@@ -152,11 +152,14 @@ func (c *Client) presign(r *http.Request, region string, start time.Time) error 
 	}
 	r.Header = http.Header{}
 	r.URL.RawQuery = "X-Amz-Expires=" + strconv.Itoa(int(deletionLifetime/time.Second))
-	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
-	signed, _, err := signer.PresignHTTP(r.Context(), credentials, r, "UNSIGNED-PAYLOAD", "s3", region, start)
+	signed, _, err := newSigner().PresignHTTP(r.Context(), credentials, r, "UNSIGNED-PAYLOAD", "s3", region, start)
 	if err != nil {
 		return err
 	}
 	r.URL, err = url.Parse(signed)
 	return err
+}
+
+func newSigner() *v4.Signer {
+	return v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
 }

@@ -20,6 +20,7 @@ import (
 var (
 	ErrChanged  = errors.New("the object has changed")
 	ErrNoUpload = errors.New("its upload has been aborted")
+	ErrBadKey   = errors.New("the server does not take that key")
 	// ErrUnanswered ends a call that has kept failing for too long.
 	ErrUnanswered = errors.New("gave up")
 	// ErrArchived and ErrSize are about one object, which no other try or machine could read either.
@@ -35,6 +36,8 @@ type settingsError struct{ error }
 // transientCodes are the transient errors whose HTTP status does not show that they are.
 var transientCodes = []string{"RequestTimeout", "IncompleteBody", "BadDigest", "InternalError", "SlowDown", "Throttling",
 	"ConditionalRequestConflict", "OperationAborted", "KMS.ThrottlingException"}
+
+var badKeyCodes = []string{"KeyTooLongError", "InvalidURI", "XMinioInvalidObjectName", "XMinioInvalidResourceName"}
 
 // isTransient reports whether another try may do better.
 func isTransient(err error) bool {
@@ -88,6 +91,8 @@ func (c *Client) explain(ctx context.Context, err error) error {
 		return ErrChanged
 	case reply.Code == minio.NoSuchBucket:
 		return fmt.Errorf("the bucket does not exist at %s", c.endpoint)
+	case slices.Contains(badKeyCodes, reply.Code):
+		return ErrBadKey
 	case reply.Code == "InvalidObjectState":
 		return ErrArchived
 	case status == http.StatusNotImplemented:

@@ -34,6 +34,18 @@ func (c *Client) Stat(ctx context.Context, url string) (object Object, err error
 // List returns the objects whose URLs start with prefix. With a delimiter, those that have it in the rest of their URL
 // are one entry, which ends with it.
 func (c *Client) List(ctx context.Context, prefix, delimiter string) (objects []Object, err error) {
+	err = c.Walk(ctx, prefix, delimiter, func(object Object) error {
+		objects = append(objects, object)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return objects, nil
+}
+
+// Walk is List for a caller that needs only a page in memory, or may stop early. It returns the first error of visit.
+func (c *Client) Walk(ctx context.Context, prefix, delimiter string, visit func(Object) error) error {
 	bucket, key := split(prefix)
 	for page := (minio.ListBucketV2Result{IsTruncated: true}); page.IsTruncated; { // A page may be empty, and not the last.
 		token := page.NextContinuationToken
@@ -52,8 +64,9 @@ func (c *Client) List(ctx context.Context, prefix, delimiter string) (objects []
 			}
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
+		var objects []Object
 		for _, info := range page.Contents {
 			objects = append(objects, Object{
 				URL: join(bucket, info.Key), ETag: strings.Trim(info.ETag, `"`), Size: info.Size, Unsigned: IsUnsigned(ctx),
@@ -62,8 +75,13 @@ func (c *Client) List(ctx context.Context, prefix, delimiter string) (objects []
 		for _, common := range page.CommonPrefixes {
 			objects = append(objects, Object{URL: join(bucket, common.Prefix)})
 		}
+		for _, object := range objects {
+			if err := visit(object); err != nil {
+				return err
+			}
+		}
 	}
-	return objects, nil
+	return nil
 }
 
 // Put writes a small object whose key is never used again. The request is not cut off when ctx ends, so it cannot land

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 )
@@ -91,10 +93,12 @@ func (c *Client) Uploads(ctx context.Context, prefix string) (uploads []*Upload,
 	for page := (minio.ListMultipartUploadsResult{IsTruncated: true}); page.IsTruncated; {
 		afterKey, afterID := page.NextKeyMarker, page.NextUploadIDMarker
 		err := c.call(ctx, "list the uploads under", asTyped(prefix), func(core *minio.Core, _, _ string) (err error) {
-			page, err = core.ListMultipartUploads(ctx, bucket, key, afterKey, afterID, "", c.pageSize)
+			plainKeys := hooks{request: func(r *http.Request) error { return c.askForPlainKeys(r, c.regionOf(bucket)) }}
+			page, err = core.ListMultipartUploads(withHooks(ctx, plainKeys), bucket, key, afterKey, afterID, "", c.pageSize)
 			return err
 		})
-		if errors.Is(err, ErrNoUpload) { // This is how gofakes3 says that a bucket has never had one.
+		// The first is how gofakes3 says that a bucket has never had one.
+		if errors.Is(err, ErrNoUpload) || errors.Is(err, ErrBadKey) {
 			return nil, nil
 		}
 		if err != nil {
@@ -105,4 +109,17 @@ func (c *Client) Uploads(ctx context.Context, prefix string) (uploads []*Upload,
 		}
 	}
 	return uploads, nil
+}
+
+// askForPlainKeys takes out of a listing of uploads the request to escape its keys, which minio-go always makes.
+// SeaweedFS says that it has escaped them and has not, so a key with % or + would come back as another.
+func (c *Client) askForPlainKeys(r *http.Request, region string) error {
+	credentials, err := c.credentials.get()
+	if err != nil {
+		return err
+	}
+	query := r.URL.Query()
+	query.Del("encoding-type")
+	r.URL.RawQuery = query.Encode()
+	return newSigner().SignHTTP(r.Context(), credentials, r, r.Header.Get("X-Amz-Content-Sha256"), "s3", region, time.Now())
 }

@@ -2,8 +2,10 @@ package s3
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 )
@@ -21,6 +23,26 @@ func Check(url string) error {
 	}
 	if err := cmp.Or(s3utils.CheckValidBucketName(bucket), s3utils.CheckValidObjectNamePrefix(key)); err != nil {
 		return fmt.Errorf("%s: %w", url, err)
+	}
+	return nil
+}
+
+const maxKeyBytes = 1024
+
+// CheckKey refuses a URL to which not every server can take an upload and give it back under the same key.
+func CheckKey(url string) error {
+	_, key := split(url)
+	// Replies name keys in XML, which cannot hold these.
+	notInXML := func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' || r == 0xFFFE || r == 0xFFFF }
+	switch {
+	case len(key) > maxKeyBytes:
+		return fmt.Errorf("its key would have %d bytes, and S3 takes %d", len(key), maxKeyBytes)
+	case !utf8.ValidString(key):
+		return errors.New("a key on S3 must be UTF-8")
+	case strings.ContainsFunc(key, notInXML):
+		return errors.New("a key on S3 can hold no control character but a tab or a newline")
+	case strings.Contains(key, `\`):
+		return errors.New("some S3 servers take a backslash for a slash")
 	}
 	return nil
 }

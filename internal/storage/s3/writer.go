@@ -22,8 +22,8 @@ const (
 	equalParts = 8000
 	// doubleEvery lets the other parts hold over 5 TiB.
 	doubleEvery = 125
-	// writerMemory is for the part being filled and those being sent. A larger part is held alone.
-	writerMemory = 32 << 20
+	// WriterMemory is for the part being filled and those being sent. A larger part is held alone.
+	WriterMemory = 32 << 20
 )
 
 func (c *Client) partSize(index int) int {
@@ -48,7 +48,7 @@ type Writer struct {
 
 // Write returns a writer, which must be closed.
 func (c *Client) Write(ctx context.Context, u *Upload) *Writer {
-	w := &Writer{client: c, upload: u, memory: semaphore.NewWeighted(writerMemory)}
+	w := &Writer{client: c, upload: u, memory: semaphore.NewWeighted(WriterMemory)}
 	w.ctx, w.stop = context.WithCancelCause(ctx)
 	w.memory.TryAcquire(c.firstPartSize)
 	return w
@@ -73,14 +73,14 @@ func (w *Writer) nextPart() error {
 	if len(w.etags) == maxParts-1 {
 		return fmt.Errorf("%s is too large for S3", w.upload.URL)
 	}
-	held := min(len(w.part), writerMemory)
+	held := min(len(w.part), WriterMemory)
 	send := w.endPart()
 	w.sends.Go(func() error {
 		defer w.memory.Release(int64(held))
 		return send()
 	})
 	size := w.client.partSize(len(w.etags))
-	if err := w.memory.Acquire(w.ctx, int64(min(size, writerMemory))); err != nil {
+	if err := w.memory.Acquire(w.ctx, int64(min(size, WriterMemory))); err != nil {
 		return context.Cause(w.ctx)
 	}
 	w.part = make([]byte, 0, size)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/storage"
@@ -42,8 +43,9 @@ func (o output) deleteExpiring(ctx context.Context, record ownerRecord, url stri
 	return o.client.DeleteIf(ctx, url, func(ctx context.Context) error { return o.checkCurrent(ctx, record) })
 }
 
-// deleteOld deletes _SUCCESS or a part of an earlier result.
-func (c *commit) deleteOld(ctx context.Context, url string) error {
+// deleteOld deletes an object of an earlier result.
+func (c *commit) deleteOld(ctx context.Context, name string) error {
+	url := c.at(name)
 	fence, err := c.deletionFence(ctx, c.record)
 	if err != nil {
 		return err
@@ -70,13 +72,8 @@ func (c *commit) deleteOld(ctx context.Context, url string) error {
 }
 
 func (c *commit) writeTombstone(ctx context.Context, url string) error {
-	var upload *s3.Upload
-	intent, err := c.writeIntent(ctx, c.id, url)
-	if err == nil {
-		upload, err = c.prepareUpload(ctx, url, tombstoneLabel, newTombstone())
-	}
+	upload, err := c.prepareUpload(ctx, url, tombstoneLabel, textOf(newTombstone()))
 	if err != nil {
-		c.deleteOwn(ctx, intent)
 		return err
 	}
 	// An earlier attempt may delete it at once, so only the caller's next look tells.
@@ -97,16 +94,24 @@ func (o output) deleteTombstone(ctx context.Context, record ownerRecord, url str
 
 // deleteTombstones ends the deletions of a commit that has been fenced, so that none lands among this job's uploads.
 func (o output) deleteTombstones(ctx context.Context, record ownerRecord) error {
-	entries, err := o.client.List(ctx, o.at(), "/")
+	size := int64(len(newTombstone()))
+	var candidates []string
+	err := o.walk(ctx, func(name string, object s3.Object) error {
+		if object.Size == size && !inJobsDir(name) {
+			candidates = append(candidates, name)
+		}
+		return nil
+	})
+	if err != nil || len(candidates) == 0 {
+		return err
+	}
+	present, err := o.readInventory(ctx)
 	if err != nil {
 		return err
 	}
-	size := int64(len(newTombstone()))
-	return s3.Each(ctx, o.client, entries, func(ctx context.Context, entry s3.Object) error {
-		if entry.Size != size {
-			return nil
-		}
-		_, err := o.deleteTombstone(ctx, record, entry.URL)
+	candidates = slices.DeleteFunc(candidates, func(name string) bool { return !present.owns(name) })
+	return s3.Each(ctx, o.client, candidates, func(ctx context.Context, name string) error {
+		_, err := o.deleteTombstone(ctx, record, o.at(name))
 		return err
 	})
 }

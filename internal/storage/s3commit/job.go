@@ -64,19 +64,17 @@ func (j jobOutput) pendingURL(file storage.StagedFile) string {
 // Stage uploads a file to its final key. Instead of completing the upload, it stores a pendingUpload.
 func (j jobOutput) Stage(ctx context.Context, file storage.StagedFile) (storage.Sink, error) {
 	return j.create(ctx, j.at(file.Name), func(ctx context.Context, upload *s3.Upload) error {
-		data, err := json.Marshal(pendingUpload{Format: pendingUploadFormat, Upload: upload})
-		if err != nil {
-			return err
-		}
-		err = j.client.Put(ctx, j.pendingURL(file), data)
-		if err == nil {
-			err = j.checkRunning(ctx)
-		}
-		if err != nil {
-			j.deleteOwn(ctx, j.pendingURL(file))
-		}
-		return err
+		return j.storePending(ctx, j.pendingURL(file), pendingUpload{Format: pendingUploadFormat, Upload: upload})
 	})
+}
+
+// storePending stores what the commit needs to complete an attempt's uploads.
+func (j jobOutput) storePending(ctx context.Context, url string, pending any) error {
+	data, err := json.Marshal(pending)
+	if err != nil {
+		return err
+	}
+	return j.putChecked(ctx, url, data, j.checkRunning)
 }
 
 func (j jobOutput) readPending(ctx context.Context, file storage.StagedFile) (*pendingUpload, error) {

@@ -1,14 +1,18 @@
 // Package s3commit is the commit protocol for an output that is a prefix on S3:
 //
-//	OUT/part-NNNNN, _SUCCESS      the result; until the commit, unfinished multipart uploads
+//	OUT/part-NNNNN, any/other     the result; until the commit, unfinished multipart uploads
+//	OUT/_manifest.json, _SUCCESS  the names of Sheaf's files, unless they are only parts; and the mark of a whole result
 //	OUT/_sheaf/owner.json         the owner record: the job, its phase and its latest commit attempt
 //	OUT/_sheaf/JOB/blobs/DIGEST   the plan, the code, and input that came from a pipe
 //	OUT/_sheaf/JOB/shuffle/A      the file of sample or map attempt A
-//	OUT/_sheaf/JOB/parts/A        what it takes to complete the upload that attempt A has staged
-//	OUT/_sheaf/JOB/uploads/…      an intent for each upload, which names its key, so that others can find the upload
+//	OUT/_sheaf/JOB/parts/A        what it takes to complete the upload that attempt A has staged for its part
+//	OUT/_sheaf/JOB/files/A        the same for all its other files
+//	OUT/_sheaf/JOB/uploads/…      an intent, which names the key of one upload, so that others can find the upload
+//	OUT/_sheaf/JOB/lists/A        the list of A's other files, which is also the intent of all their uploads
 //
 // S3 has no rename. So, as in Hadoop's S3A committers, an attempt uploads its file to the final key and leaves the
-// upload unfinished (job.go), and the commit completes the winners' uploads and then writes _SUCCESS (publish.go).
+// upload unfinished (job.go, files.go). The commit removes an earlier result (retire.go), writes the manifest, completes
+// the winners' uploads and then writes _SUCCESS (publish.go). It removes only what is Sheaf's (inspect.go).
 // Every change to the owner record is a compare-and-swap (record.go). Its phase goes from TAKING (take.go) through
 // RUNNING, RETIRING (an earlier result is being deleted) and PUBLISHING to RELEASING (release.go).
 //
@@ -18,7 +22,7 @@
 // whole job, has been replaced. So each request that could do harm is one that a successor can make fail:
 //
 //   - A writer puts an intent, begins an upload, checks the owner record, and only then completes the upload.
-//   - A process that deletes a part, _SUCCESS or the record checks the record, and sends a request that expires in
+//   - A process that deletes a file of a result, or the record, checks the record, and sends a request that expires in
 //     seconds. On a server where requests never expire, it names an ETag that never comes again (delete.go).
 //   - A successor changes the record, and waits until such deletions have expired. It then lists the uploads of the
 //     intents' keys, checks the record again, and aborts them (uploads.go).
@@ -51,6 +55,8 @@ type output struct {
 
 const (
 	partsName   = "parts"
+	listsName   = "lists"
+	filesName   = "files"
 	uploadsName = "uploads"
 	// probeName holds the objects with which a process tests what the server supports.
 	probeName = "probe"
@@ -64,37 +70,6 @@ func (o output) jobURL(job, dir, name string) string {
 	return o.at(storage.JobsDirName, job, dir, name)
 }
 
-func (o output) Inspect(ctx context.Context) (state storage.OutputState, err error) {
-	entries, err := o.client.List(ctx, o.at(), "/")
-	if err != nil {
-		return state, err
-	}
-	var part string
-	var hasJobsDir bool
-	for _, entry := range entries {
-		name := o.nameOf(entry.URL)
-		switch {
-		case name == storage.SuccessName:
-			state.Finished = true
-		case name == storage.JobsDirName+"/":
-			hasJobsDir = true
-		case storage.IsPartName(name):
-			part = name
-		case name != "": // The empty name is the object with which a web console shows a directory.
-			return storage.OutputState{}, storage.OtherFilesError(o.url, name)
-		}
-	}
-	if part != "" && !state.Finished && !hasJobsDir {
-		return storage.OutputState{}, storage.OtherFilesError(o.url, part+" with no "+storage.SuccessName)
-	}
-	if !hasJobsDir {
-		return state, nil
-	}
-	record, err := o.readRecord(ctx)
-	state.Owner = record.Owner
-	return state, err
-}
-
 func (o output) Owned(ctx context.Context, job string) error {
 	_, err := o.readRecordOf(ctx, job)
 	return err
@@ -103,11 +78,12 @@ func (o output) Owned(ctx context.Context, job string) error {
 func (o output) Untouched(ctx context.Context, job string) (bool, error) {
 	shuffled, shuffleErr := o.client.List(ctx, o.jobURL(job, storage.ShuffleName, ""), "")
 	staged, partsErr := o.client.List(ctx, o.jobURL(job, partsName, ""), "")
-	if err := errors.Join(shuffleErr, partsErr); err != nil {
+	lists, listsErr := o.client.List(ctx, o.jobURL(job, listsName, ""), "")
+	if err := errors.Join(shuffleErr, partsErr, listsErr); err != nil {
 		return false, err
 	}
 	record, err := o.readRecord(ctx)
-	return record.GetJob() == job && record.Phase == model.Owner_PHASE_RUNNING && len(shuffled)+len(staged) == 0, err
+	return record.GetJob() == job && record.Phase == model.Owner_PHASE_RUNNING && len(shuffled)+len(staged)+len(lists) == 0, err
 }
 
 func (o output) ForJob(ctx context.Context, job string) (storage.JobOutput, error) {

@@ -24,6 +24,8 @@ func TestProtocolAgainstASecondJobThatFreezesToo(t *testing.T) {
 	storagetest.AgainstASecondJobThatFreezesToo(t, kinds())
 }
 
+func TestProtocolWithFiles(t *testing.T) { storagetest.WithFiles(t, kinds()) }
+
 func TestTwoCleanUpsDoNotKeepFencingEachOther(t *testing.T) {
 	storagetest.TwoCleanUps(t, kind("like-minio", 1, 1))
 }
@@ -32,7 +34,7 @@ var every = flag.Bool("every", false, "stop at every request, which takes minute
 
 func kinds() []storagetest.Kind {
 	return []storagetest.Kind{
-		kind("like-minio", 2, 17), kind("gofakes3", 7, 23), kind("like-open-seaweedfs", 5, 23),
+		kind("like-minio", 3, 17), kind("gofakes3", 7, 23), kind("like-open-seaweedfs", 5, 23),
 		kind("minio", 17, 43), kind("seaweedfs", 29, 53), kind("open-seaweedfs", 29, 53),
 	}
 }
@@ -52,10 +54,13 @@ func kind(name string, firstStride, secondStride int) storagetest.Kind {
 			return &onS3{t: t, server: server, steps: steps, output: s3commit.New(client, server.URL(key)), key: key + "/", texts: map[string]string{}}
 		}
 	}
+	strides := storagetest.Strides{First: firstStride, Second: secondStride}
+	withFiles := storagetest.Strides{First: firstStride + 2, Second: 211}
 	if *every {
-		return storagetest.Kind{Name: name, SetUp: setUp, FirstStride: 1, SecondStride: 1}
+		strides = storagetest.Strides{First: 1, Second: 1}
+		withFiles = storagetest.Strides{First: 1, Second: 11}
 	}
-	return storagetest.Kind{Name: name, SetUp: setUp, FirstStride: firstStride, SecondStride: secondStride}
+	return storagetest.Kind{Name: name, SetUp: setUp, Strides: strides, StridesWithFiles: withFiles}
 }
 
 type onS3 struct {
@@ -89,6 +94,11 @@ func (m *onS3) Connect(pause func(string)) storage.Output {
 }
 
 func (m *onS3) FencesParts() bool { return false }
+
+func (m *onS3) Write(name, text string) {
+	m.server.Write(m.key+name, text)
+	m.touched = append(m.touched, name)
+}
 
 func (m *onS3) Remove() {
 	for _, name := range m.server.List(m.key) {

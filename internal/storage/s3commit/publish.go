@@ -3,9 +3,11 @@ package s3commit
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"slices"
 
+	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -62,12 +64,12 @@ func (c *commit) fenceEarlierAttempts(ctx context.Context, attempt string) error
 
 func (c *commit) publish(ctx context.Context, manifest storage.Manifest) error {
 	// An earlier result is not touched unless all of the new one is there.
-	uploads, err := s3.Map(ctx, c.client, manifest.Parts, c.findUpload)
+	uploads, err := c.findUploads(ctx, manifest)
 	if err != nil {
 		return err
 	}
-	// An earlier attempt may have begun to write _SUCCESS. The uploads of losers are left to the clean-up.
-	if err := c.abortUploadsTo(ctx, c.at(storage.SuccessName)); err != nil {
+	// An earlier attempt may have begun to write these. The uploads of losers are left to the clean-up.
+	if err := s3.Each(ctx, c.client, c.commitURLs(), c.abortUploadsTo); err != nil {
 		return err
 	}
 	if c.record.Phase == model.Owner_PHASE_RETIRING {
@@ -77,15 +79,33 @@ func (c *commit) publish(ctx context.Context, manifest storage.Manifest) error {
 	} else if _, err := c.client.Stat(ctx, c.at(storage.SuccessName)); !errors.Is(err, fs.ErrNotExist) {
 		return err // If _SUCCESS is there, an earlier attempt has done it all.
 	}
+	if !manifest.Plain() {
+		if err := c.writeManifest(ctx, manifest); err != nil {
+			return err
+		}
+	}
 	if err := s3.Each(ctx, c.client, uploads, c.complete); err != nil {
 		return err
 	}
 	// This upload begins only now. On Amazon's S3, the deletion of the old _SUCCESS could win over one begun before it.
-	success, err := c.prepareUpload(ctx, c.at(storage.SuccessName), manifest.PartCountLabel(), "")
+	success, err := c.prepareUpload(ctx, c.at(storage.SuccessName), manifest.PartCountLabel(), textOf(""))
 	if err != nil {
 		return err
 	}
 	return c.complete(ctx, success)
+}
+
+// writeManifest comes before any file that it lists, so that a successor knows those for Sheaf's.
+func (c *commit) writeManifest(ctx context.Context, manifest storage.Manifest) error {
+	digest := xxh3.New()
+	if err := manifest.WriteJSON(digest); err != nil {
+		return err
+	}
+	upload, err := c.prepareUpload(ctx, c.at(storage.ManifestName), manifestLabel(digest), manifest.WriteJSON)
+	if err != nil {
+		return err
+	}
+	return c.complete(ctx, upload)
 }
 
 func (c *commit) abortUploadsTo(ctx context.Context, url string) error {
@@ -97,8 +117,25 @@ func (c *commit) abortUploadsTo(ctx context.Context, url string) error {
 	return removeListed(ctx, c.output, c.record, uploads, c.client.Abort)
 }
 
-// findUpload returns the upload of a staged file, having checked that it can be completed or has been.
-func (c *commit) findUpload(ctx context.Context, file storage.ManifestEntry) (*s3.Upload, error) {
+// findUploads returns the winners' uploads, having checked that each can be completed or has been.
+func (c *commit) findUploads(ctx context.Context, manifest storage.Manifest) ([]*s3.Upload, error) {
+	parts, err := s3.Map(ctx, c.client, manifest.Parts, c.uploadOfPart)
+	if err != nil {
+		return nil, err
+	}
+	lists, err := s3.Map(ctx, c.client, manifest.Lists, c.uploadsOf)
+	if err != nil {
+		return nil, err
+	}
+	uploads := slices.Concat(append(lists, parts)...)
+	err = s3.Each(ctx, c.client, uploads, c.client.CheckUpload)
+	if errors.Is(err, s3.ErrNoUpload) {
+		return nil, storage.Permanent("%v; a lifecycle rule may have ended the upload. Remove %s and run the job again", err, c.url)
+	}
+	return uploads, err
+}
+
+func (c *commit) uploadOfPart(ctx context.Context, file storage.ManifestEntry) (*s3.Upload, error) {
 	pending, err := c.readPending(ctx, file.StagedFile)
 	if err != nil {
 		return nil, err
@@ -112,11 +149,7 @@ func (c *commit) findUpload(ctx context.Context, file storage.ManifestEntry) (*s
 	if pending.Size != file.Size {
 		return nil, storage.Permanent("the staged part %s has %d bytes, and its task wrote %d", pending.URL, pending.Size, file.Size)
 	}
-	err = c.client.CheckUpload(ctx, pending.Upload)
-	if errors.Is(err, s3.ErrNoUpload) {
-		return nil, storage.Permanent("%v; a lifecycle rule may have ended the upload. Remove %s and run the job again", err, c.url)
-	}
-	return pending.Upload, err
+	return pending.Upload, nil
 }
 
 func (c *commit) complete(ctx context.Context, upload *s3.Upload) error {
@@ -126,11 +159,11 @@ func (c *commit) complete(ctx context.Context, upload *s3.Upload) error {
 	return c.client.Confirm(ctx, upload)
 }
 
-// prepareUpload returns an upload of this text that only needs to be completed.
-func (c *commit) prepareUpload(ctx context.Context, url, label, text string) (*s3.Upload, error) {
+// prepareUpload returns an upload that only needs to be completed.
+func (c *commit) prepareUpload(ctx context.Context, url, label string, write func(io.Writer) error) (*s3.Upload, error) {
 	upload, err := c.client.Begin(ctx, url, label)
 	if err == nil {
-		err = c.send(ctx, upload, storage.BlobOf([]byte(text)))
+		err = c.send(ctx, upload, write)
 	}
 	if err == nil {
 		err = c.checkCurrent(ctx, c.record) // From here on, a successor finds the upload.
@@ -141,30 +174,9 @@ func (c *commit) prepareUpload(ctx context.Context, url, label, text string) (*s
 	return upload, err
 }
 
-// removeOldResult deletes an earlier job's _SUCCESS, and then those of its parts that no new file will replace.
-func (c *commit) removeOldResult(ctx context.Context, manifest storage.Manifest) error {
-	entries, err := c.client.List(ctx, c.at(), "/")
-	if err != nil {
+func textOf(text string) func(io.Writer) error {
+	return func(to io.Writer) error {
+		_, err := io.WriteString(to, text)
 		return err
 	}
-	replaced := manifest.Names()
-	var surplus []string
-	for _, entry := range entries {
-		name := c.nameOf(entry.URL)
-		if name == storage.SuccessName {
-			if err := c.deleteOld(ctx, entry.URL); err != nil {
-				return err
-			}
-		} else if storage.IsPartName(name) && !replaced.HasFile(name) {
-			surplus = append(surplus, entry.URL)
-		}
-	}
-	if err := s3.Each(ctx, c.client, surplus, c.deleteOld); err != nil {
-		return err
-	}
-	next, err := c.advanceRecord(ctx, c.record, c.record.Owner, model.Owner_PHASE_PUBLISHING)
-	if err == nil {
-		c.record = next
-	}
-	return err
 }

@@ -75,8 +75,8 @@ func (o output) release(ctx context.Context, record ownerRecord) (err error) {
 }
 
 // jobFile matches the names under which jobs keep their own files.
-var jobFile = regexp.MustCompile(fmt.Sprintf(`^%s/[^/]+/((%s|%s|%s|%s)/[^/]+|%s/.+)$`,
-	storage.JobsDirName, storage.BlobsName, storage.ShuffleName, partsName, probeName, uploadsName))
+var jobFile = regexp.MustCompile(fmt.Sprintf(`(?s)^%s/[^/]+/((%s|%s|%s|%s|%s|%s)/[^/]+|%s/.+)$`,
+	storage.JobsDirName, storage.BlobsName, storage.ShuffleName, partsName, filesName, listsName, probeName, uploadsName))
 
 // listJobFiles lists the files of all jobs.
 func (o output) listJobFiles(ctx context.Context) ([]s3.Object, error) {

@@ -3,6 +3,7 @@ package s3commit
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
@@ -30,7 +31,7 @@ func (o output) Take(ctx context.Context, owner *model.Owner, replace string, bl
 		if err != nil {
 			return nil, err
 		}
-		return upload, o.send(ctx, upload, blob)
+		return upload, o.send(ctx, upload, blob.CopyTo)
 	})
 	if err == nil {
 		err = o.install(ctx, owner, replace, uploads)
@@ -45,10 +46,10 @@ func (o output) Take(ctx context.Context, owner *model.Owner, replace string, bl
 }
 
 // send fills an upload, and leaves it ready to be completed.
-func (o output) send(ctx context.Context, upload *s3.Upload, content storage.Blob) error {
+func (o output) send(ctx context.Context, upload *s3.Upload, write func(io.Writer) error) error {
 	w := o.client.Write(ctx, upload)
 	defer w.Close()
-	if err := content.CopyTo(w); err != nil {
+	if err := write(w); err != nil {
 		return err
 	}
 	return w.Finish()
@@ -128,7 +129,7 @@ func (o output) AddBlobs(ctx context.Context, job string, blobs []storage.Blob) 
 		if err != nil {
 			return err
 		}
-		err = o.send(ctx, upload, blob)
+		err = o.send(ctx, upload, blob.CopyTo)
 		if err == nil {
 			err = o.client.Complete(ctx, upload)
 		}

@@ -3,11 +3,15 @@ package s3commit
 import (
 	"context"
 	"crypto/rand"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
@@ -16,7 +20,7 @@ import (
 //
 // Not every server lists uploads by prefix, but all list those of one key. So each upload has an intent: an object
 // whose name says which key the upload goes to. The key OUT/NAME has the intent OUT/_sheaf/JOB/uploads/NAME.RANDOM.
-// _SUCCESS needs none, since its uploads are always looked for.
+// Many uploads at once have a storage.FileList under OUT/_sheaf/JOB/lists/ instead.
 func (o output) writeIntent(ctx context.Context, job, url string) (intent string, err error) {
 	intent = o.jobURL(job, uploadsName, o.nameOf(url)+"."+rand.Text())
 	return intent, o.client.Put(ctx, intent, []byte(o.nameOf(url)+"\n"))
@@ -36,13 +40,49 @@ func (o output) writeIntents(ctx context.Context, record ownerRecord, uploads ..
 	return err
 }
 
-// intendedURL returns the URL that a job's file names, if the file is an intent.
-func (o output) intendedURL(file s3.Object) (url string, ok bool) {
-	names := strings.SplitN(o.nameOf(file.URL), "/", 4)
-	if len(names) < 4 || names[2] != uploadsName {
-		return "", false
+// commitURLs are those to which only a commit writes. They need no intents, since their uploads are always looked for.
+func (o output) commitURLs() []string {
+	return []string{o.at(storage.ManifestName), o.at(storage.SuccessName)}
+}
+
+// readIntents returns an empty list if it has been deleted, which follows the abort of its uploads. So it does for one
+// that is corrupt, which would otherwise keep every job from the output.
+func (o output) readIntents(ctx context.Context, url string) (storage.FileList, error) {
+	data, err := o.readWhole(ctx, url, func() error { return fs.ErrNotExist })
+	if err != nil {
+		return storage.FileList{}, storage.Ignore(err, fs.ErrNotExist)
 	}
-	return o.at(strings.TrimSuffix(names[3], path.Ext(names[3]))), true
+	files, _ := storage.DecodeFileList(data, &model.StagedFiles{Digest: xxh3.Hash(data)})
+	return files, nil
+}
+
+// intendedURLs returns all to which any job may have begun an upload.
+func (o output) intendedURLs(ctx context.Context) (map[string]bool, error) {
+	files, err := o.listJobFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	intended := map[string]bool{}
+	for _, url := range o.commitURLs() {
+		intended[url] = true
+	}
+	var listURLs []string
+	for _, file := range files {
+		names := strings.SplitN(o.nameOf(file.URL), "/", 4)
+		switch dir, name := names[2], names[3]; dir {
+		case uploadsName:
+			intended[o.at(strings.TrimSuffix(name, path.Ext(name)))] = true
+		case listsName:
+			listURLs = append(listURLs, file.URL)
+		}
+	}
+	lists, err := s3.Map(ctx, o.client, listURLs, o.readIntents)
+	for _, list := range lists {
+		for file := range list.All() {
+			intended[o.at(file.Name)] = true
+		}
+	}
+	return intended, err
 }
 
 // beginUpload starts an upload that whoever ends the job's running phase is sure to find.
@@ -66,15 +106,9 @@ func (j jobOutput) beginUpload(ctx context.Context, url string) (*s3.Upload, err
 // abortUploads fences every writer that came before the record. It leaves alone a key that is not Sheaf's, or that
 // belongs to an output at a deeper prefix.
 func (o output) abortUploads(ctx context.Context, record ownerRecord, spared []*s3.Upload) error {
-	files, err := o.listJobFiles(ctx)
+	intended, err := o.intendedURLs(ctx)
 	if err != nil {
 		return err
-	}
-	intended := map[string]bool{o.at(storage.SuccessName): true}
-	for _, file := range files {
-		if url, ok := o.intendedURL(file); ok {
-			intended[url] = true
-		}
 	}
 	// Where a listing by prefix works, it also finds what has no intent: the blobs of a client that died before it
 	// took the output, and the uploads of release 0.1.
@@ -98,6 +132,18 @@ func (o output) abortUploads(ctx context.Context, record ownerRecord, spared []*
 		skip[key] = true // Two listings may hold it.
 	}
 	return removeListed(ctx, o, record, uploads, o.client.Abort)
+}
+
+// putChecked writes one of the job's own files, and deletes it again unless check then shows that a clean-up will find it.
+func (o output) putChecked(ctx context.Context, url string, data []byte, check func(context.Context) error) error {
+	err := o.client.Put(ctx, url, data)
+	if err == nil {
+		err = check(ctx)
+	}
+	if err != nil {
+		o.deleteOwn(ctx, url)
+	}
+	return err
 }
 
 // abortOwn aborts the caller's own uploads, even if it has been told to stop. Some may not have begun.

@@ -683,10 +683,82 @@
   rule: On S3, uploads are found by their intents, since not every server lists them by prefix.
   edits:
     - file: internal/storage/s3commit/uploads.go
-      text: 'url, ok := o.intendedURL(file); ok'
-      with: 'url, ok := o.intendedURL(file); ok && false'
+      text: 'intended[o.at(strings.TrimSuffix(name, path.Ext(name)))] = true'
+      with: '_ = path.Ext(name)'
   package: internal/storage/s3commit
   test: TestATakeOverAbortsUploads
+
+- name: s3-list-is-intent
+  rule: On S3, the uploads of an attempt's files are found by its list.
+  edits:
+    - file: internal/storage/s3commit/uploads.go
+      text: 'intended[o.at(file.Name)] = true'
+      with: '_ = file'
+  package: internal/storage/s3commit
+  test: TestTheUploadsOfAListAreAborted
+
+- name: s3-plain-keys
+  rule: An upload is found whatever its key holds, even if the server only claims to escape keys.
+  edits:
+    - file: internal/storage/s3/upload.go
+      text: 'query.Del("encoding-type")'
+      with: 'query.Del("")'
+  package: internal/storage/s3commit
+  test: TestOddKeysArePublishedAndRemoved
+
+- name: s3-late-attempt-stops
+  rule: On S3, an attempt whose job has ended begins no more uploads than it can abort.
+  edits:
+    - file: internal/storage/s3commit/files.go
+      text: 'err = j.checkRunning(ctx)'
+      with: 'err = nil'
+  package: internal/storage/s3commit
+  test: TestALateAttemptStopsBeginningUploads
+
+- name: s3-manifest-fenced
+  rule: On S3, a late commit cannot write its manifest into another job's output.
+  edits:
+    - file: internal/storage/s3commit/uploads.go
+      text: 'o.at(storage.ManifestName), o.at(storage.SuccessName)'
+      with: 'o.at(storage.SuccessName)'
+  package: internal/storage/s3commit
+  test: TestALateManifestDoesNotReplaceTheNextJobs
+
+- name: s3-old-manifest-stays
+  rule: On S3, the old manifest stays until the new one replaces it, so that a killed commit leaves no orphan.
+  edits:
+    - file: internal/storage/s3commit/retire.go
+      text: 'old.hasManifest && manifest.Plain()'
+      with: 'old.hasManifest'
+  package: internal/storage/s3commit
+  test: TestProtocolWithFiles
+
+- name: s3-manifest-is-sheafs
+  rule: On S3, only a manifest that Sheaf wrote says what may be removed.
+  edits:
+    - file: internal/storage/s3commit/inspect.go
+      text: '!strings.HasPrefix(object.Tag, manifestLabel(digest))'
+      with: 'false'
+  package: internal/storage/s3commit
+  test: TestAnEditedManifestRemovesNothing
+
+- name: s3-removes-only-its-own
+  rule: On S3, a commit removes only an earlier result's files.
+  edits:
+    - file: internal/storage/s3commit/retire.go
+      text: 'case present.owns(name):'
+      with: 'case true:'
+  package: internal/storage/s3commit
+  test: TestACommitSparesWhatIsNotSheafs
+
+- name: s3-stranger-in-the-way
+  rule: On S3, a commit replaces no object that is not Sheaf's.
+  edits:
+    - file: internal/storage/s3commit/retire.go
+      text: 'case next.HasFile(name):'
+      with: 'case false:'
+  package: internal/storage/s3commit
+  test: TestAStrangerInTheWayStopsTheCommitBeforeItTouchesAnything
 
 - name: s3-deletion-expires
   rule: On S3, the deletion of a key that may be used again expires.

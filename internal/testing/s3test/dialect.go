@@ -2,6 +2,7 @@ package s3test
 
 import (
 	"encoding/xml"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -28,6 +29,8 @@ type Dialect struct {
 	IgnoresExpiry bool
 	// MatchesOnDelete honours If-Match on DELETE.
 	MatchesOnDelete bool
+	// FeignsEscaping says that it has escaped the keys in a listing of uploads, if it is asked to, and has not.
+	FeignsEscaping bool
 	// Public answers a GET or HEAD that is not signed.
 	Public bool
 }
@@ -42,7 +45,7 @@ var (
 	LikeGarage = Dialect{Ignores: []string{"If-Match", "If-None-Match"}}
 	LikeR2     = Dialect{NeedsEqualParts: true}
 	// LikeOpenSeaweedFS has its authentication off.
-	LikeOpenSeaweedFS = Dialect{IgnoresExpiry: true, MatchesOnDelete: true}
+	LikeOpenSeaweedFS = Dialect{IgnoresExpiry: true, MatchesOnDelete: true, FeignsEscaping: true}
 )
 
 // Serve serves gofakes3 in this dialect on loopback until the test ends.
@@ -77,6 +80,15 @@ func (f *fake) listUploadsOfKey(w http.ResponseWriter, r *http.Request) {
 		return upload.Key != query.Get("prefix")
 	})
 	_ = xml.NewEncoder(w).Encode(page)
+}
+
+const escapedMark = "<EncodingType>url</EncodingType>"
+
+func (f *fake) listUploadsAsIfEscaped(w http.ResponseWriter, r *http.Request) {
+	const end = "</ListMultipartUploadsResult>"
+	reply := f.as(http.MethodGet, r.URL.RequestURI())
+	w.WriteHeader(reply.Code)
+	_, _ = io.WriteString(w, strings.Replace(reply.Body.String(), end, escapedMark+end, 1))
 }
 
 // hasEqualParts looks at the sizes of an upload's parts, by their numbers from 1.

@@ -58,6 +58,10 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		f.listUploadsOfKey(w, r)
 		return
 	}
+	if r.Method == http.MethodGet && r.URL.Query().Has("uploads") && r.URL.Query().Has("encoding-type") && f.FeignsEscaping {
+		f.listUploadsAsIfEscaped(w, r)
+		return
+	}
 	if r.Method == http.MethodGet || r.Method == http.MethodHead {
 		f.Handler.ServeHTTP(w, r)
 		return

@@ -66,7 +66,7 @@ func serveFake(t testing.TB, listener net.Listener, dialect Dialect) *Server {
 
 // SeaweedFS is a proxy for the server of scripts/with-s3-servers. Without that, the test is skipped.
 func SeaweedFS(t testing.TB) *Server {
-	return serveProxy(t, os.Getenv("SHEAF_TEST_SEAWEEDFS"), Dialect{})
+	return serveProxy(t, os.Getenv("SHEAF_TEST_SEAWEEDFS"), Dialect{FeignsEscaping: true})
 }
 
 // OpenSeaweedFS is like SeaweedFS, for the server that has no authentication.
@@ -160,6 +160,9 @@ func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
 	result := reply.Result()
 	for name, values := range reply.Header() {
 		result.Header[http.CanonicalHeaderKey(name)] = values
+	}
+	if s.dialect.FeignsEscaping && r.URL.Query().Has("uploads") {
+		result.Body = io.NopCloser(strings.NewReader(strings.Replace(reply.Body.String(), escapedMark, "", 1)))
 	}
 	return result, nil
 }

@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
@@ -13,14 +17,20 @@ var errRefused = errors.New("the client refuses the output")
 
 // A trialJob does to an output what a client and its workers would. Each of its parts holds its id and the part's number.
 type trialJob struct {
-	id        string
-	parts     int32
+	id    string
+	parts int32
+	// files holds the names of the other files of some attempts, each of which is of another stage.
+	files [][]string
+	// partsDir is "", or the directory of its parts, with a slash at its end.
+	partsDir  string
 	overwrite bool
 	// replaces is the job that its client believes to have ended. That one's attempts may live on.
 	replaces string
 
-	winners []*model.Outcome
-	// ready says that all its parts are staged, and releasing that it has begun to give the output up.
+	// manifest holds the winners' parts, and listers are the winners that have other files.
+	manifest storage.Manifest
+	listers  []*model.Outcome
+	// ready says that all its files are staged, and releasing that it has begun to give the output up.
 	ready, releasing bool
 	// lastMover is its last commit attempt that has changed the result.
 	lastMover string
@@ -29,10 +39,14 @@ type trialJob struct {
 func (j *trialJob) text(task int32) string { return fmt.Sprintln(j.id, task) }
 
 func (j *trialJob) result() map[string]string {
-	result := map[string]string{storage.SuccessName: ""}
+	result := Named(j.id, slices.Concat(j.files...)...)
 	for task := range j.parts {
-		result[storage.PartName(task)] = j.text(task)
+		result[j.partsDir+storage.PartName(task)] = j.text(task)
 	}
+	if len(j.files) > 0 || j.partsDir != "" {
+		return withManifest(result)
+	}
+	result[storage.SuccessName] = ""
 	return result
 }
 
@@ -69,7 +83,7 @@ func inTurn(acts ...act) act {
 	}
 }
 
-var wholeJob = inTurn(takeOutput, stageParts, commitAs("2-1"), cleanUp)
+var wholeJob = inTurn(takeOutput, stageWinners, commitAs("2-1"), cleanUp)
 
 // takeOutput looks, takes and looks again, as a client does.
 func takeOutput(p *actor) error {
@@ -93,28 +107,62 @@ func takeOutput(p *actor) error {
 	return err
 }
 
-func (p *actor) stage(claim *model.Claim, text string) (*model.Outcome, error) {
+func (p *actor) stagePart(claim *model.Claim, text string) (storage.ManifestEntry, error) {
+	part := storage.ManifestEntry{
+		StagedFile: storage.StagedFile{Claim: claim, Name: p.partsDir + storage.PartName(claim.Task)},
+		Size:       int64(len(text)), Digest: xxh3.HashString(text),
+	}
+	if err := p.attach(); err != nil {
+		return part, err
+	}
+	sink, err := p.committer.Stage(context.Background(), part.StagedFile)
+	if err != nil {
+		return part, err
+	}
+	return part, Fill(sink, text)
+}
+
+func (p *actor) stageFiles(claim *model.Claim, texts map[string]string) (*model.Outcome, error) {
 	if err := p.attach(); err != nil {
 		return nil, err
 	}
-	return StagePart(p.committer, claim, nil, text)
+	dir, err := os.MkdirTemp("", "sheaf-attempt")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	return stageFilesFrom(dir, p.committer, claim, texts)
 }
 
-func stageParts(p *actor) error {
-	for task := range p.parts {
-		winner, err := p.stage(&model.Claim{Task: task, Attempt: model.AttemptName(1, int64(task))}, p.text(task))
+func stageWinners(p *actor) error {
+	for i, names := range p.files {
+		winner, err := p.stageFiles(&model.Claim{Stage: int32(i), Attempt: model.AttemptName(1, int64(50+i))}, Named(p.id, names...))
 		if err != nil {
 			return err
 		}
-		p.winners = append(p.winners, winner)
+		p.listers = append(p.listers, winner)
 	}
+	for task := range p.parts {
+		part, err := p.stagePart(&model.Claim{Task: task, Attempt: model.AttemptName(1, int64(task))}, p.text(task))
+		if err != nil {
+			return err
+		}
+		p.manifest.Parts = append(p.manifest.Parts, part)
+	}
+	p.manifest.Tasks = int(p.parts)
 	p.ready = true
 	return nil
 }
 
-// stageLoser writes a part that does not win, and leaves it there.
-func stageLoser(p *actor) error {
-	_, err := p.stage(&model.Claim{Attempt: "1-99"}, "loser\n")
+// stageLoser writes what does not win, and leaves it there: a part or, if the job has other files, one with the name of
+// a winner's and one with a name of its own.
+func stageLoser(p *actor) (err error) {
+	claim := &model.Claim{Attempt: "1-99"}
+	if len(p.files) == 0 {
+		_, err = p.stagePart(claim, "loser\n")
+	} else {
+		_, err = p.stageFiles(claim, Named("loser", p.files[0][0], "lost/file"))
+	}
 	return err
 }
 
@@ -124,7 +172,19 @@ func commitAs(attempt string) act {
 		if err := p.attach(); err != nil {
 			return err
 		}
-		err := p.committer.Publish(context.Background(), attempt, storage.ManifestOf(p.winners, nil))
+		manifest := p.manifest
+		for _, winner := range p.listers { // One at a time, as every operation here must be.
+			data, err := p.committer.ReadList(context.Background(), winner.Claim)
+			if err != nil {
+				return err
+			}
+			files, err := storage.DecodeFileList(data, winner.Result.Files)
+			if err != nil {
+				return err
+			}
+			manifest.Lists = append(manifest.Lists, storage.StagedList{Claim: winner.Claim, Files: files})
+		}
+		err := p.committer.Publish(context.Background(), attempt, manifest)
 		if err == nil {
 			p.world.wantResult(p.trialJob)
 		}

@@ -28,28 +28,34 @@ func mustSucceed(p *process) {
 	}
 }
 
+// attempts divides a job's work: what is done, what an attempt that will freeze does, and what the next one does.
+type attempts struct{ past, frozen, successor act }
+
+func succession(w *world, job *trialJob, c attempts, stopFirst, stopSecond func(*process)) {
+	w.prepare(job, c.past)
+	frozen := w.start(job, c.frozen)
+	stopFirst(frozen)
+	successor := w.start(job, c.successor)
+	stopSecond(successor)
+	_ = frozen.finish() // It may fail, but do no harm.
+	mustSucceed(successor)
+	w.wantOnly(job)
+}
+
 // AgainstASuccessor freezes an attempt while a later attempt of the same job runs.
 func AgainstASuccessor(t *testing.T, kinds []Kind) {
 	t.Parallel()
-	staged := inTurn(takeOutput, stageParts, stageLoser)
+	staged := inTurn(takeOutput, stageWinners, stageLoser)
 	committed := inTurn(staged, commitAs("2-9"))
-	for name, c := range map[string]struct{ past, frozen, successor act }{
+	for name, c := range map[string]attempts{
 		"commit":          {staged, commitAs("2-9"), inTurn(commitAs("2-10"), cleanUp)},
 		"repeated commit": {committed, commitAs("2-10"), inTurn(commitAs("10-1"), cleanUp)},
 		"clean-up":        {committed, cleanUp, cleanUp},
-		"losing part":     {inTurn(takeOutput, stageParts), stageLoser, inTurn(commitAs("2-9"), cleanUp)},
+		"losing part":     {inTurn(takeOutput, stageWinners), stageLoser, inTurn(commitAs("2-9"), cleanUp)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			explore(t, kinds, true, func(w *world, stopFirst, stopSecond func(*process)) {
-				job := firstJob(w, name == "commit")
-				w.prepare(job, c.past)
-				frozen := w.start(job, c.frozen)
-				stopFirst(frozen)
-				successor := w.start(job, c.successor)
-				stopSecond(successor)
-				_ = frozen.finish() // It may fail, but do no harm.
-				mustSucceed(successor)
-				w.wantOnly(job)
+				succession(w, firstJob(w, name == "commit"), c, stopFirst, stopSecond)
 			})
 		})
 	}
@@ -106,7 +112,7 @@ func AgainstASecondJob(t *testing.T, kinds []Kind) {
 // AgainstASecondJobThatFreezesToo wakes the first job at each operation of the second.
 func AgainstASecondJobThatFreezesToo(t *testing.T, kinds []Kind) {
 	t.Parallel()
-	staged := inTurn(takeOutput, stageParts)
+	staged := inTurn(takeOutput, stageWinners)
 	for name, c := range map[string]struct {
 		past, rest act
 		rival      trialJob
@@ -129,7 +135,7 @@ func TwoCleanUps(t *testing.T, kind Kind) {
 	for lead := 0; lead < 24; lead += 2 {
 		w := &world{t: t, Medium: newMedium(), jobs: map[string]*trialJob{}}
 		job := firstJob(w, false)
-		w.prepare(job, inTurn(takeOutput, stageParts, commitAs("2-1")))
+		w.prepare(job, inTurn(takeOutput, stageWinners, commitAs("2-1")))
 		first, second := w.start(job, cleanUp), w.start(job, cleanUp)
 		first.step(lead)
 		// They take turns, and a wait for deletions lasts as long as twenty requests.
@@ -139,7 +145,8 @@ func TwoCleanUps(t *testing.T, kind Kind) {
 				w.failf("neither ends")
 			}
 			for _, p := range []*process{first, second} {
-				if strings.HasPrefix(p.op, "wait") && waited[p] < 20 {
+				// The server's clock jumps when a wait ends, which must not make the other's deletion expire.
+				if strings.HasPrefix(p.op, "wait") && (waited[p] < 20 || first.mayBeDeleting() || second.mayBeDeleting()) {
 					waited[p]++
 					continue
 				}
@@ -151,4 +158,8 @@ func TwoCleanUps(t *testing.T, kind Kind) {
 		w.wantOnly(job)
 		w.Remove()
 	}
+}
+
+func (p *process) mayBeDeleting() bool {
+	return strings.HasPrefix(p.op, "read") || strings.HasPrefix(p.op, "delete")
 }

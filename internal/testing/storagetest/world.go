@@ -18,8 +18,10 @@ type Medium interface {
 	// Connect returns the output for one process, which runs next. That calls pause before each operation that another
 	// process could tell from the next one, and does nothing else until pause returns.
 	Connect(pause func(op string)) storage.Output
-	// Result returns the text of the parts and of _SUCCESS, by name.
+	// Result returns the text of every file but the jobs' own, by name.
 	Result() map[string]string
+	// Write makes a file, as a stranger would.
+	Write(name, text string)
 	// Owners returns the jobs that own the output.
 	Owners() []string
 	// Litter returns the names of all else that is there.
@@ -35,9 +37,12 @@ type Kind struct {
 	Name string
 	// SetUp returns a function that makes the outputs of one test, one after another.
 	SetUp func(*testing.T) func() Medium
-	// The first and the second process are stopped only at every so many operations.
-	FirstStride, SecondStride int
+	// Jobs with files take many more operations, so they have strides of their own.
+	Strides, StridesWithFiles Strides
 }
+
+// Strides say that the first and the second process are stopped only at every so many operations.
+type Strides struct{ First, Second int }
 
 // A world runs processes on one output, one operation at a time, and checks the protocol's promises after each.
 type world struct {
@@ -48,11 +53,33 @@ type world struct {
 	owners  []string
 	jobs    map[string]*trialJob
 	history []string
+	// hasStranger says that the output has the file strangerName, which Result leaves out.
+	hasStranger bool
 }
 
 func (w *world) failf(format string, args ...any) {
 	w.t.Helper()
 	w.t.Fatalf("%s, after:\n%s", fmt.Sprintf(format, args...), strings.Join(w.history, "\n"))
+}
+
+// strangerName lies in a directory that results with files use too.
+const strangerName, strangerText = "shared/stranger", "not Sheaf's"
+
+// strangerWrites comes after a client's looks at the output, since those would refuse it.
+func strangerWrites(p *actor) error {
+	p.world.Write(strangerName, strangerText)
+	p.world.hasStranger = true
+	return nil
+}
+
+// Result is the medium's, having checked that the stranger's file is unharmed.
+func (w *world) Result() map[string]string {
+	result := w.Medium.Result()
+	if w.hasStranger && result[strangerName] != strangerText {
+		w.failf("the stranger's file is gone or changed")
+	}
+	delete(result, strangerName)
+	return result
 }
 
 // A process stands still before an operation, until it is stepped.
@@ -116,6 +143,7 @@ func (w *world) check(by *actor) {
 	}
 	if !maps.Equal(shown, w.shown) {
 		w.checkChange(by, shown)
+		w.checkNoOrphan(shown)
 	}
 	w.shown = shown
 	w.owners = owners
@@ -142,6 +170,23 @@ func (w *world) checkChange(by *actor, shown map[string]string) {
 	by.lastMover = by.attempt
 }
 
+// checkNoOrphan demands that, were the commit killed now, the next job could tell that all its files are Sheaf's.
+func (w *world) checkNoOrphan(shown map[string]string) {
+	isKnown := storage.IsPartName
+	if text, ok := shown[storage.ManifestName]; ok {
+		files, err := storage.ReadManifestJSON(storage.ManifestName, strings.NewReader(text))
+		if err != nil {
+			w.failf("%v", err)
+		}
+		isKnown = files.Names().HasFile
+	}
+	for name := range shown {
+		if name != storage.SuccessName && name != storage.ManifestName && !isKnown(name) {
+			w.failf("nothing shows that %s is Sheaf's", name)
+		}
+	}
+}
+
 // onlyPublishes reports whether all that has changed is now as it is in the result.
 func onlyPublishes(result, before, after map[string]string) bool {
 	for name, text := range after {
@@ -161,8 +206,8 @@ func (w *world) wantResult(job *trialJob) {
 // wantOnly checks an output that nobody will touch again.
 func (w *world) wantOnly(job *trialJob) {
 	w.wantResult(job)
-	if len(w.Litter()) > 0 {
-		w.failf("the output also holds %q", w.Litter())
+	if litter := w.Litter(); len(litter) > 0 {
+		w.failf("the output also holds %q", litter)
 	}
 }
 
@@ -185,8 +230,9 @@ func explore(t *testing.T, kinds []Kind, nested bool, run scenario) {
 func (k Kind) explore(t *testing.T, nested bool, run scenario) {
 	newMedium := k.SetUp(t)
 	runs := 0
-	for first, firstLeft := 0, true; firstLeft; first += k.FirstStride {
-		for second, secondLeft := first%k.SecondStride, true; secondLeft; second += k.SecondStride {
+	for first, firstLeft := 0, true; firstLeft; first += k.Strides.First {
+		// Each point of the first process meets other points of the second, from all over its run.
+		for second, secondLeft := 13*first%k.Strides.Second, true; secondLeft; second += k.Strides.Second {
 			w := &world{t: t, Medium: newMedium(), jobs: map[string]*trialJob{}}
 			run(w, func(p *process) { firstLeft = p.step(first) }, func(p *process) {
 				if !nested {
