@@ -1733,7 +1733,9 @@ type Status struct {
 	// Set if the job may set bad records aside, or has done so.
 	BadRecords *BadRecords `protobuf:"bytes,25,opt,name=bad_records,json=badRecords" json:"bad_records,omitempty"`
 	// Job.sealed is not set, so any attempts at the commit have only checked the winners.
-	Unsealed      bool `protobuf:"varint,26,opt,name=unsealed" json:"unsealed,omitempty"`
+	Unsealed bool `protobuf:"varint,26,opt,name=unsealed" json:"unsealed,omitempty"`
+	// Empty if the job has only a main result, with no partitions: that is the last stage's.
+	Results       []*ResultStatus `protobuf:"bytes,27,rep,name=results" json:"results,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1950,6 +1952,101 @@ func (x *Status) GetUnsealed() bool {
 	return false
 }
 
+func (x *Status) GetResults() []*ResultStatus {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// ResultStatus is what the winners so far have written of one result.
+type ResultStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for the main result.
+	Name string `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	// Empty for lines.
+	Format  string `protobuf:"bytes,2,opt,name=format" json:"format,omitempty"`
+	Records int64  `protobuf:"varint,3,opt,name=records" json:"records,omitempty"`
+	Bytes   int64  `protobuf:"varint,4,opt,name=bytes" json:"bytes,omitempty"`
+	Parts   int64  `protobuf:"varint,5,opt,name=parts" json:"parts,omitempty"`
+	// Its parts lie in partitions, and so count in Status.files too.
+	Partitioned   bool `protobuf:"varint,6,opt,name=partitioned" json:"partitioned,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResultStatus) Reset() {
+	*x = ResultStatus{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResultStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResultStatus) ProtoMessage() {}
+
+func (x *ResultStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResultStatus.ProtoReflect.Descriptor instead.
+func (*ResultStatus) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ResultStatus) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ResultStatus) GetFormat() string {
+	if x != nil {
+		return x.Format
+	}
+	return ""
+}
+
+func (x *ResultStatus) GetRecords() int64 {
+	if x != nil {
+		return x.Records
+	}
+	return 0
+}
+
+func (x *ResultStatus) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *ResultStatus) GetParts() int64 {
+	if x != nil {
+		return x.Parts
+	}
+	return 0
+}
+
+func (x *ResultStatus) GetPartitioned() bool {
+	if x != nil {
+		return x.Partitioned
+	}
+	return false
+}
+
 type StageStatus struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Name    string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
@@ -1976,7 +2073,7 @@ type StageStatus struct {
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1988,7 +2085,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2001,7 +2098,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *StageStatus) GetName() string {
@@ -2110,7 +2207,7 @@ type SlowestTask struct {
 
 func (x *SlowestTask) Reset() {
 	*x = SlowestTask{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[20]
+	mi := &file_sheaf_v1_state_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2122,7 +2219,7 @@ func (x *SlowestTask) String() string {
 func (*SlowestTask) ProtoMessage() {}
 
 func (x *SlowestTask) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[20]
+	mi := &file_sheaf_v1_state_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2135,7 +2232,7 @@ func (x *SlowestTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlowestTask.ProtoReflect.Descriptor instead.
 func (*SlowestTask) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SlowestTask) GetTask() int32 {
@@ -2188,7 +2285,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[21]
+	mi := &file_sheaf_v1_state_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2200,7 +2297,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[21]
+	mi := &file_sheaf_v1_state_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2213,7 +2310,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Progress) GetBytesIn() int64 {
@@ -2404,7 +2501,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xfc\a\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xae\b\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2437,10 +2534,18 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x05files\x18\x18 \x01(\v2\x15.sheaf.v1.StagedFilesR\x05files\x125\n" +
 	"\vbad_records\x18\x19 \x01(\v2\x14.sheaf.v1.BadRecordsR\n" +
 	"badRecords\x12\x1a\n" +
-	"\bunsealed\x18\x1a \x01(\bR\bunsealed\x1a;\n" +
+	"\bunsealed\x18\x1a \x01(\bR\bunsealed\x120\n" +
+	"\aresults\x18\x1b \x03(\v2\x16.sheaf.v1.ResultStatusR\aresults\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8e\x03\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xa2\x01\n" +
+	"\fResultStatus\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06format\x18\x02 \x01(\tR\x06format\x12\x18\n" +
+	"\arecords\x18\x03 \x01(\x03R\arecords\x12\x14\n" +
+	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12\x14\n" +
+	"\x05parts\x18\x05 \x01(\x03R\x05parts\x12 \n" +
+	"\vpartitioned\x18\x06 \x01(\bR\vpartitioned\"\x8e\x03\n" +
 	"\vStageStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -2490,49 +2595,50 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_sheaf_v1_state_proto_goTypes = []any{
-	(State)(0),          // 0: sheaf.v1.State
-	(Problem_Class)(0),  // 1: sheaf.v1.Problem.Class
-	(*Leader)(nil),      // 2: sheaf.v1.Leader
-	(*Revocations)(nil), // 3: sheaf.v1.Revocations
-	(*Worker)(nil),      // 4: sheaf.v1.Worker
-	(*Location)(nil),    // 5: sheaf.v1.Location
-	(*Job)(nil),         // 6: sheaf.v1.Job
-	(*Claim)(nil),       // 7: sheaf.v1.Claim
-	(*Outcome)(nil),     // 8: sheaf.v1.Outcome
-	(*Result)(nil),      // 9: sheaf.v1.Result
-	(*StagedFiles)(nil), // 10: sheaf.v1.StagedFiles
-	(*ColumnCheck)(nil), // 11: sheaf.v1.ColumnCheck
-	(*FieldCheck)(nil),  // 12: sheaf.v1.FieldCheck
-	(*Skew)(nil),        // 13: sheaf.v1.Skew
-	(*BadRecords)(nil),  // 14: sheaf.v1.BadRecords
-	(*Skipped)(nil),     // 15: sheaf.v1.Skipped
-	(*BadFile)(nil),     // 16: sheaf.v1.BadFile
-	(*LeftFiles)(nil),   // 17: sheaf.v1.LeftFiles
-	(*Stats)(nil),       // 18: sheaf.v1.Stats
-	(*Problem)(nil),     // 19: sheaf.v1.Problem
-	(*Status)(nil),      // 20: sheaf.v1.Status
-	(*StageStatus)(nil), // 21: sheaf.v1.StageStatus
-	(*SlowestTask)(nil), // 22: sheaf.v1.SlowestTask
-	(*Progress)(nil),    // 23: sheaf.v1.Progress
-	nil,                 // 24: sheaf.v1.Revocations.BeforeEntry
-	nil,                 // 25: sheaf.v1.Result.CountersEntry
-	nil,                 // 26: sheaf.v1.Status.CountersEntry
-	(*Spec)(nil),        // 27: sheaf.v1.Spec
-	(Stage_Kind)(0),     // 28: sheaf.v1.Stage.Kind
+	(State)(0),           // 0: sheaf.v1.State
+	(Problem_Class)(0),   // 1: sheaf.v1.Problem.Class
+	(*Leader)(nil),       // 2: sheaf.v1.Leader
+	(*Revocations)(nil),  // 3: sheaf.v1.Revocations
+	(*Worker)(nil),       // 4: sheaf.v1.Worker
+	(*Location)(nil),     // 5: sheaf.v1.Location
+	(*Job)(nil),          // 6: sheaf.v1.Job
+	(*Claim)(nil),        // 7: sheaf.v1.Claim
+	(*Outcome)(nil),      // 8: sheaf.v1.Outcome
+	(*Result)(nil),       // 9: sheaf.v1.Result
+	(*StagedFiles)(nil),  // 10: sheaf.v1.StagedFiles
+	(*ColumnCheck)(nil),  // 11: sheaf.v1.ColumnCheck
+	(*FieldCheck)(nil),   // 12: sheaf.v1.FieldCheck
+	(*Skew)(nil),         // 13: sheaf.v1.Skew
+	(*BadRecords)(nil),   // 14: sheaf.v1.BadRecords
+	(*Skipped)(nil),      // 15: sheaf.v1.Skipped
+	(*BadFile)(nil),      // 16: sheaf.v1.BadFile
+	(*LeftFiles)(nil),    // 17: sheaf.v1.LeftFiles
+	(*Stats)(nil),        // 18: sheaf.v1.Stats
+	(*Problem)(nil),      // 19: sheaf.v1.Problem
+	(*Status)(nil),       // 20: sheaf.v1.Status
+	(*ResultStatus)(nil), // 21: sheaf.v1.ResultStatus
+	(*StageStatus)(nil),  // 22: sheaf.v1.StageStatus
+	(*SlowestTask)(nil),  // 23: sheaf.v1.SlowestTask
+	(*Progress)(nil),     // 24: sheaf.v1.Progress
+	nil,                  // 25: sheaf.v1.Revocations.BeforeEntry
+	nil,                  // 26: sheaf.v1.Result.CountersEntry
+	nil,                  // 27: sheaf.v1.Status.CountersEntry
+	(*Spec)(nil),         // 28: sheaf.v1.Spec
+	(Stage_Kind)(0),      // 29: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	24, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	25, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	5,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	27, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	28, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 3: sheaf.v1.Job.state:type_name -> sheaf.v1.State
 	20, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
 	7,  // 5: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
 	9,  // 6: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
 	19, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
 	5,  // 8: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	25, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	26, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
 	18, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
 	15, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
 	13, // 12: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
@@ -2546,23 +2652,24 @@ var file_sheaf_v1_state_proto_depIdxs = []int32{
 	7,  // 20: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
 	7,  // 21: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
 	0,  // 22: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	21, // 23: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	26, // 24: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	22, // 23: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	27, // 24: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
 	8,  // 25: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
 	8,  // 26: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
 	15, // 27: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
 	17, // 28: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
 	10, // 29: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
 	14, // 30: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
-	28, // 31: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	18, // 32: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	22, // 33: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	13, // 34: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	21, // 31: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
+	29, // 32: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	18, // 33: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	23, // 34: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	13, // 35: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -2577,7 +2684,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
