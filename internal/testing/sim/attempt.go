@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -30,6 +31,10 @@ type attempt struct {
 	killed    bool
 	// sources are the attempts whose files it reads.
 	sources []*attempt
+	// allWinners holds those of every earlier stage, if it is at the commit and needs them.
+	allWinners [][]*model.Outcome
+	// files names what it has staged besides its part or its shuffle file.
+	files   []string
 	outcome *model.Outcome
 	damage  damage
 	// deleter is the last worker that was told to delete the file as unneeded, and deleted says that one has.
@@ -57,17 +62,25 @@ func (a *attempt) String() string {
 	return a.Job + " " + a.spec().TaskName(a.Stage, a.Task) + " " + a.Attempt
 }
 
-// load finds the winners of the stages that the attempt reads, from the nth on, and then computes.
+// load finds the winners of the stages that the attempt needs, from the nth on, and then computes.
 func (a *attempt) load(nth int) {
 	k := a.worker
-	if nth == len(a.stage().Reads) {
+	needed := slices.Clone(a.stage().Reads)
+	for stage := int32(0); stage < a.Stage && a.loadsAllWinners(); stage++ {
+		needed = append(needed, stage)
+	}
+	if nth == len(needed) {
 		a.compute()
 		return
 	}
-	e := edge{a.job, a.Stage, a.stage().Reads[nth]}
-	if cached := k.winners[e]; cached.revision == a.Revision && cached.inputs == a.InputsVersion {
-		for _, winner := range cached.byTask {
-			a.sources = append(a.sources, k.check.opened(a, winner.Claim))
+	e := edge{a.job, a.Stage, needed[nth]}
+	if cached := k.winners[e]; cached.byTask != nil && cached.revision == a.Revision && cached.inputs == a.InputsVersion {
+		if nth < len(a.stage().Reads) {
+			for _, winner := range cached.byTask {
+				a.sources = append(a.sources, k.check.opened(a, winner.Claim))
+			}
+		} else {
+			a.allWinners = append(a.allWinners, cached.byTask)
 		}
 		a.load(nth + 1)
 		return
@@ -92,10 +105,16 @@ func (a *attempt) compute() {
 	if !a.stage().Kind.RunsCode() {
 		a.duration /= 20
 	}
+	if j.lingers && (a.Check || a.isRerun()) {
+		a.duration += k.between(0, 6*time.Second)
+	}
 	if k.injects(k.slowAttempt) {
 		a.duration += k.between(time.Second, 6*time.Second)
 	}
 	buggy := j.bug != nil && j.buggy == a.TaskID() && a.stage().Bundle == ""
+	if j.lingers && a.stage().WritesParts && a.Task == 0 && a.Copy == 0 && !a.isRerun() {
+		a.duration += 8 * time.Second
+	}
 	switch lost := cmp.Or(a.fetch(), a.lostInput(missing)); {
 	case k.unfit:
 		a.failAfter(k.lag(a.duration), model.Problemf(model.Problem_CLASS_UNFIT, "the disk is full"))
@@ -108,7 +127,7 @@ func (a *attempt) compute() {
 	case k.injects(k.fail):
 		a.failAfter(k.between(0, a.duration), model.Problemf(model.Problem_CLASS_FAILED, "bad luck"))
 	default:
-		k.after(a.duration, &k.process, func() { a.end(a.lostInput(corrupt)) })
+		k.after(a.duration, &k.process, func() { a.end(cmp.Or(a.lostInput(corrupt), a.checkWinners())) })
 	}
 }
 
@@ -117,6 +136,9 @@ func (a *attempt) lostInput(d damage) (problem *model.Problem) {
 	k := a.worker
 	// Backup attempts fail to read more often, since only that lets a stage end while its input is being made again.
 	risk := k.misread * float64(1+8*a.Copy) / float64(len(a.sources))
+	if a.job.lingers && a.Copy > 0 {
+		risk = 1
+	}
 	for _, source := range a.sources {
 		misread := d == corrupt && !source.stage().WritesParts && k.injects(risk)
 		switch {
@@ -157,7 +179,7 @@ func (a *attempt) end(problem *model.Problem) {
 	a.outcome = &model.Outcome{Claim: a.Claim, Problem: problem, StartedAt: a.startedAt, EndedAt: k.clock()}
 	if problem == nil {
 		a.outcome.Result = &model.Result{
-			Size: taskBytes, Digest: a.digest(),
+			Size: taskBytes, Digest: a.digest(), Files: a.stageFiles(),
 			Counters: map[string]int64{counter: k.random.Int64N(1 << 40)}, Stats: &model.Stats{BytesIn: taskBytes},
 		}
 		k.files = append(k.files, a)

@@ -94,7 +94,8 @@ func (c *checker) remove(d *storedChange) {
 		for _, held := range d.task(key.TaskID).claims {
 			if held != nil && model.ClaimKey(held.Job, held.TaskID(), held.Copy) == key {
 				names := func(o *model.Outcome) bool { return o != nil && o.Claim.Attempt == held.Attempt }
-				require(names(d.winner) || slices.ContainsFunc(d.failures, names), "promise 5: %s loses its claim for no reason", held.Attempt)
+				require(names(d.winner) || slices.ContainsFunc(d.failures, names) || c.checkPassed(d, held),
+					"promise 5: %s loses its claim for no reason", held.Attempt)
 				c.release(held)
 			}
 		}
@@ -119,7 +120,10 @@ func (c *checker) clear(d *storedChange, table model.Table, stage int32) {
 	for i := range d.tasks[stage] {
 		t := &d.tasks[stage][i]
 		if table == model.Done && t.winner != nil {
+			d.invalidatedFiles = d.invalidatedFiles || invalidated && t.winner.Result.Files != nil
 			t.winner = nil
+			t.died = append(t.diedBeforeWin, t.died...)
+			t.diedBeforeWin = nil
 			if invalidated && stage > d.winner.Claim.Stage+1 {
 				c.w.reached["later step invalidated"]++
 			}
@@ -194,8 +198,8 @@ func (c *checker) checkResultingState(d *storedChange) {
 			case !claimed:
 			case !d.running(), d.Sealed && int32(stage) < d.commit():
 				require(false, "stage %d of %s has a claim, though the job has ended or is sealed", stage, d.Id)
-			case !d.Sealed && int32(stage) >= d.commit():
-				require(false, "%s commits without a seal", d.Id)
+			case int32(stage) >= d.commit() && d.Sealed == (t.claims[0] != nil && t.claims[0].Check):
+				require(false, "%s commits without a seal, or is checked after it", d.Id)
 			case t.winner != nil && !t.winner.Lost:
 				require(false, "promise 1: %s has won, and its task is still claimed", t.winner.Claim.Attempt)
 			}

@@ -18,6 +18,9 @@ func (c *checker) mayReplaceRecord(d *storedChange) {
 	}
 	require(next.SubmittedAt == d.SubmittedAt && !d.collected, "promise 4: %s is submitted over itself", d.Id)
 	require(next.Sealed || !d.Sealed, "the seal of %s is broken", d.Id)
+	if next.Sealed && !d.Sealed {
+		c.maySeal(d.jobHiscenario)
+	}
 	switch runs := next.State == model.State_STATE_RUNNING; {
 	case !d.running() && runs:
 		require(d.State != model.State_STATE_SUCCEEDED && !d.Purged && next.Revision == d.Revision+1 && int(d.Revision) <= j.retries,
@@ -27,6 +30,7 @@ func (c *checker) mayReplaceRecord(d *storedChange) {
 				tasks[i].failed = 0
 				tasks[i].unreachable = 0
 				tasks[i].died = nil
+				tasks[i].diedBeforeWin = nil
 			}
 		}
 		c.w.reached["retry"]++
@@ -88,14 +92,16 @@ func (c *checker) fatal(b *jobHiscenario, cause *model.Outcome) bool {
 
 // checkCounters demands that a status sums what the winners really counted.
 func (c *checker) checkCounters(b *jobHiscenario, status *model.Status) {
-	var sum int64
+	var sum, files int64
 	for _, tasks := range b.tasks {
 		for _, t := range tasks {
 			if t.winner != nil {
 				sum += c.attempts[t.winner.Claim.Attempt].outcome.Result.Counters[counter]
+				files += int64(len(c.attempts[t.winner.Claim.Attempt].files))
 			}
 		}
 	}
+	require(status.Files.GetCount() == files, "promise 1: %s counts %d files, and its winners %d", b.Id, status.Files.GetCount(), files)
 	require(status.Counters[counter] == sum, "promise 1: %s counts %d, and its winners %d", b.Id, status.Counters[counter], sum)
 }
 
@@ -120,6 +126,7 @@ func (c *checker) published(run *attempt) {
 		return
 	}
 	require(b.Sealed, "%v commits without a seal", run)
+	c.publishedFiles(b, run)
 	for _, part := range run.sources {
 		winner := b.task(part.TaskID()).winner
 		require(winner.GetClaim().GetAttempt() == part.Attempt, "promise 6: %v publishes %v, which is not the winner", run, part)

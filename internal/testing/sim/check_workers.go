@@ -105,7 +105,7 @@ func (c *checker) ended(a *attempt) {
 		c.jobs[a.Job].mayExclude = true
 	}
 	switch {
-	case problem == nil && a.stage().Kind == model.Stage_KIND_COMMIT:
+	case problem == nil && a.stage().Kind == model.Stage_KIND_COMMIT && !a.Check:
 		c.published(a)
 	case problem.GetLostSource() != nil:
 		c.claims[problem.LostSource.Attempt].fetchFailed = true

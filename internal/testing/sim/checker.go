@@ -47,6 +47,8 @@ type jobHiscenario struct {
 	failedOn map[string]bool
 	// mayExclude says that some worker has failed to reach another.
 	mayExclude bool
+	// invalidatedFiles says that an invalidation has dropped a winner with files.
+	invalidatedFiles bool
 	// survivedAlone says that a task has lost a worker that ran nothing else, and has then won.
 	survivedAlone bool
 }
@@ -56,8 +58,9 @@ type task struct {
 	winner *model.Outcome
 	// failed counts the failures of the job's present revision, and unreachable its attempts that could not reach their input.
 	failed, unreachable int32
-	// died holds the attempts of that revision that were lost with their workers, since the last win.
-	died []*model.Claim
+	// died holds the attempts of that revision that were lost with their workers, since the last win. Those from
+	// before it count again if the win is invalidated.
+	died, diedBeforeWin []*model.Claim
 }
 
 type member struct {

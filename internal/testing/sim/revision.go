@@ -26,7 +26,7 @@ func (w *world) someRevision(j *jobScenario, stopped *model.Job) *model.NextRevi
 	spec := proto.CloneOf(stopped.Spec)
 	commit := int32(len(stopped.Spec.Stages) - 2)
 	f := &nextRevision{from: stopped.Revision, changed: w.random.Int32N(commit)}
-	if cause := stopped.Summary.Cause; cause != nil && w.chance(0.6) {
+	if cause := stopped.Summary.Cause; cause != nil && cause.Claim.Stage < commit && w.chance(0.6) {
 		f.changed = cause.Claim.Stage
 	}
 	if w.chance(0.3) {

@@ -53,6 +53,12 @@ type jobScenario struct {
 	// bug, unless it is nil, is how the task at buggy always ends. CLASS_WORKER_LOST means that it kills its worker.
 	bug   *model.Problem
 	buggy model.TaskID
+	// The tasks of stagesWithFiles publish files. clashes says that some share a name, and refused that a check has seen it.
+	stagesWithFiles  map[int32]bool
+	clashes, refused bool
+	// lingers makes it likely that a rerun ends during the check: a last task is slow enough to get a backup, which
+	// misreads its input, and reruns and checks are slow too.
+	lingers bool
 
 	// cancelAfter is 0 for a job that is left alone.
 	submitAt, cancelAfter time.Duration
@@ -124,6 +130,7 @@ func (w *world) someJob(id string) *jobScenario {
 	j.spec.Shuffle = oneOf(w, model.Shuffle_SHUFFLE_UNSPECIFIED, model.Shuffle_SHUFFLE_WORKERS)
 	j.spec.Policy = &model.Policy{MaxAttempts: oneOf[int32](w, 0, 1, 2, 4, 4), Backups: w.chance(0.6)}
 	w.varyGraph(j.spec)
+	w.varyFiles(j)
 	if j.spec.Policy.MaxAttempts > 0 && w.chance(0.2) {
 		j.bug = model.Problemf(oneOf(w, model.Problem_CLASS_FAILED, model.Problem_CLASS_PERMANENT, model.Problem_CLASS_WORKER_LOST), "a bug")
 		j.buggy.Stage = w.random.Int32N(int32(len(j.spec.Stages)))

@@ -36,6 +36,8 @@ var cases = []string{
 	"file outlived its worker", "stayed for its files", "loser's file dropped", "serving worker blamed", "reader blamed", "no path between workers",
 	"task killed its worker", "task killed another job's", "ran alone", "isolated attempt won", "job failed for killing workers", "loss not counted",
 	"unneeded file deleted", "unneeded file named again", "kept file unneeded",
+	"check sealed", "check refused", "sealed after a refusal", "check outdated",
+	"lost winner's files published", "kept files published", "files published after an invalidation",
 	"backup", "backup won", "preempted", "claimed ahead",
 	"submitted again", "job succeeded", "job failed", "job cancelled", "cancel after seal", "retry", "collected",
 	"spec changed", "new spec kept a stage", "new spec kept changed code", "new spec has other stages", "new spec lost a race",

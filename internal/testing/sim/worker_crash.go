@@ -54,6 +54,7 @@ func (c *checker) mayRunAgain(b *jobHiscenario, v *model.Claim) {
 func (c *checker) forgetDeaths(b *jobHiscenario, winner *model.Claim) {
 	t := b.task(winner.TaskID())
 	b.survivedAlone = b.survivedAlone || t.diedAlone() > 0
+	t.diedBeforeWin = append(t.diedBeforeWin, t.died...)
 	t.died = nil
 	if winner.Isolated {
 		c.w.reached["isolated attempt won"]++
