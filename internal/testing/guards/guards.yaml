@@ -1195,6 +1195,24 @@
   package: internal/sched
   test: TestTranscripts/check.txt
 
+- name: commit-with-files
+  rule: A commit is told when it needs the winners of every stage.
+  edits:
+    - file: internal/sched/assign.go
+      text: 'st.Kind == model.Stage_KIND_COMMIT && j.withFiles()'
+      with: 'false'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: commit-sees-reruns
+  rule: A commit never uses a worker's cached winners of a stage that has changed, even one that it does not read.
+  edits:
+    - file: internal/sched/job.go
+      text: 'version = max(version, earlier.winnersVersion)'
+      with: '_ = earlier'
+  package: internal/testing/sim
+  test: TestSeeds
+
 - name: check-is-current
   rule: A check seals the job only if no winner of any stage has changed since it was claimed.
   edits:
