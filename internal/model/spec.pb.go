@@ -874,7 +874,11 @@ type Step struct {
 	Uncut bool `protobuf:"varint,25,opt,name=uncut" json:"uncut,omitempty"`
 	// Set if the job publishes the step's result, which no step may then read. If no step has one, the last step's
 	// result is the main one.
-	Output        *Output `protobuf:"bytes,26,opt,name=output" json:"output,omitempty"`
+	Output *Output `protobuf:"bytes,26,opt,name=output" json:"output,omitempty"`
+	// Set if builtin is "python".
+	Python *PythonStep `protobuf:"bytes,27,opt,name=python" json:"python,omitempty"`
+	// How many results the step has, if several. Each row of its file then says whose it is.
+	Results       int32 `protobuf:"varint,28,opt,name=results" json:"results,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1091,6 +1095,20 @@ func (x *Step) GetOutput() *Output {
 	return nil
 }
 
+func (x *Step) GetPython() *PythonStep {
+	if x != nil {
+		return x.Python
+	}
+	return nil
+}
+
+func (x *Step) GetResults() int32 {
+	if x != nil {
+		return x.Results
+	}
+	return 0
+}
+
 // Output says where and how a step's result is published.
 type Output struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1165,7 +1183,9 @@ type Source struct {
 	// Not set for lines.
 	Rows *RowReading `protobuf:"bytes,4,opt,name=rows" json:"rows,omitempty"`
 	// One task reads all the pieces of each of the earlier step's files, so that a map which writes them out makes a part of each.
-	Whole         bool `protobuf:"varint,5,opt,name=whole" json:"whole,omitempty"`
+	Whole bool `protobuf:"varint,5,opt,name=whole" json:"whole,omitempty"`
+	// Which of that step's results.
+	Result        int32 `protobuf:"varint,6,opt,name=result" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1235,6 +1255,13 @@ func (x *Source) GetWhole() bool {
 	return false
 }
 
+func (x *Source) GetResult() int32 {
+	if x != nil {
+		return x.Result
+	}
+	return 0
+}
+
 // Stage is a number of like tasks. None is claimed until the stage before it is complete.
 type Stage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1255,7 +1282,9 @@ type Stage struct {
 	Outside string `protobuf:"bytes,9,opt,name=outside" json:"outside,omitempty"`
 	// By name, a digest of each variable of Outside.variables that was set. They stay out of the staged file, where
 	// anyone who reads the output could test guesses at a secret.
-	Variables     map[string]string `protobuf:"bytes,10,rep,name=variables" json:"variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Variables map[string]string `protobuf:"bytes,10,rep,name=variables" json:"variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// For a Python stage, a digest of the code that it can reach. In a fix it stands for the job's file, whatever else in that has changed.
+	Code          string `protobuf:"bytes,11,opt,name=code" json:"code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1358,6 +1387,13 @@ func (x *Stage) GetVariables() map[string]string {
 		return x.Variables
 	}
 	return nil
+}
+
+func (x *Stage) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
 }
 
 // StepOutput says how a task leaves its records for later steps: in a shuffle file whose partitions are consecutive
@@ -2037,7 +2073,7 @@ var File_sheaf_v1_spec_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x13sheaf/v1/rows.proto\"\xaa\x04\n" +
+	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x15sheaf/v1/python.proto\x1a\x13sheaf/v1/rows.proto\"\xaa\x04\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2103,7 +2139,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\x12&\n" +
 	"\x0fmax_bad_records\x18\x04 \x01(\x03R\rmaxBadRecords\x12-\n" +
 	"\x13max_bad_per_billion\x18\x05 \x01(\x03R\x10maxBadPerBillion\x12#\n" +
-	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\"\xf7\a\n" +
+	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\"\xbf\b\n" +
 	"\x04Step\x12\x18\n" +
 	"\abuiltin\x18\x01 \x01(\tR\abuiltin\x12\x16\n" +
 	"\x06binary\x18\x02 \x01(\tR\x06binary\x12\x16\n" +
@@ -2135,7 +2171,9 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\fcolumns_from\x18\x17 \x01(\x05R\vcolumnsFrom\x12)\n" +
 	"\x10required_columns\x18\x18 \x03(\tR\x0frequiredColumns\x12\x14\n" +
 	"\x05uncut\x18\x19 \x01(\bR\x05uncut\x12(\n" +
-	"\x06output\x18\x1a \x01(\v2\x10.sheaf.v1.OutputR\x06output\x1a9\n" +
+	"\x06output\x18\x1a \x01(\v2\x10.sheaf.v1.OutputR\x06output\x12,\n" +
+	"\x06python\x18\x1b \x01(\v2\x14.sheaf.v1.PythonStepR\x06python\x12\x18\n" +
+	"\aresults\x18\x1c \x01(\x05R\aresults\x1a9\n" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a6\n" +
@@ -2145,14 +2183,15 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06Output\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12+\n" +
 	"\awriting\x18\x02 \x01(\v2\x11.sheaf.v1.WritingR\awriting\x12!\n" +
-	"\fpartition_by\x18\x03 \x03(\tR\vpartitionBy\"\x95\x01\n" +
+	"\fpartition_by\x18\x03 \x03(\tR\vpartitionBy\"\xad\x01\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x05R\x04step\x12\x1f\n" +
 	"\vfirst_split\x18\x02 \x01(\x05R\n" +
 	"firstSplit\x12\x16\n" +
 	"\x06splits\x18\x03 \x01(\x05R\x06splits\x12(\n" +
 	"\x04rows\x18\x04 \x01(\v2\x14.sheaf.v1.RowReadingR\x04rows\x12\x14\n" +
-	"\x05whole\x18\x05 \x01(\bR\x05whole\"\xfe\x03\n" +
+	"\x05whole\x18\x05 \x01(\bR\x05whole\x12\x16\n" +
+	"\x06result\x18\x06 \x01(\x05R\x06result\"\x92\x04\n" +
 	"\x05Stage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -2165,7 +2204,8 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"stepOutput\x12\x18\n" +
 	"\aoutside\x18\t \x01(\tR\aoutside\x12<\n" +
 	"\tvariables\x18\n" +
-	" \x03(\v2\x1e.sheaf.v1.Stage.VariablesEntryR\tvariables\x1a<\n" +
+	" \x03(\v2\x1e.sheaf.v1.Stage.VariablesEntryR\tvariables\x12\x12\n" +
+	"\x04code\x18\v \x01(\tR\x04code\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"o\n" +
@@ -2298,7 +2338,8 @@ var file_sheaf_v1_spec_proto_goTypes = []any{
 	(*Schema)(nil),       // 28: sheaf.v1.Schema
 	(*Grouping)(nil),     // 29: sheaf.v1.Grouping
 	(*Describing)(nil),   // 30: sheaf.v1.Describing
-	(*RowReading)(nil),   // 31: sheaf.v1.RowReading
+	(*PythonStep)(nil),   // 31: sheaf.v1.PythonStep
+	(*RowReading)(nil),   // 32: sheaf.v1.RowReading
 }
 var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	10, // 0: sheaf.v1.Spec.steps:type_name -> sheaf.v1.Step
@@ -2319,24 +2360,25 @@ var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	28, // 15: sheaf.v1.Step.usual_columns:type_name -> sheaf.v1.Schema
 	30, // 16: sheaf.v1.Step.describing:type_name -> sheaf.v1.Describing
 	11, // 17: sheaf.v1.Step.output:type_name -> sheaf.v1.Output
-	8,  // 18: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
-	31, // 19: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
-	4,  // 20: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
-	14, // 21: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
-	25, // 22: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
-	16, // 23: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
-	17, // 24: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
-	17, // 25: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
-	18, // 26: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
-	20, // 27: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
-	26, // 28: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
-	27, // 29: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
-	5,  // 30: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	31, // 18: sheaf.v1.Step.python:type_name -> sheaf.v1.PythonStep
+	8,  // 19: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
+	32, // 20: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
+	4,  // 21: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
+	14, // 22: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
+	25, // 23: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
+	16, // 24: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
+	17, // 25: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
+	17, // 26: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
+	18, // 27: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
+	20, // 28: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
+	26, // 29: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
+	27, // 30: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
+	5,  // 31: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_spec_proto_init() }
@@ -2344,6 +2386,7 @@ func file_sheaf_v1_spec_proto_init() {
 	if File_sheaf_v1_spec_proto != nil {
 		return
 	}
+	file_sheaf_v1_python_proto_init()
 	file_sheaf_v1_rows_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

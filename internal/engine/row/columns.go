@@ -15,6 +15,10 @@ type Row struct {
 	Values  []Value
 }
 
+// ItemColumn is the one column of a row that stands for a bare value, such as a string that a Python function returns.
+// No table has a column of that name.
+const ItemColumn = "\x00item"
+
 // Columns names the values of a row. Rows that have the same names should share one, since work that follows from the
 // names is done again whenever the pointer changes.
 type Columns struct {
