@@ -27,7 +27,9 @@ type Columns struct {
 	Types []*model.Type
 	// FieldTypes has what --types declares for fields, such as "a.b", of columns whose own type is not known.
 	FieldTypes []*model.Column
-	encoded    string
+	// Result says, of a row that a step emits, which of the step's results it belongs to.
+	Result  int
+	encoded string
 }
 
 // NewColumns keeps names.

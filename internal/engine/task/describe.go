@@ -77,7 +77,7 @@ func (a *Attempt) readLearntColumns() error {
 	}
 	defer stream.Close()
 	lines := shuffle.NewStepOutputReader(stream, length, int(files-1))
-	reader := format.OpenStepRows(spec.Steps[from-1], &model.RowReading{AllColumns: true}, lines, "the learnt columns")
+	reader := format.OpenStepRows(spec.Steps[from-1], 0, &model.RowReading{AllColumns: true}, lines, "the learnt columns")
 	defer reader.Close()
 	only, err := reader.NextRow()
 	if err != nil {

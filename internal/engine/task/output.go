@@ -38,6 +38,8 @@ type Output struct {
 	rejected error
 	digits   [20]byte
 	line     []byte
+	// ofResult has, for each result, copies of the rows' columns that name it.
+	ofResult []row.PerColumns[*row.Columns]
 }
 
 // Emit copies a pair to the output.

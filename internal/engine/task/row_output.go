@@ -21,6 +21,22 @@ func (o *Output) EmitRow(r row.Row) error {
 	return o.Err()
 }
 
+// EmitRowTo is EmitRow for one of the step's results, which count from 0.
+func (o *Output) EmitRowTo(result int, r row.Row) error {
+	if result == 0 {
+		return o.EmitRow(r)
+	}
+	for len(o.ofResult) <= result {
+		o.ofResult = append(o.ofResult, row.PerColumns[*row.Columns]{})
+	}
+	r.Columns = o.ofResult[result].Get(r.Columns, func(columns *row.Columns) *row.Columns {
+		tagged := *columns
+		tagged.Result = result
+		return &tagged
+	})
+	return o.EmitRow(r)
+}
+
 // rowOutput returns an Output that passes rows to add. Lines become rows as the step's output columns say.
 func (a *Attempt) rowOutput(add func(row.Row) error) *Output {
 	o := &Output{rows: add}

@@ -80,7 +80,7 @@ func (a *Attempt) mapStepOutput(out *Output) error {
 
 func (a *Attempt) openStepOutput(stream io.Reader, name string, atStart bool) (format.Reader, error) {
 	if wanted := a.wantedRows(); wanted != nil {
-		return format.OpenStepRows(a.task.Spec.Steps[a.source().Step-1], wanted, stream, name), nil
+		return format.OpenStepRows(a.task.Spec.Steps[a.source().Step-1], a.source().Result, wanted, stream, name), nil
 	}
 	return format.OpenStepOutput(a.task.Spec, stream, name, atStart)
 }
