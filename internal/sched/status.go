@@ -118,6 +118,7 @@ func (j *jobState) status(live bool) *model.Status {
 		status.StderrSample = cmp.Or(status.StderrSample, st.totals.stderrSample)
 		sums.Merge(st.totals.counters.Totals())
 	}
+	status.Results = j.results()
 	j.addSlowestTasks(status.Stages)
 	status.BadRecords = j.badRecords()
 	status.Counters, status.CountersDropped = sums.Totals()

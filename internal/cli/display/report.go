@@ -35,6 +35,9 @@ func (p *Printer) Summary(status *model.Status, output string, took time.Duratio
 			made += ", and " + countFiles(files)
 		}
 	}
+	if len(status.Results) > 0 {
+		made = p.results(status, output)
+	}
 	p.Linef("Done in %s: wrote %s", duration(took), made)
 	if bad := status.BadRecords; bad != nil && bad.Count == 0 { // Any other count is a warning.
 		p.Linef("Set aside 0 bad records.")

@@ -21,7 +21,8 @@ func (a Commands) Cat() *cobra.Command {
 		Short: "Print a finished output in order, decompressed",
 		Long: `Print the parts of a finished output in order, decompressed. Rows come as one
 table, with one header. OUTPUT is a directory or an s3:// URL. One that is not
-finished, or that has lost a part, is refused.`,
+finished, or that has lost a part, is refused. OUTPUT/NAME is a named result,
+and OUTPUT/COLUMN=VALUE one partition.`,
 		Example:           "  sheaf cat counts | head\n  sheaf cat s3://bucket/counts\n  sheaf cat report --format parquet > report.parquet",
 		Args:              app.Takes(1, 1),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
@@ -39,7 +40,8 @@ finished, or that has lost a part, is refused.`,
 			}
 			err = app.PrintResult(ctx, output, options)
 			end, ok := errors.AsType[*app.Exit](err)
-			if ok && (errors.Is(end.Err, inputfile.ErrUnfinished) || errors.Is(end.Err, result.ErrNotRows)) {
+			if ok && (errors.Is(end.Err, inputfile.ErrUnfinished) || errors.Is(end.Err, inputfile.ErrSeveralResults) ||
+				errors.Is(end.Err, result.ErrNotRows)) {
 				end.Status = app.ExitRefused
 			}
 			return err

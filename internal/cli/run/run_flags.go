@@ -122,6 +122,9 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		}
 		r.Name = f.pipeline.Name
 	}
+	if last := &r.Steps[len(r.Steps)-1]; f.table.partitionBy != "" {
+		last.Output.PartitionBy = string(f.table.partitionBy)
+	}
 	if f.sample > 0 {
 		// A sample prints its result, and fails at once. It keeps -o only because a listing of the input skips that.
 		r.Excerpt = int64(f.sample)

@@ -16,6 +16,7 @@ import (
 // tableFlags say which columns a job reads and joins, and in which formats its tables are.
 type tableFlags struct {
 	columns, types, outputColumns, on, encoding flagtype.NonEmpty
+	partitionBy                                 flagtype.NonEmpty
 	join                                        []string
 	how, format, inputFormat                    string
 	delimiter                                   delimiter
@@ -32,12 +33,13 @@ func (f *tableFlags) register(cmd *cobra.Command) {
 	app.ChoiceFlag(cmd, &f.how, "how", "the `KIND` of join: inner (the default), left or\nanti", "inner", "left", "anti")
 	flags.Var(once{&f.outputColumns, listColumns}, "output-columns", "make rows of what the last command writes, with\nthe columns in `LIST`")
 	app.FormatFlag(cmd, &f.format, "format", "write rows as `NAME`: %s\n(default: like the first input)")
+	flags.Var(once{&f.partitionBy, listColumns}, "partition-by", "sort rows into directories such as lang=en, by\nthe columns in `LIST`")
 	app.FormatFlag(cmd, &f.inputFormat, "input-format", "read rows as `NAME`: %s\n(default: as each file's suffix says)")
 	flags.Var(&f.delimiter, "delimiter", "the `CHARACTER` between a CSV file's cells, or tab")
 	flags.Var(&f.encoding, "encoding", "read CSV in the encoding `NAME`, as in latin1")
 	flags.BoolVar(&f.decimalComma, "decimal-comma", false, "read 1.234,5 in a CSV file as 1234.5")
 
-	app.CompleteFlag(cmd, cobra.NoFileCompletions, "columns", "types", "on", "output-columns")
+	app.CompleteFlag(cmd, cobra.NoFileCompletions, "columns", "types", "on", "output-columns", "partition-by")
 	app.CompleteFlag(cmd, app.Words(",", ";", "|", "tab"), "delimiter")
 	app.CompleteFlag(cmd, app.Words("utf-8", "utf-16le", "utf-16be", "windows-1252", "latin1"), "encoding")
 }

@@ -72,6 +72,7 @@ func (r *reader) file(root value) *File {
 		}
 	}
 	flags(true, r.input, "input", "input-list")
+	flags(false, r.commaList, "partition-by")
 	flags(true, r.header, "header-lines")
 	flags(false, func(v value) string { return plan.Resolve(r.dir, r.Word(v)) }, "output")
 	flags(false, r.Word, "split-size", "memory", "max-record", "max-attempts", "max-bad-records", "stall-timeout", "compress", "shuffle",
@@ -127,6 +128,7 @@ func (r *reader) step(v value, number int) plan.Step {
 		"from":           func(v value) { step.From = r.Word(v) },
 		"publish":        func(v value) { step.Output.Name = r.text(v) },
 		"format":         func(v value) { step.Output.Format = r.Word(v) },
+		"partition-by":   func(v value) { step.Output.PartitionBy = r.commaList(v) },
 		"compress":       func(v value) { step.Output.Compression = r.Word(v) },
 		"how":            func(v value) { step.Table.How = r.Word(v) },
 		"inputs": func(v value) {

@@ -9,12 +9,12 @@ import (
 	"io"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	_ "github.com/sheaf-mr/sheaf/internal/engine/format/tables" // It fills format.Tables.
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
@@ -59,7 +59,7 @@ func Print(ctx context.Context, to io.Writer, output string, o Options) error {
 		switch {
 		case wanted != info.Name && stored == nil:
 			return fmt.Errorf("%s %w", output, ErrNotRows)
-		case wanted != info.Name || info.Binary && len(parts) > 1:
+		case wanted != info.Name || info.Binary && len(parts) > 1 || stored != nil && slices.ContainsFunc(parts, inPartition):
 			return p.convert(to, format.TableNamed(wanted))
 		case info.Binary || o.Compression != "" && !info.HasHeader:
 			// Archives that are joined are one archive.
@@ -71,19 +71,30 @@ func Print(ctx context.Context, to io.Writer, output string, o Options) error {
 
 // tableOf returns the format that the parts' names tell, or nil for lines.
 func tableOf(parts []*model.File) (format.Table, error) {
-	first, _ := storage.ParsePartName(path.Base(parts[0].Path))
+	first := tableNamedBy(parts[0].Path)
 	for _, part := range parts {
-		if name, _ := storage.ParsePartName(path.Base(part.Path)); name.Table != first.Table {
+		if tableNamedBy(part.Path) != first {
 			return nil, fmt.Errorf("%s and %s are of different formats, so they are not one result", parts[0].Path, path.Base(part.Path))
 		}
 	}
+	return format.TableNamed(first), nil
+}
+
+// tableNamedBy returns the format whose parts have a file's suffix, under any compression. It is "" if there is none.
+func tableNamedBy(file string) string {
+	if compression.NamedCompressed(file) {
+		file = strings.TrimSuffix(file, path.Ext(file))
+	}
 	for _, table := range format.Tables {
-		if slices.Contains(table.Info().Suffixes, first.Table) {
-			return table, nil
+		if info := table.Info(); info.Suffixes[0] == path.Ext(file) {
+			return info.Name
 		}
 	}
-	return nil, nil
+	return ""
 }
+
+// inPartition reports whether some of a part's columns are in the names of its directories.
+func inPartition(part *model.File) bool { return len(part.Partitions) > 0 }
 
 // A printer prints the parts of one output.
 type printer struct {

@@ -249,7 +249,9 @@ func (s *Sorter) copyBuffer(to *blockWriter) error {
 
 // Finish writes the shuffle file and closes the Sorter. Errors of the writer and of the Config's functions come back
 // unchanged.
-func (s *Sorter) Finish(to io.Writer) (Summary, error) {
+func (s *Sorter) Finish(to io.Writer) (Summary, error) { return s.finish(to, nil) }
+
+func (s *Sorter) finish(to io.Writer, divert Diverter) (_ Summary, err error) {
 	defer s.Close()
 	if t := s.table; t != nil {
 		s.batches.drain(t)
@@ -270,12 +272,15 @@ func (s *Sorter) Finish(to io.Writer) (Summary, error) {
 	}
 	defer stopwatch.Sorting.Start().Stop()
 	fill := s.copyBuffer
+	var merged *loserTree
 	if len(s.runs) > 0 {
-		merged, err := s.merger.merge(s.runs)
-		if err != nil {
+		if merged, err = s.merger.merge(s.runs); err != nil {
 			return Summary{}, err
 		}
 		fill = merged.copyTo
+	}
+	if divert != nil {
+		fill = func(to *blockWriter) error { return s.copyUndiverted(to, merged, divert) }
 	}
 	file := blockWriter{to: to, buf: s.merger.region.writing, largestRecord: s.largestRecord, segmented: true}
 	if err := fill(&file); err != nil {

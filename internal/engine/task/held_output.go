@@ -54,6 +54,8 @@ func (a *Attempt) newHeldOutput(real *Output) *heldOutput {
 func (a *Attempt) newCheck(real *Output) *Output {
 	needsNumber := a.work.Fold.Numeric() && a.work.Fold != fold.Count
 	switch {
+	case a.Step().Partitions():
+		return a.rowOutput(a.newRowPartitioner().setKey)
 	case a.Stage().EndsStep() && real.rows != nil:
 		return a.rowOutput(func(row.Row) error { return nil })
 	case a.Stage().EndsStep(), !needsNumber && (a.work.Order.keyIsPrefix || a.layout() == (pairs{})):

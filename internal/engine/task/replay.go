@@ -143,6 +143,8 @@ func (a *Attempt) mapAndShow(text *format.LineWriter) error {
 	run := a.mapAndSort
 	if a.Stage().Kind == model.Stage_KIND_SAMPLE {
 		run = a.sample
+	} else if a.Step().Partitions() {
+		run = a.mapPartitions
 	}
 	dropped, err := run()
 	a.meter.out.Add(-dropped.GetSize())

@@ -111,6 +111,10 @@ func (a *Attempt) run(prepare func(*Attempt) (Work, error)) (result *model.Resul
 		result, err = a.replay()
 	case stage.Kind == model.Stage_KIND_SAMPLE:
 		result, err = a.sample()
+	case stage.Kind == model.Stage_KIND_MAP && a.Step().Partitions():
+		result, err = a.mapPartitions()
+	case stage.Kind == model.Stage_KIND_REDUCE && a.Step().Partitions():
+		result, err = a.reducePartitions()
 	case stage.Kind == model.Stage_KIND_MAP && stage.EndsStep():
 		result, err = a.endStep(a.mapPieces)
 	case stage.Kind == model.Stage_KIND_MAP:
@@ -152,6 +156,8 @@ func (a *Attempt) addBuiltInWork() error {
 	switch step := a.Step(); {
 	case step.Describing != nil:
 		a.work = a.describingWork()
+	case step.Partitions():
+		a.work = a.partitioningWork()
 	case step.Grouping != nil:
 		a.work.Order = Order{}
 		if a.work.Reduce == nil {

@@ -25,6 +25,9 @@ const (
 	probedParts = 100
 )
 
+// ErrSeveralResults means that an output holds named results, and no main one.
+var ErrSeveralResults = errors.New("holds several results")
+
 // ErrUnfinished means that an output holds no whole result.
 var ErrUnfinished = errors.New("not a finished output")
 
@@ -65,24 +68,29 @@ func CheckListing(ctx context.Context, prefix string, urls []string, wouldRead f
 
 func checkComplete(ctx context.Context, dir string, wouldRead func(path string) bool) error {
 	if !readsParts(dir, wouldRead) {
-		return nil
+		return checkListed(ctx, dir, wouldRead, false)
 	}
 	listing, err := listResult(ctx, dir)
 	if err != nil {
 		return err
 	}
 	if listing.success == nil && listing.owned {
-		return fmt.Errorf("%s is the output of a job that has not finished: finish that job, remove the directory, or leave it out of the input", dir)
+		return unfinishedInput(dir)
 	}
 	if listing.success == nil {
 		return nil
+	}
+	if listing.hasManifest {
+		if err := checkListed(ctx, dir, wouldRead, true); err != nil {
+			return err
+		}
 	}
 	gaps, err := findGaps(ctx, listing.success, listing.parts)
 	if err != nil {
 		return err
 	}
 	if gaps.loss != "" && slices.ContainsFunc(gaps.names, func(name string) bool { return wouldRead(dir + "/" + name) }) {
-		return fmt.Errorf("%s is an incomplete result: %s. To read what is left, remove its %s", dir, gaps.loss, storage.SuccessName)
+		return withAdvice(&lossError{dir, gaps.loss})
 	}
 	return nil
 }

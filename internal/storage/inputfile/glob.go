@@ -99,7 +99,7 @@ func (v globView) checkOutputs(pattern string) error {
 	})
 	return CheckComplete(v.ctx, dirs, func(part string) bool {
 		name, err := filepath.Rel(v.base, part)
-		return err == nil && doublestar.MatchUnvalidated(pattern, name)
+		return err == nil && (doublestar.MatchUnvalidated(pattern, name) || globReads(pattern, name))
 	})
 }
 

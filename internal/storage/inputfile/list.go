@@ -65,7 +65,7 @@ func newLister(ctx context.Context, output string) *lister {
 // List returns the files that inputs name, each once, in the order of the inputs and then by name. An input is a
 // file, a directory or, if no such path exists, a glob. Directories and wildcards skip names that start with _ or .
 // but for Hive partitions, and skip the output, which is absolute or "". Any other way into the output is refused, and so is
-// another job's output that is not complete.
+// another job's output that is not complete. One that has several results stands for its main one.
 func List(ctx context.Context, inputs []string, output string) ([]*model.File, error) {
 	return list(ctx, inputs, output, func(*model.File, string) {})
 }
@@ -82,6 +82,7 @@ func list(ctx context.Context, inputs []string, output string, annotate func(fil
 	if err != nil {
 		return nil, err
 	}
+	inner := newInnerInputs()
 	for i, input := range inputs {
 		before := len(l.files)
 		if objects[i] != nil {
@@ -94,8 +95,9 @@ func list(ctx context.Context, inputs []string, output string, annotate func(fil
 		for _, file := range l.files[before:] {
 			annotate(file, input)
 		}
+		inner.add(input, l.files[before:])
 	}
-	return l.files, nil
+	return l.files, inner.check(ctx)
 }
 
 // ListTree returns the file at an absolute path, or every file under it but the output's, by every name that it has.
@@ -221,13 +223,14 @@ func (l *lister) addDirectory(dir, resolvedDir string) error {
 	if err != nil {
 		return cannotRead(dir, errors.Unwrap(err))
 	}
+	var listed map[string]bool
 	if !l.shipping && holdsOutput(entries) {
-		if err := checkComplete(l.ctx, dir, func(string) bool { return true }); err != nil {
+		if listed, err = l.addOutput(dir, resolvedDir); err != nil {
 			return err
 		}
 	}
 	for _, entry := range entries {
-		if hiddenEntry(dir, entry) && !l.shipping {
+		if listed[entry.Name()] || hiddenEntry(dir, entry) && !l.shipping {
 			continue
 		}
 		if resolved, ok := l.resolveEntry(dir, resolvedDir, entry); ok {
@@ -237,6 +240,24 @@ func (l *lister) addDirectory(dir, resolvedDir string) error {
 		}
 	}
 	return nil
+}
+
+// addOutput checks another job's output. If that has a manifest, it adds the files that the output stands for, and
+// returns the names at its top that need no further look.
+func (l *lister) addOutput(dir, resolvedDir string) (listed map[string]bool, err error) {
+	files, listed, err := inputsIn(l.ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if listed == nil {
+		return nil, checkComplete(l.ctx, dir, func(string) bool { return true })
+	}
+	for _, file := range files {
+		if err := l.add(file.Path, resolvedDir+file.Path[len(dir):], nil); err != nil {
+			return nil, err
+		}
+	}
+	return listed, nil
 }
 
 func holdsOutput(entries []fs.DirEntry) bool {

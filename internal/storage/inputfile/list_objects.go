@@ -68,7 +68,7 @@ func (l *lister) objectsOf(ctx context.Context, client *s3.Client, input string)
 	case err != nil:
 		return nil, err
 	case len(under) > 0:
-		under, err = l.filterObjects(ctx, under, dir, dir+"/", visible)
+		under, err = l.filterObjects(ctx, under, dir, dir+"/", true, visible)
 		if err == nil && len(under) == 0 {
 			err = holdsNoFiles(input)
 		}
@@ -122,14 +122,35 @@ func fileOf(object s3.Object) *model.File {
 }
 
 // filterObjects keeps the files under dir that are wanted for their names below it, in the order of a directory's walk.
-// objects are all that start with prefix.
-func (l *lister) filterObjects(ctx context.Context, objects []s3.Object, dir, prefix string, wanted func(names []string) bool) ([]s3.Object, error) {
-	reads := func(url string) bool {
+// objects are all that start with prefix. whole says that the input is dir itself, and not a glob in it.
+func (l *lister) filterObjects(
+	ctx context.Context, objects []s3.Object, dir, prefix string, whole bool, wanted func(names []string) bool,
+) ([]s3.Object, error) {
+	named := func(url string) bool {
 		return !within(url, l.output) && wanted(strings.Split(strings.TrimPrefix(url, dir+"/"), "/"))
 	}
 	urls := make([]string, len(objects))
 	for i, object := range objects {
 		urls[i] = object.URL
+	}
+	// listed holds what the manifests of outputs that are read whole say of the objects in them.
+	listed := map[string]bool{}
+	for _, url := range urls {
+		output, isManifest := strings.CutSuffix(url, "/"+storage.ManifestName)
+		// Only what reads a whole directory would read a name like this one.
+		if isManifest && (whole || output != dir) && named(output+"/\x01/\x01") {
+			if err := addListed(ctx, listed, output); err != nil {
+				return nil, err
+			}
+		}
+	}
+	reads := func(url string) bool {
+		for end := len(url); end > len(dir) && len(listed) > 0; end = strings.LastIndexByte(url[:end], '/') {
+			if read, known := listed[url[:end]]; known {
+				return read
+			}
+		}
+		return named(url)
 	}
 	if err := CheckListing(ctx, prefix, urls, reads); err != nil {
 		return nil, err
@@ -137,6 +158,18 @@ func (l *lister) filterObjects(ctx context.Context, objects []s3.Object, dir, pr
 	objects = slices.DeleteFunc(objects, func(o s3.Object) bool { return MarksDirectory(o.URL, o.Size) || !reads(o.URL) })
 	slices.SortFunc(objects, func(a, b s3.Object) int { return compareWalkOrder(a.URL, b.URL) })
 	return objects, nil
+}
+
+// addListed marks the URLs that an output stands for as read, and all else that its job has written there as not.
+func addListed(ctx context.Context, listed map[string]bool, output string) error {
+	files, own, err := inputsIn(ctx, output)
+	for name := range own {
+		listed[output+"/"+name] = false
+	}
+	for _, file := range files {
+		listed[file.Path] = true
+	}
+	return err
 }
 
 // matchObjects lists all that starts as the glob does: a request for each thousand objects, not for each directory.
@@ -155,7 +188,7 @@ func (l *lister) matchObjects(ctx context.Context, client *s3.Client, input stri
 	}
 	pattern, onlyDirectories := strings.CutSuffix(pattern, "/")
 	askedFor := hiddenSegments(pattern)
-	objects, err = l.filterObjects(ctx, objects, base, prefix, func(names []string) bool {
+	objects, err = l.filterObjects(ctx, objects, base, prefix, false, func(names []string) bool {
 		for i, name := range names {
 			if hiddenAt(names, i) && !askedFor.admits(name) {
 				break

@@ -21,6 +21,12 @@ import (
 // only once all is read, and not at all with allowGaps.
 func ReadResult(ctx context.Context, output string, allowGaps bool, read func(parts []*model.File) error) error {
 	listing, err := listResult(ctx, output)
+	if err != nil || listing.success == nil || listing.hasManifest {
+		found, err := readListed(ctx, output, read)
+		if found || err != nil {
+			return err
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -36,7 +42,7 @@ func ReadResult(ctx context.Context, output string, allowGaps bool, read func(pa
 	case err != nil:
 		return err
 	case gaps.loss != "":
-		return fmt.Errorf("%s is an incomplete result: %s", output, gaps.loss)
+		return &lossError{output, gaps.loss}
 	case len(parts) == 0 && listing.other != "":
 		return fmt.Errorf("%s holds %s, but no part with a name like %s", output, listing.other, storage.PartName(0))
 	}
@@ -51,6 +57,51 @@ func ReadResult(ctx context.Context, output string, allowGaps bool, read func(pa
 	return Opener{Local: true}.Unchanged(ctx, listing.success)
 }
 
+// readListed is ReadResult for an output that has a manifest, or for a directory in one. found is false for any other.
+func readListed(ctx context.Context, dir string, read func(parts []*model.File) error) (found bool, err error) {
+	m, err := marksIn(ctx, dir)
+	if err != nil {
+		return false, err
+	}
+	var p *published
+	if m.success != nil {
+		p, err = readPublished(ctx, dir, m)
+	} else if !m.owned {
+		p, err = enclosing(ctx, dir)
+	}
+	if p == nil || err != nil {
+		return false, err
+	}
+	listed, err := p.below(dir)
+	if err != nil {
+		return true, err
+	}
+	files, err := p.find(ctx, listed)
+	if err != nil {
+		return true, err
+	}
+	for _, file := range files {
+		file.Partitions = partitionsOf(file.Path, dir)
+	}
+	if err := read(files); err != nil {
+		return true, err
+	}
+	return true, Opener{Local: true}.Unchanged(ctx, p.success)
+}
+
+// below returns what ReadResult reads of the output itself, or of a directory in it.
+func (p *published) below(dir string) ([]storage.ListedFile, error) {
+	if dir == p.dir {
+		return p.contents(true)
+	}
+	inner := dir[len(p.dir)+1:]
+	listed := p.where(func(name string) bool { return strings.HasPrefix(name, inner+"/") })
+	if len(listed) == 0 && !slices.ContainsFunc(p.layout.Results, func(r storage.Result) bool { return r.Name == inner }) {
+		return nil, fmt.Errorf("%s is %w: the job of %s wrote no such directory", dir, ErrUnfinished, p.dir)
+	}
+	return listed, nil
+}
+
 // A resultListing is what lies directly in an output.
 type resultListing struct {
 	// success is nil if there is no _SUCCESS.
@@ -60,7 +111,8 @@ type resultListing struct {
 	// owned says that a job has taken the output, and has not released it.
 	owned bool
 	// lazy says that -lazyOutput has left parts out.
-	lazy bool
+	lazy        bool
+	hasManifest bool
 	// other is one of the other names that are not hidden.
 	other string
 }
@@ -76,6 +128,8 @@ func listResult(ctx context.Context, output string) (*resultListing, error) {
 		switch {
 		case name == storage.SuccessName:
 			listing.success = file
+		case name == storage.ManifestName:
+			listing.hasManifest = true
 		case name == storage.LazyOutputName:
 			listing.lazy = true
 		case storage.LooksLikePart(name):
