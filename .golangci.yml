@@ -75,6 +75,7 @@ linters:
             - github.com/sheaf-mr/sheaf/internal/engine
             - github.com/sheaf-mr/sheaf/mr
             - github.com/sheaf-mr/sheaf/internal/program
+            - github.com/sheaf-mr/sheaf/python
         cluster:
           files: ["**/internal/cluster/**", "!$test"]
           list-mode: lax

@@ -142,6 +142,7 @@ type PythonJob struct {
 	Digest string `protobuf:"bytes,4,opt,name=digest" json:"digest,omitempty"`
 	// The parameters of type pathlib.Path, each with the path that it was given or has by default.
 	PathParams    map[string]string `protobuf:"bytes,5,rep,name=path_params,json=pathParams" json:"path_params,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Code          *PythonCode       `protobuf:"bytes,15,opt,name=code" json:"code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -207,6 +208,13 @@ func (x *PythonJob) GetDigest() string {
 func (x *PythonJob) GetPathParams() map[string]string {
 	if x != nil {
 		return x.PathParams
+	}
+	return nil
+}
+
+func (x *PythonJob) GetCode() *PythonCode {
+	if x != nil {
+		return x.Code
 	}
 	return nil
 }
@@ -516,6 +524,7 @@ type PythonStep struct {
 	// The step has no map of its own if this is not set, and likewise no reduce.
 	Map           *PythonStage `protobuf:"bytes,4,opt,name=map" json:"map,omitempty"`
 	Reduce        *PythonStage `protobuf:"bytes,5,opt,name=reduce" json:"reduce,omitempty"`
+	Env           *PythonEnv   `protobuf:"bytes,15,opt,name=env" json:"env,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -585,6 +594,13 @@ func (x *PythonStep) GetReduce() *PythonStage {
 	return nil
 }
 
+func (x *PythonStep) GetEnv() *PythonEnv {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
 // PythonStage is the nodes that are fused into one stage.
 type PythonStage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -640,18 +656,332 @@ func (x *PythonStage) GetResults() []int32 {
 	return nil
 }
 
+// PythonEnv is what a machine needs to run a job as it was planned.
+type PythonEnv struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An absolute path, or a name to look up on the PATH. If it is empty, any interpreter of the version will do.
+	Interpreter string `protobuf:"bytes,1,opt,name=interpreter" json:"interpreter,omitempty"`
+	// Major and minor, as in "3.12".
+	Version string `protobuf:"bytes,2,opt,name=version" json:"version,omitempty"`
+	// The job has a lock among its shipped files, from which uv builds its environment.
+	Locked bool `protobuf:"varint,3,opt,name=locked" json:"locked,omitempty"`
+	// The tasks run on other machines, which must be checked first.
+	OnCluster bool `protobuf:"varint,4,opt,name=on_cluster,json=onCluster" json:"on_cluster,omitempty"`
+	// By parameter, the shipped file or directory whose local path it gets.
+	PathParams    map[string]string `protobuf:"bytes,5,rep,name=path_params,json=pathParams" json:"path_params,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PythonEnv) Reset() {
+	*x = PythonEnv{}
+	mi := &file_sheaf_v1_python_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PythonEnv) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PythonEnv) ProtoMessage() {}
+
+func (x *PythonEnv) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_python_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PythonEnv.ProtoReflect.Descriptor instead.
+func (*PythonEnv) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_python_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *PythonEnv) GetInterpreter() string {
+	if x != nil {
+		return x.Interpreter
+	}
+	return ""
+}
+
+func (x *PythonEnv) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *PythonEnv) GetLocked() bool {
+	if x != nil {
+		return x.Locked
+	}
+	return false
+}
+
+func (x *PythonEnv) GetOnCluster() bool {
+	if x != nil {
+		return x.OnCluster
+	}
+	return false
+}
+
+func (x *PythonEnv) GetPathParams() map[string]string {
+	if x != nil {
+		return x.PathParams
+	}
+	return nil
+}
+
+// PythonCode is what planning has found out about a job's code.
+type PythonCode struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The local modules and their data, the job's file included: absolute paths, by name in the task's directory.
+	Files map[string]string `protobuf:"bytes,1,rep,name=files" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Files that the code names, and that are left out because they are hidden or look like secrets.
+	Withheld []string `protobuf:"bytes,2,rep,name=withheld" json:"withheld,omitempty"`
+	// The top-level names of the local modules.
+	Modules []string `protobuf:"bytes,3,rep,name=modules" json:"modules,omitempty"`
+	// The job's file, cut up. The first part is all that no other has, and every stage depends on it.
+	Parts []*PythonPart `protobuf:"bytes,4,rep,name=parts" json:"parts,omitempty"`
+	// The installed packages that any part imports, by module.
+	Packages      map[string]*PythonPackage `protobuf:"bytes,5,rep,name=packages" json:"packages,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PythonCode) Reset() {
+	*x = PythonCode{}
+	mi := &file_sheaf_v1_python_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PythonCode) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PythonCode) ProtoMessage() {}
+
+func (x *PythonCode) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_python_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PythonCode.ProtoReflect.Descriptor instead.
+func (*PythonCode) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_python_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *PythonCode) GetFiles() map[string]string {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *PythonCode) GetWithheld() []string {
+	if x != nil {
+		return x.Withheld
+	}
+	return nil
+}
+
+func (x *PythonCode) GetModules() []string {
+	if x != nil {
+		return x.Modules
+	}
+	return nil
+}
+
+func (x *PythonCode) GetParts() []*PythonPart {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+func (x *PythonCode) GetPackages() map[string]*PythonPackage {
+	if x != nil {
+		return x.Packages
+	}
+	return nil
+}
+
+// PythonPart is a function or class of a job's file that only some nodes can reach, or else the rest of the code.
+type PythonPart struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Digest string                 `protobuf:"bytes,2,opt,name=digest" json:"digest,omitempty"`
+	// The nodes whose functions can reach it.
+	Nodes []int32 `protobuf:"varint,3,rep,packed,name=nodes" json:"nodes,omitempty"`
+	// The installed modules that it imports, and those of them that it cannot do without.
+	Imports  []string `protobuf:"bytes,4,rep,name=imports" json:"imports,omitempty"`
+	Required []string `protobuf:"bytes,5,rep,name=required" json:"required,omitempty"`
+	// Its strings that could name a variable or a program, and the files outside the shipped ones that it names.
+	Words         []string `protobuf:"bytes,6,rep,name=words" json:"words,omitempty"`
+	Paths         []string `protobuf:"bytes,7,rep,name=paths" json:"paths,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PythonPart) Reset() {
+	*x = PythonPart{}
+	mi := &file_sheaf_v1_python_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PythonPart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PythonPart) ProtoMessage() {}
+
+func (x *PythonPart) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_python_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PythonPart.ProtoReflect.Descriptor instead.
+func (*PythonPart) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_python_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PythonPart) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PythonPart) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *PythonPart) GetNodes() []int32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *PythonPart) GetImports() []string {
+	if x != nil {
+		return x.Imports
+	}
+	return nil
+}
+
+func (x *PythonPart) GetRequired() []string {
+	if x != nil {
+		return x.Required
+	}
+	return nil
+}
+
+func (x *PythonPart) GetWords() []string {
+	if x != nil {
+		return x.Words
+	}
+	return nil
+}
+
+func (x *PythonPart) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+type PythonPackage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The distributions that provide the module, as in "numpy 2.1.0", and those that they require in turn.
+	Distributions []string `protobuf:"bytes,1,rep,name=distributions" json:"distributions,omitempty"`
+	Requires      []string `protobuf:"bytes,2,rep,name=requires" json:"requires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PythonPackage) Reset() {
+	*x = PythonPackage{}
+	mi := &file_sheaf_v1_python_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PythonPackage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PythonPackage) ProtoMessage() {}
+
+func (x *PythonPackage) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_python_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PythonPackage.ProtoReflect.Descriptor instead.
+func (*PythonPackage) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_python_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *PythonPackage) GetDistributions() []string {
+	if x != nil {
+		return x.Distributions
+	}
+	return nil
+}
+
+func (x *PythonPackage) GetRequires() []string {
+	if x != nil {
+		return x.Requires
+	}
+	return nil
+}
+
 var File_sheaf_v1_python_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_python_proto_rawDesc = "" +
 	"\n" +
-	"\x15sheaf/v1/python.proto\x12\bsheaf.v1\"\x9a\x02\n" +
+	"\x15sheaf/v1/python.proto\x12\bsheaf.v1\"\xc4\x02\n" +
 	"\tPythonJob\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x14.sheaf.v1.PythonNodeR\x05nodes\x120\n" +
 	"\aresults\x18\x03 \x03(\v2\x16.sheaf.v1.PythonResultR\aresults\x12\x16\n" +
 	"\x06digest\x18\x04 \x01(\tR\x06digest\x12D\n" +
 	"\vpath_params\x18\x05 \x03(\v2#.sheaf.v1.PythonJob.PathParamsEntryR\n" +
-	"pathParams\x1a=\n" +
+	"pathParams\x12(\n" +
+	"\x04code\x18\x0f \x01(\v2\x14.sheaf.v1.PythonCodeR\x04code\x1a=\n" +
 	"\x0fPathParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbd\x05\n" +
@@ -708,17 +1038,55 @@ const file_sheaf_v1_python_proto_rawDesc = "" +
 	"\x06format\x18\x03 \x01(\tR\x06format\x12!\n" +
 	"\fpartition_by\x18\x04 \x03(\tR\vpartitionBy\x12\x1a\n" +
 	"\bcompress\x18\x05 \x01(\tR\bcompress\x12*\n" +
-	"\x05types\x18\x06 \x03(\v2\x14.sheaf.v1.PythonPairR\x05types\"\xa2\x01\n" +
+	"\x05types\x18\x06 \x03(\v2\x14.sheaf.v1.PythonPairR\x05types\"\xc9\x01\n" +
 	"\n" +
 	"PythonStep\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12'\n" +
 	"\x03map\x18\x04 \x01(\v2\x15.sheaf.v1.PythonStageR\x03map\x12-\n" +
-	"\x06reduce\x18\x05 \x01(\v2\x15.sheaf.v1.PythonStageR\x06reduce\"=\n" +
+	"\x06reduce\x18\x05 \x01(\v2\x15.sheaf.v1.PythonStageR\x06reduce\x12%\n" +
+	"\x03env\x18\x0f \x01(\v2\x13.sheaf.v1.PythonEnvR\x03env\"=\n" +
 	"\vPythonStage\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\x05R\x05nodes\x12\x18\n" +
-	"\aresults\x18\x02 \x03(\x05R\aresultsB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\aresults\x18\x02 \x03(\x05R\aresults\"\x83\x02\n" +
+	"\tPythonEnv\x12 \n" +
+	"\vinterpreter\x18\x01 \x01(\tR\vinterpreter\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
+	"\x06locked\x18\x03 \x01(\bR\x06locked\x12\x1d\n" +
+	"\n" +
+	"on_cluster\x18\x04 \x01(\bR\tonCluster\x12D\n" +
+	"\vpath_params\x18\x05 \x03(\v2#.sheaf.v1.PythonEnv.PathParamsEntryR\n" +
+	"pathParams\x1a=\n" +
+	"\x0fPathParamsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf5\x02\n" +
+	"\n" +
+	"PythonCode\x125\n" +
+	"\x05files\x18\x01 \x03(\v2\x1f.sheaf.v1.PythonCode.FilesEntryR\x05files\x12\x1a\n" +
+	"\bwithheld\x18\x02 \x03(\tR\bwithheld\x12\x18\n" +
+	"\amodules\x18\x03 \x03(\tR\amodules\x12*\n" +
+	"\x05parts\x18\x04 \x03(\v2\x14.sheaf.v1.PythonPartR\x05parts\x12>\n" +
+	"\bpackages\x18\x05 \x03(\v2\".sheaf.v1.PythonCode.PackagesEntryR\bpackages\x1a8\n" +
+	"\n" +
+	"FilesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aT\n" +
+	"\rPackagesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
+	"\x05value\x18\x02 \x01(\v2\x17.sheaf.v1.PythonPackageR\x05value:\x028\x01\"\xb0\x01\n" +
+	"\n" +
+	"PythonPart\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x14\n" +
+	"\x05nodes\x18\x03 \x03(\x05R\x05nodes\x12\x18\n" +
+	"\aimports\x18\x04 \x03(\tR\aimports\x12\x1a\n" +
+	"\brequired\x18\x05 \x03(\tR\brequired\x12\x14\n" +
+	"\x05words\x18\x06 \x03(\tR\x05words\x12\x14\n" +
+	"\x05paths\x18\a \x03(\tR\x05paths\"Q\n" +
+	"\rPythonPackage\x12$\n" +
+	"\rdistributions\x18\x01 \x03(\tR\rdistributions\x12\x1a\n" +
+	"\brequires\x18\x02 \x03(\tR\brequiresB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_sheaf_v1_python_proto_rawDescOnce sync.Once
@@ -733,31 +1101,45 @@ func file_sheaf_v1_python_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_python_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_sheaf_v1_python_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_sheaf_v1_python_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_sheaf_v1_python_proto_goTypes = []any{
-	(PythonNode_Op)(0),   // 0: sheaf.v1.PythonNode.Op
-	(*PythonJob)(nil),    // 1: sheaf.v1.PythonJob
-	(*PythonNode)(nil),   // 2: sheaf.v1.PythonNode
-	(*PythonPair)(nil),   // 3: sheaf.v1.PythonPair
-	(*PythonResult)(nil), // 4: sheaf.v1.PythonResult
-	(*PythonStep)(nil),   // 5: sheaf.v1.PythonStep
-	(*PythonStage)(nil),  // 6: sheaf.v1.PythonStage
-	nil,                  // 7: sheaf.v1.PythonJob.PathParamsEntry
+	(PythonNode_Op)(0),    // 0: sheaf.v1.PythonNode.Op
+	(*PythonJob)(nil),     // 1: sheaf.v1.PythonJob
+	(*PythonNode)(nil),    // 2: sheaf.v1.PythonNode
+	(*PythonPair)(nil),    // 3: sheaf.v1.PythonPair
+	(*PythonResult)(nil),  // 4: sheaf.v1.PythonResult
+	(*PythonStep)(nil),    // 5: sheaf.v1.PythonStep
+	(*PythonStage)(nil),   // 6: sheaf.v1.PythonStage
+	(*PythonEnv)(nil),     // 7: sheaf.v1.PythonEnv
+	(*PythonCode)(nil),    // 8: sheaf.v1.PythonCode
+	(*PythonPart)(nil),    // 9: sheaf.v1.PythonPart
+	(*PythonPackage)(nil), // 10: sheaf.v1.PythonPackage
+	nil,                   // 11: sheaf.v1.PythonJob.PathParamsEntry
+	nil,                   // 12: sheaf.v1.PythonEnv.PathParamsEntry
+	nil,                   // 13: sheaf.v1.PythonCode.FilesEntry
+	nil,                   // 14: sheaf.v1.PythonCode.PackagesEntry
 }
 var file_sheaf_v1_python_proto_depIdxs = []int32{
-	2, // 0: sheaf.v1.PythonJob.nodes:type_name -> sheaf.v1.PythonNode
-	4, // 1: sheaf.v1.PythonJob.results:type_name -> sheaf.v1.PythonResult
-	7, // 2: sheaf.v1.PythonJob.path_params:type_name -> sheaf.v1.PythonJob.PathParamsEntry
-	0, // 3: sheaf.v1.PythonNode.op:type_name -> sheaf.v1.PythonNode.Op
-	3, // 4: sheaf.v1.PythonNode.pairs:type_name -> sheaf.v1.PythonPair
-	3, // 5: sheaf.v1.PythonResult.types:type_name -> sheaf.v1.PythonPair
-	6, // 6: sheaf.v1.PythonStep.map:type_name -> sheaf.v1.PythonStage
-	6, // 7: sheaf.v1.PythonStep.reduce:type_name -> sheaf.v1.PythonStage
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	2,  // 0: sheaf.v1.PythonJob.nodes:type_name -> sheaf.v1.PythonNode
+	4,  // 1: sheaf.v1.PythonJob.results:type_name -> sheaf.v1.PythonResult
+	11, // 2: sheaf.v1.PythonJob.path_params:type_name -> sheaf.v1.PythonJob.PathParamsEntry
+	8,  // 3: sheaf.v1.PythonJob.code:type_name -> sheaf.v1.PythonCode
+	0,  // 4: sheaf.v1.PythonNode.op:type_name -> sheaf.v1.PythonNode.Op
+	3,  // 5: sheaf.v1.PythonNode.pairs:type_name -> sheaf.v1.PythonPair
+	3,  // 6: sheaf.v1.PythonResult.types:type_name -> sheaf.v1.PythonPair
+	6,  // 7: sheaf.v1.PythonStep.map:type_name -> sheaf.v1.PythonStage
+	6,  // 8: sheaf.v1.PythonStep.reduce:type_name -> sheaf.v1.PythonStage
+	7,  // 9: sheaf.v1.PythonStep.env:type_name -> sheaf.v1.PythonEnv
+	12, // 10: sheaf.v1.PythonEnv.path_params:type_name -> sheaf.v1.PythonEnv.PathParamsEntry
+	13, // 11: sheaf.v1.PythonCode.files:type_name -> sheaf.v1.PythonCode.FilesEntry
+	9,  // 12: sheaf.v1.PythonCode.parts:type_name -> sheaf.v1.PythonPart
+	14, // 13: sheaf.v1.PythonCode.packages:type_name -> sheaf.v1.PythonCode.PackagesEntry
+	10, // 14: sheaf.v1.PythonCode.PackagesEntry.value:type_name -> sheaf.v1.PythonPackage
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_python_proto_init() }
@@ -771,7 +1153,7 @@ func file_sheaf_v1_python_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_python_proto_rawDesc), len(file_sheaf_v1_python_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

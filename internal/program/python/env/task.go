@@ -1,0 +1,68 @@
+package env
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// Running is the Python in which a step's tasks run. Its commands start in Dir, and have the step's --env.
+type Running struct {
+	Python
+	// Dir has the shipped files. Unlike a task's directory it lasts as long as the child, as a process that imports late needs.
+	Dir string
+	// File is the absolute path of the job's file.
+	File string
+	// Params are the step's, with the local path for each of type pathlib.Path.
+	Params map[string]string
+}
+
+// ForTask prepares a process that will run this task, and later ones of its step. While it builds the job's dependencies
+// or waits for them, it calls progress from another goroutine. Its errors are Problems: most say that this worker is unfit.
+func ForTask(ctx context.Context, t *model.Task, step *model.Step, progress func()) (*Running, error) {
+	r := &Running{Params: map[string]string{}}
+	if err := r.prepare(ctx, t, step, progress); err != nil {
+		return nil, model.AsProblem(err, model.Problem_CLASS_UNFIT)
+	}
+	return r, nil
+}
+
+func (r *Running) prepare(_ context.Context, t *model.Task, step *model.Step, _ func()) (err error) {
+	want := step.Python.GetEnv()
+	if r.Dir, err = linkShipped(t); err != nil {
+		return fmt.Errorf("cannot make Python's directory: %w", err)
+	}
+	r.File = filepath.Join(r.Dir, step.Python.GetFile())
+	maps.Copy(r.Params, step.Params)
+	for name, shipped := range want.GetPathParams() {
+		r.Params[name] = filepath.Join(r.Dir, shipped)
+	}
+	r.path, r.dir, r.variables = cmp.Or(want.GetInterpreter(), defaultInterpreter), r.Dir, pairs(step.Env)
+	r.sheaf, err = unpack()
+	return err
+}
+
+// linkShipped makes hard links, so the worker still notices a change to a shipped file.
+func linkShipped(t *model.Task) (string, error) {
+	dir, err := os.MkdirTemp(t.Scratch, "python-")
+	if err != nil {
+		return "", err
+	}
+	return dir, filepath.WalkDir(t.Directory, func(path string, entry fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(path, t.Directory)
+		switch {
+		case err != nil || name == "":
+			return err
+		case entry.IsDir():
+			return os.Mkdir(filepath.Join(dir, name), 0o700)
+		}
+		return os.Link(path, filepath.Join(dir, name))
+	})
+}
