@@ -21,6 +21,8 @@ type benchCase struct {
 	tasks uint64
 	// packsFiles is set if the input is many small files, and the output a gzip file for each.
 	packsFiles bool
+	// byRegion is set if the output is the sales as Parquet, in a directory for each region.
+	byRegion bool
 	// ordered is set if the order of the output's lines is part of the result.
 	ordered bool
 	// peers begins with Sheaf, and then the one that all times are divided by.
@@ -103,6 +105,7 @@ var cases = []benchCase{
 	{group: "rows", name: "jsonl", tables: []string{"events"}, peers: []peer{sheafEvents, duckDBRows(eventsQuery), polars("jsonl")}},
 	{group: "rows", name: "parquet", tables: []string{"parquet"}, peers: []peer{sheafSales, duckDBSales("parquet"), polars("parquet")}},
 	{group: "rows", name: "join", tables: []string{"csv", "customers"}, peers: []peer{sheafJoin, duckDBRows(joinQuery), polars("join")}},
+	{group: "rows", name: "partition", tables: []string{"csv"}, byRegion: true, peers: []peer{sheafByRegion, duckDBByRegion}},
 	{group: "rows", name: "one-csv", tables: []string{"one-csv", "csv"}, peers: []peer{sheafSales, eightFiles}},
 
 	gzipEach("each-5k", 5000, sheafEach, xargs, gnuParallel.once()),

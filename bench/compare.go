@@ -81,6 +81,10 @@ func (b bench) runOnce(ctx context.Context, c benchCase, p peer, in string) (cos
 	if c.tasks > 0 {
 		return spent, digest{}, nil
 	}
+	if c.byRegion {
+		output, err := digestOfRegions(ctx, at)
+		return spent, output, err
+	}
 	if c.packsFiles {
 		output, err := digestOfPacked(at.out)
 		return spent, output, err
