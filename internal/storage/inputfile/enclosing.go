@@ -41,7 +41,7 @@ func enclosing(ctx context.Context, dir string) (*published, error) {
 			return nil, err
 		}
 		if m.unfinished() {
-			return nil, fmt.Errorf("%s is %w: it has no %s", above, ErrUnfinished, storage.SuccessName)
+			return nil, noSuccess(above)
 		}
 		if p, err := readPublished(ctx, above, m); p != nil || err != nil {
 			return p, err

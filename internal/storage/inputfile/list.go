@@ -261,7 +261,9 @@ func (l *lister) addOutput(dir, resolvedDir string) (listed map[string]bool, err
 }
 
 func holdsOutput(entries []fs.DirEntry) bool {
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return storage.MarksOutput(entry.Name()) })
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return storage.MarksOutput(entry.Name()) || entry.Name() == storage.ManifestName
+	})
 }
 
 // isHivePartition reports whether a directory's name, which looks hidden, is a column and its value, such as _src=web.

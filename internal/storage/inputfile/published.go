@@ -19,7 +19,8 @@ import (
 
 // A published is a finished output that has a _manifest.json. It may hold several results, and other files beside them.
 type published struct {
-	dir     string
+	dir string
+	// success is nil if the user has removed it, to read what is left.
 	success *model.File
 	files   storage.FileList
 	layout  storage.Layout
@@ -57,9 +58,9 @@ func marksIn(ctx context.Context, dir string) (m marks, _ error) {
 	return m, unlessRefused(ctx, err)
 }
 
-// readPublished returns nil unless the marks are those of a finished output with a manifest of Sheaf's.
+// readPublished returns nil if the output is unfinished, or has no manifest of Sheaf's.
 func readPublished(ctx context.Context, dir string, m marks) (*published, error) {
-	if m.success == nil || m.manifest == nil {
+	if m.manifest == nil || m.unfinished() {
 		return nil, nil
 	}
 	stream, err := Read(ctx, m.manifest, 0, 0)
@@ -124,16 +125,20 @@ func (p *published) find(ctx context.Context, listed []storage.ListedFile) ([]*m
 	if err != nil {
 		return nil, err
 	}
-	files := make([]*model.File, len(listed))
-	for i, want := range listed {
-		files[i] = stat(p.dir + "/" + want.Name)
+	var files []*model.File
+	for _, want := range listed {
+		file := stat(p.dir + "/" + want.Name)
+		if file != nil {
+			files = append(files, file)
+		}
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case files[i] == nil:
+		case p.success == nil:
+		case file == nil:
 			return nil, &lossError{p.dir, want.Name + " is missing"}
-		case files[i].Size != want.Size:
-			return nil, &lossError{p.dir, fmt.Sprintf("%s has %d bytes, and its job wrote %d", want.Name, files[i].Size, want.Size)}
+		case file.Size != want.Size:
+			return nil, &lossError{p.dir, fmt.Sprintf("%s has %d bytes, and its job wrote %d", want.Name, file.Size, want.Size)}
 		}
 	}
 	return files, nil

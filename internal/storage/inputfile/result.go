@@ -31,7 +31,7 @@ func ReadResult(ctx context.Context, output string, allowGaps bool, read func(pa
 		return err
 	}
 	if listing.success == nil {
-		return fmt.Errorf("%s is %w: it has no %s", output, ErrUnfinished, storage.SuccessName)
+		return noSuccess(output)
 	}
 	parts := slices.DeleteFunc(listing.parts, func(part *model.File) bool {
 		name, _ := storage.ParsePartName(path.Base(part.Path))
@@ -57,6 +57,10 @@ func ReadResult(ctx context.Context, output string, allowGaps bool, read func(pa
 	return Opener{Local: true}.Unchanged(ctx, listing.success)
 }
 
+func noSuccess(output string) error {
+	return fmt.Errorf("%s is %w: it has no %s", output, ErrUnfinished, storage.SuccessName)
+}
+
 // readListed is ReadResult for an output that has a manifest, or for a directory in one. found is false for any other.
 func readListed(ctx context.Context, dir string, read func(parts []*model.File) error) (found bool, err error) {
 	m, err := marksIn(ctx, dir)
@@ -71,6 +75,9 @@ func readListed(ctx context.Context, dir string, read func(parts []*model.File) 
 	}
 	if p == nil || err != nil {
 		return false, err
+	}
+	if p.success == nil {
+		return true, noSuccess(p.dir)
 	}
 	listed, err := p.below(dir)
 	if err != nil {

@@ -904,6 +904,24 @@
   package: internal/storage/dircommit
   test: TestDamagedStagedPartLeavesTheOldResultWhole
 
+- name: listed-files-are-there
+  rule: A reader notices that a file of a manifest has been cut short or replaced.
+  edits:
+    - file: internal/storage/inputfile/published.go
+      text: 'case file.Size != want.Size:'
+      with: 'case false:'
+  package: e2e
+  test: TestScripts/read_results
+
+- name: partitions-escaped
+  rule: A value stays in one directory of the output, whatever it holds.
+  edits:
+    - file: internal/engine/format/partitions.go
+      text: 'case slices.ContainsFunc(text, needsEscape):'
+      with: 'case false:'
+  package: e2e
+  test: TestResultsAndPartitionsOnS3
+
 - name: count-parts
   rule: A reader notices that a part has gone since the commit.
   edits:

@@ -29,6 +29,9 @@ func (w *world) someRevision(j *jobScenario, stopped *model.Job) *model.NextRevi
 	if cause := stopped.Summary.Cause; cause != nil && cause.Claim.Stage < commit && w.chance(0.6) {
 		f.changed = cause.Claim.Stage
 	}
+	if slices.ContainsFunc(spec.Stages[1:commit], func(st *model.Stage) bool { return len(st.Reads) == 0 }) {
+		f.changed = 0 // Few jobs have a later branch for a fix to spare.
+	}
 	if w.chance(0.3) {
 		spec = w.reshaped(spec, f.changed)
 	}
