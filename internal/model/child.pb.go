@@ -980,11 +980,13 @@ func (x *RecordSummary) GetRow() int64 {
 
 // Open asks the worker for a descriptor.
 type Open struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	What          Open_What              `protobuf:"varint,1,opt,name=what,enum=sheaf.v1.Open_What" json:"what,omitempty"`
-	Index         int32                  `protobuf:"varint,2,opt,name=index" json:"index,omitempty"`
-	Offset        int64                  `protobuf:"varint,3,opt,name=offset" json:"offset,omitempty"`
-	Length        int64                  `protobuf:"varint,4,opt,name=length" json:"length,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	What   Open_What              `protobuf:"varint,1,opt,name=what,enum=sheaf.v1.Open_What" json:"what,omitempty"`
+	Index  int32                  `protobuf:"varint,2,opt,name=index" json:"index,omitempty"`
+	Offset int64                  `protobuf:"varint,3,opt,name=offset" json:"offset,omitempty"`
+	Length int64                  `protobuf:"varint,4,opt,name=length" json:"length,omitempty"`
+	// The output is a part that holds lines, where Writing.or_lines leaves that open.
+	AsLines       bool `protobuf:"varint,5,opt,name=as_lines,json=asLines" json:"as_lines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1045,6 +1047,13 @@ func (x *Open) GetLength() int64 {
 		return x.Length
 	}
 	return 0
+}
+
+func (x *Open) GetAsLines() bool {
+	if x != nil {
+		return x.AsLines
+	}
+	return false
 }
 
 // Opened comes with a descriptor, or has a problem.
@@ -1249,12 +1258,13 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\x04line\x18\x03 \x01(\x03R\x04line\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\fR\x04text\x12\x16\n" +
 	"\x06length\x18\x05 \x01(\x03R\x06length\x12\x10\n" +
-	"\x03row\x18\x06 \x01(\x03R\x03row\"\xd6\x01\n" +
+	"\x03row\x18\x06 \x01(\x03R\x03row\"\xf1\x01\n" +
 	"\x04Open\x12'\n" +
 	"\x04what\x18\x01 \x01(\x0e2\x13.sheaf.v1.Open.WhatR\x04what\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x16\n" +
 	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x16\n" +
-	"\x06length\x18\x04 \x01(\x03R\x06length\"_\n" +
+	"\x06length\x18\x04 \x01(\x03R\x06length\x12\x19\n" +
+	"\bas_lines\x18\x05 \x01(\bR\aasLines\"_\n" +
 	"\x04What\x12\x14\n" +
 	"\x10WHAT_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tWHAT_FILE\x10\x01\x12\x10\n" +

@@ -607,7 +607,9 @@ type PythonStage struct {
 	// The first gets the stage's records. Each other reads an earlier one of these.
 	Nodes []int32 `protobuf:"varint,1,rep,packed,name=nodes" json:"nodes,omitempty"`
 	// The nodes whose items are emitted: those of results[N] are the step's result N.
-	Results       []int32 `protobuf:"varint,2,rep,packed,name=results" json:"results,omitempty"`
+	Results []int32 `protobuf:"varint,2,rep,packed,name=results" json:"results,omitempty"`
+	// What each of its tasks needs of a machine, as in "memory=8GiB,gpu=1".
+	Needs         string `protobuf:"bytes,3,opt,name=needs" json:"needs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -654,6 +656,13 @@ func (x *PythonStage) GetResults() []int32 {
 		return x.Results
 	}
 	return nil
+}
+
+func (x *PythonStage) GetNeeds() string {
+	if x != nil {
+		return x.Needs
+	}
+	return ""
 }
 
 // PythonEnv is what a machine needs to run a job as it was planned.
@@ -1046,10 +1055,11 @@ const file_sheaf_v1_python_proto_rawDesc = "" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12'\n" +
 	"\x03map\x18\x04 \x01(\v2\x15.sheaf.v1.PythonStageR\x03map\x12-\n" +
 	"\x06reduce\x18\x05 \x01(\v2\x15.sheaf.v1.PythonStageR\x06reduce\x12%\n" +
-	"\x03env\x18\x0f \x01(\v2\x13.sheaf.v1.PythonEnvR\x03env\"=\n" +
+	"\x03env\x18\x0f \x01(\v2\x13.sheaf.v1.PythonEnvR\x03env\"S\n" +
 	"\vPythonStage\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\x05R\x05nodes\x12\x18\n" +
-	"\aresults\x18\x02 \x03(\x05R\aresults\"\x83\x02\n" +
+	"\aresults\x18\x02 \x03(\x05R\aresults\x12\x14\n" +
+	"\x05needs\x18\x03 \x01(\tR\x05needs\"\x83\x02\n" +
 	"\tPythonEnv\x12 \n" +
 	"\vinterpreter\x18\x01 \x01(\tR\vinterpreter\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +

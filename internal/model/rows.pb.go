@@ -425,7 +425,13 @@ type RowReading struct {
 	// Text must be UTF-8, since it is on its way to JSON or Parquet.
 	NeedsUtf8 bool `protobuf:"varint,6,opt,name=needs_utf8,json=needsUtf8" json:"needs_utf8,omitempty"`
 	// With all_columns, a header's name that differs from one of these only in case and blanks takes its spelling.
-	Spellings     []string `protobuf:"bytes,7,rep,name=spellings" json:"spellings,omitempty"`
+	Spellings []string `protobuf:"bytes,7,rep,name=spellings" json:"spellings,omitempty"`
+	// The input is lines and not tables, and each line is a row with this one column.
+	LineColumn string `protobuf:"bytes,8,opt,name=line_column,json=lineColumn" json:"line_column,omitempty"`
+	// Before any is selected, each row of an input gains this column, which names its file and its place there.
+	SourceColumn string `protobuf:"bytes,9,opt,name=source_column,json=sourceColumn" json:"source_column,omitempty"`
+	// The rows are then selected and converted again.
+	Then          *RowReading `protobuf:"bytes,10,opt,name=then" json:"then,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -509,6 +515,27 @@ func (x *RowReading) GetSpellings() []string {
 	return nil
 }
 
+func (x *RowReading) GetLineColumn() string {
+	if x != nil {
+		return x.LineColumn
+	}
+	return ""
+}
+
+func (x *RowReading) GetSourceColumn() string {
+	if x != nil {
+		return x.SourceColumn
+	}
+	return ""
+}
+
+func (x *RowReading) GetThen() *RowReading {
+	if x != nil {
+		return x.Then
+	}
+	return nil
+}
+
 // Grouping sorts a step's rows by key. With none of aggregates, first and join, the reduce gets all of a key's rows.
 type Grouping struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -520,7 +547,13 @@ type Grouping struct {
 	First bool  `protobuf:"varint,4,opt,name=first" json:"first,omitempty"`
 	Join  *Join `protobuf:"bytes,5,opt,name=join" json:"join,omitempty"`
 	// Like RowReading.required, for the rows that a program emits.
-	Required      map[string]int32 `protobuf:"bytes,6,rep,name=required" json:"required,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Required map[string]int32 `protobuf:"bytes,6,rep,name=required" json:"required,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// In place of key, all of a row is its key, whatever the order of its columns.
+	WholeRow bool `protobuf:"varint,7,opt,name=whole_row,json=wholeRow" json:"whole_row,omitempty"`
+	// The rows of the result lack the key's columns.
+	DropsKey bool `protobuf:"varint,8,opt,name=drops_key,json=dropsKey" json:"drops_key,omitempty"`
+	// Each row, or each left row of a join, gains this column: a number that rises in the order in which they were mapped.
+	OrderColumn   string `protobuf:"bytes,9,opt,name=order_column,json=orderColumn" json:"order_column,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -597,6 +630,27 @@ func (x *Grouping) GetRequired() map[string]int32 {
 	return nil
 }
 
+func (x *Grouping) GetWholeRow() bool {
+	if x != nil {
+		return x.WholeRow
+	}
+	return false
+}
+
+func (x *Grouping) GetDropsKey() bool {
+	if x != nil {
+		return x.DropsKey
+	}
+	return false
+}
+
+func (x *Grouping) GetOrderColumn() string {
+	if x != nil {
+		return x.OrderColumn
+	}
+	return ""
+}
+
 type SortColumn struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
@@ -605,6 +659,8 @@ type SortColumn struct {
 	Reverse bool `protobuf:"varint,3,opt,name=reverse" json:"reverse,omitempty"`
 	// Text that is the plain spelling of an integer is that integer. Set for a key whose column may hold both.
 	TextEqualsInteger bool `protobuf:"varint,4,opt,name=text_equals_integer,json=textEqualsInteger" json:"text_equals_integer,omitempty"`
+	// True is 1 and false is 0, as in Python.
+	BoolEqualsInteger bool `protobuf:"varint,5,opt,name=bool_equals_integer,json=boolEqualsInteger" json:"bool_equals_integer,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -663,6 +719,13 @@ func (x *SortColumn) GetReverse() bool {
 func (x *SortColumn) GetTextEqualsInteger() bool {
 	if x != nil {
 		return x.TextEqualsInteger
+	}
+	return false
+}
+
+func (x *SortColumn) GetBoolEqualsInteger() bool {
+	if x != nil {
+		return x.BoolEqualsInteger
 	}
 	return false
 }
@@ -808,7 +871,10 @@ type Describing struct {
 	// Types are learnt too, and a column whose values no one type can hold fails the job.
 	Types bool `protobuf:"varint,1,opt,name=types" json:"types,omitempty"`
 	// What the planner knows. These columns come first, and keep their types while their values fit.
-	Known         *Schema `protobuf:"bytes,2,opt,name=known" json:"known,omitempty"`
+	Known *Schema `protobuf:"bytes,2,opt,name=known" json:"known,omitempty"`
+	// The columns that the rows had before the user's code. One that they still have keeps its type while its values
+	// fit. If there is no row, and none is known, these are the result.
+	Former        *Schema `protobuf:"bytes,3,opt,name=former" json:"former,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -857,6 +923,13 @@ func (x *Describing) GetKnown() *Schema {
 	return nil
 }
 
+func (x *Describing) GetFormer() *Schema {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
 var File_sheaf_v1_rows_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_rows_proto_rawDesc = "" +
@@ -891,7 +964,7 @@ const file_sheaf_v1_rows_proto_rawDesc = "" +
 	"\tKIND_LIST\x10\n" +
 	"\x12\f\n" +
 	"\bKIND_MAP\x10\v\x12\x0f\n" +
-	"\vKIND_STRUCT\x10\f\"\xbf\x02\n" +
+	"\vKIND_STRUCT\x10\f\"\xaf\x03\n" +
 	"\n" +
 	"RowReading\x12\x18\n" +
 	"\acolumns\x18\x01 \x03(\tR\acolumns\x12\x1f\n" +
@@ -902,10 +975,15 @@ const file_sheaf_v1_rows_proto_rawDesc = "" +
 	"\x05types\x18\x05 \x03(\v2\x10.sheaf.v1.ColumnR\x05types\x12\x1d\n" +
 	"\n" +
 	"needs_utf8\x18\x06 \x01(\bR\tneedsUtf8\x12\x1c\n" +
-	"\tspellings\x18\a \x03(\tR\tspellings\x1a;\n" +
+	"\tspellings\x18\a \x03(\tR\tspellings\x12\x1f\n" +
+	"\vline_column\x18\b \x01(\tR\n" +
+	"lineColumn\x12#\n" +
+	"\rsource_column\x18\t \x01(\tR\fsourceColumn\x12(\n" +
+	"\x04then\x18\n" +
+	" \x01(\v2\x14.sheaf.v1.RowReadingR\x04then\x1a;\n" +
 	"\rRequiredEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xcb\x02\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xa8\x03\n" +
 	"\bGrouping\x12&\n" +
 	"\x03key\x18\x01 \x03(\v2\x14.sheaf.v1.SortColumnR\x03key\x12-\n" +
 	"\athen_by\x18\x02 \x03(\v2\x14.sheaf.v1.SortColumnR\x06thenBy\x123\n" +
@@ -914,16 +992,20 @@ const file_sheaf_v1_rows_proto_rawDesc = "" +
 	"aggregates\x12\x14\n" +
 	"\x05first\x18\x04 \x01(\bR\x05first\x12\"\n" +
 	"\x04join\x18\x05 \x01(\v2\x0e.sheaf.v1.JoinR\x04join\x12<\n" +
-	"\brequired\x18\x06 \x03(\v2 .sheaf.v1.Grouping.RequiredEntryR\brequired\x1a;\n" +
+	"\brequired\x18\x06 \x03(\v2 .sheaf.v1.Grouping.RequiredEntryR\brequired\x12\x1b\n" +
+	"\twhole_row\x18\a \x01(\bR\bwholeRow\x12\x1b\n" +
+	"\tdrops_key\x18\b \x01(\bR\bdropsKey\x12!\n" +
+	"\forder_column\x18\t \x01(\tR\vorderColumn\x1a;\n" +
 	"\rRequiredEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x84\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xb4\x01\n" +
 	"\n" +
 	"SortColumn\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\anumeric\x18\x02 \x01(\bR\anumeric\x12\x18\n" +
 	"\areverse\x18\x03 \x01(\bR\areverse\x12.\n" +
-	"\x13text_equals_integer\x18\x04 \x01(\bR\x11textEqualsInteger\"\x8e\x02\n" +
+	"\x13text_equals_integer\x18\x04 \x01(\bR\x11textEqualsInteger\x12.\n" +
+	"\x13bool_equals_integer\x18\x05 \x01(\bR\x11boolEqualsInteger\"\x8e\x02\n" +
 	"\tAggregate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x128\n" +
 	"\bfunction\x18\x02 \x01(\x0e2\x1c.sheaf.v1.Aggregate.FunctionR\bfunction\x12\x16\n" +
@@ -943,11 +1025,12 @@ const file_sheaf_v1_rows_proto_rawDesc = "" +
 	"\x03How\x12\x13\n" +
 	"\x0fHOW_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bHOW_LEFT\x10\x01\x12\f\n" +
-	"\bHOW_ANTI\x10\x02\"J\n" +
+	"\bHOW_ANTI\x10\x02\"t\n" +
 	"\n" +
 	"Describing\x12\x14\n" +
 	"\x05types\x18\x01 \x01(\bR\x05types\x12&\n" +
-	"\x05known\x18\x02 \x01(\v2\x10.sheaf.v1.SchemaR\x05knownB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x05known\x18\x02 \x01(\v2\x10.sheaf.v1.SchemaR\x05known\x12(\n" +
+	"\x06former\x18\x03 \x01(\v2\x10.sheaf.v1.SchemaR\x06formerB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_sheaf_v1_rows_proto_rawDescOnce sync.Once
@@ -986,20 +1069,22 @@ var file_sheaf_v1_rows_proto_depIdxs = []int32{
 	4,  // 3: sheaf.v1.Type.fields:type_name -> sheaf.v1.Column
 	12, // 4: sheaf.v1.RowReading.required:type_name -> sheaf.v1.RowReading.RequiredEntry
 	4,  // 5: sheaf.v1.RowReading.types:type_name -> sheaf.v1.Column
-	8,  // 6: sheaf.v1.Grouping.key:type_name -> sheaf.v1.SortColumn
-	8,  // 7: sheaf.v1.Grouping.then_by:type_name -> sheaf.v1.SortColumn
-	9,  // 8: sheaf.v1.Grouping.aggregates:type_name -> sheaf.v1.Aggregate
-	10, // 9: sheaf.v1.Grouping.join:type_name -> sheaf.v1.Join
-	13, // 10: sheaf.v1.Grouping.required:type_name -> sheaf.v1.Grouping.RequiredEntry
-	1,  // 11: sheaf.v1.Aggregate.function:type_name -> sheaf.v1.Aggregate.Function
-	2,  // 12: sheaf.v1.Join.how:type_name -> sheaf.v1.Join.How
-	8,  // 13: sheaf.v1.Join.right_key:type_name -> sheaf.v1.SortColumn
-	3,  // 14: sheaf.v1.Describing.known:type_name -> sheaf.v1.Schema
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	6,  // 6: sheaf.v1.RowReading.then:type_name -> sheaf.v1.RowReading
+	8,  // 7: sheaf.v1.Grouping.key:type_name -> sheaf.v1.SortColumn
+	8,  // 8: sheaf.v1.Grouping.then_by:type_name -> sheaf.v1.SortColumn
+	9,  // 9: sheaf.v1.Grouping.aggregates:type_name -> sheaf.v1.Aggregate
+	10, // 10: sheaf.v1.Grouping.join:type_name -> sheaf.v1.Join
+	13, // 11: sheaf.v1.Grouping.required:type_name -> sheaf.v1.Grouping.RequiredEntry
+	1,  // 12: sheaf.v1.Aggregate.function:type_name -> sheaf.v1.Aggregate.Function
+	2,  // 13: sheaf.v1.Join.how:type_name -> sheaf.v1.Join.How
+	8,  // 14: sheaf.v1.Join.right_key:type_name -> sheaf.v1.SortColumn
+	3,  // 15: sheaf.v1.Describing.known:type_name -> sheaf.v1.Schema
+	3,  // 16: sheaf.v1.Describing.former:type_name -> sheaf.v1.Schema
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_rows_proto_init() }

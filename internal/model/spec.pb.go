@@ -667,7 +667,10 @@ type Writing struct {
 	Format string `protobuf:"bytes,4,opt,name=format" json:"format,omitempty"`
 	// The parts' columns, if the planner knows them. Otherwise they are those of the last step's columns_from or,
 	// in JSON Lines, each row's own.
-	Columns       *Schema `protobuf:"bytes,5,opt,name=columns" json:"columns,omitempty"`
+	Columns *Schema `protobuf:"bytes,5,opt,name=columns" json:"columns,omitempty"`
+	// The rows may turn out to be bare strings. The parts then hold lines, and their names end in lines_suffix.
+	OrLines       bool   `protobuf:"varint,6,opt,name=or_lines,json=orLines" json:"or_lines,omitempty"`
+	LinesSuffix   string `protobuf:"bytes,7,opt,name=lines_suffix,json=linesSuffix" json:"lines_suffix,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -735,6 +738,20 @@ func (x *Writing) GetColumns() *Schema {
 		return x.Columns
 	}
 	return nil
+}
+
+func (x *Writing) GetOrLines() bool {
+	if x != nil {
+		return x.OrLines
+	}
+	return false
+}
+
+func (x *Writing) GetLinesSuffix() string {
+	if x != nil {
+		return x.LinesSuffix
+	}
+	return ""
 }
 
 // Policy holds the settings that cannot change a result.
@@ -878,7 +895,10 @@ type Step struct {
 	// Set if builtin is "python".
 	Python *PythonStep `protobuf:"bytes,27,opt,name=python" json:"python,omitempty"`
 	// How many results the step has, if several. Each row of its file then says whose it is.
-	Results       int32 `protobuf:"varint,28,opt,name=results" json:"results,omitempty"`
+	Results int32 `protobuf:"varint,28,opt,name=results" json:"results,omitempty"`
+	// What is selected and converted of the rows that the map emits, and of those that the reduce does.
+	MapOutput     *RowReading `protobuf:"bytes,29,opt,name=map_output,json=mapOutput" json:"map_output,omitempty"`
+	ReduceOutput  *RowReading `protobuf:"bytes,30,opt,name=reduce_output,json=reduceOutput" json:"reduce_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1109,6 +1129,20 @@ func (x *Step) GetResults() int32 {
 	return 0
 }
 
+func (x *Step) GetMapOutput() *RowReading {
+	if x != nil {
+		return x.MapOutput
+	}
+	return nil
+}
+
+func (x *Step) GetReduceOutput() *RowReading {
+	if x != nil {
+		return x.ReduceOutput
+	}
+	return nil
+}
+
 // Output says where and how a step's result is published.
 type Output struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1185,7 +1219,9 @@ type Source struct {
 	// One task reads all the pieces of each of the earlier step's files, so that a map which writes them out makes a part of each.
 	Whole bool `protobuf:"varint,5,opt,name=whole" json:"whole,omitempty"`
 	// Which of that step's results.
-	Result        int32 `protobuf:"varint,6,opt,name=result" json:"result,omitempty"`
+	Result int32 `protobuf:"varint,6,opt,name=result" json:"result,omitempty"`
+	// Its splits are read as for Reading.file_paths, whatever the job's other inputs are.
+	FilePaths     bool `protobuf:"varint,7,opt,name=file_paths,json=filePaths" json:"file_paths,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1260,6 +1296,13 @@ func (x *Source) GetResult() int32 {
 		return x.Result
 	}
 	return 0
+}
+
+func (x *Source) GetFilePaths() bool {
+	if x != nil {
+		return x.FilePaths
+	}
+	return false
 }
 
 // Stage is a number of like tasks. None is claimed until the stage before it is complete.
@@ -1536,7 +1579,9 @@ type File struct {
 	// The directories between the input and the file that are named NAME=VALUE, as they are named. Each gives rows a column.
 	Partitions []string `protobuf:"bytes,11,rep,name=partitions" json:"partitions,omitempty"`
 	// Its clean path below the input that named it. Set only for Reading.file_paths.
-	Name          string `protobuf:"bytes,12,opt,name=name" json:"name,omitempty"`
+	Name string `protobuf:"bytes,12,opt,name=name" json:"name,omitempty"`
+	// What comes before its path in a RowReading.source_column, if the paths alone would not sort in input order.
+	Ordinal       string `protobuf:"bytes,13,opt,name=ordinal" json:"ordinal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1651,6 +1696,13 @@ func (x *File) GetPartitions() []string {
 func (x *File) GetName() string {
 	if x != nil {
 		return x.Name
+	}
+	return ""
+}
+
+func (x *File) GetOrdinal() string {
+	if x != nil {
+		return x.Ordinal
 	}
 	return ""
 }
@@ -2125,21 +2177,23 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x13ENDINGS_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vENDINGS_ANY\x10\x01\x12\x0e\n" +
 	"\n" +
-	"ENDINGS_LF\x10\x02\"\xa6\x01\n" +
+	"ENDINGS_LF\x10\x02\"\xe4\x01\n" +
 	"\aWriting\x12 \n" +
 	"\vcompression\x18\x01 \x01(\tR\vcompression\x12\x16\n" +
 	"\x06suffix\x18\x02 \x01(\tR\x06suffix\x12\x1d\n" +
 	"\n" +
 	"omit_empty\x18\x03 \x01(\bR\tomitEmpty\x12\x16\n" +
 	"\x06format\x18\x04 \x01(\tR\x06format\x12*\n" +
-	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\"\xe6\x01\n" +
+	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\x12\x19\n" +
+	"\bor_lines\x18\x06 \x01(\bR\aorLines\x12!\n" +
+	"\flines_suffix\x18\a \x01(\tR\vlinesSuffix\"\xe6\x01\n" +
 	"\x06Policy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\x05R\vmaxAttempts\x12\x18\n" +
 	"\abackups\x18\x02 \x01(\bR\abackups\x12#\n" +
 	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\x12&\n" +
 	"\x0fmax_bad_records\x18\x04 \x01(\x03R\rmaxBadRecords\x12-\n" +
 	"\x13max_bad_per_billion\x18\x05 \x01(\x03R\x10maxBadPerBillion\x12#\n" +
-	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\"\xbf\b\n" +
+	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\"\xaf\t\n" +
 	"\x04Step\x12\x18\n" +
 	"\abuiltin\x18\x01 \x01(\tR\abuiltin\x12\x16\n" +
 	"\x06binary\x18\x02 \x01(\tR\x06binary\x12\x16\n" +
@@ -2173,7 +2227,10 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x05uncut\x18\x19 \x01(\bR\x05uncut\x12(\n" +
 	"\x06output\x18\x1a \x01(\v2\x10.sheaf.v1.OutputR\x06output\x12,\n" +
 	"\x06python\x18\x1b \x01(\v2\x14.sheaf.v1.PythonStepR\x06python\x12\x18\n" +
-	"\aresults\x18\x1c \x01(\x05R\aresults\x1a9\n" +
+	"\aresults\x18\x1c \x01(\x05R\aresults\x123\n" +
+	"\n" +
+	"map_output\x18\x1d \x01(\v2\x14.sheaf.v1.RowReadingR\tmapOutput\x129\n" +
+	"\rreduce_output\x18\x1e \x01(\v2\x14.sheaf.v1.RowReadingR\freduceOutput\x1a9\n" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a6\n" +
@@ -2183,7 +2240,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06Output\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12+\n" +
 	"\awriting\x18\x02 \x01(\v2\x11.sheaf.v1.WritingR\awriting\x12!\n" +
-	"\fpartition_by\x18\x03 \x03(\tR\vpartitionBy\"\xad\x01\n" +
+	"\fpartition_by\x18\x03 \x03(\tR\vpartitionBy\"\xcc\x01\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x05R\x04step\x12\x1f\n" +
 	"\vfirst_split\x18\x02 \x01(\x05R\n" +
@@ -2191,7 +2248,9 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06splits\x18\x03 \x01(\x05R\x06splits\x12(\n" +
 	"\x04rows\x18\x04 \x01(\v2\x14.sheaf.v1.RowReadingR\x04rows\x12\x14\n" +
 	"\x05whole\x18\x05 \x01(\bR\x05whole\x12\x16\n" +
-	"\x06result\x18\x06 \x01(\x05R\x06result\"\x92\x04\n" +
+	"\x06result\x18\x06 \x01(\x05R\x06result\x12\x1d\n" +
+	"\n" +
+	"file_paths\x18\a \x01(\bR\tfilePaths\"\x92\x04\n" +
 	"\x05Stage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -2224,7 +2283,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x04Plan\x12$\n" +
 	"\x05files\x18\x01 \x03(\v2\x0e.sheaf.v1.FileR\x05files\x12'\n" +
 	"\x06splits\x18\x02 \x03(\v2\x0f.sheaf.v1.SplitR\x06splits\x12'\n" +
-	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\xb7\x02\n" +
+	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\xd1\x02\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1f\n" +
@@ -2242,7 +2301,8 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
 	"partitions\x18\v \x03(\tR\n" +
 	"partitions\x12\x12\n" +
-	"\x04name\x18\f \x01(\tR\x04name\"0\n" +
+	"\x04name\x18\f \x01(\tR\x04name\x12\x18\n" +
+	"\aordinal\x18\r \x01(\tR\aordinal\"0\n" +
 	"\x05Split\x12'\n" +
 	"\x06pieces\x18\x01 \x03(\v2\x0f.sheaf.v1.PieceR\x06pieces\"e\n" +
 	"\x05Piece\x12\x12\n" +
@@ -2361,24 +2421,26 @@ var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	30, // 16: sheaf.v1.Step.describing:type_name -> sheaf.v1.Describing
 	11, // 17: sheaf.v1.Step.output:type_name -> sheaf.v1.Output
 	31, // 18: sheaf.v1.Step.python:type_name -> sheaf.v1.PythonStep
-	8,  // 19: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
-	32, // 20: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
-	4,  // 21: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
-	14, // 22: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
-	25, // 23: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
-	16, // 24: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
-	17, // 25: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
-	17, // 26: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
-	18, // 27: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
-	20, // 28: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
-	26, // 29: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
-	27, // 30: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
-	5,  // 31: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	32, // 19: sheaf.v1.Step.map_output:type_name -> sheaf.v1.RowReading
+	32, // 20: sheaf.v1.Step.reduce_output:type_name -> sheaf.v1.RowReading
+	8,  // 21: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
+	32, // 22: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
+	4,  // 23: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
+	14, // 24: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
+	25, // 25: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
+	16, // 26: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
+	17, // 27: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
+	17, // 28: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
+	18, // 29: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
+	20, // 30: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
+	26, // 31: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
+	27, // 32: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
+	5,  // 33: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_spec_proto_init() }

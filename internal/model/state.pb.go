@@ -78,6 +78,56 @@ func (State) EnumDescriptor() ([]byte, []int) {
 	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{0}
 }
 
+type Result_Content int32
+
+const (
+	// The part is empty.
+	Result_CONTENT_UNSPECIFIED Result_Content = 0
+	Result_CONTENT_ROWS        Result_Content = 1
+	Result_CONTENT_LINES       Result_Content = 2
+)
+
+// Enum value maps for Result_Content.
+var (
+	Result_Content_name = map[int32]string{
+		0: "CONTENT_UNSPECIFIED",
+		1: "CONTENT_ROWS",
+		2: "CONTENT_LINES",
+	}
+	Result_Content_value = map[string]int32{
+		"CONTENT_UNSPECIFIED": 0,
+		"CONTENT_ROWS":        1,
+		"CONTENT_LINES":       2,
+	}
+)
+
+func (x Result_Content) Enum() *Result_Content {
+	p := new(Result_Content)
+	*p = x
+	return p
+}
+
+func (x Result_Content) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Result_Content) Descriptor() protoreflect.EnumDescriptor {
+	return file_sheaf_v1_state_proto_enumTypes[1].Descriptor()
+}
+
+func (Result_Content) Type() protoreflect.EnumType {
+	return &file_sheaf_v1_state_proto_enumTypes[1]
+}
+
+func (x Result_Content) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Result_Content.Descriptor instead.
+func (Result_Content) EnumDescriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{7, 0}
+}
+
 type Problem_Class int32
 
 const (
@@ -129,11 +179,11 @@ func (x Problem_Class) String() string {
 }
 
 func (Problem_Class) Descriptor() protoreflect.EnumDescriptor {
-	return file_sheaf_v1_state_proto_enumTypes[1].Descriptor()
+	return file_sheaf_v1_state_proto_enumTypes[2].Descriptor()
 }
 
 func (Problem_Class) Type() protoreflect.EnumType {
-	return &file_sheaf_v1_state_proto_enumTypes[1]
+	return &file_sheaf_v1_state_proto_enumTypes[2]
 }
 
 func (x Problem_Class) Number() protoreflect.EnumNumber {
@@ -857,7 +907,9 @@ type Result struct {
 	// Set if the attempt has staged more than its part.
 	Files *StagedFiles `protobuf:"bytes,12,opt,name=files" json:"files,omitempty"`
 	// Set by a map of a job that may set bad records aside.
-	BadRecords    *BadRecords `protobuf:"bytes,13,opt,name=bad_records,json=badRecords" json:"bad_records,omitempty"`
+	BadRecords *BadRecords `protobuf:"bytes,13,opt,name=bad_records,json=badRecords" json:"bad_records,omitempty"`
+	// What the part holds, if Writing.or_lines leaves that open.
+	Content       Result_Content `protobuf:"varint,14,opt,name=content,enum=sheaf.v1.Result_Content" json:"content,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -981,6 +1033,13 @@ func (x *Result) GetBadRecords() *BadRecords {
 		return x.BadRecords
 	}
 	return nil
+}
+
+func (x *Result) GetContent() Result_Content {
+	if x != nil {
+		return x.Content
+	}
+	return Result_CONTENT_UNSPECIFIED
 }
 
 // StagedFiles stands for the files that an attempt has left in its output directory. Their names are in a list beside them.
@@ -2414,7 +2473,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
 	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12(\n" +
 	"\x10loss_not_counted\x18\n" +
-	" \x01(\bR\x0elossNotCounted\"\xfc\x04\n" +
+	" \x01(\bR\x0elossNotCounted\"\xf9\x05\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2432,10 +2491,15 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\fcolumn_check\x18\v \x01(\v2\x15.sheaf.v1.ColumnCheckR\vcolumnCheck\x12+\n" +
 	"\x05files\x18\f \x01(\v2\x15.sheaf.v1.StagedFilesR\x05files\x125\n" +
 	"\vbad_records\x18\r \x01(\v2\x14.sheaf.v1.BadRecordsR\n" +
-	"badRecords\x1a;\n" +
+	"badRecords\x122\n" +
+	"\acontent\x18\x0e \x01(\x0e2\x18.sheaf.v1.Result.ContentR\acontent\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"Q\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"G\n" +
+	"\aContent\x12\x17\n" +
+	"\x13CONTENT_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fCONTENT_ROWS\x10\x01\x12\x11\n" +
+	"\rCONTENT_LINES\x10\x02\"Q\n" +
 	"\vStagedFiles\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\x12\x16\n" +
@@ -2594,82 +2658,84 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 	return file_sheaf_v1_state_proto_rawDescData
 }
 
-var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),           // 0: sheaf.v1.State
-	(Problem_Class)(0),   // 1: sheaf.v1.Problem.Class
-	(*Leader)(nil),       // 2: sheaf.v1.Leader
-	(*Revocations)(nil),  // 3: sheaf.v1.Revocations
-	(*Worker)(nil),       // 4: sheaf.v1.Worker
-	(*Location)(nil),     // 5: sheaf.v1.Location
-	(*Job)(nil),          // 6: sheaf.v1.Job
-	(*Claim)(nil),        // 7: sheaf.v1.Claim
-	(*Outcome)(nil),      // 8: sheaf.v1.Outcome
-	(*Result)(nil),       // 9: sheaf.v1.Result
-	(*StagedFiles)(nil),  // 10: sheaf.v1.StagedFiles
-	(*ColumnCheck)(nil),  // 11: sheaf.v1.ColumnCheck
-	(*FieldCheck)(nil),   // 12: sheaf.v1.FieldCheck
-	(*Skew)(nil),         // 13: sheaf.v1.Skew
-	(*BadRecords)(nil),   // 14: sheaf.v1.BadRecords
-	(*Skipped)(nil),      // 15: sheaf.v1.Skipped
-	(*BadFile)(nil),      // 16: sheaf.v1.BadFile
-	(*LeftFiles)(nil),    // 17: sheaf.v1.LeftFiles
-	(*Stats)(nil),        // 18: sheaf.v1.Stats
-	(*Problem)(nil),      // 19: sheaf.v1.Problem
-	(*Status)(nil),       // 20: sheaf.v1.Status
-	(*ResultStatus)(nil), // 21: sheaf.v1.ResultStatus
-	(*StageStatus)(nil),  // 22: sheaf.v1.StageStatus
-	(*SlowestTask)(nil),  // 23: sheaf.v1.SlowestTask
-	(*Progress)(nil),     // 24: sheaf.v1.Progress
-	nil,                  // 25: sheaf.v1.Revocations.BeforeEntry
-	nil,                  // 26: sheaf.v1.Result.CountersEntry
-	nil,                  // 27: sheaf.v1.Status.CountersEntry
-	(*Spec)(nil),         // 28: sheaf.v1.Spec
-	(Stage_Kind)(0),      // 29: sheaf.v1.Stage.Kind
+	(Result_Content)(0),  // 1: sheaf.v1.Result.Content
+	(Problem_Class)(0),   // 2: sheaf.v1.Problem.Class
+	(*Leader)(nil),       // 3: sheaf.v1.Leader
+	(*Revocations)(nil),  // 4: sheaf.v1.Revocations
+	(*Worker)(nil),       // 5: sheaf.v1.Worker
+	(*Location)(nil),     // 6: sheaf.v1.Location
+	(*Job)(nil),          // 7: sheaf.v1.Job
+	(*Claim)(nil),        // 8: sheaf.v1.Claim
+	(*Outcome)(nil),      // 9: sheaf.v1.Outcome
+	(*Result)(nil),       // 10: sheaf.v1.Result
+	(*StagedFiles)(nil),  // 11: sheaf.v1.StagedFiles
+	(*ColumnCheck)(nil),  // 12: sheaf.v1.ColumnCheck
+	(*FieldCheck)(nil),   // 13: sheaf.v1.FieldCheck
+	(*Skew)(nil),         // 14: sheaf.v1.Skew
+	(*BadRecords)(nil),   // 15: sheaf.v1.BadRecords
+	(*Skipped)(nil),      // 16: sheaf.v1.Skipped
+	(*BadFile)(nil),      // 17: sheaf.v1.BadFile
+	(*LeftFiles)(nil),    // 18: sheaf.v1.LeftFiles
+	(*Stats)(nil),        // 19: sheaf.v1.Stats
+	(*Problem)(nil),      // 20: sheaf.v1.Problem
+	(*Status)(nil),       // 21: sheaf.v1.Status
+	(*ResultStatus)(nil), // 22: sheaf.v1.ResultStatus
+	(*StageStatus)(nil),  // 23: sheaf.v1.StageStatus
+	(*SlowestTask)(nil),  // 24: sheaf.v1.SlowestTask
+	(*Progress)(nil),     // 25: sheaf.v1.Progress
+	nil,                  // 26: sheaf.v1.Revocations.BeforeEntry
+	nil,                  // 27: sheaf.v1.Result.CountersEntry
+	nil,                  // 28: sheaf.v1.Status.CountersEntry
+	(*Spec)(nil),         // 29: sheaf.v1.Spec
+	(Stage_Kind)(0),      // 30: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	25, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
-	5,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	28, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	26, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	6,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
+	29, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 3: sheaf.v1.Job.state:type_name -> sheaf.v1.State
-	20, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
-	7,  // 5: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
-	9,  // 6: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
-	19, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
-	5,  // 8: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	26, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
-	18, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
-	15, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
-	13, // 12: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
-	17, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
-	12, // 14: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
-	11, // 15: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
-	10, // 16: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
-	14, // 17: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
-	16, // 18: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
-	1,  // 19: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	7,  // 20: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
-	7,  // 21: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
-	0,  // 22: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	22, // 23: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	27, // 24: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
-	8,  // 25: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	8,  // 26: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
-	15, // 27: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
-	17, // 28: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
-	10, // 29: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
-	14, // 30: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
-	21, // 31: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
-	29, // 32: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	18, // 33: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	23, // 34: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	13, // 35: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	21, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
+	8,  // 5: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
+	10, // 6: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
+	20, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
+	6,  // 8: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
+	27, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	19, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
+	16, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
+	14, // 12: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
+	18, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
+	13, // 14: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
+	12, // 15: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
+	11, // 16: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
+	15, // 17: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
+	1,  // 18: sheaf.v1.Result.content:type_name -> sheaf.v1.Result.Content
+	17, // 19: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
+	2,  // 20: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
+	8,  // 21: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
+	8,  // 22: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
+	0,  // 23: sheaf.v1.Status.state:type_name -> sheaf.v1.State
+	23, // 24: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	28, // 25: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	9,  // 26: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
+	9,  // 27: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
+	16, // 28: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
+	18, // 29: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
+	11, // 30: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
+	15, // 31: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
+	22, // 32: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
+	30, // 33: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	19, // 34: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	24, // 35: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	14, // 36: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -2683,7 +2749,7 @@ func file_sheaf_v1_state_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      3,
 			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,

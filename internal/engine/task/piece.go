@@ -33,6 +33,15 @@ type Piece struct {
 // Name is the file's path below its input, if the job reads format.FilePaths.
 func (p *Piece) Name() string { return p.a.task.Files[p.piece.File].Name }
 
+// IsFile reports whether the piece's one record is a local path at which its file is.
+func (p *Piece) IsFile() bool { return p.a.ReadsFiles() }
+
+// ReadsFiles reports whether the records of a map or sample task are the paths of files.
+func (a *Attempt) ReadsFiles() bool {
+	source := a.source()
+	return source.Step == 0 && (source.FilePaths || a.task.Spec.Reading.GetFilePaths())
+}
+
 // Batches calls use with one or more records at a time.
 func (p *Piece) Batches(use func(format.Batch) error) error {
 	if p.oneByOne != nil {
@@ -72,12 +81,10 @@ func readAll[T any](ctx context.Context, next func() (T, error), use func(T) err
 }
 
 func (a *Attempt) inputFormat() format.Format {
-	f := format.For(a.task.Spec, a.wantedRows())
-	if paths, ok := f.(format.FilePaths); ok {
-		paths.Scratch = a.task.Scratch
-		return paths
+	if a.ReadsFiles() {
+		return format.FilePaths{Scratch: a.task.Scratch}
 	}
-	return f
+	return format.For(a.task.Spec, a.wantedRows())
 }
 
 func (a *Attempt) opener(piece *model.Piece) format.Opener {
