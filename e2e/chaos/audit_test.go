@@ -36,6 +36,8 @@ type attempt struct {
 	// voided says that, once it was lost, its task's next winner differed.
 	won, lost, voided bool
 	ending            ending
+	// joins says that its task is of a join.
+	joins bool
 	// endedBy is a time by which its claim was gone. The end of a lease stores none, so it is that of the next claim.
 	claimedAt, endedBy int64
 }
@@ -110,6 +112,11 @@ func (a *audit) checkJob(w write, job *model.Job) {
 	}
 }
 
+func isOfAJoin(spec *model.Spec, stage int32) bool {
+	st := spec.Stages[stage]
+	return st.Kind.RunsCode() && int(st.Step) < len(spec.Steps) && len(spec.Steps[st.Step].Sources) > 1
+}
+
 func commitStage(job *model.Job) int32 {
 	return int32(slices.IndexFunc(job.Spec.Stages, func(s *model.Stage) bool { return s.Kind == model.Stage_KIND_COMMIT }))
 }
@@ -127,8 +134,10 @@ func (a *audit) checkClaim(w write, c *model.Claim) {
 	if job == nil {
 		return
 	}
+	a.attempts[c.Attempt].joins = isOfAJoin(job.Spec, c.Stage)
 	a.forbid(job.Sealed && c.Stage < commitStage(job), "a claim after the seal", w)
-	a.forbid(!job.Sealed && c.Stage >= commitStage(job), "a commit without a seal", w)
+	a.forbid(!job.Sealed && c.Stage >= commitStage(job) && !c.Check, "a commit without a seal", w)
+	a.forbid(job.Sealed && c.Check, "a check after the seal", w)
 	if c.Stage > 0 {
 		a.forbid(slices.ContainsFunc(append([]int32{c.Stage - 1}, job.Spec.Stages[c.Stage].Reads...), func(stage int32) bool {
 			return !a.before.complete(job, stage) || !a.state.complete(job, stage)

@@ -7,9 +7,11 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
 )
@@ -22,6 +24,8 @@ type bucket struct {
 	*s3test.Server
 	// watches holds a *bucketWatch for each output.
 	watches sync.Map
+	// hurry ends slowJoins.
+	hurry func() int
 }
 
 func (r *run) serveBucket() *bucket {
@@ -38,19 +42,34 @@ func (r *run) serveBucket() *bucket {
 		b.Server = s3test.Serve(r.t, listener)
 	}
 	b.Watch(func(key string, size int64) {
-		dir := strings.LastIndex(key, "/")
-		if w, ok := b.watches.Load(key[:dir]); ok {
-			w.(*bucketWatch).note(key[dir+1:], size)
+		names := strings.SplitN(key, "/", 3) // An output is out/JOB.
+		if w, ok := b.watches.Load(names[0] + "/" + names[1]); ok && !strings.HasPrefix(names[2], jobsDir) {
+			w.(*bucketWatch).note(names[2], size)
 		}
 	})
+	b.hurry = b.slowJoins()
 	return b
 }
+
+// slowJoins keeps the tasks of joins in flight, by delaying their reads. They run no command that could linger.
+func (b *bucket) slowJoins() (hurry func() int) {
+	delay := func(w http.ResponseWriter, r *http.Request, storage http.Handler) {
+		time.Sleep(400 * time.Millisecond)
+		storage.ServeHTTP(w, r)
+	}
+	return b.Inject(delay, func(r *http.Request) bool { return r.Method == http.MethodGet && readByJoins.MatchString(r.URL.Path) })
+}
+
+// readByJoins matches the tables of the jobs on rows, and what their first stages have stored.
+var readByJoins = regexp.MustCompile(`/in/rows-|/out/rows-.*/shuffle/[01]\.`)
 
 // A place is the sandbox or the bucket.
 type place interface {
 	Write(name, text string)
 	// Parts fails unless an output is finished and holds nothing else, be it an unfinished upload.
 	Parts(output string) []string
+	// Contents returns the text of every file below a name that ends with a slash.
+	Contents(dir string) map[string]string
 	// locate returns the name under which Sheaf stores it.
 	locate(name string) string
 	// peek stops at the first part that is missing.

@@ -89,6 +89,12 @@ func (r *run) newJob(l *lane) *expectedJob {
 	places := []place{sandbox{r.s, r.t}, sandbox{r.s, r.t}, r.bucket}
 	source := places[l.rng.IntN(len(places))]
 	j.place = places[l.rng.IntN(len(places))]
+	if j.tables != nil { // So that slowJoins holds up its maps, and half the time its reducers.
+		source = r.bucket
+		if l.rng.IntN(2) == 0 {
+			j.place, j.shuffle = r.bucket, "shared"
+		}
+	}
 	j.command = slices.Concat([]string{"run", "--json"}, j.writeInput(source, "in/"+name), []string{"-o", j.place.locate(j.output),
 		"--split-size", fmt.Sprint(linesPerTask*lineBytes, "B"), "--reducers", strconv.Itoa(j.parts),
 		"--shuffle", j.shuffle,
@@ -112,6 +118,10 @@ func (r *run) newJob(l *lane) *expectedJob {
 
 // writeInput returns the flags that name what it has written.
 func (j *expectedJob) writeInput(source place, name string) []string {
+	if j.withFiles {
+		source.Write(name+".csv", withBadRows(j.input))
+		return []string{"-i", source.locate(name + ".csv")}
+	}
 	if j.tables == nil {
 		source.Write(name, strings.Join(j.input, "\n")+"\n")
 		return []string{"-i", source.locate(name)}
@@ -152,7 +162,13 @@ func (r *run) sawItThrough(j *expectedJob) bool {
 // checkFinished wants the right parts and counters, and nothing else in the output.
 func (r *run) checkFinished(j *expectedJob, counters map[string]int64) {
 	r.look(j)
-	want, err := j.verify(j.place.Parts(j.output))
+	var want map[string]int64
+	var err error
+	if j.withFiles {
+		err = checkFiles(j.input, j.place.Contents(j.output+"/"))
+	} else {
+		want, err = j.verify(j.place.Parts(j.output))
+	}
 	if err != nil {
 		r.t.Fatalf("%s is wrong: %v", j.output, err)
 	}
@@ -181,7 +197,7 @@ func (j *expectedJob) verify(parts []string) (counters map[string]int64, err err
 func (r *run) look(j *expectedJob) {
 	arrived, _, err := j.watch.news()
 	for arrived && err == nil {
-		_, wrong := j.verify(j.place.peek(j.output, j.suffix()))
+		wrong := j.peek()
 		var changed bool
 		if arrived, changed, err = j.watch.news(); !changed && err == nil {
 			err = wrong
@@ -190,4 +206,15 @@ func (r *run) look(j *expectedJob) {
 	if err != nil {
 		r.t.Fatalf("%s has %s, but %v", j.output, success, err)
 	}
+}
+
+// peek checks a result whose job may not have cleaned up yet.
+func (j *expectedJob) peek() error {
+	if !j.withFiles {
+		_, err := j.verify(j.place.peek(j.output, j.suffix()))
+		return err
+	}
+	files := j.place.Contents(j.output + "/")
+	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, jobsDir) })
+	return checkFiles(j.input, files)
 }

@@ -19,6 +19,8 @@ type jobKind struct {
 	pipeline string
 	// tables, if set, makes a job of rows. It turns the input into the files for -i and --join.
 	tables func(input []string) (left, right string)
+	// withFiles makes the job of files_test.go, which is checked there.
+	withFiles bool
 	// pause comes between two jobs. It keeps those whose tasks do not linger from using up the CPU.
 	pause span
 	// replaces says that the output holds an earlier result, with more parts.
@@ -40,6 +42,9 @@ var jobKinds = []*jobKind{
 	{name: "rows", parts: 3, check: checkTeams, tables: salesAndTeams, args: []string{
 		"--on", "key", "--columns", "team,number", "--mapper", linger + countingMapper, "--output-columns", "team,number",
 		"--key", "team", "--aggregate", "count,sum(number)", "--format", "parquet"}},
+	{name: "files", parts: 2, withFiles: true, args: []string{
+		"--columns", "key,number", "--mapper", keepingMapper, "--output-columns", "key,number",
+		"--partition-by", "key", "--format", "csv", "--max-bad-records", "3"}},
 	{name: "wordcount", parts: 2, check: checkWords, pause: span{4, 8}, args: []string{"wordcount"}},
 	{name: "sort", parts: 3, check: checkSorted, pause: span{4, 8}, args: []string{"sort"}},
 }

@@ -69,6 +69,9 @@ func (r *run) checkStored(j *expectedJob, a *audit) {
 		}
 		r.checkFinished(j, record.Summary.Counters)
 	}
+	if j.withFiles {
+		r.compareWithCleanRun(j)
+	}
 }
 
 // checkBlame wants no attempt blamed for a fault that is not its own, and no job failed unless the design says so.
@@ -76,7 +79,8 @@ func (r *run) checkBlame(audit *audit) {
 	for name, a := range audit.attempts {
 		switch problem := a.outcome.GetProblem(); problem.GetClass() {
 		case model.Problem_CLASS_FAILED:
-			if strings.Contains(a.outcome.Stderr, theBug) ||
+			// A command that writes files of its own fails when its worker's disk is full.
+			if strings.Contains(a.outcome.Stderr, theBug) || strings.Contains(strings.ToLower(a.outcome.Stderr), noSpace) ||
 				slices.ContainsFunc(r.blows, func(b *blow) bool { return b.failsAttempts && b.met(a.outcome) }) {
 				continue
 			}

@@ -68,6 +68,9 @@ func (a *audit) noteEndings(writes []write) {
 		default:
 			at.ending = decided
 		}
+		if at.joins && (at.ending == leaseEnded || problem != nil) {
+			a.seen.joinsStruck++
+		}
 		if at.won && !strings.HasPrefix(c.Attempt, fmt.Sprint(a.fence(), "-")) {
 			a.seen.outlived++
 		}

@@ -162,6 +162,7 @@ func (r *run) storm(possible []*fault) {
 func (r *run) settle() {
 	r.note("calm")
 	r.calm = true
+	r.bucket.hurry()
 	r.s.Write("box/calm", "")
 	r.await("every job has ended", func() bool {
 		return !slices.ContainsFunc(r.jobs, func(j *expectedJob) bool { return !j.finished })

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +16,7 @@ import (
 	"github.com/sheaf-mr/sheaf/e2e/harness"
 )
 
-const success = "_SUCCESS"
+const success, jobsDir = "_SUCCESS", "_sheaf"
 
 func partName(i int) string { return fmt.Sprintf("part-%05d", i) }
 
@@ -59,7 +60,7 @@ func (w *watch) news() (arrived, changed bool, err error) {
 			case name == success:
 				w.stands = mask&(syscall.IN_MOVED_FROM|syscall.IN_DELETE) == 0
 				arrived, changed = w.stands, true
-			case strings.HasPrefix(name, "part-") && w.stands:
+			case !strings.HasPrefix(name, jobsDir) && w.stands:
 				return false, false, fmt.Errorf("%s changed beside it", name)
 			}
 		}
@@ -73,6 +74,19 @@ type sandbox struct {
 }
 
 func (s sandbox) locate(name string) string { return s.Path(name) }
+
+// Contents leaves out what is removed while it reads, as a job's own files may be.
+func (s sandbox) Contents(dir string) map[string]string {
+	texts := map[string]string{}
+	root := os.DirFS(s.Path(dir))
+	_ = fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, _ error) error {
+		if text, err := fs.ReadFile(root, name); err == nil {
+			texts[name] = string(text)
+		}
+		return nil
+	})
+	return texts
+}
 
 func (s sandbox) watch(output string) watcher {
 	if err := os.MkdirAll(s.Path(output), 0o777); err != nil {
