@@ -24,7 +24,12 @@ func TestProtocolAgainstASecondJobThatFreezesToo(t *testing.T) {
 	storagetest.AgainstASecondJobThatFreezesToo(t, kinds())
 }
 
-func TestProtocolWithFiles(t *testing.T) { storagetest.WithFiles(t, kinds()) }
+// SeaweedFS takes no file where a directory has just been until it has removed that, which no count of requests can bound.
+func TestProtocolWithFiles(t *testing.T) {
+	storagetest.WithFiles(t, slices.DeleteFunc(kinds(), func(k storagetest.Kind) bool {
+		return k.Name == "seaweedfs" || k.Name == "open-seaweedfs"
+	}))
+}
 
 func TestTwoCleanUpsDoNotKeepFencingEachOther(t *testing.T) {
 	storagetest.TwoCleanUps(t, kind("like-minio", 1, 1))

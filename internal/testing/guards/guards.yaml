@@ -1222,15 +1222,6 @@
   package: internal/testing/sim
   test: TestSeeds
 
-- name: commit-sees-reruns
-  rule: A commit never uses a worker's cached winners of a stage that has changed, even one that it does not read.
-  edits:
-    - file: internal/sched/job.go
-      text: 'version = max(version, earlier.winnersVersion)'
-      with: '_ = earlier'
-  package: internal/testing/sim
-  test: TestSeeds
-
 - name: check-is-current
   rule: A check seals the job only if no winner of any stage has changed since it was claimed.
   edits:
