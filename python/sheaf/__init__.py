@@ -15,5 +15,6 @@ functions on the data.
 # Each job starts Python several times, so these modules import what is slow (typing, re, json, subprocess) only where they use it.
 from ._dataset import Dataset, Files, Groups, Lines, Output, Rows
 from ._job import Job, job
+from ._run import JobError, run
 
-__all__ = ["Dataset", "Files", "Groups", "Job", "Lines", "Output", "Rows", "job"]
+__all__ = ["Dataset", "Files", "Groups", "Job", "JobError", "Lines", "Output", "Rows", "job", "run"]

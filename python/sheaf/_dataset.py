@@ -222,7 +222,7 @@ class Dataset(Generic[T]):
             if name in ("aggregate", "top", "reduce"):
                 raise AttributeError(f"{name}() comes after group_by(). For one group of all items, write group_by().{name}(...)")
             known = [method for method in dir(Dataset) if not method.startswith("_")]
-            raise AttributeError(f"a dataset has no method {name!r}.{suggest(name, known)}", name=None)
+            raise AttributeError(f"a dataset has no method {name!r}.{suggest(name, known)}", name=name, obj=None)
 
 
 class Rows(Dataset[Row]):
@@ -289,7 +289,7 @@ class Groups(Generic[T]):
             raise TypeError(UNFINISHED_GROUPS)
 
         def __getattr__(self, name: str) -> NoReturn:
-            raise AttributeError(f"{UNFINISHED_GROUPS}, not .{name}", name=None)
+            raise AttributeError(f"{UNFINISHED_GROUPS}, not .{name}", name=name, obj=None)
 
 
 class Output:
@@ -309,7 +309,7 @@ class Output:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> NoReturn:
-            raise AttributeError(f"output() comes last, so .{name} must come before it", name=None)
+            raise AttributeError(f"output() comes last, so .{name} must come before it", name=name, obj=None)
 
 
 def _node_of(method: str, other: object) -> Node:

@@ -60,7 +60,8 @@ class Node:
             "then_by": self.then_by,
             "drops_key": self.drops_key,
             "pairs": [{"name": name, "value": value} for name, value in self.pairs],
-            "top": self.top,
+            # As JSON has an int64.
+            "top": str(self.top or ""),
             "on": self.on,
             "how": self.how,
         }

@@ -37,8 +37,6 @@ def parse(text: str, annotation: Any) -> object:
     (7, None, ['en', 'de'])
     """
     choices = _choices(annotation)
-    if NoneType in choices and not text:
-        return None
     reasons = []
     for choice in choices:
         if choice is not NoneType:
@@ -46,6 +44,8 @@ def parse(text: str, annotation: Any) -> object:
                 return _parse_one(text, choice)
             except ValueError as error:
                 reasons.append(str(error))
+    if NoneType in choices and not text:
+        return None
     raise ValueError(", and ".join(reasons))
 
 

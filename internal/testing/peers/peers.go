@@ -45,6 +45,12 @@ func PythonPath(t testing.TB) string {
 	return need(t, "python3 with pyarrow", findPython())
 }
 
+// PytestPath returns the path of the pytest command.
+func PytestPath(t testing.TB) string {
+	t.Helper()
+	return need(t, "pytest", find("pytest"))
+}
+
 var (
 	findDuckDB = sync.OnceValue(func() string { return find("duckdb") })
 	findPython = sync.OnceValue(func() string {
