@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
+	"github.com/sheaf-mr/sheaf/internal/testing/peers"
 )
 
 var goInstall = flag.Bool("go-install", false, "also test `go install` from a git URL, which compiles every dependency anew")
@@ -37,6 +38,15 @@ func TestRelease(t *testing.T) {
 		bash -n root/usr/share/bash-completion/completions/sheaf`)
 	wantText(t, s.Bash("zcat root/usr/share/man/man1/sheaf-run.1.gz").Stdout, "--mapper", "**")
 	countsWords(t, s.Path("root/usr/bin/sheaf"))
+
+	t.Run("wheel", func(t *testing.T) {
+		user := harness.New(t)
+		user.Env = append(user.Env, "PYTHON="+peers.PythonPath(t), "DIST="+s.Path("dist"))
+		user.Bash(`"$PYTHON" -m venv --without-pip env
+			"$PYTHON" -m pip --python env/bin/python install --no-index --no-compile --find-links "$DIST" sheaf==0.9.0
+			test -f env/lib/python*/site-packages/sheaf/py.typed`)
+		countsWords(t, user.Path("env/bin/sheaf"))
+	})
 }
 
 func TestGoInstallFromAGitURL(t *testing.T) {
