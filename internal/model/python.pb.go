@@ -677,7 +677,9 @@ type PythonEnv struct {
 	// The tasks run on other machines, which must be checked first.
 	OnCluster bool `protobuf:"varint,4,opt,name=on_cluster,json=onCluster" json:"on_cluster,omitempty"`
 	// By parameter, the shipped file or directory whose local path it gets.
-	PathParams    map[string]string `protobuf:"bytes,5,rep,name=path_params,json=pathParams" json:"path_params,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	PathParams map[string]string `protobuf:"bytes,5,rep,name=path_params,json=pathParams" json:"path_params,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// On a cluster, what the step imports. Of each, only versions and needed_to_load are set.
+	Packages      map[string]*PythonPackage `protobuf:"bytes,6,rep,name=packages" json:"packages,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -747,19 +749,27 @@ func (x *PythonEnv) GetPathParams() map[string]string {
 	return nil
 }
 
+func (x *PythonEnv) GetPackages() map[string]*PythonPackage {
+	if x != nil {
+		return x.Packages
+	}
+	return nil
+}
+
 // PythonCode is what planning has found out about a job's code.
 type PythonCode struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The local modules and their data, the job's file included: absolute paths, by name in the task's directory.
-	Files map[string]string `protobuf:"bytes,1,rep,name=files" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Files that the code names, and that are left out because they are hidden or look like secrets.
-	Withheld []string `protobuf:"bytes,2,rep,name=withheld" json:"withheld,omitempty"`
-	// The top-level names of the local modules.
-	Modules []string `protobuf:"bytes,3,rep,name=modules" json:"modules,omitempty"`
-	// The job's file, cut up. The first part is all that no other has, and every stage depends on it.
-	Parts []*PythonPart `protobuf:"bytes,4,rep,name=parts" json:"parts,omitempty"`
-	// The installed packages that any part imports, by module.
-	Packages      map[string]*PythonPackage `protobuf:"bytes,5,rep,name=packages" json:"packages,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The name of the job's file in the task's directory.
+	File string `protobuf:"bytes,1,opt,name=file" json:"file,omitempty"`
+	// The job's file and the local modules, and the data of their packages: absolute paths, by name in the task's directory.
+	Modules map[string]string `protobuf:"bytes,2,rep,name=modules" json:"modules,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Data    map[string]string `protobuf:"bytes,3,rep,name=data" json:"data,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Data that the code may mean, and that is left out: why, by absolute path.
+	Withheld map[string]string `protobuf:"bytes,4,rep,name=withheld" json:"withheld,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The job's file, cut up. Every stage depends on the first part, which is all that no other has.
+	Parts []*PythonPart `protobuf:"bytes,5,rep,name=parts" json:"parts,omitempty"`
+	// The installed packages that the code imports, by top-level module.
+	Packages      map[string]*PythonPackage `protobuf:"bytes,6,rep,name=packages" json:"packages,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -794,23 +804,30 @@ func (*PythonCode) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_python_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *PythonCode) GetFiles() map[string]string {
+func (x *PythonCode) GetFile() string {
 	if x != nil {
-		return x.Files
+		return x.File
 	}
-	return nil
+	return ""
 }
 
-func (x *PythonCode) GetWithheld() []string {
-	if x != nil {
-		return x.Withheld
-	}
-	return nil
-}
-
-func (x *PythonCode) GetModules() []string {
+func (x *PythonCode) GetModules() map[string]string {
 	if x != nil {
 		return x.Modules
+	}
+	return nil
+}
+
+func (x *PythonCode) GetData() map[string]string {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *PythonCode) GetWithheld() map[string]string {
+	if x != nil {
+		return x.Withheld
 	}
 	return nil
 }
@@ -829,19 +846,16 @@ func (x *PythonCode) GetPackages() map[string]*PythonPackage {
 	return nil
 }
 
-// PythonPart is a function or class of a job's file that only some nodes can reach, or else the rest of the code.
+// PythonPart is a function, class or lambda of a job's file that only some nodes can reach, or else the rest of the file.
 type PythonPart struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Name   string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Digest string                 `protobuf:"bytes,2,opt,name=digest" json:"digest,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	// Its code, without comments or line numbers.
+	Source string `protobuf:"bytes,2,opt,name=source" json:"source,omitempty"`
 	// The nodes whose functions can reach it.
 	Nodes []int32 `protobuf:"varint,3,rep,packed,name=nodes" json:"nodes,omitempty"`
-	// The installed modules that it imports, and those of them that it cannot do without.
-	Imports  []string `protobuf:"bytes,4,rep,name=imports" json:"imports,omitempty"`
-	Required []string `protobuf:"bytes,5,rep,name=required" json:"required,omitempty"`
-	// Its strings that could name a variable or a program, and the files outside the shipped ones that it names.
-	Words         []string `protobuf:"bytes,6,rep,name=words" json:"words,omitempty"`
-	Paths         []string `protobuf:"bytes,7,rep,name=paths" json:"paths,omitempty"`
+	// The keys of PythonCode.packages that it imports. The first part also has those of the local modules.
+	Imports       []string `protobuf:"bytes,4,rep,name=imports" json:"imports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -883,9 +897,9 @@ func (x *PythonPart) GetName() string {
 	return ""
 }
 
-func (x *PythonPart) GetDigest() string {
+func (x *PythonPart) GetSource() string {
 	if x != nil {
-		return x.Digest
+		return x.Source
 	}
 	return ""
 }
@@ -904,32 +918,16 @@ func (x *PythonPart) GetImports() []string {
 	return nil
 }
 
-func (x *PythonPart) GetRequired() []string {
-	if x != nil {
-		return x.Required
-	}
-	return nil
-}
-
-func (x *PythonPart) GetWords() []string {
-	if x != nil {
-		return x.Words
-	}
-	return nil
-}
-
-func (x *PythonPart) GetPaths() []string {
-	if x != nil {
-		return x.Paths
-	}
-	return nil
-}
-
+// PythonPackage is an installed module, as it was when the job was planned.
 type PythonPackage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The distributions that provide the module, as in "numpy 2.1.0", and those that they require in turn.
-	Distributions []string `protobuf:"bytes,1,rep,name=distributions" json:"distributions,omitempty"`
-	Requires      []string `protobuf:"bytes,2,rep,name=requires" json:"requires,omitempty"`
+	// The versions of the distributions that provide it, and of those that they require in turn, by name.
+	Versions map[string]string `protobuf:"bytes,1,rep,name=versions" json:"versions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Requires map[string]string `protobuf:"bytes,2,rep,name=requires" json:"requires,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The job's file does not load without it.
+	NeededToLoad bool `protobuf:"varint,3,opt,name=needed_to_load,json=neededToLoad" json:"needed_to_load,omitempty"`
+	// Files that change or go when any of those is installed again.
+	Metadata      []string `protobuf:"bytes,4,rep,name=metadata" json:"metadata,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -964,16 +962,75 @@ func (*PythonPackage) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_python_proto_rawDescGZIP(), []int{9}
 }
 
-func (x *PythonPackage) GetDistributions() []string {
+func (x *PythonPackage) GetVersions() map[string]string {
 	if x != nil {
-		return x.Distributions
+		return x.Versions
 	}
 	return nil
 }
 
-func (x *PythonPackage) GetRequires() []string {
+func (x *PythonPackage) GetRequires() map[string]string {
 	if x != nil {
 		return x.Requires
+	}
+	return nil
+}
+
+func (x *PythonPackage) GetNeededToLoad() bool {
+	if x != nil {
+		return x.NeededToLoad
+	}
+	return false
+}
+
+func (x *PythonPackage) GetMetadata() []string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+// PythonFingerprint is what a Python stage's result depends on: digests and versions, by the names that users know.
+type PythonFingerprint struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       map[string]string      `protobuf:"bytes,1,rep,name=entries" json:"entries,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PythonFingerprint) Reset() {
+	*x = PythonFingerprint{}
+	mi := &file_sheaf_v1_python_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PythonFingerprint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PythonFingerprint) ProtoMessage() {}
+
+func (x *PythonFingerprint) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_python_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PythonFingerprint.ProtoReflect.Descriptor instead.
+func (*PythonFingerprint) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_python_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PythonFingerprint) GetEntries() map[string]string {
+	if x != nil {
+		return x.Entries
 	}
 	return nil
 }
@@ -1059,7 +1116,7 @@ const file_sheaf_v1_python_proto_rawDesc = "" +
 	"\vPythonStage\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\x05R\x05nodes\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x05R\aresults\x12\x14\n" +
-	"\x05needs\x18\x03 \x01(\tR\x05needs\"\x83\x02\n" +
+	"\x05needs\x18\x03 \x01(\tR\x05needs\"\x98\x03\n" +
 	"\tPythonEnv\x12 \n" +
 	"\vinterpreter\x18\x01 \x01(\tR\vinterpreter\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
@@ -1067,36 +1124,56 @@ const file_sheaf_v1_python_proto_rawDesc = "" +
 	"\n" +
 	"on_cluster\x18\x04 \x01(\bR\tonCluster\x12D\n" +
 	"\vpath_params\x18\x05 \x03(\v2#.sheaf.v1.PythonEnv.PathParamsEntryR\n" +
-	"pathParams\x1a=\n" +
+	"pathParams\x12=\n" +
+	"\bpackages\x18\x06 \x03(\v2!.sheaf.v1.PythonEnv.PackagesEntryR\bpackages\x1a=\n" +
 	"\x0fPathParamsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf5\x02\n" +
-	"\n" +
-	"PythonCode\x125\n" +
-	"\x05files\x18\x01 \x03(\v2\x1f.sheaf.v1.PythonCode.FilesEntryR\x05files\x12\x1a\n" +
-	"\bwithheld\x18\x02 \x03(\tR\bwithheld\x12\x18\n" +
-	"\amodules\x18\x03 \x03(\tR\amodules\x12*\n" +
-	"\x05parts\x18\x04 \x03(\v2\x14.sheaf.v1.PythonPartR\x05parts\x12>\n" +
-	"\bpackages\x18\x05 \x03(\v2\".sheaf.v1.PythonCode.PackagesEntryR\bpackages\x1a8\n" +
-	"\n" +
-	"FilesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aT\n" +
 	"\rPackagesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
-	"\x05value\x18\x02 \x01(\v2\x17.sheaf.v1.PythonPackageR\x05value:\x028\x01\"\xb0\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x17.sheaf.v1.PythonPackageR\x05value:\x028\x01\"\xc5\x04\n" +
+	"\n" +
+	"PythonCode\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\x12;\n" +
+	"\amodules\x18\x02 \x03(\v2!.sheaf.v1.PythonCode.ModulesEntryR\amodules\x122\n" +
+	"\x04data\x18\x03 \x03(\v2\x1e.sheaf.v1.PythonCode.DataEntryR\x04data\x12>\n" +
+	"\bwithheld\x18\x04 \x03(\v2\".sheaf.v1.PythonCode.WithheldEntryR\bwithheld\x12*\n" +
+	"\x05parts\x18\x05 \x03(\v2\x14.sheaf.v1.PythonPartR\x05parts\x12>\n" +
+	"\bpackages\x18\x06 \x03(\v2\".sheaf.v1.PythonCode.PackagesEntryR\bpackages\x1a:\n" +
+	"\fModulesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
+	"\tDataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rWithheldEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aT\n" +
+	"\rPackagesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
+	"\x05value\x18\x02 \x01(\v2\x17.sheaf.v1.PythonPackageR\x05value:\x028\x01\"h\n" +
 	"\n" +
 	"PythonPart\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x14\n" +
+	"\x06source\x18\x02 \x01(\tR\x06source\x12\x14\n" +
 	"\x05nodes\x18\x03 \x03(\x05R\x05nodes\x12\x18\n" +
-	"\aimports\x18\x04 \x03(\tR\aimports\x12\x1a\n" +
-	"\brequired\x18\x05 \x03(\tR\brequired\x12\x14\n" +
-	"\x05words\x18\x06 \x03(\tR\x05words\x12\x14\n" +
-	"\x05paths\x18\a \x03(\tR\x05paths\"Q\n" +
-	"\rPythonPackage\x12$\n" +
-	"\rdistributions\x18\x01 \x03(\tR\rdistributions\x12\x1a\n" +
-	"\brequires\x18\x02 \x03(\tR\brequiresB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\aimports\x18\x04 \x03(\tR\aimports\"\xd1\x02\n" +
+	"\rPythonPackage\x12A\n" +
+	"\bversions\x18\x01 \x03(\v2%.sheaf.v1.PythonPackage.VersionsEntryR\bversions\x12A\n" +
+	"\brequires\x18\x02 \x03(\v2%.sheaf.v1.PythonPackage.RequiresEntryR\brequires\x12$\n" +
+	"\x0eneeded_to_load\x18\x03 \x01(\bR\fneededToLoad\x12\x1a\n" +
+	"\bmetadata\x18\x04 \x03(\tR\bmetadata\x1a;\n" +
+	"\rVersionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rRequiresEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x93\x01\n" +
+	"\x11PythonFingerprint\x12B\n" +
+	"\aentries\x18\x01 \x03(\v2(.sheaf.v1.PythonFingerprint.EntriesEntryR\aentries\x1a:\n" +
+	"\fEntriesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_sheaf_v1_python_proto_rawDescOnce sync.Once
@@ -1111,28 +1188,35 @@ func file_sheaf_v1_python_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_python_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_sheaf_v1_python_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_sheaf_v1_python_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_sheaf_v1_python_proto_goTypes = []any{
-	(PythonNode_Op)(0),    // 0: sheaf.v1.PythonNode.Op
-	(*PythonJob)(nil),     // 1: sheaf.v1.PythonJob
-	(*PythonNode)(nil),    // 2: sheaf.v1.PythonNode
-	(*PythonPair)(nil),    // 3: sheaf.v1.PythonPair
-	(*PythonResult)(nil),  // 4: sheaf.v1.PythonResult
-	(*PythonStep)(nil),    // 5: sheaf.v1.PythonStep
-	(*PythonStage)(nil),   // 6: sheaf.v1.PythonStage
-	(*PythonEnv)(nil),     // 7: sheaf.v1.PythonEnv
-	(*PythonCode)(nil),    // 8: sheaf.v1.PythonCode
-	(*PythonPart)(nil),    // 9: sheaf.v1.PythonPart
-	(*PythonPackage)(nil), // 10: sheaf.v1.PythonPackage
-	nil,                   // 11: sheaf.v1.PythonJob.PathParamsEntry
-	nil,                   // 12: sheaf.v1.PythonEnv.PathParamsEntry
-	nil,                   // 13: sheaf.v1.PythonCode.FilesEntry
-	nil,                   // 14: sheaf.v1.PythonCode.PackagesEntry
+	(PythonNode_Op)(0),        // 0: sheaf.v1.PythonNode.Op
+	(*PythonJob)(nil),         // 1: sheaf.v1.PythonJob
+	(*PythonNode)(nil),        // 2: sheaf.v1.PythonNode
+	(*PythonPair)(nil),        // 3: sheaf.v1.PythonPair
+	(*PythonResult)(nil),      // 4: sheaf.v1.PythonResult
+	(*PythonStep)(nil),        // 5: sheaf.v1.PythonStep
+	(*PythonStage)(nil),       // 6: sheaf.v1.PythonStage
+	(*PythonEnv)(nil),         // 7: sheaf.v1.PythonEnv
+	(*PythonCode)(nil),        // 8: sheaf.v1.PythonCode
+	(*PythonPart)(nil),        // 9: sheaf.v1.PythonPart
+	(*PythonPackage)(nil),     // 10: sheaf.v1.PythonPackage
+	(*PythonFingerprint)(nil), // 11: sheaf.v1.PythonFingerprint
+	nil,                       // 12: sheaf.v1.PythonJob.PathParamsEntry
+	nil,                       // 13: sheaf.v1.PythonEnv.PathParamsEntry
+	nil,                       // 14: sheaf.v1.PythonEnv.PackagesEntry
+	nil,                       // 15: sheaf.v1.PythonCode.ModulesEntry
+	nil,                       // 16: sheaf.v1.PythonCode.DataEntry
+	nil,                       // 17: sheaf.v1.PythonCode.WithheldEntry
+	nil,                       // 18: sheaf.v1.PythonCode.PackagesEntry
+	nil,                       // 19: sheaf.v1.PythonPackage.VersionsEntry
+	nil,                       // 20: sheaf.v1.PythonPackage.RequiresEntry
+	nil,                       // 21: sheaf.v1.PythonFingerprint.EntriesEntry
 }
 var file_sheaf_v1_python_proto_depIdxs = []int32{
 	2,  // 0: sheaf.v1.PythonJob.nodes:type_name -> sheaf.v1.PythonNode
 	4,  // 1: sheaf.v1.PythonJob.results:type_name -> sheaf.v1.PythonResult
-	11, // 2: sheaf.v1.PythonJob.path_params:type_name -> sheaf.v1.PythonJob.PathParamsEntry
+	12, // 2: sheaf.v1.PythonJob.path_params:type_name -> sheaf.v1.PythonJob.PathParamsEntry
 	8,  // 3: sheaf.v1.PythonJob.code:type_name -> sheaf.v1.PythonCode
 	0,  // 4: sheaf.v1.PythonNode.op:type_name -> sheaf.v1.PythonNode.Op
 	3,  // 5: sheaf.v1.PythonNode.pairs:type_name -> sheaf.v1.PythonPair
@@ -1140,16 +1224,23 @@ var file_sheaf_v1_python_proto_depIdxs = []int32{
 	6,  // 7: sheaf.v1.PythonStep.map:type_name -> sheaf.v1.PythonStage
 	6,  // 8: sheaf.v1.PythonStep.reduce:type_name -> sheaf.v1.PythonStage
 	7,  // 9: sheaf.v1.PythonStep.env:type_name -> sheaf.v1.PythonEnv
-	12, // 10: sheaf.v1.PythonEnv.path_params:type_name -> sheaf.v1.PythonEnv.PathParamsEntry
-	13, // 11: sheaf.v1.PythonCode.files:type_name -> sheaf.v1.PythonCode.FilesEntry
-	9,  // 12: sheaf.v1.PythonCode.parts:type_name -> sheaf.v1.PythonPart
-	14, // 13: sheaf.v1.PythonCode.packages:type_name -> sheaf.v1.PythonCode.PackagesEntry
-	10, // 14: sheaf.v1.PythonCode.PackagesEntry.value:type_name -> sheaf.v1.PythonPackage
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	13, // 10: sheaf.v1.PythonEnv.path_params:type_name -> sheaf.v1.PythonEnv.PathParamsEntry
+	14, // 11: sheaf.v1.PythonEnv.packages:type_name -> sheaf.v1.PythonEnv.PackagesEntry
+	15, // 12: sheaf.v1.PythonCode.modules:type_name -> sheaf.v1.PythonCode.ModulesEntry
+	16, // 13: sheaf.v1.PythonCode.data:type_name -> sheaf.v1.PythonCode.DataEntry
+	17, // 14: sheaf.v1.PythonCode.withheld:type_name -> sheaf.v1.PythonCode.WithheldEntry
+	9,  // 15: sheaf.v1.PythonCode.parts:type_name -> sheaf.v1.PythonPart
+	18, // 16: sheaf.v1.PythonCode.packages:type_name -> sheaf.v1.PythonCode.PackagesEntry
+	19, // 17: sheaf.v1.PythonPackage.versions:type_name -> sheaf.v1.PythonPackage.VersionsEntry
+	20, // 18: sheaf.v1.PythonPackage.requires:type_name -> sheaf.v1.PythonPackage.RequiresEntry
+	21, // 19: sheaf.v1.PythonFingerprint.entries:type_name -> sheaf.v1.PythonFingerprint.EntriesEntry
+	10, // 20: sheaf.v1.PythonEnv.PackagesEntry.value:type_name -> sheaf.v1.PythonPackage
+	10, // 21: sheaf.v1.PythonCode.PackagesEntry.value:type_name -> sheaf.v1.PythonPackage
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_python_proto_init() }
@@ -1163,7 +1254,7 @@ func file_sheaf_v1_python_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_python_proto_rawDesc), len(file_sheaf_v1_python_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1326,7 +1326,7 @@ type Stage struct {
 	// By name, a digest of each variable of Outside.variables that was set. They stay out of the staged file, where
 	// anyone who reads the output could test guesses at a secret.
 	Variables map[string]string `protobuf:"bytes,10,rep,name=variables" json:"variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// For a Python stage, a digest of the code that it can reach. In a fix it stands for the job's file, whatever else in that has changed.
+	// For a Python stage, the digest of the staged PythonFingerprint. In a fix it stands for the bundle, of which the stage uses only a part.
 	Code          string `protobuf:"bytes,11,opt,name=code" json:"code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
