@@ -1301,7 +1301,9 @@ type BadRecords struct {
 	InputRecords int64 `protobuf:"varint,3,opt,name=input_records,json=inputRecords" json:"input_records,omitempty"`
 	InputBytes   int64 `protobuf:"varint,4,opt,name=input_bytes,json=inputBytes" json:"input_bytes,omitempty"`
 	// The place and the error of one, for people.
-	Example       string `protobuf:"bytes,5,opt,name=example" json:"example,omitempty"`
+	Example string `protobuf:"bytes,5,opt,name=example" json:"example,omitempty"`
+	// The size of the attempt's list of them, which is one of its Result.files. Sums leave it out.
+	ListBytes     int64 `protobuf:"varint,6,opt,name=list_bytes,json=listBytes" json:"list_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1369,6 +1371,13 @@ func (x *BadRecords) GetExample() string {
 		return x.Example
 	}
 	return ""
+}
+
+func (x *BadRecords) GetListBytes() int64 {
+	if x != nil {
+		return x.ListBytes
+	}
+	return 0
 }
 
 // Skipped counts the bad files that were left out, and lists the first of them.
@@ -1664,9 +1673,11 @@ type Problem struct {
 	// The files may well exist, but the attempt could not reach the live workers that hold them.
 	Unreachable bool `protobuf:"varint,7,opt,name=unreachable" json:"unreachable,omitempty"`
 	// The worker ended the attempt because its code made no progress for Policy.stall_timeout.
-	Stalled       bool `protobuf:"varint,8,opt,name=stalled" json:"stalled,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Stalled bool `protobuf:"varint,8,opt,name=stalled" json:"stalled,omitempty"`
+	// The attempt refused the results of an earlier stage, and ran no code.
+	OfEarlierStage bool `protobuf:"varint,9,opt,name=of_earlier_stage,json=ofEarlierStage" json:"of_earlier_stage,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Problem) Reset() {
@@ -1755,6 +1766,13 @@ func (x *Problem) GetStalled() bool {
 	return false
 }
 
+func (x *Problem) GetOfEarlierStage() bool {
+	if x != nil {
+		return x.OfEarlierStage
+	}
+	return false
+}
+
 // Status is a job as users see it.
 type Status struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -1787,7 +1805,7 @@ type Status struct {
 	Migrated    bool       `protobuf:"varint,22,opt,name=migrated" json:"migrated,omitempty"`
 	// Writing.format, which is empty unless the result is rows.
 	Format string `protobuf:"bytes,23,opt,name=format" json:"format,omitempty"`
-	// The sums of the winners' Result.files, with no digest.
+	// The files that the user's code has left for the output, with no digest.
 	Files *StagedFiles `protobuf:"bytes,24,opt,name=files" json:"files,omitempty"`
 	// Set if the job may set bad records aside, or has done so.
 	BadRecords *BadRecords `protobuf:"bytes,25,opt,name=bad_records,json=badRecords" json:"bad_records,omitempty"`
@@ -2028,7 +2046,7 @@ type ResultStatus struct {
 	Records int64  `protobuf:"varint,3,opt,name=records" json:"records,omitempty"`
 	Bytes   int64  `protobuf:"varint,4,opt,name=bytes" json:"bytes,omitempty"`
 	Parts   int64  `protobuf:"varint,5,opt,name=parts" json:"parts,omitempty"`
-	// Its parts lie in partitions, and so count in Status.files too.
+	// Its parts lie in partitions.
 	Partitioned   bool `protobuf:"varint,6,opt,name=partitioned" json:"partitioned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2125,7 +2143,9 @@ type StageStatus struct {
 	EndedAt     int64        `protobuf:"varint,11,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
 	SlowestTask *SlowestTask `protobuf:"bytes,12,opt,name=slowest_task,json=slowestTask" json:"slowest_task,omitempty"`
 	// In a job of several steps, which one it belongs to, such as "2 of 3 (rank)".
-	Step          string `protobuf:"bytes,13,opt,name=step" json:"step,omitempty"`
+	Step string `protobuf:"bytes,13,opt,name=step" json:"step,omitempty"`
+	// How many winners' parts are left out for being empty.
+	OmittedParts  int64 `protobuf:"varint,14,opt,name=omitted_parts,json=omittedParts" json:"omitted_parts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2249,6 +2269,13 @@ func (x *StageStatus) GetStep() string {
 		return x.Step
 	}
 	return ""
+}
+
+func (x *StageStatus) GetOmittedParts() int64 {
+	if x != nil {
+		return x.OmittedParts
+	}
+	return 0
 }
 
 // SlowestTask is a task that took so much longer than the rest of its stage that the job had to wait for it.
@@ -2516,7 +2543,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04Skew\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
-	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\"\x9c\x01\n" +
+	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\"\xbb\x01\n" +
 	"\n" +
 	"BadRecords\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x18\n" +
@@ -2524,7 +2551,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\rinput_records\x18\x03 \x01(\x03R\finputRecords\x12\x1f\n" +
 	"\vinput_bytes\x18\x04 \x01(\x03R\n" +
 	"inputBytes\x12\x18\n" +
-	"\aexample\x18\x05 \x01(\tR\aexample\"H\n" +
+	"\aexample\x18\x05 \x01(\tR\aexample\x12\x1d\n" +
+	"\n" +
+	"list_bytes\x18\x06 \x01(\x03R\tlistBytes\"H\n" +
 	"\aSkipped\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12'\n" +
 	"\x05files\x18\x02 \x03(\v2\x11.sheaf.v1.BadFileR\x05files\"5\n" +
@@ -2547,7 +2576,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\tcode_time\x18\x06 \x01(\x03R\bcodeTime\x12\x1b\n" +
 	"\tsort_time\x18\a \x01(\x03R\bsortTime\x12!\n" +
 	"\fshuffle_time\x18\b \x01(\x03R\vshuffleTime\x12!\n" +
-	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\"\xca\x03\n" +
+	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\"\xf4\x03\n" +
 	"\aProblem\x12-\n" +
 	"\x05class\x18\x01 \x01(\x0e2\x17.sheaf.v1.Problem.ClassR\x05class\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
@@ -2557,7 +2586,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"lostSource\x12=\n" +
 	"\x12other_lost_sources\x18\x06 \x03(\v2\x0f.sheaf.v1.ClaimR\x10otherLostSources\x12 \n" +
 	"\vunreachable\x18\a \x01(\bR\vunreachable\x12\x18\n" +
-	"\astalled\x18\b \x01(\bR\astalled\"\x98\x01\n" +
+	"\astalled\x18\b \x01(\bR\astalled\x12(\n" +
+	"\x10of_earlier_stage\x18\t \x01(\bR\x0eofEarlierStage\"\x98\x01\n" +
 	"\x05Class\x12\x15\n" +
 	"\x11CLASS_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fCLASS_FAILED\x10\x01\x12\x13\n" +
@@ -2609,7 +2639,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\arecords\x18\x03 \x01(\x03R\arecords\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12\x14\n" +
 	"\x05parts\x18\x05 \x01(\x03R\x05parts\x12 \n" +
-	"\vpartitioned\x18\x06 \x01(\bR\vpartitioned\"\x8e\x03\n" +
+	"\vpartitioned\x18\x06 \x01(\bR\vpartitioned\"\xb3\x03\n" +
 	"\vStageStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -2625,7 +2655,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	" \x01(\x03R\tstartedAt\x12\x19\n" +
 	"\bended_at\x18\v \x01(\x03R\aendedAt\x128\n" +
 	"\fslowest_task\x18\f \x01(\v2\x15.sheaf.v1.SlowestTaskR\vslowestTask\x12\x12\n" +
-	"\x04step\x18\r \x01(\tR\x04step\"\x90\x01\n" +
+	"\x04step\x18\r \x01(\tR\x04step\x12#\n" +
+	"\romitted_parts\x18\x0e \x01(\x03R\fomittedParts\"\x90\x01\n" +
 	"\vSlowestTask\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\x05R\x04task\x12\x12\n" +
 	"\x04took\x18\x02 \x01(\x03R\x04took\x12\x14\n" +
