@@ -788,7 +788,9 @@ type Replay struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Shows Replay_Shows           `protobuf:"varint,1,opt,name=shows,enum=sheaf.v1.Replay_Shows" json:"shows,omitempty"`
 	// Without one, the attempt has all of its input.
-	Records       *RecordRange `protobuf:"bytes,2,opt,name=records" json:"records,omitempty"`
+	Records *RecordRange `protobuf:"bytes,2,opt,name=records" json:"records,omitempty"`
+	// For --pdb, a directory with the named pipes "in" and "out", over which Python's debugger talks to the user.
+	Debugger      string `protobuf:"bytes,3,opt,name=debugger" json:"debugger,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -835,6 +837,13 @@ func (x *Replay) GetRecords() *RecordRange {
 		return x.Records
 	}
 	return nil
+}
+
+func (x *Replay) GetDebugger() string {
+	if x != nil {
+		return x.Debugger
+	}
+	return ""
 }
 
 // RecordRange is the half-open range [from, to) of a task's records: a map's lines or whole files, or a reduce's keys.
@@ -1241,10 +1250,11 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\x05trial\x18\r \x01(\v2\x15.sheaf.v1.RecordRangeR\x05trial\x1a?\n" +
 	"\x11FatalRecordsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xab\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc7\x01\n" +
 	"\x06Replay\x12,\n" +
 	"\x05shows\x18\x01 \x01(\x0e2\x16.sheaf.v1.Replay.ShowsR\x05shows\x12/\n" +
-	"\arecords\x18\x02 \x01(\v2\x15.sheaf.v1.RecordRangeR\arecords\"B\n" +
+	"\arecords\x18\x02 \x01(\v2\x15.sheaf.v1.RecordRangeR\arecords\x12\x1a\n" +
+	"\bdebugger\x18\x03 \x01(\tR\bdebugger\"B\n" +
 	"\x05Shows\x12\x15\n" +
 	"\x11SHOWS_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vSHOWS_INPUT\x10\x01\x12\x11\n" +

@@ -1,5 +1,5 @@
-// Package program holds the programs that `sheaf` itself runs in a worker's child: shell commands, the built-in jobs
-// and Hadoop Streaming. Each computes one attempt, and knows nothing of scheduling or of where its files are stored.
+// Package program holds the programs that `sheaf` itself runs in a worker's child: shell commands, the built-in jobs,
+// Python and Hadoop Streaming. Each computes one attempt, and knows nothing of scheduling or of where its files are stored.
 package program
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/builtin"
+	"github.com/sheaf-mr/sheaf/internal/program/python"
 	"github.com/sheaf-mr/sheaf/internal/program/streaming"
 )
 
@@ -39,6 +40,8 @@ func Named(builtinName string) (child.Program, error) {
 		return commands{}, nil
 	case builtinName == streaming.Name:
 		return streaming.Program{}, nil
+	case builtinName == python.Name:
+		return &python.Program{}, nil
 	case known:
 		return task.GoProgram(job), nil
 	}

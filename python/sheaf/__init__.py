@@ -16,5 +16,6 @@ functions on the data.
 from ._dataset import Dataset, Files, Groups, Lines, Output, Rows
 from ._job import Job, job
 from ._run import JobError, run
+from ._task_context import count, output_dir
 
-__all__ = ["Dataset", "Files", "Groups", "Job", "JobError", "Lines", "Output", "Rows", "job", "run"]
+__all__ = ["Dataset", "Files", "Groups", "Job", "JobError", "Lines", "Output", "Rows", "count", "job", "output_dir", "run"]

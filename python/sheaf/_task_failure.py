@@ -32,7 +32,7 @@ def describe(error: BaseException, directory: str) -> dict[str, object]:
 
 def debug(error: BaseException, directory: str, pipes: str) -> None:
     """Run pdb on the user's frames. `sheaf replay --pdb` joins the two named pipes in a directory to its terminal."""
-    import pdb
+    import pdb  # noqa: T100
 
     entries = []
     entry = error.__traceback__

@@ -63,10 +63,11 @@ class Stage:
     def run(self, frames: Iterator[list[Any]]) -> None:
         """Process the records, or in a reduce the groups, of all frames."""
         words, push, write = self._words, self._push, self._wire.items.write
-        records = chain.from_iterable(frames)
+        records: Iterator[Any] = chain.from_iterable(frames)
         if self._first.op == "reduce":
             records = self._groups(records)
-        for words[POSITION], record in enumerate(records):  # noqa: B020 The child reads it if this process dies.
+        # The child reads the position if this process fails or dies.
+        for words[POSITION], record in enumerate(records):
             push(record)
             write(END_OF_RECORD)
         for flush in reversed(self._flushes):
@@ -134,7 +135,13 @@ class Stage:
 
         if node.op == "map_batches":
             return self._batcher(node.size, flat_map_item, reads_borrowed)
-        pushes: dict[str, Push] = {"map": map_item, "filter": filter_item, "key": add_key, "flat_map": flat_map_item, "reduce": reduce_group}
+        pushes: dict[str, Push] = {
+            "map": map_item,
+            "filter": filter_item,
+            "key": add_key,
+            "flat_map": flat_map_item,
+            "reduce": reduce_group,
+        }
         return pushes.get(node.op, then)
 
     def _split(self, function: Any, when_true: Push, when_false: Push) -> Push:

@@ -87,7 +87,7 @@ def _describe_numpy(value: Any) -> tuple[object, ...]:
     if kind == "M" and value.dtype.name.endswith(("ns]", "ps]", "fs]", "as]")):
         # NumPy would give these as integers.
         rounded = value.astype("datetime64[us]")
-        if ((rounded != value) & (value == value)).any():
+        if rounded.astype(value.dtype).tobytes() != value.tobytes():
             return _refuse(f"has NumPy's type {value.dtype}, and is finer than a datetime; use astype('datetime64[us]')")
         value = rounded
     return _PLAIN, value.tolist()

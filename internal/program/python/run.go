@@ -135,7 +135,9 @@ func (r *run) addGroup(key row.Row, rows *task.Groups) error {
 	return nil
 }
 
-func (r *run) isFull() bool { return r.encoder.Len() >= frameBytes || len(r.filling.list) >= frameRecords }
+func (r *run) isFull() bool {
+	return r.encoder.Len() >= frameBytes || len(r.filling.list) >= frameRecords
+}
 
 func (r *run) frame() *frame {
 	if r.filling != nil {

@@ -15,7 +15,7 @@ type watcher struct {
 	// starting is set while Python imports and builds classes. Using the CPU or reading is then progress.
 	starting atomic.Bool
 	stalled  atomic.Bool
-	timeout atomic.Int64
+	timeout  atomic.Int64
 	// stop returns once the watcher has ended.
 	stop func()
 }

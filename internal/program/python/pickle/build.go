@@ -17,13 +17,13 @@ type rowBuilder struct {
 	// nested holds the row's lists and dicts, with a Struct for each dict whose keys are text.
 	nested []byte
 	// path leads, from the inside out, to a value that a row cannot hold.
-	path []string
+	path    []string
 	refusal string
 }
 
 var (
-errRefused = errors.New("a value was refused")
-keyedPrefix = row.Append(nil, row.TextValue([]byte(row.ItemColumn)))
+	errRefused  = errors.New("a value was refused")
+	keyedPrefix = row.Append(nil, row.TextValue([]byte(row.ItemColumn)))
 )
 
 // build takes what Decoder.refusal says of the item's first Missing value.
