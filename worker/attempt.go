@@ -38,7 +38,9 @@ type attempt struct {
 	allWinners [][]*model.Outcome
 	// staged says that the attempt has created its output file, and stagedFiles that it has begun to stage others.
 	staged, stagedFiles bool
-	stderr              string
+	// asLines says that the output file is a part of lines, where the spec leaves that open.
+	asLines bool
+	stderr  string
 	// Only a Replayer sets these.
 	replay *model.Replay
 	echo   io.Writer
@@ -109,7 +111,7 @@ func (a *attempt) discard() {
 	}
 	switch {
 	case a.staged && a.stage.WritesParts:
-		a.storage.Committer.Discard(storage.JobPart(a.spec, a.claim))
+		a.storage.Committer.Discard(storage.JobPart(a.spec, a.claim, a.asLines))
 	case a.staged:
 		a.storage.Shuffle.Discard(a.claim)
 	}

@@ -47,6 +47,7 @@ func (f *attemptFiles) Open(request *model.Open, give func(*os.File, int64)) (er
 	case what == model.Open_WHAT_BOUNDS && len(f.sources) > 0:
 		err = f.openSegment(f.sources[0], give)
 	case what == model.Open_WHAT_OUTPUT && f.output == nil:
+		f.asLines = request.AsLines
 		err = f.create(give)
 	default:
 		err = model.Problemf(model.Problem_CLASS_FAILED, "the job's process asked for %v %d, which its task does not have", what, index)
@@ -104,7 +105,7 @@ func (f *attemptFiles) lost(winner *model.Outcome, cause error) error {
 
 func (f *attemptFiles) create(give func(*os.File, int64)) (err error) {
 	if f.stage.WritesParts {
-		f.output, err = f.storage.Committer.Stage(f.ctx, storage.JobPart(f.spec, f.claim))
+		f.output, err = f.storage.Committer.Stage(f.ctx, storage.JobPart(f.spec, f.claim, f.asLines))
 	} else {
 		f.output, err = f.storage.Shuffle.Create(f.ctx, f.claim)
 	}

@@ -52,7 +52,7 @@ func (scriptedProgram) Run(_ context.Context, task *model.Task, host child.Host)
 	if err != nil {
 		return nil, err
 	}
-	out, err := host.Create()
+	out, err := host.Create(false)
 	if err != nil {
 		return nil, err
 	}

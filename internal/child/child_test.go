@@ -76,7 +76,7 @@ func (scriptedProgram) Run(_ context.Context, task *model.Task, host Host) (*mod
 			return nil, fmt.Errorf("opening: %w", err)
 		}
 		defer in.Close()
-		out, err := host.Create()
+		out, err := host.Create(false)
 		if err != nil {
 			return nil, err
 		}

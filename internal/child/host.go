@@ -26,7 +26,8 @@ type Host interface {
 	// returns how many bytes there are to read.
 	Open(request *model.Open) (io.ReadCloser, int64, error)
 	// Create returns the one file that the attempt writes, from start to end. The worker syncs it if need be.
-	Create() (io.WriteCloser, error)
+	// asLines is as in model.Open.
+	Create(asLines bool) (io.WriteCloser, error)
 	// Report says how far the attempt has come. The worker kills an attempt that stops reporting, so Report must not be
 	// called while nothing happens.
 	Report(progress *model.Progress)

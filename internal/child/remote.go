@@ -74,8 +74,8 @@ func (h *remoteHost) Open(request *model.Open) (io.ReadCloser, int64, error) {
 	}{io.LimitReader(file, length), file}, length, nil
 }
 
-func (h *remoteHost) Create() (io.WriteCloser, error) {
-	file, _, err := h.request(&model.Open{What: model.Open_WHAT_OUTPUT})
+func (h *remoteHost) Create(asLines bool) (io.WriteCloser, error) {
+	file, _, err := h.request(&model.Open{What: model.Open_WHAT_OUTPUT, AsLines: asLines})
 	if err != nil {
 		return nil, err
 	}

@@ -6,11 +6,11 @@ import "math/big"
 // names. One split may lack what others have. reader is a stage that reads this one, and makes the check before it runs.
 // What only the commit reads is left to CheckWinners.
 func (s *Spec) CheckResults(reader, stage *Stage, winners []*Outcome) error {
-	if stage.Kind != Stage_KIND_MAP || reader.Kind == Stage_KIND_COMMIT {
+	if !stage.Kind.MapsOrReduces() || reader.Kind == Stage_KIND_COMMIT {
 		return nil
 	}
-	if required := s.Steps[stage.Step].RequiredColumns; len(required) > 0 {
-		if err := checkColumns(required, winners); err != nil {
+	if s.seeksColumns(stage) {
+		if err := checkColumns(s.Steps[stage.Step].RequiredColumns, winners); err != nil {
 			return err
 		}
 	}
@@ -18,6 +18,14 @@ func (s *Spec) CheckResults(reader, stage *Stage, winners []*Outcome) error {
 		return checkFields(winners)
 	}
 	return nil
+}
+
+// seeksColumns reports whether a stage's tasks look for columns that some row must have.
+func (s *Spec) seeksColumns(stage *Stage) bool {
+	if int(stage.Step) >= len(s.Steps) || len(s.Steps[stage.Step].RequiredColumns) == 0 {
+		return false
+	}
+	return stage.Kind == Stage_KIND_MAP || stage.Kind == Stage_KIND_REDUCE && s.Steps[stage.Step].ReduceOutput != nil
 }
 
 // checkColumns passes over a column that no map has sought: its source had no rows.

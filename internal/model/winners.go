@@ -2,17 +2,19 @@ package model
 
 import (
 	"iter"
-	"slices"
 	"strings"
 )
 
 // NeedsCheck reports whether CheckWinners could refuse the job. withFiles says that some winner has Result.Files.
 // The scheduler seals any other job at once.
 func (s *Spec) NeedsCheck(withFiles bool) bool {
-	return withFiles || slices.ContainsFunc(s.Stages, func(stage *Stage) bool {
+	for i, stage := range s.Stages {
 		// Any other stage's results are checked by the tasks that read them.
-		return stage.WritesParts && stage.Kind == Stage_KIND_MAP && int(stage.Step) < len(s.Steps) && len(s.Steps[stage.Step].RequiredColumns) > 0
-	})
+		if stage.WritesParts && s.seeksColumns(stage) || s.mayMixItems(int32(i)) {
+			return true
+		}
+	}
+	return withFiles
 }
 
 // CheckWinners refuses what only all of a job's winners can show. It runs before the job is sealed, so the user can still
@@ -22,10 +24,13 @@ func (s *Spec) NeedsCheck(withFiles bool) bool {
 // A new refusal goes here. sched.Winners must pass on what it reads of a result, and NeedsCheck must hold whenever it can refuse.
 func (s *Spec) CheckWinners(winners [][]*Outcome, files iter.Seq2[string, TaskID]) error {
 	for i, ofStage := range winners {
-		if stage := s.Stages[i]; stage.WritesParts && stage.Kind == Stage_KIND_MAP {
+		if stage := s.Stages[i]; stage.WritesParts && s.seeksColumns(stage) {
 			if err := checkColumns(s.Steps[stage.Step].RequiredColumns, ofStage); err != nil {
 				return err
 			}
+		}
+		if err := s.checkItems(int32(i), ofStage); err != nil {
+			return err
 		}
 	}
 	if err := s.CheckBadRecords(badRecordsByStage(winners)); err != nil {

@@ -88,7 +88,7 @@ func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome
 			Result: &model.Result{
 				Size: winner.Result.Size, Digest: winner.Result.Digest,
 				FieldCheck: winner.Result.FieldCheck, ColumnCheck: winner.Result.ColumnCheck, Files: winner.Result.Files,
-				BadRecords: winner.Result.BadRecords,
+				BadRecords: winner.Result.BadRecords, Content: winner.Result.Content,
 			},
 			Location: s.currentLocation(winner.Location),
 		})

@@ -35,10 +35,10 @@ func (l Layout) plain() bool {
 	return !slices.ContainsFunc(l.Results, func(r Result) bool { return r.Name != "" || len(r.PartitionBy) > 0 })
 }
 
-// JobPart is PartOf for a stage of a job, whose result may have a name.
-func JobPart(spec *model.Spec, claim *model.Claim) StagedFile {
+// JobPart is PartOf for a stage of a job, whose result may have a name. asLines is as in model.Open.
+func JobPart(spec *model.Spec, claim *model.Claim, asLines bool) StagedFile {
 	output := spec.OutputOf(claim.Stage)
-	part := PartOf(claim, output.Writing)
+	part := PartOf(claim, output.Writing.Holding(asLines))
 	part.Name = path.Join(output.Name, part.Name)
 	return part
 }
@@ -55,7 +55,7 @@ func JobManifest(spec *model.Spec, winners []*model.Outcome) Manifest {
 		others := func(winner *model.Outcome) bool { return int(winner.Claim.Stage) != index }
 		own := ManifestOf(slices.DeleteFunc(slices.Clone(winners), others), output.Writing)
 		for _, part := range own.Parts {
-			part.StagedFile = JobPart(spec, part.Claim)
+			part.Name = path.Join(output.Name, part.Name)
 			manifest.Parts = append(manifest.Parts, part)
 		}
 		if output.Name == "" && len(output.PartitionBy) == 0 {

@@ -41,7 +41,12 @@ func PartOf(claim *model.Claim, writing *model.Writing) StagedFile {
 // ManifestOf lists the files that the winners of a job's last stage have staged.
 func ManifestOf(winners []*model.Outcome, writing *model.Writing) Manifest {
 	manifest := Manifest{Tasks: len(winners)}
+	lines := model.FirstWith(model.Result_CONTENT_LINES, winners) >= 0
+	writing = writing.Holding(lines)
 	for _, winner := range winners {
+		if lines && winner.Result.GetContent() != model.Result_CONTENT_LINES {
+			continue // It had no row to tell it, and has staged an empty table.
+		}
 		entry := ManifestEntry{StagedFile: PartOf(winner.Claim, writing), Size: winner.Result.GetSize(), Digest: winner.Result.GetDigest()}
 		if entry.Size > 0 || !writing.GetOmitEmpty() {
 			manifest.Parts = append(manifest.Parts, entry)

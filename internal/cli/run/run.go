@@ -29,9 +29,10 @@ func (a Commands) Run() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [PROGRAM] -i INPUT [-o OUTPUT]",
 		Short: "Run a job, or go on with one that stopped",
-		Long: `Run a job. PROGRAM is a built-in job (wordcount, sort, grep), or a Go job's
-binary or package directory. Without one, the job is made of commands, which
-bash runs, and which read and write lines.
+		Long: `Run a job. PROGRAM is a Python job (FILE.py, or FILE.py:NAME if the file has
+several), a built-in job (wordcount, sort, grep), or a Go job's binary or
+package directory. Without one, the job is made of commands, which bash runs,
+and which read and write lines.
 
 A job reads rows once it names a column or a format: from CSV, TSV, JSON Lines
 and Parquet files. It joins, then groups, and then does one of --aggregate,
@@ -40,7 +41,8 @@ and Parquet files. It joins, then groups, and then does one of --aggregate,
 On an unfinished output, the same command resumes the job, or attaches to it
 if it is running. Only the tasks that were in flight run again. After a fix,
 the stage that changed runs again with those after it, and the rest is kept.`,
-		Example: `  sheaf run wordcount -i books/ -o counts
+		Example: `  sheaf run clean.py -i crawl/ -o out --param min_words=20
+  sheaf run wordcount -i books/ -o counts
   sheaf run grep --param pattern='ERROR|FATAL' -i 'logs/**/*.gz'
   sheaf run --mapper 'python3 map.py' --reducer ./sum.awk -i logs/ -o out
   sheaf run --mapper "cut -d' ' -f1" --aggregate count -i access.log -o hits
@@ -145,12 +147,16 @@ func spoolKey(spec *model.Spec) string {
 	if first.Binary != "" {
 		return spec.Splits + " go " + spec.Name
 	}
+	if slices.ContainsFunc(spec.Steps, func(step *model.Step) bool { return step.Python != nil }) {
+		return spec.Splits + " python " + spec.Name
+	}
 	return spec.Splits + " " + first.Builtin
 }
 
 // printResult prints the parts of a job as it has written them, but as one stream.
 func printResult(ctx context.Context, spec *model.Spec) error {
-	return app.PrintResult(ctx, spec.Output, result.Options{Format: spec.Writing.Format, Compression: spec.Writing.Compression})
+	w := spec.Writing
+	return app.PrintResult(ctx, spec.Output, result.Options{Format: w.Format, OrLines: w.OrLines, Compression: w.Compression})
 }
 
 // warn writes what the planner has found that the user may not have meant.

@@ -25,7 +25,7 @@ type runFlags struct {
 	table                                             tableFlags
 	inputs, files, env, params, okExits               []string
 	output, mapper, combiner, reducer, aggregate, key flagtype.NonEmpty
-	thenBy                                            flagtype.NonEmpty
+	thenBy, python                                    flagtype.NonEmpty
 	shuffle                                           string
 	reducers                                          int
 	splitSize, memory, maxRecord, sample              flagtype.Size
@@ -41,7 +41,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	const listFields = "list the fields in one, as in 1,2"
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory, glob, pipe or s3:// URL at\n`PATH`, or - for stdin; repeatable")
+	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory, glob, pipe or s3:// URL at\n`PATH`, or - for stdin; repeatable. In a Python\njob, NAME=PATH is for the input NAME")
 	flags.VarP(&f.output, "output", "o", "put the result in `DIR`, or under an s3:// URL\n(default: stdout)")
 	flags.VarP(&f.pipelinePath, "pipeline", "f", "run the steps in the YAML `FILE` as one job")
 	flags.Var(&f.mapper, "mapper", "the `COMMAND` that maps input lines")
@@ -59,7 +59,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	f.table.register(cmd)
 	flags.StringArrayVar(&f.files, "file", nil, "ship the file or directory at `PATH`; repeatable")
 	flags.StringArrayVar(&f.env, "env", nil, "set the variable `K=V` for tasks; repeatable")
-	flags.StringArrayVar(&f.params, "param", nil, "pass `K=V` to a Go or built-in job; repeatable")
+	flags.StringArrayVar(&f.params, "param", nil, "pass `K=V` to a Python, Go or built-in job;\nrepeatable")
+	flags.Var(&f.python, "python", "run a Python job with the interpreter at `PATH`\n(default: python3)")
 	f.input.register(cmd)
 	flags.Var(&f.splitSize, "split-size", "give each map task `SIZE` of input, as in 64MiB")
 	flags.Var(&f.memory, "memory", "let each task hold `SIZE` before it spills")
@@ -106,7 +107,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		step.Reducers = &f.reducers
 	}
 	r := plan.Request{
-		Steps: []plan.Step{step}, Files: f.files,
+		Steps: []plan.Step{step}, Files: f.files, Python: string(f.python),
 		Reading: f.input.reading(), Headers: f.input.headers, NoSplit: f.input.noSplit, Unsigned: f.input.unsigned,
 		Output: string(f.output), ToStdout: f.output == "" || f.sample > 0,
 		Writing: &model.Writing{Format: f.table.format, Compression: f.input.compress}, Rerun: f.rerun, DryRun: f.dryRun,
@@ -155,7 +156,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 	case toStdout && f.Detach:
 		return r, errors.New("--detach needs -o, since without it the result goes to stdout")
 	}
-	return r, errors.Join(envErr, paramErr)
+	return r, errors.Join(envErr, paramErr, checkPythonFlags(cmd, args))
 }
 
 // stepFlags say what one step does, so they mean nothing for a whole pipeline.

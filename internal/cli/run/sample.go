@@ -3,7 +3,9 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"time"
 
@@ -54,11 +56,7 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 		return &app.Exit{Status: app.ExitFailed}
 	}
 	defer a.Stderr.Warnings(status, "")
-	options := result.Options{Format: planned.Spec.Writing.Format}
-	if app.BinaryOnTerminal(options.Format) {
-		options.Format = "" // The sample has still been written in that format, and so has met its errors.
-	}
-	if err := app.PrintResult(ctx, planned.Spec.Output, options); err != nil {
+	if err := printSample(ctx, planned.Spec); err != nil {
 		return err
 	}
 	if !flags.Quiet {
@@ -72,7 +70,28 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 	return err
 }
 
-// firstFiles returns a few names from an output's _manifest.json, other than those of the parts directly in it.
+// printSample prints each of the job's results, under its name if it has one.
+func printSample(ctx context.Context, spec *model.Spec) error {
+	for i, stage := range spec.Stages {
+		if !stage.WritesParts {
+			continue
+		}
+		output := spec.OutputOf(int32(i))
+		options := result.Options{Format: output.Writing.GetFormat(), OrLines: output.Writing.GetOrLines()}
+		if app.BinaryOnTerminal(options.Format) || output.Name != "" {
+			options.Format = "" // The sample has still been written in that format, and so has met its errors.
+		}
+		if output.Name != "" {
+			fmt.Printf("==> %s <==\n", output.Name)
+		}
+		if err := app.PrintResult(ctx, filepath.Join(spec.Output, output.Name), options); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// firstFiles returns a few names from an output's _manifest.json, other than those of parts.
 func firstFiles(output string) (names []string, err error) {
 	const shown = 10
 	text, err := os.Open(filepath.Join(output, storage.ManifestName))
@@ -82,7 +101,7 @@ func firstFiles(output string) (names []string, err error) {
 	defer text.Close()
 	list, err := storage.ReadManifestJSON(text.Name(), text)
 	for file := range list.All() {
-		if len(names) < shown && !storage.IsPartName(file.Name) {
+		if len(names) < shown && !storage.IsPartName(path.Base(file.Name)) {
 			names = append(names, file.Name)
 		}
 	}

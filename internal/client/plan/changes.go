@@ -31,6 +31,8 @@ var settingNames = map[string]string{
 	"required_columns": "", "whole": "", "named": "", "required": "", "needs_utf8": "", "spellings": "",
 	"RowReading.columns": columnsChanged, "all_columns": columnsChanged, "Join.columns": "", "Writing.columns": "",
 	"Schema.columns": "--output-columns", "aggregates": "--aggregate", "first": "--aggregate", "right_key": "--on",
+	"or_lines": "", "lines_suffix": "", "line_column": "", "order_column": "", "drops_key": "", "results": "", "result": "what is read",
+	"source_column": "with_source()", "whole_row": "the key",
 }
 
 // changedSettings names the flags in which two specs differ.

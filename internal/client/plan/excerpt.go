@@ -28,26 +28,38 @@ type Excerpt struct {
 	pieces []*model.Piece
 }
 
-// takeExcerpt narrows the first input to about size bytes of text. Each mapper gets an equal share, so that a join by
-// mappers has both of its sides. A table of --join is read whole, since rows would otherwise lack their matches.
+// takeExcerpt narrows each input to about size bytes of text. A table to join with is read whole, since rows would
+// otherwise lack their matches.
 func (p *Planned) takeExcerpt(inputs []*input, size int64) error {
-	in := inputs[0]
+	p.Excerpt = &Excerpt{InputFiles: p.Spec.InputFiles, InputBytes: p.Spec.InputBytes}
+	for _, in := range inputs {
+		if in.joined {
+			continue
+		}
+		if err := in.takeExcerpt(size); err != nil {
+			return err
+		}
+	}
+	p.measure(inputs)
+	return nil
+}
+
+// takeExcerpt gives each mapper an equal share, so that a join by mappers has both of its sides.
+func (in *input) takeExcerpt(size int64) error {
 	byMapper := map[int32][]*model.File{}
 	for _, file := range in.splitter.Files {
 		if file.Size > 0 {
 			byMapper[file.Mapper] = append(byMapper[file.Mapper], file)
 		}
 	}
-	e := &Excerpt{InputFiles: p.Spec.InputFiles, InputBytes: p.Spec.InputBytes}
+	e := &Excerpt{}
 	for _, mapper := range slices.Sorted(maps.Keys(byMapper)) {
 		if err := e.add(in.splitter, byMapper[mapper], max(size/int64(len(byMapper)), 1)); err != nil {
 			return err
 		}
 	}
-	p.Excerpt = e
 	in.excerpt, in.splitter.Files, in.splits = e, e.files, e.splits()
 	in.markSampled(e.pieces)
-	p.measure(inputs)
 	return nil
 }
 

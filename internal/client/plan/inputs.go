@@ -29,7 +29,7 @@ type listLine struct {
 // An input is files that are read together: the first step's, or a table that a step joins with.
 type input struct {
 	*graph.Input
-	// step is the request's step that names it, and joined says that it does so with --join.
+	// step is the request's step that names it, and joined says that it is only a table to join with.
 	step   int
 	joined bool
 	// given is its paths as the user wrote them.
@@ -69,26 +69,10 @@ func (p *Planned) measure(inputs []*input) {
 // findInputs lists the first step's input, and then each joined table. A file that is named for two of them, or for two
 // mappers, is read by both.
 func (p *Planned) findInputs(ctx context.Context, r Request) ([]*input, error) {
-	listCtx := ctx
-	if r.Unsigned {
-		listCtx = s3.Unsigned(ctx)
-	}
 	var all []*model.File
-	add := func(to *input, from Input, mapper int) error {
-		listed, err := from.list(listCtx, p.Spec)
-		if err != nil {
-			return errorAt(from.Position, err)
-		}
-		for _, file := range listed {
-			if file.Size == inputfile.StreamSize && slices.ContainsFunc(all, func(f *model.File) bool { return f.Path == file.Path }) {
-				return errorAt(from.Position, fmt.Errorf("%s can be read only once, and is named twice", file.Path))
-			}
-			file.Mapper = int32(mapper)
-		}
-		all = append(all, listed...)
-		to.splitter.Files = append(to.splitter.Files, listed...)
-		to.given = slices.Concat(to.given, from.Paths, from.Lists)
-		return nil
+	add := func(to *input, from Input, mapper int) (err error) {
+		all, err = p.addFiles(ctx, r, to, from, mapper, all)
+		return err
 	}
 	first := &input{Input: &graph.Input{Name: "the input"}, splits: r.Splits}
 	inputs := []*input{first}
@@ -117,8 +101,28 @@ func (p *Planned) findInputs(ctx context.Context, r Request) ([]*input, error) {
 	return inputs, p.spoolStreams(ctx, r, all)
 }
 
-// list returns the input's files, without any that lie in the job's output.
-func (in Input) list(ctx context.Context, spec *model.Spec) ([]*model.File, error) {
+// addFiles lists files for an input, and appends them to those of all the inputs so far.
+func (p *Planned) addFiles(ctx context.Context, r Request, to *input, from Input, mapper int, all []*model.File) ([]*model.File, error) {
+	if r.Unsigned {
+		ctx = s3.Unsigned(ctx)
+	}
+	listed, err := from.list(ctx, p.Spec.Output, to.Paths || p.Spec.Reading.GetFilePaths())
+	if err != nil {
+		return nil, errorAt(from.Position, err)
+	}
+	for _, file := range listed {
+		if file.Size == inputfile.StreamSize && slices.ContainsFunc(all, func(f *model.File) bool { return f.Path == file.Path }) {
+			return nil, errorAt(from.Position, fmt.Errorf("%s can be read only once, and is named twice", file.Path))
+		}
+		file.Mapper = int32(mapper)
+	}
+	to.splitter.Files = append(to.splitter.Files, listed...)
+	to.given = slices.Concat(to.given, from.Paths, from.Lists)
+	return append(all, listed...), nil
+}
+
+// list returns the input's files, without any that lie in the job's output. named is for files that are each a record.
+func (in Input) list(ctx context.Context, output string, named bool) ([]*model.File, error) {
 	paths := slices.Clone(in.Paths)
 	positions := make([]listLine, len(paths))
 	for _, list := range in.Lists {
@@ -141,10 +145,10 @@ func (in Input) list(ctx context.Context, spec *model.Spec) ([]*model.File, erro
 		}
 	}
 	listFiles := inputfile.ListTables
-	if spec.Reading.GetFilePaths() {
+	if named {
 		listFiles = inputfile.ListNamed
 	}
-	files, err := listFiles(ctx, paths, spec.Output)
+	files, err := listFiles(ctx, paths, output)
 	if bad, ok := errors.AsType[*inputfile.ListError](err); ok && positions[bad.Index].line > 0 {
 		err = fmt.Errorf("%s, line %d: %w", positions[bad.Index].list, positions[bad.Index].line, err)
 	}

@@ -20,7 +20,7 @@ func TestInputListAsPeopleSaveIt(t *testing.T) {
 		"./b c\x00in\x00": "b c,a",
 	} {
 		write(t, "list", text)
-		files, err := Input{Lists: []string{"list"}}.list(t.Context(), &model.Spec{})
+		files, err := Input{Lists: []string{"list"}}.list(t.Context(), "", false)
 		testkit.Check(t, err)
 		var names []string
 		for _, file := range files {

@@ -96,18 +96,23 @@ func (p *Planned) inspect(ctx context.Context, r Request, c *chain.Chain, inputs
 		} else {
 			in.Rows, in.Named = because != "", c.Named()
 		}
-		in.splitter.Open, in.splitter.NoSplit = p.opener(ctx), r.NoSplit
-		var err error
-		if in.Rows {
-			err = in.inspectTables(format.For(p.Spec, &model.RowReading{AllColumns: true, Named: in.Named}).(format.Rows), because)
-		} else {
-			err = in.checkLines(format.For(p.Spec, nil), r.SplitSize != 0)
-		}
-		if err != nil {
+		if err := p.inspectInput(ctx, r, in, because); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// inspectInput is inspect for one input. because is what asks for rows, if the input has them.
+func (p *Planned) inspectInput(ctx context.Context, r Request, in *input, because string) error {
+	in.splitter.Open, in.splitter.NoSplit = p.opener(ctx), r.NoSplit
+	switch {
+	case in.Rows:
+		return in.inspectTables(format.For(p.Spec, &model.RowReading{AllColumns: true, Named: in.Named}).(format.Rows), because)
+	case in.Paths:
+		return in.checkLines(format.FilePaths{}, false)
+	}
+	return in.checkLines(format.For(p.Spec, nil), r.SplitSize != 0)
 }
 
 func (in *input) checkLines(f format.Format, splitCSV bool) error {

@@ -1,6 +1,7 @@
 // Package plan turns a Request into a job's spec and the blobs that go with it: it lists and splits the input, builds
 // the programs, and finds the files to ship. It also compares a new spec with a stored one, to decide which finished
-// stages a job can keep. Two pure packages below it make the steps: chain reads the flags, and graph builds what they ask for.
+// stages a job can keep. Pure packages below it make the steps: chain reads the flags, dataset reads a Python job's
+// graph, and graph builds what either asks for.
 //
 // It never talks to a coordinator, and the splits and stages never depend on how many workers or cores there are.
 package plan
@@ -57,6 +58,8 @@ type Planned struct {
 	binaries []*os.File
 	// graph says of each of the spec's steps which of the request's it came from.
 	graph *graph.Graph
+	// python is nil unless the job is a Python file.
+	python *pythonJob
 	// streams are the inputs that can be read only once, and streamCopies holds a temporary copy of each.
 	streamCopies []*os.File
 	streams      []storage.Blob
@@ -98,11 +101,12 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 			return fmt.Errorf("output: %w", err)
 		}
 	}
-	inputs, steps, err := p.findInputsAndPrograms(ctx, r, target)
-	if err != nil {
-		return err
+	find := p.designChain
+	if r.Steps[0].isPython() {
+		find = p.designPython
 	}
-	if err := p.inspect(ctx, r, steps, inputs); err != nil {
+	job, inputs, err := find(ctx, r, target)
+	if err != nil {
 		return err
 	}
 	p.allInput = inputs[0].splitter.Files
@@ -112,7 +116,7 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 			return err
 		}
 	}
-	if err := p.addSteps(r, steps, inputs); err != nil {
+	if err := p.addSteps(r, job, inputs); err != nil {
 		return err
 	}
 	if spec.Reading.FilePaths {
@@ -125,9 +129,11 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	if shuffles && target.OnCluster && !r.SharedShuffle {
 		spec.Shuffle = model.Shuffle_SHUFFLE_WORKERS
 	}
+	p.orderSources(inputs)
 	if err := p.addStages(r, inputs); err != nil {
 		return err
 	}
+	job.nameStages(spec.Stages)
 	if err := p.ship(ctx, r, target); err != nil {
 		return err
 	}
@@ -135,6 +141,15 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 		return err
 	}
 	return r.Rerun.Keep.check(spec)
+}
+
+// designChain reads the flags of the request's steps, and finds and inspects their inputs.
+func (p *Planned) designChain(ctx context.Context, r Request, target Target) (design, []*input, error) {
+	inputs, steps, err := p.findInputsAndPrograms(ctx, r, target)
+	if err != nil {
+		return nil, nil, err
+	}
+	return chainDesign{steps, r, inputs[0]}, inputs, p.inspect(ctx, r, steps, inputs)
 }
 
 // findInputsAndPrograms lists the inputs while it asks the programs for their shapes, since either may take a while.

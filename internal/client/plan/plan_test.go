@@ -151,7 +151,7 @@ func TestDefaults(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	enter(t, "huge", "script.py")
+	enter(t, "huge", "script.sh")
 	testkit.Check(t, os.Truncate("huge", 1<<30))
 	for text, r := range map[string]Request{
 		"no input":                       request(Step{Inputs: paths()}),
@@ -159,7 +159,7 @@ func TestRefusals(t *testing.T) {
 		"is or holds":                    with(Request{Output: "."}, Step{}),
 		"only on files":                  with(Request{Output: "gs://bucket/out"}, Step{}),
 		"(grep, sort, wordcount)":        request(Step{Program: "wc"}),
-		"script.py is not executable":    request(Step{Program: "script.py"}),
+		"script.sh is not executable":    request(Step{Program: "script.sh"}),
 		"takes no --mapper":              request(Step{Program: "sort", Settings: &model.Step{Mapper: "cat"}}),
 		"sort needs a reduce stage":      request(Step{Program: "sort", Reducers: new(0)}),
 		"syntax error":                   request(Step{Settings: &model.Step{Reducer: "cat |"}}),

@@ -48,6 +48,8 @@ type Request struct {
 	// DryRun says that nothing will be written to Output, so what is there now does not matter.
 	DryRun bool
 
+	// Python is the interpreter of a Python job, or "" for the default.
+	Python string
 	// Files are shipped to every task.
 	Files []string
 	// ShipAs maps names in every task's directory to the files or directories that are shipped under them.
@@ -63,8 +65,8 @@ type Request struct {
 // A Step is one program of a job. A Go job of several steps is one Step, whose Reducers and settings that concern
 // order go to the last of them.
 type Step struct {
-	// Program is a built-in job, a Go job's binary or package directory, or "" for what Settings says: commands,
-	// unless Settings.Builtin is set.
+	// Program is a built-in job, a Python job's file, a Go job's binary or package directory, or "" for what Settings
+	// says: commands, unless Settings.Builtin is set.
 	Program string
 	// Settings are the user's. The planner chooses their Binary, Reducers and InputMappers.
 	Settings *model.Step
@@ -134,7 +136,7 @@ func (r Request) BuildsPackage() bool {
 
 func (s Step) isGoJob() bool {
 	_, isBuiltin := builtin.Jobs[s.Program]
-	return s.Program != "" && !isBuiltin
+	return s.Program != "" && !isBuiltin && !s.isPython()
 }
 
 // Resolve returns where a path leads that is relative to dir.
@@ -164,6 +166,9 @@ func (r Request) check() error {
 		return tooManySteps(len(r.Steps))
 	}
 	for _, step := range r.Steps {
+		if step.isPython() && (len(r.Steps) > 1 || step.Position != "") {
+			return errorAt(step.Position, fmt.Errorf("a Python job cannot be a step of a pipeline: run it with `sheaf run %s`, and add steps in its function", step.Program))
+		}
 		if err := graph.CheckReducers(step.Reducers, step.Settings); err != nil {
 			return errorAt(step.Position, err)
 		}

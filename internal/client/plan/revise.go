@@ -61,10 +61,19 @@ type Keep struct {
 
 // check refuses a stage that the job does not have.
 func (k Keep) check(spec *model.Spec) error {
-	if names := stageNames(spec); k.Through != "" && !slices.Contains(names, k.Through) {
+	if names := stageNames(spec); k.Through != "" && k.throughIndex(spec) < 0 {
 		return fmt.Errorf("--keep-through: the job has no stage %q, only %s", k.Through, strings.Join(names, ", "))
 	}
 	return nil
+}
+
+// throughIndex finds the stage by its name or, if it runs several functions, by that of one. It returns -1 for none.
+func (k Keep) throughIndex(spec *model.Spec) int {
+	names := stageNames(spec)
+	if i := slices.Index(names, k.Through); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(name string) bool { return slices.Contains(strings.Split(name, "+"), k.Through) })
 }
 
 func stageNames(spec *model.Spec) (names []string) {
@@ -77,7 +86,7 @@ func stageNames(spec *model.Spec) (names []string) {
 // extend returns the stages that the user wants kept, given those that are unchanged.
 func (k Keep) extend(spec *model.Spec, unchanged stageSet) stageSet {
 	sure := slices.Clone(unchanged)
-	for i := range slices.Index(stageNames(spec), k.Through) + 1 {
+	for i := range k.throughIndex(spec) + 1 {
 		sure[i] = true
 	}
 	if !k.Finished {

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
+	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/split"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -18,7 +19,7 @@ func (p *Planned) addStages(r Request, inputs []*input) error {
 	p.SplitSize = cmp.Or(r.SplitSize, split.DefaultSize(spec.InputBytes))
 	plan := &model.Plan{}
 	for _, in := range inputs {
-		in.splitter.Spread = r.SplitSize == 0 && (spec.Reading.WholeFiles || spec.Reading.FilePaths)
+		in.splitter.Spread = r.SplitSize == 0 && (spec.Reading.WholeFiles || spec.Reading.FilePaths || in.Paths)
 		if err := p.addSplits(plan, in); err != nil {
 			return err
 		}
@@ -118,4 +119,15 @@ func checkStages(stages []*model.Stage) error {
 		}
 	}
 	return nil
+}
+
+// orderSources sees to it that the sources of rows sort in input order.
+func (p *Planned) orderSources(inputs []*input) {
+	var files []*model.File
+	for _, in := range inputs {
+		if p.graph.AddsSource(in.Input) {
+			files = append(files, in.splitter.Files...)
+		}
+	}
+	format.OrderSources(files)
 }

@@ -28,6 +28,7 @@ func resultKey(spec *model.Spec, index int) *model.Spec {
 		hideReducersResult(step)
 		hideReducer(step)
 	}
+	clear(step.RequiredColumns) // Their texts are for messages, and may have line numbers.
 	for _, source := range step.Sources {
 		if source.Rows != nil {
 			source.Rows.NeedsUtf8 = false // It only fails a task sooner than the part's writer would.

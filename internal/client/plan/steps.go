@@ -19,17 +19,25 @@ func tooManySteps(n int) error {
 	return fmt.Errorf("the job has %d steps, and the limit is %d", n, MaxSteps)
 }
 
+// A design is a job whose inputs have been inspected.
+type design interface {
+	// name is what to call the job if the user does not.
+	name() string
+	// build may be called again, with a new Builder.
+	build(*graph.Builder) (*graph.Graph, error)
+	nameStages([]*model.Stage)
+}
+
 // addSteps gives the spec its steps, and says how its parts are written.
-func (p *Planned) addSteps(r Request, c *chain.Chain, inputs []*input) error {
+func (p *Planned) addSteps(r Request, job design, inputs []*input) error {
 	spec := p.Spec
-	to := r.outputFormat(inputs[0])
-	g, err := p.build(r, c, inputs[0], to)
+	g, err := job.build(&graph.Builder{InputBytes: spec.InputBytes})
 	if err == nil && sizeOf(g) > maxStepBytes {
 		// A step that learns the columns keeps them in a file, which has no such limit.
 		for _, in := range inputs {
 			in.ForgetColumns()
 		}
-		g, err = p.build(r, c, inputs[0], to)
+		g, err = job.build(&graph.Builder{InputBytes: spec.InputBytes})
 	}
 	if err != nil {
 		return err
@@ -37,8 +45,8 @@ func (p *Planned) addSteps(r Request, c *chain.Chain, inputs []*input) error {
 	if len(g.Steps) > MaxSteps {
 		return tooManySteps(len(g.Steps))
 	}
-	p.graph, p.Warnings = g, g.Warnings
-	spec.Name = shortName(cmp.Or(r.Name, c.Name()))
+	p.graph, p.Warnings = g, append(p.Warnings, g.Warnings...)
+	spec.Name = shortName(cmp.Or(r.Name, job.name()))
 	for _, step := range g.Steps {
 		spec.Steps = append(spec.Steps, step.Step)
 		if len(g.Steps) > 1 {
@@ -50,9 +58,20 @@ func (p *Planned) addSteps(r Request, c *chain.Chain, inputs []*input) error {
 	return nil
 }
 
-func (p *Planned) build(r Request, c *chain.Chain, in *input, to format.TableInfo) (*graph.Graph, error) {
-	b := &graph.Builder{InputBytes: p.Spec.InputBytes}
-	outputs, err := c.Build(b, in.Input, graph.Output{Format: to, Writing: r.Writing})
+// A chainDesign is a job that flags or a pipeline file describe.
+type chainDesign struct {
+	chain   *chain.Chain
+	request Request
+	first   *input
+}
+
+func (d chainDesign) name() string            { return d.chain.Name() }
+func (chainDesign) nameStages([]*model.Stage) {}
+
+func (d chainDesign) build(b *graph.Builder) (*graph.Graph, error) {
+	r := d.request
+	to := r.outputFormat(d.first)
+	outputs, err := d.chain.Build(b, d.first.Input, graph.Output{Format: to, Writing: r.Writing})
 	if err != nil {
 		return nil, err
 	}

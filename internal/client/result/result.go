@@ -28,6 +28,8 @@ var ErrNotRows = errors.New("holds lines, and only rows have a --format")
 type Options struct {
 	// Format names a format of tables. By default, parts keep theirs unless it is binary.
 	Format string
+	// OrLines prints lines as they are, whatever Format says.
+	OrLines bool
 	// Compression is "", or the one that the parts were written with, to keep it.
 	Compression string
 	// AllowGaps is as for inputfile.ReadResult.
@@ -49,7 +51,7 @@ func Print(ctx context.Context, to io.Writer, output string, o Options) error {
 			info = stored.Info()
 		}
 		wanted := o.Format
-		if wanted == "" {
+		if wanted == "" || stored == nil && o.OrLines {
 			wanted = info.Name
 			if info.Binary {
 				wanted = textFormat

@@ -13,7 +13,7 @@ type BatchReader interface {
 // HasBatches reports whether Ahead can ever return rows. It cannot if each row must be changed, checked or counted off.
 func (r *RowReader) HasBatches() bool {
 	_, has := r.rows.(BatchReader)
-	return has && r.directories == nil && r.converter == nil && r.selected == nil && !r.needsUTF8
+	return has && r.directories == nil && r.converter == nil && r.source == nil && r.then == nil && r.selected == nil && !r.needsUTF8
 }
 
 // Ahead is that of BatchReader, for a reader that HasBatches. Only NextRow reads on, so call the two by turns.

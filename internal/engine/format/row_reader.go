@@ -9,7 +9,6 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
-	"github.com/sheaf-mr/sheaf/internal/engine/row/types"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -18,15 +17,16 @@ import (
 type RowReader struct {
 	file *TableFile
 	rows TableReader
+	*Shaper
 	// Each of these is nil if there is nothing for it to do.
 	directories *directoryColumns
-	selector    *row.Selector
-	converter   *types.Converter
 	selected    *Range
 	passOver    func(Unreadable) error
 
 	needsUTF8 bool
-	search    *ColumnSearch
+	// source is nil, or that of the latest row. Its first sourcePrefix bytes name the file.
+	source       []byte
+	sourcePrefix int
 	// peeked is the first selected row, which Select has read ahead.
 	peeked  *row.Row
 	records int64
@@ -38,13 +38,10 @@ type RowReader struct {
 }
 
 func newRowReader(file *TableFile, rows TableReader, wanted *model.RowReading, directories *directoryColumns) *RowReader {
-	r := &RowReader{file: file, rows: rows, directories: directories}
-	r.search = NewColumnSearch(wanted.Required)
-	if !wanted.AllColumns {
-		r.selector = row.NewSelector(wanted.Columns...)
-	}
-	if len(wanted.Types) > 0 {
-		r.converter = types.NewConverter(wanted.Types)
+	r := &RowReader{file: file, rows: rows, Shaper: NewShaper(wanted), directories: directories}
+	if r.addsSource() {
+		r.source = []byte(sourcePrefix(file.File))
+		r.sourcePrefix = len(r.source)
 	}
 	return r
 }
@@ -106,20 +103,11 @@ func (r *RowReader) prepare(next row.Row) (_ row.Row, err error) {
 	if r.directories != nil {
 		next = r.directories.fill(next)
 	}
-	if !r.search.Done() {
-		if err := r.search.LookIn(next); err != nil {
-			return next, err
-		}
+	if r.source != nil {
+		r.noteSource()
 	}
-	if r.selector != nil {
-		if next, err = r.selector.Select(next); err != nil {
-			return next, err
-		}
-	}
-	if r.converter != nil {
-		if next, err = r.converter.Convert(next); err != nil {
-			return next, err
-		}
+	if next, err = r.Shape(next, r.source); err != nil {
+		return next, err
 	}
 	if r.needsUTF8 {
 		return next, checkUTF8(next)
@@ -130,7 +118,7 @@ func (r *RowReader) prepare(next row.Row) (_ row.Row, err error) {
 // checkUTF8 runs here, and not only in a writer, since here the file and the line are still known.
 func checkUTF8(r row.Row) error {
 	for i, v := range r.Values {
-		if !validText(v) {
+		if !validText(v) && !r.IsItem() { // A bare string is written as a line.
 			return fmt.Errorf("the column %q has text that is not UTF-8, %q: name the encoding of CSV, as in --encoding windows-1252, or convert JSON with iconv",
 				r.Columns.Names[i], firstBytes(row.AppendText(nil, v)))
 		}
@@ -180,9 +168,6 @@ func (r *RowReader) PositionInFile(index int) (Position, error) {
 	before, err := r.file.linesBefore(at.From)
 	return Position{Line: before + at.Line, Row: at.Row}, err
 }
-
-// Search says which of the required columns the rows have had so far.
-func (r *RowReader) Search() *ColumnSearch { return r.search }
 
 func (r *RowReader) Next() (Batch, error) {
 	r.lines = r.lines[:0]

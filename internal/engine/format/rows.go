@@ -62,11 +62,16 @@ func (r Rows) Open(open Opener, file *model.File, piece *model.Piece) (Reader, e
 	in := NewTableFile(open, file, piece, r.wantedOf(directories), r.Options)
 	var rows TableReader = noRows{}
 	var table Table
-	if piece.Length > 0 {
-		var err error
-		if table, rows, err = withTable(r, in, Table.Open); err != nil {
-			return nil, err
-		}
+	var err error
+	switch {
+	case piece.Length == 0:
+	case r.Wanted.LineColumn != "":
+		rows, err = openLineRows(in)
+	default:
+		table, rows, err = withTable(r, in, Table.Open)
+	}
+	if err != nil {
+		return nil, err
 	}
 	reader := newRowReader(in, rows, r.Wanted, directories)
 	// A binary format has no encoding for the user to name, so the writer's own check is enough.

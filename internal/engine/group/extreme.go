@@ -20,7 +20,7 @@ func (e *extreme) appendState(dst []byte, v row.Value) (_ []byte, err error) {
 	if v.Kind() == row.Text && !e.asText {
 		dst, v, err = e.appendTextKey(dst, v)
 	} else {
-		dst, err = appendKey(dst, v)
+		dst, err = equality{}.appendKey(dst, v)
 	}
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ package group
 import (
 	"bytes"
 	"io"
+	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
@@ -52,7 +53,12 @@ func New(step *model.Step, source int, scratch Scratch) Grouper {
 	case len(grouping.Aggregates) > 0:
 		return newAggregator(grouping)
 	}
-	return newSorter(step.Grouping, step.UsualColumns)
+	s := newSorter(step.Grouping, step.UsualColumns)
+	// A bare value has no place for its key, unless a program is to take the two apart.
+	if step.Grouping.DropsKey || step.Top > 0 {
+		s.stored = &keyDropper{key: namesOf(step.Grouping.Key), onlyOfItems: !step.Grouping.DropsKey}
+	}
+	return s
 }
 
 // A sorter stores whole rows under their keys.
@@ -63,27 +69,44 @@ type sorter struct {
 	codec    *row.Codec
 	// keepsFirst says that a record adds nothing to an earlier one of the same key.
 	keepsFirst bool
-	k, v       []byte
+	// Each of these is nil if there is nothing for it to do.
+	wholeRow *wholeRowKey
+	stored   *keyDropper
+	k, v     []byte
 }
 
 func newSorter(grouping *model.Grouping, usual []*model.Schema) *sorter {
 	keys := newKeyEncoder(grouping.Key, grouping.ThenBy)
-	return &sorter{
+	s := &sorter{
 		keys: keys, selector: row.NewSelector(namesOf(keys.columns)...), keyOnly: row.NewSelector(namesOf(grouping.Key)...),
 		codec: row.NewCodec(usual), keepsFirst: grouping.First && len(grouping.ThenBy) == 0,
 	}
+	if grouping.WholeRow {
+		s.wholeRow = &wholeRowKey{ignored: grouping.OrderColumn}
+	}
+	return s
 }
 
 func (s *sorter) Pack(r row.Row) (k, v []byte, err error) {
-	selected, err := s.selector.Select(r)
-	if err != nil {
+	if s.k, err = s.appendKey(s.k[:0], r); err != nil {
 		return nil, nil, err
 	}
-	if s.k, err = s.keys.append(s.k[:0], selected.Values); err != nil {
-		return nil, nil, err
+	if s.stored != nil {
+		r = s.stored.drop(r)
 	}
 	s.v = s.codec.Append(s.v[:0], r)
 	return s.k, s.v, nil
+}
+
+func (s *sorter) appendKey(dst []byte, r row.Row) ([]byte, error) {
+	if s.wholeRow != nil {
+		return s.wholeRow.append(dst, r)
+	}
+	selected, err := s.selector.Select(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.keys.append(dst, selected.Values)
 }
 
 func (s *sorter) Group(k []byte) []byte { return s.keys.group(k) }
@@ -106,6 +129,25 @@ func (s *sorter) Reduce(sorted Records, emit func(row.Row) error) error {
 
 func (s *sorter) Unpack(_, v []byte) (row.Row, error) { return s.codec.Decode(v), nil }
 func (s *sorter) Key(_, v []byte) (row.Row, error)    { return s.keyOnly.Select(s.codec.Decode(v)) }
+
+// A keyDropper takes the columns of their key out of rows.
+type keyDropper struct {
+	key         []string
+	onlyOfItems bool
+	others      row.PerColumns[*row.Selector]
+}
+
+func (d *keyDropper) drop(r row.Row) row.Row {
+	r, _ = d.others.Get(r.Columns, d.selectOthers).Select(r) // Exact names are never in doubt.
+	return r
+}
+
+func (d *keyDropper) selectOthers(all *row.Columns) *row.Selector {
+	if d.onlyOfItems && !slices.Contains(all.Names, row.ItemColumn) {
+		return row.NewSelector(all.Names...)
+	}
+	return row.NewSelector(slices.DeleteFunc(slices.Clone(all.Names), func(name string) bool { return slices.Contains(d.key, name) })...)
+}
 
 // A currentKey tells when sorted records pass from one key to the next.
 type currentKey struct {

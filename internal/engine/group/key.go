@@ -100,7 +100,7 @@ func appendColumnKey(dst []byte, column *model.SortColumn, v row.Value) (_ []byt
 	case v.Kind() == row.Text:
 		dst = fields.AppendText(append(dst, textTag), v.Bytes())
 	default:
-		dst, err = appendKey(dst, v)
+		dst, err = equality{column.BoolEqualsInteger}.appendKey(dst, v)
 	}
 	if column.Reverse && err == nil {
 		fields.Invert(dst[start:])
@@ -117,11 +117,17 @@ func isPlainInteger(text []byte) bool {
 	return !slices.ContainsFunc(digits, func(b byte) bool { return b-'0' > 9 })
 }
 
-func appendKey(dst []byte, v row.Value) (_ []byte, err error) {
+// An equality says which values of different kinds have one key.
+type equality struct{ boolIsInteger bool }
+
+func (e equality) appendKey(dst []byte, v row.Value) (_ []byte, err error) {
 	switch v.Kind() {
 	case row.Missing, row.Null:
 		return append(dst, nullTag), nil
 	case row.Bool:
+		if e.boolIsInteger {
+			return appendNumberKey(dst, row.IntValue(v.Int64()))
+		}
 		return append(dst, boolTag, byte(v.Int64())), nil
 	case row.Int, row.Decimal, row.Float:
 		return appendNumberKey(dst, v)
@@ -139,13 +145,13 @@ func appendKey(dst []byte, v row.Value) (_ []byte, err error) {
 	case row.List:
 		dst = append(dst, listTag)
 		for element := range v.Elements() {
-			if dst, err = appendKey(dst, element); err != nil {
+			if dst, err = e.appendKey(dst, element); err != nil {
 				return nil, err
 			}
 		}
 		return append(dst, endTag), nil
 	default:
-		return appendEntriesKey(dst, v)
+		return e.appendEntriesKey(dst, v)
 	}
 }
 
@@ -171,15 +177,15 @@ func appendNumberKey(dst []byte, v row.Value) ([]byte, error) {
 
 // appendEntriesKey sorts the entries, since JSON objects are equal whatever the order of their fields. As in a row, a
 // field that is null is like one that is missing.
-func appendEntriesKey(dst []byte, v row.Value) ([]byte, error) {
+func (e equality) appendEntriesKey(dst []byte, v row.Value) ([]byte, error) {
 	var entries [][]byte
 	for key, value := range v.Entries() {
 		if value.IsNull() && v.Kind() == row.Struct {
 			continue
 		}
-		entry, err := appendKey(nil, key)
+		entry, err := e.appendKey(nil, key)
 		if err == nil {
-			entry, err = appendKey(entry, value)
+			entry, err = e.appendKey(entry, value)
 		}
 		if err != nil {
 			return nil, err

@@ -133,8 +133,8 @@ type buffer struct{ bytes.Buffer }
 
 func (*buffer) Close() error { return nil }
 
-func (h *host) Create() (io.WriteCloser, error) { return &h.written, nil }
-func (h *host) Report(*model.Progress)          {}
+func (h *host) Create(bool) (io.WriteCloser, error) { return &h.written, nil }
+func (h *host) Report(*model.Progress)              {}
 
 func (h *host) Open(request *model.Open) (io.ReadCloser, int64, error) {
 	index := request.Index

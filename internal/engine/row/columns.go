@@ -75,6 +75,9 @@ func ListNames(names []string) string {
 			name = fmt.Sprintf("%.*s...", longestName, name)
 		}
 		quoted = append(quoted, strconv.Quote(name))
+		if name == ItemColumn {
+			quoted[i] = "no columns (it is not a dict)"
+		}
 		size += len(quoted[i])
 	}
 	return strings.Join(quoted, ", ")

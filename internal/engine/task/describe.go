@@ -92,5 +92,5 @@ func (a *Attempt) withLearntColumns(step *model.Step) *model.Step {
 	if a.learnt == nil {
 		return step
 	}
-	return &model.Step{Grouping: step.Grouping, UsualColumns: append(slices.Clip(step.UsualColumns), a.learnt)}
+	return &model.Step{Grouping: step.Grouping, Top: step.Top, UsualColumns: append(slices.Clip(step.UsualColumns), a.learnt)}
 }

@@ -125,9 +125,9 @@ func TestDamagedInputNamesTheTaskThatWroteIt(t *testing.T) {
 
 type fullDisk struct{ child.Host }
 
-func (f fullDisk) Create() (io.WriteCloser, error) { return f, nil }
-func (fullDisk) Write([]byte) (int, error)         { return 0, syscall.ENOSPC }
-func (fullDisk) Close() error                      { return nil }
+func (f fullDisk) Create(bool) (io.WriteCloser, error) { return f, nil }
+func (fullDisk) Write([]byte) (int, error)             { return 0, syscall.ENOSPC }
+func (fullDisk) Close() error                          { return nil }
 
 func TestAFullDiskIsNotTheUsersFailure(t *testing.T) {
 	for _, name := range []string{"sample/0", "map/1", "reduce/1"} {

@@ -20,6 +20,7 @@ func (a *Attempt) mapPieces(out *Output) error {
 }
 
 func (a *Attempt) mapSource(out *Output) error {
+	defer a.shapeOutput(out, a.Step().MapOutput)()
 	if a.source().Step > 0 {
 		return a.withSetupAndFlush(out, func() error { return a.mapStepOutput(out) })
 	}
@@ -74,7 +75,7 @@ func (a *Attempt) runMap(in *Piece, out *Output) error {
 	}
 	a.stats.RecordsIn += in.reader.Records()
 	if rows, ok := in.reader.(*format.RowReader); ok {
-		a.columnCheck.add(rows.Search())
+		a.columnCheck.add(rows.Searches()...)
 	}
 	return err
 }

@@ -72,12 +72,12 @@ func (a *Attempt) mustStartAgain() bool { return len(a.aside.failed) > 0 && a.ha
 
 type lateHost struct {
 	child.Host
-	file    *spool
-	created bool
+	file             *spool
+	created, asLines bool
 }
 
-func (h *lateHost) Create() (io.WriteCloser, error) {
-	h.created = true
+func (h *lateHost) Create(asLines bool) (io.WriteCloser, error) {
+	h.created, h.asLines = true, asLines
 	return h, nil
 }
 
@@ -89,7 +89,7 @@ func (h *lateHost) flush(a *Attempt) error {
 		return nil
 	}
 	defer a.meter.reportTo(h.Host)()
-	file, err := h.Host.Create()
+	file, err := h.Host.Create(h.asLines)
 	if err != nil {
 		return err
 	}

@@ -58,6 +58,9 @@ func (a *Attempt) partitionCodec() *row.Codec {
 
 // setKey refuses a row whose values cannot name directories.
 func (p *rowPartitioner) setKey(r row.Row) error {
+	if r.IsItem() {
+		return fmt.Errorf("only dicts can be partitioned, and the result has the item %s", r.Values[0])
+	}
 	inPath, err := p.selector.Select(r)
 	if err != nil {
 		return err

@@ -57,6 +57,7 @@ func (a *Attempt) reduce(out *Output) error {
 		return err
 	}
 	defer sorted.Close()
+	defer a.shapeOutput(out, a.Step().ReduceOutput)()
 	in := a.newGroups(sorted)
 	err = a.withSetupAndFlush(out, func() error {
 		if a.work.Reduce == nil {

@@ -70,7 +70,7 @@ func (a *Attempt) showRows(text *format.LineWriter, produce func(*Output) error)
 		return produce(out)
 	}
 	if table := format.TableNamed(a.writing().GetFormat()); table != nil && a.Stage().WritesParts {
-		return a.writeTable(table, io.Discard, shown)
+		return a.writeTable(table, io.Discard, func() io.Writer { return io.Discard }, shown)
 	}
 	return shown(a.rowOutput(func(row.Row) error { return text.Err() }))
 }
@@ -180,9 +180,9 @@ func (t *tee) AddInt(key []byte, n int64) {
 
 type discardingHost struct{ child.Host }
 
-func (f discardingHost) Create() (io.WriteCloser, error) { return f, nil }
-func (discardingHost) Write(p []byte) (int, error)       { return len(p), nil }
-func (discardingHost) Close() error                      { return nil }
+func (f discardingHost) Create(bool) (io.WriteCloser, error) { return f, nil }
+func (discardingHost) Write(p []byte) (int, error)           { return len(p), nil }
+func (discardingHost) Close() error                          { return nil }
 
 // A summarizer runs instead of the user's code. It counts the records, and describes the first of a selected range.
 type summarizer struct {

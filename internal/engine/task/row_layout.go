@@ -15,7 +15,10 @@ type rowLayout struct {
 	group.Grouper
 	// search is for the columns that the grouping names, in the rows that a program emits.
 	search *format.ColumnSearch
-	line   []byte
+	// order is nil unless the rows are numbered, and next is the number of the next.
+	order *row.Setter
+	next  int64
+	line  []byte
 }
 
 func (a *Attempt) newRowLayout() *rowLayout {
@@ -24,10 +27,15 @@ func (a *Attempt) newRowLayout() *rowLayout {
 		source = a.source().Index
 	}
 	scratch := func() (group.ScratchFile, error) { return shuffle.NewScratchFile(a.task.Scratch) }
-	return &rowLayout{
+	l := &rowLayout{
 		Grouper: group.New(a.withLearntColumns(a.Step()), source, scratch),
 		search:  format.NewColumnSearch(a.Step().Grouping.Required),
 	}
+	if g := a.Step().Grouping; g.OrderColumn != "" && (g.Join == nil || source == 0) {
+		const bitsOfRow = 40 // Those above hold model.MaxTasks.
+		l.order, l.next = row.NewSetter(g.OrderColumn), int64(a.task.Claim.Task)<<bitsOfRow
+	}
+	return l
 }
 
 // errNotRows would be a mistake of the planner's, or of a program that has not said what it emits.
@@ -56,6 +64,10 @@ func (l *rowLayout) packRows(add func(k, v []byte) error) func(row.Row) error {
 	return func(r row.Row) error {
 		if err := l.search.LookIn(r); err != nil {
 			return Permanent(err)
+		}
+		if l.order != nil {
+			r, _ = l.order.Set(r, row.IntValue(l.next))
+			l.next++
 		}
 		k, v, err := l.Pack(r)
 		if err != nil || k == nil {

@@ -90,18 +90,28 @@ func (a *Attempt) writeRows(to format.TableWriter, produce func(*Output) error) 
 	return Permanent(to.Close())
 }
 
-// writeTable writes a part that holds rows, with the columns that all of the result's parts have.
-func (a *Attempt) writeTable(table format.Table, part io.Writer, produce func(*Output) error) error {
-	writing := a.writing()
-	schema := cmp.Or(writing.Columns, a.learnt)
-	w, err := table.NewWriter(part, schema, writing)
+// writeTable writes a part that holds rows or, where Writing.OrLines allows, lines. Those go to what linesTo returns.
+func (a *Attempt) writeTable(table format.Table, part io.Writer, linesTo func() io.Writer, produce func(*Output) error) error {
+	newTable := func() (format.TableWriter, error) { return a.newTableWriter(table, part) }
+	if a.writing().OrLines {
+		return a.writeRows(&itemWriter{content: &a.content, newTable: newTable, linesTo: linesTo}, produce)
+	}
+	w, err := newTable()
 	if err != nil {
 		return Permanent(err)
 	}
-	if schema != nil {
-		w = &conformingWriter{w, row.NewSelector(schema.Names()...)}
-	}
 	return a.writeRows(w, produce)
+}
+
+// newTableWriter gives a part the columns that all of the result's parts have.
+func (a *Attempt) newTableWriter(table format.Table, part io.Writer) (format.TableWriter, error) {
+	writing := a.writing()
+	schema := cmp.Or(writing.Columns, a.learnt)
+	w, err := table.NewWriter(part, schema, writing)
+	if err != nil || schema == nil {
+		return w, err
+	}
+	return &conformingWriter{w, row.NewSelector(schema.Names()...)}, nil
 }
 
 // A conformingWriter gives each row the columns of the part.

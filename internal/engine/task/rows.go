@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/big"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -22,7 +23,7 @@ func (a *Attempt) source() model.TaskSource {
 // wantedRows says how the task reads its source. It is nil for lines.
 func (a *Attempt) wantedRows() *model.RowReading {
 	wanted := a.source().Rows
-	if a.learnt == nil || !wanted.GetAllColumns() {
+	if a.learnt == nil || !wanted.GetAllColumns() || wanted.Then != nil || slices.ContainsFunc(a.learnt.Columns, isItemColumn) {
 		return wanted
 	}
 	if a.wanted == nil {
@@ -32,6 +33,8 @@ func (a *Attempt) wantedRows() *model.RowReading {
 	}
 	return a.wanted
 }
+
+func isItemColumn(c *model.Column) bool { return c.Name == row.ItemColumn }
 
 // HasRows reports whether the piece's records are rows.
 func (p *Piece) HasRows() bool {
@@ -100,7 +103,13 @@ type columnCheck struct {
 	example       string
 }
 
-func (c *columnCheck) add(search *format.ColumnSearch) {
+func (c *columnCheck) add(searches ...*format.ColumnSearch) {
+	for _, search := range searches {
+		c.addOne(search)
+	}
+}
+
+func (c *columnCheck) addOne(search *format.ColumnSearch) {
 	missing, example := search.Missing()
 	if example == nil {
 		return

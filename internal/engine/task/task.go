@@ -63,6 +63,8 @@ type Attempt struct {
 	learnt      *model.Schema
 	wanted      *model.RowReading
 	columnCheck columnCheck
+	// content is what the part has turned out to hold, if that was open.
+	content model.Result_Content
 	// currentInput is what a failure should name as its input.
 	currentInput string
 	// aside is nil unless bad records may be set aside.

@@ -21,7 +21,7 @@ type outputFile struct {
 
 func (f *outputFile) create() (err error) {
 	if f.file == nil {
-		f.file, err = f.a.host.Create()
+		f.file, err = f.a.host.Create(f.a.content == model.Result_CONTENT_LINES)
 	}
 	return err
 }
@@ -66,14 +66,19 @@ func (a *Attempt) writing() *model.Writing { return a.task.Spec.OutputOf(a.task.
 func (a *Attempt) writePart(produce func(*Output) error) (*model.Result, error) {
 	digest := xxh3.New()
 	err := a.write(func(file *outputFile) error {
-		if !a.writing().GetOmitEmpty() { // Then even an empty part has a file.
+		// Even an empty part has a file, unless it is to be left out. One whose name depends on its rows must wait for them.
+		needsFile := !a.writing().GetOmitEmpty()
+		if needsFile && (!a.writing().GetOrLines() || a.task.Replay != nil) {
 			if err := file.create(); err != nil {
 				return err
 			}
 		}
-		return a.fillPart(io.MultiWriter(digest, file), produce)
+		if err := a.fillPart(io.MultiWriter(digest, file), produce); err != nil || !needsFile {
+			return err
+		}
+		return file.create()
 	})
-	return &model.Result{Size: a.meter.out.Load(), Digest: digest.Sum64()}, err
+	return &model.Result{Size: a.meter.out.Load(), Digest: digest.Sum64(), Content: a.content}, err
 }
 
 func (a *Attempt) fillPart(file io.Writer, produce func(*Output) error) error {
@@ -89,7 +94,11 @@ func (a *Attempt) fillPart(file io.Writer, produce func(*Output) error) error {
 	if table == nil {
 		err = a.writeLines(format.NewPartWriter(a.task.Spec, part), produce)
 	} else {
-		err = a.writeTable(table, part, produce)
+		linesTo := func() io.Writer {
+			stored.how = a.writing()
+			return part
+		}
+		err = a.writeTable(table, part, linesTo, produce)
 	}
 	if err != nil {
 		return err

@@ -1,5 +1,5 @@
 // Package graph builds the steps of a job's spec from general operations: read an input, select and cast columns, run a
-// program, group, join and write. It tracks whether each result is lines or rows, and what is known of its columns. With
+// program, unite, group, join and write. It tracks whether each result is lines or rows, and what is known of its columns. With
 // that it refuses what cannot work, and adds a step that learns the columns wherever they are needed and not known.
 //
 // Start at Builder. The package does no I/O: its caller inspects the files, and cuts them into splits.
@@ -23,6 +23,8 @@ type Builder struct {
 	Origin int
 
 	warnings []string
+	// sampled is the input from which the plan's one sample is taken.
+	sampled *Input
 }
 
 // A Step is one of the spec's, with what the spec does not say of it.
@@ -35,7 +37,9 @@ type Step struct {
 	RunsProgram bool
 
 	// from has an entry for each of Sources.
-	from        []Result
+	from []Result
+	// first is what the step reads first, even if that takes several sources.
+	first       Result
 	columnsFrom *Step
 	result      columns
 	// passesRows says that each row of the result is one that the step has read.
@@ -44,6 +48,9 @@ type Step struct {
 	lacksFormats bool
 	// partitionBy is for Output.PartitionBy.
 	partitionBy []string
+	// keepsTypes says that the step runs a Program that KeepsTypes, or comes after one. former is then for Describing.Former.
+	keepsTypes bool
+	former     []*model.Column
 }
 
 // A Graph is a finished job.
@@ -126,7 +133,7 @@ func omitDefaultSources(steps []*Step) {
 		}
 	}
 	for i, s := range steps {
-		readsLinesBefore := len(s.Sources) == 1 && s.Sources[0].Rows == nil && !s.Sources[0].Whole && int(s.Sources[0].Step) == i
+		readsLinesBefore := len(s.Sources) == 1 && s.Sources[0].Rows == nil && !s.Sources[0].Whole && !s.Sources[0].FilePaths && int(s.Sources[0].Step) == i
 		if readsLinesBefore && (i > 0 || len(inputs) == 1) {
 			s.Sources = nil
 		}
@@ -166,4 +173,18 @@ func (g *Graph) Used(in *Input) []string {
 		}
 	}
 	return used.Names()
+}
+
+// AddsSource reports whether any step gives an input's rows a source column.
+func (g *Graph) AddsSource(in *Input) bool {
+	for _, s := range g.Steps {
+		for i, source := range s.Sources {
+			for reading := source.Rows; reading != nil; reading = reading.Then {
+				if reading.SourceColumn != "" && s.from[i].input == in {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }

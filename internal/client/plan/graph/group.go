@@ -11,12 +11,21 @@ import (
 // A Grouping sorts rows by Key and ThenBy, and then does at most one of Aggregates, First, Top, Reducer and ProgramReduces
 // to each key's. With none of them it is a sort.
 type Grouping struct {
-	// Without a Key, all rows are one group.
+	// Name is what to call a step of its own, or "" to say what it does.
+	Name string
+	// Without a Key, all rows are one group, unless WholeRow makes all of each row its key.
 	Key, ThenBy []SortKey
-	Aggregates  []Aggregate
-	First       bool
-	Top         int64
-	// Reducer is a command, and gets the rows as lines.
+	WholeRow    bool
+	// DropsKey leaves the key's columns out of the result.
+	DropsKey bool
+	// PythonEquality makes keys equal as Python does: true is 1, and no text is a number.
+	PythonEquality bool
+	// KeepsOrder has the result in the order in which the rows were read, which takes one more step.
+	KeepsOrder bool
+	Aggregates []Aggregate
+	First      bool
+	Top        int64
+	// Reducer gets the rows as lines, unless its shape says otherwise.
 	Reducer *Program
 	// ProgramReduces gives the rows back to the program that has emitted them. It needs Fuse.
 	ProgramReduces bool
@@ -61,6 +70,8 @@ func (g Grouping) Uses() (names []Name) {
 // name says what the step is for.
 func (g Grouping) name() string {
 	switch {
+	case g.Name != "":
+		return g.Name
 	case len(g.Aggregates) > 0:
 		return "aggregate"
 	case g.First:
@@ -77,6 +88,12 @@ func (g Grouping) onlySorts() bool {
 
 func (g Grouping) runsCode() bool { return g.Reducer != nil || g.ProgramReduces }
 
+// EndsInMap reports whether all of r is what a program's map emits, so that a Grouping with Fuse can share its step.
+func (r Result) EndsInMap() bool {
+	s := r.maker()
+	return s != nil && s.RunsProgram && s.Reducers == 0
+}
+
 // Group groups or sorts rows.
 func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 	switch {
@@ -85,7 +102,8 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 	case len(g.Aggregates) > 0 && len(g.ThenBy) > 0:
 		return r, errors.New("--then-by cannot change a count, sum, min, max or mean: leave it out, or sort the result in a second step")
 	}
-	fused := g.Fuse && g.Reducer == nil && r.asStored() && r.step.RunsProgram && r.step.Reducers == 0
+	fused := g.Fuse && g.Reducer == nil && r.EndsInMap() && (!g.TotalOrder || b.canSample(r.maker().first))
+	shaped := !r.asStored()
 	r = r.clone()
 	grouping, result, err := b.resolve(&r, g)
 	if err != nil {
@@ -93,6 +111,9 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 	}
 	var s *Step
 	switch {
+	case fused && shaped:
+		s = r.maker()
+		s.shapeOutput(r)
 	case fused:
 		s = r.step
 		grouping.Required = s.require(r)
@@ -100,8 +121,11 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 		s = b.programStep(r, *g.Reducer)
 		s.read(r)
 	default:
+		if g.TotalOrder && !b.canSample(r) {
+			r = b.Copy(r)
+		}
 		s = b.newStep(g.name())
-		s.passesRows = len(g.Aggregates) == 0
+		s.passesRows = len(g.Aggregates) == 0 && !g.DropsKey
 		s.read(r)
 	}
 	s.Grouping, s.Top = grouping, g.Top
@@ -117,6 +141,9 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 		return s.yieldsOutputOf(*g.Reducer), nil
 	case g.ProgramReduces:
 		return s.yieldsRows(columns{}), nil
+	case g.KeepsOrder:
+		s.expect(result.withOrderColumn())
+		return b.restoreOrder(s, result, g.Reducers)
 	case sortsAfter:
 		return b.Group(s.yieldsRows(result), Grouping{Key: g.Key, ThenBy: g.ThenBy, TotalOrder: true, Reducers: g.Reducers})
 	}
@@ -136,18 +163,20 @@ func (b *Builder) resolve(r *Result, g Grouping) (_ *model.Grouping, result colu
 		used.addNew(c)
 	}
 	for _, key := range slices.Concat(g.Key, g.ThenBy) {
-		if key.Numeric {
+		if key.Numeric || g.PythonEquality {
 			continue
 		}
 		if err := checkKeyTypes(key.Flag, r.originsOf(found[key.Text])); err != nil {
 			return nil, result, err
 		}
 	}
-	grouping := &model.Grouping{First: g.First}
+	grouping := &model.Grouping{First: g.First, WholeRow: g.WholeRow, DropsKey: g.DropsKey}
 	for _, key := range g.Key {
 		c := found[key.Text]
-		mixed := c.typ == nil && !key.Numeric && !g.onlySorts()
-		grouping.Key = append(grouping.Key, &model.SortColumn{Name: c.name, Numeric: key.Numeric, Reverse: key.Reverse, TextEqualsInteger: mixed})
+		mixed := c.typ == nil && !key.Numeric && !g.onlySorts() && !g.PythonEquality
+		grouping.Key = append(grouping.Key, &model.SortColumn{
+			Name: c.name, Numeric: key.Numeric, Reverse: key.Reverse, TextEqualsInteger: mixed, BoolEqualsInteger: g.PythonEquality,
+		})
 		if key.Numeric {
 			c = column{name: c.name, spelled: true}
 		}
@@ -157,7 +186,9 @@ func (b *Builder) resolve(r *Result, g Grouping) (_ *model.Grouping, result colu
 		grouping.ThenBy = append(grouping.ThenBy, &model.SortColumn{Name: found[key.Text].name, Numeric: key.Numeric, Reverse: key.Reverse})
 	}
 	if len(g.Aggregates) == 0 {
-		return grouping, r.passedOn(), nil
+		rows := r.passedOn()
+		rows.list = slices.DeleteFunc(rows.list, func(c column) bool { return g.DropsKey && result.index(c.name) >= 0 })
+		return grouping, rows, nil
 	}
 	for _, a := range g.Aggregates {
 		aggregate, c := a.over(found[a.Of.Text])

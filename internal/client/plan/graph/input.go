@@ -3,7 +3,6 @@ package graph
 import (
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
-	"github.com/sheaf-mr/sheaf/internal/engine/row/types"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -11,6 +10,8 @@ import (
 type Input struct {
 	// Name is what messages call it.
 	Name string
+	// Paths says that each file is one record, which is its path.
+	Paths bool
 	// Rows says that the files are tables. The other fields are only for those.
 	Rows bool
 	// Named is the RowReading.Named with which the files were inspected.
@@ -105,14 +106,7 @@ func (m *merger) add(file File) (present map[int]bool) {
 	return present
 }
 
-// widen forgets the type of a column if none holds both. A job that needs one then learns where the values conflict.
-func (m *merger) widen(i int, t *model.Type) {
-	wider, ok := types.Widen(m.list[i].typ, t)
-	if !ok {
-		wider = nil
-	}
-	m.list[i].typ = wider
-}
+func (m *merger) widen(i int, t *model.Type) { m.list[i].typ = widen(m.list[i].typ, t) }
 
 func (f File) typeOf(c *model.Column) *model.Type {
 	if f.Known < format.ColumnTypes {

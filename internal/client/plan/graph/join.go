@@ -16,6 +16,8 @@ type Join struct {
 	Columns []Name
 	// Reducers is nil to leave the number to the size of the input.
 	Reducers *int
+	// KeepsOrder has the result in the order of the left rows, which takes one more step.
+	KeepsOrder bool
 }
 
 // A Pair is a column of each side, whose values must be equal.
@@ -63,12 +65,25 @@ func (b *Builder) Join(leftRows, rightRows Result, j Join) (Result, error) {
 	}
 	if result.complete {
 		join.Columns = result.Names()
+		if j.KeepsOrder {
+			join.Columns = append(join.Columns, orderColumn)
+		}
+	}
+	if len(left.leaves()) > 1 {
+		left.Result = b.Copy(left.Result) // Only a step's first source is the left side.
 	}
 	for _, side := range []*side{left, right} {
 		s.read(side.Result)
 		s.expect(side.columns)
 	}
-	return s.yieldsRows(result.passedOn()), b.chooseReducers(s, j.Reducers, nil)
+	if err := b.chooseReducers(s, j.Reducers, nil); err != nil {
+		return leftRows, err
+	}
+	if j.KeepsOrder {
+		s.expect(left.withOrderColumn())
+		return b.restoreOrder(s, result.passedOn(), j.Reducers)
+	}
+	return s.yieldsRows(result.passedOn()), nil
 }
 
 func (b *Builder) addKey(s *side, name Name) (column, error) {

@@ -56,11 +56,28 @@ func (r Result) originsOf(c column) []origin {
 		return []origin{{c.name, r.describe(), c.typ}}
 	case r.input != nil:
 		return r.input.originsOf(c.name)
-	case !r.step.RunsProgram && len(r.step.from) == 1 && !r.step.from[0].Lacks(c.name):
-		from := r.step.from[0]
+	case r.members != nil:
+		var origins []origin
+		for _, member := range r.members {
+			origins = append(origins, member.originsIn(c)...)
+		}
+		return origins
+	case !r.step.RunsProgram && len(r.step.from) == 1 && !r.step.first.Lacks(c.name):
+		from := r.step.first
 		return from.originsOf(from.withCast(c))
 	}
 	return nil
+}
+
+// originsIn is originsOf for a column of a union that r is a member of.
+func (r Result) originsIn(c column) []origin {
+	if i := r.index(c.name); i >= 0 && r.complete {
+		return r.originsOf(r.list[i])
+	}
+	if r.Lacks(c.name) {
+		return nil
+	}
+	return r.originsOf(r.withCast(c))
 }
 
 // originsOf returns the first file with each kind of type.

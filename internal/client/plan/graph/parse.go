@@ -116,6 +116,17 @@ type Key struct {
 	Numbered bool
 	// whole is the entry, unless it has quotes.
 	whole string
+	// named says that it is never a number.
+	named bool
+}
+
+// ParseNamedKey reads one key such as amount:nr, in which neither a comma nor a number is special.
+func ParseNamedKey(name Name) Key {
+	key := Key{SortKey: SortKey{Name: name}, whole: name.Text, named: true}
+	if match := namedKey.FindStringSubmatch(name.Text); match != nil {
+		key.Text, key.Numeric, key.Reverse = match[1], strings.Contains(match[2], "n"), strings.Contains(match[2], "r")
+	}
+	return key
 }
 
 // ParseKeys reads a list of keys.
@@ -152,8 +163,8 @@ func (r Result) SortKeys(keys []Key) ([]SortKey, error) {
 		number, err := strconv.Atoi(key.Text)
 		switch {
 		case key.whole != "" && r.index(key.whole) >= 0:
-			sortKey = SortKey{Name: Name{Text: key.whole, Flag: key.Flag}}
-		case r.index(key.Text) >= 0:
+			sortKey = SortKey{Name: Name{Text: key.whole, Flag: key.Flag, Position: key.Position}}
+		case r.index(key.Text) >= 0, key.named:
 		case err != nil && !key.Numbered, key.whole == "":
 		case !r.complete:
 			return nil, fmt.Errorf("%s %s: the columns are not known before they are read, so they have no numbers: "+

@@ -9,7 +9,7 @@ import (
 // partition adds the step that sorts rows into directories. It takes the place of one that only copies them.
 func (b *Builder) partition(r Result, by []Name, shared bool) (Result, error) {
 	if r.asStored() && !shared && r.step.passesRows && r.step.Reducers == 0 {
-		r = r.step.from[0]
+		r = r.step.first
 	}
 	r = r.clone()
 	s := b.newStep("partition")

@@ -74,7 +74,7 @@ func (b *Builder) chooseReducers(s *Step, asked *int, shape *model.StepShape) er
 
 func (s *Step) hasOneGroup() bool {
 	if s.Grouping != nil {
-		return len(s.Grouping.Key) == 0
+		return len(s.Grouping.Key) == 0 && !s.Grouping.WholeRow
 	}
 	return s.Top > 0 && s.Key == ""
 }

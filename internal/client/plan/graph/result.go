@@ -2,7 +2,6 @@ package graph
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
@@ -11,12 +10,15 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A Result is lines or rows that a step can read: an input's, or a step's. Select and Cast cost no step, since they only
-// say how the next one reads. No operation changes the Result that it is given.
+// A Result is lines or rows that a step can read: an input's, a step's, or those of a Union. Select and Cast cost no step,
+// since they only say how the next one reads. No operation changes the Result that it is given.
 type Result struct {
 	// One of these is set.
-	input *Input
-	step  *Step
+	input   *Input
+	step    *Step
+	members []Result
+	// nth says which of the step's results it is.
+	nth int32
 
 	rows bool
 	// columns are those that a reader gets.
@@ -25,6 +27,8 @@ type Result struct {
 	casts    []*model.Column
 	// required holds the names that could not be checked, so that the job must find them in some row.
 	required []Name
+	// These are as in model.RowReading.
+	lineColumn, sourceColumn string
 }
 
 // A Name is a column as the user wrote it.
@@ -32,16 +36,22 @@ type Name struct {
 	Text string
 	// Flag is where, such as "--key".
 	Flag string
+	// Position is the file and line of that, if it has one.
+	Position string
 
 	// side tells apart the keys of a join, each of which its own side must have.
 	side string
 }
 
 func (n Name) String() string {
+	text := fmt.Sprintf("%q, which %s names", n.Text, n.Flag)
 	if n.side != "" {
-		return fmt.Sprintf("%q, which %s names for %s", n.Text, n.Flag, n.side)
+		text += " for " + n.side
 	}
-	return fmt.Sprintf("%q, which %s names", n.Text, n.Flag)
+	if n.Position != "" {
+		text += " at " + n.Position
+	}
+	return text
 }
 
 // Rows reports whether the result is rows, and not lines.
@@ -50,15 +60,41 @@ func (r Result) Rows() bool { return r.rows }
 // Step returns the step whose result it is, or nil for an input.
 func (r Result) Step() *Step { return r.step }
 
+// Nth returns one of the results of a step that has several.
+func (r Result) Nth(index int) Result {
+	r.nth = int32(index)
+	return r
+}
+
+// unchanged reports whether no operation has been applied to what an input, a step or a union gives.
+func (r Result) unchanged() bool {
+	return !r.selected && len(r.casts)+len(r.required) == 0 && r.sourceColumn == ""
+}
+
 // asStored reports whether a reader would get just what a step has written.
-func (r Result) asStored() bool { return r.step != nil && !r.selected && len(r.casts) == 0 }
+func (r Result) asStored() bool {
+	return r.step != nil && r.step.Results < 2 && !r.selected && len(r.casts) == 0
+}
+
+// maker returns the step that makes all of r and nothing else, or nil.
+func (r Result) maker() *Step {
+	if leaves := r.leaves(); len(leaves) == 1 && leaves[0].step != nil && leaves[0].step.Results < 2 {
+		return leaves[0].step
+	}
+	return nil
+}
 
 // describe names the result in a message.
 func (r Result) describe() string {
-	if r.input != nil {
+	switch {
+	case r.input != nil:
 		return r.input.Name
+	case r.step != nil:
+		return fmt.Sprintf("the result of %q", r.step.Name)
+	case len(r.members) == 1:
+		return r.members[0].describe()
 	}
-	return fmt.Sprintf("the result of %q", r.step.Name)
+	return "the union"
 }
 
 // clone lets an operation change its own copy.
@@ -92,6 +128,9 @@ func (r *Result) keep(list []column) {
 
 // Cast converts columns as they are read. It passes over one that the rows lack; Require refuses that.
 func Cast(r Result, casts []*model.Column) (Result, error) {
+	if len(r.casts) > 0 && len(casts) > 0 {
+		r = r.afresh()
+	}
 	r = r.clone()
 	for _, cast := range casts {
 		place, err := r.find(cast.Name)
@@ -131,6 +170,8 @@ func (b *Builder) use(r *Result, name Name) (column, error) {
 	}
 	place, err := r.find(name.Text)
 	switch {
+	case !r.complete && r.index(name.Text) >= 0 && (name.Text == r.sourceColumn || name.Text == orderColumn):
+		return r.list[place.Column], nil
 	case !r.complete:
 		if place.Column >= 0 && place.Field == "" && r.list[place.Column].name != name.Text {
 			r.list = r.list[:place.Column] // A header takes the job's spelling and a JSON field does not, so this is in doubt.
@@ -169,59 +210,4 @@ func (r Result) withCast(c column) column {
 		}
 	}
 	return c
-}
-
-// read adds a source to the step.
-func (s *Step) read(r Result) {
-	source := &model.Source{}
-	s.Sources = append(s.Sources, source)
-	s.from = append(s.from, r)
-	if !r.rows {
-		return
-	}
-	reading := &model.RowReading{AllColumns: !r.complete}
-	source.Rows = reading
-	if r.input != nil {
-		reading.Named = r.input.Named
-	}
-	if r.complete {
-		reading.Columns = r.Names()
-	}
-	for _, cast := range r.casts {
-		if place, _ := r.find(cast.Name); !r.complete || place.Field != "" { // Cast has reported any error.
-			reading.Types = append(reading.Types, cast)
-		} else if place.Column >= 0 {
-			reading.Types = append(reading.Types, &model.Column{Name: r.list[place.Column].name, Type: cast.Type})
-		}
-	}
-	reading.Required = s.require(r)
-	if !r.complete {
-		reading.Spellings = slices.Sorted(maps.Keys(reading.Required))
-	}
-}
-
-// require has the step look for those of r's required columns that it reads, and returns their places in its list.
-// Sources that require a column in the same words share an entry, so that a row of any of them satisfies it.
-func (s *Step) require(r Result) (places map[string]int32) {
-	for _, name := range r.required {
-		if _, done := places[name.Text]; done || r.complete && r.index(name.Text) < 0 {
-			continue
-		}
-		if places == nil {
-			places = map[string]int32{}
-		}
-		if !slices.Contains(s.RequiredColumns, name.String()) {
-			s.RequiredColumns = append(s.RequiredColumns, name.String())
-		}
-		places[name.Text] = int32(slices.Index(s.RequiredColumns, name.String()))
-	}
-	return places
-}
-
-// expect lets the step store rows that have these columns without their names.
-func (s *Step) expect(c columns) {
-	names := c.Names()
-	if len(names) > 0 && !slices.ContainsFunc(s.UsualColumns, func(usual *model.Schema) bool { return slices.Equal(usual.Names(), names) }) {
-		s.UsualColumns = append(s.UsualColumns, model.SchemaOf(names...))
-	}
 }

@@ -21,6 +21,8 @@ type Program struct {
 	Output []*model.Column
 	// Reducers is nil to leave the number to the shape, or else to the size of the input.
 	Reducers *int
+	// KeepsTypes gives a column that it emits the type with which one of that name was read, while the values fit.
+	KeepsTypes bool
 }
 
 // Run adds a step that runs a program. One that takes lines gets rows as tab-separated lines.
@@ -43,7 +45,10 @@ func (b *Builder) Run(r Result, p Program) (Result, error) {
 func (b *Builder) programStep(r Result, p Program) *Step {
 	s := b.newStep(p.Name)
 	s.Step = proto.CloneOf(p.Settings)
-	s.RunsProgram, s.lacksFormats = true, p.LacksFormats
+	s.RunsProgram, s.lacksFormats, s.keepsTypes = true, p.LacksFormats, p.KeepsTypes
+	if p.KeepsTypes {
+		s.expect(r.columns)
+	}
 	if r.rows && !r.complete && !p.Shape.GetReadsRows() {
 		s.columnsFrom = b.learn(r, false) // A line has no names, so each must have the same fields.
 	}
@@ -94,6 +99,9 @@ func (b *Builder) learn(r Result, types bool) *Step {
 	s := b.newStep("learn columns")
 	s.read(r)
 	s.Describing = &model.Describing{Types: types, Known: r.schemaWith(types)}
+	if len(s.former) > 0 {
+		s.Describing.Former = &model.Schema{Columns: s.former}
+	}
 	s.Reducers = 1
 	s.WritesRows = true
 	return s

@@ -25,6 +25,8 @@ type Output struct {
 	Writing *model.Writing
 	// PartitionBy lists the columns whose values name the directories of the parts.
 	PartitionBy []Name
+	// OrLines says that the rows may be bare strings, which are then written as lines.
+	OrLines bool
 }
 
 var outputName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,59}$`)
@@ -60,8 +62,10 @@ func (b *Builder) Write(outputs ...Output) (*Graph, error) {
 	var ends []*Step
 	uses := map[*Step]int{}
 	for _, o := range outputs {
-		ends = append(ends, o.Result.step)
-		uses[o.Result.step]++
+		for _, leaf := range o.Result.leaves() {
+			ends = append(ends, leaf.step)
+			uses[leaf.step]++
+		}
 	}
 	computing := inOrder(ends)
 	for _, s := range computing {
@@ -75,7 +79,7 @@ func (b *Builder) Write(outputs ...Output) (*Graph, error) {
 		if o.Result.step != nil {
 			b.Origin = o.Result.step.Origin
 		}
-		written, err := b.write(o, uses[o.Result.step] > 1)
+		written, err := b.write(o, uses[o.Result.maker()] > 1)
 		if err != nil {
 			return nil, err
 		}
@@ -98,12 +102,14 @@ func (b *Builder) write(o Output, shared bool) (_ Output, err error) {
 		if r, err = b.partition(r, o.PartitionBy, shared); err != nil {
 			return o, err
 		}
-	case !r.asStored():
-		r = b.Copy(r)
+	case !r.asStored() && r.maker() != nil && !shared && r.Known() >= to.Needs:
+		r = r.maker().shapeOutput(r)
 	// Rows that are only passed on are described where they are read, so that a conflict can name files and lines.
-	case shared, r.rows && (r.step.lacksFormats || r.Known() < to.Needs && !r.step.passesRows):
+	case !r.asStored(), shared, r.rows && (r.step.lacksFormats || r.Known() < to.Needs && !r.step.passesRows):
 		r = b.copyAs("write", r)
-		r.step.Sources[0].Whole = true
+		for i, source := range r.step.Sources {
+			source.Whole = r.step.from[i].step != nil
+		}
 	}
 	w := proto.CloneOf(cmp.Or(o.Writing, &model.Writing{}))
 	o.Result, o.Writing = r, w
@@ -117,13 +123,16 @@ func (b *Builder) write(o Output, shared bool) (_ Output, err error) {
 	if !r.rows {
 		return o, nil
 	}
+	if o.OrLines && len(o.PartitionBy) == 0 {
+		w.OrLines, w.LinesSuffix = true, w.Suffix
+	}
 	if to.Binary { // It compresses within itself.
 		w.Suffix = ""
 	}
 	w.Format, w.Suffix = to.Name, to.Suffixes[0]+w.Suffix
 	needsTypes := to.Needs == format.ColumnTypes
 	if r.Known() < to.Needs {
-		r.step.columnsFrom = b.learn(r.step.from[0], needsTypes)
+		r.step.columnsFrom = b.learn(r.step.first, needsTypes)
 	} else if r.complete {
 		w.Columns = r.schemaWith(needsTypes)
 	}

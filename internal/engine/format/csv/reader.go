@@ -27,6 +27,8 @@ type reader struct {
 
 	// from is the offset from which lines are counted.
 	from int64
+	// rowStart is the offset of the latest row.
+	rowStart int64
 	// assumed says that the piece is a sample, which has not made sure that it starts outside quotes.
 	assumed bool
 
@@ -99,6 +101,7 @@ func (r *reader) moveToPiece() error {
 
 func (r *reader) Next() (row.Row, error) {
 	for r.offset() < r.stop {
+		r.rowStart = r.offset()
 		if err := r.scan(); err != nil {
 			return row.Row{}, r.unlessMisplaced(r.explain(err))
 		}
@@ -214,6 +217,8 @@ func (r *reader) errorAt(line int64, text string, args ...any) error {
 func (r *reader) Position() format.Position {
 	return format.Position{Line: max(r.firstLine, 1), From: r.from}
 }
+
+func (r *reader) Offset() int64 { return r.rowStart }
 
 func (r *reader) Close() error {
 	if r.memory != nil {

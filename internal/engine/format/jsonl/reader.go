@@ -26,9 +26,12 @@ type reader struct {
 	err error // ends all reading
 	// stored is the latest line.
 	stored []byte
+	// rowStart is the offset of the latest row, or of its line.
+	rowStart int64
 }
 
 func (r *reader) Position() format.Position { return r.at }
+func (r *reader) Offset() int64             { return r.rowStart }
 func (r *reader) Close() error              { return r.in.Close() }
 
 func (r *reader) Next() (next row.Row, err error) {
@@ -53,7 +56,7 @@ const byteOrderMark = "\xef\xbb\xbf"
 func (r *reader) nextLine() (row.Row, error) {
 	in, s := r.in, &r.scanner
 	for in.lineStart < r.stop && (len(in.pending) > 0 || !in.drained) {
-		r.at.Line = in.line
+		r.at.Line, r.rowStart = in.line, in.lineStart
 		// Only the first line may have lost its indentation already.
 		indent := in.offset - in.lineStart
 		line, err := in.takeLine(r.limit + len("\r"))

@@ -26,7 +26,7 @@ func (r *reader) nextInStream() (row.Row, error) {
 		return row.Row{}, err
 	}
 	r.at.Row++
-	r.at.Line = in.line
+	r.at.Line, r.rowStart = in.line, in.offset
 	if in.column() > longIndent {
 		r.at.Line = 0 // A whole array is often one line, and then only the row's number tells where it is.
 	}

@@ -8,6 +8,12 @@ import (
 
 // Schema returns the columns of all the rows so far. With Describing.Types each has a type that is Settled, and otherwise none.
 func (l *Learner) Schema() (*model.Schema, error) {
+	if len(l.root.children) == 0 {
+		// Few programs can read a table that has no columns.
+		for _, column := range l.former.GetColumns() {
+			l.child(&l.root, member, column.Name)
+		}
+	}
 	if err := l.checkWidth(); err != nil {
 		return nil, err
 	}
@@ -72,6 +78,9 @@ func (f *field) columns(roles ...role) ([]*model.Column, error) {
 }
 
 func (f *field) chooseType() (*model.Type, error) {
+	if f.family == noFamily && len(f.declared) == 0 && Settled(f.former) {
+		return f.former, nil
+	}
 	candidates := f.candidates()
 	chosen := slices.IndexFunc(candidates, f.fits)
 	if chosen < 0 {
@@ -103,6 +112,9 @@ func (f *field) candidates() []*model.Type {
 		declared, _ = Widen(declared, t)
 	}
 	candidates := []*model.Type{f.known, declared}
+	if Settled(f.former) && f.family != noFamily {
+		candidates = append(candidates, f.former)
+	}
 	if declared.GetKind() == kindDecimal {
 		candidates = append(candidates, decimalType(max(wholeDigitsOf(declared), f.levels[wholeDigits]), max(declared.Scale, f.levels[neededScale])))
 	}

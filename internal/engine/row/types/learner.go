@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,6 +19,7 @@ type Learner struct {
 	// root is a struct whose fields are the columns.
 	root   field
 	leaves int
+	former *model.Schema
 	// fieldTypes has all the row.Columns.FieldTypes.
 	fieldTypes []*model.Column
 	bindings   row.PerColumns[*learntColumns]
@@ -44,6 +46,8 @@ type field struct {
 	// their own. Such types are only preferences: the values decide.
 	known    *model.Type
 	declared []*model.Type
+	// former is the type in Describing.Former, with its fields. Unlike known, it makes no field appear.
+	former *model.Type
 
 	family family
 	// first is the value that set family.
@@ -76,6 +80,8 @@ type witness struct{ value, place string }
 func NewLearner(d *model.Describing) *Learner {
 	l := &Learner{learnsTypes: d.GetTypes()}
 	l.bind = l.learnColumns
+	l.former = d.GetFormer()
+	l.root.former = &model.Type{Kind: kindStruct, Fields: l.former.GetColumns()}
 	for _, column := range d.GetKnown().GetColumns() {
 		l.declare(l.child(&l.root, member, column.Name), column.Type, true)
 	}
@@ -131,11 +137,22 @@ func (l *Learner) child(f *field, role role, name string) *field {
 		}
 		f.members[name] = child
 	}
+	child.former = f.formerOf(role, name)
 	if f == &l.root || len(f.children) > 0 { // A first child takes the place of its parent as a leaf.
 		l.leaves++
 	}
 	f.children = append(f.children, child)
 	return child
+}
+
+// formerOf returns the type that a part of f has had, or nil.
+func (f *field) formerOf(role role, name string) *model.Type {
+	for i, part := range f.former.GetFields() {
+		if roleOf(f.former.Kind, i) == role && (role != member || part.Name == name) {
+			return part.Type
+		}
+	}
+	return nil
 }
 
 func (f *field) find(role role, name string) *field {
@@ -196,7 +213,7 @@ func (l *Learner) learn(f *field, v row.Value) error {
 		return nil
 	}
 	family := familyOf(v)
-	if family == structs && f.known.GetKind() == kindMap {
+	if family == structs && cmp.Or(f.known, f.former).GetKind() == kindMap {
 		family = maps // JSON has no other way to write a map.
 	}
 	if family != f.family {

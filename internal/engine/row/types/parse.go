@@ -28,7 +28,7 @@ func Parse(list string) ([]*model.Column, error) {
 			return nil, fmt.Errorf("--types names %q twice", name)
 		}
 		named[name] = true
-		t, err := parseType(item[equals+1:])
+		t, err := ParseType(item[equals+1:])
 		if err != nil {
 			return nil, fmt.Errorf("--types: column %q: %w", name, err)
 		}
@@ -57,8 +57,8 @@ func cutItem(list string) (item, rest string) {
 	return list, ""
 }
 
-// parseType reads one type, in any case and with any blanks.
-func parseType(text string) (*model.Type, error) {
+// ParseType reads one type, in any case and with any blanks.
+func ParseType(text string) (*model.Type, error) {
 	name, depth := row.Loose(text), 0
 	for strings.HasPrefix(name, "list<") && strings.HasSuffix(name, ">") {
 		name = name[len("list<") : len(name)-1]

@@ -83,7 +83,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for _, column := range columns {
-			again, err := parseType(String(column.Type))
+			again, err := ParseType(String(column.Type))
 			if err != nil || String(again) != String(column.Type) {
 				t.Fatalf("%q: %v", list, err)
 			}

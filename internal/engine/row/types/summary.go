@@ -70,7 +70,7 @@ func (l *Learner) Merge(summary []byte) error {
 	}
 	for range r.below(len(summary)) {
 		name := r.text()
-		if t, err := parseType(r.text()); err == nil {
+		if t, err := ParseType(r.text()); err == nil {
 			l.addFieldType(&model.Column{Name: name, Type: t})
 		}
 	}
