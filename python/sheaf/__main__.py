@@ -1,9 +1,9 @@
-"""The commands with which the sheaf binary starts Python: `describe` to plan a job, and `task` to run it."""
+"""The commands with which the sheaf binary starts Python: `describe` to plan a job, `fit` to check a worker, and `task` to run it."""
 
 import sys
 from importlib import import_module
 
-_COMMANDS = ("describe", "task")
+_COMMANDS = ("describe", "fit", "task")
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in _COMMANDS:

@@ -9,6 +9,7 @@ import json
 import os
 import sys
 
+from . import _code
 from ._graph import load
 from ._mistakes import report
 
@@ -25,11 +26,14 @@ def main(arguments: list[str]) -> int:
     if descriptor > 2:
         # Or the planner would wait for any process that the job's file starts.
         os.set_inheritable(descriptor, False)
+    # The job may change the current directory.
+    path = os.path.abspath(arguments[-1])
     try:
-        graph = load(arguments[-1], options.get("--job", ""), params)
+        graph = load(path, options.get("--job", ""), params)
+        code = _code.describe(path, graph.nodes)
     except (Exception, SystemExit) as error:
         sys.stderr.write(report(error))
         return 1
     with open(descriptor, "w", encoding="utf-8", errors="surrogateescape", closefd=False) as out:
-        json.dump(graph.describe(), out, ensure_ascii=False)
+        json.dump(graph.describe() | {"code": code}, out, ensure_ascii=False)
     return 0

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import sys
 from types import ModuleType
 
 from . import _params
 from ._checks import kind
 from ._dataset import UNFINISHED_GROUPS, Dataset, Groups, Output
 from ._job import INPUT_OPS, Job
+from ._local import import_job
 from ._mistakes import at, suggest
 from ._node import Node
 
@@ -72,27 +72,9 @@ def load(path: str, job_name: str, params: Mapping[str, str]) -> Graph:
     global loading
     loading = path
     try:
-        return build(_find_job(_import(path), path, job_name), params)
+        return build(_find_job(import_job(path), path, job_name), params)
     finally:
         loading = ""
-
-
-def _import(path: str) -> ModuleType:
-    """Run a file as Python runs a script, but as a module of its own name, so that its `if __name__ == "__main__"` is false."""
-    path = os.path.abspath(path)
-    directory, file = os.path.split(path)
-    name = os.path.splitext(file)[0]
-    if name in ("sheaf", "__main__") or name in sys.stdlib_module_names:
-        raise ImportError(f"{file} would hide the module {name!r}. Rename it, for example to {name.strip('_')}_job.py")
-    with open(path, "rb") as source:
-        code = compile(source.read(), path, "exec", dont_inherit=True)
-    module = ModuleType(name)
-    module.__file__ = path
-    sys.modules[name] = module
-    sys.path.insert(0, directory)
-    sys.argv = [path]
-    exec(code, vars(module))
-    return module
 
 
 def _find_job(module: ModuleType, path: str, name: str) -> Job:

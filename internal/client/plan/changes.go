@@ -25,7 +25,7 @@ var settingNames = map[string]string{
 	"Spec.format": "Sheaf's version", "builtin": "the program", "binary": "the Go binary", "params": "--param", "ok_exits": "--ok-exit",
 	"index": "the program", "file_paths": "what is read", "input_mappers": "an input's mapper",
 	"compression": "--compress", "omit_empty": "-lazyOutput", "formats": "--raw", "marks": "--raw", "endings": "--raw",
-	"Output.name": "the result's name",
+	"Output.name": "the result's name", "python": "",
 
 	"sources": "what is read", "step": "", "first_split": "", "writes_rows": "", "usual_columns": "", "describing": "", "columns_from": "",
 	"required_columns": "", "whole": "", "named": "", "required": "", "needs_utf8": "", "spellings": "",
@@ -136,8 +136,9 @@ func (read BlobReader) Decode(digest string, message proto.Message) error {
 	return proto.Unmarshal(data, message)
 }
 
-// changedFiles names the files, programs and variables in which a stage differs from the one that had its name.
+// changedFiles names the files, functions, programs and variables in which a stage differs from the one that had its name.
 func (p *Planned) changedFiles(was *model.Spec, read BlobReader) (names []string) {
+	var unused []string
 	for _, stage := range p.Spec.Stages {
 		i := slices.IndexFunc(was.Stages, func(old *model.Stage) bool { return old.Name == stage.Name })
 		if i < 0 || proto.Equal(was.Stages[i], stage) {
@@ -149,6 +150,12 @@ func (p *Planned) changedFiles(was *model.Spec, read BlobReader) (names []string
 			return []string{"the job's files"}
 		}
 		names = append(names, now.changedFrom(old)...)
+		for _, name := range changedKeys(old.shipped, now.shipped, proto.Equal) {
+			unused = append(unused, name+", but nothing in it that a task runs")
+		}
+	}
+	if len(names) == 0 {
+		names = unused
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -157,14 +164,16 @@ func (p *Planned) changedFiles(was *model.Spec, read BlobReader) (names []string
 // used is what a stage uses, by the names that users know it by.
 type used struct {
 	shipped map[string]proto.Message
+	// code is set for a Python stage, and then says what counts of the shipped files.
+	code map[string]string
 	// outside holds digests.
 	outside map[string]string
 }
 
 func readUsed(stage *model.Stage, read BlobReader) (used, error) {
-	bundle, outside := new(model.Bundle), new(model.Outside)
-	err := errors.Join(read.Decode(stage.Bundle, bundle), read.Decode(stage.Outside, outside))
-	u := used{shipped: map[string]proto.Message{}, outside: map[string]string{}}
+	bundle, code, outside := new(model.Bundle), new(model.PythonFingerprint), new(model.Outside)
+	err := errors.Join(read.Decode(stage.Bundle, bundle), read.Decode(stage.Code, code), read.Decode(stage.Outside, outside))
+	u := used{shipped: map[string]proto.Message{}, code: code.Entries, outside: map[string]string{}}
 	for _, file := range bundle.Files {
 		u.shipped[file.Name] = file
 	}
@@ -181,11 +190,15 @@ func readUsed(stage *model.Stage, read BlobReader) (used, error) {
 // changedFrom leaves out a variable or program that only one side names: that follows from a change to the code.
 func (u used) changedFrom(old used) []string {
 	names := changedKeys(old.shipped, u.shipped, proto.Equal)
-	for _, name := range changedKeys(old.outside, u.outside, func(a, b string) bool { return a == b }) {
+	same := func(a, b string) bool { return a == b }
+	if u.code != nil && old.code != nil {
+		names = changedKeys(old.code, u.code, same)
+	}
+	for _, name := range changedKeys(old.outside, u.outside, same) {
 		was, named := old.outside[name]
 		now, stillNamed := u.outside[name]
 		if named && stillNamed || filepath.IsAbs(name) && was != now {
-			names = append(names, name)
+			names = append(names, outsideLabel(name))
 		}
 	}
 	return names

@@ -29,8 +29,13 @@ func (p *Planned) ship(ctx context.Context, r Request, target Target) error {
 	jobWrites := func(path string) bool {
 		return slices.ContainsFunc(stages, func(u *stageUses) bool { return u.writes(path) })
 	}
-	read := map[string]*model.Shipped{}
+	read := map[shippedKey]*model.Shipped{}
+	var ofPython []*stageUses
 	for _, u := range stages {
+		if u.step.Python != nil {
+			ofPython = append(ofPython, u)
+			continue
+		}
 		files, launched, err := p.bundle(ctx, u)
 		if err == nil {
 			u.stage.Bundle, err = p.addBundle(files, launched, read)
@@ -40,6 +45,11 @@ func (p *Planned) ship(ctx context.Context, r Request, target Target) error {
 		}
 		if err != nil {
 			return errorAt(r.Steps[p.graph.Steps[u.stage.Step].Origin].Position, err)
+		}
+	}
+	if len(ofPython) > 0 {
+		if err := p.shipPython(ctx, ofPython, target.OnCluster); err != nil {
+			return err
 		}
 	}
 	slices.SortStableFunc(p.Shipped, func(a, b *model.Shipped) int { return strings.Compare(a.Name, b.Name) })
@@ -128,8 +138,14 @@ func (s shipment) has(name string) bool {
 	return false
 }
 
-// addBundle returns "" for no files. read holds the files that earlier bundles have added, by name and source.
-func (p *Planned) addBundle(files shipment, launched map[string]bool, read map[string]*model.Shipped) (digest string, err error) {
+// A shippedKey tells apart the files that are shipped under one name.
+type shippedKey struct {
+	name, path string
+	launched   bool
+}
+
+// addBundle returns "" for no files. read holds the files that have been added already.
+func (p *Planned) addBundle(files shipment, launched map[string]bool, read map[shippedKey]*model.Shipped) (digest string, err error) {
 	if len(files) == 0 {
 		return "", nil
 	}
@@ -144,7 +160,7 @@ func (p *Planned) addBundle(files shipment, launched map[string]bool, read map[s
 		if launched[name] {
 			add = p.addLauncher
 		}
-		key := fmt.Sprint(name, "\x00", files[name], "\x00", launched[name])
+		key := shippedKey{name, files[name], launched[name]}
 		if read[key] == nil {
 			if read[key], err = add(name, files[name]); err != nil {
 				return "", err
@@ -182,11 +198,17 @@ func (p *Planned) addLauncher(name, path string) (*model.Shipped, error) {
 	if executable {
 		script = "#!/bin/sh\nexec " + command.Quote(path) + ` "$@"` + "\n"
 	}
-	blob := storage.BlobOf([]byte(script))
-	file := &model.Shipped{Name: name, Digest: blob.Digest, Size: int64(len(script)), Executable: executable, Launches: path}
+	file := p.addContent(name, []byte(script))
+	file.Executable, file.Launches = executable, path
+	return file, nil
+}
+
+func (p *Planned) addContent(name string, content []byte) *model.Shipped {
+	blob := storage.BlobOf(content)
+	file := &model.Shipped{Name: name, Digest: blob.Digest, Size: int64(len(content))}
 	p.Blobs = append(p.Blobs, blob)
 	p.Shipped = append(p.Shipped, file)
-	return file, nil
+	return file
 }
 
 func clash(first, second, name string) error {

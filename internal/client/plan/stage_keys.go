@@ -29,6 +29,9 @@ func resultKey(spec *model.Spec, index int) *model.Spec {
 		hideReducer(step)
 	}
 	clear(step.RequiredColumns) // Their texts are for messages, and may have line numbers.
+	if stage.Code != "" {
+		stage.Bundle, step.Python.Env = "", nil // Code has all of them that the stage can reach.
+	}
 	for _, source := range step.Sources {
 		if source.Rows != nil {
 			source.Rows.NeedsUtf8 = false // It only fails a task sooner than the part's writer would.
@@ -43,7 +46,7 @@ func layoutKey(spec *model.Spec, index int) *model.Spec {
 	key := resultKey(spec, index)
 	key.Memory, key.MaxRecord, key.Reading = 0, 0, nil
 	for _, stage := range key.Stages {
-		stage.Bundle, stage.Outside, stage.Variables = "", "", nil
+		stage.Bundle, stage.Code, stage.Outside, stage.Variables = "", "", "", nil
 	}
 	for _, step := range key.Steps {
 		step.Mapper, step.Combiner = "", ""
@@ -52,6 +55,9 @@ func layoutKey(spec *model.Spec, index int) *model.Spec {
 		clear(step.InputMappers)
 		if step.Binary != "" {
 			step.Binary = "any"
+		}
+		if step.Python != nil {
+			step.Python.File, step.Python.Job, step.Python.Digest = "", "", ""
 		}
 	}
 	return key

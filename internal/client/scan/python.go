@@ -16,6 +16,18 @@ var (
 	pythonWord      = LazyRegexp(`[\pL\pN_]+`)
 )
 
+// PythonModule scans some text of a Python job's module, which lies at path and is shipped under name. It does not follow
+// imports, since the job's own Python has done that.
+func PythonModule(name, path, text string, context Context) Uses {
+	s := newScanner(context)
+	at := filePath{name: name, path: path}
+	s.scanned[path] = true
+	s.addIdentifiers(text)
+	from := &source{script: at, dirs: slices.Compact([]filePath{s.taskDir, dirOf(at)})}
+	s.scanStrings(from, text[len(moduleDocstring().FindString(text)):], false)
+	return s.result()
+}
+
 // extendModulePath adds the directories of a value of PYTHONPATH.
 func (s *scanner) extendModulePath(list string) {
 	for _, dir := range filepath.SplitList(list) {

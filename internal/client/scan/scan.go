@@ -130,6 +130,14 @@ type scanner struct {
 
 // Command scans a bash command. One that does not parse is read as a script in an unknown language.
 func Command(text string, context Context) Uses {
+	s := newScanner(context)
+	s.extendModulePath(context.Env["PYTHONPATH"])
+	s.addIdentifiers(text)
+	s.scanShell(&source{dirs: []filePath{s.taskDir}}, text)
+	return s.result()
+}
+
+func newScanner(context Context) *scanner {
 	s := &scanner{
 		Context:    context,
 		uses:       Uses{Written: map[string]bool{}},
@@ -144,9 +152,10 @@ func Command(text string, context Context) Uses {
 		values:     map[string]string{"PWD": "."},
 	}
 	maps.Copy(s.values, context.Env)
-	s.extendModulePath(context.Env["PYTHONPATH"])
-	s.addIdentifiers(text)
-	s.scanShell(&source{dirs: []filePath{s.taskDir}}, text)
+	return s
+}
+
+func (s *scanner) result() Uses {
 	s.uses.Programs = slices.Sorted(maps.Keys(s.programs))
 	s.uses.Variables = slices.Sorted(maps.Keys(s.variables))
 	return s.uses

@@ -32,6 +32,14 @@ type interpreter struct {
 func (i interpreter) version() string { return fmt.Sprintf("%d.%d", i.major, i.minor) }
 func (i interpreter) release() string { return fmt.Sprintf("%s.%d", i.version(), i.patch) }
 
+// base leaves any virtual environment, which means nothing to a job that has its own.
+func (i interpreter) base() interpreter {
+	if path, err := filepath.EvalSymlinks(i.path); err == nil {
+		i.path = path
+	}
+	return i
+}
+
 // findInterpreter takes a path, or a name on the PATH.
 func findInterpreter(ctx context.Context, name string) (found interpreter, err error) {
 	path, err := exec.LookPath(name)

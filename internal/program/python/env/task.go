@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -28,13 +30,15 @@ type Running struct {
 // or waits for them, it calls progress from another goroutine. Its errors are Problems: most say that this worker is unfit.
 func ForTask(ctx context.Context, t *model.Task, step *model.Step, progress func()) (*Running, error) {
 	r := &Running{Params: map[string]string{}}
-	if err := r.prepare(ctx, t, step, progress); err != nil {
+	stop := repeat(progress)
+	defer stop()
+	if err := r.prepare(ctx, t, step); err != nil {
 		return nil, model.AsProblem(err, model.Problem_CLASS_UNFIT)
 	}
 	return r, nil
 }
 
-func (r *Running) prepare(_ context.Context, t *model.Task, step *model.Step, _ func()) (err error) {
+func (r *Running) prepare(ctx context.Context, t *model.Task, step *model.Step) (err error) {
 	want := step.Python.GetEnv()
 	if r.Dir, err = linkShipped(t); err != nil {
 		return fmt.Errorf("cannot make Python's directory: %w", err)
@@ -44,9 +48,60 @@ func (r *Running) prepare(_ context.Context, t *model.Task, step *model.Step, _ 
 	for name, shipped := range want.GetPathParams() {
 		r.Params[name] = filepath.Join(r.Dir, shipped)
 	}
-	r.path, r.dir, r.variables = cmp.Or(want.GetInterpreter(), defaultInterpreter), r.Dir, pairs(step.Env)
-	r.sheaf, err = unpack()
-	return err
+	r.dir, r.variables = r.Dir, append(pairs(step.Env), "SHEAF_SHIPPED="+r.Dir)
+	if r.sheaf, err = unpack(); err != nil {
+		return err
+	}
+	if !want.GetOnCluster() && !want.GetLocked() {
+		r.path = cmp.Or(want.GetInterpreter(), defaultInterpreter) // The planner has just run it, on this machine.
+		return nil
+	}
+	found, err := findLike(ctx, want)
+	if err != nil {
+		return err
+	}
+	r.path = found.path
+	if want.Locked {
+		if r.path, err = r.buildLocked(ctx, found.base()); err != nil {
+			return err
+		}
+	}
+	return r.checkPackages(ctx, want)
+}
+
+func (r *Running) buildLocked(ctx context.Context, base interpreter) (string, error) {
+	lock, err := os.ReadFile(filepath.Join(r.Dir, LockName))
+	if err != nil {
+		return "", err
+	}
+	source, err := os.ReadFile(r.File)
+	if err != nil {
+		return "", err
+	}
+	return buildEnvironment(ctx, base, string(lock), headerOf(source), func() {})
+}
+
+// progressInterval is shorter than any stall time-out that the worker can judge.
+const progressInterval = 100 * time.Millisecond
+
+// repeat calls f until stop has returned.
+func repeat(f func()) (stop func()) {
+	stopping := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			select {
+			case <-time.After(progressInterval):
+				f()
+			case <-stopping:
+				return
+			}
+		}
+	})
+	return func() {
+		close(stopping)
+		running.Wait()
+	}
 }
 
 // linkShipped makes hard links, so the worker still notices a change to a shipped file.
