@@ -24,7 +24,7 @@ import (
 )
 
 type replayFlags struct {
-	find, json                  bool
+	find, json, pdb             bool
 	saveInput, current, program flagtype.NonEmpty
 	files                       []string
 	stallTimeout                flagtype.Duration
@@ -48,6 +48,8 @@ directory. The exit status is 1 if the task fails.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&f.find, "find", false, "find the first line, row or key that fails")
+	flags.BoolVar(&f.pdb, "pdb", false, "open Python's debugger at the exception")
+	cmd.MarkFlagsMutuallyExclusive("find", "pdb")
 	flags.Var(&f.saveInput, "save-input", "write the task's input to `FILE`; with\n--find, only what was found")
 	flags.Var(&f.current, "current", "use the shipped files as they are now in\n`DIR`")
 	flags.Lookup("current").NoOptDefVal = "."
@@ -90,8 +92,15 @@ func (a Commands) replay(cmd *cobra.Command, job *client.Handle, args []string, 
 	if hidden {
 		output.to = io.Discard
 	}
+	waitForDebugger := func() {}
+	if f.pdb {
+		if waitForDebugger, err = task.Debug(os.Stdin, os.Stderr); err != nil {
+			return err
+		}
+	}
 	echo := a.Stderr.Echo()
 	outcome, err := task.Run(ctx, output, echo)
+	waitForDebugger()
 	echo.Close()
 	if err != nil {
 		return err

@@ -40,12 +40,14 @@ type Task struct {
 	// earlier is how the task's attempts in the job ended.
 	earlier       []*model.Outcome
 	self, scratch string
-	spec          *model.Spec
-	stage         *model.Stage
-	claim         *model.Claim
-	files         *replayStorage
-	code          *plan.Planned
-	attempt       func(context.Context, *model.Claim, *model.Replay, io.Writer) *model.Outcome
+	// debugger is model.Replay.Debugger.
+	debugger string
+	spec     *model.Spec
+	stage    *model.Stage
+	claim    *model.Claim
+	files    *replayStorage
+	code     *plan.Planned
+	attempt  func(context.Context, *model.Claim, *model.Replay, io.Writer) *model.Outcome
 }
 
 // Open reads all that it needs of the job, and then closes it, so that a long replay does not block other commands.
@@ -130,7 +132,7 @@ func (t *Task) Run(ctx context.Context, output, stderr io.Writer) (*model.Outcom
 	}
 	t.files.keepFiles = true
 	defer func() { t.files.keepFiles = false }()
-	return t.run(ctx, &model.Replay{}, output, stderr)
+	return t.run(ctx, &model.Replay{Debugger: t.debugger}, output, stderr)
 }
 
 // FilesDir is the temporary directory to which Run has moved the files that the task left for the output, or "" if it

@@ -184,6 +184,11 @@ func (e *Encoder) bigInteger(digits []byte) {
 		return
 	}
 	n, _ := new(big.Int).SetString(string(digits), 10) // A literal is well formed.
+	if n.IsInt64() { // Such as -0.
+		e.inexact = true
+		e.integer(row.IntValue(n.Int64()))
+		return
+	}
 	size := n.BitLen()/8 + 1
 	if n.Sign() < 0 {
 		n.Add(n, new(big.Int).Lsh(big.NewInt(1), uint(8*size)))
