@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,8 @@ type reader struct {
 	rowStart int64
 	// assumed says that the piece is a sample, which has not made sure that it starts outside quotes.
 	assumed bool
+	// atLongRow says that the next row is past --max-record, and has been reported.
+	atLongRow bool
 
 	row row.Row
 	// picks holds for each value of row the index of its cell, or -1.
@@ -100,10 +103,15 @@ func (r *reader) moveToPiece() error {
 }
 
 func (r *reader) Next() (row.Row, error) {
+	if r.atLongRow {
+		if err := r.passLongRow(); err != nil {
+			return row.Row{}, err
+		}
+	}
 	for r.offset() < r.stop {
 		r.rowStart = r.offset()
 		if err := r.scan(); err != nil {
-			return row.Row{}, r.unlessMisplaced(r.explain(err))
+			return row.Row{}, r.unlessMisplaced(r.scanError(err))
 		}
 		if isBlank(r.stored(), r.delimiter) {
 			continue
@@ -117,6 +125,41 @@ func (r *reader) Next() (row.Row, error) {
 		return r.row, nil
 	}
 	return row.Row{}, io.EOF
+}
+
+// scanError is a RowError for a line that is too long, since reading can go on after it.
+func (r *reader) scanError(err error) error {
+	if !errors.Is(err, errTooLong) || r.endsAtCR || len(r.delimiter) > 1 || bytes.IndexByte(r.rest()[:r.limit+1], '\n') >= 0 {
+		return r.explain(err)
+	}
+	r.atLongRow = true
+	return format.TooLong(r.rest(), r.limit)
+}
+
+// passLongRow moves past a row that is too long. It must be one line, since a piece that starts in it knows no other end.
+func (r *reader) passLongRow() error {
+	r.atLongRow = false
+	for s := mayOpen; ; {
+		next, err := r.peek(1)
+		if err != nil {
+			return err
+		}
+		line, _, ends := bytes.Cut(r.rest(), []byte{'\n'})
+		for _, b := range line {
+			s = s.after(b, r.delimiter[0])
+		}
+		r.at += len(line)
+		switch {
+		case !ends && len(next) > 0:
+			continue
+		case s == quoted:
+			return r.errorAt(r.firstLine, "the row is longer than --max-record (%d bytes), and its line ends within quotes", r.limit)
+		case ends:
+			r.at++
+		}
+		r.restart(place{r.offset(), r.firstLine + 1}, r.delimiter)
+		return nil
+	}
 }
 
 // Stored returns the latest row as it is written, without the end of its line.

@@ -135,6 +135,8 @@ func TestRows(t *testing.T) {
 		{testFile{text: "\ufeffk\né\n", encoding: "latin1"}, "k/é"},
 
 		// Reading goes on after these.
+		{testFile{text: "k,v\n1234,678\r\n1234,6789\na,1\n", maxRecord: 8}, "k|v/1234|678/f:3: the row is longer than --max-record (8 bytes)/a|1"},
+		{testFile{text: "k,v\n\"123456789012345,\",\"6\"\"789012345\"\na,1\n1234567890", maxRecord: 8}, "k|v/f:2: …longer…/a|1/f:4: …longer…"},
 		{testFile{text: "k,v\na\nb,2,3\nc,3\n", named: "k"}, "k|v/f:2: the row has 1 cell, but the header on line 1 has 2/f:3: …3 cells…in quotes…/c|3"},
 		{testFile{text: "k,v\na,1\nb,c,\n", named: "k"}, "k|v/a|1/f:3: the row has 3 cells…"},
 		{testFile{text: "k,v\n\"a\nb\",1\n\"c\"d\",2\ne,3\n"}, "k|v/a\nb|1/f:4: text follows the closing quote…/e|3"},
@@ -146,7 +148,7 @@ func TestRows(t *testing.T) {
 
 		// These are final.
 		{testFile{text: "k,v\na,1\n\"b\nc\",\"2\n\"\"\nd,3\n"}, "k|v/a|1/f:4: a quote opens a cell on this line, and never closes"},
-		{testFile{text: "k,v\n1234,678\r\n1234,6789\na,1\n", maxRecord: 8}, "k|v/1234|678/f:3: the row is longer than --max-record (8 bytes)"},
+		{testFile{text: "k,v\n1234,\"6789012\n\"\na,1\n", maxRecord: 8}, "k|v/f:2: the row is longer…/f:2: …ends within quotes"},
 		{testFile{text: "k,v\na,\"1\nb,2\nc,3\nd,4\n", maxRecord: 8}, "k|v/f:2: a quote opens…within --max-record…"},
 		{testFile{text: "\nk,v, k\n"}, `f:2: columns 1 and 3 are both named "k"…`},
 		{testFile{text: "\"k,v\n"}, "f:1: a quote opens…"},

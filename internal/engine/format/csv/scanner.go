@@ -11,7 +11,7 @@ import (
 
 const quote = '"'
 
-// These errors leave the end of a row unknown, so no row after it can be read.
+// These errors leave the end of a row unknown, so the scanner cannot go on by itself.
 var (
 	errUnclosed = errors.New("a quote opens a cell on this line, and never closes")
 	errTooLong  = errors.New("the row is too long")

@@ -86,10 +86,6 @@ func (r *reader) seek(offset int64) error {
 	if err != nil {
 		return err
 	}
-	if len(states) == 0 {
-		r.stop = 0 // The piece is within a row that is too long, which its owner reports.
-		return nil
-	}
 	r.assumed = len(states) > 1
 	stream, err := r.file.Range(offset, 0)
 	if err != nil {
@@ -97,7 +93,7 @@ func (r *reader) seek(offset int64) error {
 	}
 	r.stream = stream
 	r.buffer = buffer{text: stream, held: r.block[:0], base: offset, stop: r.stop, limit: r.limit}
-	if err := r.finishRow(states[0]); err != nil {
+	if err := r.finishRow(states); err != nil {
 		return err
 	}
 	r.from = r.offset()
@@ -107,7 +103,12 @@ func (r *reader) seek(offset int64) error {
 }
 
 // finishRow passes the end of an earlier piece's row. It gives up at the end of this piece.
-func (r *reader) finishRow(s state) error {
+// With no state the row is too long, and so ends with its line, or else fails the piece that it starts in.
+func (r *reader) finishRow(states []state) error {
+	s := unquoted
+	if len(states) > 0 {
+		s = states[0]
+	}
 	for r.offset() < r.stop {
 		next, err := r.peek(1)
 		if len(next) == 0 {
@@ -115,7 +116,7 @@ func (r *reader) finishRow(s state) error {
 		}
 		for _, b := range r.rest() {
 			r.at++
-			if b == '\n' && s != quoted {
+			if b == '\n' && (s != quoted || len(states) == 0) {
 				return nil
 			}
 			s = s.after(b, r.delimiter[0])
@@ -203,7 +204,7 @@ func (r *reader) unlessMisplaced(rowErr error) error {
 	case err != nil:
 		return err
 	case len(states) == 0 || states[0] == quoted:
-		r.stop = 0
+		r.stop, r.atLongRow = 0, false
 		return io.EOF
 	}
 	return rowErr
