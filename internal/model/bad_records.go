@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 )
 
@@ -67,18 +68,23 @@ func (s *Spec) CheckBadRecords(stages []*BadRecords) error {
 	return s.tooManyBadRecords(all, fmt.Sprintf("%d of %d", all.Count, all.InputRecords))
 }
 
-// CheckBadRecordsSoFar refuses a job that has no hope of passing CheckBadRecords, given the counts for a part of it.
-// A percentage depends on records that have yet to be read, so it allows for far more of them than there seem to be.
+// CheckBadRecordsSoFar refuses a job that cannot pass CheckBadRecords, given the counts for a part of it.
 func (s *Spec) CheckBadRecordsSoFar(b *BadRecords) error {
-	const margin = 10
-	if b.GetCount() == 0 || s.Policy.GetMaxBadPerBillion() > 0 && (b.InputBytes == 0 || b.InputRecords == 0) {
-		return nil
-	}
-	unread := float64(max(s.InputBytes-b.InputBytes, 0)) / float64(max(b.InputBytes, 1))
-	if s.Policy.allows(b.Count, float64(b.InputRecords)*(1+margin*unread)) {
+	if b.GetCount() == 0 || s.Policy.allows(b.Count, s.mostInputRecords(b)) {
 		return nil
 	}
 	return s.tooManyBadRecords(b, fmt.Sprintf("%d so far", b.Count))
+}
+
+// mostInputRecords bounds the records of the whole input. Unread bytes may hold any number, since they may be compressed.
+func (s *Spec) mostInputRecords(soFar *BadRecords) float64 {
+	switch {
+	case s.Reading.GetFilePaths():
+		return float64(s.InputFiles)
+	case soFar.InputBytes > 0 && soFar.InputBytes >= s.InputBytes && !s.Reading.GetWholeFiles(): // An empty file is then a record.
+		return float64(soFar.InputRecords)
+	}
+	return math.Inf(1)
 }
 
 func (s *Spec) tooManyBadRecords(b *BadRecords, count string) error {

@@ -26,12 +26,23 @@ func TestTheLimitOnBadRecords(t *testing.T) {
 	}
 }
 
-func TestOnlyAJobFarPastAPercentageFailsEarly(t *testing.T) {
-	spec := &Spec{Policy: &Policy{MaxBadPerBillion: 1e7}, InputBytes: 100_000}
-	for count, fails := range map[int64]bool{500: false, 1000: true} {
-		err := spec.CheckBadRecordsSoFar(&BadRecords{Count: count, InputRecords: 2000, InputBytes: 20_000})
-		if (err != nil) != fails {
-			t.Errorf("%d of 2000, in a fifth of the input: got %v", count, err)
+func TestAJobFailsEarlyOnlyIfItIsSureToPassItsPercentage(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		reading *Reading
+		soFar   *BadRecords
+		fails   bool
+	}{
+		{"the unread bytes may hold many records", nil, &BadRecords{Count: 9, InputRecords: 10, InputBytes: 99_999}, false},
+		{"all is read", nil, &BadRecords{Count: 2, InputRecords: 100, InputBytes: 100_000}, true},
+		{"all is read, at the limit", nil, &BadRecords{Count: 1, InputRecords: 100, InputBytes: 100_000}, false},
+		{"the unread files are empty", &Reading{WholeFiles: true}, &BadRecords{Count: 1, InputRecords: 1, InputBytes: 100_000}, false},
+		{"each, at the limit", &Reading{FilePaths: true}, &BadRecords{Count: 3}, false},
+		{"each, past the limit", &Reading{FilePaths: true}, &BadRecords{Count: 4}, true},
+	} {
+		spec := &Spec{Policy: &Policy{MaxBadPerBillion: 1e7}, Reading: c.reading, InputFiles: 300, InputBytes: 100_000}
+		if err := spec.CheckBadRecordsSoFar(c.soFar); (err != nil) != c.fails {
+			t.Errorf("%s: got %v", c.name, err)
 		}
 	}
 }
