@@ -42,8 +42,8 @@ func (a *attempt) findAllWinners(ctx context.Context) (err error) {
 		return nil
 	}
 	a.allWinners = make([][]*model.Outcome, a.claim.Stage)
-	for i, stage := range a.spec.Stages[:a.claim.Stage] {
-		if a.allWinners[i], err = a.job.winnersOf(ctx, a.claim, int32(i), stage.Tasks); err != nil {
+	for i := range a.claim.Stage {
+		if a.allWinners[i], err = a.job.winnersOf(ctx, a.spec, a.claim, i); err != nil {
 			return err
 		}
 	}

@@ -49,6 +49,8 @@ type stageWinners struct {
 	revision int32
 	inputs   int64
 	byTask   []*model.Outcome
+	// refusal is what model.Spec.CheckResults makes of them. It may read them all, so it does not run for each attempt.
+	refusal error
 }
 
 // specFor returns the spec of the claim's revision.
@@ -82,12 +84,12 @@ func (j *jobCache) storageFor(ctx context.Context, r *revisedSpec) (*storage.Bac
 	})
 }
 
-// winnersOf returns the winner of each of the tasks of a stage that claim reads.
-func (j *jobCache) winnersOf(ctx context.Context, claim *model.Claim, stage, tasks int32) ([]*model.Outcome, error) {
+// winnersOf returns the winner of each of the tasks of a stage that claim reads, unless their results are refused.
+func (j *jobCache) winnersOf(ctx context.Context, spec *model.Spec, claim *model.Claim, stage int32) ([]*model.Outcome, error) {
 	fresh := func(w *stageWinners) bool { return w.revision == claim.Revision && w.inputs == claim.InputsVersion }
 	w, err := j.winners.get(ctx, stageEdge{claim.Stage, stage}, fresh, func() (*stageWinners, error) {
 		var all []*model.Outcome
-		for len(all) < int(tasks) {
+		for len(all) < int(spec.Stages[stage].Tasks) {
 			page, err := j.read(ctx, &model.ReadJobRequest{Job: j.id, Winners: true, Stage: stage, FromTask: int32(len(all))})
 			if err != nil {
 				return nil, err
@@ -98,12 +100,13 @@ func (j *jobCache) winnersOf(ctx context.Context, claim *model.Claim, stage, tas
 			}
 			all = append(all, page.Winners...)
 		}
-		return &stageWinners{claim.Revision, claim.InputsVersion, all}, nil
+		refusal := spec.CheckResults(spec.Stages[claim.Stage], spec.Stages[stage], all)
+		return &stageWinners{claim.Revision, claim.InputsVersion, all, refusal}, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return w.byTask, nil
+	return w.byTask, w.refusal
 }
 
 // read calls ReadJob until a leader answers or the attempt is killed.

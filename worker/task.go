@@ -45,15 +45,12 @@ func (a *attempt) findSources(ctx context.Context) error {
 	}
 	a.inputs = a.spec.InputsOf(a.claim.Stage, a.claim.Task)
 	for _, input := range a.inputs {
-		winners, err := a.job.winnersOf(ctx, a.claim, input.Stage, a.spec.Stages[input.Stage].Tasks)
+		winners, err := a.job.winnersOf(ctx, a.spec, a.claim, input.Stage)
 		if err != nil {
 			return err
 		}
 		if !within(input.To-1, winners) {
 			return malformed("task", input.To-1)
-		}
-		if err := a.spec.CheckResults(a.stage, a.spec.Stages[input.Stage], winners); err != nil {
-			return err
 		}
 		a.sources = append(a.sources, winners[input.From:input.To]...)
 	}

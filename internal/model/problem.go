@@ -36,7 +36,7 @@ func AsProblem(err error, otherwise Problem_Class) *Problem {
 	p := &Problem{Class: otherwise}
 	if inner, ok := errors.AsType[*Problem](err); ok {
 		p = &Problem{
-			Class: inner.Class, Command: inner.Command, Input: inner.Input, Stalled: inner.Stalled,
+			Class: inner.Class, Command: inner.Command, Input: inner.Input, Stalled: inner.Stalled, OfEarlierStage: inner.OfEarlierStage,
 			LostSource: inner.LostSource, OtherLostSources: inner.OtherLostSources, Unreachable: inner.Unreachable,
 		}
 	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {

@@ -6,6 +6,15 @@ import "math/big"
 // names. One split may lack what others have. reader is a stage that reads this one, and makes the check before it runs.
 // What only the commit reads is left to CheckWinners.
 func (s *Spec) CheckResults(reader, stage *Stage, winners []*Outcome) error {
+	problem := AsProblem(s.checkResults(reader, stage, winners), Problem_CLASS_PERMANENT)
+	if problem == nil {
+		return nil
+	}
+	problem.OfEarlierStage = true
+	return problem
+}
+
+func (s *Spec) checkResults(reader, stage *Stage, winners []*Outcome) error {
 	if !stage.Kind.MapsOrReduces() || reader.Kind == Stage_KIND_COMMIT {
 		return nil
 	}

@@ -108,7 +108,7 @@ func (p *Printer) suggestSettingAside(status *model.Status) {
 // suggestFix ends the report of a task that failed through its code or input.
 func (p *Printer) suggestFix(status *model.Status, job string) {
 	stage := status.Stages[status.Cause.Claim.GetStage()]
-	if !stage.Kind.RunsCode() {
+	if !stage.Kind.RunsCode() || status.Cause.Problem.GetOfEarlierStage() {
 		p.Linef("After your fix, run the same command.")
 		return
 	}
@@ -126,7 +126,7 @@ func (p *Printer) suggestFix(status *model.Status, job string) {
 // SuggestKeepThrough ends the failure report of a Go job's task, if the same binary ran the stage before it.
 func (p *Printer) SuggestKeepThrough(status *model.Status, spec *model.Spec) {
 	failed := status.Cause.GetClaim().GetStage()
-	if spec == nil || failed == 0 || StateOf(status.Cause) != Failed || !spec.Stages[failed].Kind.RunsCode() {
+	if spec == nil || failed == 0 || status.Cause.Problem.GetOfEarlierStage() || StateOf(status.Cause) != Failed || !spec.Stages[failed].Kind.RunsCode() {
 		return
 	}
 	before := spec.Stages[failed-1]
