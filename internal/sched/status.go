@@ -107,18 +107,16 @@ func (j *jobState) status(live bool) *model.Status {
 	for _, st := range j.stages {
 		status.Stages = append(status.Stages, st.status(j.DeletedAttempts[st.index], live, j.Sealed))
 		status.Stages[st.index].Step = j.Spec.StepOf(st.Stage)
+		status.Stages[st.index].OmittedParts = j.omittedParts(st)
 		status.Skipped = status.Skipped.With(st.totals.skipped)
 		if st.Kind != model.Stage_KIND_SAMPLE { // The maps will write the same files.
 			status.LeftFiles = status.LeftFiles.With(st.totals.leftFiles)
-		}
-		if files := &st.totals.files; files.Count > 0 {
-			status.Files = &model.StagedFiles{Count: status.Files.GetCount() + files.Count, Bytes: status.Files.GetBytes() + files.Bytes}
 		}
 		status.TasksWithStderr += st.totals.withStderr
 		status.StderrSample = cmp.Or(status.StderrSample, st.totals.stderrSample)
 		sums.Merge(st.totals.counters.Totals())
 	}
-	status.Results = j.results()
+	status.Results, status.Files = j.results(), j.usersFiles()
 	j.addSlowestTasks(status.Stages)
 	status.BadRecords = j.badRecords()
 	status.Counters, status.CountersDropped = sums.Totals()

@@ -4,9 +4,12 @@ import "github.com/sheaf-mr/sheaf/internal/model"
 
 // totals sums a stage's winners as they come and go, so that a status costs nothing per task.
 type totals struct {
-	stats      model.Stats
-	counters   model.Counters
-	files      model.StagedFiles
+	stats    model.Stats
+	counters model.Counters
+	// files are all that the winners have staged besides their parts, and rejectedLists those that list bad records.
+	files, rejectedLists model.StagedFiles
+	// empty counts the winners whose part or shuffle file has no bytes.
+	empty      int64
 	skipped    *model.Skipped
 	leftFiles  *model.LeftFiles
 	badRecords *model.BadRecords
@@ -17,6 +20,11 @@ type totals struct {
 	// withStderr counts the winners that wrote to stderr, and stderrSample is the one with the lowest task number.
 	withStderr   int64
 	stderrSample *model.Outcome
+}
+
+// otherFiles counts the staged files that do not list bad records: the user's own or, in a step that partitions, parts.
+func (t *totals) otherFiles() (count, bytes int64) {
+	return t.files.Count - t.rejectedLists.Count, t.files.Bytes - t.rejectedLists.Bytes
 }
 
 // add counts a winner, or with a sign of -1 takes it out.
@@ -33,6 +41,13 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	t.stats.StorageTime += sign * stats.GetStorageTime()
 	t.files.Count += sign * winner.Result.GetFiles().GetCount()
 	t.files.Bytes += sign * winner.Result.GetFiles().GetBytes()
+	if size := winner.Result.GetBadRecords().GetListBytes(); size > 0 {
+		t.rejectedLists.Count += sign
+		t.rejectedLists.Bytes += sign * size
+	}
+	if winner.Result.GetSize() == 0 {
+		t.empty += sign
+	}
 	t.badRecords = t.badRecords.Plus(winner.Result.GetBadRecords(), sign)
 	t.extremes = nil
 	t.busy += sign * duration(winner)

@@ -26,7 +26,7 @@ func (p *Printer) Summary(status *model.Status, output string, took time.Duratio
 	}
 	made := fmt.Sprintf("%s (%s)", Count(parts.GetStats().GetRecordsOut(), unit), size(parts.GetStats().GetBytesOut()))
 	if output != "" {
-		made += fmt.Sprintf(" to %s, in %s", p.relative(output), Count(parts.GetTasks(), "part"))
+		made += fmt.Sprintf(" to %s, in %s", p.relative(output), Count(parts.GetTasks()-parts.GetOmittedParts(), "part"))
 	}
 	if files := status.Files; output != "" && files.GetCount() > 0 {
 		if parts.GetStats().GetRecordsOut() == 0 {
@@ -137,5 +137,5 @@ func (p *Printer) leftFiles(left *model.LeftFiles) {
 	if left.MoreNames {
 		p.Linef("  and others")
 	}
-	p.Linef("To keep a file, write it under $SHEAF_OUTPUT_DIR.")
+	p.Linef("To keep a file, write it under $SHEAF_OUTPUT_DIR, or Task.OutputDir in Go.")
 }

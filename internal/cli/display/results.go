@@ -11,7 +11,6 @@ import (
 // results says what a job with named or partitioned results has written.
 func (p *Printer) results(status *model.Status, output string) string {
 	var made []string
-	others := &model.StagedFiles{Count: status.Files.GetCount(), Bytes: status.Files.GetBytes()}
 	for _, result := range status.Results {
 		unit, place := "line", p.relative(output)
 		if result.Format != "" {
@@ -20,14 +19,10 @@ func (p *Printer) results(status *model.Status, output string) string {
 		if result.Name != "" {
 			place += "/" + result.Name
 		}
-		if result.Partitioned {
-			others.Count -= result.Parts
-			others.Bytes -= result.Bytes
-		}
 		made = append(made, fmt.Sprintf("%s (%s, %s) to %s", Count(result.Records, unit), size(result.Bytes), Count(result.Parts, "part"), place))
 	}
-	if others.Count > 0 {
-		made = append(made, countFiles(others))
+	if status.Files.GetCount() > 0 {
+		made = append(made, countFiles(status.Files))
 	}
 	return english.WordSeries(made, "and")
 }

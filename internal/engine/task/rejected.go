@@ -167,7 +167,7 @@ func (l *rejectedList) publish() (*model.BadRecords, error) {
 	if err != nil {
 		return nil, runDirError(err)
 	}
-	_, err = io.Copy(file, io.NewSectionReader(l.file, 0, l.file.size()))
+	l.counts.ListBytes, err = io.Copy(file, io.NewSectionReader(l.file, 0, l.file.size()))
 	return &l.counts, runDirError(cmp.Or(err, file.Close()))
 }
 
