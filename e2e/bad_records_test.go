@@ -144,3 +144,16 @@ func TestAGoJobOnS3SetsAsideRecordsThatKillIt(t *testing.T) {
 	list, _ := rejectedIn(t, s, "out")
 	wantText(t, list, `"line":5,"record":"exit"`, `"line":7,"record":"exit"`)
 }
+
+func TestPartitionsAndBadRecordsOnS3AreReadApartAndReplaced(t *testing.T) {
+	s, bucket := withBucket(t, s3test.New)
+	out := bucket.URL("out")
+	bucket.Write("in.csv", "k,v\na/b,1\nragged\nc,2\n")
+	s.Sheaf("run", "-i", bucket.URL("in.csv"), "--partition-by", "k", "--max-bad-records", "1", "-o", out)
+	sameText(t, "the result", s.Sheaf("run", "-i", out, "--format", "csv").Stdout, "v,k\n1,a/b\n2,c\n")
+	wantText(t, s.Sheaf("cat", out+"/_rejected").Stdout, `"line":3,"record":"ragged"`)
+
+	bucket.Write("in.csv", "k,v\nd,3\n")
+	s.Sheaf("run", "-i", bucket.URL("in.csv"), "--partition-by", "k", "-o", out, "--overwrite")
+	sameText(t, "all that is left", s.Sheaf("run", "-i", out+"/{k,_r}*/*", "--mapper", "cat", "--reducers", "0").Stdout, "v\n3\n")
+}

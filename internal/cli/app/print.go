@@ -14,6 +14,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client/result"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
@@ -28,6 +29,12 @@ func PrintResult(ctx context.Context, output string, options result.Options) err
 	case err := <-copied:
 		return StdoutError(err)
 	}
+}
+
+// HoldsOnlyFiles reports whether PrintResult found nothing to print, in an output that has files of the user's.
+func HoldsOnlyFiles(err error) bool {
+	end, ok := errors.AsType[*Exit](err)
+	return ok && errors.Is(end.Err, inputfile.ErrOnlyFiles)
 }
 
 // BinaryOnTerminal reports whether a format of tables, if one is named, is binary while stdout is a terminal.

@@ -40,6 +40,9 @@ and OUTPUT/COLUMN=VALUE one partition.`,
 			}
 			err = app.PrintResult(ctx, output, options)
 			end, ok := errors.AsType[*app.Exit](err)
+			if app.HoldsOnlyFiles(err) {
+				return &app.Exit{Err: errors.Unwrap(end.Err)} // Nothing is the right thing to print, but the user may expect more.
+			}
 			if ok && (errors.Is(end.Err, inputfile.ErrUnfinished) || errors.Is(end.Err, inputfile.ErrSeveralResults) ||
 				errors.Is(end.Err, result.ErrNotRows)) {
 				end.Status = app.ExitRefused

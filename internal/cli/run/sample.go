@@ -84,14 +84,14 @@ func printSample(ctx context.Context, spec *model.Spec) error {
 		if output.Name != "" {
 			fmt.Printf("==> %s <==\n", output.Name)
 		}
-		if err := app.PrintResult(ctx, filepath.Join(spec.Output, output.Name), options); err != nil {
+		if err := app.PrintResult(ctx, filepath.Join(spec.Output, output.Name), options); err != nil && !app.HoldsOnlyFiles(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-// firstFiles returns a few names from an output's _manifest.json, other than those of parts.
+// firstFiles returns a few names from an output's _manifest.json, other than those of parts and of lists of bad records.
 func firstFiles(output string) (names []string, err error) {
 	const shown = 10
 	text, err := os.Open(filepath.Join(output, storage.ManifestName))
@@ -101,7 +101,7 @@ func firstFiles(output string) (names []string, err error) {
 	defer text.Close()
 	list, err := storage.ReadManifestJSON(text.Name(), text)
 	for file := range list.All() {
-		if len(names) < shown && !storage.IsPartName(path.Base(file.Name)) {
+		if len(names) < shown && !storage.IsPartName(path.Base(file.Name)) && path.Dir(file.Name) != model.RejectedDir {
 			names = append(names, file.Name)
 		}
 	}

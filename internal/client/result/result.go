@@ -76,7 +76,8 @@ func tableOf(parts []*model.File) (format.Table, error) {
 	first := tableNamedBy(parts[0].Path)
 	for _, part := range parts {
 		if tableNamedBy(part.Path) != first {
-			return nil, fmt.Errorf("%s and %s are of different formats, so they are not one result", parts[0].Path, path.Base(part.Path))
+			return nil, fmt.Errorf("it has %d files, and %s and %s are of different formats, so they are not one result",
+				len(parts), parts[0].Path, path.Base(part.Path))
 		}
 	}
 	return format.TableNamed(first), nil

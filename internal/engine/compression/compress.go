@@ -7,9 +7,11 @@ package compression
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -48,6 +50,18 @@ func NewWriter(codec string, stored io.Writer) (io.WriteCloser, error) {
 		return nil, err
 	}
 	return t.encode(stored)
+}
+
+// EmptySize is the size of a file of this name to which NewWriter has written nothing. Any other is larger.
+// It is 0 unless the name ends in one of Suffixes.
+func EmptySize(name string) int64 {
+	var stored bytes.Buffer
+	if t := find(func(t *FileType) bool { return t.encode != nil && strings.HasSuffix(name, t.suffix) }); t != nil {
+		if w, err := t.encode(&stored); err == nil {
+			_ = w.Close() // A buffer cannot fail.
+		}
+	}
+	return int64(stored.Len())
 }
 
 // NewReader decompresses a stream of a codec that NewWriter knows. Its Close leaves stored open.

@@ -28,6 +28,9 @@ const (
 // ErrSeveralResults means that an output holds named results, and no main one.
 var ErrSeveralResults = errors.New("holds several results")
 
+// ErrOnlyFiles means that a job has written no lines, but has left files of its own.
+var ErrOnlyFiles = errors.New("holds no lines")
+
 // ErrUnfinished means that an output holds no whole result.
 var ErrUnfinished = errors.New("not a finished output")
 

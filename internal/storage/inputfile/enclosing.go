@@ -145,6 +145,9 @@ func inputsIn(ctx context.Context, dir string) (files []*model.File, own map[str
 		return nil, nil, err
 	}
 	listed, err := p.contents(false)
+	if errors.Is(err, ErrOnlyFiles) {
+		err = fmt.Errorf("%w: to read those, give '%s/*', and for the empty parts '%[2]s/part-*'", err, dir)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
@@ -89,7 +90,7 @@ func (p *published) where(wanted func(name string) bool) (files []storage.Listed
 }
 
 // contents returns the files that the output's own name stands for, which are never those of two results.
-// If the job has both printed lines and made files for their own sake, preferParts chooses.
+// If `sheaf each` has both printed lines and made files, preferParts chooses.
 func (p *published) contents(preferParts bool) ([]storage.ListedFile, error) {
 	results := p.layout.Results
 	main := slices.IndexFunc(results, func(r storage.Result) bool { return r.Name == "" })
@@ -101,19 +102,33 @@ func (p *published) contents(preferParts bool) ([]storage.ListedFile, error) {
 		slices.Sort(names)
 		return nil, fmt.Errorf("%s %w, %s: name one, as in %[1]s/%[4]s", p.dir, ErrSeveralResults, english.WordSeries(names, "and"), names[0])
 	}
-	var parts []storage.ListedFile
+	var result storage.Result
 	if len(results) > 0 {
-		parts = p.where(results[max(main, 0)].Holds)
+		result = results[max(main, 0)]
 	}
+	parts := p.where(result.Holds)
 	others := p.where(func(name string) bool {
 		top, _, _ := strings.Cut(name, "/")
 		return !model.IsReservedName(top) && !slices.ContainsFunc(results, func(r storage.Result) bool { return r.Holds(name) })
 	})
-	hasRecords := slices.ContainsFunc(parts, func(part storage.ListedFile) bool { return part.Size > 0 })
-	if len(others) > 0 && (!hasRecords || p.layout.OfFiles && !preferParts) {
+	switch {
+	case len(others) == 0:
+	case p.layout.OfFiles && (!preferParts || allEmpty(parts)):
 		return others, nil
+	case len(results) <= 1 && model.ResultDirectory(result.Name, result.PartitionBy) == "" && allEmpty(parts):
+		// The files may be all that the job was for, or may hold what it has left out of its result. Either guess could be wrong.
+		return nil, fmt.Errorf("%s %w, only %s that its job left, such as %q", p.dir, ErrOnlyFiles, english.Plural(len(others), "file", ""), others[0].Name)
 	}
 	return parts, nil
+}
+
+// allEmpty is for the parts of one result.
+func allEmpty(parts []storage.ListedFile) bool {
+	if len(parts) == 0 {
+		return true
+	}
+	empty := compression.EmptySize(parts[0].Name)
+	return !slices.ContainsFunc(parts, func(part storage.ListedFile) bool { return part.Size > empty })
 }
 
 // find returns listed files as they are now, and refuses them unless all are there with their sizes.

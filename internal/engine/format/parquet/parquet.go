@@ -39,6 +39,9 @@ func (parquetTable) Inspect(file *format.TableFile) (*format.Inspection, error) 
 		found.Starts = append(found.Starts, g.start)
 	}
 	slices.Sort(found.Starts)
+	if len(r.footer.groups) == 0 && slices.Equal(found.Schema.Names(), []string{noColumns[0].Name}) {
+		return &format.Inspection{Cuts: found.Cuts}, nil
+	}
 	return found, nil
 }
 
