@@ -2,6 +2,7 @@ package mr
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -68,10 +69,10 @@ func (s *settings) work(t *Task) task.Work {
 		if s.Setup == nil {
 			return nil
 		}
-		return s.Setup(t)
+		return during("setup", out.Or(s.Setup(t)))
 	}
 	if s.Flush != nil {
-		work.Flush = func(*task.Output) error { return s.Flush(t) }
+		work.Flush = func(out *task.Output) error { return during("flush", out.Or(s.Flush(t))) }
 	}
 	work.Map = func(in *task.Piece, out *task.Output) error {
 		switch {
@@ -97,6 +98,14 @@ func (s *settings) work(t *Task) task.Work {
 		s.rows.Bind(t, &work)
 	}
 	return work
+}
+
+// during names the function that has failed with err, unless that is nil.
+func during(function string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", function, err)
 }
 
 // mapRecords calls Map for each record of a batch. An error or a panic comes back with the record's position.

@@ -659,10 +659,11 @@ type SortColumn struct {
 	Reverse bool `protobuf:"varint,3,opt,name=reverse" json:"reverse,omitempty"`
 	// Text that is the plain spelling of an integer is that integer. Set for a key whose column may hold both.
 	TextEqualsInteger bool `protobuf:"varint,4,opt,name=text_equals_integer,json=textEqualsInteger" json:"text_equals_integer,omitempty"`
-	// True is 1 and false is 0, as in Python.
-	BoolEqualsInteger bool `protobuf:"varint,5,opt,name=bool_equals_integer,json=boolEqualsInteger" json:"bool_equals_integer,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Values are equal as in Python: true is 1, a float is its exact value, a timestamp in UTC is never a local one, and
+	// a nested field that is null is not a missing one.
+	PythonEquality bool `protobuf:"varint,5,opt,name=python_equality,json=pythonEquality" json:"python_equality,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *SortColumn) Reset() {
@@ -723,9 +724,9 @@ func (x *SortColumn) GetTextEqualsInteger() bool {
 	return false
 }
 
-func (x *SortColumn) GetBoolEqualsInteger() bool {
+func (x *SortColumn) GetPythonEquality() bool {
 	if x != nil {
-		return x.BoolEqualsInteger
+		return x.PythonEquality
 	}
 	return false
 }
@@ -998,14 +999,14 @@ const file_sheaf_v1_rows_proto_rawDesc = "" +
 	"\forder_column\x18\t \x01(\tR\vorderColumn\x1a;\n" +
 	"\rRequiredEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xb4\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xad\x01\n" +
 	"\n" +
 	"SortColumn\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\anumeric\x18\x02 \x01(\bR\anumeric\x12\x18\n" +
 	"\areverse\x18\x03 \x01(\bR\areverse\x12.\n" +
-	"\x13text_equals_integer\x18\x04 \x01(\bR\x11textEqualsInteger\x12.\n" +
-	"\x13bool_equals_integer\x18\x05 \x01(\bR\x11boolEqualsInteger\"\x8e\x02\n" +
+	"\x13text_equals_integer\x18\x04 \x01(\bR\x11textEqualsInteger\x12'\n" +
+	"\x0fpython_equality\x18\x05 \x01(\bR\x0epythonEquality\"\x8e\x02\n" +
 	"\tAggregate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x128\n" +
 	"\bfunction\x18\x02 \x01(\x0e2\x1c.sheaf.v1.Aggregate.FunctionR\bfunction\x12\x16\n" +

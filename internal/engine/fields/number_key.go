@@ -1,9 +1,12 @@
 package fields
 
 import (
+	"bytes"
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
+	"strconv"
 )
 
 // The key of zero is one byte. That of a positive number has two parts:
@@ -136,4 +139,23 @@ func numberKeySize(key []byte) int {
 		last++
 	}
 	return last + 1
+}
+
+// AppendExactKey is Number.AppendKey for the very value of a finite float, where NumberOfFloat gives the shortest decimal
+// that stands for it. So 0.1 is a little more than the decimal 0.1, and 2**60 equals that integer.
+func AppendExactKey(dst []byte, f float64) []byte {
+	const mantissaBits = 53
+	if f == math.Trunc(f) && math.Abs(f) < 1<<mantissaBits {
+		return NumberOf(int64(f), 0).AppendKey(dst)
+	}
+	// Each binary place after the point takes one decimal place.
+	fraction, exponent := math.Frexp(math.Abs(f))
+	places := max(mantissaBits-bits.TrailingZeros64(uint64(fraction*(1<<mantissaBits)))-exponent, 0)
+	var buf [2 * usualDigits]byte
+	digits := strconv.AppendFloat(buf[:0], math.Abs(f), 'f', places, 64)
+	if places > 0 {
+		digits = slices.Delete(digits, len(digits)-places-1, len(digits)-places)
+	}
+	start := len(dst)
+	return finishKey(appendLongKey(dst, bytes.TrimLeft(digits, "0"), places), start, f < 0)
 }

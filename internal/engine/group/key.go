@@ -100,7 +100,7 @@ func appendColumnKey(dst []byte, column *model.SortColumn, v row.Value) (_ []byt
 	case v.Kind() == row.Text:
 		dst = fields.AppendText(append(dst, textTag), v.Bytes())
 	default:
-		dst, err = equality{column.BoolEqualsInteger}.appendKey(dst, v)
+		dst, err = equality{column.PythonEquality}.appendKey(dst, v)
 	}
 	if column.Reverse && err == nil {
 		fields.Invert(dst[start:])
@@ -118,18 +118,23 @@ func isPlainInteger(text []byte) bool {
 }
 
 // An equality says which values of different kinds have one key.
-type equality struct{ boolIsInteger bool }
+type equality struct{ asInPython bool }
 
 func (e equality) appendKey(dst []byte, v row.Value) (_ []byte, err error) {
 	switch v.Kind() {
 	case row.Missing, row.Null:
 		return append(dst, nullTag), nil
 	case row.Bool:
-		if e.boolIsInteger {
+		if e.asInPython {
 			return appendNumberKey(dst, row.IntValue(v.Int64()))
 		}
 		return append(dst, boolTag, byte(v.Int64())), nil
-	case row.Int, row.Decimal, row.Float:
+	case row.Int, row.Decimal:
+		return appendNumberKey(dst, v)
+	case row.Float:
+		if f := v.Float64(); e.asInPython && !math.IsNaN(f) && !math.IsInf(f, 0) {
+			return fields.AppendExactKey(append(dst, numberTag), f), nil
+		}
 		return appendNumberKey(dst, v)
 	case row.Text:
 		return fields.AppendText(append(dst, textTag), v.Bytes()), nil
@@ -140,8 +145,12 @@ func (e equality) appendKey(dst []byte, v row.Value) (_ []byte, err error) {
 	case row.Time:
 		return appendSigned(append(dst, timeTag), v.Int64()), nil
 	case row.Timestamp:
-		seconds, nanoseconds, _ := v.Timestamp()
-		return binary.BigEndian.AppendUint32(appendSigned(append(dst, timestampTag), seconds), uint32(nanoseconds)), nil
+		seconds, nanoseconds, isUTC := v.Timestamp()
+		dst = binary.BigEndian.AppendUint32(appendSigned(append(dst, timestampTag), seconds), uint32(nanoseconds))
+		if e.asInPython {
+			return equality{}.appendKey(dst, row.BoolValue(isUTC))
+		}
+		return dst, nil
 	case row.List:
 		dst = append(dst, listTag)
 		for element := range v.Elements() {
@@ -176,11 +185,11 @@ func appendNumberKey(dst []byte, v row.Value) ([]byte, error) {
 }
 
 // appendEntriesKey sorts the entries, since JSON objects are equal whatever the order of their fields. As in a row, a
-// field that is null is like one that is missing.
+// field that is null is like one that is missing, except in Python.
 func (e equality) appendEntriesKey(dst []byte, v row.Value) ([]byte, error) {
 	var entries [][]byte
 	for key, value := range v.Entries() {
-		if value.IsNull() && v.Kind() == row.Struct {
+		if value.IsNull() && v.Kind() == row.Struct && !e.asInPython {
 			continue
 		}
 		entry, err := e.appendKey(nil, key)

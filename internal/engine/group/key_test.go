@@ -95,3 +95,28 @@ func TestANumericKeyReadsTextAsANumber(t *testing.T) {
 	_, err := newKeyEncoder([]*model.SortColumn{numeric}, nil).append(nil, []row.Value{cell("1,5")})
 	testkit.ErrorHas(t, err, `"amount"`, `"1,5"`, "--decimal-comma")
 }
+
+func TestKeysAreEqualAsInPython(t *testing.T) {
+	decimal := func(s string) row.Value { return row.Literal(row.Decimal, []byte(s)) }
+	checkOrder(t, &model.SortColumn{PythonEquality: true}, [][]row.Value{
+		{row.FloatValue(-math.MaxFloat64)},
+		{row.FloatValue(-2.5), row.DecimalValue(-250, 2)},
+		{row.BoolValue(false), row.IntValue(0), json("-0.0")},
+		{row.FloatValue(math.SmallestNonzeroFloat64)},
+		{row.DecimalValue(1, 1)},
+		{row.FloatValue(0.1), json("0.10"), decimal("0.1000000000000000055511151231257827021181583404541015625")},
+		{row.Float32Value(0.1), row.FloatValue(float64(float32(0.1)))},
+		{row.BoolValue(true), row.IntValue(1), row.FloatValue(1), row.DecimalValue(100, 2)},
+		{row.FloatValue(1 << 60), row.IntValue(1 << 60)},
+		{row.IntValue(1152921504606847000)},
+		{row.FloatValue(1 << 70), json("1180591620717411303424")},
+		{row.FloatValue(math.Inf(1))},
+		{cell("1")},
+		{row.TimestampValue(5, 0, false)},
+		{row.TimestampValue(5, 0, true)},
+		{list(row.BoolValue(true)), list(row.FloatValue(1))},
+		{object()},
+		{object("a", row.NullValue())},
+		{row.NullValue()},
+	})
+}

@@ -27,7 +27,7 @@ func (w *wholeRowKey) order(columns *row.Columns) (indexes []int) {
 }
 
 func (w *wholeRowKey) append(dst []byte, r row.Row) (_ []byte, err error) {
-	equality := equality{boolIsInteger: true}
+	equality := equality{asInPython: true}
 	indexes := w.byName.Get(r.Columns, w.order)
 	if len(indexes) == 1 && r.Columns.Names[indexes[0]] == row.ItemColumn {
 		return equality.appendKey(dst, r.Values[indexes[0]])

@@ -194,20 +194,17 @@ func (a *Attempt) Name() string { return a.task.Spec.TaskName(a.task.Claim.Stage
 
 // withSetupAndFlush runs body between the user's Setup and Flush.
 func (a *Attempt) withSetupAndFlush(out *Output, body func() error) error {
-	call := func(what string, f func(*Output) error) error {
+	call := func(f func(*Output) error) error {
 		if f == nil {
 			return nil
 		}
-		if err := out.Or(f(out)); err != nil {
-			return fmt.Errorf("%s: %w", what, err)
-		}
-		return nil
+		return out.Or(f(out))
 	}
-	if err := call("setup", a.work.Setup); err != nil {
+	if err := call(a.work.Setup); err != nil {
 		return err
 	}
 	if err := out.Or(body()); err != nil {
 		return err
 	}
-	return call("flush", a.work.Flush)
+	return call(a.work.Flush)
 }

@@ -205,7 +205,7 @@ func (t *translator) join(n *node) (graph.Result, error) {
 	if err != nil {
 		return left, err
 	}
-	join := graph.Join{On: on, How: joinKinds[n.How], Columns: n.wanted(), Reducers: t.Reducers, KeepsOrder: n.orderMatters}
+	join := graph.Join{PythonEquality: true, On: on, How: joinKinds[n.How], Columns: n.wanted(), Reducers: t.Reducers, KeepsOrder: n.orderMatters}
 	joined, err := t.b.Join(left, right, join)
 	if err != nil && join.Columns != nil {
 		// The mistake may be in a later node, which will say so itself.

@@ -175,7 +175,7 @@ func (b *Builder) resolve(r *Result, g Grouping) (_ *model.Grouping, result colu
 		c := found[key.Text]
 		mixed := c.typ == nil && !key.Numeric && !g.onlySorts() && !g.PythonEquality
 		grouping.Key = append(grouping.Key, &model.SortColumn{
-			Name: c.name, Numeric: key.Numeric, Reverse: key.Reverse, TextEqualsInteger: mixed, BoolEqualsInteger: g.PythonEquality,
+			Name: c.name, Numeric: key.Numeric, Reverse: key.Reverse, TextEqualsInteger: mixed, PythonEquality: g.PythonEquality,
 		})
 		if key.Numeric {
 			c = column{name: c.name, spelled: true}

@@ -18,6 +18,8 @@ type Join struct {
 	Reducers *int
 	// KeepsOrder has the result in the order of the left rows, which takes one more step.
 	KeepsOrder bool
+	// PythonEquality makes keys equal as in Python, apart from text and integers.
+	PythonEquality bool
 }
 
 // A Pair is a column of each side, whose values must be equal.
@@ -50,8 +52,8 @@ func (b *Builder) Join(leftRows, rightRows Result, j Join) (Result, error) {
 			return leftRows, err
 		}
 		mixed := l.typ == nil || r.typ == nil || isKind(l.typ, model.Type_KIND_TEXT) != isKind(r.typ, model.Type_KIND_TEXT)
-		s.Grouping.Key = append(s.Grouping.Key, &model.SortColumn{Name: l.name, TextEqualsInteger: mixed})
-		join.RightKey = append(join.RightKey, &model.SortColumn{Name: r.name, TextEqualsInteger: mixed})
+		s.Grouping.Key = append(s.Grouping.Key, &model.SortColumn{Name: l.name, TextEqualsInteger: mixed, PythonEquality: j.PythonEquality})
+		join.RightKey = append(join.RightKey, &model.SortColumn{Name: r.name, TextEqualsInteger: mixed, PythonEquality: j.PythonEquality})
 	}
 	var result columns
 	var err error

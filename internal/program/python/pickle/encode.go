@@ -184,7 +184,7 @@ func (e *Encoder) bigInteger(digits []byte) {
 		return
 	}
 	n, _ := new(big.Int).SetString(string(digits), 10) // A literal is well formed.
-	if n.IsInt64() { // Such as -0.
+	if n.IsInt64() {                                   // Such as -0.
 		e.inexact = true
 		e.integer(row.IntValue(n.Int64()))
 		return
@@ -253,12 +253,12 @@ func (e *Encoder) dict(v row.Value) {
 		e.err = fmt.Errorf("a map has the key %s, which a dict cannot have", v)
 		return
 	}
+	e.inexact = e.inexact || v.Kind() == row.Map // It comes back as a struct if its keys are text.
 	e.data = append(e.data, opEmptyDict, opMark)
 	for key, value := range v.Entries() {
-		if v.Kind() == row.Struct {
+		if key.Kind() == row.Text {
 			e.name(key.Bytes())
 		} else {
-			e.inexact = true
 			e.inKey = true
 			e.value(key)
 			e.inKey = false

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,6 +62,21 @@ func next(d *Decoder) (row.Row, error) {
 	return d.Row()
 }
 
+func hasInexactKey(v row.Value) bool {
+	switch v.Kind() {
+	case row.List:
+		return slices.ContainsFunc(slices.Collect(v.Elements()), hasInexactKey)
+	case row.Map, row.Struct:
+		for key, value := range v.Entries() {
+			if kind := key.Kind(); kind == row.Float || kind == row.Time || kind == row.Timestamp || hasInexactKey(value) {
+				return true
+			}
+		}
+	default:
+	}
+	return false
+}
+
 func TestRowsComeBackFromPythonAsTheyWere(t *testing.T) {
 	g := rowtest.New(1)
 	var e, trial Encoder
@@ -70,8 +86,8 @@ func TestRowsComeBackFromPythonAsTheyWere(t *testing.T) {
 	for range 300 {
 		for _, r := range g.Rows(g.Schema(3), 10) {
 			trial.Begin(nil)
-			if _, err := trial.Row(r); err != nil {
-				continue // Python has no such year.
+			if _, err := trial.Row(r); err != nil || slices.ContainsFunc(r.Values, hasInexactKey) {
+				continue // Python has no such year, or may take two keys of a map for one, such as 0.0 and -0.0.
 			}
 			columns, _ := e.Row(r)
 			rows = append(rows, r)
