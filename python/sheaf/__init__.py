@@ -17,5 +17,6 @@ from ._dataset import Dataset, Files, Groups, Lines, Output, Rows
 from ._job import Job, job
 from ._run import JobError, run
 from ._task_context import count, output_dir
+from ._test import test
 
-__all__ = ["Dataset", "Files", "Groups", "Job", "JobError", "Lines", "Output", "Rows", "count", "job", "output_dir", "run"]
+__all__ = ["Dataset", "Files", "Groups", "Job", "JobError", "Lines", "Output", "Rows", "count", "job", "output_dir", "run", "test"]

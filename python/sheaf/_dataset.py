@@ -145,7 +145,7 @@ class Dataset(Generic[T]):
         return Groups(keyed._node, names, _checks.columns("then_by", then_by or ()))
 
     def distinct(self, *columns: str, key: Callable[[T], object] | None = None) -> Dataset[T]:
-        """Keep the first item, in input order, of those with the same columns or the same key(item). With neither, compare whole items.
+        """Of the items with the same columns, or the same key(item), keep the first in the input. With neither, compare whole items.
 
         >>> run(rows({"url": "/a", "size": 10}, {"url": "/a", "size": 11}).distinct("url"))
         [{'url': '/a', 'size': 10}]

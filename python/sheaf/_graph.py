@@ -136,7 +136,7 @@ def _outputs(job: Job, returned: object) -> dict[str, Output]:
     folded: dict[str, str] = {}
     for name in returned:
         if not _is_directory_name(name):
-            rule = "use up to 100 letters, digits, '_', '-' and '.', and start with a letter or a digit"
+            rule = "use up to 60 letters, digits, '_', '-' and '.', and start with a letter or a digit"
             raise at(job.place, ValueError(f"the result {name!r} cannot be a directory of the output: {rule}"))
         other = folded.setdefault(name.casefold(), name)
         if other != name:
@@ -146,7 +146,7 @@ def _outputs(job: Job, returned: object) -> dict[str, Output]:
 
 def _is_directory_name(name: object) -> bool:
     """Readers pass over a name that starts with "_" or ".", and take one with "=" for a column."""
-    return isinstance(name, str) and name[:1].isalnum() and len(name) <= 100 and all(c.isalnum() or c in "_-." for c in name)
+    return isinstance(name, str) and name[:1].isalnum() and len(name) <= 60 and all(c.isalnum() or c in "_-." for c in name)
 
 
 def _output(job: Job, result: object) -> Output:

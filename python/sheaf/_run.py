@@ -41,12 +41,13 @@ def run(job: Job, /, *, output: str | os.PathLike[str], **arguments: object) -> 
     'succeeded'
     """
     __tracebackhide__ = True
-    return execute(job, [*command(job, arguments), f"--output={os.fspath(output)}"], dict(os.environ), echo=True)
+    file_of(job)
+    return execute(job, [*arguments_of(job, arguments), f"--output={os.fspath(output)}"], dict(os.environ), echo=True)
 
 
-def command(job: Job, arguments: dict[str, object]) -> list[str]:
+def arguments_of(job: Job, arguments: dict[str, object]) -> list[str]:
     """Return the arguments of `sheaf run` for these keywords."""
-    words = ["run", f"{file_of(job)}:{job.name}", "--json", f"--python={sys.executable}"]
+    words = []
     annotations = job.annotations()
     for name, annotation in annotations.items():
         if annotation in INPUT_OPS and name not in arguments:
@@ -121,6 +122,7 @@ def execute(job: Job, words: list[str], env: dict[str, str], *, echo: bool) -> d
     from . import _binary
 
     __tracebackhide__ = True
+    words = ["run", f"{file_of(job)}:{job.name}", "--json", f"--python={sys.executable}", *words]
     done = _binary.call(words, env | {"PYTHONPATH": _python_path()}, echo=echo)
     status: dict[str, Any] = json.loads(done.stdout or "{}")
     if done.returncode == 0:

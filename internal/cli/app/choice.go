@@ -20,11 +20,20 @@ func ChoiceFlag(cmd *cobra.Command, value *string, name, usage string, words ...
 
 // FormatFlag adds a flag that names a format of tables. The names take the place of %s in usage.
 func FormatFlag(cmd *cobra.Command, value *string, name, usage string) {
-	var names []string
-	for _, table := range format.Tables {
-		names = append(names, table.Info().Name)
+	names := format.TableNames()
+	cmd.Flags().Var(formatChoice{choice{value, names}}, name, fmt.Sprintf(usage, english.WordSeries(names, "or")))
+	CompleteFlag(cmd, Words(names...), name)
+}
+
+// A formatChoice also takes a format that is not listed.
+type formatChoice struct{ choice }
+
+func (c formatChoice) Set(word string) error {
+	if format.TableNamed(word) == nil {
+		return c.choice.Set(word)
 	}
-	ChoiceFlag(cmd, value, name, fmt.Sprintf(usage, english.WordSeries(names, "or")), names...)
+	*c.value = word
+	return nil
 }
 
 // Words completes a flag's value with these words, and never with a file.

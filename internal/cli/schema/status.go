@@ -25,6 +25,7 @@ type Status struct {
 	FilesCount      int64            `json:"files_count"`
 	FilesBytes      int64            `json:"files_bytes"`
 	Stages          []stageEntry     `json:"stages"`
+	Results         []resultEntry    `json:"results,omitempty"`
 	Counters        map[string]int64 `json:"counters"`
 	CountersDropped bool             `json:"counters_dropped"`
 	TasksWithStderr int64            `json:"tasks_with_stderr"`
@@ -38,6 +39,13 @@ type Status struct {
 	Interrupted     bool             `json:"interrupted"`
 	Waiting         string           `json:"waiting,omitempty"`
 	Failure         *Attempt         `json:"failure,omitempty"`
+}
+
+// A job has these only if its results have names or partitions.
+type resultEntry struct {
+	Name    string `json:"name"`
+	Records int64  `json:"records"`
+	Bytes   int64  `json:"bytes"`
 }
 
 type badFileEntry struct {
@@ -104,6 +112,9 @@ func NewStatus(s *model.Status) Status {
 	}
 	for _, file := range s.Skipped.GetFiles() {
 		j.SkippedFiles = append(j.SkippedFiles, badFileEntry{file.Path, file.Reason})
+	}
+	for _, result := range s.Results {
+		j.Results = append(j.Results, resultEntry{result.Name, result.Records, result.Bytes})
 	}
 	maps.Copy(j.Counters, s.Counters)
 	for _, stage := range s.Stages {

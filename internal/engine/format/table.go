@@ -40,6 +40,8 @@ type TableInfo struct {
 	HasHeader bool
 	// Binary says that parts are not text, and apply Writing.Compression within themselves.
 	Binary bool
+	// ForTests says that only sheaf.test uses the format, so users are not told of it.
+	ForTests bool
 }
 
 // Knowledge is how much is known, or needed, of a table's columns.
@@ -112,10 +114,12 @@ func TableNamed(name string) Table {
 	return nil
 }
 
-// TableNames lists the formats by name.
+// TableNames lists the formats that users may choose.
 func TableNames() (names []string) {
 	for _, table := range Tables {
-		names = append(names, table.Info().Name)
+		if info := table.Info(); !info.ForTests {
+			names = append(names, info.Name)
+		}
 	}
 	return names
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/program"
+	_ "github.com/sheaf-mr/sheaf/internal/program/python/values" // The planner and the tasks of sheaf.test need this format.
 )
 
 func init() {

@@ -23,6 +23,10 @@ func (t *translator) write(j *Job) (err error) {
 		if err != nil {
 			return n.errorAt(err)
 		}
+		// A test gets each result as one list of values. What its output() says has been checked all the same.
+		if t.Output.Format.ForTests {
+			o.Format, o.Writing, o.PartitionBy = t.Output.Format, nil, nil
+		}
 		outputs = append(outputs, o)
 	}
 	if t.Graph, err = t.b.Write(outputs...); err != nil {
