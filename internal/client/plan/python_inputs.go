@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan/dataset"
+	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -102,9 +103,24 @@ func (p *Planned) findPythonInputs(ctx context.Context, r Request, j *pythonJob)
 		return nil, err
 	}
 	for _, in := range inputs {
-		if err := p.inspectInput(ctx, r, in, "sheaf.Rows"); err != nil {
+		if err := p.inspectPythonInput(ctx, r, in); err != nil {
 			return nil, err
 		}
 	}
 	return inputs, nil
+}
+
+// inspectPythonInput leaves a column that no header has to be refused by the call that names it, with its file and line.
+func (p *Planned) inspectPythonInput(ctx context.Context, r Request, in *input) error {
+	const because = "sheaf.Rows"
+	err := p.inspectInput(ctx, r, in, because)
+	named := in.Named
+	if err == nil || len(named) == 0 {
+		return err
+	}
+	in.Named = nil
+	if p.inspectInput(ctx, r, in, because) == nil && slices.ContainsFunc(named, graph.Read(in.Input).Lacks) {
+		return nil
+	}
+	return err
 }
