@@ -117,6 +117,17 @@ def _importer() -> str:
     return frame.f_code.co_filename if frame else ""
 
 
+def importing(error: BaseException) -> list[str]:
+    """Return the top-level modules whose import an exception has ended. On a cluster, the machine may be to blame."""
+    names = [error.name or ""] if isinstance(error, ModuleNotFoundError) else []
+    entry = error.__traceback__
+    while entry:
+        if entry.tb_frame.f_code.co_name == "<module>":
+            names.append(str(entry.tb_frame.f_globals.get("__name__")).partition(".")[0])
+        entry = entry.tb_next
+    return names
+
+
 def import_job(path: str) -> ModuleType:
     """Run a file as Python runs a script, but as a module of its own name, so that its `if __name__ == "__main__"` is false."""
     home = Home(path)

@@ -12,6 +12,7 @@ import sys
 
 from . import _task_failure
 from ._graph import Graph, load
+from ._local import Home
 from ._task_context import take_counts
 from ._task_stage import MistakeError, Stage
 from ._task_wire import BEGIN, DONE, END, FAILED, RETURNED, Wire
@@ -51,7 +52,7 @@ class _Server:
         except BaseException as error:
             if os.getpid() != self._process:
                 raise  # It ends a fork of the user's, as it would in a script.
-            directory = os.path.dirname(request["file"])
+            directory = Home(request["file"]).root
             if request["debugger"]:
                 _task_failure.debug(error, directory, request["debugger"])
             take_counts()

@@ -6,6 +6,7 @@ import os
 import sys
 from types import TracebackType
 
+from ._local import importing
 from ._mistakes import _is_users, report
 from ._task_stage import MistakeError
 
@@ -27,7 +28,7 @@ def describe(error: BaseException, directory: str) -> dict[str, object]:
     own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(prefix)]
     if own:
         cause += f" ({own[-1].filename}:{own[-1].lineno}, in {own[-1].name})"
-    return {"cause": cause.replace(prefix, ""), "traceback": report(error).replace(prefix, "")}
+    return {"cause": cause.replace(prefix, ""), "traceback": report(error).replace(prefix, ""), "importing": importing(error)}
 
 
 def debug(error: BaseException, directory: str, pipes: str) -> None:

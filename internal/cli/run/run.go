@@ -62,6 +62,9 @@ the stage that changed runs again with those after it, and the rest is kept.`,
 			if err != nil {
 				return app.UsageError(cmd, err)
 			}
+			if !flags.Quiet {
+				request.Note = func(message string) { a.Stderr.Notef("%s", message) }
+			}
 			if flags.sample > 0 {
 				return a.sample(cmd, request, &flags)
 			}

@@ -82,7 +82,9 @@ func describePython(ctx context.Context, r Request, target Target) (_ *pythonJob
 	if info, err := os.Stat(j.file); err != nil || !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("there is no Python file %s", file)
 	}
-	j.python, err = env.ForPlanning(ctx, env.Request{File: j.file, Python: r.Python, Env: step.Settings.Env, OnCluster: target.OnCluster})
+	j.python, err = env.ForPlanning(ctx, env.Request{
+		File: j.file, Python: r.Python, Env: step.Settings.Env, OnCluster: target.OnCluster, Relock: r.Rerun.Fresh, Note: r.Note,
+	})
 	if err != nil {
 		return nil, err
 	}

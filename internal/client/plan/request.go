@@ -50,6 +50,8 @@ type Request struct {
 
 	// Python is the interpreter of a Python job, or "" for the default.
 	Python string
+	// Note, unless it is nil, is told why planning takes long.
+	Note func(message string)
 	// Files are shipped to every task.
 	Files []string
 	// ShipAs maps names in every task's directory to the files or directories that are shipped under them.

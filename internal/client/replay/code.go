@@ -8,11 +8,13 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/program/python/env"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
@@ -45,7 +47,7 @@ func (t *Task) ReplaceCode(ctx context.Context, code Code) (changed, missing []s
 	named := map[string]string{}
 	if code.Dir != "" {
 		for _, name := range slices.Sorted(maps.Keys(shipped)) {
-			if shipped[name].Launches != "" {
+			if shipped[name].Launches != "" || strings.HasPrefix(name, env.OwnDir+"/") {
 				continue
 			}
 			if info, err := os.Stat(plan.Resolve(code.Dir, name)); err == nil && info.Mode().IsRegular() {

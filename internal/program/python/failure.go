@@ -85,6 +85,9 @@ func (r *run) explain(err error) *failure {
 		if raised.Permanent {
 			f.cause = task.Permanent(f.cause)
 		}
+		if misfit := r.program.python.Misfit(raised.Importing, raised.Cause); misfit != nil {
+			f.cause, f.where = misfit, nil
+		}
 		return f
 	case errors.Is(err, pickle.ErrGarbled):
 		f.cause = errors.New("something has written to Sheaf's own descriptors in Python's process")

@@ -51,6 +51,8 @@ type reply struct {
 	Cause     string `json:"cause"`
 	Traceback string `json:"traceback"`
 	Permanent bool   `json:"permanent"`
+	// Importing has the top-level modules whose import has raised.
+	Importing []string `json:"importing"`
 }
 
 // beginPickle starts a message in buffer, for endPickle to finish.

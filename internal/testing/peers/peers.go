@@ -45,6 +45,12 @@ func PythonPath(t testing.TB) string {
 	return need(t, "python3 with pyarrow", findPython())
 }
 
+// UVPath returns the path of the uv command.
+func UVPath(t testing.TB) string {
+	t.Helper()
+	return need(t, "uv", find("uv"))
+}
+
 // PytestPath returns the path of the pytest command.
 func PytestPath(t testing.TB) string {
 	t.Helper()

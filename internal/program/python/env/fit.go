@@ -39,18 +39,18 @@ func findLike(ctx context.Context, want *model.PythonEnv) (interpreter, error) {
 }
 
 // checkPackages has another process import what the job's file will, so that a failure is this machine's and not the job's.
-func (p *Python) checkPackages(ctx context.Context, want *model.PythonEnv) error {
-	if len(want.Packages) == 0 {
+func (r *Running) checkPackages(ctx context.Context) error {
+	if len(r.want.Packages) == 0 {
 		return nil
 	}
-	packages, err := json.Marshal(want.Packages)
+	packages, err := json.Marshal(r.want.Packages)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, fitTimeout)
 	defer cancel()
 	var stderr bytes.Buffer
-	cmd := p.Command(ctx, "fit", string(packages))
+	cmd := r.Command(ctx, "fit", string(packages))
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	err = cmd.Run()
 	if err == nil {
@@ -61,8 +61,23 @@ func (p *Python) checkPackages(ctx context.Context, want *model.PythonEnv) error
 	if cmd.ProcessState.ExitCode() != 1 {
 		reason = fmt.Sprintf("importing the job's packages ends it (%v)", err)
 	}
-	if !want.Locked {
+	return r.unfit(reason)
+}
+
+// Misfit returns nil, unless an exception has come of importing a package that the planner's machine has. A function may
+// import one late, or never, so checkPackages cannot insist on it.
+func (r *Running) Misfit(importing []string, exception string) error {
+	for _, module := range importing {
+		if r.want.GetPackages()[module] != nil {
+			return r.unfit(fmt.Sprintf("it cannot import %s: %s", module, exception))
+		}
+	}
+	return nil
+}
+
+func (r *Running) unfit(reason string) error {
+	if !r.want.Locked {
 		reason += "; a dependencies header gives every machine the same packages"
 	}
-	return fmt.Errorf("%s does not fit the job: %s", p.path, reason)
+	return model.Problemf(model.Problem_CLASS_UNFIT, "%s does not fit the job: %s", r.path, reason)
 }

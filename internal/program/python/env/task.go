@@ -24,12 +24,14 @@ type Running struct {
 	File string
 	// Params are the step's, with the local path for each of type pathlib.Path.
 	Params map[string]string
+
+	want *model.PythonEnv
 }
 
 // ForTask prepares a process that will run this task, and later ones of its step. While it builds the job's dependencies
 // or waits for them, it calls progress from another goroutine. Its errors are Problems: most say that this worker is unfit.
 func ForTask(ctx context.Context, t *model.Task, step *model.Step, progress func()) (*Running, error) {
-	r := &Running{Params: map[string]string{}}
+	r := &Running{Params: map[string]string{}, want: step.Python.GetEnv()}
 	stop := repeat(progress)
 	defer stop()
 	if err := r.prepare(ctx, t, step); err != nil {
@@ -39,7 +41,7 @@ func ForTask(ctx context.Context, t *model.Task, step *model.Step, progress func
 }
 
 func (r *Running) prepare(ctx context.Context, t *model.Task, step *model.Step) (err error) {
-	want := step.Python.GetEnv()
+	want := r.want
 	if r.Dir, err = linkShipped(t); err != nil {
 		return fmt.Errorf("cannot make Python's directory: %w", err)
 	}
@@ -66,7 +68,7 @@ func (r *Running) prepare(ctx context.Context, t *model.Task, step *model.Step) 
 			return err
 		}
 	}
-	return r.checkPackages(ctx, want)
+	return r.checkPackages(ctx)
 }
 
 func (r *Running) buildLocked(ctx context.Context, base interpreter) (string, error) {
