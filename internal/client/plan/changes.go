@@ -32,7 +32,8 @@ var settingNames = map[string]string{
 	"RowReading.columns": columnsChanged, "all_columns": columnsChanged, "Join.columns": "", "Writing.columns": "",
 	"Schema.columns": "--output-columns", "aggregates": "--aggregate", "first": "--aggregate", "right_key": "--on",
 	"or_lines": "", "lines_suffix": "", "line_column": "", "order_column": "", "drops_key": "", "results": "", "result": "what is read",
-	"source_column": "with_source()", "whole_row": "the key",
+	"source_column": "with_source()", "whole_row": "the key", "map_output": "select() or cast()", "reduce_output": "select() or cast()",
+	"then": "select() or cast()",
 }
 
 // changedSettings names the flags in which two specs differ.

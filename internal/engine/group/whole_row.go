@@ -34,9 +34,6 @@ func (w *wholeRowKey) append(dst []byte, r row.Row) (_ []byte, err error) {
 	}
 	dst = append(dst, entriesTag)
 	for _, i := range indexes {
-		if r.Values[i].IsNull() {
-			continue
-		}
 		dst = fields.AppendText(append(dst, textTag), []byte(r.Columns.Names[i]))
 		if dst, err = equality.appendKey(dst, r.Values[i]); err != nil {
 			return nil, err

@@ -125,7 +125,7 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 			r = b.Copy(r)
 		}
 		s = b.newStep(g.name())
-		s.passesRows = len(g.Aggregates) == 0 && !g.DropsKey
+		s.passesRows = len(g.Aggregates) == 0 && !g.DropsKey && !g.WholeRow // Learnt columns would make a missing one null.
 		s.read(r)
 	}
 	s.Grouping, s.Top = grouping, g.Top
