@@ -46,6 +46,14 @@ func TestRelease(t *testing.T) {
 			"$PYTHON" -m pip --python env/bin/python install --no-index --no-compile --find-links "$DIST" sheaf==0.9.0
 			test -f env/lib/python*/site-packages/sheaf/py.typed`)
 		countsWords(t, user.Path("env/bin/sheaf"))
+		user.Write("upper.py", `import sheaf
+@sheaf.job
+def upper(text: sheaf.Lines):
+    return text.map(str.upper)
+if __name__ == "__main__":
+    print(sheaf.test(upper, text=["oats"]))
+`)
+		sameText(t, "a job's test", user.Bash("PATH= SHEAF_BINARY=unused env/bin/python upper.py").Stdout, "['OATS']\n")
 	})
 }
 
