@@ -189,7 +189,7 @@ func appendNumberKey(dst []byte, v row.Value) ([]byte, error) {
 func (e equality) appendEntriesKey(dst []byte, v row.Value) ([]byte, error) {
 	var entries [][]byte
 	for key, value := range v.Entries() {
-		if value.IsNull() && v.Kind() == row.Struct && !e.python && !e.asInPython {
+		if value.IsNull() && v.Kind() == row.Struct && !e.asInPython {
 			continue
 		}
 		entry, err := e.appendKey(nil, key)
