@@ -239,14 +239,20 @@ class Files(Dataset[File]):
 
 UNFINISHED_GROUPS = "group_by() needs .aggregate(...), .top(n) or .reduce(f) after it"
 
+# The nodes of the Groups that have had none of their methods called, in the graph that is being built.
+unfinished_groups: list[Node] = []
+
 
 class Groups(Generic[T]):
     """What `group_by` returns. One of its methods makes a dataset of it again."""
 
     def __init__(self, parent: Node, columns: tuple[str, ...], then_by: tuple[str, ...]) -> None:
         self._node = Node("group_by", parent, columns=columns, then_by=then_by)
+        unfinished_groups.append(self._node)
 
     def _then(self, op: str, /, **fields: Any) -> Dataset[Any]:
+        if self._node in unfinished_groups:
+            unfinished_groups.remove(self._node)
         return Dataset(Node(op, *self._node.parents, columns=self._node.columns, then_by=self._node.then_by, **fields))
 
     def aggregate(self, /, **aggregates: str) -> Dataset[Row]:

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from . import _params
 from ._checks import kind
-from ._dataset import UNFINISHED_GROUPS, Dataset, Groups, Output
+from ._dataset import UNFINISHED_GROUPS, Dataset, Output, unfinished_groups
 from ._job import INPUT_OPS, Job
 from ._local import import_job
 from ._mistakes import at, suggest
@@ -101,7 +101,10 @@ def build(job: Job, params: Mapping[str, str]) -> Graph:
         raise at(job.place, TypeError(f"{job.name}() has no input. Annotate a parameter as sheaf.Rows, sheaf.Lines or sheaf.Files"))
     values = _convert(job, {name: cls for name, cls in annotations.items() if name not in inputs}, params)
     paths = {name: str(value) for name, value in values.items() if _params.is_a(type(value), "pathlib", "Path")}
+    unfinished_groups.clear()
     returned = job.function(**{name: annotations[name](node) for name, node in inputs.items()}, **values)
+    if unfinished_groups:
+        raise at(unfinished_groups[0].place, TypeError(UNFINISHED_GROUPS))
     return Graph(job, list(inputs.values()), _outputs(job, returned), paths)
 
 
@@ -154,8 +157,6 @@ def _output(job: Job, result: object) -> Output:
         return result
     if isinstance(result, Dataset):
         return Output(result._node)
-    if isinstance(result, Groups):
-        raise at(result._node.place, TypeError(UNFINISHED_GROUPS))
     advice = "Return a dataset, or a dict of them by name"
     if result is None:
         advice = "Is its return statement missing?"

@@ -82,6 +82,7 @@ def test_postponed_annotations_and_paths(describe):
         ("return docs.flatmap(words)", BODY, "Did you mean 'flat_map'?"),
         ("return docs.top(3)", BODY, "comes after group_by()"),
         ("return docs.group_by('a')", BODY, "group_by() needs .aggregate"),
+        ("docs.group_by('a'); return docs", BODY, "group_by() needs .aggregate"),
         ("return docs.group_by('a').map(str)", BODY, "group_by() needs .aggregate"),
         ("return docs.union(docs.group_by('a'))", BODY, "group_by() needs .aggregate"),
         ("return docs.group_by(len)", BODY, "write group_by(key=len)"),
