@@ -72,7 +72,8 @@ func startFleet(t testing.TB, size int) *fleet {
 	connection := f.Connect()
 	_, err := client.Resend(t.Context(), testkit.Patience, func() (*model.SubmitResponse, error) {
 		return connection.Submit(t.Context(), &model.SubmitRequest{Job: "held", Spec: &model.Spec{
-			Format: model.SpecFormat, Stages: []*model.Stage{{Name: "map", Kind: model.Stage_KIND_MAP, Tasks: int32(size)}},
+			Format: model.SpecFormat, Steps: []*model.Step{{}},
+			Stages: []*model.Stage{{Name: "map", Kind: model.Stage_KIND_MAP, Tasks: int32(size)}},
 		}})
 	})
 	testkit.Check(t, err)

@@ -887,8 +887,6 @@ type Step struct {
 	ColumnsFrom int32 `protobuf:"varint,23,opt,name=columns_from,json=columnsFrom" json:"columns_from,omitempty"`
 	// What to call each column that some row must have, as in `"amount", which --aggregate names`.
 	RequiredColumns []string `protobuf:"bytes,24,rep,name=required_columns,json=requiredColumns" json:"required_columns,omitempty"`
-	// Each file of the step's result is one piece, so that a map which writes it out makes a part of each.
-	Uncut bool `protobuf:"varint,25,opt,name=uncut" json:"uncut,omitempty"`
 	// Set if the job publishes the step's result, which no step may then read. If no step has one, the last step's
 	// result is the main one.
 	Output *Output `protobuf:"bytes,26,opt,name=output" json:"output,omitempty"`
@@ -1099,13 +1097,6 @@ func (x *Step) GetRequiredColumns() []string {
 		return x.RequiredColumns
 	}
 	return nil
-}
-
-func (x *Step) GetUncut() bool {
-	if x != nil {
-		return x.Uncut
-	}
-	return false
 }
 
 func (x *Step) GetOutput() *Output {
@@ -2193,7 +2184,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\x12&\n" +
 	"\x0fmax_bad_records\x18\x04 \x01(\x03R\rmaxBadRecords\x12-\n" +
 	"\x13max_bad_per_billion\x18\x05 \x01(\x03R\x10maxBadPerBillion\x12#\n" +
-	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\"\xaf\t\n" +
+	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\"\x9f\t\n" +
 	"\x04Step\x12\x18\n" +
 	"\abuiltin\x18\x01 \x01(\tR\abuiltin\x12\x16\n" +
 	"\x06binary\x18\x02 \x01(\tR\x06binary\x12\x16\n" +
@@ -2223,8 +2214,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"describing\x18\x16 \x01(\v2\x14.sheaf.v1.DescribingR\n" +
 	"describing\x12!\n" +
 	"\fcolumns_from\x18\x17 \x01(\x05R\vcolumnsFrom\x12)\n" +
-	"\x10required_columns\x18\x18 \x03(\tR\x0frequiredColumns\x12\x14\n" +
-	"\x05uncut\x18\x19 \x01(\bR\x05uncut\x12(\n" +
+	"\x10required_columns\x18\x18 \x03(\tR\x0frequiredColumns\x12(\n" +
 	"\x06output\x18\x1a \x01(\v2\x10.sheaf.v1.OutputR\x06output\x12,\n" +
 	"\x06python\x18\x1b \x01(\v2\x14.sheaf.v1.PythonStepR\x06python\x12\x18\n" +
 	"\aresults\x18\x1c \x01(\x05R\aresults\x123\n" +
@@ -2236,7 +2226,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"l\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01J\x04\b\x19\x10\x1a\"l\n" +
 	"\x06Output\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12+\n" +
 	"\awriting\x18\x02 \x01(\v2\x11.sheaf.v1.WritingR\awriting\x12!\n" +

@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
 // workdirs gives each run of a command a directory of its own. One for the attempt would not do: a mapper runs once
@@ -51,7 +53,7 @@ func (w *workdirs) use(run func(dir string) error) error {
 	}
 	err = w.linkShipped(dir)
 	if err == nil {
-		err = run(dir)
+		err = blameFullDisk(run(dir), dir)
 	}
 	if w.pool.TakeBack(dir) {
 		return err
@@ -61,6 +63,18 @@ func (w *workdirs) use(run func(dir string) error) error {
 	}
 	_ = os.RemoveAll(dir) // What stays goes with the scratch directory.
 	return err
+}
+
+// blameFullDisk makes a command's failure the worker's, and not a record's, if the command had no room to write. That
+// shows only until its files are removed.
+func blameFullDisk(err error, dir string) error {
+	problem := model.AsProblem(err, model.Problem_CLASS_FAILED)
+	if problem.GetClass() != model.Problem_CLASS_FAILED || !machine.DiskIsFull(dir) {
+		return err
+	}
+	problem.Class = model.Problem_CLASS_UNFIT
+	problem.Message += fmt.Sprintf("; %s: %v", dir, syscall.ENOSPC)
+	return problem
 }
 
 func (w *workdirs) linkShipped(dir string) error {
