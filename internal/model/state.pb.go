@@ -1812,7 +1812,9 @@ type Status struct {
 	// Job.sealed is not set, so any attempts at the commit have only checked the winners.
 	Unsealed bool `protobuf:"varint,26,opt,name=unsealed" json:"unsealed,omitempty"`
 	// Empty if the job has only a main result, with no partitions: that is the last stage's.
-	Results       []*ResultStatus `protobuf:"bytes,27,rep,name=results" json:"results,omitempty"`
+	Results []*ResultStatus `protobuf:"bytes,27,rep,name=results" json:"results,omitempty"`
+	// By name, some workers whose last attempt went wrong through their own fault, and why. Empty without a cluster.
+	UnfitWorkers  map[string]string `protobuf:"bytes,28,rep,name=unfit_workers,json=unfitWorkers" json:"unfit_workers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2032,6 +2034,13 @@ func (x *Status) GetUnsealed() bool {
 func (x *Status) GetResults() []*ResultStatus {
 	if x != nil {
 		return x.Results
+	}
+	return nil
+}
+
+func (x *Status) GetUnfitWorkers() map[string]string {
+	if x != nil {
+		return x.UnfitWorkers
 	}
 	return nil
 }
@@ -2595,7 +2604,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xae\b\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xb8\t\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2629,10 +2638,14 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vbad_records\x18\x19 \x01(\v2\x14.sheaf.v1.BadRecordsR\n" +
 	"badRecords\x12\x1a\n" +
 	"\bunsealed\x18\x1a \x01(\bR\bunsealed\x120\n" +
-	"\aresults\x18\x1b \x03(\v2\x16.sheaf.v1.ResultStatusR\aresults\x1a;\n" +
+	"\aresults\x18\x1b \x03(\v2\x16.sheaf.v1.ResultStatusR\aresults\x12G\n" +
+	"\runfit_workers\x18\x1c \x03(\v2\".sheaf.v1.Status.UnfitWorkersEntryR\funfitWorkers\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xa2\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +
+	"\x11UnfitWorkersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa2\x01\n" +
 	"\fResultStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06format\x18\x02 \x01(\tR\x06format\x12\x18\n" +
@@ -2690,7 +2703,7 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),           // 0: sheaf.v1.State
 	(Result_Content)(0),  // 1: sheaf.v1.Result.Content
@@ -2721,13 +2734,14 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	nil,                  // 26: sheaf.v1.Revocations.BeforeEntry
 	nil,                  // 27: sheaf.v1.Result.CountersEntry
 	nil,                  // 28: sheaf.v1.Status.CountersEntry
-	(*Spec)(nil),         // 29: sheaf.v1.Spec
-	(Stage_Kind)(0),      // 30: sheaf.v1.Stage.Kind
+	nil,                  // 29: sheaf.v1.Status.UnfitWorkersEntry
+	(*Spec)(nil),         // 30: sheaf.v1.Spec
+	(Stage_Kind)(0),      // 31: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
 	26, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	6,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	29, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	30, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 3: sheaf.v1.Job.state:type_name -> sheaf.v1.State
 	21, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
 	8,  // 5: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
@@ -2758,15 +2772,16 @@ var file_sheaf_v1_state_proto_depIdxs = []int32{
 	11, // 30: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
 	15, // 31: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
 	22, // 32: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
-	30, // 33: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	19, // 34: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	24, // 35: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	14, // 36: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	29, // 33: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
+	31, // 34: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	19, // 35: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	24, // 36: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	14, // 37: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -2781,7 +2796,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   26,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

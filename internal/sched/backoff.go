@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -22,6 +24,8 @@ type backoff struct {
 	// unfit is the last failure, if that was the worker's fault. If it was the code's, the worker may still take
 	// retries, so that a job with a bug fails without delay.
 	unfit *model.Problem
+	// workerName is empty without a cluster, where there is only one worker.
+	workerName string
 }
 
 func (b *backoff) inForce(now int64) bool { return b != nil && now < b.until }
@@ -61,6 +65,18 @@ func (b *backoff) after(o *model.Outcome, now int64) *backoff {
 // claim asks less: it also tries a worker whose back-off has run out, since that costs nobody else.
 func (s *Scheduler) isReliable(w *worker, j *jobState, st *stage) bool {
 	return s.isEligible(w, j, st) && j.backoffs[w.Id] == nil
+}
+
+// unfitWorkers names some that the job is passing over. Nothing else would tell of them, since their work goes elsewhere.
+func (j *jobState) unfitWorkers() map[string]string {
+	const most = 5
+	reasons := map[string]string{}
+	for _, id := range slices.Sorted(maps.Keys(j.backoffs)) {
+		if pause := j.backoffs[id]; pause.unfit != nil && pause.workerName != "" && len(reasons) < most {
+			reasons[pause.workerName] = pause.unfit.Message
+		}
+	}
+	return reasons
 }
 
 // allUnfit reports whether every worker stays unfit for the job, given the new back-off of the one that has just failed.

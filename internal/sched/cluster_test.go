@@ -340,7 +340,8 @@ func (w *cluster) compareWithNewLeader() {
 	loaded := sched.New(0)
 	w.store.Load(loaded.Observe)
 	diff := gocmp.Diff(loaded.Statuses(""), w.sched.Statuses(""), protocmp.Transform(),
-		protocmp.IgnoreFields(&model.Status{}, "waiting"), protocmp.IgnoreFields(&model.StageStatus{}, "started_at", "ended_at", "fraction"),
+		protocmp.IgnoreFields(&model.Status{}, "waiting", "unfit_workers"),
+		protocmp.IgnoreFields(&model.StageStatus{}, "started_at", "ended_at", "fraction"),
 		protocmp.IgnoreFields(&model.Stats{}, "bytes_in"))
 	if diff != "" {
 		w.t.Errorf("the leader's memory differs from the store (-loaded +in memory):\n%s", diff)

@@ -102,6 +102,9 @@ func (s *Scheduler) planReport(b *batch, c *claim) bool {
 		change = model.Change{If: []model.Compare{{Key: c.key(), ModRevision: c.modRevision}}, Delete: []model.Key{c.key()}}
 	}
 	pause := j.backoffs[c.Worker].after(c.report, b.now)
+	if pause != nil && !s.OwnWorkers {
+		pause.workerName = c.worker.Name
+	}
 	var wholeJob bool
 	switch {
 	case c.report.Problem != nil:

@@ -119,6 +119,7 @@ func (j *jobState) status(live bool) *model.Status {
 	status.Results, status.Files = j.results(), j.usersFiles()
 	j.addSlowestTasks(status.Stages)
 	status.BadRecords = j.badRecords()
+	status.UnfitWorkers = j.unfitWorkers()
 	status.Counters, status.CountersDropped = sums.Totals()
 	return status
 }

@@ -2,6 +2,8 @@ package display
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -25,6 +27,8 @@ type Progress struct {
 	// waitingSince is zero while the job makes progress. noted is the last reason for a wait that was written, at notedAt.
 	waitingSince, notedAt time.Time
 	noted                 string
+	// unfit holds the workers that have been named as unfit.
+	unfit []string
 }
 
 // Progress starts to show a job's progress. before is its status at the time since, or nil for a new job.
@@ -58,8 +62,22 @@ func (g *Progress) Update(status *model.Status, now time.Time) {
 			g.view.show(i, r, now)
 		}
 	}
+	g.noteUnfit(status.UnfitWorkers)
 	g.noteWait(status.Waiting, now)
 	g.view.flush()
+}
+
+// noteUnfit names each worker once.
+func (g *Progress) noteUnfit(reasons map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(reasons)) {
+		if slices.Contains(g.unfit, name) {
+			continue
+		}
+		g.unfit = append(g.unfit, name)
+		for _, line := range lines(fmt.Sprintf("Warning: the worker %s is unfit for this job: %s", name, reasons[name])) {
+			g.view.note(line)
+		}
+	}
 }
 
 // repeatAfter is how long the same reason is not written again, since some waits recur, such as a worker's back-off.

@@ -2,6 +2,7 @@ package display
 
 import (
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -37,6 +38,9 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 	t.row("state", state)
 	if status.Waiting != "" && !status.Interrupted {
 		t.row("waiting", p.relative(status.Waiting))
+	}
+	for _, name := range slices.Sorted(maps.Keys(status.UnfitWorkers)) {
+		t.row("unfit", name+": "+strings.Join(strings.Fields(status.UnfitWorkers[name]), " "))
 	}
 	t.row("started", started.Format(time.DateTime)+", "+humanize.RelTime(started, now, "ago", "from now"))
 	t.row("input", Count(status.InputFiles, "file")+", "+size(status.InputBytes))

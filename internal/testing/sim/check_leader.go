@@ -55,7 +55,7 @@ func (c *checker) compareWithStore(t *term) {
 
 // stripUnstored clears what a leader knows from workers' calls, or from records that are gone.
 func stripUnstored(status *model.Status) {
-	status.Waiting = ""
+	status.Waiting, status.UnfitWorkers = "", nil
 	for _, st := range status.Stages {
 		st.Fraction = 0
 		st.Stats.BytesIn = 0
