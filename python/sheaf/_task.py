@@ -13,6 +13,7 @@ import sys
 from . import _task_failure
 from ._graph import Graph, load
 from ._local import Home
+from ._task_columns import Columns
 from ._task_context import take_counts
 from ._task_stage import MistakeError, Stage
 from ._task_wire import BEGIN, DONE, END, FAILED, RETURNED, Wire
@@ -44,6 +45,8 @@ class _Server:
         self._graph: Graph | None = None
         # By node, its function, or the one instance of its class.
         self._functions: dict[int, Any] = {}
+        # By the first node of a stage.
+        self._columns: dict[int, Columns] = {}
 
     def serve(self, request: dict[str, Any]) -> None:
         """Answer BEGIN, each frame and END with DONE, or else any one of them with FAILED."""
@@ -73,8 +76,12 @@ class _Server:
         take_counts()
         os.environ.update(variable.split("=", 1) for variable in request["env"])
         stage = Stage(self._wire, nodes, self._functions, request["results"])
-        self._wire.reply(DONE, batch=max(node.size for node in nodes.values()))
-        stage.run(self._frames())
+        columns = self._columns.get(request["nodes"][0])
+        if columns is None or columns.replaced_helper():
+            columns = self._columns[request["nodes"][0]] = Columns(nodes, self._functions, request["results"])
+        # The debugger should show whole rows.
+        self._wire.reply(DONE, batch=max(node.size for node in nodes.values()), columns=None if request["debugger"] else columns.names)
+        stage.run(self._frames(columns))
         _flush_prints()
         self._wire.reply(DONE, counts=take_counts())
 
@@ -88,13 +95,16 @@ class _Server:
         self._graph = graph
         return graph
 
-    def _frames(self) -> Iterator[list[Any]]:
+    def _frames(self, columns: Columns) -> Iterator[list[Any]]:
         while True:
             kind, frame = self._wire.receive()
             if kind == END:
                 return
             yield frame
             del frame
+            replaced = columns.replaced_helper()
+            if replaced:
+                raise MistakeError(f"{replaced}() is given rows, and was replaced while the job ran; choose it in a class's __init__")
             self._wire.reply(DONE, counts=take_counts())
 
 

@@ -77,6 +77,12 @@ func (s *stage) begin(name string, timeout time.Duration) (_ *run, err error) {
 		return nil, err
 	}
 	r.batch = started.Batch
+	if started.Columns != nil {
+		r.encoder.Only = map[string]bool{}
+		for _, name := range started.Columns {
+			r.encoder.Only[name] = true
+		}
+	}
 	r.watcher.started(timeout)
 	return r, nil
 }
@@ -135,8 +141,9 @@ func (r *run) addGroup(key row.Row, rows *task.Groups) error {
 	return nil
 }
 
+// isFull also counts the copies of the records, which have the columns that are not sent.
 func (r *run) isFull() bool {
-	return r.encoder.Len() >= frameBytes || len(r.filling.list) >= frameRecords
+	return r.encoder.Len() >= frameBytes || len(r.filling.data) >= 4*frameBytes || len(r.filling.list) >= frameRecords
 }
 
 func (r *run) frame() *frame {

@@ -134,3 +134,15 @@ def noisy(row):
 		t.Errorf("counters: %v", o.counters)
 	}
 }
+
+// Python cannot hold the integer, so the job succeeds only if that is not sent.
+func TestColumnsThatNoFunctionLooksAtAreNotSent(t *testing.T) {
+	j := job{
+		code:   "def double(row):\n    return 2 * row['n'] + row.get('absent', 1)",
+		result: `rows.filter(lambda r: r["keep"]).map(lambda r: {"n": double(r)})`,
+		files:  []string{`{"huge":` + strings.Repeat("9", 100_001) + `,"n":2,"keep":true}` + "\n" + `{"keep":false}`},
+	}
+	wantLines(t, j.succeed(t).lines, `{"n":5}`)
+	j.result = "rows.map(lambda r: {'n': len(r)})"
+	wantParts(t, j.run(t).problem.GetMessage(), `the field "huge": an integer has more than 100000 digits`, "/in/a.jsonl:1")
+}

@@ -45,8 +45,10 @@ type sharedWords struct {
 // A reply is the content of a done or a failed message.
 type reply struct {
 	// Batch is the largest size of the stage's map_batches, or 0.
-	Batch  int              `json:"batch"`
-	Counts map[string]int64 `json:"counts"`
+	Batch int `json:"batch"`
+	// Columns, unless it is nil, has all that the stage can look at of a row.
+	Columns []string         `json:"columns"`
+	Counts  map[string]int64 `json:"counts"`
 
 	Cause     string `json:"cause"`
 	Traceback string `json:"traceback"`

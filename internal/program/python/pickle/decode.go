@@ -79,6 +79,9 @@ const Start = opProto
 // Row reads the rest of a pickle, after Byte has returned Start. A dict whose keys are str is a row, and any other item
 // has the one column row.ItemColumn. The row lasts until the next call, and its values may be replaced.
 func (d *Decoder) Row() (row.Row, error) {
+	if r, ok := d.flatRow(); ok {
+		return r, nil
+	}
 	d.data, d.stack, d.marks, d.refusal = d.data[:0], d.stack[:0], d.marks[:0], ""
 	d.byte() // the protocol
 	for op := d.byte(); op != opStop && d.err == nil; op = d.byte() {

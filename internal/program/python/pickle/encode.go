@@ -17,11 +17,15 @@ var le = binary.LittleEndian
 // An Encoder writes one pickle at a time, which is a list. Dicts share their keys within it, so Python makes and hashes
 // each name once. The zero Encoder is ready for Begin.
 type Encoder struct {
+	// Only, unless it is nil, has the names of the columns that a dict is to have.
+	Only map[string]bool
+
 	data []byte
 	// names and globals hold what the pickle has had so far, as indexes into Python's memo.
 	names, globals map[string]uint32
-	// nameIndexes are those of the names of columns.
+	// wanted has the indexes of the columns that are sent, and nameIndexes those of their names in the memo.
 	columns     *row.Columns
+	wanted      []int
 	nameIndexes []uint32
 	text        []byte
 
@@ -65,16 +69,21 @@ func (e *Encoder) Row(r row.Row) (inexact ColumnSet, err error) {
 			return e.takeInexact(index), e.err
 		}
 		e.columns = r.Columns
-		e.nameIndexes = e.nameIndexes[:0]
+		e.wanted, e.nameIndexes = e.wanted[:0], e.nameIndexes[:0]
+		for i, name := range r.Columns.Names {
+			if e.Only == nil || e.Only[name] {
+				e.wanted = append(e.wanted, i)
+			}
+		}
 	}
 	e.data = append(e.data, opEmptyDict, opMark)
-	for i, v := range r.Values {
-		if i < len(e.nameIndexes) {
-			e.get(e.nameIndexes[i])
+	for place, i := range e.wanted {
+		if place < len(e.nameIndexes) {
+			e.get(e.nameIndexes[place])
 		} else {
 			e.nameIndexes = append(e.nameIndexes, e.name([]byte(r.Columns.Names[i])))
 		}
-		e.value(v)
+		e.value(r.Values[i])
 		if e.err != nil {
 			return 0, fmt.Errorf("the field %q: %w", r.Columns.Names[i], e.err)
 		}
