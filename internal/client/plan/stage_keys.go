@@ -29,7 +29,7 @@ func resultKey(spec *model.Spec, index int) *model.Spec {
 		hideReducer(step)
 	}
 	clear(step.RequiredColumns) // Their texts are for messages, and may have line numbers.
-	if stage.Code != "" {
+	if stage.Code != "" && step.Python != nil {
 		stage.Bundle, step.Python.Env = "", nil // Code has all of them that the stage can reach.
 	}
 	for _, source := range step.Sources {
