@@ -51,7 +51,9 @@ class Home:
             return False
         if not os.path.isfile(path):
             return False
-        return _is_in(path, self.root) or not any(_is_in(path, entry) and self._is_install_target(entry) for entry in sys.path if entry)
+        # What `pip install --target` has put beside the job is shipped, unless the tasks will find it on PYTHONPATH too.
+        entries = os.environ.get("PYTHONPATH", "").split(os.pathsep) if _is_in(path, self.root) else sys.path
+        return not any(entry != self.root and _is_in(path, entry) and self._is_install_target(entry) for entry in entries if entry)
 
     def _is_install_target(self, directory: str) -> bool:
         if directory not in self._has_distributions:

@@ -67,7 +67,7 @@ class Modules:
             name = ".".join(names[:depth])
             if last == "*":
                 self._add_all(names[: depth - 1], directories)
-            spec = self._find(name, directories) if last.isidentifier() and names[0] != "sheaf" else None
+            spec = self._find(name, directories) if last.isidentifier() and names[0] not in ("sheaf", "__main__") else None
             if spec is None:
                 return False
             directories = list(spec.submodule_search_locations or ())

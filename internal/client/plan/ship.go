@@ -68,9 +68,6 @@ func (p *Planned) scanStages(ctx context.Context, r Request, target Target) (sta
 	if err := common.addAll(ctx, "", r.Files, p.Spec.Output); err != nil {
 		return nil, err
 	}
-	if p.python != nil {
-		common[filepath.Base(p.python.file)] = p.python.file
-	}
 	for _, stage := range p.Spec.Stages[:computeStages(p.Spec)] {
 		step := p.graph.Steps[stage.Step]
 		if !step.RunsProgram {
