@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import sys
 from collections import Counter
 
 from ._inert import Definition, is_inert, value_of
@@ -105,7 +106,7 @@ def _node_arguments(
         argument = _function_argument(call, module)
         if isinstance(argument, ast.Name) and argument.id in names or isinstance(argument, ast.Lambda) and is_inert(argument, module):
             name = argument.id if isinstance(argument, ast.Name) else "<lambda>"
-            lines = range(call.func.end_lineno or 0, (call.end_lineno or 0) + 1)
+            lines = _lines_of(call)
             indexes = {index for index, line in made.get(name, {}).items() if line in lines}
             written.setdefault(name, []).append((argument, indexes))
     matched = {}
@@ -115,6 +116,14 @@ def _node_arguments(
             if indexes and max(rivals[index] for index in indexes) <= len(indexes):
                 matched[argument] = indexes
     return matched
+
+
+def _lines_of(call: ast.Call) -> set[int]:
+    """Return the lines that a frame may show while it makes a call of a method."""
+    lines = set(range(call.func.end_lineno or 0, (call.end_lineno or 0) + 1))
+    if sys.version_info < (3, 11) and call.keywords:
+        lines.add(call.lineno)  # The start of the whole chain of calls.
+    return lines
 
 
 def _calls(tree: ast.Module, definitions: set[ast.FunctionDef | ast.ClassDef]) -> Iterator[ast.Call]:
