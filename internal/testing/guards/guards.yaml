@@ -997,6 +997,78 @@
   package: internal/client/plan
   test: TestAFixToOneBranchKeepsTheOther
 
+- name: python-reach
+  rule: A Python stage depends on the functions that its own ones name, however indirectly.
+  edits:
+    - file: python/sheaf/_parts.py
+      text: 'stack += mentions[name]'
+      with: 'pass'
+  package: internal/client/plan
+  test: TestNoEditToAPythonJobHides/a_helper.s_helper
+
+- name: python-shared
+  rule: Every stage depends on a function that the rest of the file names.
+  edits:
+    - file: python/sheaf/_parts.py
+      text: 'rest.mentions & candidates.keys() | '
+      with: ''
+  package: internal/client/plan
+  test: TestNoEditToAPythonJobHides/an_alias
+
+- name: python-import-time
+  rule: Every stage depends on a definition that runs code when it is imported.
+  edits:
+    - file: python/sheaf/_inert.py
+      text: 'return _is_inert_function(definition, module)'
+      with: 'return True'
+  package: internal/client/plan
+  test: TestNoEditToAPythonJobHides/a_default_that_runs
+
+- name: python-reflection
+  rule: Code that can look a function up depends on all of its file.
+  edits:
+    - file: python/sheaf/_syntax.py
+      text: 'not _REFLECTIVE_CALLS.isdisjoint(self.names)'
+      with: 'False'
+  package: internal/client/plan
+  test: TestNoEditToAPythonJobHides/globals
+
+- name: python-path-contents
+  rule: A Python stage depends on the contents of the job's Path parameters.
+  edits:
+    - file: internal/client/plan/python_fingerprint.go
+      text: '"%q %s", name, state'
+      with: '"%q", name'
+  package: internal/client/plan
+  test: TestWhatAPythonStageUsesOutsideItsFile
+
+- name: python-same-lock
+  rule: The same command gets the same lock.
+  edits:
+    - file: internal/program/python/env/lock.go
+      text: 'err == nil && !r.Relock'
+      with: 'false'
+  package: internal/program/python/env
+  test: TestOneLockAndOneBuild
+
+- name: python-whole-environment
+  rule: An environment whose build did not end is never used.
+  edits:
+    - file: internal/program/python/env/build.go
+      text: 'os.Stat(filepath.Join(dir, readyName))'
+      with: 'os.Stat(dir)'
+  package: internal/program/python/env
+  test: TestAHalfBuiltEnvironmentIsNeverUsed
+
+- name: python-no-credentials
+  rule: Credentials in a header's URLs are not shipped.
+  edits:
+    - file: internal/program/python/env/planning.go
+      text: 'withoutHeaderCredentials(p.Source)'
+      with: 'p.Source'
+  package: internal/program/python/env
+  test: TestCredentialsStayOutOfWhatIsShipped
+
 # 7. Every job ends.
 
 - name: claims-on-lease
