@@ -25,10 +25,11 @@ type openKey struct {
 	what           model.Open_What
 	index          int32
 	offset, length int64
+	asLines        bool
 }
 
 func keyOf(o *model.Open) openKey {
-	return openKey{o.GetWhat(), o.GetIndex(), o.GetOffset(), o.GetLength()}
+	return openKey{o.GetWhat(), o.GetIndex(), o.GetOffset(), o.GetLength(), o.GetAsLines()}
 }
 
 // predictOpens lists the requests that a task is expected to make, in order. A wrong guess costs only a descriptor.
@@ -108,7 +109,7 @@ func (p *prefetcher) prefetch() error {
 
 // open sends the child a file, or the reason why it cannot be opened. It returns an error only if sending fails.
 func (p *prefetcher) open(key openKey) (err error) {
-	request := &model.Open{What: key.what, Index: key.index, Offset: key.offset, Length: key.length}
+	request := &model.Open{What: key.what, Index: key.index, Offset: key.offset, Length: key.length, AsLines: key.asLines}
 	answer := func(opened *model.Opened, file *os.File) {
 		opened.Request = request
 		m := &model.ToChild{Message: &model.ToChild_Opened{Opened: opened}}
