@@ -12,6 +12,7 @@ from ._mistakes import suggest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 
@@ -42,7 +43,7 @@ def run(job: Job, /, *, output: str | os.PathLike[str], **arguments: object) -> 
     """
     __tracebackhide__ = True
     file_of(job)
-    return execute(job, [*arguments_of(job, arguments), f"--output={os.fspath(output)}"], dict(os.environ), echo=True)
+    return execute(job, [*arguments_of(job, arguments), f"--output={os.fspath(output)}"], dict(os.environ))
 
 
 def arguments_of(job: Job, arguments: dict[str, object]) -> list[str]:
@@ -115,18 +116,20 @@ def _param(name: str, value: object, annotation: object) -> str:
     return text
 
 
-def execute(job: Job, words: list[str], env: dict[str, str], *, echo: bool) -> dict[str, Any]:
-    """Run the command, and return the job's status."""
+def execute(job: Job, words: list[str], env: dict[str, str], edit: Callable[[str], str] | None = None) -> dict[str, Any]:
+    """Run the command, and return the job's status. Its stderr is shown as it comes, or else at the end as `edit` returns it."""
     import json
 
     from . import _binary
 
     __tracebackhide__ = True
     words = ["run", f"{file_of(job)}:{job.name}", "--json", f"--python={sys.executable}", *words]
-    done = _binary.call(words, env | {"PYTHONPATH": _python_path()}, echo=echo)
+    done = _binary.call(words, env | {"PYTHONPATH": _python_path()}, echo=not edit)
+    if edit:
+        done.stderr = edit(done.stderr)
     status: dict[str, Any] = json.loads(done.stdout or "{}")
     if done.returncode == 0:
-        if not echo:
+        if edit:
             sys.stderr.write(done.stderr)
         return status
     if done.stderr.startswith("sheaf: unknown flag: --"):

@@ -38,21 +38,24 @@ def test(job: Job, /, **arguments: object) -> Any:
         for name, annotation in job.annotations().items():
             if name in arguments:
                 arguments[name] = _save(directory, name, annotation, arguments[name])
-        # Flags that come later win. A mistake in a test fails every attempt, so one is enough.
+        # A mistake in a test fails every attempt, so one is enough, unless the caller's own flags, which come later, ask for more.
         words = ["--max-attempts=1", "--quiet", *_run.arguments_of(job, arguments), f"--format={_FORMAT}", f"--output={directory / 'out'}"]
         env = {name: value for name, value in os.environ.items() if name != "SHEAF_CLUSTER"}
-        try:
-            status = _run.execute(job, words, env | {"XDG_STATE_HOME": str(directory / "state")}, echo=False)
-        except _run.JobError as error:
-            # The directory is about to go, and with it the job that the command offers to replay.
-            message = str(error).partition("\nSee it again with")[0].replace(f"{directory / 'in'}{os.sep}", "")
-            raise _run.JobError(message, error.status) from None
+        env["XDG_STATE_HOME"] = str(directory / "state")
+        status = _run.execute(job, words, env, lambda stderr: _without(directory, stderr))
         names = sorted(result["name"] for result in status.get("results", ()))
         return {name: _read(directory / "out" / name) for name in names} if names else _read(directory / "out")
 
 
 # Or pytest would take it for a test, in a file that imports it by name.
 vars(test)["__test__"] = False
+
+
+def _without(directory: Path, stderr: str) -> str:
+    """Take the test's directory out of the command's messages, with the advice to look there, since it is about to go."""
+    for advice in ("See it again with", "See more with"):
+        stderr = stderr.partition(f"{advice} `sheaf ")[0]
+    return stderr.replace(f"{directory / 'in'}{os.sep}", "")
 
 
 def _save(directory: Path, name: str, annotation: object, value: Any) -> object:

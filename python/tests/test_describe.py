@@ -1,6 +1,7 @@
 """The graph that a job's file gives, and the mistakes that are found before any data is read."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -132,7 +133,8 @@ def test_a_mistake_has_the_users_line_and_no_frame_of_sheafs(describe, body, lin
 def test_a_mistake_in_the_parameters(describe, parameters, flags, message):
     report = describe(f"import sheaf\n@sheaf.job\ndef clean({parameters}): return docs", *flags)
     assert message in report
-    assert 'clean.py", line 2' in report
+    # Python 3.10 blames a decorator's error on the line of the def.
+    assert re.search(r'clean.py", line [23]', report)
 
 
 def test_a_file_with_no_job_or_several(describe):

@@ -81,6 +81,7 @@ def test_a_failure_has_the_traceback_and_the_row():
         sheaf.test(jobs.inverses, rows=[{"n": 2}, {"n": 0}])
     for text in ('jobs.py", line', "in invert", "ZeroDivisionError", "row 2"):
         assert text in str(raised.value)
+    assert "sheaf-test-" not in str(raised.value)
     assert raised.value.status["state"] == "failed"
     assert sheaf.test(jobs.inverses, rows=[{"n": 2}, {"n": 0}], max_bad_records=1) == [{"inverse": 0.5}]
 
@@ -147,6 +148,7 @@ def test_a_job_inside_a_function_is_refused():
 
 
 def test_no_binary(monkeypatch):
+    monkeypatch.setattr("sheaf._binary.__file__", "outside/any/wheel.py")
     monkeypatch.setenv("SHEAF_BINARY", sys.executable + "-missing")
     with pytest.raises(FileNotFoundError, match="SHEAF_BINARY"):
         sheaf.test(jobs.inverses, rows=[])
