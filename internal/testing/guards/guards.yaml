@@ -1004,7 +1004,7 @@
       text: 'stack += mentions[name]'
       with: 'pass'
   package: internal/client/plan
-  test: TestNoEditToAPythonJobHides/a_helper.s_helper
+  test: TestNoEditToAPythonJobHides/indirect
 
 - name: python-shared
   rule: Every stage depends on a function that the rest of the file names.
@@ -1013,7 +1013,7 @@
       text: 'rest.mentions & candidates.keys() | '
       with: ''
   package: internal/client/plan
-  test: TestNoEditToAPythonJobHides/an_alias
+  test: TestNoEditToAPythonJobHides/alias
 
 - name: python-import-time
   rule: Every stage depends on a definition that runs code when it is imported.
@@ -1022,7 +1022,7 @@
       text: 'return _is_inert_function(definition, module)'
       with: 'return True'
   package: internal/client/plan
-  test: TestNoEditToAPythonJobHides/a_default_that_runs
+  test: TestNoEditToAPythonJobHides/default
 
 - name: python-reflection
   rule: Code that can look a function up depends on all of its file.
