@@ -1469,3 +1469,57 @@
       with: 'func(string) error { return nil }(name)'
   package: internal/program
   test: TestRunsOfOneTaskCannotShareAName
+
+- name: python-failed-run-leaves-nothing
+  rule: What Python has emitted and counted in a run that fails, or in a search, is dropped.
+  edits:
+    - file: internal/engine/task/placed.go
+      text: 's.settle(keep && failure == nil)'
+      with: 's.settle(keep)'
+  package: internal/program/python
+  test: TestBadRecordsLeaveNothing
+
+- name: python-blames-only-repeats
+  rule: A record is set aside only if it fails again by itself.
+  edits:
+    - file: internal/program/python/sift.go
+      text: 'failed, err = s.try([]int{index}, false, s.stallTimeout())'
+      with: 'failed = &failure{cause: fmt.Errorf("untried")}'
+  package: internal/program/python
+  test: TestAFailureThatDoesNotRepeatBlamesNoRecord
+
+- name: python-builds-the-planned-graph
+  rule: A task runs only the graph that was planned.
+  edits:
+    - file: python/sheaf/_task.py
+      text: 'graph.digest != request["digest"]'
+      with: 'False'
+  package: internal/program/python
+  test: TestAnotherGraphFailsTheJob
+
+- name: python-branches-get-copies
+  rule: A change to a dict never shows in another branch.
+  edits:
+    - file: python/sheaf/_task_stage.py
+      text: '_copying(self._pushes[reader])'
+      with: 'self._pushes[reader]'
+  package: internal/program/python
+  test: TestAChangedDictShowsNowhereElse
+
+- name: python-fork-leaves-the-wire
+  rule: A process that the user's code forks can emit nothing.
+  edits:
+    - file: python/sheaf/_task_wire.py
+      text: 'os.register_at_fork(after_in_child=_disconnect)'
+      with: 'pass'
+  package: internal/program/python
+  test: TestPrintsForksAndThreadsLeaveTheWireAlone
+
+- name: python-stall
+  rule: A Python function that never returns fails its attempt.
+  edits:
+    - file: internal/program/python/watch.go
+      text: 'w.stalled.Store(true)'
+      with: 'w.stalled.Store(false)'
+  package: internal/program/python
+  test: TestAClassThatWaitsForEverStalls
