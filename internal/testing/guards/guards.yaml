@@ -1019,8 +1019,8 @@
   rule: Every stage depends on a definition that runs code when it is imported.
   edits:
     - file: python/sheaf/_inert.py
-      text: 'return _is_inert_function(definition, module)'
-      with: 'return True'
+      text: ' and _are_inert(function.args, module)'
+      with: ''
   package: internal/client/plan
   test: TestNoEditToAPythonJobHides/default
 
