@@ -102,6 +102,17 @@ func TestTablesAgreeHoweverManyHeadersTheyHave(t *testing.T) {
 	testkit.Equal(t, digestOfParts("k,n\na,1\nb,3\n") == whole, false)
 }
 
+func TestJSONAgreesHoweverItIsSpaced(t *testing.T) {
+	digestOfPart := func(text string) digest {
+		dir := t.TempDir()
+		testkit.Check(t, os.WriteFile(dir+"/part-0", []byte(text), 0o644))
+		return testkit.Must(digestOfJSON(dir))
+	}
+	compact := digestOfPart(`{"text":"a b"}` + "\n{}\n")
+	testkit.Equal(t, digestOfPart("{}\n"+`{"text": "a b"}`) == compact, true)
+	testkit.Equal(t, digestOfPart("{}\n"+`{"text": "ab"}`) == compact, false)
+}
+
 func TestTableShowsMediansAndTheRatio(t *testing.T) {
 	runs := func(seconds ...time.Duration) (costs []cost) {
 		for _, s := range seconds {

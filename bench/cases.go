@@ -23,6 +23,8 @@ type benchCase struct {
 	packsFiles bool
 	// byRegion is set if the output is the sales as Parquet, in a directory for each region.
 	byRegion bool
+	// writesJSON is set if the output is JSON Lines, and so has no headers.
+	writesJSON bool
 	// ordered is set if the order of the output's lines is part of the result.
 	ordered bool
 	// peers begins with Sheaf, and then the one that all times are divided by.
@@ -108,6 +110,10 @@ var cases = []benchCase{
 	{group: "rows", name: "partition", tables: []string{"csv"}, byRegion: true, peers: []peer{sheafByRegion, duckDBByRegion}},
 	{group: "rows", name: "one-csv", tables: []string{"one-csv", "csv"}, peers: []peer{sheafSales, eightFiles}},
 
+	{group: "python", name: "sites", tables: []string{"events"}, writesJSON: true, peers: pythonEngines("sites")},
+	{group: "python", name: "dedup", tables: []string{"documents"}, writesJSON: true, peers: pythonEngines("dedup")},
+	{group: "python", name: "tiny", tables: []string{"events"}, maxSize: 16 << 10, writesJSON: true, peers: pythonEngines("sites")},
+
 	gzipEach("each-5k", 5000, sheafEach, xargs, gnuParallel.once()),
 	gzipEach("each-10k", 10_000, sheafEach.once(), xargs.once()),
 	gzipEach("each-100k", 100_000, sheafEach.once(), xargs.once()),
@@ -126,6 +132,12 @@ var cases = []benchCase{
 	}},
 	{group: "growth", name: "join-10x", tables: []string{"csv", "customers"}, scale: 10, peers: []peer{
 		sheafJoin.once(), duckDBRows(joinQuery).once(), polars("join").once(),
+	}},
+	{group: "growth", name: "sites-10x", tables: []string{"events"}, scale: 10, writesJSON: true, peers: []peer{
+		sheafPython("sites").once(), pythonPeer("pool", "sites").once(),
+	}},
+	{group: "growth", name: "dedup-10x", tables: []string{"documents"}, scale: 10, writesJSON: true, peers: []peer{
+		sheafPython("dedup").once(), pythonPeer("pool", "dedup").once(),
 	}},
 	{group: "growth", name: "tasks-100k", data: "ones", tasks: 100_000, peers: []peer{planning, status, emptyTasks.once()}},
 	{group: "growth", name: "tasks-1m", data: "ones", tasks: 1_000_000, peers: []peer{planning, status, emptyTasks.once()}},

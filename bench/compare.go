@@ -85,6 +85,10 @@ func (b bench) runOnce(ctx context.Context, c benchCase, p peer, in string) (cos
 		output, err := digestOfRegions(ctx, at)
 		return spent, output, err
 	}
+	if c.writesJSON {
+		output, err := digestOfJSON(at.out)
+		return spent, output, err
+	}
 	if c.packsFiles {
 		output, err := digestOfPacked(at.out)
 		return spent, output, err

@@ -59,6 +59,10 @@ func digestOf(dir string, ordered, hasHeaders bool) (digest, error) {
 		d.inHeader = hasHeaders
 		err = errors.Join(err, copyFiles(d, []string{file}))
 	}
+	return d.result(err)
+}
+
+func (d *digester) result(err error) (digest, error) {
 	if err == nil && d.lines == 0 {
 		err = errors.New("the output is empty")
 	}
