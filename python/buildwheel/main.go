@@ -12,7 +12,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io/fs"
-	"log"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -45,12 +44,13 @@ type file struct {
 }
 
 func main() {
-	log.SetFlags(0)
 	if len(os.Args) != 5 {
-		log.Fatal("usage: buildwheel BINARY OS/ARCH VERSION DIR")
+		fmt.Fprintln(os.Stderr, "usage: buildwheel BINARY OS/ARCH VERSION DIR")
+		os.Exit(2)
 	}
 	if err := build(os.Args[1], os.Args[2], os.Args[3], os.Args[4]); err != nil {
-		log.Fatal("buildwheel: ", err)
+		fmt.Fprintln(os.Stderr, "buildwheel:", err)
+		os.Exit(1)
 	}
 }
 

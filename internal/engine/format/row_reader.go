@@ -178,12 +178,12 @@ func (r *RowReader) Next() (Batch, error) {
 			return Batch{}, err
 		}
 		if err != nil {
-			break // The next call returns it.
+			break
 		}
 		r.lines = append(row.AppendLine(r.lines, next.Values), '\n')
 		r.positions = append(r.positions, r.rows.Position())
 	}
-	return Batch{data: slices.Clip(r.lines), delimited: true}, nil
+	return Batch{data: slices.Clip(r.lines), delimited: true}, nil //nolint:nilerr // The next call returns it.
 }
 
 func (r *RowReader) NextBytes() ([]byte, error) {

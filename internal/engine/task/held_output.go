@@ -11,12 +11,12 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A heldOutput stands between the user's code and the real Output, which can take nothing back. From hold until keep
+// A heldOutput stands between the user's code and the attempt's Output, which can take nothing back. From hold until keep
 // or drop it stores what is emitted, and at any other time it passes that on.
 type heldOutput struct {
 	// out is what the code is given.
-	out, real *Output
-	// check refuses what real would, and stores nothing. It is nil if real takes anything.
+	out, target *Output
+	// check refuses what target would, and stores nothing. It is nil if target takes anything.
 	check   *Output
 	holding bool
 	// discards says that nothing will be kept, so it need only be checked.
@@ -39,24 +39,24 @@ const (
 	heldBlock
 )
 
-func (a *Attempt) newHeldOutput(real *Output) *heldOutput {
-	h := &heldOutput{real: real, check: a.newCheck(real), spilled: a.newSpool()}
-	h.out = &Output{Emitter: Emitter{h, h}, held: h, sinkErr: real.Err}
-	if real.rows != nil {
+func (a *Attempt) newHeldOutput(target *Output) *heldOutput {
+	h := &heldOutput{target: target, check: a.newCheck(target), spilled: a.newSpool()}
+	h.out = &Output{Emitter: Emitter{h, h}, held: h, sinkErr: target.Err}
+	if target.rows != nil {
 		h.out.rows = h.addRow
 	}
 	if h.check != nil {
-		h.check.skipsBlanks = real.skipsBlanks
+		h.check.skipsBlanks = target.skipsBlanks
 	}
 	return h
 }
 
-func (a *Attempt) newCheck(real *Output) *Output {
+func (a *Attempt) newCheck(target *Output) *Output {
 	needsNumber := a.work.Fold.Numeric() && a.work.Fold != fold.Count
 	switch {
 	case a.Step().Partitions():
 		return a.rowOutput(a.newRowPartitioner().setKey)
-	case a.Stage().EndsStep() && real.rows != nil:
+	case a.Stage().EndsStep() && target.rows != nil:
 		return a.rowOutput(func(row.Row) error { return nil })
 	case a.Stage().EndsStep(), !needsNumber && (a.work.Order.keyIsPrefix || a.layout() == (pairs{})):
 		return nil
@@ -71,7 +71,7 @@ func (a *Attempt) newCheck(real *Output) *Output {
 
 func (h *heldOutput) Add(key, value []byte) {
 	if !h.holding {
-		h.real.Emit(key, value)
+		h.target.Emit(key, value)
 		return
 	}
 	if h.check != nil {
@@ -84,7 +84,7 @@ func (h *heldOutput) Add(key, value []byte) {
 
 func (h *heldOutput) AddInt(key []byte, n int64) {
 	if !h.holding {
-		h.real.EmitInt(key, n)
+		h.target.EmitInt(key, n)
 		return
 	}
 	if h.check != nil {
@@ -97,7 +97,7 @@ func (h *heldOutput) AddInt(key []byte, n int64) {
 
 func (h *heldOutput) addRow(r row.Row) error {
 	if !h.holding {
-		return h.real.rows(r)
+		return h.target.rows(r)
 	}
 	if err := h.check.rows(r); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (h *heldOutput) addRow(r row.Row) error {
 
 func (h *heldOutput) addLines(block []byte) error {
 	if !h.holding {
-		return h.real.EmitLines(block)
+		return h.target.EmitLines(block)
 	}
 	if h.check != nil {
 		h.out.Reject(h.check.EmitLines(block))
@@ -187,22 +187,22 @@ func (h *heldOutput) emit(entries []byte) (err error) {
 		case heldPair:
 			key, entries = cutSized(entries)
 			value, entries = cutSized(entries)
-			h.real.Emit(key, value)
+			h.target.Emit(key, value)
 		case heldInt:
 			key, entries = cutSized(entries)
 			n, size := binary.Varint(entries)
 			entries = entries[size:]
-			h.real.EmitInt(key, n)
+			h.target.EmitInt(key, n)
 		case heldRow:
 			var r row.Row
 			r, entries = h.cutRow(entries)
-			err = h.real.rows(r)
+			err = h.target.rows(r)
 		case heldBlock:
 			value, entries = cutSized(entries)
-			err = h.real.EmitLines(value)
+			err = h.target.EmitLines(value)
 		}
 	}
-	return h.real.Or(err)
+	return h.target.Or(err)
 }
 
 func (h *heldOutput) cutRow(entries []byte) (r row.Row, rest []byte) {

@@ -132,7 +132,7 @@ func (t asText) AddInt(key []byte, n int64) {
 // RawPart returns a writer that adds bytes to out's part just as they are. It returns nil if out needs whole lines:
 // without --raw, or if they will be sorted or read by another step.
 func (a *Attempt) RawPart(out *Output) io.Writer {
-	if out.held != nil && a.RawPart(out.held.real) != nil {
+	if out.held != nil && a.RawPart(out.held.target) != nil {
 		return out.held
 	}
 	if out.part == nil || !out.part.Raw() || !a.Stage().WritesParts {

@@ -111,7 +111,7 @@ func (s *setAside) settle(keep bool) error {
 
 // mayBlameRecord is false for what goes wrong with the worker, or with output that has already been kept.
 func (s *setAside) mayBlameRecord(err error) bool {
-	return isAboutRecord(err) && s.a.ctx.Err() == nil && s.held.real.Err() == nil
+	return isAboutRecord(err) && s.a.ctx.Err() == nil && s.held.target.Err() == nil
 }
 
 // errTrialOver ends a task that the worker runs only on some of its records.

@@ -60,12 +60,12 @@ func (s *setAside) sift(in *Piece) error {
 // run feeds the command the records in [from, to) that are not left out. The caller settles what it has emitted.
 func (f *sifting) run(from, to int64, left []int64, timeout time.Duration, stderr io.Writer) (reached int64, failure error) {
 	if f.err != nil {
-		return to, nil
+		return to, nil //nolint:nilerr // That is no failure of the command. It ends the search.
 	}
 	spans, err := f.stored.spans(from, to, left)
 	f.err = err
 	if err != nil || len(spans) == 0 && from < to {
-		return to, nil
+		return to, nil //nolint:nilerr // As above.
 	}
 	piece := *f.in
 	piece.reader = &spanReader{Reader: f.in.reader, text: f.stored.text, unread: slices.Clone(spans), buffer: f.buffer}

@@ -143,7 +143,8 @@ func (t *translator) group(n *node, g graph.Grouping) (_ graph.Result, err error
 	r := t.rows(parent)
 	maker := t.makerOf(parent)
 	// The sample of a total order would run the map once more, on a machine that has all it needs.
-	g.Fuse = t.fuses(n) && !(n.is(opSort) && maker != nil && maker.Python.GetMap().GetNeeds() != "")
+	costlySample := n.is(opSort) && maker != nil && maker.Python.GetMap().GetNeeds() != ""
+	g.Fuse = t.fuses(n) && !costlySample
 	g.Reducers, g.PythonEquality = t.Reducers, true
 	g.First, g.Top, g.TotalOrder, g.DropsKey = n.is(opDistinct), n.Top, n.is(opSort), n.DropsKey
 	g.WholeRow = n.is(opDistinct, opSort) && len(n.Columns) == 0
