@@ -810,7 +810,9 @@ type Join struct {
 	How      Join_How               `protobuf:"varint,1,opt,name=how,enum=sheaf.v1.Join_How" json:"how,omitempty"`
 	RightKey []*SortColumn          `protobuf:"bytes,2,rep,name=right_key,json=rightKey" json:"right_key,omitempty"`
 	// If set, the result has these columns of the joined row, in this order. One of them may be of the right key.
-	Columns       []string `protobuf:"bytes,3,rep,name=columns" json:"columns,omitempty"`
+	Columns []string `protobuf:"bytes,3,rep,name=columns" json:"columns,omitempty"`
+	// The columns in which a left join gives null to a row with no match. If they are not known, Step.columns_from learns them.
+	RightColumns  []string `protobuf:"bytes,4,rep,name=right_columns,json=rightColumns" json:"right_columns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -862,6 +864,13 @@ func (x *Join) GetRightKey() []*SortColumn {
 func (x *Join) GetColumns() []string {
 	if x != nil {
 		return x.Columns
+	}
+	return nil
+}
+
+func (x *Join) GetRightColumns() []string {
+	if x != nil {
+		return x.RightColumns
 	}
 	return nil
 }
@@ -1018,11 +1027,12 @@ const file_sheaf_v1_rows_proto_rawDesc = "" +
 	"\fFUNCTION_SUM\x10\x02\x12\x10\n" +
 	"\fFUNCTION_MIN\x10\x03\x12\x10\n" +
 	"\fFUNCTION_MAX\x10\x04\x12\x11\n" +
-	"\rFUNCTION_MEAN\x10\x05\"\xb1\x01\n" +
+	"\rFUNCTION_MEAN\x10\x05\"\xd6\x01\n" +
 	"\x04Join\x12$\n" +
 	"\x03how\x18\x01 \x01(\x0e2\x12.sheaf.v1.Join.HowR\x03how\x121\n" +
 	"\tright_key\x18\x02 \x03(\v2\x14.sheaf.v1.SortColumnR\brightKey\x12\x18\n" +
-	"\acolumns\x18\x03 \x03(\tR\acolumns\"6\n" +
+	"\acolumns\x18\x03 \x03(\tR\acolumns\x12#\n" +
+	"\rright_columns\x18\x04 \x03(\tR\frightColumns\"6\n" +
 	"\x03How\x12\x13\n" +
 	"\x0fHOW_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bHOW_LEFT\x10\x01\x12\f\n" +
