@@ -104,6 +104,10 @@ func (r *run) newJob(l *lane) *expectedJob {
 		r.s.Write(name+".yaml", j.pipeline)
 		j.command = slices.Insert(j.command, 1, "-f", r.s.Path(name+".yaml"))
 	}
+	if j.python != "" {
+		r.s.Write(name+".py", j.python)
+		j.command = slices.Insert(j.command, 1, r.s.Path(name+".py"))
+	}
 
 	if j.replaces {
 		for i := range j.parts + 2 {

@@ -17,6 +17,8 @@ type jobKind struct {
 	parts int
 	// pipeline, if set, is the file for -f.
 	pipeline string
+	// python, if set, is the file of a Python job.
+	python string
 	// tables, if set, makes a job of rows. It turns the input into the files for -i and --join.
 	tables func(input []string) (left, right string)
 	// withFiles makes the job of files_test.go, which is checked there.
@@ -45,6 +47,7 @@ var jobKinds = []*jobKind{
 	{name: "files", parts: 2, withFiles: true, args: []string{
 		"--columns", "key,number", "--mapper", keepingMapper, "--output-columns", "key,number",
 		"--partition-by", "key", "--format", "csv", "--max-bad-records", "3"}},
+	{name: "python", parts: 3, check: checkSums, python: pythonSums, pause: span{1, 2}},
 	{name: "wordcount", parts: 2, check: checkWords, pause: span{4, 8}, args: []string{"wordcount"}},
 	{name: "sort", parts: 3, check: checkSorted, pause: span{4, 8}, args: []string{"sort"}},
 }

@@ -89,6 +89,10 @@ func (r *run) setUp() {
 	}
 	r.tasks.open(r)
 	for i, kind := range jobKinds {
+		if _, err := exec.LookPath("python3"); err != nil && kind.python != "" {
+			fmt.Printf("left out: the job %s: %v\n", kind.name, err)
+			continue
+		}
 		r.lanes = append(r.lanes, &lane{kind: kind, rng: rand.New(rand.NewPCG(r.seed, uint64(i+1)))})
 	}
 	// This comes after the processes have ended, and before the disks go.

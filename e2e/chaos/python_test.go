@@ -1,0 +1,36 @@
+//go:build linux
+
+package chaos
+
+// pythonSums gives what checkSums wants. It lingers once in each attempt, in a shell whose parent is the warm Python
+// process, so a fault that is aimed at a task's child strikes that. A counter that outlived its attempt there would show.
+const pythonSums = `import functools
+import os
+import subprocess
+
+import sheaf
+
+
+@functools.cache
+def linger(attempt):
+    subprocess.run(["bash", "-c", '''` + linger + `'''], check=True)
+
+
+def parse(line):
+    linger(os.environ["SHEAF_ATTEMPT"])
+    sheaf.count("chaos.lines")
+    key, number = line.split("\t")
+    return {"key": key, "number": int(number)}
+
+
+def total(key, rows):
+    linger(os.environ["SHEAF_ATTEMPT"])
+    sheaf.count("chaos.keys")
+    numbers = [row["number"] for row in rows]
+    yield f"{key}\t{sum(numbers)}\t" + "".join(f"+{number}" for number in numbers)
+
+
+@sheaf.job
+def sums(lines: sheaf.Lines):
+    return lines.map(parse).group_by("key").reduce(total)
+`
