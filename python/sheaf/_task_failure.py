@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 from types import TracebackType
@@ -28,7 +29,23 @@ def describe(error: BaseException, directory: str) -> dict[str, object]:
     own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(prefix)]
     if own:
         cause += f" ({own[-1].filename}:{own[-1].lineno}, in {own[-1].name})"
-    return {"cause": cause.replace(prefix, ""), "traceback": report(error).replace(prefix, ""), "importing": importing(error)}
+    return {
+        "cause": cause.replace(prefix, ""),
+        "traceback": report(error).replace(prefix, ""),
+        "importing": importing(error),
+        "disk_full": _comes_of_full_disk(error),
+    }
+
+
+def _comes_of_full_disk(error: BaseException | None) -> bool:
+    """Follow the causes too, since a library may wrap the OSError in an exception of its own."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return True
+        seen.add(id(error))
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def debug(error: BaseException, directory: str, pipes: str) -> None:

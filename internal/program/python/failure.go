@@ -85,6 +85,9 @@ func (r *run) explain(err error) *failure {
 		if raised.Permanent {
 			f.cause = task.Permanent(f.cause)
 		}
+		if raised.DiskFull {
+			f.cause, f.where = model.Problemf(model.Problem_CLASS_UNFIT, "%s", raised.Cause), nil
+		}
 		if misfit := r.program.python.Misfit(raised.Importing, raised.Cause); misfit != nil {
 			f.cause, f.where = misfit, nil
 		}

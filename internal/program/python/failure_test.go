@@ -156,3 +156,13 @@ func TestAFailureThatDoesNotRepeatBlamesNoRecord(t *testing.T) {
 	o := job{code: code, result: "rows.map(f)", files: []string{numbered(0, 5)}, badRecords: 5}.run(t)
 	wantParts(t, o.problem.GetMessage(), "AssertionError", "sets none aside", `at the row {"n":3}`)
 }
+
+func TestAFullDiskBlamesTheWorkerAndNoRecord(t *testing.T) {
+	const full = "OSError(28, 'No space left on device')"
+	for statement, badRecords := range map[string]int64{"raise " + full: 0, "raise ValueError('not saved') from " + full: 5} {
+		o := job{code: failing(3, statement), result: "rows.map(f)", files: []string{numbered(0, 5)}, badRecords: badRecords}.run(t)
+		if o.problem.GetClass() != model.Problem_CLASS_UNFIT || len(o.rejected) > 0 {
+			t.Errorf("%s: got %v, and rejected %v", statement, o.problem, o.rejected)
+		}
+	}
+}

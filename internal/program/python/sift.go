@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/culprit"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
+	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 const (
@@ -103,6 +104,9 @@ func (s *sifter) try(indexes []int, keep bool, timeout time.Duration) (*failure,
 		failed = &failure{cause: cause, position: len(indexes) - 1} // A file was refused.
 	}
 	r.abandon()
+	if model.AsProblem(cause, model.Problem_CLASS_FAILED).Class == model.Problem_CLASS_UNFIT {
+		return nil, cause // The worker is at fault, and no record.
+	}
 	failed.position = min(max(failed.position, 0), len(indexes)-1)
 	return failed, nil
 }

@@ -53,6 +53,8 @@ type reply struct {
 	Cause     string `json:"cause"`
 	Traceback string `json:"traceback"`
 	Permanent bool   `json:"permanent"`
+	// DiskFull says that the exception is, or comes of, a write that had no room.
+	DiskFull bool `json:"disk_full"`
 	// Importing has the top-level modules whose import has raised.
 	Importing []string `json:"importing"`
 }
