@@ -10,7 +10,7 @@ func (j *jobState) results() (results []*model.ResultStatus) {
 		}
 		output := j.Spec.OutputOf(st.index)
 		result := &model.ResultStatus{
-			Name: output.Name, Format: output.Writing.GetFormat(), Partitioned: len(output.PartitionBy) > 0,
+			Name: output.Name, Format: output.Writing.Holding(st.totals.withLines > 0).GetFormat(), Partitioned: len(output.PartitionBy) > 0,
 			Records: st.totals.stats.RecordsOut, Bytes: st.totals.stats.BytesOut, Parts: int64(st.winners) - j.omittedParts(st),
 		}
 		if result.Partitioned {

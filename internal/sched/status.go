@@ -108,6 +108,9 @@ func (j *jobState) status(live bool) *model.Status {
 		status.Stages = append(status.Stages, st.status(j.DeletedAttempts[st.index], live, j.Sealed))
 		status.Stages[st.index].Step = j.Spec.StepOf(st.Stage)
 		status.Stages[st.index].OmittedParts = j.omittedParts(st)
+		if st.WritesParts && st.totals.withLines > 0 && j.Spec.OutputOf(st.index).Name == "" {
+			status.Format = ""
+		}
 		status.Skipped = status.Skipped.With(st.totals.skipped)
 		if st.Kind != model.Stage_KIND_SAMPLE { // The maps will write the same files.
 			status.LeftFiles = status.LeftFiles.With(st.totals.leftFiles)

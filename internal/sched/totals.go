@@ -8,6 +8,8 @@ type totals struct {
 	counters model.Counters
 	// files are all that the winners have staged besides their parts, and rejectedLists those that list bad records.
 	files, rejectedLists model.StagedFiles
+	// withLines counts the winners whose part holds lines, where it might have held rows.
+	withLines int64
 	// empty counts the winners whose part or shuffle file has no bytes.
 	empty      int64
 	skipped    *model.Skipped
@@ -47,6 +49,9 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	}
 	if winner.Result.GetSize() == 0 {
 		t.empty += sign
+	}
+	if winner.Result.GetContent() == model.Result_CONTENT_LINES {
+		t.withLines += sign
 	}
 	t.badRecords = t.badRecords.Plus(winner.Result.GetBadRecords(), sign)
 	t.extremes = nil
