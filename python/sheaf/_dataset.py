@@ -136,7 +136,8 @@ class Dataset(Generic[T]):
     def group_by(self, *columns: str, key: Callable[[T], object] | None = None, then_by: str | Sequence[str] = ()) -> Groups[T]:
         """Group the items, for `aggregate`, `top` or `reduce`. `then_by` orders the items of each group.
 
-        key=f makes a column named "key" of f(item). With no columns and no key, all items are one group.
+        key=f makes a column named "key" of f(item), and fails if that would lose a row's own "key".
+        With no columns and no key, all items are one group.
 
         >>> run(lines("a", "A").group_by(key=str.lower).aggregate(n="count"))
         [{'key': 'a', 'n': 2}]
@@ -253,6 +254,9 @@ class Groups(Generic[T]):
     def _then(self, op: str, /, **fields: Any) -> Dataset[Any]:
         if self._node in unfinished_groups:
             unfinished_groups.remove(self._node)
+        keyed = self._node.parents[0]
+        if keyed.op == "key" and (op != "aggregate" or any("(key)" in value for _, value in fields["pairs"])):
+            keyed.keeps_columns = True
         return Dataset(Node(op, *self._node.parents, columns=self._node.columns, then_by=self._node.then_by, **fields))
 
     def aggregate(self, /, **aggregates: str) -> Dataset[Row]:

@@ -27,6 +27,8 @@ class Node:
     columns: tuple[str, ...] = ()
     then_by: tuple[str, ...] = ()
     drops_key = False
+    # Of a "key" node: what reads it needs all of a row's own columns, so the key must not replace one.
+    keeps_columns = False
     pairs: tuple[tuple[str, str], ...] = ()
     top = 0
     on: tuple[str, ...] = ()

@@ -117,6 +117,11 @@ class Stage:
         def add_key(item: Any) -> None:
             key = function(item)
             words[RETURNED] = 1
+            if node.keeps_columns and isinstance(item, dict) and node.name in item and _differ(item[node.name], key):
+                raise MistakeError(
+                    f"group_by(key={node.function_name}) at {node.position} would replace the row's own column {node.name!r}; "
+                    "map() the key to a column of another name, and group by that"
+                )
             then({ITEM_COLUMN: item, node.name: key})  # The child merges the two if the item is a row.
 
         def flat_map_item(item: Any) -> None:
@@ -202,6 +207,10 @@ class Stage:
                 take(item)
 
         return give_all
+
+
+def _differ(stored: Any, key: Any) -> bool:
+    return stored is not key and hashable(stored) != hashable(key)
 
 
 def _copying(push: Push) -> Push:
