@@ -29,7 +29,7 @@ var settingNames = map[string]string{
 
 	"sources": "what is read", "step": "", "first_split": "", "writes_rows": "", "usual_columns": "", "describing": "", "columns_from": "",
 	"required_columns": "", "whole": "", "named": "", "required": "", "needs_utf8": "", "spellings": "",
-	"RowReading.columns": columnsChanged, "all_columns": columnsChanged, "Join.columns": "", "Writing.columns": "",
+	"RowReading.columns": columnsChanged, "all_columns": columnsChanged, "Join.columns": "", "right_columns": "", "Writing.columns": "",
 	"Schema.columns": "--output-columns", "aggregates": "--aggregate", "first": "--aggregate", "right_key": "--on",
 	"or_lines": "", "lines_suffix": "", "line_column": "", "order_column": "", "drops_key": "", "results": "", "result": "what is read",
 	"source_column": "with_source()", "whole_row": "the key", "map_output": "select() or cast()", "reduce_output": "select() or cast()",

@@ -26,6 +26,8 @@ type joiner struct {
 	held  heldRows
 	// selector is nil if the result has all the columns.
 	selector *row.Selector
+	// nulls is the right row of a left join's rows that have no match.
+	nulls row.Row
 
 	shapes row.PerColumns[*row.PerColumns[*joinedShape]]
 	joined []row.Value
@@ -40,6 +42,10 @@ func newJoiner(step *model.Step, source int, scratch Scratch) *joiner {
 	}
 	if len(j.join.Columns) > 0 {
 		j.selector = row.NewSelector(j.join.Columns...)
+	}
+	j.nulls = row.Row{
+		Columns: row.NewColumns(j.join.RightColumns...),
+		Values:  slices.Repeat([]row.Value{row.NullValue()}, len(j.join.RightColumns)),
 	}
 	return j
 }
@@ -77,13 +83,14 @@ func (j *joiner) Reduce(sorted Records, emit func(row.Row) error) (err error) {
 		emit = selecting(j.selector, emit)
 	}
 	var left row.Row
-	emitJoined := func(right []byte) error {
-		joined, err := j.combine(left, j.sides[rightSide].codec.Decode(right))
+	emitWith := func(right row.Row) error {
+		joined, err := j.combine(left, right)
 		if err != nil {
 			return err
 		}
 		return emit(joined)
 	}
+	emitJoined := func(right []byte) error { return emitWith(j.sides[rightSide].codec.Decode(right)) }
 	var current currentKey
 	matched := false
 	for k, v, ok := sorted.Next(); ok && err == nil; k, v, ok = sorted.Next() {
@@ -100,7 +107,10 @@ func (j *joiner) Reduce(sorted Records, emit func(row.Row) error) (err error) {
 		case matched && !isAnti:
 			left = j.sides[leftSide].codec.Decode(v)
 			err = j.held.each(emitJoined)
-		case !matched && j.join.How != model.Join_HOW_UNSPECIFIED:
+		case !matched && j.join.How == model.Join_HOW_LEFT:
+			left = j.sides[leftSide].codec.Decode(v)
+			err = emitWith(j.nulls)
+		case !matched && isAnti:
 			err = emit(j.sides[leftSide].codec.Decode(v))
 		}
 	}
@@ -142,8 +152,8 @@ func (j *joiner) combine(left, right row.Row) (row.Row, error) {
 		case shape.isKey[i] && j.joined[target].Kind() != row.Missing:
 		case j.joined[target].Kind() == row.Missing:
 			j.joined[target] = value
-		default:
-			return row.Row{}, fmt.Errorf("both tables of the join have the column %q, as in the rows %s and %s: add it to --on, or leave it out with --columns",
+		case right.Columns != j.nulls.Columns:
+			return row.Row{}, fmt.Errorf("both tables of the join have the column %q, as in the rows %s and %s: join on it too, or leave it out of one table",
 				right.Columns.Names[i], left, right)
 		}
 	}

@@ -83,12 +83,23 @@ func (a *Attempt) readLearntColumns() error {
 	if err != nil {
 		return err
 	}
-	a.learnt = &model.Schema{}
-	return proto.Unmarshal(only.Values[0].Bytes(), a.learnt)
+	learnt := &model.Schema{}
+	if a.Step().Grouping.GetJoin() != nil {
+		a.learntOfRight = learnt
+	} else {
+		a.learnt = learnt
+	}
+	return proto.Unmarshal(only.Values[0].Bytes(), learnt)
 }
 
-// withLearntColumns returns a step whose usual columns include the learnt ones. Its map and its reduce agree in those.
+// withLearntColumns returns a step whose usual columns include the learnt ones, or whose join has them as its right side's.
+// Its map and its reduce agree in those.
 func (a *Attempt) withLearntColumns(step *model.Step) *model.Step {
+	if a.learntOfRight != nil {
+		grouping := proto.CloneOf(step.Grouping)
+		grouping.Join.RightColumns = a.learntOfRight.Names()
+		return &model.Step{Grouping: grouping, UsualColumns: append(slices.Clip(step.UsualColumns), a.learntOfRight)}
+	}
 	if a.learnt == nil {
 		return step
 	}

@@ -18,7 +18,7 @@ const manyCopies = 1 << 10
 
 func (a *Attempt) reduce(out *Output) error {
 	segments := int(a.task.Segments)
-	if a.learnt != nil {
+	if a.Step().ColumnsFrom > 0 {
 		segments-- // The last has the learnt columns.
 	}
 	a.currentInput = fmt.Sprintf("partition %d of the map's output", a.task.Claim.Task)

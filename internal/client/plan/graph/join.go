@@ -71,6 +71,11 @@ func (b *Builder) Join(leftRows, rightRows Result, j Join) (Result, error) {
 			join.Columns = append(join.Columns, orderColumn)
 		}
 	}
+	if j.How == model.Join_HOW_LEFT && right.complete {
+		join.RightColumns = right.Names()
+	} else if j.How == model.Join_HOW_LEFT {
+		s.columnsFrom = b.learn(right.Result, false)
+	}
 	if len(left.leaves()) > 1 {
 		left.Result = b.Copy(left.Result) // Only a step's first source is the left side.
 	}
