@@ -218,7 +218,7 @@ func TestOneKeyOfAJoinMayBeLargerThanMemory(t *testing.T) {
 
 func TestAJoinRefusesAColumnThatBothRowsHave(t *testing.T) {
 	_, _, err := rowJob{inputs: []string{`{"k":1,"name":"a"}`, `{"id":1,"name":"b"}`}, steps: joinStep(model.Join_HOW_LEFT, 1)}.run(t)
-	testkit.ErrorHas(t, err, `"name"`, "--columns")
+	testkit.ErrorHas(t, err, `"name"`, "leave it out of one table")
 }
 
 func TestTopDropsMostRowsInTheMap(t *testing.T) {
