@@ -4,7 +4,7 @@ import "golang.org/x/sys/unix"
 
 // DiskIsFull reports whether the file system that holds dir has next to no space or files left.
 func DiskIsFull(dir string) bool {
-	const fewBytes, fewFiles = 1 << 20, 8
+	const fewBytes, fewFiles = 32 << 10, 8
 	var disk unix.Statfs_t
 	if unix.Statfs(dir, &disk) != nil {
 		return false
