@@ -109,9 +109,9 @@ func TestAFailedJobsMapsGoWhenTheDiskIsFull(t *testing.T) {
 	scratch := crampedScratch(t)
 	c := harness.New(t).StartCluster(1)
 	s, w := c.Client, startCrampedWorker(t, c, scratch)
-	// The reducer leaves a little room. With none at all, its failure would be the worker's and not the job's.
+	// A failure for lack of room would be the worker's, so the reducer fails the job by publishing a link.
 	c.StartClient(fourMaps(s, "cat", "--max-attempts", "1", "--env", "FILLER="+scratch+"/filler",
-		"--reducer", `if [ -e "$FILLER" ]; then cat; else cat /dev/zero >"$FILLER"; truncate -s -40K "$FILLER"; exit 1; fi`)...).Wait(1)
+		"--reducer", `if [ -e "$FILLER" ]; then cat; else cat /dev/zero >"$FILLER" || ln -s x "$SHEAF_OUTPUT_DIR/link"; fi`)...).Wait(1)
 	awaitMention(w, "nearly full")
 	s.Sheaf("retry", "out")
 	sameText(t, "the output", s.Parts("out")[0], s.Read("in"))
