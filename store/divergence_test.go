@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/features"
 	"go.etcd.io/etcd/server/v3/lease"
@@ -59,10 +61,16 @@ func (c *testCluster) divergeAndCompact(stopped ...int) {
 		c.store(i).etcd.Server.KV().Put([]byte("key"), []byte(value), lease.NoLease)
 	}
 	c.stop(stopped...)
+	var written *clientv3.PutResponse
+	c.eventually(func(ctx context.Context) (err error) {
+		written, err = c.store(0).client.Put(ctx, "later", "")
+		return err
+	})
+	// A retry must not compact a second time. A member that replays two compactions in a row may keep no hash of the second.
 	c.eventually(func(ctx context.Context) error {
-		written, err := c.store(0).client.Put(ctx, "later", "")
-		if err == nil {
-			_, err = c.store(0).client.Compact(ctx, written.Header.Revision, clientv3.WithCompactPhysical())
+		_, err := c.store(0).client.Compact(ctx, written.Header.Revision, clientv3.WithCompactPhysical())
+		if errors.Is(err, rpctypes.ErrCompacted) {
+			return nil
 		}
 		return err
 	})
