@@ -657,7 +657,10 @@ type Task struct {
 	// By number, the records that are to be set aside untried, and the error of each.
 	FatalRecords map[int64]string `protobuf:"bytes,12,rep,name=fatal_records,json=fatalRecords" json:"fatal_records,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// If set, only these records are mapped, to see whether the child survives them. Nothing is written.
-	Trial         *RecordRange `protobuf:"bytes,13,opt,name=trial" json:"trial,omitempty"`
+	Trial *RecordRange `protobuf:"bytes,13,opt,name=trial" json:"trial,omitempty"`
+	// The number by which the user's code and the names of its files know the task. It is the task's place in its stage,
+	// except in the map of an incremental job.
+	Id            int64 `protobuf:"varint,14,opt,name=id" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -781,6 +784,13 @@ func (x *Task) GetTrial() *RecordRange {
 		return x.Trial
 	}
 	return nil
+}
+
+func (x *Task) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
 }
 
 // Replay is set by `sheaf replay`. The attempt then writes something for a person to read, and not its usual file.
@@ -1231,7 +1241,7 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\taggregate\x18\n" +
 	" \x01(\tR\taggregate\x12\x10\n" +
 	"\x03top\x18\v \x01(\x03R\x03top\x12!\n" +
-	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\xad\x04\n" +
+	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\xbd\x04\n" +
 	"\x04Task\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12$\n" +
@@ -1247,7 +1257,8 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	" \x01(\tR\toutputDir\x12\x16\n" +
 	"\x06marker\x18\v \x01(\tR\x06marker\x12E\n" +
 	"\rfatal_records\x18\f \x03(\v2 .sheaf.v1.Task.FatalRecordsEntryR\ffatalRecords\x12+\n" +
-	"\x05trial\x18\r \x01(\v2\x15.sheaf.v1.RecordRangeR\x05trial\x1a?\n" +
+	"\x05trial\x18\r \x01(\v2\x15.sheaf.v1.RecordRangeR\x05trial\x12\x0e\n" +
+	"\x02id\x18\x0e \x01(\x03R\x02id\x1a?\n" +
 	"\x11FatalRecordsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc7\x01\n" +

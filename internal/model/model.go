@@ -77,7 +77,7 @@ func (p *Piece) Describe(file *File) string {
 // Identity returns a copy without what cannot change the result.
 func (s *Spec) Identity() *Spec {
 	essence := proto.CloneOf(s)
-	essence.Output, essence.Policy = "", nil
+	essence.Output, essence.Policy, essence.Known = "", nil, ""
 	return essence
 }
 

@@ -283,7 +283,7 @@ func (x Stage_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Stage_Kind.Descriptor instead.
 func (Stage_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{7, 0}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{8, 0}
 }
 
 // How far the job has come with an output on S3, where there is no rename to show it. It only moves forward.
@@ -346,7 +346,7 @@ func (x Owner_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Owner_Phase.Descriptor instead.
 func (Owner_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{16, 0}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{17, 0}
 }
 
 // Spec is everything that decides a job's result. It follows from the input and the flags, never from the machine.
@@ -378,9 +378,16 @@ type Spec struct {
 	StepNames []string `protobuf:"bytes,16,rep,name=step_names,json=stepNames" json:"step_names,omitempty"`
 	// The digest that the Plan would have without its files' inodes and change times. Two jobs that agree in it, but not
 	// in plan, may or may not have the same input: only the files' contents can tell.
-	Splits        string `protobuf:"bytes,17,opt,name=splits" json:"splits,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Splits string `protobuf:"bytes,17,opt,name=splits" json:"splits,omitempty"`
+	// The job leaves what its tasks made with its output, for the next run. So it is planned in a way that a little more
+	// input seldom changes, and its tasks do not learn their places in their stages.
+	Incremental bool `protobuf:"varint,18,opt,name=incremental" json:"incremental,omitempty"`
+	// The digest of the staged Index of the results that tasks may reuse, if there are any. It cannot change a result.
+	Known string `protobuf:"bytes,19,opt,name=known" json:"known,omitempty"`
+	// The blocks of shuffle files are compressed. That has no effect on their digests.
+	CompressShuffle bool `protobuf:"varint,20,opt,name=compress_shuffle,json=compressShuffle" json:"compress_shuffle,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Spec) Reset() {
@@ -530,6 +537,27 @@ func (x *Spec) GetSplits() string {
 		return x.Splits
 	}
 	return ""
+}
+
+func (x *Spec) GetIncremental() bool {
+	if x != nil {
+		return x.Incremental
+	}
+	return false
+}
+
+func (x *Spec) GetKnown() string {
+	if x != nil {
+		return x.Known
+	}
+	return ""
+}
+
+func (x *Spec) GetCompressShuffle() bool {
+	if x != nil {
+		return x.CompressShuffle
+	}
+	return false
 }
 
 // Reading says how the input's bytes become records.
@@ -768,7 +796,13 @@ type Policy struct {
 	MaxBadRecords    int64 `protobuf:"varint,4,opt,name=max_bad_records,json=maxBadRecords" json:"max_bad_records,omitempty"`
 	MaxBadPerBillion int64 `protobuf:"varint,5,opt,name=max_bad_per_billion,json=maxBadPerBillion" json:"max_bad_per_billion,omitempty"`
 	// The parts are printed and the output is then deleted, so a task that leaves any other file fails the job.
-	PrintsResult  bool `protobuf:"varint,6,opt,name=prints_result,json=printsResult" json:"prints_result,omitempty"`
+	PrintsResult bool `protobuf:"varint,6,opt,name=prints_result,json=printsResult" json:"prints_result,omitempty"`
+	// By index into Spec.steps, what each task of a step needs of its worker.
+	Needs map[int32]*Resources `protobuf:"bytes,7,rep,name=needs" json:"needs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// A free slot goes to a job of the highest priority that can use it: 1 is high, and -1 low.
+	Priority int32 `protobuf:"zigzag32,8,opt,name=priority" json:"priority,omitempty"`
+	// At most so many of the job's attempts run at once. 0 means any number.
+	MaxRunning    int32 `protobuf:"varint,9,opt,name=max_running,json=maxRunning" json:"max_running,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -845,6 +879,99 @@ func (x *Policy) GetPrintsResult() bool {
 	return false
 }
 
+func (x *Policy) GetNeeds() map[int32]*Resources {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
+}
+
+func (x *Policy) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Policy) GetMaxRunning() int32 {
+	if x != nil {
+		return x.MaxRunning
+	}
+	return 0
+}
+
+// Resources are what a task needs, or what a worker offers to all of its tasks together.
+type Resources struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In bytes. As a need, 0 leaves the task's memory uncounted and unwatched.
+	Memory int64 `protobuf:"varint,1,opt,name=memory" json:"memory,omitempty"`
+	// As a need, 0 means that the task's slot is enough.
+	Cores int32 `protobuf:"varint,2,opt,name=cores" json:"cores,omitempty"`
+	Gpus  int32 `protobuf:"varint,3,opt,name=gpus" json:"gpus,omitempty"`
+	// Sorted. A label is not used up.
+	Labels        []string `protobuf:"bytes,4,rep,name=labels" json:"labels,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resources) Reset() {
+	*x = Resources{}
+	mi := &file_sheaf_v1_spec_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resources) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resources) ProtoMessage() {}
+
+func (x *Resources) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_spec_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resources.ProtoReflect.Descriptor instead.
+func (*Resources) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Resources) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Resources) GetCores() int32 {
+	if x != nil {
+		return x.Cores
+	}
+	return 0
+}
+
+func (x *Resources) GetGpus() int32 {
+	if x != nil {
+		return x.Gpus
+	}
+	return 0
+}
+
+func (x *Resources) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 // Step is one map and, unless it has no reducers, one reduce.
 type Step struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -903,7 +1030,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[4]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -915,7 +1042,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[4]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -928,7 +1055,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{4}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Step) GetBuiltin() string {
@@ -1149,7 +1276,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1288,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1301,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{5}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Output) GetName() string {
@@ -1219,7 +1346,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1231,7 +1358,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1244,7 +1371,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Source) GetStep() int32 {
@@ -1318,14 +1445,17 @@ type Stage struct {
 	// anyone who reads the output could test guesses at a secret.
 	Variables map[string]string `protobuf:"bytes,10,rep,name=variables" json:"variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// For a Python stage, the digest of the staged PythonFingerprint. In a fix it stands for the bundle, of which the stage uses only a part.
-	Code          string `protobuf:"bytes,11,opt,name=code" json:"code,omitempty"`
+	Code string `protobuf:"bytes,11,opt,name=code" json:"code,omitempty"`
+	// What stands for the stage's code and settings in a task's fingerprint: one for each source of a map or a sample,
+	// and one for a reduce. None covers the place of a stage or a step in the job, or the number of maps.
+	Fingerprints  [][]byte `protobuf:"bytes,12,rep,name=fingerprints" json:"fingerprints,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1337,7 +1467,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1350,7 +1480,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{7}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Stage) GetName() string {
@@ -1430,6 +1560,13 @@ func (x *Stage) GetCode() string {
 	return ""
 }
 
+func (x *Stage) GetFingerprints() [][]byte {
+	if x != nil {
+		return x.Fingerprints
+	}
+	return nil
+}
+
 // StepOutput says how a task leaves its records for later steps: in a shuffle file whose partitions are consecutive
 // pieces of them, and then one that is a sample. A map that reads them has a task for each piece of each file.
 type StepOutput struct {
@@ -1443,7 +1580,7 @@ type StepOutput struct {
 
 func (x *StepOutput) Reset() {
 	*x = StepOutput{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +1592,7 @@ func (x *StepOutput) String() string {
 func (*StepOutput) ProtoMessage() {}
 
 func (x *StepOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +1605,7 @@ func (x *StepOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepOutput.ProtoReflect.Descriptor instead.
 func (*StepOutput) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StepOutput) GetPieces() int32 {
@@ -1498,7 +1635,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1510,7 +1647,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1523,7 +1660,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Plan) GetFiles() []*File {
@@ -1579,7 +1716,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1591,7 +1728,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1604,7 +1741,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *File) GetPath() string {
@@ -1699,15 +1836,17 @@ func (x *File) GetOrdinal() string {
 }
 
 type Split struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pieces        []*Piece               `protobuf:"bytes,1,rep,name=pieces" json:"pieces,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Pieces []*Piece               `protobuf:"bytes,1,rep,name=pieces" json:"pieces,omitempty"`
+	// In an incremental job, the Task.id of a task that reads it. It follows from its first piece, and not from its place.
+	Id            int64 `protobuf:"varint,2,opt,name=id" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1719,7 +1858,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1732,7 +1871,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Split) GetPieces() []*Piece {
@@ -1740,6 +1879,13 @@ func (x *Split) GetPieces() []*Piece {
 		return x.Pieces
 	}
 	return nil
+}
+
+func (x *Split) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
 }
 
 // Piece owns the records of one file that start at or after offset and before offset+length.
@@ -1757,7 +1903,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1769,7 +1915,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1782,7 +1928,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Piece) GetFile() int32 {
@@ -1823,7 +1969,7 @@ type Bundle struct {
 
 func (x *Bundle) Reset() {
 	*x = Bundle{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1835,7 +1981,7 @@ func (x *Bundle) String() string {
 func (*Bundle) ProtoMessage() {}
 
 func (x *Bundle) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1848,7 +1994,7 @@ func (x *Bundle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bundle.ProtoReflect.Descriptor instead.
 func (*Bundle) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Bundle) GetFiles() []*Shipped {
@@ -1873,7 +2019,7 @@ type Shipped struct {
 
 func (x *Shipped) Reset() {
 	*x = Shipped{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1885,7 +2031,7 @@ func (x *Shipped) String() string {
 func (*Shipped) ProtoMessage() {}
 
 func (x *Shipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1898,7 +2044,7 @@ func (x *Shipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shipped.ProtoReflect.Descriptor instead.
 func (*Shipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Shipped) GetName() string {
@@ -1950,7 +2096,7 @@ type Outside struct {
 
 func (x *Outside) Reset() {
 	*x = Outside{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1962,7 +2108,7 @@ func (x *Outside) String() string {
 func (*Outside) ProtoMessage() {}
 
 func (x *Outside) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1975,7 +2121,7 @@ func (x *Outside) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outside.ProtoReflect.Descriptor instead.
 func (*Outside) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Outside) GetVariables() []string {
@@ -2021,7 +2167,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[16]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2033,7 +2179,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[16]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2046,7 +2192,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Owner) GetFormat() int32 {
@@ -2116,7 +2262,7 @@ var File_sheaf_v1_spec_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x15sheaf/v1/python.proto\x1a\x13sheaf/v1/rows.proto\"\xaa\x04\n" +
+	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x15sheaf/v1/python.proto\x1a\x13sheaf/v1/rows.proto\"\x8d\x05\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2139,7 +2285,10 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\ashuffle\x18\x0f \x01(\x0e2\x11.sheaf.v1.ShuffleR\ashuffle\x12\x1d\n" +
 	"\n" +
 	"step_names\x18\x10 \x03(\tR\tstepNames\x12\x16\n" +
-	"\x06splits\x18\x11 \x01(\tR\x06splits\"\xdc\x04\n" +
+	"\x06splits\x18\x11 \x01(\tR\x06splits\x12 \n" +
+	"\vincremental\x18\x12 \x01(\bR\vincremental\x12\x14\n" +
+	"\x05known\x18\x13 \x01(\tR\x05known\x12)\n" +
+	"\x10compress_shuffle\x18\x14 \x01(\bR\x0fcompressShuffle\"\xdc\x04\n" +
 	"\aReading\x123\n" +
 	"\aformats\x18\x01 \x01(\x0e2\x19.sheaf.v1.Reading.FormatsR\aformats\x12-\n" +
 	"\x05marks\x18\x02 \x01(\x0e2\x17.sheaf.v1.Reading.MarksR\x05marks\x123\n" +
@@ -2177,14 +2326,27 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06format\x18\x04 \x01(\tR\x06format\x12*\n" +
 	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\x12\x19\n" +
 	"\bor_lines\x18\x06 \x01(\bR\aorLines\x12!\n" +
-	"\flines_suffix\x18\a \x01(\tR\vlinesSuffix\"\xe6\x01\n" +
+	"\flines_suffix\x18\a \x01(\tR\vlinesSuffix\"\xa5\x03\n" +
 	"\x06Policy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\x05R\vmaxAttempts\x12\x18\n" +
 	"\abackups\x18\x02 \x01(\bR\abackups\x12#\n" +
 	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\x12&\n" +
 	"\x0fmax_bad_records\x18\x04 \x01(\x03R\rmaxBadRecords\x12-\n" +
 	"\x13max_bad_per_billion\x18\x05 \x01(\x03R\x10maxBadPerBillion\x12#\n" +
-	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\"\x9f\t\n" +
+	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\x121\n" +
+	"\x05needs\x18\a \x03(\v2\x1b.sheaf.v1.Policy.NeedsEntryR\x05needs\x12\x1a\n" +
+	"\bpriority\x18\b \x01(\x11R\bpriority\x12\x1f\n" +
+	"\vmax_running\x18\t \x01(\x05R\n" +
+	"maxRunning\x1aM\n" +
+	"\n" +
+	"NeedsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x05R\x03key\x12)\n" +
+	"\x05value\x18\x02 \x01(\v2\x13.sheaf.v1.ResourcesR\x05value:\x028\x01\"e\n" +
+	"\tResources\x12\x16\n" +
+	"\x06memory\x18\x01 \x01(\x03R\x06memory\x12\x14\n" +
+	"\x05cores\x18\x02 \x01(\x05R\x05cores\x12\x12\n" +
+	"\x04gpus\x18\x03 \x01(\x05R\x04gpus\x12\x16\n" +
+	"\x06labels\x18\x04 \x03(\tR\x06labels\"\x9f\t\n" +
 	"\x04Step\x12\x18\n" +
 	"\abuiltin\x18\x01 \x01(\tR\abuiltin\x12\x16\n" +
 	"\x06binary\x18\x02 \x01(\tR\x06binary\x12\x16\n" +
@@ -2240,7 +2402,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x05whole\x18\x05 \x01(\bR\x05whole\x12\x16\n" +
 	"\x06result\x18\x06 \x01(\x05R\x06result\x12\x1d\n" +
 	"\n" +
-	"file_paths\x18\a \x01(\bR\tfilePaths\"\x92\x04\n" +
+	"file_paths\x18\a \x01(\bR\tfilePaths\"\xb6\x04\n" +
 	"\x05Stage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -2254,7 +2416,8 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\aoutside\x18\t \x01(\tR\aoutside\x12<\n" +
 	"\tvariables\x18\n" +
 	" \x03(\v2\x1e.sheaf.v1.Stage.VariablesEntryR\tvariables\x12\x12\n" +
-	"\x04code\x18\v \x01(\tR\x04code\x1a<\n" +
+	"\x04code\x18\v \x01(\tR\x04code\x12\"\n" +
+	"\ffingerprints\x18\f \x03(\fR\ffingerprints\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"o\n" +
@@ -2292,9 +2455,10 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"partitions\x18\v \x03(\tR\n" +
 	"partitions\x12\x12\n" +
 	"\x04name\x18\f \x01(\tR\x04name\x12\x18\n" +
-	"\aordinal\x18\r \x01(\tR\aordinal\"0\n" +
+	"\aordinal\x18\r \x01(\tR\aordinal\"@\n" +
 	"\x05Split\x12'\n" +
-	"\x06pieces\x18\x01 \x03(\v2\x0f.sheaf.v1.PieceR\x06pieces\"e\n" +
+	"\x06pieces\x18\x01 \x03(\v2\x0f.sheaf.v1.PieceR\x06pieces\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\x03R\x02id\"e\n" +
 	"\x05Piece\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\x05R\x04file\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
@@ -2355,7 +2519,7 @@ func file_sheaf_v1_spec_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_sheaf_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_sheaf_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_sheaf_v1_spec_proto_goTypes = []any{
 	(Shuffle)(0),         // 0: sheaf.v1.Shuffle
 	(Reading_Formats)(0), // 1: sheaf.v1.Reading.Formats
@@ -2367,33 +2531,35 @@ var file_sheaf_v1_spec_proto_goTypes = []any{
 	(*Reading)(nil),      // 7: sheaf.v1.Reading
 	(*Writing)(nil),      // 8: sheaf.v1.Writing
 	(*Policy)(nil),       // 9: sheaf.v1.Policy
-	(*Step)(nil),         // 10: sheaf.v1.Step
-	(*Output)(nil),       // 11: sheaf.v1.Output
-	(*Source)(nil),       // 12: sheaf.v1.Source
-	(*Stage)(nil),        // 13: sheaf.v1.Stage
-	(*StepOutput)(nil),   // 14: sheaf.v1.StepOutput
-	(*Plan)(nil),         // 15: sheaf.v1.Plan
-	(*File)(nil),         // 16: sheaf.v1.File
-	(*Split)(nil),        // 17: sheaf.v1.Split
-	(*Piece)(nil),        // 18: sheaf.v1.Piece
-	(*Bundle)(nil),       // 19: sheaf.v1.Bundle
-	(*Shipped)(nil),      // 20: sheaf.v1.Shipped
-	(*Outside)(nil),      // 21: sheaf.v1.Outside
-	(*Owner)(nil),        // 22: sheaf.v1.Owner
-	nil,                  // 23: sheaf.v1.Step.ParamsEntry
-	nil,                  // 24: sheaf.v1.Step.EnvEntry
-	nil,                  // 25: sheaf.v1.Stage.VariablesEntry
-	nil,                  // 26: sheaf.v1.Outside.FilesEntry
-	nil,                  // 27: sheaf.v1.Outside.ProgramsEntry
-	(*Schema)(nil),       // 28: sheaf.v1.Schema
-	(*Grouping)(nil),     // 29: sheaf.v1.Grouping
-	(*Describing)(nil),   // 30: sheaf.v1.Describing
-	(*PythonStep)(nil),   // 31: sheaf.v1.PythonStep
-	(*RowReading)(nil),   // 32: sheaf.v1.RowReading
+	(*Resources)(nil),    // 10: sheaf.v1.Resources
+	(*Step)(nil),         // 11: sheaf.v1.Step
+	(*Output)(nil),       // 12: sheaf.v1.Output
+	(*Source)(nil),       // 13: sheaf.v1.Source
+	(*Stage)(nil),        // 14: sheaf.v1.Stage
+	(*StepOutput)(nil),   // 15: sheaf.v1.StepOutput
+	(*Plan)(nil),         // 16: sheaf.v1.Plan
+	(*File)(nil),         // 17: sheaf.v1.File
+	(*Split)(nil),        // 18: sheaf.v1.Split
+	(*Piece)(nil),        // 19: sheaf.v1.Piece
+	(*Bundle)(nil),       // 20: sheaf.v1.Bundle
+	(*Shipped)(nil),      // 21: sheaf.v1.Shipped
+	(*Outside)(nil),      // 22: sheaf.v1.Outside
+	(*Owner)(nil),        // 23: sheaf.v1.Owner
+	nil,                  // 24: sheaf.v1.Policy.NeedsEntry
+	nil,                  // 25: sheaf.v1.Step.ParamsEntry
+	nil,                  // 26: sheaf.v1.Step.EnvEntry
+	nil,                  // 27: sheaf.v1.Stage.VariablesEntry
+	nil,                  // 28: sheaf.v1.Outside.FilesEntry
+	nil,                  // 29: sheaf.v1.Outside.ProgramsEntry
+	(*Schema)(nil),       // 30: sheaf.v1.Schema
+	(*Grouping)(nil),     // 31: sheaf.v1.Grouping
+	(*Describing)(nil),   // 32: sheaf.v1.Describing
+	(*PythonStep)(nil),   // 33: sheaf.v1.PythonStep
+	(*RowReading)(nil),   // 34: sheaf.v1.RowReading
 }
 var file_sheaf_v1_spec_proto_depIdxs = []int32{
-	10, // 0: sheaf.v1.Spec.steps:type_name -> sheaf.v1.Step
-	13, // 1: sheaf.v1.Spec.stages:type_name -> sheaf.v1.Stage
+	11, // 0: sheaf.v1.Spec.steps:type_name -> sheaf.v1.Step
+	14, // 1: sheaf.v1.Spec.stages:type_name -> sheaf.v1.Stage
 	9,  // 2: sheaf.v1.Spec.policy:type_name -> sheaf.v1.Policy
 	7,  // 3: sheaf.v1.Spec.reading:type_name -> sheaf.v1.Reading
 	8,  // 4: sheaf.v1.Spec.writing:type_name -> sheaf.v1.Writing
@@ -2401,36 +2567,38 @@ var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	1,  // 6: sheaf.v1.Reading.formats:type_name -> sheaf.v1.Reading.Formats
 	2,  // 7: sheaf.v1.Reading.marks:type_name -> sheaf.v1.Reading.Marks
 	3,  // 8: sheaf.v1.Reading.endings:type_name -> sheaf.v1.Reading.Endings
-	28, // 9: sheaf.v1.Writing.columns:type_name -> sheaf.v1.Schema
-	23, // 10: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
-	24, // 11: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
-	12, // 12: sheaf.v1.Step.sources:type_name -> sheaf.v1.Source
-	29, // 13: sheaf.v1.Step.grouping:type_name -> sheaf.v1.Grouping
-	28, // 14: sheaf.v1.Step.output_columns:type_name -> sheaf.v1.Schema
-	28, // 15: sheaf.v1.Step.usual_columns:type_name -> sheaf.v1.Schema
-	30, // 16: sheaf.v1.Step.describing:type_name -> sheaf.v1.Describing
-	11, // 17: sheaf.v1.Step.output:type_name -> sheaf.v1.Output
-	31, // 18: sheaf.v1.Step.python:type_name -> sheaf.v1.PythonStep
-	32, // 19: sheaf.v1.Step.map_output:type_name -> sheaf.v1.RowReading
-	32, // 20: sheaf.v1.Step.reduce_output:type_name -> sheaf.v1.RowReading
-	8,  // 21: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
-	32, // 22: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
-	4,  // 23: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
-	14, // 24: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
-	25, // 25: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
-	16, // 26: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
-	17, // 27: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
-	17, // 28: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
-	18, // 29: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
-	20, // 30: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
-	26, // 31: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
-	27, // 32: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
-	5,  // 33: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
-	34, // [34:34] is the sub-list for method output_type
-	34, // [34:34] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	30, // 9: sheaf.v1.Writing.columns:type_name -> sheaf.v1.Schema
+	24, // 10: sheaf.v1.Policy.needs:type_name -> sheaf.v1.Policy.NeedsEntry
+	25, // 11: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
+	26, // 12: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
+	13, // 13: sheaf.v1.Step.sources:type_name -> sheaf.v1.Source
+	31, // 14: sheaf.v1.Step.grouping:type_name -> sheaf.v1.Grouping
+	30, // 15: sheaf.v1.Step.output_columns:type_name -> sheaf.v1.Schema
+	30, // 16: sheaf.v1.Step.usual_columns:type_name -> sheaf.v1.Schema
+	32, // 17: sheaf.v1.Step.describing:type_name -> sheaf.v1.Describing
+	12, // 18: sheaf.v1.Step.output:type_name -> sheaf.v1.Output
+	33, // 19: sheaf.v1.Step.python:type_name -> sheaf.v1.PythonStep
+	34, // 20: sheaf.v1.Step.map_output:type_name -> sheaf.v1.RowReading
+	34, // 21: sheaf.v1.Step.reduce_output:type_name -> sheaf.v1.RowReading
+	8,  // 22: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
+	34, // 23: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
+	4,  // 24: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
+	15, // 25: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
+	27, // 26: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
+	17, // 27: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
+	18, // 28: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
+	18, // 29: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
+	19, // 30: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
+	21, // 31: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
+	28, // 32: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
+	29, // 33: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
+	5,  // 34: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
+	10, // 35: sheaf.v1.Policy.NeedsEntry.value:type_name -> sheaf.v1.Resources
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_spec_proto_init() }
@@ -2446,7 +2614,7 @@ func file_sheaf_v1_spec_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_spec_proto_rawDesc), len(file_sheaf_v1_spec_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   22,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -192,7 +192,7 @@ func (x Problem_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Problem_Class.Descriptor instead.
 func (Problem_Class) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17, 0}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18, 0}
 }
 
 // Leader names the coordinator that leads. Its fence, or fencing token, is base plus this record's ModRevision in etcd.
@@ -329,8 +329,10 @@ type Worker struct {
 	Location *Location `protobuf:"bytes,8,opt,name=location" json:"location,omitempty"`
 	// When its certificate expires, in Unix seconds.
 	CertificateExpires int64 `protobuf:"varint,9,opt,name=certificate_expires,json=certificateExpires" json:"certificate_expires,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Not set by a worker of an older format, which gets no task that has needs.
+	Offers        *Resources `protobuf:"bytes,10,opt,name=offers" json:"offers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Worker) Reset() {
@@ -424,6 +426,13 @@ func (x *Worker) GetCertificateExpires() int64 {
 		return x.CertificateExpires
 	}
 	return 0
+}
+
+func (x *Worker) GetOffers() *Resources {
+	if x != nil {
+		return x.Offers
+	}
+	return nil
 }
 
 // Location is where a worker serves its shuffle files.
@@ -909,7 +918,13 @@ type Result struct {
 	// Set by a map of a job that may set bad records aside.
 	BadRecords *BadRecords `protobuf:"bytes,13,opt,name=bad_records,json=badRecords" json:"bad_records,omitempty"`
 	// What the part holds, if Writing.or_lines leaves that open.
-	Content       Result_Content `protobuf:"varint,14,opt,name=content,enum=sheaf.v1.Result_Content" json:"content,omitempty"`
+	Content Result_Content `protobuf:"varint,14,opt,name=content,enum=sheaf.v1.Result_Content" json:"content,omitempty"`
+	// The next three are its model.TaskIdentity.
+	Fingerprint []byte `protobuf:"bytes,15,opt,name=fingerprint" json:"fingerprint,omitempty"`
+	InputStamp  uint64 `protobuf:"fixed64,16,opt,name=input_stamp,json=inputStamp" json:"input_stamp,omitempty"`
+	TaskId      int64  `protobuf:"varint,17,opt,name=task_id,json=taskId" json:"task_id,omitempty"`
+	// Set if the attempt ran nothing, and its result is an earlier one's.
+	Origin        *Origin `protobuf:"bytes,18,opt,name=origin" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1042,6 +1057,98 @@ func (x *Result) GetContent() Result_Content {
 	return Result_CONTENT_UNSPECIFIED
 }
 
+func (x *Result) GetFingerprint() []byte {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return nil
+}
+
+func (x *Result) GetInputStamp() uint64 {
+	if x != nil {
+		return x.InputStamp
+	}
+	return 0
+}
+
+func (x *Result) GetTaskId() int64 {
+	if x != nil {
+		return x.TaskId
+	}
+	return 0
+}
+
+func (x *Result) GetOrigin() *Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+// Origin says where the files of a reused result are.
+type Origin struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The attempt under whose name they are stored, with only job, stage, task and attempt set.
+	Claim *Claim `protobuf:"bytes,1,opt,name=claim" json:"claim,omitempty"`
+	// That attempt's job has published them: its part and its listed files are in the output already.
+	Published bool `protobuf:"varint,2,opt,name=published" json:"published,omitempty"`
+	// The part has another name now, so the reusing attempt has staged it again, as its own.
+	PartRestaged  bool `protobuf:"varint,3,opt,name=part_restaged,json=partRestaged" json:"part_restaged,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Origin) Reset() {
+	*x = Origin{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Origin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Origin) ProtoMessage() {}
+
+func (x *Origin) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Origin.ProtoReflect.Descriptor instead.
+func (*Origin) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Origin) GetClaim() *Claim {
+	if x != nil {
+		return x.Claim
+	}
+	return nil
+}
+
+func (x *Origin) GetPublished() bool {
+	if x != nil {
+		return x.Published
+	}
+	return false
+}
+
+func (x *Origin) GetPartRestaged() bool {
+	if x != nil {
+		return x.PartRestaged
+	}
+	return false
+}
+
 // StagedFiles stands for the files that an attempt has left in its output directory. Their names are in a list beside them.
 type StagedFiles struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1055,7 +1162,7 @@ type StagedFiles struct {
 
 func (x *StagedFiles) Reset() {
 	*x = StagedFiles{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1067,7 +1174,7 @@ func (x *StagedFiles) String() string {
 func (*StagedFiles) ProtoMessage() {}
 
 func (x *StagedFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1080,7 +1187,7 @@ func (x *StagedFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StagedFiles.ProtoReflect.Descriptor instead.
 func (*StagedFiles) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StagedFiles) GetCount() int64 {
@@ -1117,7 +1224,7 @@ type ColumnCheck struct {
 
 func (x *ColumnCheck) Reset() {
 	*x = ColumnCheck{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[9]
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +1236,7 @@ func (x *ColumnCheck) String() string {
 func (*ColumnCheck) ProtoMessage() {}
 
 func (x *ColumnCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[9]
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +1249,7 @@ func (x *ColumnCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnCheck.ProtoReflect.Descriptor instead.
 func (*ColumnCheck) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ColumnCheck) GetSought() []byte {
@@ -1180,7 +1287,7 @@ type FieldCheck struct {
 
 func (x *FieldCheck) Reset() {
 	*x = FieldCheck{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1192,7 +1299,7 @@ func (x *FieldCheck) String() string {
 func (*FieldCheck) ProtoMessage() {}
 
 func (x *FieldCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1205,7 +1312,7 @@ func (x *FieldCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FieldCheck.ProtoReflect.Descriptor instead.
 func (*FieldCheck) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FieldCheck) GetMissing() int64 {
@@ -1242,7 +1349,7 @@ type Skew struct {
 
 func (x *Skew) Reset() {
 	*x = Skew{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1254,7 +1361,7 @@ func (x *Skew) String() string {
 func (*Skew) ProtoMessage() {}
 
 func (x *Skew) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1267,7 +1374,7 @@ func (x *Skew) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skew.ProtoReflect.Descriptor instead.
 func (*Skew) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Skew) GetKey() string {
@@ -1310,7 +1417,7 @@ type BadRecords struct {
 
 func (x *BadRecords) Reset() {
 	*x = BadRecords{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +1429,7 @@ func (x *BadRecords) String() string {
 func (*BadRecords) ProtoMessage() {}
 
 func (x *BadRecords) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +1442,7 @@ func (x *BadRecords) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadRecords.ProtoReflect.Descriptor instead.
 func (*BadRecords) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *BadRecords) GetCount() int64 {
@@ -1391,7 +1498,7 @@ type Skipped struct {
 
 func (x *Skipped) Reset() {
 	*x = Skipped{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1403,7 +1510,7 @@ func (x *Skipped) String() string {
 func (*Skipped) ProtoMessage() {}
 
 func (x *Skipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1416,7 +1523,7 @@ func (x *Skipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skipped.ProtoReflect.Descriptor instead.
 func (*Skipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Skipped) GetCount() int64 {
@@ -1443,7 +1550,7 @@ type BadFile struct {
 
 func (x *BadFile) Reset() {
 	*x = BadFile{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +1562,7 @@ func (x *BadFile) String() string {
 func (*BadFile) ProtoMessage() {}
 
 func (x *BadFile) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +1575,7 @@ func (x *BadFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadFile.ProtoReflect.Descriptor instead.
 func (*BadFile) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BadFile) GetPath() string {
@@ -1499,7 +1606,7 @@ type LeftFiles struct {
 
 func (x *LeftFiles) Reset() {
 	*x = LeftFiles{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1511,7 +1618,7 @@ func (x *LeftFiles) String() string {
 func (*LeftFiles) ProtoMessage() {}
 
 func (x *LeftFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1524,7 +1631,7 @@ func (x *LeftFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftFiles.ProtoReflect.Descriptor instead.
 func (*LeftFiles) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *LeftFiles) GetCount() int64 {
@@ -1556,17 +1663,19 @@ type Stats struct {
 	RecordsOut int64                  `protobuf:"varint,4,opt,name=records_out,json=recordsOut" json:"records_out,omitempty"`
 	Spills     int64                  `protobuf:"varint,5,opt,name=spills" json:"spills,omitempty"`
 	// Nanoseconds of the attempt's time.
-	CodeTime      int64 `protobuf:"varint,6,opt,name=code_time,json=codeTime" json:"code_time,omitempty"`
-	SortTime      int64 `protobuf:"varint,7,opt,name=sort_time,json=sortTime" json:"sort_time,omitempty"`
-	ShuffleTime   int64 `protobuf:"varint,8,opt,name=shuffle_time,json=shuffleTime" json:"shuffle_time,omitempty"`
-	StorageTime   int64 `protobuf:"varint,9,opt,name=storage_time,json=storageTime" json:"storage_time,omitempty"`
+	CodeTime    int64 `protobuf:"varint,6,opt,name=code_time,json=codeTime" json:"code_time,omitempty"`
+	SortTime    int64 `protobuf:"varint,7,opt,name=sort_time,json=sortTime" json:"sort_time,omitempty"`
+	ShuffleTime int64 `protobuf:"varint,8,opt,name=shuffle_time,json=shuffleTime" json:"shuffle_time,omitempty"`
+	StorageTime int64 `protobuf:"varint,9,opt,name=storage_time,json=storageTime" json:"storage_time,omitempty"`
+	// The most memory that the attempt's processes held together. For a stage it is the largest, and not the sum.
+	PeakMemory    int64 `protobuf:"varint,10,opt,name=peak_memory,json=peakMemory" json:"peak_memory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1578,7 +1687,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1591,7 +1700,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Stats) GetBytesIn() int64 {
@@ -1657,6 +1766,13 @@ func (x *Stats) GetStorageTime() int64 {
 	return 0
 }
 
+func (x *Stats) GetPeakMemory() int64 {
+	if x != nil {
+		return x.PeakMemory
+	}
+	return 0
+}
+
 // Problem says what went wrong with an attempt, and so what happens next.
 type Problem struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1682,7 +1798,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1694,7 +1810,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1707,7 +1823,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Problem) GetClass() Problem_Class {
@@ -1814,14 +1930,19 @@ type Status struct {
 	// Empty if the job has only a main result, with no partitions: that is the last stage's.
 	Results []*ResultStatus `protobuf:"bytes,27,rep,name=results" json:"results,omitempty"`
 	// By name, some workers whose last attempt went wrong through their own fault, and why. Empty without a cluster.
-	UnfitWorkers  map[string]string `protobuf:"bytes,28,rep,name=unfit_workers,json=unfitWorkers" json:"unfit_workers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	UnfitWorkers map[string]string `protobuf:"bytes,28,rep,name=unfit_workers,json=unfitWorkers" json:"unfit_workers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// For an incremental job, the size of the winners' shuffle files, which stay with the output.
+	KeptBytes   int64 `protobuf:"varint,29,opt,name=kept_bytes,json=keptBytes" json:"kept_bytes,omitempty"`
+	Incremental bool  `protobuf:"varint,30,opt,name=incremental" json:"incremental,omitempty"`
+	// Policy.priority.
+	Priority      int32 `protobuf:"zigzag32,31,opt,name=priority" json:"priority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1833,7 +1954,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1846,7 +1967,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Status) GetId() string {
@@ -2045,6 +2166,27 @@ func (x *Status) GetUnfitWorkers() map[string]string {
 	return nil
 }
 
+func (x *Status) GetKeptBytes() int64 {
+	if x != nil {
+		return x.KeptBytes
+	}
+	return 0
+}
+
+func (x *Status) GetIncremental() bool {
+	if x != nil {
+		return x.Incremental
+	}
+	return false
+}
+
+func (x *Status) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
 // ResultStatus is what the winners so far have written of one result.
 type ResultStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2063,7 +2205,7 @@ type ResultStatus struct {
 
 func (x *ResultStatus) Reset() {
 	*x = ResultStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2075,7 +2217,7 @@ func (x *ResultStatus) String() string {
 func (*ResultStatus) ProtoMessage() {}
 
 func (x *ResultStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2088,7 +2230,7 @@ func (x *ResultStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResultStatus.ProtoReflect.Descriptor instead.
 func (*ResultStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ResultStatus) GetName() string {
@@ -2154,14 +2296,18 @@ type StageStatus struct {
 	// In a job of several steps, which one it belongs to, such as "2 of 3 (rank)".
 	Step string `protobuf:"bytes,13,opt,name=step" json:"step,omitempty"`
 	// How many winners' parts are left out for being empty.
-	OmittedParts  int64 `protobuf:"varint,14,opt,name=omitted_parts,json=omittedParts" json:"omitted_parts,omitempty"`
+	OmittedParts int64 `protobuf:"varint,14,opt,name=omitted_parts,json=omittedParts" json:"omitted_parts,omitempty"`
+	// How many winners have reused an earlier result.
+	Reused int64 `protobuf:"varint,15,opt,name=reused" json:"reused,omitempty"`
+	// What each of its tasks needs, if anything.
+	Needs         *Resources `protobuf:"bytes,16,opt,name=needs" json:"needs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[20]
+	mi := &file_sheaf_v1_state_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2173,7 +2319,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[20]
+	mi := &file_sheaf_v1_state_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2186,7 +2332,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *StageStatus) GetName() string {
@@ -2287,6 +2433,20 @@ func (x *StageStatus) GetOmittedParts() int64 {
 	return 0
 }
 
+func (x *StageStatus) GetReused() int64 {
+	if x != nil {
+		return x.Reused
+	}
+	return 0
+}
+
+func (x *StageStatus) GetNeeds() *Resources {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
+}
+
 // SlowestTask is a task that took so much longer than the rest of its stage that the job had to wait for it.
 type SlowestTask struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2302,7 +2462,7 @@ type SlowestTask struct {
 
 func (x *SlowestTask) Reset() {
 	*x = SlowestTask{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[21]
+	mi := &file_sheaf_v1_state_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2314,7 +2474,7 @@ func (x *SlowestTask) String() string {
 func (*SlowestTask) ProtoMessage() {}
 
 func (x *SlowestTask) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[21]
+	mi := &file_sheaf_v1_state_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2327,7 +2487,7 @@ func (x *SlowestTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlowestTask.ProtoReflect.Descriptor instead.
 func (*SlowestTask) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SlowestTask) GetTask() int32 {
@@ -2380,7 +2540,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[22]
+	mi := &file_sheaf_v1_state_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2392,7 +2552,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[22]
+	mi := &file_sheaf_v1_state_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2405,7 +2565,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{22}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Progress) GetBytesIn() int64 {
@@ -2450,7 +2610,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x06before\x18\x01 \x03(\v2!.sheaf.v1.Revocations.BeforeEntryR\x06before\x1a9\n" +
 	"\vBeforeEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x89\x02\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xb6\x02\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -2460,7 +2620,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x05lease\x18\x06 \x01(\x03R\x05lease\x12\x1a\n" +
 	"\bplatform\x18\a \x01(\tR\bplatform\x12.\n" +
 	"\blocation\x18\b \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12/\n" +
-	"\x13certificate_expires\x18\t \x01(\x03R\x12certificateExpires\"E\n" +
+	"\x13certificate_expires\x18\t \x01(\x03R\x12certificateExpires\x12+\n" +
+	"\x06offers\x18\n" +
+	" \x01(\v2\x13.sheaf.v1.ResourcesR\x06offers\"E\n" +
 	"\bLocation\x12\x1f\n" +
 	"\vshuffle_dir\x18\x01 \x01(\tR\n" +
 	"shuffleDir\x12\x18\n" +
@@ -2509,7 +2671,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
 	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12(\n" +
 	"\x10loss_not_counted\x18\n" +
-	" \x01(\bR\x0elossNotCounted\"\xf9\x05\n" +
+	" \x01(\bR\x0elossNotCounted\"\xff\x06\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2528,14 +2690,23 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x05files\x18\f \x01(\v2\x15.sheaf.v1.StagedFilesR\x05files\x125\n" +
 	"\vbad_records\x18\r \x01(\v2\x14.sheaf.v1.BadRecordsR\n" +
 	"badRecords\x122\n" +
-	"\acontent\x18\x0e \x01(\x0e2\x18.sheaf.v1.Result.ContentR\acontent\x1a;\n" +
+	"\acontent\x18\x0e \x01(\x0e2\x18.sheaf.v1.Result.ContentR\acontent\x12 \n" +
+	"\vfingerprint\x18\x0f \x01(\fR\vfingerprint\x12\x1f\n" +
+	"\vinput_stamp\x18\x10 \x01(\x06R\n" +
+	"inputStamp\x12\x17\n" +
+	"\atask_id\x18\x11 \x01(\x03R\x06taskId\x12(\n" +
+	"\x06origin\x18\x12 \x01(\v2\x10.sheaf.v1.OriginR\x06origin\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"G\n" +
 	"\aContent\x12\x17\n" +
 	"\x13CONTENT_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fCONTENT_ROWS\x10\x01\x12\x11\n" +
-	"\rCONTENT_LINES\x10\x02\"Q\n" +
+	"\rCONTENT_LINES\x10\x02\"r\n" +
+	"\x06Origin\x12%\n" +
+	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\x1c\n" +
+	"\tpublished\x18\x02 \x01(\bR\tpublished\x12#\n" +
+	"\rpart_restaged\x18\x03 \x01(\bR\fpartRestaged\"Q\n" +
 	"\vStagedFiles\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\x12\x16\n" +
@@ -2573,7 +2744,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x14\n" +
 	"\x05names\x18\x02 \x03(\tR\x05names\x12\x1d\n" +
 	"\n" +
-	"more_names\x18\x03 \x01(\bR\tmoreNames\"\x97\x02\n" +
+	"more_names\x18\x03 \x01(\bR\tmoreNames\"\xb8\x02\n" +
 	"\x05Stats\x12\x19\n" +
 	"\bbytes_in\x18\x01 \x01(\x03R\abytesIn\x12\x1b\n" +
 	"\tbytes_out\x18\x02 \x01(\x03R\bbytesOut\x12\x1d\n" +
@@ -2585,7 +2756,10 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\tcode_time\x18\x06 \x01(\x03R\bcodeTime\x12\x1b\n" +
 	"\tsort_time\x18\a \x01(\x03R\bsortTime\x12!\n" +
 	"\fshuffle_time\x18\b \x01(\x03R\vshuffleTime\x12!\n" +
-	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\"\xf4\x03\n" +
+	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\x12\x1f\n" +
+	"\vpeak_memory\x18\n" +
+	" \x01(\x03R\n" +
+	"peakMemory\"\xf4\x03\n" +
 	"\aProblem\x12-\n" +
 	"\x05class\x18\x01 \x01(\x0e2\x17.sheaf.v1.Problem.ClassR\x05class\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
@@ -2604,7 +2778,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xb8\t\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\x95\n" +
+	"\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2639,7 +2814,11 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"badRecords\x12\x1a\n" +
 	"\bunsealed\x18\x1a \x01(\bR\bunsealed\x120\n" +
 	"\aresults\x18\x1b \x03(\v2\x16.sheaf.v1.ResultStatusR\aresults\x12G\n" +
-	"\runfit_workers\x18\x1c \x03(\v2\".sheaf.v1.Status.UnfitWorkersEntryR\funfitWorkers\x1a;\n" +
+	"\runfit_workers\x18\x1c \x03(\v2\".sheaf.v1.Status.UnfitWorkersEntryR\funfitWorkers\x12\x1d\n" +
+	"\n" +
+	"kept_bytes\x18\x1d \x01(\x03R\tkeptBytes\x12 \n" +
+	"\vincremental\x18\x1e \x01(\bR\vincremental\x12\x1a\n" +
+	"\bpriority\x18\x1f \x01(\x11R\bpriority\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +
@@ -2652,7 +2831,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\arecords\x18\x03 \x01(\x03R\arecords\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12\x14\n" +
 	"\x05parts\x18\x05 \x01(\x03R\x05parts\x12 \n" +
-	"\vpartitioned\x18\x06 \x01(\bR\vpartitioned\"\xb3\x03\n" +
+	"\vpartitioned\x18\x06 \x01(\bR\vpartitioned\"\xf6\x03\n" +
 	"\vStageStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -2669,7 +2848,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\bended_at\x18\v \x01(\x03R\aendedAt\x128\n" +
 	"\fslowest_task\x18\f \x01(\v2\x15.sheaf.v1.SlowestTaskR\vslowestTask\x12\x12\n" +
 	"\x04step\x18\r \x01(\tR\x04step\x12#\n" +
-	"\romitted_parts\x18\x0e \x01(\x03R\fomittedParts\"\x90\x01\n" +
+	"\romitted_parts\x18\x0e \x01(\x03R\fomittedParts\x12\x16\n" +
+	"\x06reused\x18\x0f \x01(\x03R\x06reused\x12)\n" +
+	"\x05needs\x18\x10 \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\x90\x01\n" +
 	"\vSlowestTask\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\x05R\x04task\x12\x12\n" +
 	"\x04took\x18\x02 \x01(\x03R\x04took\x12\x14\n" +
@@ -2703,7 +2884,7 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),           // 0: sheaf.v1.State
 	(Result_Content)(0),  // 1: sheaf.v1.Result.Content
@@ -2716,72 +2897,78 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*Claim)(nil),        // 8: sheaf.v1.Claim
 	(*Outcome)(nil),      // 9: sheaf.v1.Outcome
 	(*Result)(nil),       // 10: sheaf.v1.Result
-	(*StagedFiles)(nil),  // 11: sheaf.v1.StagedFiles
-	(*ColumnCheck)(nil),  // 12: sheaf.v1.ColumnCheck
-	(*FieldCheck)(nil),   // 13: sheaf.v1.FieldCheck
-	(*Skew)(nil),         // 14: sheaf.v1.Skew
-	(*BadRecords)(nil),   // 15: sheaf.v1.BadRecords
-	(*Skipped)(nil),      // 16: sheaf.v1.Skipped
-	(*BadFile)(nil),      // 17: sheaf.v1.BadFile
-	(*LeftFiles)(nil),    // 18: sheaf.v1.LeftFiles
-	(*Stats)(nil),        // 19: sheaf.v1.Stats
-	(*Problem)(nil),      // 20: sheaf.v1.Problem
-	(*Status)(nil),       // 21: sheaf.v1.Status
-	(*ResultStatus)(nil), // 22: sheaf.v1.ResultStatus
-	(*StageStatus)(nil),  // 23: sheaf.v1.StageStatus
-	(*SlowestTask)(nil),  // 24: sheaf.v1.SlowestTask
-	(*Progress)(nil),     // 25: sheaf.v1.Progress
-	nil,                  // 26: sheaf.v1.Revocations.BeforeEntry
-	nil,                  // 27: sheaf.v1.Result.CountersEntry
-	nil,                  // 28: sheaf.v1.Status.CountersEntry
-	nil,                  // 29: sheaf.v1.Status.UnfitWorkersEntry
-	(*Spec)(nil),         // 30: sheaf.v1.Spec
-	(Stage_Kind)(0),      // 31: sheaf.v1.Stage.Kind
+	(*Origin)(nil),       // 11: sheaf.v1.Origin
+	(*StagedFiles)(nil),  // 12: sheaf.v1.StagedFiles
+	(*ColumnCheck)(nil),  // 13: sheaf.v1.ColumnCheck
+	(*FieldCheck)(nil),   // 14: sheaf.v1.FieldCheck
+	(*Skew)(nil),         // 15: sheaf.v1.Skew
+	(*BadRecords)(nil),   // 16: sheaf.v1.BadRecords
+	(*Skipped)(nil),      // 17: sheaf.v1.Skipped
+	(*BadFile)(nil),      // 18: sheaf.v1.BadFile
+	(*LeftFiles)(nil),    // 19: sheaf.v1.LeftFiles
+	(*Stats)(nil),        // 20: sheaf.v1.Stats
+	(*Problem)(nil),      // 21: sheaf.v1.Problem
+	(*Status)(nil),       // 22: sheaf.v1.Status
+	(*ResultStatus)(nil), // 23: sheaf.v1.ResultStatus
+	(*StageStatus)(nil),  // 24: sheaf.v1.StageStatus
+	(*SlowestTask)(nil),  // 25: sheaf.v1.SlowestTask
+	(*Progress)(nil),     // 26: sheaf.v1.Progress
+	nil,                  // 27: sheaf.v1.Revocations.BeforeEntry
+	nil,                  // 28: sheaf.v1.Result.CountersEntry
+	nil,                  // 29: sheaf.v1.Status.CountersEntry
+	nil,                  // 30: sheaf.v1.Status.UnfitWorkersEntry
+	(*Resources)(nil),    // 31: sheaf.v1.Resources
+	(*Spec)(nil),         // 32: sheaf.v1.Spec
+	(Stage_Kind)(0),      // 33: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	26, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	27, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	6,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	30, // 2: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
-	0,  // 3: sheaf.v1.Job.state:type_name -> sheaf.v1.State
-	21, // 4: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
-	8,  // 5: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
-	10, // 6: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
-	20, // 7: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
-	6,  // 8: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	27, // 9: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
-	19, // 10: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
-	16, // 11: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
-	14, // 12: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
-	18, // 13: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
-	13, // 14: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
-	12, // 15: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
-	11, // 16: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
-	15, // 17: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
-	1,  // 18: sheaf.v1.Result.content:type_name -> sheaf.v1.Result.Content
-	17, // 19: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
-	2,  // 20: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	8,  // 21: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
-	8,  // 22: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
-	0,  // 23: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	23, // 24: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	28, // 25: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
-	9,  // 26: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	9,  // 27: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
-	16, // 28: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
-	18, // 29: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
-	11, // 30: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
-	15, // 31: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
-	22, // 32: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
-	29, // 33: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
-	31, // 34: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	19, // 35: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	24, // 36: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	14, // 37: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	31, // 2: sheaf.v1.Worker.offers:type_name -> sheaf.v1.Resources
+	32, // 3: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	0,  // 4: sheaf.v1.Job.state:type_name -> sheaf.v1.State
+	22, // 5: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
+	8,  // 6: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
+	10, // 7: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
+	21, // 8: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
+	6,  // 9: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
+	28, // 10: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	20, // 11: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
+	17, // 12: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
+	15, // 13: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
+	19, // 14: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
+	14, // 15: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
+	13, // 16: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
+	12, // 17: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
+	16, // 18: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
+	1,  // 19: sheaf.v1.Result.content:type_name -> sheaf.v1.Result.Content
+	11, // 20: sheaf.v1.Result.origin:type_name -> sheaf.v1.Origin
+	8,  // 21: sheaf.v1.Origin.claim:type_name -> sheaf.v1.Claim
+	18, // 22: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
+	2,  // 23: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
+	8,  // 24: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
+	8,  // 25: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
+	0,  // 26: sheaf.v1.Status.state:type_name -> sheaf.v1.State
+	24, // 27: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	29, // 28: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	9,  // 29: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
+	9,  // 30: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
+	17, // 31: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
+	19, // 32: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
+	12, // 33: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
+	16, // 34: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
+	23, // 35: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
+	30, // 36: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
+	33, // 37: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	20, // 38: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	25, // 39: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	31, // 40: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
+	15, // 41: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -2796,7 +2983,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   27,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

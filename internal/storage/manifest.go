@@ -31,6 +31,8 @@ type ManifestEntry struct {
 	Digest uint64
 	// Listed says that StageFiles staged it, and not Stage.
 	Listed bool
+	// Stays says that the output has this very file already, under this name. It is not staged, and must not be touched.
+	Stays bool
 }
 
 // PartOf returns the one file that an attempt at a job's last stage stages.

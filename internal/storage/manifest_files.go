@@ -16,6 +16,8 @@ import (
 type StagedList struct {
 	Claim *model.Claim
 	Files FileList
+	// Stays is ManifestEntry.Stays for all of them.
+	Stays bool
 }
 
 // listsAtOnce is how many lists are read at the same time.
@@ -42,7 +44,7 @@ func ReadLists(ctx context.Context, from Committer, winners []*model.Outcome) ([
 				return Permanent("the list of the files that attempt %s has staged is corrupt: %v; run the job again with --fresh",
 					winner.Claim.Attempt, err)
 			}
-			lists[i] = StagedList{winner.Claim, files}
+			lists[i] = StagedList{Claim: winner.Claim, Files: files}
 			return nil
 		})
 	}
@@ -72,7 +74,7 @@ func (m Manifest) All() iter.Seq[ManifestEntry] {
 			heads = append(heads, &mergeHead{entry: part})
 		}
 		for _, list := range m.Lists {
-			head := &mergeHead{entry: ManifestEntry{StagedFile: StagedFile{Claim: list.Claim}, Listed: true}, rest: list.Files.cursor()}
+			head := &mergeHead{entry: ManifestEntry{StagedFile: StagedFile{Claim: list.Claim}, Listed: true, Stays: list.Stays}, rest: list.Files.cursor()}
 			if head.advance() {
 				heads = append(heads, head)
 			}

@@ -60,6 +60,7 @@ type Backend struct {
 	Inputs
 	Shuffle   ShuffleStore
 	Committer Committer
+	Keeper    Keeper
 }
 
 // Inputs opens what a job was given.

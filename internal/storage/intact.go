@@ -1,0 +1,55 @@
+package storage
+
+import (
+	"context"
+	"encoding/binary"
+	"io"
+	"iter"
+
+	"github.com/zeebo/xxh3"
+)
+
+// StampOf returns one stamp for several published files. It reports false if one is missing or has another size.
+func StampOf(in Published, files iter.Seq[ListedFile]) (stamp uint64, found bool) {
+	for file := range files {
+		own, found := in.Stamp(file)
+		if !found {
+			return 0, false
+		}
+		stamp = xxh3.HashSeed(binary.LittleEndian.AppendUint64(nil, own), stamp)
+	}
+	return stamp, true
+}
+
+// Intact reports whether published files have the listed contents, and returns their present stamp. It reads them
+// only if that is not the stamp which they had when they were last known to be right.
+func Intact(ctx context.Context, in Published, files iter.Seq[ListedFile], was uint64) (stamp uint64, intact bool) {
+	stamp, found := StampOf(in, files)
+	if !found || stamp == was {
+		return stamp, found
+	}
+	for file := range files {
+		if !hasDigest(ctx, in, file) {
+			return 0, false
+		}
+	}
+	return stamp, true
+}
+
+func hasDigest(ctx context.Context, in Published, file ListedFile) bool {
+	source, err := in.Open(ctx, file.Name)
+	if err != nil {
+		return false
+	}
+	content, err := Read(source, 0, 0)
+	if err != nil {
+		return false
+	}
+	defer content.Close()
+	digest := xxh3.New()
+	for err == nil && ctx.Err() == nil {
+		_, err = io.CopyN(digest, content, 8<<20)
+		ReportProgress(ctx)
+	}
+	return err == io.EOF && digest.Sum64() == file.Digest
+}

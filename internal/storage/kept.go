@@ -1,0 +1,35 @@
+package storage
+
+import (
+	"context"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
+
+// KeptDirName holds what an incremental job leaves for the next run: its winners' shuffle files, and an index of its tasks.
+// Nothing in it is trusted unchecked, so it needs no fence: whatever a late process does to it can only cost time.
+const KeptDirName = ".sheaf-kept"
+
+// A Keeper is the side of a JobOutput that deals with the results of earlier runs.
+type Keeper interface {
+	// KeptShuffle stores shuffle files in KeptDirName, where they outlast the job. It opens those of any job.
+	KeptShuffle() ShuffleStore
+	// Published looks at the result that is in the output now.
+	Published(ctx context.Context) (Published, error)
+	// Restage stages a file of that result under another name, with no second copy of its bytes where the storage allows.
+	// The error is fs.ErrNotExist if the file is not as it is listed. With the stamp that it had then, it need not be read.
+	Restage(ctx context.Context, from ListedFile, stamp uint64, to StagedFile) error
+	// StillStaged returns nil if Publish could take what an earlier attempt of this job has staged: its part under the
+	// name that it has now, unless that is nil, and its listed files, unless those are.
+	StillStaged(ctx context.Context, maker *model.Claim, part *ListedFile, files *model.StagedFiles) error
+	// WriteIndex replaces the output's index. It follows Publish. CleanUp then deletes all in KeptDirName that this job's
+	// index does not name, which is everything if the job has written none.
+	WriteIndex(ctx context.Context, index *model.Index) error
+}
+
+// Published gives the files of the result in an output. It is safe for concurrent use.
+type Published interface {
+	// Stamp returns a number that changes whenever the file does. It reports false unless a file has this name and size.
+	Stamp(file ListedFile) (stamp uint64, found bool)
+	Open(ctx context.Context, name string) (Source, error)
+}
