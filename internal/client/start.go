@@ -31,6 +31,7 @@ func (c *Client) Start(ctx context.Context, planned *plan.Planned, options Optio
 	if err != nil {
 		return nil, err
 	}
+	options.Overwrite = options.Overwrite || planned.Spec.Incremental
 	s := starter{Client: c, planned: planned, options: options, path: planned.Spec.Output, output: output}
 	for range maxDecisions {
 		job, err := s.start(ctx)

@@ -55,7 +55,7 @@ if it is running. Only the tasks that were in flight run again.`,
 // eachFlags lists the flags of `sheaf run` that `sheaf each` takes, with their help where that differs.
 var eachFlags = map[string]string{
 	"input": "", "input-list": "", "output": "", "file": "", "env": "", "no-sign-request": "", "compress": "",
-	"max-attempts": "", "stall-timeout": "", "ok-exit": "", "overwrite": "", "fresh": "", "skip-if-done": "",
+	"max-attempts": "", "stall-timeout": "", "ok-exit": "", "overwrite": "", "incremental": "", "fresh": "", "skip-if-done": "",
 	"slots": "", "detach": "", "json": "", "quiet": "",
 	"keep-finished":   "after a fix, keep the finished tasks",
 	"raw":             "keep what is printed as it is, and not as lines",

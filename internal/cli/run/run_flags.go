@@ -32,7 +32,7 @@ type runFlags struct {
 	maxAttempts, top                                  flagtype.Positive
 	maxBadRecords                                     badRecordLimit
 	stallTimeout                                      flagtype.Duration
-	totalOrder, dryRun, noBackups                     bool
+	totalOrder, dryRun, noBackups, incremental        bool
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
@@ -73,7 +73,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.noBackups, "no-backups", false, "start no second try beside a slow one")
 	flags.StringArrayVar(&f.okExits, "ok-exit", nil, "take status `PROGRAM=N` as success; repeatable")
 	flags.BoolVar(&f.rerun.Overwrite, "overwrite", false, "replace a finished output")
-	flags.BoolVar(&f.rerun.Fresh, "fresh", false, "keep nothing of an unfinished job")
+	flags.BoolVar(&f.incremental, "incremental", false, "replace the output, and run only the tasks that\nnew input or changed code calls for")
+	flags.BoolVar(&f.rerun.Fresh, "fresh", false, "reuse nothing of an earlier run")
 	flags.BoolVar(&f.rerun.SkipIfDone, "skip-if-done", false, "do nothing if the same job, on the same input,\nhas finished the output")
 	flags.BoolVar(&f.rerun.Keep.Finished, "keep-finished", false, "after a fix, keep the changed stage's\nfinished tasks")
 	flags.Var((*flagtype.NonEmpty)(&f.rerun.Keep.Through), "keep-through", "after a fix, keep the stages up to `STAGE`")
@@ -114,6 +115,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		SplitSize: int64(f.splitSize), Memory: int64(f.memory), MaxRecord: int64(f.maxRecord), SharedShuffle: f.shuffle == "shared",
 		Policy: &model.Policy{MaxAttempts: int32(f.maxAttempts), Backups: !f.noBackups, StallTimeout: int64(f.stallTimeout)},
 	}
+	r.Incremental = f.incremental && f.sample == 0
 	f.table.addTo(r.Reading)
 	f.maxBadRecords.addTo(r.Policy)
 	if f.pipeline != nil {
@@ -151,6 +153,10 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		return r, errors.New("--json needs -o, since without it the result goes to stdout")
 	case toStdout && f.rerun.SkipIfDone:
 		return r, errors.New("--skip-if-done needs -o, since without it no result is kept")
+	case toStdout && f.incremental:
+		return r, errors.New("--incremental needs -o, since what it reuses is kept with the output")
+	case f.incremental && f.shuffle == "workers":
+		return r, errors.New("--incremental keeps map output with the result, so it cannot go with --shuffle workers")
 	case f.rerun.Fresh && (f.rerun.SkipIfDone || f.rerun.Keep != plan.Keep{}):
 		return r, errors.New("--fresh keeps nothing, so it cannot go with --skip-if-done, --keep-finished or --keep-through")
 	case toStdout && f.Detach:

@@ -83,6 +83,11 @@ func Make(ctx context.Context, r Request, target Target) (*Planned, error) {
 		Reading:   proto.CloneOf(cmp.Or(r.Reading, &model.Reading{})),
 		Policy:    proto.CloneOf(cmp.Or(r.Policy, &model.Policy{})),
 	})
+	if r.Incremental {
+		p.Spec.Incremental, p.Spec.CompressShuffle = true, true
+		// Map output is kept with the result, and so cannot be left on the workers.
+		r.SharedShuffle, r.Rerun.Overwrite = true, true
+	}
 	p.Spec.Policy.MaxAttempts = cmp.Or(p.Spec.Policy.MaxAttempts, defaultMaxAttempts)
 	if err := p.fill(ctx, r, target); err != nil {
 		p.Close()

@@ -45,6 +45,8 @@ type Request struct {
 	// ToStdout says that the result will be printed, even if Output is set.
 	ToStdout bool
 	Rerun    Rerun
+	// Incremental replaces the output's result, reuses what is still right of it, and leaves what the next run can reuse.
+	Incremental bool
 	// DryRun says that nothing will be written to Output, so what is there now does not matter.
 	DryRun bool
 
