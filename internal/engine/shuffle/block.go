@@ -1,6 +1,10 @@
 package shuffle
 
-import "github.com/zeebo/xxh3"
+import (
+	"errors"
+
+	"github.com/zeebo/xxh3"
+)
 
 // A segment is a series of blocks, each a header and whole records of one partition, and ends with an empty block.
 // A run in scratch is a segment that goes through the partitions in order.
@@ -19,8 +23,19 @@ type header struct {
 	largestRecord uint32
 }
 
-// digested is the part of an encoded header that depends on the records alone.
-const digested = 16
+var (
+	errHeader = errors.New("a block's header fails its checksum")
+	errBlock  = errors.New("a block fails its checksum")
+)
+
+// addTo extends a file's digest by the part of the header that depends on the records alone.
+func (h header) addTo(digest uint64) uint64 {
+	var p [16]byte
+	le.PutUint64(p[:], h.sum)
+	le.PutUint32(p[8:], h.size)
+	le.PutUint32(p[12:], h.partition)
+	return xxh3.HashSeed(p[:], digest)
+}
 
 // put ends the header with a checksum of its own, so that a damaged size is never believed. That covers the block's
 // offset in its segment too, which exposes blocks that were dropped, repeated or swapped.

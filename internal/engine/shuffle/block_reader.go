@@ -73,7 +73,7 @@ func (r *blockReader) nextBlock() bool {
 		return false
 	}
 	if xxh3.Hash(p[:head.size]) != head.sum {
-		r.fail(errors.New("a block fails its checksum"))
+		r.fail(errBlock)
 		return false
 	}
 	r.records = p[:head.size]
@@ -94,7 +94,7 @@ func (r *blockReader) readHeader(p []byte) {
 	r.head, ok = parseHeader(p, r.offset-headerSize)
 	switch {
 	case !ok:
-		r.fail(errors.New("a block's header fails its checksum"))
+		r.fail(errHeader)
 	case r.head.size > max(r.head.largestRecord, blockSize):
 		r.fail(fmt.Errorf("a block claims %d bytes, more than its writer's largest", r.head.size))
 	case r.head.size > 0:

@@ -97,7 +97,7 @@ func (w *blockWriter) putHeader(at int, sum uint64, size int) {
 	h := header{sum, uint32(size), uint32(w.partition), uint32(w.largestRecord)}
 	h.put(w.buf[at:], w.written+int64(at)-w.segment)
 	if size > 0 {
-		w.digest = xxh3.HashSeed(w.buf[at:at+digested], w.digest)
+		w.digest = h.addTo(w.digest)
 	}
 }
 

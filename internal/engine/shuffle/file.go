@@ -87,10 +87,15 @@ func readPair(file io.ReaderAt, offset int64) (a, b uint64, err error) {
 	if n, err := file.ReadAt(pair, offset); n < pairSize {
 		return 0, 0, noEOF(err)
 	}
-	if le.Uint64(pair[16:]) != xxh3.HashSeed(pair[:16], uint64(offset)) {
+	a, b, ok := parsePair(pair, offset)
+	if !ok {
 		return 0, 0, errors.New("it fails its checksum")
 	}
-	return le.Uint64(pair), le.Uint64(pair[8:]), nil
+	return a, b, nil
+}
+
+func parsePair(pair []byte, offset int64) (a, b uint64, ok bool) {
+	return le.Uint64(pair), le.Uint64(pair[8:]), le.Uint64(pair[16:]) == xxh3.HashSeed(pair[:16], uint64(offset))
 }
 
 // noEOF is for a read of bytes that must be there.

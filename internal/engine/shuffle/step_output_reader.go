@@ -56,7 +56,7 @@ func (r *StepOutputReader) nextBlock() error {
 	head, ok := parseHeader(r.buf, 0)
 	switch {
 	case !ok:
-		return errors.New("a block's header fails its checksum")
+		return errHeader
 	case r.offset > headerSize && head.partition != r.last.partition+1:
 		return errors.New("a block is out of place")
 	}
@@ -64,7 +64,7 @@ func (r *StepOutputReader) nextBlock() error {
 		return err
 	}
 	if xxh3.Hash(r.buf) != head.sum {
-		return errors.New("a block fails its checksum")
+		return errBlock
 	}
 	r.last = head
 	r.unread = r.buf

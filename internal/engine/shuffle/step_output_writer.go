@@ -64,8 +64,9 @@ func (w *StepOutputWriter) addLines(lines []byte) {
 
 func (w *StepOutputWriter) putBlock(lines []byte, halvings int) {
 	var head [headerSize]byte
-	header{xxh3.Hash(lines), uint32(len(lines)), uint32(len(w.ends)), uint32(halvings)}.put(head[:], 0)
-	w.out.digest = xxh3.HashSeed(head[:digested], w.out.digest)
+	h := header{xxh3.Hash(lines), uint32(len(lines)), uint32(len(w.ends)), uint32(halvings)}
+	h.put(head[:], 0)
+	w.out.digest = h.addTo(w.out.digest)
 	w.out.write(head[:])
 	w.out.write(lines)
 }
