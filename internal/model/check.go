@@ -49,7 +49,7 @@ func CheckJob(id string, spec *Spec) error {
 	if tasks > MaxTasks {
 		return fmt.Errorf("the job has %d tasks, and the limit is %d: raise --split-size", tasks, MaxTasks)
 	}
-	return nil
+	return spec.checkPlacement()
 }
 
 // Has reports whether the job has such a task.

@@ -239,6 +239,26 @@ func (r *Resources) labelsWith(other *Resources) []string {
 	return slices.Compact(labels)
 }
 
+// NeedsOf returns what each task of a stage needs. It is nil for nothing.
+func (s *Spec) NeedsOf(stage int32) *Resources { return s.GetPolicy().GetStageNeeds()[stage] }
+
+// checkPlacement refuses needs, a priority or a limit that no flag could have given.
+func (s *Spec) checkPlacement() error {
+	policy := s.GetPolicy()
+	switch {
+	case PriorityName(policy.GetPriority()) == "":
+		return fmt.Errorf("%d is not a priority", policy.Priority)
+	case policy.GetMaxRunning() < 0:
+		return errors.New("--max-running cannot be negative")
+	}
+	for stage, needs := range policy.GetStageNeeds() {
+		if err := needs.Check(); err != nil {
+			return fmt.Errorf("the needs of stage %d: %w", stage, err)
+		}
+	}
+	return nil
+}
+
 // The values of Policy.priority.
 const (
 	PriorityLow    = -1

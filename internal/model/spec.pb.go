@@ -797,8 +797,9 @@ type Policy struct {
 	MaxBadPerBillion int64 `protobuf:"varint,5,opt,name=max_bad_per_billion,json=maxBadPerBillion" json:"max_bad_per_billion,omitempty"`
 	// The parts are printed and the output is then deleted, so a task that leaves any other file fails the job.
 	PrintsResult bool `protobuf:"varint,6,opt,name=prints_result,json=printsResult" json:"prints_result,omitempty"`
-	// By index into Spec.steps, what each task of a step needs of its worker.
-	Needs map[int32]*Resources `protobuf:"bytes,7,rep,name=needs" json:"needs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// By index into Spec.stages, what each task of a stage needs of its worker. Read it with Spec.NeedsOf. It is not by
+	// step, since a map may need a GPU and its reduce none.
+	StageNeeds map[int32]*Resources `protobuf:"bytes,7,rep,name=stage_needs,json=stageNeeds" json:"stage_needs,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// A free slot goes to a job of the highest priority that can use it: 1 is high, and -1 low.
 	Priority int32 `protobuf:"zigzag32,8,opt,name=priority" json:"priority,omitempty"`
 	// At most so many of the job's attempts run at once. 0 means any number.
@@ -879,9 +880,9 @@ func (x *Policy) GetPrintsResult() bool {
 	return false
 }
 
-func (x *Policy) GetNeeds() map[int32]*Resources {
+func (x *Policy) GetStageNeeds() map[int32]*Resources {
 	if x != nil {
-		return x.Needs
+		return x.StageNeeds
 	}
 	return nil
 }
@@ -2326,20 +2327,20 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06format\x18\x04 \x01(\tR\x06format\x12*\n" +
 	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\x12\x19\n" +
 	"\bor_lines\x18\x06 \x01(\bR\aorLines\x12!\n" +
-	"\flines_suffix\x18\a \x01(\tR\vlinesSuffix\"\xa5\x03\n" +
+	"\flines_suffix\x18\a \x01(\tR\vlinesSuffix\"\xba\x03\n" +
 	"\x06Policy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\x05R\vmaxAttempts\x12\x18\n" +
 	"\abackups\x18\x02 \x01(\bR\abackups\x12#\n" +
 	"\rstall_timeout\x18\x03 \x01(\x03R\fstallTimeout\x12&\n" +
 	"\x0fmax_bad_records\x18\x04 \x01(\x03R\rmaxBadRecords\x12-\n" +
 	"\x13max_bad_per_billion\x18\x05 \x01(\x03R\x10maxBadPerBillion\x12#\n" +
-	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\x121\n" +
-	"\x05needs\x18\a \x03(\v2\x1b.sheaf.v1.Policy.NeedsEntryR\x05needs\x12\x1a\n" +
+	"\rprints_result\x18\x06 \x01(\bR\fprintsResult\x12A\n" +
+	"\vstage_needs\x18\a \x03(\v2 .sheaf.v1.Policy.StageNeedsEntryR\n" +
+	"stageNeeds\x12\x1a\n" +
 	"\bpriority\x18\b \x01(\x11R\bpriority\x12\x1f\n" +
 	"\vmax_running\x18\t \x01(\x05R\n" +
-	"maxRunning\x1aM\n" +
-	"\n" +
-	"NeedsEntry\x12\x10\n" +
+	"maxRunning\x1aR\n" +
+	"\x0fStageNeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12)\n" +
 	"\x05value\x18\x02 \x01(\v2\x13.sheaf.v1.ResourcesR\x05value:\x028\x01\"e\n" +
 	"\tResources\x12\x16\n" +
@@ -2545,7 +2546,7 @@ var file_sheaf_v1_spec_proto_goTypes = []any{
 	(*Shipped)(nil),      // 21: sheaf.v1.Shipped
 	(*Outside)(nil),      // 22: sheaf.v1.Outside
 	(*Owner)(nil),        // 23: sheaf.v1.Owner
-	nil,                  // 24: sheaf.v1.Policy.NeedsEntry
+	nil,                  // 24: sheaf.v1.Policy.StageNeedsEntry
 	nil,                  // 25: sheaf.v1.Step.ParamsEntry
 	nil,                  // 26: sheaf.v1.Step.EnvEntry
 	nil,                  // 27: sheaf.v1.Stage.VariablesEntry
@@ -2568,7 +2569,7 @@ var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	2,  // 7: sheaf.v1.Reading.marks:type_name -> sheaf.v1.Reading.Marks
 	3,  // 8: sheaf.v1.Reading.endings:type_name -> sheaf.v1.Reading.Endings
 	30, // 9: sheaf.v1.Writing.columns:type_name -> sheaf.v1.Schema
-	24, // 10: sheaf.v1.Policy.needs:type_name -> sheaf.v1.Policy.NeedsEntry
+	24, // 10: sheaf.v1.Policy.stage_needs:type_name -> sheaf.v1.Policy.StageNeedsEntry
 	25, // 11: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
 	26, // 12: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
 	13, // 13: sheaf.v1.Step.sources:type_name -> sheaf.v1.Source
@@ -2593,7 +2594,7 @@ var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	28, // 32: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
 	29, // 33: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
 	5,  // 34: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
-	10, // 35: sheaf.v1.Policy.NeedsEntry.value:type_name -> sheaf.v1.Resources
+	10, // 35: sheaf.v1.Policy.StageNeedsEntry.value:type_name -> sheaf.v1.Resources
 	36, // [36:36] is the sub-list for method output_type
 	36, // [36:36] is the sub-list for method input_type
 	36, // [36:36] is the sub-list for extension type_name
