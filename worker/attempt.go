@@ -34,6 +34,8 @@ type attempt struct {
 	// inputs says which tasks of earlier stages the attempt reads, and sources holds the winners of those tasks.
 	inputs  []model.StageInput
 	sources []*model.Outcome
+	// winnersRead holds all the winners of those stages.
+	winnersRead map[int32][]*model.Outcome
 	// allWinners holds those of every earlier stage, if the attempt is at the commit and needs them.
 	allWinners [][]*model.Outcome
 	// staged says that the attempt has created its output file, and stagedFiles that it has begun to stage others.
@@ -132,17 +134,30 @@ func (a *attempt) execute(ctx context.Context) (*model.Result, error) {
 	case model.Stage_KIND_CLEANUP:
 		err = a.storage.Committer.CleanUp(ctx)
 	default:
-		return a.runTask(ctx)
+		return a.reuseOrRun(ctx)
 	}
 	return &model.Result{Digest: digest, Stats: &model.Stats{StorageTime: int64(time.Since(began))}}, err
 }
 
-// runTask fetches the input that other workers hold, runs the user's code, and stores what that wrote.
-func (a *attempt) runTask(ctx context.Context) (*model.Result, error) {
-	task, err := a.task(ctx)
+// reuseOrRun returns the task's result, marked with the fingerprint by which a later run can find it.
+func (a *attempt) reuseOrRun(ctx context.Context) (*model.Result, error) {
+	identity, plan, err := a.identify(ctx)
 	if err != nil {
 		return nil, err
 	}
+	result, err := a.reuse(ctx, identity)
+	if result != nil || err != nil {
+		return result, err
+	}
+	if result, err = a.runTask(ctx, a.task(identity.ID, plan)); err != nil {
+		return nil, err
+	}
+	identity.Mark(result)
+	return result, nil
+}
+
+// runTask fetches the input that other workers hold, runs the user's code, and stores what that wrote.
+func (a *attempt) runTask(ctx context.Context, task *model.Task) (*model.Result, error) {
 	fetchBegan := time.Now()
 	fetched, err := a.fetch(ctx)
 	if err != nil {
@@ -275,7 +290,7 @@ func (a *attempt) addMissing(ctx context.Context, problem *model.Problem) {
 		if c.TaskID() == problem.LostSource.TaskID() || a.isRemote(winner) {
 			continue
 		}
-		source, err := a.storage.Shuffle.Open(ctx, c)
+		source, err := a.storage.Shuffle.Open(ctx, winner.Maker())
 		a.stall.noteProgress()
 		switch {
 		case err == nil:

@@ -149,7 +149,7 @@ func TestClaimsThatMakeNoSense(t *testing.T) {
 	j, newer := l.accept(newJob(t, "", "a")), newJob(t, "", "a")
 	newer.spec.Format++
 	l.ends(l.assign(j, 9, 0), model.Problem_CLASS_PERMANENT, "no stage 9")
-	l.ends(l.assign(j, mapStage, 9), model.Problem_CLASS_PERMANENT, "no split 9")
+	l.ends(l.assign(j, mapStage, 9), model.Problem_CLASS_PERMANENT, "no split for task 9")
 	l.ends(l.assign(j, reduceStage, 0), model.Problem_CLASS_ABANDONED, "no winner")
 	l.ends(l.assign(newer, mapStage, 0), model.Problem_CLASS_ABANDONED, "no such job")
 	l.ends(l.assign(l.accept(newer), mapStage, 0), model.Problem_CLASS_UNFIT, "format 2")

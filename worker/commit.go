@@ -11,34 +11,45 @@ import (
 // commit runs an attempt at the commit task. That publishes the winners' files or, before the seal, only checks them.
 // It returns the digest of a result that has a _manifest.json, by which a later run can tell that it is still there.
 func (a *attempt) commit(ctx context.Context) (digest uint64, err error) {
+	known, err := a.knownResults(ctx)
+	if err != nil {
+		return 0, err
+	}
 	manifest := storage.JobManifest(a.spec, a.sources)
-	if manifest.Lists, err = storage.ReadLists(ctx, a.storage.Committer, slices.Concat(a.allWinners...)); err != nil {
+	if manifest.Lists, err = storage.ReadLists(ctx, a.storage.Committer, slices.Concat(a.allWinners...), known.tasks); err != nil {
 		return 0, err
 	}
 	if a.claim.Check {
-		return 0, a.check(manifest)
+		if err := a.check(manifest); err != nil {
+			return 0, err
+		}
+		return 0, a.checkStayingFiles(ctx, known.tasks)
 	}
 	if !manifest.Plain() {
 		digest = storage.DigestOf(manifest.Files())
 	}
-	return digest, a.storage.Committer.Publish(ctx, a.claim.Attempt, manifest)
+	err = a.storage.Committer.Publish(ctx, a.claim.Attempt, manifest)
+	if err == nil && a.spec.Incremental {
+		err = a.writeIndex(ctx, manifest, known)
+	}
+	return digest, err
 }
 
 func (a *attempt) check(manifest storage.Manifest) error {
 	return a.spec.CheckWinners(a.allWinners, func(yield func(string, model.TaskID) bool) {
 		for file := range manifest.All() {
 			a.stall.noteProgress()
-			if !yield(file.Name, file.Claim.TaskID()) {
+			if !yield(file.Name, file.Task) {
 				return
 			}
 		}
 	})
 }
 
-// findAllWinners gives a check, or the commit of a job that has files besides its parts, the winners of every stage.
-// A plain job's commit is spared those of its maps.
+// findAllWinners gives a check, or the commit of a job that is incremental or has files besides its parts, the winners
+// of every stage. A plain job's commit is spared those of its maps.
 func (a *attempt) findAllWinners(ctx context.Context) (err error) {
-	if !a.claim.Check && !a.claim.WithFiles {
+	if a.stage.Kind != model.Stage_KIND_COMMIT || !a.claim.Check && !a.claim.WithFiles && !a.spec.Incremental {
 		return nil
 	}
 	a.allWinners = make([][]*model.Outcome, a.claim.Stage)

@@ -78,7 +78,7 @@ func (f *attemptFiles) openSegment(winner *model.Outcome, give func(*os.File, in
 		}
 		return f.read(source, extent.Offset, extent.Length, give)
 	}
-	source, err := f.storage.Shuffle.Open(f.readCtx, winner.Claim)
+	source, err := f.storage.Shuffle.Open(f.readCtx, winner.Maker())
 	if errors.Is(err, fs.ErrNotExist) {
 		return f.lost(winner, err)
 	}

@@ -34,6 +34,7 @@ type jobCache struct {
 	plans   cache[string, model.Plan]
 	bundles cache[string, model.Bundle]
 	blobs   cache[blobKey, blob]
+	known   cache[string, knownResults]
 }
 
 type revisedSpec struct {
@@ -148,19 +149,23 @@ func loadMessage[V any, M interface {
 	proto.Message
 }](ctx context.Context, c *cache[string, V], from storage.Backend, digest string) (*V, error) {
 	return c.get(ctx, digest, immutable, func() (*V, error) {
-		r, err := from.OpenBlob(ctx, digest)
-		if err != nil {
-			return nil, err
-		}
-		defer r.Close()
-		data, err := io.ReadAll(r)
-		if err != nil {
-			return nil, err
-		}
 		message := M(new(V))
-		if err := proto.Unmarshal(data, message); err != nil {
-			return nil, model.Problemf(model.Problem_CLASS_PERMANENT, "the staged file %s is malformed: %v", digest, err)
-		}
-		return message, nil
+		return message, readMessage(ctx, from, digest, message)
 	})
+}
+
+func readMessage(ctx context.Context, from storage.Backend, digest string, message proto.Message) error {
+	r, err := from.OpenBlob(ctx, digest)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return err
+	}
+	if err := proto.Unmarshal(data, message); err != nil {
+		return model.Problemf(model.Problem_CLASS_PERMANENT, "the staged file %s is malformed: %v", digest, err)
+	}
+	return nil
 }

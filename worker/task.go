@@ -44,6 +44,7 @@ func (a *attempt) findSources(ctx context.Context) error {
 		return malformed("step", a.stage.Step)
 	}
 	a.inputs = a.spec.InputsOf(a.claim.Stage, a.claim.Task)
+	a.winnersRead = map[int32][]*model.Outcome{}
 	for _, input := range a.inputs {
 		winners, err := a.job.winnersOf(ctx, a.spec, a.claim, input.Stage)
 		if err != nil {
@@ -52,47 +53,54 @@ func (a *attempt) findSources(ctx context.Context) error {
 		if !within(input.To-1, winners) {
 			return malformed("task", input.To-1)
 		}
+		a.winnersRead[input.Stage] = winners
 		a.sources = append(a.sources, winners[input.From:input.To]...)
 	}
 	return a.findAllWinners(ctx)
 }
 
+// identify returns the task's identity, and the plan if the task reads a split of it.
+func (a *attempt) identify(ctx context.Context) (identity *model.TaskIdentity, plan *model.Plan, err error) {
+	at := a.claim.TaskID()
+	if a.spec.TaskReadsInput(at.Stage, at.Task) {
+		if plan, err = loadMessage(ctx, &a.job.plans, a.storage, a.spec.Plan); err != nil {
+			return nil, nil, err
+		}
+		split := a.spec.SplitOf(at, plan)
+		if split == nil {
+			return nil, nil, malformed("split for task", at.Task)
+		}
+		for _, piece := range split.Pieces {
+			if !within(piece.File, plan.Files) {
+				return nil, nil, malformed("file", piece.File)
+			}
+		}
+	}
+	return a.spec.Identify(at, plan, func(read model.TaskID) *model.Result {
+		return a.winnersRead[read.Stage][read.Task].Result
+	}), plan, nil
+}
+
 // task returns what a child must know about the attempt. It lists only the files that the attempt reads.
-func (a *attempt) task(ctx context.Context) (*model.Task, error) {
-	task := &model.Task{Claim: a.claim, Spec: a.spec, MemoryLimit: machine.BufferLimit(a.config.Slots)}
+func (a *attempt) task(id int64, plan *model.Plan) *model.Task {
+	task := &model.Task{Claim: a.claim, Id: id, Spec: a.spec, MemoryLimit: machine.BufferLimit(a.config.Slots)}
 	if a.stage.Kind == model.Stage_KIND_REDUCE {
 		a.sources = slices.DeleteFunc(a.sources, func(w *model.Outcome) bool { return w.Result.GetSize() == 0 })
 		task.Segments = int32(len(a.sources))
-		return task, nil
 	}
-	if !a.spec.TaskReadsInput(a.claim.Stage, a.claim.Task) {
-		return task, nil
-	}
-	plan, err := loadMessage(ctx, &a.job.plans, a.storage, a.spec.Plan)
-	if err != nil {
-		return nil, err
-	}
-	split := plan.Sample
-	if a.stage.Kind != model.Stage_KIND_SAMPLE {
-		index := a.spec.SourceOf(a.claim.Stage, a.claim.Task).Split()
-		if !within(index, plan.Splits) {
-			return nil, malformed("split", index)
-		}
-		split = plan.Splits[index]
+	if plan == nil {
+		return task
 	}
 	// fileIndex maps an index of plan.Files to one of task.Files.
 	fileIndex := map[int32]int32{}
-	for _, piece := range split.GetPieces() {
-		if !within(piece.File, plan.Files) {
-			return nil, malformed("file", piece.File)
-		}
+	for _, piece := range a.spec.SplitOf(a.claim.TaskID(), plan).Pieces {
 		if _, listed := fileIndex[piece.File]; !listed {
 			fileIndex[piece.File] = int32(len(task.Files))
 			task.Files = append(task.Files, plan.Files[piece.File])
 		}
 		task.Pieces = append(task.Pieces, &model.Piece{File: fileIndex[piece.File], Offset: piece.Offset, Length: piece.Length, Sampled: piece.Sampled})
 	}
-	return task, nil
+	return task
 }
 
 func within[T any](index int32, list []T) bool { return index >= 0 && int(index) < len(list) }

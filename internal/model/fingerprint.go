@@ -89,9 +89,10 @@ func (s *Spec) SplitOf(at TaskID, plan *Plan) *Split {
 	return nil
 }
 
-// Mark records whose result this is.
+// Mark records that a run of the task has given this result.
 func (id *TaskIdentity) Mark(result *Result) {
 	result.TaskId, result.Fingerprint, result.InputStamp = id.ID, slices.Clone(id.Fingerprint[:]), id.Stamp
+	result.Origin = nil
 }
 
 // words is the text of a hash, in which no two sequences of values look alike.

@@ -17,6 +17,14 @@ func (k Known) Add(tasks ...*KnownTask) {
 	}
 }
 
+// Of returns the task that has a result's fingerprint, or nil.
+func (k Known) Of(result *Result) *KnownTask {
+	if fingerprint := result.GetFingerprint(); len(fingerprint) == len(Fingerprint{}) {
+		return k[Fingerprint(fingerprint)]
+	}
+	return nil
+}
+
 // Maker returns the attempt under whose name a winner's shuffle file and listed files are stored.
 func (o *Outcome) Maker() *Claim {
 	if origin := o.Result.GetOrigin(); origin != nil {

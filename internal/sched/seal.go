@@ -17,9 +17,15 @@ func (j *jobState) withFiles() bool {
 	return slices.ContainsFunc(j.stages, func(st *stage) bool { return st.totals.files.Count > 0 })
 }
 
+// leavesParts reports whether some winner's part is one that an earlier job has published, and that anyone may have changed.
+func (j *jobState) leavesParts() bool {
+	return slices.ContainsFunc(j.stages, func(st *stage) bool { return st.WritesParts && st.totals.published > 0 })
+}
+
 // checksFirst reports whether a claim of the stage would only check the winners.
 func (j *jobState) checksFirst(st *stage) bool {
-	return st.Kind == model.Stage_KIND_COMMIT && !j.Sealed && (j.Spec.NeedsCheck(j.withFiles()) || j.badRecords().GetCount() > 0)
+	return st.Kind == model.Stage_KIND_COMMIT && !j.Sealed &&
+		(j.Spec.NeedsCheck(j.withFiles()) || j.badRecords().GetCount() > 0 || j.leavesParts())
 }
 
 // seal extends a change so that it also ends all stages before the commit for good.

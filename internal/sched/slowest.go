@@ -63,9 +63,12 @@ func (st *stage) slowestTask(jobTime int64) *model.SlowestTask {
 	slow := &model.SlowestTask{
 		Task: slowest.Claim.Task, Took: duration(slowest), WorkerName: slowest.WorkerName, Skew: slowest.Result.GetSkew(),
 	}
-	if st.Tasks > 1 {
-		slow.Usual = (st.totals.busy - slow.Took) / int64(st.Tasks-1)
-	} else if slow.Skew.GetFile() == "" {
+	switch {
+	case slowest.Result.GetOrigin() != nil:
+		return nil
+	case st.ran() > 1:
+		slow.Usual = (st.totals.busy - slow.Took) / (st.ran() - 1)
+	case slow.Skew.GetFile() == "":
 		return nil // A stage of one task is the user's choice, unless its input is a file that cannot be split.
 	}
 	excess := slow.Took - slow.Usual

@@ -13,6 +13,8 @@ import (
 const (
 	jobsPerPage    = 100
 	winnersPerPage = 5000
+	// pageBytes ends a page of winners early, since whole results may have many counters.
+	pageBytes = 4 << 20
 )
 
 // Status describes a job, at a cost that grows with its stages and running attempts alone.
@@ -78,22 +80,28 @@ func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome
 		return nil, nil
 	}
 	st := j.stages[from.Stage]
-	for n := from.Task; n < min(from.Task+winnersPerPage, st.Tasks); n++ {
+	size := 0
+	for n := from.Task; n < min(from.Task+winnersPerPage, st.Tasks) && size < pageBytes; n++ {
 		winner := st.tasks[n].winner
 		if winner == nil {
 			return nil, fmt.Errorf("%s of job %s has no winner", j.Spec.TaskName(st.index, n), id)
 		}
-		page = append(page, &model.Outcome{
-			Claim: winner.Claim,
-			Result: &model.Result{
-				Size: winner.Result.Size, Digest: winner.Result.Digest,
-				FieldCheck: winner.Result.FieldCheck, ColumnCheck: winner.Result.ColumnCheck, Files: winner.Result.Files,
-				BadRecords: winner.Result.BadRecords, Content: winner.Result.Content,
-			},
-			Location: s.currentLocation(winner.Location),
-		})
+		result := winner.Result
+		if j.Spec.Incremental { // Its commit keeps all of each result.
+			size += proto.Size(result)
+		} else {
+			result = forReaders(result)
+		}
+		page = append(page, &model.Outcome{Claim: winner.Claim, Result: result, Location: s.currentLocation(winner.Location)})
 	}
 	return page, nil
+}
+
+func forReaders(r *model.Result) *model.Result {
+	return &model.Result{
+		Size: r.Size, Digest: r.Digest, FieldCheck: r.FieldCheck, ColumnCheck: r.ColumnCheck, Files: r.Files,
+		BadRecords: r.BadRecords, Content: r.Content, TaskId: r.TaskId, Origin: r.Origin,
+	}
 }
 
 // status describes a running job. Unless live is set, it leaves out the running attempts, as for a job that is ending.
@@ -102,6 +110,7 @@ func (j *jobState) status(live bool) *model.Status {
 		Id: j.Id, Name: j.Spec.Name, Output: j.Spec.Output, State: j.State, Revision: j.Revision,
 		SubmittedAt: j.SubmittedAt, InputFiles: j.Spec.InputFiles, InputBytes: j.Spec.InputBytes,
 		MixedStages: j.MixedStages, Migrated: j.Migrated, Format: j.Spec.Writing.GetFormat(), Unsealed: !j.Sealed,
+		Incremental: j.Spec.Incremental,
 	}
 	var sums model.Counters
 	for _, st := range j.stages {
@@ -110,6 +119,9 @@ func (j *jobState) status(live bool) *model.Status {
 		status.Stages[st.index].OmittedParts = j.omittedParts(st)
 		if st.WritesParts && st.totals.withLines > 0 && j.Spec.OutputOf(st.index).Name == "" {
 			status.Format = ""
+		}
+		if j.Spec.Incremental && !st.WritesParts {
+			status.KeptBytes += st.totals.stats.BytesOut
 		}
 		status.Skipped = status.Skipped.With(st.totals.skipped)
 		if st.Kind != model.Stage_KIND_SAMPLE { // The maps will write the same files.
@@ -131,7 +143,7 @@ func (st *stage) status(deletedAttempts int64, live, sealed bool) *model.StageSt
 	status := &model.StageStatus{
 		Name: st.Name, Kind: st.Kind, Tasks: int64(st.Tasks), Done: int64(st.winners),
 		Attempts: int64(st.claims.Len()) + int64(st.winners) + st.failureRecords + deletedAttempts, Failed: st.codeFailures,
-		Stats: proto.CloneOf(&st.totals.stats), StartedAt: st.startedAt,
+		Stats: proto.CloneOf(&st.totals.stats), StartedAt: st.startedAt, Reused: st.totals.reused,
 	}
 	if !sealed { // A sealed job reruns nothing, so its lost winners count as done.
 		status.Done -= int64(st.lost)

@@ -36,10 +36,13 @@ func (limit threshold) exceeded(st *stage, age, bytesIn int64) bool {
 	return age >= int64(limit.minAge) && float64(age) >= limit.factor*st.expectedTime(bytesIn)
 }
 
+// ran counts the winners that have run their tasks. The time of one that has reused a result says nothing of the others.
+func (st *stage) ran() int64 { return int64(st.winners) - st.totals.reused }
+
 // expectedTime is how long the winners took on average, or would have taken over so many bytes if that is longer.
 func (st *stage) expectedTime(bytesIn int64) float64 {
 	busy := float64(st.totals.busy)
-	return max(busy/float64(max(st.winners, 1)), busy*float64(bytesIn)/float64(max(st.totals.stats.BytesIn, 1)))
+	return max(busy/float64(max(st.ran(), 1)), busy*float64(bytesIn)/float64(max(st.totals.busyBytes, 1)))
 }
 
 // noteWorkerSpeed notes what an attempt that wins says about its worker, and if it is a backup, about that of the first attempt.
@@ -52,7 +55,7 @@ func (j *jobState) noteWorkerSpeed(c *claim) {
 		j.slow[first.Worker] = true
 	}
 	switch {
-	case st.winners == 0:
+	case st.ran() == 0 || c.report.Result.Origin != nil:
 	case straggling.exceeded(st, duration(c.report), c.report.Result.GetStats().GetBytesIn()):
 		j.slow[c.Worker] = true
 	default:
@@ -130,13 +133,13 @@ func needsBackup(c *claim, candidate *worker, now int64) bool {
 	case st.wouldFinishLate(c.progress, now-c.ClaimedAt):
 		return true
 	}
-	return (st.winners > 0 || limit == provenSlow) && limit.exceeded(st, now-c.ClaimedAt, c.progress.GetBytesIn())
+	return (st.ran() > 0 || limit == provenSlow) && limit.exceeded(st, now-c.ClaimedAt, c.progress.GetBytesIn())
 }
 
 // wouldFinishLate reports whether, at its own pace, the rest of an attempt would take far longer than a fresh one. It waits
 // until a winner would have ended, since before that a slow start, such as loading a model, looks the same.
 func (st *stage) wouldFinishLate(p *model.Progress, age int64) bool {
 	in, total := p.GetBytesIn(), p.GetBytesTotal()
-	return st.winners > 0 && in < total && provenSlow.exceeded(st, age, total) &&
+	return st.ran() > 0 && in < total && provenSlow.exceeded(st, age, total) &&
 		float64(age)*float64(total-in) > remainingFactor*st.expectedTime(total)*float64(in)
 }

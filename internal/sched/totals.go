@@ -15,8 +15,11 @@ type totals struct {
 	skipped    *model.Skipped
 	leftFiles  *model.LeftFiles
 	badRecords *model.BadRecords
-	// busy is the sum of the winners' running times.
-	busy, endedAt int64
+	// reused counts the winners that ran nothing, and published those of them whose files are in the output already.
+	reused, published int64
+	// busy is the sum of the other winners' running times, and busyBytes of what they read.
+	busy, busyBytes int64
+	endedAt         int64
 	// extremes is nil until it is asked for.
 	extremes *extremes
 	// withStderr counts the winners that wrote to stderr, and stderrSample is the one with the lowest task number.
@@ -55,7 +58,15 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	}
 	t.badRecords = t.badRecords.Plus(winner.Result.GetBadRecords(), sign)
 	t.extremes = nil
-	t.busy += sign * duration(winner)
+	if origin := winner.Result.GetOrigin(); origin == nil {
+		t.busy += sign * duration(winner)
+		t.busyBytes += sign * stats.GetBytesIn()
+	} else {
+		t.reused += sign
+		if origin.Published {
+			t.published += sign
+		}
+	}
 	t.endedAt = max(t.endedAt, winner.EndedAt)
 	if sign > 0 {
 		t.counters.Merge(winner.Result.GetCounters(), winner.Result.GetCountersDropped())

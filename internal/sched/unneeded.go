@@ -48,8 +48,8 @@ func (st *stage) isUnneeded(current *stage) bool {
 // that it has, so a lost reply leaves no file behind. They are named by attempt, so a late reply deletes no newer file.
 func (j *jobState) unneededFiles(w *worker) (claims []*model.Claim) {
 	current := j.currentStage()
-	// Once only the commit is left, the clean-up will delete everything.
-	if current == nil || !current.Kind.RunsCode() {
+	// Once only the commit is left, the clean-up will delete everything. An incremental job keeps all for its next run.
+	if current == nil || !current.Kind.RunsCode() || j.Spec.Incremental {
 		return nil
 	}
 	if d := j.deletions[w.Id]; d != nil {
@@ -115,7 +115,7 @@ func (st *stage) filesByShuffleDir() map[string][]*model.Claim {
 	for i := range st.tasks {
 		if winner := st.tasks[i].winner; winner != nil && winner.Result.GetSize() > 0 {
 			dir := winner.Location.GetShuffleDir()
-			files[dir] = append(files[dir], winner.Claim)
+			files[dir] = append(files[dir], winner.Maker())
 		}
 	}
 	return files

@@ -5,9 +5,38 @@ import (
 	"encoding/binary"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
 )
+
+// PartIn returns a known task's part as it was published.
+func PartIn(task *model.KnownTask) ListedFile {
+	return ListedFile{Name: task.Part, Size: task.Result.GetSize(), Digest: task.Result.GetDigest()}
+}
+
+// FilesIn returns a known task's other published files.
+func FilesIn(task *model.KnownTask) (FileList, error) {
+	if task.GetResult().GetFiles() == nil {
+		return FileList{}, nil
+	}
+	return DecodeFileList(task.Files, task.Result.Files)
+}
+
+// Restamp reports whether the output still has all that a task published, and gives the task their present stamps.
+func Restamp(ctx context.Context, in Published, task *model.KnownTask) (intact bool) {
+	files, err := FilesIn(task)
+	if err != nil {
+		return false
+	}
+	task.FilesStamp, intact = Intact(ctx, in, files.All(), task.FilesStamp)
+	if intact && task.Part != "" {
+		task.PartStamp, intact = Intact(ctx, in, slices.Values([]ListedFile{PartIn(task)}), task.PartStamp)
+	}
+	return intact
+}
 
 // StampOf returns one stamp for several published files. It reports false if one is missing or has another size.
 func StampOf(in Published, files iter.Seq[ListedFile]) (stamp uint64, found bool) {

@@ -27,6 +27,8 @@ type Manifest struct {
 // A ManifestEntry is a winner's staged file, with the size and the XXH3 digest that the winner reported.
 type ManifestEntry struct {
 	StagedFile
+	// Task is the winner's. If it has reused a result, the Claim is of an earlier attempt, perhaps at a task of another number.
+	Task   model.TaskID
 	Size   int64
 	Digest uint64
 	// Listed says that StageFiles staged it, and not Stage.
@@ -49,7 +51,15 @@ func ManifestOf(winners []*model.Outcome, writing *model.Writing) Manifest {
 		if lines && winner.Result.GetContent() != model.Result_CONTENT_LINES {
 			continue // It had no row to tell it, and has staged an empty table.
 		}
-		entry := ManifestEntry{StagedFile: PartOf(winner.Claim, writing), Size: winner.Result.GetSize(), Digest: winner.Result.GetDigest()}
+		entry := ManifestEntry{
+			StagedFile: PartOf(winner.Claim, writing), Task: winner.Claim.TaskID(),
+			Size: winner.Result.GetSize(), Digest: winner.Result.GetDigest(),
+		}
+		if maker := winner.PartMaker(); maker != nil {
+			entry.Claim = maker
+		} else {
+			entry.Stays = true
+		}
 		if entry.Size > 0 || !writing.GetOmitEmpty() {
 			manifest.Parts = append(manifest.Parts, entry)
 		}

@@ -14,7 +14,9 @@ import (
 
 // A StagedList is the files that one winner has staged with StageFiles.
 type StagedList struct {
+	// Claim and Task are as in a ManifestEntry.
 	Claim *model.Claim
+	Task  model.TaskID
 	Files FileList
 	// Stays is ManifestEntry.Stays for all of them.
 	Stays bool
@@ -23,32 +25,39 @@ type StagedList struct {
 // listsAtOnce is how many lists are read at the same time.
 const listsAtOnce = 16
 
-// ReadLists returns the lists of those winners that have staged files, for Manifest.Lists.
-func ReadLists(ctx context.Context, from Committer, winners []*model.Outcome) ([]StagedList, error) {
+// ReadLists returns the lists of those winners that have files, for Manifest.Lists. known has the lists of published results.
+func ReadLists(ctx context.Context, from Committer, winners []*model.Outcome, known model.Known) ([]StagedList, error) {
 	winners = slices.DeleteFunc(slices.Clone(winners), func(w *model.Outcome) bool { return w.Result.GetFiles() == nil })
 	lists := make([]StagedList, len(winners))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(listsAtOnce)
 	for i, winner := range winners {
-		group.Go(func() error {
+		group.Go(func() (err error) {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 			defer ReportProgress(ctx)
-			data, err := from.ReadList(ctx, winner.Claim)
-			if err != nil {
-				return err
-			}
-			files, err := DecodeFileList(data, winner.Result.Files)
-			if err != nil {
-				return Permanent("the list of the files that attempt %s has staged is corrupt: %v; run the job again with --fresh",
-					winner.Claim.Attempt, err)
-			}
-			lists[i] = StagedList{Claim: winner.Claim, Files: files}
-			return nil
+			lists[i], err = readList(ctx, from, winner, known)
+			return err
 		})
 	}
 	return lists, group.Wait()
+}
+
+func readList(ctx context.Context, from Committer, winner *model.Outcome, known model.Known) (list StagedList, err error) {
+	list = StagedList{Claim: winner.Claim, Task: winner.Claim.TaskID(), Stays: winner.Result.Origin.GetPublished()}
+	data := known.Of(winner.Result).GetFiles()
+	if !list.Stays {
+		list.Claim = winner.Maker()
+		if data, err = from.ReadList(ctx, list.Claim); err != nil {
+			return list, err
+		}
+	}
+	if list.Files, err = DecodeFileList(data, winner.Result.Files); err != nil {
+		return list, Permanent("the list of the files that attempt %s has staged is corrupt: %v; run the job again with --fresh",
+			list.Claim.Attempt, err)
+	}
+	return list, nil
 }
 
 // Plain reports whether the result is only parts that lie directly in the output. Any other has a _manifest.json.
@@ -74,7 +83,8 @@ func (m Manifest) All() iter.Seq[ManifestEntry] {
 			heads = append(heads, &mergeHead{entry: part})
 		}
 		for _, list := range m.Lists {
-			head := &mergeHead{entry: ManifestEntry{StagedFile: StagedFile{Claim: list.Claim}, Listed: true, Stays: list.Stays}, rest: list.Files.cursor()}
+			entry := ManifestEntry{StagedFile: StagedFile{Claim: list.Claim}, Task: list.Task, Listed: true, Stays: list.Stays}
+			head := &mergeHead{entry: entry, rest: list.Files.cursor()}
 			if head.advance() {
 				heads = append(heads, head)
 			}
@@ -124,7 +134,7 @@ func (h mergeHeap) Less(i, j int) bool {
 	if order := CompareNames(a.Name, b.Name); order != 0 {
 		return order < 0
 	}
-	return a.Claim.TaskID().Compare(b.Claim.TaskID()) < 0
+	return a.Task.Compare(b.Task) < 0
 }
 
 func (h *mergeHeap) Pop() any {

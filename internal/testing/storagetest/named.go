@@ -70,7 +70,7 @@ func (s Site) StageNamed(to storage.Committer, job string, names ...string) stor
 	}
 	winner, err := StageFiles(s.T, to, &model.Claim{Attempt: "1-1"}, Named(job, names...))
 	testkit.Check(s, err)
-	lists, err := storage.ReadLists(s.Context(), to, []*model.Outcome{winner})
+	lists, err := storage.ReadLists(s.Context(), to, []*model.Outcome{winner}, nil)
 	testkit.Check(s, err)
 	return storage.Manifest{Lists: lists}
 }
