@@ -1574,7 +1574,9 @@ type StepOutput struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Pieces int32                  `protobuf:"varint,1,opt,name=pieces" json:"pieces,omitempty"`
 	// No piece but the last has fewer bytes, so a small file leaves its later pieces empty.
-	PieceSize     int64 `protobuf:"varint,2,opt,name=piece_size,json=pieceSize" json:"piece_size,omitempty"`
+	PieceSize int64 `protobuf:"varint,2,opt,name=piece_size,json=pieceSize" json:"piece_size,omitempty"`
+	// About how many bytes the sample has.
+	SampleSize    int32 `protobuf:"varint,3,opt,name=sample_size,json=sampleSize" json:"sample_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1619,6 +1621,13 @@ func (x *StepOutput) GetPieces() int32 {
 func (x *StepOutput) GetPieceSize() int64 {
 	if x != nil {
 		return x.PieceSize
+	}
+	return 0
+}
+
+func (x *StepOutput) GetSampleSize() int32 {
+	if x != nil {
+		return x.SampleSize
 	}
 	return 0
 }
@@ -1839,7 +1848,7 @@ func (x *File) GetOrdinal() string {
 type Split struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Pieces []*Piece               `protobuf:"bytes,1,rep,name=pieces" json:"pieces,omitempty"`
-	// In an incremental job, the Task.id of a task that reads it. It follows from its first piece, and not from its place.
+	// In an incremental job, what the Task.id of a task that reads it follows from. It depends on its first piece, and not on its place.
 	Id            int64 `protobuf:"varint,2,opt,name=id" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2428,12 +2437,14 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\bKIND_MAP\x10\x02\x12\x0f\n" +
 	"\vKIND_REDUCE\x10\x03\x12\x0f\n" +
 	"\vKIND_COMMIT\x10\x04\x12\x10\n" +
-	"\fKIND_CLEANUP\x10\x05\"C\n" +
+	"\fKIND_CLEANUP\x10\x05\"d\n" +
 	"\n" +
 	"StepOutput\x12\x16\n" +
 	"\x06pieces\x18\x01 \x01(\x05R\x06pieces\x12\x1d\n" +
 	"\n" +
-	"piece_size\x18\x02 \x01(\x03R\tpieceSize\"~\n" +
+	"piece_size\x18\x02 \x01(\x03R\tpieceSize\x12\x1f\n" +
+	"\vsample_size\x18\x03 \x01(\x05R\n" +
+	"sampleSize\"~\n" +
 	"\x04Plan\x12$\n" +
 	"\x05files\x18\x01 \x03(\v2\x0e.sheaf.v1.FileR\x05files\x12'\n" +
 	"\x06splits\x18\x02 \x03(\v2\x0f.sheaf.v1.SplitR\x06splits\x12'\n" +
