@@ -21,6 +21,8 @@ type header struct {
 	partition uint32
 	// largestRecord is the size of the writer's largest record, so that a merge can plan its memory from the first header.
 	largestRecord uint32
+	// framed says that the records are stored in frames (frame.go). It takes the top bit of size, which maxRecord leaves free.
+	framed bool
 }
 
 var (
@@ -41,14 +43,19 @@ func (h header) addTo(digest uint64) uint64 {
 // offset in its segment too, which exposes blocks that were dropped, repeated or swapped.
 func (h header) put(dst []byte, offset int64) {
 	le.PutUint64(dst, h.sum)
-	le.PutUint32(dst[8:], h.size)
+	size := h.size
+	if h.framed {
+		size |= maxRecord + 1
+	}
+	le.PutUint32(dst[8:], size)
 	le.PutUint32(dst[12:], h.partition)
 	le.PutUint32(dst[16:], h.largestRecord)
 	le.PutUint32(dst[20:], headerCheck(dst, offset))
 }
 
 func parseHeader(p []byte, offset int64) (h header, ok bool) {
-	h = header{le.Uint64(p), le.Uint32(p[8:]), le.Uint32(p[12:]), le.Uint32(p[16:])}
+	size := le.Uint32(p[8:])
+	h = header{le.Uint64(p), size & maxRecord, le.Uint32(p[12:]), le.Uint32(p[16:]), size > maxRecord}
 	return h, le.Uint32(p[20:]) == headerCheck(p, offset)
 }
 

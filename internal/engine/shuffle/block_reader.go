@@ -26,6 +26,7 @@ type blockReader struct {
 	offset  int64  // of the next byte to take
 	buf     []byte
 	unread  []byte // read into buf but not yet taken
+	plain   []byte // holds the current block, if that was framed
 	records []byte // what is left of the current block
 
 	partition   int
@@ -36,15 +37,23 @@ type blockReader struct {
 // start reads the first header, which needs no buffer. It reports whether there are records.
 func (r *blockReader) start() bool {
 	r.buf = make([]byte, headerSize)
-	if p := r.take(headerSize); p != nil {
-		r.readHeader(p)
+	p, err := r.take(headerSize)
+	if err != nil {
+		r.fail(err)
+		return false
 	}
+	r.readHeader(p)
 	return r.from != nil
 }
 
-// space is the size of buffer that r needs, given that it should read at least readSize bytes at a time.
-func (r *blockReader) space(readSize int) int {
-	return int(min(r.length, int64(max(readSize, int(r.head.largestRecord)+headerSize))))
+// space is the sizes of buf and plain that r needs, given that it should read at least readSize bytes at a time.
+func (r *blockReader) space(readSize int) (buf, plain int) {
+	block := int64(max(r.head.largestRecord, blockSize))
+	stored := block
+	if r.head.framed {
+		stored, plain = min(block, frameSize), int(min(block, min(r.length, block)*maxRatio))
+	}
+	return int(min(r.length, max(int64(readSize), stored+headerSize))), plain
 }
 
 // next moves to the next record. The one before becomes invalid.
@@ -68,15 +77,15 @@ func (r *blockReader) nextBlock() bool {
 		return false
 	}
 	head := r.head
-	p := r.take(int(head.size) + headerSize)
-	if p == nil {
+	records, next, err := r.takeBlock()
+	if err == nil && xxh3.Hash(records) != head.sum {
+		err = errBlock
+	}
+	if err != nil {
+		r.fail(err)
 		return false
 	}
-	if xxh3.Hash(p[:head.size]) != head.sum {
-		r.fail(errBlock)
-		return false
-	}
-	r.records = p[:head.size]
+	r.records = records
 	if !r.external {
 		r.partition = int(head.partition)
 	}
@@ -85,8 +94,25 @@ func (r *blockReader) nextBlock() bool {
 			r.sample(r.index, key, value, len(r.records))
 		}
 	}
-	r.readHeader(p[head.size:])
+	r.readHeader(next)
 	return r.err == nil
+}
+
+// takeBlock returns a block's records and the header after them.
+func (r *blockReader) takeBlock() (records, next []byte, err error) {
+	if !r.head.framed {
+		p, err := r.take(int(r.head.size) + headerSize)
+		if err != nil {
+			return nil, nil, err
+		}
+		return p[:r.head.size], p[r.head.size:], nil
+	}
+	r.plain, err = decompress(r.plain, r.head, r.take)
+	if err != nil {
+		return nil, nil, err
+	}
+	next, err = r.take(headerSize)
+	return r.plain, next, err
 }
 
 func (r *blockReader) readHeader(p []byte) {
@@ -105,12 +131,11 @@ func (r *blockReader) readHeader(p []byte) {
 	}
 }
 
-// take returns the next n bytes, or nil after failing.
-func (r *blockReader) take(n int) []byte {
+// take returns the next n bytes.
+func (r *blockReader) take(n int) ([]byte, error) {
 	left := r.length - r.offset
 	if int64(n) > left {
-		r.fail(io.ErrUnexpectedEOF)
-		return nil
+		return nil, io.ErrUnexpectedEOF
 	}
 	for len(r.unread) < n {
 		if n > len(r.buf) && len(r.unread) == len(r.buf) {
@@ -120,8 +145,7 @@ func (r *blockReader) take(n int) []byte {
 		have := copy(r.buf, r.unread)
 		got, err := io.ReadAtLeast(r.from, r.buf[have:min(int64(len(r.buf)), left)], min(n, len(r.buf))-have)
 		if err != nil {
-			r.fail(noEOF(err))
-			return nil
+			return nil, noEOF(err)
 		}
 		progress.Note()
 		r.unread = r.buf[:have+got]
@@ -129,7 +153,7 @@ func (r *blockReader) take(n int) []byte {
 	p := r.unread[:n]
 	r.unread = r.unread[n:]
 	r.offset += int64(n)
-	return p
+	return p, nil
 }
 
 func (r *blockReader) fail(err error) {

@@ -21,7 +21,9 @@ type blockWriter struct {
 	largestRecord int
 	// segmented gives each partition a segment of its own, as in a shuffle file.
 	segmented bool
-	err       error
+	// compressor is nil if the blocks are stored as they are.
+	compressor *compressor
+	err        error
 
 	buf       []byte
 	used      int
@@ -79,22 +81,38 @@ func (w *blockWriter) addPair(key, value []byte, copies int64) {
 	}
 	w.used += headerSize
 	w.putHeader(w.used-headerSize, sum.Sum64(), recordSize(key, value, copies))
+	w.writeRecords(sum.Sum64(), parts[:]...)
+}
+
+// writeRecords writes what follows a header that has this checksum.
+func (w *blockWriter) writeRecords(sum uint64, parts ...[]byte) {
+	if w.compressor != nil {
+		w.compressor.writeFrames(w.write, sum, parts...)
+		return
+	}
 	for _, part := range parts {
 		w.write(part)
 	}
 }
 
 func (w *blockWriter) endBlock() {
-	if w.open > 0 {
-		start := w.used - w.open
-		w.putHeader(start-headerSize, xxh3.Hash(w.buf[start:w.used]), w.open)
-		w.open = 0
-		w.flushWhole()
+	if w.open == 0 {
+		return
 	}
+	start := w.used - w.open
+	records := w.buf[start:w.used]
+	sum := xxh3.Hash(records)
+	w.putHeader(start-headerSize, sum, w.open)
+	w.open = 0
+	if w.compressor != nil {
+		w.used = start
+		w.writeRecords(sum, records)
+	}
+	w.flushWhole()
 }
 
 func (w *blockWriter) putHeader(at int, sum uint64, size int) {
-	h := header{sum, uint32(size), uint32(w.partition), uint32(w.largestRecord)}
+	h := header{sum, uint32(size), uint32(w.partition), uint32(w.largestRecord), w.compressor != nil}
 	h.put(w.buf[at:], w.written+int64(at)-w.segment)
 	if size > 0 {
 		w.digest = h.addTo(w.digest)

@@ -35,6 +35,8 @@ type Config struct {
 	// Combine replaces some sorted records with what it emits: any keys, in any order. A record
 	// passes through it once or not at all. It may read in one goroutine and emit in another.
 	Combine func(sorted *Stream, emit func(k, v []byte)) error
+	// Compress has the file's blocks compressed, though not those of spills. It has no effect on the digest.
+	Compress bool
 	// OmitEmpty has Finish write nothing at all if there are no records.
 	OmitEmpty bool
 	// Sample, if set, is shown the first record and the size of each block that Merge reads from a segment.

@@ -52,10 +52,15 @@ func TestRecordsCostNoHeap(t *testing.T) {
 func TestMergeCostsNoHeap(t *testing.T) {
 	config := Config{Memory: 4 << 20, Scratch: t.TempDir()}
 	for name, pairs := range map[string][]pair{"small": numbered(50_000, 1), "wide": {{"key", string(make([]byte, 1<<20))}}} {
-		file, _ := writeFile(t, config, pairs)
-		segment, records := segmentOf(t, file, 0), 0
+		var segments [2][]byte
+		for i := range segments {
+			config.Compress = i == 1
+			file, _ := writeFile(t, config, pairs)
+			segments[i] = segmentOf(t, file, 0)
+		}
+		records := 0
 		allocated := heapGrowth(func() {
-			s, err := Merge(config, 10, func(int) (io.ReadCloser, int64, error) { return opener(segment)(0) })
+			s, err := Merge(config, 10, func(i int) (io.ReadCloser, int64, error) { return opener(segments[:]...)(i % 2) })
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -81,7 +81,8 @@ type readerUsage struct{ readers, descriptors, space int }
 
 func (l *readerUsage) add(r *blockReader, readSize, times int) {
 	l.readers += times
-	l.space += times * r.space(readSize)
+	buf, plain := r.space(readSize)
+	l.space += times * (buf + plain)
 	if r.external {
 		l.descriptors += times
 	}
@@ -107,8 +108,12 @@ func (m *merger) rewrite(readers []*blockReader) (source, error) {
 func (m *merger) newTree(readers []*blockReader) *loserTree {
 	free := m.region.merging
 	for _, r := range readers {
-		if n := r.space(m.readSize()); n <= len(free) {
-			r.buf, free = free[:n:n], free[n:]
+		buf, plain := r.space(m.readSize())
+		if buf <= len(free) {
+			r.buf, free = free[:buf:buf], free[buf:]
+		}
+		if plain <= len(free) {
+			r.plain, free = free[:0:plain], free[plain:]
 		}
 	}
 	return &loserTree{readers: readers}

@@ -283,6 +283,7 @@ func (s *Sorter) finish(to io.Writer, divert Diverter) (_ Summary, err error) {
 		fill = func(to *blockWriter) error { return s.copyUndiverted(to, merged, divert) }
 	}
 	file := blockWriter{to: to, buf: s.merger.region.writing, largestRecord: s.largestRecord, segmented: true}
+	file.compressor = compressorIf(s.config.Compress)
 	if err := fill(&file); err != nil {
 		return Summary{}, err
 	}

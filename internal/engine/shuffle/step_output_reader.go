@@ -20,8 +20,9 @@ type StepOutputReader struct {
 	index          int
 	length, offset int64
 	last           header
-	buf, unread    []byte
-	err            error
+	// plain holds the current block if that was framed, and otherwise buf does.
+	buf, plain, unread []byte
+	err                error
 }
 
 // NewStepOutputReader reads length bytes. index is what its errors call the segment.
@@ -50,37 +51,47 @@ func (r *StepOutputReader) Read(p []byte) (int, error) {
 }
 
 func (r *StepOutputReader) nextBlock() error {
-	if err := r.take(headerSize); err != nil {
+	p, err := r.take(headerSize)
+	if err != nil {
 		return err
 	}
-	head, ok := parseHeader(r.buf, 0)
+	head, ok := parseHeader(p, 0)
 	switch {
 	case !ok:
 		return errHeader
 	case r.offset > headerSize && head.partition != r.last.partition+1:
 		return errors.New("a block is out of place")
 	}
-	if err := r.take(int64(head.size)); err != nil {
+	lines, err := r.takeLines(head)
+	if err != nil {
 		return err
 	}
-	if xxh3.Hash(r.buf) != head.sum {
+	if xxh3.Hash(lines) != head.sum {
 		return errBlock
 	}
 	r.last = head
-	r.unread = r.buf
+	r.unread = lines
 	if r.Halvings > int(head.largestRecord) {
-		r.unread, _ = halve(r.buf, r.Halvings-int(head.largestRecord), rand.NewPCG(head.sum, 0))
+		r.unread, _ = halve(lines, r.Halvings-int(head.largestRecord), rand.NewPCG(head.sum, 0))
 	}
 	return nil
 }
 
-// take reads the next n bytes into buf.
-func (r *StepOutputReader) take(n int64) error {
-	if n > r.length-r.offset {
-		return io.ErrUnexpectedEOF
+func (r *StepOutputReader) takeLines(head header) (_ []byte, err error) {
+	if !head.framed {
+		return r.take(int(head.size))
 	}
-	r.buf = slices.Grow(r.buf[:0], int(n))[:n]
+	r.plain, err = decompress(r.plain, head, r.take)
+	return r.plain, err
+}
+
+// take reads the next n bytes into buf.
+func (r *StepOutputReader) take(n int) ([]byte, error) {
+	if int64(n) > r.length-r.offset {
+		return nil, io.ErrUnexpectedEOF
+	}
+	r.buf = slices.Grow(r.buf[:0], n)[:n]
 	_, err := io.ReadFull(r.from, r.buf)
-	r.offset += n
-	return noEOF(err)
+	r.offset += int64(n)
+	return r.buf, noEOF(err)
 }

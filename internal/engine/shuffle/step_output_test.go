@@ -17,10 +17,10 @@ func numberedLines(n int) (text []byte) {
 	return text
 }
 
-func fileOfLines(t *testing.T, text []byte, chunk, pieces int, pieceSize int64) ([]byte, Summary) {
+func fileOfLines(t *testing.T, text []byte, chunk, pieces int, pieceSize int64, compress bool) ([]byte, Summary) {
 	t.Helper()
 	var file bytes.Buffer
-	w := NewStepOutputWriter(&file, pieces, pieceSize, 4<<10)
+	w := NewStepOutputWriter(&file, pieces, pieceSize, 4<<10, compress)
 	for part := range slices.Chunk(text, chunk) {
 		if _, err := w.Write(part); err != nil {
 			t.Fatal(err)
@@ -57,8 +57,8 @@ func TestLinesAreCutIntoConsecutivePieces(t *testing.T) {
 		{numberedLines(200_000), 5, 2, 1 << 20},
 		{[]byte("a\n" + strings.Repeat("x", 600_000) + "\nb\n"), 4, 2, 10},
 	} {
-		file, summary := fileOfLines(t, c.text, 256<<10, c.pieces, c.pieceSize)
-		if again, other := fileOfLines(t, c.text, 7, c.pieces, c.pieceSize); !bytes.Equal(file, again) || summary != other {
+		file, summary := fileOfLines(t, c.text, 256<<10, c.pieces, c.pieceSize, false)
+		if again, other := fileOfLines(t, c.text, 7, c.pieces, c.pieceSize, false); !bytes.Equal(file, again) || summary != other {
 			t.Errorf("%d bytes: the file depends on the sizes of the writes", len(c.text))
 		}
 		var joined []byte
@@ -77,7 +77,7 @@ func TestLinesAreCutIntoConsecutivePieces(t *testing.T) {
 }
 
 func TestLinesHaveAnEvenSample(t *testing.T) {
-	file, _ := fileOfLines(t, numberedLines(400_000), 1<<20, 1, 1<<20)
+	file, _ := fileOfLines(t, numberedLines(400_000), 1<<20, 1, 1<<20, false)
 	sample, err := linesIn(file, 1, 0)
 	lines := strings.Fields(string(sample))
 	if err != nil || len(sample) < 2<<10 || len(sample) > 8<<10 || len(sample) != 8*len(lines) {
@@ -94,7 +94,7 @@ func TestLinesHaveAnEvenSample(t *testing.T) {
 
 func TestDamagedLinesAreNoticed(t *testing.T) {
 	text := numberedLines(6)
-	file, summary := fileOfLines(t, text, 100, 1, 16)
+	file, summary := fileOfLines(t, text, 100, 1, 16, false)
 	const block = headerSize + 16
 	damaged := [][]byte{slices.Concat(file[:block], file[2*block:3*block], file[block:2*block], file[3*block:])}
 	for i := range 3 * block {
@@ -106,7 +106,7 @@ func TestDamagedLinesAreNoticed(t *testing.T) {
 			t.Errorf("damage %d gave %q, %v", i, lines, err)
 		}
 	}
-	if _, other := fileOfLines(t, bytes.ReplaceAll(text, []byte("5"), []byte("6")), 100, 1, 16); other.Digest == summary.Digest {
+	if _, other := fileOfLines(t, bytes.ReplaceAll(text, []byte("5"), []byte("6")), 100, 1, 16, false); other.Digest == summary.Digest {
 		t.Error("other lines have the same digest")
 	}
 }

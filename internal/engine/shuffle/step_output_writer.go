@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"slices"
@@ -23,16 +24,19 @@ type StepOutputWriter struct {
 	pieces    int
 	pieceSize int64
 	// block is the start of the next one, and ends holds where each earlier one ends in the file.
-	block  []byte
-	ends   []int64
-	sample lineSample
+	block []byte
+	ends  []int64
+	// plainEnds is what ends would be without compression. The pieces are cut by it, so that they are the same either way.
+	plainEnds []int64
+	plainSize int64
+	sample    lineSample
 }
 
 // NewStepOutputWriter cuts at most so many pieces, of at least pieceSize, and keeps a sample of about sampleSize.
-func NewStepOutputWriter(to io.Writer, pieces int, pieceSize int64, sampleSize int) *StepOutputWriter {
+func NewStepOutputWriter(to io.Writer, pieces int, pieceSize int64, sampleSize int, compress bool) *StepOutputWriter {
 	return &StepOutputWriter{
-		out: blockWriter{to: to, buf: make([]byte, writerSpace)}, pieces: pieces, pieceSize: max(pieceSize, 1),
-		sample: lineSample{size: sampleSize},
+		out:    blockWriter{to: to, buf: make([]byte, writerSpace), compressor: compressorIf(compress)},
+		pieces: pieces, pieceSize: max(pieceSize, 1), sample: lineSample{size: sampleSize},
 	}
 }
 
@@ -58,28 +62,33 @@ func (w *StepOutputWriter) addLines(lines []byte) {
 	if len(lines) > 0 {
 		w.sample.offer(lines)
 		w.putBlock(lines, 0)
-		w.ends = append(w.ends, w.out.offset())
+		w.plainSize += int64(headerSize + len(lines))
+		w.ends, w.plainEnds = append(w.ends, w.out.offset()), append(w.plainEnds, w.plainSize)
 	}
 }
 
 func (w *StepOutputWriter) putBlock(lines []byte, halvings int) {
+	if len(lines) > maxRecord {
+		w.out.err = fmt.Errorf("a line of about %d bytes is over the limit of %d", len(lines), maxRecord)
+		return
+	}
 	var head [headerSize]byte
-	h := header{xxh3.Hash(lines), uint32(len(lines)), uint32(len(w.ends)), uint32(halvings)}
+	h := header{xxh3.Hash(lines), uint32(len(lines)), uint32(len(w.ends)), uint32(halvings), w.out.compressor != nil}
 	h.put(head[:], 0)
 	w.out.digest = h.addTo(w.out.digest)
 	w.out.write(head[:])
-	w.out.write(lines)
+	w.out.writeRecords(h.sum, lines)
 }
 
 // Finish writes the sample and the index, after the last line.
 func (w *StepOutputWriter) Finish() (Summary, error) {
 	w.addLines(w.block)
-	total := w.out.offset()
+	total := w.plainSize
 	share := max((total+int64(w.pieces)-1)/int64(w.pieces), w.pieceSize)
 	for piece := range int64(w.pieces) {
-		end := total
+		end := w.out.offset()
 		if share < total {
-			if i, _ := slices.BinarySearch(w.ends, (piece+1)*share); i < len(w.ends) {
+			if i, _ := slices.BinarySearch(w.plainEnds, (piece+1)*share); i < len(w.ends) {
 				end = w.ends[i]
 			}
 		}

@@ -71,6 +71,9 @@ func (v *verifier) readBlock(head header) error {
 		return err
 	}
 	v.digest = head.addTo(v.digest)
+	if head.framed {
+		return eachFrame(head, v.take, func([]byte, int) error { return nil })
+	}
 	var sum xxh3.Hasher
 	for left := int(head.size); left > 0; left -= blockSize {
 		p, err := v.take(min(left, blockSize))

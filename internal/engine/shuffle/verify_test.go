@@ -16,14 +16,14 @@ type storedFile struct {
 }
 
 // filesOfEveryShape have different records, except for the empty ones.
-func filesOfEveryShape(t *testing.T) map[string]storedFile {
+func filesOfEveryShape(t *testing.T, compress bool) map[string]storedFile {
 	files := map[string]storedFile{}
 	sorted := func(name string, partitions int, pairs []pair) {
-		data, summary := writeFile(t, Config{Partitions: partitions, Memory: 4 << 20}, pairs)
+		data, summary := writeFile(t, Config{Partitions: partitions, Memory: 4 << 20, Compress: compress}, pairs)
 		files[name] = storedFile{data, summary}
 	}
 	lines := func(name string, text []byte, pieces int, pieceSize int64) {
-		data, summary := fileOfLines(t, text, 1000, pieces, pieceSize)
+		data, summary := fileOfLines(t, text, 1000, pieces, pieceSize, compress)
 		files[name] = storedFile{data, summary}
 	}
 	sorted("no records", 3, nil)
@@ -37,7 +37,11 @@ func filesOfEveryShape(t *testing.T) map[string]storedFile {
 }
 
 func TestVerifyNoticesAnyDamage(t *testing.T) {
-	files := filesOfEveryShape(t)
+	verifyDamaged(t, filesOfEveryShape(t, false))
+	verifyDamaged(t, filesOfEveryShape(t, true))
+}
+
+func verifyDamaged(t *testing.T, files map[string]storedFile) {
 	for name, file := range files {
 		if err := Verify(iotest.HalfReader(bytes.NewReader(file.data)), file.Size, file.Digest); err != nil {
 			t.Fatalf("%s: %v", name, err)

@@ -26,12 +26,18 @@ func (a *Attempt) reduce(out *Output) error {
 	var total int64
 	config := a.shuffleConfig(1)
 	hotKey := hotKeyFinder{layout: a.layout(), last: make([]seenBlock, segments)}
-	config.Sample = hotKey.offer
+	// The meter would not do for the hot key's share, since it counts compressed bytes.
+	var merged int64
+	config.Sample = func(segment int, k, value []byte, size int) {
+		merged += int64(size)
+		hotKey.offer(segment, k, value, size)
+	}
 	config.Repeated = func(k, value []byte, saved int64) {
 		// A reducer takes as long over the copies as if each had been stored.
 		if saved >= manyCopies {
 			a.meter.total.Add(saved)
 			a.meter.in.Add(saved)
+			merged += saved
 			hotKey.vote(k, value, saved)
 		}
 	}
@@ -68,7 +74,7 @@ func (a *Attempt) reduce(out *Output) error {
 		return in.or(a.work.Reduce(in, out))
 	})
 	a.stats.RecordsIn, a.stats.Spills = in.records, sorted.Spills()
-	a.skew = hotKey.result(a.meter.in.Load())
+	a.skew = hotKey.result(merged)
 	return err
 }
 

@@ -15,14 +15,14 @@ const stageSample, minTaskSample = 1 << 20, 4 << 10
 
 // endStep writes what a step's last stage produces: as a part, or else for later steps.
 func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
-	stage := a.Stage()
+	spec, stage := a.task.Spec, a.Stage()
 	if stage.StepOutput == nil {
 		return a.writePart(produce)
 	}
 	var summary shuffle.Summary
 	err := a.write(func(file *outputFile) (err error) {
 		sample := max(stageSample/int(stage.Tasks), minTaskSample)
-		lines := shuffle.NewStepOutputWriter(file, int(stage.StepOutput.Pieces), stage.StepOutput.PieceSize, sample)
+		lines := shuffle.NewStepOutputWriter(file, int(stage.StepOutput.Pieces), stage.StepOutput.PieceSize, sample, spec.CompressShuffle)
 		to := format.NewLineWriter(timedWriter{lines, stopwatch.Shuffle})
 		if a.Step().WritesRows {
 			err = a.writeRows(format.NewStepRowWriter(to, a.Step()), produce)

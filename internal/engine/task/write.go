@@ -131,6 +131,7 @@ func (a *Attempt) shuffleConfig(partitions int) shuffle.Config {
 	memory := a.task.Spec.Memory
 	return shuffle.Config{
 		Partitions: partitions, Memory: memory - min(memory/8, 2<<20), Limit: a.task.MemoryLimit, Scratch: a.task.Scratch,
+		Compress: a.task.Spec.CompressShuffle,
 	}
 }
 
