@@ -83,7 +83,7 @@ func (a *attempt) identify(ctx context.Context) (identity *model.TaskIdentity, p
 
 // task returns what a child must know about the attempt. It lists only the files that the attempt reads.
 func (a *attempt) task(id int64, plan *model.Plan) *model.Task {
-	task := &model.Task{Claim: a.claim, Id: id, Spec: a.spec, MemoryLimit: machine.BufferLimit(a.config.Slots)}
+	task := &model.Task{Claim: a.claim, Id: id, Spec: a.spec, MemoryLimit: machine.BufferLimit(a.config.Offers, a.config.Slots, a.needs())}
 	if a.stage.Kind == model.Stage_KIND_REDUCE {
 		a.sources = slices.DeleteFunc(a.sources, func(w *model.Outcome) bool { return w.Result.GetSize() == 0 })
 		task.Segments = int32(len(a.sources))
@@ -108,3 +108,6 @@ func within[T any](index int32, list []T) bool { return index >= 0 && int(index)
 func malformed(what string, index int32) error {
 	return model.Problemf(model.Problem_CLASS_PERMANENT, "the job is malformed: it has no %s %d", what, index)
 }
+
+// needs is nil for a task that has none.
+func (a *attempt) needs() *model.Resources { return a.spec.NeedsOf(a.claim.Stage) }

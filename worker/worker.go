@@ -23,6 +23,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/sched/workerstate"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
+	"github.com/sheaf-mr/sheaf/internal/system/machine"
 	"github.com/sheaf-mr/sheaf/internal/system/version"
 )
 
@@ -38,6 +39,9 @@ type Config struct {
 	// Self is the path of the sheaf executable, which is the child for commands and built-in jobs.
 	Self   string
 	Logger hclog.Logger
+	// Offers is what the tasks may need together. Its memory and cores are the machine's unless they are set. Its GPUs
+	// are the first of those that this process may use.
+	Offers *model.Resources
 	// IdleTimeout is how long the worker waits for an attempt before it leaves. 0 means for ever.
 	IdleTimeout time.Duration
 	// Exchange serves this worker's map output and fetches that of others. Without it, the worker runs only jobs that
@@ -54,6 +58,8 @@ type Config struct {
 // A Worker serves any number of jobs at once.
 type Worker struct {
 	config Config
+	// gpus names those that it offers.
+	gpus []string
 	// drain is closed by Drain.
 	drain     chan struct{}
 	drainOnce sync.Once
@@ -77,7 +83,12 @@ func New(config Config) (*Worker, error) {
 	if config.Storage == nil {
 		config.Storage = outputs.Attach
 	}
-	return &Worker{config: config, drain: make(chan struct{})}, nil
+	config.Offers = machine.Offers(config.Offers)
+	gpus, err := machine.GPUs(int(config.Offers.Gpus))
+	if err != nil {
+		return nil, err
+	}
+	return &Worker{config: config, gpus: gpus, drain: make(chan struct{})}, nil
 }
 
 // maxSlots keeps a worker's whole state small enough to send several times a second.
@@ -97,7 +108,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	self := &model.Worker{
 		Name: w.config.Name, Slots: int32(w.config.Slots), Version: version.String(), Formats: []int32{model.SpecFormat},
-		Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		Platform: runtime.GOOS + "/" + runtime.GOARCH, Offers: w.config.Offers,
 	}
 	l := &loop{
 		Config:      w.config,
@@ -112,7 +123,8 @@ func (w *Worker) Run(ctx context.Context) error {
 		deletions:   make(chan deletion),
 		stopped:     make(chan struct{}),
 	}
-	l.Logger.Info("starting", "name", self.Name, "slots", self.Slots, "scratch", w.config.Scratch, "version", self.Version)
+	l.Logger.Info("starting", "name", self.Name, "slots", self.Slots, "offers", self.Offers.Rounded(),
+		"scratch", w.config.Scratch, "version", self.Version)
 	l.inherited = l.shuffleDir.Jobs()
 	for _, id := range l.inherited {
 		l.cacheFor(id)

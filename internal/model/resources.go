@@ -20,7 +20,7 @@ const (
 	maxCores  = 1 << 16
 	maxGPUs   = 256
 	minMemory = 1 << 20
-	maxMemory = 1 << 50
+	MaxMemory = 1 << 50
 )
 
 var labelPattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9._:-]{0,62}$`)
@@ -79,7 +79,7 @@ func (r *Resources) setAmount(name, value string) (err error) {
 
 func parseMemory(text string) (int64, error) {
 	n, err := humanize.ParseBytes(text)
-	if err != nil || n < minMemory || n > maxMemory {
+	if err != nil || n < minMemory || n > MaxMemory {
 		return 0, errors.New("want a size from 1MiB to 1PiB with its unit, such as 512MiB or 8GiB")
 	}
 	return int64(n), nil

@@ -27,6 +27,7 @@ import (
 
 type workerFlags struct {
 	slots             flagtype.Positive
+	offers            flagtype.Resources
 	scratch, name     flagtype.NonEmpty
 	listen, advertise flagtype.NonEmpty
 	idle, drain       flagtype.Duration
@@ -49,6 +50,9 @@ at once.` + aboutServers,
 		Args:              a.NeedsCluster(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("slots") {
+				f.slots = flagtype.Positive(machine.SlotsFor(f.offers.Value))
+			}
 			return a.exitStatus(&f.serverFlags, a.work(cmd.Context(), &f))
 		},
 	}
@@ -56,6 +60,7 @@ at once.` + aboutServers,
 	flags.SortFlags = false
 	a.ClusterFlag(cmd, "worker")
 	flags.Var(&f.slots, "slots", "run `N` tasks at once")
+	flags.Var(&f.offers, "offers", "what tasks may need: a `LIST` such as gpu=2,ssd\n(memory= and cores= default to the machine's)")
 	flags.Var(&f.scratch, "scratch", "keep map output, spills and code in `DIR`, on a\nlocal disk (default: ~/.cache/sheaf/scratch/HOST)")
 	flags.Var(&f.listen, "listen", "serve map output on `HOST:PORT`\n(default: any free port)")
 	flags.Var(&f.advertise, "advertise", "tell other workers to call `HOST[:PORT]`\n(default: the address that reaches coordinators)")
@@ -64,7 +69,7 @@ at once.` + aboutServers,
 	flags.Var(&f.drain, "drain-timeout", "when leaving, give tasks and those who read its\nmap output `TIME` to end")
 	f.register(cmd)
 	app.CompleteFlag(cmd, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs), "scratch")
-	app.CompleteFlag(cmd, cobra.NoFileCompletions, "slots", "name", "listen", "advertise", "exit-when-idle", "drain-timeout")
+	app.CompleteFlag(cmd, cobra.NoFileCompletions, "slots", "offers", "name", "listen", "advertise", "exit-when-idle", "drain-timeout")
 	return cmd
 }
 
@@ -122,7 +127,7 @@ func drain(ctx context.Context, w *worker.Worker, timeout time.Duration, logger 
 func (f *workerFlags) config() (worker.Config, error) {
 	config := worker.Config{
 		Slots: int(f.slots), Scratch: string(f.scratch), IdleTimeout: time.Duration(f.idle), Linger: time.Duration(f.drain),
-		Logger: f.logger(),
+		Logger: f.logger(), Offers: f.offers.Value,
 	}
 	host, err := os.Hostname()
 	if err != nil {

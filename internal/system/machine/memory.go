@@ -1,4 +1,4 @@
-// Package machine says how many tasks this machine can run at once, and how much memory each may have.
+// Package machine says what this machine offers, how many tasks it can run at once, and how much memory each may have.
 // Nothing that it says may change what a job writes.
 package machine
 
@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"runtime"
 	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 const (
@@ -41,10 +42,29 @@ var thisMachine = sync.OnceValue(func() limits {
 })
 
 // DefaultSlots is one for each core, or fewer if memory is short.
-func DefaultSlots() int { return thisMachine().slots(runtime.GOMAXPROCS(0)) }
+func DefaultSlots() int { return SlotsFor(nil) }
 
-// BufferLimit is how many bytes of records each task may hold while so many run at once.
-func BufferLimit(slots int) int64 { return thisMachine().buffer(slots) }
+// SlotsFor is DefaultSlots for a worker that is told what to offer.
+func SlotsFor(given *model.Resources) int {
+	return thisMachine().within(given).slots(int(Offers(given).Cores))
+}
+
+// BufferLimit is how many bytes of records a task may hold, on a worker with these offers and slots.
+func BufferLimit(offers *model.Resources, slots int, needs *model.Resources) int64 {
+	l := thisMachine().within(offers)
+	if needs.GetMemory() > 0 {
+		return l.mappable(needs.Memory / 2) // The other half is for the user's code.
+	}
+	return l.buffer(slots)
+}
+
+// within lowers the limits to the memory that a worker offers, if that is given.
+func (l limits) within(offers *model.Resources) limits {
+	if offers.GetMemory() > 0 {
+		l.memory = min(l.memory, offers.Memory+workerMemory)
+	}
+	return l
+}
 
 func (l limits) slots(cores int) int {
 	affordable := (l.memory - workerMemory) / slotMemory
@@ -54,10 +74,13 @@ func (l limits) slots(cores int) int {
 func (l limits) buffer(slots int) int64 {
 	share := (l.memory - workerMemory) / int64(max(slots, 1))
 	// A quarter is left for the user's code and the page cache.
-	resident := share - share/4 - childMemory
+	return l.mappable(share - share/4 - childMemory)
+}
+
+// mappable fits the size of a buffer to the address space.
+func (l limits) mappable(size int64) int64 {
 	// A child also maps its heap, which grows 64 MiB at a time, and perhaps a combiner's file.
-	mapped := l.addressSpace / 4
-	return max(minBuffer, min(resident, mapped))
+	return max(minBuffer, min(size, l.addressSpace/4))
 }
 
 // orUnlimited treats a limit that cannot be read as no limit.
