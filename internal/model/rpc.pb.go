@@ -43,9 +43,12 @@ type SyncRequest struct {
 	// The digest of the last revocations that it was sent.
 	Revocations uint64 `protobuf:"fixed64,8,opt,name=revocations" json:"revocations,omitempty"`
 	// The attempts that the last reply listed as unneeded, and whose files it has deleted.
-	Deleted       []string `protobuf:"bytes,9,rep,name=deleted" json:"deleted,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Deleted []string `protobuf:"bytes,9,rep,name=deleted" json:"deleted,omitempty"`
+	// These name the newest reply that it has carried out in full: every attempt that the reply left out has ended.
+	ObeyedFence    int64 `protobuf:"varint,10,opt,name=obeyed_fence,json=obeyedFence" json:"obeyed_fence,omitempty"`
+	ObeyedSequence int64 `protobuf:"varint,11,opt,name=obeyed_sequence,json=obeyedSequence" json:"obeyed_sequence,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *SyncRequest) Reset() {
@@ -141,6 +144,20 @@ func (x *SyncRequest) GetDeleted() []string {
 	return nil
 }
 
+func (x *SyncRequest) GetObeyedFence() int64 {
+	if x != nil {
+		return x.ObeyedFence
+	}
+	return 0
+}
+
+func (x *SyncRequest) GetObeyedSequence() int64 {
+	if x != nil {
+		return x.ObeyedSequence
+	}
+	return 0
+}
+
 type HeldAttempt struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Attempt       string                 `protobuf:"bytes,1,opt,name=attempt" json:"attempt,omitempty"`
@@ -215,7 +232,9 @@ type SyncResponse struct {
 	// revision is the job's present one.
 	Unneeded []*Claim `protobuf:"bytes,9,rep,name=unneeded" json:"unneeded,omitempty"`
 	// Set if they are not those that the request named.
-	Revocations   *Revocations `protobuf:"bytes,10,opt,name=revocations" json:"revocations,omitempty"`
+	Revocations *Revocations `protobuf:"bytes,10,opt,name=revocations" json:"revocations,omitempty"`
+	// A more urgent job is waiting: hand back the claims that are beyond the slots.
+	Recall        bool `protobuf:"varint,11,opt,name=recall" json:"recall,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -318,6 +337,13 @@ func (x *SyncResponse) GetRevocations() *Revocations {
 		return x.Revocations
 	}
 	return nil
+}
+
+func (x *SyncResponse) GetRecall() bool {
+	if x != nil {
+		return x.Recall
+	}
+	return false
 }
 
 type ReadJobRequest struct {
@@ -1655,7 +1681,7 @@ var File_sheaf_v1_rpc_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\n" +
-	"\x12sheaf/v1/rpc.proto\x12\bsheaf.v1\x1a\x13sheaf/v1/spec.proto\x1a\x14sheaf/v1/state.proto\"\xb3\x02\n" +
+	"\x12sheaf/v1/rpc.proto\x12\bsheaf.v1\x1a\x13sheaf/v1/spec.proto\x1a\x14sheaf/v1/state.proto\"\xff\x02\n" +
 	"\vSyncRequest\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.sheaf.v1.WorkerR\x06worker\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12)\n" +
@@ -1665,10 +1691,13 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\bdraining\x18\x06 \x01(\bR\bdraining\x12\x18\n" +
 	"\aleaving\x18\a \x01(\bR\aleaving\x12 \n" +
 	"\vrevocations\x18\b \x01(\x06R\vrevocations\x12\x18\n" +
-	"\adeleted\x18\t \x03(\tR\adeleted\"W\n" +
+	"\adeleted\x18\t \x03(\tR\adeleted\x12!\n" +
+	"\fobeyed_fence\x18\n" +
+	" \x01(\x03R\vobeyedFence\x12'\n" +
+	"\x0fobeyed_sequence\x18\v \x01(\x03R\x0eobeyedSequence\"W\n" +
 	"\vHeldAttempt\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x12.\n" +
-	"\bprogress\x18\x02 \x01(\v2\x12.sheaf.v1.ProgressR\bprogress\"\xea\x02\n" +
+	"\bprogress\x18\x02 \x01(\v2\x12.sheaf.v1.ProgressR\bprogress\"\x82\x03\n" +
 	"\fSyncResponse\x12\x14\n" +
 	"\x05fence\x18\x01 \x01(\x03R\x05fence\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12\x14\n" +
@@ -1682,7 +1711,8 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\x06losers\x18\b \x03(\v2\x0f.sheaf.v1.ClaimR\x06losers\x12+\n" +
 	"\bunneeded\x18\t \x03(\v2\x0f.sheaf.v1.ClaimR\bunneeded\x127\n" +
 	"\vrevocations\x18\n" +
-	" \x01(\v2\x15.sheaf.v1.RevocationsR\vrevocations\"\x90\x01\n" +
+	" \x01(\v2\x15.sheaf.v1.RevocationsR\vrevocations\x12\x16\n" +
+	"\x06recall\x18\v \x01(\bR\x06recall\"\x90\x01\n" +
 	"\x0eReadJobRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
 	"\awinners\x18\x02 \x01(\bR\awinners\x12\x14\n" +

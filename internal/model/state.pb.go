@@ -651,7 +651,9 @@ type Claim struct {
 	// Only at the commit task: the attempt checks the winners, and publishes nothing. Its success seals the job.
 	Check bool `protobuf:"varint,11,opt,name=check" json:"check,omitempty"`
 	// Only at the commit task: some winner has Result.files, so the attempt needs the winners of every stage.
-	WithFiles     bool `protobuf:"varint,12,opt,name=with_files,json=withFiles" json:"with_files,omitempty"`
+	WithFiles bool `protobuf:"varint,12,opt,name=with_files,json=withFiles" json:"with_files,omitempty"`
+	// The amounts that the attempt takes of its worker's offers. The labels are left out.
+	Needs         *Resources `protobuf:"bytes,13,opt,name=needs" json:"needs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -768,6 +770,13 @@ func (x *Claim) GetWithFiles() bool {
 		return x.WithFiles
 	}
 	return false
+}
+
+func (x *Claim) GetNeeds() *Resources {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
 }
 
 // Outcome is how an attempt ended. Without a problem it is stored as its task's winner, else as one of its failures.
@@ -2641,7 +2650,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	" \x03(\tR\vmixedStages\x12\x1d\n" +
 	"\n" +
 	"task_bytes\x18\v \x01(\x03R\ttaskBytes\x12\x1a\n" +
-	"\bmigrated\x18\f \x01(\bR\bmigrated\"\xbc\x02\n" +
+	"\bmigrated\x18\f \x01(\bR\bmigrated\"\xe7\x02\n" +
 	"\x05Claim\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05stage\x18\x02 \x01(\x05R\x05stage\x12\x12\n" +
@@ -2657,7 +2666,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	" \x01(\bR\bisolated\x12\x14\n" +
 	"\x05check\x18\v \x01(\bR\x05check\x12\x1d\n" +
 	"\n" +
-	"with_files\x18\f \x01(\bR\twithFiles\"\xe8\x02\n" +
+	"with_files\x18\f \x01(\bR\twithFiles\x12)\n" +
+	"\x05needs\x18\r \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\xe8\x02\n" +
 	"\aOutcome\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12(\n" +
 	"\x06result\x18\x02 \x01(\v2\x10.sheaf.v1.ResultR\x06result\x12+\n" +
@@ -2928,47 +2938,48 @@ var file_sheaf_v1_state_proto_depIdxs = []int32{
 	32, // 3: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 4: sheaf.v1.Job.state:type_name -> sheaf.v1.State
 	22, // 5: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
-	8,  // 6: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
-	10, // 7: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
-	21, // 8: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
-	6,  // 9: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	28, // 10: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
-	20, // 11: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
-	17, // 12: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
-	15, // 13: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
-	19, // 14: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
-	14, // 15: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
-	13, // 16: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
-	12, // 17: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
-	16, // 18: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
-	1,  // 19: sheaf.v1.Result.content:type_name -> sheaf.v1.Result.Content
-	11, // 20: sheaf.v1.Result.origin:type_name -> sheaf.v1.Origin
-	8,  // 21: sheaf.v1.Origin.claim:type_name -> sheaf.v1.Claim
-	18, // 22: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
-	2,  // 23: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	8,  // 24: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
-	8,  // 25: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
-	0,  // 26: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	24, // 27: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	29, // 28: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
-	9,  // 29: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	9,  // 30: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
-	17, // 31: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
-	19, // 32: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
-	12, // 33: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
-	16, // 34: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
-	23, // 35: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
-	30, // 36: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
-	33, // 37: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	20, // 38: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	25, // 39: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	31, // 40: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
-	15, // 41: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	31, // 6: sheaf.v1.Claim.needs:type_name -> sheaf.v1.Resources
+	8,  // 7: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
+	10, // 8: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
+	21, // 9: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
+	6,  // 10: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
+	28, // 11: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	20, // 12: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
+	17, // 13: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
+	15, // 14: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
+	19, // 15: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
+	14, // 16: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
+	13, // 17: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
+	12, // 18: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
+	16, // 19: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
+	1,  // 20: sheaf.v1.Result.content:type_name -> sheaf.v1.Result.Content
+	11, // 21: sheaf.v1.Result.origin:type_name -> sheaf.v1.Origin
+	8,  // 22: sheaf.v1.Origin.claim:type_name -> sheaf.v1.Claim
+	18, // 23: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
+	2,  // 24: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
+	8,  // 25: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
+	8,  // 26: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
+	0,  // 27: sheaf.v1.Status.state:type_name -> sheaf.v1.State
+	24, // 28: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	29, // 29: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	9,  // 30: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
+	9,  // 31: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
+	17, // 32: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
+	19, // 33: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
+	12, // 34: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
+	16, // 35: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
+	23, // 36: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
+	30, // 37: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
+	33, // 38: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	20, // 39: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	25, // 40: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	31, // 41: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
+	15, // 42: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	43, // [43:43] is the sub-list for method output_type
+	43, // [43:43] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }

@@ -66,6 +66,8 @@ type State struct {
 	sentByOldIDs int64
 	// fence and answered are those of the newest reply.
 	fence, answered int64
+	// obeyedFence and obeyed are those of the newest reply whose kills have all taken effect.
+	obeyedFence, obeyed int64
 	// neededJobs is that reply's list of the jobs that have yet to read files that the worker holds.
 	neededJobs []string
 	// unneeded holds the attempts whose files that reply said to delete. They map to true once that is done.
@@ -114,6 +116,7 @@ func (s *State) Request(jobs []string) *model.SyncRequest {
 	s.sent++
 	req := &model.SyncRequest{
 		Worker: proto.CloneOf(s.self), Sequence: s.sent, Jobs: jobs, Draining: s.draining, Leaving: s.leaving,
+		ObeyedFence: s.obeyedFence, ObeyedSequence: s.obeyed,
 	}
 	req.Deleted = s.deleted()
 	reported := 0
@@ -145,7 +148,11 @@ func (s *State) Reply(reply *model.SyncResponse) Effects {
 	s.neededJobs = reply.NeededJobs
 	effects := Effects{Losers: reply.Losers, Forget: reply.ForgetJobs}
 	effects.Kill = s.keepOnly(reply.Claims)
+	s.noteObeyed()
 	s.admit(reply.Claims)
+	if reply.Recall {
+		s.handBackBeyondSlots()
+	}
 	effects.Start = s.startQueued()
 	effects.Delete = s.admitUnneeded(reply.Unneeded)
 	return effects
@@ -178,6 +185,7 @@ func (s *State) Ended(outcome *model.Outcome) Effects {
 		s.attempts[i].phase, s.attempts[i].outcome = finished, outcome
 	case ok && s.attempts[i].phase == killed:
 		s.attempts = slices.Delete(s.attempts, i, i+1)
+		s.noteObeyed()
 		if outcome.Problem == nil {
 			effects.Discard = []string{outcome.Claim.Attempt}
 		}
@@ -224,6 +232,12 @@ func (s *State) keepOnly(claims []*model.Claim) (kill []string) {
 	return kill
 }
 
+func (s *State) noteObeyed() {
+	if !slices.ContainsFunc(s.attempts, func(a *attempt) bool { return a.phase == killed }) {
+		s.obeyedFence, s.obeyed = s.fence, s.answered
+	}
+}
+
 // admit queues the claims that are new to the worker, or hands them back.
 func (s *State) admit(claims []*model.Claim) {
 	seen := s.newest
@@ -254,20 +268,44 @@ func (s *State) handBack(a *attempt) {
 	}
 }
 
-// startQueued gives the free slots to the oldest queued claims.
-func (s *State) startQueued() (start []*model.Claim) {
+// handBackBeyondSlots keeps the queued claims that wait only for a killed attempt to end.
+func (s *State) handBackBeyondSlots() {
 	free := s.self.Slots
 	for _, a := range s.attempts {
-		if a.phase == running || a.phase == killed {
+		switch {
+		case a.phase == queued && free <= 0:
+			s.handBack(a)
+		case a.phase == queued || a.phase == running:
 			free--
 		}
 	}
-	for _, a := range s.attempts {
-		if a.phase == queued && free > 0 {
-			free--
-			a.phase = running
-			start = append(start, a.claim)
+}
+
+// startQueued gives the free slots to the oldest queued claims. The leader hands out what a killed attempt held as soon
+// as it has taken the claim away, so a new claim may have to wait here until that attempt has ended.
+func (s *State) startQueued() (start []*model.Claim) {
+	free, left := s.self.Slots, s.self.Offers
+	take := func(a *attempt) {
+		free--
+		if a.claim.Needs != nil {
+			left = left.Minus(a.claim.Needs)
 		}
+	}
+	for _, a := range s.attempts {
+		if a.phase == running || a.phase == killed {
+			take(a)
+		}
+	}
+	for _, a := range s.attempts {
+		if a.phase != queued {
+			continue
+		}
+		if free <= 0 || !a.claim.Needs.Fits(left) {
+			break
+		}
+		take(a)
+		a.phase = running
+		start = append(start, a.claim)
 	}
 	return start
 }
