@@ -13,7 +13,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-var fleetSize = flag.Int("workers", 1000, "the size of BenchmarkFleet")
+var fleetSize = flag.Int("workers", 1000, "the size of BenchmarkJoin and BenchmarkFleet")
 
 // pastALease is longer than a worker's lease, with the time that a leader takes to notice its end.
 const pastALease = 7 * time.Second
@@ -66,6 +66,30 @@ func TestAFleetKeepsItsClaimsThroughChangesOfLeader(t *testing.T) {
 	if leases, claims := f.losses(); leases+claims > 0 {
 		t.Errorf("%d leases and %d claims were lost", leases, claims)
 	}
+}
+
+// BenchmarkJoin starts all the workers at once, and counts the leases that end until all have outlasted one.
+func BenchmarkJoin(b *testing.B) {
+	var lost int
+	var slowest time.Duration
+	for b.Loop() {
+		f := startFleet(b, *fleetSize)
+		joined := time.Now()
+		slowest = max(slowest, joined.Sub(f.began))
+		f.awaitAll("has outlasted a lease", func(m *observedWorker) bool { return m.answeredAt.Sub(joined) > 2*pastALease })
+		lost += f.endedLeases()
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(lost), "lost-leases")
+	b.ReportMetric(slowest.Seconds(), "join-s")
+}
+
+// endedLeases goes by the coordinators' logs, since a worker never hears of a lease that ends before its first reply.
+func (f *fleet) endedLeases() (ended int) {
+	for _, name := range f.Names {
+		ended += strings.Count(f.Coordinator(name).Stderr(), "worker gone")
+	}
+	return ended
 }
 
 func BenchmarkFleet(b *testing.B) {

@@ -23,6 +23,8 @@ import (
 type fleet struct {
 	*harness.Cluster
 	t testing.TB
+	// began is when the first worker was started.
+	began time.Time
 
 	mu sync.Mutex
 	// lostLeases and lostClaims count what leaders have taken away. fence is the newest that any worker has seen.
@@ -82,6 +84,7 @@ func startFleet(t testing.TB, size int) *fleet {
 	scratch := t.TempDir()
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
+	f.began = time.Now()
 	for i := range size {
 		calls := rpc.NewClusterClient(file, nil)
 		m := &observedWorker{Service: calls, fleet: f}
@@ -102,12 +105,6 @@ func startFleet(t testing.TB, size int) *fleet {
 		})
 	}
 	f.awaitAll("holds a claim", func(m *observedWorker) bool { return m.claim != "" })
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.lostLeases > 0 {
-		t.Logf("%d leases ended while all the workers joined at once; they are not counted", f.lostLeases)
-	}
-	f.lostLeases, f.lostClaims = 0, 0
 	return f
 }
 

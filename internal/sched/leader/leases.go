@@ -10,6 +10,11 @@ const (
 	LeaseTickEvery = 250 * time.Millisecond
 	// longPause is a gap between ticks after which workers may have closed their connections to this leader.
 	longPause = 3 * time.Second
+	// joinsPerTick is how many joins make one tick busy. Fewer than that within a tick delay no call.
+	joinsPerTick = 4
+	// busyTicksPerTick is how many busy ticks count as one. They do count, so that a fleet whose workers keep crashing
+	// and starting again cannot keep a dead worker's lease for ever.
+	busyTicksPerTick = 8
 )
 
 // TickLeases returns the leases whose workers have been silent for too long, in order. The driver revokes them, and
@@ -37,6 +42,8 @@ type leaseTracker struct {
 	// graceFrom is the last tick in which a worker reconnected, and silence counts only from then. A large cluster
 	// takes longer than a lease to reconnect, and a worker that waits its turn is not dead.
 	graceFrom int64
+	// recentJoins counts the joins that have not yet made a tick busy, and busyTicks the ticks that have been busy.
+	recentJoins, busyTicks int64
 }
 
 // notReconnected marks a lease whose worker has not called since the term began, or since a long pause.
@@ -60,6 +67,24 @@ func (t *leaseTracker) awaitReconnects() {
 
 func (t *leaseTracker) add(lease int64) { t.renewed[lease] = t.ticks }
 
+// join adds a new worker's lease. However many join, the ticks are busy for at most a lease's time after the last.
+func (t *leaseTracker) join(lease int64) {
+	t.add(lease)
+	t.recentJoins = min(t.recentJoins+1, t.ttlTicks*joinsPerTick)
+}
+
+// tickCounts slows the count while many workers join. Their handshakes then delay all calls. A worker whose call
+// times out tries the other coordinators, and there waits behind those handshakes too, which may take longer than a lease.
+func (t *leaseTracker) tickCounts() bool {
+	if t.recentJoins < joinsPerTick {
+		t.recentJoins = 0
+		return true
+	}
+	t.recentJoins -= joinsPerTick
+	t.busyTicks++
+	return t.busyTicks%busyTicksPerTick == 0
+}
+
 // renew reports whether the lease is tracked.
 func (t *leaseTracker) renew(lease int64) bool {
 	last, tracked := t.renewed[lease]
@@ -74,7 +99,9 @@ func (t *leaseTracker) renew(lease int64) bool {
 }
 
 func (t *leaseTracker) tick(now time.Time) (expired []int64) {
-	t.ticks++
+	if t.tickCounts() {
+		t.ticks++
+	}
 	if now.Sub(t.lastTick) > longPause {
 		t.awaitReconnects()
 	}

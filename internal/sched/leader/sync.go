@@ -60,7 +60,7 @@ func (l *Loop) Sync(c *SyncCall) {
 // Granted continues a call that needed a lease. On a slow disk a grant can outlast every call of the worker, so the
 // worker joins even if the caller has given up, and its next call is told of the lease.
 func (l *Loop) Granted(c *SyncCall, lease int64) {
-	l.leases.add(lease)
+	l.leases.join(lease)
 	l.enqueue(nil, func() { l.hold(c, lease) })
 }
 
