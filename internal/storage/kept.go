@@ -7,7 +7,7 @@ import (
 )
 
 // KeptDirName holds what an incremental job leaves for the next run: its winners' shuffle files, and an index of its tasks.
-// Nothing in it is trusted unchecked, so it needs no fence: whatever a late process does to it can only cost time.
+// Nothing in it is trusted unchecked, so whatever happens to it can only cost time.
 const KeptDirName = ".sheaf-kept"
 
 // A Keeper is the side of a JobOutput that deals with the results of earlier runs.
@@ -17,7 +17,7 @@ type Keeper interface {
 	// Published looks at the result that is in the output now.
 	Published(ctx context.Context) (Published, error)
 	// Restage stages a file of that result under another name, with no second copy of its bytes where the storage allows.
-	// The error is fs.ErrNotExist if the file is not as it is listed. With the stamp that it had then, it need not be read.
+	// The error is fs.ErrNotExist if the file is not as it is listed. If StampOf it is still stamp, it need not be read.
 	Restage(ctx context.Context, from ListedFile, stamp uint64, to StagedFile) error
 	// StillStaged returns nil if Publish could take what an earlier attempt of this job has staged: its part under the
 	// name that it has now, unless that is nil, and its listed files, unless those are.

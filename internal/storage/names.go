@@ -54,7 +54,7 @@ func CheckFileName(name string) error {
 	switch {
 	case name == "." || !filepath.IsLocal(name) || filepath.Clean(name) != name || strings.ContainsRune(name, 0):
 		return Permanent("%q is not the name of a file inside the output", name)
-	case top == SuccessName || top == ManifestName || top == LazyOutputName || strings.HasPrefix(top, JobsDirName):
+	case top == SuccessName || top == ManifestName || top == LazyOutputName || top == KeptDirName || strings.HasPrefix(top, JobsDirName):
 		return Permanent("cannot publish %q: Sheaf uses the name %q itself", name, top)
 	}
 	return nil

@@ -34,8 +34,15 @@ type Output interface {
 	Owned(ctx context.Context, job string) error
 	// Untouched reports whether a job's files are as Take left them, with no trace of any attempt.
 	Untouched(ctx context.Context, job string) (bool, error)
-	// Release deletes a job's files, and gives the output up.
+	// Release deletes a job's files, and gives the output up. It leaves KeptDirName as it is.
 	Release(ctx context.Context, job string) error
+	// Published looks at the result that is in the output now. There need be none.
+	Published(ctx context.Context) (Published, error)
+	// ReadIndex returns what the last incremental job has left, or nil if that is missing, damaged or of another version.
+	ReadIndex(ctx context.Context) (*model.Index, error)
+	// ReplaceIndex stores fresh stamps in an index that ReadIndex has returned. It fails with ErrTaken if a job owns the
+	// output, or has written another index since. A failure costs only time, so the caller may ignore it.
+	ReplaceIndex(ctx context.Context, index *model.Index) error
 	// ForJob returns the output as a worker of that job sees it.
 	ForJob(ctx context.Context, job string) (JobOutput, error)
 }
@@ -46,6 +53,7 @@ var ErrTaken = errors.New("another job has taken the output")
 // A JobOutput is all that one job keeps in its output. Package outputs makes a Backend of it.
 type JobOutput interface {
 	Committer
+	Keeper
 	// Shuffle stores map output beside the staged parts, where every worker can read it.
 	Shuffle() ShuffleStore
 	// OpenBlob opens a blob that the client stored. It does not check the content against the digest.
@@ -103,7 +111,7 @@ type Committer interface {
 	// the old one stays until its files are gone, and the new one comes before any of its own. With none, only the parts
 	// directly in the output are Sheaf's. So whoever follows a commit that was killed can tell what to remove.
 	Publish(ctx context.Context, attempt string, manifest Manifest) error
-	// CleanUp deletes all of the job but its result, and gives the output up. It may be repeated, however late.
+	// CleanUp deletes all of the job but its result and what its index names, and gives the output up. It may be repeated, however late.
 	CleanUp(ctx context.Context) error
 }
 

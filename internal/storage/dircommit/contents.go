@@ -60,7 +60,7 @@ func (o ownFiles) hasFile(name string) bool {
 type entryKind int
 
 const (
-	// foreignEntry is anyone else's. A link always is, whatever its name.
+	// foreignEntry is anyone else's. A link always is, unless it is in the place of the kept directory.
 	foreignEntry entryKind = iota
 	resultFile
 	resultDir
@@ -74,7 +74,7 @@ func isProtocolFile(name string) bool {
 
 func (o ownFiles) kindOf(name string, entry fs.DirEntry) entryKind {
 	switch regular := entry.Type().IsRegular(); {
-	case regular && isProtocolFile(name):
+	case regular && isProtocolFile(name), name == storage.KeptDirName:
 		return protocolEntry
 	case entry.IsDir() && name == entry.Name() && (name == storage.JobsDirName || isPendingDir(entry)):
 		return protocolEntry

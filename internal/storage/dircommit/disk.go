@@ -5,9 +5,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
@@ -40,6 +43,44 @@ func (d disk) lstat(path string) (fs.FileInfo, error)  { return query(d, "stat",
 func (d disk) list(path string) ([]fs.DirEntry, error) { return query(d, "list", path, os.ReadDir) }
 func (d disk) read(path string) ([]byte, error)        { return query(d, "read", path, os.ReadFile) }
 func (d disk) open(path string) (*os.File, error)      { return query(d, "open", path, os.Open) }
+
+// openBelow opens a regular file below root, through no link. To it, anything else does not exist.
+func (d disk) openBelow(root, name string) (*os.File, error) {
+	return query(d, "open", filepath.Join(root, name), func(path string) (*os.File, error) {
+		dir, err := openBelow(root, filepath.Dir(name))
+		if err != nil {
+			return nil, err
+		}
+		defer dir.Close()
+		// Without O_NONBLOCK, a named pipe would wait for a writer.
+		fd, err := unix.Openat(int(dir.Fd()), filepath.Base(name), unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return nil, pathError("open", path, err)
+		}
+		var stat unix.Stat_t
+		err = errors.Join(unix.Fstat(fd, &stat), unix.SetNonblock(fd, false))
+		if err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
+			err = fs.ErrNotExist
+		}
+		if err != nil {
+			unix.Close(fd)
+			return nil, pathError("open", path, err)
+		}
+		return os.NewFile(uintptr(fd), path), nil
+	})
+}
+
+// hasContent reads a file, and reports whether it has this size and this XXH3 digest.
+func (d disk) hasContent(path string, size int64, digest uint64) (bool, error) {
+	file, err := d.open(path)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	sum := xxh3.New()
+	read, err := d.copy(sum, file)
+	return read == size && sum.Sum64() == digest, err
+}
 
 // scan is list for a directory that may hold a million files. It visits them in no order, and holds only some at a time.
 func (d disk) scan(path string, visit func(fs.DirEntry) error) error {
@@ -107,6 +148,15 @@ func (d disk) mkdir(path string, mode fs.FileMode) error {
 // rename replaces an empty directory, which os.Rename will not.
 func (d disk) rename(from, to string) error {
 	return d.do("rename", from, func() error { return pathError("rename "+from+" to", to, syscall.Rename(from, to)) })
+}
+
+func (d disk) link(from, to string) error {
+	return d.do("link", from, func() error { return os.Link(from, to) })
+}
+
+// unlink removes anything but a directory.
+func (d disk) unlink(path string) error {
+	return d.do("remove", path, func() error { return pathError("remove", path, syscall.Unlink(path)) })
 }
 
 func (d disk) rmdir(path string) error {

@@ -66,7 +66,11 @@ func (o outputDir) Untouched(_ context.Context, job string) (bool, error) {
 	shuffled, shuffleErr := j.disk.list(j.inDir(storage.ShuffleName))
 	staged, stagingErr := j.disk.list(j.inDir(stagingPrefix))
 	// Take stages one file itself, _SUCCESS.
-	return shuffleErr == nil && stagingErr == nil && len(shuffled) == 0 && len(staged) == 1, nil
+	if shuffleErr != nil || stagingErr != nil || len(shuffled) > 0 || len(staged) != 1 {
+		return false, nil
+	}
+	kept, err := j.hasKept()
+	return err == nil && !kept, nil
 }
 
 func (o outputDir) ForJob(_ context.Context, job string) (storage.JobOutput, error) {

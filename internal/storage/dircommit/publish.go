@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -38,6 +37,9 @@ func (j *jobDir) Publish(ctx context.Context, attempt string, manifest storage.M
 		err = c.publish()
 	} else if errors.Is(err, fs.ErrNotExist) {
 		err = c.confirmPublished()
+	}
+	if err == nil {
+		err = c.dropLinks()
 	}
 	// This is checked last. If the directory still has this attempt's name, all that the attempt saw was this job's doing.
 	_, stagingErr := c.disk.stat(c.staging)
@@ -167,10 +169,13 @@ func (c commit) replaceManifest(old oldResult, staged string) (err error) {
 	return c.disk.sync(c.output)
 }
 
-// publishFiles moves in the files that are still staged, and returns all the directories of the result.
+// publishFiles moves in the files that are still staged, and returns the directories above all that do not stay.
 func (c commit) publishFiles(staged []bool, old oldResult) (dirs []string, err error) {
 	last := ""
 	for file := range c.manifest.All() {
+		if file.Stays {
+			continue
+		}
 		for _, dir := range newDirs(last, file.Name) {
 			if err := c.tree.addDir(dir); err != nil {
 				return nil, err
@@ -204,16 +209,17 @@ func (c commit) publishLazyOutputFile() error {
 	return c.disk.rename(staged, c.inOutput(storage.LazyOutputName))
 }
 
-// stillStaged says for each file whether it has yet to be published, having checked that the others are in the output.
+// stillStaged says for each file that does not stay whether it has yet to be published, having checked that all others
+// are in the output.
 func (c commit) stillStaged() (staged []bool, err error) {
 	for file := range c.manifest.All() {
-		path := c.pathOf(file)
-		info, err := c.disk.stat(path)
-		staged = append(staged, err == nil)
+		err := fs.ErrNotExist
+		if !file.Stays {
+			err = c.checkStaged(c.pathOf(file), file.Size, file.Digest)
+			staged = append(staged, err == nil)
+		}
 		if errors.Is(err, fs.ErrNotExist) {
 			err = c.checkPublished(file)
-		} else if err == nil && info.Size() != file.Size {
-			err = storage.Permanent("the staged file %s has %d bytes, and its task wrote %d", path, info.Size(), file.Size)
 		}
 		if err != nil {
 			return nil, err
@@ -222,8 +228,11 @@ func (c commit) stillStaged() (staged []bool, err error) {
 	return staged, nil
 }
 
-// checkPublished returns nil if the output holds the winner's file, byte for byte.
+// checkPublished returns nil if the output holds the winner's file, byte for byte. Of one that stays, it checks the size.
 func (c commit) checkPublished(want storage.ManifestEntry) error {
+	if want.Stays {
+		return c.checkStaying(want)
+	}
 	path := c.inOutput(want.Name)
 	kind, err := c.tree.typeOf(want.Name)
 	if err != nil {
@@ -232,14 +241,8 @@ func (c commit) checkPublished(want storage.ManifestEntry) error {
 	if kind != unix.S_IFREG {
 		return storage.Permanent("%s is missing, and so is its staged file", path)
 	}
-	file, err := c.disk.open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	digest := xxh3.New()
-	size, err := c.disk.copy(digest, file)
-	if err == nil && (size != want.Size || digest.Sum64() != want.Digest) {
+	same, err := c.disk.hasContent(path, want.Size, want.Digest)
+	if err == nil && !same {
 		return storage.Permanent("%s is not what its task wrote, and its staged file is missing", path)
 	}
 	return err

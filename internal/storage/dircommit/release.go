@@ -16,7 +16,11 @@ func (j *jobDir) CleanUp(ctx context.Context) error {
 	if jobsDirErr != nil && successErr != nil {
 		return storage.NotVisibleError("the output", j.output, successErr)
 	}
-	return j.reportingProgress(ctx).release()
+	j = j.reportingProgress(ctx)
+	if err := j.pruneKept(); err != nil {
+		return storage.Unfit(err)
+	}
+	return j.release()
 }
 
 // release deletes the job's directory and gives the output up. It may be repeated, however late.

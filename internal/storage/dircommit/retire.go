@@ -3,6 +3,7 @@ package dircommit
 import (
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
@@ -69,11 +70,15 @@ func (c commit) removeOldResult(old oldResult, next storage.NameSet) error {
 }
 
 // removeListed removes the files and the directories of a list that the next result does not have. It syncs the
-// directories that stay, so that no file comes back after a power cut, when the list is gone.
+// directories that stay and have lost something, so that no file comes back after a power cut, when the list is gone.
 func (c commit) removeListed(list storage.FileList, next storage.NameSet) error {
 	var changed []string
+	var lastRemoved string
 	leave := func(dirs []string) error {
 		for _, dir := range slices.Backward(dirs) {
+			if !strings.HasPrefix(lastRemoved, dir+"/") {
+				continue // The next result has all its files.
+			}
 			stays, err := c.leaveOldDir(dir, next)
 			if err != nil {
 				return err
@@ -93,6 +98,7 @@ func (c commit) removeListed(list storage.FileList, next storage.NameSet) error 
 		if next.HasFile(file.Name) {
 			continue
 		}
+		lastRemoved = file.Name
 		if err := c.tree.removeFile(file.Name); err != nil {
 			return err
 		}

@@ -70,15 +70,21 @@ func openBelow(root, name string) (*os.File, error) {
 
 // typeOf returns the S_IFMT bits of what has a name, and follows no link. It returns 0 if nothing has.
 func (t *tree) typeOf(name string) (uint32, error) {
+	kind, _, err := t.stat(name)
+	return kind, err
+}
+
+// stat is typeOf with the size.
+func (t *tree) stat(name string) (kind uint32, size int64, err error) {
 	var stat unix.Stat_t
 	parent, err := t.parentOf(name)
 	if err == nil {
 		err = pathError("stat", filepath.Join(t.output, name), unix.Fstatat(parent, path.Base(name), &stat, unix.AT_SYMLINK_NOFOLLOW))
 	}
 	if isAbsent(err) {
-		return 0, nil
+		return 0, 0, nil
 	}
-	return uint32(stat.Mode) & unix.S_IFMT, err //nolint:unconvert // Mode has 16 bits on macOS.
+	return uint32(stat.Mode) & unix.S_IFMT, stat.Size, err //nolint:unconvert // Mode has 16 bits on macOS.
 }
 
 // moveIn renames something in staging to a name in the output. Unless replace is set, it refuses a name that is in use.

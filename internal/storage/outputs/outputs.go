@@ -34,7 +34,11 @@ func Attach(ctx context.Context, spec *model.Spec, job string) (storage.Backend,
 		return storage.Backend{}, err
 	}
 	files := inputfile.Opener{Local: jobOutput.Local()}
-	return storage.Backend{Inputs: inputs{files, jobOutput}, Shuffle: jobOutput.Shuffle(), Committer: jobOutput}, nil
+	backend := storage.Backend{Inputs: inputs{files, jobOutput}, Shuffle: jobOutput.Shuffle(), Committer: jobOutput, Keeper: jobOutput}
+	if spec.Incremental {
+		backend.Shuffle = jobOutput.KeptShuffle()
+	}
+	return backend, nil
 }
 
 // inputs opens files where they were listed, and blobs in the output. Input that came from a pipe is a blob.

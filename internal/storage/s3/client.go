@@ -27,6 +27,7 @@ type Client struct {
 	retryFor      time.Duration
 	pageSize      int
 	firstPartSize int64
+	copyPartSize  int64
 }
 
 // New makes no request.
@@ -43,6 +44,7 @@ func New(s Settings) (*Client, error) {
 		retryFor:      time.Minute,
 		pageSize:      1000,
 		firstPartSize: firstPartSize,
+		copyPartSize:  copyPartSize,
 	}, nil
 }
 

@@ -93,11 +93,15 @@ func (o output) deleteTombstone(ctx context.Context, record ownerRecord, url str
 }
 
 // deleteTombstones ends the deletions of a commit that has been fenced, so that none lands among this job's uploads.
+// With the same listing, it deletes what is in the way of kept files.
 func (o output) deleteTombstones(ctx context.Context, record ownerRecord) error {
 	size := int64(len(newTombstone()))
 	var candidates []string
 	err := o.walk(ctx, func(name string, object s3.Object) error {
-		if object.Size == size && !inJobsDir(name) {
+		if blocksKept(name) {
+			return o.client.Delete(ctx, object.URL)
+		}
+		if object.Size == size && !inJobsDir(name) && !inKeptDir(name) {
 			candidates = append(candidates, name)
 		}
 		return nil

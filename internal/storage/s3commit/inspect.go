@@ -98,6 +98,7 @@ func (o output) survey(ctx context.Context) (s survey, err error) {
 			s.finished = true
 		case inJobsDir(name):
 			s.hasJobsDir = true
+		case inKeptDir(name):
 		case s.owns(name):
 			s.file = name
 		default:

@@ -21,7 +21,7 @@ type jobOutput struct {
 }
 
 func (j jobOutput) Local() bool                       { return j.local }
-func (j jobOutput) CleanUp(ctx context.Context) error { return j.Release(ctx, j.id) }
+func (j jobOutput) CleanUp(ctx context.Context) error { return j.releaseJob(ctx, j.id, j.pruneKept) }
 
 func (j jobOutput) OpenBlob(ctx context.Context, digest string) (storage.Source, error) {
 	if err := storage.CheckName(digest); err != nil {
@@ -52,6 +52,8 @@ func (j jobOutput) checkRunning(ctx context.Context) error {
 type pendingUpload struct {
 	// Format is 0 if release 0.1 stored it, whose uploads have no intents.
 	Format int `json:"format"`
+	// Name is the part's. Release 0.1 did not store it.
+	Name string `json:"name,omitempty"`
 	*s3.Upload
 }
 
@@ -64,8 +66,12 @@ func (j jobOutput) pendingURL(file storage.StagedFile) string {
 // Stage uploads a file to its final key. Instead of completing the upload, it stores a pendingUpload.
 func (j jobOutput) Stage(ctx context.Context, file storage.StagedFile) (storage.Sink, error) {
 	return j.create(ctx, j.at(file.Name), func(ctx context.Context, upload *s3.Upload) error {
-		return j.storePending(ctx, j.pendingURL(file), pendingUpload{Format: pendingUploadFormat, Upload: upload})
+		return j.storePendingPart(ctx, file, upload)
 	})
+}
+
+func (j jobOutput) storePendingPart(ctx context.Context, file storage.StagedFile, upload *s3.Upload) error {
+	return j.storePending(ctx, j.pendingURL(file), pendingUpload{Format: pendingUploadFormat, Name: file.Name, Upload: upload})
 }
 
 // storePending stores what the commit needs to complete an attempt's uploads.
@@ -103,15 +109,21 @@ func (j jobOutput) Discard(file storage.StagedFile) {
 
 // create begins an upload for a running job. The sink calls finish once all its bytes have been sent.
 func (j jobOutput) create(ctx context.Context, url string, finish func(context.Context, *s3.Upload) error) (storage.Sink, error) {
+	upload, err := j.beginStaging(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	return &uploadSink{output: j.output, ctx: ctx, upload: upload, writer: j.client.Write(ctx, upload), finish: finish}, nil
+}
+
+// beginStaging begins an upload for an attempt of a running job.
+func (j jobOutput) beginStaging(ctx context.Context, url string) (*s3.Upload, error) {
 	// This first check only keeps a late attempt from beginning an upload that nobody would be left to abort.
 	if err := j.checkRunning(ctx); err != nil {
 		return nil, err
 	}
-	upload, err := j.beginUpload(ctx, url)
-	if err != nil {
-		return nil, storage.Unfit(err)
-	}
-	return &uploadSink{output: j.output, ctx: ctx, upload: upload, writer: j.client.Write(ctx, upload), finish: finish}, nil
+	upload, err := j.beginUpload(ctx, url, j.checkRunning)
+	return upload, storage.Unfit(err)
 }
 
 // An uploadSink aborts its upload if it is closed before it is finished.
@@ -143,12 +155,18 @@ func (s *uploadSink) Close() error {
 	return nil
 }
 
-// A shuffleStore keeps map output among the job's own files. The commit never looks at it.
-type shuffleStore struct{ job jobOutput }
+// A shuffleStore keeps map output among the job's own files, or in the kept directory. The commit never looks at it.
+type shuffleStore struct {
+	job  jobOutput
+	kept bool
+}
 
-func (j jobOutput) Shuffle() storage.ShuffleStore { return shuffleStore{j} }
+func (j jobOutput) Shuffle() storage.ShuffleStore { return shuffleStore{job: j} }
 
 func (s shuffleStore) url(claim *model.Claim) string {
+	if s.kept {
+		return s.job.at(storage.KeptDirName, storage.KeptFileName(claim, s.job.id))
+	}
 	return s.job.jobURL(s.job.id, storage.ShuffleName, storage.AttemptFileName(claim))
 }
 
@@ -165,6 +183,9 @@ func (s shuffleStore) Open(ctx context.Context, claim *model.Claim) (storage.Sou
 	})
 }
 
+// Discard leaves the files of other jobs to the clean-up, since the index may name them.
 func (s shuffleStore) Discard(claim *model.Claim) {
-	s.job.deleteOwn(context.Background(), s.url(claim))
+	if !s.kept || claim.Job == "" || claim.Job == s.job.id {
+		s.job.deleteOwn(context.Background(), s.url(claim))
+	}
 }

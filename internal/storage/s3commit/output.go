@@ -79,11 +79,12 @@ func (o output) Untouched(ctx context.Context, job string) (bool, error) {
 	shuffled, shuffleErr := o.client.List(ctx, o.jobURL(job, storage.ShuffleName, ""), "")
 	staged, partsErr := o.client.List(ctx, o.jobURL(job, partsName, ""), "")
 	lists, listsErr := o.client.List(ctx, o.jobURL(job, listsName, ""), "")
-	if err := errors.Join(shuffleErr, partsErr, listsErr); err != nil {
+	kept, keptErr := o.client.List(ctx, o.at(storage.KeptDirName, job+"."), "")
+	if err := errors.Join(shuffleErr, partsErr, listsErr, keptErr); err != nil {
 		return false, err
 	}
 	record, err := o.readRecord(ctx)
-	return record.GetJob() == job && record.Phase == model.Owner_PHASE_RUNNING && len(shuffled)+len(staged)+len(lists) == 0, err
+	return record.GetJob() == job && record.Phase == model.Owner_PHASE_RUNNING && len(shuffled)+len(staged)+len(lists)+len(kept) == 0, err
 }
 
 func (o output) ForJob(ctx context.Context, job string) (storage.JobOutput, error) {

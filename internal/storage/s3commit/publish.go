@@ -76,6 +76,8 @@ func (c *commit) publish(ctx context.Context, manifest storage.Manifest) error {
 		if err := c.removeOldResult(ctx, manifest); err != nil {
 			return err
 		}
+	} else if err := c.checkStaying(ctx, manifest); err != nil {
+		return err
 	} else if _, err := c.client.Stat(ctx, c.at(storage.SuccessName)); !errors.Is(err, fs.ErrNotExist) {
 		return err // If _SUCCESS is there, an earlier attempt has done it all.
 	}
@@ -119,11 +121,13 @@ func (c *commit) abortUploadsTo(ctx context.Context, url string) error {
 
 // findUploads returns the winners' uploads, having checked that each can be completed or has been.
 func (c *commit) findUploads(ctx context.Context, manifest storage.Manifest) ([]*s3.Upload, error) {
-	parts, err := s3.Map(ctx, c.client, manifest.Parts, c.uploadOfPart)
+	stagedParts := slices.DeleteFunc(slices.Clone(manifest.Parts), func(part storage.ManifestEntry) bool { return part.Stays })
+	stagedLists := slices.DeleteFunc(slices.Clone(manifest.Lists), func(list storage.StagedList) bool { return list.Stays })
+	parts, err := s3.Map(ctx, c.client, stagedParts, c.uploadOfPart)
 	if err != nil {
 		return nil, err
 	}
-	lists, err := s3.Map(ctx, c.client, manifest.Lists, c.uploadsOf)
+	lists, err := s3.Map(ctx, c.client, stagedLists, c.uploadsOf)
 	if err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func (o output) advanceRecord(ctx context.Context, old ownerRecord, owner *model
 	if err := o.awaitDeletionsUnder(ctx, old); err != nil {
 		return next, err
 	}
-	if err := o.release(ctx, next); err != nil {
+	if err := o.release(ctx, next, nil); err != nil {
 		return next, err
 	}
 	return next, s3.ErrChanged

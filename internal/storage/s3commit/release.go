@@ -6,14 +6,20 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
-// Release may be repeated, however late. It deletes the record last, so that a run that is killed here can be found.
-func (o output) Release(ctx context.Context, job string) error {
+func (o output) Release(ctx context.Context, job string) error { return o.releaseJob(ctx, job, nil) }
+
+// A pruner, unless it is nil, runs when the job's attempts can write no more, and before its files are deleted.
+type pruner func(context.Context, ownerRecord) error
+
+// releaseJob may be repeated, however late. It deletes the record last, so that a run that is killed here can be found.
+func (o output) releaseJob(ctx context.Context, job string, prune pruner) error {
 	for tries := 0; ; tries++ {
 		record, err := o.readRecord(ctx)
 		if err != nil || record.GetJob() != job { // Whoever has taken the output deletes what is left.
@@ -24,7 +30,7 @@ func (o output) Release(ctx context.Context, job string) error {
 			err = o.yieldTo(ctx, record)
 		}
 		if err == nil {
-			err = o.fenceAndRelease(ctx, record)
+			err = o.fenceAndRelease(ctx, record, prune)
 		}
 		if !errors.Is(err, s3.ErrChanged) {
 			return storage.Unfit(err)
@@ -35,7 +41,12 @@ func (o output) Release(ctx context.Context, job string) error {
 // yieldTo helps the record's writer to delete the job's files, and then waits for longer than that writer does.
 // It fails with s3.ErrChanged if the record has changed by then.
 func (o output) yieldTo(ctx context.Context, record ownerRecord) error {
-	if err := o.removeJobFiles(ctx, record, nil); err != nil {
+	if err := o.abortUploads(ctx, record, nil); err != nil {
+		return err
+	}
+	// The blobs stay, since pruneKept does nothing without them.
+	blobs := o.jobURL(record.Job, storage.BlobsName, "")
+	if err := o.deleteJobFiles(ctx, record, func(url string) bool { return !strings.HasPrefix(url, blobs) }); err != nil {
 		return err
 	}
 	for range 2 {
@@ -50,7 +61,7 @@ func (o output) yieldTo(ctx context.Context, record ownerRecord) error {
 }
 
 // fenceAndRelease releases an output whose record another process wrote.
-func (o output) fenceAndRelease(ctx context.Context, old ownerRecord) error {
+func (o output) fenceAndRelease(ctx context.Context, old ownerRecord, prune pruner) error {
 	record, err := o.swapRecord(ctx, old, old.Owner, model.Owner_PHASE_RELEASING)
 	if err != nil {
 		return err
@@ -58,17 +69,25 @@ func (o output) fenceAndRelease(ctx context.Context, old ownerRecord) error {
 	if err := o.awaitDeletionsUnder(ctx, old); err != nil {
 		return err
 	}
-	return o.release(ctx, record)
+	return o.release(ctx, record, prune)
 }
 
 // release is for the record's writer, once no earlier writer can delete anything.
-func (o output) release(ctx context.Context, record ownerRecord) (err error) {
+func (o output) release(ctx context.Context, record ownerRecord, prune pruner) (err error) {
 	if record.Phase != model.Owner_PHASE_RELEASING {
 		if record, err = o.swapRecord(ctx, record, record.Owner, model.Owner_PHASE_RELEASING); err != nil {
 			return err
 		}
 	}
-	if err := o.removeJobFiles(ctx, record, nil); err != nil {
+	if err := o.abortUploads(ctx, record, nil); err != nil {
+		return err
+	}
+	if prune != nil {
+		if err := prune(ctx, record); err != nil {
+			return err
+		}
+	}
+	if err := o.deleteJobFiles(ctx, record, anyJobFile); err != nil {
 		return err
 	}
 	return o.deleteUnique(ctx, record, o.recordURL(), record.etag)
@@ -84,16 +103,16 @@ func (o output) listJobFiles(ctx context.Context) ([]s3.Object, error) {
 	return slices.DeleteFunc(files, func(file s3.Object) bool { return !jobFile.MatchString(o.nameOf(file.URL)) }), err
 }
 
-// removeJobFiles aborts the uploads, but for the spared, and deletes the files of everyone who came before the record.
-func (o output) removeJobFiles(ctx context.Context, record ownerRecord, spared []*s3.Upload) error {
-	if err := o.abortUploads(ctx, record, spared); err != nil {
-		return err
-	}
-	// Listed again, since an upload may have been completed before its abort.
+func anyJobFile(string) bool { return true }
+
+// deleteJobFiles deletes the files of everyone who came before the record. It follows abortUploads, and lists again,
+// since an upload may have been completed before its abort.
+func (o output) deleteJobFiles(ctx context.Context, record ownerRecord, wanted func(url string) bool) error {
 	files, err := o.listJobFiles(ctx)
 	if err != nil {
 		return err
 	}
+	files = slices.DeleteFunc(files, func(file s3.Object) bool { return !wanted(file.URL) })
 	return removeListed(ctx, o, record, files, func(ctx context.Context, file s3.Object) error {
 		return o.client.Delete(ctx, file.URL)
 	})

@@ -25,9 +25,11 @@ func (c *commit) findOldResult(ctx context.Context, manifest storage.Manifest) (
 		return old, err
 	}
 	next := manifest.Names()
-	err = c.walk(ctx, func(name string, _ s3.Object) error {
+	staying := stayingIn(manifest)
+	err = c.walk(ctx, func(name string, object s3.Object) error {
+		staying.see(name, object)
 		switch {
-		case inJobsDir(name):
+		case inJobsDir(name), inKeptDir(name):
 		case name == storage.SuccessName:
 			old.hasSuccess = true
 		case name == storage.ManifestName:
@@ -46,7 +48,10 @@ func (c *commit) findOldResult(ctx context.Context, manifest storage.Manifest) (
 		}
 		return nil
 	})
-	return old, err
+	if err != nil {
+		return old, err
+	}
+	return old, staying.check(c.url)
 }
 
 // marksOutputWithin reports whether an object shows that one of a result's directories is another job's output.

@@ -61,7 +61,10 @@ func (o output) install(ctx context.Context, owner *model.Owner, replace string,
 	if err != nil {
 		return err
 	}
-	err = o.removeJobFiles(ctx, record, blobs)
+	err = o.abortUploads(ctx, record, blobs)
+	if err == nil {
+		err = o.deleteJobFiles(ctx, record, anyJobFile)
+	}
 	if err == nil {
 		err = o.deleteTombstones(ctx, record)
 	}
@@ -77,7 +80,7 @@ func (o output) install(ctx context.Context, owner *model.Owner, replace string,
 	}
 	// A whole job may have come and gone since the uploads began, and aborted them. Leave the output as free as it was.
 	if wasFree && o.checkCurrent(ctx, record) == nil {
-		_ = o.release(ctx, record)
+		_ = o.release(ctx, record, nil)
 	}
 	return err
 }
@@ -125,7 +128,8 @@ func (o output) AddBlobs(ctx context.Context, job string, blobs []storage.Blob) 
 		if isStored[url] {
 			return nil
 		}
-		upload, err := jobOutput{output: o, id: job}.beginUpload(ctx, url)
+		j := jobOutput{output: o, id: job}
+		upload, err := j.beginUpload(ctx, url, j.checkRunning)
 		if err != nil {
 			return err
 		}

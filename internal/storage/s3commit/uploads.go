@@ -85,15 +85,15 @@ func (o output) intendedURLs(ctx context.Context) (map[string]bool, error) {
 	return intended, err
 }
 
-// beginUpload starts an upload that whoever ends the job's running phase is sure to find.
-func (j jobOutput) beginUpload(ctx context.Context, url string) (*s3.Upload, error) {
+// beginUpload starts an upload that whoever makes check fail is sure to find.
+func (j jobOutput) beginUpload(ctx context.Context, url string, check func(context.Context) error) (*s3.Upload, error) {
 	var upload *s3.Upload
 	intent, err := j.writeIntent(ctx, j.id, url)
 	if err == nil {
 		upload, err = j.client.Begin(ctx, url, "")
 	}
 	if err == nil {
-		err = j.checkRunning(ctx)
+		err = check(ctx)
 	}
 	if err != nil {
 		j.abortOwn(ctx, upload)
@@ -126,7 +126,7 @@ func (o output) abortUploads(ctx context.Context, record ownerRecord, spared []*
 	for _, upload := range slices.Concat(listings...) {
 		name := o.nameOf(upload.URL)
 		key := uploadKey{upload.URL, upload.ID}
-		if !skip[key] && (intended[upload.URL] || storage.IsPartName(name) || jobFile.MatchString(name)) {
+		if !skip[key] && (intended[upload.URL] || storage.IsPartName(name) || jobFile.MatchString(name) || inKeptDir(name)) {
 			uploads = append(uploads, upload)
 		}
 		skip[key] = true // Two listings may hold it.
