@@ -673,8 +673,8 @@
 - name: s3-take-over-aborts
   rule: On S3, a take-over fences the last job's attempts by aborting their uploads.
   edits:
-    - file: internal/storage/s3commit/release.go
-      text: 'o.abortUploads(ctx, record, spared)'
+    - file: internal/storage/s3commit/take.go
+      text: 'o.abortUploads(ctx, record, blobs)'
       with: 'ctx.Err()'
   package: internal/storage/s3commit
   test: TestATakeOverAbortsUploads
@@ -898,8 +898,8 @@
 - name: whole-parts
   rule: A staged part that is cut short is never published.
   edits:
-    - file: internal/storage/dircommit/publish.go
-      text: 'info.Size() != file.Size'
+    - file: internal/storage/dircommit/reuse.go
+      text: 'info.Size() != size'
       with: 'false'
   package: internal/storage/dircommit
   test: TestDamagedStagedPartLeavesTheOldResultWhole
