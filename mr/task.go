@@ -50,8 +50,9 @@ func (t *Task) EmitInt(key []byte, n int64) { t.emitter.EmitInt(key, n) }
 // Context ends when this try is no longer wanted.
 func (t *Task) Context() context.Context { return t.engine.Attempt.Context() }
 
-// Name is what `sheaf logs` calls the task, such as "map/0". It is the same on every try.
-func (t *Task) Name() string { return t.engine.Attempt.Name() }
+// Name is what `sheaf logs` calls the task, such as "map/0". It is the same on every try. A map of an incremental job
+// has a longer number instead, which stays the same when other files come and go.
+func (t *Task) Name() string { return t.engine.Attempt.NameForCode() }
 
 // Stage says what kind of task this is.
 func (t *Task) Stage() Stage {

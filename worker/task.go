@@ -87,6 +87,10 @@ func (a *attempt) task(id int64, plan *model.Plan) *model.Task {
 	if a.stage.Kind == model.Stage_KIND_REDUCE {
 		a.sources = slices.DeleteFunc(a.sources, func(w *model.Outcome) bool { return w.Result.GetSize() == 0 })
 		task.Segments = int32(len(a.sources))
+	} else {
+		for _, winner := range a.sources {
+			task.WriterIds = append(task.WriterIds, winner.Result.GetTaskId())
+		}
 	}
 	if plan == nil {
 		return task

@@ -17,3 +17,8 @@ func (s *Schema) Names() []string {
 	}
 	return names
 }
+
+// NumbersRowsOf reports whether the rows of one of the step's sources gain the order column. The grouping may be nil.
+func (g *Grouping) NumbersRowsOf(source int) bool {
+	return g.GetOrderColumn() != "" && (g.Join == nil || source == 0)
+}

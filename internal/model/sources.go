@@ -3,6 +3,8 @@ package model
 import (
 	"math"
 	"slices"
+
+	"google.golang.org/protobuf/proto"
 )
 
 // sources returns what the step with this index reads. splits is used only if that is all of the input.
@@ -71,6 +73,24 @@ func (s *Spec) ReadsInput(stage *Stage) bool {
 // TaskReadsInput reports whether a task reads a split of the plan, rather than what an earlier stage wrote.
 func (s *Spec) TaskReadsInput(stage, task int32) bool {
 	return s.ReadsInput(s.Stages[stage]) && s.SourceOf(stage, task).Step == 0
+}
+
+// EarlierReaders says whether earlier steps read a source too. A record that cannot be read is listed only by the first.
+type EarlierReaders struct {
+	// Alike says that one of them also selects and converts the same columns, and so fails on the same rows.
+	Any, Alike bool
+}
+
+// EarlierReadersOf looks at the steps before a stage's own. One that only describes lists nothing.
+func (s *Spec) EarlierReadersOf(stage *Stage, own *Source) (earlier EarlierReaders) {
+	for index, step := range s.Steps[:stage.Step] {
+		for _, other := range step.sources(int32(index), own.Splits) {
+			if step.Describing == nil && other.Step == own.Step && other.FirstSplit == own.FirstSplit && other.Splits == own.Splits {
+				earlier.Any, earlier.Alike = true, earlier.Alike || proto.Equal(other.Rows, own.Rows)
+			}
+		}
+	}
+	return earlier
 }
 
 // AllPieces stands for all the partitions of a step's output but the last, which is its sample.

@@ -6,12 +6,42 @@ import (
 	"strconv"
 )
 
-// maxPieces bounds the tasks that a small result costs the step after it.
-const maxPieces = 256
+const (
+	// maxPieces bounds the tasks that a small result costs the step after it.
+	maxPieces = 256
+	// A stage's tasks keep a sample of about stageSample between them.
+	stageSample, minTaskSample = 1 << 20, 4 << 10
+)
 
 // LayOut returns the stages that run the steps, given how many splits the plan has. A step that reads another gets about
 // that many map tasks too, however few reducers the other had. No stage depends on a later step, other than on whether one reads it.
 func LayOut(steps []*Step, splits int, pieceSize int64) []*Stage {
+	return layOut(steps, splits, func(end *Stage) *StepOutput {
+		return newStepOutput(int32(splits)/end.Tasks, pieceSize, end.Tasks)
+	})
+}
+
+// LayOutIncremental is LayOut for a job whose tasks must write the same files when a split is added. So they go by
+// fullSplits, which is how many splits the input's rounded size would fill, and never by the number of maps.
+func LayOutIncremental(steps []*Step, splits int, pieceSize, fullSplits int64) []*Stage {
+	// Files are seldom packed, so there are more maps than full splits. Nor may the pieces be too many to make a part of each.
+	const mapsPerFullSplit, fewestMaps, mostPieces = 4, 64, 1 << 16
+	full := int32(min(fullSplits, mostPieces))
+	return layOut(steps, splits, func(end *Stage) *StepOutput {
+		if end.Kind == Stage_KIND_MAP {
+			return newStepOutput(1, pieceSize, max(mapsPerFullSplit*full, fewestMaps))
+		}
+		return newStepOutput(full/end.Tasks, pieceSize, end.Tasks)
+	})
+}
+
+// newStepOutput is for a stage of so many tasks.
+func newStepOutput(pieces int32, pieceSize int64, tasks int32) *StepOutput {
+	return &StepOutput{Pieces: min(max(pieces, 1), maxPieces), PieceSize: pieceSize, SampleSize: max(stageSample/tasks, minTaskSample)}
+}
+
+// layOut calls outputOf with the last stage of each step that others read.
+func layOut(steps []*Step, splits int, outputOf func(end *Stage) *StepOutput) []*Stage {
 	l := layout{steps: steps, splits: int32(splits)}
 	var published []int32
 	for i, step := range steps {
@@ -23,9 +53,10 @@ func LayOut(steps []*Step, splits int, pieceSize int64) []*Stage {
 			end.WritesParts = true
 			published = append(published, last)
 		case step.Describing != nil:
-			end.StepOutput = &StepOutput{Pieces: 1, PieceSize: pieceSize}
+			end.StepOutput = outputOf(end)
+			end.StepOutput.Pieces = 1
 		default:
-			end.StepOutput = &StepOutput{Pieces: min(max(l.splits/end.Tasks, 1), maxPieces), PieceSize: pieceSize}
+			end.StepOutput = outputOf(end)
 		}
 	}
 	l.add("commit", Stage_KIND_COMMIT, 0, 1, published...)

@@ -15,6 +15,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	_ "github.com/sheaf-mr/sheaf/internal/engine/format/tables" // It fills format.Tables.
+	"github.com/sheaf-mr/sheaf/internal/engine/split"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -108,7 +109,11 @@ func (p *Planned) inspectInput(ctx context.Context, r Request, in *input, becaus
 	in.splitter.Open, in.splitter.NoSplit = p.opener(ctx), r.NoSplit
 	switch {
 	case in.Rows:
-		return in.inspectTables(format.For(p.Spec, &model.RowReading{AllColumns: true, Named: in.Named}).(format.Rows), because)
+		most := maxInspected
+		if p.Spec.Incremental {
+			most = split.MostWithOwnTasks // Past either number the tasks change, so one is better than two.
+		}
+		return in.inspectTables(format.For(p.Spec, &model.RowReading{AllColumns: true, Named: in.Named}).(format.Rows), most, because)
 	case in.Paths:
 		return in.checkLines(format.FilePaths{}, false)
 	}
@@ -123,11 +128,11 @@ func (in *input) checkLines(f format.Format, splitCSV bool) error {
 	return in.splitter.Check()
 }
 
-// inspectTables reads the header or the footer of each of the first files. because is the flag that asks for rows.
-func (in *input) inspectTables(rows format.Rows, because string) error {
+// inspectTables reads the header or the footer of each of the first files, up to most. because is the flag that asks for rows.
+func (in *input) inspectTables(rows format.Rows, most int, because string) error {
 	files := slices.DeleteFunc(slices.Clone(in.splitter.Files), func(file *model.File) bool { return file.Size == 0 })
-	in.Uninspected = len(files) > maxInspected
-	files = files[:min(len(files), maxInspected)]
+	in.Uninspected = len(files) > most
+	files = files[:min(len(files), most)]
 	if len(files) == 0 {
 		files = in.splitter.Files[:min(len(in.splitter.Files), 1)] // Its name may still tell the format.
 	}

@@ -13,10 +13,19 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
+// plannedBytes is the size of the input, as far as the plan may depend on it. In an incremental job it changes only once
+// for each doubling, and the split size, the reducers and the pieces all change with it.
+func (p *Planned) plannedBytes() int64 {
+	if p.Spec.Incremental {
+		return split.Round(p.Spec.InputBytes)
+	}
+	return p.Spec.InputBytes
+}
+
 // addStages cuts the inputs into splits, and lays out the stages that run the steps on them.
 func (p *Planned) addStages(r Request, inputs []*input) error {
 	spec := p.Spec
-	p.SplitSize = cmp.Or(r.SplitSize, split.DefaultSize(spec.InputBytes))
+	p.SplitSize = cmp.Or(r.SplitSize, split.DefaultSize(p.plannedBytes()))
 	plan := &model.Plan{}
 	for _, in := range inputs {
 		in.splitter.Spread = r.SplitSize == 0 && (spec.Reading.WholeFiles || spec.Reading.FilePaths || in.Paths)
@@ -27,7 +36,12 @@ func (p *Planned) addStages(r Request, inputs []*input) error {
 	if err := p.setInput(plan); err != nil {
 		return err
 	}
-	spec.Stages = model.LayOut(spec.Steps, len(plan.Splits), cmp.Or(r.SplitSize, split.MinSize))
+	pieceSize := cmp.Or(r.SplitSize, split.MinSize)
+	if spec.Incremental {
+		spec.Stages = model.LayOutIncremental(spec.Steps, len(plan.Splits), pieceSize, p.plannedBytes()/p.SplitSize)
+	} else {
+		spec.Stages = model.LayOut(spec.Steps, len(plan.Splits), pieceSize)
+	}
 	return checkStages(spec.Stages)
 }
 
@@ -38,12 +52,15 @@ func (p *Planned) addSplits(plan *model.Plan, in *input) (err error) {
 	if int64(len(in.splits)) > limit {
 		return fmt.Errorf("the input needs %s map tasks, and this job may have %s", humanize.Comma(int64(len(in.splits))), humanize.Comma(limit))
 	}
-	in.splitter.Size = p.SplitSize
+	in.splitter.Size, in.splitter.Stable = p.SplitSize, p.Spec.Incremental
 	splits := in.splits
 	if len(splits) == 0 {
 		if splits, err = in.splitter.Splits(limit); err != nil {
 			return err
 		}
+	}
+	if p.Spec.Incremental {
+		split.SetIDs(in.splitter.Files, splits)
 	}
 	if i := slices.IndexFunc(readers, func(s *graph.Step) bool { return s.Sampled() }); i >= 0 {
 		sample, err := in.sample(readers[i].Reducers)
@@ -84,7 +101,7 @@ func shifted(s *model.Split, before int) *model.Split {
 	if before == 0 {
 		return s
 	}
-	moved := &model.Split{}
+	moved := &model.Split{Id: s.Id}
 	for _, piece := range s.Pieces {
 		moved.Pieces = append(moved.Pieces,
 			&model.Piece{File: piece.File + int32(before), Offset: piece.Offset, Length: piece.Length, Sampled: piece.Sampled})
@@ -129,5 +146,5 @@ func (p *Planned) orderSources(inputs []*input) {
 			files = append(files, in.splitter.Files...)
 		}
 	}
-	format.OrderSources(files)
+	format.OrderSources(files, p.Spec.Incremental)
 }

@@ -31,13 +31,16 @@ type design interface {
 // addSteps gives the spec its steps, and says how its parts are written.
 func (p *Planned) addSteps(r Request, job design, inputs []*input) error {
 	spec := p.Spec
-	g, err := job.build(&graph.Builder{InputBytes: spec.InputBytes})
+	build := func() (*graph.Graph, error) {
+		return job.build(&graph.Builder{InputBytes: p.plannedBytes(), Incremental: spec.Incremental})
+	}
+	g, err := build()
 	if err == nil && sizeOf(g) > maxStepBytes {
 		// A step that learns the columns keeps them in a file, which has no such limit.
 		for _, in := range inputs {
 			in.ForgetColumns()
 		}
-		g, err = job.build(&graph.Builder{InputBytes: spec.InputBytes})
+		g, err = build()
 	}
 	if err != nil {
 		return err

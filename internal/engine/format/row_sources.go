@@ -19,19 +19,26 @@ type OffsetReader interface {
 	Offset() int64
 }
 
-// OrderSources gives the files ordinals, unless the sources of their rows would sort in this order without them.
-func OrderSources(files []*model.File) {
+// OrderSources gives the files ordinals, unless the sources of their rows would sort in this order without them. A file's
+// ordinal is its place. With byRuns, neighbours whose paths are in order share one, so that a new file seldom changes any.
+func OrderSources(files []*model.File, byRuns bool) {
+	ordinals := make([]int, len(files))
 	ordered := true
-	for i := 1; i < len(files) && ordered; i++ {
+	for i := 1; i < len(files); i++ {
 		before, own := sourcePrefix(files[i-1]), sourcePrefix(files[i])
-		ordered = before < own && !strings.HasPrefix(own, before)
+		follows := before < own && !strings.HasPrefix(own, before)
+		ordered = ordered && follows
+		ordinals[i] = ordinals[i-1]
+		if !follows || !byRuns {
+			ordinals[i]++
+		}
 	}
 	if ordered {
 		return
 	}
-	width := len(strconv.Itoa(len(files) - 1))
+	width := len(strconv.Itoa(ordinals[len(files)-1]))
 	for i, file := range files {
-		digits := strconv.Itoa(i)
+		digits := strconv.Itoa(ordinals[i])
 		file.Ordinal = sourceZeros[:width-len(digits)] + digits + ":"
 	}
 }

@@ -22,7 +22,7 @@ func (f Files) Opener(file *model.File) format.Opener {
 	}
 }
 
-// A Job is planned, and ready to run.
+// A Job is planned, and ready to run. It is not incremental, so the id of each task is its place.
 type Job struct {
 	Spec *model.Spec
 	// Plan needs no sample: a sample task reads all of its source.
@@ -79,21 +79,22 @@ func (j Job) checkResults(reader *model.Stage, stages [][]Output) error {
 func (j Job) runTask(ctx context.Context, stages [][]Output, stage, n int32) (Output, error) {
 	task := &model.Task{
 		Claim: &model.Claim{Stage: stage, Task: n, Attempt: model.AttemptName(1, 1)},
-		Spec:  j.Spec, Files: j.Plan.Files, Pieces: j.pieces(stage, n), Directory: j.Directory, Scratch: j.Directory,
+		Id:    int64(n), Spec: j.Spec, Files: j.Plan.Files, Pieces: j.pieces(stage, n), Directory: j.Directory, Scratch: j.Directory,
 	}
 	if j.Spec.Stages[stage].Kind != model.Stage_KIND_SAMPLE {
 		task.OutputDir = j.OutputDir
 	}
 	h := &host{input: j.Input, task: task}
 	for _, feed := range j.Spec.InputsOf(stage, n) {
-		for _, output := range stages[feed.Stage][feed.From:feed.To] {
-			if len(output.Data) > 0 {
-				h.sources = append(h.sources, source{output.Data, int(feed.Partition)})
+		for writer := feed.From; writer < feed.To; writer++ {
+			if data := stages[feed.Stage][writer].Data; len(data) > 0 {
+				h.sources = append(h.sources, source{data, int(feed.Partition)})
+				task.WriterIds = append(task.WriterIds, int64(writer))
 			}
 		}
 	}
 	if j.Spec.Stages[stage].Kind == model.Stage_KIND_REDUCE {
-		task.Segments = int32(len(h.sources))
+		task.Segments, task.WriterIds = int32(len(h.sources)), nil
 	}
 	result, err := j.Program(j.Spec.Steps[j.Spec.Stages[stage].Step]).Run(ctx, task, h)
 	return Output{h.written.Bytes(), result}, err

@@ -49,6 +49,34 @@ type Splitter struct {
 	SplitCSV bool
 	// Spread is for a format whose records are files. It packs fewer of them into a split than Size allows.
 	Spread bool
+	// Stable is for an incremental job. A file that is added, changed or removed then alters only the splits around it.
+	Stable bool
+}
+
+// A packing says which pieces may share a split.
+type packing struct {
+	// pieces and bytes are the most in one split.
+	pieces int
+	bytes  int64
+	// cutsAlone gives each piece of a file that is cut a split of its own.
+	cutsAlone bool
+	// startsSplit reports whether a file starts a new split, though the last has room.
+	startsSplit func(*model.File) bool
+}
+
+func (s Splitter) packing(limit int64) packing {
+	if s.Stable {
+		return s.stablePacking(limit)
+	}
+	pieces, bytes := s.capacity(limit)
+	return packing{pieces: pieces, bytes: bytes, startsSplit: func(*model.File) bool { return false }}
+}
+
+func (s Splitter) totalSize() (total int64) {
+	for _, file := range s.Files {
+		total += file.Size
+	}
+	return total
 }
 
 // Splits cuts large files and packs small ones, in input order. It makes at least one split, and at most limit.
@@ -79,14 +107,15 @@ func (s Splitter) Splits(limit int64) ([]*model.Split, error) {
 		}
 	}
 
-	mostPieces, mostBytes := s.capacity(limit)
-	last, room := &model.Split{}, mostBytes
+	rule := s.packing(limit)
+	last, room := &model.Split{}, rule.bytes
 	splits := append(make([]*model.Split, 0, full+1), last)
 	for i, file := range s.Files {
 		for offset, length := int64(0), int64(0); offset < file.Size || offset == 0 && s.Format.EmptyFileHasRecord(); offset += max(length, 1) {
 			length = pieceEnd(file, cuts[file].Starts, offset, lengths[i]) - offset
-			if len(last.Pieces) == mostPieces || length > room && len(last.Pieces) > 0 {
-				last, room = &model.Split{}, mostBytes
+			alone := rule.cutsAlone && length < file.Size
+			if n := len(last.Pieces); n > 0 && (n == rule.pieces || length > room || alone || rule.startsSplit(file)) {
+				last, room = &model.Split{}, rule.bytes
 				splits = append(splits, last)
 				if int64(len(splits)) > limit {
 					return nil, s.tooMany(limit)
@@ -94,6 +123,9 @@ func (s Splitter) Splits(limit int64) ([]*model.Split, error) {
 			}
 			last.Pieces = append(last.Pieces, &model.Piece{File: int32(i), Offset: offset, Length: length})
 			room -= length
+			if alone {
+				room = -1
+			}
 		}
 	}
 	return splits, nil

@@ -18,10 +18,7 @@ func (s Splitter) capacity(limit int64) (pieces int, bytes int64) {
 	if !s.Spread || len(s.Files) == 0 {
 		return maxPieces, s.Size
 	}
-	var total int64
-	for _, file := range s.Files {
-		total += file.Size
-	}
+	total := s.totalSize()
 	root := int(math.Sqrt(float64(len(s.Files))))
 	pieces = max(min(len(s.Files)/fewestTasks, root/tasksPerRootOfFiles, maxPieces), 1)
 	// Twice an even share leaves ordinary tasks full, and gives a file that is far larger than the rest a task to itself.

@@ -50,7 +50,7 @@ func (a *Attempt) mapPartitions() (_ *model.Result, err error) {
 
 // newWriter numbers a map's parts after those of the reducers.
 func (m *partitionMap) newWriter() (*partitionWriter, error) {
-	return m.a.newPartitionWriter(m.a.Step().Reducers + m.a.task.Claim.Task)
+	return m.a.newPartitionWriter(int64(m.a.Step().Reducers) + m.a.task.Id)
 }
 
 func (m *partitionMap) add(r row.Row) error {

@@ -34,7 +34,7 @@ type partitionWriter struct {
 	rows       format.TableWriter
 }
 
-func (a *Attempt) newPartitionWriter(part int32) (_ *partitionWriter, err error) {
+func (a *Attempt) newPartitionWriter(part int64) (_ *partitionWriter, err error) {
 	output := a.task.Spec.OutputOf(a.task.Claim.Stage)
 	w := &partitionWriter{
 		a: a, output: output, table: format.TableNamed(output.Writing.Format), codec: a.partitionCodec(),

@@ -132,7 +132,7 @@ func (a *Attempt) partitioningWork() Work {
 // reducePartitions writes the rows that the maps have not. The task's own part is empty, and is left out of the output.
 func (a *Attempt) reducePartitions() (*model.Result, error) {
 	p := a.newRowPartitioner()
-	files, err := a.newPartitionWriter(a.task.Claim.Task)
+	files, err := a.newPartitionWriter(a.task.Id)
 	if err != nil {
 		return nil, err
 	}

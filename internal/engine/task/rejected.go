@@ -13,8 +13,6 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -24,8 +22,8 @@ import (
 type rejectedList struct {
 	a      *Attempt
 	counts model.BadRecords
-	// earlier holds how earlier steps have read this task's source, and so listed what could not be read of it.
-	earlier []*model.RowReading
+	// earlier says what earlier steps have listed of this task's source.
+	earlier model.EarlierReaders
 	// pending holds the latest entries of the current piece, so that they can be put in order.
 	pending     []rejectedEntry
 	pendingSize int
@@ -46,20 +44,7 @@ type rejectedEntry struct {
 }
 
 func (a *Attempt) newRejectedList() *rejectedList {
-	l := &rejectedList{a: a, file: a.newSpool()}
-	own := a.source()
-	for index, step := range a.task.Spec.Steps[:a.Stage().Step] {
-		for _, other := range step.Sources {
-			same := other.Step == own.Step && other.FirstSplit == own.FirstSplit && other.Splits == own.Splits
-			if same && step.Describing == nil {
-				l.earlier = append(l.earlier, other.Rows)
-			}
-		}
-		if len(step.Sources) == 0 && step.Describing == nil && own.Step == int32(index) && own.FirstSplit == 0 {
-			l.earlier = append(l.earlier, nil)
-		}
-	}
-	return l
+	return &rejectedList{a: a, file: a.newSpool(), earlier: a.task.Spec.EarlierReadersOf(a.Stage(), a.source().Source)}
 }
 
 // isFinal is false in a task whose records a later one reads again, and lists.
@@ -70,7 +55,7 @@ func (l *rejectedList) isFinal() bool {
 // noteRead counts the records of a piece, good or bad. piece is nil for the output of a step.
 func (l *rejectedList) noteRead(piece *model.Piece, records int64) {
 	l.counts.Records += records
-	if piece != nil && len(l.earlier) == 0 {
+	if piece != nil && !l.earlier.Any {
 		l.counts.InputRecords += records
 		l.counts.InputBytes += piece.Length
 	}
@@ -78,10 +63,7 @@ func (l *rejectedList) noteRead(piece *model.Piece, records int64) {
 
 func (l *rejectedList) addUnreadable(in *Piece, bad format.Unreadable) error {
 	in.unreadable++
-	listed := slices.ContainsFunc(l.earlier, func(other *model.RowReading) bool {
-		return !bad.Parsed || proto.Equal(other, l.a.source().Rows)
-	})
-	if listed {
+	if l.earlier.Alike || l.earlier.Any && !bad.Parsed {
 		return nil
 	}
 	return l.add(in, bad.At, bad.Text, bad.Cause.Error(), "")
@@ -163,7 +145,7 @@ func (l *rejectedList) publish() (*model.BadRecords, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, runDirError(err)
 	}
-	file, err := os.Create(filepath.Join(dir, fmt.Sprintf("%s-%05d.jsonl", l.a.Stage().Name, l.a.task.Claim.Task)))
+	file, err := os.Create(filepath.Join(dir, l.a.RunName()+".jsonl"))
 	if err != nil {
 		return nil, runDirError(err)
 	}

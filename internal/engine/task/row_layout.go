@@ -31,9 +31,9 @@ func (a *Attempt) newRowLayout() *rowLayout {
 		Grouper: group.New(a.withLearntColumns(a.Step()), source, scratch),
 		search:  format.NewColumnSearch(a.Step().Grouping.Required),
 	}
-	if g := a.Step().Grouping; g.OrderColumn != "" && (g.Join == nil || source == 0) {
-		const bitsOfRow = 40 // Those above hold model.MaxTasks.
-		l.order, l.next = row.NewSetter(g.OrderColumn), int64(a.task.Claim.Task)<<bitsOfRow
+	if g := a.Step().Grouping; g.NumbersRowsOf(source) {
+		const bitsOfRow = 40 // Those above hold model.MaxTasks. The id of such a task is its place.
+		l.order, l.next = row.NewSetter(g.OrderColumn), a.task.Id<<bitsOfRow
 	}
 	return l
 }

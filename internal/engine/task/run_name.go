@@ -8,10 +8,18 @@ import (
 )
 
 // A run's name is $SHEAF_RUN. It follows from the plan and the data alone, so it is the same in every attempt. Its numbers
-// are padded, so that the files which have it in their names sort in input order.
+// are padded, so that the files which have it in their names sort in input order, unless the job is incremental.
+//
+// All that the user's code can learn of which task it is comes from Task.id, which the task's fingerprint covers. Its place
+// in its stage is only for messages.
+
+// NameForCode is what the user's code knows the task as, such as "map/0".
+func (a *Attempt) NameForCode() string { return nameByID(a.Stage(), a.task.Id) }
+
+func nameByID(stage *model.Stage, id int64) string { return fmt.Sprintf("%s/%d", stage.Name, id) }
 
 // RunName names the run of a task that has only one, such as "reduce-00003".
-func (a *Attempt) RunName() string { return fmt.Sprintf("%s-%05d", a.Stage().Name, a.task.Claim.Task) }
+func (a *Attempt) RunName() string { return fmt.Sprintf("%s-%05d", a.Stage().Name, a.task.Id) }
 
 // RunName names the run of a mapper on this piece, such as "map-00003-0012".
 func (p *Piece) RunName() string {
@@ -29,5 +37,5 @@ func (a *Attempt) NextGroupsRunName() string {
 
 // RunEnv returns the variables that tell a command which run it is, and where to leave files for the output.
 func (a *Attempt) RunEnv(name, dir string) []string {
-	return []string{"SHEAF_TASK=" + a.Name(), "SHEAF_ATTEMPT=" + a.task.Claim.Attempt, "SHEAF_RUN=" + name, "SHEAF_OUTPUT_DIR=" + dir}
+	return []string{"SHEAF_TASK=" + a.NameForCode(), "SHEAF_ATTEMPT=" + a.task.Claim.Attempt, "SHEAF_RUN=" + name, "SHEAF_OUTPUT_DIR=" + dir}
 }

@@ -172,7 +172,7 @@ func (f *sifting) failsOnEverything() bool {
 // pastLimit counts the suspects as bad.
 func (f *sifting) pastLimit() error {
 	counts := f.list.counts.Plus(&model.BadRecords{Count: int64(len(f.suspects))}, 1)
-	if f.in.piece != nil && f.list.isFinal() && len(f.list.earlier) == 0 {
+	if f.in.piece != nil && f.list.isFinal() && !f.list.earlier.Any {
 		counts.InputRecords += f.stored.records + f.in.unreadable
 		counts.InputBytes += f.in.piece.Length
 	}

@@ -10,9 +10,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A stage's tasks keep a sample of about stageSample between them.
-const stageSample, minTaskSample = 1 << 20, 4 << 10
-
 // endStep writes what a step's last stage produces: as a part, or else for later steps.
 func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 	spec, stage := a.task.Spec, a.Stage()
@@ -21,8 +18,8 @@ func (a *Attempt) endStep(produce func(*Output) error) (*model.Result, error) {
 	}
 	var summary shuffle.Summary
 	err := a.write(func(file *outputFile) (err error) {
-		sample := max(stageSample/int(stage.Tasks), minTaskSample)
-		lines := shuffle.NewStepOutputWriter(file, int(stage.StepOutput.Pieces), stage.StepOutput.PieceSize, sample, spec.CompressShuffle)
+		layout := stage.StepOutput
+		lines := shuffle.NewStepOutputWriter(file, int(layout.Pieces), layout.PieceSize, int(layout.SampleSize), spec.CompressShuffle)
 		to := format.NewLineWriter(timedWriter{lines, stopwatch.Shuffle})
 		if a.Step().WritesRows {
 			err = a.writeRows(format.NewStepRowWriter(to, a.Step()), produce)
@@ -42,14 +39,16 @@ func (a *Attempt) mapStepOutput(out *Output) error {
 	spec, claim := a.task.Spec, a.task.Claim
 	input, first := spec.DataOf(claim.Stage, claim.Task)
 	sampling := a.Stage().Kind == model.Stage_KIND_SAMPLE
+	writer, piece := spec.Stages[input.Stage], ""
+	if !sampling && !a.source().Whole && writer.StepOutput.Pieces > 1 {
+		piece = fmt.Sprintf("#%d", input.Partition)
+	}
 	each := func(use func(name string, lines *shuffle.StepOutputReader) error) error {
 		for task := input.From; task < input.To && !a.selected.Done() || task == input.From; task++ {
-			name := spec.TaskName(input.Stage, task)
-			if !sampling && !a.source().Whole && spec.Stages[input.Stage].StepOutput.Pieces > 1 {
-				name += fmt.Sprintf("#%d", input.Partition)
-			}
-			a.currentInput = fmt.Sprintf("the output of step %d, %s", a.source().Step, name)
-			if err := a.readStepOutput(first+task-input.From, func(lines *shuffle.StepOutputReader) error { return use(name, lines) }); err != nil {
+			index := first + task - input.From
+			name := nameByID(writer, a.task.WriterIds[index]) + piece
+			a.currentInput = fmt.Sprintf("the output of step %d, %s%s", a.source().Step, spec.TaskName(input.Stage, task), piece)
+			if err := a.readStepOutput(index, func(lines *shuffle.StepOutputReader) error { return use(name, lines) }); err != nil {
 				return err
 			}
 		}

@@ -191,7 +191,7 @@ func (a *Attempt) Stage() *model.Stage { return a.task.Spec.Stages[a.task.Claim.
 // Step holds the user's settings.
 func (a *Attempt) Step() *model.Step { return a.task.Spec.Steps[a.Stage().Step] }
 
-// Name is the task's name, such as "map/0".
+// Name is the task's name in messages, such as "map/0".
 func (a *Attempt) Name() string { return a.task.Spec.TaskName(a.task.Claim.Stage, a.task.Claim.Task) }
 
 // withSetupAndFlush runs body between the user's Setup and Flush.

@@ -39,11 +39,11 @@ func taskProperties(a *task.Attempt) Properties {
 		kind = "m"
 	}
 	job := JobID(t.Claim.Job)
-	id := fmt.Sprintf("%s_%s_%06d", strings.TrimPrefix(job, "job_"), kind, t.Claim.Task)
+	id := fmt.Sprintf("%s_%s_%06d", strings.TrimPrefix(job, "job_"), kind, t.Id)
 	set("mapreduce.job.id", "mapred.job.id", job)
 	set("mapreduce.task.id", "mapred.tip.id", "task_"+id)
 	set("mapreduce.task.attempt.id", "mapred.task.id", fmt.Sprintf("attempt_%s_%d", id, t.Claim.Copy))
-	set("mapreduce.task.partition", "mapred.task.partition", strconv.Itoa(int(t.Claim.Task)))
+	set("mapreduce.task.partition", "mapred.task.partition", strconv.FormatInt(t.Id, 10))
 	set("mapreduce.task.ismap", "mapred.task.is.map", strconv.FormatBool(isMap))
 	set("mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir", uri(t.Spec.Output))
 	if isMap && len(t.Pieces) > 0 {

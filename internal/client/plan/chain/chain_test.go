@@ -97,6 +97,10 @@ func stepOf(t *testing.T, words string, outputFormat *string) *Step {
 
 // build takes the input's files, joined by +, and then the steps' flags, with | between steps.
 func build(t *testing.T, job string) (*graph.Graph, error) {
+	return buildWith(t, &graph.Builder{}, job)
+}
+
+func buildWith(t *testing.T, b *graph.Builder, job string) (*graph.Graph, error) {
 	paths, flags, _ := strings.Cut(job, " ")
 	var steps []*Step
 	var outputFormat string
@@ -107,7 +111,6 @@ func build(t *testing.T, job string) (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &graph.Builder{}
 	to := format.TableNamed(cmp.Or(outputFormat, "csv")).Info()
 	outputs, err := c.Build(b, inputOf(paths, c.RowsBecause != ""), graph.Output{Format: to})
 	if err != nil {
@@ -348,5 +351,34 @@ func TestNamedColumnsFindTheHeader(t *testing.T) {
 	} {
 		c := testkit.Must(Parse([]*Step{stepOf(t, flags, new(""))}, "", ""))
 		testkit.Equal(t, strings.Join(c.Named(), " "), want)
+	}
+}
+
+func TestAnIncrementalJobSortsInAStepOfItsOwn(t *testing.T) {
+	for _, c := range [][2]string{
+		{"text mapper=m reducer=r key=2 total-order reducers=3",
+			"m command /0 | r sort lines=2;; total /3"},
+		{"text mapper=m total-order reducers=1",
+			"m command total /1"},
+		{"text mapper=m output-columns=a,b key=b total-order reducers=3",
+			"m command output=a,b /0 | sort 1[a,b] key=b total /3"},
+		{"ids.pq key=id aggregate=sum(price) total-order reducers=3",
+			"aggregate in[id,price] key=id sum_price(price) /3 | sort 1[id,sum_price] key=id total /3"},
+		{"ids.pq key=id then-by=price top=2 total-order reducers=3",
+			"top in[id,day,price] key=id then=price top=2 /3 | sort 1[id,day,price] key=id then=price total /3"},
+		// Its map and its reduce are one step of a Go job.
+		{"log.json job=sessions total-order reducers=3",
+			"sessions in[*] key=user~ emits=user total /3 | learn columns 1[*] /1 | write 1[*] whole as=2 /0"},
+	} {
+		job, want := c[0], c[1]
+		g, err := buildWith(t, &graph.Builder{Incremental: true}, job)
+		testkit.Check(t, err)
+		var steps []string
+		for _, s := range g.Steps {
+			steps = append(steps, strings.TrimSpace(s.Mapper+s.Reducer+" "+outline(s)))
+		}
+		if got := strings.Join(steps, " | "); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", job, got, want)
+		}
 	}
 }

@@ -83,7 +83,9 @@ func setArgument(n *model.PythonNode, result *model.PythonResult, word string) {
 	}
 }
 
-func build(text string) (*Built, error) {
+func build(text string) (*Built, error) { return buildWith(&graph.Builder{InputBytes: 1 << 30}, text) }
+
+func buildWith(b *graph.Builder, text string) (*Built, error) {
 	job, err := Parse(jobOf(text))
 	if err != nil {
 		return nil, err
@@ -93,7 +95,7 @@ func build(text string) (*Built, error) {
 			in.Files = []graph.File{{Path: in.Parameter, Inspection: tables[in.Parameter]}}
 		}
 	}
-	built, err := job.Build(&graph.Builder{InputBytes: 1 << 30}, Options{
+	built, err := job.Build(b, Options{
 		Settings: &model.Step{Builtin: "python", Python: &model.PythonStep{}}, Output: graph.Output{Format: format.TableNamed(AnyRows).Info()},
 	})
 	if err == nil {
@@ -266,5 +268,18 @@ func TestColumnsRememberTheirTypesThroughFunctions(t *testing.T) {
 	}
 	if got, want := strings.Join(former, ","), "amount=int32,region=bytes"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAnIncrementalJobKeepsFunctionsOutOfMapsThatSeldomLast(t *testing.T) {
+	for _, c := range [][2]string{
+		{"rows log | map f() | sort k", "<0[*] f | <1[*] sort-sample sort-map sort >"},
+		{"rows log | map f() | distinct url", "<0[*] f distinct >"},
+		{"rows log | map f() | distinct url | distinct user",
+			"<0[*] f | <1[*] distinct-map distinct | <2[*] reorder-sample reorder-map reorder | <3[*] distinct-map.2 distinct.2 >"},
+	} {
+		if got := show(testkit.Must(buildWith(&graph.Builder{InputBytes: 1 << 30, Incremental: true}, c[0]))); got != c[1] {
+			t.Errorf("%s:\n got %s\nwant %s", c[0], got, c[1])
+		}
 	}
 }

@@ -19,6 +19,8 @@ import (
 type Builder struct {
 	// InputBytes is the size of all the input. It stands in for what any step reads when its reducers are chosen.
 	InputBytes int64
+	// Incremental spends a step where that lets the next run reuse more: see incremental.go.
+	Incremental bool
 	// Origin is copied to each new step, so that the caller can tell which of its own it came from.
 	Origin int
 

@@ -88,6 +88,11 @@ func (g Grouping) onlySorts() bool {
 
 func (g Grouping) runsCode() bool { return g.Reducer != nil || g.ProgramReduces }
 
+// sortOfResult puts the grouping's result in a total order.
+func (g Grouping) sortOfResult() Grouping {
+	return Grouping{Key: g.Key, ThenBy: g.ThenBy, TotalOrder: true, Reducers: g.Reducers}
+}
+
 // EndsInMap reports whether all of r is what a program's map emits, so that a Grouping with Fuse can share its step.
 func (r Result) EndsInMap() bool {
 	s := r.maker()
@@ -101,6 +106,10 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 		return r, fmt.Errorf("only rows have columns to group by, and %s is lines", r.describe())
 	case len(g.Aggregates) > 0 && len(g.ThenBy) > 0:
 		return r, errors.New("--then-by cannot change a count, sum, min, max or mean: leave it out, or sort the result in a second step")
+	case b.seldomReused(g) && g.TotalOrder && len(g.Key) > 0 && !g.onlySorts() && !g.runsCode():
+		return b.shrinkThenSort(r, g)
+	case b.seldomReused(g) && !g.ProgramReduces:
+		g.Fuse = false
 	}
 	fused := g.Fuse && g.Reducer == nil && r.EndsInMap() && (!g.TotalOrder || b.canSample(r.maker().first))
 	shaped := !r.asStored()
@@ -145,7 +154,7 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 		s.expect(result.withOrderColumn())
 		return b.restoreOrder(s, result, g.Reducers)
 	case sortsAfter:
-		return b.Group(s.yieldsRows(result), Grouping{Key: g.Key, ThenBy: g.ThenBy, TotalOrder: true, Reducers: g.Reducers})
+		return b.Group(s.yieldsRows(result), g.sortOfResult())
 	}
 	return s.yieldsRows(result), nil
 }

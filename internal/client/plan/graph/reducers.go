@@ -67,9 +67,13 @@ func (b *Builder) chooseReducers(s *Step, asked *int, shape *model.StepShape) er
 			// A reducer that needs to see every key should go wrong on a small test, not first on the real input.
 			fewest = 2
 		}
-		s.Reducers = int32(min(max((b.InputBytes+bytesPerReducer/2)/bytesPerReducer, fewest), model.MaxReducers))
+		s.Reducers = b.reducersForInput(fewest)
 	}
 	return nil
+}
+
+func (b *Builder) reducersForInput(fewest int64) int32 {
+	return int32(min(max((b.InputBytes+bytesPerReducer/2)/bytesPerReducer, fewest), model.MaxReducers))
 }
 
 func (s *Step) hasOneGroup() bool {

@@ -38,6 +38,9 @@ func (b *Builder) Run(r Result, p Program) (Result, error) {
 	if err := b.chooseReducers(s, p.Reducers, p.Shape); err != nil {
 		return r, err
 	}
+	if b.Incremental && s.Sampled() && p.hasMapper() {
+		return b.mapThenSort(r, p)
+	}
 	return s.yieldsOutputOf(p), nil
 }
 
