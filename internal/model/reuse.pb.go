@@ -177,7 +177,14 @@ func (x *KnownTask) GetFilesStamp() uint64 {
 
 // Recipe says what a job was made from, so that a later run can tell people what has changed. It decides nothing.
 type Recipe struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Stages []*StageRecipe         `protobuf:"bytes,1,rep,name=stages" json:"stages,omitempty"`
+	// For each input file, a hash of its path, and one of its size and its modification time or ETag.
+	Paths      []uint64 `protobuf:"fixed64,2,rep,packed,name=paths" json:"paths,omitempty"`
+	Versions   []uint64 `protobuf:"fixed64,3,rep,packed,name=versions" json:"versions,omitempty"`
+	InputBytes int64    `protobuf:"varint,4,opt,name=input_bytes,json=inputBytes" json:"input_bytes,omitempty"`
+	// 0 if it is not known.
+	SplitSize     int64 `protobuf:"varint,5,opt,name=split_size,json=splitSize" json:"split_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -212,11 +219,243 @@ func (*Recipe) Descriptor() ([]byte, []int) {
 	return file_sheaf_v1_reuse_proto_rawDescGZIP(), []int{2}
 }
 
+func (x *Recipe) GetStages() []*StageRecipe {
+	if x != nil {
+		return x.Stages
+	}
+	return nil
+}
+
+func (x *Recipe) GetPaths() []uint64 {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *Recipe) GetVersions() []uint64 {
+	if x != nil {
+		return x.Versions
+	}
+	return nil
+}
+
+func (x *Recipe) GetInputBytes() int64 {
+	if x != nil {
+		return x.InputBytes
+	}
+	return 0
+}
+
+func (x *Recipe) GetSplitSize() int64 {
+	if x != nil {
+		return x.SplitSize
+	}
+	return 0
+}
+
+// StageRecipe lists what Stage.fingerprints covers.
+type StageRecipe struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// These three find the same stage in another job. The step counts only those before it that are not describing.
+	Kind       Stage_Kind `protobuf:"varint,1,opt,name=kind,enum=sheaf.v1.Stage_Kind" json:"kind,omitempty"`
+	Step       int32      `protobuf:"varint,2,opt,name=step" json:"step,omitempty"`
+	Describing bool       `protobuf:"varint,3,opt,name=describing" json:"describing,omitempty"`
+	// What follows the name of one of its step's settings, such as " of step 2".
+	Label string `protobuf:"bytes,4,opt,name=label" json:"label,omitempty"`
+	// Stage.fingerprints, joined.
+	Fingerprints []byte `protobuf:"bytes,5,opt,name=fingerprints" json:"fingerprints,omitempty"`
+	// By the names that users know, such as "--mapper", "rules.py" and "$TZ".
+	Ingredients map[string]*Ingredient `protobuf:"bytes,6,rep,name=ingredients" json:"ingredients,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The digests of secrets have been taken out.
+	SecretsHidden bool `protobuf:"varint,7,opt,name=secrets_hidden,json=secretsHidden" json:"secrets_hidden,omitempty"`
+	// The blobs that list its files could not be read.
+	FilesUnknown  bool `protobuf:"varint,8,opt,name=files_unknown,json=filesUnknown" json:"files_unknown,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StageRecipe) Reset() {
+	*x = StageRecipe{}
+	mi := &file_sheaf_v1_reuse_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StageRecipe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StageRecipe) ProtoMessage() {}
+
+func (x *StageRecipe) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_reuse_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StageRecipe.ProtoReflect.Descriptor instead.
+func (*StageRecipe) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_reuse_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *StageRecipe) GetKind() Stage_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Stage_KIND_UNSPECIFIED
+}
+
+func (x *StageRecipe) GetStep() int32 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *StageRecipe) GetDescribing() bool {
+	if x != nil {
+		return x.Describing
+	}
+	return false
+}
+
+func (x *StageRecipe) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *StageRecipe) GetFingerprints() []byte {
+	if x != nil {
+		return x.Fingerprints
+	}
+	return nil
+}
+
+func (x *StageRecipe) GetIngredients() map[string]*Ingredient {
+	if x != nil {
+		return x.Ingredients
+	}
+	return nil
+}
+
+func (x *StageRecipe) GetSecretsHidden() bool {
+	if x != nil {
+		return x.SecretsHidden
+	}
+	return false
+}
+
+func (x *StageRecipe) GetFilesUnknown() bool {
+	if x != nil {
+		return x.FilesUnknown
+	}
+	return false
+}
+
+type Ingredient struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0 for a variable that is not set.
+	Digest uint32 `protobuf:"fixed32,1,opt,name=digest" json:"digest,omitempty"`
+	// Each step has its own.
+	OfStep bool `protobuf:"varint,2,opt,name=of_step,json=ofStep" json:"of_step,omitempty"`
+	// A value of --env, --param or a variable.
+	Secret bool `protobuf:"varint,3,opt,name=secret" json:"secret,omitempty"`
+	// A file, or a function, a package or a program.
+	IsFile bool `protobuf:"varint,4,opt,name=is_file,json=isFile" json:"is_file,omitempty"`
+	// A program or a variable, which is listed only because the code names it.
+	Incidental bool `protobuf:"varint,5,opt,name=incidental" json:"incidental,omitempty"`
+	// A shipped file of a Python job. Other ingredients have the parts of it that count.
+	Unused        bool `protobuf:"varint,6,opt,name=unused" json:"unused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ingredient) Reset() {
+	*x = Ingredient{}
+	mi := &file_sheaf_v1_reuse_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ingredient) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ingredient) ProtoMessage() {}
+
+func (x *Ingredient) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_reuse_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ingredient.ProtoReflect.Descriptor instead.
+func (*Ingredient) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_reuse_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Ingredient) GetDigest() uint32 {
+	if x != nil {
+		return x.Digest
+	}
+	return 0
+}
+
+func (x *Ingredient) GetOfStep() bool {
+	if x != nil {
+		return x.OfStep
+	}
+	return false
+}
+
+func (x *Ingredient) GetSecret() bool {
+	if x != nil {
+		return x.Secret
+	}
+	return false
+}
+
+func (x *Ingredient) GetIsFile() bool {
+	if x != nil {
+		return x.IsFile
+	}
+	return false
+}
+
+func (x *Ingredient) GetIncidental() bool {
+	if x != nil {
+		return x.Incidental
+	}
+	return false
+}
+
+func (x *Ingredient) GetUnused() bool {
+	if x != nil {
+		return x.Unused
+	}
+	return false
+}
+
 var File_sheaf_v1_reuse_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_reuse_proto_rawDesc = "" +
 	"\n" +
-	"\x14sheaf/v1/reuse.proto\x12\bsheaf.v1\x1a\x14sheaf/v1/state.proto\"\x86\x01\n" +
+	"\x14sheaf/v1/reuse.proto\x12\bsheaf.v1\x1a\x13sheaf/v1/spec.proto\x1a\x14sheaf/v1/state.proto\"\x86\x01\n" +
 	"\x05Index\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12)\n" +
@@ -229,8 +468,39 @@ const file_sheaf_v1_reuse_proto_rawDesc = "" +
 	"\n" +
 	"part_stamp\x18\x04 \x01(\x06R\tpartStamp\x12\x1f\n" +
 	"\vfiles_stamp\x18\x05 \x01(\x06R\n" +
-	"filesStamp\"\b\n" +
-	"\x06RecipeB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"filesStamp\"\xa9\x01\n" +
+	"\x06Recipe\x12-\n" +
+	"\x06stages\x18\x01 \x03(\v2\x15.sheaf.v1.StageRecipeR\x06stages\x12\x14\n" +
+	"\x05paths\x18\x02 \x03(\x06R\x05paths\x12\x1a\n" +
+	"\bversions\x18\x03 \x03(\x06R\bversions\x12\x1f\n" +
+	"\vinput_bytes\x18\x04 \x01(\x03R\n" +
+	"inputBytes\x12\x1d\n" +
+	"\n" +
+	"split_size\x18\x05 \x01(\x03R\tsplitSize\"\x91\x03\n" +
+	"\vStageRecipe\x12(\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\x05R\x04step\x12\x1e\n" +
+	"\n" +
+	"describing\x18\x03 \x01(\bR\n" +
+	"describing\x12\x14\n" +
+	"\x05label\x18\x04 \x01(\tR\x05label\x12\"\n" +
+	"\ffingerprints\x18\x05 \x01(\fR\ffingerprints\x12H\n" +
+	"\vingredients\x18\x06 \x03(\v2&.sheaf.v1.StageRecipe.IngredientsEntryR\vingredients\x12%\n" +
+	"\x0esecrets_hidden\x18\a \x01(\bR\rsecretsHidden\x12#\n" +
+	"\rfiles_unknown\x18\b \x01(\bR\ffilesUnknown\x1aT\n" +
+	"\x10IngredientsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.sheaf.v1.IngredientR\x05value:\x028\x01\"\xa6\x01\n" +
+	"\n" +
+	"Ingredient\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\aR\x06digest\x12\x17\n" +
+	"\aof_step\x18\x02 \x01(\bR\x06ofStep\x12\x16\n" +
+	"\x06secret\x18\x03 \x01(\bR\x06secret\x12\x17\n" +
+	"\ais_file\x18\x04 \x01(\bR\x06isFile\x12\x1e\n" +
+	"\n" +
+	"incidental\x18\x05 \x01(\bR\n" +
+	"incidental\x12\x16\n" +
+	"\x06unused\x18\x06 \x01(\bR\x06unusedB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_sheaf_v1_reuse_proto_rawDescOnce sync.Once
@@ -244,22 +514,30 @@ func file_sheaf_v1_reuse_proto_rawDescGZIP() []byte {
 	return file_sheaf_v1_reuse_proto_rawDescData
 }
 
-var file_sheaf_v1_reuse_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_sheaf_v1_reuse_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_sheaf_v1_reuse_proto_goTypes = []any{
-	(*Index)(nil),     // 0: sheaf.v1.Index
-	(*KnownTask)(nil), // 1: sheaf.v1.KnownTask
-	(*Recipe)(nil),    // 2: sheaf.v1.Recipe
-	(*Result)(nil),    // 3: sheaf.v1.Result
+	(*Index)(nil),       // 0: sheaf.v1.Index
+	(*KnownTask)(nil),   // 1: sheaf.v1.KnownTask
+	(*Recipe)(nil),      // 2: sheaf.v1.Recipe
+	(*StageRecipe)(nil), // 3: sheaf.v1.StageRecipe
+	(*Ingredient)(nil),  // 4: sheaf.v1.Ingredient
+	nil,                 // 5: sheaf.v1.StageRecipe.IngredientsEntry
+	(*Result)(nil),      // 6: sheaf.v1.Result
+	(Stage_Kind)(0),     // 7: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_reuse_proto_depIdxs = []int32{
 	1, // 0: sheaf.v1.Index.tasks:type_name -> sheaf.v1.KnownTask
 	2, // 1: sheaf.v1.Index.recipe:type_name -> sheaf.v1.Recipe
-	3, // 2: sheaf.v1.KnownTask.result:type_name -> sheaf.v1.Result
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	6, // 2: sheaf.v1.KnownTask.result:type_name -> sheaf.v1.Result
+	3, // 3: sheaf.v1.Recipe.stages:type_name -> sheaf.v1.StageRecipe
+	7, // 4: sheaf.v1.StageRecipe.kind:type_name -> sheaf.v1.Stage.Kind
+	5, // 5: sheaf.v1.StageRecipe.ingredients:type_name -> sheaf.v1.StageRecipe.IngredientsEntry
+	4, // 6: sheaf.v1.StageRecipe.IngredientsEntry.value:type_name -> sheaf.v1.Ingredient
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_reuse_proto_init() }
@@ -267,6 +545,7 @@ func file_sheaf_v1_reuse_proto_init() {
 	if File_sheaf_v1_reuse_proto != nil {
 		return
 	}
+	file_sheaf_v1_spec_proto_init()
 	file_sheaf_v1_state_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -274,7 +553,7 @@ func file_sheaf_v1_reuse_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_reuse_proto_rawDesc), len(file_sheaf_v1_reuse_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

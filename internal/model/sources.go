@@ -18,8 +18,26 @@ func (s *Step) sources(index, splits int32) []*Source {
 	return []*Source{{Step: index}}
 }
 
-func (s *Spec) sourcesOf(stage *Stage) []*Source {
+// SourcesOf lists what a map or a sample reads.
+func (s *Spec) SourcesOf(stage *Stage) []*Source {
 	return s.Steps[stage.Step].sources(stage.Step, stage.Tasks)
+}
+
+// EarlierReadings returns how the steps before a stage's, other than describing ones, have read one of its sources.
+// An entry is nil for lines.
+func (s *Spec) EarlierReadings(stage *Stage, own *Source) (earlier []*RowReading) {
+	for index, step := range s.Steps[:stage.Step] {
+		for _, other := range step.Sources {
+			same := other.Step == own.Step && other.FirstSplit == own.FirstSplit && other.Splits == own.Splits
+			if same && step.Describing == nil {
+				earlier = append(earlier, other.Rows)
+			}
+		}
+		if len(step.Sources) == 0 && step.Describing == nil && own.Step == int32(index) && own.FirstSplit == 0 {
+			earlier = append(earlier, nil)
+		}
+	}
+	return earlier
 }
 
 // tasks counts the map tasks that it takes to read what a stage leaves for later steps.
@@ -44,12 +62,12 @@ func (t TaskSource) Split() int32 { return t.FirstSplit + t.Task }
 // SourceOf says what a map or sample task reads.
 func (s *Spec) SourceOf(stage, task int32) TaskSource {
 	reader := s.Stages[stage]
-	sources := s.sourcesOf(reader)
+	sources := s.SourcesOf(reader)
 	last := len(sources) - 1
 	for i, source := range sources[:last] {
 		tasks := source.Splits
 		if source.Step > 0 {
-			tasks = source.tasks(s.Stages[s.endOf(reader, source.Step)])
+			tasks = source.tasks(s.Stages[s.EndOf(reader, source.Step)])
 		}
 		if task < tasks {
 			return TaskSource{source, i, task}
@@ -59,15 +77,15 @@ func (s *Spec) SourceOf(stage, task int32) TaskSource {
 	return TaskSource{sources[last], last, task}
 }
 
-// endOf returns the stage from which reader gets the result of a step, which counts from 1.
-func (s *Spec) endOf(reader *Stage, step int32) int32 {
+// EndOf returns the stage from which reader gets the result of a step, which counts from 1.
+func (s *Spec) EndOf(reader *Stage, step int32) int32 {
 	return reader.Reads[slices.IndexFunc(reader.Reads, func(read int32) bool { return s.Stages[read].Step == step-1 })]
 }
 
 // ReadsInput reports whether any of the stage's tasks read splits of the plan.
 func (s *Spec) ReadsInput(stage *Stage) bool {
 	return (stage.Kind == Stage_KIND_SAMPLE || stage.Kind == Stage_KIND_MAP) &&
-		slices.ContainsFunc(s.sourcesOf(stage), func(source *Source) bool { return source.Step == 0 })
+		slices.ContainsFunc(s.SourcesOf(stage), func(source *Source) bool { return source.Step == 0 })
 }
 
 // TaskReadsInput reports whether a task reads a split of the plan, rather than what an earlier stage wrote.

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sheaf-mr/sheaf/internal/client/plan/recipe"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
@@ -43,7 +44,7 @@ func (p *Planned) SameAsFormat1(stored *model.Spec) bool {
 	older := proto.CloneOf(p.Spec)
 	older.Plan = older.Splits
 	for _, stage := range older.Stages {
-		stage.Outside, stage.Variables = "", nil
+		stage.Outside, stage.Variables, stage.Fingerprints = "", nil, nil
 	}
 	return stored.Migrated().SameJob(older)
 }
@@ -105,6 +106,9 @@ func Replan(stored *model.Spec, read BlobReader) (*Planned, error) {
 		if err := p.digestOutside(stage, outside); err != nil {
 			return nil, err
 		}
+	}
+	if stored.Stages[0].Fingerprints != nil { // A job that an older version began has none.
+		recipe.Fingerprint(p.Spec)
 	}
 	return p, nil
 }

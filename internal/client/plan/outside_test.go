@@ -36,7 +36,7 @@ func TestAJobOfFormat1IsRecognised(t *testing.T) {
 	old := plan("cat").Spec
 	old.Format, old.Plan, old.Splits = 1, old.Splits, ""
 	for _, stage := range old.Stages {
-		stage.Outside, stage.Variables = "", nil
+		stage.Outside, stage.Variables, stage.Fingerprints = "", nil, nil
 	}
 	testkit.Equal(t, plan("cat").SameAsFormat1(old), true)
 	testkit.Equal(t, plan("cat").SameAsFormat1(old.Migrated()), true)

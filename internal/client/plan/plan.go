@@ -19,6 +19,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan/chain"
 	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
+	"github.com/sheaf-mr/sheaf/internal/client/plan/recipe"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
@@ -142,6 +143,7 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	if err := p.ship(ctx, r, target); err != nil {
 		return err
 	}
+	recipe.Fingerprint(spec)
 	if err := p.setFingerprint(); err != nil {
 		return err
 	}

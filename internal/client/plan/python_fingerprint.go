@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/sheaf-mr/sheaf/internal/client/scan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/python/env"
@@ -29,12 +31,15 @@ func (s *pythonShipment) reachedBy(nodes []int32) []partUses {
 
 // fingerprintPython sets Stage.code, and what the stage uses outside its files.
 func (p *Planned) fingerprintPython(s *pythonShipment, u *stageUses, onCluster bool) (err error) {
-	nodes := u.step.Python.GetMap().GetNodes()
+	stage := u.step.Python.GetMap()
 	if u.stage.Kind == model.Stage_KIND_REDUCE {
-		nodes = u.step.Python.GetReduce().GetNodes()
+		stage = u.step.Python.GetReduce()
 	}
-	parts := s.reachedBy(nodes)
+	parts := s.reachedBy(stage.GetNodes())
 	entries := s.codeEntries(parts)
+	if entries[""], err = s.digestOfNodes(stage); err != nil {
+		return err
+	}
 	installed := s.addEnvEntries(entries, parts)
 	if u.stage.Code, err = p.addMessage(&model.PythonFingerprint{Entries: entries}); err != nil {
 		return err
@@ -52,6 +57,25 @@ func (p *Planned) fingerprintPython(s *pythonShipment, u *stageUses, onCluster b
 		}
 	}
 	return p.digestOutside(u.stage, outside)
+}
+
+// digestOfNodes covers a stage's share of the graph. Its nodes are numbered from its own first, so those of others may shift.
+func (s *pythonShipment) digestOfNodes(stage *model.PythonStage) (string, error) {
+	place := func(node int32) int32 { return int32(slices.Index(stage.GetNodes(), node)) }
+	own := &model.PythonJob{}
+	for _, index := range stage.GetNodes() {
+		node := proto.CloneOf(s.described.Nodes[index])
+		node.Position, node.Needs = "", ""
+		for i, read := range node.Reads {
+			node.Reads[i] = place(read)
+		}
+		own.Nodes = append(own.Nodes, node)
+	}
+	for _, index := range stage.GetResults() {
+		own.Results = append(own.Results, &model.PythonResult{Node: place(index)})
+	}
+	blob, err := encode(own)
+	return blob.Digest, err
 }
 
 // codeEntries returns the digests of some parts, of the files that they name, and of the common files.

@@ -122,7 +122,7 @@ func TestAFixToOneBranchKeepsTheOther(t *testing.T) {
 
 // Each field that is not listed here counts, whenever it was added.
 func TestEveryFieldCounts(t *testing.T) {
-	exempt := []string{"Spec.name", "Spec.step_names", "Spec.platform", "Spec.output", "Spec.policy", "Spec.steps", "Spec.stages", "Stage.step",
+	exempt := []string{"Spec.name", "Spec.step_names", "Spec.platform", "Spec.output", "Spec.policy", "Spec.steps", "Spec.stages", "Stage.step", "Stage.fingerprints", "Spec.known",
 		"Spec.plan"} // Spec.splits counts in its place.
 	was := &model.Spec{Steps: []*model.Step{{}}, Stages: []*model.Stage{{Kind: model.Stage_KIND_REDUCE, WritesParts: true}}}
 	for _, part := range []func(*model.Spec) proto.Message{

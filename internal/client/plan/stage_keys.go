@@ -16,6 +16,7 @@ func resultKey(spec *model.Spec, index int) *model.Spec {
 	key := spec.Identity()
 	stage := key.Stages[index]
 	step := key.Steps[stage.Step]
+	stage.Fingerprints = nil
 	key.Name, key.StepNames, key.Platform = "", nil, "" // They follow from steps, perhaps from other ones.
 	key.Plan = ""                                       // Splits stands for it, once the caller has found the contents to be the same.
 	if stage.WritesParts || step.Partitions() {
