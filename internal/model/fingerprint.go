@@ -137,10 +137,9 @@ func (w *words) addSplit(plan *Plan, split *Split) uint64 {
 	var stamps words
 	w.add(uint64(len(split.GetPieces())))
 	for _, piece := range split.GetPieces() {
-		file := proto.CloneOf(plan.Files[piece.File])
+		file := plan.Files[piece.File]
 		stamps.add(file.Inode, uint64(file.ChangedAt))
-		file.Inode, file.ChangedAt = 0, 0
-		w.addMessage(file)
+		w.addMessage(file.Bare())
 		w.addMessage(&Piece{Offset: piece.Offset, Length: piece.Length, Sampled: piece.Sampled})
 	}
 	return xxh3.Hash(stamps)

@@ -1719,7 +1719,12 @@ type File struct {
 	// Its clean path below the input that named it. Set only for Reading.file_paths.
 	Name string `protobuf:"bytes,12,opt,name=name" json:"name,omitempty"`
 	// What comes before its path in a RowReading.source_column, if the paths alone would not sort in input order.
-	Ordinal       string `protobuf:"bytes,13,opt,name=ordinal" json:"ordinal,omitempty"`
+	Ordinal string `protobuf:"bytes,13,opt,name=ordinal" json:"ordinal,omitempty"`
+	// Set if the file may grow while the job runs: the XXH3 of each model.ChunkSize of it. In Task.files, those far from the
+	// task's pieces are 0, and are not checked. They are no part of a fingerprint, since only the newest files have them.
+	ChunkDigests []uint64 `protobuf:"fixed64,14,rep,packed,name=chunk_digests,json=chunkDigests" json:"chunk_digests,omitempty"`
+	// Set only in Task.files. The file has grown, so a last record with no line ending was half written, and is left out.
+	Grown         bool `protobuf:"varint,15,opt,name=grown" json:"grown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1843,6 +1848,20 @@ func (x *File) GetOrdinal() string {
 		return x.Ordinal
 	}
 	return ""
+}
+
+func (x *File) GetChunkDigests() []uint64 {
+	if x != nil {
+		return x.ChunkDigests
+	}
+	return nil
+}
+
+func (x *File) GetGrown() bool {
+	if x != nil {
+		return x.Grown
+	}
+	return false
 }
 
 type Split struct {
@@ -2448,7 +2467,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x04Plan\x12$\n" +
 	"\x05files\x18\x01 \x03(\v2\x0e.sheaf.v1.FileR\x05files\x12'\n" +
 	"\x06splits\x18\x02 \x03(\v2\x0f.sheaf.v1.SplitR\x06splits\x12'\n" +
-	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\xd1\x02\n" +
+	"\x06sample\x18\x03 \x01(\v2\x0f.sheaf.v1.SplitR\x06sample\"\x8c\x03\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1f\n" +
@@ -2467,7 +2486,9 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"partitions\x18\v \x03(\tR\n" +
 	"partitions\x12\x12\n" +
 	"\x04name\x18\f \x01(\tR\x04name\x12\x18\n" +
-	"\aordinal\x18\r \x01(\tR\aordinal\"@\n" +
+	"\aordinal\x18\r \x01(\tR\aordinal\x12#\n" +
+	"\rchunk_digests\x18\x0e \x03(\x06R\fchunkDigests\x12\x14\n" +
+	"\x05grown\x18\x0f \x01(\bR\x05grown\"@\n" +
 	"\x05Split\x12'\n" +
 	"\x06pieces\x18\x01 \x03(\v2\x0f.sheaf.v1.PieceR\x06pieces\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x03R\x02id\"e\n" +

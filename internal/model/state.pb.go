@@ -933,7 +933,10 @@ type Result struct {
 	InputStamp  uint64 `protobuf:"fixed64,16,opt,name=input_stamp,json=inputStamp" json:"input_stamp,omitempty"`
 	TaskId      int64  `protobuf:"varint,17,opt,name=task_id,json=taskId" json:"task_id,omitempty"`
 	// Set if the attempt ran nothing, and its result is an earlier one's.
-	Origin        *Origin `protobuf:"bytes,18,opt,name=origin" json:"origin,omitempty"`
+	Origin *Origin `protobuf:"bytes,18,opt,name=origin" json:"origin,omitempty"`
+	// The attempt has read a last record with no line ending from each of these files, which may grow. The result stands only
+	// while none has. Each is named by the index of its first piece in the task's split.
+	UnfinishedIn  []int32 `protobuf:"varint,19,rep,packed,name=unfinished_in,json=unfinishedIn" json:"unfinished_in,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1090,6 +1093,13 @@ func (x *Result) GetTaskId() int64 {
 func (x *Result) GetOrigin() *Origin {
 	if x != nil {
 		return x.Origin
+	}
+	return nil
+}
+
+func (x *Result) GetUnfinishedIn() []int32 {
+	if x != nil {
+		return x.UnfinishedIn
 	}
 	return nil
 }
@@ -2681,7 +2691,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
 	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12(\n" +
 	"\x10loss_not_counted\x18\n" +
-	" \x01(\bR\x0elossNotCounted\"\xff\x06\n" +
+	" \x01(\bR\x0elossNotCounted\"\xa4\a\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2705,7 +2715,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vinput_stamp\x18\x10 \x01(\x06R\n" +
 	"inputStamp\x12\x17\n" +
 	"\atask_id\x18\x11 \x01(\x03R\x06taskId\x12(\n" +
-	"\x06origin\x18\x12 \x01(\v2\x10.sheaf.v1.OriginR\x06origin\x1a;\n" +
+	"\x06origin\x18\x12 \x01(\v2\x10.sheaf.v1.OriginR\x06origin\x12#\n" +
+	"\runfinished_in\x18\x13 \x03(\x05R\funfinishedIn\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"G\n" +
