@@ -111,6 +111,14 @@ func (s service) Retry(ctx context.Context, request *model.RetryRequest) (*model
 	return &model.RetryResponse{Status: status}, nil
 }
 
+func (s service) FinishUpload(ctx context.Context, request *model.FinishUploadRequest) (*model.FinishUploadResponse, error) {
+	status, err := changeJob(ctx, s, (*leader.Loop).FinishUpload, request)
+	if err != nil {
+		return nil, err
+	}
+	return &model.FinishUploadResponse{Status: status}, nil
+}
+
 func (s service) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
 	var jobEnded, termEnded <-chan struct{}
 	read := func(t *term, scheduler *sched.Scheduler) (*model.WatchResponse, error) {

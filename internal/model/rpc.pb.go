@@ -1064,6 +1064,103 @@ func (x *CancelResponse) GetStatus() *Status {
 	return nil
 }
 
+type FinishUploadRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	// The revision whose input is there. Any other may need more, so the call then changes nothing.
+	Revision      int32 `protobuf:"varint,2,opt,name=revision" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FinishUploadRequest) Reset() {
+	*x = FinishUploadRequest{}
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FinishUploadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FinishUploadRequest) ProtoMessage() {}
+
+func (x *FinishUploadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FinishUploadRequest.ProtoReflect.Descriptor instead.
+func (*FinishUploadRequest) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *FinishUploadRequest) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *FinishUploadRequest) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+type FinishUploadResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Status        *Status                `protobuf:"bytes,1,opt,name=status" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FinishUploadResponse) Reset() {
+	*x = FinishUploadResponse{}
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FinishUploadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FinishUploadResponse) ProtoMessage() {}
+
+func (x *FinishUploadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FinishUploadResponse.ProtoReflect.Descriptor instead.
+func (*FinishUploadResponse) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *FinishUploadResponse) GetStatus() *Status {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
 type RetryRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
@@ -1079,7 +1176,7 @@ type RetryRequest struct {
 
 func (x *RetryRequest) Reset() {
 	*x = RetryRequest{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[16]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1091,7 +1188,7 @@ func (x *RetryRequest) String() string {
 func (*RetryRequest) ProtoMessage() {}
 
 func (x *RetryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[16]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1104,7 +1201,7 @@ func (x *RetryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryRequest.ProtoReflect.Descriptor instead.
 func (*RetryRequest) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RetryRequest) GetJob() string {
@@ -1152,7 +1249,7 @@ type NextRevision struct {
 
 func (x *NextRevision) Reset() {
 	*x = NextRevision{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[17]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1261,7 @@ func (x *NextRevision) String() string {
 func (*NextRevision) ProtoMessage() {}
 
 func (x *NextRevision) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[17]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1274,7 @@ func (x *NextRevision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NextRevision.ProtoReflect.Descriptor instead.
 func (*NextRevision) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{17}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *NextRevision) GetSpec() *Spec {
@@ -1217,7 +1314,7 @@ type RetryResponse struct {
 
 func (x *RetryResponse) Reset() {
 	*x = RetryResponse{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[18]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1229,7 +1326,7 @@ func (x *RetryResponse) String() string {
 func (*RetryResponse) ProtoMessage() {}
 
 func (x *RetryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[18]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1242,7 +1339,7 @@ func (x *RetryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryResponse.ProtoReflect.Descriptor instead.
 func (*RetryResponse) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{18}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RetryResponse) GetStatus() *Status {
@@ -1260,7 +1357,7 @@ type PingRequest struct {
 
 func (x *PingRequest) Reset() {
 	*x = PingRequest{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[19]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1272,7 +1369,7 @@ func (x *PingRequest) String() string {
 func (*PingRequest) ProtoMessage() {}
 
 func (x *PingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[19]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1285,7 +1382,7 @@ func (x *PingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PingRequest.ProtoReflect.Descriptor instead.
 func (*PingRequest) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{19}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{21}
 }
 
 type PingResponse struct {
@@ -1309,7 +1406,7 @@ type PingResponse struct {
 
 func (x *PingResponse) Reset() {
 	*x = PingResponse{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[20]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1321,7 +1418,7 @@ func (x *PingResponse) String() string {
 func (*PingResponse) ProtoMessage() {}
 
 func (x *PingResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[20]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1334,7 +1431,7 @@ func (x *PingResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PingResponse.ProtoReflect.Descriptor instead.
 func (*PingResponse) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{20}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PingResponse) GetName() string {
@@ -1401,7 +1498,7 @@ type ClusterStatusRequest struct {
 
 func (x *ClusterStatusRequest) Reset() {
 	*x = ClusterStatusRequest{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[21]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1510,7 @@ func (x *ClusterStatusRequest) String() string {
 func (*ClusterStatusRequest) ProtoMessage() {}
 
 func (x *ClusterStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[21]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1523,7 @@ func (x *ClusterStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterStatusRequest.ProtoReflect.Descriptor instead.
 func (*ClusterStatusRequest) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{21}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{23}
 }
 
 type ClusterStatusResponse struct {
@@ -1442,7 +1539,7 @@ type ClusterStatusResponse struct {
 
 func (x *ClusterStatusResponse) Reset() {
 	*x = ClusterStatusResponse{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[22]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1454,7 +1551,7 @@ func (x *ClusterStatusResponse) String() string {
 func (*ClusterStatusResponse) ProtoMessage() {}
 
 func (x *ClusterStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[22]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1467,7 +1564,7 @@ func (x *ClusterStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterStatusResponse.ProtoReflect.Descriptor instead.
 func (*ClusterStatusResponse) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{22}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ClusterStatusResponse) GetLeader() string {
@@ -1505,7 +1602,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[23]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1517,7 +1614,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[23]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1530,7 +1627,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{23}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Member) GetName() string {
@@ -1566,7 +1663,7 @@ type CoordinatorStatus struct {
 
 func (x *CoordinatorStatus) Reset() {
 	*x = CoordinatorStatus{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[24]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1578,7 +1675,7 @@ func (x *CoordinatorStatus) String() string {
 func (*CoordinatorStatus) ProtoMessage() {}
 
 func (x *CoordinatorStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[24]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1591,7 +1688,7 @@ func (x *CoordinatorStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CoordinatorStatus.ProtoReflect.Descriptor instead.
 func (*CoordinatorStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{24}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CoordinatorStatus) GetMember() *Member {
@@ -1628,7 +1725,7 @@ type WorkerStatus struct {
 
 func (x *WorkerStatus) Reset() {
 	*x = WorkerStatus{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1737,7 @@ func (x *WorkerStatus) String() string {
 func (*WorkerStatus) ProtoMessage() {}
 
 func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1750,7 @@ func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
 func (*WorkerStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{25}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WorkerStatus) GetWorker() *Worker {
@@ -1757,6 +1854,11 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\rCancelRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\":\n" +
 	"\x0eCancelResponse\x12(\n" +
+	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"C\n" +
+	"\x13FinishUploadRequest\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x05R\brevision\"@\n" +
+	"\x14FinishUploadResponse\x12(\n" +
 	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"\x92\x01\n" +
 	"\fRetryRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
@@ -1799,7 +1901,7 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\fWorkerStatus\x12(\n" +
 	"\x06worker\x18\x01 \x01(\v2\x10.sheaf.v1.WorkerR\x06worker\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\x05R\arunning\x12\x1a\n" +
-	"\bdraining\x18\x03 \x01(\bR\bdraining2\x94\x05\n" +
+	"\bdraining\x18\x03 \x01(\bR\bdraining2\xe3\x05\n" +
 	"\x12CoordinatorService\x125\n" +
 	"\x04Sync\x12\x15.sheaf.v1.SyncRequest\x1a\x16.sheaf.v1.SyncResponse\x12>\n" +
 	"\aReadJob\x12\x18.sheaf.v1.ReadJobRequest\x1a\x19.sheaf.v1.ReadJobResponse\x12;\n" +
@@ -1808,7 +1910,8 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\bListJobs\x12\x19.sheaf.v1.ListJobsRequest\x1a\x1a.sheaf.v1.ListJobsResponse\x12M\n" +
 	"\fListOutcomes\x12\x1d.sheaf.v1.ListOutcomesRequest\x1a\x1e.sheaf.v1.ListOutcomesResponse\x12;\n" +
 	"\x06Cancel\x12\x17.sheaf.v1.CancelRequest\x1a\x18.sheaf.v1.CancelResponse\x128\n" +
-	"\x05Retry\x12\x16.sheaf.v1.RetryRequest\x1a\x17.sheaf.v1.RetryResponse\x12P\n" +
+	"\x05Retry\x12\x16.sheaf.v1.RetryRequest\x1a\x17.sheaf.v1.RetryResponse\x12M\n" +
+	"\fFinishUpload\x12\x1d.sheaf.v1.FinishUploadRequest\x1a\x1e.sheaf.v1.FinishUploadResponse\x12P\n" +
 	"\rClusterStatus\x12\x1e.sheaf.v1.ClusterStatusRequest\x1a\x1f.sheaf.v1.ClusterStatusResponse\x125\n" +
 	"\x04Ping\x12\x15.sheaf.v1.PingRequest\x1a\x16.sheaf.v1.PingResponseB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
@@ -1824,7 +1927,7 @@ func file_sheaf_v1_rpc_proto_rawDescGZIP() []byte {
 	return file_sheaf_v1_rpc_proto_rawDescData
 }
 
-var file_sheaf_v1_rpc_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_sheaf_v1_rpc_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_sheaf_v1_rpc_proto_goTypes = []any{
 	(*SyncRequest)(nil),           // 0: sheaf.v1.SyncRequest
 	(*HeldAttempt)(nil),           // 1: sheaf.v1.HeldAttempt
@@ -1842,79 +1945,84 @@ var file_sheaf_v1_rpc_proto_goTypes = []any{
 	(*ListOutcomesResponse)(nil),  // 13: sheaf.v1.ListOutcomesResponse
 	(*CancelRequest)(nil),         // 14: sheaf.v1.CancelRequest
 	(*CancelResponse)(nil),        // 15: sheaf.v1.CancelResponse
-	(*RetryRequest)(nil),          // 16: sheaf.v1.RetryRequest
-	(*NextRevision)(nil),          // 17: sheaf.v1.NextRevision
-	(*RetryResponse)(nil),         // 18: sheaf.v1.RetryResponse
-	(*PingRequest)(nil),           // 19: sheaf.v1.PingRequest
-	(*PingResponse)(nil),          // 20: sheaf.v1.PingResponse
-	(*ClusterStatusRequest)(nil),  // 21: sheaf.v1.ClusterStatusRequest
-	(*ClusterStatusResponse)(nil), // 22: sheaf.v1.ClusterStatusResponse
-	(*Member)(nil),                // 23: sheaf.v1.Member
-	(*CoordinatorStatus)(nil),     // 24: sheaf.v1.CoordinatorStatus
-	(*WorkerStatus)(nil),          // 25: sheaf.v1.WorkerStatus
-	(*Worker)(nil),                // 26: sheaf.v1.Worker
-	(*Outcome)(nil),               // 27: sheaf.v1.Outcome
-	(*Progress)(nil),              // 28: sheaf.v1.Progress
-	(*Claim)(nil),                 // 29: sheaf.v1.Claim
-	(*Revocations)(nil),           // 30: sheaf.v1.Revocations
-	(*Spec)(nil),                  // 31: sheaf.v1.Spec
-	(*Status)(nil),                // 32: sheaf.v1.Status
-	(*Policy)(nil),                // 33: sheaf.v1.Policy
+	(*FinishUploadRequest)(nil),   // 16: sheaf.v1.FinishUploadRequest
+	(*FinishUploadResponse)(nil),  // 17: sheaf.v1.FinishUploadResponse
+	(*RetryRequest)(nil),          // 18: sheaf.v1.RetryRequest
+	(*NextRevision)(nil),          // 19: sheaf.v1.NextRevision
+	(*RetryResponse)(nil),         // 20: sheaf.v1.RetryResponse
+	(*PingRequest)(nil),           // 21: sheaf.v1.PingRequest
+	(*PingResponse)(nil),          // 22: sheaf.v1.PingResponse
+	(*ClusterStatusRequest)(nil),  // 23: sheaf.v1.ClusterStatusRequest
+	(*ClusterStatusResponse)(nil), // 24: sheaf.v1.ClusterStatusResponse
+	(*Member)(nil),                // 25: sheaf.v1.Member
+	(*CoordinatorStatus)(nil),     // 26: sheaf.v1.CoordinatorStatus
+	(*WorkerStatus)(nil),          // 27: sheaf.v1.WorkerStatus
+	(*Worker)(nil),                // 28: sheaf.v1.Worker
+	(*Outcome)(nil),               // 29: sheaf.v1.Outcome
+	(*Progress)(nil),              // 30: sheaf.v1.Progress
+	(*Claim)(nil),                 // 31: sheaf.v1.Claim
+	(*Revocations)(nil),           // 32: sheaf.v1.Revocations
+	(*Spec)(nil),                  // 33: sheaf.v1.Spec
+	(*Status)(nil),                // 34: sheaf.v1.Status
+	(*Policy)(nil),                // 35: sheaf.v1.Policy
 }
 var file_sheaf_v1_rpc_proto_depIdxs = []int32{
-	26, // 0: sheaf.v1.SyncRequest.worker:type_name -> sheaf.v1.Worker
+	28, // 0: sheaf.v1.SyncRequest.worker:type_name -> sheaf.v1.Worker
 	1,  // 1: sheaf.v1.SyncRequest.held:type_name -> sheaf.v1.HeldAttempt
-	27, // 2: sheaf.v1.SyncRequest.finished:type_name -> sheaf.v1.Outcome
-	28, // 3: sheaf.v1.HeldAttempt.progress:type_name -> sheaf.v1.Progress
-	29, // 4: sheaf.v1.SyncResponse.claims:type_name -> sheaf.v1.Claim
-	29, // 5: sheaf.v1.SyncResponse.losers:type_name -> sheaf.v1.Claim
-	29, // 6: sheaf.v1.SyncResponse.unneeded:type_name -> sheaf.v1.Claim
-	30, // 7: sheaf.v1.SyncResponse.revocations:type_name -> sheaf.v1.Revocations
-	31, // 8: sheaf.v1.ReadJobResponse.spec:type_name -> sheaf.v1.Spec
-	27, // 9: sheaf.v1.ReadJobResponse.winners:type_name -> sheaf.v1.Outcome
-	31, // 10: sheaf.v1.SubmitRequest.spec:type_name -> sheaf.v1.Spec
-	32, // 11: sheaf.v1.SubmitResponse.status:type_name -> sheaf.v1.Status
-	32, // 12: sheaf.v1.WatchResponse.status:type_name -> sheaf.v1.Status
+	29, // 2: sheaf.v1.SyncRequest.finished:type_name -> sheaf.v1.Outcome
+	30, // 3: sheaf.v1.HeldAttempt.progress:type_name -> sheaf.v1.Progress
+	31, // 4: sheaf.v1.SyncResponse.claims:type_name -> sheaf.v1.Claim
+	31, // 5: sheaf.v1.SyncResponse.losers:type_name -> sheaf.v1.Claim
+	31, // 6: sheaf.v1.SyncResponse.unneeded:type_name -> sheaf.v1.Claim
+	32, // 7: sheaf.v1.SyncResponse.revocations:type_name -> sheaf.v1.Revocations
+	33, // 8: sheaf.v1.ReadJobResponse.spec:type_name -> sheaf.v1.Spec
+	29, // 9: sheaf.v1.ReadJobResponse.winners:type_name -> sheaf.v1.Outcome
+	33, // 10: sheaf.v1.SubmitRequest.spec:type_name -> sheaf.v1.Spec
+	34, // 11: sheaf.v1.SubmitResponse.status:type_name -> sheaf.v1.Status
+	34, // 12: sheaf.v1.WatchResponse.status:type_name -> sheaf.v1.Status
 	9,  // 13: sheaf.v1.WatchResponse.running:type_name -> sheaf.v1.Running
-	29, // 14: sheaf.v1.Running.claim:type_name -> sheaf.v1.Claim
-	28, // 15: sheaf.v1.Running.progress:type_name -> sheaf.v1.Progress
-	32, // 16: sheaf.v1.ListJobsResponse.jobs:type_name -> sheaf.v1.Status
-	27, // 17: sheaf.v1.ListOutcomesResponse.outcomes:type_name -> sheaf.v1.Outcome
-	32, // 18: sheaf.v1.CancelResponse.status:type_name -> sheaf.v1.Status
-	33, // 19: sheaf.v1.RetryRequest.policy:type_name -> sheaf.v1.Policy
-	17, // 20: sheaf.v1.RetryRequest.next:type_name -> sheaf.v1.NextRevision
-	31, // 21: sheaf.v1.NextRevision.spec:type_name -> sheaf.v1.Spec
-	32, // 22: sheaf.v1.RetryResponse.status:type_name -> sheaf.v1.Status
-	24, // 23: sheaf.v1.ClusterStatusResponse.coordinators:type_name -> sheaf.v1.CoordinatorStatus
-	25, // 24: sheaf.v1.ClusterStatusResponse.workers:type_name -> sheaf.v1.WorkerStatus
-	23, // 25: sheaf.v1.CoordinatorStatus.member:type_name -> sheaf.v1.Member
-	20, // 26: sheaf.v1.CoordinatorStatus.ping:type_name -> sheaf.v1.PingResponse
-	26, // 27: sheaf.v1.WorkerStatus.worker:type_name -> sheaf.v1.Worker
-	0,  // 28: sheaf.v1.CoordinatorService.Sync:input_type -> sheaf.v1.SyncRequest
-	3,  // 29: sheaf.v1.CoordinatorService.ReadJob:input_type -> sheaf.v1.ReadJobRequest
-	5,  // 30: sheaf.v1.CoordinatorService.Submit:input_type -> sheaf.v1.SubmitRequest
-	7,  // 31: sheaf.v1.CoordinatorService.Watch:input_type -> sheaf.v1.WatchRequest
-	10, // 32: sheaf.v1.CoordinatorService.ListJobs:input_type -> sheaf.v1.ListJobsRequest
-	12, // 33: sheaf.v1.CoordinatorService.ListOutcomes:input_type -> sheaf.v1.ListOutcomesRequest
-	14, // 34: sheaf.v1.CoordinatorService.Cancel:input_type -> sheaf.v1.CancelRequest
-	16, // 35: sheaf.v1.CoordinatorService.Retry:input_type -> sheaf.v1.RetryRequest
-	21, // 36: sheaf.v1.CoordinatorService.ClusterStatus:input_type -> sheaf.v1.ClusterStatusRequest
-	19, // 37: sheaf.v1.CoordinatorService.Ping:input_type -> sheaf.v1.PingRequest
-	2,  // 38: sheaf.v1.CoordinatorService.Sync:output_type -> sheaf.v1.SyncResponse
-	4,  // 39: sheaf.v1.CoordinatorService.ReadJob:output_type -> sheaf.v1.ReadJobResponse
-	6,  // 40: sheaf.v1.CoordinatorService.Submit:output_type -> sheaf.v1.SubmitResponse
-	8,  // 41: sheaf.v1.CoordinatorService.Watch:output_type -> sheaf.v1.WatchResponse
-	11, // 42: sheaf.v1.CoordinatorService.ListJobs:output_type -> sheaf.v1.ListJobsResponse
-	13, // 43: sheaf.v1.CoordinatorService.ListOutcomes:output_type -> sheaf.v1.ListOutcomesResponse
-	15, // 44: sheaf.v1.CoordinatorService.Cancel:output_type -> sheaf.v1.CancelResponse
-	18, // 45: sheaf.v1.CoordinatorService.Retry:output_type -> sheaf.v1.RetryResponse
-	22, // 46: sheaf.v1.CoordinatorService.ClusterStatus:output_type -> sheaf.v1.ClusterStatusResponse
-	20, // 47: sheaf.v1.CoordinatorService.Ping:output_type -> sheaf.v1.PingResponse
-	38, // [38:48] is the sub-list for method output_type
-	28, // [28:38] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	31, // 14: sheaf.v1.Running.claim:type_name -> sheaf.v1.Claim
+	30, // 15: sheaf.v1.Running.progress:type_name -> sheaf.v1.Progress
+	34, // 16: sheaf.v1.ListJobsResponse.jobs:type_name -> sheaf.v1.Status
+	29, // 17: sheaf.v1.ListOutcomesResponse.outcomes:type_name -> sheaf.v1.Outcome
+	34, // 18: sheaf.v1.CancelResponse.status:type_name -> sheaf.v1.Status
+	34, // 19: sheaf.v1.FinishUploadResponse.status:type_name -> sheaf.v1.Status
+	35, // 20: sheaf.v1.RetryRequest.policy:type_name -> sheaf.v1.Policy
+	19, // 21: sheaf.v1.RetryRequest.next:type_name -> sheaf.v1.NextRevision
+	33, // 22: sheaf.v1.NextRevision.spec:type_name -> sheaf.v1.Spec
+	34, // 23: sheaf.v1.RetryResponse.status:type_name -> sheaf.v1.Status
+	26, // 24: sheaf.v1.ClusterStatusResponse.coordinators:type_name -> sheaf.v1.CoordinatorStatus
+	27, // 25: sheaf.v1.ClusterStatusResponse.workers:type_name -> sheaf.v1.WorkerStatus
+	25, // 26: sheaf.v1.CoordinatorStatus.member:type_name -> sheaf.v1.Member
+	22, // 27: sheaf.v1.CoordinatorStatus.ping:type_name -> sheaf.v1.PingResponse
+	28, // 28: sheaf.v1.WorkerStatus.worker:type_name -> sheaf.v1.Worker
+	0,  // 29: sheaf.v1.CoordinatorService.Sync:input_type -> sheaf.v1.SyncRequest
+	3,  // 30: sheaf.v1.CoordinatorService.ReadJob:input_type -> sheaf.v1.ReadJobRequest
+	5,  // 31: sheaf.v1.CoordinatorService.Submit:input_type -> sheaf.v1.SubmitRequest
+	7,  // 32: sheaf.v1.CoordinatorService.Watch:input_type -> sheaf.v1.WatchRequest
+	10, // 33: sheaf.v1.CoordinatorService.ListJobs:input_type -> sheaf.v1.ListJobsRequest
+	12, // 34: sheaf.v1.CoordinatorService.ListOutcomes:input_type -> sheaf.v1.ListOutcomesRequest
+	14, // 35: sheaf.v1.CoordinatorService.Cancel:input_type -> sheaf.v1.CancelRequest
+	18, // 36: sheaf.v1.CoordinatorService.Retry:input_type -> sheaf.v1.RetryRequest
+	16, // 37: sheaf.v1.CoordinatorService.FinishUpload:input_type -> sheaf.v1.FinishUploadRequest
+	23, // 38: sheaf.v1.CoordinatorService.ClusterStatus:input_type -> sheaf.v1.ClusterStatusRequest
+	21, // 39: sheaf.v1.CoordinatorService.Ping:input_type -> sheaf.v1.PingRequest
+	2,  // 40: sheaf.v1.CoordinatorService.Sync:output_type -> sheaf.v1.SyncResponse
+	4,  // 41: sheaf.v1.CoordinatorService.ReadJob:output_type -> sheaf.v1.ReadJobResponse
+	6,  // 42: sheaf.v1.CoordinatorService.Submit:output_type -> sheaf.v1.SubmitResponse
+	8,  // 43: sheaf.v1.CoordinatorService.Watch:output_type -> sheaf.v1.WatchResponse
+	11, // 44: sheaf.v1.CoordinatorService.ListJobs:output_type -> sheaf.v1.ListJobsResponse
+	13, // 45: sheaf.v1.CoordinatorService.ListOutcomes:output_type -> sheaf.v1.ListOutcomesResponse
+	15, // 46: sheaf.v1.CoordinatorService.Cancel:output_type -> sheaf.v1.CancelResponse
+	20, // 47: sheaf.v1.CoordinatorService.Retry:output_type -> sheaf.v1.RetryResponse
+	17, // 48: sheaf.v1.CoordinatorService.FinishUpload:output_type -> sheaf.v1.FinishUploadResponse
+	24, // 49: sheaf.v1.CoordinatorService.ClusterStatus:output_type -> sheaf.v1.ClusterStatusResponse
+	22, // 50: sheaf.v1.CoordinatorService.Ping:output_type -> sheaf.v1.PingResponse
+	40, // [40:51] is the sub-list for method output_type
+	29, // [29:40] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_rpc_proto_init() }
@@ -1930,7 +2038,7 @@ func file_sheaf_v1_rpc_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_rpc_proto_rawDesc), len(file_sheaf_v1_rpc_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -803,7 +803,9 @@ type Policy struct {
 	// A free slot goes to a job of the highest priority that can use it: 1 is high, and -1 low.
 	Priority int32 `protobuf:"zigzag32,8,opt,name=priority" json:"priority,omitempty"`
 	// At most so many of the job's attempts run at once. 0 means any number.
-	MaxRunning    int32 `protobuf:"varint,9,opt,name=max_running,json=maxRunning" json:"max_running,omitempty"`
+	MaxRunning int32 `protobuf:"varint,9,opt,name=max_running,json=maxRunning" json:"max_running,omitempty"`
+	// A client copies the input files that are not on S3 to the job's directory, and tasks read the copies.
+	Upload        bool `protobuf:"varint,10,opt,name=upload" json:"upload,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -899,6 +901,13 @@ func (x *Policy) GetMaxRunning() int32 {
 		return x.MaxRunning
 	}
 	return 0
+}
+
+func (x *Policy) GetUpload() bool {
+	if x != nil {
+		return x.Upload
+	}
+	return false
 }
 
 // Resources are what a task needs, or what a worker offers to all of its tasks together.
@@ -2355,7 +2364,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06format\x18\x04 \x01(\tR\x06format\x12*\n" +
 	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\x12\x19\n" +
 	"\bor_lines\x18\x06 \x01(\bR\aorLines\x12!\n" +
-	"\flines_suffix\x18\a \x01(\tR\vlinesSuffix\"\xba\x03\n" +
+	"\flines_suffix\x18\a \x01(\tR\vlinesSuffix\"\xd2\x03\n" +
 	"\x06Policy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\x05R\vmaxAttempts\x12\x18\n" +
 	"\abackups\x18\x02 \x01(\bR\abackups\x12#\n" +
@@ -2367,7 +2376,9 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"stageNeeds\x12\x1a\n" +
 	"\bpriority\x18\b \x01(\x11R\bpriority\x12\x1f\n" +
 	"\vmax_running\x18\t \x01(\x05R\n" +
-	"maxRunning\x1aR\n" +
+	"maxRunning\x12\x16\n" +
+	"\x06upload\x18\n" +
+	" \x01(\bR\x06upload\x1aR\n" +
 	"\x0fStageNeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12)\n" +
 	"\x05value\x18\x02 \x01(\v2\x13.sheaf.v1.ResourcesR\x05value:\x028\x01\"e\n" +

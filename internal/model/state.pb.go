@@ -511,7 +511,9 @@ type Job struct {
 	// How much of the store one of its tasks took, on average. Set when the job ends.
 	TaskBytes int64 `protobuf:"varint,11,opt,name=task_bytes,json=taskBytes" json:"task_bytes,omitempty"`
 	// It began in an older Spec.format, and its finished tasks were run again in this one.
-	Migrated      bool `protobuf:"varint,12,opt,name=migrated" json:"migrated,omitempty"`
+	Migrated bool `protobuf:"varint,12,opt,name=migrated" json:"migrated,omitempty"`
+	// No task may be claimed until a client says that this revision's input has been uploaded.
+	AwaitsUpload  bool `protobuf:"varint,13,opt,name=awaits_upload,json=awaitsUpload" json:"awaits_upload,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -626,6 +628,13 @@ func (x *Job) GetTaskBytes() int64 {
 func (x *Job) GetMigrated() bool {
 	if x != nil {
 		return x.Migrated
+	}
+	return false
+}
+
+func (x *Job) GetAwaitsUpload() bool {
+	if x != nil {
+		return x.AwaitsUpload
 	}
 	return false
 }
@@ -1954,7 +1963,9 @@ type Status struct {
 	KeptBytes   int64 `protobuf:"varint,29,opt,name=kept_bytes,json=keptBytes" json:"kept_bytes,omitempty"`
 	Incremental bool  `protobuf:"varint,30,opt,name=incremental" json:"incremental,omitempty"`
 	// Policy.priority.
-	Priority      int32 `protobuf:"zigzag32,31,opt,name=priority" json:"priority,omitempty"`
+	Priority int32 `protobuf:"zigzag32,31,opt,name=priority" json:"priority,omitempty"`
+	// Job.awaits_upload, while the job runs.
+	AwaitsUpload  bool `protobuf:"varint,32,opt,name=awaits_upload,json=awaitsUpload" json:"awaits_upload,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2204,6 +2215,13 @@ func (x *Status) GetPriority() int32 {
 		return x.Priority
 	}
 	return 0
+}
+
+func (x *Status) GetAwaitsUpload() bool {
+	if x != nil {
+		return x.AwaitsUpload
+	}
+	return false
 }
 
 // ResultStatus is what the winners so far have written of one result.
@@ -2645,7 +2663,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\bLocation\x12\x1f\n" +
 	"\vshuffle_dir\x18\x01 \x01(\tR\n" +
 	"shuffleDir\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\x84\x03\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xa9\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12%\n" +
@@ -2660,7 +2678,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	" \x03(\tR\vmixedStages\x12\x1d\n" +
 	"\n" +
 	"task_bytes\x18\v \x01(\x03R\ttaskBytes\x12\x1a\n" +
-	"\bmigrated\x18\f \x01(\bR\bmigrated\"\xe7\x02\n" +
+	"\bmigrated\x18\f \x01(\bR\bmigrated\x12#\n" +
+	"\rawaits_upload\x18\r \x01(\bR\fawaitsUpload\"\xe7\x02\n" +
 	"\x05Claim\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05stage\x18\x02 \x01(\x05R\x05stage\x12\x12\n" +
@@ -2799,7 +2818,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\x95\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xba\n" +
 	"\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -2839,7 +2858,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"kept_bytes\x18\x1d \x01(\x03R\tkeptBytes\x12 \n" +
 	"\vincremental\x18\x1e \x01(\bR\vincremental\x12\x1a\n" +
-	"\bpriority\x18\x1f \x01(\x11R\bpriority\x1a;\n" +
+	"\bpriority\x18\x1f \x01(\x11R\bpriority\x12#\n" +
+	"\rawaits_upload\x18  \x01(\bR\fawaitsUpload\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +

@@ -30,7 +30,7 @@ func (s *Scheduler) planClaims(b *batch) bool {
 	var offers []*offer
 	for _, j := range s.running {
 		st := j.currentStage()
-		if st != nil && st.mayHaveWork() && b.jobs[j] != closedForBatch && !s.exceedsSpace(j) {
+		if st != nil && st.mayHaveWork() && b.jobs[j] != closedForBatch && !j.AwaitsUpload && !s.exceedsSpace(j) {
 			st.offeredAt = cmp.Or(st.offeredAt, b.now)
 			offers = append(offers, &offer{job: j, stage: st})
 		} else if b.jobs[j] != noChanges && j.active == 0 {

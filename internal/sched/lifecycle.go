@@ -21,16 +21,27 @@ func (s *Scheduler) findJob(id string) (*jobState, error) {
 }
 
 // Submit returns the change that makes a job, or none if the job exists. The caller must store it as a batch of its own,
-// and likewise the changes from Cancel, Retry and CollectGarbage.
+// and likewise the changes from FinishUpload, Cancel, Retry and CollectGarbage.
 func (s *Scheduler) Submit(id string, spec *model.Spec, now int64) []model.Change {
 	if s.jobs[id] != nil {
 		return nil
 	}
 	record := model.Record{Table: model.Jobs, Value: &model.Job{
 		Id: id, Spec: spec, State: model.State_STATE_RUNNING, Revision: 1, SubmittedAt: now,
-		DeletedAttempts: make([]int64, len(spec.Stages)),
+		DeletedAttempts: make([]int64, len(spec.Stages)), AwaitsUpload: spec.Policy.GetUpload(),
 	}}
 	return []model.Change{{Verb: "submit", If: []model.Compare{{Key: record.Key()}}, Put: []model.Record{record}}}
+}
+
+// FinishUpload returns the change that lets a job's tasks be claimed, or none unless that revision awaits its input.
+func (s *Scheduler) FinishUpload(id string, revision int32) []model.Change {
+	j := s.jobs[id]
+	if !j.isRunning() || !j.AwaitsUpload || j.Revision != revision {
+		return nil
+	}
+	change := model.Change{Verb: "uploaded"}
+	j.editRecord(&change).AwaitsUpload = false
+	return []model.Change{change}
 }
 
 // Cancel returns the change that stops a job, or none if it has ended or is sealed.

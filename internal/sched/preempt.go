@@ -59,7 +59,7 @@ func (s *Scheduler) attemptToPreempt(starved *jobState, now int64) (youngest *cl
 // wouldUse reports whether the job has a task for a free slot of the worker.
 func (s *Scheduler) wouldUse(j *jobState, w *worker) bool {
 	st := j.currentStage()
-	if st == nil || w.reserved || s.exceedsSpace(j) || !s.isReliable(w, j, st) {
+	if st == nil || w.reserved || j.AwaitsUpload || s.exceedsSpace(j) || !s.isReliable(w, j, st) {
 		return false
 	}
 	return st.next < st.Tasks || slices.ContainsFunc(st.requeued, func(n int32) bool {

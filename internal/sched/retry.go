@@ -44,6 +44,7 @@ func (s *Scheduler) Retry(request *model.RetryRequest) ([]model.Change, error) {
 		j.applyRevision(&change, record, next)
 	}
 	record.Spec.Policy = cmp.Or(request.Policy, j.Spec.Policy)
+	record.AwaitsUpload = record.Spec.Policy.GetUpload() && !j.Sealed // A sealed job reads no more input.
 	return []model.Change{change}, nil
 }
 

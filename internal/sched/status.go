@@ -28,6 +28,7 @@ func (s *Scheduler) Status(id string) (*model.Status, error) {
 	}
 	status := j.status(true)
 	status.Waiting = s.waitReason(j)
+	status.AwaitsUpload = j.AwaitsUpload
 	return status, nil
 }
 
@@ -171,6 +172,9 @@ func (st *stage) status(deletedAttempts int64, live, sealed bool) *model.StageSt
 func (s *Scheduler) waitReason(j *jobState) string {
 	if j.active > 0 {
 		return ""
+	}
+	if j.AwaitsUpload {
+		return "its input is being uploaded; if the command that did that has died, run it again"
 	}
 	if s.exceedsSpace(j) {
 		return "its tasks have so many counters that the rest will not fit in the coordinators' store; " +

@@ -28,6 +28,7 @@ var access = map[string][]pki.Role{
 	modelconnect.CoordinatorServiceListOutcomesProcedure:  {pki.Client, pki.Admin},
 	modelconnect.CoordinatorServiceCancelProcedure:        {pki.Client, pki.Admin},
 	modelconnect.CoordinatorServiceRetryProcedure:         {pki.Client, pki.Admin},
+	modelconnect.CoordinatorServiceFinishUploadProcedure:  {pki.Client, pki.Admin},
 	modelconnect.CoordinatorServiceClusterStatusProcedure: {pki.Client, pki.Admin},
 	modelconnect.CoordinatorServicePingProcedure:          {pki.Client, pki.Admin},
 

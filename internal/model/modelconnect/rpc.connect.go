@@ -58,6 +58,9 @@ const (
 	// CoordinatorServiceRetryProcedure is the fully-qualified name of the CoordinatorService's Retry
 	// RPC.
 	CoordinatorServiceRetryProcedure = "/sheaf.v1.CoordinatorService/Retry"
+	// CoordinatorServiceFinishUploadProcedure is the fully-qualified name of the CoordinatorService's
+	// FinishUpload RPC.
+	CoordinatorServiceFinishUploadProcedure = "/sheaf.v1.CoordinatorService/FinishUpload"
 	// CoordinatorServiceClusterStatusProcedure is the fully-qualified name of the CoordinatorService's
 	// ClusterStatus RPC.
 	CoordinatorServiceClusterStatusProcedure = "/sheaf.v1.CoordinatorService/ClusterStatus"
@@ -79,6 +82,8 @@ type CoordinatorServiceClient interface {
 	ListOutcomes(context.Context, *model.ListOutcomesRequest) (*model.ListOutcomesResponse, error)
 	Cancel(context.Context, *model.CancelRequest) (*model.CancelResponse, error)
 	Retry(context.Context, *model.RetryRequest) (*model.RetryResponse, error)
+	// FinishUpload lets a job that awaits the upload of its input run.
+	FinishUpload(context.Context, *model.FinishUploadRequest) (*model.FinishUploadResponse, error)
 	// ClusterStatus returns the coordinators and workers as the leader sees them.
 	ClusterStatus(context.Context, *model.ClusterStatusRequest) (*model.ClusterStatusResponse, error)
 	// Ping is the one call that a follower answers itself, with or without a leader.
@@ -144,6 +149,12 @@ func NewCoordinatorServiceClient(httpClient connect.HTTPClient, baseURL string, 
 			connect.WithSchema(coordinatorServiceMethods.ByName("Retry")),
 			connect.WithClientOptions(opts...),
 		),
+		finishUpload: connect.NewClient[model.FinishUploadRequest, model.FinishUploadResponse](
+			httpClient,
+			baseURL+CoordinatorServiceFinishUploadProcedure,
+			connect.WithSchema(coordinatorServiceMethods.ByName("FinishUpload")),
+			connect.WithClientOptions(opts...),
+		),
 		clusterStatus: connect.NewClient[model.ClusterStatusRequest, model.ClusterStatusResponse](
 			httpClient,
 			baseURL+CoordinatorServiceClusterStatusProcedure,
@@ -169,6 +180,7 @@ type coordinatorServiceClient struct {
 	listOutcomes  *connect.Client[model.ListOutcomesRequest, model.ListOutcomesResponse]
 	cancel        *connect.Client[model.CancelRequest, model.CancelResponse]
 	retry         *connect.Client[model.RetryRequest, model.RetryResponse]
+	finishUpload  *connect.Client[model.FinishUploadRequest, model.FinishUploadResponse]
 	clusterStatus *connect.Client[model.ClusterStatusRequest, model.ClusterStatusResponse]
 	ping          *connect.Client[model.PingRequest, model.PingResponse]
 }
@@ -245,6 +257,15 @@ func (c *coordinatorServiceClient) Retry(ctx context.Context, req *model.RetryRe
 	return nil, err
 }
 
+// FinishUpload calls sheaf.v1.CoordinatorService.FinishUpload.
+func (c *coordinatorServiceClient) FinishUpload(ctx context.Context, req *model.FinishUploadRequest) (*model.FinishUploadResponse, error) {
+	response, err := c.finishUpload.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ClusterStatus calls sheaf.v1.CoordinatorService.ClusterStatus.
 func (c *coordinatorServiceClient) ClusterStatus(ctx context.Context, req *model.ClusterStatusRequest) (*model.ClusterStatusResponse, error) {
 	response, err := c.clusterStatus.CallUnary(ctx, connect.NewRequest(req))
@@ -277,6 +298,8 @@ type CoordinatorServiceHandler interface {
 	ListOutcomes(context.Context, *model.ListOutcomesRequest) (*model.ListOutcomesResponse, error)
 	Cancel(context.Context, *model.CancelRequest) (*model.CancelResponse, error)
 	Retry(context.Context, *model.RetryRequest) (*model.RetryResponse, error)
+	// FinishUpload lets a job that awaits the upload of its input run.
+	FinishUpload(context.Context, *model.FinishUploadRequest) (*model.FinishUploadResponse, error)
 	// ClusterStatus returns the coordinators and workers as the leader sees them.
 	ClusterStatus(context.Context, *model.ClusterStatusRequest) (*model.ClusterStatusResponse, error)
 	// Ping is the one call that a follower answers itself, with or without a leader.
@@ -338,6 +361,12 @@ func NewCoordinatorServiceHandler(svc CoordinatorServiceHandler, opts ...connect
 		connect.WithSchema(coordinatorServiceMethods.ByName("Retry")),
 		connect.WithHandlerOptions(opts...),
 	)
+	coordinatorServiceFinishUploadHandler := connect.NewUnaryHandlerSimple(
+		CoordinatorServiceFinishUploadProcedure,
+		svc.FinishUpload,
+		connect.WithSchema(coordinatorServiceMethods.ByName("FinishUpload")),
+		connect.WithHandlerOptions(opts...),
+	)
 	coordinatorServiceClusterStatusHandler := connect.NewUnaryHandlerSimple(
 		CoordinatorServiceClusterStatusProcedure,
 		svc.ClusterStatus,
@@ -368,6 +397,8 @@ func NewCoordinatorServiceHandler(svc CoordinatorServiceHandler, opts ...connect
 			coordinatorServiceCancelHandler.ServeHTTP(w, r)
 		case CoordinatorServiceRetryProcedure:
 			coordinatorServiceRetryHandler.ServeHTTP(w, r)
+		case CoordinatorServiceFinishUploadProcedure:
+			coordinatorServiceFinishUploadHandler.ServeHTTP(w, r)
 		case CoordinatorServiceClusterStatusProcedure:
 			coordinatorServiceClusterStatusHandler.ServeHTTP(w, r)
 		case CoordinatorServicePingProcedure:
@@ -411,6 +442,10 @@ func (UnimplementedCoordinatorServiceHandler) Cancel(context.Context, *model.Can
 
 func (UnimplementedCoordinatorServiceHandler) Retry(context.Context, *model.RetryRequest) (*model.RetryResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("sheaf.v1.CoordinatorService.Retry is not implemented"))
+}
+
+func (UnimplementedCoordinatorServiceHandler) FinishUpload(context.Context, *model.FinishUploadRequest) (*model.FinishUploadResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("sheaf.v1.CoordinatorService.FinishUpload is not implemented"))
 }
 
 func (UnimplementedCoordinatorServiceHandler) ClusterStatus(context.Context, *model.ClusterStatusRequest) (*model.ClusterStatusResponse, error) {

@@ -80,6 +80,13 @@ func (l *Loop) Cancel(caller Caller, request *model.CancelRequest, reply func(Re
 	})
 }
 
+// FinishUpload lets a job run that has waited for its input.
+func (l *Loop) FinishUpload(caller Caller, request *model.FinishUploadRequest, reply func(Result)) {
+	l.changeJob(caller, request.Job, reply, func(done func(refusal, err error)) {
+		l.write(l.sched.FinishUpload(request.Job, request.Revision), func(err error) { done(nil, err) })
+	})
+}
+
 // Retry runs a failed or cancelled job again. The scheduler keeps no tasks of a job that has ended, so they are read
 // from the store before anything else happens.
 func (l *Loop) Retry(caller Caller, request *model.RetryRequest, reply func(Result)) {
