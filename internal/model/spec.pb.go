@@ -2198,7 +2198,9 @@ type Owner struct {
 	// On S3, the latest attempt at the commit.
 	Commit string `protobuf:"bytes,8,opt,name=commit" json:"commit,omitempty"`
 	// On S3, random for each write of the record, so that no ETag comes twice.
-	Nonce         string `protobuf:"bytes,9,opt,name=nonce" json:"nonce,omitempty"`
+	Nonce string `protobuf:"bytes,9,opt,name=nonce" json:"nonce,omitempty"`
+	// The job was started in a batch system's allocation, so its tasks run on other hosts too.
+	InAllocation  bool `protobuf:"varint,10,opt,name=in_allocation,json=inAllocation" json:"in_allocation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2294,6 +2296,13 @@ func (x *Owner) GetNonce() string {
 		return x.Nonce
 	}
 	return ""
+}
+
+func (x *Owner) GetInAllocation() bool {
+	if x != nil {
+		return x.InAllocation
+	}
+	return false
 }
 
 var File_sheaf_v1_spec_proto protoreflect.FileDescriptor
@@ -2528,7 +2537,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
 	"\rProgramsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa3\x03\n" +
 	"\x05Owner\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12 \n" +
@@ -2538,7 +2547,9 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\acluster\x18\x06 \x01(\tR\acluster\x12+\n" +
 	"\x05phase\x18\a \x01(\x0e2\x15.sheaf.v1.Owner.PhaseR\x05phase\x12\x16\n" +
 	"\x06commit\x18\b \x01(\tR\x06commit\x12\x14\n" +
-	"\x05nonce\x18\t \x01(\tR\x05nonce\"\x82\x01\n" +
+	"\x05nonce\x18\t \x01(\tR\x05nonce\x12#\n" +
+	"\rin_allocation\x18\n" +
+	" \x01(\bR\finAllocation\"\x82\x01\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fPHASE_TAKING\x10\x01\x12\x11\n" +

@@ -330,7 +330,9 @@ type Worker struct {
 	// When its certificate expires, in Unix seconds.
 	CertificateExpires int64 `protobuf:"varint,9,opt,name=certificate_expires,json=certificateExpires" json:"certificate_expires,omitempty"`
 	// Not set by a worker of an older format, which gets no task that has needs.
-	Offers        *Resources `protobuf:"bytes,10,opt,name=offers" json:"offers,omitempty"`
+	Offers *Resources `protobuf:"bytes,10,opt,name=offers" json:"offers,omitempty"`
+	// It ends with a batch system's allocation, and so does its coordinator. No task is to blame for that.
+	InAllocation  bool `protobuf:"varint,11,opt,name=in_allocation,json=inAllocation" json:"in_allocation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -433,6 +435,13 @@ func (x *Worker) GetOffers() *Resources {
 		return x.Offers
 	}
 	return nil
+}
+
+func (x *Worker) GetInAllocation() bool {
+	if x != nil {
+		return x.InAllocation
+	}
+	return false
 }
 
 // Location is where a worker serves its shuffle files.
@@ -804,7 +813,8 @@ type Outcome struct {
 	Lost bool `protobuf:"varint,8,opt,name=lost" json:"lost,omitempty"`
 	// Set if its file is stored on its worker.
 	Location *Location `protobuf:"bytes,9,opt,name=location" json:"location,omitempty"`
-	// The file was lost with a worker that died while it ran another job, so the loss does not count against this task.
+	// The loss does not count against this task: the file was lost with a worker that died while it ran another job, or
+	// the attempt with its allocation.
 	LossNotCounted bool `protobuf:"varint,10,opt,name=loss_not_counted,json=lossNotCounted" json:"loss_not_counted,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
@@ -2647,7 +2657,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x06before\x18\x01 \x03(\v2!.sheaf.v1.Revocations.BeforeEntryR\x06before\x1a9\n" +
 	"\vBeforeEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xb6\x02\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xdb\x02\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -2659,7 +2669,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\blocation\x18\b \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12/\n" +
 	"\x13certificate_expires\x18\t \x01(\x03R\x12certificateExpires\x12+\n" +
 	"\x06offers\x18\n" +
-	" \x01(\v2\x13.sheaf.v1.ResourcesR\x06offers\"E\n" +
+	" \x01(\v2\x13.sheaf.v1.ResourcesR\x06offers\x12#\n" +
+	"\rin_allocation\x18\v \x01(\bR\finAllocation\"E\n" +
 	"\bLocation\x12\x1f\n" +
 	"\vshuffle_dir\x18\x01 \x01(\tR\n" +
 	"shuffleDir\x12\x18\n" +
