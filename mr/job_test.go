@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/programtest"
 	"github.com/sheaf-mr/sheaf/mr"
 	"github.com/sheaf-mr/sheaf/mr/mrtest"
 )
@@ -187,7 +187,7 @@ func TestSumFoldsInTheTable(t *testing.T) {
 		{mr.Step{Reduce: wrappedSum}, true},
 	} {
 		c.step.Map = cutAtSpace
-		stages, err := inmemory.Config{
+		stages, err := programtest.Config{
 			Program: task.GoProgram(oneStep(c.step)), Step: &model.Step{}, Directory: t.TempDir(),
 			Input: lines(strings.Repeat("k 1\nk 0.5\n", 100_000)), Memory: 1 << 20,
 		}.Run(t.Context())

@@ -1,5 +1,7 @@
 package model
 
+import "strings"
+
 // SchemaOf returns columns that have these names and no types.
 func SchemaOf(names ...string) *Schema {
 	schema := &Schema{}
@@ -21,4 +23,9 @@ func (s *Schema) Names() []string {
 // NumbersRowsOf reports whether the rows of one of the step's sources gain the order column. The grouping may be nil.
 func (g *Grouping) NumbersRowsOf(source int) bool {
 	return g.GetOrderColumn() != "" && (g.Join == nil || source == 0)
+}
+
+// Label is the function as users write it, such as "sum".
+func (f Aggregate_Function) Label() string {
+	return strings.ToLower(strings.TrimPrefix(f.String(), "FUNCTION_"))
 }

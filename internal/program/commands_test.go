@@ -9,10 +9,11 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/programtest"
 )
 
 // run returns the outputs of the last stage and of the one before it.
-func run(t *testing.T, job inmemory.Config, input string) (parts []string, maps []inmemory.Output, err error) {
+func run(t *testing.T, job programtest.Config, input string) (parts []string, maps []inmemory.Output, err error) {
 	job.Program, job.Directory = commands{}, t.TempDir()
 	if job.Input == nil {
 		job.Input = map[string]string{"/in/x": input}
@@ -56,7 +57,7 @@ func TestResults(t *testing.T) {
 			"x\n", "/in/x map/0 1-1 C b c\nreduce/0 b c\n",
 		},
 	} {
-		parts, _, err := run(t, inmemory.Config{Step: c.step}, c.input)
+		parts, _, err := run(t, programtest.Config{Step: c.step}, c.input)
 		if err != nil || !slices.Equal(parts, []string{c.want}) {
 			t.Errorf("%s: got %.200q, %v; want %.200q", name, parts, err, c.want)
 		}
@@ -89,7 +90,7 @@ func TestFailures(t *testing.T) {
 		{&model.Step{Params: map[string]string{"a": "b"}}, "", "--param", "", permanent},
 		{&model.Step{OkExits: []string{"diff=1"}}, "", "--ok-exit", "", permanent},
 	} {
-		_, _, err := run(t, inmemory.Config{Step: c.step, MaxRecord: 100}, c.input)
+		_, _, err := run(t, programtest.Config{Step: c.step, MaxRecord: 100}, c.input)
 		p, _ := errors.AsType[*model.Problem](err)
 		if p.GetClass() != c.class || strings.Count(p.GetMessage(), c.want) != 1 || p.GetCommand() != c.command || c.input != "" && p.Input == "" {
 			t.Errorf("%v: got %v, %q, command %q, input %q", c.step, p.GetClass(), p.GetMessage(), p.GetCommand(), p.GetInput())
@@ -100,7 +101,7 @@ func TestFailures(t *testing.T) {
 func TestValuesKeepInputOrderAtEverySplitSize(t *testing.T) {
 	const input = "k\t3\nj\tz\nk\t1\nk\nj\ta\nk\t2\n"
 	for size := range int64(len(input)) {
-		parts, _, err := run(t, inmemory.Config{Step: &model.Step{Reducer: "cat"}, SplitSize: size + 1}, input)
+		parts, _, err := run(t, programtest.Config{Step: &model.Step{Reducer: "cat"}, SplitSize: size + 1}, input)
 		if want := "j\tz\nj\ta\nk\t3\nk\t1\nk\nk\t2\n"; err != nil || parts[0] != want {
 			t.Fatalf("split size %d: got %q, %v", size+1, parts, err)
 		}
@@ -115,7 +116,7 @@ func TestThenByKeepsAKeyInOnePart(t *testing.T) {
 		}
 	}
 	step := &model.Step{Key: "1", ThenBy: "2n", Reducers: 4, Reducer: "cat"}
-	parts, _, err := run(t, inmemory.Config{Step: step, SplitSize: 100}, input.String())
+	parts, _, err := run(t, programtest.Config{Step: step, SplitSize: 100}, input.String())
 	if err != nil || slices.Contains(parts, "") {
 		t.Fatalf("got %q, %v", parts, err)
 	}
@@ -137,7 +138,7 @@ func TestCombinerShrinksEachBufferful(t *testing.T) {
 		fmt.Fprintf(&want, "%02d\t%d\n", i, each)
 	}
 	step := &model.Step{Mapper: "cat", Combiner: awkSum, Reducer: awkSum + " | sort", Reducers: 2, TotalOrder: true}
-	parts, maps, err := run(t, inmemory.Config{Step: step, Memory: 1 << 20}, input.String())
+	parts, maps, err := run(t, programtest.Config{Step: step, Memory: 1 << 20}, input.String())
 	if err != nil || strings.Join(parts, "") != want.String() {
 		t.Fatalf("got %q, %v", parts, err)
 	}
@@ -147,7 +148,7 @@ func TestCombinerShrinksEachBufferful(t *testing.T) {
 }
 
 func TestAMapperRunsOnceForEachFile(t *testing.T) {
-	parts, maps, err := run(t, inmemory.Config{
+	parts, maps, err := run(t, programtest.Config{
 		Step:    &model.Step{Mapper: `sed "s|^|$SHEAF_INPUT_FILE |"; echo reporter:counter:g,runs,1 >&2`},
 		MapOnly: true, Input: map[string]string{"/a": "2\n1", "/b": "0\n"},
 	}, "")

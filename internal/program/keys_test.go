@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/programtest"
 )
 
 func TestAFieldThatNoLineHasFailsTheJob(t *testing.T) {
@@ -30,7 +30,7 @@ func TestAFieldThatNoLineHasFailsTheJob(t *testing.T) {
 		{&model.Step{Aggregate: "max"}, "a 1\n", `the line "a 1" has no number after its key`},
 	} {
 		for _, splitSize := range []int64{0, 2} {
-			_, _, err := run(t, inmemory.Config{Step: c.step, SplitSize: splitSize}, c.input)
+			_, _, err := run(t, programtest.Config{Step: c.step, SplitSize: splitSize}, c.input)
 			p, _ := errors.AsType[*model.Problem](err)
 			if p.GetClass() != model.Problem_CLASS_PERMANENT || !strings.Contains(p.Message, c.want) ||
 				!strings.Contains(p.Message, "fields are separated by tabs") {
@@ -53,7 +53,7 @@ func TestSomeLinesMayLackAField(t *testing.T) {
 		"a combiner drops it":  {&model.Step{Key: "2", Combiner: "grep -v x"}, "a\nb\tx\n", "a\n"},
 	} {
 		for _, splitSize := range []int64{0, 2} {
-			parts, _, err := run(t, inmemory.Config{Step: c.step, SplitSize: splitSize}, c.input)
+			parts, _, err := run(t, programtest.Config{Step: c.step, SplitSize: splitSize}, c.input)
 			if err != nil || !slices.Equal(parts, []string{c.want}) {
 				t.Errorf("%s: got %q, %v; want %q", name, parts, err, c.want)
 			}
@@ -95,7 +95,7 @@ func TestAReducerGetsAllTheLinesThatStartWithAWord(t *testing.T) {
 		for word, sum := range sums {
 			want = append(want, fmt.Sprintln(word, sum))
 		}
-		parts, _, err := run(t, inmemory.Config{Step: c.step, SplitSize: 1000}, input.String())
+		parts, _, err := run(t, programtest.Config{Step: c.step, SplitSize: 1000}, input.String())
 		if err != nil || !slices.Equal(sortedLines(parts...), sortedLines(want...)) || slices.Contains(parts, strings.Join(parts, "")) {
 			t.Errorf("%s: got %q, %v; want %q in several parts", name, parts, err, want)
 		}
@@ -114,7 +114,7 @@ func TestAReducerGetsAllTheLinesThatStartWithACell(t *testing.T) {
 		reducer := `awk -F'` + separator + `' '{n[$1] += $2} END {for (k in n) print k, n[k]}'`
 		for _, totalOrder := range []bool{false, true} {
 			step := &model.Step{Reducer: reducer, Reducers: 4, TotalOrder: totalOrder}
-			parts, _, err := run(t, inmemory.Config{Step: step}, input.String())
+			parts, _, err := run(t, programtest.Config{Step: step}, input.String())
 			if err != nil || !slices.Equal(sortedLines(parts...), sortedLines(want.String())) {
 				t.Errorf("%v: got %q, %v", step, parts, err)
 			}
@@ -124,7 +124,7 @@ func TestAReducerGetsAllTheLinesThatStartWithACell(t *testing.T) {
 
 func TestATotalOrderKeepsAWordTogetherWhateverItsIndent(t *testing.T) {
 	step := &model.Step{Reducer: `awk '{n[$1] += $2} END {for (k in n) print k, n[k]}'`, TotalOrder: true, Reducers: 3}
-	parts, _, err := run(t, inmemory.Config{Step: step}, "a 1\n a 2\nb 1\n b 1\na 3\n  a 4\n")
+	parts, _, err := run(t, programtest.Config{Step: step}, "a 1\n a 2\nb 1\n b 1\na 3\n  a 4\n")
 	if err != nil || !slices.Equal(sortedLines(parts...), []string{"a 10\n", "b 2\n"}) {
 		t.Errorf("got %q, %v", parts, err)
 	}
@@ -143,7 +143,7 @@ func TestFirstWordsKeepATotalOrder(t *testing.T) {
 	// Keys that differ only in their indent would all go to one part.
 	keys = slices.DeleteFunc(keys, func(key string) bool { return key != "" && key[0] <= ' ' })
 	step := &model.Step{Reducer: "cat", TotalOrder: true, Reducers: 12}
-	parts, _, err := run(t, inmemory.Config{Step: step}, strings.Join(keys, "\n")+"\n")
+	parts, _, err := run(t, programtest.Config{Step: step}, strings.Join(keys, "\n")+"\n")
 	slices.Sort(keys)
 	if want := strings.Join(keys, "\n") + "\n"; err != nil || strings.Join(parts, "") != want {
 		t.Errorf("got %q, %v", parts, err)
@@ -161,7 +161,7 @@ func TestOtherJobsPartitionByTheWholeKey(t *testing.T) {
 		{Aggregate: "sum", Reducers: 2},
 		{Reducers: 2},
 	} {
-		parts, _, err := run(t, inmemory.Config{Step: step}, input.String())
+		parts, _, err := run(t, programtest.Config{Step: step}, input.String())
 		if err != nil || slices.Contains(parts, "") {
 			t.Errorf("%v: got %q, %v", step, parts, err)
 		}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/programtest"
 )
 
 func TestNoAllocationPerLine(t *testing.T) {
@@ -22,7 +22,7 @@ func TestNoAllocationPerLine(t *testing.T) {
 	} {
 		cost := func(input string) float64 {
 			return testing.AllocsPerRun(1, func() {
-				if _, _, err := run(t, inmemory.Config{Step: step}, input); err != nil {
+				if _, _, err := run(t, programtest.Config{Step: step}, input); err != nil {
 					t.Fatal(err)
 				}
 			})

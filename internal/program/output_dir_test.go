@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/programtest"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
@@ -26,7 +26,7 @@ func TestARunThatFailsOrIsRefusedLeavesNoFile(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		step := &model.Step{Mapper: `cd "$SHEAF_OUTPUT_DIR"; touch good; ` + mapper}
-		_, _, err := run(t, inmemory.Config{Step: step, OutputDir: dir}, "x\n")
+		_, _, err := run(t, programtest.Config{Step: step, OutputDir: dir}, "x\n")
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", mapper, err, want)
 		}
@@ -45,7 +45,7 @@ func TestRunsOfOneTaskCannotShareAName(t *testing.T) {
 		{"d/x", "d/_SUCCESS", ""},
 	} {
 		input := map[string]string{"/a": c[0] + "\n", "/b": c[1] + "\n"}
-		_, _, err := run(t, inmemory.Config{Step: &model.Step{Mapper: write}, Input: input, OutputDir: t.TempDir()}, "")
+		_, _, err := run(t, programtest.Config{Step: &model.Step{Mapper: write}, Input: input, OutputDir: t.TempDir()}, "")
 		if (err == nil) != (c[2] == "") || err != nil && !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%q: got %v", c, err)
 		}
@@ -55,7 +55,7 @@ func TestRunsOfOneTaskCannotShareAName(t *testing.T) {
 func TestEachRunStartsWithEmptyDirectories(t *testing.T) {
 	step := &model.Step{Mapper: `ls -A . "$SHEAF_OUTPUT_DIR" | grep -x 'left\|map-.*\|empty'; read -r what; cd "$SHEAF_OUTPUT_DIR"; eval "$what"`}
 	input := map[string]string{"/a": "touch $SHEAF_RUN\n", "/b": "mkdir empty; touch $OLDPWD/left\n", "/c": "true\n", "/d": "echo end\n"}
-	parts, _, err := run(t, inmemory.Config{Step: step, Input: input, OutputDir: t.TempDir()}, "")
+	parts, _, err := run(t, programtest.Config{Step: step, Input: input, OutputDir: t.TempDir()}, "")
 	testkit.Check(t, err)
 	testkit.Equal(t, parts[0], "end\n")
 }

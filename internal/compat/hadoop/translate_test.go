@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
-	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
 	"github.com/sheaf-mr/sheaf/internal/program/streaming"
+	"github.com/sheaf-mr/sheaf/internal/testing/programtest"
 )
 
 // run returns a job's parts, joined by |, and the counters of its tasks.
@@ -18,7 +18,7 @@ func run(t *testing.T, line, input string) (string, map[string]int64, error) {
 	r := mustTranslate(t, line).Request
 	step := r.Steps[0]
 	step.Settings.Reducers = int32(*step.Reducers)
-	stages, err := inmemory.Config{
+	stages, err := programtest.Config{
 		Program: streaming.Program{}, Step: step.Settings, MapOnly: *step.Reducers == 0, Reading: r.Reading,
 		Input: map[string]string{"/in": input}, Directory: dir,
 	}.Run(t.Context())

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ type directoryColumns struct {
 type widened struct {
 	columns *row.Columns
 	indexes []int
+	err     error
 }
 
 func newDirectoryColumns(file *model.File) *directoryColumns {
@@ -58,31 +60,44 @@ func unescapeHive(text string) string {
 	return text
 }
 
-func (d *directoryColumns) has(name string) bool { return indexOfName(d.names, name) >= 0 }
-
-func indexOfName(names []string, name string) int {
-	if i := slices.Index(names, name); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(names, func(other string) bool { return row.Loose(other) == row.Loose(name) })
+// has is true of a name that could be either of two columns, which is refused when the rows are selected.
+func (d *directoryColumns) has(name string) bool {
+	index, err := row.Find(name, d.names)
+	return index >= 0 || err != nil
 }
 
-func (d *directoryColumns) addTo(schema *model.Schema) *model.Schema {
+// findDirectory returns the index of a row's own column for a directory, or -1.
+func findDirectory(name string, own []string) (int, error) {
+	index, err := row.Find(name, own)
+	if err != nil {
+		return -1, fmt.Errorf("in the name of a directory, %w", err)
+	}
+	return index, nil
+}
+
+func (d *directoryColumns) addTo(schema *model.Schema) (*model.Schema, error) {
 	if d == nil {
-		return schema
+		return schema, nil
 	}
 	own := schema.Names()
 	all := &model.Schema{Columns: slices.Clip(schema.GetColumns())}
 	for _, name := range d.names {
-		if indexOfName(own, name) < 0 {
+		index, err := findDirectory(name, own)
+		if err != nil {
+			return nil, err
+		}
+		if index < 0 {
 			all.Columns = append(all.Columns, &model.Column{Name: name, Type: &model.Type{Kind: model.Type_KIND_TEXT}})
 		}
 	}
-	return all
+	return all, nil
 }
 
-func (d *directoryColumns) fill(r row.Row) row.Row {
+func (d *directoryColumns) fill(r row.Row) (row.Row, error) {
 	shape := d.shapes.Get(r.Columns, d.widen)
+	if shape.err != nil {
+		return r, shape.err
+	}
 	d.filled = append(d.filled[:0], r.Values...)
 	for i, index := range shape.indexes {
 		if index == len(d.filled) {
@@ -91,14 +106,17 @@ func (d *directoryColumns) fill(r row.Row) row.Row {
 			d.filled[index] = d.values[i]
 		}
 	}
-	return row.Row{Columns: shape.columns, Values: d.filled}
+	return row.Row{Columns: shape.columns, Values: d.filled}, nil
 }
 
 func (d *directoryColumns) widen(own *row.Columns) *widened {
 	names := slices.Clip(own.Names)
 	w := &widened{}
 	for _, name := range d.names {
-		index := indexOfName(own.Names, name)
+		index, err := findDirectory(name, own.Names)
+		if err != nil {
+			return &widened{err: err}
+		}
 		if index < 0 {
 			index = len(names)
 			names = append(names, name)

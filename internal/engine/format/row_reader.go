@@ -101,7 +101,9 @@ func (r *RowReader) fail(err error) error {
 // prepare turns a row as its file has it into one as the step wants it.
 func (r *RowReader) prepare(next row.Row) (_ row.Row, err error) {
 	if r.directories != nil {
-		next = r.directories.fill(next)
+		if next, err = r.directories.fill(next); err != nil {
+			return next, err
+		}
 	}
 	if r.source != nil {
 		r.noteSource()

@@ -53,7 +53,9 @@ func (r Rows) Inspect(open Opener, file *model.File) (Table, *Inspection, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	found.Schema = directories.addTo(found.Schema)
+	if found.Schema, err = directories.addTo(found.Schema); err != nil {
+		return nil, nil, permanent("%s: %v", file.Path, err)
+	}
 	return table, found, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
@@ -184,8 +183,7 @@ func (a *aggregator) merge(_, total, later []byte) (_ []byte, err error) {
 
 func (a *aggregator) explain(index int, err error) error {
 	aggregate := a.aggregates[index]
-	name := strings.ToLower(strings.TrimPrefix(aggregate.Function.String(), "FUNCTION_"))
-	return model.AsProblem(fmt.Errorf("%s of %q: %w", name, aggregate.Column, err), model.Problem_CLASS_PERMANENT)
+	return model.AsProblem(fmt.Errorf("%s of %q: %w", aggregate.Function.Label(), aggregate.Column, err), model.Problem_CLASS_PERMANENT)
 }
 
 func (*aggregator) Group(k []byte) []byte { return k }

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"math/big"
@@ -119,10 +120,8 @@ func exactValue(text []byte) row.Value {
 }
 
 func kindOfDigits(text []byte) row.Kind {
-	for _, b := range text {
-		if b == '.' {
-			return row.Decimal
-		}
+	if bytes.IndexByte(text, '.') >= 0 {
+		return row.Decimal
 	}
 	return row.Int
 }

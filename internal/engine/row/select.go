@@ -88,7 +88,7 @@ func Match(wanted, have []string) ([]Place, error) {
 			if !ok {
 				alike := loose[Loose(name[:end])]
 				if len(alike) > 1 {
-					return nil, fmt.Errorf("%q could be the column %q or %q: spell it as one of them is", name, have[alike[0]], have[alike[1]])
+					return nil, ambiguous(name, have[alike[0]], have[alike[1]])
 				}
 				if len(alike) == 0 {
 					continue
@@ -100,6 +100,28 @@ func Match(wanted, have []string) ([]Place, error) {
 		}
 	}
 	return places, nil
+}
+
+// Find is Match for one name that is never a field. It returns -1 if there is no such column.
+func Find(name string, have []string) (int, error) {
+	if i := slices.Index(have, name); i >= 0 {
+		return i, nil
+	}
+	found := -1
+	for i, other := range have {
+		if !looselyEqual(other, name) {
+			continue
+		}
+		if found >= 0 {
+			return -1, ambiguous(name, have[found], other)
+		}
+		found = i
+	}
+	return found, nil
+}
+
+func ambiguous(name, first, second string) error {
+	return fmt.Errorf("%q could be the column %q or %q: spell it as one of them is", name, first, second)
 }
 
 // Field returns the value at a path such as "b.c" within a Struct or a Map, or Missing. Names match as they do in Match,

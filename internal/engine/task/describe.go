@@ -2,7 +2,6 @@ package task
 
 import (
 	"fmt"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -61,6 +60,7 @@ func (a *Attempt) describingWork() Work {
 // readLearntColumns reads the result of the step's describing step, if it has one. That is the task's last file.
 func (a *Attempt) readLearntColumns() error {
 	spec := a.task.Spec
+	a.shuffled = a.Step()
 	from := a.Step().ColumnsFrom
 	if from == 0 {
 		return nil
@@ -84,24 +84,21 @@ func (a *Attempt) readLearntColumns() error {
 		return err
 	}
 	learnt := &model.Schema{}
-	if a.Step().Grouping.GetJoin() != nil {
-		a.learntOfRight = learnt
+	if err := proto.Unmarshal(only.Values[0].Bytes(), learnt); err != nil {
+		return err
+	}
+	a.useLearntColumns(learnt)
+	return nil
+}
+
+// useLearntColumns completes the step with what the planner would have put there, had it known the columns.
+func (a *Attempt) useLearntColumns(learnt *model.Schema) {
+	step := proto.CloneOf(a.Step())
+	step.UsualColumns = append(step.UsualColumns, learnt)
+	if join := step.Grouping.GetJoin(); join != nil {
+		join.RightColumns = learnt.Names() // Only that side was described, and its rows are read as they are.
 	} else {
 		a.learnt = learnt
 	}
-	return proto.Unmarshal(only.Values[0].Bytes(), learnt)
-}
-
-// withLearntColumns returns a step whose usual columns include the learnt ones, or whose join has them as its right side's.
-// Its map and its reduce agree in those.
-func (a *Attempt) withLearntColumns(step *model.Step) *model.Step {
-	if a.learntOfRight != nil {
-		grouping := proto.CloneOf(step.Grouping)
-		grouping.Join.RightColumns = a.learntOfRight.Names()
-		return &model.Step{Grouping: grouping, UsualColumns: append(slices.Clip(step.UsualColumns), a.learntOfRight)}
-	}
-	if a.learnt == nil {
-		return step
-	}
-	return &model.Step{Grouping: step.Grouping, Top: step.Top, UsualColumns: append(slices.Clip(step.UsualColumns), a.learnt)}
+	a.shuffled = step
 }

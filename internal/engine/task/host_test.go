@@ -18,6 +18,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/programtest"
 )
 
 // distinct emits each line once, in total order. Its map calls during, if set, for each block.
@@ -63,7 +64,7 @@ func run(t *testing.T, program distinct, name string, wrap func(child.Host) chil
 		}
 		return host
 	}
-	return inmemory.Config{
+	return programtest.Config{
 		Program: program, Step: &model.Step{Reducers: 2}, Directory: t.TempDir(),
 		Input: map[string]string{"in": "a\nb\nc\nd\nd\nc\nb\na\n"}, SplitSize: 8,
 	}.Run(t.Context())
@@ -148,7 +149,7 @@ func TestAScratchDirectoryThatFailsIsNotTheUsersFailure(t *testing.T) {
 		task.Scratch, task.Spec.Memory = filepath.Join(t.TempDir(), "missing"), 1<<20
 		return host
 	}
-	_, err := inmemory.Config{
+	_, err := programtest.Config{
 		Program: distinct{wrap: wrap}, Step: &model.Step{Reducers: 1}, Directory: t.TempDir(),
 		Input: map[string]string{"in": lines.String()},
 	}.Run(t.Context())

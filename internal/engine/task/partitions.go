@@ -53,7 +53,7 @@ func (a *Attempt) newRowPartitioner() *rowPartitioner {
 }
 
 func (a *Attempt) partitionCodec() *row.Codec {
-	return row.NewCodec(a.withLearntColumns(a.Step()).UsualColumns)
+	return row.NewCodec(a.shuffled.UsualColumns)
 }
 
 // setKey refuses a row whose values cannot name directories.

@@ -28,7 +28,7 @@ func (a *Attempt) newRowLayout() *rowLayout {
 	}
 	scratch := func() (group.ScratchFile, error) { return shuffle.NewScratchFile(a.task.Scratch) }
 	l := &rowLayout{
-		Grouper: group.New(a.withLearntColumns(a.Step()), source, scratch),
+		Grouper: group.New(a.shuffled, source, scratch),
 		search:  format.NewColumnSearch(a.Step().Grouping.Required),
 	}
 	if g := a.Step().Grouping; g.NumbersRowsOf(source) {

@@ -8,9 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/inmemory"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/programtest"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 	"github.com/sheaf-mr/sheaf/mr"
 )
@@ -38,7 +38,7 @@ func TestALongReduceNamesAKeyWithMostOfItsInput(t *testing.T) {
 				fmt.Fprintf(&input, "%s%06d\n", key, i%values)
 			}
 			synctest.Test(t, func(t *testing.T) {
-				stages := testkit.Must(inmemory.Config{
+				stages := testkit.Must(programtest.Config{
 					Program: task.GoProgram(job), Step: &model.Step{}, Directory: t.TempDir(), Input: map[string]string{"in": input.String()},
 				}.Run(t.Context()))
 				if written := stages[0][0].Result.Size; (written < records) != (values == 1) {

@@ -59,8 +59,8 @@ type Attempt struct {
 	verifiedBytes int64
 	// pieceDigest covers the records of the last piece that was read, and inputDigest those of all that were mapped.
 	pieceDigest, inputDigest uint64
-	// learntOfRight takes the place of learnt in a left join, whose describing step reads only the right side.
-	learntOfRight *model.Schema
+	// shuffled is the step by which both its map and its reduce lay rows out. It includes any learnt columns.
+	shuffled *model.Step
 	// learnt holds the columns that a describing step has learnt for this one, and wanted asks a reader for them.
 	learnt      *model.Schema
 	wanted      *model.RowReading

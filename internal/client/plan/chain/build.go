@@ -85,7 +85,7 @@ func (s *Step) narrow(b *graph.Builder, r graph.Result) (_ graph.Result, err err
 			return r, err
 		}
 	}
-	for _, name := range s.inputTypes() {
+	for _, name := range s.inputTypes {
 		if r.Lacks(name.Text) { // It may only be left out.
 			_, err = b.Require(all, name)
 		} else {
@@ -100,7 +100,7 @@ func (s *Step) narrow(b *graph.Builder, r graph.Result) (_ graph.Result, err err
 
 // join applies --types to both sides, and --columns to the joined rows.
 func (s *Step) join(b *graph.Builder, left, right graph.Result, reducers *int) (_ graph.Result, err error) {
-	for _, name := range s.inputTypes() {
+	for _, name := range s.inputTypes {
 		if left.Lacks(name.Text) && right.Lacks(name.Text) {
 			return left, fmt.Errorf("--types names the column %q, which neither side of the join has", name.Text)
 		}

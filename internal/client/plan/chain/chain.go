@@ -144,7 +144,7 @@ func (c *Chain) Named() []string {
 	if len(names) > 0 {
 		return texts(names)
 	}
-	names = slices.Concat(s.columns, s.inputTypes(), s.columnsOf(s.Program.Steps[0]))
+	names = slices.Concat(s.columns, s.inputTypes, s.columnsOf(s.Program.Steps[0]))
 	if !s.maps() {
 		g := graph.Grouping{Aggregates: s.grouping.Aggregates}
 		for _, key := range slices.Concat(s.grouping.key, s.grouping.thenBy) {

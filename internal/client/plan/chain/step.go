@@ -39,6 +39,8 @@ type Step struct {
 	types, output        []*model.Column
 	on                   []graph.Pair
 	how                  model.Join_How
+	// inputTypes lists the names of --types that can only be the input's.
+	inputTypes []graph.Name
 	// grouping has only its keys unless groupsRows is set.
 	grouping grouping
 	// groupsRows says that what the keys and aggregates apply to, if there are any, is rows.
@@ -98,9 +100,30 @@ func (s *Step) parse() (err error) {
 	}
 	output, err := graph.ParseNames("--output-columns", s.Table.OutputColumns)
 	for _, name := range output {
-		s.output = append(s.output, &model.Column{Name: name.Text, Type: columnNamed(s.types, name.Text).GetType()})
+		s.output = append(s.output, &model.Column{Name: name.Text})
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.assignTypes()
+}
+
+// assignTypes gives each entry of --types to the column of --output-columns that it names, or else to the input.
+func (s *Step) assignTypes() error {
+	output := (&model.Schema{Columns: s.output}).Names()
+	for _, c := range s.types {
+		switch i, err := row.Find(c.Name, output); {
+		case err != nil:
+			return fmt.Errorf("--types: %w", err)
+		case i < 0:
+			s.inputTypes = append(s.inputTypes, graph.Name{Text: c.Name, Flag: "--types"})
+		case s.output[i].Type != nil:
+			return fmt.Errorf("--types names the column %q twice", output[i])
+		default:
+			s.output[i].Type = c.Type
+		}
+	}
+	return nil
 }
 
 func (s *Step) checkFlags() error {
@@ -131,26 +154,6 @@ func (s *Step) checkFlags() error {
 	return nil
 }
 
-// columnNamed matches exactly if it can. It returns nil if there is no such column.
-func columnNamed(columns []*model.Column, name string) (found *model.Column) {
-	for _, c := range columns {
-		if c.Name == name || found == nil && row.Loose(c.Name) == row.Loose(name) {
-			found = c
-		}
-	}
-	return found
-}
-
-// inputTypes lists the names of --types that can only be the input's.
-func (s *Step) inputTypes() (names []graph.Name) {
-	for _, c := range s.types {
-		if columnNamed(s.output, c.Name) == nil {
-			names = append(names, graph.Name{Text: c.Name, Flag: "--types"})
-		}
-	}
-	return names
-}
-
 // needsRows names a flag, or a program, that makes sense only if the step reads rows.
 func (s *Step) needsRows() string {
 	switch {
@@ -158,8 +161,8 @@ func (s *Step) needsRows() string {
 		return "--columns"
 	case len(s.on) > 0:
 		return "--join"
-	case len(s.inputTypes()) > 0:
-		return "--types " + s.inputTypes()[0].Text
+	case len(s.inputTypes) > 0:
+		return "--types " + s.inputTypes[0].Text
 	case s.Program.Steps[0].ReadsRows:
 		return s.Program.Name
 	case s.maps() || len(s.output) > 0 && s.Settings.Reducer == "":

@@ -218,7 +218,7 @@ func (b *Builder) resolve(r *Result, g Grouping) (_ *model.Grouping, result colu
 func (a Aggregate) over(of column) (*model.Aggregate, column) {
 	aggregate := &model.Aggregate{Name: a.As, Function: a.Function, Column: of.name}
 	if a.As == "" {
-		aggregate.Name = functionName(a.Function)
+		aggregate.Name = a.Function.Label()
 		if a.Of.Text != "" {
 			aggregate.Name += "_" + a.Of.Text
 		}

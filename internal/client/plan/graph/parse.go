@@ -180,10 +180,6 @@ func (r Result) SortKeys(keys []Key) ([]SortKey, error) {
 	return resolved, nil
 }
 
-func functionName(f model.Aggregate_Function) string {
-	return strings.ToLower(strings.TrimPrefix(f.String(), "FUNCTION_"))
-}
-
 var functions = map[string]model.Aggregate_Function{
 	"count": model.Aggregate_FUNCTION_COUNT, "sum": model.Aggregate_FUNCTION_SUM,
 	"min": model.Aggregate_FUNCTION_MIN, "max": model.Aggregate_FUNCTION_MAX,
