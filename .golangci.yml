@@ -21,6 +21,7 @@ linters:
           list-mode: lax
           deny: *sheaf
           allow:
+            - github.com/sheaf-mr/sheaf/internal/model
             - github.com/sheaf-mr/sheaf/internal/system
         sched:
           files: ["**/internal/sched/**", "!$test"]

@@ -185,7 +185,7 @@ func (a *attempt) runTask(ctx context.Context, task *model.Task) (*model.Result,
 
 // compute has a child run the task. Only a child that succeeded is used again, since the state of any other is unknown.
 func (a *attempt) compute(ctx context.Context, task *model.Task, files *attemptFiles) (*model.Result, error) {
-	p, err := a.children.take(a.job, programID{a.claim.Revision, a.stage.Step}, func() ([]string, error) { return a.argv(ctx) })
+	p, err := a.takeChild(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -196,6 +196,16 @@ func (a *attempt) compute(ctx context.Context, task *model.Task, files *attemptF
 	}
 	a.children.putBack(p)
 	return result, nil
+}
+
+func (a *attempt) takeChild(ctx context.Context) (*process, error) {
+	timeout := a.stall.timeout.Swap(0) // Waiting for another child to end is no stall.
+	p, err := a.children.reserve(ctx, a.job, programID{a.claim.Revision, a.stage.Step, amountsOf(a.needs())})
+	a.stall.timeout.Store(timeout)
+	if err != nil {
+		return nil, err
+	}
+	return p, a.children.start(p, func() ([]string, error) { return a.argv(ctx) })
 }
 
 func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, files *attemptFiles) (*model.Result, error) {
@@ -221,7 +231,7 @@ func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, f
 		p.Echo(a.echo)
 	}
 	a.stall.waitForChild()
-	finished, err := p.Run(ctx, task, files)
+	finished, err := a.runWatched(ctx, p, task, files)
 	a.stall.waitForStorage()
 	a.stderr = p.Stderr()
 	if persistent != nil {

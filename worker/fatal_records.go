@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/culprit"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -107,6 +108,7 @@ func (s fatalSearch) run(ctx context.Context, trial *model.RecordRange) (*model.
 	if _, known := s.task.FatalRecords[died.record]; known || died.record < 0 {
 		return nil, nil, err
 	}
+	died.cause, _, _ = strings.Cut(died.cause, kernelKillNote) // The machine's state is no part of the result.
 	if problem.Stalled {
 		died.cause = "stalled" // The time-out is no part of the result.
 	}

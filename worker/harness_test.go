@@ -75,7 +75,7 @@ func (scriptedProgram) Run(_ context.Context, task *model.Task, host child.Host)
 		sorter.Add([]byte(word), nil)
 	}
 	summary, err := sorter.Finish(out)
-	return &model.Result{Size: summary.Size, Digest: summary.Digest}, err
+	return &model.Result{Size: summary.Size, Digest: summary.Digest, Stats: &model.Stats{}}, err
 }
 
 func readWords(task *model.Task, host child.Host, config shuffle.Config) (words []string, err error) {

@@ -1,88 +1,134 @@
 package worker
 
 import (
+	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/child"
+	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // maxIdle is how long an idle child is kept: long enough to serve the next stage, but it holds memory meanwhile.
 const maxIdle = 3 * time.Second
 
-// A programID names one step of one revision of a job. A child serves only one, since another may have a different
-// binary, and must not see this one's state.
-type programID struct{ revision, step int32 }
+// longestReserve is how long an attempt waits for what the child of an earlier one still holds.
+const longestReserve = time.Minute
 
-// A process is a child in the pool.
-type process struct {
-	*child.Process
-	job     *jobCache
-	program programID
-	// home holds the child's spills and its attempts' directories, and is removed when the child ends.
-	home      string
-	workDir   workDir
-	outputDir workDir
-	idleSince time.Time
+// A programID names one step of one revision of a job. A child serves only one, since another may have a different
+// binary, and must not see this one's state. A step's map and reduce share a child only if they need the same.
+type programID struct {
+	revision, step int32
+	needs          amounts
 }
 
 // A childPool reuses child processes, since starting one costs more than a short task. It has at most one for each of
-// the worker's slots, apart from those that are stuck.
+// the worker's slots, apart from those that are stuck, and together they never hold more than the worker offers.
 type childPool struct {
+	all capacity
+
 	mu sync.Mutex
-	// changed is signalled when a process becomes idle or is gone.
-	changed   sync.Cond
-	freeSlots int
+	// changed is broadcast when a process becomes idle or is gone.
+	changed sync.Cond
+	free    capacity
 	// idle starts with the process that has been idle longest.
 	idle []*process
 }
 
-func newChildPool(slots int) *childPool {
-	c := &childPool{freeSlots: slots}
+func newChildPool(all capacity) *childPool {
+	c := &childPool{all: all, free: all}
 	c.changed.L = &c.mu
 	return c
 }
 
-// take returns a process for one attempt, which must pass it to putBack or drop.
-func (c *childPool) take(j *jobCache, program programID, argv func() ([]string, error)) (*process, error) {
-	p := c.reserve(j, program)
-	if p != nil {
-		if p.job == j && p.program == program && p.Alive() {
-			return p, nil
-		}
-		p.close()
+// reserve returns a process for one attempt, which must pass it to start, and then to putBack or drop. It prefers an
+// idle process that runs this program, then room that is free, and then ends idle processes to make room.
+func (c *childPool) reserve(ctx context.Context, j *jobCache, program programID) (*process, error) {
+	if !c.all.fits(program.needs) {
+		return nil, model.Problemf(model.Problem_CLASS_UNFIT, "the task needs more memory or GPUs than this worker offers")
 	}
-	p = &process{job: j, program: program}
-	if err := p.start(argv); err != nil {
-		c.releaseSlot()
-		return nil, err
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.findRoom(j, program)
+	if p != nil {
+		return p, nil
+	}
+	if program.needs != (amounts{}) {
+		held := model.Problemf(model.Problem_CLASS_UNFIT,
+			"the processes of an earlier task still hold the memory or GPUs that this one needs, after %v", longestReserve)
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, longestReserve, held)
+		defer cancel()
+	}
+	defer context.AfterFunc(ctx, c.wake)()
+	for p == nil {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		c.makeRoom(ctx, program.needs)
+		p = c.findRoom(j, program)
 	}
 	return p, nil
 }
 
-// reserve takes a slot. It prefers one with an idle process that runs this program, then an empty one, for which it
-// returns nil, and then one with any idle process.
-func (c *childPool) reserve(j *jobCache, program programID) *process {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for c.freeSlots <= 0 && len(c.idle) == 0 {
-		c.changed.Wait() // No more attempts run than there are slots, so some process is about to end.
+// findRoom returns an idle process that runs the program, or else one that has yet to start, or else nil.
+func (c *childPool) findRoom(j *jobCache, program programID) *process {
+	if p := c.takeIdle(func(p *process) bool { return p.job == j && p.program == program && p.Alive() }); p != nil {
+		return p
 	}
-	i := slices.IndexFunc(c.idle, func(p *process) bool { return p.job == j && p.program == program })
-	if i < 0 && c.freeSlots > 0 {
-		c.freeSlots--
+	if !c.free.fits(program.needs) {
 		return nil
 	}
-	i = max(i, 0)
+	return &process{job: j, program: program, gpus: c.free.take(program.needs)}
+}
+
+// makeRoom ends one idle process that is in the way. The leader assigns no more than fits, so if there is none, another
+// is about to end, and makeRoom waits for that. It releases the lock meanwhile.
+func (c *childPool) makeRoom(ctx context.Context, needs amounts) {
+	p := c.takeIdle(func(p *process) bool { return c.free.gainsFrom(p.program.needs, needs) })
+	if p == nil {
+		c.changed.Wait()
+		return
+	}
+	c.mu.Unlock()
+	defer c.mu.Lock()
+	select {
+	case <-detach(func() { c.drop(p) }):
+	case <-ctx.Done():
+	}
+}
+
+func (c *childPool) takeIdle(match func(*process) bool) *process {
+	i := slices.IndexFunc(c.idle, match)
+	if i < 0 {
+		return nil
+	}
 	p := c.idle[i]
 	c.idle = slices.Delete(c.idle, i, i+1)
 	return p
+}
+
+func (c *childPool) wake() { c.change(func() {}) }
+
+// change calls f under the lock, and wakes those who wait for room.
+func (c *childPool) change(f func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f()
+	c.changed.Broadcast()
+}
+
+// start starts a reserved process, unless it runs already. If that fails, its room is free again.
+func (c *childPool) start(p *process, argv func() ([]string, error)) error {
+	if p.Process != nil {
+		return nil
+	}
+	err := p.start(argv, c.gpuEnv(p.gpus))
+	if err != nil {
+		c.change(func() { c.free.giveBack(p) })
+	}
+	return err
 }
 
 // putBack keeps a process for a later attempt, unless its directories cannot be emptied.
@@ -91,33 +137,22 @@ func (c *childPool) putBack(p *process) {
 		c.drop(p)
 		return
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	p.idleSince = time.Now()
-	c.idle = append(c.idle, p)
-	c.changed.Signal()
+	c.change(func() { c.idle = append(c.idle, p) })
 }
 
+// drop ends a process. What it held is free only once it is gone.
 func (c *childPool) drop(p *process) {
 	p.close()
-	c.releaseSlot()
-}
-
-func (c *childPool) releaseSlot() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.freeSlots++
-	c.changed.Signal()
+	c.change(func() { c.free.giveBack(p) })
 }
 
 // addSlotUntil adds a slot until a stuck attempt, which may still hold one, has ended.
 func (c *childPool) addSlotUntil(until <-chan struct{}) {
-	c.releaseSlot()
+	c.change(func() { c.free.slots++ })
 	go func() {
 		<-until
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.freeSlots--
+		c.change(func() { c.free.slots-- })
 	}()
 }
 
@@ -142,45 +177,4 @@ func anyProcess(*process) bool { return true }
 
 func (c *childPool) closeExpired() {
 	c.closeIdle(func(p *process) bool { return time.Since(p.idleSince) > maxIdle })
-}
-
-func (p *process) start(argv func() ([]string, error)) error {
-	args, err := argv()
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(p.job.dir, 0o700); err != nil {
-		return err
-	}
-	if p.home, err = os.MkdirTemp(p.job.dir, "child-"); err != nil {
-		return err
-	}
-	if p.Process, err = startChild(args, p.home); err != nil {
-		os.Remove(p.home)
-		return fmt.Errorf("cannot start the job's process: %w", err)
-	}
-	return nil
-}
-
-// ownPath is the path from which this worker was started. An upgrade may since have replaced or removed that file.
-var ownPath, _ = os.Executable()
-
-// startChild starts argv. If that names this worker's own executable, then on Linux it starts /proc/self/exe, so that
-// the child has the worker's version even after an upgrade. It does so through a link in dir, since ps and top name a
-// process after the path that started it.
-func startChild(argv []string, dir string) (*child.Process, error) {
-	if runtime.GOOS != "linux" || argv[0] != ownPath {
-		return child.Start(argv)
-	}
-	link := filepath.Join(dir, filepath.Base(ownPath))
-	if err := os.Symlink("/proc/self/exe", link); err != nil {
-		return nil, err
-	}
-	defer os.Remove(link)
-	return child.Start(append([]string{link}, argv[1:]...))
-}
-
-func (p *process) close() {
-	p.Close()
-	_ = removeTree(p.home) // Removing the job's directory tries again, and reports a failure.
 }

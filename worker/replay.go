@@ -18,7 +18,7 @@ import (
 func Replayer(config Config, id string) func(context.Context, *model.Claim, *model.Replay, io.Writer) *model.Outcome {
 	config.Logger = hclog.NewNullLogger()
 	j := &jobCache{id: id, dir: filepath.Join(config.Scratch, "job"), config: &config, shuffleDir: exchange.OpenShuffleDir(config.Scratch)}
-	children := newChildPool(1)
+	children := newChildPool(capacity{slots: 1})
 	return func(ctx context.Context, claim *model.Claim, replay *model.Replay, stderr io.Writer) *model.Outcome {
 		defer children.closeIdle(anyProcess)
 		ctx, kill := context.WithCancelCause(ctx)

@@ -21,7 +21,7 @@ const (
 
 // A stallDetector counts the signs that an attempt makes progress. supervise kills the attempt when they stop.
 type stallDetector struct {
-	// timeout is 0, for no limit, while the attempt waits for a coordinator.
+	// timeout is 0, for no limit, while the attempt waits for a coordinator or for room.
 	timeout atomic.Int64
 	events  atomic.Int64
 	// inChild says whether the attempt waits for the child or for the storage, and so who is blamed for a stall.

@@ -115,7 +115,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		state:       workerstate.New(self, rand.Text),
 		scratch:     scratch,
 		shuffleDir:  exchange.OpenShuffleDir(scratch.dir.Name()),
-		children:    newChildPool(w.config.Slots),
+		children:    newChildPool(capacity{w.config.Slots, w.config.Offers.Memory, w.gpus}),
 		jobs:        map[string]*jobCache{},
 		running:     map[string]*attempt{},
 		ended:       make(chan *model.Outcome, w.config.Slots),

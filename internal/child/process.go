@@ -30,8 +30,9 @@ type Process struct {
 	reaped bool
 }
 
-// Start starts a child in a process group of its own, without the worker's credentials.
-func Start(argv []string) (*Process, error) {
+// Start starts a child in a process group of its own, without the worker's credentials, and with env added to its
+// environment.
+func Start(argv []string, env ...string) (*Process, error) {
 	in, theirOut, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -56,7 +57,7 @@ func Start(argv []string) (*Process, error) {
 	p := &Process{wire: w, tail: t, exited: make(chan struct{}), cmd: &exec.Cmd{
 		Path:       argv[0],
 		Args:       argv,
-		Env:        append(slices.DeleteFunc(os.Environ(), isCredential), socketVariable+"=1"),
+		Env:        slices.Concat(slices.DeleteFunc(os.Environ(), isCredential), []string{socketVariable + "=1"}, env),
 		Stdout:     stderr,
 		Stderr:     stderr,
 		ExtraFiles: []*os.File{theirOut, theirIn},
@@ -108,6 +109,9 @@ func (p *Process) kill() {
 		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) // The group may be empty already.
 	}
 }
+
+// ID is the child's process id.
+func (p *Process) ID() int { return p.cmd.Process.Pid }
 
 // Alive reports whether the child has not been seen to exit.
 func (p *Process) Alive() bool {
