@@ -93,7 +93,7 @@ func (c *Coordinator) load(ctx context.Context, stored *store.Term) (*sched.Sche
 		select {
 		case id := <-stored.Departures:
 			c.log.Info("worker gone", "worker", id)
-			scheduler.LeaseEnded(id)
+			scheduler.LeaseEndedWithCoordinator(id)
 		case <-time.After(leader.DepartureWait):
 			return nil, errors.New("the store has not reported the end of a lease that was revoked")
 		case <-ctx.Done():

@@ -39,7 +39,7 @@ func (h *failureHistory) with(failure *model.Outcome) *failureHistory {
 	switch {
 	case failure.TaskFailed():
 		next.failed++
-	case class == model.Problem_CLASS_WORKER_LOST:
+	case class == model.Problem_CLASS_WORKER_LOST && !failure.LossNotCounted:
 		next.deaths = append(slices.Clip(next.deaths), failure.Claim)
 	case failure.Lost && !failure.LossNotCounted, class == model.Problem_CLASS_UNFIT:
 		next.uncounted++
@@ -97,7 +97,9 @@ func (s *Scheduler) fatalFailures(c *claim, pause *backoff) int32 {
 			return history.failed
 		}
 	case model.Problem_CLASS_WORKER_LOST:
-		return j.fatalDeaths(c)
+		if !c.report.LossNotCounted {
+			return j.fatalDeaths(c)
+		}
 	case model.Problem_CLASS_UNFIT:
 		noRoute := problem.Unreachable && history.unreachable >= maxUnreachable && j.stages[c.Stage].winners == 0
 		if history.uncounted >= maxLosses || noRoute || s.allUnfit(j, c.worker, pause) {
