@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/slurm"
 	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -34,11 +35,19 @@ type conn struct {
 	mu sync.Mutex
 	// At most one of peer and engine is set. While there is an engine the store lock is held, and so is
 	// the connect lock until the engine runs the job.
-	peer                   *rpc.UnixClient
+	peer                   peer
 	engine                 *engine
 	connectLock, storeLock *os.File
 	// stopHeartbeat is set while the store lock is held.
 	stopHeartbeat func()
+	// hold is set while there is an engine, if this process is in an allocation.
+	hold *slurm.Hold
+}
+
+// A peer is the coordinator in another process.
+type peer interface {
+	client.Service
+	Close()
 }
 
 func (c *conn) path(name string) string { return filepath.Join(c.machine.dir(c.id), name) }
@@ -67,6 +76,16 @@ func (c *conn) open(stale *heartbeat) (err error) {
 	if c.stopHeartbeat, err = c.machine.startHeartbeat(c.id, stale); err != nil {
 		return err
 	}
+	if allocation := c.machine.config.Allocation; allocation != nil {
+		if c.hold, err = allocation.Take(c.machine.dir(c.id)); err != nil {
+			return err
+		}
+	}
+	if stale != nil {
+		if err := renewFiles(c.path(storeDir)); err != nil {
+			return stateError(err)
+		}
+	}
 	c.engine, err = openEngine(c.machine, c.id)
 	return err
 }
@@ -76,14 +95,23 @@ func (c *conn) connect(ctx context.Context) error {
 	if c.peer != nil || c.engine != nil {
 		return nil
 	}
-	err := c.lockAndOpen(ctx)
-	if c.engine == nil {
-		c.unlock()
+	for deadline := time.Now().Add(peerTimeout); ; {
+		err := c.lockAndOpen(ctx)
+		if c.engine == nil {
+			c.unlock()
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return client.ErrNoJob
+		}
+		// An allocation has waited long in the queue, so it does not give way to a `sheaf status` on the login node.
+		mayBeReader := errors.Is(err, errElsewhere) && c.machine.config.Allocation != nil
+		if !mayBeReader && !errors.Is(err, slurm.ErrTaken) || time.Now().After(deadline) {
+			return err
+		}
+		if err := pause(ctx, heartbeatEvery); err != nil {
+			return err
+		}
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return client.ErrNoJob
-	}
-	return err
 }
 
 func (c *conn) lockAndOpen(ctx context.Context) (err error) {
@@ -93,7 +121,14 @@ func (c *conn) lockAndOpen(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	abandoned, err := c.awaitHolder(ctx)
+	if err != nil || c.peer != nil {
+		return err
+	}
 	stale, err := c.machine.checkNotElsewhere(ctx, c.id)
+	if err == nil && abandoned != nil {
+		err = c.endHold(abandoned, stale != nil)
+	}
 	if err != nil {
 		return err
 	}
@@ -220,7 +255,13 @@ func (c *conn) Acquire(ctx context.Context) (client.Acquisition, error) {
 func (c *conn) Run(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.engine.run(ctx); err != nil {
+	var err error
+	if c.hold != nil {
+		err = c.engine.runOnAllocation(ctx, c.hold)
+	} else {
+		err = c.engine.run(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	c.connectLock.Close()
@@ -251,6 +292,10 @@ func (c *conn) closePeer() {
 }
 
 func (c *conn) unlock() {
+	if c.hold != nil {
+		_ = c.hold.End() // If it stays, the next process asks Slurm.
+		c.hold = nil
+	}
 	if c.stopHeartbeat != nil {
 		c.stopHeartbeat()
 		c.stopHeartbeat = nil

@@ -80,8 +80,10 @@ func (m *Machine) checkNotElsewhere(ctx context.Context, id string) (stale *hear
 	return &first, err
 }
 
+var errElsewhere = errors.New("shares this state directory")
+
 func runsElsewhere(id string, h heartbeat) error {
-	return fmt.Errorf("job %s is running on host %q, which shares this state directory; follow or stop it there", id, h.Host)
+	return fmt.Errorf("job %s is running on host %q, which %w; follow or stop it there", id, h.Host, errElsewhere)
 }
 
 // startHeartbeat needs the store lock. It replaces the file of a dead process: one of this machine, or the stale one.
@@ -94,7 +96,12 @@ func (m *Machine) startHeartbeat(id string, stale *heartbeat) (stop func(), err 
 		}
 		os.Remove(path) // If it stays, the next step fails.
 	}
-	if err := self.write(path, os.O_CREATE|os.O_EXCL); err != nil {
+	err = self.write(path, os.O_CREATE|os.O_EXCL)
+	if errors.Is(err, fs.ErrExist) {
+		rival, _ := readHeartbeat(path)
+		return nil, runsElsewhere(id, rival)
+	}
+	if err != nil {
 		return nil, stateError(err)
 	}
 	return background(func(ctx context.Context) {

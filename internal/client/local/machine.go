@@ -5,6 +5,8 @@
 // that wants to reach the job first takes the connect lock, and keeps it until it has either found a process that
 // serves the job on its socket, or begun to serve it itself. A process that only reads a job never serves it, so it
 // keeps the connect lock until it is done. Thus each process waits for one lock at a time, and none polls.
+//
+// In a Slurm allocation the workers are on its nodes, and locks are not relied on (allocation.go).
 package local
 
 import (
@@ -20,6 +22,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/client/slurm"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -48,6 +51,9 @@ type Config struct {
 	Warn func(message string)
 	// State, if set, takes the place of $XDG_STATE_HOME.
 	State string
+	// Allocation, if set, runs the tasks, and Slots is not used. WarnOfSlurm then tells the user what becomes of it.
+	Allocation  *slurm.Allocation
+	WarnOfSlurm func(message string)
 }
 
 // A Machine is this user's jobs on this machine.
@@ -84,7 +90,7 @@ func (m *Machine) dir(id string) string { return filepath.Join(m.root, id) }
 
 // NewOwner implements client.Deployment.
 func (m *Machine) NewOwner(id string) *model.Owner {
-	return &model.Owner{Format: model.SpecFormat, Job: id, Host: m.host, StateDir: m.dir(id)}
+	return &model.Owner{Format: model.SpecFormat, Job: id, Host: m.host, StateDir: m.dir(id), InAllocation: m.config.Allocation != nil}
 }
 
 // CheckOwner implements client.Deployment.

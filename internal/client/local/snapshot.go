@@ -114,7 +114,7 @@ func (m *Machine) List(ctx context.Context) ([]*model.Status, error) {
 			return nil, ctx.Err()
 		case err != nil: // one damaged job must not hide the others
 			status = &model.Status{Id: id, Name: "(unreadable)", State: model.State_STATE_FAILED}
-		case status.State == model.State_STATE_RUNNING && !served:
+		case status.State == model.State_STATE_RUNNING && !served && !m.heldByAllocation(ctx, id):
 			status = interrupted(status)
 		}
 		jobs = append(jobs, status)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // Write has write fill a temporary file of mode 0600, syncs that, and renames it to path.
@@ -42,4 +43,15 @@ func SyncDir(path string) error {
 		return err
 	}
 	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// Revalidate makes the names in these directories as fresh as on the file server. An NFS client otherwise trusts what it
+// has looked up, found or not, for up to a minute, but it asks about a directory whenever that is opened.
+func Revalidate(dirs ...string) {
+	for _, path := range dirs {
+		dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+		if err == nil { // Otherwise the caller's own use of the path fails.
+			dir.Close()
+		}
+	}
 }
