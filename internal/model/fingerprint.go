@@ -30,12 +30,9 @@ func (s *Spec) Identify(at TaskID, plan *Plan, resultOf func(TaskID) *Result) *T
 	stage := s.Stages[at.Stage]
 	id := &TaskIdentity{ID: int64(at.Task)}
 	var covered words
-	covered.addBytes([]byte(stage.Name)) // It is in the names that the code gets, and in those of the lists of bad records.
 	var source TaskSource
 	if stage.Kind != Stage_KIND_REDUCE {
 		source = s.SourceOf(at.Stage, at.Task)
-		earlier := s.EarlierReadersOf(stage, source.Source)
-		covered.addFlags(earlier.Any, earlier.Alike)
 	}
 	if source.Index < len(stage.Fingerprints) {
 		covered.addBytes(stage.Fingerprints[source.Index])
@@ -50,10 +47,6 @@ func (s *Spec) Identify(at TaskID, plan *Plan, resultOf func(TaskID) *Result) *T
 	}
 	for _, input := range s.InputsOf(at.Stage, at.Task) {
 		covered.add(uint64(input.Role), uint64(input.Partition))
-		ofStep := stage.Kind != Stage_KIND_REDUCE && input.Role == Data
-		if ofStep {
-			covered.addWriter(s.Stages[input.Stage], s.Steps[s.Stages[input.Stage].Step])
-		}
 		for task := input.From; task < input.To; task++ {
 			result := resultOf(TaskID{Stage: input.Stage, Task: task})
 			if result == nil {
@@ -63,8 +56,10 @@ func (s *Spec) Identify(at TaskID, plan *Plan, resultOf func(TaskID) *Result) *T
 			if result.Size > 0 {
 				covered.add(result.Digest)
 			}
-			if ofStep {
-				covered.add(uint64(result.TaskId)) // The code may learn whose file it reads.
+			if stage.Kind != Stage_KIND_REDUCE && input.Role == Data {
+				// The code may learn whose file it reads, and where the writer has cut that.
+				pieces := s.Stages[input.Stage].StepOutput
+				covered.add(uint64(result.TaskId), uint64(pieces.GetPieces()), uint64(pieces.GetPieceSize()))
 				stable.add(uint64(result.TaskId), uint64(input.Partition))
 			}
 		}
@@ -112,24 +107,6 @@ func (w *words) add(values ...uint64) {
 func (w *words) addBytes(data []byte) {
 	w.add(uint64(len(data)))
 	*w = append(*w, data...)
-}
-
-func (w *words) addFlags(flags ...bool) {
-	for _, set := range flags {
-		if set {
-			w.add(1)
-		} else {
-			w.add(0)
-		}
-	}
-}
-
-// addWriter adds what the digest of a step's output does not tell: what its pieces are called, where they are cut, and
-// what the rows in it mean, which are stored without the names of their usual columns.
-func (w *words) addWriter(stage *Stage, step *Step) {
-	w.addBytes([]byte(stage.Name))
-	w.add(uint64(stage.StepOutput.GetPieces()), uint64(stage.StepOutput.GetPieceSize()))
-	w.addMessage(&Step{UsualColumns: step.UsualColumns, Results: step.Results})
 }
 
 // addSplit adds each piece with all that the plan says of its file, so that a new field counts. It returns the split's stamp.

@@ -23,23 +23,6 @@ func (s *Spec) SourcesOf(stage *Stage) []*Source {
 	return s.Steps[stage.Step].sources(stage.Step, stage.Tasks)
 }
 
-// EarlierReadings returns how the steps before a stage's, other than describing ones, have read one of its sources.
-// An entry is nil for lines.
-func (s *Spec) EarlierReadings(stage *Stage, own *Source) (earlier []*RowReading) {
-	for index, step := range s.Steps[:stage.Step] {
-		for _, other := range step.Sources {
-			same := other.Step == own.Step && other.FirstSplit == own.FirstSplit && other.Splits == own.Splits
-			if same && step.Describing == nil {
-				earlier = append(earlier, other.Rows)
-			}
-		}
-		if len(step.Sources) == 0 && step.Describing == nil && own.Step == int32(index) && own.FirstSplit == 0 {
-			earlier = append(earlier, nil)
-		}
-	}
-	return earlier
-}
-
 // tasks counts the map tasks that it takes to read what a stage leaves for later steps.
 func (s *Source) tasks(from *Stage) int32 {
 	if s.Whole {

@@ -120,9 +120,7 @@ func ofSources(spec *model.Spec, index int) (each []ingredients) {
 		all.addMessage(key)
 
 		// A task leaves it to an earlier step to count the records of the source, and to list those that cannot be read.
-		earlier := spec.EarlierReadings(stage, source)
-		readAlike := slices.ContainsFunc(earlier, func(other *model.RowReading) bool { return proto.Equal(other, source.Rows) })
-		all.add(derived, fmt.Append(nil, len(earlier) > 0, readAlike))
+		all.add(derived, fmt.Append(nil, spec.EarlierReadersOf(stage, source)))
 		if source.Step > 0 {
 			all.addWriter(spec.Steps[source.Step-1])
 			all.add(derived, []byte(spec.Stages[spec.EndOf(stage, source.Step)].Name)) // The code sees it as the file's name.
