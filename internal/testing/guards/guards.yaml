@@ -1523,3 +1523,21 @@
       with: 'w.stalled.Store(false)'
   package: internal/program/python
   test: TestAClassThatWaitsForEverStalls
+
+- name: numbered-rows-keep-their-place
+  rule: A map of an incremental job that numbers its rows has its place as its id, so the numbers rise in input order.
+  edits:
+    - file: internal/model/fingerprint.go
+      text: ' && !s.Steps[stage.Step].Grouping.NumbersRowsOf(source.Index)'
+      with: ''
+  package: internal/model
+  test: TestOnlyAMapThatNumbersItsRowsKnowsItsPlace
+
+- name: split-ids-differ
+  rule: No two splits of an input have the same id, even if a file is named twice.
+  edits:
+    - file: internal/engine/split/stable.go
+      text: 'taken[split.Id] = true'
+      with: ''
+  package: internal/engine/split
+  test: TestAFileThatIsNamedTwiceHasTwoIDs
