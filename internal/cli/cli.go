@@ -90,6 +90,7 @@ Exit status: 0 success, 1 the job failed, 2 refused, 130 interrupted.`,
 		admin.Commands{App: a}.Cluster(),
 		serverCommands.Coordinator(),
 		serverCommands.Worker(),
+		serverCommands.SlurmWorker(),
 		&cobra.Command{
 			Use:               "version",
 			Short:             "Print Sheaf's version",

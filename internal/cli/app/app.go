@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/cli/flagtype"
+	"github.com/sheaf-mr/sheaf/internal/client/slurm"
 )
 
 // The exit statuses. A refusal is an error before anything was started, such as a bad flag or missing input.
@@ -38,6 +39,9 @@ type App struct {
 	Stdout, Stderr *display.Printer
 	// ClusterPath is the value of --cluster.
 	ClusterPath flagtype.NonEmpty
+	// OnSlurm is the value of --slurm, and allocation is what that has found.
+	OnSlurm    bool
+	allocation *slurm.Allocation
 	// Started is set once the command follows a job or a server is running. From then on an error is a failure, not a refusal.
 	Started atomic.Bool
 	// StopNow, if set, is what a second Ctrl-C does instead of ending the process. A third ends it.

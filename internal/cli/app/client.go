@@ -28,8 +28,13 @@ func (a *App) ClusterFlag(cmd *cobra.Command, role string) {
 	CompleteFlag(cmd, cobra.FixedCompletions([]string{"yaml"}, cobra.ShellCompDirectiveFilterFileExt), "cluster")
 }
 
-// ClusterFile is the path from --cluster or the environment. It is "" if jobs run on this machine.
-func (a *App) ClusterFile() string { return cmp.Or(string(a.ClusterPath), os.Getenv("SHEAF_CLUSTER")) }
+// ClusterFile is the path from --cluster or the environment. It is "" if jobs run on this machine or on Slurm.
+func (a *App) ClusterFile() string {
+	if a.OnSlurm {
+		return ""
+	}
+	return cmp.Or(string(a.ClusterPath), os.Getenv("SHEAF_CLUSTER"))
+}
 
 // NeedsCluster is Takes for a command that also needs a cluster file.
 func (a *App) NeedsCluster(least, most int) cobra.PositionalArgs {
@@ -60,7 +65,10 @@ func (a *App) OpenClient(slots int) (*Client, error) {
 		return nil, err
 	}
 	warn := func(message string) { a.Stderr.Notef("Warning: %s. XDG_STATE_HOME can name another disk.", message) }
-	deployment, err := local.New(local.Config{Slots: slots, Self: self, Fatal: a.Fatal, Warn: warn})
+	deployment, err := local.New(local.Config{
+		Slots: slots, Self: self, Fatal: a.Fatal, Warn: warn,
+		Allocation: a.allocation, WarnOfSlurm: a.Stderr.Warning,
+	})
 	if err != nil {
 		return nil, err
 	}

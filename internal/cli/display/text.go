@@ -36,6 +36,8 @@ type Printer struct {
 	// cluster says that jobs run on a cluster. clusterFlag is added to the commands that messages suggest.
 	cluster     bool
 	clusterFlag string
+	// slurm says that the job runs in an allocation.
+	slurm bool
 	// bars is set while a job's progress is drawn.
 	bars atomic.Pointer[bars]
 }
@@ -65,6 +67,9 @@ func (p *Printer) OnCluster(file string) {
 	}
 }
 
+// OnSlurm says that the job runs in an allocation.
+func (p *Printer) OnSlurm() { p.slurm = true }
+
 // Hintf writes a line that suggests a command.
 func (p *Printer) Hintf(format string, args ...any) {
 	p.Linef("%s", p.addClusterFlag(fmt.Sprintf(format, args...)))
@@ -74,7 +79,12 @@ var jobCommand = regexp.MustCompile("`sheaf (cluster status|jobs|status|wait|log
 
 // addClusterFlag adds the user's --cluster to each command that text suggests, so that it works when pasted.
 func (p *Printer) addClusterFlag(text string) string {
-	return jobCommand.ReplaceAllStringFunc(text, func(command string) string { return command + p.clusterFlag })
+	return jobCommand.ReplaceAllStringFunc(text, func(command string) string {
+		if p.slurm && strings.HasPrefix(command, "`sheaf retry") { // Otherwise it would run the job on the login node.
+			return command + " --slurm"
+		}
+		return command + p.clusterFlag
+	})
 }
 
 // Error writes why a command ended.
@@ -83,6 +93,13 @@ func (p *Printer) Error(err error) {
 		_, _ = io.WriteString(p.w, "\r") // over the echo of a Ctrl-C
 	}
 	p.block("sheaf: ", p.addClusterFlag(p.relative(err.Error())))
+}
+
+// Warning writes a warning of any number of lines.
+func (p *Printer) Warning(text string) {
+	for _, line := range lines("Warning: " + text) {
+		p.Notef("%s", line)
+	}
 }
 
 // block writes text after a label, and lines up its later lines with the first.
@@ -109,10 +126,15 @@ func (p *Printer) Argument(path string) string {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	if plainWord.MatchString(path) {
-		return path
+	return ShellWord(path)
+}
+
+// ShellWord quotes text, unless a shell would take it as it is.
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
 	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func lines(text string) []string {

@@ -141,5 +141,6 @@ It keeps its finished tasks, and the code and settings that it started with.`,
 	}
 	a.TakesJob(cmd, 1, 1)
 	flags.Register(cmd)
+	a.SlurmFlag(cmd)
 	return cmd
 }

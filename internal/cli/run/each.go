@@ -49,6 +49,7 @@ if it is running. Only the tasks that were in flight run again.`,
 	flags.registerForEach(cmd)
 	cmd.Flags().BoolVar(&backups, "backups", false, "start a second try beside a slow one")
 	a.ClusterFlag(cmd, "client")
+	a.SlurmFlag(cmd)
 	return cmd
 }
 

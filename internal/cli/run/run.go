@@ -51,7 +51,8 @@ the stage that changed runs again with those after it, and the rest is kept.`,
   sheaf run -i sales/ --key region --then-by amount:nr --top 10
   sheaf run ./myjob -i in/ -o out
   sheaf run -f pipeline.yaml -i in/ -o out
-  sheaf run sort -i /shared/in -o /shared/out --cluster client.yaml`,
+  sheaf run sort -i /shared/in -o /shared/out --cluster client.yaml
+  sbatch -N 8 --no-kill --wrap 'sheaf run --slurm clean.py -i crawl/ -o out'`,
 		ValidArgsFunction: completeProgram,
 		PreRunE:           func(cmd *cobra.Command, _ []string) error { return follow.CheckSlots(a.App, cmd) },
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -73,6 +74,7 @@ the stage that changed runs again with those after it, and the rest is kept.`,
 	}
 	flags.register(cmd)
 	a.ClusterFlag(cmd, "client")
+	a.SlurmFlag(cmd)
 	return cmd
 }
 
