@@ -57,7 +57,8 @@ def dedup(crawl: sheaf.Rows):
     copies, unique = marked.split(lambda doc: "copy_of" in doc)
 
     # Only names go through the buckets, not texts. A match with a dropped document counts too: see the README on chains.
-    matches = unique.flat_map(MinHash).group_by("bucket", then_by="source").reduce(match_with_first)
+    # Hashing before any shuffle lets --incremental do it for new files only. An exact copy is never a bucket's first.
+    matches = prose.flat_map(MinHash).group_by("bucket", then_by="source").reduce(match_with_first)
     earliest = matches.group_by("source", then_by="near").top(1)
     near_copies = unique.join(earliest, on="source")
     clean = unique.join(earliest, on="source", how="anti")
