@@ -31,6 +31,10 @@ type Dialect struct {
 	MatchesOnDelete bool
 	// FeignsEscaping says that it has escaped the keys in a listing of uploads, if it is asked to, and has not.
 	FeignsEscaping bool
+	// CopiesNoParts takes UploadPartCopy for the upload of an empty part, as gofakes3 by itself does.
+	CopiesNoParts bool
+	// IgnoresCopyCondition copies a part from whatever version of the source is there.
+	IgnoresCopyCondition bool
 	// Public answers a GET or HEAD that is not signed.
 	Public bool
 }

@@ -86,6 +86,9 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodPost && !hasEqualParts(f.partSizes[upload]):
 		refuse(w, http.StatusBadRequest, "InvalidPart", "The parts differ in size.")
 		return
+	case r.Method == http.MethodPut && upload > 0 && r.Header.Get("X-Amz-Copy-Source") != "" && !f.CopiesNoParts:
+		f.copyPart(w, r)
+		return
 	case r.Method == http.MethodPut && upload > 0 && f.NeedsEqualParts:
 		if f.partSizes[upload] == nil {
 			f.partSizes[upload] = map[int]int{}
