@@ -2,18 +2,10 @@ package sched
 
 import (
 	"cmp"
+	"math"
 	"slices"
-	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-)
-
-// While tasks are short, a worker prefetches: it holds more claims than it has slots, so that the slots stay busy while
-// its reports travel to the store and new claims travel back.
-const (
-	shortTask   = 50 * time.Millisecond
-	roundTrip   = 40 * time.Millisecond
-	maxPrefetch = 64
 )
 
 // An offer is a job's current stage, while a batch is being filled with claims of its tasks.
@@ -24,51 +16,78 @@ type offer struct {
 	assigned int
 }
 
+// compareOffers says whose turn it is: the highest priority, then the fewest claims, then the longest since the last.
+func compareOffers(x, y *offer) int {
+	return cmp.Or(
+		cmp.Compare(y.job.priority(), x.job.priority()),
+		cmp.Compare(x.job.active+x.assigned, y.job.active+y.assigned),
+		cmp.Compare(x.job.turn, y.job.turn),
+		cmp.Compare(x.job.startRevision, y.job.startRevision),
+	)
+}
+
 // planClaims assigns tasks to the waiting workers, one each in turn. It reports whether the slots that are left may be
 // used for backup attempts.
 func (s *Scheduler) planClaims(b *batch) bool {
-	var offers []*offer
-	for _, j := range s.running {
-		st := j.currentStage()
-		if st != nil && st.mayHaveWork() && b.jobs[j] != closedForBatch && !j.AwaitsUpload && !s.exceedsSpace(j) {
-			st.offeredAt = cmp.Or(st.offeredAt, b.now)
-			offers = append(offers, &offer{job: j, stage: st})
-		} else if b.jobs[j] != noChanges && j.active == 0 {
-			// Once this batch is stored, the job will want the slot that it has just freed. No other job may take it.
-			return false
-		}
-	}
-
-	// The workers that declined have waited longest, so they come first, but each stage goes to them only now and then.
-	due := slices.DeleteFunc(slices.Clone(offers), func(o *offer) bool { return b.now-o.stage.reofferedAt < int64(scanEvery) })
-	for n := s.declined.Len(); n > 0 && len(due) > 0 && !b.full(); n-- {
-		due = s.offerTo(b, s.declined.Front().Value.(*worker), due, false)
-	}
-	if b.full() {
-		return true
-	}
-	for _, o := range due {
-		o.stage.reofferedAt = b.now
-	}
-
-	offers = b.remaining(offers)
+	offers, all := s.collectOffers(b)
+	// The workers that declined have waited longest, so they come first.
+	offers = s.offerToDeclined(b, offers)
 	for s.idle.Len() > 0 && len(offers) > 0 && !b.full() {
-		prefetch := len(offers) == 1 // With two jobs, the second would never find a free slot.
-		offers = s.offerTo(b, s.idle.Front().Value.(*worker), offers, prefetch)
+		offers = s.offerTo(b, s.idle.Front().Value.(*worker), offers, true)
 	}
-	return true
+	for _, o := range offers {
+		s.recallFor(o, b.now)
+	}
+	return all
 }
 
-// offerTo gives the worker at most one task, and returns the offers that are left. The job with the fewest claims is
-// tried first, and jobs with equally many take turns.
+// collectOffers returns the jobs that have tasks to claim. If a job may have more once this batch is stored, it leaves
+// out those that must not take the slots meanwhile, and then all is false.
+func (s *Scheduler) collectOffers(b *batch) (offers []*offer, all bool) {
+	lowestServed := int32(math.MinInt32)
+	for _, j := range s.running {
+		st := j.currentStage()
+		wantsSlots := s.wantsSlots(b, j, st)
+		if wantsSlots {
+			s.reviewRoom(j, st, b.now)
+		} else {
+			j.releaseRoom()
+		}
+		switch {
+		case wantsSlots && b.jobs[j] != closedForBatch:
+			st.offeredAt = cmp.Or(st.offeredAt, b.now)
+			offers = append(offers, &offer{job: j, stage: st})
+		case b.jobs[j] != noChanges && j.active == 0:
+			// The job keeps the slot that it has just freed for its next stage, unless a higher priority wants it.
+			lowestServed = max(lowestServed, j.priority()+1)
+		case (b.jobs[j] == closedForBatch || slices.Contains(b.failed, j)) && j.priority() > s.lowestPriority():
+			// A task is about to come back, and goes before those of a lower priority.
+			lowestServed = max(lowestServed, j.priority())
+		}
+	}
+	offers = slices.DeleteFunc(offers, func(o *offer) bool { return o.job.priority() < lowestServed })
+	return offers, lowestServed == math.MinInt32
+}
+
+// wantsSlots reports whether the job may start a task of its current stage, which is nil if all are complete.
+func (s *Scheduler) wantsSlots(b *batch, j *jobState, st *stage) bool {
+	return st != nil && st.hasWork() && b.allowance(j, st) > 0 && !j.AwaitsUpload && !s.exceedsSpace(j)
+}
+
+// offerTo gives the worker at most one task, from the first job in turn that has one for it. It returns the offers that
+// are left.
 func (s *Scheduler) offerTo(b *batch, w *worker, offers []*offer, prefetch bool) []*offer {
-	slices.SortStableFunc(offers, func(x, y *offer) int {
-		return cmp.Or(cmp.Compare(x.job.active+x.assigned, y.job.active+y.assigned), cmp.Compare(x.job.lastClaim, y.job.lastClaim))
-	})
-	assigned := false
+	slices.SortStableFunc(offers, compareOffers)
+	free, assigned := b.hasFreeSlot(w), false
+	var setAside amounts
 	for _, o := range offers {
-		if b.hasFreeSlot(w) || prefetch && s.mayPrefetch(b, o, w) {
+		switch {
+		case !w.meets(o.stage):
+		case !free && (!prefetch || !s.mayPrefetch(b, o, w, offers)):
+		case b.hasRoom(w, o.stage, setAside):
 			assigned = s.assign(b, o, w)
+		case free && s.reserveRoom(b, o, w):
+			setAside = setAside.plus(o.stage.amounts)
 		}
 		if assigned {
 			break
@@ -78,17 +97,19 @@ func (s *Scheduler) offerTo(b *batch, w *worker, offers []*offer, prefetch bool)
 	switch {
 	case assigned:
 		w.moveTo(&s.idle)
-	case !b.hasFreeSlot(w) || w.draining():
+	case !free || w.draining():
 		w.moveTo(nil)
 	case len(offers) > 0: // Otherwise it has declined nothing, and keeps its turn.
-		w.moveTo(&s.declined)
+		s.declined.add(w)
 	}
 	return offers
 }
 
 // remaining drops the offers that can add no more claims to the batch.
 func (b *batch) remaining(offers []*offer) []*offer {
-	return slices.DeleteFunc(offers, func(o *offer) bool { return !o.stage.mayHaveWork() || b.jobs[o.job] == closedForBatch })
+	return slices.DeleteFunc(offers, func(o *offer) bool {
+		return !o.stage.mayHaveWork() || b.jobs[o.job] == closedForBatch || b.allowance(o.job, o.stage) <= 0
+	})
 }
 
 // active counts the worker's unreported claims, with those in the batch.
@@ -131,10 +152,10 @@ func (s *Scheduler) takeTask(b *batch, j *jobState, st *stage, w *worker) (int32
 		suspect = st.nextSuspect(fits)
 	}
 	switch {
-	case suspect != nil && b.active(w) == 0 && (!w.reserved || j.reserved[w]):
-		j.releaseWorkers()
+	case suspect != nil && b.active(w) == 0 && (!w.isClosedTo(j) || w.emptiedFor == j):
+		j.releaseEmptied()
 		return st.takeRequeued(b, func(t *task) bool { return t == suspect })
-	case w.reserved:
+	case w.isClosedTo(j):
 		return 0, false
 	case suspect != nil && (w.active == 0 || suspect.deaths().isolated > 0):
 		// The job's other tasks may kill workers too. They wait if another job has just taken this empty worker from
@@ -148,49 +169,44 @@ func (s *Scheduler) takeTask(b *batch, j *jobState, st *stage, w *worker) (int32
 	return st.takeFresh(b)
 }
 
-// mayPrefetch reports whether a worker with no free slot may have another claim. It may not while it runs another
-// job's tasks, which may be long.
-func (s *Scheduler) mayPrefetch(b *batch, o *offer, w *worker) bool {
-	return b.active(w) < int(w.Slots)*(1+s.prefetchDepth(o)) && !b.runsIsolated(w) &&
-		!slices.ContainsFunc(w.claims, func(c *claim) bool { return c.job != o.job && c.report == nil }) &&
-		!slices.ContainsFunc(b.assigned[w], func(j *jobState) bool { return j != o.job })
+// hasTaskFor reports whether the stage has a task that is no suspect, and that the worker may be given.
+func (s *Scheduler) hasTaskFor(j *jobState, st *stage, w *worker) bool {
+	return st.next < st.Tasks || slices.ContainsFunc(st.requeued, func(n int32) bool {
+		t := &st.tasks[n]
+		return t.needsWorker() && !t.isSuspect() && !s.betterElsewhere(j, st, t, w)
+	})
 }
 
-// prefetchDepth is how many claims a slot may hold beyond the one that it runs. Near a stage's end it is none, so that
-// no task waits behind another while a slot elsewhere is free.
-func (s *Scheduler) prefetchDepth(o *offer) int {
-	st := o.stage
-	if st.winners == 0 || st.totals.busy > int64(st.winners)*int64(shortTask) {
-		return 0
-	}
-	meanTime := max(st.totals.busy/int64(st.winners), 1)
-	perRoundTrip := int(int64(roundTrip)/meanTime) + 1
-	halfOfShare := (st.unclaimed() - o.assigned) / (2 * max(s.slots, 1))
-	return max(min(perRoundTrip, halfOfShare, maxPrefetch), 0)
-}
-
-// betterElsewhere reports whether the task has failed on this worker, and there is another on which it has not.
+// betterElsewhere reports whether the task has failed on this worker, and another that meets its needs has yet to try.
 func (s *Scheduler) betterElsewhere(j *jobState, st *stage, t *task, w *worker) bool {
-	if !t.history.failedOn(w.Id) {
-		return false
-	}
-	for _, other := range s.workers {
-		if s.isEligible(other, j, st) && !t.history.failedOn(other.Id) {
-			return true
+	return t.history.failedOn(w.Id) &&
+		s.anyWorker(j, st, func(other *worker) bool { return !t.history.failedOn(other.Id) && s.isEligible(other, j, st) })
+}
+
+// firstTurn puts a new or retried job behind those that wait with no slot, or else a stream of them would keep them waiting.
+func (s *Scheduler) firstTurn() (turn int64) {
+	for _, j := range s.running {
+		if j.active == 0 {
+			turn = max(turn, j.turn)
 		}
 	}
-	return false
+	return turn
 }
 
 // newClaim returns the change that claims task n for the worker. copyIndex is 0, or 1 for a backup attempt.
 func (s *Scheduler) newClaim(b *batch, j *jobState, st *stage, n, copyIndex int32, w *worker) model.Change {
-	b.assigned[w] = append(b.assigned[w], j)
+	b.assigned[w] = append(b.assigned[w], st)
+	if j.isLimited() {
+		b.started[j]++
+	}
+	j.releaseRoomOn(w)
+	j.awaitsRoom.since = 0
 	s.serial++
-	j.lastClaim = s.serial
+	j.turn = s.serial
 	c := &model.Claim{
 		Job: j.Id, Stage: st.index, Task: n, Copy: copyIndex, Attempt: model.AttemptName(s.fence, s.serial), Worker: w.Id,
 		Revision: j.Revision, InputsVersion: j.inputsVersion(st), ClaimedAt: b.now, Isolated: st.tasks[n].isSuspect(),
-		Check: j.checksFirst(st), WithFiles: st.Kind == model.Stage_KIND_COMMIT && j.withFiles(),
+		Check: j.checksFirst(st), WithFiles: st.Kind == model.Stage_KIND_COMMIT && j.withFiles(), Needs: st.amounts.record(),
 	}
 	if c.Isolated {
 		b.isolatedWorkers[w] = true

@@ -11,7 +11,7 @@ import (
 const (
 	firstBackoff   = 250 * time.Millisecond
 	longestBackoff = 30 * time.Second
-	// A job fails once every worker has been unfit for it so many times in a row, which takes some eight seconds.
+	// A job fails once every worker that meets its needs has been unfit so many times in a row, which takes some eight seconds.
 	maxUnfitInARow = 6
 )
 
@@ -30,13 +30,14 @@ type backoff struct {
 
 func (b *backoff) inForce(now int64) bool { return b != nil && now < b.until }
 
+// isUnfit reports whether the last failure was the worker's fault.
+func (b *backoff) isUnfit() bool { return b != nil && b.unfit != nil }
+
 // blocksRetries reports whether the worker must be given none of the job's tasks, not even retries.
 func (b *backoff) blocksRetries(now int64) bool { return b.inForce(now) && b.unfit != nil }
 
 // staysUnfit reports whether the worker has been unfit so often that the job no longer waits for it to recover.
-func (b *backoff) staysUnfit() bool {
-	return b != nil && b.unfit != nil && b.failures >= maxUnfitInARow
-}
+func (b *backoff) staysUnfit() bool { return b.isUnfit() && b.failures >= maxUnfitInARow }
 
 // after returns the back-off that follows an outcome.
 func (b *backoff) after(o *model.Outcome, now int64) *backoff {
@@ -79,15 +80,9 @@ func (j *jobState) unfitWorkers() map[string]string {
 	return reasons
 }
 
-// allUnfit reports whether every worker stays unfit for the job, given the new back-off of the one that has just failed.
-func (s *Scheduler) allUnfit(j *jobState, failed *worker, pause *backoff) bool {
-	if !pause.staysUnfit() || !failed.isStored() {
-		return false
-	}
-	for _, w := range s.workers {
-		if w != failed && w.canRun(j) && !j.backoffs[w.Id].staysUnfit() {
-			return false
-		}
-	}
-	return true
+// allUnfit reports whether every worker that can run the claim's stage stays unfit, given the new back-off of its own.
+func (s *Scheduler) allUnfit(failed *claim, pause *backoff) bool {
+	j := failed.job
+	mayRecover := func(w *worker) bool { return w != failed.worker && !j.backoffs[w.Id].staysUnfit() }
+	return pause.staysUnfit() && failed.worker.isStored() && !s.anyWorker(j, j.stages[failed.Stage], mayRecover)
 }

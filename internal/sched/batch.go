@@ -23,8 +23,12 @@ type batch struct {
 	tasks map[*task]bool
 	// jobs says what the batch holds for each job.
 	jobs map[*jobState]jobChanges
-	// assigned holds the job of each claim in the batch, by worker.
-	assigned map[*worker][]*jobState
+	// failed holds the jobs that have a failure in the batch.
+	failed []*jobState
+	// assigned holds the stage of each claim in the batch, by worker.
+	assigned map[*worker][]*stage
+	// started counts those claims for each job that has a limit.
+	started map[*jobState]int
 	// isolatedWorkers and isolatedJobs have an isolated attempt among those claims.
 	isolatedWorkers map[*worker]bool
 	isolatedJobs    map[*jobState]bool
@@ -45,8 +49,8 @@ func (s *Scheduler) NextBatch(now int64) []model.Change {
 	s.checkInvariants()
 	b := &batch{
 		now: now, limit: maxBatchBytes,
-		tasks: map[*task]bool{}, jobs: map[*jobState]jobChanges{}, assigned: map[*worker][]*jobState{},
-		isolatedWorkers: map[*worker]bool{}, isolatedJobs: map[*jobState]bool{},
+		tasks: map[*task]bool{}, jobs: map[*jobState]jobChanges{}, assigned: map[*worker][]*stage{},
+		isolatedWorkers: map[*worker]bool{}, isolatedJobs: map[*jobState]bool{}, started: map[*jobState]int{},
 	}
 	for len(s.joining) > 0 && !b.full() {
 		w := s.joining[0]
@@ -61,11 +65,11 @@ func (s *Scheduler) NextBatch(now int64) []model.Change {
 	if b.limit == 0 {
 		return b.changes
 	}
-	s.preemptForStarvedJobs(now)
+	s.preemptForStarvedJobs(b)
 	s.planReports(b)
 	s.planMigrations(b)
 	for _, j := range s.running {
-		s.reserveWorkers(j, now)
+		s.reserveForSuspect(b, j)
 		if j.currentStage() == nil && !b.full() {
 			b.addJobChange(j, j.end(model.State_STATE_SUCCEEDED, now))
 		}

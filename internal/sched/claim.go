@@ -19,6 +19,8 @@ type claim struct {
 	// report is how the attempt ended, and reportQueued says that the claim is in the scheduler's reports.
 	report       *model.Outcome
 	reportQueued bool
+	// ended says that the worker itself has reported the attempt, or that the claim is gone.
+	ended bool
 	// otherLostSources are the further files that the report says are missing. They are not stored with it.
 	otherLostSources []*model.Claim
 	// backedUp says that the attempt has had a backup attempt, and gets no other.
@@ -45,6 +47,28 @@ func (c *claim) countActive(n int) {
 	}
 }
 
+// begin and end count the attempt against its worker's offers and its job's limit. Unlike countActive, they go on
+// counting one that is being preempted until that is stored, since a new leader would let it run.
+func (c *claim) begin() {
+	c.worker.used = c.worker.used.plus(amountsOf(c.Needs))
+	if c.runsCode() {
+		c.job.live++
+	}
+}
+
+func (c *claim) end() {
+	if c.ended {
+		return
+	}
+	c.ended = true
+	c.worker.used = c.worker.used.minus(amountsOf(c.Needs))
+	if c.runsCode() {
+		c.job.live--
+	}
+}
+
+func (c *claim) runsCode() bool { return c.job.stages[c.Stage].Kind.RunsCode() }
+
 func (s *Scheduler) putClaim(record *model.Claim, modRevision int64) {
 	j, w := s.jobs[record.Job], s.workers[record.Worker]
 	c := &claim{Claim: record, modRevision: modRevision, job: j, worker: w}
@@ -59,6 +83,10 @@ func (s *Scheduler) putClaim(record *model.Claim, modRevision int64) {
 	i, _ := w.findClaim(c.Attempt)
 	w.claims = slices.Insert(w.claims, i, c)
 	c.countActive(+1)
+	c.begin()
+	if w.active > int(w.Slots) {
+		s.prefetching[w] = true
+	}
 	j.starvedSince = 0
 	w.hasUpdate = true
 	s.wake(w)
@@ -75,6 +103,10 @@ func (s *Scheduler) removeClaim(c *claim) {
 	if c.report == nil {
 		c.countActive(-1)
 	}
+	if !c.ended && c.runsCode() {
+		c.job.awaitConfirmation(w)
+	}
+	c.end()
 	w.hasUpdate = true
 	s.wake(w)
 }

@@ -11,11 +11,13 @@ import (
 	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/sched"
 	"github.com/sheaf-mr/sheaf/internal/testing/memstore"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 // A cluster is a scheduler, its store, and workers that do nothing but sync until an event says otherwise.
@@ -79,6 +81,10 @@ func (o options) number(name string, otherwise int32) int32 {
 	return otherwise
 }
 
+func (o options) resources(name string) *model.Resources {
+	return testkit.Must(model.ParseResources(o[name]))
+}
+
 func (w *cluster) event(verb string, words []string) {
 	var args []string
 	opts := options{}
@@ -90,19 +96,20 @@ func (w *cluster) event(verb string, words []string) {
 		}
 	}
 	switch verb {
-	case "join": // WORKER [slots=N] [format=N] [serves=1]
+	case "join": // WORKER [slots=N] [format=N] [serves=1] [offers=RESOURCES]
 		p := &fakeWorker{request: &model.SyncRequest{Worker: &model.Worker{
 			Id: args[0], Name: args[0], Slots: opts.number("slots", 1), Formats: []int32{opts.number("format", model.SpecFormat)},
+			Offers: opts.resources("offers"),
 		}}}
 		if opts["serves"] != "" {
 			p.request.Worker.Location = &model.Location{ShuffleDir: args[0], Address: args[0]}
 		}
 		w.workers[args[0]] = p
 		w.sync(p)
-	case "submit": // JOB [sample=1] [maps=N] [reduces=N] [attempts=N] [backups=1] [format=N] [shuffle=1]
+	case "submit": // JOB [sample=1] [maps=N] [reduces=N] [attempts=N] [backups=1] [format=N] [shuffle=1], and as for policyOf
 		w.specs[args[0]] = specOf(opts)
 		w.apply(w.sched.Submit(args[0], w.specs[args[0]], w.now))
-	case "done", "fail": // ATTEMPT... [digest=N] [count=N] [files=N] [class=CLASS] [source=ATTEMPT] [others=ATTEMPT,...] [quick=1] [bytes=N] [unreachable=1]
+	case "done", "fail": // ATTEMPT... [digest=N] [count=N] [files=N] [class=CLASS] [source=ATTEMPT] [others=ATTEMPT,...] [quick=1] [bytes=N] [peak=N] [unreachable=1]
 		for _, attempt := range args {
 			w.finish(verb, attempt, opts)
 		}
@@ -124,6 +131,13 @@ func (w *cluster) event(verb string, words []string) {
 			BytesIn: int64(opts.number("bytes", 0)), BytesTotal: int64(opts.number("of", 0)),
 		}}
 		w.sync(p)
+	case "poll": // Each held call runs out.
+		w.runUntilIdle()
+		for _, id := range slices.Sorted(maps.Keys(w.workers)) {
+			if reply := w.sched.ReplyNow(id); reply != nil {
+				w.takeReply(id, reply)
+			}
+		}
 	case "new-leader":
 		w.startLeader()
 	case "after": // DURATION
@@ -131,8 +145,11 @@ func (w *cluster) event(verb string, words []string) {
 		w.now += int64(d)
 	case "cancel": // JOB
 		w.apply(w.sched.Cancel(args[0], w.now))
-	case "retry": // JOB [revision=N] [code=NAME keep=N [mixed=STAGE], and as for submit]
+	case "retry": // JOB [revision=N] [policy=1, and as for policyOf] [code=NAME keep=N [mixed=STAGE], and as for submit]
 		request := &model.RetryRequest{Job: args[0], Revision: opts.number("revision", 1)}
+		if opts["policy"] != "" {
+			request.Policy = policyOf(opts)
+		}
 		if opts["code"] != "" {
 			request.Next = &model.NextRevision{Spec: specOf(opts), Keep: opts.number("keep", 0), MixedStages: strings.Fields(opts["mixed"])}
 			request.Next.Spec.Name = opts["code"]
@@ -158,10 +175,18 @@ func (w *cluster) event(verb string, words []string) {
 	}
 }
 
+// policyOf also reads [needs=RESOURCES] [next-needs=RESOURCES], for the first two stages, and [priority=N] [limit=N].
+func policyOf(opts options) *model.Policy {
+	return &model.Policy{
+		MaxAttempts: opts.number("attempts", 2), Backups: opts["backups"] != "",
+		Priority: opts.number("priority", 0), MaxRunning: opts.number("limit", 0),
+		StageNeeds: map[int32]*model.Resources{0: opts.resources("needs"), 1: opts.resources("next-needs")},
+	}
+}
+
 func specOf(opts options) *model.Spec {
 	spec := &model.Spec{
-		Format: opts.number("format", model.SpecFormat), Policy: &model.Policy{MaxAttempts: opts.number("attempts", 2), Backups: opts["backups"] != ""},
-		Shuffle: model.Shuffle(opts.number("shuffle", 0)),
+		Format: opts.number("format", model.SpecFormat), Policy: policyOf(opts), Shuffle: model.Shuffle(opts.number("shuffle", 0)),
 	}
 	add := func(name string, kind model.Stage_Kind, tasks int32) {
 		stage := &model.Stage{Name: name, Kind: kind, Tasks: tasks}
@@ -191,6 +216,7 @@ func (w *cluster) finish(verb, attempt string, opts options) {
 	}
 	if verb == "done" {
 		o.Result = &model.Result{Digest: uint64(opts.number("digest", 0)), Stats: &model.Stats{BytesIn: int64(opts.number("bytes", 0))}}
+		o.Result.Stats.PeakMemory = int64(opts.number("peak", 0))
 		if n := opts.number("files", 0); n != 0 {
 			o.Result.Files = &model.StagedFiles{Count: int64(n)}
 		}
@@ -220,7 +246,7 @@ func (w *cluster) sync(p *fakeWorker) {
 	r := p.request
 	p.request = &model.SyncRequest{
 		Worker: r.Worker, Sequence: r.Sequence + 1, Held: slices.Clone(r.Held), Finished: slices.Clone(r.Finished),
-		Draining: r.Draining, Leaving: r.Leaving,
+		Draining: r.Draining, Leaving: r.Leaving, ObeyedFence: r.ObeyedFence, ObeyedSequence: r.ObeyedSequence,
 	}
 	var lease int64
 	if r.Worker.Lease == 0 {
@@ -241,15 +267,22 @@ func (w *cluster) takeReply(id string, reply *model.SyncResponse) {
 		w.logf("tell %s that its lease has ended", id)
 	}
 	self := p.request.Worker
-	p.request.Worker = &model.Worker{Id: id, Name: id, Slots: self.Slots, Formats: self.Formats, Location: self.Location, Lease: reply.Lease}
+	p.request.Worker = proto.CloneOf(self)
+	p.request.Worker.Lease = reply.Lease
+	p.request.ObeyedFence, p.request.ObeyedSequence = reply.Fence, reply.Sequence
 	for _, held := range p.request.Held {
 		if !slices.ContainsFunc(reply.Claims, func(c *model.Claim) bool { return c.Attempt == held.Attempt }) {
 			w.logf("%s kills %s", id, held.Attempt)
 		}
 	}
 	p.request.Held, p.request.Finished = nil, nil
-	for _, c := range reply.Claims {
-		p.request.Held = append(p.request.Held, &model.HeldAttempt{Attempt: c.Attempt})
+	for i, c := range reply.Claims {
+		if reply.Recall && i >= int(self.Slots) {
+			handedBack := &model.Outcome{Claim: c, Problem: model.Problemf(model.Problem_CLASS_ABANDONED, "handed back")}
+			p.request.Finished = append(p.request.Finished, handedBack)
+		} else {
+			p.request.Held = append(p.request.Held, &model.HeldAttempt{Attempt: c.Attempt})
+		}
 	}
 	w.sync(p)
 }
@@ -315,6 +348,9 @@ func (w *cluster) logStatus(job string) {
 	for _, st := range status.Stages {
 		if st.Attempts > 0 {
 			line += fmt.Sprintf(" %s done=%d/%d running=%d attempts=%d;", st.Name, st.Done, st.Tasks, st.Running, st.Attempts)
+		}
+		if st.Stats.PeakMemory > 0 {
+			line += fmt.Sprintf(" peak=%d;", st.Stats.PeakMemory)
 		}
 	}
 	if n, ok := status.Counters["g.n"]; ok {

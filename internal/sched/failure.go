@@ -102,7 +102,7 @@ func (s *Scheduler) fatalFailures(c *claim, pause *backoff) int32 {
 		}
 	case model.Problem_CLASS_UNFIT:
 		noRoute := problem.Unreachable && history.unreachable >= maxUnreachable && j.stages[c.Stage].winners == 0
-		if history.uncounted >= maxLosses || noRoute || s.allUnfit(j, c.worker, pause) {
+		if history.uncounted >= maxLosses || noRoute || s.allUnfit(c, pause) {
 			return history.uncounted
 		}
 	case model.Problem_CLASS_INPUT_LOST:

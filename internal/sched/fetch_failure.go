@@ -56,16 +56,21 @@ func (j *jobState) markLost(change *model.Change, t *task) {
 // blameUnreachable handles a report that workers could not be reached. If they still have their leases, the fault may lie
 // at either end. By default the reader is believed: the workers are excluded from making more map output, so that each
 // costs the job its files only once. But one reader with a bad network must not exclude everybody. So a reader is
-// believed only once, and at most half of the workers are excluded. Beyond that, the report becomes one of an unfit reader.
+// believed only once, and at most half of the workers that could make the files again are excluded. Beyond that, the
+// report becomes one of an unfit reader.
 func (s *Scheduler) blameUnreachable(c *claim) {
 	j := c.job
 	unreachable := map[string]bool{}
+	var sources []*stage
 	for _, t := range j.missingSources(c) {
 		if w := s.byShuffleDir[t.winner.Location.GetShuffleDir()]; w != nil && !j.excluded[w.Id] {
 			unreachable[w.Id] = true
 		}
+		if st := j.stages[t.winner.Claim.Stage]; !slices.Contains(sources, st) {
+			sources = append(sources, st)
+		}
 	}
-	tooMany := 2*(len(j.excluded)+len(unreachable)) > len(s.workers)
+	tooMany := slices.ContainsFunc(sources, func(st *stage) bool { return s.excludesMost(j, st, unreachable) })
 	if len(unreachable) > 0 && (j.reportedFetchFailure[c.Worker] || tooMany) {
 		c.report.Problem.Class = model.Problem_CLASS_UNFIT
 		c.report.Problem.LostSource = nil
@@ -77,15 +82,30 @@ func (s *Scheduler) blameUnreachable(c *claim) {
 	}
 }
 
-// isEligible reports whether the worker may be given tasks of the stage. An excluded worker gets tasks whose output it
-// would have to serve only if no other worker is left.
-func (s *Scheduler) isEligible(w *worker, j *jobState, st *stage) bool {
-	if j.excluded[w.Id] && j.Spec.OnWorkers(st.Stage) {
-		for _, other := range s.workers {
-			if other.canRun(j) && !j.excluded[other.Id] && !j.backoffs[other.Id].staysUnfit() {
-				return false
-			}
+// excludesMost reports whether, with those that are added, more than half of the workers that meet the stage's needs
+// would be excluded.
+func (s *Scheduler) excludesMost(j *jobState, st *stage, added map[string]bool) bool {
+	meeting, excluded := 0, 0
+	for id, w := range s.workers {
+		if !w.meets(st) {
+			continue
+		}
+		meeting++
+		if j.excluded[id] || added[id] {
+			excluded++
 		}
 	}
-	return w.canRun(j)
+	return 2*excluded > meeting
+}
+
+// isEligible reports whether the worker may be given tasks of the stage. An excluded worker gets tasks whose output it
+// would have to serve only if no other worker that can run them is left.
+func (s *Scheduler) isEligible(w *worker, j *jobState, st *stage) bool {
+	if j.excluded[w.Id] && j.Spec.OnWorkers(st.Stage) {
+		isLeft := func(other *worker) bool { return !j.excluded[other.Id] && !j.backoffs[other.Id].staysUnfit() }
+		if s.anyWorker(j, st, isLeft) {
+			return false
+		}
+	}
+	return w.canRun(j, st)
 }

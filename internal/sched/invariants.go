@@ -24,22 +24,32 @@ func (s *Scheduler) checkInvariants() {
 		}
 	}
 	require(slots == s.slots, "the count of slots is the sum over the workers", "the cluster")
-	require(queued == s.idle.Len()+s.declined.Len(), "only workers with a lease wait for tasks", "the cluster")
+	for _, queue := range s.declined.queues {
+		queued -= queue.Len()
+		for e := queue.Front(); e != nil; e = e.Next() {
+			w := e.Value.(*worker)
+			require(w.room() == queue.key.room, "a worker that has declined is queued by its room", w.Id)
+		}
+	}
+	require(queued == s.idle.Len(), "only workers with a lease wait for tasks", "the cluster")
 	for _, j := range s.running {
 		var inJob claimCounts
 		for _, st := range j.stages {
 			st.check(j, &inJob)
 			claims -= st.claims.Len()
 		}
-		require(inJob == claimCounts{j.active, j.isolated}, "a job's counts of claims match its claims", j.Id)
+		require(inJob == claimCounts{j.active, j.isolated, j.live}, "a job's counts of claims match its claims", j.Id)
 		require(j.isolated <= 1, "a job has one isolated attempt at a time", j.Id)
 	}
 	require(claims == 0, "workers and running jobs have the same claims", "the cluster")
 }
 
-type claimCounts struct{ active, isolated int }
+type claimCounts struct{ active, isolated, live int }
 
 func (n *claimCounts) add(c *claim) {
+	if !c.ended && c.runsCode() {
+		n.live++
+	}
 	if c.report != nil {
 		return
 	}
@@ -51,16 +61,27 @@ func (n *claimCounts) add(c *claim) {
 
 func (s *Scheduler) checkWorker(w *worker) {
 	var counts claimCounts
+	var used amounts
 	for _, c := range w.claims {
 		counts.add(c)
+		if !c.ended {
+			used = used.plus(c.job.stages[c.Stage].amounts)
+		}
 	}
-	require(counts == claimCounts{w.active, w.isolated}, "a worker's counts of claims match its claims", w.Id)
+	require(counts.active == w.active && counts.isolated == w.isolated, "a worker's counts of claims match its claims", w.Id)
+	require(used == w.used, "what a worker has in use is what its claims need", w.Id)
 	require(w.queue == nil || w.awaitsReply && w.isStored(), "only a worker that has joined and awaits a reply is offered tasks", w.Id)
-	reserved := false
+	var emptiedFor *jobState
+	awaitedBy := 0
 	for _, j := range s.running {
-		reserved = reserved || j.reserved[w]
+		if j.awaitsEmpty.workers[w] {
+			emptiedFor = j
+		}
+		if j.awaitsRoom.workers[w] {
+			awaitedBy++
+		}
 	}
-	require(w.reserved == reserved, "a worker is reserved only while a running job wants it", w.Id)
+	require(w.emptiedFor == emptiedFor && w.awaitedBy == awaitedBy, "a worker is reserved only while a running job wants it", w.Id)
 }
 
 // check also adds the stage's claims to counts.

@@ -33,7 +33,8 @@ func TestNextBatchPanicsIfAnInvariantIsBroken(t *testing.T) {
 		"a stage's lists":             func(_ *Scheduler, st *stage) { st.tasks[2].requeued = true },
 		"a worker's counts of claims": func(s *Scheduler, _ *stage) { s.workers["w"].active++ },
 		"a job's counts of claims":    func(s *Scheduler, _ *stage) { s.jobs["j"].isolated++ },
-		"a worker is reserved only":   func(s *Scheduler, _ *stage) { s.workers["w"].reserved = true },
+		"a worker is reserved only":   func(s *Scheduler, _ *stage) { s.workers["w"].awaitedBy++ },
+		"what a worker has in use":    func(s *Scheduler, _ *stage) { s.workers["w"].used.gpus++ },
 		"a sealed job has no claim":   func(s *Scheduler, _ *stage) { s.jobs["j"].Sealed = true },
 		"the count of slots":          func(s *Scheduler, _ *stage) { s.slots++ },
 		"a task that is done has no claim": func(s *Scheduler, _ *stage) {

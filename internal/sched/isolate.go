@@ -3,7 +3,6 @@ package sched
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -17,8 +16,6 @@ const (
 	deathsToIsolate = 3
 	// isolatedDeathsToFail is how many more it loses before its job fails.
 	isolatedDeathsToFail = 5
-	// reserveEvery is how long a suspect waits for its reserved workers before one more is reserved.
-	reserveEvery = time.Minute
 )
 
 // deaths counts attempts that were lost with their workers, and those of them that ran isolated.
@@ -91,30 +88,26 @@ func (st *stage) nextSuspect(filter func(*task) bool) (next *task) {
 	return next
 }
 
-// reserveWorkers stops giving tasks to a worker while a suspect waits, since on a busy cluster none would ever be empty.
-// That worker's tasks may be long, so more are reserved as time passes, up to half of all. Reservations are not stored.
-func (s *Scheduler) reserveWorkers(j *jobState, now int64) {
+// reserveForSuspect stops giving tasks to a worker while a suspect waits, since on a busy cluster none would ever be empty.
+func (s *Scheduler) reserveForSuspect(b *batch, j *jobState) {
 	st := j.currentStage()
 	var t *task
 	if st != nil {
 		t = st.nextSuspect(func(*task) bool { return true })
 	}
-	if t == nil || j.isolated > 0 || s.exceedsSpace(j) {
-		j.releaseWorkers()
+	if t == nil || j.isolated > 0 || !s.wantsSlots(b, j, st) {
+		j.releaseEmptied()
 		return
 	}
 	usable := func(w *worker) bool {
-		return s.isEligible(w, j, st) && !j.backoffs[w.Id].blocksRetries(now) && !s.betterElsewhere(j, st, t, w)
+		return s.isEligible(w, j, st) && !j.backoffs[w.Id].blocksRetries(b.now) && !s.betterElsewhere(j, st, t, w)
 	}
-	for w := range j.reserved {
+	for w := range j.awaitsEmpty.workers {
 		if !usable(w) {
-			w.reserved = false
-			delete(j.reserved, w)
+			w.stopEmptying()
 		}
 	}
-	j.reservedAt = cmp.Or(j.reservedAt, now)
-	wanted := min(1+int((now-j.reservedAt)/int64(reserveEvery)), max(len(s.workers)/2, 1))
-	if len(j.reserved) >= wanted {
+	if !s.mayGrow(&j.awaitsEmpty, st, 1, b.now) {
 		return
 	}
 	// A worker that is empty, or runs a suspect, is left to whichever job's turn it is. Otherwise a job with many
@@ -122,20 +115,32 @@ func (s *Scheduler) reserveWorkers(j *jobState, now int64) {
 	var best *worker
 	for _, w := range s.workers {
 		lessBusy := best == nil || cmp.Or(cmp.Compare(w.active, best.active), cmp.Compare(w.Id, best.Id)) < 0
-		if lessBusy && w.active > 0 && w.isolated == 0 && !w.reserved && usable(w) {
+		if lessBusy && w.active > 0 && w.isolated == 0 && !w.isClosedTo(j) && usable(w) {
 			best = w
 		}
 	}
 	if best != nil {
-		best.reserved = true
-		j.reserved[best] = true
+		best.stopEmptying()
+		best.emptiedFor = j
+		j.awaitsEmpty.workers[best] = true
 	}
 }
 
-func (j *jobState) releaseWorkers() {
-	for w := range j.reserved {
-		w.reserved = false
+// isClosedTo reports whether the worker is being emptied for a suspect, which only a job of a higher priority may ignore.
+func (w *worker) isClosedTo(j *jobState) bool {
+	return w.emptiedFor != nil && w.emptiedFor.priority() >= j.priority()
+}
+
+func (w *worker) stopEmptying() {
+	if w.emptiedFor != nil {
+		delete(w.emptiedFor.awaitsEmpty.workers, w)
+		w.emptiedFor = nil
 	}
-	clear(j.reserved)
-	j.reservedAt = 0
+}
+
+func (j *jobState) releaseEmptied() {
+	for w := range j.awaitsEmpty.workers {
+		w.stopEmptying()
+	}
+	j.awaitsEmpty.since = 0
 }

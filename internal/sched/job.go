@@ -1,8 +1,8 @@
 package sched
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -18,17 +18,25 @@ type jobState struct {
 	stages []*stage
 	// active counts the claims whose attempts have not been reported, and isolated those that have a worker to themselves.
 	active, isolated int
-	// lastClaim is the serial number of the job's newest claim.
-	lastClaim int64
+	// live counts the claims that run code, and whose workers have not said that they have ended.
+	live int
+	// unconfirmed holds the workers that may still run attempts whose claims are gone, each with the sequence number of
+	// the reply that it must carry out. It is empty unless the job has a limit (max_running.go).
+	unconfirmed map[*worker]int64
+	// turn is the serial number of the job's newest claim, or until it has one, what firstTurn gave it.
+	turn int64
+	// startRevision is the modRevision of the first record of this run that the leader saw. It breaks ties between turns.
+	startRevision int64
 	// starvedSince is when the job was first seen with no claim, and 0 if it has had one since.
 	starvedSince int64
 	// stderrBytes is the stderr in all of the job's stored outcomes.
 	stderrBytes int
 	// scannedAt is when stragglers were last looked for.
 	scannedAt int64
-	// reserved holds the workers that are being emptied for a suspect, which has waited since reservedAt.
-	reserved   map[*worker]bool
-	reservedAt int64
+	// awaitsEmpty holds the workers that are reserved for a suspect, and awaitsRoom those for large tasks.
+	awaitsEmpty, awaitsRoom reservation
+	// reviewedAt is when awaitsRoom was last checked for workers that are of no more use.
+	reviewedAt int64
 
 	// These maps are keyed by a worker's id. None is stored, so a new leader starts with them empty.
 	backoffs map[string]*backoff
@@ -46,6 +54,12 @@ type jobState struct {
 
 func (j *jobState) isRunning() bool { return j != nil && j.stages != nil }
 
+// priority cannot change while the job runs.
+func (j *jobState) priority() int32 { return j.Spec.Policy.GetPriority() }
+
+// lowestPriority is that of the running jobs, of which there must be one.
+func (s *Scheduler) lowestPriority() int32 { return s.running[len(s.running)-1].priority() }
+
 func (j *jobState) task(id model.TaskID) *task { return &j.stages[id.Stage].tasks[id.Task] }
 
 // unchanged is the condition that the job's record in the store is still the one in memory.
@@ -59,8 +73,8 @@ func (j *jobState) keyRange(table model.Table, from, to int) model.KeyRange {
 }
 
 func (s *Scheduler) putJob(record *model.Job, modRevision int64) {
-	j := s.jobs[record.Id]
-	if j == nil {
+	j, known := s.jobs[record.Id]
+	if !known {
 		j = &jobState{}
 		s.jobs[record.Id] = j
 		i, _ := slices.BinarySearch(s.jobIDs, record.Id)
@@ -70,14 +84,19 @@ func (s *Scheduler) putJob(record *model.Job, modRevision int64) {
 		j.forgetFailures()
 	}
 	j.Job, j.modRevision = record, modRevision
-	i, _ := slices.BinarySearchFunc(s.running, j.Id, func(j *jobState, id string) int { return strings.Compare(j.Id, id) })
+	i, _ := slices.BinarySearchFunc(s.running, j, func(a, b *jobState) int {
+		return cmp.Or(cmp.Compare(b.priority(), a.priority()), cmp.Compare(a.Id, b.Id))
+	})
 	runs := record.State == model.State_STATE_RUNNING
 	switch {
 	case runs && !j.isRunning():
 		j.start()
+		j.turn, j.startRevision = s.firstTurn(), modRevision
+		s.awaitEarlierAttempts(j, known)
 		s.running = slices.Insert(s.running, i, j)
 	case !runs && j.isRunning():
-		j.releaseWorkers()
+		j.releaseEmptied()
+		j.releaseRoom()
 		*j = jobState{Job: record, modRevision: modRevision}
 		s.running = slices.Delete(s.running, i, i+1)
 		s.ended = append(s.ended, j.Id)
@@ -87,7 +106,9 @@ func (s *Scheduler) putJob(record *model.Job, modRevision int64) {
 
 // start makes the state that only a running job has.
 func (j *jobState) start() {
-	j.reserved = map[*worker]bool{}
+	j.unconfirmed = map[*worker]int64{}
+	j.awaitsEmpty.workers = map[*worker]bool{}
+	j.awaitsRoom.workers = map[*worker]bool{}
 	j.backoffs = map[string]*backoff{}
 	j.slow = map[string]bool{}
 	j.excluded = map[string]bool{}
@@ -95,7 +116,11 @@ func (j *jobState) start() {
 	j.diedInOtherJob = map[string]bool{}
 	j.deletions = map[string]*deletion{}
 	for index, spec := range j.Spec.Stages {
-		j.stages = append(j.stages, &stage{Stage: spec, index: int32(index), tasks: make([]task, spec.Tasks), filesIn: map[string]int32{}})
+		st := &stage{Stage: spec, index: int32(index), tasks: make([]task, spec.Tasks), filesIn: map[string]int32{}}
+		if needs := j.Spec.NeedsOf(st.index); !needs.IsZero() {
+			st.needs, st.amounts = needs, amountsOf(needs)
+		}
+		j.stages = append(j.stages, st)
 	}
 	j.findLastUses()
 }

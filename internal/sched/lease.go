@@ -41,6 +41,11 @@ func (s *Scheduler) LeaseEnded(id string) {
 		s.releaseClaim(c)
 		s.queueReport(c, c.outcome(problem))
 	}
+	for _, j := range s.running {
+		delete(j.unconfirmed, w)
+		j.releaseRoomOn(w)
+	}
+	delete(s.prefetching, w)
 	if dir := w.Location.GetShuffleDir(); s.byShuffleDir[dir] == w {
 		delete(s.byShuffleDir, dir)
 	}

@@ -15,55 +15,88 @@ const (
 	maxPreemptAge = 5 * time.Minute
 )
 
-// preemptForStarvedJobs frees one slot for each job that has had none for too long.
-func (s *Scheduler) preemptForStarvedJobs(now int64) {
+// preemptForStarvedJobs frees a slot, and room for one task, for each job that has had no slot for too long.
+func (s *Scheduler) preemptForStarvedJobs(b *batch) {
 	for _, j := range s.running {
 		if j.active > 0 {
 			continue
 		}
-		j.starvedSince = cmp.Or(j.starvedSince, now)
-		if now-j.starvedSince < int64(preemptAfter) {
+		j.starvedSince = cmp.Or(j.starvedSince, b.now)
+		if b.now-j.starvedSince < int64(preemptAfter) {
 			continue
 		}
-		j.starvedSince = now
-		if c := s.attemptToPreempt(j, now); c != nil {
+		j.starvedSince = b.now
+		victims := s.attemptsToPreempt(b, j)
+		for _, c := range victims {
 			s.report(c, &model.Outcome{Problem: model.Problemf(model.Problem_CLASS_ABANDONED, "its slot went to job %s", j.Id)})
 		}
+		if len(victims) > 1 { // They may be stored in several batches, and small tasks must not take their places.
+			j.reserveRoomOn(victims[0].worker)
+		}
 	}
 }
 
-// attemptToPreempt returns the youngest attempt whose slot the starved job could use, or nil. No job gives up its last.
-func (s *Scheduler) attemptToPreempt(starved *jobState, now int64) (youngest *claim) {
-	for _, j := range s.running {
-		// A job that allows no backup attempts may have side effects, which only a fault may repeat.
-		if j.active <= 1 || !j.Spec.Policy.GetBackups() {
+// attemptsToPreempt returns the fewest attempts on one worker whose end would let the starved job run there, or none.
+func (s *Scheduler) attemptsToPreempt(b *batch, starved *jobState) (best []*claim) {
+	st := starved.currentStage()
+	if !s.wantsSlots(b, starved, st) {
+		return nil
+	}
+	for _, w := range s.workers {
+		settled := w.awaitsReply && w.active == len(w.claims) && w.active <= int(w.Slots)
+		if !settled || !w.canRun(starved, st) {
 			continue
 		}
-		for _, st := range j.stages {
-			for e := st.claims.Front(); e != nil; e = e.Next() {
-				c := e.Value.(*claim)
-				freesSlot := c.report == nil && c.worker.awaitsReply && c.worker.active == int(c.worker.Slots)
-				if !freesSlot || now-c.ClaimedAt >= int64(maxPreemptAge) {
-					continue
-				}
-				younger := youngest == nil || model.CompareAttempts(c.Attempt, youngest.Attempt) > 0
-				if younger && s.wouldUse(starved, c.worker) {
-					youngest = c
-				}
-			}
+		victims, room := victimsOn(w, starved, st, b.now)
+		if len(victims) == 0 || best != nil && cmp.Or(cmp.Compare(len(victims), len(best)), compareVictims(victims[0], best[0])) > 0 {
+			continue
+		}
+		goesFirst := func(j *jobState) bool { return j.priority() > starved.priority() && s.wouldUse(b, j, w, room) }
+		if s.wouldUse(b, starved, w, room) && !slices.ContainsFunc(s.running, goesFirst) {
+			best = victims
 		}
 	}
-	return youngest
+	return best
 }
 
-// wouldUse reports whether the job has a task for a free slot of the worker.
-func (s *Scheduler) wouldUse(j *jobState, w *worker) bool {
-	st := j.currentStage()
-	if st == nil || w.reserved || j.AwaitsUpload || s.exceedsSpace(j) || !s.isReliable(w, j, st) {
+// compareVictims puts the lowest priority first, and then the youngest.
+func compareVictims(a, b *claim) int {
+	return cmp.Or(cmp.Compare(a.job.priority(), b.job.priority()), model.CompareAttempts(b.Attempt, a.Attempt))
+}
+
+// victimsOn picks attempts until the worker has a free slot and room for one of the stage's tasks, or none is left that
+// may go. It also returns the room that the worker would have then.
+func victimsOn(w *worker, starved *jobState, st *stage, now int64) (victims []*claim, room amounts) {
+	room = w.room()
+	for _, c := range slices.SortedFunc(slices.Values(w.claims), compareVictims) {
+		lacking := st.amounts.beyond(room)
+		after := room.plus(amountsOf(c.Needs))
+		freesSlot := lacking.isZero() && w.active-len(victims) == int(w.Slots)
+		if (freesSlot || st.amounts.beyond(after) != lacking) && mayPreempt(c, starved, victims, now) {
+			victims, room = append(victims, c), after
+		}
+	}
+	return victims, room
+}
+
+// mayPreempt reports whether the attempt may go too, after the other victims.
+func mayPreempt(c *claim, starved *jobState, victims []*claim, now int64) bool {
+	j := c.job
+	// A job that allows no backup attempts may have side effects, which only a fault may repeat.
+	if !j.Spec.Policy.GetBackups() || now-c.ClaimedAt >= int64(maxPreemptAge) || j.priority() > starved.priority() {
 		return false
 	}
-	return st.next < st.Tasks || slices.ContainsFunc(st.requeued, func(n int32) bool {
-		t := &st.tasks[n]
-		return t.needsWorker() && !t.isSuspect() && !s.betterElsewhere(j, st, t, w)
-	})
+	left := j.active
+	for _, victim := range victims {
+		if victim.job == j {
+			left--
+		}
+	}
+	return left > 1 || j.priority() < starved.priority() // A job gives up its last slot only to a higher priority.
+}
+
+// wouldUse reports whether the job has a task for a free slot of the worker, with so much room.
+func (s *Scheduler) wouldUse(b *batch, j *jobState, w *worker, room amounts) bool {
+	st := j.currentStage()
+	return s.wantsSlots(b, j, st) && st.amounts.fitsIn(room) && !w.isClosedTo(j) && s.isReliable(w, j, st) && s.hasTaskFor(j, st, w)
 }

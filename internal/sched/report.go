@@ -2,6 +2,7 @@ package sched
 
 import (
 	"cmp"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -122,6 +123,9 @@ func (s *Scheduler) planReport(b *batch, c *claim) bool {
 		}
 	} else {
 		b.addTaskChange(j, t, change)
+	}
+	if c.report.Problem != nil && !slices.Contains(b.failed, j) {
+		b.failed = append(b.failed, j)
 	}
 	if c.Isolated && c.report.Problem != nil {
 		b.jobs[j] = closedForBatch // This suspect is to run again before the job's others, and cannot until its failure is stored.

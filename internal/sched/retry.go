@@ -45,6 +45,11 @@ func (s *Scheduler) Retry(request *model.RetryRequest) ([]model.Change, error) {
 	}
 	record.Spec.Policy = cmp.Or(request.Policy, j.Spec.Policy)
 	record.AwaitsUpload = record.Spec.Policy.GetUpload() && !j.Sealed // A sealed job reads no more input.
+	if request.Policy != nil {
+		if err := model.CheckJob(j.Id, record.Spec); err != nil {
+			return nil, err
+		}
+	}
 	return []model.Change{change}, nil
 }
 

@@ -11,6 +11,7 @@
 //	sync.go           a worker's request, and the reply to it
 //	batch.go          what goes into a batch
 //	assign.go         which worker is given which task
+//	needs.go          which workers a task fits (reserve.go, if small tasks are in its way)
 //	report.go         what happens when an attempt ends (failure.go, if it failed)
 //	lease.go          what happens when a worker's lease ends
 //	fetch_failure.go  what happens when map output cannot be fetched
@@ -41,7 +42,7 @@ type Scheduler struct {
 	jobs map[string]*jobState
 	// jobIDs holds every job's id, in order.
 	jobIDs []string
-	// running holds the jobs that have not ended, in the order of their ids.
+	// running holds the jobs that have not ended, highest priority first, and then in the order of their ids.
 	running []*jobState
 
 	workers map[string]*worker
@@ -50,10 +51,10 @@ type Scheduler struct {
 	// slots is the sum over the workers that have joined.
 	slots int
 	// idle holds the workers that wait for a reply and may have a free slot, longest wait first.
-	idle list.List
-	// declined holds the waiting workers that could take none of the tasks on offer. They are tried again only every
-	// scanEvery, or else each event would take time for every worker that backs off or cannot run some job.
-	declined list.List
+	idle     list.List
+	declined declined
+	// prefetching holds the workers that have claims beyond their slots, and perhaps some that no longer do.
+	prefetching map[*worker]bool
 
 	// joining and reports wait for NextBatch to put them in a batch.
 	joining []*worker
@@ -69,6 +70,7 @@ func New(fence int64) *Scheduler {
 	return &Scheduler{
 		fence: fence, batchBytes: maxBatchBytes, spaceLimit: noLimit,
 		jobs: map[string]*jobState{}, workers: map[string]*worker{}, byShuffleDir: map[string]*worker{},
+		declined: declined{byKey: map[declinedKey]*declinedQueue{}}, prefetching: map[*worker]bool{},
 	}
 }
 

@@ -11,6 +11,9 @@ type stage struct {
 	*model.Stage
 	index int32
 	tasks []task
+	// needs is what each task needs of its worker, or nil, and amounts the part of that which a task uses up.
+	needs   *model.Resources
+	amounts amounts
 	// claims holds the stage's claims, in the order in which they were observed.
 	claims list.List
 
@@ -41,6 +44,11 @@ type stage struct {
 	offeredAt int64
 	// reofferedAt is when they were last offered to the workers that had declined. It is 0 if a task was requeued since.
 	reofferedAt int64
+	// recalledAt is when other jobs' prefetched claims were last recalled for them.
+	recalledAt int64
+	// meeting is how many workers met the needs at countedAt.
+	meeting   int
+	countedAt int64
 }
 
 func (st *stage) noteStart(c *model.Claim) {
@@ -62,6 +70,19 @@ func (st *stage) requeue(n int32) {
 // unclaimed is about how many tasks need a worker. It is too low by one for each backup attempt.
 func (st *stage) unclaimed() int { return int(st.Tasks-st.winners+st.lost) - st.claims.Len() }
 
+// hasWork reports whether a task needs a worker. It drops those that need none from the front of both lists.
+func (st *stage) hasWork() bool {
+	for len(st.requeued) > 0 && !st.tasks[st.requeued[0]].needsWorker() {
+		st.tasks[st.requeued[0]].requeued = false
+		st.requeued = st.requeued[1:]
+	}
+	for st.next < st.Tasks && (!st.tasks[st.next].needsWorker() || st.tasks[st.next].requeued) {
+		st.next++
+	}
+	return st.mayHaveWork()
+}
+
+// mayHaveWork is hasWork while a batch is being filled, when a task may have a claim that is not stored yet.
 func (st *stage) mayHaveWork() bool { return len(st.requeued) > 0 || st.next < st.Tasks }
 
 // takeRequeued removes and returns the first requeued task that needs a worker and that the caller wants. It drops the

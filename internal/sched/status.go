@@ -111,7 +111,7 @@ func (j *jobState) status(live bool) *model.Status {
 		Id: j.Id, Name: j.Spec.Name, Output: j.Spec.Output, State: j.State, Revision: j.Revision,
 		SubmittedAt: j.SubmittedAt, InputFiles: j.Spec.InputFiles, InputBytes: j.Spec.InputBytes,
 		MixedStages: j.MixedStages, Migrated: j.Migrated, Format: j.Spec.Writing.GetFormat(), Unsealed: !j.Sealed,
-		Incremental: j.Spec.Incremental,
+		Incremental: j.Spec.Incremental, Priority: j.priority(),
 	}
 	var sums model.Counters
 	for _, st := range j.stages {
@@ -144,8 +144,9 @@ func (st *stage) status(deletedAttempts int64, live, sealed bool) *model.StageSt
 	status := &model.StageStatus{
 		Name: st.Name, Kind: st.Kind, Tasks: int64(st.Tasks), Done: int64(st.winners),
 		Attempts: int64(st.claims.Len()) + int64(st.winners) + st.failureRecords + deletedAttempts, Failed: st.codeFailures,
-		Stats: proto.CloneOf(&st.totals.stats), StartedAt: st.startedAt, Reused: st.totals.reused,
+		Stats: proto.CloneOf(&st.totals.stats), StartedAt: st.startedAt, Reused: st.totals.reused, Needs: st.needs,
 	}
+	status.Stats.PeakMemory = st.peakMemory()
 	if !sealed { // A sealed job reruns nothing, so its lost winners count as done.
 		status.Done -= int64(st.lost)
 	}
@@ -166,45 +167,6 @@ func (st *stage) status(deletedAttempts int64, live, sealed bool) *model.StageSt
 	}
 	status.Fraction = progress / float64(st.Tasks)
 	return status
-}
-
-// waitReason says why a job is not moving, if the reason lies with the workers or the store.
-func (s *Scheduler) waitReason(j *jobState) string {
-	if j.active > 0 {
-		return ""
-	}
-	if j.AwaitsUpload {
-		return "its input is being uploaded; if the command that did that has died, run it again"
-	}
-	if s.exceedsSpace(j) {
-		return "its tasks have so many counters that the rest will not fit in the coordinators' store; " +
-			"raise --store-quota, or cancel it and use fewer counters or a larger --split-size"
-	}
-	if len(j.reserved) > 0 {
-		return "a task has lost several workers, and waits for an empty one to run alone on"
-	}
-	var unfit *worker
-	for _, w := range s.workers {
-		pause := j.backoffs[w.Id]
-		switch {
-		case !w.canRun(j):
-		case pause == nil || pause.unfit == nil:
-			return ""
-		case unfit == nil || w.Id < unfit.Id:
-			unfit = w
-		}
-	}
-	switch {
-	case unfit != nil:
-		return fmt.Sprintf("no worker can run it; %s says: %s", unfit.Name, j.backoffs[unfit.Id].unfit.Message)
-	case s.OwnWorkers:
-		return ""
-	case len(s.workers) > 0 && j.Spec.Platform != "":
-		return fmt.Sprintf("it needs a worker on %s that is neither draining nor too old; start one with `sheaf worker`", j.Spec.Platform)
-	case len(s.workers) > 0:
-		return "every worker is draining, or too old for this job; start one with `sheaf worker`"
-	}
-	return "there are no workers; start one with `sheaf worker`"
 }
 
 // Running returns a job's attempts that are in workers' slots. A worker starts its oldest claims first.

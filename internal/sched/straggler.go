@@ -65,7 +65,9 @@ func (j *jobState) noteWorkerSpeed(c *claim) {
 
 // waitsForFasterWorkers reports whether the worker is slow, and the stage so new that the others should choose first.
 func (s *Scheduler) waitsForFasterWorkers(o *offer, w *worker, now int64) bool {
-	return o.job.slow[w.Id] && len(o.job.slow) < len(s.workers) && now-o.stage.offeredAt < int64(slowWorkerDelay)
+	j := o.job
+	return j.slow[w.Id] && now-o.stage.offeredAt < int64(slowWorkerDelay) &&
+		s.anyWorker(j, o.stage, func(other *worker) bool { return !j.slow[other.Id] })
 }
 
 // planBackups gives the slots that no task wants to backup attempts of the oldest stragglers.
@@ -73,16 +75,19 @@ func (s *Scheduler) planBackups(b *batch) {
 	for _, j := range s.running {
 		st := j.currentStage()
 		if st == nil || b.jobs[j] == closedForBatch || !j.Spec.Policy.GetBackups() || b.now-j.scannedAt < int64(scanEvery) ||
-			!st.Kind.RunsCode() {
+			!st.Kind.RunsCode() || b.allowance(j, st) <= 0 {
 			continue
 		}
 		j.scannedAt = b.now
+		if st.claims.Len() == 0 {
+			continue
+		}
 		candidates := s.backupCandidates(b, j, st)
-		for e := st.claims.Front(); e != nil && len(candidates) > 0 && !b.full(); e = e.Next() {
+		for e := st.claims.Front(); e != nil && len(candidates) > 0 && !b.full() && b.allowance(j, st) > 0; e = e.Next() {
 			c := e.Value.(*claim)
 			i := 0
-			if candidates[0] == c.worker && len(s.workers) > 1 {
-				i++ // A backup shares the attempt's worker only if the cluster has no other.
+			if candidates[0] == c.worker && s.countMeeting(st, b.now) > 1 {
+				i++ // A backup shares the attempt's worker only if no other meets its needs.
 			}
 			t := &st.tasks[c.Task]
 			if i == len(candidates) || t.claims[1] != nil || b.tasks[t] || !t.mayBackUp() || !needsBackup(c, candidates[i], b.now) {
@@ -91,7 +96,7 @@ func (s *Scheduler) planBackups(b *batch) {
 			change := s.newClaim(b, j, st, c.Task, 1, candidates[i])
 			change.Verb = "back up"
 			b.addTaskChange(j, t, change)
-			if !b.hasFreeSlot(candidates[i]) {
+			if !b.fitsBackup(candidates[i], j, st) {
 				candidates[i] = candidates[0]
 				candidates = candidates[1:]
 			}
@@ -102,11 +107,17 @@ func (s *Scheduler) planBackups(b *batch) {
 // backupCandidates returns the waiting workers that could run a backup: longest wait first, but the slow ones last.
 func (s *Scheduler) backupCandidates(b *batch, j *jobState, st *stage) []*worker {
 	var fast, slow []*worker
-	for _, queue := range []*list.List{&s.declined, &s.idle} {
+	var queues []*list.List
+	for _, queue := range s.declined.queues {
+		if queue.fits(st) {
+			queues = append(queues, &queue.List)
+		}
+	}
+	for _, queue := range append(queues, &s.idle) {
 		for e := queue.Front(); e != nil; e = e.Next() {
 			w := e.Value.(*worker)
 			switch {
-			case !b.hasFreeSlot(w) || w.reserved || !s.isReliable(w, j, st):
+			case !b.fitsBackup(w, j, st) || !s.isReliable(w, j, st):
 			case j.slow[w.Id]:
 				slow = append(slow, w)
 			default:
@@ -115,6 +126,11 @@ func (s *Scheduler) backupCandidates(b *batch, j *jobState, st *stage) []*worker
 		}
 	}
 	return append(fast, slow...)
+}
+
+// fitsBackup reports whether the worker has a slot and room that no waiting task has reserved.
+func (b *batch) fitsBackup(w *worker, j *jobState, st *stage) bool {
+	return b.hasFreeSlot(w) && !w.isClosedTo(j) && b.hasRoom(w, st, amounts{}) && (w.awaitedBy == 0 || st.amounts.isZero())
 }
 
 // needsBackup reports whether the attempt is so late that a backup on the candidate is worth its slot.

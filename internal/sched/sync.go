@@ -28,6 +28,7 @@ func (s *Scheduler) Sync(request *model.SyncRequest, lease int64) (expired *mode
 	}
 	w.request = request
 	w.awaitsReply = true
+	s.takeConfirmation(w, request)
 
 	matched := 0
 	for _, held := range request.Held {
@@ -38,6 +39,7 @@ func (s *Scheduler) Sync(request *model.SyncRequest, lease int64) (expired *mode
 	}
 	for _, outcome := range request.Finished {
 		if i, ok := w.findClaim(outcome.Claim.GetAttempt()); ok {
+			w.claims[i].end()
 			s.report(w.claims[i], outcome)
 			matched++
 		}
@@ -48,7 +50,7 @@ func (s *Scheduler) Sync(request *model.SyncRequest, lease int64) (expired *mode
 		}
 	}
 	claimsDiffer := matched != len(w.claims) || matched != len(request.Held)+len(request.Finished)
-	w.hasUpdate = claimsDiffer || heldLease == 0 || request.Leaving || len(request.Deleted) > 0
+	w.hasUpdate = claimsDiffer || heldLease == 0 || request.Leaving || len(request.Deleted) > 0 || w.recall
 	s.wake(w)
 	return nil, true
 }
@@ -99,6 +101,7 @@ func (s *Scheduler) reply(w *worker) *model.SyncResponse {
 	w.awaitsReply = false
 	w.moveTo(nil)
 	reply := &model.SyncResponse{Fence: s.fence, Sequence: w.request.Sequence, Lease: w.Lease, Expired: s.workers[w.Id] != w}
+	reply.Recall, w.recall = w.recall, false
 	for _, c := range w.claims {
 		reply.Claims = append(reply.Claims, c.Claim)
 	}

@@ -20,6 +20,9 @@ type totals struct {
 	// busy is the sum of the other winners' running times, and busyBytes of what they read.
 	busy, busyBytes int64
 	endedAt         int64
+	// peakMemory is the most that a winner used, unless peakIsStale: then that winner is gone.
+	peakMemory  int64
+	peakIsStale bool
 	// extremes is nil until it is asked for.
 	extremes *extremes
 	// withStderr counts the winners that wrote to stderr, and stderrSample is the one with the lowest task number.
@@ -44,6 +47,7 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	t.stats.SortTime += sign * stats.GetSortTime()
 	t.stats.ShuffleTime += sign * stats.GetShuffleTime()
 	t.stats.StorageTime += sign * stats.GetStorageTime()
+	t.countPeak(stats.GetPeakMemory(), sign)
 	t.files.Count += sign * winner.Result.GetFiles().GetCount()
 	t.files.Bytes += sign * winner.Result.GetFiles().GetBytes()
 	if size := winner.Result.GetBadRecords().GetListBytes(); size > 0 {
@@ -92,4 +96,22 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	} else if sign > 0 && winner.Stderr != stderrNotKept && (t.stderrSample == nil || winner.Claim.Task < t.stderrSample.Claim.Task) {
 		t.stderrSample = winner
 	}
+}
+
+// countPeak keeps a maximum, which unlike a sum cannot be updated when its winner is taken out.
+func (t *totals) countPeak(peak, sign int64) {
+	if peak >= t.peakMemory {
+		t.peakMemory, t.peakIsStale = peak, sign < 0
+	}
+}
+
+// peakMemory visits the tasks only after the largest winner has been replaced by a smaller one.
+func (st *stage) peakMemory() int64 {
+	if t := &st.totals; t.peakIsStale {
+		t.peakMemory, t.peakIsStale = 0, false
+		for n := range st.tasks {
+			t.countPeak(st.tasks[n].winner.GetResult().GetStats().GetPeakMemory(), +1)
+		}
+	}
+	return st.totals.peakMemory
 }

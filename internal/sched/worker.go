@@ -16,15 +16,20 @@ type worker struct {
 	claims []*claim
 	// active counts the claims whose attempts have not been reported, and isolated those that must have the worker to themselves.
 	active, isolated int
-	// reserved says that a job is emptying the worker for a suspect, so it is given no other task.
-	reserved bool
+	// used is what the claims need whose attempts may be running, or may yet start.
+	used amounts
+	// emptiedFor is the job that has reserved the worker for a suspect, and awaitedBy counts those that have reserved room.
+	emptiedFor *jobState
+	awaitedBy  int
 
 	// request is its newest one, and awaitsReply says that this has not been answered.
 	request     *model.SyncRequest
 	awaitsReply bool
 	// hasUpdate says that a reply would tell it something new, such as that its claims are not those that it listed.
 	hasUpdate bool
-	// queue is the scheduler's idle or declined list, or nil, and element is the worker's entry in it.
+	// recall says that the next reply asks for its prefetched claims back.
+	recall bool
+	// queue is the scheduler's idle list, one of its declined ones, or nil, and element is the worker's entry in it.
 	queue   *list.List
 	element *list.Element
 }
@@ -45,13 +50,6 @@ func (w *worker) moveTo(queue *list.List) {
 	if queue != nil {
 		w.element = queue.PushBack(w)
 	}
-}
-
-// canRun reports whether the worker may be given tasks of the job, now or after a back-off.
-func (w *worker) canRun(j *jobState) bool {
-	return w.isStored() && !w.draining() && slices.Contains(w.Formats, j.Spec.Format) &&
-		(j.Spec.Platform == "" || j.Spec.Platform == w.Platform) &&
-		(j.Spec.Shuffle != model.Shuffle_SHUFFLE_WORKERS || w.Location != nil)
 }
 
 func (w *worker) draining() bool { return w.request.GetDraining() || w.request.GetLeaving() }

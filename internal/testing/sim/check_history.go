@@ -42,6 +42,13 @@ func (c *checker) stored(fence int64, changes []model.Change, applied []bool) {
 		c.put(d, fence)
 		c.checkResultingState(d)
 	}
+	for _, d := range deeds {
+		for _, record := range d.Put {
+			if v, ok := record.Value.(*model.Claim); ok {
+				c.checkClaimsFit(c.members[v.Worker])
+			}
+		}
+	}
 }
 
 func (c *checker) read(change model.Change) *storedChange {
@@ -96,7 +103,8 @@ func (c *checker) remove(d *storedChange) {
 				names := func(o *model.Outcome) bool { return o != nil && o.Claim.Attempt == held.Attempt }
 				require(names(d.winner) || slices.ContainsFunc(d.failures, names) || c.checkPassed(d, held),
 					"promise 5: %s loses its claim for no reason", held.Attempt)
-				c.release(held)
+				gaveUp := func(o *model.Outcome) bool { return names(o) && o.Problem.GetClass() == model.Problem_CLASS_ABANDONED }
+				c.release(held, !slices.ContainsFunc(d.failures, gaveUp))
 			}
 		}
 	}
@@ -130,7 +138,7 @@ func (c *checker) clear(d *storedChange, table model.Table, stage int32) {
 		}
 		for _, held := range t.claims {
 			if table == model.Claims && held != nil {
-				c.release(held)
+				c.release(held, false)
 				if invalidated {
 					c.w.reached["claim invalidated"]++
 				} else if d.record.State == model.State_STATE_RUNNING {
@@ -141,9 +149,12 @@ func (c *checker) clear(d *storedChange, table model.Table, stage int32) {
 	}
 }
 
-func (c *checker) release(held *claim) {
+// release forgets a claim. endsByReport says that the leader has certainly heard of the end of its attempt.
+func (c *checker) release(held *claim, endsByReport bool) {
 	held.held = false
-	c.jobs[held.Job].task(held.TaskID()).claims[held.Copy] = nil
+	b := c.jobs[held.Job]
+	b.task(held.TaskID()).claims[held.Copy] = nil
+	b.mayAwaitConfirmation = b.mayAwaitConfirmation || !endsByReport
 	m := c.members[held.Worker]
 	m.claims = slices.DeleteFunc(m.claims, func(other *claim) bool { return other == held })
 }
@@ -151,9 +162,10 @@ func (c *checker) release(held *claim) {
 func (c *checker) departed(id string) {
 	for _, held := range slices.Clone(c.members[id].claims) {
 		held.orphaned = true
-		c.release(held)
+		c.release(held, false)
 	}
 	delete(c.members, id)
+	c.fleetChanges++
 }
 
 func (c *checker) put(d *storedChange, fence int64) {
@@ -161,8 +173,10 @@ func (c *checker) put(d *storedChange, fence int64) {
 		switch v := record.Value.(type) {
 		case *model.Worker:
 			c.members[v.Id] = &member{Worker: v}
+			c.fleetChanges++
 		case *model.Job:
 			d.Job = v
+			d.mayAwaitConfirmation = d.mayAwaitConfirmation || v.Revision > 1 || c.w.reached["new leader"] > 1
 			c.jobs[v.Id] = d.jobHiscenario
 			d.specs[v.Revision] = v.Spec
 			if d.next != nil {

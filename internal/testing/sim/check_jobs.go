@@ -82,7 +82,7 @@ func (c *checker) fatal(b *jobHiscenario, cause *model.Outcome) bool {
 		c.w.reached["no path between workers"]++
 		return true
 	case class == model.Problem_CLASS_UNFIT && !slices.ContainsFunc(c.w.workers, func(k *worker) bool {
-		return k.usable() && c.members[k.state.ID()] != nil && !b.failedOn[k.state.ID()]
+		return k.usable() && c.members[k.state.ID()] != nil && !b.failedOn[k.state.ID()] && c.needsOf(cause.Claim).Fits(k.offers)
 	}):
 		c.w.reached["every worker unfit"]++
 		return true

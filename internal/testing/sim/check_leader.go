@@ -83,10 +83,8 @@ func (c *checker) idleSlot(t *term) missedAssignment {
 			continue
 		}
 		for _, j := range c.w.jobs {
-			if b := c.jobs[j.id]; b != nil && b.running() {
-				if _, mayBackOff := b.failedOn[m.Id]; !mayBackOff && !b.mayExclude && b.hasWork() {
-					return missedAssignment{t, m, b, b.writes}
-				}
+			if b := c.jobs[j.id]; b != nil && b.running() && c.owesSlot(b, m, c.room(m)) {
+				return missedAssignment{t, m, b, b.writes}
 			}
 		}
 	}
@@ -113,11 +111,12 @@ func (t task) pending() bool { return t.claims == [2]*claim{} && (t.winner == ni
 func (t task) awaitsEmptyWorker() bool { return t.pending() && len(t.died) >= maxDeaths-isolatedDeaths }
 
 // hasWork reports whether a task is pending in every stage that could be worked on, since one is open at a time.
-func (b *jobHiscenario) hasWork() (has bool) {
+// The needs of each must pass the test.
+func (b *jobHiscenario) hasWork(test func(needs *model.Resources) bool) (has bool) {
 	for stage, tasks := range b.tasks {
 		if b.needed(int32(stage)) && b.ready(int32(stage)) {
 			has = slices.ContainsFunc(tasks, func(t task) bool { return t.pending() && (!t.awaitsEmptyWorker() || !b.runsIsolated()) })
-			if !has {
+			if !has || !test(b.Spec.NeedsOf(int32(stage))) {
 				return false
 			}
 		}

@@ -50,6 +50,7 @@ func (c *checker) mayClaim(b *jobHiscenario, v *model.Claim) {
 	require(t.winner == nil || t.winner.Lost, "promise 1: %s is claimed for a task that has a winner", v.Attempt)
 	require(b.needed(v.Stage), "%s makes a file that nobody needs", v.Attempt)
 	require(m != nil && slices.Contains(m.Formats, b.Spec.Format), "%s goes to %s, which cannot run it", v.Attempt, v.Worker)
+	require(c.needsOf(v).Fits(m.Offers), "%s goes to %s, which does not meet its needs", v.Attempt, v.Worker)
 	c.mayRunAgain(b, v)
 	if v.Copy == 0 {
 		require(t.claims == [2]*claim{}, "%s is claimed for a task that is not pending", v.Attempt)

@@ -63,6 +63,9 @@ func (c *checker) replyReceived(k *worker, request *model.SyncRequest, reply *mo
 		return
 	}
 	k.newest = reply
+	if reply.Recall {
+		c.w.reached["recalled"]++
+	}
 	k.currentID = k.state.ID()
 	require(rejoined == reply.Expired, "%s must join again when it is told that its lease has ended, and only then", k.name)
 	if rejoined {
@@ -82,6 +85,8 @@ func (c *checker) started(a *attempt) {
 	require(c.claims[a.Attempt] != nil && c.workerByID[a.Worker] == k, "%s starts %v, which was never stored for it", k.name, a)
 	require(len(k.running) <= int(k.slots), "%s runs more attempts than it has slots", k.name)
 	c.checkIsolation(a)
+	c.checkOffers(a)
+	c.checkMaxRunning(c.jobs[a.Job])
 	c.attempts[a.Attempt] = a
 }
 

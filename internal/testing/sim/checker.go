@@ -21,6 +21,8 @@ type checker struct {
 	claims  map[string]*claim
 	// newest is the last attempt that was claimed.
 	newest string
+	// fleetChanges counts the workers that have joined, and those that have departed.
+	fleetChanges int
 
 	// What workers did, by attempt, and which process had each id.
 	attempts   map[string]*attempt
@@ -51,6 +53,11 @@ type jobHiscenario struct {
 	invalidatedFiles bool
 	// survivedAlone says that a task has lost a worker that ran nothing else, and has then won.
 	survivedAlone bool
+	// mayAwaitConfirmation says that a leader may have had to ask workers whether they run attempts without claims.
+	mayAwaitConfirmation bool
+	// overtakings counts how often other jobs have gone first during the wait.
+	overtakings map[overtaking]int
+	wait        wait
 }
 
 type task struct {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -76,6 +77,9 @@ func (w *world) maybeRetry(j *jobScenario, stopped *model.Job) {
 		request := &model.RetryRequest{Job: j.id, Revision: stopped.Revision}
 		if !stopped.Sealed && w.chance(0.7) {
 			request.Next = w.someRevision(j, stopped)
+		}
+		if w.mixed {
+			request.Policy = w.somePlacement(cmp.Or(request.Next.GetSpec(), stopped.Spec))
 		}
 		w.clientCall(after+w.lag(time.Second), j, func(t *term, reply func(leader.Result)) {
 			t.loop.Retry(patient, request, func(result leader.Result) {

@@ -38,6 +38,9 @@ func (w *world) lead() {
 		t.skew = w.between(-maxSkew, maxSkew)
 	}
 	w.store.Load(t.sched.Observe)
+	for _, b := range w.check.jobs {
+		b.mayAwaitConfirmation = true
+	}
 	t.loop = leader.New(leader.Config{Scheduler: t.sched, Leases: w.store.Leases(), LeaseTTL: leaseTTL}, t.time())
 	w.terms = append(w.terms, t)
 	w.note("new leader", t.name)

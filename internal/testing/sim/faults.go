@@ -54,7 +54,7 @@ var faults = []func(*world){
 			}
 		}
 	}),
-	func(w *world) { w.boot(w.someMachine()) },
+	(*world).bootSomeMachine,
 }
 
 func toLeader(name string, fault func(*term)) func(*world) {
@@ -82,21 +82,27 @@ func (w *world) injectFault() {
 	}
 }
 
-// stopFaults ends the faults, and makes sure that one worker is healthy. Others may stay slow, unfit, cut off or too old.
+// stopFaults ends the faults, and makes sure that one worker is healthy and meets all needs. Others may stay slow, unfit,
+// cut off or too old.
 func (w *world) stopFaults() {
 	w.faultsOver = true
 	w.say("the faults stop")
-	if !slices.ContainsFunc(w.workers, func(k *worker) bool { return k.usable() && !k.unfit && !k.refusesPeers && !k.reachesNoPeers }) {
-		w.boot(machine{slots: 1, format: model.SpecFormat, slowness: 1})
+	healthy := func(k *worker) bool {
+		return k.usable() && !k.unfit && !k.refusesPeers && !k.reachesNoPeers && w.servesAll(k.machine)
+	}
+	if !slices.ContainsFunc(w.workers, healthy) {
+		w.boot(machine{slots: 1, format: model.SpecFormat, slowness: 1, offers: largestOffers})
 	}
 	// Time enough for the longest back-offs, and for one slow slot to run everything several times.
 	limit := 5 * time.Minute
 	for _, j := range w.jobs {
-		if j.bug.GetClass() == model.Problem_CLASS_WORKER_LOST {
-			limit += time.Duration(1+j.retries) * maxDeaths * (3*leaseTTL + 100*j.taskTime)
-		}
+		var allTasks time.Duration
 		for _, st := range j.spec.Stages {
-			limit += 100 * j.taskTime * time.Duration(st.Tasks)
+			allTasks += 100 * j.taskTime * time.Duration(st.Tasks)
+		}
+		limit += allTasks
+		if j.bug.GetClass() == model.Problem_CLASS_WORKER_LOST { // Each death may lose all files.
+			limit += time.Duration(1+j.retries) * maxDeaths * (3*leaseTTL + allTasks)
 		}
 	}
 	w.after(limit, nil, func() { require(false, "promise 7: %v after the last fault, %s", limit, w.check.unfinished()) })

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -28,13 +29,15 @@ type scaleCluster struct {
 	workers  map[string]*fakeWorker
 	lastID   int64
 	ended    bool
+	// kinds holds the offers from which a worker gets one. It is empty unless the fleet is mixed.
+	kinds []*model.Resources
 
 	events        int
 	schedulerTime time.Duration
 	verbs         map[string]int
 }
 
-// A fakeWorker has one slot.
+// A fakeWorker has one slot, or two in a mixed fleet.
 type fakeWorker struct {
 	self        *model.Worker
 	sequence    int64
@@ -82,6 +85,10 @@ func (f *scaleCluster) join() {
 	d := &fakeWorker{
 		self: &model.Worker{Id: fmt.Sprint("w", f.lastID), Slots: 1, Formats: []int32{model.SpecFormat}},
 		slow: f.lastID%100 == 1, unfit: f.lastID%100 == 2,
+	}
+	if len(f.kinds) > 0 {
+		d.self.Offers = f.kinds[f.random.IntN(len(f.kinds))]
+		d.self.Slots = 2
 	}
 	f.workers[d.self.Id] = d
 	f.sync(d)
@@ -148,7 +155,7 @@ func (f *scaleCluster) start(d *fakeWorker, c *model.Claim) {
 }
 
 // runScaleCluster runs a job of a hundred tasks a worker, beside one that no worker can run, and so is always on offer.
-func runScaleCluster(b *testing.B, workers int32, seed uint64) *scaleCluster {
+func runScaleCluster(b *testing.B, workers int32, seed uint64, mixed bool) *scaleCluster {
 	f := &scaleCluster{
 		random: rand.New(rand.NewPCG(seed, 0)), sched: sched.New(1), schedule: map[time.Duration][]func(){},
 		workers: map[string]*fakeWorker{}, verbs: map[string]int{},
@@ -160,9 +167,14 @@ func runScaleCluster(b *testing.B, workers int32, seed uint64) *scaleCluster {
 	stuck := specOf(false, 1)
 	large.Policy = &model.Policy{MaxAttempts: 10, Backups: true}
 	stuck.Platform = "plan9/arm"
+	jobs := map[string]*model.Spec{"large": large, "stuck": stuck}
+	if mixed {
+		f.mix(jobs, workers)
+	}
 	f.after(leader.Hold, func() {
-		f.event(func() { f.store(f.sched.Submit("large", large, f.clock())) })
-		f.event(func() { f.store(f.sched.Submit("stuck", stuck, f.clock())) })
+		for _, id := range slices.Sorted(maps.Keys(jobs)) {
+			f.event(func() { f.store(f.sched.Submit(id, jobs[id], f.clock())) })
+		}
 	})
 	for ; !f.ended && f.now < time.Hour; f.now += scaleTick {
 		for _, do := range f.schedule[f.now] {
@@ -177,6 +189,26 @@ func runScaleCluster(b *testing.B, workers int32, seed uint64) *scaleCluster {
 	return f
 }
 
+// mix makes workers of ten kinds. The large job fits on eight, of which some have room for only one of its tasks. It
+// competes for memory with an urgent job that needs GPUs, and with one whose tasks each need a whole machine.
+func (f *scaleCluster) mix(jobs map[string]*model.Spec, workers int32) {
+	for kind := range 10 {
+		offers := &model.Resources{Memory: 4 * gib << (kind / 2), Cores: 8, Labels: []string{fmt.Sprint("zone", kind%2)}}
+		if kind >= 8 {
+			offers.Gpus = 1
+		}
+		f.kinds = append(f.kinds, offers)
+	}
+	add := func(id string, tasks, priority int32, needs *model.Resources) {
+		jobs[id] = specOf(false, tasks)
+		jobs[id].Policy = &model.Policy{MaxAttempts: 10, Backups: true, Priority: priority, StageNeeds: map[int32]*model.Resources{0: needs}}
+	}
+	jobs["large"].Policy.StageNeeds = map[int32]*model.Resources{0: {Memory: 6 * gib}}
+	add("gpu", 10*workers, model.PriorityHigh, &model.Resources{Memory: 8 * gib, Gpus: 1})
+	add("whole", 5*workers, model.PriorityNormal, &model.Resources{Memory: 32 * gib, Labels: []string{"zone0"}})
+	add("stuck", 1, model.PriorityNormal, &model.Resources{Gpus: 2})
+}
+
 func cpuTime(b *testing.B) time.Duration {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
@@ -185,26 +217,33 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkScale runs the small cluster before and after the large one. It charges the scheduler its share of the
-// process's CPU time, so that the collector counts and the machine's other work does not.
+// perEvent charges the scheduler its share of the process's CPU time, so that the collector counts and the machine's other
+// work does not.
+func perEvent(b *testing.B, workers int32, seed uint64, mixed bool) float64 {
+	runtime.GC()
+	began := time.Now()
+	cpu := cpuTime(b)
+	f := runScaleCluster(b, workers, seed, mixed)
+	ns := f.schedulerTime.Seconds() / time.Since(began).Seconds() * float64(cpuTime(b)-cpu) / float64(f.events)
+	b.Logf("%d workers, mixed=%t: %.0f ns for each of %d events; %v", workers, mixed, ns, f.events, f.verbs)
+	return ns
+}
+
+// BenchmarkScale runs the small cluster before and after the large ones.
 func BenchmarkScale(b *testing.B) {
-	perEvent := func(workers int32, seed uint64) float64 {
-		runtime.GC()
-		began := time.Now()
-		cpu := cpuTime(b)
-		f := runScaleCluster(b, workers, seed)
-		ns := f.schedulerTime.Seconds() / time.Since(began).Seconds() * float64(cpuTime(b)-cpu) / float64(f.events)
-		b.Logf("%d workers, %d tasks: %.0f ns for each of %d events; %v", workers, 100*workers, ns, f.events, f.verbs)
-		return ns
-	}
 	for b.Loop() {
-		before := perEvent(1000, 1)
-		large := perEvent(10_000, 2)
-		after := perEvent(1000, 3)
+		before := perEvent(b, 1000, 1, false)
+		large := perEvent(b, 10_000, 2, false)
+		mixed := perEvent(b, 10_000, 2, true)
+		after := perEvent(b, 1000, 3, false)
 		ratio := large / ((before + after) / 2)
 		b.ReportMetric(ratio, "large/small")
 		if ratio > 2 {
 			b.Errorf("an event costs %.2f times as much in the large cluster", ratio)
+		}
+		b.ReportMetric(mixed/large, "mixed/uniform")
+		if mixed > 2*large {
+			b.Errorf("an event costs %.2f times as much with ten kinds of worker", mixed/large)
 		}
 	}
 }

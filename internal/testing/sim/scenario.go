@@ -11,6 +11,8 @@ import (
 type scenario struct {
 	machines []machine
 	jobs     []*jobScenario
+	// mixed says that machines have offers, and jobs needs, priorities and limits.
+	mixed bool
 	// The first two are the longest that a healthy network or store takes, one way.
 	netLatency, storeLatency, tick time.Duration
 
@@ -38,6 +40,7 @@ type machine struct {
 	slots, format int32
 	slowness      time.Duration
 	unfit         bool
+	offers        *model.Resources
 	// A firewall blocks the connections from other workers, or those to them.
 	refusesPeers, reachesNoPeers bool
 }
@@ -92,6 +95,9 @@ func (w *world) randomScenario() scenario {
 	}
 	for i := range oneOf(w, 1, 1, 1, 2, 2, 3) {
 		s.jobs = append(s.jobs, w.someJob(fmt.Sprint("j", i+1)))
+	}
+	if w.chance(0.3) {
+		w.mixFleet(&s)
 	}
 	return s
 }

@@ -98,6 +98,7 @@ func (t *term) callStore(do, then func()) {
 func (t *term) write(changes []model.Change) {
 	require(!t.busy, "%s begins a write while it waits for the store", t.name)
 	require(!t.refused || t.departed, "%s writes again before it knows why a change was refused", t.name)
+	t.check.planned(t, changes)
 	t.busy = true
 	t.refused = false
 	t.departed = false

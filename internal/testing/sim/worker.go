@@ -47,7 +47,8 @@ func (w *world) bootOn(d *disk, m machine) {
 	d.server = k
 	at := &model.Location{ShuffleDir: d.shuffleDir, Address: k.name}
 	joins := 0
-	k.state = workerstate.New(&model.Worker{Name: k.name, Slots: m.slots, Formats: []int32{m.format}, Location: at}, func() string {
+	self := &model.Worker{Name: k.name, Slots: m.slots, Formats: []int32{m.format}, Location: at, Offers: m.offers}
+	k.state = workerstate.New(self, func() string {
 		joins++
 		id := fmt.Sprint(k.name, ".", joins)
 		w.check.workerByID[id] = k
@@ -55,7 +56,8 @@ func (w *world) bootOn(d *disk, m machine) {
 	})
 	w.workers = append(w.workers, k)
 	k.currentID = k.state.ID()
-	w.say("%s boots: %+v", k.name, m)
+	m.offers = nil // Or else its address would be printed.
+	w.say("%s boots: %+v %s", k.name, m, k.offers.Text())
 	k.send()
 }
 
