@@ -1147,10 +1147,100 @@
   rule: A worker is emptied for such a task.
   edits:
     - file: internal/sched/batch.go
-      text: 's.reserveWorkers(j, now)'
+      text: 's.reserveForSuspect(b, j)'
       with: ''
   package: internal/sched
   test: TestTranscripts/killer-reserve.txt
+
+- name: needs-are-met
+  rule: A task goes only to a worker that meets its needs.
+  edits:
+    - file: internal/sched/needs.go
+      text: 'st.needs == nil || st.needs.Fits(w.Offers)'
+      with: 'true'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: no-overcommit
+  rule: The needs of a worker's claims never exceed its offers.
+  edits:
+    - file: internal/sched/needs.go
+      text: 'st.amounts.isZero() || st.amounts.fitsIn(b.room(w).minus(setAside))'
+      with: 'true'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: killed-holds-needs
+  rule: A worker starts no claim in the room of an attempt that it is still killing.
+  edits:
+    - file: internal/sched/workerstate/state.go
+      text: ' || !a.claim.Needs.Fits(left)'
+      with: ''
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: retry-among-those-that-fit
+  rule: A retry waits for no worker that does not meet its needs.
+  edits:
+    - file: internal/sched/needs.go
+      text: 'return w.meets(st) && w.suits(j)'
+      with: 'return w.suits(j)'
+  package: internal/sched
+  test: TestTranscripts/needs-count.txt
+
+- name: large-reserves
+  rule: Small tasks leave room on a worker for a large one whose turn it is.
+  edits:
+    - file: internal/sched/assign.go
+      text: 'setAside = setAside.plus(o.stage.amounts)'
+      with: ''
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: new-job-waits-its-turn
+  rule: A new job does not overtake one that waits with no slot.
+  edits:
+    - file: internal/sched/job.go
+      text: 's.firstTurn(), modRevision'
+      with: '0, modRevision'
+  package: internal/sched
+  test: TestTranscripts/turns.txt
+
+- name: priority
+  rule: A free slot goes to the highest priority that can use it.
+  edits:
+    - file: internal/sched/assign.go
+      text: 'cmp.Compare(y.job.priority(), x.job.priority()),'
+      with: ''
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: recall
+  rule: Claims beyond a worker's slots do not keep an urgent job waiting.
+  edits:
+    - file: internal/sched/assign.go
+      text: 's.recallFor(o, b.now)'
+      with: '_ = o'
+  package: internal/testing/sim
+  test: TestAnUrgentJobStartsWithinASecondOfAFreeSlot
+
+- name: max-running
+  rule: A job has no more attempts than its limit.
+  edits:
+    - file: internal/sched/max_running.go
+      text: ' - j.live - b.started[j]'
+      with: ' - b.started[j]'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: max-running-confirmed
+  rule: An attempt that has lost its claim counts until its worker has killed it.
+  edits:
+    - file: internal/sched/max_running.go
+      text: 'case len(j.unconfirmed) > 0:'
+      with: 'case false:'
+  package: internal/testing/sim
+  test: TestSeeds
 
 - name: job-fits
   rule: A job that cannot fit in the store is refused.
