@@ -99,6 +99,10 @@ func (j *Handle) resume(ctx context.Context, status *model.Status, next *model.N
 			return fmt.Errorf("job %s cannot go on: %w", j.ID, err)
 		}
 	}
+	next, err := j.editPolicy(ctx, status, next, options.EditPolicy)
+	if err != nil {
+		return err
+	}
 	if running(status) && next != nil {
 		stored, err := j.storedSpec(ctx)
 		if err != nil {

@@ -16,6 +16,8 @@ type Options struct {
 	plan.Rerun
 	// Detach leaves the job running after this process has ended.
 	Detach bool
+	// EditPolicy, if set, gets the spec of a job that is about to go on. It may change the policy, or refuse the job.
+	EditPolicy func(*model.Spec) error
 }
 
 // errOwnerChanged means that the output's owner, or that job's state, changed while a command decided what to do.

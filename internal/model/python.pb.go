@@ -231,7 +231,8 @@ type PythonNode struct {
 	Name string `protobuf:"bytes,4,opt,name=name" json:"name,omitempty"`
 	// What status calls the user's function.
 	Function string `protobuf:"bytes,5,opt,name=function" json:"function,omitempty"`
-	Needs    string `protobuf:"bytes,6,opt,name=needs" json:"needs,omitempty"`
+	// As in "memory=8GiB,gpu=1". Like position, it is no part of any digest.
+	Needs string `protobuf:"bytes,6,opt,name=needs" json:"needs,omitempty"`
 	// The items for which OP_SPLIT's function is true.
 	WhenTrue bool `protobuf:"varint,7,opt,name=when_true,json=whenTrue" json:"when_true,omitempty"`
 	// Those that OP_SELECT keeps, or the key of a grouping or a sort. Each is one entry as the flags have it, such as "amount:nr".
@@ -607,9 +608,7 @@ type PythonStage struct {
 	// The first gets the stage's records. Each other reads an earlier one of these.
 	Nodes []int32 `protobuf:"varint,1,rep,packed,name=nodes" json:"nodes,omitempty"`
 	// The nodes whose items are emitted: those of results[N] are the step's result N.
-	Results []int32 `protobuf:"varint,2,rep,packed,name=results" json:"results,omitempty"`
-	// What each of its tasks needs of a machine, as in "memory=8GiB,gpu=1".
-	Needs         string `protobuf:"bytes,3,opt,name=needs" json:"needs,omitempty"`
+	Results       []int32 `protobuf:"varint,2,rep,packed,name=results" json:"results,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -656,13 +655,6 @@ func (x *PythonStage) GetResults() []int32 {
 		return x.Results
 	}
 	return nil
-}
-
-func (x *PythonStage) GetNeeds() string {
-	if x != nil {
-		return x.Needs
-	}
-	return ""
 }
 
 // PythonEnv is what a machine needs to run a job as it was planned.
@@ -1112,11 +1104,10 @@ const file_sheaf_v1_python_proto_rawDesc = "" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12'\n" +
 	"\x03map\x18\x04 \x01(\v2\x15.sheaf.v1.PythonStageR\x03map\x12-\n" +
 	"\x06reduce\x18\x05 \x01(\v2\x15.sheaf.v1.PythonStageR\x06reduce\x12%\n" +
-	"\x03env\x18\x0f \x01(\v2\x13.sheaf.v1.PythonEnvR\x03env\"S\n" +
+	"\x03env\x18\x0f \x01(\v2\x13.sheaf.v1.PythonEnvR\x03env\"C\n" +
 	"\vPythonStage\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\x05R\x05nodes\x12\x18\n" +
-	"\aresults\x18\x02 \x03(\x05R\aresults\x12\x14\n" +
-	"\x05needs\x18\x03 \x01(\tR\x05needs\"\x98\x03\n" +
+	"\aresults\x18\x02 \x03(\x05R\aresultsJ\x04\b\x03\x10\x04\"\x98\x03\n" +
 	"\tPythonEnv\x12 \n" +
 	"\vinterpreter\x18\x01 \x01(\tR\vinterpreter\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import _installed, _package_data
+from . import _installed, _needs, _package_data
 from ._local import Home
 from ._modules import Modules
 from ._parts import Part, cut
@@ -24,7 +24,7 @@ def describe(path: str, nodes: list[Node]) -> dict[str, object]:
     modules = Modules(home)
     modules.follow(whole, home.package)
     of_modules = modules.finish()
-    parts = _cut(home, nodes, modules) or [Part("", _text(home.file), whole)]
+    parts = _cut(home, nodes, modules) or [Part("", _text(home, nodes), whole)]
     imports = [modules.follow(part.syntax, home.package) for part in parts]
     imports[0] |= of_modules | modules.finish()
     data, withheld = _package_data.find(modules.packages, whole.strings.union(*(syntax.strings for syntax in modules.syntax)))
@@ -48,12 +48,15 @@ def _cut(home: Home, nodes: list[Node], modules: Modules) -> list[Part] | None:
     # A local module that imports the job's file, or looks things up, may call any function of it.
     if any(syntax.may_reach(home.module) for syntax in modules.syntax):
         return None
+    tree, module = parse(home.file), sys.modules[home.module]
+    _needs.hide_in_tree(tree, module.__file__, nodes)
     try:
-        return cut(parse(home.file), sys.modules[home.module], nodes)
+        return cut(tree, module, nodes)
     except RecursionError:
         return None
 
 
-def _text(path: str) -> str:
-    with open(path, encoding="utf-8", errors="backslashreplace") as file:
-        return file.read()
+def _text(home: Home, nodes: list[Node]) -> str:
+    with open(home.file, "rb") as file:
+        text = _needs.hide_in_text(file.read(), parse(home.file), sys.modules[home.module].__file__, nodes)
+    return text.decode(errors="backslashreplace")

@@ -46,7 +46,7 @@ class Graph:
         """Return the PythonJob, as JSON has it."""
         return {
             "name": self.name,
-            "nodes": [node.describe() | {"position": node.position} for node in self.nodes],
+            "nodes": [node.describe() | {"position": node.position, "needs": node.needs} for node in self.nodes],
             "results": self.results,
             "digest": self.digest,
             "path_params": self.path_params,

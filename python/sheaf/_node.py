@@ -50,13 +50,12 @@ class Node:
         return f"{os.path.basename(file)}:{line}"
 
     def describe(self) -> dict[str, object]:
-        """Return the PythonNode, but for its position."""
+        """Return the PythonNode, but for its position and its needs, which change no result."""
         fields = {
             "op": "OP_" + self.op.upper(),
             "reads": self.reads,
             "name": self.name,
             "function": self.function_name,
-            "needs": self.needs,
             "when_true": self.when_true,
             "columns": self.columns,
             "then_by": self.then_by,

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from ._node import Node
 
-_TAKE_A_FUNCTION = {"map", "filter", "flat_map", "map_batches", "split", "reduce"}
+TAKE_A_FUNCTION = {"map", "filter", "flat_map", "map_batches", "split", "reduce"}
 _TAKE_A_KEY = {"group_by", "distinct"}
 
 
@@ -106,7 +106,7 @@ def _node_arguments(
         argument = _function_argument(call, module)
         if isinstance(argument, ast.Name) and argument.id in names or isinstance(argument, ast.Lambda) and is_inert(argument, module):
             name = argument.id if isinstance(argument, ast.Name) else "<lambda>"
-            lines = _lines_of(call)
+            lines = lines_of(call)
             indexes = {index for index, line in made.get(name, {}).items() if line in lines}
             written.setdefault(name, []).append((argument, indexes))
     matched = {}
@@ -118,7 +118,7 @@ def _node_arguments(
     return matched
 
 
-def _lines_of(call: ast.Call) -> set[int]:
+def lines_of(call: ast.Call) -> set[int]:
     """Return the lines that a frame may show while it makes a call of a method."""
     lines = set(range(call.func.end_lineno or 0, (call.end_lineno or 0) + 1))
     if sys.version_info < (3, 11) and call.keywords:
@@ -138,7 +138,7 @@ def _calls(tree: ast.Module, definitions: set[ast.FunctionDef | ast.ClassDef]) -
 def _function_argument(call: ast.Call, module: ModuleType) -> ast.expr | None:
     method = call.func.attr if isinstance(call.func, ast.Attribute) else ""
     argument = None
-    if method in _TAKE_A_FUNCTION and call.args:
+    if method in TAKE_A_FUNCTION and call.args:
         argument = call.args[0]
     elif method in _TAKE_A_KEY:
         argument = next((keyword.value for keyword in call.keywords if keyword.arg == "key"), None)

@@ -22,6 +22,7 @@ def test(job: Job, /, **arguments: object) -> Any:
 
     It takes what `sheaf.run` does, but for `output`. An input may also be a list of dicts for `Rows`, or of strings for
     `Lines`. Values go in and come out with their types, whatever format the job would write. A failure raises `JobError`.
+    The job runs whatever it needs, unless ignore_needs=False.
 
     >>> import sheaf
     >>> from words import words
@@ -39,7 +40,8 @@ def test(job: Job, /, **arguments: object) -> Any:
             if name in arguments:
                 arguments[name] = _save(directory, name, annotation, arguments[name])
         # A mistake in a test fails every attempt, so one is enough, unless the caller's own flags, which come later, ask for more.
-        words = ["--max-attempts=1", "--quiet", *_run.arguments_of(job, arguments), f"--format={_FORMAT}", f"--output={directory / 'out'}"]
+        defaults = ["--max-attempts=1", "--quiet", "--ignore-needs"]
+        words = [*defaults, *_run.arguments_of(job, arguments), f"--format={_FORMAT}", f"--output={directory / 'out'}"]
         env = {name: value for name, value in os.environ.items() if name != "SHEAF_CLUSTER"}
         env["XDG_STATE_HOME"] = str(directory / "state")
         status = _run.execute(job, words, env, lambda stderr: _without(directory, stderr))

@@ -49,8 +49,11 @@ func (a *App) NeedsCluster(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// OpenClient is the one place that decides where jobs run. slots matters only to commands that run tasks.
-func (a *App) OpenClient(slots int) (*Client, error) {
+// OpenClient is OpenClientWith for a command that has no flags for this machine's worker.
+func (a *App) OpenClient() (*Client, error) { return a.OpenClientWith(machine.DefaultSlots(), nil) }
+
+// OpenClientWith is the one place that decides where jobs run. Its arguments matter only without a cluster.
+func (a *App) OpenClientWith(slots int, offers *model.Resources) (*Client, error) {
 	if path := a.ClusterFile(); path != "" {
 		cluster, err := remote.Open(path)
 		if err != nil {
@@ -66,7 +69,7 @@ func (a *App) OpenClient(slots int) (*Client, error) {
 	}
 	warn := func(message string) { a.Stderr.Notef("Warning: %s. XDG_STATE_HOME can name another disk.", message) }
 	deployment, err := local.New(local.Config{
-		Slots: slots, Self: self, Fatal: a.Fatal, Warn: warn,
+		Slots: slots, Offers: offers, Self: self, Fatal: a.Fatal, Warn: warn,
 		Allocation: a.allocation, WarnOfSlurm: a.Stderr.Warning,
 	})
 	if err != nil {
@@ -76,10 +79,24 @@ func (a *App) OpenClient(slots int) (*Client, error) {
 	return &Client{Client: client.New(deployment), Spool: deployment.Spool}, nil
 }
 
+// RunsHere reports whether tasks run on this machine alone.
+func (a *App) RunsHere() bool { return a.ClusterFile() == "" && !a.OnSlurm }
+
+// CheckNeeds refuses a job that could never run, where no other worker can join. offers is this machine's --offers.
+func (a *App) CheckNeeds(spec *model.Spec, offers *model.Resources) error {
+	switch {
+	case a.RunsHere():
+		return local.CheckNeeds(spec, offers)
+	case a.allocation != nil:
+		return a.allocation.CheckNeeds(spec)
+	}
+	return nil
+}
+
 // WithJob returns a RunE that calls run with the job whose id or output is the first argument.
 func (a *App) WithJob(run func(*cobra.Command, *client.Handle, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		jobs, err := a.OpenClient(machine.DefaultSlots())
+		jobs, err := a.OpenClient()
 		if err != nil {
 			return err
 		}
@@ -94,7 +111,7 @@ func (a *App) WithJob(run func(*cobra.Command, *client.Handle, []string) error) 
 
 // ListJobs returns the jobs of the cluster, or else of this machine.
 func (a *App) ListJobs(ctx context.Context) ([]*model.Status, error) {
-	jobs, err := a.OpenClient(machine.DefaultSlots())
+	jobs, err := a.OpenClient()
 	if err != nil {
 		return nil, err
 	}

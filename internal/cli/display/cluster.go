@@ -96,14 +96,15 @@ func (p *Printer) workers(workers []*model.WorkerStatus) {
 		return
 	}
 	t := p.table()
-	t.row("WORKER", "STATE", "RUNNING", "SLOTS", "PLATFORM", "VERSION")
+	t.row("WORKER", "STATE", "RUNNING", "SLOTS", "PLATFORM", "VERSION", "OFFERS")
 	var running, slots int64
 	for _, w := range workers {
 		state := "ready"
 		if w.Draining {
 			state = "draining"
 		}
-		t.row(w.Worker.Name, state, strconv.Itoa(int(w.Running)), strconv.Itoa(int(w.Worker.Slots)), w.Worker.Platform, w.Worker.Version)
+		t.row(w.Worker.Name, state, strconv.Itoa(int(w.Running)), strconv.Itoa(int(w.Worker.Slots)), w.Worker.Platform, w.Worker.Version,
+			cmp.Or(w.Worker.Offers.Rounded(), "-"))
 		running += int64(w.Running)
 		slots += int64(w.Worker.Slots)
 	}

@@ -46,6 +46,11 @@ func (p *Printer) DryRun(spec *model.Spec, splitSize int64, shipped []*model.Shi
 	}
 	p.Linef("  split size  %s", size(splitSize))
 	p.Linef("  memory      %s a task", size(spec.Memory))
+	for i, stage := range spec.Stages {
+		if needs := spec.NeedsOf(int32(i)); needs != nil {
+			p.Linef("  needs       %s for each %s task", needs.Rounded(), stage.Name)
+		}
+	}
 	for _, file := range shipped {
 		if file.Launches != "" {
 			p.Linef("  runs        %s where it is, at %s", file.Name, file.Launches)

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"slices"
@@ -36,6 +37,9 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 	t.row("job", status.Id)
 	t.row("name", status.Name)
 	t.row("state", state)
+	if status.Priority != model.PriorityNormal {
+		t.row("priority", model.PriorityName(status.Priority))
+	}
 	if status.Waiting != "" && !status.Interrupted {
 		t.row("waiting", p.relative(status.Waiting))
 	}
@@ -74,8 +78,11 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 // stages adds a row for each stage. In a job of several steps it names them, since some may be of the planner's making.
 func (t table) stages(stages []*model.StageStatus) {
 	heading := []string{"STAGE", "DONE", "RUNNING", "ATTEMPTS", "FAILED", "READ", "WRITTEN"}
-	if slices.ContainsFunc(stages, func(stage *model.StageStatus) bool { return stage.Step != "" }) {
-		heading = append(heading, "STEP")
+	shown := slices.DeleteFunc(slices.Clone(optionalColumns), func(c stageColumn) bool {
+		return !slices.ContainsFunc(stages, func(stage *model.StageStatus) bool { return c.cell(stage) != "" })
+	})
+	for _, c := range shown {
+		heading = append(heading, c.heading)
 	}
 	t.row(heading...)
 	for _, stage := range stages {
@@ -83,11 +90,25 @@ func (t table) stages(stages []*model.StageStatus) {
 			stage.Name, doneOf(stage, "/"), humanize.Comma(stage.Running), humanize.Comma(stage.Attempts),
 			humanize.Comma(stage.Failed), size(stage.Stats.GetBytesIn()), size(stage.Stats.GetBytesOut()),
 		}
-		if stage.Step != "" {
-			cells = append(cells, stage.Step)
+		for _, c := range shown {
+			cells = append(cells, cmp.Or(c.cell(stage), "-"))
+		}
+		for cells[len(cells)-1] == "-" {
+			cells = cells[:len(cells)-1]
 		}
 		t.row(cells...)
 	}
+}
+
+type stageColumn struct {
+	heading string
+	cell    func(*model.StageStatus) string
+}
+
+// optionalColumns are shown only if some stage has a value for them.
+var optionalColumns = []stageColumn{
+	{"NEEDS", func(stage *model.StageStatus) string { return stage.Needs.Rounded() }},
+	{"STEP", func(stage *model.StageStatus) string { return stage.Step }},
 }
 
 func (p *Printer) output(job *model.Status) string {

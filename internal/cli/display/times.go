@@ -25,7 +25,7 @@ func totalTime(s *model.Stats) (total time.Duration) {
 // timeTable has a row for each stage whose finished tasks took longer than least.
 func (p *Printer) timeTable(status *model.Status, least time.Duration) {
 	t := p.table()
-	t.row("STAGE", "CODE", "SORTING", "SHUFFLE", "STORAGE", "READ", "WRITTEN", "SPILLS")
+	t.row("STAGE", "CODE", "SORTING", "SHUFFLE", "STORAGE", "READ", "WRITTEN", "SPILLS", "PEAK MEMORY")
 	for _, stage := range status.Stages {
 		if totalTime(stage.Stats) <= least {
 			continue
@@ -38,7 +38,11 @@ func (p *Printer) timeTable(status *model.Status, least time.Duration) {
 				cells = append(cells, duration(time.Duration(nanoseconds)))
 			}
 		}
-		t.row(append(cells, size(stage.Stats.BytesIn), size(stage.Stats.BytesOut), fmt.Sprint(stage.Stats.Spills))...)
+		peak := "-"
+		if stage.Stats.PeakMemory > 0 {
+			peak = size(stage.Stats.PeakMemory)
+		}
+		t.row(append(cells, size(stage.Stats.BytesIn), size(stage.Stats.BytesOut), fmt.Sprint(stage.Stats.Spills), peak)...)
 	}
 	t.flush()
 }

@@ -5,9 +5,11 @@ package follow
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
@@ -22,22 +24,37 @@ import (
 // Flags belong to the commands that start or resume a job.
 type Flags struct {
 	Slots               flagtype.Positive
+	Offers              flagtype.Resources
 	Detach, JSON, Quiet bool
+
+	slotsFlag *pflag.Flag
 }
 
 func (f *Flags) Register(cmd *cobra.Command) {
 	f.Slots = flagtype.Positive(machine.DefaultSlots())
 	cmd.Flags().Var(&f.Slots, "slots", "run `N` tasks at once, with no cluster")
+	f.slotsFlag = cmd.Flags().Lookup("slots")
+	cmd.Flags().Var(&f.Offers, "offers", "with no cluster, what this machine has for tasks'\nneeds: a `LIST` (default: what it shows)")
 	cmd.Flags().BoolVar(&f.Detach, "detach", false, "print the job's id, and leave it running")
 	app.JSONFlag(cmd, &f.JSON)
 	QuietFlag(cmd, &f.Quiet)
-	app.CompleteFlag(cmd, cobra.NoFileCompletions, "slots")
+	app.CompleteFlag(cmd, cobra.NoFileCompletions, "slots", "offers")
 }
 
-// CheckSlots refuses --slots where it would have no effect.
+// LocalSlots is --slots, whose default follows --offers.
+func (f *Flags) LocalSlots() int {
+	if f.slotsFlag.Changed {
+		return int(f.Slots)
+	}
+	return machine.SlotsFor(f.Offers.Value)
+}
+
+// CheckSlots refuses --slots and --offers where they would have no effect.
 func CheckSlots(a *app.App, cmd *cobra.Command) error {
-	if cmd.Flags().Changed("slots") && !cmd.Flags().Changed("sample") && a.ClusterFile() != "" {
-		return app.UsageError(cmd, errors.New("--slots is for jobs on this machine; on a cluster, give it to `sheaf worker`"))
+	for _, name := range []string{"slots", "offers"} {
+		if cmd.Flags().Changed(name) && !cmd.Flags().Changed("sample") && a.ClusterFile() != "" {
+			return app.UsageError(cmd, fmt.Errorf("--%s is for jobs on this machine; on a cluster, give it to `sheaf worker`", name))
+		}
 	}
 	return nil
 }

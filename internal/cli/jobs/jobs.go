@@ -117,29 +117,40 @@ func (a Commands) Cancel() *cobra.Command {
 
 func (a Commands) Retry() *cobra.Command {
 	var flags follow.Flags
+	var placement follow.Placement
 	cmd := &cobra.Command{
 		Use:   "retry JOB",
 		Short: "Go on with a failed, cancelled or interrupted job",
 		Long: `Go on with a failed, cancelled or interrupted job, and wait for its end.
-It keeps its finished tasks, and the code and settings that it started with.`,
-		Example: "  sheaf retry counts\n  sheaf retry counts --slots 1 --detach",
+It keeps its finished tasks, and the code and settings that it started with.
+--needs raises its needs, and --priority and --max-running replace its own.`,
+		Example: "  sheaf retry counts\n  sheaf retry counts --slots 1 --detach\n  sheaf retry scores --needs memory=16GiB",
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return follow.CheckSlots(a.App, cmd) },
 		RunE: func(cmd *cobra.Command, args []string) error {
 			began := time.Now()
-			jobs, err := a.OpenClient(int(flags.Slots))
+			jobs, err := a.OpenClientWith(flags.LocalSlots(), flags.Offers.Value)
 			if err != nil {
 				return err
 			}
-			job, err := jobs.Retry(cmd.Context(), args[0], client.Options{Detach: flags.Detach})
+			edit := func(spec *model.Spec) error { return placement.Edit(cmd, spec) }
+			editAndCheck := func(spec *model.Spec) error {
+				if err := edit(spec); err != nil {
+					return err
+				}
+				return a.CheckNeeds(spec, flags.Offers.Value)
+			}
+			job, err := jobs.Retry(cmd.Context(), args[0], client.Options{Detach: flags.Detach, EditPolicy: editAndCheck})
 			if err != nil {
 				return err
 			}
 			defer job.Close()
 			f := follow.Follower{App: a.App, Flags: flags, Job: job, Name: args[0], Began: began}
+			f.WarnOfOtherPlacement(cmd.Context(), edit)
 			return f.Follow(cmd.Context())
 		},
 	}
 	a.TakesJob(cmd, 1, 1)
+	placement.Register(cmd)
 	flags.Register(cmd)
 	a.SlurmFlag(cmd)
 	return cmd

@@ -14,7 +14,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
 	"github.com/sheaf-mr/sheaf/internal/cli/ui"
 	"github.com/sheaf-mr/sheaf/internal/client/remote"
-	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
 func (a Commands) UI() *cobra.Command {
@@ -62,7 +61,7 @@ holds a token: whoever has it, and is on this machine, can read your jobs.`,
 }
 
 func (a Commands) openDashboard() (*ui.Dashboard, error) {
-	jobs, err := a.OpenClient(machine.DefaultSlots())
+	jobs, err := a.OpenClient()
 	if err != nil {
 		return nil, err
 	}

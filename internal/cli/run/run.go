@@ -80,7 +80,7 @@ the stage that changed runs again with those after it, and the rest is kept.`,
 
 func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags) error {
 	began := time.Now()
-	jobs, err := a.OpenClient(int(flags.Slots))
+	jobs, err := a.OpenClientWith(flags.LocalSlots(), flags.Offers.Value)
 	if err != nil {
 		return err
 	}
@@ -89,6 +89,9 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 		return err
 	}
 	defer planned.Close()
+	if err := a.checkFit(planned, flags); err != nil {
+		return err
+	}
 	a.warn(planned)
 	if flags.dryRun {
 		return a.dryRun(ctx, jobs, planned, flags)
@@ -128,6 +131,10 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 			return printResult(ctx, planned.Spec)
 		}
 	}
+	f.WarnOfOtherPlacement(ctx, func(spec *model.Spec) error {
+		spec.Policy = planned.Spec.Policy
+		return nil
+	})
 	return f.Follow(ctx)
 }
 

@@ -18,6 +18,7 @@ import (
 
 type runFlags struct {
 	follow.Flags
+	placement                                         follow.Placement
 	pipelinePath                                      flagtype.NonEmpty
 	pipeline                                          *pipeline.File
 	rerun                                             plan.Rerun
@@ -67,6 +68,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.maxRecord, "max-record", "refuse a line or row over `SIZE` (default 64MiB)")
 	app.ChoiceFlag(cmd, &f.shuffle, "shuffle",
 		"on a cluster, keep map output in `PLACE`: workers\n(the default), or shared, beside the output", "shared", "workers")
+	f.placement.Register(cmd)
 	flags.Var(&f.maxAttempts, "max-attempts", "try each task up to `N` times")
 	flags.Var(&f.maxBadRecords, "max-bad-records", "set aside up to `N` records, or N% of them, that\ncannot be read or that the code fails on")
 	flags.Var(&f.stallTimeout, "stall-timeout", "fail a try after `TIME` with no input, output\nor status; 0 never does")
@@ -117,6 +119,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 	}
 	r.Incremental = f.incremental && f.sample == 0
 	f.table.addTo(r.Reading)
+	f.placement.AddTo(&r)
 	f.maxBadRecords.addTo(r.Policy)
 	if f.pipeline != nil {
 		var err error

@@ -32,6 +32,9 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 		return err
 	}
 	defer planned.Close()
+	if err := a.checkFit(planned, flags); err != nil {
+		return err
+	}
 	a.warn(planned)
 	dir, err := os.MkdirTemp("", "sheaf-sample-")
 	if err != nil {
@@ -47,7 +50,7 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 	}
 	planned.Spec.Output = filepath.Join(dir, "out")
 	a.Stderr.Sample(planned.Spec, planned.Excerpt.InputFiles, planned.Excerpt.InputBytes, string(flags.output))
-	status, err := a.runLocally(ctx, planned, local.Config{Slots: int(flags.Slots), Self: self, Fatal: a.Fatal, State: dir})
+	status, err := a.runLocally(ctx, planned, local.Config{Slots: flags.LocalSlots(), Offers: flags.Offers.Value, Self: self, Fatal: a.Fatal, State: dir})
 	if err != nil {
 		return err
 	}

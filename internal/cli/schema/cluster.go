@@ -24,13 +24,14 @@ type coordinatorEntry struct {
 }
 
 type workerEntry struct {
-	ID       string `json:"id"`
-	Name     string `json:"name"`
-	Slots    int32  `json:"slots"`
-	Running  int32  `json:"running"`
-	Draining bool   `json:"draining"`
-	Version  string `json:"version"`
-	Platform string `json:"platform"`
+	ID       string     `json:"id"`
+	Name     string     `json:"name"`
+	Slots    int32      `json:"slots"`
+	Running  int32      `json:"running"`
+	Draining bool       `json:"draining"`
+	Version  string     `json:"version"`
+	Platform string     `json:"platform"`
+	Offers   *resources `json:"offers,omitempty"`
 }
 
 func NewCluster(s *model.ClusterStatusResponse) Cluster {
@@ -45,7 +46,7 @@ func NewCluster(s *model.ClusterStatusResponse) Cluster {
 	for _, w := range s.Workers {
 		j.Workers = append(j.Workers, workerEntry{
 			ID: w.Worker.Id, Name: w.Worker.Name, Slots: w.Worker.Slots, Running: w.Running, Draining: w.Draining,
-			Version: w.Worker.Version, Platform: w.Worker.Platform,
+			Version: w.Worker.Version, Platform: w.Worker.Platform, Offers: newResources(w.Worker.Offers),
 		})
 	}
 	return j

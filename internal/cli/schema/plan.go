@@ -23,8 +23,9 @@ type Plan struct {
 }
 
 type planStageEntry struct {
-	Name  string `json:"name"`
-	Tasks int32  `json:"tasks"`
+	Name  string     `json:"name"`
+	Tasks int32      `json:"tasks"`
+	Needs *resources `json:"needs,omitempty"`
 }
 
 type shippedEntry struct {
@@ -61,8 +62,8 @@ func NewPlan(p *plan.Planned) Plan {
 		Name: p.Spec.Name, Output: p.Spec.Output, InputFiles: p.Spec.InputFiles, InputBytes: p.Spec.InputBytes,
 		SplitSize: p.SplitSize, Memory: p.Spec.Memory, Shipped: []shippedEntry{}, Warnings: append([]string{}, p.Warnings...),
 	}
-	for _, stage := range p.Spec.Stages {
-		j.Stages = append(j.Stages, planStageEntry{stage.Name, stage.Tasks})
+	for i, stage := range p.Spec.Stages {
+		j.Stages = append(j.Stages, planStageEntry{stage.Name, stage.Tasks, newResources(p.Spec.NeedsOf(int32(i)))})
 	}
 	for _, file := range p.Shipped {
 		j.Shipped = append(j.Shipped, shippedEntry{file.Name, file.Size})

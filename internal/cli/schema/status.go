@@ -37,6 +37,7 @@ type Status struct {
 	MixedStages     []string         `json:"mixed_stages"`
 	Migrated        bool             `json:"migrated"`
 	Interrupted     bool             `json:"interrupted"`
+	Priority        string           `json:"priority"`
 	Waiting         string           `json:"waiting,omitempty"`
 	Failure         *Attempt         `json:"failure,omitempty"`
 }
@@ -67,11 +68,29 @@ type stageEntry struct {
 	RecordsOut int64  `json:"records_out"`
 	Spills     int64  `json:"spills"`
 
+	PeakMemory int64      `json:"peak_memory"`
+	Needs      *resources `json:"needs,omitempty"`
+
 	CodeSeconds    float64    `json:"code_seconds"`
 	SortSeconds    float64    `json:"sort_seconds"`
 	ShuffleSeconds float64    `json:"shuffle_seconds"`
 	StorageSeconds float64    `json:"storage_seconds"`
 	HeldUpBy       *straggler `json:"held_up_by,omitempty"`
+}
+
+// resources are a stage's needs, or a worker's offers.
+type resources struct {
+	Memory int64    `json:"memory"`
+	Cores  int32    `json:"cores"`
+	GPUs   int32    `json:"gpu"`
+	Labels []string `json:"labels"`
+}
+
+func newResources(r *model.Resources) *resources {
+	if r.IsZero() {
+		return nil
+	}
+	return &resources{r.Memory, r.Cores, r.Gpus, append([]string{}, r.Labels...)}
 }
 
 type straggler struct {
@@ -105,6 +124,7 @@ func NewStatus(s *model.Status) Status {
 		FilesCount: s.Files.GetCount(), FilesBytes: s.Files.GetBytes(),
 		Stages: []stageEntry{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
 		TasksWithStderr: s.TasksWithStderr, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
+		Priority:     model.PriorityName(s.Priority),
 		MixedStages:  append([]string{}, s.MixedStages...),
 		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileEntry{},
 		RejectedCount: s.BadRecords.GetCount(),
@@ -125,7 +145,7 @@ func NewStatus(s *model.Status) Status {
 			RecordsIn: stats.GetRecordsIn(), RecordsOut: stats.GetRecordsOut(), Spills: stats.GetSpills(),
 			CodeSeconds: seconds(stats.GetCodeTime()), SortSeconds: seconds(stats.GetSortTime()),
 			ShuffleSeconds: seconds(stats.GetShuffleTime()), StorageSeconds: seconds(stats.GetStorageTime()),
-			HeldUpBy: newStraggler(stage),
+			HeldUpBy: newStraggler(stage), PeakMemory: stats.GetPeakMemory(), Needs: newResources(stage.Needs),
 		})
 	}
 	if s.Cause != nil {

@@ -17,7 +17,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/compat/hadoop"
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
 type Commands struct{ *app.App }
@@ -93,7 +92,7 @@ func (a Commands) startStreaming(ctx context.Context, args []string) (*client.Ha
 		return nil, nil, err
 	}
 	defer translated.Close()
-	jobs, err := a.OpenClient(machine.DefaultSlots())
+	jobs, err := a.OpenClient()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -53,6 +53,9 @@ func (c *conn) Detach(ctx context.Context) error {
 
 func (c *conn) spawn() error {
 	cmd := exec.Command(c.machine.config.Self, "retry", c.id, "--quiet", "--slots", strconv.Itoa(c.machine.config.Slots))
+	if offers := c.machine.config.Offers; !offers.IsZero() {
+		cmd.Args = append(cmd.Args, "--offers", offers.Text())
+	}
 	cmd.Env = append(os.Environ(), lockVariable+"="+c.id)
 	cmd.ExtraFiles = []*os.File{c.connectLock}
 	cmd.Stderr = c.engine.log

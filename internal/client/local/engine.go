@@ -122,9 +122,13 @@ func (e *engine) run(ctx context.Context) error {
 	if err := e.saveSnapshot(ctx); err != nil {
 		return err
 	}
+	stored, err := e.service.ReadJob(ctx, &model.ReadJobRequest{Job: e.id})
+	if err != nil {
+		return err
+	}
 	w, err := worker.New(worker.Config{
 		Coordinator: e.service, Name: e.machine.host, Slots: e.machine.config.Slots, Self: e.machine.config.Self,
-		Scratch: filepath.Join(e.dir, scratchDir), Logger: e.logger.Named("worker"),
+		Scratch: filepath.Join(e.dir, scratchDir), Logger: e.logger.Named("worker"), Offers: offersFor(stored.Spec, e.machine.config.Offers),
 	})
 	if err != nil {
 		return err

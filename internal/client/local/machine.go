@@ -43,6 +43,8 @@ const (
 type Config struct {
 	// Slots is how many tasks run at once.
 	Slots int
+	// Offers, if set, is what the user says that this machine has.
+	Offers *model.Resources
 	// Self is the path of the sheaf executable.
 	Self string
 	// Fatal ends the process when a store cannot go on. What it has stored is kept, as after a kill.

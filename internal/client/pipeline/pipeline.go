@@ -73,6 +73,8 @@ func (r *reader) file(root value) *File {
 	}
 	flags(true, r.input, "input", "input-list")
 	flags(false, r.commaList, "partition-by")
+	flags(false, r.pairList, "needs")
+	flags(false, r.Word, "priority", "max-running")
 	flags(true, r.header, "header-lines")
 	flags(false, func(v value) string { return plan.Resolve(r.dir, r.Word(v)) }, "output")
 	flags(false, r.Word, "split-size", "memory", "max-record", "max-attempts", "max-bad-records", "stall-timeout", "compress", "shuffle",
@@ -131,6 +133,7 @@ func (r *reader) step(v value, number int) plan.Step {
 		"partition-by":   func(v value) { step.Output.PartitionBy = r.commaList(v) },
 		"compress":       func(v value) { step.Output.Compression = r.Word(v) },
 		"how":            func(v value) { step.Table.How = r.Word(v) },
+		"needs":          func(v value) { step.Needs = r.needs(v) },
 		"inputs": func(v value) {
 			if number > 1 {
 				r.Fail(v, "only the first step has inputs: each other one reads the step before it")
@@ -153,6 +156,14 @@ func (r *reader) ownInput(v value) plan.Input {
 		r.Fail(v, `the key "input" is missing`)
 	}
 	return in
+}
+
+func (r *reader) needs(v value) *model.Resources {
+	needs, err := model.ParseResources(r.pairList(v))
+	if err != nil {
+		r.Fail(v, "%s: %v", v.What, err)
+	}
+	return needs
 }
 
 func (r *reader) words(v value) (words []string) {

@@ -25,6 +25,8 @@ var ignoredVariable = scan.LazyRegexp(`^(` + strings.Join([]string{
 	`AWS_\w+|SHEAF_(CLUSTER|INPUT_FILE|TASK|ATTEMPT|RUN|OUTPUT_DIR)|LC_ALL|PWD|OLDPWD|SHLVL|_`,
 	// The programs that are found on it are fingerprinted instead.
 	`PATH`,
+	// It says which GPU a task gets, which changes no result.
+	`CUDA_VISIBLE_DEVICES`,
 	// They differ with each terminal or login.
 	`TERM|TERM_\w+|COLORTERM|TTY|GPG_TTY|PS1|SSH_\w+|TMUX|TMUX_PANE|STY|WINDOWID|DISPLAY`,
 	`XDG_SESSION_\w+|XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS|INVOCATION_ID|JOURNAL_STREAM|HOSTNAME`,

@@ -140,6 +140,9 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 		return err
 	}
 	job.nameStages(spec.Stages)
+	if err := p.addNeeds(r); err != nil {
+		return err
+	}
 	if err := p.ship(ctx, r, target); err != nil {
 		return err
 	}

@@ -62,6 +62,9 @@ type Request struct {
 
 	SplitSize, Memory, MaxRecord int64
 	Policy                       *model.Policy
+	// Needs are for every step. IgnoreNeeds drops them, and those of the steps and of a Python job's functions.
+	Needs       *model.Resources
+	IgnoreNeeds bool
 	// SharedShuffle keeps map output beside the job's output even on a cluster, where the default is the workers' disks.
 	SharedShuffle bool
 }
@@ -75,6 +78,7 @@ type Step struct {
 	// Settings are the user's. The planner chooses their Binary, Reducers and InputMappers.
 	Settings *model.Step
 	Table    TableFlags
+	Needs    *model.Resources
 	// Reducers is nil to leave the number to the program, or else to the size of the input.
 	Reducers *int
 	// Name is what status calls the step, and Position is the file and line that errors name. Both may be "".

@@ -29,6 +29,8 @@ type Built struct {
 	*graph.Graph
 	// reduceNames and mapNames have those of the stages that are named for a function or a method.
 	mapNames, reduceNames map[*graph.Step]string
+	// needs are kept out of the steps, since those are fingerprinted.
+	needs map[*model.PythonStage]*model.Resources
 }
 
 // A translator turns the nodes into results, in order.
@@ -45,7 +47,7 @@ type translator struct {
 func (j *Job) Build(b *graph.Builder, o Options) (*Built, error) {
 	t := &translator{
 		Options: o, b: b, results: map[*node]graph.Result{}, alone: map[*node]bool{},
-		Built: &Built{mapNames: map[*graph.Step]string{}, reduceNames: map[*graph.Step]string{}},
+		Built: &Built{mapNames: map[*graph.Step]string{}, reduceNames: map[*graph.Step]string{}, needs: map[*model.PythonStage]*model.Resources{}},
 	}
 	for _, n := range j.nodes {
 		if err := t.add(n); err != nil {
@@ -126,10 +128,12 @@ func (t *translator) addStage(n *node) (err error) {
 	}
 	step := r.Step()
 	step.Results = s.resultCount()
+	described := s.describe()
+	t.needs[described] = s.needs
 	if n.is(opReduce) {
-		step.Python.Reduce = s.describe()
+		step.Python.Reduce = described
 	} else {
-		step.Python.Map, t.mapNames[step] = s.describe(), s.name()
+		step.Python.Map, t.mapNames[step] = described, s.name()
 	}
 	for i, result := range s.results() {
 		t.results[result], t.alone[result] = r.Nth(i), true
@@ -143,7 +147,7 @@ func (t *translator) group(n *node, g graph.Grouping) (_ graph.Result, err error
 	r := t.rows(parent)
 	maker := t.makerOf(parent)
 	// The sample of a total order would run the map once more, on a machine that has all it needs.
-	costlySample := n.is(opSort) && maker != nil && maker.Python.GetMap().GetNeeds() != ""
+	costlySample := n.is(opSort) && maker != nil && t.needs[maker.Python.GetMap()] != nil
 	g.Fuse = t.fuses(n) && !costlySample
 	g.Reducers, g.PythonEquality = t.Reducers, true
 	g.First, g.Top, g.TotalOrder, g.DropsKey = n.is(opDistinct), n.Top, n.is(opSort), n.DropsKey
@@ -214,6 +218,15 @@ func (t *translator) join(n *node) (graph.Result, error) {
 		return t.b.Join(left, right, join)
 	}
 	return joined, err
+}
+
+// NeedsOf returns what the functions of one of the job's stages need.
+func (b *Built) NeedsOf(stage *model.Stage) *model.Resources {
+	python := b.Steps[stage.Step].Python
+	if stage.Kind == model.Stage_KIND_REDUCE {
+		return b.needs[python.GetReduce()]
+	}
+	return b.needs[python.GetMap()]
 }
 
 // NameStages names each stage for its functions, or else for what it does.

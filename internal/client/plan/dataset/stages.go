@@ -1,13 +1,10 @@
 package dataset
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -15,7 +12,8 @@ import (
 // A stage is a tree of nodes that one Python process runs, with no file between them. Its root may be a reduce().
 type stage struct {
 	nodes []*node
-	needs string
+	// needs is nil unless a function has needs=. Then no other joins the stage, except to get a file.
+	needs *model.Resources
 }
 
 // joinStage puts a node that runs in Python in the stage of the one that it reads or, failing that, in a new one.
@@ -23,49 +21,24 @@ func (n *node) joinStage() error {
 	if !n.maps() && !n.is(opReduce) {
 		return nil
 	}
-	if err := checkNeeds(n.Needs); err != nil {
-		return err
+	needs, err := model.ParseResources(n.Needs)
+	if err != nil {
+		return fmt.Errorf("needs=%q: %w", n.Needs, err)
 	}
 	parent := n.parents[0]
 	switch s := parent.stage; {
 	case s == nil || n.is(opReduce):
 		n.stage = &stage{}
-	case n.is(opBranch) || s.needs == "" && n.Needs == "":
+	case n.is(opBranch) || s.needs == nil && needs == nil:
 		n.stage = s
 	case parent.items != fileItems:
 		n.stage = &stage{}
-	case s.needs != "" && n.Needs != "" && s.needs != n.Needs:
-		return fmt.Errorf("a file cannot pass from one stage to another, so the functions that get it must have the same needs=, not %q and %q", s.needs, n.Needs)
 	default:
 		n.stage = s
 	}
 	n.stage.nodes = append(n.stage.nodes, n)
-	n.stage.needs = cmp.Or(n.stage.needs, n.Needs)
-	return nil
-}
-
-var (
-	needLabel = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
-	needCount = regexp.MustCompile(`^[1-9][0-9]{0,5}$`)
-)
-
-// checkNeeds takes a list such as memory=8GiB,gpu=1,ssd.
-func checkNeeds(list string) error {
-	if list == "" {
-		return nil
-	}
-	seen := map[string]bool{}
-	for entry := range strings.SplitSeq(list, ",") {
-		name, amount, hasAmount := strings.Cut(strings.TrimSpace(entry), "=")
-		valid := needLabel.MatchString(name) && (!hasAmount || needCount.MatchString(amount))
-		if name == "memory" {
-			size, err := humanize.ParseBytes(amount)
-			valid = err == nil && size > 0
-		}
-		if !valid || seen[name] {
-			return fmt.Errorf(`needs=%q: list each once, with a size for memory and a count or nothing for any other, as in "memory=8GiB,gpu=1,ssd"`, list)
-		}
-		seen[name] = true
+	if needs != nil {
+		n.stage.needs = needs.Max(n.stage.needs)
 	}
 	return nil
 }
@@ -78,7 +51,7 @@ func (s *stage) results() []*node {
 }
 
 func (s *stage) describe() *model.PythonStage {
-	described := &model.PythonStage{Needs: s.needs}
+	described := &model.PythonStage{}
 	for _, n := range s.nodes {
 		described.Nodes = append(described.Nodes, n.index)
 	}
