@@ -2,20 +2,42 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"hash"
 	"io"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 )
 
-// A Blob is a file that a client stores for its job, named by its content: the plan, code, or input from a pipe.
+// A Blob is a file that a client stores for its job: the plan, code, input from a pipe, or a chunk of an input file's copy.
 type Blob struct {
-	// Digest is the SHA-256, in hex.
+	// Digest is its name: the SHA-256 of its content, in hex, or for a chunk CopyPrefix and that of its file's description.
 	Digest string
-	Open   func() (io.ReadCloser, error)
+	// Size is set only for a chunk.
+	Size int64
+	Open func() (io.ReadCloser, error)
 }
+
+// CopyPrefix starts the names of chunks.
+const CopyPrefix = "input-"
+
+const (
+	// blobsAtOnce overlaps the round trips and syncs of small blobs.
+	blobsAtOnce = 32
+	// chunkBytesAtOnce bounds the memory that chunks in flight take, and the work that an interruption loses.
+	chunkBytesAtOnce = 256 << 20
+	// copyBuffer makes for few reads and writes, each of which may be a round trip to a file server.
+	copyBuffer = 1 << 20
+)
+
+// IsChunk reports whether the blob is a part of an input file's copy.
+func (b Blob) IsChunk() bool { return strings.HasPrefix(b.Digest, CopyPrefix) }
 
 // NewBlob reads the content once, for its digest and size.
 func NewBlob(open func() (io.ReadCloser, error)) (Blob, int64, error) {
@@ -53,7 +75,38 @@ func DistinctBlobs(blobs []Blob) (distinct []Blob, err error) {
 	return distinct, nil
 }
 
-// CopyTo writes the content, and then fails if that no longer matches the digest.
+// MissingAmong returns the blobs that are not stored, and the chunks that have the wrong size.
+// stored has the size of each file among the job's blobs.
+func MissingAmong(blobs []Blob, stored map[string]int64) (missing []Blob, err error) {
+	blobs, err = DistinctBlobs(blobs)
+	for _, blob := range blobs {
+		size, found := stored[blob.Digest]
+		if !found || blob.IsChunk() && size != blob.Size {
+			missing = append(missing, blob)
+		}
+	}
+	return missing, err
+}
+
+// StoreEach calls store for many blobs at once, in their order, and stops at the first error.
+func StoreEach(ctx context.Context, blobs []Blob, store func(context.Context, Blob) error) error {
+	window := semaphore.NewWeighted(chunkBytesAtOnce)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(blobsAtOnce)
+	for _, blob := range blobs {
+		weight := min(blob.Size, chunkBytesAtOnce)
+		if err := window.Acquire(groupCtx, weight); err != nil {
+			return cmp.Or(group.Wait(), err)
+		}
+		group.Go(func() error {
+			defer window.Release(weight)
+			return store(groupCtx, blob)
+		})
+	}
+	return group.Wait()
+}
+
+// CopyTo writes the content, and then fails if that no longer matches the digest. A chunk's reader makes its own check.
 func (b Blob) CopyTo(to io.Writer) error {
 	content, err := b.Open()
 	if err != nil {
@@ -61,6 +114,11 @@ func (b Blob) CopyTo(to io.Writer) error {
 		return Unfit(err)
 	}
 	defer content.Close()
+	if b.IsChunk() {
+		onlyWrites := struct{ io.Writer }{to} // A file's own ReadFrom would ignore the buffer.
+		_, err = io.CopyBuffer(onlyWrites, content, make([]byte, min(b.Size+1, copyBuffer)))
+		return err
+	}
 	name := "a file of the job"
 	if file, ok := content.(interface{ Name() string }); ok {
 		name = file.Name()

@@ -30,6 +30,8 @@ type Output interface {
 	Take(ctx context.Context, owner *model.Owner, replace string, blobs []Blob) error
 	// AddBlobs stores more blobs for the owner, durably. It leaves nothing behind for a job that has lost the output.
 	AddBlobs(ctx context.Context, job string, blobs []Blob) error
+	// MissingBlobs returns those of the blobs that AddBlobs would have to store.
+	MissingBlobs(ctx context.Context, job string, blobs []Blob) ([]Blob, error)
 	// Owned returns nil while a job owns the output.
 	Owned(ctx context.Context, job string) error
 	// Untouched reports whether a job's files are as Take left them, with no trace of any attempt.

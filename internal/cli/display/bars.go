@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -69,7 +70,7 @@ func (w *stageBar) Fill(out io.Writer, stat decor.Statistics) error {
 	name := fmt.Sprintf("%-7s ", r.name)
 	figures := fmt.Sprintf(" %4s", r.percent())
 	if width >= widthForTasks {
-		figures += fmt.Sprintf(" %11s", r.tasks)
+		figures += fmt.Sprintf(" %11s", cmp.Or(r.amount, r.tasks))
 	}
 	if width >= widthForRate {
 		figures += fmt.Sprintf(" %11s", r.rate)

@@ -20,6 +20,7 @@ type stageProgress struct {
 	fraction float64
 	finished bool
 	tasks    string // "12/40"
+	amount   string // "1.5 GiB", in place of tasks for an upload
 	rate     string // "120 MiB/s", if known
 	time     string // "3s left" or "in 5s", if known
 }
@@ -58,13 +59,18 @@ func (m meter) read(index int, stage *model.StageStatus, now time.Time) (stagePr
 	case r.finished:
 		r.time = "in " + duration(elapsed)
 	case gained >= 0.001 && r.fraction < 1 && elapsed >= noticeable:
-		left := time.Duration(float64(elapsed) * (1 - r.fraction) / gained)
-		r.time = max(left.Round(time.Second), time.Second).String() + " left"
+		r.time = timeLeft(elapsed, gained, 1-r.fraction)
 	}
 	if !stage.Kind.RunsCode() {
 		return r, elapsed >= noticeable
 	}
 	return r, stage.Attempts > 0
+}
+
+// timeLeft assumes that what is left goes as fast as what was gained.
+func timeLeft(elapsed time.Duration, gained, left float64) string {
+	estimate := time.Duration(float64(elapsed) * left / gained)
+	return max(estimate.Round(time.Second), time.Second).String() + " left"
 }
 
 // percent never rounds unfinished work up to 100%.

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -145,7 +146,7 @@ func (l *plainLines) show(stage int, r stageProgress, now time.Time) {
 	}
 	l.finished[stage] = r.finished
 	l.last = now
-	line := fmt.Sprintf("%s: %s, %s tasks", r.name, r.percent(), r.tasks)
+	line := fmt.Sprintf("%s: %s, %s", r.name, r.percent(), cmp.Or(r.amount, r.tasks+" tasks"))
 	for _, more := range []string{r.rate, r.time} {
 		if more != "" {
 			line += ", " + more

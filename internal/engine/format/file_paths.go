@@ -16,10 +16,12 @@ import (
 const largestDigested = 16 << 20
 
 // FilePaths is the format of `sheaf each`: each file is one record, which is a local path that ends in the file's own
-// name and has its stored bytes. That is the input itself, or a copy of an object or a stream.
+// name and has its stored bytes. That is the input itself, or a copy of an object, a stream or an uploaded file.
 type FilePaths struct {
 	// Scratch is the directory for copies. Each lasts until its Reader is closed.
 	Scratch string
+	// Spec says which files have been uploaded. It may be nil.
+	Spec *model.Spec
 }
 
 func (FilePaths) RecordName() string                     { return "file" }
@@ -34,18 +36,19 @@ func (f FilePaths) Open(open Opener, file *model.File, piece *model.Piece) (Read
 	if err != nil {
 		return nil, err
 	}
-	return &pathReader{fileReader: fileReader{buffer: b}, file: file, scratch: f.Scratch}, nil
+	local := file.Blob == "" && filepath.IsAbs(file.Path) && !f.Spec.Uploads(file)
+	return &pathReader{fileReader: fileReader{buffer: b}, file: file, scratch: f.Scratch, local: local}, nil
 }
 
 type pathReader struct {
 	fileReader
 	file    *model.File
 	scratch string
+	// local says that the user's code can be given the input's own path.
+	local bool
 	// copyDir is "" unless the file has been copied.
 	copyDir string
 }
-
-func (r *pathReader) isLocal() bool { return r.file.Blob == "" && filepath.IsAbs(r.file.Path) }
 
 func (r *pathReader) Next() (Batch, error) {
 	if r.records > 0 {
@@ -54,7 +57,7 @@ func (r *pathReader) Next() (Batch, error) {
 	if err := r.take(); err != nil {
 		return Batch{}, err
 	}
-	if r.isLocal() {
+	if r.local {
 		return Batch{data: []byte(r.file.Path)}, nil
 	}
 	copied, err := r.fetch()
@@ -90,7 +93,7 @@ func (r *pathReader) take() error {
 // end stops a task at the first input that its code has changed or removed. The worker would find that too, but only
 // after the code had done the same to all of the task's files.
 func (r *pathReader) end() error {
-	if !r.isLocal() {
+	if !r.local {
 		return io.EOF
 	}
 	r.source.read.Store(r.file.Size) // The user's code has read it.

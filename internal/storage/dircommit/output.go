@@ -4,7 +4,7 @@
 //	OUT/NAME, _manifest.json      any other files of the result, at any depth, and the list of all
 //	OUT/.lazy-output              only if -lazyOutput has left parts out, and there is no manifest
 //	OUT/_sheaf/JOB/owner.json     the owner record: which job has taken the output, and where its state lives
-//	OUT/_sheaf/JOB/blobs/DIGEST   the plan, the code, and input that came from a pipe
+//	OUT/_sheaf/JOB/blobs/DIGEST   the plan, the code, and input that came from a pipe or was uploaded
 //	OUT/_sheaf/JOB/shuffle/       one file for each sample or map attempt
 //	OUT/_sheaf/JOB/lists/         for each attempt that has staged more than a part, the names of those files
 //	OUT/_sheaf/JOB/staging-[A]/   the staged files, and _SUCCESS; A is the latest commit attempt
@@ -53,9 +53,15 @@ func (o outputDir) Take(_ context.Context, owner *model.Owner, replace string, b
 	return o.job(owner.Job).take(owner, replace, blobs)
 }
 
-func (o outputDir) AddBlobs(_ context.Context, job string, blobs []storage.Blob) error {
+func (o outputDir) AddBlobs(ctx context.Context, job string, blobs []storage.Blob) error {
 	j := o.job(job)
-	return j.classify(j.addBlobs(blobs))
+	return j.classify(j.addBlobs(ctx, blobs))
+}
+
+func (o outputDir) MissingBlobs(_ context.Context, job string, blobs []storage.Blob) ([]storage.Blob, error) {
+	j := o.job(job)
+	missing, err := j.missingBlobs(blobs)
+	return missing, j.classify(err)
 }
 
 func (o outputDir) Owned(_ context.Context, job string) error   { return o.job(job).checkOwner() }

@@ -114,7 +114,7 @@ func listedObject(ctx context.Context, file *model.File) (*storage.ObjectSource,
 func (o Opener) classify(file *model.File, err error) error {
 	if err != nil && !o.Local {
 		if _, err := os.Stat(file.Path); err != nil {
-			return storage.NotVisibleError("the input", file.Path, err)
+			return fmt.Errorf("%w, or else run the job with --upload", storage.NotVisibleError("the input", file.Path, err))
 		}
 	}
 	return err

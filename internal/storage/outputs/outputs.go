@@ -34,15 +34,16 @@ func Attach(ctx context.Context, spec *model.Spec, job string) (storage.Backend,
 		return storage.Backend{}, err
 	}
 	files := inputfile.Opener{Local: jobOutput.Local()}
-	backend := storage.Backend{Inputs: inputs{files, jobOutput}, Shuffle: jobOutput.Shuffle(), Committer: jobOutput, Keeper: jobOutput}
+	backend := storage.Backend{Inputs: inputs{spec, files, jobOutput}, Shuffle: jobOutput.Shuffle(), Committer: jobOutput, Keeper: jobOutput}
 	if spec.Incremental {
 		backend.Shuffle = jobOutput.KeptShuffle()
 	}
 	return backend, nil
 }
 
-// inputs opens files where they were listed, and blobs in the output. Input that came from a pipe is a blob.
+// inputs opens files where they were listed, and blobs in the output. Input that came from a pipe, or was uploaded, is in blobs.
 type inputs struct {
+	spec   *model.Spec
 	files  inputfile.Opener
 	output storage.JobOutput
 }
@@ -51,11 +52,14 @@ func (in inputs) Open(ctx context.Context, file *model.File) (storage.Source, er
 	if file.Blob != "" {
 		return in.output.OpenBlob(ctx, file.Blob)
 	}
+	if in.spec.Uploads(file) {
+		return inputfile.OpenCopy(ctx, in.output, file)
+	}
 	return in.files.Open(ctx, file)
 }
 
 func (in inputs) Unchanged(ctx context.Context, file *model.File) error {
-	if file.Blob != "" {
+	if file.Blob != "" || in.spec.Uploads(file) {
 		return nil
 	}
 	return in.files.Unchanged(ctx, file)

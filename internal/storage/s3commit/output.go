@@ -3,7 +3,7 @@
 //	OUT/part-NNNNN, any/other     the result; until the commit, unfinished multipart uploads
 //	OUT/_manifest.json, _SUCCESS  the names of Sheaf's files, unless they are only parts; and the mark of a whole result
 //	OUT/_sheaf/owner.json         the owner record: the job, its phase and its latest commit attempt
-//	OUT/_sheaf/JOB/blobs/DIGEST   the plan, the code, and input that came from a pipe
+//	OUT/_sheaf/JOB/blobs/DIGEST   the plan, the code, and input that came from a pipe or was uploaded
 //	OUT/_sheaf/JOB/shuffle/A      the file of sample or map attempt A
 //	OUT/_sheaf/JOB/parts/A        what it takes to complete the upload that attempt A has staged for its part
 //	OUT/_sheaf/JOB/files/A        the same for all its other files

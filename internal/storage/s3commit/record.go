@@ -69,8 +69,8 @@ func (o output) advanceRecord(ctx context.Context, old ownerRecord, owner *model
 	if err != nil {
 		return next, err
 	}
-	blobs, err := o.client.List(ctx, o.jobURL(owner.Job, storage.BlobsName, ""), "")
-	if err != nil || len(blobs) > 0 {
+	hasBlob, err := o.hasFencedBlob(ctx, owner.Job)
+	if err != nil || hasBlob {
 		return next, err
 	}
 	if err := o.awaitDeletionsUnder(ctx, old); err != nil {

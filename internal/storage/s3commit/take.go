@@ -109,37 +109,3 @@ func (o output) writeFirstRecord(ctx context.Context, owner *model.Owner, replac
 		}
 	}
 }
-
-func (o output) AddBlobs(ctx context.Context, job string, blobs []storage.Blob) error {
-	blobs, err := storage.DistinctBlobs(blobs)
-	if err != nil {
-		return err
-	}
-	stored, err := o.client.List(ctx, o.jobURL(job, storage.BlobsName, ""), "")
-	if err != nil {
-		return err
-	}
-	isStored := map[string]bool{}
-	for _, object := range stored {
-		isStored[object.URL] = true
-	}
-	return s3.Each(ctx, o.client, blobs, func(ctx context.Context, blob storage.Blob) error {
-		url := o.jobURL(job, storage.BlobsName, blob.Digest)
-		if isStored[url] {
-			return nil
-		}
-		j := jobOutput{output: o, id: job}
-		upload, err := j.beginUpload(ctx, url, j.checkRunning)
-		if err != nil {
-			return err
-		}
-		err = o.send(ctx, upload, blob.CopyTo)
-		if err == nil {
-			err = o.client.Complete(ctx, upload)
-		}
-		if err != nil {
-			o.abortOwn(ctx, upload)
-		}
-		return err
-	})
-}

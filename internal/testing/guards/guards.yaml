@@ -800,8 +800,8 @@
   rule: On S3, an owner record that a late write has brought back gives no right to commit.
   edits:
     - file: internal/storage/s3commit/record.go
-      text: 'len(blobs) > 0'
-      with: 'len(blobs) >= 0'
+      text: 'err != nil || hasBlob'
+      with: 'err != nil || hasBlob || !hasBlob'
   package: internal/storage/s3commit
   test: TestALateCommitDoesNotBringItsJobBack
 
