@@ -9,8 +9,8 @@ import (
 )
 
 func TestSummarySaysWhereTimeWentOnlyIfThatMatters(t *testing.T) {
-	long := &model.Stats{CodeTime: 14e9, SortTime: 2e9, StorageTime: 3e8, BytesIn: 1 << 30, Spills: 16}
-	const table = "STAGE CODE SORTING SHUFFLE STORAGE READ WRITTEN SPILLS map 14s 2s - 300ms 1.0 GiB 0 B 16"
+	long := &model.Stats{CodeTime: 14e9, SortTime: 2e9, StorageTime: 3e8, BytesIn: 1 << 30, Spills: 16, PeakMemory: 300 << 20}
+	const table = "STAGE CODE SORTING SHUFFLE STORAGE READ WRITTEN SPILLS PEAK MEMORY map 14s 2s - 300ms 1.0 GiB 0 B 16 300 MiB"
 	const took = " held the job up: map/2 took 12s, against 1s for the others. "
 	withSkew := func(skew *model.Skew) *model.SlowestTask {
 		return &model.SlowestTask{Task: 2, Took: 12e9, Usual: 1e9, Skew: skew}

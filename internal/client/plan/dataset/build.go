@@ -223,10 +223,13 @@ func (t *translator) join(n *node) (graph.Result, error) {
 // NeedsOf returns what the functions of one of the job's stages need.
 func (b *Built) NeedsOf(stage *model.Stage) *model.Resources {
 	python := b.Steps[stage.Step].Python
-	if stage.Kind == model.Stage_KIND_REDUCE {
+	switch {
+	case stage.Kind == model.Stage_KIND_REDUCE:
 		return b.needs[python.GetReduce()]
+	case stage.Kind.RunsCode():
+		return b.needs[python.GetMap()]
 	}
-	return b.needs[python.GetMap()]
+	return nil
 }
 
 // NameStages names each stage for its functions, or else for what it does.
