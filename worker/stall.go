@@ -65,34 +65,23 @@ func (a *attempt) stallProblem(quiet time.Duration, inChild bool) error {
 	return nil
 }
 
-// supervise returns when done is closed or ctx ends, and kills the attempt if it stalls. It counts ticks instead of
-// reading a clock, so time in which this process was frozen or its machine slept counts as one tick.
+// supervise returns when done is closed or ctx ends, and kills the attempt if it stalls.
 func (a *attempt) supervise(ctx context.Context, done <-chan struct{}) {
-	tick := time.NewTicker(progress.Interval)
-	defer tick.Stop()
-	var quiet time.Duration
-	var seen int64
-	for {
-		select {
-		case <-done:
-			return
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
+	var inChild bool
+	var events int64
+	moved := func() bool {
 		// inChild is read first, so that a change of it is never seen without the event that comes with it.
-		inChild := a.stall.inChild.Load()
+		inChild = a.stall.inChild.Load()
+		before := events
 		// One attempt downloads a job's binary and shipped files while the others wait, so that is progress for all.
-		events := a.stall.events.Load() + a.job.blobReads.Load()
-		quiet += progress.Interval
-		if events != seen || a.stall.timeout.Load() == 0 {
-			quiet = 0
-			seen = events
-		}
+		events = a.stall.events.Load() + a.job.blobReads.Load()
+		return events != before || a.stall.timeout.Load() == 0
+	}
+	progress.Watch(ctx, done, moved, func(quiet time.Duration) {
 		if problem := a.stallProblem(quiet, inChild); problem != nil {
 			a.stop(problem, inChild)
 		}
-	}
+	})
 }
 
 // stop ends a stalled attempt. If that can start another child, it first ends only the child.

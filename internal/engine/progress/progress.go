@@ -3,6 +3,7 @@
 package progress
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 )
@@ -21,3 +22,26 @@ func Note() {
 
 // Take clears the flag, and reports whether it was set.
 func Take() bool { return noted.Swap(0) != 0 }
+
+// Watch returns when done is closed or ctx ends. Until then, at each Interval it asks whether the work has moved, and
+// tells judge for how long it has not. It counts ticks instead of reading a clock, so time in which this process was
+// frozen or its machine slept counts as one tick.
+func Watch(ctx context.Context, done <-chan struct{}, moved func() bool, judge func(quiet time.Duration)) {
+	tick := time.NewTicker(Interval)
+	defer tick.Stop()
+	var quiet time.Duration
+	for {
+		select {
+		case <-done:
+			return
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		quiet += Interval
+		if moved() {
+			quiet = 0
+		}
+		judge(quiet)
+	}
+}

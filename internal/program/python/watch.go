@@ -20,8 +20,7 @@ type watcher struct {
 	stop func()
 }
 
-// watch kills Python when ctx ends, or when it has made no progress for the time-out, unless that is 0. Like the worker,
-// it counts ticks, so time in which the machine slept is no stall.
+// watch kills Python when ctx ends, or when it has made no progress for the time-out, unless that is 0.
 func watch(ctx context.Context, p *process, timeout time.Duration) *watcher {
 	w := &watcher{}
 	w.starting.Store(true)
@@ -31,41 +30,30 @@ func watch(ctx context.Context, p *process, timeout time.Duration) *watcher {
 		close(stopped)
 		<-ended
 	}
+	var used string
+	moved := func() bool {
+		before := used
+		if w.starting.Load() {
+			used = usage(p.cmd.Process.Pid)
+		}
+		returned := p.words.returned.Swap(0) != 0
+		waits := !returned && p.words.waiting.Load() != 0
+		if !waits && !w.stalled.Load() {
+			progress.Note()
+		}
+		return returned || waits || used != before
+	}
+	judge := func(quiet time.Duration) {
+		if limit := time.Duration(w.timeout.Load()); limit > 0 && quiet > limit && !w.stalled.Load() {
+			w.stalled.Store(true)
+			p.killWithStack()
+		}
+	}
 	go func() {
 		defer close(ended)
-		tick := time.NewTicker(progress.Interval)
-		defer tick.Stop()
-		var quiet time.Duration
-		var used string
-		for {
-			select {
-			case <-stopped:
-				return
-			case <-ctx.Done():
-				p.kill()
-				return
-			case <-tick.C:
-			}
-			quiet += progress.Interval
-			if w.starting.Load() {
-				before := used
-				used = usage(p.cmd.Process.Pid)
-				if used != before {
-					quiet = 0
-				}
-			}
-			if p.words.returned.Swap(0) != 0 {
-				quiet = 0
-			} else if p.words.waiting.Load() != 0 {
-				quiet = 0
-				continue
-			}
-			progress.Note()
-			if limit := time.Duration(w.timeout.Load()); limit > 0 && quiet > limit {
-				w.stalled.Store(true)
-				p.killWithStack()
-				return
-			}
+		progress.Watch(ctx, stopped, moved, judge)
+		if ctx.Err() != nil {
+			p.kill()
 		}
 	}()
 	return w
