@@ -1631,3 +1631,50 @@
       with: ''
   package: internal/engine/split
   test: TestAFileThatIsNamedTwiceHasTwoIDs
+
+# A task has its own GPUs, keeps to its memory, and loses no work when a need is raised.
+
+- name: own-gpus
+  rule: A GPU that a child holds is given to no other.
+  edits:
+    - file: worker/resources.go
+      text: 'c.gpus = c.gpus[needs.gpus:]'
+      with: ''
+  package: worker
+  test: TestTasksThatRunTogetherHaveTheirOwnGPUs
+
+- name: gpu-holder-is-gone
+  rule: All that a child has started is gone before another gets its GPUs or memory.
+  edits:
+    - file: worker/process.go
+      text: 'p.tree.End()'
+      with: ''
+  package: worker
+  test: TestAWarmChildHoldsItsNeedsUntilItIsGone
+
+- name: memory-is-kept-to
+  rule: A task that is far past its memory is ended.
+  edits:
+    - file: worker/memory.go
+      text: 'case w.limit > 0 && peak > w.limit:'
+      with: 'case false:'
+  package: worker
+  test: TestATaskFarPastItsMemoryIsEnded
+
+- name: shared-pages-count-once
+  rule: A page that a task's processes share counts once.
+  edits:
+    - file: internal/system/proctree/memory.go
+      text: 'sum += min(shares[i], readProcess(p.pid).resident)'
+      with: 'sum += max(shares[i], readProcess(p.pid).resident)'
+  package: internal/system/proctree
+  test: TestMemoryIsCountedOnce
+
+- name: needs-are-not-code
+  rule: The text of needs= is no part of a Python stage's fingerprint.
+  edits:
+    - file: python/sheaf/_needs.py
+      text: 'string.value = ""'
+      with: 'pass'
+  package: e2e
+  test: TestScripts/python_needs
