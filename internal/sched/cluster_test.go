@@ -143,6 +143,8 @@ func (w *cluster) event(verb string, words []string) {
 	case "after": // DURATION
 		d, _ := time.ParseDuration(args[0])
 		w.now += int64(d)
+	case "uploaded": // JOB [revision=N]
+		w.apply(w.sched.FinishUpload(args[0], opts.number("revision", 1)))
 	case "cancel": // JOB
 		w.apply(w.sched.Cancel(args[0], w.now))
 	case "retry": // JOB [revision=N] [policy=1, and as for policyOf] [code=NAME keep=N [mixed=STAGE], and as for submit]
@@ -178,7 +180,7 @@ func (w *cluster) event(verb string, words []string) {
 // policyOf also reads [needs=RESOURCES] [next-needs=RESOURCES], for the first two stages, and [priority=N] [limit=N].
 func policyOf(opts options) *model.Policy {
 	return &model.Policy{
-		MaxAttempts: opts.number("attempts", 2), Backups: opts["backups"] != "",
+		MaxAttempts: opts.number("attempts", 2), Backups: opts["backups"] != "", Upload: opts["upload"] != "",
 		Priority: opts.number("priority", 0), MaxRunning: opts.number("limit", 0),
 		StageNeeds: map[int32]*model.Resources{0: opts.resources("needs"), 1: opts.resources("next-needs")},
 	}

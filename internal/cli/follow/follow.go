@@ -83,7 +83,12 @@ func (f *Follower) Follow(ctx context.Context) error {
 		return f.skip()
 	}
 	Announce(f.Stderr, f.Job.Diff, f.Quiet)
-	if f.Detach {
+	if f.Job.AwaitsUpload() {
+		if err := f.upload(ctx); err != nil {
+			return err
+		}
+	}
+	if f.Detach && f.Job.Latest.GetState() != model.State_STATE_CANCELLED { // It may have been, during the upload.
 		return f.detach(ctx)
 	}
 	status, err := f.watch(ctx)

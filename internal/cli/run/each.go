@@ -55,7 +55,7 @@ if it is running. Only the tasks that were in flight run again.`,
 
 // eachFlags lists the flags of `sheaf run` that `sheaf each` takes, with their help where that differs.
 var eachFlags = map[string]string{
-	"input": "", "input-list": "", "output": "", "file": "", "env": "", "no-sign-request": "", "compress": "",
+	"input": "", "input-list": "", "output": "", "file": "", "env": "", "no-sign-request": "", "upload": "", "compress": "",
 	"max-attempts": "", "stall-timeout": "", "ok-exit": "", "overwrite": "", "incremental": "", "fresh": "", "skip-if-done": "",
 	"needs": "", "ignore-needs": "", "priority": "", "max-running": "", "offers": "",
 	"slots": "", "detach": "", "json": "", "quiet": "",

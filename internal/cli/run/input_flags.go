@@ -18,7 +18,7 @@ type inputFlags struct {
 	lists                                  []string
 	headers                                headers
 	noSplit, wholeFiles, raw, skipBadFiles bool
-	unsigned                               bool
+	unsigned, upload                       bool
 	compress                               string
 }
 
@@ -31,6 +31,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.raw, "raw", false, "touch no byte: no decompression, CRLF or BOM")
 	flags.BoolVar(&f.skipBadFiles, "skip-bad-files", false, "leave out corrupt files, and list them")
 	flags.BoolVar(&f.unsigned, "no-sign-request", false, "read input on S3 without credentials")
+	flags.BoolVar(&f.upload, "upload", false, "copy local input to where a cluster's workers\ncan read it, in the output")
 	app.ChoiceFlag(cmd, &f.compress, "compress", "compress the parts with `NAME`: gzip or zstd", "gzip", "zstd")
 	app.CompleteFlag(cmd, cobra.NoFileCompletions, "header-lines")
 }

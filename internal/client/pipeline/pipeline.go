@@ -80,7 +80,7 @@ func (r *reader) file(root value) *File {
 	flags(false, r.Word, "split-size", "memory", "max-record", "max-attempts", "max-bad-records", "stall-timeout", "compress", "shuffle",
 		"format", "input-format", "delimiter", "encoding")
 	flags(false, func(v value) string { return strconv.FormatBool(r.boolean(v)) },
-		"no-split", "whole-files", "raw", "skip-bad-files", "no-sign-request", "no-backups", "decimal-comma", "incremental")
+		"no-split", "whole-files", "raw", "skip-bad-files", "no-sign-request", "upload", "no-backups", "decimal-comma", "incremental")
 	r.Mapping(root, known)
 	if len(f.Steps) == 0 {
 		r.Fail(root, `the key "steps" is missing`)

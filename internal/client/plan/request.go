@@ -27,6 +27,8 @@ type Request struct {
 
 	// Unsigned reads input on S3 without credentials.
 	Unsigned bool
+	// Upload has a cluster's workers read copies of the local input. Without a cluster it has no effect.
+	Upload bool
 	// Reading and Writing may be nil. The planner chooses Writing.Suffix.
 	Reading *model.Reading
 	Writing *model.Writing
