@@ -94,7 +94,7 @@ func (a *attempt) work(ctx context.Context) *model.Outcome {
 		input := problem.Input
 		problem = killReason(ctx)
 		problem.Input = input
-	} else if problem.LostSource != nil && !problem.Unreachable {
+	} else if problem.LostSource != nil && !problem.Unreachable && a.stage.Kind.RunsCode() {
 		a.addMissing(ctx, problem)
 	}
 	return &model.Outcome{Problem: problem, Stderr: a.stderr}
@@ -145,11 +145,11 @@ func (a *attempt) reuseOrRun(ctx context.Context) (*model.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := a.reuse(ctx, identity)
+	result, err := a.reuse(ctx, identity, plan)
 	if result != nil || err != nil {
 		return result, err
 	}
-	if result, err = a.runTask(ctx, a.task(identity.ID, plan)); err != nil {
+	if result, err = a.runTask(ctx, a.task(ctx, identity.ID, plan)); err != nil {
 		return nil, err
 	}
 	identity.Mark(result)
@@ -165,7 +165,7 @@ func (a *attempt) runTask(ctx context.Context, task *model.Task) (*model.Result,
 	}
 	defer fetched.remove()
 	fetchTime := time.Since(fetchBegan)
-	files := &attemptFiles{attempt: a, ctx: ctx, files: task.Files, opened: make([]bool, len(task.Files)), fetched: fetched}
+	files := &attemptFiles{attempt: a, ctx: ctx, files: task.Files, pieces: task.Pieces, opened: make([]bool, len(task.Files)), fetched: fetched}
 	files.readCtx, files.stopReading = context.WithCancel(ctx)
 	compute := a.compute
 	if a.mayDieOfRecords() {

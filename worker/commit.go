@@ -20,6 +20,9 @@ func (a *attempt) commit(ctx context.Context) (digest uint64, err error) {
 		return 0, err
 	}
 	if a.claim.Check {
+		if err := a.checkWinnersLastRecords(ctx); err != nil {
+			return 0, err
+		}
 		if err := a.check(manifest); err != nil {
 			return 0, err
 		}

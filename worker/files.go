@@ -22,6 +22,7 @@ type attemptFiles struct {
 	// files are the task's input files, and opened says which of them the child has asked for.
 	files   []*model.File
 	opened  []bool
+	pieces  []*model.Piece
 	fetched *fetchedSegments
 	output  storage.Sink
 	// openErr is the error of the first request that failed. It is the true cause of whatever the child then reports.
@@ -120,8 +121,9 @@ func (f *attemptFiles) create(give func(*os.File, int64)) (err error) {
 func (f *attemptFiles) finish(result *model.Result, childErr error) error {
 	copyErr := f.wait()
 	changedErr := f.inputsUnchanged()
+	grownErr := f.checkLastRecords(result, childErr)
 	// The child's error comes last, since any of the others explains its failure better than it can.
-	err := cmp.Or(f.openErr, copyErr, changedErr, childErr)
+	err := cmp.Or(f.openErr, copyErr, changedErr, grownErr, childErr)
 	if f.output == nil {
 		if err == nil && !f.mayWriteNothing(result) {
 			return model.Problemf(model.Problem_CLASS_FAILED, "the job's process wrote no output")

@@ -38,7 +38,7 @@ func (a *attempt) knownResults(ctx context.Context) (*knownResults, error) {
 }
 
 // reuse returns an earlier result of the task, or nil if the task must run.
-func (a *attempt) reuse(ctx context.Context, identity *model.TaskIdentity) (*model.Result, error) {
+func (a *attempt) reuse(ctx context.Context, identity *model.TaskIdentity, plan *model.Plan) (*model.Result, error) {
 	if a.replay != nil {
 		return nil, nil
 	}
@@ -48,6 +48,9 @@ func (a *attempt) reuse(ctx context.Context, identity *model.TaskIdentity) (*mod
 	}
 	task := known.tasks[identity.Fingerprint]
 	if task == nil || task.Result.InputStamp != identity.Stamp {
+		return nil, nil
+	}
+	if plan != nil && a.halfWritten(ctx, task.Result, plan.Files, a.spec.SplitOf(a.claim.TaskID(), plan).Pieces) != nil {
 		return nil, nil
 	}
 	result := proto.CloneOf(task.Result)

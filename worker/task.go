@@ -82,7 +82,7 @@ func (a *attempt) identify(ctx context.Context) (identity *model.TaskIdentity, p
 }
 
 // task returns what a child must know about the attempt. It lists only the files that the attempt reads.
-func (a *attempt) task(id int64, plan *model.Plan) *model.Task {
+func (a *attempt) task(ctx context.Context, id int64, plan *model.Plan) *model.Task {
 	task := &model.Task{Claim: a.claim, Id: id, Spec: a.spec, MemoryLimit: machine.BufferLimit(a.config.Offers, a.config.Slots, a.needs())}
 	if a.stage.Kind == model.Stage_KIND_REDUCE {
 		a.sources = slices.DeleteFunc(a.sources, func(w *model.Outcome) bool { return w.Result.GetSize() == 0 })
@@ -97,10 +97,11 @@ func (a *attempt) task(id int64, plan *model.Plan) *model.Task {
 	}
 	// fileIndex maps an index of plan.Files to one of task.Files.
 	fileIndex := map[int32]int32{}
-	for _, piece := range a.spec.SplitOf(a.claim.TaskID(), plan).Pieces {
+	pieces := a.spec.SplitOf(a.claim.TaskID(), plan).Pieces
+	for _, piece := range pieces {
 		if _, listed := fileIndex[piece.File]; !listed {
 			fileIndex[piece.File] = int32(len(task.Files))
-			task.Files = append(task.Files, plan.Files[piece.File])
+			task.Files = append(task.Files, a.forTask(ctx, plan.Files[piece.File], piece.File, pieces))
 		}
 		task.Pieces = append(task.Pieces, &model.Piece{File: fileIndex[piece.File], Offset: piece.Offset, Length: piece.Length, Sampled: piece.Sampled})
 	}

@@ -17,9 +17,12 @@ const (
 	maxLostBytesOnce = 256 << 10
 )
 
-// reads reports whether source is a task of a stage that the claim's stage reads.
+// reads reports whether source is a task of a stage that the claim's stage reads. The check before the seal reads all.
 func (j *jobState) reads(c *claim, source *model.Claim) bool {
-	return source != nil && slices.Contains(j.stages[c.Stage].Reads, source.Stage) && j.Spec.Has(source.TaskID())
+	if source == nil || !j.Spec.Has(source.TaskID()) {
+		return false
+	}
+	return slices.Contains(j.stages[c.Stage].Reads, source.Stage) || c.Check && source.Stage < c.Stage
 }
 
 // missingSources returns the tasks whose files the claim's report says are missing. It leaves out a task that has been

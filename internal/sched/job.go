@@ -133,6 +133,12 @@ func (j *jobState) currentStage() *stage {
 		return nil
 	}
 	st := j.stages[i]
+	if j.checksFirst(st) {
+		// A winner that the check has found to have read half a line must run again, though nothing needs its file.
+		if k := slices.IndexFunc(j.stages, func(st *stage) bool { return st.lost > 0 && st.totals.unfinished > 0 }); k >= 0 {
+			st = j.stages[k]
+		}
+	}
 	for {
 		k := slices.IndexFunc(st.Reads, func(read int32) bool { return j.stages[read].lost > 0 })
 		if k < 0 {

@@ -22,10 +22,15 @@ func (j *jobState) leavesParts() bool {
 	return slices.ContainsFunc(j.stages, func(st *stage) bool { return st.WritesParts && st.totals.published > 0 })
 }
 
+// readUnfinished reports whether some winner stands only as long as one of its input files does not grow.
+func (j *jobState) readUnfinished() bool {
+	return slices.ContainsFunc(j.stages, func(st *stage) bool { return st.totals.unfinished > 0 })
+}
+
 // checksFirst reports whether a claim of the stage would only check the winners.
 func (j *jobState) checksFirst(st *stage) bool {
 	return st.Kind == model.Stage_KIND_COMMIT && !j.Sealed &&
-		(j.Spec.NeedsCheck(j.withFiles()) || j.badRecords().GetCount() > 0 || j.leavesParts())
+		(j.Spec.NeedsCheck(j.withFiles()) || j.badRecords().GetCount() > 0 || j.leavesParts() || j.readUnfinished())
 }
 
 // seal extends a change so that it also ends all stages before the commit for good.

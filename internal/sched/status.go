@@ -101,7 +101,7 @@ func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome
 func forReaders(r *model.Result) *model.Result {
 	return &model.Result{
 		Size: r.Size, Digest: r.Digest, FieldCheck: r.FieldCheck, ColumnCheck: r.ColumnCheck, Files: r.Files,
-		BadRecords: r.BadRecords, Content: r.Content, TaskId: r.TaskId, Origin: r.Origin,
+		BadRecords: r.BadRecords, Content: r.Content, TaskId: r.TaskId, Origin: r.Origin, UnfinishedIn: r.UnfinishedIn,
 	}
 }
 

@@ -10,6 +10,8 @@ type totals struct {
 	files, rejectedLists model.StagedFiles
 	// withLines counts the winners whose part holds lines, where it might have held rows.
 	withLines int64
+	// unfinished counts the winners that have read a last line which may yet prove half written.
+	unfinished int64
 	// empty counts the winners whose part or shuffle file has no bytes.
 	empty      int64
 	skipped    *model.Skipped
@@ -59,6 +61,9 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	}
 	if winner.Result.GetContent() == model.Result_CONTENT_LINES {
 		t.withLines += sign
+	}
+	if len(winner.Result.GetUnfinishedIn()) > 0 {
+		t.unfinished += sign
 	}
 	t.badRecords = t.badRecords.Plus(winner.Result.GetBadRecords(), sign)
 	t.extremes = nil

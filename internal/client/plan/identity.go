@@ -18,9 +18,7 @@ func (p *Planned) setInput(plan *model.Plan) (err error) {
 	p.input = plan
 	bare := &model.Plan{Splits: plan.Splits, Sample: plan.Sample}
 	for _, file := range plan.Files {
-		file = proto.CloneOf(file)
-		file.Inode, file.ChangedAt = 0, 0
-		bare.Files = append(bare.Files, file)
+		bare.Files = append(bare.Files, file.Bare())
 	}
 	blob, err := encode(bare)
 	if err != nil {

@@ -89,6 +89,9 @@ func (p *Planned) inspect(ctx context.Context, r Request, c *chain.Chain, inputs
 	if err := checkReading(p.Spec.Reading, c); err != nil {
 		return err
 	}
+	if err := p.allowGrowth(ctx, r, inputs); err != nil {
+		return err
+	}
 	for _, in := range inputs {
 		step, because := c.Steps[in.step], c.RowsBecause
 		if in.joined {

@@ -102,6 +102,9 @@ func (p *Planned) findPythonInputs(ctx context.Context, r Request, j *pythonJob)
 	if err != nil {
 		return nil, err
 	}
+	if err := p.allowGrowth(ctx, r, inputs); err != nil {
+		return nil, err
+	}
 	for _, in := range inputs {
 		if err := p.inspectPythonInput(ctx, r, in); err != nil {
 			return nil, err

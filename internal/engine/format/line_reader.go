@@ -17,6 +17,7 @@ type LineReader struct {
 	raw          bool
 	dropCR       bool
 	headerLeft   int64 // how many lines of the header come after this piece
+	grown        bool  // model.File.Grown
 	addedNewline bool  // the last line had none
 
 	passOver func(Unreadable) error // nil if a line that is too long is an error
@@ -40,8 +41,9 @@ func NewLineReader(output io.Reader, name string, o Options) *LineReader {
 // EachBlock calls use with all the lines, a block at a time. The block is borrowed.
 func (r *LineReader) EachBlock(use func(block []byte) error) error { return Each(r.nextBlock, use) }
 
-func (r *LineReader) Records() int64 { return r.records }
-func (r *LineReader) Line() int64    { return r.line }
+func (r *LineReader) Records() int64   { return r.records }
+func (r *LineReader) Line() int64      { return r.line }
+func (r *LineReader) Unfinished() bool { return r.addedNewline }
 
 func (r *LineReader) Next() (Batch, error) {
 	block, err := r.nextSelected()
@@ -149,7 +151,7 @@ func (r *LineReader) takeLines() ([]byte, error) {
 
 func (r *LineReader) takeUnfinishedLine() ([]byte, error) {
 	line := r.pending
-	if len(line) == 0 {
+	if len(line) == 0 || r.grown {
 		return nil, io.EOF
 	}
 	if len(line) > r.maxRecord {

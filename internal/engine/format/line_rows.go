@@ -22,7 +22,7 @@ type lineRows struct {
 
 func openLineRows(in *TableFile) (*lineRows, error) {
 	// The TableFile counts and digests what is read.
-	opened, err := Lines(in.Options).Open(in.Range, &model.File{Path: in.Path, Size: in.Size, HeaderLines: in.HeaderLines}, in.Piece)
+	opened, err := Lines(in.Options).Open(in.Range, &model.File{Path: in.Path, Size: in.Size, HeaderLines: in.HeaderLines, Grown: in.Grown}, in.Piece)
 	if err != nil {
 		return nil, err
 	}
@@ -67,4 +67,5 @@ func (r *lineRows) Next() (_ row.Row, err error) {
 func (r *lineRows) Stored() []byte     { return r.row.Values[0].Bytes() }
 func (r *lineRows) Offset() int64      { return r.offset }
 func (r *lineRows) Position() Position { return r.at }
+func (r *lineRows) Unfinished() bool   { return r.lines.Unfinished() }
 func (r *lineRows) Close() error       { return r.lines.Close() }

@@ -73,7 +73,7 @@ func (l Lines) Open(open Opener, file *model.File, piece *model.Piece) (Reader, 
 	if err != nil {
 		return nil, err
 	}
-	r := &LineReader{buffer: b, raw: Options(l).isRaw()}
+	r := &LineReader{buffer: b, raw: Options(l).isRaw(), grown: file.Grown}
 	if piece.Length == 0 {
 		r.stop = r.offset
 		return r, nil

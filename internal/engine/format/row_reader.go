@@ -24,6 +24,8 @@ type RowReader struct {
 	passOver    func(Unreadable) error
 
 	needsUTF8 bool
+	// unfinished keeps the answer of Unfinished once rows is closed.
+	unfinished bool
 	// source is nil, or that of the latest row. Its first sourcePrefix bytes name the file.
 	source       []byte
 	sourcePrefix int
@@ -222,6 +224,7 @@ func (r *RowReader) closeRows() error {
 	if errors.Is(r.err, io.EOF) {
 		r.file.read.Store(r.file.Piece.Length)
 	}
+	r.unfinished = r.Unfinished()
 	rows := r.rows
 	r.rows = noRows{}
 	return rows.Close()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
@@ -104,7 +105,7 @@ func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
 		return err
 	}
 	defer reader.Close()
-	defer func() { a.pieceDigest = reader.Digest() }()
+	defer a.noteRead(piece, reader)
 	if reader.Compressed() && piece.Length > a.meter.total.Load()/2 && a.Stage().Kind == model.Stage_KIND_MAP {
 		// Most of this task is one file that could not be split.
 		a.skew = &model.Skew{File: file.Path, Bytes: file.Size}
@@ -112,6 +113,18 @@ func (a *Attempt) read(piece *model.Piece, use func(*Piece) error) error {
 	a.meter.watch(reader)
 	defer a.meter.watch(nil)
 	return use(&Piece{Path: file.Path, Start: piece.Offset, Mapper: file.Mapper, a: a, piece: piece, reader: reader})
+}
+
+// noteRead keeps what it takes to tell later whether the records of a piece are still the file's.
+func (a *Attempt) noteRead(piece *model.Piece, reader format.Reader) {
+	a.pieceDigest = reader.Digest()
+	if !a.task.Files[piece.File].MayGrow() || !format.ReadUnfinished(reader) {
+		return
+	}
+	first := int32(slices.IndexFunc(a.task.Pieces, func(p *model.Piece) bool { return p.File == piece.File }))
+	if !slices.Contains(a.unfinishedIn, first) {
+		a.unfinishedIn = append(a.unfinishedIn, first)
+	}
 }
 
 // maxReread is how much of a file is read again just to number a line in an error.

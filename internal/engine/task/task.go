@@ -59,6 +59,8 @@ type Attempt struct {
 	verifiedBytes int64
 	// pieceDigest covers the records of the last piece that was read, and inputDigest those of all that were mapped.
 	pieceDigest, inputDigest uint64
+	// unfinishedIn is for model.Result.
+	unfinishedIn []int32
 	// shuffled is the step by which both its map and its reduce lay rows out. It includes any learnt columns.
 	shuffled *model.Step
 	// learnt holds the columns that a describing step has learnt for this one, and wanted asks a reader for them.
@@ -151,7 +153,7 @@ func (a *Attempt) run(prepare func(*Attempt) (Work, error)) (result *model.Resul
 		result.Skew = a.skew
 	}
 	result.Stats, result.Skipped = &a.stats, a.skipped
-	result.InputDigest = a.inputDigest
+	result.InputDigest, result.UnfinishedIn = a.inputDigest, a.unfinishedIn
 	return result, nil
 }
 

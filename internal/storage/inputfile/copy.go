@@ -38,7 +38,9 @@ func Chunks(ctx context.Context, file *model.File) (chunks []storage.Blob) {
 			if err != nil {
 				return nil, duringUpload(err)
 			}
-			return &original{ctx: ctx, file: file, Closer: content, rest: io.LimitedReader{R: content, N: length}}, nil
+			o := &original{ctx: ctx, file: file, offset: index * ChunkSize, Closer: content}
+			o.rest = io.LimitedReader{R: content, N: length}
+			return o, nil
 		}
 		chunks = append(chunks, storage.Blob{Digest: chunkName(file, index), Size: length, Open: open})
 	}
@@ -48,9 +50,10 @@ func Chunks(ctx context.Context, file *model.File) (chunks []storage.Blob) {
 // An original reads one chunk's bytes from the file itself.
 type original struct {
 	io.Closer
-	ctx  context.Context
-	file *model.File
-	rest io.LimitedReader
+	ctx    context.Context
+	file   *model.File
+	offset int64
+	rest   io.LimitedReader
 }
 
 func (o *original) Read(p []byte) (int, error) {
@@ -61,7 +64,7 @@ func (o *original) Read(p []byte) (int, error) {
 	if !errors.Is(err, io.EOF) {
 		return n, err
 	}
-	if err := (Opener{Local: true}).Unchanged(o.ctx, o.file); err != nil {
+	if err := checkCopied(o.ctx, o.file, o.offset, min(o.offset+ChunkSize, o.file.Size)); err != nil {
 		return n, duringUpload(err)
 	}
 	if o.rest.N > 0 {

@@ -32,7 +32,7 @@ func Describe(path string, info fs.FileInfo) *model.File {
 	}
 }
 
-// Open opens a local input, if it is still as it was listed.
+// Open opens a local input, if it is still as it was listed. One that may grow need only be no shorter.
 func Open(file *model.File) (*os.File, error) {
 	// Without O_NONBLOCK, a named pipe at that path would hang the call.
 	opened, err := os.OpenFile(file.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -72,7 +72,7 @@ func (o Opener) Open(ctx context.Context, file *model.File) (storage.Source, err
 	return storage.SourceOf(opened, o.classify(file, err))
 }
 
-// Unchanged returns nil if an input is still as it was listed.
+// Unchanged returns nil if an input is still as it was listed or, if it may grow, still starts with those bytes.
 func (o Opener) Unchanged(ctx context.Context, file *model.File) error {
 	if s3.IsURL(file.Path) {
 		source, err := listedObject(ctx, file)
@@ -83,14 +83,17 @@ func (o Opener) Unchanged(ctx context.Context, file *model.File) error {
 	}
 	info, err := os.Stat(file.Path)
 	err = checkAsListed(file, info, err)
-	if err != nil || !o.Local {
+	if err != nil {
 		return o.classify(file, err)
 	}
 	// This is only for the machine that listed the file, since another may give the same files other inodes.
 	// It takes both to differ: chmod alters the change time, and some file systems give a file a new inode now and then.
 	now := Describe(file.Path, info)
-	if file.Inode != 0 && now.Inode != file.Inode && now.ChangedAt != file.ChangedAt {
+	if o.Local && file.Inode != 0 && now.Inode != file.Inode && now.ChangedAt != file.ChangedAt {
 		return &storage.ChangedError{Path: file.Path, How: "was replaced"}
+	}
+	if now.Size != file.Size || now.ModifiedAt != file.ModifiedAt {
+		return o.classify(file, checkOnlyGrown(ctx, file))
 	}
 	return nil
 }
@@ -125,8 +128,14 @@ func checkAsListed(file *model.File, now fs.FileInfo, err error) error {
 	switch {
 	case err != nil:
 		return unreadable(file, err)
+	case file.MayGrow() && now.Mode().IsRegular() && now.Size() >= file.Size:
+		return nil // The size may be the same in the middle of a write, which sets the time first.
 	case now.Size() != file.Size:
-		return &storage.ChangedError{Path: file.Path, How: "changed", Detail: fmt.Sprintf("it had %d bytes, and now has %d", file.Size, now.Size())}
+		detail := fmt.Sprintf("it had %d bytes, and now has %d", file.Size, now.Size())
+		if now.Size() > file.Size {
+			detail += "; it may grow only if it is plain text, is read as lines or rows, and is being written when the job starts"
+		}
+		return &storage.ChangedError{Path: file.Path, How: "changed", Detail: detail}
 	case now.ModTime().UnixNano() != file.ModifiedAt || !now.Mode().IsRegular():
 		return &storage.ChangedError{Path: file.Path, How: "changed"}
 	}

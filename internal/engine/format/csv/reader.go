@@ -49,7 +49,7 @@ func openAtHeader(file *format.TableFile, usualDelimiter string) (*reader, error
 	r := &reader{file: file, stream: text, converted: !text.Stored, decimalComma: file.Reading.GetDecimalComma()}
 	r.memory = memories.Get().(*memory)
 	r.buffer = buffer{held: r.block[:0], base: text.Start, limit: file.RecordLimit()}
-	r.line = 1
+	r.line, r.grown = 1, file.Grown
 	r.text, err = r.decode(text)
 	if err == nil {
 		err = r.readHeader(usualDelimiter)
@@ -261,7 +261,8 @@ func (r *reader) Position() format.Position {
 	return format.Position{Line: max(r.firstLine, 1), From: r.from}
 }
 
-func (r *reader) Offset() int64 { return r.rowStart }
+func (r *reader) Offset() int64    { return r.rowStart }
+func (r *reader) Unfinished() bool { return r.unfinished }
 
 func (r *reader) Close() error {
 	if r.memory != nil {

@@ -24,6 +24,8 @@ type scanner struct {
 	delimiter string
 	// endsAtCR says that a lone CR ends a row too.
 	endsAtCR bool
+	// grown is model.File.Grown, and unfinished says that a last row with no line ending has been scanned.
+	grown, unfinished bool
 	// line is the number of the next row's first line.
 	line int64
 
@@ -93,10 +95,12 @@ func (s *scanner) scan() error {
 			}
 			s.unseen, s.marked = nil, s.at
 			continue
+		case s.at == len(s.held) || s.grown:
+			return io.EOF
 		case s.inQuotes:
 			return errUnclosed
-		case s.at == len(s.held):
-			return io.EOF
+		default:
+			s.unfinished = true
 		}
 		// A program that adds CR to a CRLF, as Python may on Windows, leaves more than one.
 		for s.end > s.at && s.held[s.end-1] == '\r' {

@@ -28,10 +28,13 @@ type reader struct {
 	stored []byte
 	// rowStart is the offset of the latest row, or of its line.
 	rowStart int64
+	// unfinished says that a last line with no newline has been read.
+	unfinished bool
 }
 
 func (r *reader) Position() format.Position { return r.at }
 func (r *reader) Offset() int64             { return r.rowStart }
+func (r *reader) Unfinished() bool          { return r.unfinished }
 func (r *reader) Close() error              { return r.in.Close() }
 
 func (r *reader) Next() (next row.Row, err error) {
@@ -62,6 +65,12 @@ func (r *reader) nextLine() (row.Row, error) {
 		line, err := in.takeLine(r.limit + len("\r"))
 		if err != nil {
 			return row.Row{}, err
+		}
+		if in.line == r.at.Line && in.drained && len(in.pending) == 0 {
+			if r.file.Grown {
+				break
+			}
+			r.unfinished = true
 		}
 		if n := len(line); n > 0 && line[n-1] == '\r' {
 			line = line[:n-1]
