@@ -34,7 +34,7 @@ func (f *Flags) Register(cmd *cobra.Command) {
 	f.Slots = flagtype.Positive(machine.DefaultSlots())
 	cmd.Flags().Var(&f.Slots, "slots", "run `N` tasks at once, with no cluster")
 	f.slotsFlag = cmd.Flags().Lookup("slots")
-	cmd.Flags().Var(&f.Offers, "offers", "with no cluster, what this machine has for tasks'\nneeds: a `LIST` (default: what it shows)")
+	cmd.Flags().Var(&f.Offers, "offers", "with no cluster, the `LIST` of what this machine\nhas for needs (default: what it shows)")
 	cmd.Flags().BoolVar(&f.Detach, "detach", false, "print the job's id, and leave it running")
 	app.JSONFlag(cmd, &f.JSON)
 	QuietFlag(cmd, &f.Quiet)
