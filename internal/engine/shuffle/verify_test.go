@@ -72,6 +72,14 @@ func verifyDamaged(t *testing.T, files map[string]storedFile) {
 	}
 }
 
+func TestVerifyNoticesOtherRecords(t *testing.T) {
+	_, summary := writeFile(t, Config{}, []pair{{"a", "1"}})
+	other, _ := writeFile(t, Config{}, []pair{{"a", "2"}})
+	if err := Verify(bytes.NewReader(other), summary.Size, summary.Digest); err == nil || !strings.Contains(err.Error(), "digest") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // A file that was overwritten in part has nothing but sound checksums.
 func TestVerifyNoticesTheIndexOfAnotherFile(t *testing.T) {
 	config := Config{Partitions: 2, Memory: 4 << 20, Partition: func(key []byte) int { return int(key[0] - 'a') }}

@@ -484,6 +484,51 @@
   package: internal/engine/shuffle
   test: TestDamageIsASegmentError
 
+- name: verified-digest
+  rule: A sound shuffle file of other records does not pass for a kept one.
+  edits:
+    - file: internal/engine/shuffle/verify.go
+      text: 'if v.digest != digest {'
+      with: 'if false {'
+  package: internal/engine/shuffle
+  test: TestVerifyNoticesOtherRecords
+
+- name: frame-checksum
+  rule: A kept file with a damaged compressed block does not pass for sound.
+  edits:
+    - file: internal/engine/shuffle/frame.go
+      text: '!= check {'
+      with: '!= check && false {'
+  package: internal/engine/shuffle
+  test: TestVerifyNoticesAnyDamage
+
+- name: only-grown
+  rule: A log that was rewritten or edited does not pass for one that has grown.
+  edits:
+    - file: internal/storage/inputfile/growth.go
+      text: 'if got != want {'
+      with: 'if got != want && false {'
+  package: internal/storage/inputfile
+  test: TestOnlyGrowthIsAllowed
+
+- name: half-line-in-flight
+  rule: An attempt that has failed on half a line of a growing log is not charged for it.
+  edits:
+    - file: worker/files.go
+      text: 'grownErr := f.checkLastRecords(result, childErr)'
+      with: 'var grownErr error'
+  package: e2e
+  test: TestScripts/growing_log
+
+- name: half-line-of-a-winner
+  rule: Half a line is not published if its log has grown before the seal.
+  edits:
+    - file: internal/sched/seal.go
+      text: ' || j.readUnfinished()'
+      with: ''
+  package: e2e
+  test: TestScripts/growing_log
+
 - name: void
   rule: A task that answers differently when it runs again voids what was made from it.
   edits:
