@@ -177,7 +177,7 @@ func (w *cluster) event(verb string, words []string) {
 	}
 }
 
-// policyOf also reads [needs=RESOURCES] [next-needs=RESOURCES], for the first two stages, and [priority=N] [limit=N].
+// policyOf also reads [needs=RESOURCES] [next-needs=RESOURCES], for the first two stages, and [priority=N] [limit=N] [upload=1].
 func policyOf(opts options) *model.Policy {
 	return &model.Policy{
 		MaxAttempts: opts.number("attempts", 2), Backups: opts["backups"] != "", Upload: opts["upload"] != "",

@@ -455,6 +455,15 @@
   package: coord
   test: TestLeasesLastWhileWorkersKeepComingBackToANewLeader
 
+- name: grace-for-joins
+  rule: Workers keep their leases while the handshakes of many new ones delay their calls.
+  edits:
+    - file: internal/sched/leader/sync.go
+      text: 'l.leases.join(lease)'
+      with: 'l.leases.add(lease)'
+  package: internal/sched/leader
+  test: TestSilenceCountsSlowlyOnlyWhileManyWorkersJoin
+
 - name: silence-ends-nothing
   rule: A worker never decides by itself that its lease has ended.
   edits:
@@ -849,6 +858,15 @@
       with: 'err != nil || hasBlob || !hasBlob'
   package: internal/storage/s3commit
   test: TestALateCommitDoesNotBringItsJobBack
+
+- name: upload-unchanged
+  rule: A file that changes while it is uploaded leaves no copy.
+  edits:
+    - file: internal/storage/inputfile/copy.go
+      text: 'Unchanged(o.ctx, o.file); err != nil'
+      with: 'Unchanged(o.ctx, o.file); err != nil && false'
+  package: internal/storage
+  test: TestAFileThatChangesWhileItIsCopiedLeavesNoCopy
 
 - name: s3-probe
   rule: A server that lacks one of the fences is given no output.
