@@ -126,9 +126,11 @@ func (a *attempt) needsOption() string {
 }
 
 func overNeed(used, need int64, option string) *model.Problem {
-	return model.Problemf(model.Problem_CLASS_FAILED,
+	problem := model.Problemf(model.Problem_CLASS_FAILED,
 		"out of memory: the task had reached %s, far past the memory=%s that it needs, so its worker ended it; "+
 			"raise memory= in %s, which keeps the finished tasks", model.RoundedSize(used), model.RoundedSize(need), option)
+	problem.OverNeed = true
+	return problem
 }
 
 const kernelKillNote = "; just then the kernel killed a process for want of memory"

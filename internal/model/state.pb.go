@@ -1830,8 +1830,10 @@ type Problem struct {
 	Stalled bool `protobuf:"varint,8,opt,name=stalled" json:"stalled,omitempty"`
 	// The attempt refused the results of an earlier stage, and ran no code.
 	OfEarlierStage bool `protobuf:"varint,9,opt,name=of_earlier_stage,json=ofEarlierStage" json:"of_earlier_stage,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The worker ended the attempt because it went far past the memory that it needs.
+	OverNeed      bool `protobuf:"varint,10,opt,name=over_need,json=overNeed" json:"over_need,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Problem) Reset() {
@@ -1923,6 +1925,13 @@ func (x *Problem) GetStalled() bool {
 func (x *Problem) GetOfEarlierStage() bool {
 	if x != nil {
 		return x.OfEarlierStage
+	}
+	return false
+}
+
+func (x *Problem) GetOverNeed() bool {
+	if x != nil {
+		return x.OverNeed
 	}
 	return false
 }
@@ -2810,7 +2819,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\x12\x1f\n" +
 	"\vpeak_memory\x18\n" +
 	" \x01(\x03R\n" +
-	"peakMemory\"\xf4\x03\n" +
+	"peakMemory\"\x91\x04\n" +
 	"\aProblem\x12-\n" +
 	"\x05class\x18\x01 \x01(\x0e2\x17.sheaf.v1.Problem.ClassR\x05class\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
@@ -2821,7 +2830,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x12other_lost_sources\x18\x06 \x03(\v2\x0f.sheaf.v1.ClaimR\x10otherLostSources\x12 \n" +
 	"\vunreachable\x18\a \x01(\bR\vunreachable\x12\x18\n" +
 	"\astalled\x18\b \x01(\bR\astalled\x12(\n" +
-	"\x10of_earlier_stage\x18\t \x01(\bR\x0eofEarlierStage\"\x98\x01\n" +
+	"\x10of_earlier_stage\x18\t \x01(\bR\x0eofEarlierStage\x12\x1b\n" +
+	"\tover_need\x18\n" +
+	" \x01(\bR\boverNeed\"\x98\x01\n" +
 	"\x05Class\x12\x15\n" +
 	"\x11CLASS_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fCLASS_FAILED\x10\x01\x12\x13\n" +

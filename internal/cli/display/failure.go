@@ -100,7 +100,8 @@ func (p *Printer) stderrExcerpt(o *model.Outcome) {
 func (p *Printer) suggestSettingAside(status *model.Status) {
 	kind := status.Stages[status.Cause.Claim.GetStage()].Kind
 	maps := kind == model.Stage_KIND_MAP || kind == model.Stage_KIND_SAMPLE
-	if maps && status.Cause.Problem.GetInput() != "" && status.BadRecords == nil && !p.OmitKeepHint {
+	problem := status.Cause.Problem
+	if maps && problem.GetInput() != "" && !problem.GetOverNeed() && status.BadRecords == nil && !p.OmitKeepHint {
 		p.Linef("If a few bad records are the cause, --max-bad-records N sets them aside.")
 	}
 }
@@ -108,7 +109,7 @@ func (p *Printer) suggestSettingAside(status *model.Status) {
 // suggestFix ends the report of a task that failed through its code or input.
 func (p *Printer) suggestFix(status *model.Status, job string) {
 	stage := status.Stages[status.Cause.Claim.GetStage()]
-	if !stage.Kind.RunsCode() || status.Cause.Problem.GetOfEarlierStage() {
+	if !stage.Kind.RunsCode() || status.Cause.Problem.GetOfEarlierStage() || status.Cause.Problem.GetOverNeed() {
 		p.Linef("After your fix, run the same command.")
 		return
 	}
@@ -126,7 +127,8 @@ func (p *Printer) suggestFix(status *model.Status, job string) {
 // SuggestKeepThrough ends the failure report of a Go job's task, if the same binary ran the stage before it.
 func (p *Printer) SuggestKeepThrough(status *model.Status, spec *model.Spec) {
 	failed := status.Cause.GetClaim().GetStage()
-	if spec == nil || failed == 0 || status.Cause.Problem.GetOfEarlierStage() || StateOf(status.Cause) != Failed || !spec.Stages[failed].Kind.RunsCode() {
+	if spec == nil || failed == 0 || status.Cause.Problem.GetOfEarlierStage() || status.Cause.Problem.GetOverNeed() ||
+		StateOf(status.Cause) != Failed || !spec.Stages[failed].Kind.RunsCode() {
 		return
 	}
 	before := spec.Stages[failed-1]
