@@ -118,6 +118,7 @@ func (a Commands) Cancel() *cobra.Command {
 func (a Commands) Retry() *cobra.Command {
 	var flags follow.Flags
 	var placement follow.Placement
+	var upload bool
 	cmd := &cobra.Command{
 		Use:   "retry JOB",
 		Short: "Go on with a failed, cancelled or interrupted job",
@@ -137,6 +138,9 @@ It keeps its finished tasks, and the code and settings that it started with.
 				if err := edit(spec); err != nil {
 					return err
 				}
+				if upload && a.ClusterFile() != "" {
+					spec.Policy.Upload = true
+				}
 				return a.CheckNeeds(spec, flags.Offers.Value)
 			}
 			job, err := jobs.Retry(cmd.Context(), args[0], client.Options{Detach: flags.Detach, EditPolicy: editAndCheck})
@@ -151,6 +155,7 @@ It keeps its finished tasks, and the code and settings that it started with.
 	}
 	a.TakesJob(cmd, 1, 1)
 	placement.Register(cmd)
+	cmd.Flags().BoolVar(&upload, "upload", false, "copy local input to where a cluster's workers\ncan read it, in the output")
 	flags.Register(cmd)
 	a.SlurmFlag(cmd)
 	return cmd

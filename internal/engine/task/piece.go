@@ -83,7 +83,7 @@ func readAll[T any](ctx context.Context, next func() (T, error), use func(T) err
 
 func (a *Attempt) inputFormat() format.Format {
 	if a.ReadsFiles() {
-		return format.FilePaths{Scratch: a.task.Scratch}
+		return format.FilePaths{Scratch: a.task.Scratch, Spec: a.task.Spec}
 	}
 	return format.For(a.task.Spec, a.wantedRows())
 }

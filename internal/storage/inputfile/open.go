@@ -115,12 +115,16 @@ func listedObject(ctx context.Context, file *model.File) (*storage.ObjectSource,
 
 // classify keeps a worker that lacks a mount from failing the job: to it, a good file looks like a removed one.
 func (o Opener) classify(file *model.File, err error) error {
-	if err != nil && !o.Local {
-		if _, err := os.Stat(file.Path); err != nil {
-			return fmt.Errorf("%w, or else run the job with --upload", storage.NotVisibleError("the input", file.Path, err))
-		}
+	if err == nil || o.Local {
+		return err
 	}
-	return err
+	if _, statErr := os.Stat(file.Path); statErr != nil {
+		err = storage.NotVisibleError("the input", file.Path, statErr)
+	}
+	if _, changed := errors.AsType[*storage.ChangedError](err); changed {
+		return err
+	}
+	return fmt.Errorf("%w. If only the client can read it, add --upload", err)
 }
 
 // checkAsListed takes the results of a Stat.
