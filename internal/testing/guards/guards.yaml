@@ -1165,8 +1165,8 @@
   rule: Files that are lost while their worker runs another job do not count towards that.
   edits:
     - file: internal/sched/failure.go
-      text: ' && !failure.LossNotCounted'
-      with: ''
+      text: 'failure.Lost && !failure.LossNotCounted'
+      with: 'failure.Lost'
   package: internal/sched
   test: TestMapOutputThatIsLostWithAnotherJobsWorkersFailsNoJob
 

@@ -23,7 +23,7 @@ func TestAnUrgentJobStartsWithinASecondOfAFreeSlot(t *testing.T) {
 		}
 		w.after(turnsLongAt, nil, func() { busy.taskTime = long })
 		w.after(3*long, nil, func() { busy.taskTime = short })
-		if err := w.run(); err != nil || w.reached["recalled"] == 0 {
+		if err := w.run(); err != nil || w.reached["claimed ahead"] == 0 {
 			t.Fatalf("seed %d: %v, %v", seed, err, w.reached)
 		}
 		// No slot comes free before a long task has ended.
