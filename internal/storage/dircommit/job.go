@@ -21,6 +21,8 @@ type jobDir struct {
 	disk       disk
 	// local is false if this process may lack the mount that holds the output, so that a missing file proves nothing.
 	local bool
+	// syncsShuffle is for a job whose machines come and go. Lustre keeps what is written in the client, even past a close.
+	syncsShuffle bool
 }
 
 func (j *jobDir) Local() bool                 { return j.local }
@@ -30,6 +32,7 @@ func (j *jobDir) inOutput(name string) string { return filepath.Join(j.output, n
 
 // checkOwner returns nil while the job owns the output.
 func (j *jobDir) checkOwner() error {
+	j.revalidate()
 	_, err := j.disk.stat(j.inDir(storage.OwnerName))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return storage.Unfit(explainPermission(err))
@@ -120,7 +123,11 @@ func (s shuffleStore) path(claim *model.Claim) string {
 
 func (s shuffleStore) Create(_ context.Context, claim *model.Claim) (storage.Sink, error) {
 	file, err := s.job.disk.create(s.path(claim), s.job.privateFileMode())
-	return storage.SinkOf(file, s.job.classify(err))
+	sink, err := storage.SinkOf(file, s.job.classify(err))
+	if err != nil || !s.job.syncsShuffle {
+		return sink, err
+	}
+	return durableSink{sink, file, s.job, writeBack(file)}, nil
 }
 
 func (s shuffleStore) Open(_ context.Context, claim *model.Claim) (storage.Source, error) {

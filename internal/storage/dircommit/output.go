@@ -81,10 +81,12 @@ func (o outputDir) Untouched(_ context.Context, job string) (bool, error) {
 
 func (o outputDir) ForJob(_ context.Context, job string) (storage.JobOutput, error) {
 	j := o.job(job)
+	j.revalidate()
 	// An owner record that cannot be read is no error yet, since a clean-up may have removed it.
 	path := j.inDir(storage.OwnerName)
 	data, _ := j.disk.read(path)
 	owner, _ := parseOwner(path, data)
-	j.local = owner.GetStateDir() != ""
+	j.local = owner.GetStateDir() != "" && !owner.GetInAllocation()
+	j.syncsShuffle = owner.GetInAllocation()
 	return j, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/system/wholefile"
 )
 
 // A commit is one attempt at the commit task. Its every change to the output names the staging directory by its full
@@ -26,12 +27,13 @@ type commit struct {
 }
 
 func (j *jobDir) Publish(ctx context.Context, attempt string, manifest storage.Manifest) error {
-	c := commit{jobDir: j.reportingProgress(ctx), staging: j.inDir(stagingPrefix + attempt), manifest: manifest}
+	c := commit{jobDir: j.reportingProgress(ctx).revalidatingFence(), staging: j.inDir(stagingPrefix + attempt), manifest: manifest}
 	c.tree = &tree{disk: c.disk, output: c.output, staging: c.staging}
 	defer c.tree.close()
 	if err := c.fenceEarlierAttempts(attempt); err != nil {
 		return c.classify(err)
 	}
+	wholefile.Revalidate(c.output, c.staging) // An earlier attempt may have moved files, on another machine.
 	_, err := c.disk.stat(c.inStaging(storage.SuccessName))
 	if err == nil {
 		err = c.publish()
@@ -42,6 +44,7 @@ func (j *jobDir) Publish(ctx context.Context, attempt string, manifest storage.M
 		err = c.dropLinks()
 	}
 	// This is checked last. If the directory still has this attempt's name, all that the attempt saw was this job's doing.
+	c.revalidate()
 	_, stagingErr := c.disk.stat(c.staging)
 	if !errors.Is(stagingErr, fs.ErrNotExist) {
 		return c.classify(cmp.Or(err, stagingErr))

@@ -89,5 +89,5 @@ func (o output) Untouched(ctx context.Context, job string) (bool, error) {
 
 func (o output) ForJob(ctx context.Context, job string) (storage.JobOutput, error) {
 	record, err := o.readRecord(ctx)
-	return jobOutput{output: o, id: job, local: record.GetStateDir() != ""}, err
+	return jobOutput{output: o, id: job, local: record.GetStateDir() != "" && !record.GetInAllocation()}, err
 }

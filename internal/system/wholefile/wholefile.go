@@ -49,9 +49,9 @@ func SyncDir(path string) error {
 // has looked up, found or not, for up to a minute, but it asks about a directory whenever that is opened.
 func Revalidate(dirs ...string) {
 	for _, path := range dirs {
-		dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+		fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 		if err == nil { // Otherwise the caller's own use of the path fails.
-			dir.Close()
+			syscall.Close(fd)
 		}
 	}
 }
