@@ -136,13 +136,6 @@ func (m *Machine) heldByAllocation(ctx context.Context, id string) bool {
 // runOnAllocation is engine.run for a job whose workers are on the allocation's nodes.
 func (e *engine) runOnAllocation(ctx context.Context, hold *slurm.Hold) error {
 	config := e.machine.config
-	stored, err := e.service.ReadJob(ctx, &model.ReadJobRequest{Job: e.id})
-	if err != nil {
-		return err
-	}
-	if err := config.Allocation.CheckNeeds(stored.Spec); err != nil {
-		return err
-	}
 	if err := e.saveSnapshot(ctx); err != nil {
 		return err
 	}

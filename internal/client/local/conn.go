@@ -77,14 +77,16 @@ func (c *conn) open(stale *heartbeat) (err error) {
 		return err
 	}
 	if allocation := c.machine.config.Allocation; allocation != nil {
-		if c.hold, err = allocation.Take(c.machine.dir(c.id)); err != nil {
-			return err
-		}
+		c.hold, err = allocation.Take(c.machine.dir(c.id))
 	}
-	if stale != nil {
-		if err := renewFiles(c.path(storeDir)); err != nil {
-			return stateError(err)
-		}
+	if err == nil && stale != nil {
+		err = renewFiles(c.path(storeDir))
+	}
+	if errors.Is(err, fs.ErrNotExist) { // The job exists, and must not be taken for one that does not.
+		err = errors.New(err.Error())
+	}
+	if err != nil {
+		return stateError(err)
 	}
 	c.engine, err = openEngine(c.machine, c.id)
 	return err

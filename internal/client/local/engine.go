@@ -84,8 +84,11 @@ func (e *engine) coordinate(ctx context.Context) {
 		return
 	}
 	defer member.Close()
-	// The worker lives and dies with its coordinator, so its lease need never expire.
-	coordinator := coord.New(coord.Config{Store: member, Logger: e.logger.Named("coord"), Lease: 30 * 24 * time.Hour, ForgetWorkers: true})
+	config := coord.Config{Store: member, Logger: e.logger.Named("coord"), ForgetWorkers: true}
+	if e.machine.config.Allocation == nil {
+		config.Lease = 30 * 24 * time.Hour // The worker lives and dies with its coordinator, so its lease need never expire.
+	}
+	coordinator := coord.New(config)
 	e.service = coordinator.Service()
 	close(e.opened)
 	err = coordinator.Run(ctx)

@@ -81,7 +81,7 @@ func (s *steps) srun(ctx context.Context, node Node, joined func(joinReport) boo
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case errors.Is(err, io.EOF):
-		err = errors.New("it was told to stop")
+		err = errors.New("srun has ended")
 	}
 	return fmt.Errorf("%w%s", err, strings.Join(last, ""))
 }
