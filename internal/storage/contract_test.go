@@ -237,7 +237,7 @@ func TestContractOfResults(t *testing.T) {
 		s.WantOutput(lazy)
 		state, err = s.Out().Inspect(s.Context())
 		testkit.Check(s, err)
-		testkit.Equal(s.T, state, storage.OutputState{Finished: true})
+		testkit.Equal(s.T, state, storage.OutputState{Finished: true, Files: 1})
 
 		s.Remove("out/" + storage.SuccessName)
 		s.Write("out/notes/a", "mine")

@@ -17,6 +17,8 @@ type OutputState struct {
 	Finished bool
 	// Partial means that there is a _manifest.json, but no _SUCCESS and no owner.
 	Partial bool
+	// Files counts those of the result, without _SUCCESS and _manifest.json.
+	Files int64
 }
 
 // EncodeOwner returns the text of an owner record, in this version's format.

@@ -199,9 +199,9 @@ func TestInspectTellsAResultFromOtherFiles(t *testing.T) {
 	for _, stranger := range []string{"gone/deep/mine", "gone/empty/", "part-00007", "both/_SUCCESS", "both/link -> same"} {
 		output := t.TempDir()
 		start(t, output, "old", "", 1).with(t, oldNames...).finish(t, "2-1")
-		testkit.Equal(t, testkit.Must(New(output).Inspect(t.Context())), storage.OutputState{Finished: true})
+		testkit.Equal(t, testkit.Must(New(output).Inspect(t.Context())), storage.OutputState{Finished: true, Files: int64(len(oldNames)) + 1})
 		testkit.Check(t, os.Remove(filepath.Join(output, storage.SuccessName)))
-		testkit.Equal(t, testkit.Must(New(output).Inspect(t.Context())), storage.OutputState{Partial: true})
+		testkit.Equal(t, testkit.Must(New(output).Inspect(t.Context())), storage.OutputState{Partial: true, Files: int64(len(oldNames)) + 1})
 		storagetest.Create(t, output, stranger)
 		_, err := New(output).Inspect(t.Context())
 		testkit.ErrorHas(t, err, "such as "+stranger[:9])

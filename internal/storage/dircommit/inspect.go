@@ -43,6 +43,7 @@ func (o outputDir) inspect(own ownFiles) (state storage.OutputState, err error) 
 			return true, nil
 		case resultFile:
 			part = name
+			state.Files++
 		case protocolEntry:
 			state.Finished = state.Finished || name == storage.SuccessName
 			hasJobsDir = hasJobsDir || name == storage.JobsDirName

@@ -222,7 +222,7 @@ func TestInspect(t *testing.T) {
 		state, err := New(filepath.Join(dir, "out")).Inspect(t.Context())
 		if c.refusal != "" {
 			storagetest.WantError(t, err, c.refusal)
-		} else if err != nil || state != (storage.OutputState{Finished: c.finished}) {
+		} else if err != nil || state != (storage.OutputState{Finished: c.finished, Files: state.Files}) {
 			t.Errorf("%q: got %+v, %v", c.names, state, err)
 		}
 	}

@@ -31,7 +31,7 @@ func TestOddKeysArePublishedAndRemoved(t *testing.T) {
 		s.WantNamed("first", nil, names...)
 		state, err := s.Out().Inspect(s.Context())
 		testkit.Check(s, err)
-		testkit.Equal(s.T, state, storage.OutputState{Finished: true})
+		testkit.Equal(s.T, state, storage.OutputState{Finished: true, Files: int64(len(names))})
 		finishWith(s, "second", "", "plain")
 		s.WantNamed("second", nil, "plain")
 	})

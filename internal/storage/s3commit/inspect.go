@@ -81,6 +81,7 @@ type survey struct {
 	finished, hasJobsDir bool
 	// file is one of the result's, and stranger the first that is not Sheaf's. The listing ends there.
 	file, stranger string
+	files          int64
 }
 
 func (o output) survey(ctx context.Context) (s survey, err error) {
@@ -101,6 +102,9 @@ func (o output) survey(ctx context.Context) (s survey, err error) {
 		case inKeptDir(name):
 		case s.owns(name):
 			s.file = name
+			if name != storage.ManifestName {
+				s.files++
+			}
 		default:
 			s.stranger = name
 			return fs.SkipAll
@@ -126,7 +130,7 @@ func (o output) Inspect(ctx context.Context) (state storage.OutputState, err err
 	if s.file != "" && !s.finished && !s.hasJobsDir && s.etag == "" {
 		return state, storage.OtherFilesError(o.url, s.file+" with no "+storage.SuccessName)
 	}
-	state.Finished = s.finished
+	state.Finished, state.Files = s.finished, s.files
 	if s.hasJobsDir {
 		var record ownerRecord
 		record, err = o.readRecord(ctx)
