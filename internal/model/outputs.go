@@ -77,7 +77,3 @@ func (s *Spec) checkResultDirectories(files iter.Seq2[string, TaskID]) error {
 	return nil
 }
 
-// Keeps reports whether a stage keeps its tasks' records.
-func (n *NextRevision) Keeps(stage int) bool {
-	return stage < int(n.Keep) || slices.Contains(n.KeepLater, int32(stage))
-}

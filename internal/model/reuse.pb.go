@@ -374,7 +374,9 @@ type Ingredient struct {
 	// A program or a variable, which is listed only because the code names it.
 	Incidental bool `protobuf:"varint,5,opt,name=incidental" json:"incidental,omitempty"`
 	// A shipped file of a Python job. Other ingredients have the parts of it that count.
-	Unused        bool `protobuf:"varint,6,opt,name=unused" json:"unused,omitempty"`
+	Unused bool `protobuf:"varint,6,opt,name=unused" json:"unused,omitempty"`
+	// It follows from other ingredients, or from the input, and is named only if none of those has changed.
+	Derived       bool `protobuf:"varint,7,opt,name=derived" json:"derived,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -451,6 +453,13 @@ func (x *Ingredient) GetUnused() bool {
 	return false
 }
 
+func (x *Ingredient) GetDerived() bool {
+	if x != nil {
+		return x.Derived
+	}
+	return false
+}
+
 var File_sheaf_v1_reuse_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_reuse_proto_rawDesc = "" +
@@ -490,7 +499,7 @@ const file_sheaf_v1_reuse_proto_rawDesc = "" +
 	"\rfiles_unknown\x18\b \x01(\bR\ffilesUnknown\x1aT\n" +
 	"\x10IngredientsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
-	"\x05value\x18\x02 \x01(\v2\x14.sheaf.v1.IngredientR\x05value:\x028\x01\"\xa6\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.sheaf.v1.IngredientR\x05value:\x028\x01\"\xc0\x01\n" +
 	"\n" +
 	"Ingredient\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\aR\x06digest\x12\x17\n" +
@@ -500,7 +509,8 @@ const file_sheaf_v1_reuse_proto_rawDesc = "" +
 	"\n" +
 	"incidental\x18\x05 \x01(\bR\n" +
 	"incidental\x12\x16\n" +
-	"\x06unused\x18\x06 \x01(\bR\x06unusedB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x06unused\x18\x06 \x01(\bR\x06unused\x12\x18\n" +
+	"\aderived\x18\a \x01(\bR\aderivedB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_sheaf_v1_reuse_proto_rawDescOnce sync.Once

@@ -37,7 +37,8 @@ func (s *Scheduler) Retry(request *model.RetryRequest) ([]model.Change, error) {
 	record.State = model.State_STATE_RUNNING
 	record.Summary = nil
 	record.Revision++
-	if !same {
+	// The same job may still need other known results, or a stage whose reused files are gone may have to start again.
+	if !same || next != nil && next.Alters(j.Spec) {
 		if err := j.checkRevision(next); err != nil {
 			return nil, err
 		}
@@ -58,9 +59,6 @@ func (j *jobState) checkRevision(next *model.NextRevision) error {
 	if j.Sealed {
 		return fmt.Errorf("job %s has begun to publish its output, and can no longer be changed", j.Id)
 	}
-	sameTasks := func(a, b *model.Stage) bool {
-		return a.Kind == b.Kind && a.Tasks == b.Tasks && a.WritesParts == b.WritesParts && slices.Equal(a.Reads, b.Reads)
-	}
 	before, after := j.Spec.Stages, next.Spec.Stages
 	common := int32(min(len(before), len(after)))
 	if next.Keep < 0 || next.Keep > common || slices.ContainsFunc(next.KeepLater, func(i int32) bool { return i < 0 || i >= common }) {
@@ -69,7 +67,7 @@ func (j *jobState) checkRevision(next *model.NextRevision) error {
 	for i, stage := range after {
 		switch {
 		case !next.Keeps(i):
-		case !sameTasks(before[i], stage):
+		case !stage.HasTasksOf(before[i]):
 			return fmt.Errorf("job %s cannot keep stage %s: its tasks are not the same", j.Id, stage.Name)
 		case slices.ContainsFunc(stage.Reads, func(read int32) bool { return !next.Keeps(int(read)) }):
 			return fmt.Errorf("job %s cannot keep stage %s: it reads one that starts again", j.Id, stage.Name)
