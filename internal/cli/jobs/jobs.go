@@ -138,7 +138,7 @@ It keeps its finished tasks, and the code and settings that it started with.
 				if err := edit(spec); err != nil {
 					return err
 				}
-				if upload && a.ClusterFile() != "" {
+				if upload && !a.RunsHere() {
 					spec.Policy.Upload = true
 				}
 				return a.CheckNeeds(spec, flags.Offers.Value)

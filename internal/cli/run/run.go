@@ -84,6 +84,7 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 	if err != nil {
 		return err
 	}
+	request.Upload = flags.input.upload && !a.RunsHere() // So one command or pipeline serves here and on a cluster.
 	planned, err := jobs.Plan(ctx, request)
 	if err != nil {
 		return err

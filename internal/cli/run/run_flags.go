@@ -111,7 +111,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 	}
 	r := plan.Request{
 		Steps: []plan.Step{step}, Files: f.files, Python: string(f.python),
-		Reading: f.input.reading(), Headers: f.input.headers, NoSplit: f.input.noSplit, Unsigned: f.input.unsigned, Upload: f.input.upload,
+		Reading: f.input.reading(), Headers: f.input.headers, NoSplit: f.input.noSplit, Unsigned: f.input.unsigned,
 		Output: string(f.output), ToStdout: f.output == "" || f.sample > 0,
 		Writing: &model.Writing{Format: f.table.format, Compression: f.input.compress}, Rerun: f.rerun, DryRun: f.dryRun,
 		SplitSize: int64(f.splitSize), Memory: int64(f.memory), MaxRecord: int64(f.maxRecord), SharedShuffle: f.shuffle == "shared",

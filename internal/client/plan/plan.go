@@ -90,7 +90,7 @@ func Make(ctx context.Context, r Request, target Target) (*Planned, error) {
 		r.SharedShuffle, r.Rerun.Overwrite = true, true
 	}
 	p.Spec.Policy.MaxAttempts = cmp.Or(p.Spec.Policy.MaxAttempts, defaultMaxAttempts)
-	p.Spec.Policy.Upload = r.Upload && target.OnCluster
+	p.Spec.Policy.Upload = r.Upload
 	if err := p.fill(ctx, r, target); err != nil {
 		p.Close()
 		return nil, err

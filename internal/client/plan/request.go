@@ -27,7 +27,7 @@ type Request struct {
 
 	// Unsigned reads input on S3 without credentials.
 	Unsigned bool
-	// Upload has a cluster's workers read copies of the local input. Without a cluster it has no effect.
+	// Upload has tasks read copies of the local input, which the client makes in the output.
 	Upload bool
 	// Reading and Writing may be nil. The planner chooses Writing.Suffix.
 	Reading *model.Reading

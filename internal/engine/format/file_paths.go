@@ -58,7 +58,7 @@ func (r *pathReader) Next() (Batch, error) {
 		return Batch{}, err
 	}
 	if r.local {
-		return Batch{data: []byte(r.file.Path)}, nil
+		return Batch{data: []byte(r.file.Path)}, r.skip()
 	}
 	copied, err := r.fetch()
 	return Batch{data: []byte(copied)}, err
@@ -69,21 +69,27 @@ func (r *pathReader) NextBytes() ([]byte, error) {
 	if err := r.take(); err != nil {
 		return nil, err
 	}
-	return []byte(r.file.Path + "\n"), nil
+	return []byte(r.file.Path + "\n"), r.skip()
 }
 
-// take counts and digests the one record, or returns io.EOF if that is done or not selected.
+// take counts the one record, or returns io.EOF if that is done or not selected.
 func (r *pathReader) take() error {
 	if r.err != nil {
 		return r.err
 	}
 	r.records = 1
 	r.err = io.EOF
-	switch {
-	case r.digest == nil:
-		return nil
-	case r.file.Size > largestDigested:
+	if r.digest != nil && r.file.Size > largestDigested {
 		r.addToDigest(binary.AppendVarint(binary.AppendUvarint(nil, r.file.Inode), r.file.ChangedAt))
+	}
+	return nil
+}
+
+func (r *pathReader) digestsContent() bool { return r.digest != nil && r.file.Size <= largestDigested }
+
+// skip reads a file that is not copied, if its digest needs that.
+func (r *pathReader) skip() error {
+	if !r.digestsContent() {
 		return nil
 	}
 	_, err := io.CopyBuffer(r.digest, r.source, r.buf)
@@ -117,7 +123,11 @@ func (r *pathReader) fetch() (copied string, err error) {
 		return "", r.cannotCopy(err)
 	}
 	defer file.Close()
-	_, err = io.Copy(file, r.source)
+	var to io.Writer = file
+	if r.digestsContent() {
+		to = io.MultiWriter(file, r.digest)
+	}
+	_, err = io.Copy(to, r.source)
 	if r.source.err != nil {
 		return "", r.source.err
 	}
