@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"testing"
 
@@ -13,6 +15,21 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/storagetest"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // The many small operations leave much garbage and little else.
+	m.Run()
+}
+
+// inMemory is t.TempDir for a test in which many outputs come and go, which costs several times less than on a disk.
+func inMemory(t *testing.T) string {
+	dir, err := os.MkdirTemp("/dev/shm", "sheaf-test") //nolint:usetesting // see above
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() { testkit.Check(t, os.RemoveAll(dir)) })
+	return dir
+}
 
 // published is what the output holds, without _sheaf.
 func published(t *testing.T, output string) map[string]string {
@@ -128,7 +145,7 @@ func atEveryStep(t *testing.T, scenario func(t *testing.T, output string, f *fau
 	t.Parallel()
 	for step := 0; ; step++ {
 		f := &fault{left: step}
-		if !t.Run(fmt.Sprint(step), func(t *testing.T) { scenario(t, filepath.Join(t.TempDir(), "out"), f) }) {
+		if !t.Run(fmt.Sprint(step), func(t *testing.T) { scenario(t, filepath.Join(inMemory(t), "out"), f) }) {
 			return
 		}
 		if !f.struck {

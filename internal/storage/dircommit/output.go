@@ -3,6 +3,7 @@
 //	OUT/part-NNNNN, _SUCCESS      the result
 //	OUT/NAME, _manifest.json      any other files of the result, at any depth, and the list of all
 //	OUT/.lazy-output              only if -lazyOutput has left parts out, and there is no manifest
+//	OUT/.sheaf-kept/              what an incremental job leaves for the next run: its index, and its shuffle files
 //	OUT/_sheaf/JOB/owner.json     the owner record: which job has taken the output, and where its state lives
 //	OUT/_sheaf/JOB/blobs/DIGEST   the plan, the code, and input that came from a pipe or was uploaded
 //	OUT/_sheaf/JOB/shuffle/       one file for each sample or map attempt
@@ -14,6 +15,9 @@
 // names of their own (job.go, stage_files.go). The commit removes what is left of an earlier result (retire.go), and
 // renames the winners' files into OUT, and _SUCCESS last (publish.go). The clean-up removes _sheaf (release.go).
 // contents.go tells Sheaf's files from anyone else's.
+//
+// A job that reuses an earlier result leaves some of its files in place, and links others under new names (reuse.go).
+// Its shuffle files (kept.go) and its index (index.go) outlast it, until a later job's clean-up finds no use for them.
 //
 // # Why a late commit attempt is harmless
 //

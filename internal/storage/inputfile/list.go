@@ -230,7 +230,8 @@ func (l *lister) addDirectory(dir, resolvedDir string) error {
 		}
 	}
 	for _, entry := range entries {
-		if listed[entry.Name()] || hiddenEntry(dir, entry) && !l.shipping {
+		// What a job has kept is private, and no part of a result even for one who ships that.
+		if listed[entry.Name()] || entry.Name() == storage.KeptDirName || hiddenEntry(dir, entry) && !l.shipping {
 			continue
 		}
 		if resolved, ok := l.resolveEntry(dir, resolvedDir, entry); ok {

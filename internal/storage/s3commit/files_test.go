@@ -224,41 +224,54 @@ func TestALateManifestDoesNotReplaceTheNextJobs(t *testing.T) {
 	})
 }
 
-// The first job is replaced just before each of its changes to the result.
+// The first job is replaced just before each of its changes to the result. On a real server it is replaced only once,
+// halfway, since SeaweedFS takes 5 s each time that a file replaces a directory.
 func TestAKilledCommitLeavesNoOrphan(t *testing.T) {
+	t.Parallel()
 	for shape, names := range map[string][]string{"files": {"a", "b/c", "b/d"}, "plain": nil} {
 		t.Run(shape, func(t *testing.T) {
-			storagetest.OnEveryBucket(t, func(s Site) { killCommits(s, names) })
+			storagetest.OnEveryBucket(t, func(s Site) {
+				if s.Server.IsReal() {
+					testkit.Equal(s.T, killCommit(s, names, 3), true)
+					return
+				}
+				stop := 0
+				for killCommit(s, names, stop) {
+					stop++
+				}
+				if stop < 5 {
+					s.Fatalf("the commit made only %d changes", stop)
+				}
+			})
 		})
 	}
 }
 
-func killCommits(s Site, names []string) {
-	for stop, replaced := 0, true; replaced; stop++ {
-		s.Server.ResetClock()
-		finishWith(s, fmt.Sprint("old", stop), "", "a/1", "b")
-		job := fmt.Sprint("first", stop)
-		manifest := s.StageNamed(s.Start(job, ""), job, names...)
-		replaced = false
-		changes := 0
-		frozen := s.Attach(stepped(s, func(op, key string) {
-			if op != "complete" && op != "delete" || strings.Contains(key, "_sheaf") {
-				return
-			}
-			if changes == stop {
-				replaced = true
-				_, err := s.Out().Inspect(s.Context())
-				testkit.Check(s, err)
-				finishWith(s, "second", job, "z")
-			}
-			changes++
-		}), job)
-		err := frozen.Publish(s.Context(), "2-1", manifest)
-		if replaced {
-			storagetest.WantError(s.T, err, "no longer owns")
-			s.WantNamed("second", nil, "z")
-		} else if err != nil || stop < 5 {
-			s.Fatalf("the commit made %d changes, and ended with %v", stop, err)
+// killCommit reports whether the commit came to that change.
+func killCommit(s Site, names []string, stop int) (replaced bool) {
+	s.Server.ResetClock()
+	finishWith(s, fmt.Sprint("old", stop), "", "a/1", "b")
+	job := fmt.Sprint("first", stop)
+	manifest := s.StageNamed(s.Start(job, ""), job, names...)
+	changes := 0
+	frozen := s.Attach(stepped(s, func(op, key string) {
+		if op != "complete" && op != "delete" || strings.Contains(key, "_sheaf") {
+			return
 		}
+		if changes == stop {
+			replaced = true
+			_, err := s.Out().Inspect(s.Context())
+			testkit.Check(s, err)
+			finishWith(s, "second", job, "z")
+		}
+		changes++
+	}), job)
+	err := frozen.Publish(s.Context(), "2-1", manifest)
+	if !replaced {
+		testkit.Check(s, err)
+		return false
 	}
+	storagetest.WantError(s.T, err, "no longer owns")
+	s.WantNamed("second", nil, "z")
+	return true
 }

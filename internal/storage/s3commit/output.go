@@ -2,6 +2,7 @@
 //
 //	OUT/part-NNNNN, any/other     the result; until the commit, unfinished multipart uploads
 //	OUT/_manifest.json, _SUCCESS  the names of Sheaf's files, unless they are only parts; and the mark of a whole result
+//	OUT/.sheaf-kept/…             what an incremental job leaves for the next run: its index, and its shuffle files
 //	OUT/_sheaf/owner.json         the owner record: the job, its phase and its latest commit attempt
 //	OUT/_sheaf/JOB/blobs/DIGEST   the plan, the code, and input that came from a pipe or was uploaded
 //	OUT/_sheaf/JOB/shuffle/A      the file of sample or map attempt A
@@ -16,13 +17,16 @@
 // Every change to the owner record is a compare-and-swap (record.go). Its phase goes from TAKING (take.go) through
 // RUNNING, RETIRING (an earlier result is being deleted) and PUBLISHING to RELEASING (release.go).
 //
+// A job that reuses an earlier result leaves some of its files in place, and has the server copy others into uploads
+// (reuse.go). Its shuffle files and its index outlast it, until a later job's clean-up finds no use for them (kept.go).
+//
 // # Why a late commit attempt is harmless
 //
 // A process may freeze after it has checked the owner record, and send its next request long after its task, or its
 // whole job, has been replaced. So each request that could do harm is one that a successor can make fail:
 //
 //   - A writer puts an intent, begins an upload, checks the owner record, and only then completes the upload.
-//   - A process that deletes a file of a result, or the record, checks the record, and sends a request that expires in
+//   - A process that deletes a result's file, the index or the record checks the record, and sends a request that expires in
 //     seconds. On a server where requests never expire, it names an ETag that never comes again (delete.go).
 //   - A successor changes the record, and waits until such deletions have expired. It then lists the uploads of the
 //     intents' keys, checks the record again, and aborts them (uploads.go).
@@ -30,7 +34,7 @@
 // A late process therefore finds that the record has changed, that its upload is gone, or that its request has expired.
 // The second check means that a list of uploads never holds a successor's, however late its aborts arrive. A later
 // attempt of the same job spares the winners' uploads, so a late attempt can still complete one, as the later would.
-// A job's own files need no fence against deletion, since no other job has their keys.
+// A job's own files need no fence against deletion, since no other job has their keys. Nor do kept shuffle files.
 //
 // This package never asks the coordinator anything, and does not know what the files hold.
 package s3commit

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -26,27 +27,46 @@ func TestProtocolAgainstASecondJobThatFreezesToo(t *testing.T) {
 
 // SeaweedFS takes no file where a directory has just been until it has removed that, which no count of requests can bound.
 func TestProtocolWithFiles(t *testing.T) {
-	storagetest.WithFiles(t, slices.DeleteFunc(kinds(), func(k storagetest.Kind) bool {
-		return k.Name == "seaweedfs" || k.Name == "open-seaweedfs"
-	}))
+	kinds := kinds()
+	for i, kind := range kinds {
+		if kind.Real.Name != "minio" {
+			kinds[i].Real = nil
+		}
+	}
+	storagetest.WithFiles(t, kinds)
 }
 
+func TestProtocolWithReuse(t *testing.T) { storagetest.WithReuse(t, kinds()) }
+
 func TestTwoCleanUpsDoNotKeepFencingEachOther(t *testing.T) {
-	storagetest.TwoCleanUps(t, kind("like-minio", 1, 1))
+	storagetest.TwoCleanUps(t, storagetest.Kind{SetUp: setUp("like-minio")})
 }
 
 var every = flag.Bool("every", false, "stop at every request, which takes minutes")
 
 func kinds() []storagetest.Kind {
 	return []storagetest.Kind{
-		kind("like-minio", 3, 17), kind("gofakes3", 7, 23), kind("like-open-seaweedfs", 5, 23),
-		kind("minio", 17, 43), kind("seaweedfs", 29, 53), kind("open-seaweedfs", 29, 53),
+		kind("like-minio", "minio", 5, 19), kind("gofakes3", "seaweedfs", 11, 29), kind("like-open-seaweedfs", "open-seaweedfs", 7, 29),
 	}
 }
 
-// kind makes all the outputs of one test in one bucket.
-func kind(name string, firstStride, secondStride int) storagetest.Kind {
-	setUp := func(t *testing.T) func() storagetest.Medium {
+func kind(fake, imitated string, firstStride, secondStride int) storagetest.Kind {
+	k := storagetest.Kind{
+		Name: fake, SetUp: setUp(fake), Real: &storagetest.Kind{Name: imitated, SetUp: setUp(imitated)}, Replays: 2,
+		Strides:          storagetest.Strides{First: firstStride, Second: secondStride},
+		StridesWithFiles: storagetest.Strides{First: firstStride + 4, Second: 211},
+	}
+	if *every {
+		k.Strides = storagetest.Strides{First: 1, Second: 1}
+		k.StridesWithFiles = storagetest.Strides{First: 1, Second: 11}
+		k.Replays = math.MaxInt
+	}
+	return k
+}
+
+// setUp makes all the outputs of one test in one bucket.
+func setUp(name string) func(*testing.T) func() storagetest.Medium {
+	return func(t *testing.T) func() storagetest.Medium {
 		server := s3test.Kinds[name](t)
 		steps := &stepper{server: server, transport: server, before: func(string, string) {}}
 		client := steps.client()
@@ -59,13 +79,6 @@ func kind(name string, firstStride, secondStride int) storagetest.Kind {
 			return &onS3{t: t, server: server, steps: steps, output: s3commit.New(client, server.URL(key)), key: key + "/", texts: map[string]string{}}
 		}
 	}
-	strides := storagetest.Strides{First: firstStride, Second: secondStride}
-	withFiles := storagetest.Strides{First: firstStride + 2, Second: 211}
-	if *every {
-		strides = storagetest.Strides{First: 1, Second: 1}
-		withFiles = storagetest.Strides{First: 1, Second: 11}
-	}
-	return storagetest.Kind{Name: name, SetUp: setUp, Strides: strides, StridesWithFiles: withFiles}
 }
 
 type onS3 struct {
@@ -131,7 +144,7 @@ func (m *onS3) look() {
 		if name == recordName {
 			m.lookAtOwner()
 		}
-		if strings.HasPrefix(name, "_sheaf/") {
+		if strings.HasPrefix(name, "_sheaf/") || strings.HasPrefix(name, storage.KeptDirName) {
 			continue
 		}
 		text, exists := m.server.Read(m.key + name)

@@ -47,6 +47,9 @@ func (s *stepper) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func operationOf(r *http.Request) string {
+	if r.Header.Get("X-Amz-Copy-Source") != "" {
+		return "copy a part"
+	}
 	request := r.Method
 	for _, parameter := range []string{"uploads", "uploadId", "list-type"} {
 		if r.URL.Query().Has(parameter) {

@@ -10,8 +10,14 @@ import (
 // Sleep puts the server's clock forward, for a client that would otherwise wait.
 func (s *Server) Sleep(_ context.Context, d time.Duration) error {
 	s.ahead.Add(int64(d))
+	if s.IsReal() { // A client that waits for such a server's own timers must not keep it busy.
+		time.Sleep(d / 100)
+	}
 	return nil
 }
+
+// IsReal is false for a fake.
+func (s *Server) IsReal() bool { return s.fake == nil }
 
 // ResetClock undoes every Sleep. A real server refuses requests that are dated a quarter of an hour ahead.
 func (s *Server) ResetClock() { s.ahead.Store(0) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -26,7 +27,12 @@ type trialJob struct {
 	overwrite bool
 	// replaces is the job that its client believes to have ended. That one's attempts may live on.
 	replaces string
+	// maps is how many shuffle files it keeps. A job that keeps any is incremental.
+	maps  int32
+	reuse reuse
 
+	// index is the last that it has written.
+	index *model.Index
 	// manifest holds the winners' parts, and listers are the winners that have other files.
 	manifest storage.Manifest
 	listers  []*model.Outcome
@@ -36,14 +42,20 @@ type trialJob struct {
 	lastMover string
 }
 
-func (j *trialJob) text(task int32) string { return fmt.Sprintln(j.id, task) }
+func (j *trialJob) text(task int32) string {
+	if from, reused := j.reuse.parts[task]; reused {
+		return fmt.Sprintln("old", from)
+	}
+	return fmt.Sprintln(j.id, task)
+}
 
 func (j *trialJob) result() map[string]string {
 	result := Named(j.id, slices.Concat(j.files...)...)
+	maps.Copy(result, Named("old", j.reuse.files...))
 	for task := range j.parts {
 		result[j.partsDir+storage.PartName(task)] = j.text(task)
 	}
-	if len(j.files) > 0 || j.partsDir != "" {
+	if len(j.files)+len(j.reuse.files) > 0 || j.partsDir != "" {
 		return withManifest(result)
 	}
 	result[storage.SuccessName] = ""
@@ -56,7 +68,7 @@ type actor struct {
 	world  *world
 	output storage.Output
 	// committer is nil until it is first needed.
-	committer storage.Committer
+	committer storage.JobOutput
 	// attempt is set while it commits.
 	attempt string
 }
@@ -107,11 +119,15 @@ func takeOutput(p *actor) error {
 	return err
 }
 
-func (p *actor) stagePart(claim *model.Claim, text string) (storage.ManifestEntry, error) {
-	part := storage.ManifestEntry{
-		StagedFile: storage.StagedFile{Claim: claim, Name: p.partsDir + storage.PartName(claim.Task)},
+func (j *trialJob) entryOf(claim *model.Claim, text string) storage.ManifestEntry {
+	return storage.ManifestEntry{
+		StagedFile: storage.StagedFile{Claim: claim, Name: j.partsDir + storage.PartName(claim.Task)},
 		Size:       int64(len(text)), Digest: xxh3.HashString(text),
 	}
+}
+
+func (p *actor) stagePart(claim *model.Claim, text string) (storage.ManifestEntry, error) {
+	part := p.entryOf(claim, text)
 	if err := p.attach(); err != nil {
 		return part, err
 	}
@@ -134,7 +150,24 @@ func (p *actor) stageFiles(claim *model.Claim, texts map[string]string) (*model.
 	return stageFilesFrom(dir, p.committer, claim, texts)
 }
 
+// winPart stages a part, or reuses one.
+func (p *actor) winPart(task int32) (storage.ManifestEntry, error) {
+	claim := &model.Claim{Task: task, Attempt: model.AttemptName(1, int64(task))}
+	if from, reused := p.reuse.parts[task]; reused {
+		return p.reusePart(claim, from)
+	}
+	return p.stagePart(claim, p.text(task))
+}
+
 func stageWinners(p *actor) error {
+	for task := range p.maps {
+		if err := p.keepShuffleFile(mapOf(p.id, task)); err != nil {
+			return err
+		}
+	}
+	if len(p.reuse.files) > 0 {
+		p.manifest.Lists = []storage.StagedList{{Claim: &model.Claim{Attempt: "1-60"}, Files: listOf(Named("old", p.reuse.files...)), Stays: true}}
+	}
 	for i, names := range p.files {
 		winner, err := p.stageFiles(&model.Claim{Stage: int32(i), Attempt: model.AttemptName(1, int64(50+i))}, Named(p.id, names...))
 		if err != nil {
@@ -143,7 +176,7 @@ func stageWinners(p *actor) error {
 		p.listers = append(p.listers, winner)
 	}
 	for task := range p.parts {
-		part, err := p.stagePart(&model.Claim{Task: task, Attempt: model.AttemptName(1, int64(task))}, p.text(task))
+		part, err := p.winPart(task)
 		if err != nil {
 			return err
 		}
@@ -185,10 +218,14 @@ func commitAs(attempt string) act {
 			manifest.Lists = append(manifest.Lists, storage.StagedList{Claim: winner.Claim, Files: files})
 		}
 		err := p.committer.Publish(context.Background(), attempt, manifest)
-		if err == nil {
-			p.world.wantResult(p.trialJob)
+		if err != nil {
+			return err
 		}
-		return err
+		p.world.wantResult(p.trialJob)
+		if p.maps == 0 {
+			return nil
+		}
+		return p.writeIndex(manifest)
 	}
 }
 

@@ -133,7 +133,7 @@ func TwoCleanUps(t *testing.T, kind Kind) {
 	t.Parallel()
 	newMedium := kind.SetUp(t)
 	for lead := 0; lead < 24; lead += 2 {
-		w := &world{t: t, Medium: newMedium(), jobs: map[string]*trialJob{}}
+		w := newWorld(t, newMedium())
 		job := firstJob(w, false)
 		w.prepare(job, inTurn(takeOutput, stageWinners, commitAs("2-1")))
 		first, second := w.start(job, cleanUp), w.start(job, cleanUp)

@@ -23,13 +23,18 @@ func jobOfShape(id, shape string) *trialJob {
 	return &job
 }
 
-// WithFiles runs jobs that publish files from several stages, over results of other shapes and beside a stranger's file.
-func WithFiles(t *testing.T, kinds []Kind) {
-	t.Parallel()
+func withLongStrides(kinds []Kind) []Kind {
 	kinds = slices.Clone(kinds)
 	for i, kind := range kinds {
 		kinds[i].Strides = kind.StridesWithFiles
 	}
+	return kinds
+}
+
+// WithFiles runs jobs that publish files from several stages, over results of other shapes and beside a stranger's file.
+func WithFiles(t *testing.T, kinds []Kind) {
+	t.Parallel()
+	kinds = withLongStrides(kinds)
 	for _, order := range [][3]string{{"plain", "files", "nested"}, {"files", "nested", "plain"}, {"nested", "plain", "files"}} {
 		t.Run(order[0]+" then "+order[1], func(t *testing.T) {
 			t.Parallel()

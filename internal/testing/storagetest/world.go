@@ -18,7 +18,7 @@ type Medium interface {
 	// Connect returns the output for one process, which runs next. That calls pause before each operation that another
 	// process could tell from the next one, and does nothing else until pause returns.
 	Connect(pause func(op string)) storage.Output
-	// Result returns the text of every file but the jobs' own, by name.
+	// Result returns the text of every file but the jobs' own and the kept ones, by name.
 	Result() map[string]string
 	// Write makes a file, as a stranger would.
 	Write(name, text string)
@@ -32,18 +32,6 @@ type Medium interface {
 	Remove()
 }
 
-// A Kind is a kind of storage.
-type Kind struct {
-	Name string
-	// SetUp returns a function that makes the outputs of one test, one after another.
-	SetUp func(*testing.T) func() Medium
-	// Jobs with files take many more operations, so they have strides of their own.
-	Strides, StridesWithFiles Strides
-}
-
-// Strides say that the first and the second process are stopped only at every so many operations.
-type Strides struct{ First, Second int }
-
 // A world runs processes on one output, one operation at a time, and checks the protocol's promises after each.
 type world struct {
 	t *testing.T
@@ -55,6 +43,10 @@ type world struct {
 	history []string
 	// hasStranger says that the output has the file strangerName, which Result leaves out.
 	hasStranger bool
+}
+
+func newWorld(t *testing.T, medium Medium) *world {
+	return &world{t: t, Medium: medium, jobs: map[string]*trialJob{}}
 }
 
 func (w *world) failf(format string, args ...any) {
@@ -167,6 +159,11 @@ func (w *world) checkChange(by *actor, shown map[string]string) {
 	case finished && !maps.Equal(shown, by.result()):
 		w.failf("%s stands beside %q", storage.SuccessName, shown)
 	}
+	for file := range by.manifest.All() {
+		if file.Stays && shown[file.Name] != w.shown[file.Name] {
+			w.failf("%s changed %s, which stays", by.id, file.Name)
+		}
+	}
 	by.lastMover = by.attempt
 }
 
@@ -206,46 +203,11 @@ func (w *world) wantResult(job *trialJob) {
 // wantOnly checks an output that nobody will touch again.
 func (w *world) wantOnly(job *trialJob) {
 	w.wantResult(job)
-	if litter := w.Litter(); len(litter) > 0 {
-		w.failf("the output also holds %q", litter)
+	rest, kept := slices.Sorted(slices.Values(w.Litter())), slices.Sorted(slices.Values(job.keptNames()))
+	if !slices.Equal(rest, kept) {
+		w.failf("the output also holds %q, and should keep %q", rest, kept)
 	}
-}
-
-// A scenario starts two processes, and has each of them stopped at some operation.
-type scenario func(w *world, stopFirst, stopSecond func(*process))
-
-// explore runs a scenario on each kind of storage with its first process stopped after 0, 1, 2… operations, until that
-// comes too late. With nested set, it does the same to the second process at each of those points; otherwise the second
-// runs to its end.
-func explore(t *testing.T, kinds []Kind, nested bool, run scenario) {
-	t.Parallel()
-	for _, kind := range kinds {
-		t.Run(kind.Name, func(t *testing.T) {
-			t.Parallel()
-			kind.explore(t, nested, run)
-		})
-	}
-}
-
-func (k Kind) explore(t *testing.T, nested bool, run scenario) {
-	newMedium := k.SetUp(t)
-	runs := 0
-	for first, firstLeft := 0, true; firstLeft; first += k.Strides.First {
-		// Each point of the first process meets other points of the second, from all over its run.
-		for second, secondLeft := 13*first%k.Strides.Second, true; secondLeft; second += k.Strides.Second {
-			w := &world{t: t, Medium: newMedium(), jobs: map[string]*trialJob{}}
-			run(w, func(p *process) { firstLeft = p.step(first) }, func(p *process) {
-				if !nested {
-					_ = p.finish() // The scenario judges it.
-				}
-				secondLeft = p.step(second)
-			})
-			w.Remove()
-			runs++
-		}
-	}
-	t.Logf("%d interleavings", runs)
-	if runs < 2 {
-		t.Error("there are no operations to stop at")
+	if job.maps > 0 {
+		w.wantIndex(job)
 	}
 }
