@@ -201,6 +201,11 @@ linters:
           deny:
             - {pkg: log$, desc: log through go-hclog}
             - {pkg: log/slog, desc: log through go-hclog}
+        slurm-knows-no-store:
+          files: ["**/internal/client/slurm/**", "!$test"]
+          deny:
+            - {pkg: github.com/sheaf-mr/sheaf/store, desc: the job's state belongs to package local}
+            - {pkg: github.com/sheaf-mr/sheaf/coord, desc: the job's state belongs to package local}
         pki-stands-alone:
           files: ["**/internal/cluster/pki/*.go", "!$test"]
           list-mode: strict

@@ -1741,3 +1741,41 @@
       with: 'pass'
   package: e2e
   test: TestScripts/python_needs
+
+# Slurm and shared file systems.
+
+- name: allocation-is-no-death
+  rule: An attempt that ends with its allocation does not count against its task.
+  edits:
+    - file: internal/sched/allocation.go
+      text: 'LossNotCounted = true'
+      with: 'LossNotCounted = false'
+  package: coord
+  test: TestATaskIsNotBlamedForTheEndsOfAllocations
+
+- name: hold-ends-once
+  rule: A process that is late to end an allocation's hold cannot remove the next one.
+  edits:
+    - file: internal/client/slurm/hold.go
+      text: 'endedPrefix+h.Nonce'
+      with: 'endedPrefix+rand.Text()'
+  package: internal/client/slurm
+  test: TestOneOfManyTakesAnAbandonedHold
+
+- name: no-node-for-the-job
+  rule: A job fails once the nodes that are left cannot meet its needs.
+  edits:
+    - file: internal/client/slurm/steps.go
+      text: 'if stage.Done == stage.Tasks {'
+      with: 'if true {'
+  package: internal/client/slurm
+  test: TestAJobFailsOnceTheNodesThatAreLeftCannotFinishIt
+
+- name: revalidate-fence
+  rule: A commit has an NFS client look its staging directory up again before each change.
+  edits:
+    - file: internal/storage/dircommit/publish.go
+      text: '.revalidatingFence()'
+      with: ''
+  package: internal/storage/dircommit
+  test: TestACommitRevalidatesItsFenceForEachChange
