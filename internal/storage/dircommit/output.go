@@ -36,6 +36,7 @@ package dircommit
 
 import (
 	"context"
+	"errors"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
@@ -75,12 +76,9 @@ func (o outputDir) Untouched(_ context.Context, job string) (bool, error) {
 	j := o.job(job)
 	shuffled, shuffleErr := j.disk.list(j.inDir(storage.ShuffleName))
 	staged, stagingErr := j.disk.list(j.inDir(stagingPrefix))
+	kept, keptErr := j.hasKept()
 	// Take stages one file itself, _SUCCESS.
-	if shuffleErr != nil || stagingErr != nil || len(shuffled) > 0 || len(staged) != 1 {
-		return false, nil
-	}
-	kept, err := j.hasKept()
-	return err == nil && !kept, nil
+	return errors.Join(shuffleErr, stagingErr, keptErr) == nil && len(shuffled) == 0 && len(staged) == 1 && !kept, nil
 }
 
 func (o outputDir) ForJob(_ context.Context, job string) (storage.JobOutput, error) {
