@@ -1540,6 +1540,125 @@
   package: internal/storage/dircommit
   test: TestATamperedManifestRemovesNothing
 
+# What an output keeps, and the files that stay in it, never give a wrong byte.
+
+- name: index-checksum
+  rule: An index that is damaged is not used.
+  edits:
+    - file: internal/storage/index_file.go
+      text: 'xxh3.Hash(message) == binary.LittleEndian.Uint64(header[16:])'
+      with: 'true'
+  package: internal/storage
+  test: TestADamagedIndexIsNone
+
+- name: staying-files-are-there
+  rule: A commit refuses, before any change, if a file that it would leave in place is not there.
+  edits:
+    - file: internal/storage/dircommit/reuse.go
+      text: 'kind != syscall.S_IFREG || size != want.Size'
+      with: 'kind == 1 && size < 0'
+  package: internal/storage
+  test: TestAStayingFileThatIsNotThereLeavesTheOldResultWhole
+
+- name: s3-staying-files-are-there
+  rule: So it does on S3.
+  edits:
+    - file: internal/storage/s3commit/retire.go
+      text: 'return old, staying.check(c.url)'
+      with: 'return old, nil'
+  package: internal/storage
+  test: TestAStayingFileThatIsNotThereLeavesTheOldResultWhole
+
+- name: restage-checks-part
+  rule: A part that has changed is not staged under a new name.
+  edits:
+    - file: internal/storage/dircommit/reuse.go
+      text: 'stamp); !intact'
+      with: 'stamp); !intact && false'
+  package: internal/storage
+  test: TestAPartThatHasChangedIsNotRestaged
+
+- name: s3-restage-checks-part
+  rule: Nor is it on S3.
+  edits:
+    - file: internal/storage/s3commit/reuse.go
+      text: 'stamp); !intact'
+      with: 'stamp); !intact && false'
+  package: internal/storage
+  test: TestAPartThatHasChangedIsNotRestaged
+
+- name: link-is-checked-file
+  rule: The file that is linked is the one that was checked.
+  edits:
+    - file: internal/storage/dircommit/reuse.go
+      text: 'if err == nil && (!os.SameFile'
+      with: 'if false && (!os.SameFile'
+  package: internal/storage/dircommit
+  test: TestAPartThatIsReplacedJustBeforeItIsLinkedIsNotStaged
+
+- name: s3-copy-is-checked-version
+  rule: On S3, the version that is copied is the one that was checked, even if the server ignores the condition.
+  edits:
+    - file: internal/storage/s3/copy.go
+      text: 'now.ETag != object.ETag'
+      with: 'now.ETag == ""'
+  package: internal/storage/s3commit
+  test: TestAPartThatIsReplacedJustBeforeItIsCopiedIsNotStaged
+
+- name: linked-part-unchanged
+  rule: A write to a shifted part under its old name is not published.
+  edits:
+    - file: internal/storage/dircommit/reuse.go
+      text: 'if links(info) == 1 {'
+      with: 'if true {'
+  package: internal/storage/dircommit
+  test: TestAWriteThroughTheOldNameOfAShiftedPartIsNotPublished
+
+- name: links-go-before-stamps
+  rule: Spare links go before the commit ends, so that the stamps in the index outlast the clean-up.
+  edits:
+    - file: internal/storage/dircommit/publish.go
+      text: 'err = c.dropLinks()'
+      with: 'err = nil'
+  package: internal/storage/dircommit
+  test: TestProtocolWithReuse
+
+- name: kept-follows-no-link
+  rule: No link among the kept files is read.
+  edits:
+    - file: internal/storage/dircommit/disk.go
+      text: 'unix.O_RDONLY|unix.O_NOFOLLOW'
+      with: 'unix.O_RDONLY'
+  package: internal/storage/dircommit
+  test: TestNothingInWhatIsKeptLeadsOutside
+
+- name: prune-checks-owner
+  rule: A late clean-up deletes nothing that a later job keeps.
+  edits:
+    - file: internal/storage/dircommit/kept.go
+      text: 'stat(j.inDir(storage.OwnerName))'
+      with: 'stat(j.output)'
+  package: internal/storage/dircommit
+  test: TestProtocolWithReuse
+
+- name: s3-prune-needs-blobs
+  rule: Nor does it on S3, where it may have brought its owner record back.
+  edits:
+    - file: internal/storage/s3commit/kept.go
+      text: 'len(blobs) == 0'
+      with: 'len(blobs) < 0'
+  package: internal/storage/s3commit
+  test: TestALateCleanUpSparesWhatTheNextJobKeeps
+
+- name: s3-index-deletion-fenced
+  rule: On S3, a late deletion of the index misses the next one.
+  edits:
+    - file: internal/storage/s3commit/kept.go
+      text: 'object.URL == o.indexURL()'
+      with: 'false'
+  package: internal/storage/s3commit
+  test: TestALateCleanUpSparesWhatTheNextJobKeeps
+
 # With --max-bad-records, each record is mapped or listed, and nothing of a listed one is kept.
 
 - name: bad-record-emits-nothing
