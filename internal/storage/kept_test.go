@@ -5,9 +5,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/proto"
@@ -133,6 +135,9 @@ func TestAPartThatHasChangedIsNotRestaged(t *testing.T) {
 		job := s.Start("job", "")
 		to := storagetest.PartEntry(1, "right\n").StagedFile
 		s.Write("out/part-00000", "wrong\n")
+		if s.Server == nil { // The commit may have been within the same tick of the file system's clock.
+			testkit.Check(s, os.Chtimes(s.At("out/part-00000"), time.Time{}, time.Now().Add(time.Second)))
+		}
 		wantIs(s, job.Restage(s.Context(), was, stamp, to), fs.ErrNotExist)
 		s.Remove("out/part-00000")
 		wantIs(s, job.Restage(s.Context(), was, stamp, to), fs.ErrNotExist)
