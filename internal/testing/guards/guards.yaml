@@ -863,8 +863,8 @@
   rule: A file that changes while it is uploaded leaves no copy.
   edits:
     - file: internal/storage/inputfile/copy.go
-      text: 'Unchanged(o.ctx, o.file); err != nil'
-      with: 'Unchanged(o.ctx, o.file); err != nil && false'
+      text: 'o.file.Size)); err != nil'
+      with: 'o.file.Size)); err != nil && false'
   package: internal/storage
   test: TestAFileThatChangesWhileItIsCopiedLeavesNoCopy
 
