@@ -1,5 +1,6 @@
 // Package client starts, finds and follows jobs. Above all it decides what a command does when another job already
-// owns its output: attach to that job, resume it, revise it, replace it, or refuse.
+// owns its output: attach to that job, resume it, revise it, replace it, or refuse. Package reuse tells it which
+// tasks need not run again.
 //
 // It never knows whether jobs run on this machine or on a cluster. Packages local and remote implement Deployment and
 // Conn, and hold every difference between the two.

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/client/reuse"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -23,9 +23,9 @@ const (
 	Resumed
 	// Attached is a job that something else runs.
 	Attached
-	// Revised is a job that had stopped, and goes on with other code or settings.
+	// Revised is a job that had stopped, and goes on with other code, settings or input.
 	Revised
-	// Skipped is a job that had already succeeded.
+	// Skipped is a job that had already succeeded, and left the output as this command would.
 	Skipped
 )
 
@@ -38,9 +38,10 @@ type Handle struct {
 	Action Action
 	// Latest is the last status that the coordinator has given.
 	Latest *model.Status
-	// Planned is the spec that Start was given, and Diff how that differs from the spec that a Revised job had.
+	// Planned is the spec that Start was given.
 	Planned *model.Spec
-	Diff    *plan.Diff
+	// Reuse is what the job was found to reuse. It is nil for a plain job that is new, or that goes on as it was.
+	Reuse *reuse.Report
 	// OldFormat says that a Resumed job has an older format, and so loses its finished tasks when it is migrated.
 	OldFormat bool
 	conn      Conn

@@ -56,30 +56,24 @@ func (j *Handle) retry(ctx context.Context, status *model.Status, options Option
 	if err != nil {
 		return fmt.Errorf("job %s cannot go on: %w", j.ID, err)
 	}
-	if now.Spec.SameJob(stored) {
+	if !needsWalk(stored, now) {
 		return j.resume(ctx, status, nil, options)
-	}
-	sameInput, err := j.sameInput(ctx, stored, status, now)
-	if err != nil {
-		return err
-	}
-	diff := now.Revise(stored, status, plan.Keep{}, j.blobs(ctx, stored))
-	if !sameInput {
-		diff.Changed = append(diff.Changed, "its input")
-		diff.Keep, diff.KeepLater = 0, nil
-	}
-	if diff.DropsTasks() {
-		return fmt.Errorf("job %s has finished tasks from before a change of %s. "+
-			"Undo that to keep them, or run the job's own command, which runs them again", j.ID, english.WordSeries(diff.Changed, "and"))
 	}
 	output, err := outputs.At(status.Output)
 	if err != nil {
 		return err
 	}
-	if err := j.addBlobs(ctx, output, now.Blobs); err != nil {
-		return err
+	report, err := j.walkStopped(ctx, stored, status, now, output, plan.Rerun{})
+	if err != nil {
+		return fmt.Errorf("job %s cannot go on: %w", j.ID, err)
 	}
-	return j.resume(ctx, status, diff.NextRevision, options)
+	if report.Revision.DropsWinners() && len(report.Changed) > 0 {
+		return fmt.Errorf("job %s has finished tasks from before a change of %s. "+
+			"Undo that to keep them, or run the job's own command, which runs them again", j.ID, english.WordSeries(report.Changed, "and"))
+	}
+	err = j.revise(ctx, now, output, report, options)
+	j.Action = Resumed
+	return err
 }
 
 // acquire gets the right to restart the job, unless something else runs it.
@@ -109,7 +103,7 @@ func (j *Handle) resume(ctx context.Context, status *model.Status, next *model.N
 			return err
 		}
 		// The spec can change only when a job that has ended is retried, so end an interrupted one first.
-		if !stored.SameJob(next.Spec) || !proto.Equal(stored.Policy, next.Spec.Policy) {
+		if next.Alters(stored) || !proto.Equal(stored.Policy, next.Spec.Policy) {
 			if _, err := j.Cancel(ctx); err != nil {
 				return err
 			}

@@ -2,81 +2,55 @@ package client
 
 import (
 	"context"
-	"errors"
-	"io"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/client/reuse"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
-	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
 )
 
-// blobs reads what a spec of the job names by digest.
-func (j *Handle) blobs(ctx context.Context, stored *model.Spec) plan.BlobReader {
-	return func(digest string) ([]byte, error) {
-		backend, err := outputs.Attach(ctx, stored, j.ID)
-		if err != nil {
-			return nil, err
-		}
-		blob, err := backend.OpenBlob(ctx, digest)
-		if err != nil {
-			return nil, err
-		}
-		defer blob.Close()
-		return io.ReadAll(blob)
+// needsWalk is false if a stopped job can go on as it is. An incremental one may rely on files that have been removed.
+func needsWalk(stored *model.Spec, planned *plan.Planned) bool {
+	return stored.Incremental || !stored.SameJob(planned.Spec)
+}
+
+// walkStopped finds what the planned job can reuse of an acquired one that is not committing.
+func (j *Handle) walkStopped(ctx context.Context, stored *model.Spec, status *model.Status, planned *plan.Planned,
+	output storage.Output, rerun plan.Rerun,
+) (*reuse.Report, error) {
+	job, err := j.records(ctx, stored, status)
+	if err != nil {
+		return nil, err
 	}
+	return walk(ctx, planned, output, job, rerun)
+}
+
+// revise makes an acquired job the planned one, and restarts it.
+func (j *Handle) revise(ctx context.Context, planned *plan.Planned, output storage.Output, report *reuse.Report, options Options) error {
+	if err := planned.SetKnown(report.Known()); err != nil {
+		return err
+	}
+	if err := j.addBlobs(ctx, output, planned.Blobs); err != nil {
+		return err
+	}
+	if err := j.resume(ctx, report.Revision.From, report.Revision.NextRevision, options); err != nil {
+		return err
+	}
+	j.Reuse = report
+	if !report.SameJob || len(report.Changed) > 0 {
+		j.Action = Revised
+	}
+	return nil
 }
 
 // addBlobs stores a job's new files, which must come before any spec that names them.
 func (j *Handle) addBlobs(ctx context.Context, output storage.Output, blobs []storage.Blob) error {
 	err := output.AddBlobs(ctx, j.ID, blobs)
 	if err != nil {
-		if state, inspectErr := output.Inspect(ctx); inspectErr == nil && state.Owner.GetJob() != j.ID {
+		state, inspectErr := output.Inspect(ctx)
+		if inspectErr == nil && state.Owner.GetJob() != j.ID {
 			return errOwnerChanged
 		}
 	}
 	return err
-}
-
-// revise makes an acquired job the planned one, and restarts it.
-func (s *starter) revise(ctx context.Context, owner *Handle, stored *model.Spec, status *model.Status) (*Handle, error) {
-	diff := s.planned.Revise(stored, status, s.options.Keep, owner.blobs(ctx, stored))
-	if err := owner.addBlobs(ctx, s.output, s.planned.Blobs); err != nil {
-		return nil, err
-	}
-	if err := owner.resume(ctx, status, diff.NextRevision, s.options); err != nil {
-		return nil, err
-	}
-	owner.Action = Revised
-	owner.Diff = diff
-	return owner, nil
-}
-
-// PreviewRevision returns how Start would revise the output's job, or nil if it would not. It changes nothing.
-func (c *Client) PreviewRevision(ctx context.Context, planned *plan.Planned, keep plan.Keep) (*plan.Diff, error) {
-	// Start reports what is wrong with the output.
-	state, _ := inspect(ctx, planned.Spec.Output)
-	if state.Owner == nil || c.checkOwner(planned.Spec.Output, state.Owner) != nil {
-		return nil, nil
-	}
-	job, err := c.byID(ctx, state.Owner.Job)
-	if errors.Is(err, ErrNoJob) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer job.Close()
-	stored, err := job.storedSpec(ctx)
-	if err != nil {
-		return nil, err
-	}
-	status := job.Latest
-	stopped := !running(status) || status.Interrupted
-	if !stopped || committing(status) || !sameDirectory(status.Output, planned.Spec.Output) {
-		return nil, nil
-	}
-	if same, err := job.sameInput(ctx, stored, status, planned); !same {
-		return nil, err
-	}
-	return planned.Revise(stored, status, keep, job.blobs(ctx, stored)), nil
 }

@@ -5,7 +5,26 @@ import (
 	"errors"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/client/reuse"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 )
+
+// skipIfNothingNew returns the job that made the output, if an incremental one would leave that as it is. report may be nil.
+func (s *starter) skipIfNothingNew(ctx context.Context, report *reuse.Report, state storage.OutputState) *Handle {
+	if report == nil {
+		return nil
+	}
+	status := report.Done(state)
+	if status == nil || !ValidID(status.Id) {
+		return nil
+	}
+	if index := report.Restamped(); index != nil {
+		_ = s.output.ReplaceIndex(ctx, index) // If that fails, the next run reads the same files again.
+	}
+	job := s.open(status.Id)
+	job.Action, job.Latest, job.Reuse = Skipped, status, report
+	return job
+}
 
 // skipIfDone returns the last job that had the finished output, if that is the planned job and the output is as it left it.
 func (s *starter) skipIfDone(ctx context.Context) (*Handle, error) {

@@ -27,7 +27,7 @@ var errOwnerChanged = errors.New("other commands keep taking it")
 const maxDecisions = 20
 
 // Start runs the planned job. If the same job owns its output, Start resumes that one or attaches to it.
-// If a stopped job on the same input owns it, Start revises that one.
+// If any other stopped job owns it, Start revises that one.
 func (c *Client) Start(ctx context.Context, planned *plan.Planned, options Options) (*Handle, error) {
 	output, err := outputs.At(planned.Spec.Output)
 	if err != nil {
@@ -83,7 +83,7 @@ func (s *starter) startUnowned(ctx context.Context, state storage.OutputState) (
 			return job, err
 		}
 	}
-	if state.Finished && s.options.SkipIfDone {
+	if state.Finished && s.options.SkipIfDone && !s.planned.Spec.Incremental {
 		if job, err := s.skipIfDone(ctx); job != nil || err != nil {
 			return job, err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sheaf-mr/sheaf/internal/client/reuse"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
@@ -22,12 +23,22 @@ func (s *starter) submit(ctx context.Context, state storage.OutputState, action 
 	if err := s.options.MayWrite(s.path, state); err != nil {
 		return nil, err
 	}
+	report, err := s.walkOutput(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if job := s.skipIfNothingNew(ctx, report, state); job != nil {
+		return job, nil
+	}
+	if err := s.planned.SetKnown(report.Known()); err != nil {
+		return nil, err
+	}
 	id := newID(time.Now())
 	conn, err := s.deployment.Create(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	job := &Handle{ID: id, Action: action, conn: conn}
+	job := &Handle{ID: id, Action: action, Reuse: report, conn: conn}
 	err = s.take(ctx, job, state.Owner.GetJob())
 	if err == nil {
 		err = job.launch(ctx, s.options)
@@ -37,6 +48,14 @@ func (s *starter) submit(ctx context.Context, state storage.OutputState, action 
 		return nil, err
 	}
 	return job, nil
+}
+
+// walkOutput finds what a new job can reuse of the output. It returns nil unless the job is incremental.
+func (s *starter) walkOutput(ctx context.Context) (*reuse.Report, error) {
+	if !s.planned.Spec.Incremental {
+		return nil, nil
+	}
+	return walk(ctx, s.planned, s.output, nil, s.options.Rerun)
 }
 
 // take writes the owner record and the blobs, and then submits the job. replace is the id of the owner, or "".
@@ -95,6 +114,22 @@ func (s *starter) send(ctx context.Context, job *Handle) error {
 	return job.stopIfDisplaced(ctx)
 }
 
+// sendFor submits the planned job under the id with which an identical command has taken the output.
+func (s *starter) sendFor(ctx context.Context, owner *Handle) (err error) {
+	if owner.Reuse, err = s.walkOutput(ctx); err != nil {
+		return err
+	}
+	if err := s.planned.SetKnown(owner.Reuse.Known()); err != nil {
+		return err
+	}
+	if owner.Reuse != nil { // That command may have found other results.
+		if err := owner.addBlobs(ctx, s.output, s.planned.Blobs); err != nil {
+			return err
+		}
+	}
+	return s.send(ctx, owner)
+}
+
 // awaitSubmit deals with an owner that has not been submitted. A command takes the output first and submits second,
 // so the Submit may be on its way, or that command may have died.
 func (s *starter) awaitSubmit(ctx context.Context, state storage.OutputState, owner *Handle, action Action) (*Handle, error) {
@@ -105,7 +140,7 @@ func (s *starter) awaitSubmit(ctx context.Context, state storage.OutputState, ow
 		return nil, err
 	}
 	if action == Submitted && s.options.MayWrite(s.path, state) == nil && untouched {
-		if err := s.send(ctx, owner); err != nil {
+		if err := s.sendFor(ctx, owner); err != nil {
 			return nil, err
 		}
 		owner.Action = Submitted

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 
 	"google.golang.org/protobuf/proto"
 
@@ -11,14 +12,14 @@ import (
 
 // takeOver resumes, revises or replaces an owner that is acquired, and so is not being run.
 func (s *starter) takeOver(ctx context.Context, owner *Handle, status *model.Status, stored *model.Spec) (*Handle, error) {
-	var sameInput bool
-	if !s.options.Fresh {
+	// A job that has begun to commit can no longer be revised, so all that matters is whether it is the planned one.
+	var same bool
+	if !s.options.Fresh && committing(status) {
 		var err error
-		if sameInput, err = owner.sameInput(ctx, stored, status, s.planned); err != nil {
+		if same, err = owner.isPlanned(ctx, stored, status, s.planned); err != nil {
 			return nil, err
 		}
 	}
-	same := sameInput && s.planned.SameCode(stored)
 	// The owner may have finished or been replaced while this command waited to acquire it.
 	state, err := s.output.Inspect(ctx)
 	switch {
@@ -29,21 +30,29 @@ func (s *starter) takeOver(ctx context.Context, owner *Handle, status *model.Sta
 		return owner, nil
 	case state.Owner.GetJob() != owner.ID:
 		return nil, errOwnerChanged
+	case same && !succeeded(status): // A finished output is then its own work.
+		return s.resumeAsItIs(ctx, owner, stored, status)
 	}
-	resumable := same && !succeeded(status)
-	// Once a job has begun to commit, a finished output is its own work.
-	if !resumable || !committing(status) {
-		if err := s.options.MayWrite(s.path, state); err != nil {
-			return nil, err
-		}
+	if err := s.options.MayWrite(s.path, state); err != nil {
+		return nil, err
 	}
-	if resumable {
-		return s.resumeSame(ctx, owner, stored, status)
+	switch {
+	case s.options.Fresh || committing(status):
+		return s.replace(ctx, owner, status, state)
+	case !needsWalk(stored, s.planned):
+		return s.resumeAsItIs(ctx, owner, stored, status)
 	}
-	if sameInput && !committing(status) {
-		return s.revise(ctx, owner, stored, status)
+	report, err := owner.walkStopped(ctx, stored, status, s.planned, s.output, s.options.Rerun)
+	if errors.Is(err, errForgotten) {
+		return s.replace(ctx, owner, status, state)
 	}
-	return s.replace(ctx, owner, status, state)
+	if err == nil {
+		err = owner.revise(ctx, s.planned, s.output, report, s.options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return owner, nil
 }
 
 // replace makes sure that an acquired owner has ended, and gives its output to a new job.
@@ -73,17 +82,10 @@ func (s *starter) replace(ctx context.Context, owner *Handle, status *model.Stat
 	return nil, errOwnerChanged
 }
 
-// resumeSame resumes an acquired job that is the planned one. Only its input's inodes and change times may differ.
-func (s *starter) resumeSame(ctx context.Context, owner *Handle, stored *model.Spec, status *model.Status) (*Handle, error) {
-	next := proto.CloneOf(s.planned.Spec)
-	if committing(status) {
-		next.Plan = stored.Plan // It reads no more input.
-	}
-	if next.Plan != stored.Plan {
-		if err := owner.addBlobs(ctx, s.output, s.planned.Blobs); err != nil {
-			return nil, err
-		}
-	}
+// resumeAsItIs resumes an acquired job that is the planned one, with the planned policy.
+func (s *starter) resumeAsItIs(ctx context.Context, owner *Handle, stored *model.Spec, status *model.Status) (*Handle, error) {
+	next := proto.CloneOf(stored)
+	next.Policy = s.planned.Spec.Policy
 	keepAll := &model.NextRevision{Spec: next, Keep: int32(len(stored.Stages)), MixedStages: status.MixedStages}
 	if err := owner.resume(ctx, status, keepAll, s.options); err != nil {
 		return nil, err

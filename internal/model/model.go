@@ -87,9 +87,6 @@ func (s *Spec) SameJob(other *Spec) bool { return proto.Equal(s.Identity(), othe
 // Migrated returns a copy of a spec in the present format. No task of an older format may be kept with it.
 func (s *Spec) Migrated() *Spec {
 	migrated := proto.CloneOf(s)
-	if s.Format == 1 {
-		migrated.Splits = s.Plan // Its plan has no inodes or change times to leave out.
-	}
 	migrated.Format = SpecFormat
 	return migrated
 }

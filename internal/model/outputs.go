@@ -76,4 +76,3 @@ func (s *Spec) checkResultDirectories(files iter.Seq2[string, TaskID]) error {
 	}
 	return nil
 }
-

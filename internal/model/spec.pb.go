@@ -376,9 +376,6 @@ type Spec struct {
 	Shuffle  Shuffle  `protobuf:"varint,15,opt,name=shuffle,enum=sheaf.v1.Shuffle" json:"shuffle,omitempty"`
 	// What people call each step, if there are several. Like name, it cannot change a result.
 	StepNames []string `protobuf:"bytes,16,rep,name=step_names,json=stepNames" json:"step_names,omitempty"`
-	// The digest that the Plan would have without its files' inodes and change times. Two jobs that agree in it, but not
-	// in plan, may or may not have the same input: only the files' contents can tell.
-	Splits string `protobuf:"bytes,17,opt,name=splits" json:"splits,omitempty"`
 	// The job leaves what its tasks made with its output, for the next run. So it is planned in a way that a little more
 	// input seldom changes, and its tasks do not learn their places in their stages.
 	Incremental bool `protobuf:"varint,18,opt,name=incremental" json:"incremental,omitempty"`
@@ -530,13 +527,6 @@ func (x *Spec) GetStepNames() []string {
 		return x.StepNames
 	}
 	return nil
-}
-
-func (x *Spec) GetSplits() string {
-	if x != nil {
-		return x.Splits
-	}
-	return ""
 }
 
 func (x *Spec) GetIncremental() bool {
@@ -2309,7 +2299,7 @@ var File_sheaf_v1_spec_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x15sheaf/v1/python.proto\x1a\x13sheaf/v1/rows.proto\"\x8d\x05\n" +
+	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x15sheaf/v1/python.proto\x1a\x13sheaf/v1/rows.proto\"\xfb\x04\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2331,11 +2321,10 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\awriting\x18\x0e \x01(\v2\x11.sheaf.v1.WritingR\awriting\x12+\n" +
 	"\ashuffle\x18\x0f \x01(\x0e2\x11.sheaf.v1.ShuffleR\ashuffle\x12\x1d\n" +
 	"\n" +
-	"step_names\x18\x10 \x03(\tR\tstepNames\x12\x16\n" +
-	"\x06splits\x18\x11 \x01(\tR\x06splits\x12 \n" +
+	"step_names\x18\x10 \x03(\tR\tstepNames\x12 \n" +
 	"\vincremental\x18\x12 \x01(\bR\vincremental\x12\x14\n" +
 	"\x05known\x18\x13 \x01(\tR\x05known\x12)\n" +
-	"\x10compress_shuffle\x18\x14 \x01(\bR\x0fcompressShuffle\"\xdc\x04\n" +
+	"\x10compress_shuffle\x18\x14 \x01(\bR\x0fcompressShuffleJ\x04\b\x11\x10\x12\"\xdc\x04\n" +
 	"\aReading\x123\n" +
 	"\aformats\x18\x01 \x01(\x0e2\x19.sheaf.v1.Reading.FormatsR\aformats\x12-\n" +
 	"\x05marks\x18\x02 \x01(\x0e2\x17.sheaf.v1.Reading.MarksR\x05marks\x123\n" +

@@ -3,10 +3,7 @@ package display
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -60,21 +57,6 @@ func (p *Printer) DryRun(spec *model.Spec, splitSize int64, shipped []*model.Shi
 	}
 }
 
-// Resumed says which of a job's tasks need not run again.
-func (p *Printer) Resumed(status *model.Status) {
-	var kept []string
-	for _, stage := range status.Stages {
-		if stage.Done > 0 {
-			kept = append(kept, doneOf(stage, " of ")+" "+english.PluralWord(int(stage.Tasks), stage.Name+" task", ""))
-		}
-	}
-	if len(kept) == 0 {
-		p.Linef("Resuming job %s: no task had finished.", status.Id)
-		return
-	}
-	p.Linef("Resuming job %s: keeping %s.", status.Id, english.WordSeries(kept, "and"))
-}
-
 // Sample says that a job is to run on only some of its input. files and bytes measure the whole input.
 func (p *Printer) Sample(spec *model.Spec, files, bytes int64, output string) {
 	line := fmt.Sprintf("This is only a sample: about %s of %s, from %d of %s.",
@@ -83,45 +65,6 @@ func (p *Printer) Sample(spec *model.Spec, files, bytes int64, output string) {
 		line += fmt.Sprintf(" Nothing is written to %s.", output)
 	}
 	p.Linef("%s", line)
-}
-
-// maxNamesShown keeps a shipped directory from filling the screen.
-const maxNamesShown = 8
-
-// Revision says what has changed since a job stopped, which of its tasks are kept, and which stages run.
-func (p *Printer) Revision(from *model.Status, next *model.NextRevision, changed []string) {
-	var kept, runs []string
-	for i, stage := range next.Spec.Stages {
-		if !stage.Kind.RunsCode() {
-			break
-		}
-		if !next.Keeps(i) || from.Stages[i].Done == 0 {
-			runs = append(runs, stage.Name)
-			continue
-		}
-		old := from.Stages[i]
-		if old.Done == old.Tasks {
-			kept = append(kept, old.Name)
-			continue
-		}
-		kept = append(kept, doneOf(old, " of ")+" "+old.Name+" tasks")
-		runs = append(runs, Count(old.Tasks-old.Done, old.Name+" task"))
-	}
-	if len(changed) > maxNamesShown {
-		changed = append(slices.Clip(changed[:maxNamesShown-1]), fmt.Sprintf("%d more", len(changed)-maxNamesShown+1))
-	}
-	p.Linef("Going on with job %s:", from.Id)
-	p.Linef("  changed  %s", series(changed))
-	p.Linef("  keeps    %s", series(kept))
-	p.Linef("  runs     %s", series(runs))
-}
-
-// NotKept says why a stage starts again though the user asked to keep it.
-func (p *Printer) NotKept(stage string, obstacles []string) {
-	if len(obstacles) > 0 {
-		p.Linef("Warning: the finished %s tasks cannot be kept: after the change of %s, their files would not fit.",
-			stage, series(obstacles))
-	}
 }
 
 // PlanWarnings writes the planner's warnings.

@@ -39,6 +39,7 @@ func (p *Printer) Summary(status *model.Status, output string, took time.Duratio
 		made = p.results(status, output)
 	}
 	p.Linef("Done in %s: wrote %s", duration(took), made)
+	p.reused(status)
 	if bad := status.BadRecords; bad != nil && bad.Count == 0 { // Any other count is a warning.
 		p.Linef("Set aside 0 bad records.")
 	}

@@ -49,6 +49,9 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 	t.row("started", started.Format(time.DateTime)+", "+humanize.RelTime(started, now, "ago", "from now"))
 	t.row("input", Count(status.InputFiles, "file")+", "+size(status.InputBytes))
 	t.row("output", p.output(status))
+	if status.Incremental {
+		t.row("kept", size(status.KeptBytes)+" for the next run")
+	}
 	t.row()
 	t.stages(status.Stages)
 	t.flush()
@@ -107,6 +110,12 @@ type stageColumn struct {
 
 // optionalColumns are shown only if some stage has a value for them.
 var optionalColumns = []stageColumn{
+	{"REUSED", func(stage *model.StageStatus) string {
+		if stage.Reused == 0 {
+			return ""
+		}
+		return humanize.Comma(stage.Reused)
+	}},
 	{"NEEDS", func(stage *model.StageStatus) string { return stage.Needs.Rounded() }},
 	{"STEP", func(stage *model.StageStatus) string { return stage.Step }},
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/flagtype"
 	"github.com/sheaf-mr/sheaf/internal/cli/schema"
 	"github.com/sheaf-mr/sheaf/internal/client"
-	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/client/reuse"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
@@ -72,6 +72,8 @@ type Follower struct {
 	Name string
 	// Began is when this command started or resumed the job, if it did.
 	Began time.Time
+	// Fresh says that the user has asked to reuse nothing, and so need not be told.
+	Fresh bool
 	// Deliver, if set, prints the result.
 	Deliver func() error
 }
@@ -82,7 +84,9 @@ func (f *Follower) Follow(ctx context.Context) error {
 	if f.Job.Action == client.Skipped {
 		return f.skip()
 	}
-	Announce(f.Stderr, f.Job.Diff, f.Quiet)
+	if f.Job.Action != client.Resumed && !f.Fresh {
+		Announce(f.Stderr, f.Job.Reuse, f.Quiet)
+	}
 	if f.Job.AwaitsUpload() {
 		if err := f.upload(ctx); err != nil {
 			return err
@@ -154,7 +158,7 @@ func (f *Follower) printJob() error {
 // watch waits for the job's end, and shows its progress meanwhile.
 func (f *Follower) watch(ctx context.Context) (*model.Status, error) {
 	if f.Job.Action == client.Replaced {
-		f.Stderr.Linef("The output held an unfinished job with other input or splits, or one that cannot go on. Starting afresh.")
+		f.Stderr.Linef("The output held an unfinished job that cannot go on. Starting afresh.")
 	}
 	if f.Quiet && !f.onCluster() {
 		return f.Job.Wait(ctx, func(*model.Status) {})
@@ -177,7 +181,7 @@ func (f *Follower) progress() *display.Progress {
 	case f.Job.OldFormat:
 		f.Stderr.Linef("Resuming job %s. An older version of Sheaf began it, so its finished tasks may run again.", f.Job.ID)
 	case f.Job.Action == client.Resumed:
-		f.Stderr.Resumed(f.Job.Latest)
+		f.Stderr.Resumed(f.Job.Latest, f.Job.Reuse)
 	case f.Job.Action == client.Attached:
 		f.Stderr.Linef("Attached to job %s, which is already running.", f.Job.ID)
 	}
@@ -205,23 +209,29 @@ func (f *Follower) succeed(status *model.Status) error {
 	return nil
 }
 
-// Announce says what has changed since the job stopped, and which of its tasks are kept. The diff may be nil.
-func Announce(p *display.Printer, diff *plan.Diff, quiet bool) {
-	if diff == nil {
+// Announce says what has changed since an earlier run, and what is reused. The report may be nil.
+func Announce(p *display.Printer, report *reuse.Report, quiet bool) {
+	if report == nil {
 		return
 	}
-	p.NotKept(diff.NotKept, diff.Incompatible)
+	if revision := report.Revision; revision != nil {
+		p.NotKept(revision.NotKept, revision.Incompatible)
+	}
 	if !quiet {
-		p.Revision(diff.From, diff.NextRevision, diff.Changed)
+		p.Reuse(report)
 	}
 }
 
-// skip reports a job that had already succeeded, for --skip-if-done.
+// skip reports a job that had already succeeded, for --skip-if-done and --incremental.
 func (f *Follower) skip() error {
 	if f.JSON || f.Detach {
 		return f.printJob()
 	}
-	if !f.Quiet {
+	switch {
+	case f.Quiet:
+	case f.Job.Reuse != nil:
+		f.Stderr.NothingNew(f.Job.Reuse, f.Name)
+	default:
 		f.Stderr.Linef("Nothing to do: job %s made %s, with the same code and input.", f.Job.ID, f.Stderr.Argument(f.Name))
 	}
 	return nil

@@ -40,9 +40,11 @@ and Parquet files. It joins, then groups, and then does one of --aggregate,
 
 On an unfinished output, the same command resumes the job, or attaches to it
 if it is running. Only the tasks that were in flight run again. After a fix,
-the stage that changed runs again with those after it, and the rest is kept.`,
+the stage that changed runs again with those after it, and the rest is kept.
+With --incremental, so is the work of a job that has succeeded.`,
 		Example: `  sheaf run clean.py -i crawl/ -o out --param min_words=20
   sheaf run wordcount -i books/ -o counts
+  sheaf run sessions.py -i logs/ -o sessions --incremental
   sheaf run grep --param pattern='ERROR|FATAL' -i 'logs/**/*.gz'
   sheaf run --mapper 'python3 map.py' --reducer ./sum.awk -i logs/ -o out
   sheaf run --mapper "cut -d' ' -f1" --aggregate count -i access.log -o hits
@@ -101,7 +103,7 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 	output := planned.Spec.Output
 	toStdout := output == ""
 	if toStdout {
-		dir, release, err := jobs.Spool(spoolKey(planned.Spec))
+		dir, release, err := jobs.Spool(spoolKey(planned))
 		if err != nil {
 			return err
 		}
@@ -124,7 +126,7 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 	if !flags.Quiet && job.Action != client.Skipped {
 		a.Stderr.Plan(planned.Spec, output)
 	}
-	f := follow.Follower{App: a.App, Flags: flags.Flags, Job: job, Name: output, Began: began}
+	f := follow.Follower{App: a.App, Flags: flags.Flags, Job: job, Name: output, Began: began, Fresh: request.Rerun.Fresh}
 	if toStdout {
 		f.Name = job.ID
 		f.Deliver = func() error {
@@ -155,15 +157,16 @@ func completeProgram(_ *cobra.Command, args []string, typed string) ([]cobra.Com
 
 // spoolKey names the spool: the output directory of a job whose result goes to stdout.
 // A fix to the job's code leaves the key the same, so that the job can keep its finished tasks.
-func spoolKey(spec *model.Spec) string {
+func spoolKey(planned *plan.Planned) string {
+	spec, input := planned.Spec, planned.InputKey()
 	first := spec.Steps[0]
 	if first.Binary != "" {
-		return spec.Splits + " go " + spec.Name
+		return input + " go " + spec.Name
 	}
 	if slices.ContainsFunc(spec.Steps, func(step *model.Step) bool { return step.Python != nil }) {
-		return spec.Splits + " python " + spec.Name
+		return input + " python " + spec.Name
 	}
-	return spec.Splits + " " + first.Builtin
+	return input + " " + first.Builtin
 }
 
 // printResult prints the parts of a job as it has written them, but as one stream.
@@ -178,21 +181,23 @@ func (a Commands) warn(planned *plan.Planned) {
 	a.Stderr.PlanWarnings(planned.Warnings)
 }
 
-// dryRun prints the plan, and what would become of a stopped job that has the output.
-func (a Commands) dryRun(ctx context.Context, jobs *app.Client, planned *plan.Planned, flags *runFlags) (err error) {
-	var diff *plan.Diff
-	if planned.Spec.Output != "" && !flags.rerun.Fresh {
-		if diff, err = jobs.PreviewRevision(ctx, planned, flags.rerun.Keep); err != nil {
-			return err
-		}
+// dryRun prints the plan, and what it would reuse.
+func (a Commands) dryRun(ctx context.Context, jobs *app.Client, planned *plan.Planned, flags *runFlags) error {
+	report, done, err := jobs.Preview(ctx, planned, flags.rerun)
+	if err != nil {
+		return err
 	}
 	if flags.JSON {
 		j := schema.NewPlan(planned)
-		j.Revision = schema.NewRevision(diff)
+		j.AddReuse(report, done)
 		return app.PrintJSON(j)
 	}
 	a.Stdout.DryRun(planned.Spec, planned.SplitSize, planned.Shipped)
 	a.Stdout.Columns(planned.Columns, planned.Spec.Writing.Format)
-	follow.Announce(a.Stdout, diff, false)
+	if done {
+		a.Stdout.NothingNew(report, planned.Spec.Output)
+	} else {
+		follow.Announce(a.Stdout, report, false)
+	}
 	return nil
 }

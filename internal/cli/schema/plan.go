@@ -3,6 +3,7 @@ package schema
 import (
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/client/reuse"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 )
 
@@ -20,12 +21,15 @@ type Plan struct {
 	Writes     *writtenTable    `json:"writes,omitempty"`
 	Warnings   []string         `json:"warnings"`
 	Revision   *Revision        `json:"revision,omitempty"`
+	Reuse      *Reuse           `json:"reuse,omitempty"`
 }
 
 type planStageEntry struct {
-	Name  string     `json:"name"`
-	Tasks int32      `json:"tasks"`
-	Needs *resources `json:"needs,omitempty"`
+	Name  string `json:"name"`
+	Tasks int32  `json:"tasks"`
+	// Reused counts the tasks that are known not to run.
+	Reused int64      `json:"reused"`
+	Needs  *resources `json:"needs,omitempty"`
 }
 
 type shippedEntry struct {
@@ -63,7 +67,7 @@ func NewPlan(p *plan.Planned) Plan {
 		SplitSize: p.SplitSize, Memory: p.Spec.Memory, Shipped: []shippedEntry{}, Warnings: append([]string{}, p.Warnings...),
 	}
 	for i, stage := range p.Spec.Stages {
-		j.Stages = append(j.Stages, planStageEntry{stage.Name, stage.Tasks, newResources(p.Spec.NeedsOf(int32(i)))})
+		j.Stages = append(j.Stages, planStageEntry{stage.Name, stage.Tasks, 0, newResources(p.Spec.NeedsOf(int32(i)))})
 	}
 	for _, file := range p.Shipped {
 		j.Shipped = append(j.Shipped, shippedEntry{file.Name, file.Size})
@@ -99,15 +103,37 @@ type Revision struct {
 	Kept map[string]int64 `json:"kept"`
 }
 
-func NewRevision(r *plan.Diff) *Revision {
-	if r == nil {
-		return nil
+// Reuse compares the job with the last run on its output.
+type Reuse struct {
+	NothingToDo  bool     `json:"nothing_to_do"`
+	Changed      []string `json:"changed"`
+	FilesReused  int64    `json:"files_reused"`
+	FilesNew     int64    `json:"files_new"`
+	FilesChanged int64    `json:"files_changed"`
+	FilesRemoved int64    `json:"files_removed"`
+	// FilesAgain are as they were, and are read again all the same.
+	FilesAgain int64 `json:"files_again"`
+	// OutputsDamaged counts the files of the output that were changed or removed.
+	OutputsDamaged int64 `json:"outputs_damaged"`
+}
+
+// AddReuse adds what a run would reuse. The report may be nil.
+func (j *Plan) AddReuse(r *reuse.Report, done bool) {
+	if r == nil || r.First {
+		return
 	}
-	j := &Revision{Job: r.From.Id, Changed: append([]string{}, r.Changed...), Kept: map[string]int64{}}
-	for i, stage := range r.From.Stages {
-		if r.Keeps(i) {
-			j.Kept[stage.Name] = stage.Done
+	changed, f := append([]string{}, r.Changed...), r.Files
+	j.Reuse = &Reuse{
+		NothingToDo: done, Changed: changed, OutputsDamaged: r.Damaged,
+		FilesReused: f.Reused, FilesNew: f.New, FilesChanged: f.Changed, FilesRemoved: f.Removed, FilesAgain: f.Neighbours + f.Again,
+	}
+	if r.Revision != nil {
+		j.Revision = &Revision{Job: r.Revision.From.Id, Changed: changed, Kept: map[string]int64{}}
+	}
+	for i, stage := range r.Stages {
+		j.Stages[i].Reused = stage.Reused
+		if r.Revision != nil && (r.Revision.Keeps(i) || stage.Reused > 0) {
+			j.Revision.Kept[stage.Name] = stage.Reused
 		}
 	}
-	return j
 }

@@ -24,6 +24,7 @@ type Status struct {
 	InputBytes      int64            `json:"input_bytes"`
 	FilesCount      int64            `json:"files_count"`
 	FilesBytes      int64            `json:"files_bytes"`
+	KeptBytes       int64            `json:"kept_bytes"`
 	Stages          []stageEntry     `json:"stages"`
 	Results         []resultEntry    `json:"results,omitempty"`
 	Counters        map[string]int64 `json:"counters"`
@@ -62,6 +63,7 @@ type stageEntry struct {
 	Running    int64  `json:"running"`
 	Attempts   int64  `json:"attempts"`
 	Failed     int64  `json:"failed"`
+	Reused     int64  `json:"reused"`
 	BytesIn    int64  `json:"bytes_in"`
 	BytesOut   int64  `json:"bytes_out"`
 	RecordsIn  int64  `json:"records_in"`
@@ -121,7 +123,7 @@ func NewStatus(s *model.Status) Status {
 	j := Status{
 		ID: s.Id, State: s.State.Label(), Name: s.Name, Output: s.Output,
 		SubmittedAt: timeOf(s.SubmittedAt), EndedAt: timeOf(s.EndedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes,
-		FilesCount: s.Files.GetCount(), FilesBytes: s.Files.GetBytes(),
+		FilesCount: s.Files.GetCount(), FilesBytes: s.Files.GetBytes(), KeptBytes: s.KeptBytes,
 		Stages: []stageEntry{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
 		TasksWithStderr: s.TasksWithStderr, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
 		Priority:     model.PriorityName(s.Priority),
@@ -141,7 +143,7 @@ func NewStatus(s *model.Status) Status {
 		stats := stage.Stats
 		j.Stages = append(j.Stages, stageEntry{
 			Name: stage.Name, Step: stage.Step, Tasks: stage.Tasks, Done: stage.Done, Running: stage.Running, Attempts: stage.Attempts,
-			Failed: stage.Failed, BytesIn: stats.GetBytesIn(), BytesOut: stats.GetBytesOut(),
+			Failed: stage.Failed, Reused: stage.Reused, BytesIn: stats.GetBytesIn(), BytesOut: stats.GetBytesOut(),
 			RecordsIn: stats.GetRecordsIn(), RecordsOut: stats.GetRecordsOut(), Spills: stats.GetSpills(),
 			CodeSeconds: seconds(stats.GetCodeTime()), SortSeconds: seconds(stats.GetSortTime()),
 			ShuffleSeconds: seconds(stats.GetShuffleTime()), StorageSeconds: seconds(stats.GetStorageTime()),

@@ -111,7 +111,7 @@ func (f *fixture) got(want client.Action) func(*client.Handle, error) *client.Ha
 		}
 		f.Cleanup(job.Close)
 		if job.Action != want {
-			f.Fatalf("Action is %d, want %d; revision: %+v", job.Action, want, job.Diff)
+			f.Fatalf("Action is %d, want %d; reuse: %+v", job.Action, want, job.Reuse)
 		}
 		return job
 	}

@@ -154,11 +154,19 @@ func TestInterruptedJobIsRevised(t *testing.T) {
 	}
 }
 
+func TestOtherInputKeepsTheTasksThatItLeavesAlone(t *testing.T) {
+	f := newFixture(t)
+	id := f.interrupted("1")
+	check(os.Chtimes(f.path("in/c"), time.Time{}, time.Unix(1, 0)))
+	job := f.got(client.Revised)(f.start("1"))
+	f.finishes(job, "1", "abbc")
+	testkit.Equal(t, job.ID, id)
+}
+
 func TestReplacedJobCannotGoOn(t *testing.T) {
 	f := newFixture(t)
 	old := f.interrupted("1")
-	check(os.Chtimes(f.path("in/c"), time.Time{}, time.Unix(1, 0)))
-	job := f.got(client.Replaced)(f.start("2"))
+	job := f.got(client.Submitted)(f.Start(f.ctx, f.plan("2"), client.Options{Rerun: plan.Rerun{Fresh: true}}))
 	f.refused("cannot go on")(f.retry(old))
 	f.finishes(job, "2", "ababc")
 	if jobs := testkit.Must(f.List(f.ctx)); len(jobs) != 2 || jobs[0].Id != old || jobs[0].State != model.State_STATE_CANCELLED {

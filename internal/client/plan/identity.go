@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"io"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -9,79 +10,102 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/plan/recipe"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
 )
 
-// setInput stores the list of files and splits. Spec.Plan is its digest. Spec.Splits is its digest without the files'
-// inodes and change times, which differ after a copy or a chmod though the contents are the same.
+// setInput stores the list of files and splits.
 func (p *Planned) setInput(plan *model.Plan) (err error) {
 	p.input = plan
-	bare := &model.Plan{Splits: plan.Splits, Sample: plan.Sample}
-	for _, file := range plan.Files {
-		bare.Files = append(bare.Files, file.Bare())
-	}
-	blob, err := encode(bare)
-	if err != nil {
-		return err
-	}
-	p.Spec.Splits = blob.Digest
 	p.Spec.Plan, err = p.addMessage(plan)
 	return err
 }
 
-// SameCode reports whether a stored job is the planned one, provided that their input files have the same contents.
-func (p *Planned) SameCode(stored *model.Spec) bool {
-	stored = proto.CloneOf(stored)
-	stored.Plan = p.Spec.Plan
-	return stored.SameJob(p.Spec)
+// Input returns the files and the splits.
+func (p *Planned) Input() *model.Plan { return p.input }
+
+// InputKey is a digest of the files and the splits that a copy or a chmod does not change.
+func (p *Planned) InputKey() string { return bareDigest(p.input) }
+
+// HasSplitsOf reports whether another plan has the same InputKey.
+func (p *Planned) HasSplitsOf(other *model.Plan) bool { return bareDigest(other) == p.InputKey() }
+
+func bareDigest(plan *model.Plan) string {
+	bare := &model.Plan{Splits: plan.Splits, Sample: plan.Sample}
+	for _, file := range plan.Files {
+		bare.Files = append(bare.Files, file.Bare())
+	}
+	blob, _ := encode(bare) // The plan itself has been encoded.
+	return blob.Digest
 }
 
 // SameAsFormat1 reports whether a stored job is what format 1 made of the planned one. That format recorded no inodes,
 // and nothing that is not shipped.
 func (p *Planned) SameAsFormat1(stored *model.Spec) bool {
+	if stored.HasFingerprints() {
+		return false
+	}
 	older := proto.CloneOf(p.Spec)
-	older.Plan = older.Splits
+	older.Plan = p.InputKey()
 	for _, stage := range older.Stages {
 		stage.Outside, stage.Variables, stage.Fingerprints = "", nil, nil
 	}
 	return stored.Migrated().SameJob(older)
 }
 
-// SameRecords reports whether the planned input gives a finished task the records that it read. The task's job has the
-// same splits as the planned one. was is that job's plan, or nil if it has been deleted.
-func (p *Planned) SameRecords(ctx context.Context, stored *model.Spec, was *model.Plan, winner *model.Outcome) bool {
-	if !stored.TaskReadsInput(winner.Claim.Stage, winner.Claim.Task) {
-		return true
+// DigestOfInput reads a task's split, and returns the Result.InputDigest that the task would have.
+func (p *Planned) DigestOfInput(ctx context.Context, at model.TaskID) (digest uint64, err error) {
+	source := p.Spec.SourceOf(at.Stage, at.Task)
+	how := format.For(p.Spec, source.Rows)
+	if source.FilePaths {
+		how = format.FilePaths{}
 	}
-	source := stored.SourceOf(winner.Claim.Stage, winner.Claim.Task)
-	split := p.input.Sample
-	if stored.Stages[winner.Claim.Stage].Kind == model.Stage_KIND_MAP {
-		split = p.input.Splits[source.Split()]
-	}
-	changed := func(piece *model.Piece) bool { return !proto.Equal(was.Files[piece.File], p.input.Files[piece.File]) }
-	if was != nil && !slices.ContainsFunc(split.GetPieces(), changed) {
-		return true
-	}
-	var digest uint64
-	for _, piece := range split.GetPieces() {
+	for _, piece := range p.Spec.SplitOf(at, p.input).GetPieces() {
 		file := p.input.Files[piece.File]
-		next, err := format.DigestOf(ctx, format.For(stored, source.Rows), p.opener(ctx)(file), file, piece)
+		next, err := format.DigestOf(ctx, how, p.opener(ctx)(file), file, piece)
 		if err != nil {
-			return false
+			return 0, err
 		}
 		digest = format.Chain(digest, next)
 	}
-	return digest == winner.Result.GetInputDigest()
+	return digest, nil
+}
+
+// SetKnown gives the job the results that it may reuse, in the place of any that it had. They may be nil.
+func (p *Planned) SetKnown(known *model.Index) (err error) {
+	p.Blobs = slices.DeleteFunc(p.Blobs, func(blob storage.Blob) bool { return blob.Digest == p.Spec.Known })
+	p.Spec.Known = ""
+	if known != nil {
+		p.Spec.Known, err = p.addMessage(known)
+	}
+	return err
+}
+
+// ReadOr reads the planned blobs, and turns to a stored job for the rest: Replan makes only the blobs that have changed.
+func (p *Planned) ReadOr(stored recipe.BlobReader) recipe.BlobReader {
+	return func(digest string) ([]byte, error) {
+		i := slices.IndexFunc(p.Blobs, func(blob storage.Blob) bool { return blob.Digest == digest })
+		if i < 0 {
+			return stored(digest)
+		}
+		content, err := p.Blobs[i].Open()
+		if err != nil {
+			return nil, err
+		}
+		defer content.Close()
+		return io.ReadAll(content)
+	}
 }
 
 // Replan plans a stored job with the code that it shipped, and with its input and its outside files, programs and
 // variables as they are now.
-func Replan(stored *model.Spec, read BlobReader) (*Planned, error) {
+func Replan(stored *model.Spec, read recipe.BlobReader) (*Planned, error) {
 	p := newPlanned(proto.CloneOf(stored))
 	plan := new(model.Plan)
 	if err := read.Decode(stored.Plan, plan); err != nil {
 		return nil, err
 	}
+	p.input = plan
 	changed := false
 	for _, file := range plan.Files {
 		if refresh(file) {
@@ -105,7 +129,7 @@ func Replan(stored *model.Spec, read BlobReader) (*Planned, error) {
 			return nil, err
 		}
 	}
-	if stored.Stages[0].Fingerprints != nil { // A job that an older version began has none.
+	if stored.HasFingerprints() {
 		recipe.Fingerprint(p.Spec)
 	}
 	return p, nil

@@ -34,7 +34,7 @@ func TestAJobOfFormat1IsRecognised(t *testing.T) {
 	enter(t, "in/a")
 	plan := func(mapper string) *Planned { return planned(t, request(Step{Settings: &model.Step{Mapper: mapper}})) }
 	old := plan("cat").Spec
-	old.Format, old.Plan, old.Splits = 1, old.Splits, ""
+	old.Format, old.Plan = 1, plan("cat").InputKey()
 	for _, stage := range old.Stages {
 		stage.Outside, stage.Variables, stage.Fingerprints = "", nil, nil
 	}

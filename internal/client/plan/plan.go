@@ -1,7 +1,7 @@
 // Package plan turns a Request into a job's spec and the blobs that go with it: it lists and splits the input, builds
 // the programs, and finds the files to ship. It also compares a new spec with a stored one, to decide which finished
 // stages a job can keep. Pure packages below it make the steps: chain reads the flags, dataset reads a Python job's
-// graph, and graph builds what either asks for.
+// graph, graph builds what either asks for, and recipe gives each stage its fingerprint.
 //
 // It never talks to a coordinator, and the splits and stages never depend on how many workers or cores there are.
 package plan
@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -36,6 +37,8 @@ type Planned struct {
 	// Fingerprint is the same for the same job on the same input, whatever its output and policy.
 	Fingerprint string
 	SplitSize   int64
+	// ChoosesReducers says that no flag sets the number of any step's reducers.
+	ChoosesReducers bool
 	// Shipped lists the files of all stages, by name.
 	Shipped []*model.Shipped
 	// Blobs is all that the spec names by digest, and can be opened until Close.
@@ -116,6 +119,7 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	if err != nil {
 		return err
 	}
+	p.ChoosesReducers = !slices.ContainsFunc(r.Steps, func(step Step) bool { return step.Reducers != nil })
 	p.allInput = inputs[0].splitter.Files
 	p.measure(inputs)
 	if r.Excerpt > 0 {

@@ -3,12 +3,11 @@ package plan
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sheaf-mr/sheaf/internal/client/plan/recipe"
 	"github.com/sheaf-mr/sheaf/internal/client/scan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/python/env"
@@ -125,25 +124,11 @@ func (s *pythonShipment) addEnvEntries(entries map[string]string, parts []partUs
 			found := s.described.Code.Packages[module]
 			for _, versions := range []map[string]string{found.GetVersions(), found.GetRequires()} {
 				for name, version := range versions {
-					entries[packageLabel(name)] = version
+					entries[recipe.PackageName(name)] = version
 				}
 			}
 			installed = append(installed, found.GetMetadata()...)
 		}
 	}
 	return installed
-}
-
-func packageLabel(name string) string { return "the package " + name }
-
-var nameSeparators = scan.LazyRegexp(`[-_.]+`)
-
-// outsideLabel calls a file such as numpy-2.1.0.dist-info/METADATA by its package.
-func outsideLabel(path string) string {
-	dir := filepath.Base(filepath.Dir(path))
-	if !strings.HasSuffix(dir, ".dist-info") && !strings.HasSuffix(dir, ".egg-info") {
-		return path
-	}
-	name, _, _ := strings.Cut(dir, "-")
-	return packageLabel(nameSeparators().ReplaceAllString(strings.ToLower(name), "-"))
 }

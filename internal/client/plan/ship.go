@@ -68,7 +68,7 @@ func (p *Planned) scanStages(ctx context.Context, r Request, target Target) (sta
 	if err := common.addAll(ctx, "", r.Files, p.Spec.Output); err != nil {
 		return nil, err
 	}
-	for _, stage := range p.Spec.Stages[:computeStages(p.Spec)] {
+	for _, stage := range p.Spec.Stages[:p.Spec.CodeStages()] {
 		step := p.graph.Steps[stage.Step]
 		if !step.RunsProgram {
 			continue

@@ -128,7 +128,7 @@ func TestWhatAStageOnRowsDependsOn(t *testing.T) {
 		{reduce, TableFlags{OutputColumns: "a"}, func(r *Request) { r.Steps[0].Table.OutputColumns = "a,b" }, "--output-columns", "map"},
 		{nil, withPeople, func(r *Request) { r.Steps[0].Table.How = "left" }, "--how", ""},
 		{nil, withPeople, func(r *Request) { r.Steps[0].Table.On = "amount=id" }, "--on", ""},
-		{nil, TableFlags{Columns: "id"}, func(r *Request) { r.Steps[0].Table.Columns = "amount" }, columnsChanged, ""},
+		{nil, TableFlags{Columns: "id"}, func(r *Request) { r.Steps[0].Table.Columns = "amount" }, "the columns that are read", ""},
 	} {
 		r := onSales(c.settings, c.table)
 		was := planned(t, r)

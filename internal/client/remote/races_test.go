@@ -87,7 +87,7 @@ func (r race) client(h hooks) *client.Client {
 func (r race) plan(name string) *plan.Planned {
 	input := storage.BlobOf(testkit.Must(proto.Marshal(&model.Plan{Files: []*model.File{{Path: name[:1]}}})))
 	return &plan.Planned{Fingerprint: name, Blobs: []storage.Blob{input}, Spec: &model.Spec{
-		Format: model.SpecFormat, Name: name, Plan: input.Digest, Splits: input.Digest, Output: r.out, Policy: &model.Policy{MaxAttempts: 1},
+		Format: model.SpecFormat, Name: name, Plan: input.Digest, Output: r.out, Policy: &model.Policy{MaxAttempts: 1},
 		Steps:  []*model.Step{{Mapper: name}},
 		Stages: []*model.Stage{{Kind: model.Stage_KIND_MAP, Tasks: 1}, {Kind: model.Stage_KIND_COMMIT, Tasks: 1}},
 	}}

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
+	"github.com/sheaf-mr/sheaf/internal/client/plan/recipe"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/python/env"
 	"github.com/sheaf-mr/sheaf/internal/storage"
@@ -85,7 +86,7 @@ func (t *Task) ReplaceCode(ctx context.Context, code Code) (changed, missing []s
 
 // shipped returns the files that the job has for the task, by name.
 func (t *Task) shipped(ctx context.Context) (map[string]*model.Shipped, error) {
-	read := plan.BlobReader(func(digest string) ([]byte, error) {
+	read := recipe.BlobReader(func(digest string) ([]byte, error) {
 		stored, err := t.files.OpenBlob(ctx, digest)
 		if err != nil {
 			return nil, err

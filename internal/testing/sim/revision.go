@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -40,8 +39,11 @@ func (w *world) someRevision(j *jobScenario, stopped *model.Job) *model.NextRevi
 	keep := plan.Keep{Finished: w.chance(0.4)}
 	f.compare(stopped.Spec, spec, keep.Finished)
 	j.revisions[spec.Name] = f
-	unreadable := func(string) ([]byte, error) { return nil, errors.ErrUnsupported }
-	next := (&plan.Planned{Spec: spec}).Revise(stopped.Spec, stopped.Summary, keep, unreadable).NextRevision
+	revision := plan.NewRevision(stopped.Spec, spec, stopped.Summary, keep)
+	for stage := range spec.CodeStages() {
+		revision.Decide(stage, revision.MayStay(stage))
+	}
+	next := revision.NextRevision
 	for stage, unchanged := range f.unchanged {
 		require(!unchanged || next.Keeps(int(stage)), "stage %d of %s starts again, though no change reaches it", stage, j.id)
 	}

@@ -8,9 +8,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// Steps is the name of a change that no one setting stands for.
-const Steps = "the steps"
-
 // Changes names what differs between the stages of two jobs, and never a value.
 func Changes(was, now []*model.StageRecipe) []string {
 	var all changes
@@ -29,6 +26,7 @@ func Changes(was, now []*model.StageRecipe) []string {
 		}
 		own := changesOf(was[i], stage)
 		all.named = append(all.named, own.named...)
+		all.derived = append(all.derived, own.derived...)
 		all.suspects = append(all.suspects, own.suspects...)
 	}
 	if len(was) > 0 && len(now) > 0 && was[len(was)-1].Step != now[len(now)-1].Step {
@@ -37,7 +35,9 @@ func Changes(was, now []*model.StageRecipe) []string {
 	switch {
 	case len(all.named) > 0:
 		return sorted(all.named)
-	case len(all.suspects) > 0:
+	case slices.Contains(all.derived, inputColumns):
+		return []string{inputColumns}
+	case len(all.suspects) > 0 && len(all.derived) == 0:
 		return []string{strings.Join(sorted(all.suspects), " or ")}
 	case all.differ:
 		return []string{Steps}
@@ -48,7 +48,8 @@ func Changes(was, now []*model.StageRecipe) []string {
 type changes struct {
 	// differ says that some stage has new fingerprints.
 	differ bool
-	named  []string
+	// derived is for those that follow from others.
+	named, derived []string
 	// suspects are the secrets whose earlier values are not known, and unused the shipped files that no task depends on.
 	suspects, unused []string
 }
@@ -62,11 +63,15 @@ func changesOf(was, now *model.StageRecipe) (c changes) {
 		}
 		switch {
 		case either.IsFile && filesUnknown:
-			c.suspects = append(c.suspects, "the job's files")
+			if was.Ingredients[derived].GetDigest() != now.Ingredients[derived].GetDigest() {
+				c.named = append(c.named, "the job's files")
+			}
 		case either.Incidental && (old == nil || in == nil): // It follows from a change to the code that names it.
 		case was.SecretsHidden && old.GetSecret() && in.GetSecret():
 			c.suspects = append(c.suspects, name)
 		case old.GetDigest() == in.GetDigest():
+		case either.Derived:
+			c.derived = append(c.derived, name)
 		case either.Unused:
 			c.unused = append(c.unused, name)
 		default:

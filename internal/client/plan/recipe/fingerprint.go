@@ -4,6 +4,7 @@
 package recipe
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -14,16 +15,22 @@ import (
 
 // Fingerprint sets Stage.Fingerprints.
 func Fingerprint(spec *model.Spec) {
-	for index, stage := range spec.Stages {
-		if !stage.Kind.RunsCode() {
-			continue
-		}
-		common := ofStage(spec, index).sum(nil)
-		stage.Fingerprints = nil
-		for _, source := range ofSources(spec, index) {
-			stage.Fingerprints = append(stage.Fingerprints, source.sum(common))
-		}
+	for index := range spec.CodeStages() {
+		spec.Stages[index].Fingerprints = fingerprintsOf(spec, index)
 	}
+}
+
+func fingerprintsOf(spec *model.Spec, index int) (fingerprints [][]byte) {
+	common := ofStage(spec, index).sum(nil)
+	for _, source := range ofSources(spec, index) {
+		fingerprints = append(fingerprints, source.sum(common))
+	}
+	return fingerprints
+}
+
+// Same reports whether the stage in some place has the same code and settings in two specs.
+func Same(was, now *model.Spec, index int) bool {
+	return slices.EqualFunc(fingerprintsOf(was, index), fingerprintsOf(now, index), bytes.Equal)
 }
 
 // ofStage returns all that can alter the result of one of a stage's tasks, other than its input and how that is read.
@@ -48,11 +55,11 @@ func stageKey(spec *model.Spec, index int) *model.Spec {
 	step := cloneWithout(spec.Steps[stage.Step], "sources") // ofSources has them.
 	key.Stages, key.Steps = []*model.Stage{stage}, []*model.Step{step}
 
-	// No task's result depends on these. The platform follows from the binary.
+	// No task's result depends on these, or on the policy: prints_result, which decides whether bad records are listed, is
+	// the same for every job on one output. The platform follows from the binary.
 	key.Name, key.Output, key.Known, key.Platform = "", "", "", ""
 	// A task's own input is added to its fingerprint by Spec.Identify.
 	key.Plan, key.InputFiles, key.InputBytes = "", 0, 0
-	key.Splits = ""
 	// Places shift when a file or a step is added. The stage's name stays, since $SHEAF_RUN shows it.
 	stage.Step, stage.Tasks, stage.Reads = 0, 0, nil
 	step.ColumnsFrom = min(step.ColumnsFrom, 1)
@@ -72,17 +79,17 @@ func stageKey(spec *model.Spec, index int) *model.Spec {
 	if python := step.Python; python != nil && stage.Code != "" {
 		// Code has all of the files, the environment and the graph that the stage can reach.
 		stage.Bundle, python.Env, python.Digest = "", nil, ""
-		proto.Reset(orNew(python.Map))
-		proto.Reset(orNew(python.Reduce))
+		python.Map, python.Reduce = emptied(python.Map), emptied(python.Reduce)
 	}
 	return key
 }
 
-func orNew(stage *model.PythonStage) *model.PythonStage {
+// emptied says only whether there is a stage.
+func emptied(stage *model.PythonStage) *model.PythonStage {
 	if stage == nil {
-		return &model.PythonStage{}
+		return nil
 	}
-	return stage
+	return &model.PythonStage{}
 }
 
 // addKey adds a stageKey. A map depends on a reducer only if that changes how its keys are partitioned.
@@ -132,7 +139,7 @@ func ofSources(spec *model.Spec, index int) (each []ingredients) {
 
 // addWriter adds what it takes to decode the rows of an earlier step, since its files do not name their usual columns.
 func (all ingredients) addWriter(step *model.Step) {
-	all.add(derived, encode(&model.Step{UsualColumns: step.UsualColumns, Results: step.Results, WritesRows: step.WritesRows}))
+	all.add(inputColumns, encode(&model.Step{UsualColumns: step.UsualColumns, Results: step.Results, WritesRows: step.WritesRows}))
 }
 
 // layoutOf returns a stage's ingredients without the code and settings whose change a user may accept with
@@ -160,9 +167,12 @@ func layoutOf(spec *model.Spec, index int) ingredients {
 	return all
 }
 
-// Fits reports whether the files of a stage that has the same place in two specs could be used together. If not, it
-// names the settings to blame, as far as it can.
-func Fits(was, now *model.Spec, index int) (fits bool, obstacles []string) {
-	before, after := layoutOf(was, index).describe(was, index), layoutOf(now, index).describe(now, index)
-	return slices.Equal(layoutOf(was, index).sum(nil), layoutOf(now, index).sum(nil)), changesOf(before, after).named
+// Fits reports whether the files that the stage in some place makes under two specs could be used together.
+func Fits(was, now *model.Spec, index int) bool {
+	return bytes.Equal(layoutOf(was, index).sum(nil), layoutOf(now, index).sum(nil))
+}
+
+// Misfits names the settings to blame if they could not, as far as any is.
+func Misfits(was, now *model.Spec, index int) []string {
+	return changesOf(layoutOf(was, index).describe(was, index), layoutOf(now, index).describe(now, index)).named
 }

@@ -12,8 +12,14 @@ import (
 )
 
 const (
-	// derived is the name of whatever follows from other settings, or stands for files that a Recipe lists one by one.
-	derived = ""
+	// Steps is the name of whatever follows from other settings, or stands for files that a Recipe lists one by one.
+	Steps = "the steps"
+	// Version is that of the format of a job.
+	Version = "Sheaf's version"
+
+	derived = Steps
+	// inputColumns follow from other settings too, or else from the input.
+	inputColumns = "the input's columns"
 
 	whatIsRead  = "what is read"
 	columnsRead = "the columns that are read"
@@ -24,20 +30,20 @@ const (
 // settingNames holds the fields of a spec that are not named as their flags are.
 // A field whose name another message also has is listed with that of its own.
 var settingNames = map[string]string{
-	"Spec.format": "Sheaf's version", "builtin": "the program", "index": "the program", "binary": goBinary,
+	"Spec.format": Version, "builtin": "the program", "index": "the program", "binary": goBinary,
 	"params": "--param ", "env": "--env ", "variables": "$", "ok_exits": "--ok-exit", "input_mappers": "an input's mapper",
 	"file_paths": whatIsRead, "result": whatIsRead, "Output.name": "the result's name",
 	"compression": "--compress", "omit_empty": "-lazyOutput", "formats": "--raw", "marks": "--raw", "endings": "--raw",
 	"RowReading.columns": columnsRead, "all_columns": columnsRead, "Schema.columns": "--output-columns",
 	"aggregates": "--aggregate", "first": "--aggregate", "right_key": "--on", "whole_row": "the key",
 	"source_column": "with_source()", "map_output": shaping, "reduce_output": shaping, "then": shaping,
+	"usual_columns": inputColumns, "describing": inputColumns, "Writing.columns": inputColumns, "right_columns": inputColumns,
 }
 
 // derivedFields are those that no flag sets. All fields of a Stage but its variables are such.
 var derivedFields = []string{
-	"compress_shuffle", "suffix", "python", "step", "writes_rows", "usual_columns", "describing", "columns_from", "whole",
-	"named", "required", "needs_utf8", "spellings", "Join.columns", "right_columns", "Writing.columns", "or_lines",
-	"lines_suffix", "line_column", "order_column", "drops_key", "results",
+	"compress_shuffle", "suffix", "python", "step", "writes_rows", "columns_from", "whole", "named", "required", "needs_utf8",
+	"spellings", "Join.columns", "or_lines", "lines_suffix", "line_column", "order_column", "drops_key", "results",
 }
 
 func nameOf(field protoreflect.FieldDescriptor) string {
@@ -55,6 +61,8 @@ func nameOf(field protoreflect.FieldDescriptor) string {
 	}
 	return "--" + strings.ReplaceAll(own, "_", "-")
 }
+
+func isDerived(name string) bool { return name == derived || name == inputColumns }
 
 // ingredients holds settings by the names that users know. Several settings may share one.
 type ingredients map[string]*ingredient
@@ -101,18 +109,18 @@ func (all ingredients) addFields(m protoreflect.Message, path string) {
 		}
 		name, value, at := nameOf(field), m.Get(field), path+"."+string(field.Name())
 		switch {
-		case name != derived && field.IsMap():
+		case !isDerived(name) && field.IsMap():
 			for key, entry := range value.Map().Range {
 				in := all.add(name+key.String(), []byte(at), []byte(entry.String()))
 				in.ofStep, in.secret = ofStep, true
 			}
-		case name != derived && field.Message() != nil && !field.IsList():
+		case !isDerived(name) && field.Message() != nil && !field.IsList():
 			all.add(derived, []byte(at)) // Even an empty message may mean something.
 			all.addFields(value.Message(), at)
 		default:
 			alone := m.New()
 			alone.Set(field, value)
-			all.add(name, []byte(at), encode(alone.Interface())).ofStep = ofStep && name != goBinary
+			all.add(name, []byte(at), encode(alone.Interface())).ofStep = ofStep && name != goBinary && !isDerived(name)
 		}
 	}
 }

@@ -33,17 +33,13 @@ func (read BlobReader) Decode(digest string, message proto.Message) error {
 
 // Stages returns the recipes of the stages that run code. They hold digests of secrets: see WithoutSecrets.
 func Stages(spec *model.Spec, read BlobReader) (stages []*model.StageRecipe) {
-	for index, stage := range spec.Stages {
-		if !stage.Kind.RunsCode() {
-			break
-		}
+	for index, stage := range spec.Stages[:spec.CodeStages()] {
 		all := ofStage(spec, index)
 		all.addAll(ofSources(spec, index)...)
 		recipe := all.describe(spec, index)
-		recipe.Fingerprints = bytes.Join(stage.Fingerprints, nil)
-		if addFiles(recipe, stage, read) != nil { // The names only go into a message, so a vaguer one will do.
-			recipe.FilesUnknown = true
-		}
+		recipe.Fingerprints = bytes.Join(fingerprintsOf(spec, index), nil)
+		err := addFiles(recipe, stage, read)
+		recipe.FilesUnknown = err != nil // The names only go into a message, so a vaguer one will do.
 		stages = append(stages, recipe)
 	}
 	return stages
@@ -68,14 +64,12 @@ func (all ingredients) describe(spec *model.Spec, index int) *model.StageRecipe 
 	}
 	for name, in := range all {
 		switch {
-		case name == derived:
-			continue
 		case name == "--key" && step.Grouping.GetJoin() != nil:
 			name = "--on"
 		case name == "--mapper" && spec.Reading.GetFilePaths():
 			name = "the command"
 		}
-		recipe.Ingredients[name] = &model.Ingredient{Digest: digestOf(in.values), OfStep: in.ofStep, Secret: in.secret}
+		recipe.Ingredients[name] = &model.Ingredient{Digest: digestOf(in.values), OfStep: in.ofStep, Secret: in.secret, Derived: isDerived(name)}
 	}
 	return recipe
 }
@@ -102,7 +96,7 @@ func addFiles(recipe *model.StageRecipe, stage *model.Stage, read BlobReader) er
 		}
 	}
 	for name, digest := range code.Entries {
-		if name != derived {
+		if name != "" { // That entry has the stage's share of the graph, which follows from the code.
 			add(name, []byte(digest))
 		}
 	}

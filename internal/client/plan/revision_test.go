@@ -9,20 +9,30 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/sheaf-mr/sheaf/internal/client/plan/recipe"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
+type outcome struct {
+	*Revision
+	Changed []string
+}
+
 // revised revises a job in which every task has finished.
-func revised(was, now *Planned, keep Keep, mixed ...string) *Diff {
+func revised(was, now *Planned, keep Keep, mixed ...string) outcome {
 	status := &model.Status{MixedStages: mixed}
 	for _, stage := range was.Spec.Stages {
 		status.Stages = append(status.Stages, &model.StageStatus{Name: stage.Name, Done: int64(stage.Tasks)})
 	}
-	return now.Revise(was.Spec, status, keep, was.readOr(nil))
+	r := NewRevision(was.Spec, now.Spec, status, keep)
+	for stage := range now.Spec.CodeStages() {
+		r.Decide(stage, r.MayStay(stage))
+	}
+	return outcome{r, recipe.Changes(recipe.Stages(was.Spec, was.ReadOr(nil)), recipe.Stages(now.Spec, now.ReadOr(nil)))}
 }
 
-func kept(r *Diff) string {
+func kept(r outcome) string {
 	var names []string
 	for i, name := range stageNames(r.Spec) {
 		if r.Keeps(i) {
@@ -120,10 +130,30 @@ func TestAFixToOneBranchKeepsTheOther(t *testing.T) {
 	testkit.Equal(t, append(refused.Incompatible, refused.NotKept), []string{"--compress of step 2", "reduce2"})
 }
 
+func TestMapsAreNotKeptIfAReducerChangesTheirPartitions(t *testing.T) {
+	enter(t)
+	for _, c := range []struct {
+		key      string
+		reducers int
+		kept     string
+	}{{"", 2, ""}, {"1", 2, "map"}, {"", 1, "map"}} {
+		without := planned(t, request(Step{Settings: &model.Step{Key: c.key}, Reducers: &c.reducers}))
+		withReducer := planned(t, request(Step{Settings: &model.Step{Key: c.key, Reducer: "cat"}, Reducers: &c.reducers}))
+		testkit.Equal(t, kept(revised(without, withReducer, Keep{})), c.kept)
+		testkit.Equal(t, kept(revised(withReducer, without, Keep{Through: "map"})), c.kept)
+	}
+}
+
 // Each field that is not listed here counts, whenever it was added.
 func TestEveryFieldCounts(t *testing.T) {
-	exempt := []string{"Spec.name", "Spec.step_names", "Spec.platform", "Spec.output", "Spec.policy", "Spec.steps", "Spec.stages", "Stage.step", "Stage.fingerprints", "Spec.known",
-		"Spec.plan"} // Spec.splits counts in its place.
+	exempt := []string{
+		"Spec.name", "Spec.step_names", "Spec.platform", "Spec.output", "Spec.policy", "Spec.known", "Spec.steps", "Spec.stages",
+		"Stage.step", "Stage.fingerprints", "Step.required_columns",
+		// Spec.Identify covers a task's own input.
+		"Spec.plan", "Spec.input_files", "Spec.input_bytes", "Stage.tasks", "Stage.reads",
+		// Only a map has these.
+		"Step.sources", "Step.input_mappers",
+	}
 	was := &model.Spec{Steps: []*model.Step{{}}, Stages: []*model.Stage{{Kind: model.Stage_KIND_REDUCE, WritesParts: true}}}
 	for _, part := range []func(*model.Spec) proto.Message{
 		func(s *model.Spec) proto.Message { return s },
@@ -137,7 +167,7 @@ func TestEveryFieldCounts(t *testing.T) {
 			}
 			now := proto.CloneOf(was)
 			alter(part(now).ProtoReflect(), fields.Get(i))
-			if slices.Contains(sameStages(was, now, resultKey), true) {
+			if recipe.Same(was, now, 0) {
 				t.Errorf("a stage outlives a change of %s", name)
 			}
 		}
