@@ -111,8 +111,8 @@ type Status struct {
 
 // Stage is a part of Status.
 type Stage struct {
-	Name                                   string
-	Tasks, Done, Running, Attempts, Spills int
+	Name                                           string
+	Tasks, Done, Running, Attempts, Reused, Spills int
 }
 
 // Stage returns the stage of that name, or the zero Stage.

@@ -42,14 +42,28 @@ func (b *BadRecords) Plus(other *BadRecords, sign int64) *BadRecords {
 	}
 }
 
-func badRecordsByStage(winners [][]*Outcome) []*BadRecords {
+func (s *Spec) badRecordsByStage(winners [][]*Outcome) []*BadRecords {
 	sums := make([]*BadRecords, len(winners))
 	for stage, ofStage := range winners {
-		for _, winner := range ofStage {
-			sums[stage] = sums[stage].Plus(winner.GetResult().GetBadRecords(), 1)
+		for task, winner := range ofStage {
+			sums[stage] = sums[stage].Plus(s.recordsOf(TaskID{Stage: int32(stage), Task: int32(task)}, winner.GetResult()), 1)
 		}
 	}
 	return sums
+}
+
+// recordsOf returns a result's BadRecords. A map that ran before --max-bad-records was given has none, but its records
+// are still among those of which the limit is a share.
+func (s *Spec) recordsOf(at TaskID, result *Result) *BadRecords {
+	stage, read := s.Stages[at.Stage], result.GetStats().GetRecordsIn()
+	if result.GetBadRecords() != nil || read == 0 || stage.Kind != Stage_KIND_MAP || s.Steps[stage.Step].Describing != nil {
+		return result.GetBadRecords()
+	}
+	counts := &BadRecords{Records: read}
+	if source := s.SourceOf(at.Stage, at.Task); source.Step == 0 && !s.EarlierReadersOf(stage, source.Source).Any {
+		counts.InputRecords = read
+	}
+	return counts
 }
 
 // CheckBadRecords refuses a job that has set too many records aside, or all that one of its stages read. It takes the

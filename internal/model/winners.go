@@ -33,7 +33,7 @@ func (s *Spec) CheckWinners(winners [][]*Outcome, files iter.Seq2[string, TaskID
 			return err
 		}
 	}
-	if err := s.CheckBadRecords(badRecordsByStage(winners)); err != nil {
+	if err := s.CheckBadRecords(s.badRecordsByStage(winners)); err != nil {
 		return err
 	}
 	if err := s.checkResultDirectories(files); err != nil {

@@ -101,6 +101,7 @@ func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome
 func forReaders(r *model.Result) *model.Result {
 	return &model.Result{
 		Size: r.Size, Digest: r.Digest, FieldCheck: r.FieldCheck, ColumnCheck: r.ColumnCheck, Files: r.Files,
+		Stats:      &model.Stats{RecordsIn: r.Stats.GetRecordsIn()},
 		BadRecords: r.BadRecords, Content: r.Content, TaskId: r.TaskId, Origin: r.Origin, UnfinishedIn: r.UnfinishedIn,
 	}
 }

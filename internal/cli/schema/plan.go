@@ -28,7 +28,7 @@ type planStageEntry struct {
 	Name  string `json:"name"`
 	Tasks int32  `json:"tasks"`
 	// Reused counts the tasks that are known not to run.
-	Reused int64      `json:"reused"`
+	Reused int64      `json:"reused,omitempty"`
 	Needs  *resources `json:"needs,omitempty"`
 }
 

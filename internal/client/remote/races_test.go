@@ -83,18 +83,21 @@ func (r race) client(h hooks) *client.Client {
 	return client.New(&Cluster{file: &clusterfile.File{Cluster: "c"}, conn: conn{service: h}})
 }
 
-// plan gives jobs whose names begin alike the same input.
 func (r race) plan(name string) *plan.Planned {
-	input := storage.BlobOf(testkit.Must(proto.Marshal(&model.Plan{Files: []*model.File{{Path: name[:1]}}})))
-	return &plan.Planned{Fingerprint: name, Blobs: []storage.Blob{input}, Spec: &model.Spec{
-		Format: model.SpecFormat, Name: name, Plan: input.Digest, Output: r.out, Policy: &model.Policy{MaxAttempts: 1},
+	input := testkit.Must(proto.Marshal(&model.Plan{Files: []*model.File{{Path: "in"}}}))
+	blob := storage.BlobOf(input)
+	planned := testkit.Must(plan.Replan(&model.Spec{
+		Format: model.SpecFormat, Name: name, Plan: blob.Digest, Output: r.out, Policy: &model.Policy{MaxAttempts: 1},
 		Steps:  []*model.Step{{Mapper: name}},
 		Stages: []*model.Stage{{Kind: model.Stage_KIND_MAP, Tasks: 1}, {Kind: model.Stage_KIND_COMMIT, Tasks: 1}},
-	}}
+	}, func(string) ([]byte, error) { return input, nil }))
+	planned.Fingerprint, planned.Blobs = name, []storage.Blob{blob}
+	return planned
 }
 
+// start runs "fresh" with --fresh, so that it replaces a stopped job where any other would revise it.
 func (r race) start(name string, h hooks) (*client.Handle, error) {
-	return r.client(h).Start(r.Context(), r.plan(name), client.Options{})
+	return r.client(h).Start(r.Context(), r.plan(name), client.Options{Rerun: plan.Rerun{Fresh: name == "fresh"}})
 }
 
 var lastID atomic.Int32
@@ -176,14 +179,14 @@ var races = map[string]func(race){
 	},
 	"a take-over overtakes a retry": func(r race) {
 		job := r.cancelled()
-		late := r.client(hooks{beforeRetry: func() { testkit.Must(r.start("b", hooks{})) }})
+		late := r.client(hooks{beforeRetry: func() { testkit.Must(r.start("fresh", hooks{})) }})
 		r.refused("cannot go on")(late.Retry(r.Context(), job.ID, client.Options{}))
-		r.ends("a cancelled, b running")
+		r.ends("a cancelled, fresh running")
 	},
 	"a retry overtakes a take-over": func(r race) {
 		job := r.cancelled()
 		retry := sync.OnceFunc(func() { testkit.Must(r.client(hooks{}).Retry(r.Context(), job.ID, client.Options{})) })
-		r.refused(taken)(r.start("b", hooks{afterWatch: retry}))
+		r.refused("which is running")(r.start("fresh", hooks{afterWatch: retry}))
 		r.ends("a running")
 	},
 	"two commands resume at once": func(r race) {
@@ -222,8 +225,8 @@ var races = map[string]func(race){
 	},
 	"a take-over overtakes a fix": func(r race) {
 		r.cancelled()
-		r.refused(taken)(r.start("a1", hooks{beforeRetry: func() { testkit.Must(r.start("b", hooks{})) }}))
-		r.ends("a1 cancelled, b running")
+		r.refused(taken)(r.start("a1", hooks{beforeRetry: func() { testkit.Must(r.start("fresh", hooks{})) }}))
+		r.ends("a1 cancelled, fresh running")
 	},
 	"a command does not wait for another's fix": func(r race) {
 		job := testkit.Must(r.start("a", hooks{}))

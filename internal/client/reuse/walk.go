@@ -161,30 +161,6 @@ func (w *walker) settle(tasks []task, stays bool) {
 			w.known.restamp(t.known, t.id.Stamp)
 		}
 	}
-	w.countRecords(len(w.tasks) - 1)
-}
-
-// countRecords gives a stage's known results the counts of records that they would have under the present policy, so
-// that --max-bad-records may be added without running them again, and still takes its share of the whole input.
-func (w *walker) countRecords(index int) {
-	stage := w.spec.Stages[index]
-	if !w.spec.Policy.SetsAside() || stage.Kind != model.Stage_KIND_MAP || w.spec.Steps[stage.Step].Describing != nil {
-		return
-	}
-	for n, t := range w.tasks[index] {
-		if t.known == nil || t.known.Result.BadRecords != nil {
-			continue
-		}
-		at := model.TaskID{Stage: int32(index), Task: int32(n)}
-		counts := &model.BadRecords{Records: t.known.Result.Stats.GetRecordsIn()}
-		if source := w.spec.SourceOf(at.Stage, at.Task); source.Step == 0 && !w.spec.EarlierReadersOf(stage, source.Source).Any {
-			counts.InputRecords = counts.Records
-			for _, piece := range w.spec.SplitOf(at, w.planned.Input()).GetPieces() {
-				counts.InputBytes += piece.Length
-			}
-		}
-		t.known.Result.BadRecords = counts
-	}
 }
 
 func (w *walker) resultOf(at model.TaskID) *model.Result { return w.tasks[at.Stage][at.Task].result() }

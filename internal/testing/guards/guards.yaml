@@ -1045,20 +1045,86 @@
 - name: reducer-changes-partitions
   rule: Maps that partitioned by the whole key are not kept for a reducer that needs them by first word.
   edits:
-    - file: internal/client/plan/stage_keys.go
-      text: 'if step.PartitionsByFirstWord() {'
-      with: 'if false {'
+    - file: internal/client/plan/recipe/fingerprint.go
+      text: 'step.PartitionsByFirstWord()'
+      with: 'false'
   package: internal/client/plan
   test: TestMapsAreNotKeptIfAReducerChangesTheirPartitions
 
 - name: fix-follows-reads
   rule: A fix runs again every stage that reads a changed one, however indirectly.
   edits:
-    - file: internal/client/plan/stage_keys.go
-      text: 'same.hasAll(now.Stages[i].Reads) && '
+    - file: internal/client/plan/revision.go
+      text: 'r.unchanged.hasAll(now.Stages[i].Reads) && '
       with: ''
+    - file: internal/client/plan/revision.go
+      text: '!readsNew && '
+      with: '(readsNew || true) && '
   package: internal/client/plan
   test: TestAFixToOneBranchKeepsTheOther
+
+- name: fingerprint-stage
+  rule: A fingerprint covers the stage's files, variables and name.
+  edits:
+    - file: internal/client/plan/recipe/fingerprint.go
+      text: 'all.addMessage(stage)'
+      with: ''
+  package: internal/client/plan
+  test: TestEveryFieldCounts
+
+- name: fingerprint-step
+  rule: A fingerprint covers the step's commands and settings.
+  edits:
+    - file: internal/client/plan/recipe/fingerprint.go
+      text: 'all.addMessage(step)'
+      with: ''
+  package: internal/client/plan
+  test: TestEveryFieldCounts
+
+- name: fingerprint-source
+  rule: A map's fingerprint covers how it reads its source.
+  edits:
+    - file: internal/client/plan/recipe/fingerprint.go
+      text: 'key := proto.CloneOf(source)'
+      with: 'key := proto.CloneOf(&model.Source{})'
+  package: internal/client/plan
+  test: TestWhatAStageOnRowsDependsOn
+
+- name: reuse-same-records
+  rule: A result is not reused for a file that only looks the same.
+  edits:
+    - file: internal/client/reuse/walk.go
+      text: 'digest == result.InputDigest'
+      with: '(digest == result.InputDigest || true)'
+  package: e2e
+  test: TestScripts/incremental
+
+- name: reuse-intact
+  rule: A result whose published files have changed is not reused.
+  edits:
+    - file: internal/client/reuse/known.go
+      text: 'damaged[i] = !storage.Restamp(ctx, in, task)'
+      with: ''
+  package: e2e
+  test: TestScripts/incremental
+
+- name: stay-intact
+  rule: A stage of a stopped job starts again if a file that it has reused is gone.
+  edits:
+    - file: internal/client/reuse/walk.go
+      text: ' && w.known.backs(winner)'
+      with: ''
+  package: e2e
+  test: TestScripts/incremental_each
+
+- name: done-same-files
+  rule: An output with a part too many is not up to date.
+  edits:
+    - file: internal/client/reuse/done.go
+      text: 'output.Files != parts+listed'
+      with: 'output.Files < parts+listed'
+  package: e2e
+  test: TestScripts/incremental
 
 - name: python-reach
   rule: A Python stage depends on the functions that its own ones name, however indirectly.
@@ -1719,7 +1785,7 @@
   rule: A job past its limit on bad records is not published.
   edits:
     - file: internal/model/winners.go
-      text: 's.CheckBadRecords(badRecordsByStage(winners))'
+      text: 's.CheckBadRecords(s.badRecordsByStage(winners))'
       with: 'error(nil)'
   package: internal/model
   test: TestTheLimitOnBadRecords

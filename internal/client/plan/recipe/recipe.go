@@ -69,7 +69,8 @@ func (all ingredients) describe(spec *model.Spec, index int) *model.StageRecipe 
 		case name == "--mapper" && spec.Reading.GetFilePaths():
 			name = "the command"
 		}
-		recipe.Ingredients[name] = &model.Ingredient{Digest: digestOf(in.values), OfStep: in.ofStep, Secret: in.secret, Derived: isDerived(name)}
+		sum := recipe.Ingredients[name].GetDigest() + digestOf(in.values) // --on has the keys of both sides.
+		recipe.Ingredients[name] = &model.Ingredient{Digest: sum, OfStep: in.ofStep, Secret: in.secret, Derived: isDerived(name)}
 	}
 	return recipe
 }
