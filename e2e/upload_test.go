@@ -122,3 +122,25 @@ func TestAnUploadThatIsStoppedGoesOnWithWhatIsMissing(t *testing.T) {
 	sameText(t, "the counts", sortedLines(bucket.Parts("out")...), "other\t1\nword\t3\n")
 	testkit.Equal(t, stored(), 0)
 }
+
+func TestAnIncrementalJobUploadsOnlyWhatItsTasksWillRead(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	c := startBlindCluster(t, s)
+	count := func(exit int) string {
+		return c.StartClient("run", "wordcount", "-i", "private", "-o", "out", "--incremental", "--upload", "--split-size", "1B", "--no-split").Wait(exit).Stderr
+	}
+	counts := func() string { return sortedLines(s.Sheaf("cat", "out").Stdout) }
+	s.Write("private/1", "one word\n")
+	mentions(t, count(0), "Uploading 9 B of input.")
+	s.Write("private/2", "word\n")
+	mentions(t, count(0), "Uploading 5 B of input.")
+	sameText(t, "the counts", counts(), "one\t1\nword\t2\n")
+
+	t.Log("Only a worker finds that a kept result is damaged. The same command then uploads the rest.")
+	s.Bash(`find out/.sheaf-kept -type f ! -name index | while read -r kept; do printf XXXX | dd of="$kept" conv=notrunc status=none; done`)
+	s.Write("private/3", "word\n")
+	mentions(t, count(1), "Uploading 5 B of input.", "there is no copy of private/", "run the job's command again")
+	mentions(t, count(0), "Uploading 14 B of input; 5 B is there already.")
+	sameText(t, "the counts", counts(), "one\t1\nword\t3\n")
+}
