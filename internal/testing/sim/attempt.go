@@ -40,6 +40,9 @@ type attempt struct {
 	// deleter is the last worker that was told to delete the file as unneeded, and deleted says that one has.
 	deleter string
 	deleted bool
+	// reuses is the attempt whose result it reports, if it ran nothing. published marks one of an earlier job.
+	reuses    *attempt
+	published bool
 }
 
 // An edge is a stage and one that it reads. A worker caches the winners of the stage that is read.
@@ -75,6 +78,9 @@ func (a *attempt) load(nth int) {
 	}
 	e := edge{a.job, a.Stage, needed[nth]}
 	if cached := k.winners[e]; cached.byTask != nil && cached.revision == a.Revision && cached.inputs == a.InputsVersion {
+		for _, winner := range cached.byTask {
+			k.check.checkOrigin(a, winner)
+		}
 		if nth < len(a.stage().Reads) {
 			for _, winner := range cached.byTask {
 				a.sources = append(a.sources, k.check.opened(a, winner.Claim))
@@ -100,6 +106,9 @@ func (a *attempt) load(nth int) {
 func (a *attempt) compute() {
 	k := a.worker
 	j := a.job
+	if a.reuse() {
+		return
+	}
 	spread := time.Duration(float64(j.taskTime) * j.spread)
 	a.duration = k.between(j.taskTime-spread, j.taskTime+spread) * k.slowness
 	if !a.stage().Kind.RunsCode() {
@@ -111,7 +120,7 @@ func (a *attempt) compute() {
 	if k.injects(k.slowAttempt) {
 		a.duration += k.between(time.Second, 6*time.Second)
 	}
-	buggy := j.bug != nil && j.buggy == a.TaskID() && a.stage().Bundle == ""
+	buggy := a.isBuggy()
 	if j.lingers && a.stage().WritesParts && a.Task == 0 && a.Copy == 0 && !a.isRerun() {
 		a.duration += 8 * time.Second
 	}
@@ -131,6 +140,10 @@ func (a *attempt) compute() {
 	}
 }
 
+func (a *attempt) isBuggy() bool {
+	return a.job.bug != nil && a.job.buggy == a.TaskID() && a.stage().Bundle == ""
+}
+
 // lostInput returns the fetch failure for the sources that have this damage, or nil if none has.
 func (a *attempt) lostInput(d damage) (problem *model.Problem) {
 	k := a.worker
@@ -142,7 +155,7 @@ func (a *attempt) lostInput(d damage) (problem *model.Problem) {
 	for _, source := range a.sources {
 		misread := d == corrupt && !source.stage().WritesParts && k.injects(risk)
 		switch {
-		case source.damage != d && !misread:
+		case source.maker().damage != d && !misread:
 		case problem == nil:
 			problem = model.Problemf(model.Problem_CLASS_INPUT_LOST, "a file is lost")
 			problem.LostSource = source.Claim
@@ -178,11 +191,8 @@ func (a *attempt) end(problem *model.Problem) {
 	}
 	a.outcome = &model.Outcome{Claim: a.Claim, Problem: problem, StartedAt: a.startedAt, EndedAt: k.clock()}
 	if problem == nil {
-		a.outcome.Result = &model.Result{
-			Size: taskBytes, Digest: a.digest(), Files: a.stageFiles(),
-			Counters: map[string]int64{counter: k.random.Int64N(1 << 40)}, Stats: &model.Stats{BytesIn: taskBytes},
-		}
-		k.files = append(k.files, a)
+		a.outcome.Result = a.result()
+		k.files = append(k.files, a.maker())
 		if a.onWorker() {
 			a.outcome.Location = &model.Location{ShuffleDir: k.shuffleDir}
 		}
@@ -191,11 +201,21 @@ func (a *attempt) end(problem *model.Problem) {
 	k.finish(a)
 }
 
+func (a *attempt) result() *model.Result {
+	if a.reuses != nil {
+		return a.reusedResult()
+	}
+	return &model.Result{
+		Size: taskBytes, Digest: a.digest(), Files: a.stageFiles(),
+		Counters: map[string]int64{counter: a.worker.random.Int64N(1 << 40)}, Stats: &model.Stats{BytesIn: taskBytes},
+	}
+}
+
 // digest follows from the task, its code and what it read, unless the job is nondeterministic.
 func (a *attempt) digest() uint64 {
 	const prime = 1099511628211
 	digest := uint64(a.Stage)<<32 | uint64(a.Task)
-	for _, letter := range a.stage().Bundle {
+	for _, letter := range behaviour(a.stage()) {
 		digest = digest*prime + uint64(letter)
 	}
 	for _, source := range a.sources {

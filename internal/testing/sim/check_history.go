@@ -8,7 +8,7 @@ import (
 
 // A storedChange is what one change does to a job, as read from its writes.
 type storedChange struct {
-	*jobHiscenario
+	*jobHistory
 	// record is the job's new record and winner is the task's new winner, if the change writes them.
 	record *model.Job
 	winner *model.Outcome
@@ -33,7 +33,7 @@ func (c *checker) stored(fence int64, changes []model.Change, applied []bool) {
 		}
 	}
 	for _, d := range deeds {
-		shared := slices.ContainsFunc(deeds, func(other *storedChange) bool { return other != d && other.jobHiscenario == d.jobHiscenario })
+		shared := slices.ContainsFunc(deeds, func(other *storedChange) bool { return other != d && other.jobHistory == d.jobHistory })
 		require(!d.wholeJob() || !shared, "%s decides for a whole job, and shares its batch with another change of it", d.Verb)
 		c.mayWrite(d)
 	}
@@ -54,20 +54,20 @@ func (c *checker) stored(fence int64, changes []model.Change, applied []bool) {
 func (c *checker) read(change model.Change) *storedChange {
 	d := &storedChange{Change: change}
 	for _, span := range change.Clear {
-		d.jobHiscenario = c.jobs[span.Job]
+		d.jobHistory = c.jobs[span.Job]
 	}
 	for _, key := range change.Delete {
-		d.jobHiscenario = c.jobs[key.ID]
+		d.jobHistory = c.jobs[key.ID]
 	}
 	for _, record := range change.Put {
 		switch v := record.Value.(type) {
 		case *model.Job:
-			d.jobHiscenario = c.jobs[v.Id]
+			d.jobHistory = c.jobs[v.Id]
 			d.record = v
 		case *model.Claim:
-			d.jobHiscenario = c.jobs[v.Job]
+			d.jobHistory = c.jobs[v.Job]
 		case *model.Outcome:
-			d.jobHiscenario = c.jobs[v.Claim.Job]
+			d.jobHistory = c.jobs[v.Claim.Job]
 			switch {
 			case record.Table == model.Failures:
 				d.failures = append(d.failures, v)
@@ -80,8 +80,8 @@ func (c *checker) read(change model.Change) *storedChange {
 			}
 		}
 	}
-	if d.jobHiscenario == nil && d.record != nil {
-		d.jobHiscenario = &jobHiscenario{specs: map[int32]*model.Spec{}, failedOn: map[string]bool{}}
+	if d.jobHistory == nil && d.record != nil {
+		d.jobHistory = &jobHistory{specs: map[int32]*model.Spec{}, failedOn: map[string]bool{}}
 		for _, st := range d.record.Spec.Stages {
 			d.tasks = append(d.tasks, make([]task, st.Tasks))
 		}
@@ -177,7 +177,7 @@ func (c *checker) put(d *storedChange, fence int64) {
 		case *model.Job:
 			d.Job = v
 			d.mayAwaitConfirmation = d.mayAwaitConfirmation || v.Revision > 1 || c.w.reached["new leader"] > 1
-			c.jobs[v.Id] = d.jobHiscenario
+			c.jobs[v.Id] = d.jobHistory
 			d.specs[v.Revision] = v.Spec
 			if d.next != nil {
 				c.specChanged(d)
@@ -199,7 +199,7 @@ func (c *checker) put(d *storedChange, fence int64) {
 
 // checkResultingState checks the state after a change.
 func (c *checker) checkResultingState(d *storedChange) {
-	if d.jobHiscenario == nil {
+	if d.jobHistory == nil {
 		return
 	}
 	d.writes++

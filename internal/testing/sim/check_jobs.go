@@ -19,7 +19,7 @@ func (c *checker) mayReplaceRecord(d *storedChange) {
 	require(next.SubmittedAt == d.SubmittedAt && !d.collected, "promise 4: %s is submitted over itself", d.Id)
 	require(next.Sealed || !d.Sealed, "the seal of %s is broken", d.Id)
 	if next.Sealed && !d.Sealed {
-		c.maySeal(d.jobHiscenario)
+		c.maySeal(d.jobHistory)
 	}
 	switch runs := next.State == model.State_STATE_RUNNING; {
 	case !d.running() && runs:
@@ -55,17 +55,18 @@ func (c *checker) mayEnd(d *storedChange, j *jobScenario) {
 	switch d.record.State {
 	case model.State_STATE_SUCCEEDED:
 		require(d.allWon(int32(len(d.tasks))), "promise 6: %s succeeds with a task that has no winner", d.Id)
-		c.checkCounters(d.jobHiscenario, d.record.Summary)
+		c.checkCounters(d.jobHistory, d.record.Summary)
+		c.checkReused(d.jobHistory, d.record.Summary)
 	case model.State_STATE_CANCELLED:
 		require(j.cancelAfter > 0 && !d.Sealed, "%s is cancelled, unasked or after its seal", d.Id)
 	default:
 		cause := d.record.Summary.Cause
-		require(len(d.failures) == 1 && d.failures[0].Claim == cause.GetClaim() && c.fatal(d.jobHiscenario, cause),
+		require(len(d.failures) == 1 && d.failures[0].Claim == cause.GetClaim() && c.fatal(d.jobHistory, cause),
 			"%s fails, and %v is no cause for that", d.Id, cause)
 	}
 }
 
-func (c *checker) fatal(b *jobHiscenario, cause *model.Outcome) bool {
+func (c *checker) fatal(b *jobHistory, cause *model.Outcome) bool {
 	class := cause.Problem.Class
 	limit := b.Spec.Policy.MaxAttempts
 	switch {
@@ -91,7 +92,7 @@ func (c *checker) fatal(b *jobHiscenario, cause *model.Outcome) bool {
 }
 
 // checkCounters demands that a status sums what the winners really counted.
-func (c *checker) checkCounters(b *jobHiscenario, status *model.Status) {
+func (c *checker) checkCounters(b *jobHistory, status *model.Status) {
 	var sum, files int64
 	for _, tasks := range b.tasks {
 		for _, t := range tasks {

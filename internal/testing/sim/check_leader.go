@@ -18,7 +18,7 @@ const longestIdle = 350 * time.Millisecond
 type missedAssignment struct {
 	term   *term
 	worker *member
-	job    *jobHiscenario
+	job    *jobHistory
 	writes int
 }
 
@@ -112,7 +112,7 @@ func (t task) awaitsEmptyWorker() bool { return t.pending() && len(t.died) >= ma
 
 // hasWork reports whether a task is pending in every stage that could be worked on, since one is open at a time.
 // The needs of each must pass the test.
-func (b *jobHiscenario) hasWork(test func(needs *model.Resources) bool) (has bool) {
+func (b *jobHistory) hasWork(test func(needs *model.Resources) bool) (has bool) {
 	for stage, tasks := range b.tasks {
 		if b.needed(int32(stage)) && b.ready(int32(stage)) {
 			has = slices.ContainsFunc(tasks, func(t task) bool { return t.pending() && (!t.awaitsEmptyWorker() || !b.runsIsolated()) })
@@ -125,7 +125,7 @@ func (b *jobHiscenario) hasWork(test func(needs *model.Resources) bool) (has boo
 }
 
 // runsIsolated reports whether the job has an isolated attempt, for which its other tasks that need isolation must wait.
-func (b *jobHiscenario) runsIsolated() bool {
+func (b *jobHistory) runsIsolated() bool {
 	for _, tasks := range b.tasks {
 		if slices.ContainsFunc(tasks, func(t task) bool { return t.claims[0] != nil && t.claims[0].Isolated }) {
 			return true

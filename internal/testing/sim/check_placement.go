@@ -35,7 +35,7 @@ func (c *checker) checkClaimsFit(m *member) {
 }
 
 // checkMaxRunning counts what really runs, with or without a claim, on all workers that still have their leases.
-func (c *checker) checkMaxRunning(b *jobHiscenario) {
+func (c *checker) checkMaxRunning(b *jobHistory) {
 	limit := int(b.Spec.Policy.MaxRunning)
 	if limit == 0 {
 		return
@@ -74,7 +74,7 @@ func usesAmounts(needs *model.Resources) bool {
 }
 
 // owesSlot reports whether the job has a task for a free slot of the worker, and no reason to pass that over.
-func (c *checker) owesSlot(b *jobHiscenario, m *member, room *model.Resources) bool {
+func (c *checker) owesSlot(b *jobHistory, m *member, room *model.Resources) bool {
 	fits := func(needs *model.Resources) bool {
 		return needs.Fits(room) && (!usesAmounts(needs) || !c.mayBeReserved(m, room))
 	}
@@ -95,7 +95,7 @@ func (c *checker) mayBeReserved(m *member, room *model.Resources) bool {
 	return false
 }
 
-func (b *jobHiscenario) claimCount() (n int32) {
+func (b *jobHistory) claimCount() (n int32) {
 	for _, tasks := range b.tasks {
 		for _, t := range tasks {
 			for _, held := range t.claims {
@@ -108,7 +108,7 @@ func (b *jobHiscenario) claimCount() (n int32) {
 	return n
 }
 
-func (b *jobHiscenario) mayBeAtLimit() bool {
+func (b *jobHistory) mayBeAtLimit() bool {
 	limit := b.Spec.Policy.MaxRunning
 	return limit > 0 && (b.mayAwaitConfirmation || b.claimCount() >= limit)
 }

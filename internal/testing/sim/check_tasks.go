@@ -17,14 +17,14 @@ func (c *checker) mayWrite(d *storedChange) {
 		case *model.Worker:
 			require(c.members[v.Id] == nil, "%s joins twice", v.Id)
 		case *model.Claim:
-			c.mayClaim(d.jobHiscenario, v)
+			c.mayClaim(d.jobHistory, v)
 		}
 	}
 	if d.winner != nil {
 		c.mayWin(d)
 	}
 	for _, o := range d.lost {
-		c.mayLose(d.jobHiscenario, o)
+		c.mayLose(d.jobHistory, o)
 	}
 	if len(d.lost) > 0 && d.failures[0].Problem.Unreachable {
 		c.w.reached["serving worker blamed"]++
@@ -40,7 +40,7 @@ func (c *checker) mayWrite(d *storedChange) {
 	}
 }
 
-func (c *checker) mayClaim(b *jobHiscenario, v *model.Claim) {
+func (c *checker) mayClaim(b *jobHistory, v *model.Claim) {
 	t := b.task(v.TaskID())
 	m := c.members[v.Worker]
 	require(model.CompareAttempts(v.Attempt, c.newest) > 0, "%s is claimed after %s", v.Attempt, c.newest)
@@ -52,6 +52,7 @@ func (c *checker) mayClaim(b *jobHiscenario, v *model.Claim) {
 	require(m != nil && slices.Contains(m.Formats, b.Spec.Format), "%s goes to %s, which cannot run it", v.Attempt, v.Worker)
 	require(c.needsOf(v).Fits(m.Offers), "%s goes to %s, which does not meet its needs", v.Attempt, v.Worker)
 	c.mayRunAgain(b, v)
+	c.mayCommitUnchecked(b, v)
 	if v.Copy == 0 {
 		require(t.claims == [2]*claim{}, "%s is claimed for a task that is not pending", v.Attempt)
 	} else {
@@ -69,7 +70,7 @@ func (c *checker) mayClaim(b *jobHiscenario, v *model.Claim) {
 	if unreported >= m.Slots {
 		var busy, winners int64
 		for _, t := range b.tasks[v.Stage] {
-			if t.winner != nil {
+			if t.winner != nil && t.winner.Result.Origin == nil {
 				busy = busy + t.winner.EndedAt - t.winner.StartedAt
 				winners = winners + 1
 			}
@@ -91,8 +92,8 @@ func (c *checker) mayWin(d *storedChange) {
 	stored := d.winner.Result
 	require(made.Digest == stored.Digest && made.Counters[counter] == stored.Counters[counter], "%s is stored with another's result", name)
 	require(d.winner.Location.GetShuffleDir() == run.outcome.Location.GetShuffleDir(), "%s is stored as lying where it does not", name)
-	c.checkInputsAreCurrent(d.jobHiscenario, run)
-	c.forgetDeaths(d.jobHiscenario, held.Claim)
+	c.checkInputsAreCurrent(d.jobHistory, run)
+	c.forgetDeaths(d.jobHistory, held.Claim)
 	if held.Copy > 0 {
 		c.w.reached["backup won"]++
 	}
@@ -107,7 +108,7 @@ func (c *checker) mayWin(d *storedChange) {
 }
 
 // checkInputsAreCurrent demands that what an attempt really read equals what the present winners wrote.
-func (c *checker) checkInputsAreCurrent(b *jobHiscenario, run *attempt) {
+func (c *checker) checkInputsAreCurrent(b *jobHistory, run *attempt) {
 	for _, source := range run.sources {
 		if winner := b.task(source.TaskID()).winner; winner == nil || winner.Result.Digest != source.outcome.Result.Digest {
 			require(false, "promise 6: %v was made from %v, and that task's winner is another, with other records", run, source)
@@ -115,7 +116,7 @@ func (c *checker) checkInputsAreCurrent(b *jobHiscenario, run *attempt) {
 	}
 }
 
-func (c *checker) mayLose(b *jobHiscenario, o *model.Outcome) {
+func (c *checker) mayLose(b *jobHistory, o *model.Outcome) {
 	name := o.Claim.Attempt
 	old := b.task(o.Claim.TaskID()).winner
 	require(!b.Sealed, "%s is lost after the seal", name)
@@ -147,7 +148,7 @@ func (c *checker) mayRecordFailure(d *storedChange, o *model.Outcome) {
 	case class == model.Problem_CLASS_ABANDONED && d.winner != nil && d.winner.Claim.TaskID() == held.TaskID(): // Another attempt won.
 	case class == held.report.GetProblem().GetClass(), class == model.Problem_CLASS_UNFIT && held.report.GetProblem().GetUnreachable():
 		require(held.held, "%s is recorded as a failure without a claim", name)
-		c.countFailure(d.jobHiscenario, held, class)
+		c.countFailure(d.jobHistory, held, class)
 	case class == model.Problem_CLASS_ABANDONED && c.workerByID[held.Worker].draining:
 	default:
 		require(class == model.Problem_CLASS_ABANDONED && len(c.jobs) > 1, "promise 5: %s is recorded as %v, which is not so", name, class)
@@ -156,7 +157,7 @@ func (c *checker) mayRecordFailure(d *storedChange, o *model.Outcome) {
 	}
 }
 
-func (c *checker) countFailure(b *jobHiscenario, held *claim, class model.Problem_Class) {
+func (c *checker) countFailure(b *jobHistory, held *claim, class model.Problem_Class) {
 	switch class {
 	case model.Problem_CLASS_FAILED:
 		b.task(held.TaskID()).failed++

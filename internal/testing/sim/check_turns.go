@@ -28,9 +28,9 @@ func (c *checker) planned(t *term, changes []model.Change) {
 		return
 	}
 	var claims []*model.Claim
-	changed := map[*jobHiscenario]bool{}
+	changed := map[*jobHistory]bool{}
 	for _, change := range changes {
-		changed[c.read(change).jobHiscenario] = true
+		changed[c.read(change).jobHistory] = true
 		for _, record := range change.Put {
 			if v, ok := record.Value.(*model.Claim); ok {
 				claims = append(claims, v)
@@ -48,14 +48,14 @@ func (c *checker) planned(t *term, changes []model.Change) {
 }
 
 // mayWaitByChoice reports whether the job may have found a worker slow, or may have a task that must run alone.
-func (b *jobHiscenario) mayWaitByChoice() bool {
+func (b *jobHistory) mayWaitByChoice() bool {
 	return slices.ContainsFunc(b.tasks, func(tasks []task) bool {
 		return slices.ContainsFunc(tasks, func(t task) bool { return t.awaitsEmptyWorker() || b.Spec.Policy.Backups && t.winner != nil })
 	})
 }
 
 // checkTurn checks a claim against another job, b. room is what the worker has left after the batch.
-func (c *checker) checkTurn(b *jobHiscenario, v *model.Claim, m *member, room *model.Resources) {
+func (c *checker) checkTurn(b *jobHistory, v *model.Claim, m *member, room *model.Resources) {
 	own, taker := b.Spec.Policy.Priority, c.jobs[v.Job].Spec.Policy.Priority
 	couldUse := c.owesSlot(b, m, room)
 	require(!couldUse || own <= taker, "%s goes to %s, whose slot %s could use, with a higher priority", v.Attempt, m.Id, b.Id)
@@ -77,7 +77,7 @@ func (c *checker) checkTurn(b *jobHiscenario, v *model.Claim, m *member, room *m
 	}
 }
 
-func (c *checker) overtaken(b *jobHiscenario, needs *model.Resources, by overtaking) {
+func (c *checker) overtaken(b *jobHistory, needs *model.Resources, by overtaking) {
 	if now := (wait{b.writes, c.fleetChanges, c.w.fence}); now != b.wait {
 		b.wait, b.overtakings = now, map[overtaking]int{}
 	}

@@ -16,7 +16,7 @@ type checker struct {
 	w *world
 
 	// What the store holds, or has held.
-	jobs    map[string]*jobHiscenario
+	jobs    map[string]*jobHistory
 	members map[string]*member
 	claims  map[string]*claim
 	// newest is the last attempt that was claimed.
@@ -33,8 +33,8 @@ type checker struct {
 	idleSince time.Duration
 }
 
-// A jobHiscenario is what has been stored about a job.
-type jobHiscenario struct {
+// A jobHistory is what has been stored about a job.
+type jobHistory struct {
 	*model.Job
 	// specs holds the spec of each revision.
 	specs     map[int32]*model.Spec
@@ -91,7 +91,7 @@ type claim struct {
 
 func newChecker(w *world) *checker {
 	return &checker{
-		w: w, jobs: map[string]*jobHiscenario{}, members: map[string]*member{}, claims: map[string]*claim{},
+		w: w, jobs: map[string]*jobHistory{}, members: map[string]*member{}, claims: map[string]*claim{},
 		attempts: map[string]*attempt{}, workerByID: map[string]*worker{},
 	}
 }
@@ -102,15 +102,15 @@ func require(holds bool, format string, args ...any) {
 	}
 }
 
-func (b *jobHiscenario) running() bool { return b.State == model.State_STATE_RUNNING }
+func (b *jobHistory) running() bool { return b.State == model.State_STATE_RUNNING }
 
-func (b *jobHiscenario) task(at model.TaskID) *task { return &b.tasks[at.Stage][at.Task] }
+func (b *jobHistory) task(at model.TaskID) *task { return &b.tasks[at.Stage][at.Task] }
 
 // commit returns the index of the commit stage.
-func (b *jobHiscenario) commit() int32 { return int32(len(b.tasks) - 2) }
+func (b *jobHistory) commit() int32 { return int32(len(b.tasks) - 2) }
 
 // won reports whether every task of the stage has had a winner, and whole whether none of those is lost.
-func (b *jobHiscenario) won(stage int32) (won, whole bool) {
+func (b *jobHistory) won(stage int32) (won, whole bool) {
 	whole = true
 	for _, t := range b.tasks[stage] {
 		if t.winner == nil {
@@ -122,7 +122,7 @@ func (b *jobHiscenario) won(stage int32) (won, whole bool) {
 }
 
 // ready reports whether a stage may run: all earlier tasks have won, and nothing that it reads is lost.
-func (b *jobHiscenario) ready(stage int32) bool {
+func (b *jobHistory) ready(stage int32) bool {
 	for _, read := range b.Spec.Stages[stage].Reads {
 		if _, whole := b.won(read); !whole {
 			return false
@@ -133,7 +133,7 @@ func (b *jobHiscenario) ready(stage int32) bool {
 
 // needed reports whether the stage is the first with a task that never had a winner, or has lost output that a needed
 // stage reads.
-func (b *jobHiscenario) needed(stage int32) bool {
+func (b *jobHistory) needed(stage int32) bool {
 	if won, whole := b.won(stage); !won || whole {
 		return !won && b.allWon(stage)
 	}
@@ -148,7 +148,7 @@ func (b *jobHiscenario) needed(stage int32) bool {
 }
 
 // allWon reports whether every task before the stage has had a winner.
-func (b *jobHiscenario) allWon(stage int32) bool {
+func (b *jobHistory) allWon(stage int32) bool {
 	for earlier := range stage {
 		if won, _ := b.won(earlier); !won {
 			return false

@@ -47,7 +47,9 @@ func (a *attempt) isRerun() bool {
 }
 
 // loadsAllWinners reports whether a worker would ask for the winners of every stage, and not only of those that it reads.
-func (a *attempt) loadsAllWinners() bool { return a.Check || a.WithFiles }
+func (a *attempt) loadsAllWinners() bool {
+	return a.Check || a.WithFiles || a.job.spec.Incremental && a.stage().Kind == model.Stage_KIND_COMMIT
+}
 
 // checkWinners makes the real check of what the attempt has been told. It returns nil unless that is a check, and refuses.
 func (a *attempt) checkWinners() *model.Problem {
@@ -93,7 +95,7 @@ func (a *attempt) listed() (staged []*attempt) {
 }
 
 // winnersFiles returns the attempt that really staged each file of the present winners, and whether two have one name.
-func (c *checker) winnersFiles(b *jobHiscenario) (files map[string]*attempt, clash bool) {
+func (c *checker) winnersFiles(b *jobHistory) (files map[string]*attempt, clash bool) {
 	files = map[string]*attempt{}
 	for _, tasks := range b.tasks {
 		for _, t := range tasks {
@@ -111,7 +113,7 @@ func (c *checker) winnersFiles(b *jobHiscenario) (files map[string]*attempt, cla
 }
 
 // maySeal demands that nothing is left to refuse once a job can no longer be fixed.
-func (c *checker) maySeal(b *jobHiscenario) {
+func (c *checker) maySeal(b *jobHistory) {
 	files, clash := c.winnersFiles(b)
 	require(b.allWon(b.commit()), "promise 6: %s is sealed before every task has a winner", b.Id)
 	require(!clash, "%s is sealed with two files of one name", b.Id)
@@ -134,7 +136,7 @@ func (c *checker) checkPassed(d *storedChange, held *claim) bool {
 }
 
 // publishedFiles demands that a commit publishes the winners' files, all of them and no others.
-func (c *checker) publishedFiles(b *jobHiscenario, run *attempt) {
+func (c *checker) publishedFiles(b *jobHistory, run *attempt) {
 	published := map[string]*attempt{}
 	for _, staged := range run.listed() {
 		require(!c.claims[staged.Attempt].discarded, "promise 6: %v publishes the files of %v, which were discarded", run, staged)

@@ -36,6 +36,10 @@ func (w *world) someRevision(j *jobScenario, stopped *model.Job) *model.NextRevi
 	}
 	spec.Name = fmt.Sprint("change ", len(j.revisions))
 	spec.Stages[f.changed].Bundle = spec.Name
+	if w.chance(0.4) {
+		spec.Stages[f.changed].Bundle += harmless
+	}
+	w.check.rememberWinners(j)
 	keep := plan.Keep{Finished: w.chance(0.4)}
 	f.compare(stopped.Spec, spec, keep.Finished)
 	j.revisions[spec.Name] = f
@@ -72,7 +76,7 @@ func (w *world) reshaped(was *model.Spec, from int32) *model.Spec {
 		tasks[i] = 1 + w.random.Int32N(4)
 	}
 	spec := specOf(sampled, tasks...)
-	spec.Shuffle = was.Shuffle
+	spec.Shuffle, spec.Incremental = was.Shuffle, was.Incremental
 	spec.Policy = was.Policy
 	copy(spec.Stages, was.Stages[:from])
 	return spec
@@ -115,7 +119,7 @@ func (c *checker) specChanged(d *storedChange) {
 }
 
 // checkCodeIsCurrent demands that a winner ran the job's present code, unless the job lists its stage in MixedStages.
-func (c *checker) checkCodeIsCurrent(b *jobHiscenario, run *attempt) {
+func (c *checker) checkCodeIsCurrent(b *jobHistory, run *attempt) {
 	now := b.Spec.Stages[run.Stage]
 	require(run.stage().Bundle == now.Bundle || slices.Contains(b.MixedStages, now.Name),
 		"%v ran other code than the job's, which does not say that it mixes revisions", run)

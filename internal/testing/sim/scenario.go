@@ -68,6 +68,8 @@ type jobScenario struct {
 	retries               int
 	// revisions holds each change that a user has sent, by the name of its spec. spec is that of the first revision.
 	revisions map[string]*nextRevision
+	// known holds the attempts whose results others may reuse, and nil for a fingerprint that has none.
+	known map[fingerprint]*attempt
 }
 
 // randomScenario leaves out about half of the kinds of fault, since some bugs show only while others are absent.
@@ -137,6 +139,7 @@ func (w *world) someJob(id string) *jobScenario {
 	j.spec.Policy = &model.Policy{MaxAttempts: oneOf[int32](w, 0, 1, 2, 4, 4), Backups: w.chance(0.6)}
 	w.varyGraph(j.spec)
 	w.varyFiles(j)
+	w.varyReuse(j)
 	if j.spec.Policy.MaxAttempts > 0 && w.chance(0.2) {
 		j.bug = model.Problemf(oneOf(w, model.Problem_CLASS_FAILED, model.Problem_CLASS_PERMANENT, model.Problem_CLASS_WORKER_LOST), "a bug")
 		j.buggy.Stage = w.random.Int32N(int32(len(j.spec.Stages)))
@@ -159,6 +162,7 @@ func (w *world) varyGraph(spec *model.Spec) {
 			// A later step reads the job's input, while an earlier one's result waits.
 			st.Reads = append(st.Reads, before.Reads...)
 			before.Reads = nil
+			spec.Steps[before.Step].Sources = []*model.Source{{Splits: before.Tasks}}
 		}
 	}
 }

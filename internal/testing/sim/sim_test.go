@@ -38,6 +38,7 @@ var cases = []string{
 	"unneeded file deleted", "unneeded file named again", "kept file unneeded",
 	"check sealed", "check refused", "sealed after a refusal", "check outdated",
 	"lost winner's files published", "kept files published", "files published after an invalidation",
+	"reused from the last run", "reused from an earlier revision", "known result damaged", "staying parts checked",
 	"backup", "backup won", "preempted", "claimed ahead",
 	"priority went first", "overtaken", "recalled", "ran at its limit",
 	"submitted again", "job succeeded", "job failed", "job cancelled", "cancel after seal", "retry", "collected",

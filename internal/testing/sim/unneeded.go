@@ -29,7 +29,7 @@ func (k *worker) deleteUnneeded(claims []*model.Claim) {
 }
 
 // isUnneeded reports whether the stage has no parts, and the job is past its readers, and theirs too.
-func (b *jobHiscenario) isUnneeded(stage int32) bool {
+func (b *jobHistory) isUnneeded(stage int32) bool {
 	reads := func(reader, read int32) bool { return slices.Contains(b.Spec.Stages[reader].Reads, read) }
 	last := stage
 	for i, st := range b.Spec.Stages {
@@ -38,11 +38,11 @@ func (b *jobHiscenario) isUnneeded(stage int32) bool {
 			last = int32(i)
 		}
 	}
-	return !b.Spec.Stages[stage].WritesParts && b.allWon(last+1)
+	return !b.Spec.Incremental && !b.Spec.Stages[stage].WritesParts && b.allWon(last+1)
 }
 
 // deletesUnneeded reports whether the job has lost nothing, and has code left to run.
-func (b *jobHiscenario) deletesUnneeded() bool {
+func (b *jobHistory) deletesUnneeded() bool {
 	for i, st := range b.Spec.Stages {
 		if won, whole := b.won(int32(i)); !whole {
 			return b.running() && !won && st.Kind.RunsCode()
@@ -77,7 +77,7 @@ func (c *checker) checkUnneeded(t *term, request *model.SyncRequest, reply *mode
 		}
 		for stage, tasks := range b.tasks {
 			for i := 0; i < len(tasks) && b.isUnneeded(int32(stage)); i++ {
-				file := c.attempts[tasks[i].winner.Claim.Attempt]
+				file := c.attempts[tasks[i].winner.Claim.Attempt].maker()
 				inReach := !file.onWorker() || file.worker.disk == c.workerByID[id].disk
 				leftToAnother := file.deleter != id && c.members[file.deleter] != nil
 				require(file.deleted || !inReach || leftToAnother, "%s does not tell %s to delete %v", t.name, id, file)

@@ -44,14 +44,14 @@ func (c *checker) checkIsolation(a *attempt) {
 }
 
 // mayRunAgain demands that a task is not run again once it has lost too many workers.
-func (c *checker) mayRunAgain(b *jobHiscenario, v *model.Claim) {
+func (c *checker) mayRunAgain(b *jobHistory, v *model.Claim) {
 	deaths := len(b.task(v.TaskID()).died)
 	require(deaths < maxDeaths || b.Spec.Policy.MaxAttempts == 0 || b.survivedAlone,
 		"%s is claimed for a task that has lost %d workers", v.Attempt, deaths)
 }
 
 // forgetDeaths forgets the deaths before a win.
-func (c *checker) forgetDeaths(b *jobHiscenario, winner *model.Claim) {
+func (c *checker) forgetDeaths(b *jobHistory, winner *model.Claim) {
 	t := b.task(winner.TaskID())
 	b.survivedAlone = b.survivedAlone || t.diedAlone() > 0
 	t.diedBeforeWin = append(t.diedBeforeWin, t.died...)
