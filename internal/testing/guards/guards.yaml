@@ -1964,3 +1964,32 @@
       with: ''
   package: internal/storage/dircommit
   test: TestACommitRevalidatesItsFenceForEachChange
+
+# What the scheduler must know of reused results.
+
+- name: readers-get-origin
+  rule: A reader is told under whose name a reused result's files lie.
+  edits:
+    - file: internal/sched/status.go
+      text: ' Origin: r.Origin,'
+      with: ''
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: staying-parts-are-checked
+  rule: A job that leaves an earlier run's parts in place is not sealed without a check.
+  edits:
+    - file: internal/sched/seal.go
+      text: 'st.WritesParts && st.totals.published > 0'
+      with: 'false'
+  package: internal/testing/sim
+  test: TestSeeds
+
+- name: incremental-keeps-files
+  rule: No file of an incremental job is deleted as unneeded.
+  edits:
+    - file: internal/sched/unneeded.go
+      text: ' || j.Spec.Incremental {'
+      with: ' {'
+  package: internal/testing/sim
+  test: TestSeeds
