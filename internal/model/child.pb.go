@@ -662,7 +662,9 @@ type Task struct {
 	// except in the map of an incremental job.
 	Id int64 `protobuf:"varint,14,opt,name=id" json:"id,omitempty"`
 	// The ids of the tasks whose files it reads, in the order of Spec.InputsOf. A reduce task has none.
-	WriterIds     []int64 `protobuf:"varint,15,rep,packed,name=writer_ids,json=writerIds" json:"writer_ids,omitempty"`
+	WriterIds []int64 `protobuf:"varint,15,rep,packed,name=writer_ids,json=writerIds" json:"writer_ids,omitempty"`
+	// Covers the files of the step's lookup, so that a child need not read them for each task. 0 means that it must.
+	LookupDigest  uint64 `protobuf:"fixed64,20,opt,name=lookup_digest,json=lookupDigest" json:"lookup_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -800,6 +802,13 @@ func (x *Task) GetWriterIds() []int64 {
 		return x.WriterIds
 	}
 	return nil
+}
+
+func (x *Task) GetLookupDigest() uint64 {
+	if x != nil {
+		return x.LookupDigest
+	}
+	return 0
 }
 
 // Replay is set by `sheaf replay`. The attempt then writes something for a person to read, and not its usual file.
@@ -1250,7 +1259,7 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\taggregate\x18\n" +
 	" \x01(\tR\taggregate\x12\x10\n" +
 	"\x03top\x18\v \x01(\x03R\x03top\x12!\n" +
-	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\xdc\x04\n" +
+	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\x81\x05\n" +
 	"\x04Task\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12$\n" +
@@ -1269,7 +1278,8 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\x05trial\x18\r \x01(\v2\x15.sheaf.v1.RecordRangeR\x05trial\x12\x0e\n" +
 	"\x02id\x18\x0e \x01(\x03R\x02id\x12\x1d\n" +
 	"\n" +
-	"writer_ids\x18\x0f \x03(\x03R\twriterIds\x1a?\n" +
+	"writer_ids\x18\x0f \x03(\x03R\twriterIds\x12#\n" +
+	"\rlookup_digest\x18\x14 \x01(\x06R\flookupDigest\x1a?\n" +
 	"\x11FatalRecordsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc7\x01\n" +

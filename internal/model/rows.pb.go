@@ -875,6 +875,77 @@ func (x *Join) GetRightColumns() []string {
 	return nil
 }
 
+// Lookup is a hash join: a map joins each row that it reads with its matches in a table that it holds.
+type Lookup struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The step, counted from 1, that has read the right side. It has the same join as its Step.keys_for.
+	Step    int32         `protobuf:"varint,1,opt,name=step" json:"step,omitempty"`
+	LeftKey []*SortColumn `protobuf:"bytes,2,rep,name=left_key,json=leftKey" json:"left_key,omitempty"`
+	Join    *Join         `protobuf:"bytes,3,opt,name=join" json:"join,omitempty"`
+	// Like RowReading.required, for the right rows. These are the columns that either side may have.
+	Required      map[string]int32 `protobuf:"bytes,4,rep,name=required" json:"required,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lookup) Reset() {
+	*x = Lookup{}
+	mi := &file_sheaf_v1_rows_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lookup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lookup) ProtoMessage() {}
+
+func (x *Lookup) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_rows_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lookup.ProtoReflect.Descriptor instead.
+func (*Lookup) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_rows_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Lookup) GetStep() int32 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *Lookup) GetLeftKey() []*SortColumn {
+	if x != nil {
+		return x.LeftKey
+	}
+	return nil
+}
+
+func (x *Lookup) GetJoin() *Join {
+	if x != nil {
+		return x.Join
+	}
+	return nil
+}
+
+func (x *Lookup) GetRequired() map[string]int32 {
+	if x != nil {
+		return x.Required
+	}
+	return nil
+}
+
 // Describing makes a step learn the columns of all the rows that it reads. Its result is for a Step.columns_from.
 type Describing struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -891,7 +962,7 @@ type Describing struct {
 
 func (x *Describing) Reset() {
 	*x = Describing{}
-	mi := &file_sheaf_v1_rows_proto_msgTypes[8]
+	mi := &file_sheaf_v1_rows_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -903,7 +974,7 @@ func (x *Describing) String() string {
 func (*Describing) ProtoMessage() {}
 
 func (x *Describing) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rows_proto_msgTypes[8]
+	mi := &file_sheaf_v1_rows_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -916,7 +987,7 @@ func (x *Describing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Describing.ProtoReflect.Descriptor instead.
 func (*Describing) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rows_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_rows_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Describing) GetTypes() bool {
@@ -1036,7 +1107,15 @@ const file_sheaf_v1_rows_proto_rawDesc = "" +
 	"\x03How\x12\x13\n" +
 	"\x0fHOW_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bHOW_LEFT\x10\x01\x12\f\n" +
-	"\bHOW_ANTI\x10\x02\"t\n" +
+	"\bHOW_ANTI\x10\x02\"\xea\x01\n" +
+	"\x06Lookup\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\x05R\x04step\x12/\n" +
+	"\bleft_key\x18\x02 \x03(\v2\x14.sheaf.v1.SortColumnR\aleftKey\x12\"\n" +
+	"\x04join\x18\x03 \x01(\v2\x0e.sheaf.v1.JoinR\x04join\x12:\n" +
+	"\brequired\x18\x04 \x03(\v2\x1e.sheaf.v1.Lookup.RequiredEntryR\brequired\x1a;\n" +
+	"\rRequiredEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"t\n" +
 	"\n" +
 	"Describing\x12\x14\n" +
 	"\x05types\x18\x01 \x01(\bR\x05types\x12&\n" +
@@ -1056,7 +1135,7 @@ func file_sheaf_v1_rows_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_rows_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_sheaf_v1_rows_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_sheaf_v1_rows_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_sheaf_v1_rows_proto_goTypes = []any{
 	(Type_Kind)(0),          // 0: sheaf.v1.Type.Kind
 	(Aggregate_Function)(0), // 1: sheaf.v1.Aggregate.Function
@@ -1069,33 +1148,38 @@ var file_sheaf_v1_rows_proto_goTypes = []any{
 	(*SortColumn)(nil),      // 8: sheaf.v1.SortColumn
 	(*Aggregate)(nil),       // 9: sheaf.v1.Aggregate
 	(*Join)(nil),            // 10: sheaf.v1.Join
-	(*Describing)(nil),      // 11: sheaf.v1.Describing
-	nil,                     // 12: sheaf.v1.RowReading.RequiredEntry
-	nil,                     // 13: sheaf.v1.Grouping.RequiredEntry
+	(*Lookup)(nil),          // 11: sheaf.v1.Lookup
+	(*Describing)(nil),      // 12: sheaf.v1.Describing
+	nil,                     // 13: sheaf.v1.RowReading.RequiredEntry
+	nil,                     // 14: sheaf.v1.Grouping.RequiredEntry
+	nil,                     // 15: sheaf.v1.Lookup.RequiredEntry
 }
 var file_sheaf_v1_rows_proto_depIdxs = []int32{
 	4,  // 0: sheaf.v1.Schema.columns:type_name -> sheaf.v1.Column
 	5,  // 1: sheaf.v1.Column.type:type_name -> sheaf.v1.Type
 	0,  // 2: sheaf.v1.Type.kind:type_name -> sheaf.v1.Type.Kind
 	4,  // 3: sheaf.v1.Type.fields:type_name -> sheaf.v1.Column
-	12, // 4: sheaf.v1.RowReading.required:type_name -> sheaf.v1.RowReading.RequiredEntry
+	13, // 4: sheaf.v1.RowReading.required:type_name -> sheaf.v1.RowReading.RequiredEntry
 	4,  // 5: sheaf.v1.RowReading.types:type_name -> sheaf.v1.Column
 	6,  // 6: sheaf.v1.RowReading.then:type_name -> sheaf.v1.RowReading
 	8,  // 7: sheaf.v1.Grouping.key:type_name -> sheaf.v1.SortColumn
 	8,  // 8: sheaf.v1.Grouping.then_by:type_name -> sheaf.v1.SortColumn
 	9,  // 9: sheaf.v1.Grouping.aggregates:type_name -> sheaf.v1.Aggregate
 	10, // 10: sheaf.v1.Grouping.join:type_name -> sheaf.v1.Join
-	13, // 11: sheaf.v1.Grouping.required:type_name -> sheaf.v1.Grouping.RequiredEntry
+	14, // 11: sheaf.v1.Grouping.required:type_name -> sheaf.v1.Grouping.RequiredEntry
 	1,  // 12: sheaf.v1.Aggregate.function:type_name -> sheaf.v1.Aggregate.Function
 	2,  // 13: sheaf.v1.Join.how:type_name -> sheaf.v1.Join.How
 	8,  // 14: sheaf.v1.Join.right_key:type_name -> sheaf.v1.SortColumn
-	3,  // 15: sheaf.v1.Describing.known:type_name -> sheaf.v1.Schema
-	3,  // 16: sheaf.v1.Describing.former:type_name -> sheaf.v1.Schema
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	8,  // 15: sheaf.v1.Lookup.left_key:type_name -> sheaf.v1.SortColumn
+	10, // 16: sheaf.v1.Lookup.join:type_name -> sheaf.v1.Join
+	15, // 17: sheaf.v1.Lookup.required:type_name -> sheaf.v1.Lookup.RequiredEntry
+	3,  // 18: sheaf.v1.Describing.known:type_name -> sheaf.v1.Schema
+	3,  // 19: sheaf.v1.Describing.former:type_name -> sheaf.v1.Schema
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_rows_proto_init() }
@@ -1109,7 +1193,7 @@ func file_sheaf_v1_rows_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_rows_proto_rawDesc), len(file_sheaf_v1_rows_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

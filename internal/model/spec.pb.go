@@ -1022,8 +1022,12 @@ type Step struct {
 	// How many results the step has, if several. Each row of its file then says whose it is.
 	Results int32 `protobuf:"varint,28,opt,name=results" json:"results,omitempty"`
 	// What is selected and converted of the rows that the map emits, and of those that the reduce does.
-	MapOutput     *RowReading `protobuf:"bytes,29,opt,name=map_output,json=mapOutput" json:"map_output,omitempty"`
-	ReduceOutput  *RowReading `protobuf:"bytes,30,opt,name=reduce_output,json=reduceOutput" json:"reduce_output,omitempty"`
+	MapOutput    *RowReading `protobuf:"bytes,29,opt,name=map_output,json=mapOutput" json:"map_output,omitempty"`
+	ReduceOutput *RowReading `protobuf:"bytes,30,opt,name=reduce_output,json=reduceOutput" json:"reduce_output,omitempty"`
+	// Set if the map joins its rows as it reads them.
+	Lookup *Lookup `protobuf:"bytes,31,opt,name=lookup" json:"lookup,omitempty"`
+	// Set if the step reads the right side of a lookup. Its result is each row's encoded key, and the encoded row.
+	KeysFor       *Join `protobuf:"bytes,32,opt,name=keys_for,json=keysFor" json:"keys_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1257,6 +1261,20 @@ func (x *Step) GetMapOutput() *RowReading {
 func (x *Step) GetReduceOutput() *RowReading {
 	if x != nil {
 		return x.ReduceOutput
+	}
+	return nil
+}
+
+func (x *Step) GetLookup() *Lookup {
+	if x != nil {
+		return x.Lookup
+	}
+	return nil
+}
+
+func (x *Step) GetKeysFor() *Join {
+	if x != nil {
+		return x.KeysFor
 	}
 	return nil
 }
@@ -2384,7 +2402,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06memory\x18\x01 \x01(\x03R\x06memory\x12\x14\n" +
 	"\x05cores\x18\x02 \x01(\x05R\x05cores\x12\x12\n" +
 	"\x04gpus\x18\x03 \x01(\x05R\x04gpus\x12\x16\n" +
-	"\x06labels\x18\x04 \x03(\tR\x06labels\"\x9f\t\n" +
+	"\x06labels\x18\x04 \x03(\tR\x06labels\"\xf4\t\n" +
 	"\x04Step\x12\x18\n" +
 	"\abuiltin\x18\x01 \x01(\tR\abuiltin\x12\x16\n" +
 	"\x06binary\x18\x02 \x01(\tR\x06binary\x12\x16\n" +
@@ -2420,7 +2438,9 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\aresults\x18\x1c \x01(\x05R\aresults\x123\n" +
 	"\n" +
 	"map_output\x18\x1d \x01(\v2\x14.sheaf.v1.RowReadingR\tmapOutput\x129\n" +
-	"\rreduce_output\x18\x1e \x01(\v2\x14.sheaf.v1.RowReadingR\freduceOutput\x1a9\n" +
+	"\rreduce_output\x18\x1e \x01(\v2\x14.sheaf.v1.RowReadingR\freduceOutput\x12(\n" +
+	"\x06lookup\x18\x1f \x01(\v2\x10.sheaf.v1.LookupR\x06lookup\x12)\n" +
+	"\bkeys_for\x18  \x01(\v2\x0e.sheaf.v1.JoinR\akeysFor\x1a9\n" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a6\n" +
@@ -2600,6 +2620,8 @@ var file_sheaf_v1_spec_proto_goTypes = []any{
 	(*Describing)(nil),   // 32: sheaf.v1.Describing
 	(*PythonStep)(nil),   // 33: sheaf.v1.PythonStep
 	(*RowReading)(nil),   // 34: sheaf.v1.RowReading
+	(*Lookup)(nil),       // 35: sheaf.v1.Lookup
+	(*Join)(nil),         // 36: sheaf.v1.Join
 }
 var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	11, // 0: sheaf.v1.Spec.steps:type_name -> sheaf.v1.Step
@@ -2624,25 +2646,27 @@ var file_sheaf_v1_spec_proto_depIdxs = []int32{
 	33, // 19: sheaf.v1.Step.python:type_name -> sheaf.v1.PythonStep
 	34, // 20: sheaf.v1.Step.map_output:type_name -> sheaf.v1.RowReading
 	34, // 21: sheaf.v1.Step.reduce_output:type_name -> sheaf.v1.RowReading
-	8,  // 22: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
-	34, // 23: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
-	4,  // 24: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
-	15, // 25: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
-	27, // 26: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
-	17, // 27: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
-	18, // 28: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
-	18, // 29: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
-	19, // 30: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
-	21, // 31: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
-	28, // 32: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
-	29, // 33: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
-	5,  // 34: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
-	10, // 35: sheaf.v1.Policy.StageNeedsEntry.value:type_name -> sheaf.v1.Resources
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	35, // 22: sheaf.v1.Step.lookup:type_name -> sheaf.v1.Lookup
+	36, // 23: sheaf.v1.Step.keys_for:type_name -> sheaf.v1.Join
+	8,  // 24: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
+	34, // 25: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
+	4,  // 26: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
+	15, // 27: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
+	27, // 28: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
+	17, // 29: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
+	18, // 30: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
+	18, // 31: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
+	19, // 32: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
+	21, // 33: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
+	28, // 34: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
+	29, // 35: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
+	5,  // 36: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
+	10, // 37: sheaf.v1.Policy.StageNeedsEntry.value:type_name -> sheaf.v1.Resources
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_spec_proto_init() }
