@@ -1831,7 +1831,9 @@ type Problem struct {
 	// The attempt refused the results of an earlier stage, and ran no code.
 	OfEarlierStage bool `protobuf:"varint,9,opt,name=of_earlier_stage,json=ofEarlierStage" json:"of_earlier_stage,omitempty"`
 	// The worker ended the attempt because it went far past the memory that it needs.
-	OverNeed      bool `protobuf:"varint,10,opt,name=over_need,json=overNeed" json:"over_need,omitempty"`
+	OverNeed bool `protobuf:"varint,10,opt,name=over_need,json=overNeed" json:"over_need,omitempty"`
+	// Stats.peak_memory of an attempt that was ended for its memory, by its worker or by the kernel.
+	PeakMemory    int64 `protobuf:"varint,11,opt,name=peak_memory,json=peakMemory" json:"peak_memory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1934,6 +1936,13 @@ func (x *Problem) GetOverNeed() bool {
 		return x.OverNeed
 	}
 	return false
+}
+
+func (x *Problem) GetPeakMemory() int64 {
+	if x != nil {
+		return x.PeakMemory
+	}
+	return 0
 }
 
 // Status is a job as users see it.
@@ -2819,7 +2828,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\x12\x1f\n" +
 	"\vpeak_memory\x18\n" +
 	" \x01(\x03R\n" +
-	"peakMemory\"\x91\x04\n" +
+	"peakMemory\"\xb2\x04\n" +
 	"\aProblem\x12-\n" +
 	"\x05class\x18\x01 \x01(\x0e2\x17.sheaf.v1.Problem.ClassR\x05class\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
@@ -2832,7 +2841,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\astalled\x18\b \x01(\bR\astalled\x12(\n" +
 	"\x10of_earlier_stage\x18\t \x01(\bR\x0eofEarlierStage\x12\x1b\n" +
 	"\tover_need\x18\n" +
-	" \x01(\bR\boverNeed\"\x98\x01\n" +
+	" \x01(\bR\boverNeed\x12\x1f\n" +
+	"\vpeak_memory\x18\v \x01(\x03R\n" +
+	"peakMemory\"\x98\x01\n" +
 	"\x05Class\x12\x15\n" +
 	"\x11CLASS_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fCLASS_FAILED\x10\x01\x12\x13\n" +
