@@ -955,7 +955,9 @@ type Result struct {
 	Origin *Origin `protobuf:"bytes,18,opt,name=origin" json:"origin,omitempty"`
 	// The attempt has read a last record with no line ending from each of these files, which may grow. The result stands only
 	// while none has. Each is named by the index of its first piece in the task's split.
-	UnfinishedIn  []int32 `protobuf:"varint,19,rep,packed,name=unfinished_in,json=unfinishedIn" json:"unfinished_in,omitempty"`
+	UnfinishedIn []int32 `protobuf:"varint,19,rep,packed,name=unfinished_in,json=unfinishedIn" json:"unfinished_in,omitempty"`
+	// Set by the commit of an incremental job that could not leave its index with the output.
+	KeptNothing   bool `protobuf:"varint,20,opt,name=kept_nothing,json=keptNothing" json:"kept_nothing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1121,6 +1123,13 @@ func (x *Result) GetUnfinishedIn() []int32 {
 		return x.UnfinishedIn
 	}
 	return nil
+}
+
+func (x *Result) GetKeptNothing() bool {
+	if x != nil {
+		return x.KeptNothing
+	}
+	return false
 }
 
 // Origin says where the files of a reused result are.
@@ -1993,7 +2002,9 @@ type Status struct {
 	// Policy.priority.
 	Priority int32 `protobuf:"zigzag32,31,opt,name=priority" json:"priority,omitempty"`
 	// Job.awaits_upload, while the job runs.
-	AwaitsUpload  bool `protobuf:"varint,32,opt,name=awaits_upload,json=awaitsUpload" json:"awaits_upload,omitempty"`
+	AwaitsUpload bool `protobuf:"varint,32,opt,name=awaits_upload,json=awaitsUpload" json:"awaits_upload,omitempty"`
+	// Result.kept_nothing of the commit. kept_bytes is then 0.
+	KeptNothing   bool `protobuf:"varint,33,opt,name=kept_nothing,json=keptNothing" json:"kept_nothing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2248,6 +2259,13 @@ func (x *Status) GetPriority() int32 {
 func (x *Status) GetAwaitsUpload() bool {
 	if x != nil {
 		return x.AwaitsUpload
+	}
+	return false
+}
+
+func (x *Status) GetKeptNothing() bool {
+	if x != nil {
+		return x.KeptNothing
 	}
 	return false
 }
@@ -2739,7 +2757,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
 	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12(\n" +
 	"\x10loss_not_counted\x18\n" +
-	" \x01(\bR\x0elossNotCounted\"\xa4\a\n" +
+	" \x01(\bR\x0elossNotCounted\"\xc7\a\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2764,7 +2782,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"inputStamp\x12\x17\n" +
 	"\atask_id\x18\x11 \x01(\x03R\x06taskId\x12(\n" +
 	"\x06origin\x18\x12 \x01(\v2\x10.sheaf.v1.OriginR\x06origin\x12#\n" +
-	"\runfinished_in\x18\x13 \x03(\x05R\funfinishedIn\x1a;\n" +
+	"\runfinished_in\x18\x13 \x03(\x05R\funfinishedIn\x12!\n" +
+	"\fkept_nothing\x18\x14 \x01(\bR\vkeptNothing\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"G\n" +
@@ -2851,7 +2870,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xba\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xdd\n" +
 	"\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -2892,7 +2911,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"kept_bytes\x18\x1d \x01(\x03R\tkeptBytes\x12 \n" +
 	"\vincremental\x18\x1e \x01(\bR\vincremental\x12\x1a\n" +
 	"\bpriority\x18\x1f \x01(\x11R\bpriority\x12#\n" +
-	"\rawaits_upload\x18  \x01(\bR\fawaitsUpload\x1a;\n" +
+	"\rawaits_upload\x18  \x01(\bR\fawaitsUpload\x12!\n" +
+	"\fkept_nothing\x18! \x01(\bR\vkeptNothing\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +
