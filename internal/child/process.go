@@ -30,8 +30,7 @@ type Process struct {
 	reaped bool
 }
 
-// Start starts a child in a process group of its own, without the worker's credentials, and with env added to its
-// environment.
+// Start starts a child in a process group of its own, with the inherited environment and env.
 func Start(argv []string, env ...string) (*Process, error) {
 	in, theirOut, err := socketPair()
 	if err != nil {
@@ -57,7 +56,7 @@ func Start(argv []string, env ...string) (*Process, error) {
 	p := &Process{wire: w, tail: t, exited: make(chan struct{}), cmd: &exec.Cmd{
 		Path:       argv[0],
 		Args:       argv,
-		Env:        slices.Concat(slices.DeleteFunc(os.Environ(), isCredential), []string{socketVariable + "=1"}, env),
+		Env:        slices.Concat(inheritedEnv(), []string{socketVariable + "=1"}, env),
 		Stdout:     stderr,
 		Stderr:     stderr,
 		ExtraFiles: []*os.File{theirOut, theirIn},
@@ -72,6 +71,18 @@ func Start(argv []string, env ...string) (*Process, error) {
 	}
 	go p.reap()
 	return p, nil
+}
+
+// inheritedEnv is the worker's environment without what is meant for the worker alone.
+func inheritedEnv() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool { return isCredential(variable) || unbuffersStdout(variable) })
+}
+
+// unbuffersStdout reports whether a variable makes programs write each line at once. Images and stdbuf(1) set these for
+// the sake of logs, but a task's stdout is data, and a system call for each line makes it several times slower.
+func unbuffersStdout(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	return slices.Contains([]string{"PYTHONUNBUFFERED", "_STDBUF_O", "GFORTRAN_UNBUFFERED_ALL", "GFORTRAN_UNBUFFERED_PRECONNECTED"}, name)
 }
 
 func isCredential(variable string) bool {

@@ -23,6 +23,7 @@ import (
 var ignoredVariable = scan.LazyRegexp(`^(` + strings.Join([]string{
 	// Tasks do not inherit them.
 	`AWS_\w+|SHEAF_(CLUSTER|INPUT_FILE|TASK|ATTEMPT|RUN|OUTPUT_DIR)|LC_ALL|PWD|OLDPWD|SHLVL|_`,
+	`PYTHONUNBUFFERED|_STDBUF_O|GFORTRAN_UNBUFFERED_(ALL|PRECONNECTED)`,
 	// The programs that are found on it are fingerprinted instead.
 	`PATH`,
 	// It says which GPU a task gets, which changes no result.
