@@ -27,6 +27,8 @@ type benchCase struct {
 	writesJSON bool
 	// ordered is set if the order of the output's lines is part of the result.
 	ordered bool
+	// moreRuns multiplies the runs of a case that is so short that its times are noisy.
+	moreRuns int
 	// peers begins with Sheaf, and then the one that all times are divided by.
 	peers []peer
 }
@@ -65,7 +67,7 @@ var cases = []benchCase{
 	{group: "table", name: "sort", data: "tera", ordered: true, peers: slices.Concat(sorters, []peer{
 		limit("sort"), script("gnu", gnuSort+` -o "$OUT/part-00000" "$@"`).once(), spark("sort", 8), hadoop("sort", 256),
 	})},
-	{group: "table", name: "small", data: "text", maxSize: 3e6, peers: wordcountAll},
+	{group: "table", name: "small", data: "text", maxSize: 3e6, moreRuns: 7, peers: wordcountAll},
 	{group: "table", name: "awk", data: "text", derive: sortedMapOutput, scale: 0.25, peers: []peer{
 		sheaf("--mapper", "mawk -f map.awk", "--reducer", "mawk -f reduce.awk"),
 		script("pipe", `mawk -f map.awk "$@" | `+gnuSort+` | mawk -f reduce.awk >"$OUT/part-00000"`).once(),
@@ -86,7 +88,7 @@ var cases = []benchCase{
 		group: "shapes", name: "gzip", data: "text", scale: 0.25, peers: wordCounters,
 		derive: `for file; do gzip -1 <"$file" >"${file##*/}.gz"; done`,
 	},
-	{group: "shapes", name: "grep", data: "logs", scale: 0.25, peers: []peer{
+	{group: "shapes", name: "grep", data: "logs", scale: 0.25, moreRuns: 5, peers: []peer{
 		sheaf("grep", "--param", "pattern="+grepPattern),
 		script("gnu", `grep -hE '`+grepPattern+`' "$@" >"$OUT/part-00000"`),
 		script("ripgrep", `../ripgrep/bin/rg --no-config -IN '`+grepPattern+`' "$@" >"$OUT/part-00000"`),

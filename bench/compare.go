@@ -29,7 +29,7 @@ type bench struct {
 // compare lets the peers take turns, so that a machine whose speed drifts treats them alike.
 func (b bench) compare(ctx context.Context, c benchCase, in string) (rows []row, err error) {
 	var first digest
-	for round := range b.runs {
+	for round := range b.runs * max(c.moreRuns, 1) {
 		for i, p := range c.peers {
 			if p.slow && round > 0 {
 				continue

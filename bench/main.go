@@ -9,6 +9,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -35,7 +36,7 @@ func run(ctx context.Context) error {
 	size := flag.String("size", "1GiB", "the `size` of the input")
 	runs := flag.Int("runs", 3, "how often each program runs; 0 only generates the input")
 	peers := flag.String("peers", "", "the `programs` to run, with commas between; all if empty")
-	chartFile := flag.String("chart", "", "the SVG `file` to draw the main table in")
+	chartFile := flag.String("chart", "", "the SVG `file` to draw the wall times in")
 	flag.Parse()
 
 	b := bench{runs: *runs, progress: os.Stderr}
@@ -49,35 +50,63 @@ func run(ctx context.Context) error {
 	if b.home, err = filepath.Abs(*home); err != nil {
 		return err
 	}
+	if flag.Arg(0) == "targets" {
+		return b.runTargets(ctx, flag.Args()[1:], *chartFile)
+	}
 	chosen, err := choose(flag.Args(), strings.FieldsFunc(*peers, func(r rune) bool { return r == ',' }))
 	if err != nil {
 		return err
 	}
+	return b.runCases(ctx, chosen, *chartFile)
+}
+
+func (b bench) runTargets(ctx context.Context, names []string, chartFile string) error {
+	chosen, err := chooseTargets(targets, names)
+	if err != nil {
+		return err
+	}
+	s := newSurvey(b, cases, chosen, chartFile != "")
+	if b.runs == 0 {
+		return s.prepare(ctx, chosen)
+	}
+	panels, failures := s.report(ctx, os.Stdout, chosen)
+	return errors.Join(failures, writeChart(chartFile, panels))
+}
+
+func (b bench) runCases(ctx context.Context, chosen []benchCase, chartFile string) error {
 	var rows []row
+	var panels []panel
 	var failures error // A case that fails does not cost the others their figures.
 	for _, c := range chosen {
-		in, err := b.generate(ctx, c)
-		if err == nil {
-			syscall.Sync() // so that no run pays for writing the input
-			var more []row
-			more, err = b.compare(ctx, c, in)
-			rows = append(rows, more...)
-		}
+		more, err := b.runCase(ctx, c)
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", c.name, err))
+		}
+		if len(more) > 0 {
+			rows, panels = append(rows, more...), append(panels, panel{c.name, more})
 		}
 		if ctx.Err() != nil {
 			break
 		}
 	}
+	return errors.Join(failures, b.printRows(os.Stdout, rows), writeChart(chartFile, panels))
+}
+
+func (b bench) runCase(ctx context.Context, c benchCase) ([]row, error) {
+	in, err := b.generate(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	syscall.Sync() // so that no run pays for writing the input
+	return b.compare(ctx, c, in)
+}
+
+func (b bench) printRows(w io.Writer, rows []row) error {
 	if len(rows) == 0 {
-		return failures
+		return nil
 	}
-	if *chartFile != "" {
-		failures = errors.Join(failures, os.WriteFile(*chartFile, []byte(chart(rows)), 0o644))
-	}
-	fmt.Printf("Medians of up to %d runs on %d cores. In each case shown, all outputs agree.\n\n", b.runs, runtime.GOMAXPROCS(0))
-	return errors.Join(failures, printTable(os.Stdout, rows))
+	fmt.Fprintf(w, "Medians on %d cores. In each case shown, all outputs agree.\n\n", runtime.GOMAXPROCS(0))
+	return printTable(w, rows)
 }
 
 // choose returns the named cases and groups, with only the named peers. No names mean all.
