@@ -72,7 +72,7 @@ func (x Replay_Shows) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Replay_Shows.Descriptor instead.
 func (Replay_Shows) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{6, 0}
+	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{7, 0}
 }
 
 type Open_What int32
@@ -81,12 +81,14 @@ const (
 	Open_WHAT_UNSPECIFIED Open_What = 0
 	// Task.files[index], from offset on: length bytes or, if that is 0, all the rest.
 	Open_WHAT_FILE Open_What = 1
-	// The task's partition of the map output with this index, among those that have a file.
+	// The task's partition of the map output with this index, among those that have records for it.
 	Open_WHAT_SEGMENT Open_What = 2
 	// The only partition of the sample task's output.
 	Open_WHAT_BOUNDS Open_What = 3
 	// The one file that the attempt writes.
 	Open_WHAT_OUTPUT Open_What = 4
+	// The file that Task.gathered describes.
+	Open_WHAT_GATHERED Open_What = 5
 )
 
 // Enum value maps for Open_What.
@@ -97,6 +99,7 @@ var (
 		2: "WHAT_SEGMENT",
 		3: "WHAT_BOUNDS",
 		4: "WHAT_OUTPUT",
+		5: "WHAT_GATHERED",
 	}
 	Open_What_value = map[string]int32{
 		"WHAT_UNSPECIFIED": 0,
@@ -104,6 +107,7 @@ var (
 		"WHAT_SEGMENT":     2,
 		"WHAT_BOUNDS":      3,
 		"WHAT_OUTPUT":      4,
+		"WHAT_GATHERED":    5,
 	}
 )
 
@@ -131,7 +135,7 @@ func (x Open_What) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Open_What.Descriptor instead.
 func (Open_What) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{9, 0}
+	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{10, 0}
 }
 
 type ToChild struct {
@@ -664,7 +668,9 @@ type Task struct {
 	// The ids of the tasks whose files it reads, in the order of Spec.InputsOf. A reduce task has none.
 	WriterIds []int64 `protobuf:"varint,15,rep,packed,name=writer_ids,json=writerIds" json:"writer_ids,omitempty"`
 	// Covers the files of the step's lookup, so that a child need not read them for each task. 0 means that it must.
-	LookupDigest  uint64 `protobuf:"fixed64,20,opt,name=lookup_digest,json=lookupDigest" json:"lookup_digest,omitempty"`
+	LookupDigest uint64 `protobuf:"fixed64,20,opt,name=lookup_digest,json=lookupDigest" json:"lookup_digest,omitempty"`
+	// The segments that the child need not ask for.
+	Gathered      *Gathered `protobuf:"bytes,21,opt,name=gathered" json:"gathered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -811,6 +817,84 @@ func (x *Task) GetLookupDigest() uint64 {
 	return 0
 }
 
+func (x *Task) GetGathered() *Gathered {
+	if x != nil {
+		return x.Gathered
+	}
+	return nil
+}
+
+// Gathered describes one file into which the worker has copied some of a task's segments.
+type Gathered struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where each of the task's segments lies in it. The offset is -1 for one that the child must ask for.
+	Offsets []int64 `protobuf:"zigzag64,1,rep,packed,name=offsets" json:"offsets,omitempty"`
+	Lengths []int64 `protobuf:"varint,2,rep,packed,name=lengths" json:"lengths,omitempty"`
+	// The file's bytes, unless they are so many that the child must ask for it.
+	Data          []byte `protobuf:"bytes,3,opt,name=data" json:"data,omitempty"`
+	MustOpen      bool   `protobuf:"varint,4,opt,name=must_open,json=mustOpen" json:"must_open,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gathered) Reset() {
+	*x = Gathered{}
+	mi := &file_sheaf_v1_child_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gathered) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gathered) ProtoMessage() {}
+
+func (x *Gathered) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_child_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gathered.ProtoReflect.Descriptor instead.
+func (*Gathered) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Gathered) GetOffsets() []int64 {
+	if x != nil {
+		return x.Offsets
+	}
+	return nil
+}
+
+func (x *Gathered) GetLengths() []int64 {
+	if x != nil {
+		return x.Lengths
+	}
+	return nil
+}
+
+func (x *Gathered) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Gathered) GetMustOpen() bool {
+	if x != nil {
+		return x.MustOpen
+	}
+	return false
+}
+
 // Replay is set by `sheaf replay`. The attempt then writes something for a person to read, and not its usual file.
 type Replay struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -825,7 +909,7 @@ type Replay struct {
 
 func (x *Replay) Reset() {
 	*x = Replay{}
-	mi := &file_sheaf_v1_child_proto_msgTypes[6]
+	mi := &file_sheaf_v1_child_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -837,7 +921,7 @@ func (x *Replay) String() string {
 func (*Replay) ProtoMessage() {}
 
 func (x *Replay) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_child_proto_msgTypes[6]
+	mi := &file_sheaf_v1_child_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -850,7 +934,7 @@ func (x *Replay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replay.ProtoReflect.Descriptor instead.
 func (*Replay) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{6}
+	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Replay) GetShows() Replay_Shows {
@@ -885,7 +969,7 @@ type RecordRange struct {
 
 func (x *RecordRange) Reset() {
 	*x = RecordRange{}
-	mi := &file_sheaf_v1_child_proto_msgTypes[7]
+	mi := &file_sheaf_v1_child_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -897,7 +981,7 @@ func (x *RecordRange) String() string {
 func (*RecordRange) ProtoMessage() {}
 
 func (x *RecordRange) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_child_proto_msgTypes[7]
+	mi := &file_sheaf_v1_child_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -910,7 +994,7 @@ func (x *RecordRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordRange.ProtoReflect.Descriptor instead.
 func (*RecordRange) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{7}
+	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RecordRange) GetFrom() int64 {
@@ -945,7 +1029,7 @@ type RecordSummary struct {
 
 func (x *RecordSummary) Reset() {
 	*x = RecordSummary{}
-	mi := &file_sheaf_v1_child_proto_msgTypes[8]
+	mi := &file_sheaf_v1_child_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -957,7 +1041,7 @@ func (x *RecordSummary) String() string {
 func (*RecordSummary) ProtoMessage() {}
 
 func (x *RecordSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_child_proto_msgTypes[8]
+	mi := &file_sheaf_v1_child_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -970,7 +1054,7 @@ func (x *RecordSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordSummary.ProtoReflect.Descriptor instead.
 func (*RecordSummary) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RecordSummary) GetRecords() int64 {
@@ -1030,7 +1114,7 @@ type Open struct {
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_sheaf_v1_child_proto_msgTypes[9]
+	mi := &file_sheaf_v1_child_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1042,7 +1126,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_child_proto_msgTypes[9]
+	mi := &file_sheaf_v1_child_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1055,7 +1139,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Open) GetWhat() Open_What {
@@ -1109,7 +1193,7 @@ type Opened struct {
 
 func (x *Opened) Reset() {
 	*x = Opened{}
-	mi := &file_sheaf_v1_child_proto_msgTypes[10]
+	mi := &file_sheaf_v1_child_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1121,7 +1205,7 @@ func (x *Opened) String() string {
 func (*Opened) ProtoMessage() {}
 
 func (x *Opened) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_child_proto_msgTypes[10]
+	mi := &file_sheaf_v1_child_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1134,7 +1218,7 @@ func (x *Opened) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Opened.ProtoReflect.Descriptor instead.
 func (*Opened) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Opened) GetLength() int64 {
@@ -1175,7 +1259,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_sheaf_v1_child_proto_msgTypes[11]
+	mi := &file_sheaf_v1_child_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1187,7 +1271,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_child_proto_msgTypes[11]
+	mi := &file_sheaf_v1_child_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1200,7 +1284,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_child_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Finished) GetResult() *Result {
@@ -1259,7 +1343,7 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\taggregate\x18\n" +
 	" \x01(\tR\taggregate\x12\x10\n" +
 	"\x03top\x18\v \x01(\x03R\x03top\x12!\n" +
-	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\x81\x05\n" +
+	"\freduces_rows\x18\f \x01(\bR\vreducesRows\"\xb1\x05\n" +
 	"\x04Task\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12$\n" +
@@ -1279,10 +1363,16 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\x02id\x18\x0e \x01(\x03R\x02id\x12\x1d\n" +
 	"\n" +
 	"writer_ids\x18\x0f \x03(\x03R\twriterIds\x12#\n" +
-	"\rlookup_digest\x18\x14 \x01(\x06R\flookupDigest\x1a?\n" +
+	"\rlookup_digest\x18\x14 \x01(\x06R\flookupDigest\x12.\n" +
+	"\bgathered\x18\x15 \x01(\v2\x12.sheaf.v1.GatheredR\bgathered\x1a?\n" +
 	"\x11FatalRecordsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc7\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"o\n" +
+	"\bGathered\x12\x18\n" +
+	"\aoffsets\x18\x01 \x03(\x12R\aoffsets\x12\x18\n" +
+	"\alengths\x18\x02 \x03(\x03R\alengths\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\x12\x1b\n" +
+	"\tmust_open\x18\x04 \x01(\bR\bmustOpen\"\xc7\x01\n" +
 	"\x06Replay\x12,\n" +
 	"\x05shows\x18\x01 \x01(\x0e2\x16.sheaf.v1.Replay.ShowsR\x05shows\x12/\n" +
 	"\arecords\x18\x02 \x01(\v2\x15.sheaf.v1.RecordRangeR\arecords\x12\x1a\n" +
@@ -1300,19 +1390,20 @@ const file_sheaf_v1_child_proto_rawDesc = "" +
 	"\x04line\x18\x03 \x01(\x03R\x04line\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\fR\x04text\x12\x16\n" +
 	"\x06length\x18\x05 \x01(\x03R\x06length\x12\x10\n" +
-	"\x03row\x18\x06 \x01(\x03R\x03row\"\xf1\x01\n" +
+	"\x03row\x18\x06 \x01(\x03R\x03row\"\x84\x02\n" +
 	"\x04Open\x12'\n" +
 	"\x04what\x18\x01 \x01(\x0e2\x13.sheaf.v1.Open.WhatR\x04what\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x16\n" +
 	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06length\x18\x04 \x01(\x03R\x06length\x12\x19\n" +
-	"\bas_lines\x18\x05 \x01(\bR\aasLines\"_\n" +
+	"\bas_lines\x18\x05 \x01(\bR\aasLines\"r\n" +
 	"\x04What\x12\x14\n" +
 	"\x10WHAT_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tWHAT_FILE\x10\x01\x12\x10\n" +
 	"\fWHAT_SEGMENT\x10\x02\x12\x0f\n" +
 	"\vWHAT_BOUNDS\x10\x03\x12\x0f\n" +
-	"\vWHAT_OUTPUT\x10\x04\"\x8b\x01\n" +
+	"\vWHAT_OUTPUT\x10\x04\x12\x11\n" +
+	"\rWHAT_GATHERED\x10\x05\"\x8b\x01\n" +
 	"\x06Opened\x12\x16\n" +
 	"\x06length\x18\x01 \x01(\x03R\x06length\x12+\n" +
 	"\aproblem\x18\x02 \x01(\v2\x11.sheaf.v1.ProblemR\aproblem\x12\x12\n" +
@@ -1335,7 +1426,7 @@ func file_sheaf_v1_child_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_child_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_sheaf_v1_child_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_sheaf_v1_child_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_sheaf_v1_child_proto_goTypes = []any{
 	(Replay_Shows)(0),     // 0: sheaf.v1.Replay.Shows
 	(Open_What)(0),        // 1: sheaf.v1.Open.What
@@ -1345,52 +1436,54 @@ var file_sheaf_v1_child_proto_goTypes = []any{
 	(*Description)(nil),   // 5: sheaf.v1.Description
 	(*StepShape)(nil),     // 6: sheaf.v1.StepShape
 	(*Task)(nil),          // 7: sheaf.v1.Task
-	(*Replay)(nil),        // 8: sheaf.v1.Replay
-	(*RecordRange)(nil),   // 9: sheaf.v1.RecordRange
-	(*RecordSummary)(nil), // 10: sheaf.v1.RecordSummary
-	(*Open)(nil),          // 11: sheaf.v1.Open
-	(*Opened)(nil),        // 12: sheaf.v1.Opened
-	(*Finished)(nil),      // 13: sheaf.v1.Finished
-	nil,                   // 14: sheaf.v1.Task.FatalRecordsEntry
-	(*Step)(nil),          // 15: sheaf.v1.Step
-	(*Progress)(nil),      // 16: sheaf.v1.Progress
-	(*Claim)(nil),         // 17: sheaf.v1.Claim
-	(*Spec)(nil),          // 18: sheaf.v1.Spec
-	(*File)(nil),          // 19: sheaf.v1.File
-	(*Piece)(nil),         // 20: sheaf.v1.Piece
-	(*Problem)(nil),       // 21: sheaf.v1.Problem
-	(*Result)(nil),        // 22: sheaf.v1.Result
+	(*Gathered)(nil),      // 8: sheaf.v1.Gathered
+	(*Replay)(nil),        // 9: sheaf.v1.Replay
+	(*RecordRange)(nil),   // 10: sheaf.v1.RecordRange
+	(*RecordSummary)(nil), // 11: sheaf.v1.RecordSummary
+	(*Open)(nil),          // 12: sheaf.v1.Open
+	(*Opened)(nil),        // 13: sheaf.v1.Opened
+	(*Finished)(nil),      // 14: sheaf.v1.Finished
+	nil,                   // 15: sheaf.v1.Task.FatalRecordsEntry
+	(*Step)(nil),          // 16: sheaf.v1.Step
+	(*Progress)(nil),      // 17: sheaf.v1.Progress
+	(*Claim)(nil),         // 18: sheaf.v1.Claim
+	(*Spec)(nil),          // 19: sheaf.v1.Spec
+	(*File)(nil),          // 20: sheaf.v1.File
+	(*Piece)(nil),         // 21: sheaf.v1.Piece
+	(*Problem)(nil),       // 22: sheaf.v1.Problem
+	(*Result)(nil),        // 23: sheaf.v1.Result
 }
 var file_sheaf_v1_child_proto_depIdxs = []int32{
-	15, // 0: sheaf.v1.ToChild.describe:type_name -> sheaf.v1.Step
+	16, // 0: sheaf.v1.ToChild.describe:type_name -> sheaf.v1.Step
 	7,  // 1: sheaf.v1.ToChild.run:type_name -> sheaf.v1.Task
-	12, // 2: sheaf.v1.ToChild.opened:type_name -> sheaf.v1.Opened
-	12, // 3: sheaf.v1.ToChild.first:type_name -> sheaf.v1.Opened
+	13, // 2: sheaf.v1.ToChild.opened:type_name -> sheaf.v1.Opened
+	13, // 3: sheaf.v1.ToChild.first:type_name -> sheaf.v1.Opened
 	4,  // 4: sheaf.v1.FromChild.hello:type_name -> sheaf.v1.Hello
 	5,  // 5: sheaf.v1.FromChild.description:type_name -> sheaf.v1.Description
-	11, // 6: sheaf.v1.FromChild.open:type_name -> sheaf.v1.Open
-	16, // 7: sheaf.v1.FromChild.progress:type_name -> sheaf.v1.Progress
-	13, // 8: sheaf.v1.FromChild.finished:type_name -> sheaf.v1.Finished
+	12, // 6: sheaf.v1.FromChild.open:type_name -> sheaf.v1.Open
+	17, // 7: sheaf.v1.FromChild.progress:type_name -> sheaf.v1.Progress
+	14, // 8: sheaf.v1.FromChild.finished:type_name -> sheaf.v1.Finished
 	6,  // 9: sheaf.v1.Description.steps:type_name -> sheaf.v1.StepShape
-	17, // 10: sheaf.v1.Task.claim:type_name -> sheaf.v1.Claim
-	18, // 11: sheaf.v1.Task.spec:type_name -> sheaf.v1.Spec
-	19, // 12: sheaf.v1.Task.files:type_name -> sheaf.v1.File
-	20, // 13: sheaf.v1.Task.pieces:type_name -> sheaf.v1.Piece
-	8,  // 14: sheaf.v1.Task.replay:type_name -> sheaf.v1.Replay
-	14, // 15: sheaf.v1.Task.fatal_records:type_name -> sheaf.v1.Task.FatalRecordsEntry
-	9,  // 16: sheaf.v1.Task.trial:type_name -> sheaf.v1.RecordRange
-	0,  // 17: sheaf.v1.Replay.shows:type_name -> sheaf.v1.Replay.Shows
-	9,  // 18: sheaf.v1.Replay.records:type_name -> sheaf.v1.RecordRange
-	1,  // 19: sheaf.v1.Open.what:type_name -> sheaf.v1.Open.What
-	21, // 20: sheaf.v1.Opened.problem:type_name -> sheaf.v1.Problem
-	11, // 21: sheaf.v1.Opened.request:type_name -> sheaf.v1.Open
-	22, // 22: sheaf.v1.Finished.result:type_name -> sheaf.v1.Result
-	21, // 23: sheaf.v1.Finished.problem:type_name -> sheaf.v1.Problem
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	18, // 10: sheaf.v1.Task.claim:type_name -> sheaf.v1.Claim
+	19, // 11: sheaf.v1.Task.spec:type_name -> sheaf.v1.Spec
+	20, // 12: sheaf.v1.Task.files:type_name -> sheaf.v1.File
+	21, // 13: sheaf.v1.Task.pieces:type_name -> sheaf.v1.Piece
+	9,  // 14: sheaf.v1.Task.replay:type_name -> sheaf.v1.Replay
+	15, // 15: sheaf.v1.Task.fatal_records:type_name -> sheaf.v1.Task.FatalRecordsEntry
+	10, // 16: sheaf.v1.Task.trial:type_name -> sheaf.v1.RecordRange
+	8,  // 17: sheaf.v1.Task.gathered:type_name -> sheaf.v1.Gathered
+	0,  // 18: sheaf.v1.Replay.shows:type_name -> sheaf.v1.Replay.Shows
+	10, // 19: sheaf.v1.Replay.records:type_name -> sheaf.v1.RecordRange
+	1,  // 20: sheaf.v1.Open.what:type_name -> sheaf.v1.Open.What
+	22, // 21: sheaf.v1.Opened.problem:type_name -> sheaf.v1.Problem
+	12, // 22: sheaf.v1.Opened.request:type_name -> sheaf.v1.Open
+	23, // 23: sheaf.v1.Finished.result:type_name -> sheaf.v1.Result
+	22, // 24: sheaf.v1.Finished.problem:type_name -> sheaf.v1.Problem
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_child_proto_init() }
@@ -1418,7 +1511,7 @@ func file_sheaf_v1_child_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_child_proto_rawDesc), len(file_sheaf_v1_child_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

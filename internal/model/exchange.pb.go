@@ -35,7 +35,11 @@ type FetchRequest struct {
 	// Leave out so many bytes of the first segment, which an earlier reply has brought.
 	Skip int64 `protobuf:"varint,5,opt,name=skip" json:"skip,omitempty"`
 	// Leave out the bytes of every segment.
-	HeadersOnly   bool `protobuf:"varint,6,opt,name=headers_only,json=headersOnly" json:"headers_only,omitempty"`
+	HeadersOnly bool `protobuf:"varint,6,opt,name=headers_only,json=headersOnly" json:"headers_only,omitempty"`
+	// Give a segment without records the length 0. It is only for the files of maps that sort.
+	OmitEmpty bool `protobuf:"varint,7,opt,name=omit_empty,json=omitEmpty" json:"omit_empty,omitempty"`
+	// Send the whole reply as an S2 stream.
+	Compress      bool `protobuf:"varint,8,opt,name=compress" json:"compress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -112,6 +116,20 @@ func (x *FetchRequest) GetHeadersOnly() bool {
 	return false
 }
 
+func (x *FetchRequest) GetOmitEmpty() bool {
+	if x != nil {
+		return x.OmitEmpty
+	}
+	return false
+}
+
+func (x *FetchRequest) GetCompress() bool {
+	if x != nil {
+		return x.Compress
+	}
+	return false
+}
+
 type SegmentHeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// That of the whole segment.
@@ -170,7 +188,7 @@ var File_sheaf_v1_exchange_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_exchange_proto_rawDesc = "" +
 	"\n" +
-	"\x17sheaf/v1/exchange.proto\x12\bsheaf.v1\"\xb2\x01\n" +
+	"\x17sheaf/v1/exchange.proto\x12\bsheaf.v1\"\xed\x01\n" +
 	"\fFetchRequest\x12\x1f\n" +
 	"\vshuffle_dir\x18\x01 \x01(\tR\n" +
 	"shuffleDir\x12\x10\n" +
@@ -178,7 +196,10 @@ const file_sheaf_v1_exchange_proto_rawDesc = "" +
 	"\battempts\x18\x03 \x03(\tR\battempts\x12\x1c\n" +
 	"\tpartition\x18\x04 \x01(\x05R\tpartition\x12\x12\n" +
 	"\x04skip\x18\x05 \x01(\x03R\x04skip\x12!\n" +
-	"\fheaders_only\x18\x06 \x01(\bR\vheadersOnly\"N\n" +
+	"\fheaders_only\x18\x06 \x01(\bR\vheadersOnly\x12\x1d\n" +
+	"\n" +
+	"omit_empty\x18\a \x01(\bR\tomitEmpty\x12\x1a\n" +
+	"\bcompress\x18\b \x01(\bR\bcompress\"N\n" +
 	"\rSegmentHeader\x12\x16\n" +
 	"\x06length\x18\x01 \x01(\x03R\x06length\x12%\n" +
 	"\x0emissing_reason\x18\x02 \x01(\tR\rmissingReasonB1Z(github.com/sheaf-mr/sheaf/internal/model\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
