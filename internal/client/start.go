@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -161,6 +162,11 @@ func (s *starter) joinCleanup(ctx context.Context) (*Handle, error) {
 	if !found.Acquired {
 		job.Action = Attached
 		return job, nil
+	}
+	if s.planned.Spec.Incremental { // What it has published may have changed since.
+		defer job.Close()
+		_, err := job.finish(ctx, found.Status)
+		return nil, cmp.Or(err, errOwnerChanged)
 	}
 	if err := job.resume(ctx, found.Status, nil, s.options); err != nil {
 		job.Close()

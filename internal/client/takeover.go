@@ -25,6 +25,8 @@ func (s *starter) takeOver(ctx context.Context, owner *Handle, status *model.Sta
 	switch {
 	case err != nil:
 		return nil, err
+	case s.planned.Spec.Incremental && !s.options.Fresh && committing(status) && !succeeded(status) && state.Owner.GetJob() == owner.ID:
+		return s.finishCommit(ctx, owner, status, same)
 	case same && succeeded(status) && state.Owner == nil && state.Finished:
 		owner.Action = Attached
 		return owner, nil
@@ -53,6 +55,36 @@ func (s *starter) takeOver(ctx context.Context, owner *Handle, status *model.Sta
 		return nil, err
 	}
 	return owner, nil
+}
+
+// finishCommit has a sealed owner publish, which runs none of the user's code, and then decides again. Even if that is the
+// planned job, its success is not this command's: a file that it leaves in place may have changed since its check.
+func (s *starter) finishCommit(ctx context.Context, owner *Handle, status *model.Status, same bool) (*Handle, error) {
+	ended, err := owner.finish(ctx, status)
+	switch {
+	case err != nil:
+		return nil, err
+	case succeeded(ended):
+		return nil, errOwnerChanged
+	case same && ended.Cause.GetProblem().GetClass() != model.Problem_CLASS_PERMANENT:
+		return owner, nil // A later try may succeed, and a new job would do its work again.
+	}
+	state, err := s.output.Inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if state.Owner.GetJob() != owner.ID {
+		return nil, errOwnerChanged
+	}
+	return s.submit(ctx, state, Replaced)
+}
+
+// finish resumes an acquired job, and waits for its end.
+func (j *Handle) finish(ctx context.Context, status *model.Status) (*model.Status, error) {
+	if err := j.resume(ctx, status, nil, Options{}); err != nil {
+		return nil, err
+	}
+	return j.Wait(ctx, func(*model.Status) {})
 }
 
 // replace makes sure that an acquired owner has ended, and gives its output to a new job.
