@@ -126,17 +126,18 @@ func (a *attempt) execute(ctx context.Context) (*model.Result, error) {
 	}
 	ctx = storage.WithProgress(ctx, a.stall.noteProgress)
 	began := time.Now()
-	var digest uint64
+	result := &model.Result{}
 	var err error
 	switch a.stage.Kind {
 	case model.Stage_KIND_COMMIT:
-		digest, err = a.commit(ctx)
+		err = a.commit(ctx, result)
 	case model.Stage_KIND_CLEANUP:
 		err = a.storage.Committer.CleanUp(ctx)
 	default:
 		return a.reuseOrRun(ctx)
 	}
-	return &model.Result{Digest: digest, Stats: &model.Stats{StorageTime: int64(time.Since(began))}}, err
+	result.Stats = &model.Stats{StorageTime: int64(time.Since(began))}
+	return result, err
 }
 
 // reuseOrRun returns the task's result, marked with the fingerprint by which a later run can find it.

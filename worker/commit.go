@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -9,33 +10,34 @@ import (
 )
 
 // commit runs an attempt at the commit task. That publishes the winners' files or, before the seal, only checks them.
-// It returns the digest of a result that has a _manifest.json, by which a later run can tell that it is still there.
-func (a *attempt) commit(ctx context.Context) (digest uint64, err error) {
+// It gives result the digest of an output that has a _manifest.json, by which a later run can tell that it is still there.
+func (a *attempt) commit(ctx context.Context, result *model.Result) error {
 	known, err := a.knownResults(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	manifest := storage.JobManifest(a.spec, a.sources)
 	if manifest.Lists, err = storage.ReadLists(ctx, a.storage.Committer, slices.Concat(a.allWinners...), known.tasks); err != nil {
-		return 0, err
+		return err
 	}
 	if a.claim.Check {
 		if err := a.checkWinnersLastRecords(ctx); err != nil {
-			return 0, err
+			return err
 		}
 		if err := a.check(manifest); err != nil {
-			return 0, err
+			return err
 		}
-		return 0, a.checkStayingFiles(ctx, known.tasks)
+		return a.checkStayingFiles(ctx, known.tasks)
 	}
 	if !manifest.Plain() {
-		digest = storage.DigestOf(manifest.Files())
+		result.Digest = storage.DigestOf(manifest.Files())
 	}
 	err = a.storage.Committer.Publish(ctx, a.claim.Attempt, manifest)
 	if err == nil && a.spec.Incremental {
 		err = a.writeIndex(ctx, manifest, known)
 	}
-	return digest, err
+	result.KeptNothing = errors.Is(err, storage.ErrNotKept)
+	return storage.Ignore(err, storage.ErrNotKept)
 }
 
 func (a *attempt) check(manifest storage.Manifest) error {

@@ -2,6 +2,8 @@ package worker
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -23,6 +25,9 @@ func (a *attempt) checkStayingFiles(ctx context.Context, known model.Known) erro
 			continue
 		}
 		a.stall.noteProgress()
+		if err := a.checkRestaged(ctx, winner); err != nil {
+			return err
+		}
 		task := known.Of(winner.Result)
 		if task == nil || !storage.Restamp(ctx, published, staying(winner, task)) {
 			return storage.Permanent("a file of %s that %s had made was changed or removed while the job ran: run the command again",
@@ -30,6 +35,24 @@ func (a *attempt) checkStayingFiles(ctx context.Context, known model.Known) erro
 		}
 	}
 	return nil
+}
+
+// checkRestaged reports a winner as lost if the part that it has staged again is spoiled. That may be a hard link, and
+// so changes with the published file.
+func (a *attempt) checkRestaged(ctx context.Context, winner *model.Outcome) error {
+	result := winner.Result
+	if !result.Origin.PartRestaged {
+		return nil
+	}
+	name := storage.JobPart(a.spec, winner.Claim, result.Content == model.Result_CONTENT_LINES).Name
+	err := a.storage.Keeper.StillStaged(ctx, winner.Claim, &storage.ListedFile{Name: name, Size: result.Size, Digest: result.Digest}, nil)
+	if problem, _ := errors.AsType[*model.Problem](err); problem.GetClass() != model.Problem_CLASS_PERMANENT && !errors.Is(err, fs.ErrNotExist) {
+		return storage.Unfit(err)
+	}
+	lost := model.Problemf(model.Problem_CLASS_INPUT_LOST, "the part that %s had reused was changed while the job ran",
+		a.spec.TaskName(winner.Claim.Stage, winner.Claim.Task))
+	lost.LostSource = winner.Claim
+	return lost
 }
 
 // staying returns a copy of the task that a winner has reused, without a part that the winner has staged again.

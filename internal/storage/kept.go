@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -9,6 +10,9 @@ import (
 // KeptDirName holds what an incremental job leaves for the next run: its winners' shuffle files, and an index of its tasks.
 // Nothing in it is trusted unchecked, so whatever happens to it can only cost time.
 const KeptDirName = ".sheaf-kept"
+
+// ErrNotKept means that KeptDirName cannot be written, or mended. That costs the next run time, and is no reason to fail.
+var ErrNotKept = errors.New(KeptDirName + " cannot be written")
 
 // A Keeper is the side of a JobOutput that deals with the results of earlier runs.
 type Keeper interface {
@@ -23,7 +27,7 @@ type Keeper interface {
 	// name that it has now, unless that is nil, and its listed files, unless those are.
 	StillStaged(ctx context.Context, maker *model.Claim, part *ListedFile, files *model.StagedFiles) error
 	// WriteIndex replaces the output's index. It follows Publish. CleanUp then deletes all in KeptDirName that this job's
-	// index does not name, which is everything if the job has written none.
+	// index does not name, which is everything if the job has written none. The error may be ErrNotKept.
 	WriteIndex(ctx context.Context, index *model.Index) error
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sheaf-mr/sheaf/internal/client/reuse"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
 // maxNamesShown keeps a shipped directory from filling the screen.
@@ -182,5 +183,8 @@ func (p *Printer) reused(status *model.Status) {
 		p.Linef("Reused %s of %s, and kept %s for the next run.", humanize.Comma(reused), Count(tasks, "task"), size(status.KeptBytes))
 	default:
 		p.Linef("Reused %s of %s.", humanize.Comma(reused), Count(tasks, "task"))
+	}
+	if status.KeptNothing {
+		p.Linef("Warning: nothing is kept for the next run, since the output's %v.", storage.ErrNotKept)
 	}
 }

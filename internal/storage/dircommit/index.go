@@ -43,7 +43,9 @@ func (j *jobDir) WriteIndex(ctx context.Context, index *model.Index) error {
 	if err := j.disk.sync(written); err != nil {
 		return j.classify(err)
 	}
-	if err := j.keep(written, storage.IndexName); err != nil {
+	if err := j.keep(written, storage.IndexName); errors.Is(err, storage.ErrNotKept) {
+		return err
+	} else if err != nil {
 		return j.classify(err)
 	}
 	_ = j.disk.do("sync", j.inOutput(storage.KeptDirName), func() error {

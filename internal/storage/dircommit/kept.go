@@ -1,6 +1,7 @@
 package dircommit
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -30,7 +31,8 @@ func isDamage(err error) bool {
 	}, func(damage error) bool { return errors.Is(err, damage) })
 }
 
-// keep moves a file from the shuffle directory to the kept one. If that is beyond repair, the file stays where it is.
+// keep moves a file from the shuffle directory to the kept one. If that is beyond repair, the file stays where it is,
+// and the error is storage.ErrNotKept.
 func (j *jobDir) keep(from, name string) (err error) {
 	for range 3 {
 		err = j.disk.do("rename", from, func() error { return moveToKept(j.output, from, name) })
@@ -41,7 +43,7 @@ func (j *jobDir) keep(from, name string) (err error) {
 			return err
 		}
 	}
-	return j.checkOwner()
+	return cmp.Or(j.checkOwner(), storage.ErrNotKept)
 }
 
 func moveToKept(output, from, name string) error {
@@ -134,7 +136,8 @@ func (s keptSink) Finish() (int64, error) {
 		return 0, err
 	}
 	job := s.store.job
-	return size, job.classify(job.keep(s.store.path(s.claim), storage.KeptFileName(s.claim, job.id)))
+	err = job.keep(s.store.path(s.claim), storage.KeptFileName(s.claim, job.id))
+	return size, job.classify(storage.Ignore(err, storage.ErrNotKept))
 }
 
 func (s keptStore) Open(ctx context.Context, claim *model.Claim) (storage.Source, error) {
