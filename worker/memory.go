@@ -129,7 +129,7 @@ func overNeed(used, need int64, option string) *model.Problem {
 	problem := model.Problemf(model.Problem_CLASS_FAILED,
 		"out of memory: the task had reached %s, far past the memory=%s that it needs, so its worker ended it; "+
 			"raise memory= in %s, which keeps the finished tasks", model.RoundedSize(used), model.RoundedSize(need), option)
-	problem.OverNeed = true
+	problem.OverNeed, problem.PeakMemory = true, used
 	return problem
 }
 
@@ -142,6 +142,7 @@ func (w *memoryWatch) explainKill(problem *model.Problem, peak int64) {
 	if !killed || proctree.OutOfMemoryKills() == w.child.memory.kernelKills {
 		return
 	}
+	problem.PeakMemory = peak
 	problem.Message += kernelKillNote + fmt.Sprintf(", when this task had reached %s: "+
 		"state its memory= in %s, so that fewer run at once", model.RoundedSize(peak), w.attempt.needsOption())
 }

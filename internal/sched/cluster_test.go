@@ -228,6 +228,7 @@ func (w *cluster) finish(verb, attempt string, opts options) {
 	} else {
 		class := model.Problem_Class_value["CLASS_"+cmp.Or(opts["class"], "FAILED")]
 		o.Problem = &model.Problem{Class: model.Problem_Class(class), Message: "oops", LostSource: w.claims[opts["source"]]}
+		o.Problem.PeakMemory = int64(opts.number("peak", 0))
 		o.Problem.Unreachable = opts["unreachable"] != ""
 		for other := range strings.FieldsFuncSeq(opts["others"], func(r rune) bool { return r == ',' }) {
 			o.Problem.OtherLostSources = append(o.Problem.OtherLostSources, w.claims[other])

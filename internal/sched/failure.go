@@ -125,6 +125,7 @@ func endFailed(c *claim, failure model.Change, times int32, now int64) model.Cha
 	if c.report.TaskFailed() {
 		st.Failed++
 	}
+	st.Stats.PeakMemory = max(st.Stats.PeakMemory, c.report.Problem.GetPeakMemory())
 	if c.isStored() {
 		record.DeletedAttempts[c.Stage]-- // The attempt gets a failure record, which counts it.
 	} else {
@@ -142,6 +143,7 @@ func addFailure(change *model.Change, o *model.Outcome) {
 // forgetFailures is called when a job's revision changes, since failures count within one revision.
 func (j *jobState) forgetFailures() {
 	for _, st := range j.stages {
+		st.failedPeak = 0
 		for i := range st.tasks {
 			st.tasks[i].history = nil
 		}

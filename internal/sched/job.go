@@ -193,6 +193,7 @@ func (j *jobState) putFailure(failure *model.Outcome) {
 	if failure.Claim.Revision != j.Revision {
 		return // A retry of the job counts each task's failures from zero.
 	}
+	st.failedPeak = max(st.failedPeak, failure.Problem.GetPeakMemory())
 	t := &st.tasks[failure.Claim.Task]
 	t.history = t.history.with(failure)
 	if t.isSuspect() && !slices.Contains(st.suspects, t) {

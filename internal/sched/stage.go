@@ -38,6 +38,8 @@ type stage struct {
 	failureRecords, codeFailures int64
 	startedAt                    int64
 	totals                       totals
+	// failedPeak is the most that an attempt of this revision held when it was ended for its memory.
+	failedPeak int64
 	// counterBytes is what the winners' counters take in the store.
 	counterBytes int64
 	// offeredAt is when this leader first offered the stage's tasks to a worker.

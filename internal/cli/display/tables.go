@@ -55,7 +55,7 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 	t.row()
 	t.stages(status.Stages)
 	t.flush()
-	if jobTaskTime(status) > 0 {
+	if slices.ContainsFunc(status.Stages, isMeasured) {
 		p.Linef("")
 		p.timeTable(status, 0)
 	}

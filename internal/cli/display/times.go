@@ -22,12 +22,17 @@ func totalTime(s *model.Stats) (total time.Duration) {
 	return total
 }
 
-// timeTable has a row for each stage whose finished tasks took longer than least.
+// isMeasured reports whether a task of the stage has finished, or has been ended for its memory.
+func isMeasured(stage *model.StageStatus) bool {
+	return totalTime(stage.Stats) > 0 || stage.Stats.GetPeakMemory() > 0
+}
+
+// timeTable has a row for each measured stage whose finished tasks took at least so long.
 func (p *Printer) timeTable(status *model.Status, least time.Duration) {
 	t := p.table()
 	t.row("STAGE", "CODE", "SORTING", "SHUFFLE", "STORAGE", "READ", "WRITTEN", "SPILLS", "PEAK MEMORY")
 	for _, stage := range status.Stages {
-		if totalTime(stage.Stats) <= least {
+		if !isMeasured(stage) || totalTime(stage.Stats) < least {
 			continue
 		}
 		cells := []string{stage.Name}
