@@ -583,6 +583,15 @@
   package: internal/sched
   test: TestTranscripts/seal.txt
 
+- name: seal-shows
+  rule: A client can tell that a job is sealed, even if its commit's attempt has left no record.
+  edits:
+    - file: internal/sched/status.go
+      text: 'status.Attempts = max(status.Attempts, 1)'
+      with: ''
+  package: internal/sched
+  test: TestTranscripts/seal-lost-attempt.txt
+
 - name: seal-alone
   rule: A seal shares its transaction with no other change of its job. It is checked twice, so both go.
   edits:
@@ -1922,7 +1931,7 @@
   rule: The text of needs= is no part of a Python stage's fingerprint.
   edits:
     - file: python/sheaf/_needs.py
-      text: 'string.value = ""'
+      text: 'call.keywords.remove(keyword)'
       with: 'pass'
   package: e2e
   test: TestScripts/python_needs

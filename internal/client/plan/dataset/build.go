@@ -147,7 +147,7 @@ func (t *translator) group(n *node, g graph.Grouping) (_ graph.Result, err error
 	r := t.rows(parent)
 	maker := t.makerOf(parent)
 	// The sample of a total order would run the map once more, on a machine that has all it needs.
-	costlySample := n.is(opSort) && maker != nil && t.needs[maker.Python.GetMap()] != nil
+	costlySample := n.is(opSort) && maker != nil && needsSpecialMachine(t.needs[maker.Python.GetMap()])
 	g.Fuse = t.fuses(n) && !costlySample
 	g.Reducers, g.PythonEquality = t.Reducers, true
 	g.First, g.Top, g.TotalOrder, g.DropsKey = n.is(opDistinct), n.Top, n.is(opSort), n.DropsKey

@@ -174,7 +174,8 @@ func TestSteps(t *testing.T) {
 		{"rows log | reduce user r()", "<0[*] r-map r >"},
 		{"rows log | map f() | sort k", "<0[*] sort-sample f sort >"},
 		{"rows log | distinct url | map f()", "<0[*] distinct-map distinct | <1[*] f >"},
-		// needs= cuts, except where files would have to cross.
+		// A GPU or a label cuts, except where files would have to cross. Memory and cores do not.
+		{"rows log | map f() | map m() needs=memory=1GiB | map g() needs=cores=2", "<0[*] f+m+g >"},
 		{"rows log | map f() | map m() needs=gpu=1 | map f()", "<0[*] f | <1[*] m | <2[*] f.2 >"},
 		{"rows log | map m() needs=gpu=1 | sort k", "<0[*] m | <1[*] sort-sample sort-map sort >"},
 		{"rows log | reduce user r() needs=ssd | map g()", "<0[*] r-map r | <1[*] g >"},
@@ -218,6 +219,11 @@ func TestSteps(t *testing.T) {
 			t.Errorf("%s:\n got %s\nwant %s", c[0], got, c[1])
 		}
 	}
+}
+
+func TestAStageNeedsTheMemoryOfAllItsFunctionsAndTheCoresOfOne(t *testing.T) {
+	built := testkit.Must(build("rows log | map f() needs=memory=1GiB,cores=2 | map g() | map h() needs=memory=2GiB,cores=3"))
+	testkit.Equal(t, built.NeedsOf(&model.Stage{Kind: model.Stage_KIND_MAP}).Text(), "memory=3GiB,cores=3")
 }
 
 func TestMistakes(t *testing.T) {

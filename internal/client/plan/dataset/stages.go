@@ -12,8 +12,14 @@ import (
 // A stage is a tree of nodes that one Python process runs, with no file between them. Its root may be a reduce().
 type stage struct {
 	nodes []*node
-	// needs is nil unless a function has needs=. Then no other joins the stage, except to get a file.
+	// needs is what its functions need together, or nil.
 	needs *model.Resources
+}
+
+// needsSpecialMachine reports whether a function gets a stage of its own, so that no other takes up such a machine.
+// Memory and cores never shape the stages: they are often stated only after a failure, and finished tasks must stay.
+func needsSpecialMachine(needs *model.Resources) bool {
+	return needs.GetGpus() > 0 || len(needs.GetLabels()) > 0
 }
 
 // joinStage puts a node that runs in Python in the stage of the one that it reads or, failing that, in a new one.
@@ -29,7 +35,7 @@ func (n *node) joinStage() error {
 	switch s := parent.stage; {
 	case s == nil || n.is(opReduce):
 		n.stage = &stage{}
-	case n.is(opBranch) || s.needs == nil && needs == nil:
+	case n.is(opBranch) || !needsSpecialMachine(s.needs) && !needsSpecialMachine(needs):
 		n.stage = s
 	case parent.items != fileItems:
 		n.stage = &stage{}
@@ -38,7 +44,10 @@ func (n *node) joinStage() error {
 	}
 	n.stage.nodes = append(n.stage.nodes, n)
 	if needs != nil {
+		// The functions take turns on the cores and the GPUs, but all hold their memory at once.
+		memory := needs.Memory + n.stage.needs.GetMemory()
 		n.stage.needs = needs.Max(n.stage.needs)
+		n.stage.needs.Memory = memory
 	}
 	return nil
 }
