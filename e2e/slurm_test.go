@@ -48,6 +48,7 @@ echo "$SLURMD_NODENAME:$CUDA_VISIBLE_DEVICES"`)
 	const run = "sheaf run --slurm --mapper cat -i in0 -o refused"
 	wantText(t, u.sbatch("-w n1,n2 -n3 --gpus-per-task=1 --mem-per-cpu=300", run+" --needs gpu=3").ends("FAILED"),
 		"needs gpu=3, and no node has that (the most of each is memory=600MiB,cores=2,gpu=2)")
+	wantText(t, u.sbatch("-w n1", run+" --needs ssd").ends("FAILED"), "needs ssd, and Slurm's nodes offer no labels", "--constraint")
 	wantText(t, u.sbatch("-w n1,n2", "srun "+run).ends("FAILED"), "once for each task", "--wrap '", run+"'")
 	if slices.Contains(u.List("."), "refused") {
 		t.Error("a job that was refused has taken its output")
@@ -118,6 +119,9 @@ func TestSlurmJobOutlivesAWorkerAndANode(t *testing.T) {
 	// Without the worker that was started again, there would be only two slots for them.
 	job.awaitStarts(6 + len(slices.DeleteFunc(running, func(node string) bool { return node == "n11" })))
 	wantText(t, job.finish(), "the worker on "+restarted+" has ended, and is started again")
+	// The next worker on a node removes what a killed one left. None has come to the node that is off.
+	left := u.sh(`cd "$TMPDIR"; ls -d sheaf-slurm-* | cut -d- -f3`)
+	testkit.Equal(t, left, lost)
 }
 
 func TestSlurmLeavesNothingRunningAfterKill9(t *testing.T) {

@@ -16,16 +16,20 @@ import (
 )
 
 const (
-	scratchPrefix = "sheaf-worker-"
+	defaultScratchPrefix = "sheaf-worker-"
 	// inheritTimeout is how long a dead worker's map output is kept for a restarting worker to take over.
 	inheritTimeout = 10 * time.Second
 )
 
 // A scratch is one worker's own directory within Config.Scratch. The worker holds a lock on it, so that others can tell
 // when it has died.
-type scratch struct{ dir *os.File }
+type scratch struct {
+	dir *os.File
+	// prefix starts its name, and those of its siblings.
+	prefix string
+}
 
-func newScratch(parent string) (*scratch, error) {
+func newScratch(parent, prefix string) (*scratch, error) {
 	parent, err := filepath.Abs(parent) // Children change their directory.
 	if err != nil {
 		return nil, err
@@ -34,13 +38,17 @@ func newScratch(parent string) (*scratch, error) {
 		return nil, err
 	}
 	for {
-		path, err := os.MkdirTemp(parent, scratchPrefix)
+		path, err := os.MkdirTemp(parent, prefix)
 		if err != nil {
 			return nil, err
 		}
 		s, err := lockScratch(path)
+		if err == nil {
+			s.prefix = prefix
+			return s, nil
+		}
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EWOULDBLOCK) {
-			return s, err
+			return nil, err
 		}
 		// Another worker's sweep took the new directory before it was locked.
 	}
@@ -59,7 +67,7 @@ func lockScratch(path string) (*scratch, error) {
 		dir.Close()
 		return nil, err
 	}
-	return &scratch{dir}, nil
+	return &scratch{dir: dir}, nil
 }
 
 func (s *scratch) release() error {
@@ -72,7 +80,7 @@ func (s *scratch) siblings() (paths []string, err error) {
 	parent := filepath.Dir(s.dir.Name())
 	entries, err := os.ReadDir(parent)
 	for _, entry := range entries {
-		serial, ours := strings.CutPrefix(entry.Name(), scratchPrefix)
+		serial, ours := strings.CutPrefix(entry.Name(), s.prefix)
 		if ours && serial != "" && strings.Trim(serial, "0123456789") == "" {
 			paths = append(paths, filepath.Join(parent, entry.Name()))
 		}

@@ -6,6 +6,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -39,6 +40,9 @@ type Config struct {
 	// Self is the path of the sheaf executable, which is the child for commands and built-in jobs.
 	Self   string
 	Logger hclog.Logger
+	// ScratchPrefix starts the name of the worker's own directory in Scratch. It removes those of dead workers with the
+	// same prefix, so workers that do not see each other's locks need different ones.
+	ScratchPrefix string
 	// Offers is what the tasks may need together. Its memory and cores are the machine's unless they are set. Its GPUs
 	// are the first of those that this process may use.
 	Offers *model.Resources
@@ -99,7 +103,7 @@ const maxSlots = 4096
 // an error. Run fails if it cannot use the scratch directory, or if the coordinators refuse it before it has ever
 // joined.
 func (w *Worker) Run(ctx context.Context) error {
-	scratch, err := newScratch(w.config.Scratch)
+	scratch, err := newScratch(w.config.Scratch, cmp.Or(w.config.ScratchPrefix, defaultScratchPrefix))
 	if err != nil {
 		return fmt.Errorf("cannot use the scratch directory %s: %w", w.config.Scratch, err)
 	}

@@ -241,7 +241,7 @@ func TestNothingOutlivesAKilledWorker(t *testing.T) {
 	testkit.Check(t, victim.Start())
 	g.awaitEntry()
 
-	stranger := filepath.Join(scratch, scratchPrefix+"notes")
+	stranger := filepath.Join(scratch, defaultScratchPrefix+"notes")
 	testkit.Check(t, os.Mkdir(stranger, 0o700))
 	comeAndGo := func() []string {
 		w := startWorker(t, newLeader(t), 1, scratch)

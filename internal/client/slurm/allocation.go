@@ -114,7 +114,12 @@ func describe(ctx context.Context, job, thisNode string) (*Allocation, error) {
 // CheckNeeds refuses a job that has a stage which no node can run.
 func (a *Allocation) CheckNeeds(spec *model.Spec) error {
 	for i, stage := range spec.Stages {
-		if err := checkStage(stage.Name, spec.NeedsOf(int32(i)), a.Nodes); err != nil {
+		needs := spec.NeedsOf(int32(i))
+		if labels := needs.GetLabels(); len(labels) > 0 {
+			return fmt.Errorf("%s needs %s, and Slurm's nodes offer no labels. Leave that out of the needs, and choose nodes with sbatch's --constraint",
+				stage.Name, strings.Join(labels, ","))
+		}
+		if err := checkStage(stage.Name, needs, a.Nodes); err != nil {
 			return fmt.Errorf("Slurm job %s cannot run this job: %w. Ask sbatch for more, with --mem, --cpus-per-task or --gpus-per-node", //nolint:staticcheck // a name
 				a.ID.Job, err)
 		}

@@ -67,11 +67,6 @@ func Work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Nodes may share $TMPDIR without sharing locks, and then one would take another's files for a dead worker's.
-	if config.Scratch, err = os.MkdirTemp("", "sheaf-slurm-"); err != nil {
-		return fmt.Errorf("no place for scratch files: %w; TMPDIR says where they go", err)
-	}
-	defer os.RemoveAll(config.Scratch)
 	o.Key.Host = cmp.Or(o.Key.Host, os.Getenv("SLURM_LAUNCH_NODE_IPADDR"))
 	coordinator, err := o.Key.dial(config.Logger)
 	if err != nil {
@@ -102,6 +97,8 @@ func (o orders) config() (config worker.Config, err error) {
 		return config, err
 	}
 	config.Name = o.Node
+	config.Scratch = os.TempDir()
+	config.ScratchPrefix = "sheaf-slurm-" + o.Node + "-" // Nodes may share $TMPDIR without sharing locks.
 	config.Slots = machine.SlotsFor(config.Offers)
 	config.Logger = hclog.New(&hclog.LoggerOptions{Level: hclog.Warn, DisableTime: true})
 	config.Self, err = os.Executable()
