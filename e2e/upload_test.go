@@ -50,7 +50,7 @@ func TestUploadGivesWorkersWhatOnlyTheClientCanRead(t *testing.T) {
 		return append([]string{"run", "-i", "open", "-i", "private/in", "-o", "out", "--split-size", "1B", "--no-split", "--max-attempts", "1",
 			"--env", "LOG=" + s.Path("log"), "--mapper", `sed "s|^|$SHEAF_INPUT_FILE |" | tee -a "$LOG"`}, more...)
 	}
-	mentions(t, run(1, job("--reducer", "false")...), "private/in/b", "--upload")
+	mentions(t, run(1, job("--reducer", "false")...), "private/in/b", "add --upload (on ")
 	mentions(t, run(1, "retry", "out", "--upload"), "Uploading 4 B of input.", "upload: 100%", "exit status 1")
 	want := s.Path("open/a") + " a\n" + s.Path("private/in/b") + " b\n"
 	sameText(t, "what was mapped", s.Read("log"), want)

@@ -77,8 +77,12 @@ func (p *Printer) whatHappened(problem *model.Problem, times int32) string {
 func (p *Printer) problem(o *model.Outcome) {
 	message := p.relative(o.Problem.GetMessage())
 	command := o.Problem.GetCommand()
-	if o.WorkerName != "" && (command != "" || p.cluster) {
+	switch {
+	case o.WorkerName == "":
+	case command != "":
 		message += ", on " + o.WorkerName
+	case p.cluster: // The message may end in advice, which is not for that worker.
+		message += " (on " + o.WorkerName + ")"
 	}
 	if command != "" {
 		p.block("  command  ", fmt.Sprintf("%s  (%s)", strings.TrimSpace(command), message))
