@@ -1,6 +1,7 @@
 package dircommit
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -82,7 +83,9 @@ func TestAJobThatCanKeepNothingStillRuns(t *testing.T) {
 	content := testkit.Must(storage.Read(testkit.Must(job.KeptShuffle().Open(t.Context(), maker)), 0, 0))
 	defer content.Close()
 	testkit.Equal(t, string(testkit.Must(io.ReadAll(content))), "job")
-	s.FinishKeeping(job, maker)
+	testkit.Check(t, job.Publish(t.Context(), "2-1", s.StageParts(job, "part\n")))
+	testkit.Equal(t, errors.Is(job.WriteIndex(t.Context(), storagetest.IndexOf(maker)), storage.ErrNotKept), true)
+	testkit.Check(t, job.CleanUp(t.Context()))
 	s.WantOutput(map[string]string{"part-00000": "part\n", storage.SuccessName: ""})
 }
 
