@@ -18,6 +18,8 @@ const (
 	maintainEvery = time.Second
 	// compactTimeout bounds a compaction, which rewrites nothing but may delete millions of old values.
 	compactTimeout = time.Minute
+	// compactAfterGrowth is the least growth for which history is compacted before its time, while there is space.
+	compactAfterGrowth = 32 << 20
 )
 
 // Space returns the bytes that this member's records and their recent history take, and the most that they may.
@@ -40,7 +42,8 @@ func (s *Store) maintain(ctx context.Context) {
 	})
 }
 
-// reclaimSpace compacts and defragments when space is short. etcd itself only compacts history that is five minutes old.
+// reclaimSpace compacts a store that grows fast or is short of space, and defragments it. etcd itself only compacts history
+// that is five minutes old.
 func (s *Store) reclaimSpace(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, compactTimeout)
 	defer cancel()
@@ -48,15 +51,21 @@ func (s *Store) reclaimSpace(ctx context.Context) error {
 	full := slices.Contains(s.alarmed(etcdserverpb.AlarmType_NOSPACE), server.MemberID())
 	used, quota := s.Space()
 	backupRuns := time.Now().UnixNano() <= s.keepHistoryUntil.Load()
-	if full || used > quota/2 && s.leadsRaft() && !backupRuns {
-		// The last second's history is kept, since the leader's watch may not have read it yet.
-		storeRevision := s.nextCompaction
-		s.nextCompaction = server.KV().Rev()
+	// The last second's history is kept, since the leader's watch may not have read it yet.
+	storeRevision := s.nextCompaction
+	s.nextCompaction = server.KV().Rev()
+	if s.leastUsed == 0 || used < s.leastUsed || !s.leadsRaft() {
+		s.leastUsed = used
+	}
+	// Each ended claim stays in etcd's index, and so in memory. A compaction visits every key, so it waits for growth.
+	hasGrown := used-s.leastUsed > max(compactAfterGrowth, s.leastUsed/4)
+	if full || (hasGrown || used > quota/2) && s.leadsRaft() && !backupRuns {
 		_, err := s.client.Compact(ctx, storeRevision, clientv3.WithCompactPhysical())
 		if err != nil && !errors.Is(err, rpctypes.ErrCompacted) {
 			return err
 		}
 		server.Backend().ForceCommit() // Only a commit counts the pages that were freed.
+		s.leastUsed, _ = s.Space()
 	}
 	if err := s.defragment(ctx, full); err != nil {
 		return err

@@ -75,6 +75,8 @@ type Store struct {
 	handOverEnds atomic.Pointer[time.Time]
 	// nextCompaction is the etcd revision up to which reclaimSpace compacts next.
 	nextCompaction int64
+	// leastUsed is the fewest bytes that the store has taken since this member began to lead, or last compacted it.
+	leastUsed int64
 	// fragmentedSince is when this member began to need a defragmentation.
 	fragmentedSince time.Time
 	// keepHistoryUntil is the time, in Unix nanoseconds, until which a backup may ask for its next page.
@@ -97,6 +99,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	c.AdvertiseClientUrls = nil
 	c.EnableGRPCGateway = false
 	c.MaxTxnOps = 2048
+	c.SnapshotCount = 500 // A restart reads the log from the last snapshot on, and each entry may be a whole batch.
 	c.QuotaBackendBytes = cmp.Or(config.Quota, defaultQuota)
 	c.AutoCompactionMode = embed.CompactorModePeriodic
 	c.AutoCompactionRetention = "5m"
@@ -161,6 +164,7 @@ func standAlone(c *embed.Config) {
 	// Nobody else can lead, and Open campaigns at once. So the time-out only says how long etcd lets a write take.
 	setElectionTimeout(c, longestElection)
 	c.InitialElectionTickAdvance = false
+	c.SnapshotCatchUpEntries = 100 // They are held in memory for followers, of which there are none.
 }
 
 // every calls do at each interval, until ctx ends or etcd stops.
