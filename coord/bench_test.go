@@ -3,6 +3,7 @@ package coord_test
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"testing"
 	"time"
@@ -30,10 +31,13 @@ func largeJob(b *testing.B, tasks int32) {
 	s := testkit.Must(store.Open(b.Context(), config))
 	service, stop := serve(b, s)
 	id := "20260101-000000-abcdefgh"
-	testkit.Must(service.Submit(b.Context(), &model.SubmitRequest{Job: id, Spec: spec(tasks)}))
+	onWorkers := spec(tasks)
+	onWorkers.Shuffle = model.Shuffle_SHUFFLE_WORKERS
+	testkit.Must(service.Submit(b.Context(), &model.SubmitRequest{Job: id, Spec: onWorkers}))
 	began := time.Now()
 	w := newCaller("ABCDEFGHIJKLMNOPQRSTUVWXYZ", 1000)
 	w.self.Name = "worker-123.example"
+	w.self.Location = &model.Location{ShuffleDir: "ZYXWVUTSRQPONMLKJIHGFEDCBA", Address: "10.100.100.123:7402"}
 	var finished []*model.Outcome
 	for more := true; more; {
 		reply := testkit.Must(service.Sync(b.Context(), w.request(finished...)))
@@ -86,8 +90,13 @@ func serve(b *testing.B, s *store.Store) (modelconnect.CoordinatorServiceHandler
 
 // typicalWinner has read 128 MiB, kept two counters and written nothing to stderr.
 func typicalWinner(claim *model.Claim) *model.Outcome {
+	digest := rand.Uint64()
 	return &model.Outcome{Claim: claim, StartedAt: claim.ClaimedAt, EndedAt: claim.ClaimedAt + int64(time.Second), Result: &model.Result{
-		Size: 64 << 20, Digest: 1, Counters: map[string]int64{"log.requests": 1_000_000, "log.malformed": 12},
-		Stats: &model.Stats{BytesIn: 128 << 20, BytesOut: 64 << 20, RecordsIn: 1_000_000, RecordsOut: 1_000_000},
+		Size: 64 << 20, Digest: digest, Counters: map[string]int64{"log.requests": 1_000_000, "log.malformed": 12},
+		InputDigest: digest, Fingerprint: make([]byte, len(model.Fingerprint{})), InputStamp: digest, TaskId: rand.Int64(),
+		Stats: &model.Stats{
+			BytesIn: 128 << 20, BytesOut: 64 << 20, RecordsIn: 1_000_000, RecordsOut: 1_000_000,
+			CodeTime: 7e8, SortTime: 2e8, StorageTime: 1e8, PeakMemory: 100 << 20,
+		},
 	}}
 }

@@ -74,9 +74,12 @@ func (w *storePair) lead() {
 	var want []model.Entry
 	w.fake.Load(func(e model.Entry) {
 		e.ModRevision, e.Lease = w.storeRevisions[e.ModRevision], w.leases[e.Lease]
+		if e.Table == model.Done {
+			e.Packed = e.Value.(*model.Outcome).Pack()
+		}
 		want = append(want, e)
 	})
-	if diff := cmp.Diff(want, load(w.t, term), protocmp.Transform()); diff != "" {
+	if diff := cmp.Diff(want, load(w.t, term), protocmp.Transform(), cmp.Transformer("", model.PackedOutcome.Unpack)); diff != "" {
 		w.t.Fatalf("(-stand-in +etcd)\n%s", diff)
 	}
 }

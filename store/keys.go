@@ -52,5 +52,9 @@ func decode(table model.Table, kv *mvccpb.KeyValue) (model.Entry, error) {
 	if err := proto.Unmarshal(kv.Value, value); err != nil {
 		return model.Entry{}, fmt.Errorf("the stored record %q is damaged: %w", kv.Key, err)
 	}
-	return model.Entry{Record: model.Record{Table: table, Value: value, Lease: kv.Lease}, ModRevision: kv.ModRevision}, nil
+	entry := model.Entry{Record: model.Record{Table: table, Value: value, Lease: kv.Lease}, ModRevision: kv.ModRevision}
+	if table == model.Done {
+		entry.Packed = model.PackEncoded(kv.Value)
+	}
+	return entry, nil
 }

@@ -2,11 +2,16 @@ package store
 
 import (
 	"context"
+	"slices"
+	"sync"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
+
+// rangesAtOnce is how many ranges are read at a time. Each may take 15 MiB.
+const rangesAtOnce = 4
 
 // Load calls each for the records at the start of the term: the workers, the jobs, and then the running jobs' tasks.
 func (t *Term) Load(ctx context.Context, each func(model.Entry)) error {
@@ -31,17 +36,43 @@ func (t *Term) Load(ctx context.Context, each func(model.Entry)) error {
 	return nil
 }
 
-// LoadTasks calls each for the winners, claims and failures of a job, at one of etcd's revisions.
+// LoadTasks calls each for the winners, claims and failures of a job, in order, at one of etcd's revisions.
+// Reading and decoding take most of the time, so other goroutines do that for the next few ranges.
 func (t *Term) LoadTasks(ctx context.Context, job *model.Job, storeRevision int64, each func(model.Entry)) error {
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	var ranges []model.KeyRange
 	for _, table := range []model.Table{model.Done, model.Claims, model.Failures} {
 		// The ranges are kept short, since etcd counts all remaining keys of a range for each page of it.
-		for keys := range job.KeyRanges(table) {
-			if err := t.Read(ctx, keys, storeRevision, each); err != nil {
-				return err
-			}
+		ranges = slices.AppendSeq(ranges, job.KeyRanges(table))
+	}
+	var begun []chan rangeRead
+	for len(ranges) > 0 || len(begun) > 0 {
+		for len(begun) < rangesAtOnce && len(ranges) > 0 {
+			keys, result := ranges[0], make(chan rangeRead, 1)
+			reading.Go(func() { result <- t.readRange(ctx, keys, storeRevision) })
+			ranges, begun = ranges[1:], append(begun, result)
+		}
+		read := <-begun[0]
+		begun = begun[1:]
+		if read.err != nil {
+			return read.err
+		}
+		for _, entry := range read.entries {
+			each(entry)
 		}
 	}
 	return nil
+}
+
+type rangeRead struct {
+	entries []model.Entry
+	err     error
+}
+
+func (t *Term) readRange(ctx context.Context, keys model.KeyRange, storeRevision int64) (r rangeRead) {
+	r.err = t.Read(ctx, keys, storeRevision, func(e model.Entry) { r.entries = append(r.entries, e) })
+	return r
 }
 
 // Read calls each for the records of a range, in key order, at one of etcd's revisions. 0 means the newest.

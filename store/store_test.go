@@ -124,9 +124,13 @@ func TestStateSurvivesARestart(t *testing.T) {
 	later, _ := lead(t, open(t, dir))
 	var want []model.Entry
 	for _, change := range changes {
-		want = append(want, model.Entry{Record: change.Put[0], ModRevision: storeRevision})
+		entry := model.Entry{Record: change.Put[0], ModRevision: storeRevision}
+		if entry.Table == model.Done {
+			entry.Packed = entry.Value.(*model.Outcome).Pack()
+		}
+		want = append(want, entry)
 	}
-	if diff := cmp.Diff(want, load(t, later), protocmp.Transform()); diff != "" || later.Fence <= storeRevision {
+	if diff := cmp.Diff(want, load(t, later), protocmp.Transform(), cmp.Transformer("", model.PackedOutcome.Unpack)); diff != "" || later.Fence <= storeRevision {
 		t.Errorf("fence %d after etcd revision %d\n%s", later.Fence, storeRevision, diff)
 	}
 }

@@ -75,6 +75,8 @@ func (r Record) Key() Key {
 type Entry struct {
 	Record
 	ModRevision int64
+	// Packed, if it exists, is the record of a winner once more. It spares the scheduler the packing.
+	Packed PackedOutcome
 }
 
 // A KeyRange is a table's records for a job's tasks in the half-open range [From, To).

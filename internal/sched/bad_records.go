@@ -17,7 +17,7 @@ func (j *jobState) badRecords() (sum *model.BadRecords) {
 // check before the commit is what keeps the limit.
 func (j *jobState) failIfPastBadRecordLimit(c *claim, o *model.Outcome) {
 	own := o.Result.GetBadRecords()
-	if own.GetCount() == 0 || !j.isRunning() || c.task().winner != nil {
+	if own.GetCount() == 0 || !j.isRunning() || c.task().winner.Exists() {
 		return
 	}
 	if err := j.Spec.CheckBadRecordsSoFar(j.badRecords().Plus(own, 1)); err != nil {

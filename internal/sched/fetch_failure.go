@@ -37,9 +37,9 @@ func (j *jobState) missingSources(c *claim) (tasks []*task) {
 			continue
 		}
 		t := j.task(named.TaskID())
-		if t.state == taskDone && t.winner.Claim.Attempt == named.Attempt && !slices.Contains(tasks, t) {
+		if t.state == taskDone && t.winner.Attempt() == named.Attempt && !slices.Contains(tasks, t) {
 			tasks = append(tasks, t)
-			bytes += proto.Size(t.winner)
+			bytes += proto.Size(t.winner.Unpack())
 		}
 	}
 	return tasks
@@ -47,7 +47,7 @@ func (j *jobState) missingSources(c *claim) (tasks []*task) {
 
 // markLost adds to the change that the file of the task's winner is gone.
 func (j *jobState) markLost(change *model.Change, t *task) {
-	lost := proto.CloneOf(t.winner)
+	lost := t.winner.Unpack()
 	lost.Lost = true
 	lost.LossNotCounted = j.diedInOtherJob[lost.Claim.Worker]
 	record := model.Record{Table: model.Done, Value: lost}
@@ -66,10 +66,10 @@ func (s *Scheduler) blameUnreachable(c *claim) {
 	unreachable := map[string]bool{}
 	var sources []*stage
 	for _, t := range j.missingSources(c) {
-		if w := s.byShuffleDir[t.winner.Location.GetShuffleDir()]; w != nil && !j.excluded[w.Id] {
+		if w := s.byShuffleDir[t.winner.ShuffleDir()]; w != nil && !j.excluded[w.Id] {
 			unreachable[w.Id] = true
 		}
-		if st := j.stages[t.winner.Claim.Stage]; !slices.Contains(sources, st) {
+		if st := j.stages[t.winner.Unpack().Claim.Stage]; !slices.Contains(sources, st) {
 			sources = append(sources, st)
 		}
 	}

@@ -103,10 +103,10 @@ func (st *stage) check(j *jobState, counts *claimCounts) {
 		}
 		require(t.state == t.stateFromRecords(), "a task's state matches its claims and its winner", j.Id)
 		require(!t.needsWorker() || t.requeued || int32(n) >= st.next, "a task that needs a worker will be offered", j.Id)
-		if t.winner != nil {
+		if t.winner.Exists() {
 			winners++
 		}
-		if t.winner.GetLost() {
+		if t.winner.Lost() {
 			lost++
 		}
 		if t.requeued {
@@ -124,11 +124,11 @@ func (st *stage) precedesCommit() bool {
 func (t *task) stateFromRecords() taskState {
 	claimed := t.claims != [2]*claim{}
 	switch {
-	case t.winner == nil && claimed:
+	case !t.winner.Exists() && claimed:
 		return taskRunning
-	case t.winner == nil:
+	case !t.winner.Exists():
 		return taskPending
-	case !t.winner.Lost:
+	case !t.winner.Lost():
 		return taskDone
 	case claimed:
 		return taskRerunning

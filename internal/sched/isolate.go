@@ -28,7 +28,7 @@ func (t *task) countDeaths() (before, since deaths) {
 	}
 	for _, c := range t.history.deaths {
 		count := &since
-		if model.CompareAttempts(c.Attempt, t.winner.GetClaim().GetAttempt()) < 0 {
+		if model.CompareAttempts(c.Attempt, t.winner.Attempt()) < 0 {
 			count = &before
 		}
 		count.add(c)

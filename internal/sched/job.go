@@ -161,17 +161,23 @@ func (j *jobState) inputsVersion(st *stage) (version int64) {
 	return version
 }
 
-func (j *jobState) putWinner(winner *model.Outcome, modRevision int64) {
-	j.stderrBytes += len(winner.Stderr) - len(j.task(winner.Claim.TaskID()).winner.GetStderr())
-	j.stages[winner.Claim.Stage].putWinner(winner, modRevision)
+func (j *jobState) putWinner(e model.Entry) {
+	winner := e.Value.(*model.Outcome)
+	if !e.Packed.Exists() {
+		e.Packed = winner.Pack()
+	}
+	st := j.stages[winner.Claim.Stage]
+	j.stderrBytes -= st.totals.stderrBytes
+	st.putWinner(winner, e.Packed, e.ModRevision)
+	j.stderrBytes += st.totals.stderrBytes
 }
 
 func (j *jobState) forgetWinners(st *stage) {
 	if st.winners == 0 {
 		return
 	}
+	j.stderrBytes -= st.totals.stderrBytes
 	for i := range st.tasks {
-		j.stderrBytes -= len(st.tasks[i].winner.GetStderr())
 		st.tasks[i].clearWinner()
 	}
 	clear(st.filesIn)

@@ -36,7 +36,7 @@ func (s *Scheduler) losers(w *worker) (claims []*model.Claim) {
 			continue
 		}
 		_, claimed := w.findClaim(c.Attempt)
-		won := j.task(c.TaskID()).winner.GetClaim().GetAttempt() == c.Attempt
+		won := j.task(c.TaskID()).winner.Attempt() == c.Attempt
 		if !claimed && !won {
 			claims = append(claims, c)
 		}

@@ -154,8 +154,9 @@ func (j *jobState) complete(change *model.Change, c *claim) (wholeJob bool) {
 	if t.state != taskRerunning {
 		return false
 	}
-	addFailure(change, t.winner) // The lost winner is replaced, and counts as a loss from now on.
-	if t.winner.Result.Digest == c.report.Result.Digest {
+	lost := t.winner.Unpack()
+	addFailure(change, lost) // The lost winner is replaced, and counts as a loss from now on.
+	if lost.Result.Digest == c.report.Result.Digest {
 		return false
 	}
 	j.invalidateFrom(change, int(c.Stage)+1)

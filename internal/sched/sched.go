@@ -88,7 +88,7 @@ func (s *Scheduler) Observe(e model.Entry) {
 		switch {
 		case !j.isRunning():
 		case e.Table == model.Done:
-			j.putWinner(v, e.ModRevision)
+			j.putWinner(e)
 		default:
 			j.putFailure(v)
 		}

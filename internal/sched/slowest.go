@@ -45,15 +45,17 @@ type extremes struct {
 func (st *stage) extremes() *extremes {
 	if st.totals.extremes == nil {
 		slowest := st.tasks[0].winner
-		first, last := slowest.StartedAt, slowest.EndedAt
+		first, last := slowest.StartedAt(), slowest.EndedAt()
+		longest := last - first
 		for n := range st.tasks {
 			winner := st.tasks[n].winner
-			first, last = min(first, winner.StartedAt), max(last, winner.EndedAt)
-			if duration(winner) > duration(slowest) {
-				slowest = winner
+			started, ended := winner.StartedAt(), winner.EndedAt()
+			first, last = min(first, started), max(last, ended)
+			if ended-started > longest {
+				slowest, longest = winner, ended-started
 			}
 		}
-		st.totals.extremes = &extremes{slowest, last - first}
+		st.totals.extremes = &extremes{slowest.Unpack(), last - first}
 	}
 	return st.totals.extremes
 }

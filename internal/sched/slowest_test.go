@@ -18,7 +18,8 @@ func winnerAfter(n int, seconds float64, skew *model.Skew) *model.Outcome {
 func stageOf(skew *model.Skew, seconds ...float64) *stage {
 	st := &stage{Stage: &model.Stage{Tasks: int32(len(seconds))}, tasks: make([]task, len(seconds))}
 	for n, s := range seconds {
-		st.putWinner(winnerAfter(n, s, skew), 1)
+		winner := winnerAfter(n, s, skew)
+		st.putWinner(winner, winner.Pack(), 1)
 	}
 	return st
 }
@@ -47,7 +48,8 @@ func TestTimesAndTheSlowestTaskGoWithTheirWinner(t *testing.T) {
 	if slow := st.slowestTask(0); slow.GetTask() != 1 || slow.Took != 20e9 || slow.Usual != 1.5e9 {
 		t.Fatalf("got %v", slow)
 	}
-	st.putWinner(winnerAfter(1, 1, nil), 2)
+	winner := winnerAfter(1, 1, nil)
+	st.putWinner(winner, winner.Pack(), 2)
 	if slow, s := st.slowestTask(0), &st.totals.stats; slow != nil || s.CodeTime != 4e9 || s.SortTime != 3 || s.ShuffleTime != 6 || s.StorageTime != 9 {
 		t.Errorf("got %v and %v", slow, s)
 	}

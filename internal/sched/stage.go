@@ -31,7 +31,7 @@ type stage struct {
 	lastUse int32
 	// toDelete holds, by shuffle directory, the winners whose files no worker has been told to delete yet.
 	// It is nil while the files are needed.
-	toDelete map[string][]*model.Claim
+	toDelete map[string][]model.PackedOutcome
 	// winnersVersion is the highest modRevision of a winner.
 	winnersVersion int64
 	// failureRecords counts the stored attempts that did not win, and codeFailures those that were the code's fault.
@@ -121,12 +121,12 @@ func (st *stage) takeFresh(b *batch) (int32, bool) {
 	return 0, false
 }
 
-func (st *stage) putWinner(winner *model.Outcome, modRevision int64) {
+func (st *stage) putWinner(winner *model.Outcome, packed model.PackedOutcome, modRevision int64) {
 	t := &st.tasks[winner.Claim.Task]
-	if t.winner != nil {
-		st.count(t.winner, -1)
+	if t.winner.Exists() {
+		st.count(t.winner.Unpack(), -1)
 	}
-	t.setWinner(winner, modRevision)
+	t.setWinner(packed, winner.Lost, modRevision)
 	st.count(winner, +1)
 	st.toDelete = nil
 	st.winnersVersion = max(st.winnersVersion, modRevision)

@@ -83,10 +83,14 @@ func (s *Scheduler) Winners(id string, from model.TaskID) (page []*model.Outcome
 	st := j.stages[from.Stage]
 	size := 0
 	for n := from.Task; n < min(from.Task+winnersPerPage, st.Tasks) && size < pageBytes; n++ {
-		winner := st.tasks[n].winner
-		if winner == nil {
+		packed := st.tasks[n].winner
+		if !packed.Exists() {
 			return nil, fmt.Errorf("%s of job %s has no winner", j.Spec.TaskName(st.index, n), id)
 		}
+		if !j.Spec.Incremental {
+			packed = packed.WithoutCounters()
+		}
+		winner := packed.Unpack()
 		result := winner.Result
 		if j.Spec.Incremental { // Its commit keeps all of each result.
 			size += proto.Size(result)

@@ -31,7 +31,7 @@ const (
 type task struct {
 	// claims holds the first attempt and the backup attempt, by Claim.Copy.
 	claims [2]*claim
-	winner *model.Outcome
+	winner model.PackedOutcome
 	// modRevision is that of the winner's record, or 0.
 	modRevision int64
 	// history is nil unless an attempt has gone wrong.
@@ -62,10 +62,10 @@ func (t *task) removeClaim(c *claim) {
 	}
 }
 
-func (t *task) setWinner(winner *model.Outcome, modRevision int64) {
+func (t *task) setWinner(winner model.PackedOutcome, lost bool, modRevision int64) {
 	t.winner, t.modRevision = winner, modRevision
 	switch {
-	case !winner.Lost:
+	case !lost:
 		t.state = taskDone
 	case t.isClaimed(): // A new leader may load the claim before the winner.
 		t.state = taskRerunning
@@ -75,10 +75,10 @@ func (t *task) setWinner(winner *model.Outcome, modRevision int64) {
 }
 
 func (t *task) clearWinner() {
-	if t.winner != nil && t.history != nil {
+	if t.winner.Exists() && t.history != nil {
 		t.history.deaths = nil // The task has won since, so it did not kill those workers.
 	}
-	t.winner, t.modRevision = nil, 0
+	t.winner, t.modRevision = model.PackedOutcome{}, 0
 	if t.isClaimed() {
 		t.state = taskRunning
 	} else {

@@ -30,6 +30,7 @@ type totals struct {
 	// withStderr counts the winners that wrote to stderr, and stderrSample is the one with the lowest task number.
 	withStderr   int64
 	stderrSample *model.Outcome
+	stderrBytes  int
 }
 
 // otherFiles counts the staged files that do not list bad records: the user's own or, in a step that partitions, parts.
@@ -96,7 +97,8 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 		return
 	}
 	t.withStderr += sign
-	if t.stderrSample == winner && sign < 0 {
+	t.stderrBytes += int(sign) * len(winner.Stderr)
+	if sign < 0 && t.stderrSample != nil && t.stderrSample.Claim.Task == winner.Claim.Task {
 		t.stderrSample = nil
 	} else if sign > 0 && winner.Stderr != stderrNotKept && (t.stderrSample == nil || winner.Claim.Task < t.stderrSample.Claim.Task) {
 		t.stderrSample = winner
@@ -115,7 +117,7 @@ func (st *stage) peakMemory() int64 {
 	if t := &st.totals; t.peakIsStale {
 		t.peakMemory, t.peakIsStale = 0, false
 		for n := range st.tasks {
-			t.countPeak(st.tasks[n].winner.GetResult().GetStats().GetPeakMemory(), +1)
+			t.countPeak(st.tasks[n].winner.PeakMemory(), +1)
 		}
 	}
 	return st.totals.peakMemory

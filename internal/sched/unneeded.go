@@ -18,7 +18,7 @@ type deletion struct {
 	stage *stage
 	// shuffleDir is "" for files in shared storage, which any worker can delete.
 	shuffleDir string
-	files      []*model.Claim
+	files      []model.PackedOutcome
 }
 
 // findLastUses sets each stage's lastUse: the last of the stages that read it, or that read one of those. Keeping
@@ -65,7 +65,8 @@ func (j *jobState) unneededFiles(w *worker) (claims []*model.Claim) {
 		}
 		j.deletions[w.Id] = d
 	}
-	for _, c := range j.deletions[w.Id].files {
+	for _, winner := range j.deletions[w.Id].files {
+		c := makerOf(winner)
 		// The winner may be of an earlier revision, whose spec the worker can no longer get, so name the present one.
 		claims = append(claims, &model.Claim{Job: c.Job, Stage: c.Stage, Task: c.Task, Attempt: c.Attempt, Revision: j.Revision})
 	}
@@ -107,15 +108,19 @@ func (d *deletion) drop(attempts []string) {
 	for _, attempt := range attempts {
 		deleted[attempt] = true
 	}
-	d.files = slices.DeleteFunc(d.files, func(c *model.Claim) bool { return deleted[c.Attempt] })
+	d.files = slices.DeleteFunc(d.files, func(winner model.PackedOutcome) bool { return deleted[makerOf(winner).Attempt] })
 }
 
-func (st *stage) filesByShuffleDir() map[string][]*model.Claim {
-	files := map[string][]*model.Claim{}
+func makerOf(winner model.PackedOutcome) *model.Claim {
+	return winner.WithoutCounters().Unpack().Maker()
+}
+
+func (st *stage) filesByShuffleDir() map[string][]model.PackedOutcome {
+	files := map[string][]model.PackedOutcome{}
 	for i := range st.tasks {
-		if winner := st.tasks[i].winner; winner != nil && winner.Result.GetSize() > 0 {
-			dir := winner.Location.GetShuffleDir()
-			files[dir] = append(files[dir], winner.Maker())
+		if winner := st.tasks[i].winner; winner.Size() > 0 {
+			dir := winner.ShuffleDir()
+			files[dir] = append(files[dir], winner)
 		}
 	}
 	return files
