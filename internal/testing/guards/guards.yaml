@@ -61,7 +61,7 @@
   rule: A report of a missing file loses only the attempt that it names.
   edits:
     - file: internal/sched/fetch_failure.go
-      text: ' && t.winner.Claim.Attempt == named.Attempt'
+      text: ' && t.winner.Attempt() == named.Attempt'
       with: ''
   package: internal/sched
   test: TestTranscripts/lose.txt
@@ -136,7 +136,7 @@
   edits:
     - file: internal/sched/report.go
       text: 'b.addTaskChange(j, t, change)'
-      with: 'b.addTaskChange(j, t, change); if c.report.Problem == nil { j.putWinner(c.report, t.modRevision) }'
+      with: 'b.addTaskChange(j, t, change); if c.report.Problem == nil { j.putWinner(model.Entry{Record: model.Record{Value: c.report}, ModRevision: t.modRevision}) }'
   package: internal/testing/sim
   test: TestSeeds
 
@@ -542,7 +542,7 @@
   rule: A task that answers differently when it runs again voids what was made from it.
   edits:
     - file: internal/sched/report.go
-      text: 't.winner.Result.Digest == c.report.Result.Digest'
+      text: 'lost.Result.Digest == c.report.Result.Digest'
       with: 'true'
   package: internal/testing/sim
   test: TestSeeds
