@@ -129,7 +129,7 @@ func (j *jobState) status(live bool) *model.Status {
 		if j.Spec.Incremental && !st.WritesParts {
 			status.KeptBytes += st.totals.stats.BytesOut
 		}
-		if st.Kind == model.Stage_KIND_COMMIT && st.tasks[0].winner.GetResult().GetKeptNothing() {
+		if st.Kind == model.Stage_KIND_COMMIT && st.tasks[0].winner.Unpack().GetResult().GetKeptNothing() {
 			status.KeptBytes, status.KeptNothing = 0, true
 		}
 		status.Skipped = status.Skipped.With(st.totals.skipped)
