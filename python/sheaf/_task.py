@@ -75,12 +75,13 @@ class _Server:
         # How often a process is started depends on timing, so what that has counted must not show.
         take_counts()
         os.environ.update(variable.split("=", 1) for variable in request["env"])
-        stage = Stage(self._wire, nodes, self._functions, request["results"])
         columns = self._columns.get(request["nodes"][0])
         if columns is None or columns.replaced_helper():
             columns = self._columns[request["nodes"][0]] = Columns(nodes, self._functions, request["results"])
+        stage = Stage(self._wire, nodes, self._functions, request["results"], columns.passing_on)
         # The debugger should show whole rows.
-        self._wire.reply(DONE, batch=max(node.size for node in nodes.values()), columns=None if request["debugger"] else columns.names)
+        names = None if request["debugger"] else columns.names
+        self._wire.reply(DONE, batch=max(node.size for node in nodes.values()), columns=names, passes_rows=columns.passes_rows)
         stage.run(self._frames(columns))
         _flush_prints()
         self._wire.reply(DONE, counts=take_counts())

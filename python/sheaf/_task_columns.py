@@ -3,6 +3,9 @@
 Making and freeing values is most of the cost of a row. A function's bytecode shows that it looks only at some columns if
 all it does with its argument is `row["name"]`, `row.get("name")` and `helper(row)`, where the same holds of the helper.
 Any other use, and any bytecode that is not known here, means all columns.
+
+Such a function cannot change the row, unless what it looks up is a list or a dict. So a row that a stage only filters or
+gives a key need not be sent back either (internal/program/python/kept.go).
 """
 
 from __future__ import annotations
@@ -30,19 +33,23 @@ class Columns:
         self._found: set[str] = set()
         # The helpers that were followed, each with the globals that have it and its name there.
         self._helpers: list[tuple[dict[str, Any], str, FunctionType]] = []
-        self.names = sorted(self._found) if self._follow_stage(nodes, functions, results) else None
+        # The nodes whose items are the stage's own rows.
+        self.passing_on: set[int] = set()
+        self.names = sorted(self._found) if self._follow_stage(nodes, functions) else None
+        self.passes_rows = not self.passing_on.isdisjoint(results)
 
     def replaced_helper(self) -> str:
         """Return the name of a helper that the job has replaced since, so that `names` may lack some, or else ""."""
         return next((name for scope, name, helper in self._helpers if self.names is not None and scope.get(name) is not helper), "")
 
-    def _follow_stage(self, nodes: dict[int, Node], functions: dict[int, Any], results: list[int]) -> bool:
-        passing_on: set[int] = set()
+    def _follow_stage(self, nodes: dict[int, Node], functions: dict[int, Any]) -> bool:
         for position, (index, node) in enumerate(nodes.items()):
-            if position > 0 and passing_on.isdisjoint(node.reads):
+            if position > 0 and self.passing_on.isdisjoint(node.reads):
                 continue
-            if node.op in ("map_batches", "reduce", "key"):
+            if node.op in ("map_batches", "reduce") or any(nodes[read].op == "key" for read in node.reads if read in nodes):
                 return False
+            if node.op == "key" and node.keeps_columns:
+                self._found.add(node.name)
             function = functions[index]
             if type(function) is FunctionType:
                 known = self._follow(function, 0)
@@ -51,8 +58,8 @@ class Columns:
             if not known:
                 return False
             if node.op not in ("map", "flat_map"):
-                passing_on.add(index)
-        return passing_on.isdisjoint(results)
+                self.passing_on.add(index)
+        return True
 
     def _follow(self, function: object, parameter: int) -> bool:
         """Note the columns that a function looks at in one of its arguments. Return False if it may look at any."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 from itertools import chain
 
 from ._task_values import ITEM_COLUMN, ItemPickler, copy, endless_field, hashable
-from ._task_wire import END_OF_RECORD, IN_BATCH, POSITION, RESULT, RETURNED, SKIPPING
+from ._task_wire import END_OF_RECORD, IN_BATCH, KEPT_RECORD, KEYED_RECORD, POSITION, RESULT, RETURNED, SKIPPING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class MistakeError(Exception):
 class Stage:
     """One run of a stage, from its first record until its last batches are done."""
 
-    def __init__(self, wire: Wire, nodes: dict[int, Node], functions: dict[int, Any], results: list[int]) -> None:
+    def __init__(self, wire: Wire, nodes: dict[int, Node], functions: dict[int, Any], results: list[int], passing_on: set[int]) -> None:
         self._wire = wire
         self._words = wire.words
         self._dump = ItemPickler(wire.items).dump
@@ -55,7 +55,11 @@ class Stage:
                 sides = [self._fan_out([], [r for r in readers if nodes[r].when_true == side], False) for side in (True, False)]
                 self._pushes[index] = self._split(function, *sides)
                 continue
-            emitters = [self._emitter(result) for result, source in enumerate(results) if source == index]
+            emitters = [
+                self._row_emitter(result, node) if index in passing_on else self._emitter(result)
+                for result, source in enumerate(results)
+                if source == index
+            ]
             then = self._fan_out(emitters, readers, node.op in _YIELDING)
             self._pushes[index] = self._node(node, function, then, not borrowed.isdisjoint(node.reads))
         self._push = self._pushes[first]
@@ -191,6 +195,23 @@ class Stage:
             except (ValueError, RecursionError):
                 _refuse_endless(item)
                 raise
+
+        return emit
+
+    def _row_emitter(self, result: int, node: Node) -> Push:
+        """Return an emitter for a node whose items are the stage's own rows, which the child may have kept."""
+        wire, write = self._wire, self._wire.items.write
+        emit_whole, emit_key = self._emitter(result), self._emitter(0)
+        is_keyed = node.op == "key"
+        mark = (RESULT + result.to_bytes(2, "little") if result else b"") + (KEYED_RECORD if is_keyed else KEPT_RECORD)
+
+        def emit(item: Any) -> None:
+            if not wire.rows_are_kept:
+                emit_whole(item)
+                return
+            write(mark)
+            if is_keyed:
+                emit_key({ITEM_COLUMN: None, node.name: item[node.name]})
 
         return emit
 

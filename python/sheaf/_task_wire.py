@@ -22,10 +22,12 @@ _IN, _OUT, _SHARED = 3, 4, 5
 _HEADER = struct.Struct("<cI")
 _PIPE_SIZE = 256 << 10
 
-BEGIN, RECORDS, END = b"B", b"R", b"E"
+BEGIN, RECORDS, KEPT, END = b"B", b"R", b"K", b"E"
 ITEMS, DONE, FAILED = b"I", b"D", b"F"
 # These lie between the pickles of items.
 END_OF_RECORD, RESULT = b"\n", b"r"
+# In a frame of KEPT, these stand for an item that is the record itself, without and with a key.
+KEPT_RECORD, KEYED_RECORD = b"=", b"+"
 # The indexes of the shared words.
 POSITION, RETURNED, WAITING, IN_BATCH, SKIPPING = range(5)
 
@@ -48,6 +50,8 @@ class Wire:
             with contextlib.suppress(AttributeError, OSError):
                 fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
         self._loaded: list[Any] = []
+        # The child has kept the rows of the last message, and has sent only some of their columns.
+        self.rows_are_kept = False
 
     def receive(self) -> tuple[bytes, list[Any]]:
         """Return the next message. The process ends here once the child has gone."""
@@ -64,6 +68,7 @@ class Wire:
         if collecting:
             gc.enable()
         self.words[WAITING] = 0
+        self.rows_are_kept = kind == KEPT
         return kind, self._loaded
 
     def reply(self, kind: bytes, **fields: object) -> None:

@@ -80,7 +80,10 @@ def test_any_other_use_means_all_columns(function):
 
 def test_a_row_that_is_passed_on_is_followed():
     assert columns(("filter", Model()), ("map", helper), ("map", dict)).names == ["a", "b"]
-    assert columns(("filter", helper)).names is None
+    assert not columns(("filter", helper), ("map", helper)).passes_rows
+    kept = columns(("filter", Model()), ("key", helper))
+    assert (kept.names, kept.passes_rows) == (["a", "b"], True)
+    assert columns(("key", helper), ("filter", helper)).names is None
     assert columns(("filter", helper), ("map_batches", helper)).names is None
 
 

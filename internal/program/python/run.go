@@ -43,6 +43,9 @@ type run struct {
 
 	decoder  pickle.Decoder
 	restorer pickle.Restorer
+	// keeping says that the records are sent as a keptMessage.
+	keeping bool
+	keeper  keeper
 }
 
 // A frame is one message of records.
@@ -82,6 +85,7 @@ func (s *stage) begin(name string, timeout time.Duration) (_ *run, err error) {
 		for _, name := range started.Columns {
 			r.encoder.Only[name] = true
 		}
+		r.keeping, r.keeper.only = started.PassesRows, r.encoder.Only
 	}
 	r.watcher.started(timeout)
 	return r, nil
@@ -89,6 +93,11 @@ func (s *stage) begin(name string, timeout time.Duration) (_ *run, err error) {
 
 // add sends a map's record.
 func (r *run) add(record row.Row, place task.Place) error {
+	if r.keeping && !r.keeper.canKeep(record) {
+		if err := r.sendWholeRows(); err != nil {
+			return err
+		}
+	}
 	f := r.frame()
 	var inexact pickle.ColumnSet
 	var err error
@@ -156,7 +165,11 @@ func (r *run) frame() *frame {
 	}
 	r.filling.reset()
 	r.filling.first = r.added
-	beginPickle(&r.encoder, r.filling.message, recordsMessage)
+	kind := byte(recordsMessage)
+	if r.keeping {
+		kind = keptMessage
+	}
+	beginPickle(&r.encoder, r.filling.message, kind)
 	return r.filling
 }
 
@@ -263,8 +276,8 @@ func (r *run) receive() (*reply, error) {
 			low, _ := r.decoder.Byte() // The next call has any error.
 			high, _ := r.decoder.Byte()
 			result = int(high)<<8 | int(low)
-		case b == pickle.Start && (result == 0 || result < len(r.nodes.Results)):
-			err = r.emit(result)
+		case (b == pickle.Start || b == keptRecord || b == keyedRecord) && (result == 0 || result < len(r.nodes.Results)):
+			err = r.emit(result, b)
 			result = 0
 		default:
 			err = pickle.ErrGarbled
@@ -284,8 +297,14 @@ func (r *run) receive() (*reply, error) {
 	}
 }
 
-func (r *run) emit(result int) error {
-	item, err := r.decoder.Row()
+// emit takes the byte that the item has begun with.
+func (r *run) emit(result int, first byte) (err error) {
+	var item row.Row
+	if first == pickle.Start {
+		item, err = r.decoder.Row()
+	} else {
+		item, err = r.keptItem(first == keyedRecord)
+	}
 	if _, ok := errors.AsType[*pickle.ValueError](err); ok {
 		return refusal{task.Permanent(err)}
 	}

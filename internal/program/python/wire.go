@@ -16,6 +16,8 @@ import (
 // else with failed, after which it passes over the rest of the run. Those two hold a reply, as JSON.
 const (
 	beginMessage, recordsMessage, endMessage = 'B', 'R', 'E'
+	// keptMessage is a frame of records that Python need not send back. See keeper.
+	keptMessage                              = 'K'
 	itemsMessage, doneMessage, failedMessage = 'I', 'D', 'F'
 
 	headerSize = 5
@@ -27,6 +29,8 @@ const (
 	endOfRecord = '\n'
 	// resultPrefix, and a number in two bytes, come before an item of any result but the first.
 	resultPrefix = 'r'
+	// keptRecord stands for an item that is the record itself. So does keyedRecord, but a pickle follows that has a key for it.
+	keptRecord, keyedRecord = '=', '+'
 )
 
 // sharedWords are the start of a file that both processes map. Python sets them at the cost of a store, and they outlast
@@ -47,8 +51,10 @@ type reply struct {
 	// Batch is the largest size of the stage's map_batches, or 0.
 	Batch int `json:"batch"`
 	// Columns, unless it is nil, has all that the stage can look at of a row.
-	Columns []string         `json:"columns"`
-	Counts  map[string]int64 `json:"counts"`
+	Columns []string `json:"columns"`
+	// PassesRows says that the stage's results include the rows themselves, so Columns holds only for a keptMessage.
+	PassesRows bool             `json:"passes_rows"`
+	Counts     map[string]int64 `json:"counts"`
 
 	Cause     string `json:"cause"`
 	Traceback string `json:"traceback"`
