@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// A frame is sent once it has frameBytes, which stay in the processor's cache, or frameRecords, which may be empty.
-	frameBytes, frameRecords = 64 << 10, 4096
+	// A frame is sent once it has frameBytes, or frameRecords, which may be empty. Each frame wakes both processes, so it is
+	// as large as still fits the pipe and the processor's cache.
+	frameBytes, frameRecords = 192 << 10, 4096
 	// maxUnanswered is how many frames Python may have, so that it never waits while the next is read.
 	maxUnanswered = 3
 )
@@ -152,7 +153,7 @@ func (r *run) addGroup(key row.Row, rows *task.Groups) error {
 
 // isFull also counts the copies of the records, which have the columns that are not sent.
 func (r *run) isFull() bool {
-	return r.encoder.Len() >= frameBytes || len(r.filling.data) >= 4*frameBytes || len(r.filling.list) >= frameRecords
+	return r.encoder.Len() >= frameBytes || len(r.filling.data) >= 2*frameBytes || len(r.filling.list) >= frameRecords
 }
 
 func (r *run) frame() *frame {
