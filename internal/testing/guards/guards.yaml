@@ -1853,6 +1853,15 @@
   package: internal/program/python
   test: TestAChangedDictShowsNowhereElse
 
+- name: python-changes-to-a-kept-row-show
+  rule: A row that a Python function may have changed comes back from Python.
+  edits:
+    - file: internal/program/python/kept.go
+      text: 'record.Values[i].Kind().IsNested()'
+      with: 'false'
+  package: internal/program/python
+  test: TestKeptRowsAreWhatPythonWouldHaveSentBack
+
 - name: python-fork-leaves-the-wire
   rule: A process that the user's code forks can emit nothing.
   edits:
