@@ -151,8 +151,9 @@ func TestOnlyMapsWhoseFilesAreDamagedRunAgain(t *testing.T) {
 func TestAMapThatAnswersDifferentlyVoidsWhatWasMadeFromIt(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
-	// Map 0 gives every part its attempt's name. Once the first reducer has its input, it deletes that map's file.
-	s.Sheaf(fourMaps(s, `if [ $SHEAF_TASK = map/0 ]; then seq 100 | sed "s/$/ $SHEAF_ATTEMPT/"; fi`,
+	// Map 0 gives every part its attempt's name. Once the first reducer has its input, it deletes that map's file,
+	// which is too large for the worker to have cached.
+	s.Sheaf(fourMaps(s, `if [ $SHEAF_TASK = map/0 ]; then seq 20000 | sed "s/$/ $SHEAF_ATTEMPT/"; fi`,
 		"--reducer", noted+`cut -d' ' -f2 | uniq; if mkdir "$BOX/once" 2>&-; then rm "$BOX"/out/_sheaf/*/shuffle/0.0.*; fi`,
 		"--reducers", "2", "--no-backups", "--slots", "1", "--max-attempts", "1")...)
 	wantMapStarts(t, s, 2, 1, 1, 1)

@@ -157,16 +157,16 @@ func (a *attempt) reuseOrRun(ctx context.Context) (*model.Result, error) {
 	return result, nil
 }
 
-// runTask fetches the input that other workers hold, runs the user's code, and stores what that wrote.
+// runTask gathers the task's segments, runs the user's code, and stores what that wrote.
 func (a *attempt) runTask(ctx context.Context, task *model.Task) (*model.Result, error) {
-	fetchBegan := time.Now()
-	fetched, err := a.fetch(ctx)
-	if err != nil {
+	gathered := &gatheredFile{dir: a.job.dir}
+	defer gathered.close()
+	began := time.Now()
+	if err := a.gather(ctx, task, gathered); err != nil {
 		return nil, err
 	}
-	defer fetched.remove()
-	fetchTime := time.Since(fetchBegan)
-	files := &attemptFiles{attempt: a, ctx: ctx, files: task.Files, pieces: task.Pieces, opened: make([]bool, len(task.Files)), fetched: fetched}
+	gatherTime := time.Since(began)
+	files := &attemptFiles{attempt: a, ctx: ctx, files: task.Files, pieces: task.Pieces, opened: make([]bool, len(task.Files)), gathered: gathered}
 	files.readCtx, files.stopReading = context.WithCancel(ctx)
 	compute := a.compute
 	if a.mayDieOfRecords() {
@@ -176,8 +176,8 @@ func (a *attempt) runTask(ctx context.Context, task *model.Task) (*model.Result,
 	computed := time.Now()
 	err = files.finish(result, err)
 	if stats := result.GetStats(); stats != nil {
-		if fetched.path != "" {
-			stats.ShuffleTime += int64(fetchTime)
+		if task.Gathered != nil {
+			stats.ShuffleTime += int64(gatherTime)
 		}
 		stats.StorageTime += int64(time.Since(computed))
 	}
@@ -290,7 +290,7 @@ func (a *attempt) checkProblem(problem *model.Problem) *model.Problem {
 	return problem
 }
 
-// addMissing adds to a problem the other local or shared files that are gone; fetch does the same for remote ones.
+// addMissing adds to a problem the other local or shared files that are gone; a fetch does the same for remote ones.
 // Files tend to be lost together, and a reducer that reported only the first would have to run again for each.
 func (a *attempt) addMissing(ctx context.Context, problem *model.Problem) {
 	for _, winner := range a.sources {

@@ -3,12 +3,8 @@ package worker
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 
-	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
@@ -20,11 +16,11 @@ type attemptFiles struct {
 	pipes
 	ctx context.Context
 	// files are the task's input files, and opened says which of them the child has asked for.
-	files   []*model.File
-	opened  []bool
-	pieces  []*model.Piece
-	fetched *fetchedSegments
-	output  storage.Sink
+	files    []*model.File
+	opened   []bool
+	pieces   []*model.Piece
+	gathered *gatheredFile
+	output   storage.Sink
 	// openErr is the error of the first request that failed. It is the true cause of whatever the child then reports.
 	openErr error
 }
@@ -44,9 +40,11 @@ func (f *attemptFiles) Open(request *model.Open, give func(*os.File, int64)) (er
 	case what == model.Open_WHAT_FILE && within(index, f.files) && min(request.Offset, request.Length) >= 0:
 		err = f.openInput(request, give)
 	case what == model.Open_WHAT_SEGMENT && within(index, f.sources):
-		err = f.openSegment(f.sources[index], give)
+		err = f.giveSegment(f.sources[index], give)
 	case what == model.Open_WHAT_BOUNDS && len(f.sources) > 0:
-		err = f.openSegment(f.sources[0], give)
+		err = f.giveSegment(f.sources[0], give)
+	case what == model.Open_WHAT_GATHERED && f.gathered.file != nil:
+		give(f.gathered.file, f.gathered.reserved.Load())
 	case what == model.Open_WHAT_OUTPUT && f.output == nil:
 		f.asLines = request.AsLines
 		err = f.create(give)
@@ -70,38 +68,13 @@ func (f *attemptFiles) openInput(request *model.Open, give func(*os.File, int64)
 	return f.read(source, request.Offset, length, give)
 }
 
-func (f *attemptFiles) openSegment(winner *model.Outcome, give func(*os.File, int64)) error {
-	if extent, ok := f.fetched.extents[winner]; ok {
-		// Each segment needs a descriptor of its own, since the child's copy of a descriptor shares its offset.
-		source, err := storage.SourceOf(os.Open(f.fetched.path))
-		if err != nil {
-			return err
-		}
-		return f.read(source, extent.Offset, extent.Length, give)
-	}
-	source, err := f.storage.Shuffle.Open(f.readCtx, winner.Maker())
-	if errors.Is(err, fs.ErrNotExist) {
-		return f.lost(winner, err)
-	}
+// giveSegment lets the child read a segment in place.
+func (f *attemptFiles) giveSegment(winner *model.Outcome, give func(*os.File, int64)) error {
+	source, segment, err := f.openSegment(f.readCtx, winner, len(f.sources))
 	if err != nil {
-		return err // This worker may lack the storage, which must not make others redo good work.
+		return err
 	}
-	offset, length, err := shuffle.Locate(source, winner.Result.GetSize(), int(f.partition(winner)))
-	if err == nil {
-		return f.read(source, offset, length, give)
-	}
-	defer source.Close()
-	if _, classified := errors.AsType[*model.Problem](err); classified {
-		return err // The storage has failed, and the file may be sound.
-	}
-	return f.lost(winner, fmt.Errorf("%s: %w", source.Name(), err))
-}
-
-func (f *attemptFiles) lost(winner *model.Outcome, cause error) error {
-	problem := model.Problemf(model.Problem_CLASS_INPUT_LOST,
-		"the output of %s is lost: %v", f.spec.TaskName(winner.Claim.Stage, winner.Claim.Task), cause)
-	problem.LostSource = winner.Claim
-	return problem
+	return f.read(source, segment.Offset, segment.Length, give)
 }
 
 func (f *attemptFiles) create(give func(*os.File, int64)) (err error) {

@@ -86,7 +86,6 @@ func (a *attempt) task(ctx context.Context, id int64, plan *model.Plan) *model.T
 	task := &model.Task{Claim: a.claim, Id: id, Spec: a.spec, MemoryLimit: machine.BufferLimit(a.config.Offers, a.config.Slots, a.needs())}
 	if a.stage.Kind == model.Stage_KIND_REDUCE {
 		a.sources = slices.DeleteFunc(a.sources, func(w *model.Outcome) bool { return w.Result.GetSize() == 0 })
-		task.Segments = int32(len(a.sources))
 	} else {
 		for _, winner := range a.sources {
 			task.WriterIds = append(task.WriterIds, winner.Result.GetTaskId())

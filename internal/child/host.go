@@ -1,7 +1,7 @@
 // Package child holds both ends of the protocol between a worker and the process in which it runs the user's code. The
 // worker starts a Process and sends it tasks over a Unix socket. The child calls Serve, and asks for each file that it
-// reads or writes, which the worker opens and passes as a descriptor. So a child never knows about storage,
-// coordinators or credentials, and its crash costs only one attempt.
+// reads or writes, which the worker opens and passes as a descriptor. Small segments come together in one file.
+// So a child never knows about storage, coordinators or credentials, and its crash costs only one attempt.
 package child
 
 import (

@@ -34,8 +34,13 @@ func keyOf(o *model.Open) openKey {
 
 // predictOpens lists the requests that a task is expected to make, in order. A wrong guess costs only a descriptor.
 func predictOpens(task *model.Task) (keys []openKey) {
+	if task.Gathered.GetMustOpen() {
+		keys = append(keys, openKey{what: model.Open_WHAT_GATHERED})
+	}
 	for i := range task.Segments {
-		keys = append(keys, openKey{what: model.Open_WHAT_SEGMENT, index: i})
+		if !isGathered(task.Gathered, i) {
+			keys = append(keys, openKey{what: model.Open_WHAT_SEGMENT, index: i})
+		}
 	}
 	for _, piece := range task.Pieces {
 		if piece.Length > smallPiece {

@@ -20,12 +20,24 @@ type remoteHost struct {
 	prefetched []openedFile
 	// answered is the request whose file came with the task. It need not be sent.
 	answered openKey
+
+	gathered *model.Gathered
+	// gatheredFile opens that file once. closeAtEnd is its descriptor, if it has one.
+	gatheredFile func() (io.ReaderAt, error)
+	closeAtEnd   *os.File
+}
+
+func newRemoteHost(s *server, task *model.Task, answered *model.Open) *remoteHost {
+	h := &remoteHost{server: s, answered: keyOf(answered), gathered: task.Gathered}
+	h.gatheredFile = sync.OnceValues(h.openGatheredFile)
+	return h
 }
 
 func (h *remoteHost) end() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.ended = true
+	h.closeAtEnd.Close()
 	for _, opened := range h.prefetched {
 		opened.file.Close() // Closing a nil file is harmless.
 	}
@@ -64,6 +76,10 @@ func (h *remoteHost) request(open *model.Open) (*os.File, int64, error) {
 }
 
 func (h *remoteHost) Open(request *model.Open) (io.ReadCloser, int64, error) {
+	isSegment := request.What == model.Open_WHAT_SEGMENT || request.What == model.Open_WHAT_BOUNDS
+	if isSegment && isGathered(h.gathered, request.Index) {
+		return h.openGathered(request.Index)
+	}
 	file, length, err := h.request(request)
 	if err != nil {
 		return nil, 0, err

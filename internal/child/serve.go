@@ -154,7 +154,7 @@ func (s *server) run(program Program, task *model.Task, answered *model.Open) (*
 			return nil, model.Problemf(model.Problem_CLASS_PERMANENT, "cannot set the variable %q: %v", name, err)
 		}
 	}
-	host := &remoteHost{server: s, answered: keyOf(answered)}
+	host := newRemoteHost(s, task, answered)
 	defer host.end()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()

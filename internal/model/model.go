@@ -20,7 +20,7 @@ const (
 	// SpecFormat covers a job's plan, shuffle files and directory.
 	SpecFormat = 2
 	// ChildProtocol covers the socket between a worker and its child.
-	ChildProtocol = 2
+	ChildProtocol = 3
 )
 
 // Limits on what one job may ask of the coordinators.

@@ -36,6 +36,7 @@ type Fetcher struct {
 	readTimeout, unreachableTimeout time.Duration
 	// unreachableAt maps an address to the time.Time at which it was last found unreachable.
 	unreachableAt sync.Map
+	compression   compressionJudge
 }
 
 // NewFetcher takes the credentials of a worker, a client or an admin.
@@ -57,13 +58,22 @@ type Request struct {
 	// Winners are of one job, and each has a location.
 	Winners   []*model.Outcome
 	Partition int32
+	// Reducers is set if the files are those of maps that sorted for so many. A segment without records then has no length.
+	Reducers int32
 	// Into receives the segments in the order in which they arrive, so that no worker's reply waits for another's.
-	Into io.WriterAt
+	Into Destination
 	// LookUpAddress asks the leader where a shuffle directory is served now. It returns "" if no worker with a lease
 	// serves it. While it fails, the fetch keeps trying.
 	LookUpAddress func(ctx context.Context, shuffleDir string) (address string, err error)
 	// OnProgress is called, from any goroutine, whenever the fetch shows that it is not stuck.
 	OnProgress func()
+}
+
+// A Destination takes segments, from any goroutine.
+type Destination interface {
+	// Reserve returns the offset at which to write so many bytes.
+	Reserve(length int64) int64
+	io.WriterAt
 }
 
 // An Extent is where a segment lies in Request.Into. Whoever reads it must verify its checksums.
@@ -76,8 +86,6 @@ type fetch struct {
 	extents []Extent
 	// lossReasons says for each winner why its file is lost, or is "".
 	lossReasons []string
-	// end is how many bytes of Into have been reserved for segments.
-	end atomic.Int64
 	// failed says that some segment cannot be had. From then on the transfers ask only for headers, to find out what
 	// else is lost. fail sets it.
 	failed atomic.Bool

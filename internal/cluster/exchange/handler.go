@@ -9,10 +9,12 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"google.golang.org/protobuf/encoding/protodelim"
 	"google.golang.org/protobuf/proto"
 
@@ -24,7 +26,7 @@ const (
 	// maxAttempts is how many segments one request may ask for. maxRequest has room for that many of the longest names.
 	maxAttempts = 10_000
 	maxRequest  = 1 << 20
-	// copySize is all that a transfer holds in memory at either end, beside the connection's own buffers.
+	// copySize is the size of the few buffers that a transfer holds at either end.
 	copySize = 128 << 10
 	// flushEvery keeps the caller from timing out while a slow disk fills the buffer with many small segments.
 	flushEvery = time.Second
@@ -64,7 +66,13 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	out := &flushingWriter{ResponseWriter: w, sent: &h.bytes, sentAt: time.Now()}
-	buffer := bufio.NewWriterSize(out, copySize)
+	pool := &plainWriters
+	if request.Compress {
+		pool = &compressingWriters
+	}
+	buffer := pool.Get().(replyWriter)
+	defer pool.Put(buffer)
+	buffer.Reset(out)
 	for i, attempt := range request.Attempts {
 		err := h.send(buffer, request, attempt)
 		request.Skip = 0
@@ -76,6 +84,19 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 }
+
+// A replyWriter buffers a reply, and may compress it.
+type replyWriter interface {
+	io.Writer
+	Reset(to io.Writer)
+	Flush() error
+}
+
+var (
+	plainWriters       = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, copySize) }}
+	compressingWriters = sync.Pool{New: func() any { return s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(copySize)) }}
+	copyBuffers        = sync.Pool{New: func() any { return new([copySize]byte) }}
+)
 
 func readRequest(body io.Reader) (*model.FetchRequest, error) {
 	request := &model.FetchRequest{}
@@ -96,42 +117,76 @@ func readRequest(body io.Reader) (*model.FetchRequest, error) {
 }
 
 // send writes one segment, or a header that says why it is missing.
-func (h *handler) send(out *bufio.Writer, request *model.FetchRequest, attempt string) error {
-	header := &model.SegmentHeader{}
-	var offset int64
-	file, err := h.dir.Open(request.Job, attempt)
-	if err == nil {
-		defer file.Close()
-		offset, header.Length, err = locate(file, request.Partition)
-	}
+func (h *handler) send(out io.Writer, request *model.FetchRequest, attempt string) error {
+	segment, file, err := h.open(request, attempt)
+	defer file.Close() // Closing a nil file is harmless.
 	if isTransient(err) {
 		return err
 	}
+	header := &model.SegmentHeader{Length: segment.Length}
 	if err != nil {
 		header.MissingReason = err.Error()
+	} else if isOmitted(request, segment) {
+		header.Length = 0
 	}
 	_, err = protodelim.MarshalTo(out, header)
 	if err != nil || request.HeadersOnly || request.Skip >= header.Length {
 		return err
 	}
-	_, err = io.CopyN(out, io.NewSectionReader(file, offset+request.Skip, header.Length), header.Length-request.Skip)
-	return err
+	if segment.Data != nil {
+		_, err = out.Write(segment.Data[request.Skip:])
+		return err
+	}
+	return copyRange(out, file, segment.Offset+request.Skip, segment.Offset+segment.Length)
+}
+
+func isOmitted(request *model.FetchRequest, segment shuffle.Segment) bool {
+	return request.OmitEmpty && segment.Length == shuffle.EmptySegment
+}
+
+// open finds a segment. It opens the file unless the cache has all that the reply needs. A caller that asks only for
+// headers wants to know which files are gone, which the cache cannot say.
+func (h *handler) open(request *model.FetchRequest, attempt string) (shuffle.Segment, *os.File, error) {
+	id := shuffle.FileID{Job: request.Job, Attempt: attempt}
+	segment, found := h.dir.Cache.Find(id, int(request.Partition))
+	if found && !request.HeadersOnly && (segment.Data != nil || isOmitted(request, segment)) {
+		return segment, nil, nil
+	}
+	file, err := h.dir.Open(request.Job, attempt)
+	if err != nil {
+		return shuffle.Segment{}, nil, err
+	}
+	info, err := file.Stat()
+	if err == nil {
+		segment, err = h.dir.Cache.Load(id, int(request.Partition), file, info.Size(), len(request.Attempts))
+	}
+	if err == nil && segment.Offset+segment.Length > info.Size() {
+		err = errors.New("it has been cut short since its index was read")
+	}
+	if err != nil {
+		return shuffle.Segment{}, file, fmt.Errorf("%s: %w", file.Name(), err)
+	}
+	return segment, file, nil
+}
+
+func copyRange(out io.Writer, file *os.File, from, to int64) error {
+	buffer := copyBuffers.Get().(*[copySize]byte)
+	defer copyBuffers.Put(buffer)
+	for ; from < to; from += copySize {
+		part := buffer[:min(copySize, to-from)]
+		if _, err := file.ReadAt(part, from); err != nil {
+			return err
+		}
+		if _, err := out.Write(part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // isTransient reports whether a file that failed to open may well open a moment later, and so is not lost.
 func isTransient(err error) bool {
 	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
-}
-
-func locate(file *os.File, partition int32) (offset, length int64, err error) {
-	info, err := file.Stat()
-	if err == nil {
-		offset, length, err = shuffle.Locate(file, info.Size(), int(partition))
-	}
-	if err != nil {
-		return 0, 0, fmt.Errorf("%s: %w", file.Name(), err)
-	}
-	return offset, length, nil
 }
 
 // A flushingWriter sends each write at once, within writeTimeout.

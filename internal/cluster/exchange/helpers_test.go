@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,8 @@ type testCluster struct {
 	winners   []*model.Outcome
 	// values holds each map's value of its one key in partition 1.
 	values []string
+	// reducers is for the Request.
+	reducers int32
 	// leases maps the id of each shuffle directory whose worker has a lease to its address.
 	leases sync.Map
 }
@@ -86,23 +89,33 @@ func (w *testCluster) runMaps(n, size int, workers ...*worker) {
 			Partitions: 2, Memory: 8 << 20, Scratch: w.t.TempDir(), Partition: func(key []byte) int { return int(key[0] - '0') },
 		})
 		sorter.Add([]byte("0"), []byte("another reducer's"))
-		sorter.Add([]byte("1"), []byte(value))
+		if size > 0 {
+			sorter.Add([]byte("1"), []byte(value))
+			w.values = append(w.values, value)
+		}
 		file := testkit.Must(h.Create(claim.Job, claim.Attempt))
 		summary := testkit.Must(sorter.Finish(file))
 		sorter.Close()
 		file.Close()
 		w.winners = append(w.winners, &model.Outcome{Claim: claim, Location: h.at, Result: &model.Result{Size: summary.Size}})
-		w.values = append(w.values, value)
 	}
 }
+
+type destination struct {
+	*os.File
+	end atomic.Int64
+}
+
+func (d *destination) Reserve(length int64) int64 { return d.end.Add(length) - length }
 
 // fetch checks what it gets, if it gets everything.
 func (w *testCluster) fetch() *model.Problem {
 	w.t.Helper()
-	into := testkit.Must(os.Create(filepath.Join(w.t.TempDir(), "fetched")))
+	into := &destination{File: testkit.Must(os.Create(filepath.Join(w.t.TempDir(), "fetched")))}
 	defer into.Close()
 	extents, err := w.fetcher.Fetch(w.t.Context(), Request{
 		Spec: &model.Spec{Stages: []*model.Stage{{Name: "map"}}}, Winners: w.winners, Partition: 1, Into: into, OnProgress: func() {},
+		Reducers: w.reducers,
 		LookUpAddress: func(_ context.Context, id string) (string, error) {
 			found, _ := w.leases.Load(id)
 			address, _ := found.(string)
@@ -112,7 +125,8 @@ func (w *testCluster) fetch() *model.Problem {
 	if problem, ok := errors.AsType[*model.Problem](err); ok {
 		return problem
 	}
-	merged := testkit.Must(shuffle.Merge(shuffle.Config{Memory: 8 << 20, Scratch: w.t.TempDir()}, len(testkit.Must(extents, err)), func(i int) (io.ReadCloser, int64, error) {
+	extents = slices.DeleteFunc(testkit.Must(extents, err), func(e Extent) bool { return e.Length == 0 })
+	merged := testkit.Must(shuffle.Merge(shuffle.Config{Memory: 8 << 20, Scratch: w.t.TempDir()}, len(extents), func(i int) (io.ReadCloser, int64, error) {
 		return io.NopCloser(io.NewSectionReader(into, extents[i].Offset, extents[i].Length)), extents[i].Length, nil
 	}))
 	defer merged.Close()

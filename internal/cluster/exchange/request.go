@@ -9,8 +9,10 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"google.golang.org/protobuf/encoding/protodelim"
 	"google.golang.org/protobuf/proto"
 
@@ -33,9 +35,10 @@ func (t *transfer) request(ctx context.Context) error {
 	watchdog := time.AfterFunc(t.readTimeout, func() { cancel(os.ErrDeadlineExceeded) })
 	defer watchdog.Stop()
 
-	wanted := t.segments[t.done:min(t.done+maxAttempts, len(t.segments))]
+	wanted, expected := t.nextSegments()
 	message := &model.FetchRequest{
 		ShuffleDir: t.shuffleDir, Job: t.Winners[0].Claim.Job, Partition: t.Partition, Skip: t.received, HeadersOnly: t.failed.Load(),
+		OmitEmpty: t.Reducers > 0, Compress: t.compression.choose(expected),
 	}
 	for _, i := range wanted {
 		message.Attempts = append(message.Attempts, t.Winners[i].Claim.Attempt)
@@ -45,9 +48,10 @@ func (t *transfer) request(ctx context.Context) error {
 		return err
 	}
 	defer body.Close()
-	// The bufio.Reader is for the headers. Large reads bypass its buffer.
-	reply := bufio.NewReader(timeoutReader{body, watchdog, t})
-	buffer := make([]byte, copySize)
+	began, copied := time.Now(), -t.received
+	buffers := replyBuffers.Get().(*replyBuffer)
+	defer replyBuffers.Put(buffers)
+	reply := buffers.read(timeoutReader{body, watchdog, t}, message.Compress)
 	for _, i := range wanted {
 		if err := t.readHeader(reply, i); err != nil {
 			return err
@@ -56,16 +60,49 @@ func (t *transfer) request(ctx context.Context) error {
 			if t.failed.Load() {
 				return nil // The next request asks only what else is lost.
 			}
-			if err := t.readSome(reply, buffer, t.extents[i]); err != nil {
+			if err := t.readSome(reply, buffers.segment[:], t.extents[i]); err != nil {
 				return err
 			}
 		}
+		copied += t.received
 		t.done++
 		t.received = 0
 		t.progressAt = time.Now()
 	}
+	t.compression.record(message.Compress, copied, time.Since(began))
 	_, _ = reply.Peek(1) // Only a connection that was read to its end is used again.
 	return nil
+}
+
+// nextSegments returns those that the next request asks for, and about how many bytes they have.
+func (t *transfer) nextSegments() (segments []int, bytes int64) {
+	segments = t.segments[t.done:]
+	n := 0
+	for ; n < min(len(segments), maxAttempts) && bytes < requestSize; n++ {
+		bytes += t.Winners[segments[n]].Result.GetSize() / int64(max(t.Reducers, 1))
+	}
+	return segments[:n], bytes
+}
+
+// A replyBuffer is the memory for reading one reply. To allocate it would cost more than a small reply does.
+type replyBuffer struct {
+	// headers is bypassed by large reads.
+	headers      *bufio.Reader
+	decompressor *s2.Reader
+	segment      [copySize]byte
+}
+
+var replyBuffers = sync.Pool{New: func() any {
+	return &replyBuffer{headers: bufio.NewReader(nil), decompressor: s2.NewReader(nil, s2.ReaderMaxBlockSize(copySize))}
+}}
+
+func (b *replyBuffer) read(body io.Reader, compressed bool) *bufio.Reader {
+	if compressed {
+		b.decompressor.Reset(body)
+		body = b.decompressor
+	}
+	b.headers.Reset(body)
+	return b.headers
 }
 
 func (t *transfer) post(ctx context.Context, message *model.FetchRequest) (io.ReadCloser, error) {
@@ -104,11 +141,11 @@ func (t *transfer) readHeader(reply *bufio.Reader, i int) error {
 		t.lossReasons[i] = fmt.Sprintf("the worker at %s says: %s", t.address, header.MissingReason)
 		t.extents[i] = Extent{}
 		t.fail()
-	case header.Length <= 0 || header.Length > t.Winners[i].Result.GetSize() || t.received > 0 && header.Length != t.extents[i].Length:
+	case header.Length < 0 || header.Length == 0 && t.Reducers == 0 ||
+		header.Length > t.Winners[i].Result.GetSize() || t.received > 0 && header.Length != t.extents[i].Length:
 		return badReply(fmt.Sprintf("offers a segment of %d bytes, which is not that file's", header.Length))
 	case header.Length != t.extents[i].Length:
-		end := t.end.Add(header.Length)
-		t.extents[i] = Extent{Offset: end - header.Length, Length: header.Length}
+		t.extents[i] = Extent{Offset: t.Into.Reserve(header.Length), Length: header.Length}
 	}
 	return nil
 }

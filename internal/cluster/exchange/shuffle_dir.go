@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -24,6 +25,8 @@ type ShuffleDir struct {
 	// ID names the directory for as long as it exists, whichever worker process serves it.
 	ID  string
 	dir string
+	// Cache is for all the shuffle files that the worker reads or serves, wherever they are stored.
+	Cache shuffle.Cache
 }
 
 // OpenShuffleDir returns the shuffle directory in parent. If there is none it returns a new one, which is created with
@@ -36,7 +39,7 @@ func OpenShuffleDir(parent string) *ShuffleDir {
 			id = name
 		}
 	}
-	return &ShuffleDir{id, filepath.Join(parent, shuffleDirPrefix+id)}
+	return &ShuffleDir{ID: id, dir: filepath.Join(parent, shuffleDirPrefix+id)}
 }
 
 // MoveTo moves the directory into another parent, where OpenShuffleDir then finds it.
@@ -93,6 +96,7 @@ func (s *ShuffleDir) RemoveJob(job string) error {
 	if !model.IsJobID(job) {
 		return nil
 	}
+	s.Cache.Forget(job)
 	return os.RemoveAll(filepath.Join(s.dir, job))
 }
 

@@ -16,7 +16,7 @@ type blockReader struct {
 	length int64
 	// wrapError makes an error a SegmentError or a ScratchError.
 	wrapError func(error) error
-	// external is set for a segment that came from Merge's caller: it holds a descriptor, and its partition is ignored.
+	// external is set for a segment that came from Merge's caller. Its partition is ignored.
 	external bool
 	// index and sample are for Config.Sample.
 	index  int

@@ -2,12 +2,9 @@ package shuffle
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/zeebo/xxh3"
-
-	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // A shuffle file is a segment for each partition, an index entry for each, and a footer. Entries and the footer have
@@ -48,50 +45,6 @@ func (w *blockWriter) finishFile(partitions int) (Summary, error) {
 	writePair(uint64(partitions), magic<<32|formatVersion)
 	err := w.close()
 	return Summary{Size: w.written, Digest: w.digest, Records: w.records}, err
-}
-
-// Locate finds a partition's segment in a shuffle file of the given size, with a few small reads.
-// In a step's output, the partition may be model.AllPieces.
-func Locate(file io.ReaderAt, size int64, partition int) (offset, length int64, err error) {
-	footer := size - pairSize
-	partitions, format, err := readPair(file, footer)
-	switch {
-	case err != nil:
-		return 0, 0, fmt.Errorf("the shuffle file's footer: %w", err)
-	case format>>32 != magic || partitions > uint64(footer/pairSize):
-		return 0, 0, errors.New("not a shuffle file")
-	case uint32(format) != formatVersion:
-		return 0, 0, fmt.Errorf("the shuffle file has format %d, and this program reads %d", uint32(format), formatVersion)
-	case partition == model.AllPieces && partitions > 0:
-		length, _, err = Locate(file, size, int(partitions)-1)
-		return 0, length, err
-	case uint64(partition) >= partitions:
-		return 0, 0, fmt.Errorf("the shuffle file has %d partitions, so none numbered %d", partitions, partition)
-	}
-	index := footer - int64(partitions)*pairSize
-	start, n, err := readPair(file, index+int64(partition)*pairSize)
-	if err == nil && (start > uint64(index) || n > uint64(index)-start) {
-		err = errors.New("it points outside the file")
-	}
-	if err != nil {
-		return 0, 0, fmt.Errorf("the shuffle file's index entry %d: %w", partition, err)
-	}
-	return int64(start), int64(n), nil
-}
-
-func readPair(file io.ReaderAt, offset int64) (a, b uint64, err error) {
-	if offset < 0 {
-		return 0, 0, io.ErrUnexpectedEOF
-	}
-	pair := make([]byte, pairSize)
-	if n, err := file.ReadAt(pair, offset); n < pairSize {
-		return 0, 0, noEOF(err)
-	}
-	a, b, ok := parsePair(pair, offset)
-	if !ok {
-		return 0, 0, errors.New("it fails its checksum")
-	}
-	return a, b, nil
 }
 
 func parsePair(pair []byte, offset int64) (a, b uint64, ok bool) {

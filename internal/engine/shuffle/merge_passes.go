@@ -1,10 +1,8 @@
 package shuffle
 
 const (
-	// maxDescriptors leaves half of the usual smallest limit, 256, to the rest of the process.
-	maxDescriptors = 128
-	maxFanIn       = 1024
-	maxReadSize    = 128 << 10
+	maxFanIn    = 1024
+	maxReadSize = 128 << 10
 )
 
 // A merger brings any number of sorted sources down to as many as can be read at once.
@@ -57,9 +55,9 @@ func (m *merger) pass(sources []source) (runs []source, err error) {
 		m.opened = append(m.opened, r)
 		for load.add(r, m.readSize(), 1); len(m.opened) > 2 && load.exceeds(len(m.region.merging)); {
 			early := m.opened[:len(m.opened)-1]
-			if load.descriptors > maxDescriptors {
-				// Near the end, rewrite no more than it takes to make room for the rest.
-				early = early[:min(len(early), len(sources)+2)]
+			if load.readers > maxFanIn {
+				// Near the end, rewrite no more than it takes to make room for the rest, and for the runs.
+				early = early[:min(len(early), len(sources)+len(carried)+len(runs)+2)]
 			}
 			for _, r := range early {
 				load.add(r, m.readSize(), -1)
@@ -77,19 +75,16 @@ func (m *merger) pass(sources []source) (runs []source, err error) {
 }
 
 // A readerUsage is what some open readers need.
-type readerUsage struct{ readers, descriptors, space int }
+type readerUsage struct{ readers, space int }
 
 func (l *readerUsage) add(r *blockReader, readSize, times int) {
 	l.readers += times
 	buf, plain := r.space(readSize)
 	l.space += times * (buf + plain)
-	if r.external {
-		l.descriptors += times
-	}
 }
 
 func (l *readerUsage) exceeds(space int) bool {
-	return l.readers > maxFanIn || l.descriptors > maxDescriptors || l.space > space
+	return l.readers > maxFanIn || l.space > space
 }
 
 func (m *merger) readSize() int {

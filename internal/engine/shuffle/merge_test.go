@@ -56,9 +56,9 @@ func TestMergeBoundsItsFanIn(t *testing.T) {
 		minSpills, maxSpills  int64
 	}{
 		"none":             {0, 1, 0, 1 << 20, 0, 0},
-		"as many as fit":   {maxDescriptors, 1, 0, 1 << 20, 0, 0},
-		"one too many":     {maxDescriptors + 1, 1, 0, 1 << 20, 1, 1},
-		"thousands":        {5000, 1, 0, 64 << 20, 39, 39},
+		"as many as fit":   {maxFanIn, 1, 0, 1 << 20, 0, 0},
+		"one too many":     {maxFanIn + 1, 1, 0, 1 << 20, 1, 1},
+		"thousands":        {5000, 1, 0, 64 << 20, 4, 4},
 		"mostly empty":     {5000, 50, 0, 1 << 20, 0, 0},
 		"several passes":   {200, 1, 40_000, 0, 200/6 + 2, 200},
 		"wide records":     {12, 1, 1 << 20, 4 << 20, 3, 12},
@@ -75,7 +75,7 @@ func TestMergeBoundsItsFanIn(t *testing.T) {
 			if spills < c.minSpills || spills > c.maxSpills {
 				t.Errorf("%d spills, want %d to %d", spills, c.minSpills, c.maxSpills)
 			}
-			if census.most > maxDescriptors+1 || census.open != 0 {
+			if census.most > maxFanIn+1 || census.open != 0 {
 				t.Errorf("%d segments were open at once, and %d still are", census.most, census.open)
 			}
 		})
@@ -83,9 +83,9 @@ func TestMergeBoundsItsFanIn(t *testing.T) {
 }
 
 func TestAFailedMergeClosesEverySegment(t *testing.T) {
-	segments, _ := manySegments(t, 300, 1, 0)
+	segments, _ := manySegments(t, maxFanIn+100, 1, 0)
 	config, refused := Config{Scratch: t.TempDir()}, errors.New("refused")
-	for _, bad := range []int{0, 100, 128, 200, 299} {
+	for _, bad := range []int{0, 100, maxFanIn, maxFanIn + 50, maxFanIn + 99} {
 		c := &census{segments: segments}
 		_, _, err := readAll(config, len(segments), func(i int) (io.ReadCloser, int64, error) {
 			if i == bad {

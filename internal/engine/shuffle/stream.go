@@ -25,7 +25,7 @@ type Stream struct {
 // Merge reads sorted segments as one Stream. Equal keys come in the order of their segments, then as they were added.
 //
 // open is called once for each segment, in order, and returns it with its length. Its errors come back unchanged.
-// However many segments there are, about 128 are open at a time, and all are closed by a failure or by Close.
+// However many segments there are, about 1,024 are open at a time, and all are closed by a failure or by Close.
 func Merge(config Config, segments int, open func(i int) (io.ReadCloser, int64, error)) (_ *Stream, err error) {
 	defer stopwatch.Sorting.Start().Stop()
 	s := &Stream{repeated: config.Repeated, merger: merger{scratch: scratch{dir: config.Scratch}}}
