@@ -74,7 +74,16 @@ func NewReader(codec string, stored io.Reader) (io.ReadCloser, error) {
 }
 
 // Decompress reads a file of a type that is Decodable. Close the result once; that leaves stored open.
-func (t *FileType) Decompress(stored io.Reader) (io.ReadCloser, error) {
+func (t *FileType) Decompress(stored io.Reader) (_ io.ReadCloser, err error) {
+	r := &aheadReader{file: stored}
+	r.decoder, err = t.decodeInLine(decoderInput{r})
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (t *FileType) decodeInLine(stored io.Reader) (io.ReadCloser, error) {
 	buffered := readBuffers.Get().(*bufio.Reader)
 	buffered.Reset(stored)
 	text, err := t.decode(buffered)

@@ -86,7 +86,7 @@ func TestEndlessGzipLineIsRefusedInBoundedMemory(t *testing.T) {
 	if !isProblem(err, model.Problem_CLASS_PERMANENT, "offset 2 of the decompressed text is longer than --max-record") {
 		t.Errorf("got %v", err)
 	}
-	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 3*limit || r.Consumed() > 2*blockSize {
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 3*limit || r.Consumed() > int64(len(f.content))/4 {
 		t.Errorf("allocated %d bytes and read %d", allocated, r.Consumed())
 	}
 }
