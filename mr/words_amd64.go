@@ -1,8 +1,12 @@
 package mr
 
-import "golang.org/x/sys/cpu"
+import (
+	"math/bits"
 
-var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
+	"golang.org/x/sys/cpu"
+)
+
+var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT
 
 func findEdges(edges *edgeList, count uint, text []byte, at int) (int, uint) {
 	if hasVectors {
@@ -15,3 +19,13 @@ func findEdges(edges *edgeList, count uint, text []byte, at int) (int, uint) {
 //
 //go:noescape
 func findEdgesAVX2(edges *edgeList, count uint, text []byte, at int) (newAt int, newCount uint)
+
+// bitPositions lists, for each byte, the bits that are set in it.
+var bitPositions = func() (positions [256][8]uint8) {
+	for b := range positions {
+		for i, left := 0, uint8(b); left != 0; i, left = i+1, left&(left-1) {
+			positions[b][i] = uint8(bits.TrailingZeros8(left))
+		}
+	}
+	return positions
+}()

@@ -13,12 +13,20 @@ GLOBL spaces<>(SB), RODATA|NOPTR, $16
 	VPCMPEQB  Y1, Y2, Y2;           \
 	VPMOVMSKB Y2, mask
 
-// EDGE turns the lowest bit of AX into an edge.
-#define EDGE(n) \
-	TZCNTQ AX, DX; \
-	ADDQ   BX, DX; \
-	BLSRQ  AX, AX; \
-	MOVQ   DX, (8*n)(R9)
+// EDGES takes the lowest byte of AX, and writes an edge for each of its bits. It writes eight whether or not there are so
+// many, so that it needs no branch. Y3 holds the offset of the byte's first bit, in each of its lanes.
+#define EDGES \
+	MOVBLZX   AX, DX;               \
+	SHRQ      $8, AX;               \
+	VPMOVZXBQ (R10)(DX*8), Y1;      \
+	VPMOVZXBQ 4(R10)(DX*8), Y2;     \
+	VPADDQ    Y3, Y1, Y1;           \
+	VPADDQ    Y3, Y2, Y2;           \
+	VPADDQ    Y4, Y3, Y3;           \
+	VMOVDQU   Y1, (DI)(CX*8);       \
+	VMOVDQU   Y2, 32(DI)(CX*8);     \
+	POPCNTL   DX, DX;               \
+	ADDQ      DX, CX
 
 // func findEdgesAVX2(edges *edgeList, count uint, text []byte, at int) (newAt int, newCount uint)
 TEXT ·findEdgesAVX2(SB), NOSPLIT, $0-64
@@ -29,6 +37,11 @@ TEXT ·findEdgesAVX2(SB), NOSPLIT, $0-64
 	MOVQ           at+40(FP), BX
 	SUBQ           $const_chunkSize, R8
 	VBROADCASTI128 spaces<>(SB), Y0
+	LEAQ           ·bitPositions(SB), R10
+	VPBROADCASTQ   at+40(FP), Y3
+	MOVQ           $8, AX
+	VMOVQ          AX, X4
+	VPBROADCASTQ   X4, Y4
 
 chunk:
 	CMPQ CX, $const_enoughEdges
@@ -46,19 +59,9 @@ chunk:
 	ANDQ    $1, DX
 	LEAQ    (DX)(AX*2), DX
 	XORQ    DX, AX
-	LEAQ    (DI)(CX*8), R9
-	POPCNTQ AX, DX
-	ADDQ    DX, CX
-
-	// Twelve are written whether or not there are so many, so that the branch is easy to guess.
-twelve:
-	EDGE(0); EDGE(1); EDGE(2); EDGE(3); EDGE(4); EDGE(5)
-	EDGE(6); EDGE(7); EDGE(8); EDGE(9); EDGE(10); EDGE(11)
-	ADDQ  $(8*12), R9
-	TESTQ AX, AX
-	JNZ   twelve
-	ADDQ  $const_chunkSize, BX
-	JMP   chunk
+	EDGES; EDGES; EDGES; EDGES; EDGES; EDGES; EDGES; EDGES
+	ADDQ    $const_chunkSize, BX
+	JMP     chunk
 
 done:
 	VZEROUPPER

@@ -3,6 +3,7 @@ package shuffle
 import (
 	"bytes"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -68,9 +69,12 @@ func (t *table) reset() {
 	t.resize(min(firstSlots, 1<<(bits.Len(uint(len(t.memory)/slotSize/2))-1)))
 }
 
+// The constants of hash, which table_sum_amd64.s uses too.
+const firstSeed, secondSeed, spreader uint64 = 0x9e3779b97f4a7c15, 0xbf58476d1ce4e5b9, 0x94d049bb133111eb
+
 func (s *slot) hash() uint64 {
-	high, low := bits.Mul64(s.first^0x9e3779b97f4a7c15, s.second^0xbf58476d1ce4e5b9)
-	return (high ^ low) * 0x94d049bb133111eb
+	high, low := bits.Mul64(s.first^firstSeed, s.second^secondSeed)
+	return (high ^ low) * spreader
 }
 
 func (s *slot) matches(other *slot) bool {
@@ -157,8 +161,9 @@ func (t *table) resize(size int) {
 	t.slots = view[slot](t.memory[start:t.used])
 	t.shift = uint(64 - bits.TrailingZeros(uint(size)))
 	clear(t.slots)
-	for j := range old {
-		if s := &old[j]; s.tag != 0 {
+	for some := range slices.Chunk(old, 64) {
+		for used := usedSlots(some); used != 0; used &= used - 1 {
+			s := &some[bits.TrailingZeros64(used)]
 			i := int(s.hash() >> t.shift)
 			for t.slots[i].tag != 0 {
 				i = (i + 1) & (size - 1)
@@ -168,13 +173,24 @@ func (t *table) resize(size int) {
 	}
 }
 
+// usedSlots sets a bit for each of up to 64 slots that is in use. A branch on each would be guessed wrong half of the time.
+func usedSlots(slots []slot) (used uint64) {
+	for i := range slots {
+		_, inUse := bits.Sub64(0, uint64(slots[i].tag), 0)
+		used |= inUse << (i & 63)
+	}
+	return used
+}
+
 // flush passes on all that the slots hold.
 func (t *table) flush() {
-	for i := range t.slots {
-		if s := &t.slots[i]; s.tag&intTag != 0 {
-			t.emitInt(t.keyOf(s), s.n)
-		} else if s.tag&bytesTag != 0 {
-			t.emit(t.keyOf(s), t.accOf(s))
+	for some := range slices.Chunk(t.slots, 64) {
+		for used := usedSlots(some); used != 0; used &= used - 1 {
+			if s := &some[bits.TrailingZeros64(used)]; s.tag&intTag != 0 {
+				t.emitInt(t.keyOf(s), s.n)
+			} else {
+				t.emit(t.keyOf(s), t.accOf(s))
+			}
 		}
 	}
 	if !t.disabled && !shrinksEnough(t.added, t.keys) {

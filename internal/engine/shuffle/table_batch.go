@@ -33,28 +33,33 @@ func (b *batches) add(first, second uint64, length int, n int64) (full bool) {
 
 // advance must be called each time that a batch is full.
 func (b *batches) advance(t *table) {
-	newer := (b.added - batchSize) & batchSize
-	older := newer ^ batchSize
-	t.prefetchHomeSlots((*[batchSize]slot)(b.ring[newer:]), (*[batchSize]uint32)(b.hashes[newer:]))
+	newer, older := b.batchAt(b.added-batchSize), b.batchAt(b.added)
 	t.foldEach(b.misses[:b.missCount])
 	b.missCount = 0
 	if b.added == batchSize {
+		prefetchHomeSlots(t.slots, t.shift-32, newer)
 		return
 	}
-	batch, hashes := (*[batchSize]slot)(b.ring[older:]), (*[batchSize]uint32)(b.hashes[older:])
 	if t.fold.Int != IntSum {
-		t.foldEach(batch[:])
+		prefetchHomeSlots(t.slots, t.shift-32, newer)
+		t.foldEach(older.slots[:])
 		return
 	}
 	var offsets [batchSize]uint32
-	for missed := sumAtHome(t.slots, t.shift-32, batch, hashes); missed != 0; missed &= missed - 1 {
+	for missed := prefetchAndSum(t.slots, t.shift-32, newer, older); missed != 0; missed &= missed - 1 {
 		i := bits.TrailingZeros64(missed) % batchSize
-		b.misses[b.missCount] = batch[i]
-		offsets[b.missCount] = hashes[i]>>(t.shift-32)*slotSize + cacheLine
+		b.misses[b.missCount] = older.slots[i]
+		offsets[b.missCount] = older.hashes[i]>>(t.shift-32)*slotSize + cacheLine
 		b.missCount++
 	}
 	t.added += batchSize - b.missCount
 	prefetch(t.memory[t.slotsAt:], offsets[:b.missCount])
+}
+
+// batchAt returns the half of the ring that holds the integer of this number.
+func (b *batches) batchAt(number uint) batch {
+	start := number & batchSize
+	return batch{(*[batchSize]slot)(b.ring[start:]), (*[batchSize]uint32)(b.hashes[start:])}
 }
 
 // drain folds everything that is still waiting.
@@ -65,30 +70,6 @@ func (b *batches) drain(t *table) {
 	}
 	b.added, b.missCount = 0, 0
 	t.addLongBatch()
-}
-
-func (t *table) prefetchHomeSlots(batch *[batchSize]slot, hashes *[batchSize]uint32) {
-	var offsets [batchSize]uint32
-	shift := (t.shift - 32) & 31
-	for i := range batch {
-		hash := uint32(batch[i].hash() >> 32)
-		hashes[i], offsets[i] = hash, hash>>shift*slotSize
-	}
-	prefetch(t.memory[t.slotsAt:], offsets[:])
-}
-
-// sumAtHome adds each integer whose key is in the first slot that it could be in, unless the sum overflows. It sets
-// a bit for each of the others. No branch depends on the keys, so none is guessed wrong.
-func sumAtHome(slots []slot, shift uint, batch *[batchSize]slot, hashes *[batchSize]uint32) (missed uint64) {
-	for i := range batch {
-		p, s := &batch[i], &slots[hashes[i]>>(shift&31)]
-		sum := s.n + p.n
-		overflow := uint64((sum^s.n)&(sum^p.n)) >> 63
-		_, miss := bits.Sub64(0, (s.first^p.first)|(s.second^p.second)|uint64(s.tag^p.tag)|overflow, 0)
-		s.n += p.n & int64(miss-1)
-		missed = missed>>1 | miss<<63
-	}
-	return missed
 }
 
 func (t *table) foldEach(batch []slot) {
