@@ -1,7 +1,5 @@
 package builtin
 
-import "bytes"
-
 // A finder looks for a set of literals, none of them empty, in one block after another.
 type finder interface {
 	reset(block []byte)
@@ -10,62 +8,77 @@ type finder interface {
 }
 
 func newFinder(literals []string) finder {
-	// A rareByteFinder takes one fast pass for each literal, while Aho-Corasick takes one slow pass for all.
+	// A pairFinder takes one fast pass for each literal, while Aho-Corasick takes one slow pass for all.
 	if len(literals) > 6 {
 		return newAhoCorasick(literals)
 	}
-	return &rareByteFinder{literals: literals, rarest: make([]int, len(literals)), found: make([]int, len(literals))}
+	f := &pairFinder{}
+	for _, literal := range literals {
+		f.searches = append(f.searches, pairSearch{literal: literal})
+	}
+	return f
 }
 
-// A rareByteFinder skips from one occurrence of a literal's rarest byte to the next with bytes.IndexByte, which uses
-// vector instructions.
-type rareByteFinder struct {
-	literals []string
-	rarest   []int // an index into each literal
-	found    []int // where each literal was last found
+// A pairFinder skips, with vector instructions, to the places where two of a literal's bytes are right.
+type pairFinder struct {
+	searches []pairSearch
 	block    []byte
 }
 
-func (s *rareByteFinder) reset(block []byte) {
+type pairSearch struct {
+	literal string
+	// These index the two bytes. The partner is the byte that ruled out the last such place, and so it settles on one
+	// that seldom comes together with the rarest.
+	rarest, partner int
+	// found is where in the block the literal was last found.
+	found int
+}
+
+func (f *pairFinder) reset(block []byte) {
 	var counts [256]int
-	for _, b := range block[:min(len(block), 2048)] {
+	for _, b := range block[:min(len(block), 1024)] {
 		counts[b]++
 	}
-	s.block = block
-	for i, literal := range s.literals {
-		s.found[i] = -1
-		s.rarest[i] = 0
-		for at := range len(literal) {
-			if counts[literal[at]] < counts[literal[s.rarest[i]]] {
-				s.rarest[i] = at
+	f.block = block
+	for i := range f.searches {
+		s := &f.searches[i]
+		s.found = -1
+		for at := range len(s.literal) {
+			if counts[s.literal[at]] < counts[s.literal[s.rarest]] {
+				s.rarest = at
 			}
 		}
 	}
 }
 
-func (s *rareByteFinder) next(start int) int {
-	first := len(s.block)
-	for i := range s.literals {
-		if s.found[i] < start {
-			s.found[i] = s.find(s.literals[i], s.rarest[i], start)
+func (f *pairFinder) next(start int) int {
+	first := len(f.block)
+	for i := range f.searches {
+		s := &f.searches[i]
+		if s.found < start {
+			s.found = s.find(f.block, start)
 		}
-		first = min(first, s.found[i])
+		first = min(first, s.found)
 	}
 	return first
 }
 
-func (s *rareByteFinder) find(literal string, rarest, at int) int {
-	for last := len(s.block) - len(literal); at <= last; at++ {
-		skip := bytes.IndexByte(s.block[at+rarest:last+rarest+1], literal[rarest])
-		if skip < 0 {
+func (s *pairSearch) find(block []byte, at int) int {
+	literal := s.literal
+	for end := len(block) - len(literal) + 1; at < end; at++ {
+		at += indexPair(block[at+s.rarest:end+s.rarest], block[at+s.partner:end+s.partner], literal[s.rarest], literal[s.partner])
+		if at == end {
 			break
 		}
-		at += skip
-		if s.block[at] == literal[0] && string(s.block[at:at+len(literal)]) == literal {
+		if string(block[at:at+len(literal)]) == literal {
 			return at
 		}
+		s.partner = 0
+		for block[at+s.partner] == literal[s.partner] {
+			s.partner++
+		}
 	}
-	return len(s.block)
+	return len(block)
 }
 
 // ahoCorasick is the Aho-Corasick automaton, which takes one look-up a byte however many literals there are.
