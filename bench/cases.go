@@ -88,6 +88,7 @@ var cases = []benchCase{
 		group: "shapes", name: "gzip", data: "text", scale: 0.25, peers: wordCounters,
 		derive: `for file; do gzip -1 <"$file" >"${file##*/}.gz"; done`,
 	},
+	oneCompressedFile("gzip", "gz"), oneCompressedFile("zstd", "zst"), oneCompressedFile("bzip2", "bz2"), oneCompressedFile("xz", "xz"),
 	{group: "shapes", name: "grep", data: "logs", scale: 0.25, moreRuns: 5, peers: []peer{
 		sheaf("grep", "--param", "pattern="+grepPattern),
 		script("gnu", `grep -hE '`+grepPattern+`' "$@" >"$OUT/part-00000"`),
@@ -147,4 +148,16 @@ var cases = []benchCase{
 	{group: "growth", name: "hotkey", data: "hot", scale: 2, peers: []peer{
 		sheaf("--reducer", "cksum", "--reducers", "1", "--memory", "64MiB"), script("pipe", `cat "$@" | cksum >"$OUT/part-00000"`),
 	}},
+}
+
+// oneCompressedFile counts the words of a file that cannot be split. Its peer has the codec's own program decode it.
+func oneCompressedFile(program, suffix string) benchCase {
+	return benchCase{
+		group: "shapes", name: "one-" + program, data: "text", scale: 0.125,
+		derive: `cat "$@" | ` + program + ` -3 >text.` + suffix,
+		peers: []peer{
+			sheaf("wordcount"),
+			script("pipe", program+` -dc "$@" | ./sheaf run wordcount -i - -o "$OUT"`),
+		},
+	}
 }
