@@ -62,10 +62,10 @@ func TestACacheOpensFewFilesInBoundedMemory(t *testing.T) {
 	}
 	// These claim to be alone, and so begin with too large a share.
 	c.Forget("job")
-	for _, id := range ids {
-		cached(t, &c, id, file, 0, 1)
+	for i := range 3 * maps {
+		cached(t, &c, FileID{"job", fmt.Sprint(i)}, file, 0, 1)
 	}
-	if c.size > cacheSize || len(c.files) == maps {
+	if c.size > cacheSize || len(c.files) == 3*maps {
 		t.Errorf("it holds %d bytes of %d files", c.size, len(c.files))
 	}
 	c.Forget("job")
