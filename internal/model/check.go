@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 )
@@ -11,15 +12,15 @@ import (
 // maxStages fits the width of a stage in the store's keys.
 const maxStages = 1000
 
-var jobID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,63}$`)
+var jobID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,63}$`) })
 
-var attemptName = regexp.MustCompile(`^[0-9]{1,19}-[0-9]{1,19}$`)
+var attemptName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9]{1,19}-[0-9]{1,19}$`) })
 
 // IsJobID reports whether text could be a job's id, and so is safe as a file's name.
-func IsJobID(text string) bool { return jobID.MatchString(text) }
+func IsJobID(text string) bool { return jobID().MatchString(text) }
 
 // IsAttemptName is IsJobID for what AttemptName returns.
-func IsAttemptName(text string) bool { return attemptName.MatchString(text) }
+func IsAttemptName(text string) bool { return attemptName().MatchString(text) }
 
 // CheckJob refuses a job that the coordinators could not store or schedule.
 func CheckJob(id string, spec *Spec) error {

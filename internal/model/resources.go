@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 )
@@ -23,7 +24,7 @@ const (
 	MaxMemory = 1 << 50
 )
 
-var labelPattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9._:-]{0,62}$`)
+var labelPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][A-Za-z0-9._:-]{0,62}$`) })
 
 // amountNames maps what people may call an amount to its name.
 var amountNames = map[string]string{
@@ -100,7 +101,7 @@ func (r *Resources) addLabel(label string) error {
 		return errors.New("say how much, as in memory=8GiB")
 	case meant != "":
 		return fmt.Errorf("say how many, as in %s=1", meant)
-	case !labelPattern.MatchString(label):
+	case !labelPattern().MatchString(label):
 		return errors.New("want an amount, such as memory=8GiB, or a label: a letter, then up to 62 letters, digits and . _ : -")
 	case len(r.Labels) == MaxLabels:
 		return fmt.Errorf("there may be at most %d labels", MaxLabels)

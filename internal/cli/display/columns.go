@@ -93,7 +93,7 @@ func (p *Printer) columnList(columns []Column) {
 
 // columnName quotes a name that would otherwise be hard to tell from another, or from the text around it.
 func columnName(name string) string {
-	if plainWord.MatchString(name) {
+	if plainWord().MatchString(name) {
 		return name
 	}
 	return strconv.Quote(name)

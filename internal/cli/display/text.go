@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
@@ -118,7 +119,7 @@ func (p *Printer) relative(text string) string {
 	return p.workDir.ReplaceAllString(text, "$1$2")
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:@%+=,-]+$`)
+var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_./:@%+=,-]+$`) })
 
 // Argument is a path or a job's id as it must be typed in a shell, in the current directory.
 func (p *Printer) Argument(path string) string {
@@ -131,7 +132,7 @@ func (p *Printer) Argument(path string) string {
 
 // ShellWord quotes text, unless a shell would take it as it is.
 func ShellWord(text string) string {
-	if plainWord.MatchString(text) {
+	if plainWord().MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"

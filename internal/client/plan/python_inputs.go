@@ -8,13 +8,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan/dataset"
 	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-var parameterPrefix = regexp.MustCompile(`^([\pL_][\pL\pN_]*)=`)
+var parameterPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([\pL_][\pL\pN_]*)=`) })
 
 // assignInputs says which of the given paths each of the job's inputs gets. NAME=PATH names one, and any other path is
 // for the one input that is left.
@@ -67,7 +68,7 @@ func assignInputs(given Input, job string, inputs []*dataset.Input) (map[*datase
 // namesNothing reports whether text has the form NAME=PATH, and cannot be a path itself.
 func namesNothing(text string) bool {
 	first, _, _ := strings.Cut(text, "/")
-	if !parameterPrefix.MatchString(first) || strings.ContainsAny(first, "*?[{") {
+	if !parameterPrefix().MatchString(first) || strings.ContainsAny(first, "*?[{") {
 		return false
 	}
 	_, err := os.Lstat(first)

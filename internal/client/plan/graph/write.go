@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -29,11 +30,11 @@ type Output struct {
 	OrLines bool
 }
 
-var outputName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,59}$`)
+var outputName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,59}$`) })
 
 // CheckOutputName refuses a name for a result that readers would pass over, or take for a part or a partition.
 func CheckOutputName(name string) error {
-	if !outputName.MatchString(name) || model.IsReservedName(name) {
+	if !outputName().MatchString(name) || model.IsReservedName(name) {
 		return fmt.Errorf("%q cannot name a result: use up to 60 letters, digits and . _ -, starting with a letter or a digit, and not a part's name", name)
 	}
 	return nil
