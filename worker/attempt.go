@@ -261,17 +261,21 @@ func (a *attempt) argv(ctx context.Context) ([]string, error) {
 		return persistent.Argv, nil
 	}
 	step := a.spec.Steps[a.stage.Step]
-	switch {
-	case step.Binary != "":
-		binary, err := a.job.blob(ctx, a.storage, blobKey{digest: step.Binary, executable: true})
-		if err != nil {
-			return nil, err
-		}
-		return []string{binary.path}, nil
-	case step.Builtin != "":
-		return []string{a.config.Self, "__child", step.Builtin}, nil
+	if step.Binary == "" {
+		return ownChildArgv(a.config.Self, step), nil
 	}
-	return []string{a.config.Self, "__child"}, nil
+	binary, err := a.job.blob(ctx, a.storage, blobKey{digest: step.Binary, executable: true})
+	if err != nil {
+		return nil, err
+	}
+	return []string{binary.path}, nil
+}
+
+func ownChildArgv(self string, step *model.Step) []string {
+	if step.Builtin != "" {
+		return []string{self, "__child", step.Builtin}
+	}
+	return []string{self, "__child"}
 }
 
 // checkProblem makes a child's problem safe to report. It turns the index of a corrupt segment into the claim that

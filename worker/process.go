@@ -44,7 +44,11 @@ func (p *process) start(argv func() ([]string, error), env []string) error {
 		mark = proctree.NewMark()
 		env = append(env, string(mark))
 	}
-	if p.Process, err = startChild(args, env, p.home); err != nil {
+	p.Process = p.job.config.Spares.take(args, env)
+	if p.Process == nil {
+		p.Process, err = startChild(args, env, p.home)
+	}
+	if err != nil {
 		os.Remove(p.home)
 		return fmt.Errorf("cannot start the job's process: %w", err)
 	}

@@ -57,6 +57,8 @@ type Config struct {
 	Storage func(ctx context.Context, spec *model.Spec, job string) (storage.Backend, error)
 	// PersistentChild, if set, runs the tasks of every job, and Self is not needed.
 	PersistentChild *child.Persistent
+	// Spares are used before any child is started. The caller closes them.
+	Spares *Spares
 }
 
 // A Worker serves any number of jobs at once.

@@ -35,8 +35,8 @@ type Deployment interface {
 	// CheckOwner returns nil if the owner's state is in this deployment or is known to be gone.
 	// Otherwise its error says where the state is, and how to get there.
 	CheckOwner(*model.Owner) error
-	// Create returns an acquired connection for a job that is about to be submitted.
-	Create(ctx context.Context, id string) (Conn, error)
+	// Create returns an acquired connection for a job that is about to be submitted with this spec.
+	Create(ctx context.Context, id string, spec *model.Spec) (Conn, error)
 	// Open returns a connection to a job that may not exist.
 	Open(id string) Conn
 	// List returns every job, oldest first.

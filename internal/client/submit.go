@@ -34,7 +34,7 @@ func (s *starter) submit(ctx context.Context, state storage.OutputState, action 
 		return nil, err
 	}
 	id := newID(time.Now())
-	conn, err := s.deployment.Create(ctx, id)
+	conn, err := s.deployment.Create(ctx, id, s.planned.Spec)
 	if err != nil {
 		return nil, err
 	}

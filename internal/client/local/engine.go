@@ -36,6 +36,9 @@ type engine struct {
 	opened  chan struct{}
 	service client.Service
 
+	// spares is nil unless this process has made the job.
+	spares *worker.Spares
+
 	stopCoordinator func()
 	// stopRunning is nil until the engine runs the job.
 	stopRunning func()
@@ -129,10 +132,9 @@ func (e *engine) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w, err := worker.New(worker.Config{
-		Coordinator: e.service, Name: e.machine.host, Slots: e.machine.config.Slots, Self: e.machine.config.Self,
-		Scratch: filepath.Join(e.dir, scratchDir), Logger: e.logger.Named("worker"), Offers: offersFor(stored.Spec, e.machine.config.Offers),
-	})
+	config := e.workerConfig(stored.Spec)
+	config.Coordinator, config.Spares = e.service, e.spares
+	w, err := worker.New(config)
 	if err != nil {
 		return err
 	}
@@ -154,10 +156,18 @@ func (e *engine) run(ctx context.Context) error {
 	return nil
 }
 
+func (e *engine) workerConfig(spec *model.Spec) worker.Config {
+	return worker.Config{
+		Name: e.machine.host, Slots: e.machine.config.Slots, Self: e.machine.config.Self,
+		Scratch: filepath.Join(e.dir, scratchDir), Logger: e.logger.Named("worker"), Offers: offersFor(spec, e.machine.config.Offers),
+	}
+}
+
 func (e *engine) close() {
 	if e.stopRunning != nil {
 		e.stopRunning()
 	}
+	e.spares.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	if err := e.saveSnapshot(ctx); err != nil && connect.CodeOf(err) != connect.CodeNotFound {
@@ -165,11 +175,14 @@ func (e *engine) close() {
 	}
 	e.stopCoordinator() // It stops last, since the worker and the snapshot need it.
 	e.fail(nil)
-	e.log.Close()
+	defer e.log.Close()
 	switch {
 	case missing(filepath.Join(e.dir, snapshotFile)):
 		os.RemoveAll(e.dir)
 	case e.snapshot.GetState() == model.State_STATE_SUCCEEDED:
 		os.RemoveAll(filepath.Join(e.dir, scratchDir))
+		if err := store.Trim(filepath.Join(e.dir, storeDir)); err != nil {
+			e.logger.Warn("cannot trim the store", "error", err)
+		}
 	}
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/client/slurm"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/worker"
 )
 
 // The files in a job's directory.
@@ -112,12 +113,16 @@ func (m *Machine) CheckOwner(owner *model.Owner) error {
 		owner.StateDir, filepath.Dir(filepath.Dir(owner.StateDir)))
 }
 
-// Create implements client.Deployment. The store opens in the background, while the caller takes the output.
-func (m *Machine) Create(_ context.Context, id string) (client.Conn, error) {
+// Create implements client.Deployment. The store opens and the first children start in the background, while the caller
+// takes the output.
+func (m *Machine) Create(_ context.Context, id string, spec *model.Spec) (client.Conn, error) {
 	c := &conn{machine: m, id: id}
 	if err := c.create(); err != nil {
 		c.Release()
 		return nil, stateError(err)
+	}
+	if m.config.Allocation == nil {
+		c.engine.spares = worker.StartSpares(c.engine.workerConfig(spec), spec)
 	}
 	return c, nil
 }

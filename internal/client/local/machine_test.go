@@ -93,7 +93,7 @@ func TestOldStateIsCollected(t *testing.T) {
 		return f.state(id)
 	}
 	const heldID = "000000000-000000"
-	conn := testkit.Must(f.machine.Create(f.ctx, heldID))
+	conn := testkit.Must(f.machine.Create(f.ctx, heldID, f.plan("").Spec))
 	defer conn.Release()
 	busy, release, err := f.machine.Spool("busy")
 	check(err)
@@ -133,5 +133,29 @@ func TestSpool(t *testing.T) {
 	defer release()
 	if again != first || !exists(first) || exists(filepath.Dir(second)) {
 		t.Errorf("then %s; the used one is kept: %v, the unused one: %v", again, exists(first), exists(filepath.Dir(second)))
+	}
+}
+
+func TestASmallJobLeavesLittleState(t *testing.T) {
+	f := newFixture(t)
+	check(f.command("").Run())
+	id := testkit.Must(f.machine.List(f.ctx))[0].Id
+	// The second round finds the state as a reader of the store has left it.
+	for range 2 {
+		var bytes int64
+		check(filepath.WalkDir(f.state(id), func(_ string, entry os.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() {
+				bytes += testkit.Must(entry.Info()).Size()
+			}
+			return err
+		}))
+		if bytes > int64(32*os.Getpagesize()) {
+			t.Fatalf("the job's files have %d bytes", bytes)
+		}
+		conn := f.machine.Open(id)
+		reply, err := client.Call(f.ctx, conn, client.Service.Watch, &model.WatchRequest{Job: id})
+		conn.Release()
+		check(err)
+		testkit.Equal(t, reply.Status.State, model.State_STATE_SUCCEEDED)
 	}
 }

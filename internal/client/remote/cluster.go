@@ -60,7 +60,7 @@ func (c *Cluster) CheckOwner(owner *model.Owner) error {
 
 // Create implements client.Deployment. It first checks that the cluster answers, so that one which is down or
 // refuses this client is not left owning the output.
-func (c *Cluster) Create(ctx context.Context, id string) (client.Conn, error) {
+func (c *Cluster) Create(ctx context.Context, id string, _ *model.Spec) (client.Conn, error) {
 	_, err := client.Call(ctx, c.conn, client.Service.Watch, &model.WatchRequest{Job: id})
 	if err != nil && !errors.Is(err, client.ErrNoJob) {
 		return nil, err
