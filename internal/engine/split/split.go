@@ -14,12 +14,14 @@ import (
 
 const (
 	// MinSize is the least that DefaultSize returns.
-	MinSize            = 2 << 20
-	usualSize, maxSize = 64 << 20, 128 << 20
+	MinSize              = 2 << 20
+	usualSize, largeSize = 64 << 20, 128 << 20
 	// wantedSplits keeps a few cores busy to the end, and a crash cheap.
 	wantedSplits = 16
-	// manySplits is the count past which maxSize is used, since every reducer must fetch from every map.
+	// manySplits is the count past which LargeSize is used, since every reducer must fetch from every map.
 	manySplits = 1024
+	// minSegment is the least that a map should have for each reducer, since each segment costs a seek.
+	minSegment = 64 << 10
 	// maxPieces bounds a task of tiny files, each of which costs an open and perhaps a process.
 	maxPieces = 2048
 )
@@ -27,10 +29,20 @@ const (
 // DefaultSize is the split size for so many bytes of input: the power of two nearest to an even share, within bounds.
 func DefaultSize(total int64) int64 {
 	if total > manySplits*usualSize {
-		return maxSize
+		return LargeSize(total)
 	}
 	size := int64(MinSize)
 	for size < usualSize && size+size/2 < total/wantedSplits {
+		size *= 2
+	}
+	return size
+}
+
+// LargeSize is how much of a large input one map or one reducer takes. Past 256 GiB it grows with the square root of
+// the input, so that maps × reducers grows no faster than the input.
+func LargeSize(total int64) int64 {
+	size := int64(largeSize)
+	for total/size > size/minSegment {
 		size *= 2
 	}
 	return size

@@ -136,7 +136,7 @@ func TestWholeFilesKeepTheirOwnTasksLonger(t *testing.T) {
 		files, fewest, most int
 		largest             int64
 	}{{40_000, 40_000, 40_000, 100}, {60_000, 15_000, model.MaxReducers, 8 << 30}} {
-		s := stableSplitter(withFiles(nil, rand.New(rand.NewPCG(3, 0)), c.files, c.largest), maxSize)
+		s := stableSplitter(withFiles(nil, rand.New(rand.NewPCG(3, 0)), c.files, c.largest), largeSize)
 		s.Format, s.Spread = format.FilePaths{}, true
 		if n := len(testkit.Must(s.Splits(model.MaxReducers))); n < c.fewest || n > c.most {
 			t.Errorf("%+v: %d splits", c, n)

@@ -3,10 +3,9 @@ package graph
 import (
 	"fmt"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/split"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
-
-const bytesPerReducer = 128 << 20
 
 // CheckReducers refuses a number of reducers, which may be nil, that no program could honour with these settings.
 func CheckReducers(asked *int, settings *model.Step) error {
@@ -73,6 +72,7 @@ func (b *Builder) chooseReducers(s *Step, asked *int, shape *model.StepShape) er
 }
 
 func (b *Builder) reducersForInput(fewest int64) int32 {
+	bytesPerReducer := split.LargeSize(b.InputBytes)
 	return int32(min(max((b.InputBytes+bytesPerReducer/2)/bytesPerReducer, fewest), model.MaxReducers))
 }
 
