@@ -2,7 +2,10 @@
 
 package main
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // A benchCase is one job on one input, and the programs that can do it.
 type benchCase struct {
@@ -61,6 +64,12 @@ var (
 		limit("wordcount"), spark("wordcount", 2), hadoop("wordcount", 100),
 	})
 )
+
+// square counts words with n reducers, and n maps or a few more, since no split is larger than its share.
+func square(name string, n int) peer {
+	return script(name, fmt.Sprintf(
+		`./sheaf run wordcount -i "$IN" -o "$OUT" --reducers %d --split-size "$(($(cat "$@" | wc -c) / %[1]d))B"`, n))
+}
 
 var cases = []benchCase{
 	{group: "table", name: "wordcount", data: "text", peers: wordcountAll},
@@ -142,6 +151,7 @@ var cases = []benchCase{
 	{group: "growth", name: "dedup-10x", tables: []string{"documents"}, scale: 10, writesJSON: true, peers: []peer{
 		sheafPython("dedup").once(), pythonPeer("pool", "dedup").once(),
 	}},
+	{group: "growth", name: "pairs", data: "text", maxSize: 3e6, peers: []peer{square("sheaf", 500), square("100x100", 100)}},
 	{group: "growth", name: "tasks-100k", data: "ones", tasks: 100_000, peers: []peer{planning, status, emptyTasks.once()}},
 	{group: "growth", name: "tasks-1m", data: "ones", tasks: 1_000_000, peers: []peer{planning, status, emptyTasks.once()}},
 	// Every line has the same key. The checksum shows that the reducer got all of them, in input order.

@@ -57,6 +57,7 @@ var targets = []target{
 	beside("small", "small word count", "duckdb", 1).chartedWith(),
 	beside("grep", "`grep`", "gnu", 0.7).chartedWith(),
 	beside("pipeline", "a pipeline of three steps", "jobs", 0.8),
+	beside("pairs", "500 maps × 500 reducers, over 100 × 100", "100x100", 8),
 	{
 		name: "wordcount-10x", work: "word count of ten times the input", most: 11,
 		sheaf: timeOf{"wordcount-10x", "sheaf"}, peer: timeOf{"wordcount", "sheaf"},

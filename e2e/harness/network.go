@@ -105,6 +105,14 @@ func (n *Network) Host(name string) *Host {
 // Do calls f on the host. The sockets that f itself opens, and not its goroutines, are the host's for good.
 func (h *Host) Do(f func() error) error { return h.inside.do(f) }
 
+// LimitRate lets each host receive at most so many megabits a second.
+func (n *Network) LimitRate(megabits int) {
+	n.t.Helper()
+	for _, h := range n.hosts {
+		n.command(n.bridge, fmt.Sprintf("qdisc add dev %s root tbf rate %dmbit burst 256kb latency 20ms\n", h.port, megabits), "tc", "-batch", "-")
+	}
+}
+
 // A Flow is the packets that any of some hosts sends to any of some others.
 type Flow struct{ From, To []string }
 
