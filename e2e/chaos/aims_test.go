@@ -34,9 +34,11 @@ func aShuffle(b *blow) {
 	b.tasks = b.r.inFlight(func(t task) bool { return t.job.shuffle == "workers" && t.name == fmt.Sprint("map/", mapTasks-1) })
 }
 
-func aTask(b *blow) {
-	anyWork(b)
-	b.tasks = oneOf(b, b.tasks)
+func aTask(b *blow)       { oneTask(b, func(task) bool { return true }) }
+func aPythonTask(b *blow) { oneTask(b, task.isPython) }
+
+func oneTask(b *blow, match func(task) bool) {
+	b.tasks = oneOf(b, b.r.inFlight(match))
 	for _, t := range b.tasks {
 		b.victims = []*node{t.worker}
 	}

@@ -43,7 +43,7 @@ func (r *run) serveBucket() *bucket {
 	}
 	b.Watch(func(key string, size int64) {
 		names := strings.SplitN(key, "/", 3) // An output is out/JOB.
-		if w, ok := b.watches.Load(names[0] + "/" + names[1]); ok && !strings.HasPrefix(names[2], jobsDir) {
+		if w, ok := b.watches.Load(names[0] + "/" + names[1]); ok && !strings.HasPrefix(names[2], jobsDir) && !strings.HasPrefix(names[2], keptDir) {
 			w.(*bucketWatch).note(names[2], size)
 		}
 	})

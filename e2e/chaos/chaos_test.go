@@ -115,15 +115,17 @@ func (s *totals) print() {
 }
 
 // sights counts what an audit has seen, to show which of the hard paths a run took.
-type sights struct{ revisions, terms, attempts, lost, voids, refused, failedJobs, outlived, joinsStruck int }
+type sights struct{ revisions, terms, attempts, lost, voids, refused, failedJobs, outlived, joinsStruck, reused, pythonReruns int }
 
 func (s *sights) add(t sights) {
 	*s = sights{s.revisions + t.revisions, s.terms + t.terms, s.attempts + t.attempts, s.lost + t.lost, s.voids + t.voids,
-		s.refused + t.refused, s.failedJobs + t.failedJobs, s.outlived + t.outlived, s.joinsStruck + t.joinsStruck}
+		s.refused + t.refused, s.failedJobs + t.failedJobs, s.outlived + t.outlived, s.joinsStruck + t.joinsStruck,
+		s.reused + t.reused, s.pythonReruns + t.pythonReruns}
 }
 
 func (s sights) String() string {
 	return fmt.Sprintf("Audited %d revisions: %d terms, %d attempts, %d winners lost, %d voids, %d writes refused for an old fence, "+
-		"%d jobs that failed and were run again, %d attempts that won under a later leader, %d attempts of joins cut short.",
-		s.revisions, s.terms, s.attempts, s.lost, s.voids, s.refused, s.failedJobs, s.outlived, s.joinsStruck)
+		"%d jobs that failed and were run again, %d attempts that won under a later leader, %d attempts of joins cut short, "+
+		"%d results reused, %d Python tasks run again.",
+		s.revisions, s.terms, s.attempts, s.lost, s.voids, s.refused, s.failedJobs, s.outlived, s.joinsStruck, s.reused, s.pythonReruns)
 }

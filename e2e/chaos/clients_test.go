@@ -38,8 +38,9 @@ type expectedJob struct {
 	input   []string
 	command []string
 	// place holds the output.
-	place place
-	watch watcher
+	place  place
+	watch  watcher
+	rounds rounds
 
 	client *harness.Process
 	// tries counts the clients. The last may have been killed, or have started in the calm.
@@ -61,13 +62,17 @@ func (r *run) tend(l *lane) {
 	j := l.job
 	r.look(j)
 	switch {
+	case j.rounds.due:
+		if r.outputsFull == 0 {
+			r.beginRound(j, l.rng)
+		}
 	case j.client == nil && time.Now().After(l.due):
 		r.note("run %s", j.output)
 		j.client, j.killed, j.inCalm = r.cluster.StartClient(j.command...), false, r.calm
 		j.tries++
 	case j.client != nil && j.client.Ended():
 		r.note("the client of %s ended with status %d", j.output, j.client.ExitStatus())
-		j.finished = r.sawItThrough(j)
+		j.finished = r.sawItThrough(j) && (!j.incremental || r.endRound(j))
 		j.client, l.due = nil, time.Now().Add(span{0.2, 1}.pick(l.rng))
 		if j.finished {
 			l.job, l.due = nil, time.Now().Add(j.pause.pick(l.rng))
@@ -83,9 +88,10 @@ func (r *run) newJob(l *lane) *expectedJob {
 	name := fmt.Sprintf("%s-%d", l.kind.name, len(r.jobs))
 	j := &expectedJob{jobKind: l.kind, output: "out/" + name}
 	j.shuffle = []string{"shared", "workers", "workers"}[l.rng.IntN(3)]
-	for range mapTasks * linesPerTask {
-		j.input = append(j.input, fmt.Sprintf("key%02d\t%d", l.rng.IntN(30), 1000+l.rng.IntN(9000)))
+	if j.incremental {
+		j.shuffle = "shared"
 	}
+	j.input = randomLines(l.rng, mapTasks*linesPerTask)
 	places := []place{sandbox{r.s, r.t}, sandbox{r.s, r.t}, r.bucket}
 	source := places[l.rng.IntN(len(places))]
 	j.place = places[l.rng.IntN(len(places))]
@@ -120,8 +126,22 @@ func (r *run) newJob(l *lane) *expectedJob {
 	return j
 }
 
+func randomLines(rng *rand.Rand, n int) (lines []string) {
+	for range n {
+		lines = append(lines, fmt.Sprintf("key%02d\t%d", rng.IntN(30), 1000+rng.IntN(9000)))
+	}
+	return lines
+}
+
 // writeInput returns the flags that name what it has written.
 func (j *expectedJob) writeInput(source place, name string) []string {
+	if j.incremental {
+		j.rounds = rounds{source: source, inputDir: name}
+		for _, lines := range slices.Backward(slices.Collect(slices.Chunk(j.input, linesPerTask))) {
+			j.addFile(lines)
+		}
+		return []string{"-i", source.locate(name)}
+	}
 	if j.withFiles {
 		source.Write(name+".csv", withBadRows(j.input))
 		return []string{"-i", source.locate(name + ".csv")}
@@ -168,9 +188,12 @@ func (r *run) checkFinished(j *expectedJob, counters map[string]int64) {
 	r.look(j)
 	var want map[string]int64
 	var err error
-	if j.withFiles {
+	switch {
+	case j.withFiles:
 		err = checkFiles(j.input, j.place.Contents(j.output+"/"))
-	} else {
+	case j.incremental:
+		want, err = j.verify(r.keptParts(j))
+	default:
 		want, err = j.verify(j.place.Parts(j.output))
 	}
 	if err != nil {

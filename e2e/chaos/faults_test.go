@@ -44,6 +44,7 @@ var faults = []*fault{
 	{name: "kill everything", aim: everyone, act: killAll, lasts: span{0, 0.5}, proof: neverWon, silences: true},
 	{name: "kill a client", aim: aJob, act: killClient, lasts: instant, proof: wasRunning},
 	{name: "kill a child or a command", aim: aTask, act: killChild, lasts: instant, proof: failed, failsAttempts: true},
+	{name: "kill Python or its command", aim: aPythonTask, act: killChild, lasts: instant, proof: ranAgain, failsAttempts: true},
 	{name: "freeze the leader", aim: theLeader, act: freeze, lasts: election, proof: handedOn},
 	{name: "freeze a worker", aim: aWorker, act: freeze, lasts: election, proof: wasRunning, silences: true},
 	{name: "freeze a worker past its lease", aim: aWorker, act: untilLeaseEnds(freeze), lasts: leases, proof: neverWon, silences: true},
@@ -51,6 +52,7 @@ var faults = []*fault{
 	{name: "wipe a coordinator's disk", aim: allCoordinators, act: wipeCoordinator, lasts: untilDone, proof: replaced},
 	{name: "flip a bit of map output", aim: mapOutput("sums", "overwrite"), act: flipBit, lasts: instant, proof: reportedLost},
 	{name: "flip a bit of unsteady map output", aim: mapOutput("unsteady"), act: flipBit, lasts: instant, proof: voided},
+	{name: "flip a bit of kept map output", aim: keptOutput, act: flipBit, lasts: instant, proof: keptLost},
 	{name: "delete map output", aim: mapOutput("sums", "overwrite", "unsteady"), act: deleteFile, lasts: instant, proof: reportedLost},
 
 	{name: "throttle and fail requests to S3", aim: workOnS3, act: spoilRequests(s3test.Throttle, s3test.Fail), lasts: election, proof: spoiled},

@@ -23,6 +23,8 @@ type jobKind struct {
 	tables func(input []string) (left, right string)
 	// withFiles makes the job of files_test.go, which is checked there.
 	withFiles bool
+	// incremental makes the job of reuse_test.go.
+	incremental bool
 	// pause comes between two jobs. It keeps those whose tasks do not linger from using up the CPU.
 	pause span
 	// replaces says that the output holds an earlier result, with more parts.
@@ -50,6 +52,8 @@ var jobKinds = []*jobKind{
 	{name: "python", parts: 3, check: checkSums, python: pythonSums, pause: span{1, 2}},
 	{name: "wordcount", parts: 2, check: checkWords, pause: span{4, 8}, args: []string{"wordcount"}},
 	{name: "sort", parts: 3, check: checkSorted, pause: span{4, 8}, args: []string{"sort"}},
+	{name: "incremental", parts: 2, check: checkSums, incremental: true,
+		args: []string{"--incremental", "--mapper", linger + countingMapper, "--reducer", linger + summingReducer}},
 }
 
 // threeSteps has one file that many tasks read, a map alone, and a later total order.

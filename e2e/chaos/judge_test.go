@@ -27,6 +27,7 @@ func (r *run) judge() {
 		r.t.Error(finding)
 	}
 	r.seen = a.seen
+	r.seen.pythonReruns = r.tasks.pythonReruns()
 	for _, j := range r.jobs {
 		r.checkStored(j, a)
 	}
@@ -58,6 +59,10 @@ func (r *run) checkStored(j *expectedJob, a *audit) {
 		if record.Spec.Output == j.place.locate(j.output) {
 			stored = append(stored, record)
 		}
+	}
+	if j.incremental {
+		r.checkRounds(j, stored, a)
+		return
 	}
 	// Only with --overwrite may the same command make a second job, and only once the first has succeeded.
 	if len(stored) == 0 || len(stored) > 1 && !j.replaces {

@@ -2,6 +2,8 @@
 
 package chaos
 
+import "slices"
+
 // pythonSums gives what checkSums wants. It lingers once in each attempt, in a shell whose parent is the warm Python
 // process, so a fault that is aimed at a task's child strikes that. A counter that outlived its attempt there would show.
 const pythonSums = `import functools
@@ -34,3 +36,25 @@ def total(key, rows):
 def sums(lines: sheaf.Lines):
     return lines.map(parse).group_by("key").reduce(total)
 `
+
+func (t task) isPython() bool { return t.job.python != "" }
+
+// ranAgain reports whether a later attempt has started the same task's code.
+func (l *taskLog) ranAgain(t task) bool {
+	return slices.ContainsFunc(l.ran[slices.Index(l.ran, t)+1:], func(later task) bool {
+		return later.job == t.job && later.name == t.name && later.attempt != t.attempt
+	})
+}
+
+func (l *taskLog) pythonReruns() (n int) {
+	for _, t := range l.ran {
+		if t.isPython() && l.ranAgain(t) {
+			n++
+		}
+	}
+	return n
+}
+
+var ranAgain = proof{"that attempt never won, and Python ran its task again", func(b *blow, a *audit) bool {
+	return neverWon.holds(b, a) && b.r.tasks.ranAgain(b.tasks[0])
+}}

@@ -60,7 +60,7 @@ func (w *watch) news() (arrived, changed bool, err error) {
 			case name == success:
 				w.stands = mask&(syscall.IN_MOVED_FROM|syscall.IN_DELETE) == 0
 				arrived, changed = w.stands, true
-			case !strings.HasPrefix(name, jobsDir) && w.stands:
+			case !strings.HasPrefix(name, jobsDir) && name != keptDir && w.stands:
 				return false, false, fmt.Errorf("%s changed beside it", name)
 			}
 		}
