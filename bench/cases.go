@@ -32,6 +32,10 @@ type benchCase struct {
 	ordered bool
 	// moreRuns multiplies the runs of a case that is so short that its times are noisy.
 	moreRuns int
+	// results, if set, are the names of a Python job's, which `sheaf cat` reads.
+	results []string
+	// nothingNew makes an incremental case time a run on the same input, and a listing of that.
+	nothingNew bool
 	// peers begins with Sheaf, and then the one that all times are divided by.
 	peers []peer
 }
@@ -71,7 +75,9 @@ func square(name string, n int) peer {
 		`./sheaf run wordcount -i "$IN" -o "$OUT" --reducers %d --split-size "$(($(cat "$@" | wc -c) / %[1]d))B"`, n))
 }
 
-var cases = []benchCase{
+var cases = slices.Concat(peerCases, inGroup(incrementalGroup, incrementalCases))
+
+var peerCases = []benchCase{
 	{group: "table", name: "wordcount", data: "text", peers: wordcountAll},
 	{group: "table", name: "sort", data: "tera", ordered: true, peers: slices.Concat(sorters, []peer{
 		limit("sort"), script("gnu", gnuSort+` -o "$OUT/part-00000" "$@"`).once(), spark("sort", 8), hadoop("sort", 256),

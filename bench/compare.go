@@ -28,6 +28,9 @@ type bench struct {
 
 // compare lets the peers take turns, so that a machine whose speed drifts treats them alike.
 func (b bench) compare(ctx context.Context, c benchCase, in string) (rows []row, err error) {
+	if c.group == incrementalGroup {
+		return b.compareIncremental(ctx, c, in)
+	}
 	var first digest
 	for round := range b.runs * max(c.moreRuns, 1) {
 		for i, p := range c.peers {
@@ -67,11 +70,7 @@ func (b bench) runOnce(ctx context.Context, c benchCase, p peer, in string) (cos
 	}
 
 	var log bytes.Buffer
-	argv := p.argv(at)
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env = append(os.Environ(), "LC_ALL=C", "TMPDIR="+at.scratch, "XDG_STATE_HOME="+filepath.Join(dir, "state"), "SHEAF_CLUSTER=")
-	cmd.Dir, cmd.Stdout, cmd.Stderr = filepath.Join(b.home, "bin"), &log, &log
-	spent, err := measure(cmd)
+	spent, err := measure(b.newCommand(ctx, dir, p.argv(at), &log))
 	if err == nil && p.ownTime != nil {
 		spent.wall, err = leastTime(p.ownTime, log.String())
 	}
@@ -95,6 +94,15 @@ func (b bench) runOnce(ctx context.Context, c benchCase, p peer, in string) (cos
 	}
 	output, err := digestOf(at.out, c.ordered, len(c.tables) > 0)
 	return spent, output, err
+}
+
+// newCommand returns one that has its scratch files and Sheaf's state in a run's directory.
+func (b bench) newCommand(ctx context.Context, dir string, argv []string, log io.Writer) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env = append(os.Environ(), "LC_ALL=C", "TMPDIR="+filepath.Join(dir, "scratch"), "XDG_STATE_HOME="+filepath.Join(dir, "state"),
+		"SHEAF_CLUSTER=")
+	cmd.Dir, cmd.Stdout, cmd.Stderr = filepath.Join(b.home, "bin"), log, log
+	return cmd
 }
 
 // warmPageCache reads all of a case's input.

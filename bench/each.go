@@ -27,13 +27,17 @@ func gzipEach(name string, files float64, peers ...peer) benchCase {
 }
 
 var (
-	sheafEach = peer{name: "sheaf", argv: func(p places) []string {
-		return []string{"./sheaf", "each", packOne, "-i", p.in, "-o", p.out, "--slots", "2"}
-	}}
+	sheafEach   = eachWith(packOne)
 	xargs       = script("xargs", `cd "$IN"; ls | xargs -P2 -I{} bash -c '`+packOne+`' bash {} "$OUT"/{}`)
 	gnuParallel = script("parallel", `PATH=$PWD/../parallel/bin:$PATH; cd "$IN"
 		ls | PARALLEL_HOME=$TMPDIR parallel --will-cite -j2 'gzip <{} >"$OUT"/{}.gz'`)
 )
+
+func eachWith(command string) peer {
+	return peer{name: "sheaf", argv: func(p places) []string {
+		return []string{"./sheaf", "each", command, "-i", p.in, "-o", p.out, "--slots", "2"}
+	}}
+}
 
 // smallFiles lists the input or the output of gzipEach.
 func smallFiles(dir string) []string {

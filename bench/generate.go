@@ -24,11 +24,13 @@ func (b bench) inputSize(c benchCase) uint64 {
 // generate returns the directory of a case's input.
 func (b bench) generate(ctx context.Context, c benchCase) (string, error) {
 	size := strconv.FormatUint(b.inputSize(c), 10)
-	if len(c.tables) > 0 {
-		return b.generateTables(ctx, c.tables, size)
-	}
 	dir := filepath.Join(b.home, "data", c.data+"-"+size)
-	err := b.fill(dir, exec.CommandContext(ctx, filepath.Join(b.home, "bin", "gen"), c.data, ".", size, inputFiles, inputSeed))
+	var err error
+	if len(c.tables) > 0 {
+		dir, err = b.generateTables(ctx, c.tables, size)
+	} else {
+		err = b.fill(dir, exec.CommandContext(ctx, filepath.Join(b.home, "bin", "gen"), c.data, ".", size, inputFiles, inputSeed))
+	}
 	if err != nil || c.derive == "" {
 		return dir, err
 	}
