@@ -1099,6 +1099,180 @@
   package: internal/client/plan
   test: TestWhatAStageOnRowsDependsOn
 
+- name: fingerprint-code
+  rule: A task's fingerprint covers its stage's.
+  edits:
+    - file: internal/model/fingerprint.go
+      text: 'covered.addBytes(stage.Fingerprints[source.Index])'
+      with: ''
+  package: internal/model
+  test: TestWhatAnIdentityCovers
+
+- name: fingerprint-settings
+  rule: A fingerprint covers the settings of the whole job.
+  edits:
+    - file: internal/client/plan/recipe/fingerprint.go
+      text: "all.addMessage(key)\n\tall.addMessage(stage)"
+      with: 'all.addMessage(stage)'
+  package: internal/client/plan
+  test: TestAFingerprintFollowsAllThatACommandUses
+
+- name: fingerprint-shipped
+  rule: A fingerprint covers the contents of shipped files.
+  edits:
+    - file: internal/client/plan/ship.go
+      text: 'Digest: blob.Digest, Size: size,'
+      with: 'Size: size,'
+  package: internal/client/plan
+  test: TestAFingerprintFollowsAllThatACommandUses
+
+- name: fingerprint-outside
+  rule: A fingerprint covers the contents of files that are named and not shipped.
+  edits:
+    - file: internal/client/plan/outside.go
+      text: 'o.Files[path] = p.digestOf(path)'
+      with: 'o.Files[path] = ""'
+  package: internal/client/plan
+  test: TestAFingerprintFollowsAllThatACommandUses
+
+- name: fingerprint-programs
+  rule: A fingerprint covers the programs that a command runs.
+  edits:
+    - file: internal/client/plan/outside.go
+      text: 'path + " " + p.digestOf(path)'
+      with: 'path'
+  package: internal/client/plan
+  test: TestAFingerprintFollowsAllThatACommandUses
+
+- name: fingerprint-variables
+  rule: A fingerprint covers the values of the variables that the code names.
+  edits:
+    - file: internal/client/plan/outside.go
+      text: 'sha256.Sum256([]byte(value))'
+      with: 'sha256.Sum256(nil)'
+  package: internal/client/plan
+  test: TestAFingerprintFollowsAllThatACommandUses
+
+- name: fingerprint-size
+  rule: A map's fingerprint covers its files' sizes.
+  edits:
+    - file: internal/model/file.go
+      text: 'bare := proto.CloneOf(f)'
+      with: 'bare := proto.CloneOf(f); bare.Size = 0'
+  package: internal/model
+  test: TestWhatAnIdentityCovers
+
+- name: fingerprint-time
+  rule: A map's fingerprint covers its files' modification times.
+  edits:
+    - file: internal/model/file.go
+      text: 'bare := proto.CloneOf(f)'
+      with: 'bare := proto.CloneOf(f); bare.ModifiedAt = 0'
+  package: internal/model
+  test: TestWhatAnIdentityCovers
+
+- name: fingerprint-stamp
+  rule: A map's stamp covers its files' inodes and change times.
+  edits:
+    - file: internal/model/fingerprint.go
+      text: 'stamps.add(file.Inode, uint64(file.ChangedAt))'
+      with: ''
+  package: internal/model
+  test: TestWhatAnIdentityCovers
+
+- name: fingerprint-piece
+  rule: A map's fingerprint covers which bytes of a file it reads.
+  edits:
+    - file: internal/model/fingerprint.go
+      text: 'Offset: piece.Offset, Length: piece.Length, '
+      with: ''
+  package: internal/model
+  test: TestWhatAnIdentityCovers
+
+- name: fingerprint-digests
+  rule: A fingerprint covers the digests of the results that its task reads.
+  edits:
+    - file: internal/model/fingerprint.go
+      text: 'covered.add(result.Digest)'
+      with: ''
+  package: internal/model
+  test: TestWhatAnIdentityCovers
+
+- name: fingerprint-partition
+  rule: Tasks that read other partitions of one file have other fingerprints.
+  edits:
+    - file: internal/model/fingerprint.go
+      text: 'uint64(input.Role), uint64(input.Partition)'
+      with: 'uint64(input.Role)'
+    - file: internal/model/fingerprint.go
+      text: 'uint64(result.TaskId), uint64(input.Partition)'
+      with: 'uint64(result.TaskId)'
+  package: internal/model
+  test: TestTasksThatReadOtherPartitionsOfOneFileDiffer
+
+- name: fingerprint-id
+  rule: A fingerprint covers the task's id, which its code can see.
+  edits:
+    - file: internal/model/fingerprint.go
+      text: 'covered.add(uint64(id.ID))'
+      with: ''
+  package: internal/model
+  test: TestWhatAnIdentityCovers
+
+- name: reuse-same-stamp
+  rule: A worker reuses no result whose input had another stamp.
+  edits:
+    - file: worker/reuse.go
+      text: ' || task.Result.InputStamp != identity.Stamp'
+      with: ''
+  package: worker
+  test: TestAResultWithAnotherStampIsNotReused
+
+- name: reuse-verifies
+  rule: A worker reads all of a kept file before it reuses it.
+  edits:
+    - file: worker/reuse.go
+      text: 'return shuffle.Verify(watchedReader{ctx, content}, result.Size, result.Digest)'
+      with: '_ = shuffle.Verify; return nil'
+  package: worker
+  test: TestADamagedKeptFileIsNotReused
+
+- name: reuse-still-staged
+  rule: A worker reuses no part that is neither published nor staged.
+  edits:
+    - file: worker/reuse.go
+      text: 'return a.storage.Keeper.StillStaged(ctx, origin.Claim, part, result.Files)'
+      with: 'return nil'
+  package: worker
+  test: TestAPartThatIsNoLongerStagedIsNotReused
+
+- name: check-staying-files
+  rule: A job is not sealed if a file that it would leave in place has changed.
+  edits:
+    - file: worker/index.go
+      text: '!storage.Restamp(ctx, published, staying(winner, task))'
+      with: 'published == nil'
+  package: worker
+  test: TestTheCheckRefusesAStayingPartThatHasChanged
+
+- name: check-restaged-parts
+  rule: A task runs again if its shifted part is edited before the seal.
+  edits:
+    - file: worker/index.go
+      text: 'if !result.Origin.PartRestaged {'
+      with: 'if true {'
+  package: e2e
+  test: TestAShiftedPartThatIsEditedBeforeTheSealIsMadeAgain
+
+- name: look-after-commit
+  rule: An incremental command looks at the output again after it has finished a stopped job's commit.
+  edits:
+    - file: internal/client/takeover.go
+      text: 'case s.planned.Spec.Incremental && '
+      with: 'case false && '
+  package: e2e
+  test: TestAFileThatChangesWhileACommitIsStoppedIsMadeAgain
+
 - name: reuse-same-records
   rule: A result is not reused for a file that only looks the same.
   edits:
