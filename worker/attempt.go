@@ -36,6 +36,8 @@ type attempt struct {
 	sources []*model.Outcome
 	// winnersRead holds all the winners of those stages.
 	winnersRead map[int32][]*model.Outcome
+	// lookupCopy is set if other workers hold some of the right side of its hash join.
+	lookupCopy *lookupCopy
 	// allWinners holds those of every earlier stage, if the attempt is at the commit and needs them.
 	allWinners [][]*model.Outcome
 	// staged says that the attempt has created its output file, and stagedFiles that it has begun to stage others.

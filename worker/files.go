@@ -70,6 +70,9 @@ func (f *attemptFiles) openInput(request *model.Open, give func(*os.File, int64)
 
 // giveSegment lets the child read a segment in place.
 func (f *attemptFiles) giveSegment(winner *model.Outcome, give func(*os.File, int64)) error {
+	if f.lookupCopy != nil && f.isRemote(winner) && isLookup(f.inputOf(winner)) {
+		return f.giveCopy(winner, give)
+	}
 	source, segment, err := f.openSegment(f.readCtx, winner, len(f.sources))
 	if err != nil {
 		return err

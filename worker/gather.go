@@ -102,7 +102,11 @@ func (g *gathering) fetchRemote(ctx context.Context) error {
 		if len(places) == 0 {
 			continue
 		}
-		extents, err := g.config.Exchange.Fetch(ctx, request)
+		fetch := g.config.Exchange.Fetch
+		if isLookup(input) {
+			fetch = g.fetchLookup
+		}
+		extents, err := fetch(ctx, request)
 		if err != nil {
 			return err
 		}

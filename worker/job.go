@@ -25,7 +25,7 @@ type jobCache struct {
 	// attempts counts the running attempts. Only the loop uses it.
 	attempts int
 
-	// blobReads rises while a blob is downloaded, which the stall detector takes for progress.
+	// blobReads rises while a blob or a join's table is downloaded, which the stall detector takes for progress.
 	blobReads atomic.Int64
 
 	specs   cache[struct{}, revisedSpec]
@@ -35,6 +35,7 @@ type jobCache struct {
 	bundles cache[string, model.Bundle]
 	blobs   cache[blobKey, blob]
 	known   cache[string, knownResults]
+	lookups cache[string, lookupCopy]
 }
 
 type revisedSpec struct {

@@ -87,6 +87,7 @@ func (a *attempt) task(ctx context.Context, id int64, plan *model.Plan) *model.T
 	if a.stage.Kind == model.Stage_KIND_REDUCE {
 		a.sources = slices.DeleteFunc(a.sources, func(w *model.Outcome) bool { return w.Result.GetSize() == 0 })
 	} else {
+		task.LookupDigest = a.lookupDigest()
 		for _, winner := range a.sources {
 			task.WriterIds = append(task.WriterIds, winner.Result.GetTaskId())
 		}

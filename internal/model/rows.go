@@ -29,3 +29,6 @@ func (g *Grouping) NumbersRowsOf(source int) bool {
 func (f Aggregate_Function) Label() string {
 	return strings.ToLower(strings.TrimPrefix(f.String(), "FUNCTION_"))
 }
+
+// KeyedColumns are those of the result of a step that has KeysFor.
+func KeyedColumns() []string { return []string{"\x00key", "\x00row"} }

@@ -113,10 +113,12 @@ const (
 	Bounds
 	// LearntColumns is the one file of a describing step.
 	LearntColumns
+	// LookupTable is all the files of the right side of a hash join.
+	LookupTable
 )
 
-// InputsOf lists what a task reads of earlier stages: the bounds of a total order, its data, and learnt columns, as far as
-// it has each. A child numbers these files in this order.
+// InputsOf lists what a task reads of earlier stages: the bounds of a total order, its data, a hash join's table, and learnt columns,
+// as far as it has each. A child numbers these files in this order.
 func (s *Spec) InputsOf(stage, task int32) (inputs []StageInput) {
 	reader := s.Stages[stage]
 	for _, read := range reader.Reads {
@@ -127,6 +129,8 @@ func (s *Spec) InputsOf(stage, task int32) (inputs []StageInput) {
 			input.Role = Bounds
 		case pieces > 0 && s.Steps[from.Step].Describing != nil:
 			input.Role = LearntColumns
+		case pieces > 0 && s.Steps[from.Step].KeysFor != nil:
+			input.Role = LookupTable
 		case reader.Kind == Stage_KIND_REDUCE:
 			input.Partition = task
 		case pieces > 0 && reader.Kind == Stage_KIND_SAMPLE:
@@ -154,4 +158,15 @@ func (s *Spec) DataOf(stage, task int32) (input StageInput, first int32) {
 		return inputs[1], 1
 	}
 	return inputs[0], 0
+}
+
+// LookupOf returns the right side of a task's hash join, and the index of its first file. Its To is 0 if there is none.
+func (s *Spec) LookupOf(stage, task int32) (_ StageInput, first int32) {
+	for _, input := range s.InputsOf(stage, task) {
+		if input.Role == LookupTable {
+			return input, first
+		}
+		first += input.To - input.From
+	}
+	return StageInput{}, 0
 }

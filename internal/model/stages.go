@@ -52,7 +52,7 @@ func layOut(steps []*Step, splits int, outputOf func(end *Stage) *StepOutput) []
 		case publishes(steps, i):
 			end.WritesParts = true
 			published = append(published, last)
-		case step.Describing != nil:
+		case step.Describing != nil || step.KeysFor != nil:
 			end.StepOutput = outputOf(end)
 			end.StepOutput.Pieces = 1
 		default:
@@ -95,6 +95,9 @@ func (l *layout) addStep(index int) int32 {
 		if !slices.Contains(data, from) {
 			data = append(data, from)
 		}
+	}
+	if step.Lookup != nil {
+		data = append(data, l.ends[step.Lookup.Step-1])
 	}
 	if step.ColumnsFrom > 0 {
 		columns = []int32{l.ends[step.ColumnsFrom-1]}

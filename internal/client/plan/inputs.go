@@ -57,12 +57,13 @@ func (in *input) size() (bytes int64) {
 	return bytes
 }
 
-// measure sets the size of the spec's input.
+// measure sets the size of each input, and of all in the spec.
 func (p *Planned) measure(inputs []*input) {
 	p.Spec.InputFiles, p.Spec.InputBytes = 0, 0
 	for _, in := range inputs {
 		p.Spec.InputFiles += int64(len(in.splitter.Files))
-		p.Spec.InputBytes += in.size()
+		in.Bytes = in.size()
+		p.Spec.InputBytes += in.Bytes
 	}
 }
 

@@ -26,13 +26,16 @@ func (p *Planned) plannedBytes() int64 {
 func (p *Planned) addStages(r Request, inputs []*input) error {
 	spec := p.Spec
 	p.SplitSize = cmp.Or(r.SplitSize, split.DefaultSize(p.plannedBytes()))
-	plan := &model.Plan{}
+	plan, largest := &model.Plan{}, p.SplitSize
 	for _, in := range inputs {
 		in.splitter.Spread = r.SplitSize == 0 && (spec.Reading.WholeFiles || spec.Reading.FilePaths || in.Paths)
+		in.splitter.Size = cmp.Or(r.SplitSize, p.splitSizeOf(in))
+		largest = max(largest, in.splitter.Size)
 		if err := p.addSplits(plan, in); err != nil {
 			return err
 		}
 	}
+	p.SplitSize = largest
 	if err := p.setInput(plan); err != nil {
 		return err
 	}
@@ -45,6 +48,27 @@ func (p *Planned) addStages(r Request, inputs []*input) error {
 	return checkStages(spec.Stages)
 }
 
+// splitSizeOf returns an input's default split size.
+func (p *Planned) splitSizeOf(in *input) int64 {
+	// mostGrowth leaves even a small input a few splits.
+	const mostGrowth = 4
+	readers, size := p.graph.Readers(in.Input), p.SplitSize
+	doesMore := func(s *graph.Step) bool {
+		return s.RunsProgram || s.Lookup != nil || len(s.Grouping.GetAggregates()) == 0
+	}
+	switch {
+	case slices.ContainsFunc(readers, func(s *graph.Step) bool { return s.KeysFor != nil }):
+		// The right side of a hash join has a stage to itself, which should keep several cores busy.
+		return split.DefaultSize(in.Bytes)
+	case !p.Spec.Incremental && !slices.ContainsFunc(readers, doesMore):
+		// Each map of an aggregate pays for all its keys, so it should read as much of its columns as a map of whole rows would.
+		for share := in.ShareOf(p.graph.Used(in.Input)); share <= 0.5 && size < mostGrowth*p.SplitSize; share *= 2 {
+			size *= 2
+		}
+	}
+	return size
+}
+
 // addSplits appends an input's files and splits to the plan, and cuts from it the sample that a total order needs.
 func (p *Planned) addSplits(plan *model.Plan, in *input) (err error) {
 	readers := p.graph.Readers(in.Input)
@@ -52,7 +76,7 @@ func (p *Planned) addSplits(plan *model.Plan, in *input) (err error) {
 	if int64(len(in.splits)) > limit {
 		return fmt.Errorf("the input needs %s map tasks, and this job may have %s", humanize.Comma(int64(len(in.splits))), humanize.Comma(limit))
 	}
-	in.splitter.Size, in.splitter.Stable = p.SplitSize, p.Spec.Incremental
+	in.splitter.Stable = p.Spec.Incremental
 	splits := in.splits
 	if len(splits) == 0 {
 		if splits, err = in.splitter.Splits(limit); err != nil {

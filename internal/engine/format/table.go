@@ -59,6 +59,8 @@ type Inspection struct {
 	// Schema has the file's columns, with their types if Known says so. If nothing is known, it has those of the first row.
 	Schema *model.Schema
 	Known  Knowledge
+	// ColumnBytes, if the format can read one column without the others, has the stored size of each by its name.
+	ColumnBytes map[string]int64
 	Cuts
 }
 

@@ -54,6 +54,7 @@ type aggregator struct {
 	added []bool
 	// These are for PackBatch.
 	known   *knownKeys
+	tally   *tally // nil if the functions do not allow one
 	lookups []shuffle.Lookup
 	values  []row.Value
 
@@ -81,6 +82,7 @@ func newAggregator(grouping *model.Grouping) *aggregator {
 	}
 	a.find = func([]byte) []byte { return nil }
 	a.known = newKnownKeys(grouping.Key)
+	a.tally = newTally(a.functions)
 	a.added = make([]bool, len(a.functions))
 	a.selector = row.NewSelector(read...)
 	a.keyColumns = row.NewColumns(namesOf(grouping.Key)...)

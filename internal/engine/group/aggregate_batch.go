@@ -13,6 +13,8 @@ type BatchPacker interface {
 	// PackBatch does for the first rows of a batch, which may be none, what Pack and then Sorter.Add would. It says how
 	// many it took. An error is about the last of those.
 	PackBatch(batch row.Batch, into *shuffle.Sorter) (taken int, err error)
+	// Flush must follow the last batch, since PackBatch may hold rows back.
+	Flush(into *shuffle.Sorter)
 }
 
 func (a *aggregator) PackBatch(batch row.Batch, into *shuffle.Sorter) (taken int, err error) {
@@ -21,10 +23,14 @@ func (a *aggregator) PackBatch(batch row.Batch, into *shuffle.Sorter) (taken int
 		return 0, nil
 	}
 	a.values = slices.Grow(a.values[:0], len(batch.Vectors))[:len(batch.Vectors)]
-	if indexes := a.known.locate(&batch); indexes != nil {
+	switch indexes := a.known.locate(&batch); {
+	case indexes == nil:
+		return a.packByKeys(&batch, into)
+	case a.readyToTally(&batch, into):
+		return a.tallyBatch(&batch, indexes, into)
+	default:
 		return a.packByCodes(&batch, indexes, into)
 	}
-	return a.packByKeys(&batch, into)
 }
 
 // packByCodes takes rows that a.known has located.

@@ -1,6 +1,6 @@
 // Package group is what a step does with rows between its map and its result: it turns them into records whose bytewise
 // order is the wanted one (key.go), and it is the built-in reduce, which sorts (this file), aggregates (aggregate.go) or
-// joins (join.go). The sorter and the merge know nothing of any of this.
+// joins (join.go). The sorter and the merge know nothing of any of this. A hash join (lookup.go) uses the same keys.
 package group
 
 import (

@@ -57,18 +57,18 @@ func namesOf(columns []*model.SortColumn) (names []string) {
 	return names
 }
 
-// append appends the key of a row whose first values are those of e.columns. dst must be empty. The result is never nil.
+// append appends the key of a row whose first values are those of e.columns. The result is never nil.
 func (e *keyEncoder) append(dst []byte, values []row.Value) (_ []byte, err error) {
 	if dst == nil {
 		dst = []byte{}
 	}
-	groupLength := 0
+	start, groupLength := len(dst), 0
 	for i, column := range e.columns {
 		if dst, err = appendColumnKey(dst, column, values[i]); err != nil {
 			return nil, fmt.Errorf("the column %q: %w", column.Name, err)
 		}
 		if i < e.keyColumns {
-			groupLength = len(dst)
+			groupLength = len(dst) - start
 		}
 	}
 	if len(e.columns) > e.keyColumns {

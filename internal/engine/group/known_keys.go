@@ -20,7 +20,8 @@ const (
 type knownKeys struct {
 	columns []knownColumn
 	totals  []shuffle.Ref
-	bits    int
+	// layout rises whenever the indexes come to mean other keys.
+	layout int
 	// bytes is roughly what the columns' maps take.
 	bytes int
 	// gaveUp is set for good once the keys have proved too many.
@@ -35,6 +36,8 @@ type knownColumn struct {
 	// byKey outlives dictionaries, since each row group has its own. Its numbers fit in bits.
 	byKey map[string]uint32
 	bits  int
+	// shift is where they are in an index.
+	shift int
 	// byCode holds 1 more than the number of each code of dictionary, or 0 if no row has had it.
 	dictionary *row.Dictionary
 	byCode     []uint32
@@ -58,20 +61,22 @@ func (k *knownKeys) locate(batch *row.Batch) []uint32 {
 	bits := 0
 	for i := range k.columns {
 		c := &k.columns[i]
-		if !k.addColumn(c, &batch.Vectors[i], bits) {
+		if c.shift != bits {
+			c.shift = bits
+			k.layout++
+			clear(k.totals)
+		}
+		if !k.addColumn(c, &batch.Vectors[i]) {
 			return nil
 		}
 		bits += c.bits
 	}
-	if bits != k.bits {
-		k.bits = bits
-		k.totals = make([]shuffle.Ref, 1<<bits)
-	}
+	k.totals = append(k.totals, make([]shuffle.Ref, 1<<bits-len(k.totals))...)
 	return k.indexes
 }
 
 // addColumn puts the number of each value into its row's index, and reports whether all have one.
-func (k *knownKeys) addColumn(c *knownColumn, vector *row.Vector, shift int) bool {
+func (k *knownKeys) addColumn(c *knownColumn, vector *row.Vector) bool {
 	if vector.Dictionary == nil || vector.Dictionary.Size > maxKnownCodes {
 		return false
 	}
@@ -79,7 +84,7 @@ func (k *knownKeys) addColumn(c *knownColumn, vector *row.Vector, shift int) boo
 		c.dictionary = vector.Dictionary
 		c.byCode = append(c.byCode[:0], make([]uint32, c.dictionary.Size)...)
 	}
-	indexes, byCode := k.indexes[:len(vector.Codes)], c.byCode
+	indexes, byCode, shift := k.indexes[:len(vector.Codes)], c.byCode, c.shift&31
 	for i, code := range vector.Codes {
 		if byCode[code] == 0 && !k.learn(c, code, vector.Values[i]) {
 			return false

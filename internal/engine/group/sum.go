@@ -49,7 +49,12 @@ func (s *sum) appendState(dst []byte, v row.Value) ([]byte, error) {
 	default:
 		flags = hasNegativeInfinity
 	}
-	return s.scratch.Pack(le.AppendUint64(append(dst, flags), 1), n), nil
+	return s.appendTotal(dst, flags, 1, n), nil
+}
+
+// appendTotal appends the state of count numbers that add up to total.
+func (s *sum) appendTotal(dst []byte, flags byte, count int64, total fields.Number) []byte {
+	return s.scratch.Pack(le.AppendUint64(append(dst, flags), uint64(count)), total)
 }
 
 func (*sum) add(state []byte, v *row.Value) bool {

@@ -202,3 +202,11 @@ func (v Value) Timestamp() (seconds int64, nanoseconds int, isUTC bool) {
 
 // Bytes is the content of Text or Bytes, or the digits of a Literal. It must not be written to.
 func (v Value) Bytes() []byte { return unsafe.Slice(unsafe.StringData(v.data), len(v.data)) }
+
+// CopyTo appends what v borrows to dst, and returns a value that borrows that instead.
+func (v Value) CopyTo(dst []byte) (Value, []byte) {
+	start := len(dst)
+	dst = append(dst, v.data...)
+	v.data = borrow(dst[start:])
+	return v, dst
+}

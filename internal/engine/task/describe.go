@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 
 	"google.golang.org/protobuf/proto"
@@ -95,7 +96,7 @@ func (a *Attempt) readLearntColumns() error {
 func (a *Attempt) useLearntColumns(learnt *model.Schema) {
 	step := proto.CloneOf(a.Step())
 	step.UsualColumns = append(step.UsualColumns, learnt)
-	if join := step.Grouping.GetJoin(); join != nil {
+	if join := cmp.Or(step.Grouping.GetJoin(), step.Lookup.GetJoin()); join != nil {
 		join.RightColumns = learnt.Names() // Only that side was described, and its rows are read as they are.
 	} else {
 		a.learnt = learnt

@@ -129,6 +129,9 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 	if err := a.mapPieces(out); err != nil {
 		return nil, err
 	}
+	if rows, ok := layout.(*rowLayout); ok {
+		rows.flush(sorter)
+	}
 	result, err := a.writeShuffle(sorter)
 	if err != nil {
 		return nil, err

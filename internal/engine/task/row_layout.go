@@ -95,6 +95,13 @@ func (l *rowLayout) packBatches(into *shuffle.Sorter) func(row.Batch) (int, erro
 	}
 }
 
+// flush gives the sorter any rows of batches that have been held back.
+func (l *rowLayout) flush(into *shuffle.Sorter) {
+	if packer, ok := l.Grouper.(group.BatchPacker); ok {
+		packer.Flush(into)
+	}
+}
+
 // reduceRows is the Reduce of a step that groups rows, and has none of the user's.
 func reduceRows(in *Groups, out *Output) error {
 	return Permanent(in.layout.(*rowLayout).Reduce(in, out.EmitRow))

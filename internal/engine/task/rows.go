@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/group"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -45,7 +46,7 @@ func (p *Piece) HasRows() bool {
 // Rows calls use with each row of a piece that HasRows. An error or a panic comes back with the row's place.
 func (p *Piece) Rows(use func(row.Row) error) error { return p.rows(use, nil) }
 
-// CopyRows is Rows(out.EmitRow), but passes the rows in batches where both the format and the output can.
+// CopyRows is Rows(out.EmitRow), but passes the rows in batches where the output can take them.
 func (p *Piece) CopyRows(out *Output) error {
 	if out.rows == nil {
 		return p.Rows(out.EmitRow)
@@ -59,8 +60,13 @@ func (p *Piece) rows(use func(row.Row) error, useBatch func(row.Batch) (taken in
 		return p.oneByOne.eachRow(p, use)
 	}
 	const rowsBetweenChecks = 1 << 10
-	reader := p.reader.(*format.RowReader)
-	inBatches := useBatch != nil && reader.HasBatches()
+	if p.a.lookup != nil {
+		use, useBatch = p.a.joining(group.Sink{Row: use, Batch: useBatch})
+	}
+	var reader format.RowBatches = p.reader.(*format.RowReader)
+	if useBatch != nil {
+		reader = p.reader.(*format.RowReader).InBatches()
+	}
 	using := false
 	defer func() {
 		if err = Caught(recover(), err); err != nil && using && isAboutRecord(err) {
@@ -79,7 +85,7 @@ func (p *Piece) rows(use func(row.Row) error, useBatch func(row.Batch) (taken in
 		if err := use(next); err != nil {
 			return err
 		}
-		if inBatches {
+		if useBatch != nil {
 			taken, err := useBatch(reader.Ahead())
 			reader.Pass(taken)
 			if err != nil {

@@ -174,17 +174,32 @@ func (s *setAside) eachRecord(in *Piece, use func(format.Batch) error) error {
 	})
 }
 
-// eachRow is Piece.Rows.
+// eachRow is Piece.Rows. In a hash join each joined row is tried, and a bad one is listed as its left row.
 func (s *setAside) eachRow(in *Piece, use func(row.Row) error) error {
 	reader := in.reader.(*format.RowReader)
-	return format.Each(reader.NextRow, func(r row.Row) error {
+	var read row.Row
+	list := func(cause error) error {
+		return s.list.add(in, reader.Position(), reader.TextOf(read), cause.Error(), "")
+	}
+	try := func(r row.Row) error {
 		cause, err := s.tryRecord(func() error { return use(r) })
 		switch {
 		case cause != nil:
-			return s.list.add(in, reader.Position(), reader.TextOf(r), cause.Error(), "")
+			return list(cause)
 		case err != nil:
 			return fmt.Errorf("%w, at %s", err, reader.QuickPlace())
 		}
 		return nil
+	}
+	return format.Each(reader.NextRow, func(r row.Row) error {
+		read = r
+		if s.a.lookup == nil {
+			return try(r)
+		}
+		match, err := s.a.lookup.Find(r)
+		if err != nil {
+			return list(err)
+		}
+		return Permanent(s.a.lookup.Emit(r, match, try))
 	})
 }

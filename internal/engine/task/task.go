@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/engine/fold"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
+	"github.com/sheaf-mr/sheaf/internal/engine/group"
 	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -67,6 +68,9 @@ type Attempt struct {
 	learnt      *model.Schema
 	wanted      *model.RowReading
 	columnCheck columnCheck
+	// table and lookup are nil unless the task has a hash join.
+	table  *lookupTable
+	lookup *group.Lookup
 	// content is what the part has turned out to hold, if that was open.
 	content model.Result_Content
 	// currentInput is what a failure should name as its input.
@@ -108,6 +112,10 @@ func (a *Attempt) run(prepare func(*Attempt) (Work, error)) (result *model.Resul
 	if err := a.addBuiltInWork(); err != nil {
 		return nil, err
 	}
+	if err := a.openLookup(); err != nil {
+		return nil, err
+	}
+	defer a.closeLookup()
 	if a.setsAside() {
 		a.aside = &setAside{a: a, list: a.newRejectedList(), failed: map[int64]string{}}
 		defer a.aside.list.file.close()
@@ -162,6 +170,8 @@ func (a *Attempt) addBuiltInWork() error {
 	switch step := a.Step(); {
 	case step.Describing != nil:
 		a.work = a.describingWork()
+	case step.KeysFor != nil:
+		a.work = a.keyingWork()
 	case step.Partitions():
 		a.work = a.partitioningWork()
 	case step.Grouping != nil:

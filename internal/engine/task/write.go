@@ -128,9 +128,9 @@ func (a *Attempt) writeShuffle(sorter *shuffle.Sorter) (*model.Result, error) {
 
 // shuffleConfig leaves a little of the task's budget for the buffers of input and output.
 func (a *Attempt) shuffleConfig(partitions int) shuffle.Config {
-	memory := a.task.Spec.Memory
+	memory := a.besideTable(a.task.Spec.Memory)
 	return shuffle.Config{
-		Partitions: partitions, Memory: memory - min(memory/8, 2<<20), Limit: a.task.MemoryLimit, Scratch: a.task.Scratch,
+		Partitions: partitions, Memory: memory - min(memory/8, 2<<20), Limit: a.besideTable(a.task.MemoryLimit), Scratch: a.task.Scratch,
 		Compress: a.task.Spec.CompressShuffle,
 	}
 }

@@ -61,7 +61,9 @@ func (s *Step) build(b *graph.Builder, r, right graph.Result) (_ graph.Result, e
 	case runs:
 		r, err = s.run(b, r)
 	case s.grouping.asked() || !s.joins() && s.grouping.needed():
-		r, err = s.grouping.apply(b, r)
+		g := s.grouping
+		g.Fuse = s.joins()
+		r, err = g.apply(b, r)
 	case !s.joins():
 		r = b.Copy(r)
 	}

@@ -70,6 +70,7 @@ func (t *translator) add(n *node) (err error) {
 		r, err = t.union(n)
 	case n.is(opJoin):
 		r, err = t.join(n)
+		t.alone[n] = true
 	case n.shuffles():
 		r, err = t.group(n, graph.Grouping{Name: n.method()})
 	default:
@@ -168,7 +169,7 @@ func (t *translator) group(n *node, g graph.Grouping) (_ graph.Result, err error
 	if wanted := n.wanted(); wanted != nil && n.is(opTop, opDistinct, opSort) && !g.WholeRow && !parent.is(opKey) {
 		r = t.narrow(r, withoutRepeats(slices.Concat(g.Uses(), wanted)))
 	}
-	mayFuse := g.Fuse && r.EndsInMap()
+	mayFuse := g.Fuse && r.CanFuse()
 	if r, err = t.b.Group(r, g); err != nil {
 		return r, err
 	}

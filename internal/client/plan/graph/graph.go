@@ -43,7 +43,12 @@ type Step struct {
 	// first is what the step reads first, even if that takes several sources.
 	first       Result
 	columnsFrom *Step
-	result      columns
+	// keyed is the step of Lookup.
+	keyed  *Step
+	result columns
+	// inputBytes is the size of the inputs that its rows come from, and mayGrow says that the rows may be far more.
+	inputBytes int64
+	mayGrow    bool
 	// passesRows says that each row of the result is one that the step has read.
 	passesRows bool
 	// lacksFormats says that the step's program can neither read nor write a table.
@@ -97,6 +102,7 @@ func inOrder(ends []*Step) (steps []*Step) {
 		for _, r := range s.from {
 			visit(r.step)
 		}
+		visit(s.keyed)
 		visit(s.columnsFrom)
 		steps = append(steps, s)
 	}
@@ -121,6 +127,9 @@ func (g *Graph) number(writers, computing []*Step) {
 			s.Sources[k].Step = numbers[r.step]
 		}
 		s.ColumnsFrom = numbers[s.columnsFrom]
+		if s.keyed != nil {
+			s.Lookup.Step = numbers[s.keyed]
+		}
 	}
 }
 

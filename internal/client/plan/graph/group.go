@@ -93,10 +93,13 @@ func (g Grouping) sortOfResult() Grouping {
 	return Grouping{Key: g.Key, ThenBy: g.ThenBy, TotalOrder: true, Reducers: g.Reducers}
 }
 
-// EndsInMap reports whether all of r is what a program's map emits, so that a Grouping with Fuse can share its step.
-func (r Result) EndsInMap() bool {
+// EndsInMap reports whether all of r is what a program's map emits, so that the program can reduce it in the same step.
+func (r Result) EndsInMap() bool { return r.CanFuse() && r.maker().RunsProgram }
+
+// CanFuse reports whether all of r is what the map of a program or of a hash join emits, so that a Grouping with Fuse can share its step.
+func (r Result) CanFuse() bool {
 	s := r.maker()
-	return s != nil && s.RunsProgram && s.Reducers == 0
+	return s != nil && (s.RunsProgram || s.Lookup != nil) && s.Reducers == 0
 }
 
 // Group groups or sorts rows.
@@ -111,7 +114,7 @@ func (b *Builder) Group(r Result, g Grouping) (Result, error) {
 	case b.seldomReused(g) && !g.ProgramReduces:
 		g.Fuse = false
 	}
-	fused := g.Fuse && g.Reducer == nil && r.EndsInMap() && (!g.TotalOrder || b.canSample(r.maker().first))
+	fused := g.Fuse && g.Reducer == nil && r.CanFuse() && (!g.TotalOrder || b.canSample(r.maker().first))
 	shaped := !r.asStored()
 	r = r.clone()
 	grouping, result, err := b.resolve(&r, g)

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -10,6 +12,8 @@ import (
 type Input struct {
 	// Name is what messages call it.
 	Name string
+	// Bytes is the size of what is read of its files, or 0 if that is not known.
+	Bytes int64
 	// Paths says that each file is one record, which is its path.
 	Paths bool
 	// Rows says that the files are tables. The other fields are only for those.
@@ -36,6 +40,28 @@ func (in *Input) ForgetColumns() {
 	columns := in.Files[0].Schema.GetColumns()
 	first := &model.Schema{Columns: columns[:min(len(columns), 1)]}
 	in.Files = []File{{Path: in.Files[0].Path, Inspection: &format.Inspection{Schema: first}}}
+}
+
+// ShareOf returns the share of the input's bytes that it takes to read some columns, or with nil all.
+func (in *Input) ShareOf(names []string) float64 {
+	var read, all int64
+	for _, file := range in.Files {
+		have := file.Schema.Names()
+		places, err := row.Match(names, have)
+		if names == nil || err != nil || file.ColumnBytes == nil {
+			return 1
+		}
+		for i, name := range have {
+			all += file.ColumnBytes[name]
+			if slices.ContainsFunc(places, func(p row.Place) bool { return p.Column == i }) {
+				read += file.ColumnBytes[name]
+			}
+		}
+	}
+	if all == 0 {
+		return 1
+	}
+	return float64(read) / float64(all)
 }
 
 // Read returns an input's lines or rows.

@@ -16,7 +16,7 @@ type Join struct {
 	Columns []Name
 	// Reducers is nil to leave the number to the size of the input.
 	Reducers *int
-	// KeepsOrder has the result in the order of the left rows, which takes one more step.
+	// KeepsOrder has the result in the order of the left rows, which takes a shuffle join one more step.
 	KeepsOrder bool
 	// PythonEquality makes keys equal as in Python, apart from text and integers.
 	PythonEquality bool
@@ -33,12 +33,13 @@ type side struct {
 	needed columns
 }
 
-// Join adds a step that joins two results.
+// Join adds a step that joins two results: by a shuffle of both, or else as in lookup.go.
 func (b *Builder) Join(leftRows, rightRows Result, j Join) (Result, error) {
 	left, right := &side{Result: leftRows.clone()}, &side{Result: rightRows.clone()}
 	join := &model.Join{How: j.How}
 	s := b.newStep("join")
-	s.Grouping = &model.Grouping{Join: join}
+	s.Grouping, s.mayGrow = &model.Grouping{Join: join}, j.How != model.Join_HOW_ANTI
+	looksUp := b.looksUp(leftRows, rightRows, j)
 	for _, pair := range j.On {
 		l, err := b.addKey(left, pair.Left)
 		if err != nil {
@@ -67,7 +68,7 @@ func (b *Builder) Join(leftRows, rightRows Result, j Join) (Result, error) {
 	}
 	if result.complete {
 		join.Columns = result.Names()
-		if j.KeepsOrder {
+		if j.KeepsOrder && !looksUp {
 			join.Columns = append(join.Columns, orderColumn)
 		}
 	}
@@ -75,6 +76,10 @@ func (b *Builder) Join(leftRows, rightRows Result, j Join) (Result, error) {
 		join.RightColumns = right.Names()
 	} else if j.How == model.Join_HOW_LEFT {
 		s.columnsFrom = b.learn(right.Result, false)
+	}
+	if looksUp {
+		b.lookUp(s, left.Result, right.Result)
+		return s.yieldsRows(result.passedOn()), nil
 	}
 	if len(left.leaves()) > 1 {
 		left.Result = b.Copy(left.Result) // Only a step's first source is the left side.

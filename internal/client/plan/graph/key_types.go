@@ -62,7 +62,7 @@ func (r Result) originsOf(c column) []origin {
 			origins = append(origins, member.originsIn(c)...)
 		}
 		return origins
-	case !r.step.RunsProgram && len(r.step.from) == 1 && !r.step.first.Lacks(c.name):
+	case !r.step.RunsProgram && r.step.Lookup == nil && len(r.step.from) == 1 && !r.step.first.Lacks(c.name):
 		from := r.step.first
 		return from.originsOf(from.withCast(c))
 	}

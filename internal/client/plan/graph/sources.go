@@ -23,6 +23,7 @@ func (s *Step) read(r Result) {
 		s.first = r
 	}
 	s.inheritTypes(r)
+	s.inheritSize(r)
 	for _, source := range s.sourcesOf(r) {
 		s.Sources = append(s.Sources, source.Source)
 		s.from = append(s.from, source.from)

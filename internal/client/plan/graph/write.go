@@ -177,5 +177,6 @@ func requireUTF8(s *Step, done map[*Step]bool) {
 		}
 		requireUTF8(r.step, done)
 	}
+	requireUTF8(s.keyed, done)
 	requireUTF8(s.columnsFrom, done)
 }

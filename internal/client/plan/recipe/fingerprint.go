@@ -63,6 +63,9 @@ func stageKey(spec *model.Spec, index int) *model.Spec {
 	// Places shift when a file or a step is added. The stage's name stays, since $SHEAF_RUN shows it.
 	stage.Step, stage.Tasks, stage.Reads = 0, 0, nil
 	step.ColumnsFrom = min(step.ColumnsFrom, 1)
+	if step.Lookup != nil {
+		step.Lookup.Step = 0
+	}
 	// Their texts are for messages, and may have line numbers. Whatever seeks one has its name and its index.
 	step.RequiredColumns = nil
 
@@ -114,6 +117,9 @@ func ofSources(spec *model.Spec, index int) (each []ingredients) {
 	}
 	if stage.Kind == model.Stage_KIND_REDUCE {
 		return []ingredients{common}
+	}
+	if lookup := spec.Steps[stage.Step].Lookup; lookup != nil {
+		common.addWriter(spec.Steps[lookup.Step-1])
 	}
 	for place, source := range spec.SourcesOf(stage) {
 		all := ingredients{}

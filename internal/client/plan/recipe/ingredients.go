@@ -35,7 +35,7 @@ var settingNames = map[string]string{
 	"file_paths": whatIsRead, "result": whatIsRead, "Output.name": "the result's name",
 	"compression": "--compress", "omit_empty": "-lazyOutput", "formats": "--raw", "marks": "--raw", "endings": "--raw",
 	"RowReading.columns": columnsRead, "all_columns": columnsRead, "Schema.columns": "--output-columns",
-	"aggregates": "--aggregate", "first": "--aggregate", "right_key": "--on", "whole_row": "the key",
+	"aggregates": "--aggregate", "first": "--aggregate", "left_key": "--on", "right_key": "--on", "whole_row": "the key",
 	"source_column": "with_source()", "map_output": shaping, "reduce_output": shaping, "then": shaping,
 	"usual_columns": inputColumns, "describing": inputColumns, "Writing.columns": inputColumns, "right_columns": inputColumns,
 }

@@ -38,6 +38,7 @@ type reader struct {
 	row row.Row
 	// picks holds for each value of row the index of its cell, or -1.
 	picks []int
+	batch batch
 }
 
 // openAtHeader returns a reader that has just passed the header.
@@ -103,6 +104,7 @@ func (r *reader) moveToPiece() error {
 }
 
 func (r *reader) Next() (row.Row, error) {
+	r.leaveBatch()
 	if r.atLongRow {
 		if err := r.passLongRow(); err != nil {
 			return row.Row{}, err
@@ -121,7 +123,8 @@ func (r *reader) Next() (row.Row, error) {
 				return row.Row{}, r.unlessMisplaced(&format.RowError{Cause: err, Text: r.stored()})
 			}
 		}
-		r.pickCells()
+		r.unescaped = r.unescaped[:0]
+		r.pickCells(r.row.Values, 0, 1)
 		return r.row, nil
 	}
 	return row.Row{}, io.EOF
@@ -165,10 +168,10 @@ func (r *reader) passLongRow() error {
 // Stored returns the latest row as it is written, without the end of its line.
 func (r *reader) Stored() []byte { return r.stored() }
 
-func (r *reader) pickCells() {
-	r.unescaped = r.unescaped[:0]
-	values := r.row.Values[:len(r.picks)]
-	for i, pick := range r.picks {
+// pickCells stores the wanted cells of the last row in values, from first on and stride apart.
+func (r *reader) pickCells(values []row.Value, first, stride int) {
+	for column, pick := range r.picks {
+		i := first + column*stride
 		if pick < 0 {
 			continue
 		}

@@ -102,16 +102,21 @@ func (s *scanner) scan() error {
 		default:
 			s.unfinished = true
 		}
-		// A program that adds CR to a CRLF, as Python may on Windows, leaves more than one.
-		for s.end > s.at && s.held[s.end-1] == '\r' {
-			s.end--
-		}
-		if s.cells < len(s.starts) {
-			s.starts[s.cells] = s.end + len(s.delimiter)
-		}
-		s.at, s.line = next.index, next.line
+		s.endRow(next)
 		return nil
 	}
+}
+
+// endRow moves past the row that scanHeld has gone through.
+func (s *scanner) endRow(next rowEnd) {
+	// A program that adds CR to a CRLF, as Python may on Windows, leaves more than one.
+	for s.end > s.at && s.held[s.end-1] == '\r' {
+		s.end--
+	}
+	if s.cells < len(s.starts) {
+		s.starts[s.cells] = s.end + len(s.delimiter)
+	}
+	s.at, s.line = next.index, next.line
 }
 
 // isTooLong does not count the CR of a CRLF.

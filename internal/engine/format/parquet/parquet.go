@@ -39,6 +39,10 @@ func (parquetTable) Inspect(file *format.TableFile) (*format.Inspection, error) 
 		found.Starts = append(found.Starts, g.start)
 	}
 	slices.Sort(found.Starts)
+	found.ColumnBytes = map[string]int64{}
+	for i, column := range found.Schema.Columns {
+		found.ColumnBytes[column.Name] = r.footer.root.fields[i].size()
+	}
 	if len(r.footer.groups) == 0 && slices.Equal(found.Schema.Names(), []string{noColumns[0].Name}) {
 		return &format.Inspection{Cuts: found.Cuts}, nil
 	}

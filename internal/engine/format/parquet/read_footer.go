@@ -152,6 +152,7 @@ func (ft *footer) addGroup(t *thriftReader) error {
 		if err != nil {
 			return ft.leaves[i].named(err)
 		}
+		ft.leaves[i].storedBytes += c.end - c.start
 		g.start, g.end = min(g.start, c.start), max(g.end, c.end)
 	}
 	if count != len(ft.leaves) {

@@ -36,6 +36,17 @@ type schemaField struct {
 	// leaf is the index of a leaf's chunk in each row group, and otherwise -1.
 	leaf   int
 	layout valueLayout
+	// storedBytes is the size of all a leaf's chunks.
+	storedBytes int64
+}
+
+// size is the stored size of all the field's leaves.
+func (f *schemaField) size() int64 {
+	size := f.storedBytes
+	for _, field := range f.fields {
+		size += field.size()
+	}
+	return size
 }
 
 // path names a field in messages.
