@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A figure is one side of a target.
@@ -49,5 +50,5 @@ func (m metricOf) read(ctx context.Context, s *survey) (reading, error) {
 	if !ok {
 		return reading{}, fmt.Errorf("%s has not reported %s", m.pattern, m.metric)
 	}
-	return reading{value: value, unit: m.unit, source: "Sheaf " + m.revision}, nil
+	return reading{value: value, unit: m.unit, source: strings.TrimSpace("Sheaf " + m.revision)}, nil
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 )
@@ -40,9 +39,11 @@ func (s *survey) metricsOf(ctx context.Context, g goBenchmark) (map[string]float
 	return s.metrics.get(g, func() (map[string]float64, error) { return s.runGo(ctx, g) })
 }
 
-// chooseTargets returns the named ones, or all, but for those that are named after a minus sign.
+// chooseTargets returns the named ones, but for those that are named after a minus sign. With no names, it returns all
+// that have a ratio to reach. The others are the "extras".
 func chooseTargets(all []target, names []string) ([]target, error) {
-	var known, wanted, unwanted []string
+	known := []string{"all", "extras"}
+	var wanted, unwanted []string
 	for _, t := range all {
 		known = append(known, t.name)
 	}
@@ -54,7 +55,9 @@ func chooseTargets(all []target, names []string) ([]target, error) {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(t target) bool {
-		return slices.Contains(unwanted, t.name) || len(wanted) > 0 && !slices.Contains(wanted, t.name)
+		names := func(name string) bool { return name == t.name || name == "all" || name == "extras" && t.most == 0 }
+		isWanted := slices.ContainsFunc(wanted, names) || len(wanted) == 0 && t.most > 0
+		return !isWanted || slices.ContainsFunc(unwanted, names)
 	}), checkKnown("target", slices.Concat(wanted, unwanted), known)
 }
 
@@ -73,7 +76,9 @@ func newSurvey(b bench, all []benchCase, chosen []target, withChart bool) *surve
 				}
 			}
 		}
-		c.peers = needed
+		if c.group != incrementalGroup { // Its figures are runs of its one program.
+			c.peers = needed
+		}
 		s.cases[c.name] = c
 	}
 	return s
@@ -113,7 +118,7 @@ func (s *survey) report(ctx context.Context, w io.Writer, chosen []target) (pane
 	return panels, failures
 }
 
-// judge returns a target's line of the table. A target is met or missed by the ratio as it is printed.
+// judge returns a target's line of the table.
 func (s *survey) judge(ctx context.Context, t target) (string, error) {
 	ours, err := t.sheaf.read(ctx, s)
 	if err != nil {
@@ -123,7 +128,7 @@ func (s *survey) judge(ctx context.Context, t target) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	ratio, result := math.Round(100*ours.value/theirs.value)/100, ""
+	ratio, result := ours.value/theirs.value, ""
 	if t.most > 0 {
 		result = "missed"
 		if ratio <= t.most {

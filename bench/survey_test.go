@@ -23,7 +23,7 @@ func TestEveryTargetNamesProgramsThatItsCaseHas(t *testing.T) {
 		}
 		for _, f := range figures {
 			f, ok := f.(timeOf)
-			if ok && !slices.ContainsFunc(s.cases[f.benchCase].peers, func(p peer) bool { return p.name == f.program }) {
+			if ok && s.cases[f.benchCase].group != incrementalGroup && !slices.ContainsFunc(s.cases[f.benchCase].peers, func(p peer) bool { return p.name == f.program }) {
 				t.Errorf("%s: there is no %v", target.name, f)
 			}
 		}
@@ -49,7 +49,7 @@ func TestASurveyRunsOnlyWhatItNeedsAndGoesOnPastAFailure(t *testing.T) {
 		beside("a", "second", "duckdb", 0.5).chartedWithSlow("dask"),
 		{name: "b", work: "third", sheaf: timeOf{"a", "duckdb"}, peer: timeOf{"a", "sheaf"}, most: 1.99},
 		{name: "c", work: "fourth", sheaf: timeOf{"a", "sheaf"}, peer: timeOf{"a", "spark"}},
-	}, []string{"-c"}))
+	}, []string{"all", "-extras"}))
 	var out strings.Builder
 	panels, err := newSurvey(b, all, chosen, true).report(t.Context(), &out, chosen)
 	lines := "| first | | | | 1 | failed |\n" +

@@ -65,4 +65,18 @@ var targets = []target{
 	sinceRelease("wide-shuffle", "2,000 maps × 500 reducers on three workers", wideShuffle, "s", "s", 0.2),
 	sinceRelease("leader-memory", "a million tasks: the leader's memory", millionTasks, "heap-MiB", "MiB", 0.25),
 	sinceRelease("leader-load", "a million tasks: a new leader's load", millionTasks, "load-s", "s", 0.25),
+
+	beside("one-gzip", "word count of one gzip file", "pipe", 0),
+	beside("one-zstd", "word count of one zstd file", "pipe", 0),
+	beside("one-bzip2", "word count of one bzip2 file", "pipe", 0),
+	beside("one-xz", "word count of one xz file", "pipe", 0),
+	{
+		name: "slow-link", work: "a sort at 1 Gbit/s of lines that compress, over that of random lines",
+		sheaf: metricOf{goBenchmark{dir: "./bench/cluster", pattern: "SlowLink/logs"}, "s", "s"},
+		peer:  metricOf{goBenchmark{dir: "./bench/cluster", pattern: "SlowLink/tera"}, "s", "s"},
+	},
+	{
+		name: "incremental", work: "`--incremental` with one new log in a hundred",
+		sheaf: timeOf{"incremental-logs", "next"}, peer: timeOf{"incremental-logs", "plain"},
+	},
 }
