@@ -20,7 +20,7 @@ type StepOutputReader struct {
 	index          int
 	length, offset int64
 	last           header
-	// plain holds the current block if that was framed, and otherwise buf does.
+	// plain holds the current block if that was framed, and otherwise buf does, unless it has gone straight to the caller.
 	buf, plain, unread []byte
 	err                error
 }
@@ -41,7 +41,7 @@ func (r *StepOutputReader) Read(p []byte) (int, error) {
 		if r.offset == r.length {
 			return 0, io.EOF
 		}
-		if err := r.nextBlock(); err != nil {
+		if err := r.nextBlock(p); err != nil {
 			r.err = &SegmentError{r.index, fmt.Errorf("near byte %d of %d: %w", r.offset, r.length, err)}
 		}
 	}
@@ -50,7 +50,8 @@ func (r *StepOutputReader) Read(p []byte) (int, error) {
 	return n, r.err
 }
 
-func (r *StepOutputReader) nextBlock() error {
+// nextBlock reads a plain block straight into room if it fits, so that Read has nothing to copy.
+func (r *StepOutputReader) nextBlock(room []byte) error {
 	p, err := r.take(headerSize)
 	if err != nil {
 		return err
@@ -62,7 +63,7 @@ func (r *StepOutputReader) nextBlock() error {
 	case r.offset > headerSize && head.partition != r.last.partition+1:
 		return errors.New("a block is out of place")
 	}
-	lines, err := r.takeLines(head)
+	lines, err := r.takeLines(head, room)
 	if err != nil {
 		return err
 	}
@@ -77,21 +78,31 @@ func (r *StepOutputReader) nextBlock() error {
 	return nil
 }
 
-func (r *StepOutputReader) takeLines(head header) (_ []byte, err error) {
-	if !head.framed {
-		return r.take(int(head.size))
+func (r *StepOutputReader) takeLines(head header, room []byte) (_ []byte, err error) {
+	switch size := int(head.size); {
+	case head.framed:
+		r.plain, err = decompress(r.plain, head, r.take)
+		return r.plain, err
+	case size <= len(room) && r.has(size):
+		return room[:size], r.fill(room[:size])
+	default:
+		return r.take(size)
 	}
-	r.plain, err = decompress(r.plain, head, r.take)
-	return r.plain, err
 }
 
 // take reads the next n bytes into buf.
 func (r *StepOutputReader) take(n int) ([]byte, error) {
-	if int64(n) > r.length-r.offset {
+	if !r.has(n) {
 		return nil, io.ErrUnexpectedEOF
 	}
 	r.buf = slices.Grow(r.buf[:0], n)[:n]
-	_, err := io.ReadFull(r.from, r.buf)
-	r.offset += int64(n)
-	return r.buf, noEOF(err)
+	return r.buf, r.fill(r.buf)
+}
+
+func (r *StepOutputReader) has(n int) bool { return int64(n) <= r.length-r.offset }
+
+func (r *StepOutputReader) fill(p []byte) error {
+	_, err := io.ReadFull(r.from, p)
+	r.offset += int64(len(p))
+	return noEOF(err)
 }
