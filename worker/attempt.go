@@ -203,7 +203,7 @@ func (a *attempt) compute(ctx context.Context, task *model.Task, files *attemptF
 
 func (a *attempt) takeChild(ctx context.Context) (*process, error) {
 	timeout := a.stall.timeout.Swap(0) // Waiting for another child to end is no stall.
-	p, err := a.children.reserve(ctx, a.job, programID{a.claim.Revision, a.stage.Step, amountsOf(a.needs())})
+	p, err := a.children.reserve(ctx, a.job, programID{a.claim.Revision, programOf(a.spec, a.stage), amountsOf(a.needs())})
 	a.stall.timeout.Store(timeout)
 	if err != nil {
 		return nil, err

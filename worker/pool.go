@@ -16,11 +16,22 @@ const maxIdle = 3 * time.Second
 // longestReserve is how long an attempt waits for what the child of an earlier one still holds.
 const longestReserve = time.Minute
 
-// A programID names one step of one revision of a job. A child serves only one, since another may have a different
-// binary, and must not see this one's state. A step's map and reduce share a child only if they need the same.
+// A programID names one step of one revision of a job, or all of its built-in steps. A child serves only one, since
+// another may have a different binary, and must not see this one's state.
+// A step's map and reduce share a child only if they need the same.
 type programID struct {
 	revision, step int32
 	needs          amounts
+}
+
+// anyBuiltin is the programID.step of all steps that run one of Sheaf's built-in jobs. Those keep no state.
+const anyBuiltin = -1
+
+func programOf(spec *model.Spec, stage *model.Stage) int32 {
+	if step := spec.Steps[stage.Step]; step.Builtin != "" && step.Binary == "" && step.Python == nil {
+		return anyBuiltin
+	}
+	return stage.Step
 }
 
 // A childPool reuses child processes, since starting one costs more than a short task. It has at most one for each of

@@ -3,6 +3,7 @@
 package program
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -27,9 +28,28 @@ func Serve(builtinName string) {
 	case err != nil:
 		fmt.Fprintln(os.Stderr, "sheaf:", err)
 	default:
-		child.Serve(program)
+		child.Serve(startedAs{program, builtinName})
 	}
 	os.Exit(2)
+}
+
+// startedAs is the program that a child was started for. It also runs the tasks of any other built-in job, since those
+// keep no state, and so the steps of a pipeline can share a child and its warm memory.
+type startedAs struct {
+	child.Program
+	name string
+}
+
+func (p startedAs) Run(ctx context.Context, t *model.Task, host child.Host) (*model.Result, error) {
+	name := t.Spec.Steps[t.Spec.Stages[t.Claim.Stage].Step].Builtin
+	if name == p.name {
+		return p.Program.Run(ctx, t, host)
+	}
+	other, err := Named(name)
+	if err != nil {
+		return nil, err
+	}
+	return other.Run(ctx, t, host)
 }
 
 // Named returns a built-in job, or commands if the name is empty.
