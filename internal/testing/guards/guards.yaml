@@ -2185,3 +2185,12 @@
       with: ' {'
   package: internal/testing/sim
   test: TestSeeds
+
+- name: join-table-is-the-tasks-own
+  rule: A child joins with the table of an earlier task only if both read the same files.
+  edits:
+    - file: internal/engine/task/lookup.go
+      text: 'table.digest != a.task.LookupDigest'
+      with: 'false'
+  package: internal/engine/task
+  test: TestAJoinsTableIsKeptOnlyForTasksWithItsDigest
