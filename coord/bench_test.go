@@ -54,6 +54,7 @@ func largeJob(b *testing.B, tasks int32) {
 	b.ReportMetric(float64(tasks)/time.Since(began).Seconds(), "tasks/s")
 	used, _ := s.Space()
 	b.ReportMetric(float64(used)/(1<<20), "store-MiB")
+	b.ReportMetric(heapMiB(), "first-leader-heap-MiB")
 	stop()
 	s.Close()
 
@@ -69,10 +70,14 @@ func largeJob(b *testing.B, tasks int32) {
 	if done := status.Stages[0].Done; done != int64(tasks-1) {
 		b.Fatalf("%d tasks are done", done)
 	}
+	b.ReportMetric(heapMiB(), "heap-MiB")
+}
+
+func heapMiB() float64 {
 	var memory runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&memory)
-	b.ReportMetric(float64(memory.HeapAlloc)/(1<<20), "heap-MiB")
+	return float64(memory.HeapAlloc) / (1 << 20)
 }
 
 func serve(b *testing.B, s *store.Store) (modelconnect.CoordinatorServiceHandler, func()) {
