@@ -8,8 +8,8 @@ import (
 
 // What records take in the store, with their keys and the unused parts of their pages.
 const (
-	// plainTaskBytes is a task without counters. One on a cluster was measured at 420.
-	plainTaskBytes = 450
+	// plainTaskBytes is a task without counters. One on a cluster, with two short ones, was measured at 645.
+	plainTaskBytes = 600
 	// usualTaskBytes is expected of a task until its job shows that it takes more. It allows for a few counters,
 	// and for Result.Files, which takes under 40 bytes however many files there are.
 	usualTaskBytes = 700
