@@ -10,7 +10,7 @@ import (
 )
 
 // commit runs an attempt at the commit task. That publishes the winners' files or, before the seal, only checks them.
-// It gives result the digest of an output that has a _manifest.json, by which a later run can tell that it is still there.
+// It leaves in result, or in the output's index, what a later run needs to tell that the files are still there.
 func (a *attempt) commit(ctx context.Context, result *model.Result) error {
 	known, err := a.knownResults(ctx)
 	if err != nil {
@@ -29,15 +29,29 @@ func (a *attempt) commit(ctx context.Context, result *model.Result) error {
 		}
 		return a.checkStayingFiles(ctx, known.tasks)
 	}
+	if err := a.storage.Committer.Publish(ctx, a.claim.Attempt, manifest); err != nil {
+		return err
+	}
+	if !a.spec.Incremental {
+		a.describeOutput(ctx, manifest, result)
+		return nil
+	}
+	err = a.writeIndex(ctx, manifest, known)
+	result.KeptNothing = errors.Is(err, storage.ErrNotKept)
+	return storage.Ignore(err, storage.ErrNotKept)
+}
+
+// describeOutput is for --skip-if-done. Without a stamp, that reads the files.
+func (a *attempt) describeOutput(ctx context.Context, manifest storage.Manifest, result *model.Result) {
 	if !manifest.Plain() {
 		result.Digest = storage.DigestOf(manifest.Files())
 	}
-	err = a.storage.Committer.Publish(ctx, a.claim.Attempt, manifest)
-	if err == nil && a.spec.Incremental {
-		err = a.writeIndex(ctx, manifest, known)
+	if a.storage.Keeper == nil {
+		return
 	}
-	result.KeptNothing = errors.Is(err, storage.ErrNotKept)
-	return storage.Ignore(err, storage.ErrNotKept)
+	if published, err := a.storage.Keeper.Published(ctx); err == nil {
+		result.OutputStamp, _ = storage.StampOf(published, manifest.Files())
+	}
 }
 
 func (a *attempt) check(manifest storage.Manifest) error {

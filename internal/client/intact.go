@@ -2,102 +2,69 @@ package client
 
 import (
 	"context"
-	"io"
 	"iter"
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
-	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
-	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
-// intact reports whether the output's files are those of the job's winners, and no others. Inspect has already refused
-// any file that is neither a part nor in a _manifest.json.
-func (j *Handle) intact(ctx context.Context, spec *model.Spec) (bool, error) {
-	commit := slices.IndexFunc(spec.Stages, func(stage *model.Stage) bool { return stage.Kind == model.Stage_KIND_COMMIT })
-	commits, err := j.winners(ctx, int32(commit), 1)
+// intact reports whether an output that holds so many files has those of the job's winners, and no others.
+// Whatever cannot be read is not intact. The job then runs, or says why it cannot.
+func (j *Handle) intact(ctx context.Context, spec *model.Spec, output storage.Output, present int64) (bool, error) {
+	commits, err := j.winners(ctx, int32(spec.CodeStages()), 1)
 	if err != nil || len(commits) == 0 { // The store deletes winners early when it is short of space.
 		return false, err
 	}
-	digest := commits[0].Result.GetDigest()
-	if digest == 0 {
-		return j.partsIntact(ctx, spec)
-	}
-	// Whatever cannot be read is not intact. The job then runs, or says why it cannot.
-	find := fileFinder(ctx, spec.Output)
-	list, ok := readManifest(ctx, find(storage.ManifestName))
-	return ok && storage.DigestOf(list.All()) == digest && j.wroteAll(ctx, list.All(), find), ctx.Err()
-}
-
-// partsIntact is intact for a result that has no _manifest.json.
-func (j *Handle) partsIntact(ctx context.Context, spec *model.Spec) (bool, error) {
-	stage := slices.IndexFunc(spec.Stages, (*model.Stage).GetWritesParts)
-	winners, err := j.winners(ctx, int32(stage), spec.Stages[stage].Tasks)
-	winners = slices.DeleteFunc(winners, (*model.Outcome).GetLost)
-	if err != nil || len(winners) != int(spec.Stages[stage].Tasks) {
+	published, err := output.Published(ctx)
+	if err != nil {
 		return false, err
 	}
-	want := storage.ManifestOf(winners, spec.Writing)
-	parts, _ := inputfile.List(ctx, []string{spec.Output}, "")
-	return len(parts) == want.Len() && j.wroteAll(ctx, want.Files(), fileFinder(ctx, spec.Output)), ctx.Err()
+	commit := commits[0].Result
+	var files fileSet
+	if commit.Digest != 0 {
+		files = manifestFiles(ctx, published, commit.Digest)
+	} else if files, err = j.parts(ctx, spec); err != nil {
+		return false, err
+	}
+	if files.all == nil || int64(files.count) != present {
+		return false, ctx.Err()
+	}
+	_, intact := storage.Intact(ctx, published, files.all, commit.OutputStamp)
+	return intact, ctx.Err()
 }
 
-// fileFinder returns a function that gives the file with a name in the output, or nil if it finds none.
-func fileFinder(ctx context.Context, output string) func(name string) *model.File {
-	if !s3.IsURL(output) {
-		return func(name string) *model.File {
-			file, _ := inputfile.Stat(output + "/" + name)
-			return file
-		}
-	}
-	objects, _ := inputfile.ListObjects(ctx, output+"/")
-	byURL := map[string]*model.File{}
-	for _, object := range objects {
-		byURL[object.Path] = object
-	}
-	return func(name string) *model.File { return byURL[output+"/"+name] }
+// A fileSet is the files that a commit has published. It is the zero value if they are not known.
+type fileSet struct {
+	all   iter.Seq[storage.ListedFile]
+	count int
 }
 
-func readManifest(ctx context.Context, file *model.File) (list storage.FileList, ok bool) {
-	if file == nil {
-		return list, false
+// parts returns the files of a result that has no _manifest.json.
+func (j *Handle) parts(ctx context.Context, spec *model.Spec) (fileSet, error) {
+	stage := slices.IndexFunc(spec.Stages, (*model.Stage).GetWritesParts)
+	winners, err := j.winners(ctx, int32(stage), spec.Stages[stage].Tasks)
+	if err != nil || len(winners) != int(spec.Stages[stage].Tasks) {
+		return fileSet{}, err
 	}
-	text, err := inputfile.Read(ctx, file, 0, 0)
+	manifest := storage.JobManifest(spec, winners)
+	return fileSet{manifest.Files(), manifest.Len()}, nil
+}
+
+// manifestFiles returns what the output's _manifest.json lists, if that has this digest.
+func manifestFiles(ctx context.Context, in storage.Published, digest uint64) fileSet {
+	source, err := in.Open(ctx, storage.ManifestName)
 	if err != nil {
-		return list, false
+		return fileSet{}
+	}
+	text, err := storage.Read(source, 0, 0)
+	if err != nil {
+		return fileSet{}
 	}
 	defer text.Close()
-	list, err = storage.ReadManifestJSON(file.Path, text)
-	return list, err == nil
-}
-
-func (j *Handle) wroteAll(ctx context.Context, files iter.Seq[storage.ListedFile], find func(string) *model.File) bool {
-	for want := range files {
-		if ctx.Err() != nil || !j.wrote(ctx, find(want.Name), want) {
-			return false
-		}
+	list, err := storage.ReadManifestJSON(source.Name(), text)
+	if err != nil || storage.DigestOf(list.All()) != digest {
+		return fileSet{}
 	}
-	return true
-}
-
-// wrote reports whether a file is the winner's. It reads the file only if that was modified outside the job's
-// lifetime, which a wrong clock or a copy may also explain.
-func (j *Handle) wrote(ctx context.Context, file *model.File, want storage.ListedFile) bool {
-	if file == nil || file.Size != want.Size {
-		return false
-	}
-	if file.Etag != "" || j.Latest.SubmittedAt <= file.ModifiedAt && file.ModifiedAt <= j.Latest.EndedAt {
-		return true
-	}
-	content, err := inputfile.Read(ctx, file, 0, 0)
-	if err != nil {
-		return false
-	}
-	defer content.Close()
-	digest := xxh3.New()
-	_, err = io.Copy(digest, content)
-	return err == nil && digest.Sum64() == want.Digest
+	return fileSet{list.All(), list.Len()}
 }

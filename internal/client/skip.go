@@ -27,7 +27,7 @@ func (s *starter) skipIfNothingNew(ctx context.Context, report *reuse.Report, st
 }
 
 // skipIfDone returns the last job that had the finished output, if that is the planned job and the output is as it left it.
-func (s *starter) skipIfDone(ctx context.Context) (*Handle, error) {
+func (s *starter) skipIfDone(ctx context.Context, state storage.OutputState) (*Handle, error) {
 	last, err := s.lastAt(ctx, s.path)
 	if err != nil || last == nil || !succeeded(last) {
 		return nil, err
@@ -48,7 +48,7 @@ func (s *starter) skipIfDone(ctx context.Context) (*Handle, error) {
 	if same, err := job.isPlanned(ctx, stored, last, s.planned); !same {
 		return nil, err
 	}
-	if intact, err := job.intact(ctx, s.planned.Spec); !intact {
+	if intact, err := job.intact(ctx, s.planned.Spec, s.output, state.Files); !intact {
 		return nil, err
 	}
 	return job, nil

@@ -85,7 +85,7 @@ func (s *starter) startUnowned(ctx context.Context, state storage.OutputState) (
 		}
 	}
 	if state.Finished && s.options.SkipIfDone && !s.planned.Spec.Incremental {
-		if job, err := s.skipIfDone(ctx); job != nil || err != nil {
+		if job, err := s.skipIfDone(ctx, state); job != nil || err != nil {
 			return job, err
 		}
 	}

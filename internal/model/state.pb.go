@@ -957,7 +957,9 @@ type Result struct {
 	// while none has. Each is named by the index of its first piece in the task's split.
 	UnfinishedIn []int32 `protobuf:"varint,19,rep,packed,name=unfinished_in,json=unfinishedIn" json:"unfinished_in,omitempty"`
 	// Set by the commit of an incremental job that could not leave its index with the output.
-	KeptNothing   bool `protobuf:"varint,20,opt,name=kept_nothing,json=keptNothing" json:"kept_nothing,omitempty"`
+	KeptNothing bool `protobuf:"varint,20,opt,name=kept_nothing,json=keptNothing" json:"kept_nothing,omitempty"`
+	// For the commit of a job that is not incremental, the stamp of all the files that it has published.
+	OutputStamp   uint64 `protobuf:"fixed64,21,opt,name=output_stamp,json=outputStamp" json:"output_stamp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1130,6 +1132,13 @@ func (x *Result) GetKeptNothing() bool {
 		return x.KeptNothing
 	}
 	return false
+}
+
+func (x *Result) GetOutputStamp() uint64 {
+	if x != nil {
+		return x.OutputStamp
+	}
+	return 0
 }
 
 // Origin says where the files of a reused result are.
@@ -2757,7 +2766,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
 	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12(\n" +
 	"\x10loss_not_counted\x18\n" +
-	" \x01(\bR\x0elossNotCounted\"\xc7\a\n" +
+	" \x01(\bR\x0elossNotCounted\"\xea\a\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2783,7 +2792,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\atask_id\x18\x11 \x01(\x03R\x06taskId\x12(\n" +
 	"\x06origin\x18\x12 \x01(\v2\x10.sheaf.v1.OriginR\x06origin\x12#\n" +
 	"\runfinished_in\x18\x13 \x03(\x05R\funfinishedIn\x12!\n" +
-	"\fkept_nothing\x18\x14 \x01(\bR\vkeptNothing\x1a;\n" +
+	"\fkept_nothing\x18\x14 \x01(\bR\vkeptNothing\x12!\n" +
+	"\foutput_stamp\x18\x15 \x01(\x06R\voutputStamp\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"G\n" +

@@ -70,7 +70,8 @@ type Backend struct {
 	Inputs
 	Shuffle   ShuffleStore
 	Committer Committer
-	Keeper    Keeper
+	// Keeper is nil where nothing is ever reused, as in a replay.
+	Keeper Keeper
 }
 
 // Inputs opens what a job was given.

@@ -120,6 +120,9 @@ func (w *walker) visit(ctx context.Context, at model.TaskID, mayStay, older bool
 	}
 	digestNow := sync.OnceValues(func() (uint64, error) { return w.planned.DigestOfInput(ctx, at) })
 	sameRecords := func(result *model.Result) bool {
+		if result.BadRecords.GetCount() > 0 && w.acceptsMore() {
+			return false
+		}
 		if result.InputStamp == t.id.Stamp {
 			return true
 		}
@@ -143,6 +146,22 @@ func (w *walker) visit(ctx context.Context, at model.TaskID, mayStay, older bool
 		t.winner = winner
 	}
 	return t.winner != nil
+}
+
+// acceptsMore reports whether the planned job takes text that is not UTF-8 where the Job may have set it aside.
+// Fingerprints leave that out, so that a fix of --format keeps the maps that met none.
+func (w *walker) acceptsMore() bool {
+	strictSources := func(spec *model.Spec) (n int) {
+		for _, step := range spec.Steps {
+			for _, source := range step.Sources {
+				if source.Rows.GetNeedsUtf8() {
+					n++
+				}
+			}
+		}
+		return n
+	}
+	return w.Job != nil && !w.spec.Incremental && strictSources(w.spec) < strictSources(w.Job.Spec)
 }
 
 // settle leaves the known results as the job is to get them, once a stage's fate is decided.

@@ -53,7 +53,7 @@ func (p publishedFiles) Open(_ context.Context, name string) (storage.Source, er
 }
 
 func (p publishedFiles) open(name string) (*os.File, error) {
-	if storage.CheckFileName(name) != nil {
+	if name != storage.ManifestName && storage.CheckFileName(name) != nil {
 		return nil, fmt.Errorf("%q: %w", name, fs.ErrNotExist)
 	}
 	return p.disk.openBelow(p.output, name)
