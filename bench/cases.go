@@ -170,7 +170,7 @@ var peerCases = []benchCase{
 func oneCompressedFile(program, suffix string) benchCase {
 	return benchCase{
 		group: "shapes", name: "one-" + program, data: "text", scale: 0.125,
-		derive: `cat "$@" | ` + program + ` -3 >text.` + suffix,
+		derive: `cat "$@" | ` + program + ` -3 >part-00000.` + suffix,
 		peers: []peer{
 			sheaf("wordcount"),
 			script("pipe", program+` -dc "$@" | ./sheaf run wordcount -i - -o "$OUT"`),
