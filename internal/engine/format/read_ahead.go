@@ -98,10 +98,14 @@ func (a *readAhead) fill() {
 func (a *readAhead) keep(values []row.Value, index int) (fits bool) {
 	text := a.text
 	for column, v := range values {
-		if len(v.Bytes()) > cap(text)-len(text) {
+		size := len(v.Bytes())
+		if size > cap(text)-len(text) {
 			return false
 		}
-		a.values[column*a.stride+index], text = v.CopyTo(text)
+		if size > 0 {
+			v, text = v.CopyTo(text)
+		}
+		a.values[column*a.stride+index] = v
 	}
 	a.text = text
 	return true

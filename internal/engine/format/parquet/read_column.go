@@ -32,8 +32,8 @@ type columnReader struct {
 	// values is the batch, with null for an entry that has no value, and next is the index of the next entry.
 	values []row.Value
 	next   int
-	// longest is the size of the largest of values.
-	longest int
+	// None of values is larger than longest.
+	longest, longestInDictionary int
 	// These go with values, and are all 0 if the leaf has no such levels.
 	definitions, repetitions []uint32
 	// So many of definitions are known to be those of a value, and need not be written again for a batch without nulls.
@@ -117,7 +117,14 @@ func (c *columnReader) decodeBatch() error {
 	if err != nil {
 		return err
 	}
-	c.longest = longestOf(c.values[:present])
+	switch {
+	case c.pageHasCodes:
+		c.longest = c.longestInDictionary
+	case c.leaf.layout.isArray() || len(c.converter.text) > 0:
+		c.longest = longestOf(c.values[:present])
+	default:
+		c.longest = 0
+	}
 	// The values move back to their entries, from the last on, until no null is left before them.
 	for i := n - 1; i >= present; i-- {
 		if c.definitions[i] == c.leaf.definition {
@@ -254,6 +261,7 @@ func (c *columnReader) readDictionary(h *pageHead) error {
 			return err
 		}
 	}
+	c.longestInDictionary = longestOf(c.dictionary)
 	return nil
 }
 
