@@ -141,6 +141,7 @@ linters:
             - github.com/sheaf-mr/sheaf/internal/engine
             - github.com/sheaf-mr/sheaf/internal/storage
             - github.com/sheaf-mr/sheaf/internal/program
+            - github.com/sheaf-mr/sheaf/internal/sched$
             - github.com/sheaf-mr/sheaf/internal/cluster
             - github.com/sheaf-mr/sheaf/store
             - github.com/sheaf-mr/sheaf/coord
@@ -213,7 +214,7 @@ linters:
         decisions-are-pure:
           files: ["**/internal/sched/**", "!$test"]
           list-mode: strict
-          allow: [cmp$, container/, errors$, fmt$, iter$, maps$, slices$, strings$, time$,
+          allow: [cmp$, container/, errors$, fmt$, iter$, maps$, math$, slices$, strings$, time$,
             github.com/dustin/go-humanize$, google.golang.org/protobuf/proto$,
             github.com/sheaf-mr/sheaf/internal/model$, github.com/sheaf-mr/sheaf/internal/sched]
         job-binaries-stay-small:
@@ -225,6 +226,6 @@ linters:
         builtins-use-only-mr:
           files: ["**/internal/program/builtin/**", "**/examples/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/sheaf-mr/sheaf/mr$, github.com/sheaf-mr/sheaf/mr/rows$]
+          allow: [$gostd, golang.org/x/sys/cpu$, github.com/sheaf-mr/sheaf/mr$, github.com/sheaf-mr/sheaf/mr/rows$]
 formatters:
   enable: [gofmt, goimports]

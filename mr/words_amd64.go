@@ -21,6 +21,8 @@ func findEdges(edges *edgeList, count uint, text []byte, at int) (int, uint) {
 func findEdgesAVX2(edges *edgeList, count uint, text []byte, at int) (newAt int, newCount uint)
 
 // bitPositions lists, for each byte, the bits that are set in it.
+//
+//nolint:unused // The assembly reads it.
 var bitPositions = func() (positions [256][8]uint8) {
 	for b := range positions {
 		for i, left := 0, uint8(b); left != 0; i, left = i+1, left&(left-1) {

@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 	"iter"
 	"slices"
@@ -80,5 +81,5 @@ func hasDigest(ctx context.Context, in Published, file ListedFile) bool {
 		_, err = io.CopyN(digest, content, 8<<20)
 		ReportProgress(ctx)
 	}
-	return err == io.EOF && digest.Sum64() == file.Digest
+	return errors.Is(err, io.EOF) && digest.Sum64() == file.Digest
 }

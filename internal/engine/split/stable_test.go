@@ -34,8 +34,10 @@ func withFiles(files []*model.File, random *rand.Rand, count int, largest int64)
 
 func stableSplitter(files []*model.File, size int64) Splitter {
 	start := strings.Repeat("a\n", 32<<10) // Only so much of a file is read to see whether it may be cut.
-	text := func(_, _ int64) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(start)), nil }
-	return Splitter{Files: files, Format: format.Lines{}, Open: func(*model.File) format.Opener { return text }, Size: size, Stable: true}
+	open := func(*model.File) format.Opener {
+		return func(_, _ int64) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(start)), nil }
+	}
+	return Splitter{Files: files, Format: format.Lines{}, Open: open, Size: size, Stable: true}
 }
 
 // stableSplits returns the pieces of each split by its id. It checks that they cover the files in order, and are within bounds.

@@ -109,7 +109,7 @@ func (c *copySource) Range(offset, length int64) (io.Reader, error) {
 
 func (c *copySource) ReadAt(p []byte, offset int64) (int, error) {
 	stream := c.read(offset, int64(len(p)))
-	defer stream.closeChunk()
+	defer func() { _ = stream.closeChunk() }() // It was only read.
 	n, err := io.ReadFull(&stream, p[:max(0, stream.end-offset)])
 	if err == nil && n < len(p) {
 		err = io.EOF

@@ -40,7 +40,7 @@ func lacksCopy(err error) bool {
 	case http.StatusNotImplemented, http.StatusLengthRequired, http.StatusBadRequest:
 		return !isTransient(err)
 	}
-	return err == io.EOF
+	return err == io.EOF //nolint:errorlint // A wrapped one is a cut connection.
 }
 
 func (c *Client) checkVersion(ctx context.Context, object Object) error {
