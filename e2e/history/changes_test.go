@@ -81,10 +81,19 @@ func (h *history) write(name string, f file) {
 	h.now.files[name] = f
 }
 
-func (h *history) add(records int) (tag string) {
+func (h *history) add(records int) {
+	h.addWith(func(tag string) string { return h.records(tag, records) })
+}
+
+// addNovelty adds a file with one record, which every stage must work on since no other is like it.
+func (h *history) addNovelty() (tag string) {
+	return h.addWith(func(tag string) string { return fmt.Sprintf("%s,k1,%d\n", tag, 100*h.next()) })
+}
+
+func (h *history) addWith(records func(tag string) string) (tag string) {
 	name, tag := h.newName(), fmt.Sprint("t", h.next())
 	h.t.Log("add", name, tag)
-	h.write(name, file{tag: tag, text: h.header + h.records(tag, records), modified: h.next()})
+	h.write(name, file{tag: tag, text: h.header + records(tag), modified: h.next()})
 	return tag
 }
 

@@ -75,7 +75,7 @@ const jobsDir = "_sheaf/"
 // kill gives the job new work, and kills its run with kill -9.
 func (h *history) kill() {
 	h.add(2 + h.rng.IntN(4))
-	held := h.add(1)
+	held := h.addNovelty()
 	if h.hasNoMapCode {
 		held = later
 	}

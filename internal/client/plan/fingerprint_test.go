@@ -14,9 +14,10 @@ func TestAFingerprintFollowsAllThatACommandUses(t *testing.T) {
 	enter(t, "in/a")
 	outside := t.TempDir()
 	t.Setenv("PATH", outside+":"+os.Getenv("PATH"))
-	edit := func(path string) { testkit.Check(t, os.WriteFile(path, []byte("two"), 0o700)) }
+	t.Setenv("LEVEL", "1")
+	edit := func(path string) { testkit.Check(t, os.WriteFile(path, []byte("# 2"), 0o700)) }
 	for _, path := range []string{"shipped.awk", filepath.Join(outside, "table"), filepath.Join(outside, "tool")} {
-		testkit.Check(t, os.WriteFile(path, []byte("one"), 0o700))
+		testkit.Check(t, os.WriteFile(path, []byte("# 1"), 0o700))
 	}
 	r := request(Step{Settings: &model.Step{Mapper: "awk -f shipped.awk - " + outside + "/table | tool $LEVEL"}})
 	fingerprint := func() []byte { return planned(t, r).Spec.Stages[0].Fingerprints[0] }
