@@ -44,7 +44,7 @@ var faults = []*fault{
 	{name: "kill everything", aim: everyone, act: killAll, lasts: span{0, 0.5}, proof: neverWon, silences: true},
 	{name: "kill a client", aim: aJob, act: killClient, lasts: instant, proof: wasRunning},
 	{name: "kill a child or a command", aim: aTask, act: killChild, lasts: instant, proof: failed, failsAttempts: true},
-	{name: "kill Python or its command", aim: aPythonTask, act: killChild, lasts: instant, proof: ranAgain, failsAttempts: true},
+	{name: killPython, aim: aPythonTask, act: killChild, lasts: instant, proof: ranAgain, failsAttempts: true},
 	{name: "freeze the leader", aim: theLeader, act: freeze, lasts: election, proof: handedOn},
 	{name: "freeze a worker", aim: aWorker, act: freeze, lasts: election, proof: wasRunning, silences: true},
 	{name: "freeze a worker past its lease", aim: aWorker, act: untilLeaseEnds(freeze), lasts: leases, proof: neverWon, silences: true},

@@ -2,7 +2,10 @@
 
 package chaos
 
-import "slices"
+import (
+	"math/rand/v2"
+	"slices"
+)
 
 // pythonSums gives what checkSums wants. It lingers once in each attempt, in a shell whose parent is the warm Python
 // process, so a fault that is aimed at a task's child strikes that. A counter that outlived its attempt there would show.
@@ -36,6 +39,19 @@ def total(key, rows):
 def sums(lines: sheaf.Lines):
     return lines.map(parse).group_by("key").reduce(total)
 `
+
+const killPython = "kill Python or its command"
+
+// strikePythonFirst opens the storm of every odd seed. The Python job is the slowest to plan, and so waits behind the
+// others. Left to the deck, the storm is often over before its first task starts.
+func (r *run) strikePythonFirst(possible []*fault, rng *rand.Rand) {
+	if r.seed%2 == 0 || !slices.ContainsFunc(r.lanes, func(l *lane) bool { return l.kind.python != "" }) {
+		return
+	}
+	f := possible[slices.IndexFunc(possible, func(f *fault) bool { return f.name == killPython })]
+	b := &blow{fault: f, r: r, choice: rng.Int(), rng: rand.New(rand.NewPCG(rng.Uint64(), 0))}
+	r.await("a Python task is in flight", b.deal)
+}
 
 func (t task) isPython() bool { return t.job.python != "" }
 

@@ -142,6 +142,7 @@ func (r *run) await(what string, holds func() bool) {
 func (r *run) storm(possible []*fault) {
 	rng := rand.New(rand.NewPCG(r.seed, 0))
 	var deck []*blow
+	r.strikePythonFirst(possible, rng)
 	for len(r.blows) < faultsPerRun {
 		if len(deck) < len(possible)/2 {
 			for _, i := range rng.Perm(len(possible)) {
