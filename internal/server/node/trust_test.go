@@ -35,7 +35,7 @@ func try[Request, Reply any](t *testing.T, call func(context.Context, Request) (
 // Each role calls at all three addresses, and so both at the leader and through followers.
 func testRoles(t *testing.T, c *cluster) {
 	testkit.Must(testkit.Resend(t, c.client(c.file("client")).Submit, submission("job")))
-	const client = "ReadJob Submit Watch ListJobs ListOutcomes Cancel Retry ClusterStatus Ping"
+	const client = "ReadJob Submit Watch ListJobs ListOutcomes Cancel Retry FinishUpload ClusterStatus Ping"
 	for name, allowed := range map[string]string{"worker": "Sync ReadJob", "client": client, "admin": client, "c0": client + " Sync"} {
 		for at := range c.members {
 			s := c.client(c.file(name), at)
@@ -48,6 +48,7 @@ func testRoles(t *testing.T, c *cluster) {
 				"ListOutcomes":  try(t, s.ListOutcomes, &model.ListOutcomesRequest{Job: "job"}),
 				"Cancel":        try(t, s.Cancel, &model.CancelRequest{Job: "none"}),
 				"Retry":         try(t, s.Retry, &model.RetryRequest{Job: "none"}),
+				"FinishUpload":  try(t, s.FinishUpload, &model.FinishUploadRequest{Job: "none"}),
 				"ClusterStatus": try(t, s.ClusterStatus, &model.ClusterStatusRequest{}),
 				"Ping":          try(t, s.Ping, &model.PingRequest{}),
 			}
@@ -56,7 +57,9 @@ func testRoles(t *testing.T, c *cluster) {
 			}
 			for call, err := range results {
 				// Only the leader's service gives these codes.
-				want := map[string]connect.Code{"Sync": connect.CodeInvalidArgument, "Cancel": connect.CodeNotFound, "Retry": connect.CodeNotFound}[call]
+				want := map[string]connect.Code{
+					"Sync": connect.CodeInvalidArgument, "Cancel": connect.CodeNotFound, "Retry": connect.CodeNotFound, "FinishUpload": connect.CodeNotFound,
+				}[call]
 				if !slices.Contains(strings.Fields(allowed), call) {
 					want = connect.CodePermissionDenied
 				}
