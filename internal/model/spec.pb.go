@@ -2317,7 +2317,7 @@ var File_sheaf_v1_spec_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x15sheaf/v1/python.proto\x1a\x13sheaf/v1/rows.proto\"\xfb\x04\n" +
+	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x15sheaf/v1/python.proto\x1a\x13sheaf/v1/rows.proto\"\x83\x05\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2342,7 +2342,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"step_names\x18\x10 \x03(\tR\tstepNames\x12 \n" +
 	"\vincremental\x18\x12 \x01(\bR\vincremental\x12\x14\n" +
 	"\x05known\x18\x13 \x01(\tR\x05known\x12)\n" +
-	"\x10compress_shuffle\x18\x14 \x01(\bR\x0fcompressShuffleJ\x04\b\x11\x10\x12\"\xdc\x04\n" +
+	"\x10compress_shuffle\x18\x14 \x01(\bR\x0fcompressShuffleJ\x04\b\x11\x10\x12R\x06splits\"\xdc\x04\n" +
 	"\aReading\x123\n" +
 	"\aformats\x18\x01 \x01(\x0e2\x19.sheaf.v1.Reading.FormatsR\aformats\x12-\n" +
 	"\x05marks\x18\x02 \x01(\x0e2\x17.sheaf.v1.Reading.MarksR\x05marks\x123\n" +
