@@ -30,6 +30,9 @@ func (a *Attempt) keyingWork() Work {
 			if err != nil {
 				return Permanent(err)
 			}
+			if a.task.Replay != nil {
+				return out.EmitRow(r) // A person cannot read the entry.
+			}
 			return out.EmitRow(entry)
 		})
 	}}
