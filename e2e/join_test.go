@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
+	"github.com/sheaf-mr/sheaf/internal/testing/s3test"
 )
 
 // writeJoinTables writes a left side that is just large enough for a hash join. Some keys are blank, some match nothing,
@@ -123,4 +124,60 @@ def firsts(sales: sheaf.Rows, customers: sheaf.Rows):
     return sales.join(customers, on="customer").distinct("segment").select("id", "segment")
 `)
 	joinBothWays(t, s, "out", "job.py -i sales=sales.jsonl -i customers=customers.csv")
+}
+
+func TestAHashJoinsRightSideIsMadeAgainIfItIsDamaged(t *testing.T) {
+	t.Parallel()
+	for name, damage := range map[string]string{
+		"deleted":     `rm "$keys"`,
+		"overwritten": `printf damage | dd of="$keys" bs=1 seek=100 conv=notrunc`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := harness.New(t)
+			writeJoinTables(s)
+			// The right side is too large for the worker to have cached.
+			s.Bash(`awk 'BEGIN { print "customer,text"; for (i = 0; i < 500; i++) printf "%d,%01000d\n", i, i }' >large.csv`)
+			args := strings.Fields("run -i sales.csv --join large.csv --on customer --split-size 600KiB --no-backups --slots 1 --max-attempts 1")
+			s.Sheaf(append(args, "-o", "want", "--mapper", "cat")...)
+
+			// The first mapper deletes the joined rows too, so that the join needs its right side again.
+			mapper := `cat; if mkdir "$BOX/once" 2>&-; then cd "$BOX"/out/_sheaf/*/shuffle; keys=$(echo 0.0.*); rm 1.*; ` + damage + `; fi`
+			status := s.Status(append(args, "-o", "out", "--env", "BOX="+s.Dir, "--mapper", mapper)...)
+			sameText(t, "the rows", s.Sheaf("cat", "out").Stdout, s.Sheaf("cat", "want").Stdout)
+			if attempts := status.Stage("map").Attempts; attempts != 2 {
+				t.Errorf("the right side was keyed %d times, want 2", attempts)
+			}
+		})
+	}
+}
+
+func TestAFailedHashJoinIsReplayedAndThenMended(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t).StartCluster(1)
+	c.JoinWorkers(2)
+	s := c.Client
+	writeJoinTables(s)
+	// Only the last of the maps meets customer 9999, so the others finish with the old weights.
+	s.Write("sales.csv", s.Read("sales.csv")+"3000,9999,1,\n")
+	s.Write("weights.csv", "customer,segment,weight\n7,a,1\n9999,a,heavy\n")
+	args := strings.Fields("run -i sales.csv --join weights.csv --on customer --key segment --aggregate sum(weight) -o out --split-size 200KiB")
+	s.Start(args...).Wait(1)
+	sameText(t, "the replay", s.Sheaf("replay", "out", "map/0").Stdout, "7\ta\t1\n9999\ta\theavy\n")
+
+	s.Write("weights.csv", "customer,segment,weight\n7,a,2\n9999,a,10000\n")
+	s.Sheaf(args...)
+	sameText(t, "the totals", s.Sheaf("cat", "out").Stdout, "segment,sum_weight\na,10012\n")
+}
+
+func TestAHashJoinOnS3(t *testing.T) {
+	s, bucket := withBucket(t, s3test.New)
+	writeJoinTables(s)
+	for _, file := range []string{"sales.csv", "customers.csv"} {
+		bucket.Write(file, s.Read(file))
+	}
+	args := strings.Fields("run --on customer --how left --columns id,segment --split-size 300KiB")
+	s.Sheaf(append(args, "-i", "sales.csv", "--join", "customers.csv", "-o", "out")...)
+	s.Sheaf(append(args, "-i", bucket.URL("sales.csv"), "--join", bucket.URL("customers.csv"), "-o", bucket.URL("out"))...)
+	sameText(t, "the rows", s.Sheaf("cat", bucket.URL("out")).Stdout, s.Sheaf("cat", "out").Stdout)
 }
