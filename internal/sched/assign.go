@@ -38,6 +38,7 @@ func (s *Scheduler) planClaims(b *batch) bool {
 	for _, o := range offers {
 		s.recallFor(o, b.now)
 	}
+	s.recallAfterReuse(b.now)
 	return all
 }
 

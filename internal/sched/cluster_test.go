@@ -109,7 +109,7 @@ func (w *cluster) event(verb string, words []string) {
 	case "submit": // JOB [sample=1] [maps=N] [reduces=N] [attempts=N] [backups=1] [format=N] [shuffle=1], and as for policyOf
 		w.specs[args[0]] = specOf(opts)
 		w.apply(w.sched.Submit(args[0], w.specs[args[0]], w.now))
-	case "done", "fail": // ATTEMPT... [digest=N] [count=N] [files=N] [class=CLASS] [source=ATTEMPT] [others=ATTEMPT,...] [quick=1] [bytes=N] [peak=N] [unreachable=1]
+	case "done", "fail": // ATTEMPT... [digest=N] [count=N] [files=N] [class=CLASS] [source=ATTEMPT] [others=ATTEMPT,...] [quick=1] [reused=1] [bytes=N] [peak=N] [unreachable=1]
 		for _, attempt := range args {
 			w.finish(verb, attempt, opts)
 		}
@@ -219,6 +219,9 @@ func (w *cluster) finish(verb, attempt string, opts options) {
 	if verb == "done" {
 		o.Result = &model.Result{Digest: uint64(opts.number("digest", 0)), Stats: &model.Stats{BytesIn: int64(opts.number("bytes", 0))}}
 		o.Result.Stats.PeakMemory = int64(opts.number("peak", 0))
+		if opts["reused"] != "" {
+			o.Result.Origin = &model.Origin{}
+		}
 		if n := opts.number("files", 0); n != 0 {
 			o.Result.Files = &model.StagedFiles{Count: int64(n)}
 		}

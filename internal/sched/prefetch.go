@@ -12,6 +12,8 @@ const (
 	shortTask   = 50 * time.Millisecond
 	roundTrip   = 40 * time.Millisecond
 	maxPrefetch = 64
+	// longWait is how old a claim must be to show that the worker's tasks are no longer reused ones.
+	longWait = time.Second
 )
 
 // mayPrefetch reports whether a worker with no free slot may have another claim. It may not while it runs another
@@ -29,10 +31,11 @@ func (s *Scheduler) mayPrefetch(b *batch, o *offer, w *worker, offers []*offer) 
 // it is none, so that no task waits behind another while a slot elsewhere is free.
 func (s *Scheduler) prefetchDepth(o *offer) int {
 	st, slots := o.stage, max(s.slots, 1)
-	if st.ran() == 0 || st.totals.busy > st.ran()*int64(shortTask) {
+	winners := int64(st.winners) // Those that were reused count as taking no time.
+	if winners == 0 || st.totals.busy > winners*int64(shortTask) || st.stoppedPrefetch {
 		return 0
 	}
-	meanTime := max(st.totals.busy/st.ran(), 1)
+	meanTime := max(st.totals.busy/winners, 1)
 	perRoundTrip := int(int64(roundTrip)/meanTime) + 1
 	halfOfShare := (st.unclaimed() - o.assigned) / (2 * slots)
 	depth := min(perRoundTrip, halfOfShare, maxPrefetch)
@@ -51,11 +54,37 @@ func (s *Scheduler) recallFor(o *offer, now int64) {
 		return
 	}
 	st.recalledAt = now
+	s.recallFrom(func(w *worker) bool {
+		return w.claims[len(w.claims)-1].job.priority() < j.priority() && w.canRun(j, st)
+	})
+}
+
+// recallAfterReuse takes back the claims that were prefetched because a stage's tasks were being reused, once they wait
+// long. Reused tasks say nothing of the others, which may take hours. The stage then prefetches no more, so that its tasks
+// do not go back and forth.
+func (s *Scheduler) recallAfterReuse(now int64) {
+	if now-s.waitsScannedAt < int64(scanEvery) {
+		return
+	}
+	s.waitsScannedAt = now
+	s.recallFrom(func(w *worker) bool {
+		oldest, newest := w.claims[0], w.claims[len(w.claims)-1]
+		st := newest.job.stages[newest.Stage]
+		if st.totals.reused == 0 || now-oldest.ClaimedAt < int64(longWait) {
+			return false
+		}
+		st.stoppedPrefetch = true
+		return true
+	})
+}
+
+// recallFrom asks the chosen workers, of those with claims beyond their slots, to hand these back.
+func (s *Scheduler) recallFrom(chosen func(*worker) bool) {
 	var recalled []*worker
 	for w := range s.prefetching {
 		if w.active <= int(w.Slots) {
 			delete(s.prefetching, w)
-		} else if w.claims[len(w.claims)-1].job.priority() < j.priority() && w.canRun(j, st) {
+		} else if chosen(w) {
 			recalled = append(recalled, w)
 		}
 	}

@@ -55,6 +55,8 @@ type Scheduler struct {
 	declined declined
 	// prefetching holds the workers that have claims beyond their slots, and perhaps some that no longer do.
 	prefetching map[*worker]bool
+	// waitsScannedAt is when they were last checked for claims that have waited long.
+	waitsScannedAt int64
 
 	// joining and reports wait for NextBatch to put them in a batch.
 	joining []*worker

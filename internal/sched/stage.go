@@ -48,6 +48,8 @@ type stage struct {
 	reofferedAt int64
 	// recalledAt is when other jobs' prefetched claims were last recalled for them.
 	recalledAt int64
+	// stoppedPrefetch says that claims which were prefetched after reused tasks have waited long.
+	stoppedPrefetch bool
 	// meeting is how many workers met the needs at countedAt.
 	meeting   int
 	countedAt int64

@@ -1536,6 +1536,15 @@
   package: internal/testing/sim
   test: TestAnUrgentJobStartsWithinASecondOfAFreeSlot
 
+- name: recall-after-reuse
+  rule: Claims that were prefetched after reused tasks do not wait long behind one that runs.
+  edits:
+    - file: internal/sched/assign.go
+      text: 's.recallAfterReuse(b.now)'
+      with: '_ = b'
+  package: internal/sched
+  test: TestTranscripts/prefetch-reused.txt
+
 - name: max-running
   rule: A job has no more attempts than its limit.
   edits:

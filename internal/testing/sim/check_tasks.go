@@ -7,7 +7,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// shortTask is the longest mean time of tasks that may be claimed ahead.
+// shortTask is the longest mean time of tasks that may be claimed ahead. A reused task counts as taking none.
 const shortTask = 50 * time.Millisecond
 
 // mayWrite checks each record of a change against the state before its batch.
@@ -70,9 +70,12 @@ func (c *checker) mayClaim(b *jobHistory, v *model.Claim) {
 	if unreported >= m.Slots {
 		var busy, winners int64
 		for _, t := range b.tasks[v.Stage] {
-			if t.winner != nil && t.winner.Result.Origin == nil {
-				busy = busy + t.winner.EndedAt - t.winner.StartedAt
-				winners = winners + 1
+			if t.winner == nil {
+				continue
+			}
+			winners++
+			if t.winner.Result.Origin == nil {
+				busy += t.winner.EndedAt - t.winner.StartedAt
 			}
 		}
 		require(winners > 0 && busy <= winners*int64(shortTask), "%s goes to %s, which has no free slot", v.Attempt, v.Worker)
