@@ -74,6 +74,17 @@ func TestAHashJoinHasTheRowsOfAShuffleJoin(t *testing.T) {
 	}
 }
 
+func TestAHashJoinListsOnlyTheBadMatchOfARow(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	writeJoinTables(s)
+	s.Sheaf(strings.Fields("run -i sales.csv --join customers.csv --on customer --key segment --aggregate sum(weight) --max-bad-records 6 -o out")...)
+	listed := s.Read("out/_rejected/map2-00000.jsonl")
+	if n := strings.Count(listed, `\"weight\":\"heavy\"`); n != 6 || !strings.Contains(listed, `sales.csv","line":3,`) {
+		t.Errorf("want the six joined rows whose weight is no number, from line 3 on, and got:\n%s", listed)
+	}
+}
+
 func TestAHashJoinOnACluster(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t).StartCluster(1)

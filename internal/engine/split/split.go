@@ -19,7 +19,7 @@ const (
 	// wantedSplits keeps a few cores busy to the end, and a crash cheap.
 	wantedSplits = 16
 	// manySplits is the count past which LargeSize is used, since every reducer must fetch from every map.
-	manySplits = 1024
+	manySplits = 128
 	// minSegment is the least that a map should have for each reducer, since each segment costs a seek.
 	minSegment = 64 << 10
 	// maxPieces bounds a task of tiny files, each of which costs an open and perhaps a process.

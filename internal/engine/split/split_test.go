@@ -42,7 +42,7 @@ func list(t *testing.T, dir string) (files []*model.File, total int64) {
 
 func TestDefaultSplitSize(t *testing.T) {
 	for total, want := range map[int64]int64{
-		0: 2, 3 << 20: 2, 100 << 20: 8, 1<<30 - 1: 64, 1<<30 + 1: 64, 64 << 30: 64, 65 << 30: 128,
+		0: 2, 3 << 20: 2, 100 << 20: 8, 1<<30 - 1: 64, 1<<30 + 1: 64, 8 << 30: 64, 9 << 30: 128,
 		256 << 30: 128, 257 << 30: 256, 1e12: 256, 1e14: 4096, 1 << 50: 8192,
 	} {
 		testkit.Equal(t, DefaultSize(total), want<<20)

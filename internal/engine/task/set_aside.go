@@ -174,31 +174,30 @@ func (s *setAside) eachRecord(in *Piece, use func(format.Batch) error) error {
 	})
 }
 
-// eachRow is Piece.Rows. In a hash join each joined row is tried, and a bad one is listed as its left row.
+// eachRow is Piece.Rows. In a hash join each joined row is a record, with the place of its left row. To list the left row
+// itself would be wrong, since its other matches may be good, and are kept.
 func (s *setAside) eachRow(in *Piece, use func(row.Row) error) error {
 	reader := in.reader.(*format.RowReader)
-	var read row.Row
-	list := func(cause error) error {
-		return s.list.add(in, reader.Position(), reader.TextOf(read), cause.Error(), "")
-	}
+	list := func(text []byte, cause error) error { return s.list.add(in, reader.Position(), text, cause.Error(), "") }
 	try := func(r row.Row) error {
 		cause, err := s.tryRecord(func() error { return use(r) })
 		switch {
+		case cause != nil && s.a.lookup != nil:
+			return list(row.AppendObject(nil, r), cause)
 		case cause != nil:
-			return list(cause)
+			return list(reader.TextOf(r), cause)
 		case err != nil:
 			return fmt.Errorf("%w, at %s", err, reader.QuickPlace())
 		}
 		return nil
 	}
 	return format.Each(reader.NextRow, func(r row.Row) error {
-		read = r
 		if s.a.lookup == nil {
 			return try(r)
 		}
 		match, err := s.a.lookup.Find(r)
 		if err != nil {
-			return list(err)
+			return list(reader.TextOf(r), err)
 		}
 		return Permanent(s.a.lookup.Emit(r, match, try))
 	})
