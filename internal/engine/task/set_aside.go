@@ -178,7 +178,9 @@ func (s *setAside) eachRecord(in *Piece, use func(format.Batch) error) error {
 // itself would be wrong, since its other matches may be good, and are kept.
 func (s *setAside) eachRow(in *Piece, use func(row.Row) error) error {
 	reader := in.reader.(*format.RowReader)
-	list := func(text []byte, cause error) error { return s.list.add(in, reader.Position(), text, cause.Error(), "") }
+	list := func(text []byte, cause error) error {
+		return s.list.add(in, reader.Position(), text, cause.Error(), "")
+	}
 	try := func(r row.Row) error {
 		cause, err := s.tryRecord(func() error { return use(r) })
 		switch {
