@@ -1935,7 +1935,7 @@
       text: 's.a.counters.hold()'
       with: ''
   package: e2e
-  test: TestScripts/bad_records
+  test: TestScripts/bad_records_go
 
 - name: probe-leaves-no-files
   rule: The files of a run that is part of a search are dropped.
