@@ -41,7 +41,7 @@ func (c *checker) planned(t *term, changes []model.Change) {
 		m := c.members[v.Worker]
 		for _, j := range c.w.jobs {
 			if b := c.jobs[j.id]; b != nil && b.running() && !changed[b] && !b.mayWaitByChoice() {
-				c.checkTurn(b, v, m, c.room(m, claims...))
+				c.checkTurn(b, v, m, claims)
 			}
 		}
 	}
@@ -54,10 +54,10 @@ func (b *jobHistory) mayWaitByChoice() bool {
 	})
 }
 
-// checkTurn checks a claim against another job, b. room is what the worker has left after the batch.
-func (c *checker) checkTurn(b *jobHistory, v *model.Claim, m *member, room *model.Resources) {
+// checkTurn checks one of a batch's claims against another job, b.
+func (c *checker) checkTurn(b *jobHistory, v *model.Claim, m *member, batch []*model.Claim) {
 	own, taker := b.Spec.Policy.Priority, c.jobs[v.Job].Spec.Policy.Priority
-	couldUse := c.owesSlot(b, m, room)
+	couldUse := c.owesSlot(b, m, c.room(m, batch...))
 	require(!couldUse || own <= taker, "%s goes to %s, whose slot %s could use, with a higher priority", v.Attempt, m.Id, b.Id)
 	if couldUse && own < taker {
 		c.w.reached["priority went first"]++
@@ -65,6 +65,9 @@ func (c *checker) checkTurn(b *jobHistory, v *model.Claim, m *member, room *mode
 	if own < taker || b.claimCount() > 0 || len(b.failedOn) > 0 || b.mayExclude || b.mayBeAtLimit() {
 		return
 	}
+	// An attempt that has ended holds nothing, though its claim goes only with this batch.
+	unfinished := slices.DeleteFunc(slices.Clone(m.claims), func(held *claim) bool { return held.report != nil })
+	room := c.room(&member{m.Worker, unfinished}, batch...)
 	var needs *model.Resources
 	takesWhatItLacks := func(stageNeeds *model.Resources) bool {
 		needs = stageNeeds
