@@ -1,4 +1,4 @@
-# Prometheus alert rules for one Sheaf cluster. See docs/monitoring.md.
+# Prometheus alert rules for one Sheaf cluster. See docs/guides/monitoring.md.
 groups:
   - name: sheaf
     rules:

@@ -1,4 +1,4 @@
-# Three coordinators, workers and S3 on one machine. See docs/deploying.md.
+# Three coordinators, workers and S3 on one machine. See docs/guides/deploying.md.
 name: sheaf
 
 x-sheaf: &sheaf

@@ -1,4 +1,4 @@
-# Three coordinators and a fleet of workers. docs/deploying.md says how to make the three secrets.
+# Three coordinators and a fleet of workers. docs/guides/deploying.md says how to make the three secrets.
 apiVersion: v1
 kind: Service
 metadata:

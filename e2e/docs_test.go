@@ -29,7 +29,7 @@ var optionalProgram = regexp.MustCompile(`\b(python3|jq)\b`)
 func TestDocs(t *testing.T) {
 	t.Parallel()
 	root := harness.Root(t)
-	for _, pattern := range []string{"README.md", "docs/*.md", "examples/*/README.md"} {
+	for _, pattern := range []string{"README.md", "docs/*/*.md", "examples/*/README.md"} {
 		pages, _ := filepath.Glob(filepath.Join(root, pattern))
 		ran := 0
 		for _, page := range pages {

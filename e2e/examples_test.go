@@ -66,7 +66,7 @@ func TestAGoJobInAModuleOfItsOwn(t *testing.T) {
 	s.Env = append(s.Env, "CLONE="+harness.Root(t))
 	s.Write("in", "oats\n")
 	s.Bash(`ln -s "$CLONE" sheaf; mkdir job; cd job; cp ../sheaf/examples/invertedindex/main.go .
-		eval "$(sed -n '/^go mod init/,/^go build/p' ../sheaf/docs/go-jobs.md)"
+		eval "$(sed -n '/^go mod init/,/^go build/p' ../sheaf/docs/guides/go-jobs.md)"
 		sheaf run ./myjob -i ../in -o ../out`)
 	wantText(t, strings.Join(s.Parts("out"), ""), "oats\t")
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-// These run the procedures of docs/operations.md.
+// These run the procedures of docs/guides/operations.md.
 
 // asAdmin repeats a change that should succeed, if it is refused for a coordinator that has missed a ping or is in an election.
 func asAdmin(c *harness.Cluster, status int, args ...string) harness.Result {

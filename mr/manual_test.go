@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheManualsJobBuildsInAModuleOfItsOwn(t *testing.T) {
-	manual, err := os.ReadFile("../docs/go-jobs.md")
+	manual, err := os.ReadFile("../docs/guides/go-jobs.md")
 	if err != nil {
 		t.Fatal(err)
 	}

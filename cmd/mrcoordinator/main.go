@@ -1,4 +1,4 @@
-// Mrcoordinator stands in for the coordinator of the MIT 6.5840 MapReduce lab. See docs/lab.md.
+// Mrcoordinator stands in for the coordinator of the MIT 6.5840 MapReduce lab. See docs/guides/lab.md.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Mrsequential stands in for the sequential program of the MIT 6.5840 MapReduce lab. See docs/lab.md.
+// Mrsequential stands in for the sequential program of the MIT 6.5840 MapReduce lab. See docs/guides/lab.md.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Mrworker stands in for the worker of the MIT 6.5840 MapReduce lab. See docs/lab.md.
+// Mrworker stands in for the worker of the MIT 6.5840 MapReduce lab. See docs/guides/lab.md.
 package main
 
 import (

@@ -12,7 +12,7 @@ import (
 // The commands themselves are tested from outside, in e2e.
 
 func TestTheManualNamesEveryCommandAndFlag(t *testing.T) {
-	pages, _ := filepath.Glob("../../docs/*.md")
+	pages, _ := filepath.Glob("../../docs/*/*.md")
 	var manual string
 	for _, page := range pages {
 		text, err := os.ReadFile(page)

@@ -30,7 +30,7 @@ var grep = mr.Job{
 
 // A matcher finds the lines that match a pattern. It first searches for literals, one of which every match must hold,
 // and runs the DFA only on the lines that have one. A pattern that is just a choice of literals needs no DFA. "Why
-// `grep` has its own matcher" in docs/performance.md measures it against the libraries.
+// `grep` has its own matcher" in docs/reference/performance.md measures it against the libraries.
 type matcher struct {
 	literals finder // nil if the pattern needs none
 	confirm  *dfa   // nil if a literal is a match

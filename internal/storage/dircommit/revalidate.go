@@ -8,7 +8,7 @@ import (
 )
 
 // An NFS client resolves paths from its cache, and may learn of another machine's change only a minute later. Until then a
-// new job's directory can look missing, and a staging directory still has its old name. docs/shared-file-systems.md has more.
+// new job's directory can look missing, and a staging directory still has its old name. docs/reference/shared-file-systems.md has more.
 
 // revalidate refreshes the path to the job's directory, and the names in that.
 func (j *jobDir) revalidate() {

@@ -1,4 +1,4 @@
-# The code that keeps each guarantee of docs/guarantees.md. Without a guard, that is with each `text` (which must occur
+# The code that keeps each guarantee of docs/reference/guarantees.md. Without a guard, that is with each `text` (which must occur
 # exactly once) replaced by its `with`, the test must fail. scripts/remove-guards checks that.
 
 # 1. A task has one winner, and only its files and counters are used.

@@ -1,5 +1,5 @@
 // Package sim runs the real leader's loop, the real scheduler and the workers' real decisions in a simulated cluster,
-// under faults, and checks the promises of docs/guarantees.md after every step. One seed decides everything: there is
+// under faults, and checks the promises of docs/reference/guarantees.md after every step. One seed decides everything: there is
 // no clock, goroutine or map order.
 //
 // The network, etcd and the running of tasks are simulated. So is the loop of package worker, and worker.go must change
