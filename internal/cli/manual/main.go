@@ -1,5 +1,5 @@
-// Command manual writes sheaf's man pages and shell completions under a prefix. It stands apart so that sheaf itself
-// carries no Markdown renderer.
+// Command manual writes documentation from sheaf's commands: man pages and shell completions under a prefix, or the
+// manual's reference page. It stands apart so that sheaf itself carries no Markdown renderer.
 package main
 
 import (
@@ -8,45 +8,22 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spf13/cobra"
-	"github.com/spf13/cobra/doc"
-
 	"github.com/sheaf-mr/sheaf/internal/cli"
 )
 
 func main() {
-	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: manual PREFIX")
-		os.Exit(2)
-	}
-	if err := write(filepath.Join(os.Args[1], "share")); err != nil {
+	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "manual:", err)
 		os.Exit(1)
 	}
 }
 
-func write(share string) error {
-	for _, dir := range []string{"man/man1", "bash-completion/completions", "zsh/vendor-completions", "fish/vendor_completions.d"} {
-		if err := os.MkdirAll(filepath.Join(share, dir), 0o755); err != nil {
-			return err
-		}
+func run(args []string) error {
+	switch {
+	case len(args) == 2 && args[0] == "--reference":
+		return os.WriteFile(args[1], []byte(reference(cli.Commands())), 0o644)
+	case len(args) == 1:
+		return writeManPages(filepath.Join(args[0], "share"))
 	}
-	root := cli.Commands()
-	root.DisableAutoGenTag = true
-	keepLayout(root)
-	return errors.Join(
-		doc.GenManTree(root, &doc.GenManHeader{Source: "Sheaf", Manual: "Sheaf Manual"}, filepath.Join(share, "man/man1")),
-		root.GenBashCompletionFileV2(filepath.Join(share, "bash-completion/completions/sheaf"), true),
-		root.GenZshCompletionFile(filepath.Join(share, "zsh/vendor-completions/_sheaf")),
-		root.GenFishCompletionFile(filepath.Join(share, "fish/vendor_completions.d/sheaf.fish"), true))
-}
-
-// keepLayout stops the help from being read as Markdown, which would eat the stars of a glob.
-func keepLayout(cmd *cobra.Command) {
-	if cmd.Long != "" {
-		cmd.Long = "```\n" + cmd.Long + "\n```"
-	}
-	for _, sub := range cmd.Commands() {
-		keepLayout(sub)
-	}
+	return errors.New("usage: manual PREFIX, or manual --reference FILE")
 }

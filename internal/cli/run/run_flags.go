@@ -51,7 +51,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Var(once{&f.aggregate, "list the aggregates in one, as in 'count,sum(amount)'"}, "aggregate",
 		"reduce by `LIST`: count, sum, min, max or first;\nof rows, as in 'count,total=sum(a),mean(b)'")
 	flags.Var(&f.top, "top", "keep each key's first `N` rows or lines, in the\norder of --then-by; with no --key, of all")
-	flags.Var((*decimal)(&f.reducers), "reducers", "write `N` parts; 0 runs the map alone\n(default: grows with the input)")
+	flags.Var((*decimal)(&f.reducers), "reducers", "write `N` parts; 0 runs the map alone\n(default: one for each 128MiB of input)")
 	flags.Var(once{&f.key, listFields}, "key",
 		"the key's `FIELDS`: columns, as in region,day, or\ntab-separated fields, as in 1,2 (of lines, the\ndefault is 1, and 0 is the whole line)")
 	flags.Var(once{&f.thenBy, listFields}, "then-by",
@@ -63,8 +63,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.params, "param", nil, "pass `K=V` to a Python, Go or built-in job;\nrepeatable")
 	flags.Var(&f.python, "python", "run a Python job with the interpreter at `PATH`\n(default: python3)")
 	f.input.register(cmd)
-	flags.Var(&f.splitSize, "split-size", "give each map task `SIZE` of input, as in 64MiB")
-	flags.Var(&f.memory, "memory", "let each task hold `SIZE` before it spills")
+	flags.Var(&f.splitSize, "split-size", "give each map task `SIZE` of input\n(default: 2MiB and up, by the input's size)")
+	flags.Var(&f.memory, "memory", "let each task hold `SIZE` before it spills; your\ncode's own memory is extra (default 256MiB)")
 	flags.Var(&f.maxRecord, "max-record", "refuse a line or row over `SIZE` (default 64MiB)")
 	app.ChoiceFlag(cmd, &f.shuffle, "shuffle",
 		"on a cluster, keep map output in `PLACE`: workers\n(the default), or shared, beside the output", "shared", "workers")
