@@ -2625,7 +2625,13 @@ type Progress struct {
 	BytesTotal int64 `protobuf:"varint,2,opt,name=bytes_total,json=bytesTotal" json:"bytes_total,omitempty"`
 	BytesOut   int64 `protobuf:"varint,3,opt,name=bytes_out,json=bytesOut" json:"bytes_out,omitempty"`
 	// The user's last status message.
-	Status        string `protobuf:"bytes,4,opt,name=status" json:"status,omitempty"`
+	Status string `protobuf:"bytes,4,opt,name=status" json:"status,omitempty"`
+	// The file that it is reading, or the piece of one, written as in Problem.input.
+	Input string `protobuf:"bytes,5,opt,name=input" json:"input,omitempty"`
+	// The key that a reduce is at: quoted, and perhaps shortened.
+	Key string `protobuf:"bytes,6,opt,name=key" json:"key,omitempty"`
+	// What it has taken so far.
+	Stats         *Stats `protobuf:"bytes,7,opt,name=stats" json:"stats,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2686,6 +2692,27 @@ func (x *Progress) GetStatus() string {
 		return x.Status
 	}
 	return ""
+}
+
+func (x *Progress) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *Progress) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Progress) GetStats() *Stats {
+	if x != nil {
+		return x.Stats
+	}
+	return nil
 }
 
 var File_sheaf_v1_state_proto protoreflect.FileDescriptor
@@ -2961,13 +2988,16 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x05usual\x18\x03 \x01(\x03R\x05usual\x12\x1f\n" +
 	"\vworker_name\x18\x04 \x01(\tR\n" +
 	"workerName\x12\"\n" +
-	"\x04skew\x18\x05 \x01(\v2\x0e.sheaf.v1.SkewR\x04skew\"{\n" +
+	"\x04skew\x18\x05 \x01(\v2\x0e.sheaf.v1.SkewR\x04skew\"\xca\x01\n" +
 	"\bProgress\x12\x19\n" +
 	"\bbytes_in\x18\x01 \x01(\x03R\abytesIn\x12\x1f\n" +
 	"\vbytes_total\x18\x02 \x01(\x03R\n" +
 	"bytesTotal\x12\x1b\n" +
 	"\tbytes_out\x18\x03 \x01(\x03R\bbytesOut\x12\x16\n" +
-	"\x06status\x18\x04 \x01(\tR\x06status*m\n" +
+	"\x06status\x18\x04 \x01(\tR\x06status\x12\x14\n" +
+	"\x05input\x18\x05 \x01(\tR\x05input\x12\x10\n" +
+	"\x03key\x18\x06 \x01(\tR\x03key\x12%\n" +
+	"\x05stats\x18\a \x01(\v2\x0f.sheaf.v1.StatsR\x05stats*m\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x13\n" +
@@ -3069,11 +3099,12 @@ var file_sheaf_v1_state_proto_depIdxs = []int32{
 	25, // 40: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
 	31, // 41: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
 	15, // 42: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	43, // [43:43] is the sub-list for method output_type
-	43, // [43:43] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	20, // 43: sheaf.v1.Progress.stats:type_name -> sheaf.v1.Stats
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }

@@ -2,13 +2,14 @@ import { get, poll } from "./api.js";
 import { Attempts, quantile } from "./attempts.js";
 import { hashFor, count, counted, duration, el, heading, link, meter, dateTime, show, size, state, table } from "./dom.js";
 import { jobState } from "./overview.js";
+import { taskPanel } from "./task.js";
 import { Timeline } from "./timeline.js";
 
 const notableShown = 12;
 const highlights = ["failed", "lost", "slow", "backup"];
 
 export function jobPage(id, signal) {
-  const [title, report, stages, chart, task] = [el("div"), el("section"), el("section"), el("section"), el("section")];
+  const [title, report, stages, chart] = [el("div"), el("section"), el("section"), el("section")];
   const [notable, counters] = [el("section", "half"), el("section", "half")];
   const [chartTitle, legend, pointed] = [el("div"), el("div", "legend"), Object.assign(el("p", "soft"), { id: "pointed" })];
   const attempts = new Attempts();
@@ -19,7 +20,8 @@ export function jobPage(id, signal) {
     ? `${name(a)} ${a.kind}${a.backup ? " (backup)" : ""} on ${attempts.workers[a.worker]} · ${duration(a.took)} · ${size(a.bytesIn)} in, ${size(a.bytesOut)} out`
     : "Click an attempt for its log. Drag to zoom in, and double-click to zoom out.");
   const timeline = new Timeline({ point, choose: (a) => a && (location.hash = hashFor(where(a))), signal });
-  let job, chosen;
+  const task = taskPanel(path, signal);
+  let job;
   point();
 
   poll(signal, async () => {
@@ -48,14 +50,8 @@ export function jobPage(id, signal) {
   });
 
   return {
-    parts: [title, report, stages, chart, task, notable, counters],
-    async showTask(at) {
-      chosen = at;
-      const text = /^\d+\/\d+$/.test(at) && (await get(`${path}/${at}`, signal).catch((error) => error.message));
-      if (chosen !== at) return;
-      show(task, text, () => (text ? [heading("Task"), el("pre", "", text)] : []));
-      task.scrollIntoView({ block: "nearest" });
-    },
+    parts: [title, report, stages, chart, task.part, notable, counters],
+    showTask: task.show,
   };
 }
 
