@@ -1,20 +1,25 @@
+import { patchChildren } from "./patch.js";
+
 // Every text reaches the page through el, as textContent, and so is never markup.
 export function el(tag, className, ...children) {
   const element = document.createElement(tag);
   if (className) element.className = className;
   if (children.length === 1 && typeof children[0] === "string") element.textContent = children[0];
-  else element.append(...children.flat().filter(Boolean).map((child) => (child instanceof Node ? child : el("span", "", child))));
+  else element.append(...children.flat().filter(Boolean).map(asNode));
   return element;
 }
 
+const asNode = (child) => (child instanceof Node ? child : el("span", "", child));
+
 const shown = new WeakMap();
 
-// show leaves a part alone unless its data has changed, so that a selection or the focus survives a refresh.
+// show makes a part look like the nodes that build returns for the data. It copies their text, attributes and onclick
+// to the elements that are already there, so build must make new nodes each time, and keep no reference to them.
 export function show(part, data, build) {
-  const key = JSON.stringify(data);
-  if (shown.get(part) === key) return;
-  shown.set(part, key);
-  part.replaceChildren(...build(data).filter(Boolean));
+  const json = JSON.stringify(data);
+  if (shown.get(part) === json) return;
+  shown.set(part, json);
+  patchChildren(part, build(data).filter(Boolean));
 }
 
 // The URL's fragment holds the token, and the job and task that are shown.
@@ -26,14 +31,21 @@ export const state = (word) => el("span", `state ${word}`, word);
 
 // A column is a title, a class, and a function that gives a row's cell.
 export function table(columns, rows) {
-  const cell = ([, className, content], row) => {
-    const td = el("td", className, content(row));
-    if (className.includes("text")) td.title = td.textContent;
-    return td;
-  };
-  return el("table", "",
-    el("tr", "", columns.map(([title, className]) => el("th", className, title))),
-    rows.map((row) => el("tr", "", columns.map((column) => cell(column, row)))));
+  const titles = columns.map(([title, className]) => el("th", className, title));
+  return el("table", "", el("tr", "", titles), rows.map((row) => tableRow(columns, row)));
+}
+
+// From one refresh to the next, a row is known by its first link, or else by the text of its first cell.
+function tableRow(columns, row) {
+  const tr = el("tr", "", columns.map((column) => tableCell(column, row)));
+  tr.dataset.key = tr.querySelector("a")?.hash ?? tr.firstChild.textContent;
+  return tr;
+}
+
+function tableCell([, className, content], row) {
+  const td = el("td", className, content(row));
+  if (className.includes("text")) td.title = td.textContent;
+  return td;
 }
 
 export function meter(fraction, colour) {
@@ -46,10 +58,12 @@ export function meter(fraction, colour) {
 export const count = (n) => n.toLocaleString("en");
 export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+const sizeUnits = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+
 export function size(bytes) {
   const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
   const n = bytes / 1024 ** power;
-  return `${n.toFixed(power && n < 10 ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`;
+  return `${n.toFixed(power && n < 10 ? 1 : 0)} ${sizeUnits[power]}`;
 }
 
 export function duration(ms) {
@@ -60,5 +74,5 @@ export function duration(ms) {
   return `${Math.floor(s / 3600)} h ${Math.floor(s / 60) % 60} min`;
 }
 
-export const dateTime = (ms) =>
-  new Date(ms).toLocaleString(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const dateTimeFormat = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+export const dateTime = (ms) => new Date(ms).toLocaleString(undefined, dateTimeFormat);
