@@ -52,6 +52,18 @@ func TestAPluginOfTheWrongShapeIsRefused(t *testing.T) {
 	}
 }
 
+func TestALateWorkerSaysThatItsDirectoryIsGone(t *testing.T) {
+	root := t.TempDir()
+	dir := filepath.Join(root, "mr-tmp")
+	testkit.Check(t, errors.Join(os.WriteFile(filepath.Join(root, "wc.so"), nil, 0o666), os.Mkdir(dir, 0o777)))
+	t.Chdir(dir)
+	testkit.Check(t, os.Remove(dir))
+	err := Work([]string{"../wc.so"}, hclog.NewNullLogger())
+	if err == nil || !strings.Contains(err.Error(), "directory is gone") || strings.Contains(err.Error(), "build") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestACommitMayRepeatButTakesNoOldOutputForItsOwn(t *testing.T) {
 	t.Chdir(t.TempDir())
 	f := files{staging: stagingOf("job")}

@@ -17,6 +17,10 @@ type app struct {
 }
 
 func load(path string) (*app, error) {
+	// The lab's tests remove their directory when a job ends, and may have started a worker just before.
+	if _, err := os.Getwd(); err != nil {
+		return nil, fmt.Errorf("the current directory is gone, so its job has probably ended: %w", err)
+	}
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("cannot load the plugin: %w", err)
 	}
