@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
@@ -101,4 +102,18 @@ func checkOwns(ctx context.Context, job, name string) error {
 		return err
 	}
 	return output.Owned(ctx, job)
+}
+
+// ownerTimeout keeps storage that does not answer from holding up a job's status.
+const ownerTimeout = 2 * time.Second
+
+// LostOutput reports whether a job that failed or was cancelled has no files in its output, as seen from this machine.
+// Another job has then taken the output, or it was removed, and the job cannot go on.
+func LostOutput(ctx context.Context, status *model.Status) bool {
+	if running(status) || succeeded(status) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, ownerTimeout)
+	defer cancel()
+	return checkOwns(ctx, status.Id, status.Output) != nil && ctx.Err() == nil
 }

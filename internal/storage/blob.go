@@ -19,9 +19,8 @@ import (
 type Blob struct {
 	// Digest is its name: the SHA-256 of its content, in hex, or for a chunk CopyPrefix and that of its file's description.
 	Digest string
-	// Size is set only for a chunk.
-	Size int64
-	Open func() (io.ReadCloser, error)
+	Size   int64
+	Open   func() (io.ReadCloser, error)
 }
 
 // CopyPrefix starts the names of chunks.
@@ -48,7 +47,7 @@ func NewBlob(open func() (io.ReadCloser, error)) (Blob, int64, error) {
 	defer content.Close()
 	sum := sha256.New()
 	size, err := io.Copy(sum, content)
-	return Blob{Digest: hex.EncodeToString(sum.Sum(nil)), Open: open}, size, err
+	return Blob{Digest: hex.EncodeToString(sum.Sum(nil)), Size: size, Open: open}, size, err
 }
 
 // BlobOf keeps data, which must not change.
@@ -56,6 +55,7 @@ func BlobOf(data []byte) Blob {
 	sum := sha256.Sum256(data)
 	return Blob{
 		Digest: hex.EncodeToString(sum[:]),
+		Size:   int64(len(data)),
 		Open:   func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
 	}
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/blobcache"
 	"github.com/sheaf-mr/sheaf/internal/client/local"
+	"github.com/sheaf-mr/sheaf/internal/client/plan"
 	"github.com/sheaf-mr/sheaf/internal/client/remote"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/system/machine"
@@ -20,6 +22,15 @@ type Client struct {
 	*client.Client
 	// Spool gives a directory for a result that goes to stdout. A cluster has none.
 	Spool func(key string) (dir string, release func(), err error)
+}
+
+// Start starts a job, and keeps its plan and code for `sheaf replay`.
+func (c *Client) Start(ctx context.Context, planned *plan.Planned, options client.Options) (*client.Handle, error) {
+	job, err := c.Client.Start(ctx, planned, options)
+	if err == nil {
+		blobcache.Keep(planned.PlanAndCode())
+	}
+	return job, err
 }
 
 // ClusterFlag adds --cluster to a command that takes the file of this role.

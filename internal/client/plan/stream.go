@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -106,4 +107,12 @@ func (p *Planned) opener(ctx context.Context) func(*model.File) format.Opener {
 			return inputfile.Read(ctx, file, offset, length)
 		}
 	}
+}
+
+// PlanAndCode returns the blobs that are neither the copy of a stream nor a list of earlier results.
+func (p *Planned) PlanAndCode() []storage.Blob {
+	return slices.DeleteFunc(slices.Clone(p.Blobs), func(blob storage.Blob) bool {
+		isBlob := func(stream storage.Blob) bool { return stream.Digest == blob.Digest }
+		return blob.Digest == p.Spec.Known || slices.ContainsFunc(p.streams, isBlob)
+	})
 }

@@ -8,7 +8,10 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/blobcache"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/outputs"
@@ -17,6 +20,8 @@ import (
 // replayStorage is a job's storage during a replay. It reads the job's own files, and whatever the attempt writes goes to output.
 type replayStorage struct {
 	stored storage.Backend
+	// deleted says why the job's own files are gone. It is "" while they should be there.
+	deleted string
 	// blobs holds the code that is used in place of the job's, by digest.
 	blobs  map[string]storage.Blob
 	output io.Writer
@@ -26,21 +31,19 @@ type replayStorage struct {
 }
 
 func openStorage(ctx context.Context, spec *model.Spec, job *client.Handle) (*replayStorage, error) {
-	backend, err := outputs.Attach(ctx, spec, job.ID)
-	if err != nil {
-		return nil, err
+	f := &replayStorage{blobs: map[string]storage.Blob{}}
+	switch {
+	case job.Latest.GetState() == model.State_STATE_SUCCEEDED:
+		f.deleted = fmt.Sprintf("job %s deleted its own files when it succeeded", job.ID)
+	case client.LostOutput(ctx, job.Latest):
+		f.deleted = fmt.Sprintf("the files of job %s are not in %s, which another job may have taken", job.ID, spec.Output)
 	}
-	// The plan is deleted with the rest of the job's files, so reading it shows whether they are still there.
-	plan, err := backend.OpenBlob(ctx, spec.Plan)
-	if err == nil {
-		_, err = io.Copy(io.Discard, plan)
-		plan.Close()
+	if f.deleted != "" {
+		spec.Policy.Upload = false // The copies are gone, but the originals may be here.
 	}
-	if err != nil && job.Latest.GetState() == model.State_STATE_SUCCEEDED {
-		err = fmt.Errorf("job %s succeeded, and its plan, code and map output were then deleted; "+
-			"to try its code again, run its command with --sample", job.ID)
-	}
-	return &replayStorage{stored: backend, blobs: map[string]storage.Blob{}}, err
+	var err error
+	f.stored, err = outputs.Attach(ctx, spec, job.ID)
+	return f, err
 }
 
 // unavailable reclassifies a file that has changed or gone since the job ran, so that it is not taken for the task's failure.
@@ -55,6 +58,9 @@ func unavailable(err error) error {
 }
 
 func (f *replayStorage) Open(ctx context.Context, file *model.File) (storage.Source, error) {
+	if file.Blob != "" && f.deleted != "" {
+		return nil, f.gone("Its copy of the input, which came from a pipe, was among them")
+	}
 	source, err := f.stored.Open(ctx, file)
 	return source, unavailable(err)
 }
@@ -67,14 +73,29 @@ func (f *replayStorage) OpenBlob(ctx context.Context, digest string) (io.ReadClo
 	if blob, ok := f.blobs[digest]; ok {
 		return blob.Open()
 	}
+	if blob, found := blobcache.Find(digest); found {
+		return blob.Open()
+	}
+	if f.deleted != "" {
+		return nil, f.gone(fmt.Sprintf("Only the user who started it has a copy of its plan and code, for a week and up to %s. "+
+			"--current uses the shipped files as they are now", humanize.IBytes(blobcache.MaxBytes)))
+	}
 	content, err := f.stored.OpenBlob(ctx, digest)
 	return content, unavailable(err)
+}
+
+// gone is the error for a file that was deleted with the rest of the job's.
+func (f *replayStorage) gone(detail string) error {
+	return model.Problemf(model.Problem_CLASS_UNFIT, "%s. %s", f.deleted, detail)
 }
 
 type replayShuffle struct{ files *replayStorage }
 
 func (s replayShuffle) Open(ctx context.Context, claim *model.Claim) (storage.Source, error) {
 	source, err := s.files.stored.Shuffle.Open(ctx, claim)
+	if err != nil && s.files.deleted != "" {
+		return nil, s.files.gone("This task reads one, which an earlier stage wrote. A task that reads the job's input can be replayed")
+	}
 	return source, unavailable(err)
 }
 
