@@ -354,7 +354,7 @@ type Spec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The version of the plan, the shuffle files and the task's meaning. A worker gets only formats that it knows.
 	Format int32 `protobuf:"varint,1,opt,name=format" json:"format,omitempty"`
-	// What people call the job: a built-in's or a Go job's name, or the start of a command.
+	// What the job is called unless Policy.name is set: its program's name, or the start of a command.
 	Name string `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
 	// An absolute path, or an s3:// URL.
 	Output string   `protobuf:"bytes,3,opt,name=output" json:"output,omitempty"`
@@ -795,7 +795,9 @@ type Policy struct {
 	// At most so many of the job's attempts run at once. 0 means any number.
 	MaxRunning int32 `protobuf:"varint,9,opt,name=max_running,json=maxRunning" json:"max_running,omitempty"`
 	// A client copies the input files that are not on S3 to the job's directory, and tasks read the copies.
-	Upload        bool `protobuf:"varint,10,opt,name=upload" json:"upload,omitempty"`
+	Upload bool `protobuf:"varint,10,opt,name=upload" json:"upload,omitempty"`
+	// What the user calls the job, if anything. Show it with Spec.DisplayName.
+	Name          string `protobuf:"bytes,11,opt,name=name" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -898,6 +900,13 @@ func (x *Policy) GetUpload() bool {
 		return x.Upload
 	}
 	return false
+}
+
+func (x *Policy) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 // Resources are what a task needs, or what a worker offers to all of its tasks together.
@@ -2380,7 +2389,7 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\x06format\x18\x04 \x01(\tR\x06format\x12*\n" +
 	"\acolumns\x18\x05 \x01(\v2\x10.sheaf.v1.SchemaR\acolumns\x12\x19\n" +
 	"\bor_lines\x18\x06 \x01(\bR\aorLines\x12!\n" +
-	"\flines_suffix\x18\a \x01(\tR\vlinesSuffix\"\xd2\x03\n" +
+	"\flines_suffix\x18\a \x01(\tR\vlinesSuffix\"\xe6\x03\n" +
 	"\x06Policy\x12!\n" +
 	"\fmax_attempts\x18\x01 \x01(\x05R\vmaxAttempts\x12\x18\n" +
 	"\abackups\x18\x02 \x01(\bR\abackups\x12#\n" +
@@ -2394,7 +2403,8 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\vmax_running\x18\t \x01(\x05R\n" +
 	"maxRunning\x12\x16\n" +
 	"\x06upload\x18\n" +
-	" \x01(\bR\x06upload\x1aR\n" +
+	" \x01(\bR\x06upload\x12\x12\n" +
+	"\x04name\x18\v \x01(\tR\x04name\x1aR\n" +
 	"\x0fStageNeedsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12)\n" +
 	"\x05value\x18\x02 \x01(\v2\x13.sheaf.v1.ResourcesR\x05value:\x028\x01\"e\n" +

@@ -79,7 +79,7 @@ func (commands) Describe(step *model.Step) (*model.Description, error) {
 		return nil, task.Permanent(err)
 	}
 	return &model.Description{
-		Name:  cmp.Or(step.Mapper, step.Reducer, step.Aggregate, step.Combiner, "lines"),
+		Name:  cmp.Or(command.Name(step.Mapper, step.Reducer, step.Aggregate, step.Combiner), "lines"),
 		Steps: []*model.StepShape{{TotalOrder: step.TotalOrder}},
 	}, nil
 }

@@ -113,7 +113,7 @@ func forReaders(r *model.Result) *model.Result {
 // status describes a running job. Unless live is set, it leaves out the running attempts, as for a job that is ending.
 func (j *jobState) status(live bool) *model.Status {
 	status := &model.Status{
-		Id: j.Id, Name: j.Spec.Name, Output: j.Spec.Output, State: j.State, Revision: j.Revision,
+		Id: j.Id, Name: j.Spec.DisplayName(), Output: j.Spec.Output, State: j.State, Revision: j.Revision,
 		SubmittedAt: j.SubmittedAt, InputFiles: j.Spec.InputFiles, InputBytes: j.Spec.InputBytes,
 		MixedStages: j.MixedStages, Migrated: j.Migrated, Format: j.Spec.Writing.GetFormat(), Unsealed: !j.Sealed,
 		Incremental: j.Spec.Incremental, Priority: j.priority(),

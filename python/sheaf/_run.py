@@ -33,7 +33,7 @@ def run(job: Job, /, *, output: str | os.PathLike[str], **arguments: object) -> 
     """Do as `sheaf run` does, with this Python. Return the job's status as --json prints it, or raise `JobError`.
 
     A keyword is one of the job's inputs, with a path or a list of paths, or one of its parameters. Any other is a flag
-    of the command, as in overwrite=True or max_bad_records=10. In the job's own file, call it under
+    of the command, as in name="nightly", overwrite=True or max_bad_records=10. In the job's own file, call it under
     `if __name__ == "__main__":`, since Sheaf imports that file.
 
     >>> import sheaf

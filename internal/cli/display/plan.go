@@ -22,7 +22,7 @@ func (p *Printer) Plan(spec *model.Spec, output string) {
 	if len(spec.Steps) > stepsInLine {
 		tasks = []string{tasks[0], fmt.Sprintf("(%d steps in all)", len(spec.Steps)), tasks[len(tasks)-1]}
 	}
-	p.Linef("%s: %s, %s -> %s -> %s", spec.Name, Count(spec.InputFiles, "file"), size(spec.InputBytes),
+	p.Linef("%s: %s, %s -> %s -> %s", spec.DisplayName(), Count(spec.InputFiles, "file"), size(spec.InputBytes),
 		strings.Join(tasks, " -> "), p.relative(cmp.Or(output, "stdout")))
 }
 

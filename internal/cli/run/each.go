@@ -57,7 +57,7 @@ if it is running. Only the tasks that were in flight run again.`,
 var eachFlags = map[string]string{
 	"input": "", "input-list": "", "output": "", "file": "", "env": "", "no-sign-request": "", "upload": "", "compress": "",
 	"max-attempts": "", "stall-timeout": "", "ok-exit": "", "overwrite": "", "incremental": "", "fresh": "", "skip-if-done": "",
-	"needs": "", "ignore-needs": "", "priority": "", "max-running": "", "offers": "",
+	"name": "", "needs": "", "ignore-needs": "", "priority": "", "max-running": "", "offers": "",
 	"slots": "", "detach": "", "json": "", "quiet": "",
 	"keep-finished":   "after a fix, keep the finished tasks",
 	"raw":             "keep what is printed as it is, and not as lines",

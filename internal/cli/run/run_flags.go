@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,7 @@ type runFlags struct {
 	table                                             tableFlags
 	inputs, files, env, params, okExits               []string
 	output, mapper, combiner, reducer, aggregate, key flagtype.NonEmpty
-	thenBy, python                                    flagtype.NonEmpty
+	thenBy, python, name                              flagtype.NonEmpty
 	shuffle                                           string
 	reducers                                          int
 	splitSize, memory, maxRecord, sample              flagtype.Size
@@ -45,6 +46,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory, glob, pipe or s3:// URL at\n`PATH`, or - for stdin; repeatable. In a Python\njob, NAME=PATH is for the input NAME")
 	flags.VarP(&f.output, "output", "o", "put the result in `DIR`, or under an s3:// URL\n(default: stdout)")
 	flags.VarP(&f.pipelinePath, "pipeline", "f", "run the steps in the YAML `FILE` as one job")
+	flags.Var(&f.name, "name", "call the job `NAME` in lists and reports\n(default: its program)")
 	flags.Var(&f.mapper, "mapper", "the `COMMAND` that maps input lines")
 	flags.Var(&f.combiner, "combiner", "a `COMMAND` that shrinks sorted map output")
 	flags.Var(&f.reducer, "reducer", "the `COMMAND` that reads lines ordered by key")
@@ -110,7 +112,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		step.Reducers = &f.reducers
 	}
 	r := plan.Request{
-		Steps: []plan.Step{step}, Files: f.files, Python: string(f.python),
+		Name: string(f.name), Steps: []plan.Step{step}, Files: f.files, Python: string(f.python),
 		Reading: f.input.reading(), Headers: f.input.headers, NoSplit: f.input.noSplit, Unsigned: f.input.unsigned,
 		Output: string(f.output), ToStdout: f.output == "" || f.sample > 0,
 		Writing: &model.Writing{Format: f.table.format, Compression: f.input.compress}, Rerun: f.rerun, DryRun: f.dryRun,
@@ -126,7 +128,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		if r.Steps, err = f.pipeline.Override(step); err != nil {
 			return r, err
 		}
-		r.Name = f.pipeline.Name
+		r.Name = cmp.Or(r.Name, f.pipeline.Name)
 	}
 	if last := &r.Steps[len(r.Steps)-1]; f.table.partitionBy != "" {
 		last.Output.PartitionBy = string(f.table.partitionBy)

@@ -63,7 +63,7 @@ type columnEntry struct {
 
 func NewPlan(p *plan.Planned) Plan {
 	j := Plan{
-		Name: p.Spec.Name, Output: p.Spec.Output, InputFiles: p.Spec.InputFiles, InputBytes: p.Spec.InputBytes,
+		Name: p.Spec.DisplayName(), Output: p.Spec.Output, InputFiles: p.Spec.InputFiles, InputBytes: p.Spec.InputBytes,
 		SplitSize: p.SplitSize, Memory: p.Spec.Memory, Shipped: []shippedEntry{}, Warnings: append([]string{}, p.Warnings...),
 	}
 	for i, stage := range p.Spec.Stages {

@@ -40,12 +40,13 @@ func bareDigest(plan *model.Plan) string {
 }
 
 // SameAsFormat1 reports whether a stored job is what format 1 made of the planned one. That format recorded no inodes,
-// and nothing that is not shipped.
+// and nothing that is not shipped, and it named jobs in another way.
 func (p *Planned) SameAsFormat1(stored *model.Spec) bool {
 	if stored.HasFingerprints() {
 		return false
 	}
 	older := proto.CloneOf(p.Spec)
+	older.Name = stored.Name
 	older.Plan = p.InputKey()
 	for _, stage := range older.Stages {
 		stage.Outside, stage.Variables, stage.Fingerprints = "", nil, nil

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
@@ -94,6 +93,7 @@ func Make(ctx context.Context, r Request, target Target) (*Planned, error) {
 	}
 	p.Spec.Policy.MaxAttempts = cmp.Or(p.Spec.Policy.MaxAttempts, defaultMaxAttempts)
 	p.Spec.Policy.Upload = r.Upload
+	p.Spec.Policy.Name = r.Name
 	if err := p.fill(ctx, r, target); err != nil {
 		p.Close()
 		return nil, err
@@ -203,14 +203,4 @@ func (p *Planned) addMessage(message proto.Message) (digest string, err error) {
 func encode(message proto.Message) (storage.Blob, error) {
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(message)
 	return storage.BlobOf(data), err
-}
-
-// shortName makes a name of the start of what may be a whole script.
-func shortName(name string) string {
-	const longest = 40
-	runes := []rune(strings.Join(strings.Fields(name), " "))
-	if len(runes) > longest {
-		return string(runes[:longest-3]) + "..."
-	}
-	return string(runes)
 }

@@ -139,7 +139,7 @@ func TestDefaults(t *testing.T) {
 	here, err := os.Getwd()
 	testkit.Check(t, err)
 	testkit.Equal(t, p.Spec.Output, here+"/out")
-	testkit.Equal(t, p.Spec.Name, "awk ' "+strings.Repeat("é", 31)+"...")
+	testkit.Equal(t, p.Spec.Name, "awk ' "+strings.Repeat("é", 39)+"...")
 	testkit.Equal(t, []int64{p.Spec.Memory, p.Spec.MaxRecord, int64(p.Spec.Policy.MaxAttempts), p.SplitSize, p.Spec.InputFiles, p.Spec.InputBytes},
 		[]int64{256 << 20, 64 << 20, 4, 2 << 20, 1, 4})
 	var plan model.Plan

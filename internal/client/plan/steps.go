@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 
 	"google.golang.org/protobuf/proto"
@@ -11,6 +10,9 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
+
+// maxDefaultName is how many characters are kept of a name that may be a whole script.
+const maxDefaultName = 48
 
 // maxStepBytes leaves the spec room for its stages.
 const maxStepBytes = model.MaxSpecBytes * 3 / 4
@@ -49,11 +51,11 @@ func (p *Planned) addSteps(r Request, job design, inputs []*input) error {
 		return tooManySteps(len(g.Steps))
 	}
 	p.graph, p.Warnings = g, append(p.Warnings, g.Warnings...)
-	spec.Name = shortName(cmp.Or(r.Name, job.name()))
+	spec.Name = model.Shorten(job.name(), maxDefaultName)
 	for _, step := range g.Steps {
 		spec.Steps = append(spec.Steps, step.Step)
 		if len(g.Steps) > 1 {
-			spec.StepNames = append(spec.StepNames, shortName(step.Name))
+			spec.StepNames = append(spec.StepNames, model.Shorten(step.Name, maxDefaultName))
 		}
 	}
 	spec.Writing = g.Writing

@@ -18,7 +18,7 @@ import (
 var newNames = map[string]string{
 	"mapred.reduce.tasks":                       streaming.Reduces,
 	"mapred.map.tasks":                          streaming.Maps,
-	"mapred.job.name":                           streaming.JobName,
+	streaming.OldJobName:                        streaming.JobName,
 	"map.output.key.field.separator":            "mapreduce.map.output.key.field.separator",
 	"mapred.text.key.partitioner.options":       "mapreduce.partition.keypartitioner.options",
 	"mapred.text.key.comparator.options":        "mapreduce.partition.keycomparator.options",

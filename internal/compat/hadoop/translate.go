@@ -65,6 +65,10 @@ func (t *Translation) fill(ctx context.Context, o options) error {
 		Policy: policy(r), Writing: writing(r, o["lazyOutput"] != nil),
 		Reading: &model.Reading{Formats: model.Reading_FORMATS_BY_SUFFIX, Marks: model.Reading_MARKS_UTF8, Endings: model.Reading_ENDINGS_ANY},
 	}
+	// The name is kept out of the step's settings, where a change of it would run finished tasks again.
+	t.Request.Name = p.Get(streaming.JobName)
+	delete(p, streaming.JobName)
+	delete(p, streaming.OldJobName)
 	in := lister{ctx: ctx, recursive: r.Bool(recursive, false), ignoreSubdirs: r.Bool(ignoreSubdirs, false)}
 	splitter := newSplitter(r, reducers)
 	if r.Err != nil {

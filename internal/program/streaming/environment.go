@@ -40,6 +40,9 @@ func taskProperties(a *task.Attempt) Properties {
 	}
 	job := JobID(t.Claim.Job)
 	id := fmt.Sprintf("%s_%s_%06d", strings.TrimPrefix(job, "job_"), kind, t.Id)
+	if name := t.Spec.Policy.GetName(); name != "" {
+		set(JobName, OldJobName, name)
+	}
 	set("mapreduce.job.id", "mapred.job.id", job)
 	set("mapreduce.task.id", "mapred.tip.id", "task_"+id)
 	set("mapreduce.task.attempt.id", "mapred.task.id", fmt.Sprintf("attempt_%s_%d", id, t.Claim.Copy))

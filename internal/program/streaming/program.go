@@ -10,6 +10,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/fields"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/program/command"
 	"github.com/sheaf-mr/sheaf/internal/program/streaming/keys"
 )
 
@@ -25,7 +26,8 @@ func (Program) Describe(step *model.Step) (*model.Description, error) {
 	if _, err := parseSettings(p); err != nil {
 		return nil, task.Permanent(err)
 	}
-	return &model.Description{Name: cmp.Or(p.Get(JobName), p.Command(Mapper)), Steps: []*model.StepShape{{}}}, nil
+	name := command.Name(p.Command(Mapper), p.Command(Reducer))
+	return &model.Description{Name: name, Steps: []*model.StepShape{{}}}, nil
 }
 
 // An attempt is one try at a map or reduce task.

@@ -22,6 +22,7 @@ const (
 	InputFormat = "mapred.input.format.class"
 	Partitioner = "mapred.partitioner.class"
 	JobName     = "mapreduce.job.name"
+	OldJobName  = "mapred.job.name"
 	Maps        = "mapreduce.job.maps"
 	Reduces     = "mapreduce.job.reduces"
 )
