@@ -109,8 +109,14 @@ func (j *Handle) resume(ctx context.Context, status *model.Status, next *model.N
 			}
 		}
 	}
-	response, err := Call(ctx, j.conn, Service.Retry,
-		&model.RetryRequest{Job: j.ID, Revision: status.Revision, Policy: next.GetSpec().GetPolicy(), Next: next})
+	request := &model.RetryRequest{
+		Job: j.ID, Revision: status.Revision, Policy: next.GetSpec().GetPolicy(), Next: next,
+		InterruptedAt: status.InterruptedAt, Kept: j.Reuse.Kept(status),
+	}
+	if j.Reuse != nil {
+		request.Changed = j.Reuse.Changed
+	}
+	response, err := Call(ctx, j.conn, Service.Retry, request)
 	if connect.CodeOf(err) == connect.CodeAlreadyExists {
 		return errOwnerChanged
 	} else if err != nil {

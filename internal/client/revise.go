@@ -33,10 +33,10 @@ func (j *Handle) revise(ctx context.Context, planned *plan.Planned, output stora
 	if err := j.addBlobs(ctx, output, planned.Blobs); err != nil {
 		return err
 	}
+	j.Reuse = report
 	if err := j.resume(ctx, report.Revision.From, report.Revision.NextRevision, options); err != nil {
 		return err
 	}
-	j.Reuse = report
 	if !report.SameJob || len(report.Changed) > 0 {
 		j.Action = Revised
 	}

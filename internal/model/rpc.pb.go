@@ -1169,7 +1169,11 @@ type RetryRequest struct {
 	// Replaces the spec's policy, if set.
 	Policy *Policy `protobuf:"bytes,3,opt,name=policy" json:"policy,omitempty"`
 	// If set, the call fails unless the job is this one from now on, whichever request has made it so.
-	Next          *NextRevision `protobuf:"bytes,4,opt,name=next" json:"next,omitempty"`
+	Next *NextRevision `protobuf:"bytes,4,opt,name=next" json:"next,omitempty"`
+	// The next three go into the job's History. The first is Status.interrupted_at.
+	InterruptedAt int64    `protobuf:"varint,5,opt,name=interrupted_at,json=interruptedAt" json:"interrupted_at,omitempty"`
+	Changed       []string `protobuf:"bytes,6,rep,name=changed" json:"changed,omitempty"`
+	Kept          []int64  `protobuf:"varint,7,rep,packed,name=kept" json:"kept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1228,6 +1232,27 @@ func (x *RetryRequest) GetPolicy() *Policy {
 func (x *RetryRequest) GetNext() *NextRevision {
 	if x != nil {
 		return x.Next
+	}
+	return nil
+}
+
+func (x *RetryRequest) GetInterruptedAt() int64 {
+	if x != nil {
+		return x.InterruptedAt
+	}
+	return 0
+}
+
+func (x *RetryRequest) GetChanged() []string {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+func (x *RetryRequest) GetKept() []int64 {
+	if x != nil {
+		return x.Kept
 	}
 	return nil
 }
@@ -1859,12 +1884,15 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\"@\n" +
 	"\x14FinishUploadResponse\x12(\n" +
-	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"\x92\x01\n" +
+	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"\xe7\x01\n" +
 	"\fRetryRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\x12(\n" +
 	"\x06policy\x18\x03 \x01(\v2\x10.sheaf.v1.PolicyR\x06policy\x12*\n" +
-	"\x04next\x18\x04 \x01(\v2\x16.sheaf.v1.NextRevisionR\x04next\"\x88\x01\n" +
+	"\x04next\x18\x04 \x01(\v2\x16.sheaf.v1.NextRevisionR\x04next\x12%\n" +
+	"\x0einterrupted_at\x18\x05 \x01(\x03R\rinterruptedAt\x12\x18\n" +
+	"\achanged\x18\x06 \x03(\tR\achanged\x12\x12\n" +
+	"\x04kept\x18\a \x03(\x03R\x04kept\"\x88\x01\n" +
 	"\fNextRevision\x12\"\n" +
 	"\x04spec\x18\x01 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12\x12\n" +
 	"\x04keep\x18\x02 \x01(\x05R\x04keep\x12!\n" +

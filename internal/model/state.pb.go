@@ -125,7 +125,7 @@ func (x Result_Content) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Result_Content.Descriptor instead.
 func (Result_Content) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{7, 0}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10, 0}
 }
 
 type Problem_Class int32
@@ -192,7 +192,7 @@ func (x Problem_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Problem_Class.Descriptor instead.
 func (Problem_Class) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18, 0}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21, 0}
 }
 
 // Leader names the coordinator that leads. Its fence, or fencing token, is base plus this record's ModRevision in etcd.
@@ -522,7 +522,9 @@ type Job struct {
 	// It began in an older Spec.format, and its finished tasks were run again in this one.
 	Migrated bool `protobuf:"varint,12,opt,name=migrated" json:"migrated,omitempty"`
 	// No task may be claimed until a client says that this revision's input has been uploaded.
-	AwaitsUpload  bool `protobuf:"varint,13,opt,name=awaits_upload,json=awaitsUpload" json:"awaits_upload,omitempty"`
+	AwaitsUpload bool `protobuf:"varint,13,opt,name=awaits_upload,json=awaitsUpload" json:"awaits_upload,omitempty"`
+	// Not set until the job has stopped and gone on.
+	History       *History `protobuf:"bytes,14,opt,name=history" json:"history,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -648,6 +650,210 @@ func (x *Job) GetAwaitsUpload() bool {
 	return false
 }
 
+func (x *Job) GetHistory() *History {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+// History says when a job has stopped and gone on again. It is only for people, and nothing is decided by it.
+type History struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The latest few, oldest first.
+	Pauses []*Pause `protobuf:"bytes,1,rep,name=pauses" json:"pauses,omitempty"`
+	// Nanoseconds in all pauses, including those that are no longer listed.
+	Paused int64 `protobuf:"varint,2,opt,name=paused" json:"paused,omitempty"`
+	// What became of each stage when the job last went on.
+	Stages        []*StageHistory `protobuf:"bytes,3,rep,name=stages" json:"stages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *History) Reset() {
+	*x = History{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *History) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*History) ProtoMessage() {}
+
+func (x *History) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use History.ProtoReflect.Descriptor instead.
+func (*History) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *History) GetPauses() []*Pause {
+	if x != nil {
+		return x.Pauses
+	}
+	return nil
+}
+
+func (x *History) GetPaused() int64 {
+	if x != nil {
+		return x.Paused
+	}
+	return 0
+}
+
+func (x *History) GetStages() []*StageHistory {
+	if x != nil {
+		return x.Stages
+	}
+	return nil
+}
+
+type StageHistory struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many finished tasks were kept.
+	Kept int64 `protobuf:"varint,1,opt,name=kept" json:"kept,omitempty"`
+	// The stage had begun before the pause, so the tasks that were not kept run again.
+	Begun         bool `protobuf:"varint,2,opt,name=begun" json:"begun,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StageHistory) Reset() {
+	*x = StageHistory{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StageHistory) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StageHistory) ProtoMessage() {}
+
+func (x *StageHistory) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StageHistory.ProtoReflect.Descriptor instead.
+func (*StageHistory) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *StageHistory) GetKept() int64 {
+	if x != nil {
+		return x.Kept
+	}
+	return 0
+}
+
+func (x *StageHistory) GetBegun() bool {
+	if x != nil {
+		return x.Begun
+	}
+	return false
+}
+
+// Pause is a time during which a job stood still.
+type Pause struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	StartedAt int64                  `protobuf:"varint,1,opt,name=started_at,json=startedAt" json:"started_at,omitempty"`
+	EndedAt   int64                  `protobuf:"varint,2,opt,name=ended_at,json=endedAt" json:"ended_at,omitempty"`
+	// The job had failed or was cancelled. STATE_RUNNING means that it was interrupted.
+	State State `protobuf:"varint,3,opt,name=state,enum=sheaf.v1.State" json:"state,omitempty"`
+	// The first few of the flags, files and functions that changed meanwhile. These are names, and never values.
+	Changed       []string `protobuf:"bytes,4,rep,name=changed" json:"changed,omitempty"`
+	MoreChanged   int32    `protobuf:"varint,5,opt,name=more_changed,json=moreChanged" json:"more_changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pause) Reset() {
+	*x = Pause{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pause) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pause) ProtoMessage() {}
+
+func (x *Pause) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pause.ProtoReflect.Descriptor instead.
+func (*Pause) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Pause) GetStartedAt() int64 {
+	if x != nil {
+		return x.StartedAt
+	}
+	return 0
+}
+
+func (x *Pause) GetEndedAt() int64 {
+	if x != nil {
+		return x.EndedAt
+	}
+	return 0
+}
+
+func (x *Pause) GetState() State {
+	if x != nil {
+		return x.State
+	}
+	return State_STATE_UNSPECIFIED
+}
+
+func (x *Pause) GetChanged() []string {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+func (x *Pause) GetMoreChanged() int32 {
+	if x != nil {
+		return x.MoreChanged
+	}
+	return 0
+}
+
 // Claim gives a task to a worker for as long as that worker's lease lasts.
 type Claim struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -678,7 +884,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[5]
+	mi := &file_sheaf_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +896,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[5]
+	mi := &file_sheaf_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +909,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{5}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Claim) GetJob() string {
@@ -816,13 +1022,15 @@ type Outcome struct {
 	// The loss does not count against this task: the file was lost with a worker that died while it ran another job, or
 	// the attempt with its allocation.
 	LossNotCounted bool `protobuf:"varint,10,opt,name=loss_not_counted,json=lossNotCounted" json:"loss_not_counted,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The last Progress.input of a winner that was slow. To keep it for every task would fill the store.
+	SlowInput     string `protobuf:"bytes,11,opt,name=slow_input,json=slowInput" json:"slow_input,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[6]
+	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +1042,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[6]
+	mi := &file_sheaf_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +1055,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Outcome) GetClaim() *Claim {
@@ -920,6 +1128,13 @@ func (x *Outcome) GetLossNotCounted() bool {
 	return false
 }
 
+func (x *Outcome) GetSlowInput() string {
+	if x != nil {
+		return x.SlowInput
+	}
+	return ""
+}
+
 // Result describes the one file that an attempt wrote, and what that took. A map with no records for the reducers
 // writes none, and has size 0.
 type Result struct {
@@ -966,7 +1181,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[7]
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -978,7 +1193,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[7]
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -991,7 +1206,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Result) GetSize() int64 {
@@ -1156,7 +1371,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1383,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[8]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1396,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Origin) GetClaim() *Claim {
@@ -1218,7 +1433,7 @@ type StagedFiles struct {
 
 func (x *StagedFiles) Reset() {
 	*x = StagedFiles{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[9]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1445,7 @@ func (x *StagedFiles) String() string {
 func (*StagedFiles) ProtoMessage() {}
 
 func (x *StagedFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[9]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1458,7 @@ func (x *StagedFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StagedFiles.ProtoReflect.Descriptor instead.
 func (*StagedFiles) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StagedFiles) GetCount() int64 {
@@ -1280,7 +1495,7 @@ type ColumnCheck struct {
 
 func (x *ColumnCheck) Reset() {
 	*x = ColumnCheck{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1507,7 @@ func (x *ColumnCheck) String() string {
 func (*ColumnCheck) ProtoMessage() {}
 
 func (x *ColumnCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1520,7 @@ func (x *ColumnCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnCheck.ProtoReflect.Descriptor instead.
 func (*ColumnCheck) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ColumnCheck) GetSought() []byte {
@@ -1343,7 +1558,7 @@ type FieldCheck struct {
 
 func (x *FieldCheck) Reset() {
 	*x = FieldCheck{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1355,7 +1570,7 @@ func (x *FieldCheck) String() string {
 func (*FieldCheck) ProtoMessage() {}
 
 func (x *FieldCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1368,7 +1583,7 @@ func (x *FieldCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FieldCheck.ProtoReflect.Descriptor instead.
 func (*FieldCheck) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FieldCheck) GetMissing() int64 {
@@ -1405,7 +1620,7 @@ type Skew struct {
 
 func (x *Skew) Reset() {
 	*x = Skew{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1632,7 @@ func (x *Skew) String() string {
 func (*Skew) ProtoMessage() {}
 
 func (x *Skew) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1645,7 @@ func (x *Skew) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skew.ProtoReflect.Descriptor instead.
 func (*Skew) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Skew) GetKey() string {
@@ -1473,7 +1688,7 @@ type BadRecords struct {
 
 func (x *BadRecords) Reset() {
 	*x = BadRecords{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1485,7 +1700,7 @@ func (x *BadRecords) String() string {
 func (*BadRecords) ProtoMessage() {}
 
 func (x *BadRecords) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1498,7 +1713,7 @@ func (x *BadRecords) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadRecords.ProtoReflect.Descriptor instead.
 func (*BadRecords) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *BadRecords) GetCount() int64 {
@@ -1554,7 +1769,7 @@ type Skipped struct {
 
 func (x *Skipped) Reset() {
 	*x = Skipped{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1566,7 +1781,7 @@ func (x *Skipped) String() string {
 func (*Skipped) ProtoMessage() {}
 
 func (x *Skipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1579,7 +1794,7 @@ func (x *Skipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skipped.ProtoReflect.Descriptor instead.
 func (*Skipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Skipped) GetCount() int64 {
@@ -1606,7 +1821,7 @@ type BadFile struct {
 
 func (x *BadFile) Reset() {
 	*x = BadFile{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1618,7 +1833,7 @@ func (x *BadFile) String() string {
 func (*BadFile) ProtoMessage() {}
 
 func (x *BadFile) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1631,7 +1846,7 @@ func (x *BadFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadFile.ProtoReflect.Descriptor instead.
 func (*BadFile) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *BadFile) GetPath() string {
@@ -1662,7 +1877,7 @@ type LeftFiles struct {
 
 func (x *LeftFiles) Reset() {
 	*x = LeftFiles{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1674,7 +1889,7 @@ func (x *LeftFiles) String() string {
 func (*LeftFiles) ProtoMessage() {}
 
 func (x *LeftFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1687,7 +1902,7 @@ func (x *LeftFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftFiles.ProtoReflect.Descriptor instead.
 func (*LeftFiles) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *LeftFiles) GetCount() int64 {
@@ -1731,7 +1946,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1743,7 +1958,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1756,7 +1971,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Stats) GetBytesIn() int64 {
@@ -1858,7 +2073,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +2085,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +2098,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Problem) GetClass() Problem_Class {
@@ -2013,14 +2228,17 @@ type Status struct {
 	// Job.awaits_upload, while the job runs.
 	AwaitsUpload bool `protobuf:"varint,32,opt,name=awaits_upload,json=awaitsUpload" json:"awaits_upload,omitempty"`
 	// Result.kept_nothing of the commit. kept_bytes is then 0.
-	KeptNothing   bool `protobuf:"varint,33,opt,name=kept_nothing,json=keptNothing" json:"kept_nothing,omitempty"`
+	KeptNothing bool     `protobuf:"varint,33,opt,name=kept_nothing,json=keptNothing" json:"kept_nothing,omitempty"`
+	History     *History `protobuf:"bytes,34,opt,name=history" json:"history,omitempty"`
+	// Set with interrupted, if it is known: about when the job's process ended.
+	InterruptedAt int64 `protobuf:"varint,35,opt,name=interrupted_at,json=interruptedAt" json:"interrupted_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2032,7 +2250,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2045,7 +2263,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Status) GetId() string {
@@ -2279,6 +2497,20 @@ func (x *Status) GetKeptNothing() bool {
 	return false
 }
 
+func (x *Status) GetHistory() *History {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+func (x *Status) GetInterruptedAt() int64 {
+	if x != nil {
+		return x.InterruptedAt
+	}
+	return 0
+}
+
 // ResultStatus is what the winners so far have written of one result.
 type ResultStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2297,7 +2529,7 @@ type ResultStatus struct {
 
 func (x *ResultStatus) Reset() {
 	*x = ResultStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[20]
+	mi := &file_sheaf_v1_state_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2309,7 +2541,7 @@ func (x *ResultStatus) String() string {
 func (*ResultStatus) ProtoMessage() {}
 
 func (x *ResultStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[20]
+	mi := &file_sheaf_v1_state_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2322,7 +2554,7 @@ func (x *ResultStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResultStatus.ProtoReflect.Descriptor instead.
 func (*ResultStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ResultStatus) GetName() string {
@@ -2399,7 +2631,7 @@ type StageStatus struct {
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[21]
+	mi := &file_sheaf_v1_state_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2411,7 +2643,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[21]
+	mi := &file_sheaf_v1_state_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2424,7 +2656,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *StageStatus) GetName() string {
@@ -2544,17 +2776,20 @@ type SlowestTask struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Task  int32                  `protobuf:"varint,1,opt,name=task" json:"task,omitempty"`
 	// Nanoseconds: its own, and the mean of the others.
-	Took          int64  `protobuf:"varint,2,opt,name=took" json:"took,omitempty"`
-	Usual         int64  `protobuf:"varint,3,opt,name=usual" json:"usual,omitempty"`
-	WorkerName    string `protobuf:"bytes,4,opt,name=worker_name,json=workerName" json:"worker_name,omitempty"`
-	Skew          *Skew  `protobuf:"bytes,5,opt,name=skew" json:"skew,omitempty"`
+	Took       int64  `protobuf:"varint,2,opt,name=took" json:"took,omitempty"`
+	Usual      int64  `protobuf:"varint,3,opt,name=usual" json:"usual,omitempty"`
+	WorkerName string `protobuf:"bytes,4,opt,name=worker_name,json=workerName" json:"worker_name,omitempty"`
+	Skew       *Skew  `protobuf:"bytes,5,opt,name=skew" json:"skew,omitempty"`
+	Stats      *Stats `protobuf:"bytes,6,opt,name=stats" json:"stats,omitempty"`
+	// Outcome.slow_input.
+	Input         string `protobuf:"bytes,7,opt,name=input" json:"input,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SlowestTask) Reset() {
 	*x = SlowestTask{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[22]
+	mi := &file_sheaf_v1_state_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2566,7 +2801,7 @@ func (x *SlowestTask) String() string {
 func (*SlowestTask) ProtoMessage() {}
 
 func (x *SlowestTask) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[22]
+	mi := &file_sheaf_v1_state_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2579,7 +2814,7 @@ func (x *SlowestTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlowestTask.ProtoReflect.Descriptor instead.
 func (*SlowestTask) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{22}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SlowestTask) GetTask() int32 {
@@ -2617,6 +2852,20 @@ func (x *SlowestTask) GetSkew() *Skew {
 	return nil
 }
 
+func (x *SlowestTask) GetStats() *Stats {
+	if x != nil {
+		return x.Stats
+	}
+	return nil
+}
+
+func (x *SlowestTask) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
 // Progress is how far a running attempt has come.
 type Progress struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -2638,7 +2887,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[23]
+	mi := &file_sheaf_v1_state_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2650,7 +2899,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[23]
+	mi := &file_sheaf_v1_state_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2663,7 +2912,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{23}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Progress) GetBytesIn() int64 {
@@ -2746,7 +2995,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\bLocation\x12\x1f\n" +
 	"\vshuffle_dir\x18\x01 \x01(\tR\n" +
 	"shuffleDir\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xa9\x03\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xd6\x03\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\x12%\n" +
@@ -2762,7 +3011,22 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"task_bytes\x18\v \x01(\x03R\ttaskBytes\x12\x1a\n" +
 	"\bmigrated\x18\f \x01(\bR\bmigrated\x12#\n" +
-	"\rawaits_upload\x18\r \x01(\bR\fawaitsUpload\"\xe7\x02\n" +
+	"\rawaits_upload\x18\r \x01(\bR\fawaitsUpload\x12+\n" +
+	"\ahistory\x18\x0e \x01(\v2\x11.sheaf.v1.HistoryR\ahistory\"z\n" +
+	"\aHistory\x12'\n" +
+	"\x06pauses\x18\x01 \x03(\v2\x0f.sheaf.v1.PauseR\x06pauses\x12\x16\n" +
+	"\x06paused\x18\x02 \x01(\x03R\x06paused\x12.\n" +
+	"\x06stages\x18\x03 \x03(\v2\x16.sheaf.v1.StageHistoryR\x06stages\"8\n" +
+	"\fStageHistory\x12\x12\n" +
+	"\x04kept\x18\x01 \x01(\x03R\x04kept\x12\x14\n" +
+	"\x05begun\x18\x02 \x01(\bR\x05begun\"\xa5\x01\n" +
+	"\x05Pause\x12\x1d\n" +
+	"\n" +
+	"started_at\x18\x01 \x01(\x03R\tstartedAt\x12\x19\n" +
+	"\bended_at\x18\x02 \x01(\x03R\aendedAt\x12%\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x0f.sheaf.v1.StateR\x05state\x12\x18\n" +
+	"\achanged\x18\x04 \x03(\tR\achanged\x12!\n" +
+	"\fmore_changed\x18\x05 \x01(\x05R\vmoreChanged\"\xe7\x02\n" +
 	"\x05Claim\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05stage\x18\x02 \x01(\x05R\x05stage\x12\x12\n" +
@@ -2779,7 +3043,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x05check\x18\v \x01(\bR\x05check\x12\x1d\n" +
 	"\n" +
 	"with_files\x18\f \x01(\bR\twithFiles\x12)\n" +
-	"\x05needs\x18\r \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\xe8\x02\n" +
+	"\x05needs\x18\r \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\x87\x03\n" +
 	"\aOutcome\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12(\n" +
 	"\x06result\x18\x02 \x01(\v2\x10.sheaf.v1.ResultR\x06result\x12+\n" +
@@ -2793,7 +3057,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04lost\x18\b \x01(\bR\x04lost\x12.\n" +
 	"\blocation\x18\t \x01(\v2\x12.sheaf.v1.LocationR\blocation\x12(\n" +
 	"\x10loss_not_counted\x18\n" +
-	" \x01(\bR\x0elossNotCounted\"\xea\a\n" +
+	" \x01(\bR\x0elossNotCounted\x12\x1d\n" +
+	"\n" +
+	"slow_input\x18\v \x01(\tR\tslowInput\"\xea\a\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -2907,8 +3173,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xdd\n" +
-	"\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\"\xb1\v\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2949,7 +3214,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vincremental\x18\x1e \x01(\bR\vincremental\x12\x1a\n" +
 	"\bpriority\x18\x1f \x01(\x11R\bpriority\x12#\n" +
 	"\rawaits_upload\x18  \x01(\bR\fawaitsUpload\x12!\n" +
-	"\fkept_nothing\x18! \x01(\bR\vkeptNothing\x1a;\n" +
+	"\fkept_nothing\x18! \x01(\bR\vkeptNothing\x12+\n" +
+	"\ahistory\x18\" \x01(\v2\x11.sheaf.v1.HistoryR\ahistory\x12%\n" +
+	"\x0einterrupted_at\x18# \x01(\x03R\rinterruptedAt\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +
@@ -2981,14 +3248,16 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04step\x18\r \x01(\tR\x04step\x12#\n" +
 	"\romitted_parts\x18\x0e \x01(\x03R\fomittedParts\x12\x16\n" +
 	"\x06reused\x18\x0f \x01(\x03R\x06reused\x12)\n" +
-	"\x05needs\x18\x10 \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\x90\x01\n" +
+	"\x05needs\x18\x10 \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\xcd\x01\n" +
 	"\vSlowestTask\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\x05R\x04task\x12\x12\n" +
 	"\x04took\x18\x02 \x01(\x03R\x04took\x12\x14\n" +
 	"\x05usual\x18\x03 \x01(\x03R\x05usual\x12\x1f\n" +
 	"\vworker_name\x18\x04 \x01(\tR\n" +
 	"workerName\x12\"\n" +
-	"\x04skew\x18\x05 \x01(\v2\x0e.sheaf.v1.SkewR\x04skew\"\xca\x01\n" +
+	"\x04skew\x18\x05 \x01(\v2\x0e.sheaf.v1.SkewR\x04skew\x12%\n" +
+	"\x05stats\x18\x06 \x01(\v2\x0f.sheaf.v1.StatsR\x05stats\x12\x14\n" +
+	"\x05input\x18\a \x01(\tR\x05input\"\xca\x01\n" +
 	"\bProgress\x12\x19\n" +
 	"\bbytes_in\x18\x01 \x01(\x03R\abytesIn\x12\x1f\n" +
 	"\vbytes_total\x18\x02 \x01(\x03R\n" +
@@ -3018,7 +3287,7 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),           // 0: sheaf.v1.State
 	(Result_Content)(0),  // 1: sheaf.v1.Result.Content
@@ -3028,83 +3297,92 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*Worker)(nil),       // 5: sheaf.v1.Worker
 	(*Location)(nil),     // 6: sheaf.v1.Location
 	(*Job)(nil),          // 7: sheaf.v1.Job
-	(*Claim)(nil),        // 8: sheaf.v1.Claim
-	(*Outcome)(nil),      // 9: sheaf.v1.Outcome
-	(*Result)(nil),       // 10: sheaf.v1.Result
-	(*Origin)(nil),       // 11: sheaf.v1.Origin
-	(*StagedFiles)(nil),  // 12: sheaf.v1.StagedFiles
-	(*ColumnCheck)(nil),  // 13: sheaf.v1.ColumnCheck
-	(*FieldCheck)(nil),   // 14: sheaf.v1.FieldCheck
-	(*Skew)(nil),         // 15: sheaf.v1.Skew
-	(*BadRecords)(nil),   // 16: sheaf.v1.BadRecords
-	(*Skipped)(nil),      // 17: sheaf.v1.Skipped
-	(*BadFile)(nil),      // 18: sheaf.v1.BadFile
-	(*LeftFiles)(nil),    // 19: sheaf.v1.LeftFiles
-	(*Stats)(nil),        // 20: sheaf.v1.Stats
-	(*Problem)(nil),      // 21: sheaf.v1.Problem
-	(*Status)(nil),       // 22: sheaf.v1.Status
-	(*ResultStatus)(nil), // 23: sheaf.v1.ResultStatus
-	(*StageStatus)(nil),  // 24: sheaf.v1.StageStatus
-	(*SlowestTask)(nil),  // 25: sheaf.v1.SlowestTask
-	(*Progress)(nil),     // 26: sheaf.v1.Progress
-	nil,                  // 27: sheaf.v1.Revocations.BeforeEntry
-	nil,                  // 28: sheaf.v1.Result.CountersEntry
-	nil,                  // 29: sheaf.v1.Status.CountersEntry
-	nil,                  // 30: sheaf.v1.Status.UnfitWorkersEntry
-	(*Resources)(nil),    // 31: sheaf.v1.Resources
-	(*Spec)(nil),         // 32: sheaf.v1.Spec
-	(Stage_Kind)(0),      // 33: sheaf.v1.Stage.Kind
+	(*History)(nil),      // 8: sheaf.v1.History
+	(*StageHistory)(nil), // 9: sheaf.v1.StageHistory
+	(*Pause)(nil),        // 10: sheaf.v1.Pause
+	(*Claim)(nil),        // 11: sheaf.v1.Claim
+	(*Outcome)(nil),      // 12: sheaf.v1.Outcome
+	(*Result)(nil),       // 13: sheaf.v1.Result
+	(*Origin)(nil),       // 14: sheaf.v1.Origin
+	(*StagedFiles)(nil),  // 15: sheaf.v1.StagedFiles
+	(*ColumnCheck)(nil),  // 16: sheaf.v1.ColumnCheck
+	(*FieldCheck)(nil),   // 17: sheaf.v1.FieldCheck
+	(*Skew)(nil),         // 18: sheaf.v1.Skew
+	(*BadRecords)(nil),   // 19: sheaf.v1.BadRecords
+	(*Skipped)(nil),      // 20: sheaf.v1.Skipped
+	(*BadFile)(nil),      // 21: sheaf.v1.BadFile
+	(*LeftFiles)(nil),    // 22: sheaf.v1.LeftFiles
+	(*Stats)(nil),        // 23: sheaf.v1.Stats
+	(*Problem)(nil),      // 24: sheaf.v1.Problem
+	(*Status)(nil),       // 25: sheaf.v1.Status
+	(*ResultStatus)(nil), // 26: sheaf.v1.ResultStatus
+	(*StageStatus)(nil),  // 27: sheaf.v1.StageStatus
+	(*SlowestTask)(nil),  // 28: sheaf.v1.SlowestTask
+	(*Progress)(nil),     // 29: sheaf.v1.Progress
+	nil,                  // 30: sheaf.v1.Revocations.BeforeEntry
+	nil,                  // 31: sheaf.v1.Result.CountersEntry
+	nil,                  // 32: sheaf.v1.Status.CountersEntry
+	nil,                  // 33: sheaf.v1.Status.UnfitWorkersEntry
+	(*Resources)(nil),    // 34: sheaf.v1.Resources
+	(*Spec)(nil),         // 35: sheaf.v1.Spec
+	(Stage_Kind)(0),      // 36: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	27, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	30, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	6,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	31, // 2: sheaf.v1.Worker.offers:type_name -> sheaf.v1.Resources
-	32, // 3: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	34, // 2: sheaf.v1.Worker.offers:type_name -> sheaf.v1.Resources
+	35, // 3: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 4: sheaf.v1.Job.state:type_name -> sheaf.v1.State
-	22, // 5: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
-	31, // 6: sheaf.v1.Claim.needs:type_name -> sheaf.v1.Resources
-	8,  // 7: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
-	10, // 8: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
-	21, // 9: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
-	6,  // 10: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	28, // 11: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
-	20, // 12: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
-	17, // 13: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
-	15, // 14: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
-	19, // 15: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
-	14, // 16: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
-	13, // 17: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
-	12, // 18: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
-	16, // 19: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
-	1,  // 20: sheaf.v1.Result.content:type_name -> sheaf.v1.Result.Content
-	11, // 21: sheaf.v1.Result.origin:type_name -> sheaf.v1.Origin
-	8,  // 22: sheaf.v1.Origin.claim:type_name -> sheaf.v1.Claim
-	18, // 23: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
-	2,  // 24: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	8,  // 25: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
-	8,  // 26: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
-	0,  // 27: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	24, // 28: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	29, // 29: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
-	9,  // 30: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	9,  // 31: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
-	17, // 32: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
-	19, // 33: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
-	12, // 34: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
-	16, // 35: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
-	23, // 36: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
-	30, // 37: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
-	33, // 38: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	20, // 39: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	25, // 40: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	31, // 41: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
-	15, // 42: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	20, // 43: sheaf.v1.Progress.stats:type_name -> sheaf.v1.Stats
-	44, // [44:44] is the sub-list for method output_type
-	44, // [44:44] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	25, // 5: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
+	8,  // 6: sheaf.v1.Job.history:type_name -> sheaf.v1.History
+	10, // 7: sheaf.v1.History.pauses:type_name -> sheaf.v1.Pause
+	9,  // 8: sheaf.v1.History.stages:type_name -> sheaf.v1.StageHistory
+	0,  // 9: sheaf.v1.Pause.state:type_name -> sheaf.v1.State
+	34, // 10: sheaf.v1.Claim.needs:type_name -> sheaf.v1.Resources
+	11, // 11: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
+	13, // 12: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
+	24, // 13: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
+	6,  // 14: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
+	31, // 15: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	23, // 16: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
+	20, // 17: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
+	18, // 18: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
+	22, // 19: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
+	17, // 20: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
+	16, // 21: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
+	15, // 22: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
+	19, // 23: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
+	1,  // 24: sheaf.v1.Result.content:type_name -> sheaf.v1.Result.Content
+	14, // 25: sheaf.v1.Result.origin:type_name -> sheaf.v1.Origin
+	11, // 26: sheaf.v1.Origin.claim:type_name -> sheaf.v1.Claim
+	21, // 27: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
+	2,  // 28: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
+	11, // 29: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
+	11, // 30: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
+	0,  // 31: sheaf.v1.Status.state:type_name -> sheaf.v1.State
+	27, // 32: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	32, // 33: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	12, // 34: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
+	12, // 35: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
+	20, // 36: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
+	22, // 37: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
+	15, // 38: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
+	19, // 39: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
+	26, // 40: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
+	33, // 41: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
+	8,  // 42: sheaf.v1.Status.history:type_name -> sheaf.v1.History
+	36, // 43: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	23, // 44: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	28, // 45: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	34, // 46: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
+	18, // 47: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	23, // 48: sheaf.v1.SlowestTask.stats:type_name -> sheaf.v1.Stats
+	23, // 49: sheaf.v1.Progress.stats:type_name -> sheaf.v1.Stats
+	50, // [50:50] is the sub-list for method output_type
+	50, // [50:50] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -3119,7 +3397,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   28,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -156,7 +156,7 @@ func (w *cluster) event(verb string, words []string) {
 			request.Next = &model.NextRevision{Spec: specOf(opts), Keep: opts.number("keep", 0), MixedStages: strings.Fields(opts["mixed"])}
 			request.Next.Spec.Name = opts["code"]
 		}
-		changes, err := w.sched.Retry(request)
+		changes, err := w.sched.Retry(request, w.now)
 		if err != nil {
 			w.logf("%v", err)
 		} else if len(changes) > 0 {

@@ -47,6 +47,9 @@ func (s *Scheduler) report(c *claim, sent *model.Outcome) {
 		if c.job.Spec.OnWorkers(c.job.stages[c.Stage].Stage) {
 			o.Location = c.worker.Location
 		}
+		if c.job.stages[c.Stage].mayBeSlowest(o) {
+			o.SlowInput = clip(c.progress.GetInput())
+		}
 		c.job.failIfPastBadRecordLimit(c, o)
 	}
 	c.countActive(-1)

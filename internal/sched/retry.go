@@ -16,7 +16,7 @@ var ErrRevised = errors.New("the job has gone on with other code or settings")
 
 // Retry returns the change that runs a job again, if it failed or was cancelled at that revision.
 // Once that is stored, the caller must pass the records of the job's tasks to Observe before it does anything else.
-func (s *Scheduler) Retry(request *model.RetryRequest) ([]model.Change, error) {
+func (s *Scheduler) Retry(request *model.RetryRequest, now int64) ([]model.Change, error) {
 	j, err := s.findJob(request.Job)
 	if err != nil {
 		return nil, err
@@ -44,6 +44,11 @@ func (s *Scheduler) Retry(request *model.RetryRequest) ([]model.Change, error) {
 		}
 		j.applyRevision(&change, record, next)
 	}
+	stoppedAt := j.Summary.EndedAt
+	if j.isNewInterruption(request) {
+		stoppedAt = request.InterruptedAt
+	}
+	addPause(record, j.Summary, request, stoppedAt, now)
 	record.Spec.Policy = cmp.Or(request.Policy, j.Spec.Policy)
 	record.AwaitsUpload = record.Spec.Policy.GetUpload() && !j.Sealed // A sealed job reads no more input.
 	if request.Policy != nil {

@@ -31,6 +31,12 @@ func (j *jobState) addSlowestTasks(stages []*model.StageStatus) {
 	}
 }
 
+// mayBeSlowest reports whether a status might come to name this winner, as far as the winners before it tell.
+func (st *stage) mayBeSlowest(winner *model.Outcome) bool {
+	usual := st.totals.busy / max(st.ran(), 1)
+	return duration(winner) >= max(int64(slowestMinExcess), 2*usual)
+}
+
 func (st *stage) isComplete() bool { return len(st.tasks) > 0 && st.winners == st.Tasks }
 
 // extremes are computed from a complete stage's winners only, so that every leader finds the same.
@@ -64,6 +70,7 @@ func (st *stage) slowestTask(jobTime int64) *model.SlowestTask {
 	slowest := st.extremes().slowest
 	slow := &model.SlowestTask{
 		Task: slowest.Claim.Task, Took: duration(slowest), WorkerName: slowest.WorkerName, Skew: slowest.Result.GetSkew(),
+		Stats: slowest.Result.GetStats(), Input: slowest.SlowInput,
 	}
 	switch {
 	case slowest.Result.GetOrigin() != nil:

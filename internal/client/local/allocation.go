@@ -147,7 +147,7 @@ func (e *engine) runOnAllocation(ctx context.Context, hold *slurm.Hold) error {
 			e.partFailed("workers", err)
 		}
 	}
-	e.stopRunning = background(runWorkers, e.saveSnapshots, func(ctx context.Context) { e.machine.collect(ctx, e.logger) })
+	e.stopRunning = background(runWorkers, e.saveSnapshots, e.markRunning, func(ctx context.Context) { e.machine.collect(ctx, e.logger) })
 	return nil
 }
 

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/client/slurm"
@@ -212,29 +211,9 @@ func (c *conn) callLocked(ctx context.Context, call func(context.Context, client
 	case c.connectLock == nil: // This process runs the job.
 		return c.engine.call(ctx, call)
 	}
-	return c.engine.call(ctx, func(ctx context.Context, service client.Service) error { return call(ctx, workerless{service}) })
-}
-
-// workerless is the coordinator of a job that no process runs.
-type workerless struct{ client.Service }
-
-func (w workerless) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
-	response, err := w.Service.Watch(ctx, request)
-	if response.GetStatus().GetState() == model.State_STATE_RUNNING {
-		response = &model.WatchResponse{Status: interrupted(response.Status)}
-	}
-	return response, err
-}
-
-// interrupted returns a running job's status as it reads when nothing runs the job.
-func interrupted(status *model.Status) *model.Status {
-	status = proto.CloneOf(status)
-	status.Interrupted = true
-	status.Waiting = fmt.Sprintf("interrupted; run the same command or `sheaf retry %s` to resume it", status.Id)
-	for _, stage := range status.Stages {
-		stage.Running = 0
-	}
-	return status
+	return c.engine.call(ctx, func(ctx context.Context, service client.Service) error {
+		return call(ctx, workerless{service, c.engine.dir})
+	})
 }
 
 func (*conn) Timeouts() client.Timeouts {

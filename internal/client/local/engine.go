@@ -148,7 +148,7 @@ func (e *engine) run(ctx context.Context) error {
 			e.partFailed("worker", err)
 		}
 	}
-	stopWorker := background(runWorker, e.saveSnapshots, func(ctx context.Context) { e.machine.collect(ctx, e.logger) })
+	stopWorker := background(runWorker, e.saveSnapshots, e.markRunning, func(ctx context.Context) { e.machine.collect(ctx, e.logger) })
 	e.stopRunning = func() {
 		stopServing()
 		stopWorker()

@@ -34,6 +34,7 @@ const (
 	socketFile      = "socket"
 	logFile         = "log"
 	heartbeatFile   = "runner.v1"
+	lastRunFile     = "last-run.v1"
 	originFile      = "origin.v1"
 	snapshotFile    = "status.v1"
 	storeDir        = "store"

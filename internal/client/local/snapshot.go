@@ -115,7 +115,7 @@ func (m *Machine) List(ctx context.Context) ([]*model.Status, error) {
 		case err != nil: // one damaged job must not hide the others
 			status = &model.Status{Id: id, Name: "(unreadable)", State: model.State_STATE_FAILED}
 		case status.State == model.State_STATE_RUNNING && !served && !m.heldByAllocation(ctx, id):
-			status = interrupted(status)
+			status = interrupted(status, m.dir(id))
 		}
 		jobs = append(jobs, status)
 	}

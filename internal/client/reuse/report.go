@@ -95,6 +95,20 @@ func (r *Report) Known() *model.Index {
 	return index
 }
 
+// Kept counts, by stage, the tasks of a stopped job that need not run again. If the Report is nil, those are its winners.
+func (r *Report) Kept(stopped *model.Status) (kept []int64) {
+	if r == nil {
+		for _, stage := range stopped.Stages {
+			kept = append(kept, stage.Done)
+		}
+		return kept
+	}
+	for _, stage := range r.Stages {
+		kept = append(kept, stage.Reused)
+	}
+	return kept
+}
+
 // ReusesAny reports whether any task is known not to run.
 func (r *Report) ReusesAny() bool {
 	return slices.ContainsFunc(r.Stages, func(stage Stage) bool { return stage.Reused > 0 })

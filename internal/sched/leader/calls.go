@@ -91,7 +91,11 @@ func (l *Loop) FinishUpload(caller Caller, request *model.FinishUploadRequest, r
 // from the store before anything else happens.
 func (l *Loop) Retry(caller Caller, request *model.RetryRequest, reply func(Result)) {
 	l.changeJob(caller, request.Job, reply, func(done func(refusal, err error)) {
-		changes, refusal := l.sched.Retry(request)
+		if resumed := l.sched.Resume(request, l.now.UnixNano()); len(resumed) > 0 {
+			l.write(resumed, func(err error) { done(nil, err) })
+			return
+		}
+		changes, refusal := l.sched.Retry(request, l.now.UnixNano())
 		if len(changes) > 0 {
 			refusal = l.admit(changes[0])
 		}
