@@ -43,9 +43,8 @@ func Bytes(name string, data []byte) Value { return named(name, row.BytesValue(d
 
 // Date returns the day that t shows in its own location.
 func Date(name string, t time.Time) Value {
-	const secondsInADay = 24 * 60 * 60
 	year, month, day := t.Date()
-	return named(name, row.DateValue(time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix()/secondsInADay))
+	return named(name, row.DateValue(time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix()/row.SecondsInADay))
 }
 
 // Timestamp returns an instant, which is written in UTC.

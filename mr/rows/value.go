@@ -81,7 +81,7 @@ func (v Value) As(name string) Value { return named(name, v.value) }
 
 // Clone returns a copy of v that borrows nothing.
 func (v Value) Clone() Value {
-	copied, _ := row.Decode(row.Append(nil, v.value))
+	copied, _ := v.value.CopyTo(nil)
 	return named(v.name, copied)
 }
 

@@ -27,25 +27,3 @@ func (b *Batch) CopyRow(dst []Value, index int) {
 		dst[i] = b.Vectors[i].Values[index]
 	}
 }
-
-// SelectBatch is Select for a batch, and copies no values. It returns no rows unless each wanted name is a whole column.
-func (s *Selector) SelectBatch(from Batch) Batch {
-	if from.Len == 0 {
-		return from
-	}
-	b := s.bindings.Get(from.Columns, s.bind)
-	if b.same {
-		return from
-	}
-	if b.err != nil {
-		return Batch{}
-	}
-	s.vectors = s.vectors[:0]
-	for _, place := range b.places {
-		if place.Column < 0 || place.Field != "" {
-			return Batch{}
-		}
-		s.vectors = append(s.vectors, from.Vectors[place.Column])
-	}
-	return Batch{Columns: b.result, Vectors: s.vectors, Len: from.Len}
-}

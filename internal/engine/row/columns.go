@@ -19,6 +19,9 @@ type Row struct {
 // No table has a column of that name.
 const ItemColumn = "\x00item"
 
+// IsItem reports whether the row stands for a bare value, which is then its only one.
+func (r Row) IsItem() bool { return len(r.Values) == 1 && r.Columns.Names[0] == ItemColumn }
+
 // Columns names the values of a row. Rows that have the same names should share one, since work that follows from the
 // names is done again whenever the pointer changes.
 type Columns struct {

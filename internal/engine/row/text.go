@@ -10,8 +10,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/fields"
 )
 
-const secondsInADay = 24 * 60 * 60
-
 // AppendText appends v as a CSV cell or a command would have it, before any quoting. Null is empty, times are ISO 8601,
 // bytes that are not printable ASCII are \xHH, and a nested value is JSON.
 func AppendText(dst []byte, v Value) []byte {
@@ -30,9 +28,9 @@ func AppendText(dst []byte, v Value) []byte {
 	case Bytes:
 		return appendBytes(dst, v.data)
 	case Date:
-		return time.Unix(v.n*secondsInADay, 0).UTC().AppendFormat(dst, time.DateOnly)
+		return time.Unix(v.n*SecondsInADay, 0).UTC().AppendFormat(dst, time.DateOnly)
 	case Time:
-		if v.n == secondsInADay*1e9 { // Some databases store the end of a day, which is not its start.
+		if v.n == SecondsInADay*1e9 { // Some databases store the end of a day, which is not its start.
 			return append(dst, "24:00:00"...)
 		}
 		return time.Unix(0, v.n).UTC().AppendFormat(dst, "15:04:05.999999999")

@@ -1,5 +1,5 @@
 // Package row holds the values that tables are made of: how they lie in memory (value.go), how they are stored between
-// stages (encoding.go), how they are written as text (text.go, json.go), and how columns are found by name (columns.go).
+// stages (encoding.go), how they are written as text (text.go, json.go), and how columns are found by name (match.go).
 // It knows no file format.
 //
 // Values are borrowed like records: one that a reader has returned lasts until that reader's next call.
@@ -140,6 +140,9 @@ func QuotedEmptyCell() Value { return Value{head: head{kind: Text, form: quotedE
 
 // BytesValue is binary data.
 func BytesValue(data []byte) Value { return Value{head: head{kind: Bytes}, data: borrow(data)} }
+
+// SecondsInADay turns the days of a Date into the seconds of a Timestamp.
+const SecondsInADay = 24 * 60 * 60
 
 // DateValue counts days from 1970-01-01.
 func DateValue(days int64) Value { return Value{head: head{kind: Date}, n: days} }

@@ -155,10 +155,10 @@ func float16Value(b []byte) row.Value {
 
 // int96Value reads the nanoseconds of a day, and then the day's Julian number. The file does not say on which clock.
 func int96Value(b []byte) row.Value {
-	const julianEpoch, secondsInADay = 2_440_588, 24 * 60 * 60
+	const julianEpoch = 2_440_588
 	seconds, nanoseconds := floorDivide(int64(binary.LittleEndian.Uint64(b)), 1e9)
 	days := int64(int32(binary.LittleEndian.Uint32(b[8:]))) - julianEpoch
-	return row.TimestampValue(days*secondsInADay+seconds, int(nanoseconds), false)
+	return row.TimestampValue(days*row.SecondsInADay+seconds, int(nanoseconds), false)
 }
 
 // decimal reads a big-endian integer in two's complement. It returns null for one that is too long for the column.

@@ -104,10 +104,9 @@ func storedWord(v row.Value, t *model.Type) (word uint64, exact bool) {
 }
 
 func storedTimestamp(v row.Value, t *model.Type) (word uint64, exact bool) {
-	const secondsInADay = 24 * 60 * 60
 	seconds, nanoseconds, isUTC := v.Timestamp()
 	if v.Kind() == row.Date {
-		seconds = v.Int64() * secondsInADay
+		seconds = v.Int64() * row.SecondsInADay
 	} else if v.Kind() != row.Timestamp || isUTC != t.Utc {
 		return 0, false
 	}
@@ -115,9 +114,6 @@ func storedTimestamp(v row.Value, t *model.Type) (word uint64, exact bool) {
 	perSecond, fraction := 1e9/unit, int64(nanoseconds)/unit
 	n := seconds*perSecond + fraction
 	// A count that has overflowed does not divide into the same seconds again.
-	secondsAgain := n / perSecond
-	if n%perSecond < 0 {
-		secondsAgain--
-	}
+	secondsAgain, _ := floorDivide(n, perSecond)
 	return uint64(n), secondsAgain == seconds && fraction*unit == int64(nanoseconds)
 }

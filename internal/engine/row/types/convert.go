@@ -227,6 +227,12 @@ func (c *Converter) appendConverted(v row.Value, t *model.Type, conv *conversion
 	return nil
 }
 
+// ConvertScalar converts one value as a Converter would, to a type that is not nested. The result may borrow v.
+func ConvertScalar(v row.Value, t *model.Type) (row.Value, error) {
+	var c Converter
+	return c.convertScalar(v, t, &conversion{})
+}
+
 func (c *Converter) convertScalar(v row.Value, t *model.Type, conv *conversion) (converted row.Value, err error) {
 	switch {
 	case v.IsNull():

@@ -9,8 +9,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
 )
 
-const secondsInADay = 24 * 60 * 60
-
 var (
 	errNotDate      = errors.New("only ISO 8601 is read, as in 2024-01-31")
 	errNotTime      = errors.New("only ISO 8601 is read, with no zone, as in 23:59:59.5")
@@ -27,10 +25,10 @@ func toDate(v row.Value) (row.Value, error) {
 		return v, err
 	}
 	seconds, fraction, isUTC := stamp.Timestamp()
-	if isUTC || fraction != 0 || seconds%secondsInADay != 0 {
+	if isUTC || fraction != 0 || seconds%row.SecondsInADay != 0 {
 		return v, errors.New("it has a time of day or a zone, which timestamp would keep")
 	}
-	return row.DateValue(seconds / secondsInADay), nil
+	return row.DateValue(seconds / row.SecondsInADay), nil
 }
 
 func toTime(v row.Value) (row.Value, error) {
@@ -76,7 +74,7 @@ func timestampOf(v row.Value, errMalformed error) (row.Value, error) {
 	case v.Kind() == row.Timestamp:
 		return v, nil
 	case v.Kind() == row.Date:
-		return row.TimestampValue(v.Int64()*secondsInADay, 0, false), nil
+		return row.TimestampValue(v.Int64()*row.SecondsInADay, 0, false), nil
 	case v.Kind() != row.Text:
 		return v, wrongKind(v)
 	}

@@ -106,7 +106,7 @@ func (l *Learner) measure(f *field, v row.Value) {
 	case kind == row.Time:
 		l.raise(f, neededScale, scaleOfFraction(v.Int64()), v)
 	case kind == row.Date:
-		l.measureSeconds(f, v, v.Int64()*secondsInADay)
+		l.measureSeconds(f, v, v.Int64()*row.SecondsInADay)
 	case kind == row.Timestamp:
 		seconds, fraction, _ := v.Timestamp()
 		l.raise(f, hasTimestamp, 1, v)

@@ -361,7 +361,7 @@ func (d *Decoder) reduce() {
 		d.fail(ErrGarbled)
 		return
 	}
-	const nanosecondsInADay, longestTime = 24 * 60 * 60 * 1e9, 1 << 40
+	const nanosecondsInADay, longestTime = row.SecondsInADay * 1e9, 1 << 40
 	n, nanoseconds := args[1].Int64(), args[2].Int64()
 	isTime := args[1].Kind() == row.Int && -longestTime < n && n < longestTime
 	switch tag := args[0].Int64(); {

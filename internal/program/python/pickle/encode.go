@@ -209,13 +209,13 @@ func (e *Encoder) bigInteger(digits []byte) {
 
 // time writes the packed fields that the classes of datetime take in place of their usual arguments.
 func (e *Encoder) time(v row.Value) {
-	const secondsInADay, lastYear = 24 * 60 * 60, 9999
+	const lastYear = 9999
 	seconds, nanoseconds, isUTC := v.Timestamp()
 	class, from, to := "datetime\ndatetime", 0, 10
 	switch v.Kind() {
 	case row.Date:
 		class, to = "datetime\ndate", 4
-		seconds = v.Int64() * secondsInADay
+		seconds = v.Int64() * row.SecondsInADay
 	case row.Time:
 		class, from = "datetime\ntime", 4
 		seconds, nanoseconds = v.Int64()/1e9, int(v.Int64()%1e9)
@@ -224,7 +224,7 @@ func (e *Encoder) time(v row.Value) {
 	t := time.Unix(seconds, 0).UTC()
 	year, month, day := t.Date()
 	hour, minute, second := t.Clock()
-	if year < 1 || year > lastYear || v.Kind() == row.Time && seconds >= secondsInADay {
+	if year < 1 || year > lastYear || v.Kind() == row.Time && seconds >= row.SecondsInADay {
 		e.err = fmt.Errorf("%s is beyond the range of Python's datetime; leave the column out with select, or cast it to text", v)
 		return
 	}

@@ -44,6 +44,3 @@ func (s *Setter) Set(r Row, v Value) (_ Row, replaced Value) {
 	replaced, s.values[shape.index] = s.values[shape.index], v
 	return Row{shape.columns, s.values}, replaced
 }
-
-// IsItem reports whether the row stands for a bare value, which is then its only one.
-func (r Row) IsItem() bool { return len(r.Values) == 1 && r.Columns.Names[0] == ItemColumn }
