@@ -14,9 +14,10 @@ type CorruptError struct {
 
 func (e *CorruptError) Error() string { return e.Path + ": " + e.Reason }
 
-func (e *CorruptError) Unwrap() error { return permanent("%s", e.Error()) }
+func (e *CorruptError) Unwrap() error { return Errorf("%s", e.Error()) }
 
-func permanent(format string, args ...any) error {
+// Errorf returns an error of a file that no retry can help. The text should name the file or a position in it.
+func Errorf(format string, args ...any) error {
 	return model.Problemf(model.Problem_CLASS_PERMANENT, format, args...)
 }
 
@@ -28,7 +29,7 @@ func (b *buffer) undecodable(cause error) error {
 	name := b.source.name
 	state := "corrupt"
 	if why := compression.WhyUnsupported(cause); why != "" {
-		return permanent("%s: this %s file %s: decompress it with the program that wrote it", name, b.codec.Name, why)
+		return Errorf("%s: this %s file %s: decompress it with the program that wrote it", name, b.codec.Name, why)
 	}
 	if compression.IsTruncated(cause) {
 		state = "truncated"
@@ -44,5 +45,5 @@ func (b *buffer) tooLong(offset int64) error {
 	} else if b.transcoded {
 		of = " of the text as UTF-8"
 	}
-	return permanent("%s: the line at offset %d%s is longer than --max-record (%d bytes)", b.source.name, offset, of, b.maxRecord)
+	return Errorf("%s: the line at offset %d%s is longer than --max-record (%d bytes)", b.source.name, offset, of, b.maxRecord)
 }

@@ -116,7 +116,7 @@ func (r *pathReader) fetch() (copied string, err error) {
 	}
 	name := path.Base(r.file.Path)
 	if len(name) > maxNameBytes {
-		return "", permanent("%s cannot be a local file: its name is longer than %d bytes", r.file.Path, maxNameBytes)
+		return "", Errorf("%s cannot be a local file: its name is longer than %d bytes", r.file.Path, maxNameBytes)
 	}
 	file, err := os.Create(filepath.Join(r.copyDir, name))
 	if err != nil {
@@ -137,7 +137,7 @@ func (r *pathReader) fetch() (copied string, err error) {
 	return file.Name(), r.cannotCopy(err)
 }
 
-// maxNameBytes is the limit of common file systems. An object's name may be longer.
+// maxNameBytes is what common file systems allow for the name of a file or a directory. An object's name may be longer.
 const maxNameBytes = 255
 
 func (r *pathReader) cannotCopy(err error) error {

@@ -147,6 +147,15 @@ func (b Batch) Text() []byte {
 	return append(b.data, '\n')
 }
 
+// Only returns a batch of one record, which starts at this offset in b.
+func (b Batch) Only(offset int, record []byte) Batch {
+	if !b.delimited {
+		return b
+	}
+	end := offset + len(record) + 1
+	return Batch{data: b.data[offset:end:end], delimited: true}
+}
+
 // A Range limits a replay to some of a task's records: Skip of them are still to be passed over, and then Take to be used.
 type Range struct{ Skip, Take int64 }
 

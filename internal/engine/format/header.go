@@ -53,7 +53,7 @@ func (b *buffer) refuseCREndings(how *model.Reading, header int64) error {
 	}
 	start := b.pending[:min(len(b.pending), searchSize)]
 	if bytes.IndexByte(start, '\n') < 0 && bytes.IndexByte(bytes.TrimRight(start, "\r"), '\r') >= 0 {
-		return permanent("%s seems to end its lines with CR alone, so --header-lines would drop them all: convert it with `tr '\\r' '\\n'`",
+		return Errorf("%s seems to end its lines with CR alone, so --header-lines would drop them all: convert it with `tr '\\r' '\\n'`",
 			b.source.name)
 	}
 	return nil

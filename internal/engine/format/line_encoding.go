@@ -16,7 +16,7 @@ func (r *LineReader) readByteOrderMark(how *model.Reading) error {
 	switch {
 	case how.GetMarks() == model.Reading_MARKS_NONE:
 	case how.GetMarks() == model.Reading_MARKS_UNSPECIFIED && startsWith(r.pending, "\xff\xfe\x00\x00", "\x00\x00\xfe\xff"):
-		return permanent("%s is UTF-32: convert it with `iconv -f UTF-32 -t UTF-8`, or take its bytes for lines with --raw", r.source.name)
+		return Errorf("%s is UTF-32: convert it with `iconv -f UTF-32 -t UTF-8`, or take its bytes for lines with --raw", r.source.name)
 	case isUTF16(r.pending, how):
 		r.text = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(r.unread())
 		r.transcoded = true

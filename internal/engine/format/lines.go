@@ -161,7 +161,7 @@ func (r *LineReader) refuse(fileType *compression.FileType, how *model.Reading) 
 		what += ", compressed with " + r.codec.Name
 	}
 	if r.wanted != "" {
-		return permanent("%s is %s, not %s: unpack or convert it", r.source.name, what, r.wanted)
+		return Errorf("%s is %s, not %s: unpack or convert it", r.source.name, what, r.wanted)
 	}
 	advice := "unpack or convert it"
 	if table := tableWithMagic(r.pending); table != nil && r.codec == nil && how.GetFormats() != model.Reading_FORMATS_BY_SUFFIX {
@@ -170,5 +170,5 @@ func (r *LineReader) refuse(fileType *compression.FileType, how *model.Reading) 
 	if how.GetFormats() != model.Reading_FORMATS_BY_SUFFIX { // Streaming jobs have neither flag.
 		advice += ", give it to your own code with --whole-files, or take its bytes for lines with --raw"
 	}
-	return permanent("%s is %s, not lines of text: %s", r.source.name, what, advice)
+	return Errorf("%s is %s, not lines of text: %s", r.source.name, what, advice)
 }

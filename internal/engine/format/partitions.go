@@ -13,9 +13,6 @@ import (
 
 // This file names the directories of a partitioned result, which directories.go reads back.
 
-// maxDirectoryName is what common file systems allow.
-const maxDirectoryName = 255
-
 // escapedByHive marks the bytes that Hive and Spark write as %XX. Spark would read such an escape as one character, so
 // the bytes of other UTF-8 must stay as they are.
 var escapedByHive = func() (escaped [256]bool) {
@@ -35,9 +32,9 @@ func CheckPartitionColumn(name string, typ *model.Type) error {
 	switch kind := typ.GetKind(); {
 	case strings.HasPrefix(name, "_") || strings.HasPrefix(name, "."):
 		return fmt.Errorf("the column %q cannot name directories, since readers pass over those that start with %c: rename it", name, name[0])
-	case slices.ContainsFunc([]byte(name), needsEscape) || !utf8.ValidString(name) || len(name) > maxDirectoryName/2:
+	case slices.ContainsFunc([]byte(name), needsEscape) || !utf8.ValidString(name) || len(name) > maxNameBytes/2:
 		return fmt.Errorf("the column %q cannot name directories: give it a name of up to %d bytes, without control characters or any of %s",
-			name, maxDirectoryName/2, `"#%'*/:=?\{[]^`)
+			name, maxNameBytes/2, `"#%'*/:=?\{[]^`)
 	case kind == model.Type_KIND_BYTES || kind >= model.Type_KIND_LIST:
 		return fmt.Errorf("the column %q cannot name directories, since it holds bytes or nested values", name)
 	}
@@ -83,8 +80,8 @@ func AppendPartitionValue(dst []byte, name string, v row.Value) ([]byte, error) 
 	case slices.ContainsFunc(text, needsEscape):
 		dst = appendHiveEscaped(dst[:start], string(text))
 	}
-	if size := len(name) + len("=") + len(dst) - start; size > maxDirectoryName {
-		return dst, fmt.Errorf("the name would have %d bytes, and the limit is %d", size, maxDirectoryName)
+	if size := len(name) + len("=") + len(dst) - start; size > maxNameBytes {
+		return dst, fmt.Errorf("the name would have %d bytes, and the limit is %d", size, maxNameBytes)
 	}
 	return dst, nil
 }

@@ -88,7 +88,7 @@ func (r *RowReader) nextSelected() (row.Row, error) {
 func (r *RowReader) fail(err error) error {
 	r.err = err
 	if _, bad := errors.AsType[*RowError](err); bad {
-		r.err = permanent("%s: %v", r.Place(), err)
+		r.err = Errorf("%s: %v", r.Place(), err)
 	} else if errors.Is(err, io.EOF) {
 		// The digest is complete only once the file is closed.
 		if closeErr := r.closeRows(); closeErr != nil {
@@ -152,6 +152,9 @@ func validText(v row.Value) bool {
 	}
 	return true
 }
+
+// Position is that of the row that NextRow has last returned.
+func (r *RowReader) Position() Position { return r.rows.Position() }
 
 // Place names the row that NextRow has last returned, as in "sales.csv:12". It may be slow.
 func (r *RowReader) Place() string { return r.file.Describe(r.rows.Position()) }

@@ -54,7 +54,7 @@ func (r Rows) Inspect(open Opener, file *model.File) (Table, *Inspection, error)
 		return nil, nil, err
 	}
 	if found.Schema, err = directories.addTo(found.Schema); err != nil {
-		return nil, nil, permanent("%s: %v", file.Path, err)
+		return nil, nil, Errorf("%s: %v", file.Path, err)
 	}
 	return table, found, nil
 }
@@ -109,7 +109,7 @@ func withTable[T any](r Rows, in *TableFile, use func(Table, *TableFile) (T, err
 	case headErr != nil:
 		return nil, result, storageError(in.Path, headErr)
 	}
-	return nil, result, permanent("the name of %s does not tell what kind of table it is: add --input-format with one of %s",
+	return nil, result, Errorf("the name of %s does not tell what kind of table it is: add --input-format with one of %s",
 		in.Path, strings.Join(TableNames(), ", "))
 }
 

@@ -44,8 +44,7 @@ func (s *source) Read(p []byte) (int, error) {
 	case err != io.EOF:
 		s.err = storageError(s.name, err)
 	case at < s.size:
-		s.err = model.Problemf(model.Problem_CLASS_PERMANENT,
-			"%s changed during the job: it had %d bytes, and now has no byte at offset %d", s.name, s.size, at)
+		s.err = Errorf("%s changed during the job: it had %d bytes, and now has no byte at offset %d", s.name, s.size, at)
 	default:
 		return n, io.EOF
 	}

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -28,8 +27,7 @@ type TableFile struct {
 	read       atomic.Int64
 	digest     atomic.Uint64
 	compressed bool
-	// counted is the latest answer of linesBefore.
-	counted struct{ offset, lines int64 }
+	lines      LineIndex
 }
 
 // NewTableFile returns a piece of a file that open reads.
@@ -175,31 +173,5 @@ func (f *TableFile) describe(at Position, mostBytes int64) string {
 
 // linesBefore does not use Range, since what it reads is no part of the piece.
 func (f *TableFile) linesBefore(offset int64) (int64, error) {
-	if offset == 0 {
-		return 0, nil
-	}
-	if offset == f.counted.offset {
-		return f.counted.lines, nil
-	}
-	stream, err := f.open(0, offset)
-	if err != nil {
-		return 0, err
-	}
-	defer stream.Close()
-	var lines lineCounter
-	if _, err := io.CopyN(&lines, &source{stream: stream, name: f.Path, size: f.Size}, offset); err != nil {
-		return 0, err
-	}
-	f.counted.offset, f.counted.lines = offset, int64(lines)
-	return f.counted.lines, nil
+	return f.lines.Before(f.open, f.File, offset)
 }
-
-type lineCounter int64
-
-func (c *lineCounter) Write(p []byte) (int, error) {
-	*c += lineCounter(bytes.Count(p, newline))
-	return len(p), nil
-}
-
-// Errorf returns an error of the file that no retry can help. The text should name the file or a position in it.
-func Errorf(format string, args ...any) error { return permanent(format, args...) }

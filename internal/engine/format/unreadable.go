@@ -3,11 +3,9 @@ package format
 import (
 	"bytes"
 	"errors"
-	"io"
 	"math"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
-	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // An Unreadable is a record that a reader has passed over.
@@ -38,7 +36,7 @@ const longLineShown = 1 << 10
 // TooLong returns the error of a line past MaxRecord that its reader can pass over. It copies the start of the line.
 func TooLong(line []byte, limit int) *RowError {
 	return &RowError{
-		Cause: permanent("the row is longer than --max-record (%d bytes)", limit),
+		Cause: Errorf("the row is longer than --max-record (%d bytes)", limit),
 		Text:  bytes.Clone(line[:min(len(line), limit, longLineShown)]),
 	}
 }
@@ -52,7 +50,7 @@ func (r *LineReader) passLongLine() error {
 	err := r.passOver(Unreadable{
 		At:    Position{Line: r.skipped + r.records},
 		Text:  r.pending[:min(r.maxRecord, longLineShown)],
-		Cause: permanent("the line is longer than --max-record (%d bytes)", r.maxRecord),
+		Cause: Errorf("the line is longer than --max-record (%d bytes)", r.maxRecord),
 	})
 	if err != nil {
 		return err
@@ -96,9 +94,6 @@ func (r *RowReader) TextOf(latest row.Row) []byte {
 	return row.AppendObject(nil, latest)
 }
 
-// Position is that of the row that NextRow has last returned.
-func (r *RowReader) Position() Position { return r.rows.Position() }
-
 // PositionOf says where the record with this index in a reader's latest batch is, as Unreadable.At does.
 func PositionOf(r Reader, index int) Position {
 	if rows, ok := r.(*RowReader); ok {
@@ -108,56 +103,4 @@ func PositionOf(r Reader, index int) Position {
 		return Position{}
 	}
 	return Position{Line: r.Line() + int64(index)}
-}
-
-// Only returns a batch of one record, which starts at this offset in b.
-func (b Batch) Only(offset int, record []byte) Batch {
-	if !b.delimited {
-		return b
-	}
-	end := offset + len(record) + 1
-	return Batch{data: b.data[offset:end:end], delimited: true}
-}
-
-// A LineIndex counts the newlines before an offset of a stored file. It goes on from its last answer, so a process that
-// asks about a file's pieces in order reads the file once.
-type LineIndex struct {
-	file          fileVersion
-	offset, lines int64
-}
-
-type fileVersion struct {
-	path, etag, blob            string
-	size, modifiedAt, changedAt int64
-}
-
-// Before returns how many newlines the file has before the offset.
-func (x *LineIndex) Before(open Opener, file *model.File, offset int64) (int64, error) {
-	version := fileVersion{file.Path, file.Etag, file.Blob, file.Size, file.ModifiedAt, file.ChangedAt}
-	if offset == 0 {
-		return 0, nil
-	}
-	if version != x.file || offset < x.offset/2 {
-		*x = LineIndex{file: version}
-	}
-	from, to := min(offset, x.offset), max(offset, x.offset)
-	if from == to {
-		return x.lines, nil
-	}
-	stream, err := open(from, to-from)
-	if err != nil {
-		return 0, err
-	}
-	defer stream.Close()
-	var lines lineCounter
-	stored := io.LimitReader(&source{stream: stream, name: file.Path, size: file.Size, offset: from}, to-from)
-	if _, err := io.CopyBuffer(&lines, stored, make([]byte, blockSize)); err != nil {
-		return 0, err
-	}
-	if offset < x.offset {
-		lines = -lines
-	}
-	x.offset = offset
-	x.lines += int64(lines)
-	return x.lines, nil
 }

@@ -82,7 +82,7 @@ func (r *fileReader) Next() (Batch, error) {
 		return Batch{}, err
 	}
 	if len(r.pending) > r.maxRecord {
-		return Batch{}, permanent("%s is one record, with --whole-files, and is longer than --max-record (%d bytes)", r.source.name, r.maxRecord)
+		return Batch{}, Errorf("%s is one record, with --whole-files, and is longer than --max-record (%d bytes)", r.source.name, r.maxRecord)
 	}
 	r.addToDigest(r.pending)
 	r.records = 1

@@ -13,12 +13,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 )
 
-// CheckEncoding refuses a value of --encoding that names none. The names are those that browsers know.
-func CheckEncoding(name string) error {
-	_, err := encodingNamed(name)
-	return err
-}
-
+// encodingNamed takes a value of --encoding. The names are those that browsers know.
 func encodingNamed(name string) (encoding.Encoding, error) {
 	if name == "" {
 		return unicode.UTF8, nil
