@@ -1,19 +1,12 @@
 package shuffle
 
 import (
-	"io"
-
 	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 )
 
 // A Diverter is shown sorted records, which are borrowed, and says which of them it takes. It must take all the records
 // of a key, or none.
 type Diverter func(key, value []byte) (taken bool, err error)
-
-// FinishExcept is Finish for a file that lacks the records which divert takes.
-func (s *Sorter) FinishExcept(to io.Writer, divert Diverter) (Summary, error) {
-	return s.finish(to, divert)
-}
 
 // copyUndiverted copies the records of the merge or, if that is nil, of the buffer.
 func (s *Sorter) copyUndiverted(to *blockWriter, merged *loserTree, divert Diverter) error {

@@ -47,11 +47,10 @@ const (
 // NewMultimap returns an empty Multimap that may take so many bytes of memory.
 func NewMultimap(memory int64, scratch string) (*Multimap, error) {
 	unmap(swapIdle(nil)) // It was of a whole budget.
-	mapping, err := unix.Mmap(-1, 0, int(max(memory, minSorting)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	mapping, err := reserve(int(max(memory, minSorting)))
 	if err != nil {
-		return nil, fmt.Errorf("cannot reserve %d bytes of memory: %w", memory, err)
+		return nil, err
 	}
-	adviseHugePages(mapping)
 	return &Multimap{scratch: scratch, mapping: mapping, used: 1}, nil
 }
 

@@ -3,7 +3,6 @@ package shuffle
 import (
 	"fmt"
 	"math"
-	"os"
 	"sync"
 	"unsafe"
 
@@ -45,14 +44,22 @@ func newRegion(budget int64) (region, error) {
 	if len(mapping) != size {
 		unmap(mapping)
 		var err error
-		mapping, err = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
-		if err != nil {
-			return region{}, fmt.Errorf("cannot reserve %d bytes of memory: %w", size, err)
+		if mapping, err = reserve(size); err != nil {
+			return region{}, err
 		}
-		adviseHugePages(mapping)
 	}
 	rest := mapping[writerSpace:]
 	return region{mapping: mapping, writing: mapping[:writerSpace:writerSpace], sorting: rest[:sorting:sorting], merging: rest}, nil
+}
+
+// reserve maps memory outside the Go heap. Only the pages that are touched count against the machine.
+func reserve(size int) ([]byte, error) {
+	mapping, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reserve %d bytes of memory: %w", size, err)
+	}
+	adviseHugePages(mapping)
+	return mapping, nil
 }
 
 // split sets exactly size bytes aside, and returns what is left for sorting. If that would be too little, they are
@@ -69,14 +76,11 @@ func (r *region) split(size int, scratch string) (left, aside []byte, err error)
 }
 
 func mapScratchFile(dir string, size int) ([]byte, error) {
-	file, err := os.CreateTemp(dir, "overflow-")
+	file, err := createNameless(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, err
-	}
 	if err := file.Truncate(int64(size)); err != nil {
 		return nil, err
 	}

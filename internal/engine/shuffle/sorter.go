@@ -249,9 +249,10 @@ func (s *Sorter) copyBuffer(to *blockWriter) error {
 
 // Finish writes the shuffle file and closes the Sorter. Errors of the writer and of the Config's functions come back
 // unchanged.
-func (s *Sorter) Finish(to io.Writer) (Summary, error) { return s.finish(to, nil) }
+func (s *Sorter) Finish(to io.Writer) (Summary, error) { return s.FinishExcept(to, nil) }
 
-func (s *Sorter) finish(to io.Writer, divert Diverter) (_ Summary, err error) {
+// FinishExcept is Finish for a file that lacks the records which divert takes. divert may be nil.
+func (s *Sorter) FinishExcept(to io.Writer, divert Diverter) (_ Summary, err error) {
 	defer s.Close()
 	if t := s.table; t != nil {
 		s.batches.drain(t)

@@ -47,10 +47,10 @@ func (s Spec) appendRanges(dst, key []byte) []byte {
 		case r.numeric:
 			dst = appendNumber(dst, text)
 		default:
-			dst = fields.AppendPair(append(dst, positive), text, nil)
+			dst = fields.AppendText(append(dst, positive), text)
 		}
 		if r.reverse {
-			invert(dst[start:])
+			fields.Invert(dst[start:])
 		}
 	}
 	return dst
@@ -76,7 +76,7 @@ func appendNumber(dst, text []byte) []byte {
 	dst = append(append(append(dst, whole...), fraction...), 0)
 	if minus {
 		dst[sign] = negative
-		invert(dst[sign+1:])
+		fields.Invert(dst[sign+1:])
 	}
 	return dst
 }
@@ -87,10 +87,4 @@ func leadingDigits(text []byte) []byte {
 		n++
 	}
 	return text[:n]
-}
-
-func invert(encoded []byte) {
-	for i := range encoded {
-		encoded[i] = ^encoded[i]
-	}
 }
