@@ -92,7 +92,7 @@ func checkMetricNames(t *testing.T, exported string) {
 			t.Errorf("not one of Sheaf's names: %s", line)
 		}
 	}
-	for _, file := range []string{"deploy/alerts.yaml", "docs/guides/monitoring.md"} {
+	for _, file := range []string{"deploy/alerts.yaml", "docs/reference/metrics.md"} {
 		text, err := os.ReadFile(filepath.Join(harness.Root(t), file))
 		if err != nil {
 			t.Fatal(err)
