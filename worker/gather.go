@@ -214,7 +214,7 @@ func (g *gathering) copyFromFile(ctx context.Context, i, files int) error {
 	defer copyBuffers.Put(buffer)
 	for done := int64(0); done < extent.Length; done += smallSegment {
 		part := buffer[:min(smallSegment, extent.Length-done)]
-		if _, err := io.ReadFull(watchedReader{ctx, stream}, part); err != nil {
+		if _, err := io.ReadFull(storage.Watched(ctx, stream), part); err != nil {
 			return g.unreadable(winner, source, err)
 		}
 		if _, err := g.into.WriteAt(part, extent.Offset+done); err != nil {

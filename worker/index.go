@@ -40,12 +40,10 @@ func (a *attempt) checkStayingFiles(ctx context.Context, known model.Known) erro
 // checkRestaged reports a winner as lost if the part that it has staged again is spoiled. That may be a hard link, and
 // so changes with the published file.
 func (a *attempt) checkRestaged(ctx context.Context, winner *model.Outcome) error {
-	result := winner.Result
-	if !result.Origin.PartRestaged {
+	if !winner.Result.Origin.PartRestaged {
 		return nil
 	}
-	name := storage.JobPart(a.spec, winner.Claim, result.Content == model.Result_CONTENT_LINES).Name
-	err := a.storage.Keeper.StillStaged(ctx, winner.Claim, &storage.ListedFile{Name: name, Size: result.Size, Digest: result.Digest}, nil)
+	err := a.storage.Keeper.StillStaged(ctx, winner.Claim, new(storage.PartFor(a.spec, winner.Claim, winner.Result)), nil)
 	if problem, _ := errors.AsType[*model.Problem](err); problem.GetClass() != model.Problem_CLASS_PERMANENT && !errors.Is(err, fs.ErrNotExist) {
 		return storage.Unfit(err)
 	}

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 
 	"google.golang.org/protobuf/proto"
@@ -74,7 +73,7 @@ func (a *attempt) adoptFiles(ctx context.Context, task *model.KnownTask, result 
 	a.asLines = result.Content == model.Result_CONTENT_LINES
 	var part *storage.ListedFile
 	if a.stage.WritesParts && (result.Size > 0 || !a.spec.OutputOf(a.claim.Stage).Writing.GetOmitEmpty()) {
-		part = &storage.ListedFile{Name: storage.JobPart(a.spec, a.claim, a.asLines).Name, Size: result.Size, Digest: result.Digest}
+		part = new(storage.PartFor(a.spec, a.claim, result))
 	}
 	switch {
 	case !origin.Published:
@@ -112,28 +111,10 @@ func (a *attempt) verifyShuffleFile(ctx context.Context, result *model.Result) e
 	if a.spec.OnWorkers(a.stage) {
 		return fs.ErrNotExist // Other workers can fetch only the files of winners themselves.
 	}
-	source, err := a.storage.Shuffle.Open(ctx, result.Origin.Claim)
-	if err != nil {
-		return err
-	}
-	content, err := storage.Read(source, 0, 0)
+	content, err := storage.ReadWhole(a.storage.Shuffle.Open(ctx, result.Origin.Claim))
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	return shuffle.Verify(watchedReader{ctx, content}, result.Size, result.Digest)
-}
-
-// A watchedReader reports each read as progress, and stops when its attempt is killed.
-type watchedReader struct {
-	ctx  context.Context
-	from io.Reader
-}
-
-func (r watchedReader) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	defer storage.ReportProgress(r.ctx)
-	return r.from.Read(p)
+	return shuffle.Verify(storage.Watched(ctx, content), result.Size, result.Digest)
 }

@@ -53,16 +53,12 @@ func (j *Handle) parts(ctx context.Context, spec *model.Spec) (fileSet, error) {
 
 // manifestFiles returns what the output's _manifest.json lists, if that has this digest.
 func manifestFiles(ctx context.Context, in storage.Published, digest uint64) fileSet {
-	source, err := in.Open(ctx, storage.ManifestName)
-	if err != nil {
-		return fileSet{}
-	}
-	text, err := storage.Read(source, 0, 0)
+	text, err := storage.ReadWhole(in.Open(ctx, storage.ManifestName))
 	if err != nil {
 		return fileSet{}
 	}
 	defer text.Close()
-	list, err := storage.ReadManifestJSON(source.Name(), text)
+	list, err := storage.ReadManifestJSON(storage.ManifestName, text)
 	if err != nil || storage.DigestOf(list.All()) != digest {
 		return fileSet{}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"syscall"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -22,12 +23,15 @@ func Unfit(err error) error {
 	return model.AsProblem(err, model.Problem_CLASS_UNFIT)
 }
 
-// Ignore returns nil if err is one of the harmless errors. Note that fs.ErrExist covers a directory that is not empty.
+// IsAny reports whether err is one of the targets. Note that fs.ErrExist covers a directory that is not empty.
+func IsAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}
+
+// Ignore returns nil if err is one of the harmless errors.
 func Ignore(err error, harmless ...error) error {
-	for _, target := range harmless {
-		if errors.Is(err, target) {
-			return nil
-		}
+	if IsAny(err, harmless...) {
+		return nil
 	}
 	return err
 }
@@ -67,6 +71,17 @@ func OtherFilesError(output, example string) error {
 // InTheWayError stops a commit that would have to remove something that Sheaf did not put in the output.
 func InTheWayError(output, name string) error {
 	return Permanent("%q in %s is not Sheaf's, and is in the way of the result: move it away, and run the job again", name, output)
+}
+
+// StayingFileError stops a commit, before it has changed anything, if a file that it would leave in place is not there.
+func StayingFileError(output, name string) error {
+	return Permanent("%q in %s was changed or removed while the job ran, and the job had reused it: run the job again with --fresh", name, output)
+}
+
+// LateWriteError fails an attempt whose file is no longer as ListLocalFiles found it.
+func LateWriteError(name string) error {
+	return model.Problemf(model.Problem_CLASS_FAILED,
+		"%q changed after its task had ended: a command must wait for the processes that it starts", name)
 }
 
 // RefusedName makes err permanent if it is a file system's refusal of a name, and returns any other as it is.

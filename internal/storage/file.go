@@ -85,3 +85,11 @@ func Read(source Source, offset, length int64) (io.ReadCloser, error) {
 		io.Closer
 	}{stream, source}, nil
 }
+
+// ReadWhole is Read for all of a source that has just been opened.
+func ReadWhole(source Source, err error) (io.ReadCloser, error) {
+	if err != nil {
+		return nil, err
+	}
+	return Read(source, 0, 0)
+}

@@ -12,13 +12,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A ListedFile is a name below an output, with the size and the XXH3 digest of the file's bytes.
-type ListedFile struct {
-	Name   string
-	Size   int64
-	Digest uint64
-}
-
 // A FileList holds files in the order of CompareNames. It stays encoded in memory, at about 20 bytes a file, so that a
 // commit can hold a million. The zero value is an empty list.
 //
@@ -121,15 +114,6 @@ func (l FileList) All() iter.Seq[ListedFile] {
 			}
 		}
 	}
-}
-
-// DigestOf stands for the names and the contents of a result's files. It is never 0.
-func DigestOf(files iter.Seq[ListedFile]) uint64 {
-	digest := xxh3.New()
-	for file := range files {
-		fmt.Fprintf(digest, "%s\x00%d %d\x00", file.Name, file.Size, file.Digest)
-	}
-	return digest.Sum64() | 1
 }
 
 // A listCursor decodes a list, one file at a time.

@@ -1,10 +1,8 @@
 package storage
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/zeebo/xxh3"
@@ -62,33 +60,4 @@ func DecodeIndex(file io.ReaderAt, size int64) (*model.Index, error) {
 		return nil, nil
 	}
 	return index, nil
-}
-
-// KeptFileName is the name in KeptDirName of an attempt's shuffle file. A claim that names no job is one of this job.
-// The name is always a single component, whatever an index has made of the claim.
-func KeptFileName(claim *model.Claim, job string) string {
-	name := fmt.Sprintf("%s.%s", cmp.Or(claim.Job, job), AttemptFileName(claim))
-	if CheckName(name) != nil {
-		return "invalid"
-	}
-	return name
-}
-
-// StillKept returns the names in KeptDirName that the clean-up of a job spares, given the index that is there.
-func StillKept(index *model.Index, job string) map[string]bool {
-	if index.GetJob() != job {
-		return nil
-	}
-	names := map[string]bool{IndexName: true}
-	for _, task := range index.Tasks {
-		if maker := task.GetResult().GetOrigin().GetClaim(); maker != nil && task.Part == "" && task.Result.Size > 0 {
-			names[KeptFileName(maker, job)] = true
-		}
-	}
-	return names
-}
-
-// StayingFileError stops a commit, before it has changed anything, if a file that it would leave in place is not there.
-func StayingFileError(output, name string) error {
-	return Permanent("%q in %s was changed or removed while the job ran, and the job had reused it: run the job again with --fresh", name, output)
 }

@@ -3,8 +3,6 @@ package storage
 import (
 	"context"
 	"encoding/binary"
-	"errors"
-	"io"
 	"iter"
 	"slices"
 
@@ -16,6 +14,12 @@ import (
 // PartIn returns a known task's part as it was published.
 func PartIn(task *model.KnownTask) ListedFile {
 	return ListedFile{Name: task.Part, Size: task.Result.GetSize(), Digest: task.Result.GetDigest()}
+}
+
+// PartFor returns a result's part under the name that a claim's task gives it.
+func PartFor(spec *model.Spec, claim *model.Claim, result *model.Result) ListedFile {
+	asLines := result.Content == model.Result_CONTENT_LINES
+	return ListedFile{Name: JobPart(spec, claim, asLines).Name, Size: result.Size, Digest: result.Digest}
 }
 
 // FilesIn returns a known task's other published files.
@@ -59,27 +63,19 @@ func Intact(ctx context.Context, in Published, files iter.Seq[ListedFile], was u
 		return stamp, found
 	}
 	for file := range files {
-		if !hasDigest(ctx, in, file) {
+		if !hasContent(ctx, in, file) {
 			return 0, false
 		}
 	}
 	return stamp, true
 }
 
-func hasDigest(ctx context.Context, in Published, file ListedFile) bool {
-	source, err := in.Open(ctx, file.Name)
-	if err != nil {
-		return false
-	}
-	content, err := Read(source, 0, 0)
+func hasContent(ctx context.Context, in Published, file ListedFile) bool {
+	content, err := ReadWhole(in.Open(ctx, file.Name))
 	if err != nil {
 		return false
 	}
 	defer content.Close()
-	digest := xxh3.New()
-	for err == nil && ctx.Err() == nil {
-		_, err = io.CopyN(digest, content, 8<<20)
-		ReportProgress(ctx)
-	}
-	return errors.Is(err, io.EOF) && digest.Sum64() == file.Digest
+	same, _ := file.Matches(Watched(ctx, content)) // A file that cannot be read is not intact.
+	return same
 }

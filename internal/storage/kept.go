@@ -1,8 +1,10 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -36,4 +38,28 @@ type Published interface {
 	// Stamp returns a number that changes whenever the file does. It reports false unless a file has this name and size.
 	Stamp(file ListedFile) (stamp uint64, found bool)
 	Open(ctx context.Context, name string) (Source, error)
+}
+
+// KeptFileName is the name in KeptDirName of an attempt's shuffle file. A claim that names no job is one of this job.
+// The name is always a single component, whatever an index has made of the claim.
+func KeptFileName(claim *model.Claim, job string) string {
+	name := fmt.Sprintf("%s.%s", cmp.Or(claim.Job, job), AttemptFileName(claim))
+	if CheckName(name) != nil {
+		return "invalid"
+	}
+	return name
+}
+
+// StillKept returns the names in KeptDirName that the clean-up of a job spares, given the index that is there.
+func StillKept(index *model.Index, job string) map[string]bool {
+	if index.GetJob() != job {
+		return nil
+	}
+	names := map[string]bool{IndexName: true}
+	for _, task := range index.Tasks {
+		if maker := task.GetResult().GetOrigin().GetClaim(); maker != nil && task.Part == "" && task.Result.Size > 0 {
+			names[KeptFileName(maker, job)] = true
+		}
+	}
+	return names
 }

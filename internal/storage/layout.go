@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -33,34 +32,4 @@ func (r Result) Holds(name string) bool {
 
 func (l Layout) plain() bool {
 	return !slices.ContainsFunc(l.Results, func(r Result) bool { return r.Name != "" || len(r.PartitionBy) > 0 })
-}
-
-// JobPart is PartOf for a stage of a job, whose result may have a name. asLines is as in model.Open.
-func JobPart(spec *model.Spec, claim *model.Claim, asLines bool) StagedFile {
-	output := spec.OutputOf(claim.Stage)
-	part := PartOf(claim, output.Writing.Holding(asLines))
-	part.Name = path.Join(output.Name, part.Name)
-	return part
-}
-
-// JobManifest is ManifestOf for the winners of all the stages that write a job's parts.
-func JobManifest(spec *model.Spec, winners []*model.Outcome) Manifest {
-	manifest := Manifest{Layout: Layout{OfFiles: spec.Reading.GetFilePaths()}}
-	for index, stage := range spec.Stages {
-		if !stage.WritesParts {
-			continue
-		}
-		output := spec.OutputOf(int32(index))
-		manifest.Layout.Results = append(manifest.Layout.Results, Result{output.Name, output.PartitionBy})
-		others := func(winner *model.Outcome) bool { return int(winner.Claim.Stage) != index }
-		own := ManifestOf(slices.DeleteFunc(slices.Clone(winners), others), output.Writing)
-		for _, part := range own.Parts {
-			part.Name = path.Join(output.Name, part.Name)
-			manifest.Parts = append(manifest.Parts, part)
-		}
-		if output.Name == "" && len(output.PartitionBy) == 0 {
-			manifest.Tasks = own.Tasks
-		}
-	}
-	return manifest
 }

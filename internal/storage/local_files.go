@@ -2,14 +2,11 @@ package storage
 
 import (
 	"context"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"syscall"
-
-	"github.com/zeebo/xxh3"
 )
 
 // ListLocalFiles lists and digests what an attempt has left in its output directory, for StageFiles. It refuses all but
@@ -20,11 +17,15 @@ func ListLocalFiles(ctx context.Context, dir string) (FileList, error) {
 	return l.list, Unfit(err)
 }
 
+// OpenLocalFile opens one of those files. It neither follows a link nor waits for a pipe that has taken the name.
+func OpenLocalFile(dir, name string) (*os.File, error) {
+	return os.OpenFile(filepath.Join(dir, name), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+}
+
 type localLister struct {
-	ctx    context.Context
-	root   string
-	list   FileList
-	buffer []byte
+	ctx  context.Context
+	root string
+	list FileList
 }
 
 func (l *localLister) addDir(dir string) error {
@@ -56,7 +57,7 @@ func (l *localLister) addDir(dir string) error {
 }
 
 func (l *localLister) addFile(name string) error {
-	file, err := os.OpenFile(filepath.Join(l.root, name), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := OpenLocalFile(l.root, name)
 	if os.IsPermission(err) {
 		return Permanent("cannot publish %q: its mode does not let its owner read it", name)
 	}
@@ -64,24 +65,9 @@ func (l *localLister) addFile(name string) error {
 		return RefusedName(name, err)
 	}
 	defer file.Close()
-	if l.buffer == nil {
-		l.buffer = make([]byte, 256<<10)
-	}
-	listed := ListedFile{Name: name}
-	var digest xxh3.Hasher
-	for err == nil && l.ctx.Err() == nil {
-		var n int
-		n, err = file.Read(l.buffer)
-		_, _ = digest.Write(l.buffer[:n]) // It never fails.
-		listed.Size += int64(n)
-		ReportProgress(l.ctx)
-	}
-	if l.ctx.Err() != nil {
-		return l.ctx.Err()
-	}
-	if Ignore(err, io.EOF) != nil {
+	listed, err := listFile(name, Watched(l.ctx, file))
+	if err != nil {
 		return err
 	}
-	listed.Digest = digest.Sum64()
 	return l.list.Add(listed)
 }

@@ -1,7 +1,8 @@
 package storage
 
 import (
-	"fmt"
+	"path"
+	"slices"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -67,35 +68,32 @@ func ManifestOf(winners []*model.Outcome, writing *model.Writing) Manifest {
 	return manifest
 }
 
-// A PartCount lets a reader tell a lost part from one that -lazyOutput left out. The commit keeps it in the metadata
-// of _SUCCESS, so that this stays an empty file: in PartCountAttribute in a directory, and in the upload's tag on S3.
-type PartCount struct {
-	// Published parts have numbers below Tasks.
-	Published, Tasks int
+// JobPart is PartOf for a stage of a job, whose result may have a name. asLines is as in model.Open.
+func JobPart(spec *model.Spec, claim *model.Claim, asLines bool) StagedFile {
+	output := spec.OutputOf(claim.Stage)
+	part := PartOf(claim, output.Writing.Holding(asLines))
+	part.Name = path.Join(output.Name, part.Name)
+	return part
 }
 
-// PartCountAttribute is the name of an extended attribute.
-const PartCountAttribute = "user.sheaf.parts"
-
-const partCountFormat = "parts-v1-%d-of-%d-"
-
-// PartCountLabel encodes the PartCount of the parts that lie directly in the output.
-func (m Manifest) PartCountLabel() string {
-	published := 0
-	for _, part := range m.Parts {
-		if LooksLikePart(part.Name) {
-			published++
+// JobManifest is ManifestOf for the winners of all the stages that write a job's parts.
+func JobManifest(spec *model.Spec, winners []*model.Outcome) Manifest {
+	manifest := Manifest{Layout: Layout{OfFiles: spec.Reading.GetFilePaths()}}
+	for index, stage := range spec.Stages {
+		if !stage.WritesParts {
+			continue
+		}
+		output := spec.OutputOf(int32(index))
+		manifest.Layout.Results = append(manifest.Layout.Results, Result{output.Name, output.PartitionBy})
+		others := func(winner *model.Outcome) bool { return int(winner.Claim.Stage) != index }
+		own := ManifestOf(slices.DeleteFunc(slices.Clone(winners), others), output.Writing)
+		for _, part := range own.Parts {
+			part.Name = path.Join(output.Name, part.Name)
+			manifest.Parts = append(manifest.Parts, part)
+		}
+		if output.Name == "" && len(output.PartitionBy) == 0 {
+			manifest.Tasks = own.Tasks
 		}
 	}
-	return fmt.Sprintf(partCountFormat, published, m.Tasks)
-}
-
-// ParsePartCount returns nil unless text starts with a PartCountLabel.
-func ParsePartCount(text string) *PartCount {
-	var count PartCount
-	_, err := fmt.Sscanf(text, partCountFormat, &count.Published, &count.Tasks)
-	if err != nil || count.Tasks > model.MaxTasks || count.Published > count.Tasks {
-		return nil
-	}
-	return &count
+	return manifest
 }

@@ -53,28 +53,25 @@ func (m Manifest) WriteJSON(to io.Writer) error {
 // ReadManifestJSON returns the files that a _manifest.json lists. None of their names leads out of the output. path is
 // only for messages. An error of the reader is returned as it is, and any other is permanent.
 func ReadManifestJSON(path string, from io.Reader) (FileList, error) {
-	return readManifestJSON(path, from, new(Layout))
+	list, _, err := ReadManifestAndLayout(path, from)
+	return list, err
 }
 
 // ReadManifestAndLayout is ReadManifestJSON for a reader of the results.
-func ReadManifestAndLayout(path string, from io.Reader) (list FileList, layout Layout, err error) {
-	list, err = readManifestJSON(path, from, &layout)
-	return list, layout, err
-}
-
-func readManifestJSON(path string, from io.Reader, layout *Layout) (FileList, error) {
+func ReadManifestAndLayout(path string, from io.Reader) (FileList, Layout, error) {
+	var layout Layout
 	source := &errorKeeper{Reader: from}
-	list, err := decodeManifest(json.NewDecoder(source), layout)
+	list, err := decodeManifest(json.NewDecoder(source), &layout)
 	switch {
 	case source.err != nil:
-		return FileList{}, source.err
+		return FileList{}, layout, source.err
 	case errors.Is(err, errNewerManifest):
-		return FileList{}, Permanent("%s was written by a newer Sheaf: upgrade sheaf", path)
+		return FileList{}, layout, Permanent("%s was written by a newer Sheaf: upgrade sheaf", path)
 	case err != nil:
-		return FileList{}, Permanent("%s is not as Sheaf wrote it (%v), so Sheaf cannot tell which files there are its own: "+
+		return FileList{}, layout, Permanent("%s is not as Sheaf wrote it (%v), so Sheaf cannot tell which files there are its own: "+
 			"remove the output, or choose another", path, err)
 	}
-	return list, nil
+	return list, layout, nil
 }
 
 var errNewerManifest = errors.New("newer format")

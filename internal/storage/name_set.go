@@ -2,6 +2,7 @@ package storage
 
 import (
 	"cmp"
+	"iter"
 	"path"
 	"slices"
 
@@ -13,41 +14,27 @@ import (
 type NameSet struct{ files, dirs []xxh3.Uint128 }
 
 // Names returns the set of the files' names.
-func (l FileList) Names() NameSet {
-	set := NameSet{files: make([]xxh3.Uint128, 0, l.count)}
-	last := ""
-	for file := range l.All() {
-		set.add(file.Name, last)
-		last = file.Name
-	}
-	return set.sorted()
-}
+func (l FileList) Names() NameSet { return namesOf(l.All(), l.Len()) }
 
 // Names returns the set of the files' names.
-func (m Manifest) Names() NameSet {
-	set := NameSet{files: make([]xxh3.Uint128, 0, m.Len())}
+func (m Manifest) Names() NameSet { return namesOf(m.Files(), m.Len()) }
+
+// namesOf takes files in the order of CompareNames, so a directory is new unless the name before has it too.
+func namesOf(files iter.Seq[ListedFile], count int) NameSet {
+	set := NameSet{files: make([]xxh3.Uint128, 0, count)}
 	last := ""
-	for file := range m.All() {
-		set.add(file.Name, last)
+	for file := range files {
+		set.files = append(set.files, xxh3.HashString128(file.Name))
+		for i := sharedPrefix(file.Name, last); i < len(file.Name); i++ {
+			if file.Name[i] == '/' {
+				set.dirs = append(set.dirs, xxh3.HashString128(file.Name[:i]))
+			}
+		}
 		last = file.Name
 	}
-	return set.sorted()
-}
-
-// add leaves out the directories that the name shares with the one added last.
-func (s *NameSet) add(name, last string) {
-	s.files = append(s.files, xxh3.HashString128(name))
-	for i := sharedPrefix(name, last); i < len(name); i++ {
-		if name[i] == '/' {
-			s.dirs = append(s.dirs, xxh3.HashString128(name[:i]))
-		}
-	}
-}
-
-func (s *NameSet) sorted() NameSet {
-	slices.SortFunc(s.files, compareHashes)
-	slices.SortFunc(s.dirs, compareHashes)
-	return *s
+	slices.SortFunc(set.files, compareHashes)
+	slices.SortFunc(set.dirs, compareHashes)
+	return set
 }
 
 func compareHashes(a, b xxh3.Uint128) int {

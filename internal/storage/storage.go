@@ -17,7 +17,6 @@ import (
 	"io"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
-	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
 // An Output is the directory or S3 prefix where a job's result goes, as a client sees it. At most one job owns it at a
@@ -116,19 +115,4 @@ type Committer interface {
 	Publish(ctx context.Context, attempt string, manifest Manifest) error
 	// CleanUp deletes all of the job but its result and what its index names, and gives the output up. It may be repeated, however late.
 	CleanUp(ctx context.Context) error
-}
-
-type progressKey struct{}
-
-// WithProgress has a Committer call report, from any goroutine, after each step of Publish and CleanUp, and while it
-// waits for a server on which it will give up by itself. That lets a worker tell a long commit from a mount that hangs.
-func WithProgress(ctx context.Context, report func()) context.Context {
-	return s3.WhileWaiting(context.WithValue(ctx, progressKey{}, report), report)
-}
-
-// ReportProgress calls the function that was given to WithProgress, if any was.
-func ReportProgress(ctx context.Context) {
-	if report, ok := ctx.Value(progressKey{}).(func()); ok {
-		report()
-	}
 }

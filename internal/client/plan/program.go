@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/child"
@@ -25,6 +24,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/program"
 	"github.com/sheaf-mr/sheaf/internal/program/builtin"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/system/parallel"
 )
 
 // ThisPlatform is this machine's "GOOS/GOARCH".
@@ -90,17 +90,7 @@ func (p *Planned) describe(ctx context.Context, r Request, target Target) (*chai
 
 // forEachStep works on several steps at once, and returns the error of the first that has one.
 func forEachStep(steps []*chain.Step, work func(int, *chain.Step) error) error {
-	var group errgroup.Group
-	group.SetLimit(describedAtOnce)
-	errs := make([]error, len(steps))
-	for i, step := range steps {
-		group.Go(func() error {
-			errs[i] = errorAt(step.Position, work(i, step))
-			return nil
-		})
-	}
-	_ = group.Wait() // errs keeps the steps' order, so that the same error is reported each time.
-	return cmp.Or(errs...)
+	return parallel.For(len(steps), describedAtOnce, func(i int) error { return errorAt(steps[i].Position, work(i, steps[i])) })
 }
 
 // describe starts a process only for code that is not Sheaf's own.

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"maps"
+	"runtime"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/system/parallel"
 )
 
 // knownResults holds the results of earlier runs, by fingerprint.
@@ -22,7 +24,7 @@ type knownResults struct {
 }
 
 // gather collects the results of the index, of the job's own blob and of its winners. The later replace the earlier.
-func gather(ctx context.Context, from Earlier) *knownResults {
+func gather(ctx context.Context, from Earlier) (*knownResults, error) {
 	k := &knownResults{tasks: model.Known{}, damaged: model.Known{}}
 	k.tasks.Add(from.Index.GetTasks()...)
 	if job := from.Job; job != nil {
@@ -41,23 +43,24 @@ func gather(ctx context.Context, from Earlier) *knownResults {
 			}
 		}
 	}
-	if from.Published != nil {
-		k.checkPublished(ctx, from.Published)
+	if from.Published == nil {
+		return k, nil
 	}
-	return k
+	return k, k.checkPublished(ctx, from.Published)
 }
 
 // checkPublished sets aside the tasks whose files in the output have been changed or removed.
-func (k *knownResults) checkPublished(ctx context.Context, in storage.Published) {
+func (k *knownResults) checkPublished(ctx context.Context, in storage.Published) error {
 	tasks := slices.Collect(maps.Values(k.tasks))
 	damaged, restamped := make([]bool, len(tasks)), make([]bool, len(tasks))
-	inParallel(ctx, len(tasks), func(i int) {
+	err := parallel.For(len(tasks), runtime.GOMAXPROCS(0), func(i int) error {
 		task := tasks[i]
 		if task.Result.GetOrigin().GetPublished() {
 			part, files := task.PartStamp, task.FilesStamp
 			damaged[i] = !storage.Restamp(ctx, in, task)
 			restamped[i] = task.PartStamp != part || task.FilesStamp != files
 		}
+		return ctx.Err()
 	})
 	for i, task := range tasks {
 		if damaged[i] {
@@ -66,6 +69,7 @@ func (k *knownResults) checkPublished(ctx context.Context, in storage.Published)
 		}
 	}
 	k.restamped = slices.Contains(restamped, true)
+	return err
 }
 
 // countDamaged counts the files of a task that the output no longer has.

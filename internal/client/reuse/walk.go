@@ -16,6 +16,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/plan/recipe"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/system/parallel"
 )
 
 // Earlier is where results may come from. Any field may be nil.
@@ -74,7 +75,11 @@ func (t *task) isReused() bool { return t.known != nil || t.winner != nil && !t.
 
 // Walk goes through the planned stages in order. The results that it finds for one stage give it the fingerprints of the next.
 func Walk(ctx context.Context, planned *plan.Planned, earlier Earlier, keep plan.Keep) (*Report, error) {
-	w := &walker{Earlier: earlier, planned: planned, spec: planned.Spec, known: gather(ctx, earlier)}
+	known, err := gather(ctx, earlier)
+	if err != nil {
+		return nil, err
+	}
+	w := &walker{Earlier: earlier, planned: planned, spec: planned.Spec, known: known}
 	w.earlierPlan = sync.OnceValue(w.readEarlierPlan)
 	var revision *plan.Revision
 	if w.Job != nil {
@@ -87,19 +92,20 @@ func Walk(ctx context.Context, planned *plan.Planned, earlier Earlier, keep plan
 		older := mayStay && revision.AcceptsOlderCode(index)
 		var allHold atomic.Bool
 		allHold.Store(true)
-		inParallel(ctx, len(tasks), func(n int) {
+		err := parallel.For(len(tasks), runtime.GOMAXPROCS(0), func(n int) error {
 			if !w.visit(ctx, model.TaskID{Stage: int32(index), Task: int32(n)}, mayStay, older) {
 				allHold.Store(false)
 			}
+			return ctx.Err()
 		})
+		if err != nil {
+			return nil, err
+		}
 		stays := mayStay && allHold.Load()
 		if revision != nil {
 			revision.Decide(index, stays)
 		}
 		w.settle(tasks, stays)
-	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
 	}
 	return w.report(revision), nil
 }
@@ -214,18 +220,4 @@ func (w *walker) all(holds func(*task) bool) bool {
 	return !slices.ContainsFunc(w.tasks, func(tasks []task) bool {
 		return slices.ContainsFunc(tasks, func(t task) bool { return !holds(&t) })
 	})
-}
-
-// inParallel calls do for each number below n, until ctx ends.
-func inParallel(ctx context.Context, n int, do func(int)) {
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				do(i)
-			}
-		})
-	}
-	group.Wait()
 }

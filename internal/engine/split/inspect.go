@@ -1,16 +1,14 @@
 package split
 
 import (
-	"cmp"
 	"path/filepath"
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/parallel"
 )
 
 const (
@@ -28,14 +26,15 @@ func (s Splitter) Check() error {
 			chosen = append(chosen, file)
 		}
 	}
-	return inParallel(chosen, func(file *model.File) error { return s.Format.Check(s.Open(file), file) })
+	return parallel.For(len(chosen), concurrentReads, func(i int) error { return s.Format.Check(s.Open(chosen[i]), chosen[i]) })
 }
 
 // Cuts says how each of these files may be cut.
 func (s Splitter) Cuts(files []*model.File) (map[*model.File]format.Cuts, error) {
 	var mu sync.Mutex
 	all := map[*model.File]format.Cuts{}
-	err := inParallel(files, func(file *model.File) error {
+	err := parallel.For(len(files), concurrentReads, func(i int) error {
+		file := files[i]
 		if s.NoSplit || !s.SplitCSV && strings.EqualFold(filepath.Ext(file.Path), ".csv") {
 			return nil
 		}
@@ -46,19 +45,4 @@ func (s Splitter) Cuts(files []*model.File) (map[*model.File]format.Cuts, error)
 		return err
 	})
 	return all, err
-}
-
-// inParallel returns the error of the earliest file that has one, so that the message does not depend on timing.
-func inParallel(files []*model.File, inspect func(*model.File) error) error {
-	var group errgroup.Group
-	group.SetLimit(concurrentReads)
-	errs := make([]error, len(files))
-	for i, file := range files {
-		group.Go(func() error {
-			errs[i] = inspect(file)
-			return nil
-		})
-	}
-	_ = group.Wait() // The errors are in errs.
-	return cmp.Or(errs...)
 }

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
@@ -77,9 +76,7 @@ func (d disk) hasContent(path string, size int64, digest uint64) (bool, error) {
 		return false, err
 	}
 	defer file.Close()
-	sum := xxh3.New()
-	read, err := d.copy(sum, file)
-	return read == size && sum.Sum64() == digest, err
+	return storage.ListedFile{Size: size, Digest: digest}.Matches(diskReader{d, file})
 }
 
 // scan is list for a directory that may hold a million files. It visits them in no order, and holds only some at a time.

@@ -65,14 +65,6 @@ func (j *jobDir) reportingProgress(ctx context.Context) *jobDir {
 	return &reporting
 }
 
-func (j *jobDir) OpenBlob(_ context.Context, digest string) (storage.Source, error) {
-	if err := storage.CheckName(digest); err != nil {
-		return nil, err
-	}
-	file, err := j.disk.open(filepath.Join(j.inDir(storage.BlobsName), digest))
-	return storage.SourceOf(file, j.classify(err))
-}
-
 // stagedPath is valid until a commit attempt renames the staging directory.
 func (j *jobDir) stagedPath(file storage.StagedFile) string {
 	return filepath.Join(j.inDir(stagingPrefix), storage.AttemptFileName(file.Claim))

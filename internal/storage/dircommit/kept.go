@@ -25,10 +25,8 @@ import (
 
 // isDamage reports whether err comes from what is in the kept directory, or from its modes, and not from this machine.
 func isDamage(err error) bool {
-	return slices.ContainsFunc([]error{
-		fs.ErrNotExist, fs.ErrPermission, fs.ErrExist, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ENXIO,
-		syscall.EOPNOTSUPP, syscall.EXDEV, syscall.ENAMETOOLONG, syscall.EINVAL,
-	}, func(damage error) bool { return errors.Is(err, damage) })
+	return storage.IsAny(err, fs.ErrNotExist, fs.ErrPermission, fs.ErrExist, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP,
+		syscall.ENXIO, syscall.EOPNOTSUPP, syscall.EXDEV, syscall.ENAMETOOLONG, syscall.EINVAL)
 }
 
 // keep moves a file from the shuffle directory to the kept one. If that is beyond repair, the file stays where it is,

@@ -42,7 +42,7 @@ func (p publishedFiles) Stamp(file storage.ListedFile) (uint64, bool) {
 	}
 	stat := info.Sys().(*syscall.Stat_t)
 	var fields []byte
-	for _, field := range []uint64{stat.Ino, uint64(info.Size()), uint64(info.ModTime().UnixNano()), uint64(changeTime(stat))} {
+	for _, field := range []uint64{stat.Ino, uint64(info.Size()), uint64(info.ModTime().UnixNano()), uint64(storage.ChangeTime(stat))} {
 		fields = binary.LittleEndian.AppendUint64(fields, field)
 	}
 	return xxh3.Hash(fields), true
@@ -98,9 +98,8 @@ func (j *jobDir) stageCopy(ctx context.Context, source *os.File, from storage.Li
 		return err
 	}
 	defer sink.Close()
-	digest := xxh3.New()
-	size, err := j.disk.copy(io.MultiWriter(sink.Stream(), digest), source)
-	if err == nil && (size != from.Size || digest.Sum64() != from.Digest) {
+	same, err := from.Matches(io.TeeReader(diskReader{j.disk, source}, sink.Stream()))
+	if err == nil && !same {
 		j.Discard(to)
 		return changed
 	}

@@ -102,7 +102,7 @@ func newDirs(last, name string) (dirs []string) {
 }
 
 func (s *stager) stage(file storage.ListedFile, dirs []string) error {
-	from, to := filepath.Join(s.from, file.Name), filepath.Join(s.to, file.Name)
+	to := filepath.Join(s.to, file.Name)
 	if len(to) > maxPath {
 		return syscall.ENAMETOOLONG
 	}
@@ -111,7 +111,7 @@ func (s *stager) stage(file storage.ListedFile, dirs []string) error {
 			return err
 		}
 	}
-	source, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	source, err := storage.OpenLocalFile(s.from, file.Name)
 	if err != nil {
 		return err
 	}
@@ -121,8 +121,7 @@ func (s *stager) stage(file storage.ListedFile, dirs []string) error {
 		return err
 	}
 	if info.Size() != file.Size {
-		return model.Problemf(model.Problem_CLASS_FAILED,
-			"%q changed after its task had ended: a command must wait for the processes that it starts", file.Name)
+		return storage.LateWriteError(file.Name)
 	}
 	mode := resultFileMode
 	if info.Mode()&0o100 != 0 {

@@ -35,7 +35,7 @@ func (t *tree) close() {
 
 // isAbsent reports whether err says that a directory is not there, or that a file or a link has its name.
 func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
+	return storage.IsAny(err, fs.ErrNotExist, syscall.ENOTDIR, syscall.ELOOP)
 }
 
 // parentOf returns the directory that holds a name. It is open until the next call.
@@ -105,10 +105,8 @@ func (t *tree) moveIn(staged, name string, replace bool) error {
 // addFile is moveIn for a file of the result.
 func (t *tree) addFile(staged, name string, replace bool) error {
 	err := t.moveIn(staged, name, replace)
-	for _, inTheWay := range []error{fs.ErrExist, syscall.EISDIR, syscall.ENOTDIR, syscall.ELOOP} {
-		if errors.Is(err, inTheWay) {
-			return storage.InTheWayError(t.output, name)
-		}
+	if storage.IsAny(err, fs.ErrExist, syscall.EISDIR, syscall.ENOTDIR, syscall.ELOOP) {
+		return storage.InTheWayError(t.output, name)
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package inputfile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
+	"github.com/sheaf-mr/sheaf/internal/system/parallel"
 )
 
 const (
@@ -37,17 +36,7 @@ var ErrUnfinished = errors.New("not a finished output")
 // CheckComplete refuses directories that are a job's output and lack a part that an input would read, since the job
 // has not finished or the part is lost. wouldRead says whether the input would read a file at that path, if there were one.
 func CheckComplete(ctx context.Context, dirs []string, wouldRead func(path string) bool) error {
-	var group errgroup.Group
-	group.SetLimit(checksAtOnce)
-	errs := make([]error, len(dirs))
-	for i, dir := range dirs {
-		group.Go(func() error {
-			errs[i] = checkComplete(ctx, dir, wouldRead)
-			return nil
-		})
-	}
-	_ = group.Wait() // The first directory's error counts, not the quickest.
-	return cmp.Or(errs...)
+	return parallel.For(len(dirs), checksAtOnce, func(i int) error { return checkComplete(ctx, dirs[i], wouldRead) })
 }
 
 // CheckListing is CheckComplete for the outputs that show among urls, which are all the objects that start with prefix.

@@ -40,7 +40,7 @@ func (l *lister) addGlob(input string) error {
 	if err := view.checkOutputs(pattern); err != nil {
 		return err
 	}
-	slices.SortFunc(matches, compareWalkOrder)
+	slices.SortFunc(matches, storage.CompareNames)
 	for _, match := range matches {
 		match = filepath.Join(base, match)
 		info, err := os.Lstat(match)

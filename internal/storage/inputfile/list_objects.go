@@ -156,7 +156,7 @@ func (l *lister) filterObjects(
 		return nil, err
 	}
 	objects = slices.DeleteFunc(objects, func(o s3.Object) bool { return MarksDirectory(o.URL, o.Size) || !reads(o.URL) })
-	slices.SortFunc(objects, func(a, b s3.Object) int { return compareWalkOrder(a.URL, b.URL) })
+	slices.SortFunc(objects, func(a, b s3.Object) int { return storage.CompareNames(a.URL, b.URL) })
 	return objects, nil
 }
 

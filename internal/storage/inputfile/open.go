@@ -28,7 +28,7 @@ func Stat(path string) (*model.File, error) {
 func Describe(path string, info fs.FileInfo) *model.File {
 	stat := info.Sys().(*syscall.Stat_t)
 	return &model.File{
-		Path: path, Size: info.Size(), ModifiedAt: info.ModTime().UnixNano(), Inode: stat.Ino, ChangedAt: changeTime(stat),
+		Path: path, Size: info.Size(), ModifiedAt: info.ModTime().UnixNano(), Inode: stat.Ino, ChangedAt: storage.ChangeTime(stat),
 	}
 }
 

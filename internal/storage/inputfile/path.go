@@ -1,7 +1,6 @@
 package inputfile
 
 import (
-	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -40,19 +39,3 @@ func closesCycle(dir, target string) bool {
 
 // isHidden reports whether listings skip a name, as Hadoop's do.
 func isHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
-
-// compareWalkOrder sorts paths as a walk of their directories would: a slash comes before every other byte.
-func compareWalkOrder(a, b string) int {
-	for i := range min(len(a), len(b)) {
-		switch {
-		case a[i] == b[i]:
-		case a[i] == '/':
-			return -1
-		case b[i] == '/':
-			return 1
-		default:
-			return cmp.Compare(a[i], b[i])
-		}
-	}
-	return cmp.Compare(len(a), len(b))
-}

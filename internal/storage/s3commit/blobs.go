@@ -40,18 +40,7 @@ func (j jobOutput) addBlob(ctx context.Context, blob storage.Blob) error {
 	if blob.IsChunk() && blob.Size <= smallChunk {
 		return j.putChunk(ctx, url, blob)
 	}
-	upload, err := j.beginUpload(ctx, url, j.checkRunning)
-	if err != nil {
-		return err
-	}
-	err = j.send(ctx, upload, blob.CopyTo)
-	if err == nil {
-		err = j.client.Complete(ctx, upload)
-	}
-	if err != nil {
-		j.abortOwn(ctx, upload)
-	}
-	return err
+	return j.write(ctx, url, blob.CopyTo, j.checkRunning)
 }
 
 // putChunk differs from putChecked in that it deletes the chunk only if the job is known to have no use for it.

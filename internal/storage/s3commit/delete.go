@@ -21,7 +21,7 @@ const (
 	tombstoneText  = "Sheaf is deleting this object. %.26s\n"
 )
 
-func newTombstone() string { return fmt.Sprintf(tombstoneText, rand.Text()) }
+func newTombstone() []byte { return fmt.Appendf(nil, tombstoneText, rand.Text()) }
 
 func (o output) deletionFence(ctx context.Context, record ownerRecord) (s3.Fence, error) {
 	return o.client.DeletionFence(ctx, o.jobURL(record.Job, probeName, ""))
@@ -72,7 +72,7 @@ func (c *commit) deleteOld(ctx context.Context, name string) error {
 }
 
 func (c *commit) writeTombstone(ctx context.Context, url string) error {
-	upload, err := c.prepareUpload(ctx, url, tombstoneLabel, textOf(newTombstone()))
+	upload, err := c.prepareUpload(ctx, url, tombstoneLabel, contentOf(newTombstone()))
 	if err != nil {
 		return err
 	}

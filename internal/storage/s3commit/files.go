@@ -6,12 +6,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
-	"syscall"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -109,20 +105,17 @@ func (j jobOutput) sendFile(ctx context.Context, dir string, file storage.Listed
 
 // copyListed fails if the file is no longer as it was listed.
 func copyListed(to io.Writer, dir string, file storage.ListedFile) error {
-	changed := model.Problemf(model.Problem_CLASS_FAILED,
-		"%q changed after its task had ended: a command must wait for the processes that it starts", file.Name)
-	source, err := os.OpenFile(filepath.Join(dir, file.Name), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	source, err := storage.OpenLocalFile(dir, file.Name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return changed
+		return storage.LateWriteError(file.Name)
 	}
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	digest := xxh3.New()
-	size, err := io.Copy(io.MultiWriter(to, digest), io.LimitReader(source, file.Size+1))
-	if err == nil && (size != file.Size || digest.Sum64() != file.Digest) {
-		return changed
+	same, err := file.Matches(io.TeeReader(io.LimitReader(source, file.Size+1), to))
+	if err == nil && !same {
+		return storage.LateWriteError(file.Name)
 	}
 	return err
 }
@@ -137,11 +130,7 @@ func (j jobOutput) readOwn(ctx context.Context, url string) ([]byte, error) {
 }
 
 func (o output) readWhole(ctx context.Context, url string, whyGone func() error) ([]byte, error) {
-	source, err := storage.OpenObject(ctx, o.client, url, whyGone)
-	if err != nil {
-		return nil, err
-	}
-	content, err := storage.Read(source, 0, 0)
+	content, err := storage.ReadWhole(storage.OpenObject(ctx, o.client, url, whyGone))
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package s3commit
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -55,27 +54,14 @@ func (j jobOutput) WriteIndex(ctx context.Context, index *model.Index) error {
 	if err != nil {
 		return err
 	}
-	upload, err := j.beginUpload(ctx, j.indexURL(), func(ctx context.Context) error {
+	notReleasing := func(ctx context.Context) error {
 		record, err := j.readRecordOf(ctx, j.id)
 		if err == nil && record.Phase == model.Owner_PHASE_RELEASING {
 			return storage.SupersededError()
 		}
 		return err
-	})
-	if err != nil {
-		return storage.Unfit(err)
 	}
-	err = j.send(ctx, upload, func(to io.Writer) error {
-		_, err := to.Write(data)
-		return err
-	})
-	if err == nil {
-		err = j.client.Complete(ctx, upload)
-	}
-	if err != nil {
-		j.abortOwn(ctx, upload)
-	}
-	return storage.Unfit(err)
+	return storage.Unfit(j.write(ctx, j.indexURL(), contentOf(data), notReleasing))
 }
 
 func (o output) ReplaceIndex(ctx context.Context, index *model.Index) error {

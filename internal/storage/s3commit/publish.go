@@ -90,7 +90,7 @@ func (c *commit) publish(ctx context.Context, manifest storage.Manifest) error {
 		return err
 	}
 	// This upload begins only now. On Amazon's S3, the deletion of the old _SUCCESS could win over one begun before it.
-	success, err := c.prepareUpload(ctx, c.at(storage.SuccessName), manifest.PartCountLabel(), textOf(""))
+	success, err := c.prepareUpload(ctx, c.at(storage.SuccessName), manifest.PartCountLabel(), contentOf(nil))
 	if err != nil {
 		return err
 	}
@@ -176,11 +176,4 @@ func (c *commit) prepareUpload(ctx context.Context, url, label string, write fun
 		c.abortOwn(ctx, upload)
 	}
 	return upload, err
-}
-
-func textOf(text string) func(io.Writer) error {
-	return func(to io.Writer) error {
-		_, err := io.WriteString(to, text)
-		return err
-	}
 }

@@ -3,7 +3,6 @@ package s3commit
 import (
 	"context"
 	"errors"
-	"io"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
@@ -43,16 +42,6 @@ func (o output) Take(ctx context.Context, owner *model.Owner, replace string, bl
 		return storage.ErrTaken
 	}
 	return err
-}
-
-// send fills an upload, and leaves it ready to be completed.
-func (o output) send(ctx context.Context, upload *s3.Upload, write func(io.Writer) error) error {
-	w := o.client.Write(ctx, upload)
-	defer w.Close()
-	if err := write(w); err != nil {
-		return err
-	}
-	return w.Finish()
 }
 
 // install makes the job the owner, fences the job before it, and completes the uploads of its blobs.

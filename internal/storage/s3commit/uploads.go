@@ -3,6 +3,7 @@ package s3commit
 import (
 	"context"
 	"crypto/rand"
+	"io"
 	"io/fs"
 	"maps"
 	"path"
@@ -101,6 +102,40 @@ func (j jobOutput) beginUpload(ctx context.Context, url string, check func(conte
 		return nil, err
 	}
 	return upload, nil
+}
+
+// send fills an upload, and leaves it ready to be completed.
+func (o output) send(ctx context.Context, upload *s3.Upload, write func(io.Writer) error) error {
+	w := o.client.Write(ctx, upload)
+	defer w.Close()
+	if err := write(w); err != nil {
+		return err
+	}
+	return w.Finish()
+}
+
+// contentOf is for send.
+func contentOf(data []byte) func(io.Writer) error {
+	return func(to io.Writer) error {
+		_, err := to.Write(data)
+		return err
+	}
+}
+
+// write stores an object through an upload, which whoever makes check fail can abort.
+func (j jobOutput) write(ctx context.Context, url string, content func(io.Writer) error, check func(context.Context) error) error {
+	upload, err := j.beginUpload(ctx, url, check)
+	if err != nil {
+		return err
+	}
+	err = j.send(ctx, upload, content)
+	if err == nil {
+		err = j.client.Complete(ctx, upload)
+	}
+	if err != nil {
+		j.abortOwn(ctx, upload)
+	}
+	return err
 }
 
 // abortUploads fences every writer that came before the record. It leaves alone a key that is not Sheaf's, or that

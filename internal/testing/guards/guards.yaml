@@ -997,7 +997,7 @@
 - name: count-parts
   rule: A reader notices that a part has gone since the commit.
   edits:
-    - file: internal/storage/manifest.go
+    - file: internal/storage/part_count.go
       text: 'published, m.Tasks'
       with: '0*published, 0'
   package: internal/storage
@@ -1232,7 +1232,7 @@
   rule: A worker reads all of a kept file before it reuses it.
   edits:
     - file: worker/reuse.go
-      text: 'return shuffle.Verify(watchedReader{ctx, content}, result.Size, result.Digest)'
+      text: 'return shuffle.Verify(storage.Watched(ctx, content), result.Size, result.Digest)'
       with: '_ = shuffle.Verify; return nil'
   package: worker
   test: TestADamagedKeptFileIsNotReused
@@ -1259,7 +1259,7 @@
   rule: A task runs again if its shifted part is edited before the seal.
   edits:
     - file: worker/index.go
-      text: 'if !result.Origin.PartRestaged {'
+      text: 'if !winner.Result.Origin.PartRestaged {'
       with: 'if true {'
   package: e2e
   test: TestAShiftedPartThatIsEditedBeforeTheSealIsMadeAgain

@@ -1,5 +1,0 @@
-package inputfile
-
-import "syscall"
-
-func changeTime(stat *syscall.Stat_t) int64 { return stat.Ctim.Nano() }
