@@ -72,7 +72,7 @@ type Follower struct {
 	Name string
 	// Began is when this command started or resumed the job, if it did.
 	Began time.Time
-	// Fresh says that the user has asked to reuse nothing, and so need not be told.
+	// Fresh says that the user expects nothing to be reused, and so need not be told.
 	Fresh bool
 	// Deliver, if set, prints the result.
 	Deliver func() error

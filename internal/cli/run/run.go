@@ -20,6 +20,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/result"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/program/builtin"
+	"github.com/sheaf-mr/sheaf/internal/program/command"
 )
 
 type Commands struct{ *app.App }
@@ -129,6 +130,8 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 	f := follow.Follower{App: a.App, Flags: flags.Flags, Job: job, Name: output, Began: began, Fresh: request.Rerun.Fresh}
 	if toStdout {
 		f.Name = job.ID
+		// The user named no output, so the job that had the spool may have nothing to do with this one.
+		f.Fresh = f.Fresh || startsOver(job, request.Rerun)
 		f.Deliver = func() error {
 			defer os.RemoveAll(planned.Spec.Output)
 			return printResult(ctx, planned.Spec)
@@ -156,7 +159,8 @@ func completeProgram(_ *cobra.Command, args []string, typed string) ([]cobra.Com
 }
 
 // spoolKey names the spool: the output directory of a job whose result goes to stdout.
-// A fix to the job's code leaves the key the same, so that the job can keep its finished tasks.
+// The key is the input and the program that reads it. So a fix keeps a stopped job's finished tasks, and another
+// program on the same input leaves them alone.
 func spoolKey(planned *plan.Planned) string {
 	spec, input := planned.Spec, planned.InputKey()
 	first := spec.Steps[0]
@@ -166,7 +170,13 @@ func spoolKey(planned *plan.Planned) string {
 	if slices.ContainsFunc(spec.Steps, func(step *model.Step) bool { return step.Python != nil }) {
 		return input + " python " + spec.Name
 	}
-	return input + " " + first.Builtin
+	mapper, _, _ := strings.Cut(command.Name(first.Mapper), " ")
+	return input + " " + first.Builtin + mapper
+}
+
+// startsOver reports whether a job has nothing of the stopped one whose output it has taken, and was not asked to keep any.
+func startsOver(job *client.Handle, rerun plan.Rerun) bool {
+	return job.Action == client.Revised && !job.Reuse.ReusesAny() && rerun.Keep == plan.Keep{}
 }
 
 // printResult prints the parts of a job as it has written them, but as one stream.
