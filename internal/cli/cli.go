@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/cli/run"
 	"github.com/sheaf-mr/sheaf/internal/cli/serve"
 	"github.com/sheaf-mr/sheaf/internal/cli/streaming"
+	"github.com/sheaf-mr/sheaf/internal/cli/typo"
 	"github.com/sheaf-mr/sheaf/internal/client"
 	_ "github.com/sheaf-mr/sheaf/internal/program/childmain" // A task's child process is taken over there, before Main.
 	"github.com/sheaf-mr/sheaf/internal/system/version"
@@ -70,7 +70,7 @@ Exit status: 0 success, 1 the job failed, 2 refused, 130 interrupted.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("sheaf {{.Version}}\n")
-	root.SetFlagErrorFunc(app.UsageError)
+	root.SetFlagErrorFunc(typo.FlagError)
 	jobCommands := jobs.Commands{App: a}
 	debugCommands := debug.Commands{App: a}
 	serverCommands := serve.Commands{App: a}
@@ -98,7 +98,16 @@ Exit status: 0 success, 1 the job failed, 2 refused, 130 interrupted.`,
 			ValidArgsFunction: cobra.NoFileCompletions,
 			Run:               func(*cobra.Command, []string) { a.Stdout.Linef("sheaf %s", version.String()) },
 		})
+	for _, cmd := range root.Commands() {
+		cmd.SuggestFor = otherNames[cmd.Name()]
+	}
 	return root
+}
+
+// otherNames has, for some commands, what other tools call them.
+var otherNames = map[string][]string{
+	"run": {"submit", "start"}, "jobs": {"list", "ls", "ps"}, "status": {"describe", "show"},
+	"cancel": {"kill", "stop"}, "retry": {"resume", "restart"}, "ui": {"dashboard"},
 }
 
 // refuseUnknownTopics makes cobra's help and completion commands fail on an unknown argument,
@@ -122,21 +131,6 @@ func refuseUnknownTopics(root *cobra.Command) {
 	}
 }
 
-// checkDashes refuses a long flag with one dash, which pflag would take for a short one: -overwrite for -o verwrite.
-func checkDashes(cmd *cobra.Command, args []string) error {
-	for _, arg := range args {
-		if arg == "--" || cmd.DisableFlagParsing {
-			break
-		}
-		written, _, _ := strings.Cut(arg, "=")
-		name, dashed := strings.CutPrefix(written, "-")
-		if dashed && cmd.Flags().Lookup(name) != nil {
-			return app.UsageError(cmd, fmt.Errorf("%s needs two dashes: -%[1]s", written))
-		}
-	}
-	return nil
-}
-
 // execute runs Sheaf's own commands, or Hadoop's if it was called through a link with one of Hadoop's names.
 func execute(ctx context.Context, a *app.App) error {
 	name := filepath.Base(os.Args[0])
@@ -145,10 +139,8 @@ func execute(ctx context.Context, a *app.App) error {
 	}
 	root := newRoot(a)
 	refuseUnknownTopics(root)
-	if cmd, args, err := root.Find(os.Args[1:]); err == nil {
-		if err := checkDashes(cmd, args); err != nil {
-			return err
-		}
+	if err := typo.Check(root, os.Args[1:]); err != nil {
+		return err
 	}
 	return root.ExecuteContext(ctx)
 }

@@ -88,7 +88,8 @@ def test_a_failure_has_the_traceback_and_the_row():
 
 def test_run_writes_the_output_and_takes_flags():
     Path("docs.csv").write_text("url,lang,text\n/a,en,a b\n/b,de,kurz\n")
-    status = sheaf.run(jobs.clean, docs="docs.csv", output="out", min_words=2)
+    status = sheaf.run(jobs.clean, docs="docs.csv", output="out", min_words=2, name="nightly")
+    assert status["name"] == "nightly"
     assert {result["name"]: result["records"] for result in status["results"]} == {"clean": 1, "short": 1}
     assert [n for name, n in status["counters"].items() if name.endswith("scored")] == [1]
     assert list(Path("out/clean/lang=en").glob("part-*.parquet"))

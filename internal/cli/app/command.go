@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf-mr/sheaf/internal/system/terminal"
@@ -13,7 +14,17 @@ import (
 
 // RefuseUnknownSubcommands is for a command that only holds others. Left to cobra, a typo would print the help and succeed.
 func RefuseUnknownSubcommands(group *cobra.Command) {
-	group.Args = Takes(0, 0)
+	group.SuggestionsMinimumDistance = 2
+	group.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		err := fmt.Errorf("unknown command %q for %q", args[0], cmd.CommandPath())
+		if names := cmd.SuggestionsFor(args[0]); len(names) > 0 {
+			err = fmt.Errorf("%w\nDid you mean %s?", err, english.WordSeries(names, "or"))
+		}
+		return UsageError(cmd, err)
+	}
 	group.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 }
 

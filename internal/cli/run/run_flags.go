@@ -147,7 +147,8 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 	toStdout := f.output == "" && !f.dryRun && f.sample == 0
 	switch {
 	case len(args) > 1:
-		return r, errors.New("too many arguments: each input needs its own -i, and a glob or a command needs quotes")
+		return r, fmt.Errorf("unexpected argument %q after the program %q: each input needs its own -i, the output needs -o, "+
+			"and a setting needs --param NAME=VALUE", args[1], args[0])
 	case !r.HasInput():
 		return r, errors.New("no input: name one with -i")
 	case toStdout && onCluster:

@@ -13,7 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/cli/follow"
+	"github.com/sheaf-mr/sheaf/internal/cli/typo"
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/compat/hadoop"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -89,7 +91,7 @@ func (a Commands) startStreaming(ctx context.Context, args []string) (*client.Ha
 	}
 	translated, err := hadoop.Translate(ctx, args)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, typo.StreamingError(err, a.commandName(), args)
 	}
 	defer translated.Close()
 	jobs, err := a.OpenClient()
@@ -107,6 +109,14 @@ func (a Commands) startStreaming(ctx context.Context, args []string) (*client.Ha
 		err = fmt.Errorf("%w: %w", hadoop.ErrLaunch, err)
 	}
 	return job, planned.Spec, err
+}
+
+// commandName is what goes before Hadoop's arguments to run them as this command does.
+func (a Commands) commandName() string {
+	if a.ClusterPath != "" {
+		return "sheaf streaming --cluster " + display.ShellWord(string(a.ClusterPath))
+	}
+	return "sheaf streaming"
 }
 
 // takeCluster reads a --cluster that comes before Hadoop's arguments, and returns the rest.

@@ -5,6 +5,7 @@ package hadoop
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -34,6 +35,19 @@ var streamingOptions = map[string]arity{
 	"inputreader": refused, "cacheFile": refused, "cacheArchive": refused, "mapdebug": refused, "reducedebug": refused,
 	"background": refused, "additionalconfspec": refused, "dfs": refused,
 }
+
+// OptionNames lists the options that Hadoop Streaming has, without their dashes.
+func OptionNames() []string {
+	return slices.Concat(slices.Sorted(maps.Keys(genericOptions)), slices.Sorted(maps.Keys(streamingOptions)))
+}
+
+// An ArgumentError is for a word that is neither an option nor the value of one. Index is its place among the arguments.
+type ArgumentError struct {
+	Word  string
+	Index int
+}
+
+func (e *ArgumentError) Error() string { return fmt.Sprintf("unexpected argument %q", e.Word) }
 
 // options holds the words that followed each option, in order.
 type options map[string][]string
@@ -66,6 +80,7 @@ func parseArgs(args []string) (options, error) {
 		return nil, fmt.Errorf("argument %d holds a NUL byte", i+1)
 	}
 	o := options{}
+	total := len(args)
 	for generic := true; len(args) > 0; {
 		word, name := args[0], optionName(args[0])
 		args = args[1:]
@@ -74,7 +89,7 @@ func parseArgs(args []string) (options, error) {
 		case takes != 0:
 			generic = false
 		case !isGenericOption(word):
-			return nil, fmt.Errorf("unexpected argument %q: it is no option, and a command of several words needs quotes", word)
+			return nil, &ArgumentError{Word: word, Index: total - len(args) - 1}
 		case !generic:
 			return nil, misplaced(word)
 		case genericOptions[name] == 0: // -Dname=value
