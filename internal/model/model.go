@@ -78,6 +78,7 @@ func (p *Piece) Describe(file *File) string {
 func (s *Spec) Identity() *Spec {
 	essence := proto.CloneOf(s)
 	essence.Output, essence.Policy, essence.Known = "", nil, ""
+	essence.Inputs = nil
 	return essence
 }
 

@@ -121,7 +121,7 @@ func (x Reading_Formats) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Reading_Formats.Descriptor instead.
 func (Reading_Formats) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{1, 0}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{2, 0}
 }
 
 type Reading_Marks int32
@@ -172,7 +172,7 @@ func (x Reading_Marks) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Reading_Marks.Descriptor instead.
 func (Reading_Marks) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{1, 1}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{2, 1}
 }
 
 type Reading_Endings int32
@@ -224,7 +224,7 @@ func (x Reading_Endings) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Reading_Endings.Descriptor instead.
 func (Reading_Endings) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{1, 2}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{2, 2}
 }
 
 type Stage_Kind int32
@@ -283,7 +283,7 @@ func (x Stage_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Stage_Kind.Descriptor instead.
 func (Stage_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{8, 0}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{9, 0}
 }
 
 // How far the job has come with an output on S3, where there is no rename to show it. It only moves forward.
@@ -346,7 +346,7 @@ func (x Owner_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Owner_Phase.Descriptor instead.
 func (Owner_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{17, 0}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{18, 0}
 }
 
 // Spec is everything that decides a job's result. It follows from the input and the flags, never from the machine.
@@ -383,8 +383,10 @@ type Spec struct {
 	Known string `protobuf:"bytes,19,opt,name=known" json:"known,omitempty"`
 	// The blocks of shuffle files are compressed. That has no effect on their digests.
 	CompressShuffle bool `protobuf:"varint,20,opt,name=compress_shuffle,json=compressShuffle" json:"compress_shuffle,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// What people call the parts of the input, since the plan is deleted when the job succeeds. It cannot change a result.
+	Inputs        []*InputSummary `protobuf:"bytes,21,rep,name=inputs" json:"inputs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Spec) Reset() {
@@ -550,6 +552,84 @@ func (x *Spec) GetCompressShuffle() bool {
 	return false
 }
 
+func (x *Spec) GetInputs() []*InputSummary {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+// InputSummary describes files that are read together, such as a table that a step joins with.
+type InputSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "orders.csv", or "a.log and 2 more".
+	Name  string `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Files int64  `protobuf:"varint,2,opt,name=files" json:"files,omitempty"`
+	Bytes int64  `protobuf:"varint,3,opt,name=bytes" json:"bytes,omitempty"`
+	// The Source.first_split of the steps that read it.
+	FirstSplit    int32 `protobuf:"varint,4,opt,name=first_split,json=firstSplit" json:"first_split,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InputSummary) Reset() {
+	*x = InputSummary{}
+	mi := &file_sheaf_v1_spec_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InputSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InputSummary) ProtoMessage() {}
+
+func (x *InputSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_spec_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InputSummary.ProtoReflect.Descriptor instead.
+func (*InputSummary) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *InputSummary) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *InputSummary) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *InputSummary) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *InputSummary) GetFirstSplit() int32 {
+	if x != nil {
+		return x.FirstSplit
+	}
+	return 0
+}
+
 // Reading says how the input's bytes become records.
 type Reading struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -574,7 +654,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[1]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +666,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[1]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +679,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{1}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Reading) GetFormats() Reading_Formats {
@@ -695,7 +775,7 @@ type Writing struct {
 
 func (x *Writing) Reset() {
 	*x = Writing{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[2]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +787,7 @@ func (x *Writing) String() string {
 func (*Writing) ProtoMessage() {}
 
 func (x *Writing) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[2]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +800,7 @@ func (x *Writing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Writing.ProtoReflect.Descriptor instead.
 func (*Writing) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{2}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Writing) GetCompression() string {
@@ -804,7 +884,7 @@ type Policy struct {
 
 func (x *Policy) Reset() {
 	*x = Policy{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[3]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -816,7 +896,7 @@ func (x *Policy) String() string {
 func (*Policy) ProtoMessage() {}
 
 func (x *Policy) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[3]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -829,7 +909,7 @@ func (x *Policy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Policy.ProtoReflect.Descriptor instead.
 func (*Policy) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{3}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Policy) GetMaxAttempts() int32 {
@@ -925,7 +1005,7 @@ type Resources struct {
 
 func (x *Resources) Reset() {
 	*x = Resources{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[4]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -937,7 +1017,7 @@ func (x *Resources) String() string {
 func (*Resources) ProtoMessage() {}
 
 func (x *Resources) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[4]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -950,7 +1030,7 @@ func (x *Resources) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resources.ProtoReflect.Descriptor instead.
 func (*Resources) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{4}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Resources) GetMemory() int64 {
@@ -1043,7 +1123,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1055,7 +1135,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[5]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1068,7 +1148,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{5}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Step) GetBuiltin() string {
@@ -1303,7 +1383,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1315,7 +1395,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[6]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1328,7 +1408,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{6}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Output) GetName() string {
@@ -1373,7 +1453,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +1465,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[7]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +1478,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{7}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Source) GetStep() int32 {
@@ -1482,7 +1562,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1494,7 +1574,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[8]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1507,7 +1587,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{8}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Stage) GetName() string {
@@ -1609,7 +1689,7 @@ type StepOutput struct {
 
 func (x *StepOutput) Reset() {
 	*x = StepOutput{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1621,7 +1701,7 @@ func (x *StepOutput) String() string {
 func (*StepOutput) ProtoMessage() {}
 
 func (x *StepOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[9]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1634,7 +1714,7 @@ func (x *StepOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepOutput.ProtoReflect.Descriptor instead.
 func (*StepOutput) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StepOutput) GetPieces() int32 {
@@ -1671,7 +1751,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1683,7 +1763,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[10]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1696,7 +1776,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Plan) GetFiles() []*File {
@@ -1757,7 +1837,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1769,7 +1849,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[11]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1782,7 +1862,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *File) GetPath() string {
@@ -1901,7 +1981,7 @@ type Split struct {
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +1993,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[12]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +2006,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Split) GetPieces() []*Piece {
@@ -1958,7 +2038,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1970,7 +2050,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[13]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1983,7 +2063,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Piece) GetFile() int32 {
@@ -2024,7 +2104,7 @@ type Bundle struct {
 
 func (x *Bundle) Reset() {
 	*x = Bundle{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2036,7 +2116,7 @@ func (x *Bundle) String() string {
 func (*Bundle) ProtoMessage() {}
 
 func (x *Bundle) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[14]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2049,7 +2129,7 @@ func (x *Bundle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bundle.ProtoReflect.Descriptor instead.
 func (*Bundle) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Bundle) GetFiles() []*Shipped {
@@ -2074,7 +2154,7 @@ type Shipped struct {
 
 func (x *Shipped) Reset() {
 	*x = Shipped{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2086,7 +2166,7 @@ func (x *Shipped) String() string {
 func (*Shipped) ProtoMessage() {}
 
 func (x *Shipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[15]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2099,7 +2179,7 @@ func (x *Shipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shipped.ProtoReflect.Descriptor instead.
 func (*Shipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Shipped) GetName() string {
@@ -2151,7 +2231,7 @@ type Outside struct {
 
 func (x *Outside) Reset() {
 	*x = Outside{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[16]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2163,7 +2243,7 @@ func (x *Outside) String() string {
 func (*Outside) ProtoMessage() {}
 
 func (x *Outside) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[16]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2176,7 +2256,7 @@ func (x *Outside) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outside.ProtoReflect.Descriptor instead.
 func (*Outside) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Outside) GetVariables() []string {
@@ -2224,7 +2304,7 @@ type Owner struct {
 
 func (x *Owner) Reset() {
 	*x = Owner{}
-	mi := &file_sheaf_v1_spec_proto_msgTypes[17]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2236,7 +2316,7 @@ func (x *Owner) String() string {
 func (*Owner) ProtoMessage() {}
 
 func (x *Owner) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_spec_proto_msgTypes[17]
+	mi := &file_sheaf_v1_spec_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2249,7 +2329,7 @@ func (x *Owner) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Owner.ProtoReflect.Descriptor instead.
 func (*Owner) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{17}
+	return file_sheaf_v1_spec_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Owner) GetFormat() int32 {
@@ -2326,7 +2406,7 @@ var File_sheaf_v1_spec_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"\n" +
-	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x15sheaf/v1/python.proto\x1a\x13sheaf/v1/rows.proto\"\x83\x05\n" +
+	"\x13sheaf/v1/spec.proto\x12\bsheaf.v1\x1a\x15sheaf/v1/python.proto\x1a\x13sheaf/v1/rows.proto\"\xb3\x05\n" +
 	"\x04Spec\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\x05R\x06format\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2351,7 +2431,14 @@ const file_sheaf_v1_spec_proto_rawDesc = "" +
 	"step_names\x18\x10 \x03(\tR\tstepNames\x12 \n" +
 	"\vincremental\x18\x12 \x01(\bR\vincremental\x12\x14\n" +
 	"\x05known\x18\x13 \x01(\tR\x05known\x12)\n" +
-	"\x10compress_shuffle\x18\x14 \x01(\bR\x0fcompressShuffleJ\x04\b\x11\x10\x12R\x06splits\"\xdc\x04\n" +
+	"\x10compress_shuffle\x18\x14 \x01(\bR\x0fcompressShuffle\x12.\n" +
+	"\x06inputs\x18\x15 \x03(\v2\x16.sheaf.v1.InputSummaryR\x06inputsJ\x04\b\x11\x10\x12R\x06splits\"o\n" +
+	"\fInputSummary\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05files\x18\x02 \x01(\x03R\x05files\x12\x14\n" +
+	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\x12\x1f\n" +
+	"\vfirst_split\x18\x04 \x01(\x05R\n" +
+	"firstSplit\"\xdc\x04\n" +
 	"\aReading\x123\n" +
 	"\aformats\x18\x01 \x01(\x0e2\x19.sheaf.v1.Reading.FormatsR\aformats\x12-\n" +
 	"\x05marks\x18\x02 \x01(\x0e2\x17.sheaf.v1.Reading.MarksR\x05marks\x123\n" +
@@ -2593,7 +2680,7 @@ func file_sheaf_v1_spec_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_sheaf_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_sheaf_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_sheaf_v1_spec_proto_goTypes = []any{
 	(Shuffle)(0),         // 0: sheaf.v1.Shuffle
 	(Reading_Formats)(0), // 1: sheaf.v1.Reading.Formats
@@ -2602,81 +2689,83 @@ var file_sheaf_v1_spec_proto_goTypes = []any{
 	(Stage_Kind)(0),      // 4: sheaf.v1.Stage.Kind
 	(Owner_Phase)(0),     // 5: sheaf.v1.Owner.Phase
 	(*Spec)(nil),         // 6: sheaf.v1.Spec
-	(*Reading)(nil),      // 7: sheaf.v1.Reading
-	(*Writing)(nil),      // 8: sheaf.v1.Writing
-	(*Policy)(nil),       // 9: sheaf.v1.Policy
-	(*Resources)(nil),    // 10: sheaf.v1.Resources
-	(*Step)(nil),         // 11: sheaf.v1.Step
-	(*Output)(nil),       // 12: sheaf.v1.Output
-	(*Source)(nil),       // 13: sheaf.v1.Source
-	(*Stage)(nil),        // 14: sheaf.v1.Stage
-	(*StepOutput)(nil),   // 15: sheaf.v1.StepOutput
-	(*Plan)(nil),         // 16: sheaf.v1.Plan
-	(*File)(nil),         // 17: sheaf.v1.File
-	(*Split)(nil),        // 18: sheaf.v1.Split
-	(*Piece)(nil),        // 19: sheaf.v1.Piece
-	(*Bundle)(nil),       // 20: sheaf.v1.Bundle
-	(*Shipped)(nil),      // 21: sheaf.v1.Shipped
-	(*Outside)(nil),      // 22: sheaf.v1.Outside
-	(*Owner)(nil),        // 23: sheaf.v1.Owner
-	nil,                  // 24: sheaf.v1.Policy.StageNeedsEntry
-	nil,                  // 25: sheaf.v1.Step.ParamsEntry
-	nil,                  // 26: sheaf.v1.Step.EnvEntry
-	nil,                  // 27: sheaf.v1.Stage.VariablesEntry
-	nil,                  // 28: sheaf.v1.Outside.FilesEntry
-	nil,                  // 29: sheaf.v1.Outside.ProgramsEntry
-	(*Schema)(nil),       // 30: sheaf.v1.Schema
-	(*Grouping)(nil),     // 31: sheaf.v1.Grouping
-	(*Describing)(nil),   // 32: sheaf.v1.Describing
-	(*PythonStep)(nil),   // 33: sheaf.v1.PythonStep
-	(*RowReading)(nil),   // 34: sheaf.v1.RowReading
-	(*Lookup)(nil),       // 35: sheaf.v1.Lookup
-	(*Join)(nil),         // 36: sheaf.v1.Join
+	(*InputSummary)(nil), // 7: sheaf.v1.InputSummary
+	(*Reading)(nil),      // 8: sheaf.v1.Reading
+	(*Writing)(nil),      // 9: sheaf.v1.Writing
+	(*Policy)(nil),       // 10: sheaf.v1.Policy
+	(*Resources)(nil),    // 11: sheaf.v1.Resources
+	(*Step)(nil),         // 12: sheaf.v1.Step
+	(*Output)(nil),       // 13: sheaf.v1.Output
+	(*Source)(nil),       // 14: sheaf.v1.Source
+	(*Stage)(nil),        // 15: sheaf.v1.Stage
+	(*StepOutput)(nil),   // 16: sheaf.v1.StepOutput
+	(*Plan)(nil),         // 17: sheaf.v1.Plan
+	(*File)(nil),         // 18: sheaf.v1.File
+	(*Split)(nil),        // 19: sheaf.v1.Split
+	(*Piece)(nil),        // 20: sheaf.v1.Piece
+	(*Bundle)(nil),       // 21: sheaf.v1.Bundle
+	(*Shipped)(nil),      // 22: sheaf.v1.Shipped
+	(*Outside)(nil),      // 23: sheaf.v1.Outside
+	(*Owner)(nil),        // 24: sheaf.v1.Owner
+	nil,                  // 25: sheaf.v1.Policy.StageNeedsEntry
+	nil,                  // 26: sheaf.v1.Step.ParamsEntry
+	nil,                  // 27: sheaf.v1.Step.EnvEntry
+	nil,                  // 28: sheaf.v1.Stage.VariablesEntry
+	nil,                  // 29: sheaf.v1.Outside.FilesEntry
+	nil,                  // 30: sheaf.v1.Outside.ProgramsEntry
+	(*Schema)(nil),       // 31: sheaf.v1.Schema
+	(*Grouping)(nil),     // 32: sheaf.v1.Grouping
+	(*Describing)(nil),   // 33: sheaf.v1.Describing
+	(*PythonStep)(nil),   // 34: sheaf.v1.PythonStep
+	(*RowReading)(nil),   // 35: sheaf.v1.RowReading
+	(*Lookup)(nil),       // 36: sheaf.v1.Lookup
+	(*Join)(nil),         // 37: sheaf.v1.Join
 }
 var file_sheaf_v1_spec_proto_depIdxs = []int32{
-	11, // 0: sheaf.v1.Spec.steps:type_name -> sheaf.v1.Step
-	14, // 1: sheaf.v1.Spec.stages:type_name -> sheaf.v1.Stage
-	9,  // 2: sheaf.v1.Spec.policy:type_name -> sheaf.v1.Policy
-	7,  // 3: sheaf.v1.Spec.reading:type_name -> sheaf.v1.Reading
-	8,  // 4: sheaf.v1.Spec.writing:type_name -> sheaf.v1.Writing
+	12, // 0: sheaf.v1.Spec.steps:type_name -> sheaf.v1.Step
+	15, // 1: sheaf.v1.Spec.stages:type_name -> sheaf.v1.Stage
+	10, // 2: sheaf.v1.Spec.policy:type_name -> sheaf.v1.Policy
+	8,  // 3: sheaf.v1.Spec.reading:type_name -> sheaf.v1.Reading
+	9,  // 4: sheaf.v1.Spec.writing:type_name -> sheaf.v1.Writing
 	0,  // 5: sheaf.v1.Spec.shuffle:type_name -> sheaf.v1.Shuffle
-	1,  // 6: sheaf.v1.Reading.formats:type_name -> sheaf.v1.Reading.Formats
-	2,  // 7: sheaf.v1.Reading.marks:type_name -> sheaf.v1.Reading.Marks
-	3,  // 8: sheaf.v1.Reading.endings:type_name -> sheaf.v1.Reading.Endings
-	30, // 9: sheaf.v1.Writing.columns:type_name -> sheaf.v1.Schema
-	24, // 10: sheaf.v1.Policy.stage_needs:type_name -> sheaf.v1.Policy.StageNeedsEntry
-	25, // 11: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
-	26, // 12: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
-	13, // 13: sheaf.v1.Step.sources:type_name -> sheaf.v1.Source
-	31, // 14: sheaf.v1.Step.grouping:type_name -> sheaf.v1.Grouping
-	30, // 15: sheaf.v1.Step.output_columns:type_name -> sheaf.v1.Schema
-	30, // 16: sheaf.v1.Step.usual_columns:type_name -> sheaf.v1.Schema
-	32, // 17: sheaf.v1.Step.describing:type_name -> sheaf.v1.Describing
-	12, // 18: sheaf.v1.Step.output:type_name -> sheaf.v1.Output
-	33, // 19: sheaf.v1.Step.python:type_name -> sheaf.v1.PythonStep
-	34, // 20: sheaf.v1.Step.map_output:type_name -> sheaf.v1.RowReading
-	34, // 21: sheaf.v1.Step.reduce_output:type_name -> sheaf.v1.RowReading
-	35, // 22: sheaf.v1.Step.lookup:type_name -> sheaf.v1.Lookup
-	36, // 23: sheaf.v1.Step.keys_for:type_name -> sheaf.v1.Join
-	8,  // 24: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
-	34, // 25: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
-	4,  // 26: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
-	15, // 27: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
-	27, // 28: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
-	17, // 29: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
-	18, // 30: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
-	18, // 31: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
-	19, // 32: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
-	21, // 33: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
-	28, // 34: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
-	29, // 35: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
-	5,  // 36: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
-	10, // 37: sheaf.v1.Policy.StageNeedsEntry.value:type_name -> sheaf.v1.Resources
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	7,  // 6: sheaf.v1.Spec.inputs:type_name -> sheaf.v1.InputSummary
+	1,  // 7: sheaf.v1.Reading.formats:type_name -> sheaf.v1.Reading.Formats
+	2,  // 8: sheaf.v1.Reading.marks:type_name -> sheaf.v1.Reading.Marks
+	3,  // 9: sheaf.v1.Reading.endings:type_name -> sheaf.v1.Reading.Endings
+	31, // 10: sheaf.v1.Writing.columns:type_name -> sheaf.v1.Schema
+	25, // 11: sheaf.v1.Policy.stage_needs:type_name -> sheaf.v1.Policy.StageNeedsEntry
+	26, // 12: sheaf.v1.Step.params:type_name -> sheaf.v1.Step.ParamsEntry
+	27, // 13: sheaf.v1.Step.env:type_name -> sheaf.v1.Step.EnvEntry
+	14, // 14: sheaf.v1.Step.sources:type_name -> sheaf.v1.Source
+	32, // 15: sheaf.v1.Step.grouping:type_name -> sheaf.v1.Grouping
+	31, // 16: sheaf.v1.Step.output_columns:type_name -> sheaf.v1.Schema
+	31, // 17: sheaf.v1.Step.usual_columns:type_name -> sheaf.v1.Schema
+	33, // 18: sheaf.v1.Step.describing:type_name -> sheaf.v1.Describing
+	13, // 19: sheaf.v1.Step.output:type_name -> sheaf.v1.Output
+	34, // 20: sheaf.v1.Step.python:type_name -> sheaf.v1.PythonStep
+	35, // 21: sheaf.v1.Step.map_output:type_name -> sheaf.v1.RowReading
+	35, // 22: sheaf.v1.Step.reduce_output:type_name -> sheaf.v1.RowReading
+	36, // 23: sheaf.v1.Step.lookup:type_name -> sheaf.v1.Lookup
+	37, // 24: sheaf.v1.Step.keys_for:type_name -> sheaf.v1.Join
+	9,  // 25: sheaf.v1.Output.writing:type_name -> sheaf.v1.Writing
+	35, // 26: sheaf.v1.Source.rows:type_name -> sheaf.v1.RowReading
+	4,  // 27: sheaf.v1.Stage.kind:type_name -> sheaf.v1.Stage.Kind
+	16, // 28: sheaf.v1.Stage.step_output:type_name -> sheaf.v1.StepOutput
+	28, // 29: sheaf.v1.Stage.variables:type_name -> sheaf.v1.Stage.VariablesEntry
+	18, // 30: sheaf.v1.Plan.files:type_name -> sheaf.v1.File
+	19, // 31: sheaf.v1.Plan.splits:type_name -> sheaf.v1.Split
+	19, // 32: sheaf.v1.Plan.sample:type_name -> sheaf.v1.Split
+	20, // 33: sheaf.v1.Split.pieces:type_name -> sheaf.v1.Piece
+	22, // 34: sheaf.v1.Bundle.files:type_name -> sheaf.v1.Shipped
+	29, // 35: sheaf.v1.Outside.files:type_name -> sheaf.v1.Outside.FilesEntry
+	30, // 36: sheaf.v1.Outside.programs:type_name -> sheaf.v1.Outside.ProgramsEntry
+	5,  // 37: sheaf.v1.Owner.phase:type_name -> sheaf.v1.Owner.Phase
+	11, // 38: sheaf.v1.Policy.StageNeedsEntry.value:type_name -> sheaf.v1.Resources
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_spec_proto_init() }
@@ -2692,7 +2781,7 @@ func file_sheaf_v1_spec_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_spec_proto_rawDesc), len(file_sheaf_v1_spec_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   24,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

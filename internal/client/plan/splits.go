@@ -94,6 +94,7 @@ func (p *Planned) addSplits(plan *model.Plan, in *input) (err error) {
 		plan.Sample = shifted(sample, len(plan.Files))
 	}
 	p.graph.SetSplits(in.Input, len(plan.Splits), len(splits))
+	p.Spec.Inputs = append(p.Spec.Inputs, in.summary(len(plan.Splits)))
 	for _, s := range splits {
 		plan.Splits = append(plan.Splits, shifted(s, len(plan.Files)))
 	}

@@ -50,7 +50,7 @@ func ofStage(spec *model.Spec, index int) ingredients {
 // stageKey returns a spec of one stage and its step. It starts from the whole spec and takes out what is known not to
 // matter, so a field that is added to the spec counts until someone says here that it does not.
 func stageKey(spec *model.Spec, index int) *model.Spec {
-	key := cloneWithout(spec, "steps", "stages", "step_names", "policy")
+	key := cloneWithout(spec, "steps", "stages", "step_names", "inputs", "policy")
 	stage := cloneWithout(spec.Stages[index], "fingerprints")
 	step := cloneWithout(spec.Steps[stage.Step], "sources") // ofSources has them.
 	key.Stages, key.Steps = []*model.Stage{stage}, []*model.Step{step}
