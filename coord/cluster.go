@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sheaf-mr/sheaf/internal/cluster/rpc"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/sched"
 	"github.com/sheaf-mr/sheaf/internal/system/version"
@@ -33,13 +34,15 @@ func (s service) Ping(context.Context, *model.PingRequest) (*model.PingResponse,
 }
 
 func (s service) ClusterStatus(ctx context.Context, _ *model.ClusterStatusRequest) (*model.ClusterStatusResponse, error) {
-	workers, err := query(ctx, s, func(_ *term, scheduler *sched.Scheduler) ([]*model.WorkerStatus, error) {
-		return scheduler.Workers(), nil
+	status, err := query(ctx, s, func(_ *term, scheduler *sched.Scheduler) (*model.ClusterStatusResponse, error) {
+		return &model.ClusterStatusResponse{Workers: scheduler.Workers(), DeadWorkers: scheduler.DeadWorkers(time.Now().UnixNano())}, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &model.ClusterStatusResponse{Leader: s.store.Name(), Workers: workers, Coordinators: s.pingAll(ctx, s.store.Members())}, nil
+	status.Leader = s.store.Name()
+	status.Coordinators = s.pingAll(ctx, s.store.Members())
+	return status, nil
 }
 
 func (s service) pingAll(ctx context.Context, members []*model.Member) (all []*model.CoordinatorStatus) {
@@ -57,7 +60,7 @@ func (s service) pingAll(ctx context.Context, members []*model.Member) (all []*m
 				c.Ping, err = s.config.Ping(ctx, member.Address)
 			}
 			if err != nil {
-				c.Problem = err.Error()
+				c.Problem = rpc.Message(err)
 			}
 		})
 	}

@@ -250,7 +250,7 @@ func logChange(log hclog.Logger, change model.Change) {
 		case *model.Job:
 			log.Info("job changed", "by", change.Verb, "job", v.Id, "state", v.State.Label(), "revision", v.Revision)
 		case *model.Outcome:
-			if v.Problem != nil && v.Problem.Class != model.Problem_CLASS_ABANDONED {
+			if v.Problem != nil && !v.Problem.IsHarmless() {
 				c := v.Claim
 				log.Info("attempt did not win", "job", c.Job, "stage", c.Stage, "task", c.Task, "attempt", c.Attempt,
 					"worker", c.Worker, "class", v.Problem.Class, "cause", hclog.Quote(v.Problem.Message))

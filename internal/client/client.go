@@ -24,6 +24,8 @@ var (
 	ErrNotYetSubmitted = fmt.Errorf("%w", ErrNoJob)
 	// ErrInterrupted means that the job has not ended, and that nothing runs it.
 	ErrInterrupted = errors.New("the job was interrupted")
+	// ErrNotAnswering means that a process holds the job, but does not run, as when it is suspended.
+	ErrNotAnswering = errors.New("not answering")
 )
 
 // A Deployment is where jobs run and their state is kept: this machine, or a cluster. It is given only valid ids.

@@ -51,3 +51,9 @@ func (o *Outcome) TaskFailed() bool {
 	class := o.GetProblem().GetClass()
 	return class == Problem_CLASS_FAILED || class == Problem_CLASS_PERMANENT
 }
+
+// IsHarmless reports whether the attempt was only stopped, with nothing wrong with its task or its worker.
+func (p *Problem) IsHarmless() bool {
+	class := p.GetClass()
+	return class == Problem_CLASS_ABANDONED || class == Problem_CLASS_OUTRUN || class == Problem_CLASS_CANCELLED
+}

@@ -1557,7 +1557,9 @@ type ClusterStatusResponse struct {
 	// By name.
 	Coordinators []*CoordinatorStatus `protobuf:"bytes,2,rep,name=coordinators" json:"coordinators,omitempty"`
 	// By name, then by id.
-	Workers       []*WorkerStatus `protobuf:"bytes,3,rep,name=workers" json:"workers,omitempty"`
+	Workers []*WorkerStatus `protobuf:"bytes,3,rep,name=workers" json:"workers,omitempty"`
+	// The latest first. A leader knows only those that died in its term.
+	DeadWorkers   []*DeadWorker `protobuf:"bytes,4,rep,name=dead_workers,json=deadWorkers" json:"dead_workers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1613,6 +1615,68 @@ func (x *ClusterStatusResponse) GetWorkers() []*WorkerStatus {
 	return nil
 }
 
+func (x *ClusterStatusResponse) GetDeadWorkers() []*DeadWorker {
+	if x != nil {
+		return x.DeadWorkers
+	}
+	return nil
+}
+
+// DeadWorker is a worker whose lease ended although it had not said that it was leaving.
+type DeadWorker struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without its lease.
+	Worker *Worker `protobuf:"bytes,1,opt,name=worker" json:"worker,omitempty"`
+	// When the lease ended.
+	DiedAt        int64 `protobuf:"varint,2,opt,name=died_at,json=diedAt" json:"died_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeadWorker) Reset() {
+	*x = DeadWorker{}
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeadWorker) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeadWorker) ProtoMessage() {}
+
+func (x *DeadWorker) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeadWorker.ProtoReflect.Descriptor instead.
+func (*DeadWorker) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *DeadWorker) GetWorker() *Worker {
+	if x != nil {
+		return x.Worker
+	}
+	return nil
+}
+
+func (x *DeadWorker) GetDiedAt() int64 {
+	if x != nil {
+		return x.DiedAt
+	}
+	return 0
+}
+
 // Member is one coordinator of a cluster.
 type Member struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1627,7 +1691,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1639,7 +1703,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1652,7 +1716,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{25}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Member) GetName() string {
@@ -1688,7 +1752,7 @@ type CoordinatorStatus struct {
 
 func (x *CoordinatorStatus) Reset() {
 	*x = CoordinatorStatus{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[26]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1700,7 +1764,7 @@ func (x *CoordinatorStatus) String() string {
 func (*CoordinatorStatus) ProtoMessage() {}
 
 func (x *CoordinatorStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[26]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1713,7 +1777,7 @@ func (x *CoordinatorStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CoordinatorStatus.ProtoReflect.Descriptor instead.
 func (*CoordinatorStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{26}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CoordinatorStatus) GetMember() *Member {
@@ -1750,7 +1814,7 @@ type WorkerStatus struct {
 
 func (x *WorkerStatus) Reset() {
 	*x = WorkerStatus{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[27]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1762,7 +1826,7 @@ func (x *WorkerStatus) String() string {
 func (*WorkerStatus) ProtoMessage() {}
 
 func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[27]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1775,7 +1839,7 @@ func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
 func (*WorkerStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{27}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *WorkerStatus) GetWorker() *Worker {
@@ -1913,11 +1977,16 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\x13certificate_expires\x18\x06 \x01(\x03R\x12certificateExpires\x12\x18\n" +
 	"\aproblem\x18\a \x01(\tR\aproblem\x12\x1c\n" +
 	"\tcondition\x18\b \x01(\tR\tcondition\"\x16\n" +
-	"\x14ClusterStatusRequest\"\xa2\x01\n" +
+	"\x14ClusterStatusRequest\"\xdb\x01\n" +
 	"\x15ClusterStatusResponse\x12\x16\n" +
 	"\x06leader\x18\x01 \x01(\tR\x06leader\x12?\n" +
 	"\fcoordinators\x18\x02 \x03(\v2\x1b.sheaf.v1.CoordinatorStatusR\fcoordinators\x120\n" +
-	"\aworkers\x18\x03 \x03(\v2\x16.sheaf.v1.WorkerStatusR\aworkers\"P\n" +
+	"\aworkers\x18\x03 \x03(\v2\x16.sheaf.v1.WorkerStatusR\aworkers\x127\n" +
+	"\fdead_workers\x18\x04 \x03(\v2\x14.sheaf.v1.DeadWorkerR\vdeadWorkers\"O\n" +
+	"\n" +
+	"DeadWorker\x12(\n" +
+	"\x06worker\x18\x01 \x01(\v2\x10.sheaf.v1.WorkerR\x06worker\x12\x17\n" +
+	"\adied_at\x18\x02 \x01(\x03R\x06diedAt\"P\n" +
 	"\x06Member\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x18\n" +
@@ -1955,7 +2024,7 @@ func file_sheaf_v1_rpc_proto_rawDescGZIP() []byte {
 	return file_sheaf_v1_rpc_proto_rawDescData
 }
 
-var file_sheaf_v1_rpc_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_sheaf_v1_rpc_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_sheaf_v1_rpc_proto_goTypes = []any{
 	(*SyncRequest)(nil),           // 0: sheaf.v1.SyncRequest
 	(*HeldAttempt)(nil),           // 1: sheaf.v1.HeldAttempt
@@ -1982,75 +2051,78 @@ var file_sheaf_v1_rpc_proto_goTypes = []any{
 	(*PingResponse)(nil),          // 22: sheaf.v1.PingResponse
 	(*ClusterStatusRequest)(nil),  // 23: sheaf.v1.ClusterStatusRequest
 	(*ClusterStatusResponse)(nil), // 24: sheaf.v1.ClusterStatusResponse
-	(*Member)(nil),                // 25: sheaf.v1.Member
-	(*CoordinatorStatus)(nil),     // 26: sheaf.v1.CoordinatorStatus
-	(*WorkerStatus)(nil),          // 27: sheaf.v1.WorkerStatus
-	(*Worker)(nil),                // 28: sheaf.v1.Worker
-	(*Outcome)(nil),               // 29: sheaf.v1.Outcome
-	(*Progress)(nil),              // 30: sheaf.v1.Progress
-	(*Claim)(nil),                 // 31: sheaf.v1.Claim
-	(*Revocations)(nil),           // 32: sheaf.v1.Revocations
-	(*Spec)(nil),                  // 33: sheaf.v1.Spec
-	(*Status)(nil),                // 34: sheaf.v1.Status
-	(*Policy)(nil),                // 35: sheaf.v1.Policy
+	(*DeadWorker)(nil),            // 25: sheaf.v1.DeadWorker
+	(*Member)(nil),                // 26: sheaf.v1.Member
+	(*CoordinatorStatus)(nil),     // 27: sheaf.v1.CoordinatorStatus
+	(*WorkerStatus)(nil),          // 28: sheaf.v1.WorkerStatus
+	(*Worker)(nil),                // 29: sheaf.v1.Worker
+	(*Outcome)(nil),               // 30: sheaf.v1.Outcome
+	(*Progress)(nil),              // 31: sheaf.v1.Progress
+	(*Claim)(nil),                 // 32: sheaf.v1.Claim
+	(*Revocations)(nil),           // 33: sheaf.v1.Revocations
+	(*Spec)(nil),                  // 34: sheaf.v1.Spec
+	(*Status)(nil),                // 35: sheaf.v1.Status
+	(*Policy)(nil),                // 36: sheaf.v1.Policy
 }
 var file_sheaf_v1_rpc_proto_depIdxs = []int32{
-	28, // 0: sheaf.v1.SyncRequest.worker:type_name -> sheaf.v1.Worker
+	29, // 0: sheaf.v1.SyncRequest.worker:type_name -> sheaf.v1.Worker
 	1,  // 1: sheaf.v1.SyncRequest.held:type_name -> sheaf.v1.HeldAttempt
-	29, // 2: sheaf.v1.SyncRequest.finished:type_name -> sheaf.v1.Outcome
-	30, // 3: sheaf.v1.HeldAttempt.progress:type_name -> sheaf.v1.Progress
-	31, // 4: sheaf.v1.SyncResponse.claims:type_name -> sheaf.v1.Claim
-	31, // 5: sheaf.v1.SyncResponse.losers:type_name -> sheaf.v1.Claim
-	31, // 6: sheaf.v1.SyncResponse.unneeded:type_name -> sheaf.v1.Claim
-	32, // 7: sheaf.v1.SyncResponse.revocations:type_name -> sheaf.v1.Revocations
-	33, // 8: sheaf.v1.ReadJobResponse.spec:type_name -> sheaf.v1.Spec
-	29, // 9: sheaf.v1.ReadJobResponse.winners:type_name -> sheaf.v1.Outcome
-	33, // 10: sheaf.v1.SubmitRequest.spec:type_name -> sheaf.v1.Spec
-	34, // 11: sheaf.v1.SubmitResponse.status:type_name -> sheaf.v1.Status
-	34, // 12: sheaf.v1.WatchResponse.status:type_name -> sheaf.v1.Status
+	30, // 2: sheaf.v1.SyncRequest.finished:type_name -> sheaf.v1.Outcome
+	31, // 3: sheaf.v1.HeldAttempt.progress:type_name -> sheaf.v1.Progress
+	32, // 4: sheaf.v1.SyncResponse.claims:type_name -> sheaf.v1.Claim
+	32, // 5: sheaf.v1.SyncResponse.losers:type_name -> sheaf.v1.Claim
+	32, // 6: sheaf.v1.SyncResponse.unneeded:type_name -> sheaf.v1.Claim
+	33, // 7: sheaf.v1.SyncResponse.revocations:type_name -> sheaf.v1.Revocations
+	34, // 8: sheaf.v1.ReadJobResponse.spec:type_name -> sheaf.v1.Spec
+	30, // 9: sheaf.v1.ReadJobResponse.winners:type_name -> sheaf.v1.Outcome
+	34, // 10: sheaf.v1.SubmitRequest.spec:type_name -> sheaf.v1.Spec
+	35, // 11: sheaf.v1.SubmitResponse.status:type_name -> sheaf.v1.Status
+	35, // 12: sheaf.v1.WatchResponse.status:type_name -> sheaf.v1.Status
 	9,  // 13: sheaf.v1.WatchResponse.running:type_name -> sheaf.v1.Running
-	31, // 14: sheaf.v1.Running.claim:type_name -> sheaf.v1.Claim
-	30, // 15: sheaf.v1.Running.progress:type_name -> sheaf.v1.Progress
-	34, // 16: sheaf.v1.ListJobsResponse.jobs:type_name -> sheaf.v1.Status
-	29, // 17: sheaf.v1.ListOutcomesResponse.outcomes:type_name -> sheaf.v1.Outcome
-	34, // 18: sheaf.v1.CancelResponse.status:type_name -> sheaf.v1.Status
-	34, // 19: sheaf.v1.FinishUploadResponse.status:type_name -> sheaf.v1.Status
-	35, // 20: sheaf.v1.RetryRequest.policy:type_name -> sheaf.v1.Policy
+	32, // 14: sheaf.v1.Running.claim:type_name -> sheaf.v1.Claim
+	31, // 15: sheaf.v1.Running.progress:type_name -> sheaf.v1.Progress
+	35, // 16: sheaf.v1.ListJobsResponse.jobs:type_name -> sheaf.v1.Status
+	30, // 17: sheaf.v1.ListOutcomesResponse.outcomes:type_name -> sheaf.v1.Outcome
+	35, // 18: sheaf.v1.CancelResponse.status:type_name -> sheaf.v1.Status
+	35, // 19: sheaf.v1.FinishUploadResponse.status:type_name -> sheaf.v1.Status
+	36, // 20: sheaf.v1.RetryRequest.policy:type_name -> sheaf.v1.Policy
 	19, // 21: sheaf.v1.RetryRequest.next:type_name -> sheaf.v1.NextRevision
-	33, // 22: sheaf.v1.NextRevision.spec:type_name -> sheaf.v1.Spec
-	34, // 23: sheaf.v1.RetryResponse.status:type_name -> sheaf.v1.Status
-	26, // 24: sheaf.v1.ClusterStatusResponse.coordinators:type_name -> sheaf.v1.CoordinatorStatus
-	27, // 25: sheaf.v1.ClusterStatusResponse.workers:type_name -> sheaf.v1.WorkerStatus
-	25, // 26: sheaf.v1.CoordinatorStatus.member:type_name -> sheaf.v1.Member
-	22, // 27: sheaf.v1.CoordinatorStatus.ping:type_name -> sheaf.v1.PingResponse
-	28, // 28: sheaf.v1.WorkerStatus.worker:type_name -> sheaf.v1.Worker
-	0,  // 29: sheaf.v1.CoordinatorService.Sync:input_type -> sheaf.v1.SyncRequest
-	3,  // 30: sheaf.v1.CoordinatorService.ReadJob:input_type -> sheaf.v1.ReadJobRequest
-	5,  // 31: sheaf.v1.CoordinatorService.Submit:input_type -> sheaf.v1.SubmitRequest
-	7,  // 32: sheaf.v1.CoordinatorService.Watch:input_type -> sheaf.v1.WatchRequest
-	10, // 33: sheaf.v1.CoordinatorService.ListJobs:input_type -> sheaf.v1.ListJobsRequest
-	12, // 34: sheaf.v1.CoordinatorService.ListOutcomes:input_type -> sheaf.v1.ListOutcomesRequest
-	14, // 35: sheaf.v1.CoordinatorService.Cancel:input_type -> sheaf.v1.CancelRequest
-	18, // 36: sheaf.v1.CoordinatorService.Retry:input_type -> sheaf.v1.RetryRequest
-	16, // 37: sheaf.v1.CoordinatorService.FinishUpload:input_type -> sheaf.v1.FinishUploadRequest
-	23, // 38: sheaf.v1.CoordinatorService.ClusterStatus:input_type -> sheaf.v1.ClusterStatusRequest
-	21, // 39: sheaf.v1.CoordinatorService.Ping:input_type -> sheaf.v1.PingRequest
-	2,  // 40: sheaf.v1.CoordinatorService.Sync:output_type -> sheaf.v1.SyncResponse
-	4,  // 41: sheaf.v1.CoordinatorService.ReadJob:output_type -> sheaf.v1.ReadJobResponse
-	6,  // 42: sheaf.v1.CoordinatorService.Submit:output_type -> sheaf.v1.SubmitResponse
-	8,  // 43: sheaf.v1.CoordinatorService.Watch:output_type -> sheaf.v1.WatchResponse
-	11, // 44: sheaf.v1.CoordinatorService.ListJobs:output_type -> sheaf.v1.ListJobsResponse
-	13, // 45: sheaf.v1.CoordinatorService.ListOutcomes:output_type -> sheaf.v1.ListOutcomesResponse
-	15, // 46: sheaf.v1.CoordinatorService.Cancel:output_type -> sheaf.v1.CancelResponse
-	20, // 47: sheaf.v1.CoordinatorService.Retry:output_type -> sheaf.v1.RetryResponse
-	17, // 48: sheaf.v1.CoordinatorService.FinishUpload:output_type -> sheaf.v1.FinishUploadResponse
-	24, // 49: sheaf.v1.CoordinatorService.ClusterStatus:output_type -> sheaf.v1.ClusterStatusResponse
-	22, // 50: sheaf.v1.CoordinatorService.Ping:output_type -> sheaf.v1.PingResponse
-	40, // [40:51] is the sub-list for method output_type
-	29, // [29:40] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	34, // 22: sheaf.v1.NextRevision.spec:type_name -> sheaf.v1.Spec
+	35, // 23: sheaf.v1.RetryResponse.status:type_name -> sheaf.v1.Status
+	27, // 24: sheaf.v1.ClusterStatusResponse.coordinators:type_name -> sheaf.v1.CoordinatorStatus
+	28, // 25: sheaf.v1.ClusterStatusResponse.workers:type_name -> sheaf.v1.WorkerStatus
+	25, // 26: sheaf.v1.ClusterStatusResponse.dead_workers:type_name -> sheaf.v1.DeadWorker
+	29, // 27: sheaf.v1.DeadWorker.worker:type_name -> sheaf.v1.Worker
+	26, // 28: sheaf.v1.CoordinatorStatus.member:type_name -> sheaf.v1.Member
+	22, // 29: sheaf.v1.CoordinatorStatus.ping:type_name -> sheaf.v1.PingResponse
+	29, // 30: sheaf.v1.WorkerStatus.worker:type_name -> sheaf.v1.Worker
+	0,  // 31: sheaf.v1.CoordinatorService.Sync:input_type -> sheaf.v1.SyncRequest
+	3,  // 32: sheaf.v1.CoordinatorService.ReadJob:input_type -> sheaf.v1.ReadJobRequest
+	5,  // 33: sheaf.v1.CoordinatorService.Submit:input_type -> sheaf.v1.SubmitRequest
+	7,  // 34: sheaf.v1.CoordinatorService.Watch:input_type -> sheaf.v1.WatchRequest
+	10, // 35: sheaf.v1.CoordinatorService.ListJobs:input_type -> sheaf.v1.ListJobsRequest
+	12, // 36: sheaf.v1.CoordinatorService.ListOutcomes:input_type -> sheaf.v1.ListOutcomesRequest
+	14, // 37: sheaf.v1.CoordinatorService.Cancel:input_type -> sheaf.v1.CancelRequest
+	18, // 38: sheaf.v1.CoordinatorService.Retry:input_type -> sheaf.v1.RetryRequest
+	16, // 39: sheaf.v1.CoordinatorService.FinishUpload:input_type -> sheaf.v1.FinishUploadRequest
+	23, // 40: sheaf.v1.CoordinatorService.ClusterStatus:input_type -> sheaf.v1.ClusterStatusRequest
+	21, // 41: sheaf.v1.CoordinatorService.Ping:input_type -> sheaf.v1.PingRequest
+	2,  // 42: sheaf.v1.CoordinatorService.Sync:output_type -> sheaf.v1.SyncResponse
+	4,  // 43: sheaf.v1.CoordinatorService.ReadJob:output_type -> sheaf.v1.ReadJobResponse
+	6,  // 44: sheaf.v1.CoordinatorService.Submit:output_type -> sheaf.v1.SubmitResponse
+	8,  // 45: sheaf.v1.CoordinatorService.Watch:output_type -> sheaf.v1.WatchResponse
+	11, // 46: sheaf.v1.CoordinatorService.ListJobs:output_type -> sheaf.v1.ListJobsResponse
+	13, // 47: sheaf.v1.CoordinatorService.ListOutcomes:output_type -> sheaf.v1.ListOutcomesResponse
+	15, // 48: sheaf.v1.CoordinatorService.Cancel:output_type -> sheaf.v1.CancelResponse
+	20, // 49: sheaf.v1.CoordinatorService.Retry:output_type -> sheaf.v1.RetryResponse
+	17, // 50: sheaf.v1.CoordinatorService.FinishUpload:output_type -> sheaf.v1.FinishUploadResponse
+	24, // 51: sheaf.v1.CoordinatorService.ClusterStatus:output_type -> sheaf.v1.ClusterStatusResponse
+	22, // 52: sheaf.v1.CoordinatorService.Ping:output_type -> sheaf.v1.PingResponse
+	42, // [42:53] is the sub-list for method output_type
+	31, // [31:42] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_rpc_proto_init() }
@@ -2066,7 +2138,7 @@ func file_sheaf_v1_rpc_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_rpc_proto_rawDesc), len(file_sheaf_v1_rpc_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

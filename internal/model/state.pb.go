@@ -78,6 +78,64 @@ func (State) EnumDescriptor() ([]byte, []int) {
 	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{0}
 }
 
+type Loss_Cause int32
+
+const (
+	Loss_CAUSE_UNSPECIFIED Loss_Cause = 0
+	// The file was missing or corrupt.
+	Loss_CAUSE_UNREADABLE Loss_Cause = 1
+	// Its worker had a lease, but a reader could not reach it.
+	Loss_CAUSE_UNREACHABLE Loss_Cause = 2
+	Loss_CAUSE_WORKER_DIED Loss_Cause = 3
+	// Its worker left, or the leader does not remember how it went.
+	Loss_CAUSE_WORKER_GONE Loss_Cause = 4
+)
+
+// Enum value maps for Loss_Cause.
+var (
+	Loss_Cause_name = map[int32]string{
+		0: "CAUSE_UNSPECIFIED",
+		1: "CAUSE_UNREADABLE",
+		2: "CAUSE_UNREACHABLE",
+		3: "CAUSE_WORKER_DIED",
+		4: "CAUSE_WORKER_GONE",
+	}
+	Loss_Cause_value = map[string]int32{
+		"CAUSE_UNSPECIFIED": 0,
+		"CAUSE_UNREADABLE":  1,
+		"CAUSE_UNREACHABLE": 2,
+		"CAUSE_WORKER_DIED": 3,
+		"CAUSE_WORKER_GONE": 4,
+	}
+)
+
+func (x Loss_Cause) Enum() *Loss_Cause {
+	p := new(Loss_Cause)
+	*p = x
+	return p
+}
+
+func (x Loss_Cause) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Loss_Cause) Descriptor() protoreflect.EnumDescriptor {
+	return file_sheaf_v1_state_proto_enumTypes[1].Descriptor()
+}
+
+func (Loss_Cause) Type() protoreflect.EnumType {
+	return &file_sheaf_v1_state_proto_enumTypes[1]
+}
+
+func (x Loss_Cause) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Loss_Cause.Descriptor instead.
+func (Loss_Cause) EnumDescriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10, 0}
+}
+
 type Result_Content int32
 
 const (
@@ -112,11 +170,11 @@ func (x Result_Content) String() string {
 }
 
 func (Result_Content) Descriptor() protoreflect.EnumDescriptor {
-	return file_sheaf_v1_state_proto_enumTypes[1].Descriptor()
+	return file_sheaf_v1_state_proto_enumTypes[2].Descriptor()
 }
 
 func (Result_Content) Type() protoreflect.EnumType {
-	return &file_sheaf_v1_state_proto_enumTypes[1]
+	return &file_sheaf_v1_state_proto_enumTypes[2]
 }
 
 func (x Result_Content) Number() protoreflect.EnumNumber {
@@ -125,7 +183,7 @@ func (x Result_Content) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Result_Content.Descriptor instead.
 func (Result_Content) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10, 0}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11, 0}
 }
 
 type Problem_Class int32
@@ -142,8 +200,12 @@ const (
 	Problem_CLASS_WORKER_LOST Problem_Class = 4
 	// The file of the winner named in lost_source is missing or corrupt: that task runs again.
 	Problem_CLASS_INPUT_LOST Problem_Class = 5
-	// The attempt was handed back or outrun. Nothing is wrong.
+	// The attempt was handed back or preempted. Nothing is wrong.
 	Problem_CLASS_ABANDONED Problem_Class = 6
+	// The task's other attempt finished first.
+	Problem_CLASS_OUTRUN Problem_Class = 7
+	// The job was cancelled, or failed at another attempt.
+	Problem_CLASS_CANCELLED Problem_Class = 8
 )
 
 // Enum value maps for Problem_Class.
@@ -156,6 +218,8 @@ var (
 		4: "CLASS_WORKER_LOST",
 		5: "CLASS_INPUT_LOST",
 		6: "CLASS_ABANDONED",
+		7: "CLASS_OUTRUN",
+		8: "CLASS_CANCELLED",
 	}
 	Problem_Class_value = map[string]int32{
 		"CLASS_UNSPECIFIED": 0,
@@ -165,6 +229,8 @@ var (
 		"CLASS_WORKER_LOST": 4,
 		"CLASS_INPUT_LOST":  5,
 		"CLASS_ABANDONED":   6,
+		"CLASS_OUTRUN":      7,
+		"CLASS_CANCELLED":   8,
 	}
 )
 
@@ -179,11 +245,11 @@ func (x Problem_Class) String() string {
 }
 
 func (Problem_Class) Descriptor() protoreflect.EnumDescriptor {
-	return file_sheaf_v1_state_proto_enumTypes[2].Descriptor()
+	return file_sheaf_v1_state_proto_enumTypes[3].Descriptor()
 }
 
 func (Problem_Class) Type() protoreflect.EnumType {
-	return &file_sheaf_v1_state_proto_enumTypes[2]
+	return &file_sheaf_v1_state_proto_enumTypes[3]
 }
 
 func (x Problem_Class) Number() protoreflect.EnumNumber {
@@ -192,7 +258,7 @@ func (x Problem_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Problem_Class.Descriptor instead.
 func (Problem_Class) EnumDescriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21, 0}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{22, 0}
 }
 
 // Leader names the coordinator that leads. Its fence, or fencing token, is base plus this record's ModRevision in etcd.
@@ -1023,7 +1089,9 @@ type Outcome struct {
 	// the attempt with its allocation.
 	LossNotCounted bool `protobuf:"varint,10,opt,name=loss_not_counted,json=lossNotCounted" json:"loss_not_counted,omitempty"`
 	// The last Progress.input of a winner that was slow. To keep it for every task would fill the store.
-	SlowInput     string `protobuf:"bytes,11,opt,name=slow_input,json=slowInput" json:"slow_input,omitempty"`
+	SlowInput string `protobuf:"bytes,11,opt,name=slow_input,json=slowInput" json:"slow_input,omitempty"`
+	// Why it is lost, if it is.
+	Loss          *Loss `protobuf:"bytes,12,opt,name=loss" json:"loss,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1135,6 +1203,67 @@ func (x *Outcome) GetSlowInput() string {
 	return ""
 }
 
+func (x *Outcome) GetLoss() *Loss {
+	if x != nil {
+		return x.Loss
+	}
+	return nil
+}
+
+// Loss says what became of a winner's file. It is only for people, and nothing is decided by it.
+type Loss struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Cause Loss_Cause             `protobuf:"varint,1,opt,name=cause,enum=sheaf.v1.Loss_Cause" json:"cause,omitempty"`
+	// When its worker's lease ended, if it died, and otherwise when the file was missed.
+	At            int64 `protobuf:"varint,2,opt,name=at" json:"at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Loss) Reset() {
+	*x = Loss{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Loss) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Loss) ProtoMessage() {}
+
+func (x *Loss) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Loss.ProtoReflect.Descriptor instead.
+func (*Loss) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Loss) GetCause() Loss_Cause {
+	if x != nil {
+		return x.Cause
+	}
+	return Loss_CAUSE_UNSPECIFIED
+}
+
+func (x *Loss) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
 // Result describes the one file that an attempt wrote, and what that took. A map with no records for the reducers
 // writes none, and has size 0.
 type Result struct {
@@ -1181,7 +1310,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1193,7 +1322,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[10]
+	mi := &file_sheaf_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1206,7 +1335,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Result) GetSize() int64 {
@@ -1371,7 +1500,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1383,7 +1512,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[11]
+	mi := &file_sheaf_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1396,7 +1525,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Origin) GetClaim() *Claim {
@@ -1433,7 +1562,7 @@ type StagedFiles struct {
 
 func (x *StagedFiles) Reset() {
 	*x = StagedFiles{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1445,7 +1574,7 @@ func (x *StagedFiles) String() string {
 func (*StagedFiles) ProtoMessage() {}
 
 func (x *StagedFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[12]
+	mi := &file_sheaf_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1458,7 +1587,7 @@ func (x *StagedFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StagedFiles.ProtoReflect.Descriptor instead.
 func (*StagedFiles) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StagedFiles) GetCount() int64 {
@@ -1495,7 +1624,7 @@ type ColumnCheck struct {
 
 func (x *ColumnCheck) Reset() {
 	*x = ColumnCheck{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1507,7 +1636,7 @@ func (x *ColumnCheck) String() string {
 func (*ColumnCheck) ProtoMessage() {}
 
 func (x *ColumnCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[13]
+	mi := &file_sheaf_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1520,7 +1649,7 @@ func (x *ColumnCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnCheck.ProtoReflect.Descriptor instead.
 func (*ColumnCheck) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ColumnCheck) GetSought() []byte {
@@ -1558,7 +1687,7 @@ type FieldCheck struct {
 
 func (x *FieldCheck) Reset() {
 	*x = FieldCheck{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1570,7 +1699,7 @@ func (x *FieldCheck) String() string {
 func (*FieldCheck) ProtoMessage() {}
 
 func (x *FieldCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[14]
+	mi := &file_sheaf_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1583,7 +1712,7 @@ func (x *FieldCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FieldCheck.ProtoReflect.Descriptor instead.
 func (*FieldCheck) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FieldCheck) GetMissing() int64 {
@@ -1620,7 +1749,7 @@ type Skew struct {
 
 func (x *Skew) Reset() {
 	*x = Skew{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1632,7 +1761,7 @@ func (x *Skew) String() string {
 func (*Skew) ProtoMessage() {}
 
 func (x *Skew) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[15]
+	mi := &file_sheaf_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1645,7 +1774,7 @@ func (x *Skew) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skew.ProtoReflect.Descriptor instead.
 func (*Skew) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Skew) GetKey() string {
@@ -1688,7 +1817,7 @@ type BadRecords struct {
 
 func (x *BadRecords) Reset() {
 	*x = BadRecords{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1700,7 +1829,7 @@ func (x *BadRecords) String() string {
 func (*BadRecords) ProtoMessage() {}
 
 func (x *BadRecords) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[16]
+	mi := &file_sheaf_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1713,7 +1842,7 @@ func (x *BadRecords) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadRecords.ProtoReflect.Descriptor instead.
 func (*BadRecords) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *BadRecords) GetCount() int64 {
@@ -1769,7 +1898,7 @@ type Skipped struct {
 
 func (x *Skipped) Reset() {
 	*x = Skipped{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1781,7 +1910,7 @@ func (x *Skipped) String() string {
 func (*Skipped) ProtoMessage() {}
 
 func (x *Skipped) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[17]
+	mi := &file_sheaf_v1_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1794,7 +1923,7 @@ func (x *Skipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skipped.ProtoReflect.Descriptor instead.
 func (*Skipped) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{17}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Skipped) GetCount() int64 {
@@ -1821,7 +1950,7 @@ type BadFile struct {
 
 func (x *BadFile) Reset() {
 	*x = BadFile{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1833,7 +1962,7 @@ func (x *BadFile) String() string {
 func (*BadFile) ProtoMessage() {}
 
 func (x *BadFile) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[18]
+	mi := &file_sheaf_v1_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1846,7 +1975,7 @@ func (x *BadFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadFile.ProtoReflect.Descriptor instead.
 func (*BadFile) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{18}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *BadFile) GetPath() string {
@@ -1877,7 +2006,7 @@ type LeftFiles struct {
 
 func (x *LeftFiles) Reset() {
 	*x = LeftFiles{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1889,7 +2018,7 @@ func (x *LeftFiles) String() string {
 func (*LeftFiles) ProtoMessage() {}
 
 func (x *LeftFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[19]
+	mi := &file_sheaf_v1_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1902,7 +2031,7 @@ func (x *LeftFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeftFiles.ProtoReflect.Descriptor instead.
 func (*LeftFiles) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{19}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *LeftFiles) GetCount() int64 {
@@ -1946,7 +2075,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[20]
+	mi := &file_sheaf_v1_state_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1958,7 +2087,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[20]
+	mi := &file_sheaf_v1_state_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1971,7 +2100,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{20}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Stats) GetBytesIn() int64 {
@@ -2073,7 +2202,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[21]
+	mi := &file_sheaf_v1_state_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2085,7 +2214,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[21]
+	mi := &file_sheaf_v1_state_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2098,7 +2227,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{21}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Problem) GetClass() Problem_Class {
@@ -2232,13 +2361,15 @@ type Status struct {
 	History     *History `protobuf:"bytes,34,opt,name=history" json:"history,omitempty"`
 	// Set with interrupted, if it is known: about when the job's process ended.
 	InterruptedAt int64 `protobuf:"varint,35,opt,name=interrupted_at,json=interruptedAt" json:"interrupted_at,omitempty"`
+	// Set by a client: the job's process is there, but has stopped running. The rest is what it last said.
+	NotAnswering  bool `protobuf:"varint,36,opt,name=not_answering,json=notAnswering" json:"not_answering,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[22]
+	mi := &file_sheaf_v1_state_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2250,7 +2381,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[22]
+	mi := &file_sheaf_v1_state_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2263,7 +2394,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{22}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Status) GetId() string {
@@ -2511,6 +2642,13 @@ func (x *Status) GetInterruptedAt() int64 {
 	return 0
 }
 
+func (x *Status) GetNotAnswering() bool {
+	if x != nil {
+		return x.NotAnswering
+	}
+	return false
+}
+
 // ResultStatus is what the winners so far have written of one result.
 type ResultStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2529,7 +2667,7 @@ type ResultStatus struct {
 
 func (x *ResultStatus) Reset() {
 	*x = ResultStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[23]
+	mi := &file_sheaf_v1_state_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2541,7 +2679,7 @@ func (x *ResultStatus) String() string {
 func (*ResultStatus) ProtoMessage() {}
 
 func (x *ResultStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[23]
+	mi := &file_sheaf_v1_state_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2554,7 +2692,7 @@ func (x *ResultStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResultStatus.ProtoReflect.Descriptor instead.
 func (*ResultStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{23}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ResultStatus) GetName() string {
@@ -2631,7 +2769,7 @@ type StageStatus struct {
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[24]
+	mi := &file_sheaf_v1_state_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2643,7 +2781,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[24]
+	mi := &file_sheaf_v1_state_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2656,7 +2794,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{24}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *StageStatus) GetName() string {
@@ -2789,7 +2927,7 @@ type SlowestTask struct {
 
 func (x *SlowestTask) Reset() {
 	*x = SlowestTask{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[25]
+	mi := &file_sheaf_v1_state_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2801,7 +2939,7 @@ func (x *SlowestTask) String() string {
 func (*SlowestTask) ProtoMessage() {}
 
 func (x *SlowestTask) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[25]
+	mi := &file_sheaf_v1_state_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2814,7 +2952,7 @@ func (x *SlowestTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlowestTask.ProtoReflect.Descriptor instead.
 func (*SlowestTask) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{25}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SlowestTask) GetTask() int32 {
@@ -2887,7 +3025,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[26]
+	mi := &file_sheaf_v1_state_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2899,7 +3037,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[26]
+	mi := &file_sheaf_v1_state_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2912,7 +3050,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{26}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Progress) GetBytesIn() int64 {
@@ -3043,7 +3181,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x05check\x18\v \x01(\bR\x05check\x12\x1d\n" +
 	"\n" +
 	"with_files\x18\f \x01(\bR\twithFiles\x12)\n" +
-	"\x05needs\x18\r \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\x87\x03\n" +
+	"\x05needs\x18\r \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\xab\x03\n" +
 	"\aOutcome\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12(\n" +
 	"\x06result\x18\x02 \x01(\v2\x10.sheaf.v1.ResultR\x06result\x12+\n" +
@@ -3059,7 +3197,17 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x10loss_not_counted\x18\n" +
 	" \x01(\bR\x0elossNotCounted\x12\x1d\n" +
 	"\n" +
-	"slow_input\x18\v \x01(\tR\tslowInput\"\xea\a\n" +
+	"slow_input\x18\v \x01(\tR\tslowInput\x12\"\n" +
+	"\x04loss\x18\f \x01(\v2\x0e.sheaf.v1.LossR\x04loss\"\xbd\x01\n" +
+	"\x04Loss\x12*\n" +
+	"\x05cause\x18\x01 \x01(\x0e2\x14.sheaf.v1.Loss.CauseR\x05cause\x12\x0e\n" +
+	"\x02at\x18\x02 \x01(\x03R\x02at\"y\n" +
+	"\x05Cause\x12\x15\n" +
+	"\x11CAUSE_UNSPECIFIED\x10\x00\x12\x14\n" +
+	"\x10CAUSE_UNREADABLE\x10\x01\x12\x15\n" +
+	"\x11CAUSE_UNREACHABLE\x10\x02\x12\x15\n" +
+	"\x11CAUSE_WORKER_DIED\x10\x03\x12\x15\n" +
+	"\x11CAUSE_WORKER_GONE\x10\x04\"\xea\a\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -3150,7 +3298,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\x12\x1f\n" +
 	"\vpeak_memory\x18\n" +
 	" \x01(\x03R\n" +
-	"peakMemory\"\xb2\x04\n" +
+	"peakMemory\"\xd9\x04\n" +
 	"\aProblem\x12-\n" +
 	"\x05class\x18\x01 \x01(\x0e2\x17.sheaf.v1.Problem.ClassR\x05class\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
@@ -3165,7 +3313,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\tover_need\x18\n" +
 	" \x01(\bR\boverNeed\x12\x1f\n" +
 	"\vpeak_memory\x18\v \x01(\x03R\n" +
-	"peakMemory\"\x98\x01\n" +
+	"peakMemory\"\xbf\x01\n" +
 	"\x05Class\x12\x15\n" +
 	"\x11CLASS_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fCLASS_FAILED\x10\x01\x12\x13\n" +
@@ -3173,7 +3321,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\vCLASS_UNFIT\x10\x03\x12\x15\n" +
 	"\x11CLASS_WORKER_LOST\x10\x04\x12\x14\n" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
-	"\x0fCLASS_ABANDONED\x10\x06\"\xb1\v\n" +
+	"\x0fCLASS_ABANDONED\x10\x06\x12\x10\n" +
+	"\fCLASS_OUTRUN\x10\a\x12\x13\n" +
+	"\x0fCLASS_CANCELLED\x10\b\"\xd6\v\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -3216,7 +3366,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\rawaits_upload\x18  \x01(\bR\fawaitsUpload\x12!\n" +
 	"\fkept_nothing\x18! \x01(\bR\vkeptNothing\x12+\n" +
 	"\ahistory\x18\" \x01(\v2\x11.sheaf.v1.HistoryR\ahistory\x12%\n" +
-	"\x0einterrupted_at\x18# \x01(\x03R\rinterruptedAt\x1a;\n" +
+	"\x0einterrupted_at\x18# \x01(\x03R\rinterruptedAt\x12#\n" +
+	"\rnot_answering\x18$ \x01(\bR\fnotAnswering\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +
@@ -3286,103 +3437,107 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 	return file_sheaf_v1_state_proto_rawDescData
 }
 
-var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),           // 0: sheaf.v1.State
-	(Result_Content)(0),  // 1: sheaf.v1.Result.Content
-	(Problem_Class)(0),   // 2: sheaf.v1.Problem.Class
-	(*Leader)(nil),       // 3: sheaf.v1.Leader
-	(*Revocations)(nil),  // 4: sheaf.v1.Revocations
-	(*Worker)(nil),       // 5: sheaf.v1.Worker
-	(*Location)(nil),     // 6: sheaf.v1.Location
-	(*Job)(nil),          // 7: sheaf.v1.Job
-	(*History)(nil),      // 8: sheaf.v1.History
-	(*StageHistory)(nil), // 9: sheaf.v1.StageHistory
-	(*Pause)(nil),        // 10: sheaf.v1.Pause
-	(*Claim)(nil),        // 11: sheaf.v1.Claim
-	(*Outcome)(nil),      // 12: sheaf.v1.Outcome
-	(*Result)(nil),       // 13: sheaf.v1.Result
-	(*Origin)(nil),       // 14: sheaf.v1.Origin
-	(*StagedFiles)(nil),  // 15: sheaf.v1.StagedFiles
-	(*ColumnCheck)(nil),  // 16: sheaf.v1.ColumnCheck
-	(*FieldCheck)(nil),   // 17: sheaf.v1.FieldCheck
-	(*Skew)(nil),         // 18: sheaf.v1.Skew
-	(*BadRecords)(nil),   // 19: sheaf.v1.BadRecords
-	(*Skipped)(nil),      // 20: sheaf.v1.Skipped
-	(*BadFile)(nil),      // 21: sheaf.v1.BadFile
-	(*LeftFiles)(nil),    // 22: sheaf.v1.LeftFiles
-	(*Stats)(nil),        // 23: sheaf.v1.Stats
-	(*Problem)(nil),      // 24: sheaf.v1.Problem
-	(*Status)(nil),       // 25: sheaf.v1.Status
-	(*ResultStatus)(nil), // 26: sheaf.v1.ResultStatus
-	(*StageStatus)(nil),  // 27: sheaf.v1.StageStatus
-	(*SlowestTask)(nil),  // 28: sheaf.v1.SlowestTask
-	(*Progress)(nil),     // 29: sheaf.v1.Progress
-	nil,                  // 30: sheaf.v1.Revocations.BeforeEntry
-	nil,                  // 31: sheaf.v1.Result.CountersEntry
-	nil,                  // 32: sheaf.v1.Status.CountersEntry
-	nil,                  // 33: sheaf.v1.Status.UnfitWorkersEntry
-	(*Resources)(nil),    // 34: sheaf.v1.Resources
-	(*Spec)(nil),         // 35: sheaf.v1.Spec
-	(Stage_Kind)(0),      // 36: sheaf.v1.Stage.Kind
+	(Loss_Cause)(0),      // 1: sheaf.v1.Loss.Cause
+	(Result_Content)(0),  // 2: sheaf.v1.Result.Content
+	(Problem_Class)(0),   // 3: sheaf.v1.Problem.Class
+	(*Leader)(nil),       // 4: sheaf.v1.Leader
+	(*Revocations)(nil),  // 5: sheaf.v1.Revocations
+	(*Worker)(nil),       // 6: sheaf.v1.Worker
+	(*Location)(nil),     // 7: sheaf.v1.Location
+	(*Job)(nil),          // 8: sheaf.v1.Job
+	(*History)(nil),      // 9: sheaf.v1.History
+	(*StageHistory)(nil), // 10: sheaf.v1.StageHistory
+	(*Pause)(nil),        // 11: sheaf.v1.Pause
+	(*Claim)(nil),        // 12: sheaf.v1.Claim
+	(*Outcome)(nil),      // 13: sheaf.v1.Outcome
+	(*Loss)(nil),         // 14: sheaf.v1.Loss
+	(*Result)(nil),       // 15: sheaf.v1.Result
+	(*Origin)(nil),       // 16: sheaf.v1.Origin
+	(*StagedFiles)(nil),  // 17: sheaf.v1.StagedFiles
+	(*ColumnCheck)(nil),  // 18: sheaf.v1.ColumnCheck
+	(*FieldCheck)(nil),   // 19: sheaf.v1.FieldCheck
+	(*Skew)(nil),         // 20: sheaf.v1.Skew
+	(*BadRecords)(nil),   // 21: sheaf.v1.BadRecords
+	(*Skipped)(nil),      // 22: sheaf.v1.Skipped
+	(*BadFile)(nil),      // 23: sheaf.v1.BadFile
+	(*LeftFiles)(nil),    // 24: sheaf.v1.LeftFiles
+	(*Stats)(nil),        // 25: sheaf.v1.Stats
+	(*Problem)(nil),      // 26: sheaf.v1.Problem
+	(*Status)(nil),       // 27: sheaf.v1.Status
+	(*ResultStatus)(nil), // 28: sheaf.v1.ResultStatus
+	(*StageStatus)(nil),  // 29: sheaf.v1.StageStatus
+	(*SlowestTask)(nil),  // 30: sheaf.v1.SlowestTask
+	(*Progress)(nil),     // 31: sheaf.v1.Progress
+	nil,                  // 32: sheaf.v1.Revocations.BeforeEntry
+	nil,                  // 33: sheaf.v1.Result.CountersEntry
+	nil,                  // 34: sheaf.v1.Status.CountersEntry
+	nil,                  // 35: sheaf.v1.Status.UnfitWorkersEntry
+	(*Resources)(nil),    // 36: sheaf.v1.Resources
+	(*Spec)(nil),         // 37: sheaf.v1.Spec
+	(Stage_Kind)(0),      // 38: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	30, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
-	6,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	34, // 2: sheaf.v1.Worker.offers:type_name -> sheaf.v1.Resources
-	35, // 3: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	32, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	7,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
+	36, // 2: sheaf.v1.Worker.offers:type_name -> sheaf.v1.Resources
+	37, // 3: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 4: sheaf.v1.Job.state:type_name -> sheaf.v1.State
-	25, // 5: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
-	8,  // 6: sheaf.v1.Job.history:type_name -> sheaf.v1.History
-	10, // 7: sheaf.v1.History.pauses:type_name -> sheaf.v1.Pause
-	9,  // 8: sheaf.v1.History.stages:type_name -> sheaf.v1.StageHistory
+	27, // 5: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
+	9,  // 6: sheaf.v1.Job.history:type_name -> sheaf.v1.History
+	11, // 7: sheaf.v1.History.pauses:type_name -> sheaf.v1.Pause
+	10, // 8: sheaf.v1.History.stages:type_name -> sheaf.v1.StageHistory
 	0,  // 9: sheaf.v1.Pause.state:type_name -> sheaf.v1.State
-	34, // 10: sheaf.v1.Claim.needs:type_name -> sheaf.v1.Resources
-	11, // 11: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
-	13, // 12: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
-	24, // 13: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
-	6,  // 14: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
-	31, // 15: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
-	23, // 16: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
-	20, // 17: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
-	18, // 18: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
-	22, // 19: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
-	17, // 20: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
-	16, // 21: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
-	15, // 22: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
-	19, // 23: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
-	1,  // 24: sheaf.v1.Result.content:type_name -> sheaf.v1.Result.Content
-	14, // 25: sheaf.v1.Result.origin:type_name -> sheaf.v1.Origin
-	11, // 26: sheaf.v1.Origin.claim:type_name -> sheaf.v1.Claim
-	21, // 27: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
-	2,  // 28: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
-	11, // 29: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
-	11, // 30: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
-	0,  // 31: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	27, // 32: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	32, // 33: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
-	12, // 34: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
-	12, // 35: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
-	20, // 36: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
-	22, // 37: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
-	15, // 38: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
-	19, // 39: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
-	26, // 40: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
-	33, // 41: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
-	8,  // 42: sheaf.v1.Status.history:type_name -> sheaf.v1.History
-	36, // 43: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
-	23, // 44: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	28, // 45: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	34, // 46: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
-	18, // 47: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	23, // 48: sheaf.v1.SlowestTask.stats:type_name -> sheaf.v1.Stats
-	23, // 49: sheaf.v1.Progress.stats:type_name -> sheaf.v1.Stats
-	50, // [50:50] is the sub-list for method output_type
-	50, // [50:50] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	36, // 10: sheaf.v1.Claim.needs:type_name -> sheaf.v1.Resources
+	12, // 11: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
+	15, // 12: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
+	26, // 13: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
+	7,  // 14: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
+	14, // 15: sheaf.v1.Outcome.loss:type_name -> sheaf.v1.Loss
+	1,  // 16: sheaf.v1.Loss.cause:type_name -> sheaf.v1.Loss.Cause
+	33, // 17: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	25, // 18: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
+	22, // 19: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
+	20, // 20: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
+	24, // 21: sheaf.v1.Result.left_files:type_name -> sheaf.v1.LeftFiles
+	19, // 22: sheaf.v1.Result.field_check:type_name -> sheaf.v1.FieldCheck
+	18, // 23: sheaf.v1.Result.column_check:type_name -> sheaf.v1.ColumnCheck
+	17, // 24: sheaf.v1.Result.files:type_name -> sheaf.v1.StagedFiles
+	21, // 25: sheaf.v1.Result.bad_records:type_name -> sheaf.v1.BadRecords
+	2,  // 26: sheaf.v1.Result.content:type_name -> sheaf.v1.Result.Content
+	16, // 27: sheaf.v1.Result.origin:type_name -> sheaf.v1.Origin
+	12, // 28: sheaf.v1.Origin.claim:type_name -> sheaf.v1.Claim
+	23, // 29: sheaf.v1.Skipped.files:type_name -> sheaf.v1.BadFile
+	3,  // 30: sheaf.v1.Problem.class:type_name -> sheaf.v1.Problem.Class
+	12, // 31: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
+	12, // 32: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
+	0,  // 33: sheaf.v1.Status.state:type_name -> sheaf.v1.State
+	29, // 34: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	34, // 35: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	13, // 36: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
+	13, // 37: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
+	22, // 38: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
+	24, // 39: sheaf.v1.Status.left_files:type_name -> sheaf.v1.LeftFiles
+	17, // 40: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
+	21, // 41: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
+	28, // 42: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
+	35, // 43: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
+	9,  // 44: sheaf.v1.Status.history:type_name -> sheaf.v1.History
+	38, // 45: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	25, // 46: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
+	30, // 47: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	36, // 48: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
+	20, // 49: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	25, // 50: sheaf.v1.SlowestTask.stats:type_name -> sheaf.v1.Stats
+	25, // 51: sheaf.v1.Progress.stats:type_name -> sheaf.v1.Stats
+	52, // [52:52] is the sub-list for method output_type
+	52, // [52:52] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -3396,8 +3551,8 @@ func file_sheaf_v1_state_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   31,
+			NumEnums:      4,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -13,7 +13,7 @@ func (s *Scheduler) LeaseEndedWithCoordinator(id string) {
 	if w := s.workers[id]; w != nil && w.InAllocation {
 		excused = slices.Clone(w.claims)
 	}
-	s.LeaseEnded(id)
+	s.LeaseEnded(id, unknownTime)
 	for _, c := range excused {
 		if c.report.GetProblem().GetClass() == model.Problem_CLASS_WORKER_LOST {
 			c.report.Problem.Message = "the allocation ended"

@@ -37,6 +37,35 @@ func (c *claim) outcome(problem *model.Problem) *model.Outcome {
 	return &model.Outcome{Claim: c.Claim, Problem: problem, WorkerName: c.worker.Name}
 }
 
+// unknownTime is given for an event that happened while there was no leader.
+const unknownTime = 0
+
+// cutShort returns the outcome of an attempt that its worker has not reported. It is taken to have run from its claim
+// until now, unless it still waited for a slot.
+func (c *claim) cutShort(problem *model.Problem, now int64) *model.Outcome {
+	o := c.outcome(problem)
+	o.StartedAt, o.EndedAt = now, now
+	if c.hasSlot() {
+		o.StartedAt = min(c.ClaimedAt, now) // An earlier leader's clock may have been ahead.
+	}
+	return o
+}
+
+// hasSlot is false for a prefetched claim that waits for the worker's older attempts to end.
+func (c *claim) hasSlot() bool {
+	position, _ := c.worker.findClaim(c.Attempt)
+	if position < int(c.worker.Slots) {
+		return true
+	}
+	ahead := 0
+	for _, older := range c.worker.claims[:position] {
+		if !older.ended {
+			ahead++
+		}
+	}
+	return ahead < int(c.worker.Slots)
+}
+
 // countActive adds n to the counts of unreported claims that the claim's worker and job keep.
 func (c *claim) countActive(n int) {
 	c.worker.active += n

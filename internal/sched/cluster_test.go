@@ -96,10 +96,10 @@ func (w *cluster) event(verb string, words []string) {
 		}
 	}
 	switch verb {
-	case "join": // WORKER [slots=N] [format=N] [serves=1] [offers=RESOURCES]
+	case "join": // WORKER [name=NAME] [slots=N] [format=N] [serves=1] [offers=RESOURCES]
 		p := &fakeWorker{request: &model.SyncRequest{Worker: &model.Worker{
-			Id: args[0], Name: args[0], Slots: opts.number("slots", 1), Formats: []int32{opts.number("format", model.SpecFormat)},
-			Offers: opts.resources("offers"),
+			Id: args[0], Name: cmp.Or(opts["name"], args[0]), Slots: opts.number("slots", 1),
+			Formats: []int32{opts.number("format", model.SpecFormat)}, Offers: opts.resources("offers"),
 		}}}
 		if opts["serves"] != "" {
 			p.request.Worker.Location = &model.Location{ShuffleDir: args[0], Address: args[0]}
@@ -172,6 +172,14 @@ func (w *cluster) event(verb string, words []string) {
 	case "status": // JOB
 		w.runUntilIdle()
 		w.logStatus(args[0])
+	case "dead":
+		w.runUntilIdle()
+		for _, dead := range w.sched.DeadWorkers(w.now) {
+			w.logf("%s has been dead for %v", dead.Worker.Id, time.Duration(w.now-dead.DiedAt))
+		}
+	case "outcomes": // JOB
+		w.runUntilIdle()
+		w.logOutcomes(args[0])
 	default:
 		w.t.Fatalf("unknown event %q", verb)
 	}
@@ -295,7 +303,7 @@ func (w *cluster) takeReply(id string, reply *model.SyncResponse) {
 
 func (w *cluster) reportEndedLeases() {
 	for _, id := range w.unseen {
-		w.sched.LeaseEnded(id)
+		w.sched.LeaseEnded(id, w.now)
 	}
 	w.unseen = nil
 }
@@ -372,6 +380,20 @@ func (w *cluster) logStatus(job string) {
 		line += fmt.Sprintf(" cause=%s times=%d", status.Cause.Claim.Attempt, status.CauseCount)
 	}
 	w.logf("%s", strings.TrimSpace(line+" "+status.Waiting))
+}
+
+func (w *cluster) logOutcomes(job string) {
+	for _, e := range slices.Concat(w.store.List(model.Done, job), w.store.List(model.Failures, job)) {
+		o := e.Value.(*model.Outcome)
+		line := fmt.Sprintf("%s took %v", o.Claim.Attempt, time.Duration(o.EndedAt-o.StartedAt))
+		if o.Problem != nil {
+			line += ": " + o.Problem.Message
+		}
+		if o.Loss != nil {
+			line += fmt.Sprintf(", lost %v ago: %v", time.Duration(w.now-o.Loss.At), o.Loss.Cause)
+		}
+		w.logf("%s", line)
+	}
 }
 
 // compareWithNewLeader demands that a new leader would see each job as this one does.

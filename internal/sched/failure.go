@@ -59,12 +59,13 @@ func (h *failureHistory) failedOn(worker string) bool {
 
 // fail adds to the change an attempt that did not succeed, and what follows from it: lost map output, or the end of the
 // job. pause is the worker's back-off after this attempt. It reports whether the change affects the whole job.
-func (s *Scheduler) fail(change *model.Change, c *claim, pause *backoff, now int64) (wholeJob bool) {
+func (s *Scheduler) fail(b *batch, change *model.Change, c *claim, pause *backoff) (wholeJob bool) {
 	j := c.job
 	change.Verb = "fail"
 	addFailure(change, j.limitStderr(c.report, 2*maxJobStderr))
 	if times := s.fatalFailures(c, pause); times > 0 {
-		*change = endFailed(c, *change, times, now)
+		*change = endFailed(c, *change, times, b.now)
+		j.recordCancelled(change, c, b.limit/2-b.bytes)
 		return true
 	}
 	if c.report.Problem.Class != model.Problem_CLASS_INPUT_LOST {
@@ -72,7 +73,7 @@ func (s *Scheduler) fail(change *model.Change, c *claim, pause *backoff, now int
 	}
 	sources := j.missingSources(c)
 	for _, source := range sources {
-		j.markLost(change, source)
+		s.markLost(change, source, c, b.now)
 	}
 	return len(sources) > 0
 }

@@ -45,15 +45,30 @@ func (j *jobState) missingSources(c *claim) (tasks []*task) {
 	return tasks
 }
 
-// markLost adds to the change that the file of the task's winner is gone.
-func (j *jobState) markLost(change *model.Change, t *task) {
+// markLost adds to the change that the file of the task's winner is gone, as the reader has reported.
+func (s *Scheduler) markLost(change *model.Change, t *task, reader *claim, now int64) {
 	lost := t.winner.Unpack()
 	lost.Lost = true
-	lost.LossNotCounted = j.diedInOtherJob[lost.Claim.Worker]
+	lost.Loss = s.explainLoss(lost, reader.report.Problem, now)
+	lost.LossNotCounted = reader.job.diedInOtherJob[lost.Claim.Worker]
 	record := model.Record{Table: model.Done, Value: lost}
 	change.Verb = "lose"
 	change.If = append(change.If, model.Compare{Key: record.Key(), ModRevision: t.modRevision})
 	change.Put = append(change.Put, record)
+}
+
+// explainLoss says what became of a winner's file, as far as this leader knows.
+func (s *Scheduler) explainLoss(winner *model.Outcome, report *model.Problem, now int64) *model.Loss {
+	if winner.Location != nil && s.byShuffleDir[winner.Location.ShuffleDir] == nil {
+		if dead := s.findDead(winner.Claim.Worker); dead != nil {
+			return &model.Loss{Cause: model.Loss_CAUSE_WORKER_DIED, At: dead.DiedAt}
+		}
+		return &model.Loss{Cause: model.Loss_CAUSE_WORKER_GONE, At: now}
+	}
+	if winner.Location != nil && report.Unreachable {
+		return &model.Loss{Cause: model.Loss_CAUSE_UNREACHABLE, At: now}
+	}
+	return &model.Loss{Cause: model.Loss_CAUSE_UNREADABLE, At: now}
 }
 
 // blameUnreachable handles a report that workers could not be reached. If they still have their leases, the fault may lie

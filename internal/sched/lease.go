@@ -23,9 +23,10 @@ func (s *Scheduler) LeaseOf(id string) int64 {
 //   - A result that the worker reports late is ignored, since it has no claim.
 //   - The tasks that it had finished stay done. Its map output is made again only when a reader fails to fetch it
 //     (fetch_failure.go), since the worker may come back with the same shuffle directory.
+//   - The worker is listed as dead, unless it had said that it was leaving (dead_workers.go).
 //   - If the worker is alive, the reply to its present or next request says Expired. It then kills its attempts, and
 //     joins under a new id (workerstate.State.leaseEnded).
-func (s *Scheduler) LeaseEnded(id string) {
+func (s *Scheduler) LeaseEnded(id string, now int64) {
 	w := s.workers[id]
 	if w == nil || !w.isStored() {
 		return
@@ -33,13 +34,18 @@ func (s *Scheduler) LeaseEnded(id string) {
 	for _, j := range s.running {
 		j.forgetWorker(w)
 	}
-	for _, c := range slices.Clone(w.claims) {
+	s.noteDeparture(w, now)
+	var lost []*model.Outcome
+	for _, c := range w.claims {
 		problem := model.Problemf(model.Problem_CLASS_WORKER_LOST, "the worker %s stopped answering", w.Name)
 		if c.Isolated {
 			problem.Message += " while it ran only this task"
 		}
+		lost = append(lost, c.cutShort(problem, now))
+	}
+	for i, c := range slices.Clone(w.claims) {
 		s.releaseClaim(c)
-		s.queueReport(c, c.outcome(problem))
+		s.queueReport(c, lost[i])
 	}
 	for _, j := range s.running {
 		delete(j.unconfirmed, w)

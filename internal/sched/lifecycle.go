@@ -47,7 +47,9 @@ func (s *Scheduler) FinishUpload(id string, revision int32) []model.Change {
 // Cancel returns the change that stops a job, or none if it has ended or is sealed.
 func (s *Scheduler) Cancel(id string, now int64) []model.Change {
 	if j := s.jobs[id]; j.isRunning() && !j.Sealed {
-		return []model.Change{j.end(model.State_STATE_CANCELLED, now)}
+		change := j.end(model.State_STATE_CANCELLED, now)
+		j.recordCancelled(&change, nil, s.batchBytes/2)
+		return []model.Change{change}
 	}
 	return nil
 }

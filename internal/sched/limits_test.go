@@ -62,3 +62,44 @@ func TestATaskThatFindsWorkerAfterWorkerUnfitFailsItsJob(t *testing.T) {
 		t.Error(status)
 	}
 }
+
+func TestCancellingManyAttemptsWritesABoundedChange(t *testing.T) {
+	for _, c := range []struct {
+		name        string
+		worker      string
+		room        int64
+		least, most int
+	}{
+		{"the number of writes", "w", 1 << 30, 1000, 1000},
+		{"the size of a batch", strings.Repeat("w", 1000), 1 << 30, 300, 384},
+		{"a full store", "w", 0, 0, 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := newCluster(t)
+			w.play("join w slots=3000 name=" + c.worker + "\nsubmit j maps=3000")
+			w.sched.LimitSpace(1<<30, c.room)
+			w.play("cancel j")
+			if recorded := len(w.store.List(model.Failures, "j")); recorded < c.least || recorded > c.most {
+				t.Errorf("%d attempts are recorded, want from %d to %d", recorded, c.least, c.most)
+			}
+			if status, _ := w.sched.Status("j"); status.State != model.State_STATE_CANCELLED {
+				t.Errorf("the job is %v", status.State)
+			}
+			w.play("retry j\ncancel j")
+			if status, _ := w.sched.Status("j"); status.Stages[0].Attempts != 3000 {
+				t.Errorf("%d attempts are counted, want 3000", status.Stages[0].Attempts)
+			}
+		})
+	}
+}
+
+func TestOnlyTheLatestDeadWorkersAreListed(t *testing.T) {
+	w := newCluster(t)
+	for i := range 120 {
+		w.play(fmt.Sprint("join w", i))
+		w.play(fmt.Sprint("expire w", i))
+	}
+	if dead := w.sched.DeadWorkers(w.now); len(dead) != 100 || dead[0].Worker.Name != "w119" || dead[0].Worker.Lease != 0 {
+		t.Errorf("%d are listed, and the first is %v", len(dead), dead[0])
+	}
+}

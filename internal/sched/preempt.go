@@ -28,7 +28,7 @@ func (s *Scheduler) preemptForStarvedJobs(b *batch) {
 		j.starvedSince = b.now
 		victims := s.attemptsToPreempt(b, j)
 		for _, c := range victims {
-			s.report(c, &model.Outcome{Problem: model.Problemf(model.Problem_CLASS_ABANDONED, "its slot went to job %s", j.Id)})
+			s.report(c, c.cutShort(model.Problemf(model.Problem_CLASS_ABANDONED, "its slot went to job %s", j.Id), b.now))
 		}
 		if len(victims) > 1 { // They may be stored in several batches, and small tasks must not take their places.
 			j.reserveRoomOn(victims[0].worker)

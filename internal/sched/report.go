@@ -113,12 +113,12 @@ func (s *Scheduler) planReport(b *batch, c *claim) bool {
 	var wholeJob bool
 	switch {
 	case c.report.Problem != nil:
-		wholeJob = s.fail(&change, c, pause, b.now)
+		wholeJob = s.fail(b, &change, c, pause)
 	case c.Check:
 		j.passCheck(&change, c)
 		wholeJob = true
 	default:
-		wholeJob = j.complete(&change, c)
+		wholeJob = j.complete(&change, c, b.now)
 	}
 	if wholeJob {
 		added := b.addJobChange(j, change)
@@ -146,13 +146,13 @@ func (s *Scheduler) planReport(b *batch, c *claim) bool {
 }
 
 // complete adds to the change that the attempt is its task's winner. It reports whether the change affects the whole job.
-func (j *jobState) complete(change *model.Change, c *claim) (wholeJob bool) {
+func (j *jobState) complete(change *model.Change, c *claim, now int64) (wholeJob bool) {
 	t := c.task()
 	change.Verb = "complete"
 	change.Put = append(change.Put, model.Record{Table: model.Done, Value: j.limitStderr(c.report, maxJobStderr)})
 	if other := t.otherAttempt(c); other != nil {
 		change.Delete = append(change.Delete, other.key())
-		addFailure(change, other.outcome(model.Problemf(model.Problem_CLASS_ABANDONED, "another attempt finished first")))
+		addFailure(change, other.cutShort(model.Problemf(model.Problem_CLASS_OUTRUN, "another attempt finished first"), now))
 	}
 	if t.state != taskRerunning {
 		return false

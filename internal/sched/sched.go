@@ -58,6 +58,12 @@ type Scheduler struct {
 	// waitsScannedAt is when they were last checked for claims that have waited long.
 	waitsScannedAt int64
 
+	// dead holds the workers that have died, oldest first, and newestByName the worker of each name that joined last.
+	dead         []*model.DeadWorker
+	newestByName map[string]*worker
+	// syncs counts workers' requests, which puts them in an order.
+	syncs int64
+
 	// joining and reports wait for NextBatch to put them in a batch.
 	joining []*worker
 	reports []*claim
@@ -73,6 +79,7 @@ func New(fence int64) *Scheduler {
 		fence: fence, batchBytes: maxBatchBytes, spaceLimit: noLimit,
 		jobs: map[string]*jobState{}, workers: map[string]*worker{}, byShuffleDir: map[string]*worker{},
 		declined: declined{byKey: map[declinedKey]*declinedQueue{}}, prefetching: map[*worker]bool{},
+		newestByName: map[string]*worker{},
 	}
 }
 

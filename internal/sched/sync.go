@@ -10,6 +10,7 @@ import (
 // from TakeUpdates or ReplyNow, unless the worker's lease has ended: then Sync returns it. lease is a new lease, for a
 // worker that has none yet. fresh is false if the request was dropped, as one is that a newer request has overtaken.
 func (s *Scheduler) Sync(request *model.SyncRequest, lease int64) (expired *model.SyncResponse, fresh bool) {
+	s.syncs++
 	w := s.workers[request.Worker.Id]
 	heldLease := request.Worker.Lease
 	switch {
@@ -23,10 +24,12 @@ func (s *Scheduler) Sync(request *model.SyncRequest, lease int64) (expired *mode
 		w.Lease = lease
 		s.workers[w.Id] = w
 		s.joining = append(s.joining, w)
+		s.noteArrival(w)
 	case w.request != nil && request.Sequence <= w.request.Sequence:
 		return nil, false
 	}
 	w.request = request
+	w.heardAt = s.syncs
 	w.awaitsReply = true
 	s.takeConfirmation(w, request)
 

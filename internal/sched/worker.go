@@ -25,6 +25,9 @@ type worker struct {
 	// request is its newest one, and awaitsReply says that this has not been answered.
 	request     *model.SyncRequest
 	awaitsReply bool
+	// arrivedAt and heardAt are Scheduler.syncs at the request with which it joined, and at its newest. They are 0 if that
+	// went to an earlier leader.
+	arrivedAt, heardAt int64
 	// hasUpdate says that a reply would tell it something new, such as that its claims are not those that it listed.
 	hasUpdate bool
 	// recall says that the next reply asks for its prefetched claims back.

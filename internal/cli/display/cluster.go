@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -50,31 +52,45 @@ func CoordinatorProblem(c *model.CoordinatorStatus) string {
 	return c.Ping.Problem
 }
 
+// CoordinatorState is a coordinator's part in the cluster, in a few words.
+func CoordinatorState(status *model.ClusterStatusResponse, c *model.CoordinatorStatus) string {
+	switch {
+	case c.Ping == nil:
+		return "unreachable"
+	case c.Ping.Problem != "":
+		return cmp.Or(c.Ping.Condition, "store full")
+	case c.Member.Name == status.Leader:
+		return "leader"
+	case c.Member.Joining:
+		return "joining"
+	case status.Leader == "" && !hasQuorum(status.Coordinators):
+		return "up, no quorum"
+	case status.Leader == "" || c.Ping.Leader == "":
+		return "up, no leader"
+	}
+	return "follower"
+}
+
+func hasQuorum(coordinators []*model.CoordinatorStatus) bool {
+	up := 0
+	for _, c := range coordinators {
+		if c.Ping != nil {
+			up++
+		}
+	}
+	return 2*up > len(coordinators)
+}
+
 // Cluster writes a line for each coordinator and, if there is a leader to know them, each worker.
 func (p *Printer) Cluster(status *model.ClusterStatusResponse) {
 	t := p.table()
 	t.row("COORDINATOR", "ADDRESS", "STATE", "STORE", "VERSION")
 	for _, c := range status.Coordinators {
-		if c.Ping == nil {
-			t.row(c.Member.Name, c.Member.Address, "unreachable", "-", "-")
-			continue
-		}
-		state := "follower"
-		switch {
-		case c.Ping.Problem != "":
-			state = cmp.Or(c.Ping.Condition, "store full")
-		case c.Member.Name == status.Leader:
-			state = "leader"
-		case c.Member.Joining:
-			state = "joining"
-		case status.Leader == "" || CoordinatorProblem(c) != "":
-			state = "up, no leader"
-		}
 		space := "-"
-		if c.Ping.StoreQuota > 0 {
+		if c.Ping.GetStoreQuota() > 0 {
 			space = size(c.Ping.StoreBytes) + " of " + size(c.Ping.StoreQuota)
 		}
-		t.row(c.Member.Name, c.Member.Address, state, space, c.Ping.Version)
+		t.row(c.Member.Name, c.Member.Address, CoordinatorState(status, c), space, cmp.Or(c.Ping.GetVersion(), "-"))
 	}
 	t.flush()
 	for _, c := range status.Coordinators {
@@ -87,7 +103,23 @@ func (p *Printer) Cluster(status *model.ClusterStatusResponse) {
 	if status.Leader != "" {
 		p.Linef("")
 		p.workers(status.Workers)
+		p.deadWorkers(status.DeadWorkers)
 	}
+}
+
+func (p *Printer) deadWorkers(workers []*model.DeadWorker) {
+	if len(workers) == 0 {
+		return
+	}
+	p.Linef("")
+	t := p.table()
+	t.row("DEAD WORKER", "SINCE", "SLOTS", "OFFERS")
+	for _, w := range workers {
+		since := time.Unix(0, w.DiedAt)
+		t.row(w.Worker.Name, since.Format(time.DateTime)+", "+humanize.Time(since), strconv.Itoa(int(w.Worker.Slots)),
+			cmp.Or(w.Worker.Offers.Rounded(), "-"))
+	}
+	t.flush()
 }
 
 func (p *Printer) workers(workers []*model.WorkerStatus) {

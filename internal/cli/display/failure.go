@@ -79,6 +79,7 @@ func (p *Printer) problem(o *model.Outcome) {
 	command := o.Problem.GetCommand()
 	switch {
 	case o.WorkerName == "":
+	case o.Problem.GetClass() == model.Problem_CLASS_WORKER_LOST && strings.Contains(message, o.WorkerName):
 	case command != "":
 		message += ", on " + o.WorkerName
 	case p.cluster: // The message may end in advice, which is not for that worker.
@@ -152,32 +153,10 @@ func (p *Printer) Attempt(status *model.Status, o *model.Outcome) {
 	if o.Problem != nil {
 		p.problem(o)
 	}
+	p.loss(o)
 	if o.Stderr != "" {
 		p.block("  stderr   ", o.Stderr)
 	}
-}
-
-// An AttemptState says how an attempt ended.
-type AttemptState string
-
-// The states of an attempt that has ended. Their words are shown to users, and are in JSON.
-const (
-	Succeeded AttemptState = "succeeded"
-	// Failed is the fault of the task's code or input, and counts against --max-attempts.
-	Failed AttemptState = "failed"
-	// Lost is any other end, such as that of a worker that died or a winner whose file is gone.
-	Lost AttemptState = "lost"
-)
-
-// StateOf classifies an attempt. A nil outcome has succeeded.
-func StateOf(o *model.Outcome) AttemptState {
-	switch {
-	case o.GetProblem() == nil && !o.GetLost():
-		return Succeeded
-	case o.TaskFailed():
-		return Failed
-	}
-	return Lost
 }
 
 // TaskName names a claim's task, as in "map/0".

@@ -24,6 +24,11 @@ func (p *Printer) Jobs(jobs []*model.Status, now time.Time) {
 		t.row(job.Id, jobState(job), started, job.Name, p.output(job))
 	}
 	t.flush()
+	for _, job := range jobs {
+		if job.NotAnswering {
+			p.Linef("Job %s is not answering: %s.", job.Id, job.Waiting)
+		}
+	}
 }
 
 // Status writes all that is known of one job.
@@ -132,6 +137,8 @@ func jobState(status *model.Status) string {
 	switch {
 	case status.Interrupted:
 		return "interrupted"
+	case status.NotAnswering:
+		return "not answering"
 	case status.State == model.State_STATE_RUNNING && status.Waiting != "":
 		return "running (waiting)"
 	}

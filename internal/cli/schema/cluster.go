@@ -1,6 +1,8 @@
 package schema
 
 import (
+	"time"
+
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -10,12 +12,14 @@ type Cluster struct {
 	Leader       string             `json:"leader"`
 	Coordinators []coordinatorEntry `json:"coordinators"`
 	Workers      []workerEntry      `json:"workers"`
+	DeadWorkers  []deadWorkerEntry  `json:"dead_workers"`
 	Warnings     []string           `json:"warnings,omitempty"`
 }
 
 type coordinatorEntry struct {
 	Name       string `json:"name"`
 	Address    string `json:"address"`
+	State      string `json:"state"`
 	Healthy    bool   `json:"healthy"`
 	Version    string `json:"version"`
 	StoreBytes int64  `json:"store_bytes"`
@@ -34,12 +38,19 @@ type workerEntry struct {
 	Offers   *resources `json:"offers,omitempty"`
 }
 
+type deadWorkerEntry struct {
+	ID     string    `json:"id"`
+	Name   string    `json:"name"`
+	DiedAt time.Time `json:"died_at"`
+}
+
 func NewCluster(s *model.ClusterStatusResponse) Cluster {
-	j := Cluster{Leader: s.Leader, Coordinators: []coordinatorEntry{}, Workers: []workerEntry{}}
+	j := Cluster{Leader: s.Leader, Coordinators: []coordinatorEntry{}, Workers: []workerEntry{}, DeadWorkers: []deadWorkerEntry{}}
 	for _, c := range s.Coordinators {
 		problem := display.CoordinatorProblem(c)
 		j.Coordinators = append(j.Coordinators, coordinatorEntry{
 			Name: c.Member.Name, Address: c.Member.Address, Healthy: problem == "", Problem: problem,
+			State:   display.CoordinatorState(s, c),
 			Version: c.Ping.GetVersion(), StoreBytes: c.Ping.GetStoreBytes(), StoreQuota: c.Ping.GetStoreQuota(),
 		})
 	}
@@ -48,6 +59,9 @@ func NewCluster(s *model.ClusterStatusResponse) Cluster {
 			ID: w.Worker.Id, Name: w.Worker.Name, Slots: w.Worker.Slots, Running: w.Running, Draining: w.Draining,
 			Version: w.Worker.Version, Platform: w.Worker.Platform, Offers: newResources(w.Worker.Offers),
 		})
+	}
+	for _, w := range s.DeadWorkers {
+		j.DeadWorkers = append(j.DeadWorkers, deadWorkerEntry{ID: w.Worker.Id, Name: w.Worker.Name, DiedAt: timeOf(w.DiedAt)})
 	}
 	return j
 }

@@ -38,6 +38,7 @@ type Status struct {
 	MixedStages     []string         `json:"mixed_stages"`
 	Migrated        bool             `json:"migrated"`
 	Interrupted     bool             `json:"interrupted"`
+	NotAnswering    bool             `json:"not_answering,omitempty"`
 	Priority        string           `json:"priority"`
 	Waiting         string           `json:"waiting,omitempty"`
 	Failure         *Attempt         `json:"failure,omitempty"`
@@ -113,6 +114,7 @@ type Attempt struct {
 	Worker    string    `json:"worker"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+	LostAt    time.Time `json:"lost_at,omitzero"`
 	Error     string    `json:"error,omitempty"`
 	Command   string    `json:"command,omitempty"`
 	Input     string    `json:"input,omitempty"`
@@ -126,6 +128,7 @@ func NewStatus(s *model.Status) Status {
 		FilesCount: s.Files.GetCount(), FilesBytes: s.Files.GetBytes(), KeptBytes: s.KeptBytes,
 		Stages: []stageEntry{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
 		TasksWithStderr: s.TasksWithStderr, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
+		NotAnswering: s.NotAnswering,
 		Priority:     model.PriorityName(s.Priority),
 		MixedStages:  append([]string{}, s.MixedStages...),
 		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileEntry{},
@@ -181,8 +184,8 @@ func seconds(nanoseconds int64) float64 { return time.Duration(nanoseconds).Seco
 func NewAttempt(s *model.Status, o *model.Outcome) Attempt {
 	return Attempt{
 		Task: display.TaskName(s, o.Claim), Attempt: o.Claim.GetAttempt(), State: string(display.StateOf(o)), Worker: o.WorkerName,
-		StartedAt: timeOf(o.StartedAt), EndedAt: timeOf(o.EndedAt),
-		Error: o.Problem.GetMessage(), Command: o.Problem.GetCommand(), Input: o.Problem.GetInput(), Stderr: o.Stderr,
+		StartedAt: timeOf(o.StartedAt), EndedAt: timeOf(o.EndedAt), LostAt: timeOf(display.LostAt(o)),
+		Error: display.CauseOf(o), Command: o.Problem.GetCommand(), Input: o.Problem.GetInput(), Stderr: o.Stderr,
 	}
 }
 

@@ -19,14 +19,14 @@ const endedJobsShown = 200
 // Times are in milliseconds. Texts are escaped as for a terminal, so that no control character hides or reorders them.
 
 type jobView struct {
-	ID, Name, Output, State, Waiting string
-	SubmittedAt, Took                float64
-	InputFiles, InputBytes           int64
-	Stages                           []stageView
+	ID, Name, Output, State, Priority, Waiting string
+	SubmittedAt, Took                          float64
+	InputFiles, InputBytes                     int64
+	Stages                                     []stageView
 }
 
 type stageView struct {
-	Name, Step                                                          string
+	Name, Step, Needs                                                   string
 	Computes                                                            bool
 	Tasks, Done, Running, Failed, BytesIn, BytesOut, RecordsOut, Spills int64
 	Fraction                                                            float64
@@ -51,11 +51,13 @@ func isLive(s *model.Status) bool { return s.GetState() == model.State_STATE_RUN
 func viewJob(s *model.Status) jobView {
 	v := jobView{
 		ID: s.Id, Name: terminal.Escape(s.Name), Output: terminal.Escape(s.Output), State: s.State.Label(), Waiting: terminal.Escape(s.Waiting),
-		SubmittedAt: milliseconds(s.SubmittedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes, Stages: []stageView{},
+		Priority: model.PriorityName(s.Priority), SubmittedAt: milliseconds(s.SubmittedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes, Stages: []stageView{},
 	}
 	switch {
 	case s.Interrupted:
 		v.State = "interrupted"
+	case s.NotAnswering:
+		v.State = "not answering"
 	case isLive(s):
 		v.Took = milliseconds(time.Now().UnixNano() - s.SubmittedAt)
 	default:
@@ -63,8 +65,9 @@ func viewJob(s *model.Status) jobView {
 	}
 	for _, st := range s.Stages {
 		v.Stages = append(v.Stages, stageView{
-			Name: terminal.Escape(st.Name), Step: terminal.Escape(st.Step), Computes: st.Kind.MapsOrReduces(),
-			Tasks: st.Tasks, Done: st.Done, Running: st.Running, Failed: st.Failed, Fraction: st.Fraction,
+			Name: terminal.Escape(st.Name), Step: terminal.Escape(st.Step), Needs: terminal.Escape(st.Needs.Rounded()),
+			Computes: st.Kind.MapsOrReduces(),
+			Tasks:    st.Tasks, Done: st.Done, Running: st.Running, Failed: st.Failed, Fraction: st.Fraction,
 			BytesIn: st.Stats.GetBytesIn(), BytesOut: st.Stats.GetBytesOut(), RecordsOut: st.Stats.GetRecordsOut(), Spills: st.Stats.GetSpills(),
 		})
 	}

@@ -2,6 +2,9 @@ package ui
 
 import (
 	"fmt"
+	"os"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/cdproto/input"
@@ -14,13 +17,15 @@ import (
 func TestOverviewInABrowser(t *testing.T) {
 	b := startBrowser(t)
 	t.Run("refresh", func(t *testing.T) { refreshKeepsWhatIsInUse(t, b.in(t)) })
+	t.Run("suspended", func(t *testing.T) { suspendedJob(t, b.in(t)) })
+	t.Run("faults", func(t *testing.T) { clusterFaults(t, b.in(t)) })
 }
 
-// startHeldJob starts a local job whose mapper runs until the file NAME.go exists.
-func startHeldJob(s *harness.Sandbox, name string) *harness.Process {
+// startHeldJob starts a job whose mapper makes the file NAME.began, and runs until the file NAME.go exists.
+func startHeldJob(s *harness.Sandbox, name string, flags ...string) *harness.Process {
 	s.Write(name+".in", "a\n")
-	s.Write(name+".sh", fmt.Sprintf(`until test -e '%s'; do sleep 0.1; done; cat`, s.Path(name+".go")))
-	return s.Start("run", "--mapper", "sh "+name+".sh", "-i", name+".in", "-o", name+".out")
+	s.Write(name+".sh", fmt.Sprintf(`touch '%[1]s.began'; until test -e '%[1]s.go'; do sleep 0.1; done; cat`, s.Path(name)))
+	return s.Start(append([]string{"run", "--mapper", "sh " + name + ".sh", "-i", name + ".in", "-o", name + ".out"}, flags...)...)
 }
 
 func (b browser) awaitTrue(what, script string) {
@@ -40,7 +45,7 @@ func refreshKeepsWhatIsInUse(t *testing.T, b browser) {
 	// The two rows change places when the newer job ends. One has the focus, and a word of it is selected.
 	b.eval(`window.held = [...document.links].find((a) => a.textContent.includes("first.sh"))`)
 	b.eval(`held.focus()`)
-	b.eval(`getSelection().setBaseAndExtent(held.firstChild, 3, held.firstChild, 8)`)
+	b.eval(`getSelection().setBaseAndExtent(held.firstChild, 0, held.firstChild, 5)`)
 	s.Write("second.go", "")
 	second.Wait(0)
 	b.awaitTrue("the running job is listed first", `document.querySelector("main a").textContent.includes("first.sh")`)
@@ -57,4 +62,93 @@ func refreshKeepsWhatIsInUse(t *testing.T, b browser) {
 	b.awaitTrue("the click opens the job", `location.hash === held.hash`)
 	s.Write("first.go", "")
 	first.Wait(0)
+}
+
+func awaitMapper(s *harness.Sandbox, job *harness.Process, name string) {
+	job.Await("its mapper runs", func() bool {
+		_, err := os.Stat(s.Path(name + ".began"))
+		return err == nil
+	})
+}
+
+func mentions(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+}
+
+func suspendedJob(t *testing.T, b browser) {
+	s := harness.New(t)
+	_, url := startUI(s)
+	b.open(url)
+	job := startHeldJob(s, "suspended")
+	awaitMapper(s, job, "suspended")
+	job.Signal(syscall.SIGSTOP)
+
+	s.Write("other.go", "")
+	startHeldJob(s, "other").Wait(0)
+	b.await("not answering", "Ctrl-Z", "other.sh", "succeeded")
+	b.checkLayout("suspended")
+	mentions(t, s.Sheaf("jobs").Stdout, "  not answering  ", "Ctrl-Z")
+	mentions(t, s.Sheaf("jobs", "--json").Stdout, `"not_answering":true`)
+	for _, command := range []string{"status", "logs"} {
+		mentions(t, s.Start(command, "suspended.out").Wait(2).Stderr, "is not answering", "Ctrl-Z")
+	}
+	b.click("suspended.sh")
+	b.await("not answering", "Ctrl-Z")
+	b.checkLayout("suspended-job")
+
+	job.Signal(syscall.SIGCONT)
+	b.awaitTrue("the job answers again", `/running/.test(document.body.innerText) && !/not answering/.test(document.body.innerText)`)
+	s.Write("suspended.go", "")
+	job.Wait(0)
+}
+
+func clusterFaults(t *testing.T, b browser) {
+	const name = "ip-10-12-200-31.eu-central-1.compute.internal"
+	c := harness.New(t).StartCluster(3)
+	s := c.Client
+	doomed := c.StartWorker("--name", name, "--offers", "memory=8GiB,gpu=2,ssd")
+	c.AwaitWorkers(1)
+	_, url := startUI(s)
+	b.open(url)
+	b.await(name, "memory=8GiB", "gpu=2, ssd")
+
+	const script = "count-the-visitors-of-each-page-by-country"
+	job := startHeldJob(s, script, "--priority", "high", "--needs", "gpu=1")
+	awaitMapper(s, job, script)
+	c.StartWorker("--name", "plain")
+	c.AwaitWorkers(2)
+	doomed.Kill()
+	b.await("1 dead", "since ", " · 1 worker", "high priority", "map needs gpu=1, and no worker offers that")
+	b.checkLayout("dead-worker")
+	b.do(chromedp.EmulateViewport(360, 700))
+	b.awaitTrue("a phone shows names whole",
+		`[...document.querySelectorAll("section, td")].every((part) => part.scrollWidth <= part.clientWidth)`)
+	b.do(chromedp.EmulateViewport(1200, 700))
+	mentions(t, s.Sheaf("cluster", "status").Stdout, "1 worker, ", "DEAD WORKER", name)
+	mentions(t, s.Sheaf("logs", script+".out").Stdout, ": lost after ", "the worker "+name+" stopped answering", "lost at")
+
+	s.Remove(script + ".began")
+	c.StartWorker("--name", name, "--offers", "gpu=2")
+	awaitMapper(s, job, script)
+	b.awaitTrue("the worker is back", `/2 workers/.test(document.body.innerText) && !/dead/.test(document.body.innerText)`)
+	s.Sheaf("cancel", script+".out")
+	mentions(t, s.Sheaf("logs", script+".out").Stdout, ": cancelled after ", "the job was cancelled")
+	b.click(script)
+	b.await("2 attempts", "1 lost")
+	b.checkLayout("cancelled")
+
+	b.click("Sheaf")
+	c.Kill("c1", "c2")
+	b.await("up, no quorum")
+	states := b.eval(`[...document.querySelector("section").querySelectorAll(".state")].map((state) => state.textContent).join("; ")`)
+	if states != "down; down; up, no quorum" {
+		t.Errorf("the coordinators are %q", states)
+	}
+	b.checkLayout("no-quorum")
+	mentions(t, s.Start("cluster", "status").Wait(1).Stdout, "up, no quorum")
 }

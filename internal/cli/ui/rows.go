@@ -15,8 +15,10 @@ const (
 	won = iota
 	failed
 	lost
-	abandoned
+	outrun
 	running
+	cancelled
+	stopped
 )
 
 // A row is an attempt: task, kind, copy, worker, start, length, bytes in, bytes out.
@@ -53,31 +55,22 @@ func (n *nameTable) of(name string) int64 {
 	return n.index[name]
 }
 
-func attemptKind(o *model.Outcome) int64 {
-	switch {
-	case display.StateOf(o) == display.Succeeded:
-		return won
-	case display.StateOf(o) == display.Failed:
-		return failed
-	case o.Problem.GetClass() == model.Problem_CLASS_ABANDONED:
-		return abandoned
-	}
-	return lost
+var attemptKinds = map[display.AttemptState]int64{
+	display.Succeeded: won, display.Failed: failed, display.Lost: lost,
+	display.Outrun: outrun, display.Cancelled: cancelled, display.Stopped: stopped,
 }
+
+func attemptKind(o *model.Outcome) int64 { return attemptKinds[display.StateOf(o)] }
 
 func (t *timeline) row(c *model.Claim, kind int64, worker string, start, end, in, out int64) row {
 	return row{int64(c.Task), kind, int64(c.Copy), t.workers.of(worker), (start - t.status.SubmittedAt) / 1000, max(end-start, 0) / 1000, in, out}
 }
 
-// endedRow guesses the times of an attempt whose worker never reported: an abandoned one ran until its task was won.
-func (t *timeline) endedRow(o *model.Outcome, wonAt int64) row {
-	kind := attemptKind(o)
-	end := o.EndedAt
-	if kind == abandoned && end == 0 {
-		end = wonAt
-	}
+// endedRow gives no length to an attempt whose end nobody saw.
+func (t *timeline) endedRow(o *model.Outcome) row {
+	start := cmp.Or(o.StartedAt, o.Claim.ClaimedAt)
 	stats := o.Result.GetStats()
-	return t.row(o.Claim, kind, o.WorkerName, cmp.Or(o.StartedAt, o.Claim.ClaimedAt), end, stats.GetBytesIn(), stats.GetBytesOut())
+	return t.row(o.Claim, attemptKind(o), o.WorkerName, start, o.EndedAt, stats.GetBytesIn(), stats.GetBytesOut())
 }
 
 func (t *timeline) view(since int64) timelineView {

@@ -9,6 +9,7 @@ import (
 	"embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"path"
@@ -93,12 +94,20 @@ func (d *Dashboard) handleJSON(pattern string, answer func(context.Context, *htt
 		case errors.Is(err, client.ErrNoJob), errors.Is(err, errNoTask):
 			http.Error(w, err.Error(), http.StatusNotFound)
 		case err != nil:
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			http.Error(w, explain(ctx, err), http.StatusServiceUnavailable)
 		default:
 			w.Header().Set("Content-Type", "application/json")
 			_ = json.NewEncoder(w).Encode(value) // An error means that the page has closed.
 		}
 	})
+}
+
+// explain words an answer's error for the page. One that ran out of time says only that, in Go's terms.
+func explain(ctx context.Context, err error) string {
+	if ctx.Err() != nil {
+		return fmt.Sprintf("The job's process or the cluster is not answering, after %v. It may be suspended or overloaded.", answerTimeout)
+	}
+	return err.Error()
 }
 
 func milliseconds(nanoseconds int64) float64 {

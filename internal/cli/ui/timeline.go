@@ -137,26 +137,22 @@ func (st *stage) beginPass(ended int64) {
 func (t *timeline) readBlock(ctx context.Context, job *client.Handle, stageIndex, blockIndex int) error {
 	from := int32(blockIndex * blockTasks)
 	to := min(from+blockTasks, int32(t.status.Stages[stageIndex].Tasks))
-	var outcomes []*model.Outcome
-	wonAt := map[int32]int64{}
+	var rows []row
+	var winners int32
 	for o, err := range job.Outcomes(ctx, int32(stageIndex), from, to) {
 		if err != nil {
 			return err
 		}
-		outcomes = append(outcomes, o)
+		rows = append(rows, t.endedRow(o))
 		if attemptKind(o) == won {
-			wonAt[o.Claim.Task] = o.EndedAt
+			winners++
 		}
-	}
-	var rows []row
-	for _, o := range outcomes {
-		rows = append(rows, t.endedRow(o, wonAt[o.Claim.Task]))
 	}
 	st := &t.stages[stageIndex]
 	b := &st.blocks[blockIndex]
 	if !slices.Equal(rows, b.rows) {
 		st.known += int64(len(rows) - len(b.rows))
-		*b = block{version: t.clock.Add(1), rows: rows, complete: len(wonAt) == int(to-from)}
+		*b = block{version: t.clock.Add(1), rows: rows, complete: winners == to-from}
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -157,6 +156,8 @@ func (c *conn) lockAndOpen(ctx context.Context) (err error) {
 // connectToPeer connects to the holder of the store lock. It reports false if that process is about to exit.
 func (c *conn) connectToPeer(ctx context.Context) (serving bool, err error) {
 	c.peer = rpc.NewUnixClient(c.path(socketFile))
+	ctx, stop := c.machine.untilSilent(ctx, c.id)
+	defer stop()
 	status, err := statusOf(ctx, c.callPeer, c.id)
 	serving = status.GetState() == model.State_STATE_RUNNING
 	if !serving {
@@ -164,6 +165,9 @@ func (c *conn) connectToPeer(ctx context.Context) (serving bool, err error) {
 	}
 	if connect.CodeOf(err) == connect.CodeUnavailable && !rpc.Listening(c.path(socketFile)) {
 		return false, nil
+	}
+	if err != nil && c.machine.isSilent(c.id) {
+		return false, notAnswering(c.id)
 	}
 	return serving, err
 }
@@ -177,8 +181,7 @@ func (c *conn) callPeer(ctx context.Context, call func(context.Context, client.S
 		c.closePeer()
 	case connect.CodeDeadlineExceeded:
 		if ctx.Err() == nil {
-			return fmt.Errorf("the process that runs job %s has not answered for %v; if it is suspended, continue or end it",
-				c.id, peerTimeout)
+			return notAnswering(c.id)
 		}
 	}
 	return err

@@ -29,6 +29,8 @@ type heartbeat struct {
 	Kernel string `json:"kernel"`
 	Host   string `json:"host"`
 	Beat   int64  `json:"beat"`
+	// At is when it was written, in Unix nanoseconds. Only processes on the same kernel may go by it.
+	At int64 `json:"at"`
 }
 
 func kernelID(host string) string {
@@ -50,6 +52,7 @@ func (h heartbeat) write(path string, flags int) error {
 	if err != nil {
 		return err
 	}
+	h.At = time.Now().UnixNano()
 	return errors.Join(json.NewEncoder(file).Encode(h), file.Close())
 }
 

@@ -116,6 +116,9 @@ func (m *Machine) List(ctx context.Context) ([]*model.Status, error) {
 			status = &model.Status{Id: id, Name: "(unreadable)", State: model.State_STATE_FAILED}
 		case status.State == model.State_STATE_RUNNING && !served && !m.heldByAllocation(ctx, id):
 			status = interrupted(status, m.dir(id))
+		case status.State == model.State_STATE_RUNNING && served && m.isSilent(id):
+			status.NotAnswering = true
+			status.Waiting = whyNotAnswering
 		}
 		jobs = append(jobs, status)
 	}

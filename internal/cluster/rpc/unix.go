@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"connectrpc.com/connect"
 	"github.com/hashicorp/go-hclog"
@@ -75,7 +76,7 @@ func Listening(path string) bool {
 	if err == nil {
 		conn.Close()
 	}
-	return err == nil
+	return err == nil || errors.Is(err, syscall.EAGAIN) // The queue of one that accepts no connections fills up.
 }
 
 func unansweredIsUnavailable(next connect.UnaryFunc) connect.UnaryFunc {

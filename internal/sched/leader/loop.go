@@ -230,7 +230,7 @@ func (l *Loop) LeaseEnded(id string) { l.departed = append(l.departed, id) }
 
 func (l *Loop) applyDepartures() {
 	for _, id := range l.departed {
-		l.sched.LeaseEnded(id)
+		l.sched.LeaseEnded(id, l.now.UnixNano())
 	}
 	l.departed = nil
 }

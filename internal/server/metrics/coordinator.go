@@ -96,6 +96,8 @@ func outcomeLabel(class model.Problem_Class) string {
 		return "failed"
 	case class == model.Problem_CLASS_UNSPECIFIED:
 		return "succeeded"
+	case class == model.Problem_CLASS_OUTRUN:
+		return "abandoned"
 	}
 	return strings.ToLower(strings.TrimPrefix(name, "CLASS_"))
 }

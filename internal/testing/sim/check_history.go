@@ -103,7 +103,7 @@ func (c *checker) remove(d *storedChange) {
 				names := func(o *model.Outcome) bool { return o != nil && o.Claim.Attempt == held.Attempt }
 				require(names(d.winner) || slices.ContainsFunc(d.failures, names) || c.checkPassed(d, held),
 					"promise 5: %s loses its claim for no reason", held.Attempt)
-				gaveUp := func(o *model.Outcome) bool { return names(o) && o.Problem.GetClass() == model.Problem_CLASS_ABANDONED }
+				gaveUp := func(o *model.Outcome) bool { return names(o) && o.Problem.IsHarmless() }
 				c.release(held, !slices.ContainsFunc(d.failures, gaveUp))
 			}
 		}

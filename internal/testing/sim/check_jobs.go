@@ -61,7 +61,7 @@ func (c *checker) mayEnd(d *storedChange, j *jobScenario) {
 		require(j.cancelAfter > 0 && !d.Sealed, "%s is cancelled, unasked or after its seal", d.Id)
 	default:
 		cause := d.record.Summary.Cause
-		require(len(d.failures) == 1 && d.failures[0].Claim == cause.GetClaim() && c.fatal(d.jobHistory, cause),
+		require(len(d.failures) > 0 && d.failures[0].Claim == cause.GetClaim() && c.fatal(d.jobHistory, cause),
 			"%s fails, and %v is no cause for that", d.Id, cause)
 	}
 }

@@ -125,6 +125,9 @@ func (c *checker) mayLose(b *jobHistory, o *model.Outcome) {
 	require(!b.Sealed, "%s is lost after the seal", name)
 	require(old != nil && old.Claim.Attempt == name && old.Result.Digest == o.Result.GetDigest(), "%s is lost, and is not the winner", name)
 	require(c.claims[name].fetchFailed, "%s is lost, and nobody has missed its file", name)
+	if o.Loss.Cause == model.Loss_CAUSE_WORKER_DIED {
+		require(c.members[o.Claim.Worker] == nil, "%s is lost with a dead worker, whose lease lasts", name)
+	}
 	if o.LossNotCounted {
 		c.w.reached["loss not counted"]++
 	} else {
@@ -148,7 +151,11 @@ func (c *checker) mayRecordFailure(d *storedChange, o *model.Outcome) {
 		require(held.orphaned, "promise 5: %s is given up, though its lease lasts", name)
 		t.died = append(t.died, o.Claim)
 		c.w.reached["attempt lost"]++
-	case class == model.Problem_CLASS_ABANDONED && d.winner != nil && d.winner.Claim.TaskID() == held.TaskID(): // Another attempt won.
+	case class == model.Problem_CLASS_OUTRUN:
+		require(d.winner != nil && d.winner.Claim.TaskID() == held.TaskID(), "%s is outrun, and no other attempt wins", name)
+	case class == model.Problem_CLASS_CANCELLED:
+		require(held.held && d.record != nil && d.record.State != model.State_STATE_RUNNING, "%s is cancelled, and not with its job", name)
+		c.w.reached["attempt cancelled"]++
 	case class == held.report.GetProblem().GetClass(), class == model.Problem_CLASS_UNFIT && held.report.GetProblem().GetUnreachable():
 		require(held.held, "%s is recorded as a failure without a claim", name)
 		c.countFailure(d.jobHistory, held, class)

@@ -95,7 +95,7 @@ func (f *scaleCluster) join() {
 	f.after(time.Duration(f.random.ExpFloat64()*float64(1000*time.Second)), func() {
 		delete(f.workers, d.self.Id)
 		f.verbs["depart"]++
-		f.event(func() { f.sched.LeaseEnded(d.self.Id) })
+		f.event(func() { f.sched.LeaseEnded(d.self.Id, f.clock()) })
 		f.join()
 	})
 }

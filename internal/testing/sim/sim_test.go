@@ -39,7 +39,7 @@ var cases = []string{
 	"check sealed", "check refused", "sealed after a refusal", "check outdated",
 	"lost winner's files published", "kept files published", "files published after an invalidation",
 	"reused from the last run", "reused from an earlier revision", "known result damaged", "staying parts checked",
-	"backup", "backup won", "preempted", "claimed ahead",
+	"backup", "backup won", "attempt cancelled", "preempted", "claimed ahead",
 	"priority went first", "overtaken", "recalled", "ran at its limit",
 	"submitted again", "job succeeded", "job failed", "job cancelled", "cancel after seal", "retry", "collected",
 	"spec changed", "new spec kept a stage", "new spec kept changed code", "new spec has other stages", "new spec lost a race",

@@ -4,7 +4,9 @@ import { jobPage } from "./job.js";
 import { overviewPage } from "./overview.js";
 
 // page is the page that is shown, for the token and job in openKey. pageAbort stops its polling.
-let page, openKey, pageAbort;
+let page;
+let openKey;
+let pageAbort;
 
 function route() {
   const job = fragment().get("job");

@@ -1,5 +1,5 @@
 // The kinds of attempt, by their numbers in rows.go.
-const kinds = ["succeeded", "failed", "lost", "outrun", "running"];
+const kinds = ["succeeded", "failed", "lost", "outrun", "running", "cancelled", "stopped"];
 
 // Attempts is the page's copy of a job's timeline. Times are milliseconds from the job's submission.
 export class Attempts {
@@ -10,7 +10,9 @@ export class Attempts {
   merge({ Version, Anew, Workers, Blocks, Running }) {
     const changed = Anew || Blocks.length > 0 || this.running.length > 0 || Running.some((rows) => rows.length);
     if (Anew) this.#blocks.clear();
-    for (const { Stage, Index, Rows } of Blocks) this.#blocks.set(`${Stage}/${Index}`, Rows.map((row) => parse(Stage, row)));
+    for (const { Stage, Index, Rows } of Blocks) {
+      this.#blocks.set(`${Stage}/${Index}`, Rows.map((row) => parse(Stage, row)));
+    }
     this.version = Version;
     this.workers = Workers;
     this.running = Running.flatMap((rows, stage) => rows.map((row) => parse(stage, row)));
@@ -39,7 +41,9 @@ export const quantile = (sorted, q) => sorted[Math.floor(q * (sorted.length - 1)
 // measure gives each stage its winners' times and sizes, sorted.
 function measure(ended, count) {
   const winners = Array.from({ length: count }, () => []);
-  for (const a of ended) if (a.kind === "succeeded") winners[a.stage].push(a);
+  for (const a of ended) {
+    if (a.kind === "succeeded") winners[a.stage].push(a);
+  }
   const sorted = (list, field) => new Float64Array(list.map((a) => a[field])).sort();
   return winners.map((list) => ({ times: sorted(list, "took"), sizes: sorted(list, "bytesIn") }));
 }

@@ -27,7 +27,7 @@ export const fragment = () => new URLSearchParams(location.hash.slice(1));
 export const hashFor = (to) => "#" + new URLSearchParams({ token: fragment().get("token") ?? "", ...to });
 export const link = (text, to) => Object.assign(el("a", "", text), { href: hashFor(to) });
 export const heading = (title, note) => el("h2", "", title, note && el("span", "soft", note));
-export const state = (word) => el("span", `state ${word}`, word);
+export const state = (words, look = words) => el("span", `state ${look}`, words);
 
 // A column is a title, a class, and a function that gives a row's cell.
 export function table(columns, rows) {

@@ -1,63 +1,62 @@
+// The first page: the cluster, if there is one, and the list of jobs.
 import { get, poll } from "./api.js";
-import { count, counted, duration, el, heading, link, meter, dateTime, show, size, state, table } from "./dom.js";
-
-const workersShown = 500;
-
-export const jobState = (job) => state(job.State === "running" && job.Waiting ? "waiting" : job.State);
+import { coordinatorList, workerList } from "./cluster.js";
+import { count, dateTime, duration, el, heading, link, meter, show, size, state, table } from "./dom.js";
 
 export function overviewPage(signal) {
-  const [jobs, coordinators, workers] = [el("section"), el("section", "half"), el("section", "half")];
+  const coordinators = el("section", "overview half");
+  const workers = el("section", "overview half");
+  const jobs = el("section", "overview jobs");
   poll(signal, async () => show(jobs, await get("jobs", signal), jobList));
   return {
     parts: [coordinators, workers, jobs],
     showCluster(cluster) {
       if (!cluster) return;
-      show(coordinators, cluster, coordinatorList);
-      show(workers, cluster.Leader ? cluster.Workers ?? [] : null, workerList);
+      show(coordinators, cluster.Coordinators ?? [], coordinatorList);
+      show(workers, cluster, workerList);
     },
   };
 }
 
-function progress(job) {
-  const stages = job.Stages.filter((stage) => stage.Computes);
-  const now = job.Stages.find((stage) => stage.Done < stage.Tasks);
-  const fraction = stages.reduce((sum, stage) => sum + stage.Fraction / stages.length, 0);
-  const words = now && job.State !== "succeeded" ? `${now.Name} ${count(now.Done)} of ${count(now.Tasks)}` : "";
-  return [meter(fraction, job.State === "running" ? "--live" : "--chore"), el("span", "soft wide", words)];
+export function jobState(job) {
+  if (job.State === "not answering") return state(job.State, "waiting");
+  return state(job.State === "running" && job.Waiting ? "waiting" : job.State);
 }
 
 function jobList({ Jobs, Total }) {
   if (!Total) return [heading("Jobs"), el("p", "soft", "None yet. Start one with `sheaf run`, and it shows here.")];
-  return [heading("Jobs", Jobs.length < Total ? `the latest ${count(Jobs.length)} of ${count(Total)}` : count(Total)), table([
-    ["Job", "text", (job) => link(job.Name || job.ID, { job: job.ID })],
+  const columns = [
+    ["Job", "name", nameAndNotes],
     ["State", "", jobState],
     ["Progress", "", progress],
-    ["Output", "text wide soft", (job) => job.Output],
+    ["Output", "name wide soft", (job) => job.Output],
     ["Input", "number wide", (job) => size(job.InputBytes)],
     ["Started", "number wide", (job) => dateTime(job.SubmittedAt)],
-    ["Took", "number", (job) => (job.Took ? duration(job.Took) : "")],
-  ], Jobs)];
+    ["Took", "number wide", (job) => (job.Took ? duration(job.Took) : "")],
+  ];
+  const note = Jobs.length < Total ? `the latest ${count(Jobs.length)} of ${count(Total)}` : count(Total);
+  return [heading("Jobs", note), table(columns, Jobs)];
 }
 
-function coordinatorList({ Leader, Coordinators = [] }) {
-  return [heading("Coordinators"), table([
-    ["Name", "", (c) => c.Name],
-    ["State", "", (c) => state(c.Problem ? "down" : c.Name === Leader ? "leader" : "up")],
-    ["Address", "soft wide", (c) => c.Address],
-    ["Version", "text soft wide", (c) => c.Version],
-    ["Store", "number", (c) => (c.StoreQuota ? `${size(c.StoreBytes)} of ${size(c.StoreQuota)}` : "")],
-  ], Coordinators), ...Coordinators.filter((c) => c.Problem).map((c) => el("p", "soft", `${c.Name}: ${c.Problem}`))];
+const currentStage = (job) => job.Stages.find((stage) => stage.Done < stage.Tasks);
+
+function nameAndNotes(job) {
+  const needs = job.State === "running" && currentStage(job)?.Needs;
+  const placement = [
+    job.Priority !== "normal" && `${job.Priority} priority`,
+    needs && `needs ${needs.replaceAll(",", ", ")}`,
+  ].filter(Boolean);
+  return [
+    link(job.Name || job.ID, { job: job.ID }),
+    placement.length > 0 && el("span", "note", placement.join(" · ")),
+    job.Waiting && el("span", "note reason", job.Waiting),
+  ];
 }
 
-function workerList(workers) {
-  if (!workers?.length) return [heading("Workers"), el("p", "soft", workers ? "None. Start one with `sheaf worker`." : "Only a leader knows them.")];
-  const sum = (field) => workers.reduce((total, w) => total + w[field], 0);
-  const note = `${count(sum("Running"))} of ${counted(sum("Slots"), "slot")} busy`;
-  return [heading("Workers", workers.length > workersShown ? `${note}; the first ${workersShown} of ${count(workers.length)}` : note),
-    el("div", "plot", table([
-      ["Name", "text", (w) => w.Name],
-      ["State", "", (w) => state(w.Draining ? "draining" : "up")],
-      ["Slots", "", (w) => [meter(w.Running / w.Slots), `${w.Running} of ${w.Slots}`]],
-      ["Version", "text soft wide", (w) => `${w.Version} ${w.Platform}`],
-    ], workers.slice(0, workersShown)))];
+function progress(job) {
+  const stages = job.Stages.filter((stage) => stage.Computes);
+  const fraction = stages.reduce((sum, stage) => sum + stage.Fraction / stages.length, 0);
+  const current = job.State !== "succeeded" && currentStage(job);
+  const words = current ? `${current.Name} ${count(current.Done)} of ${count(current.Tasks)}` : "";
+  return [meter(fraction, job.State === "running" ? "--live" : "--chore"), el("span", "soft wide", words)];
 }
