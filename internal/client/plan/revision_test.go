@@ -150,7 +150,7 @@ func TestEveryFieldCounts(t *testing.T) {
 		"Spec.name", "Spec.step_names", "Spec.platform", "Spec.output", "Spec.policy", "Spec.known", "Spec.steps", "Spec.stages",
 		"Stage.step", "Stage.fingerprints", "Step.required_columns",
 		// Spec.Identify covers a task's own input.
-		"Spec.plan", "Spec.input_files", "Spec.input_bytes", "Stage.tasks", "Stage.reads",
+		"Spec.plan", "Spec.inputs", "Spec.input_files", "Spec.input_bytes", "Stage.tasks", "Stage.reads",
 		// Only a map has these.
 		"Step.sources", "Step.input_mappers",
 	}
