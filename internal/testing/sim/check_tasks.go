@@ -154,7 +154,9 @@ func (c *checker) mayRecordFailure(d *storedChange, o *model.Outcome) {
 	case class == model.Problem_CLASS_OUTRUN:
 		require(d.winner != nil && d.winner.Claim.TaskID() == held.TaskID(), "%s is outrun, and no other attempt wins", name)
 	case class == model.Problem_CLASS_CANCELLED:
-		require(held.held && d.record != nil && d.record.State != model.State_STATE_RUNNING, "%s is cancelled, and not with its job", name)
+		ends := d.record != nil && d.record.State != model.State_STATE_RUNNING
+		// The leader may not have heard yet that the lease has ended.
+		require(ends && (held.held || held.orphaned), "%s is cancelled, and not with its job", name)
 		c.w.reached["attempt cancelled"]++
 	case class == held.report.GetProblem().GetClass(), class == model.Problem_CLASS_UNFIT && held.report.GetProblem().GetUnreachable():
 		require(held.held, "%s is recorded as a failure without a claim", name)
