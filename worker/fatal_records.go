@@ -12,9 +12,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// allFatal is how many of a task's first records must kill its child for the code to be taken to die on every record.
-const allFatal = 100
-
 // mayDieOfRecords reports whether the user's code runs in the child itself, in a map that may set bad records aside.
 // The child deals with any other failure by itself.
 func (a *attempt) mayDieOfRecords() bool {
@@ -72,7 +69,7 @@ func (s fatalSearch) findFrom(ctx context.Context, died *death) bool {
 			return died != nil
 		})
 		count := int64(len(s.task.FatalRecords)) + 1
-		if !repeats || count == allFatal && suspect == allFatal-1 {
+		if !repeats || count == culprit.AllFatal && suspect == culprit.AllFatal-1 {
 			return false
 		}
 		s.task.FatalRecords[suspect] = died.cause

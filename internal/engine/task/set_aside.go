@@ -14,9 +14,6 @@ import (
 // makes it fail is listed instead. Code in this process is tried on one record at a time (this file), a command on a
 // whole piece (sift.go). A record that kills this process is found by the worker, with the help of marker.go.
 
-// allBadInProcess is how many records a task must have for code that fails on all of them to fail the job at once.
-const allBadInProcess = 10_000
-
 // setAside is the state of a map that may set records aside.
 type setAside struct {
 	a      *Attempt
@@ -52,7 +49,7 @@ func (a *Attempt) mapSettingAside(out *Output, run func(*Output) error) (err err
 	if a.task.Trial != nil {
 		return errTrialOver
 	}
-	if !s.anyGood && s.next >= allBadInProcess {
+	if !s.anyGood && s.next >= culprit.AllBad {
 		return a.task.Spec.CheckBadRecords([]*model.BadRecords{&s.list.counts})
 	}
 	return nil

@@ -104,8 +104,7 @@ func (f *sifting) fails(from, to int64, timeout time.Duration) bool {
 func (f *sifting) search(failure error, reached int64) error {
 	full := f.a.stallTimeout()
 	if stall, _ := errors.AsType[*model.Problem](failure); stall.GetStalled() {
-		// The search waits for many stalls. If it mistakes slow work for one, the last check of each suspect shows that.
-		f.timeout = min(full, max(full/10, time.Second), 10*time.Second)
+		f.timeout = culprit.ProbeTimeout(full)
 	}
 	if len(f.suspects) == 0 && f.failsOnEverything() {
 		return cmp.Or(f.err, failure)

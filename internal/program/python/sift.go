@@ -12,12 +12,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-const (
-	// A chunk ends at chunkRecords or chunkBytes, but only after a whole number of batches.
-	chunkRecords, chunkBytes = 512, 1 << 20
-	// Code that has yet to succeed, and has failed on allBad records or died of allFatal, is taken to fail on every record.
-	allBad, allFatal = 10_000, 100
-)
+// A chunk ends at chunkRecords or chunkBytes, but only after a whole number of batches.
+const chunkRecords, chunkBytes = 512, 1 << 20
 
 // A sifter runs a map that may set bad records aside. Each chunk of its records is a run, whose items, counts and files
 // are kept only if it succeeds. If not, the sifter finds the bad records, and runs the chunk again without them.
@@ -113,11 +109,9 @@ func (s *sifter) try(indexes []int, keep bool, timeout time.Duration) (*failure,
 
 // search sets aside the bad records of some that have failed together, and returns the others.
 func (s *sifter) search(indexes []int, failed *failure) (good []int, err error) {
-	// A search may wait for many stalls. If it takes slow work for one, the check of each suspect shows that.
-	full := s.stallTimeout()
-	timeout := full
+	timeout := s.stallTimeout()
 	if failed.stalled {
-		timeout = min(full, max(full/10, time.Second), 10*time.Second)
+		timeout = culprit.ProbeTimeout(timeout)
 	}
 	for len(indexes) > 0 {
 		// Python had not started on any record after this one. Without batches, it is the suspect.
@@ -190,7 +184,7 @@ func (s *sifter) check(index int) (bad bool, err error) {
 	if failed.died {
 		s.deaths++
 	}
-	if !s.anyGood && (s.found >= allBad || s.deaths >= allFatal) {
+	if !s.anyGood && (s.found >= culprit.AllBad || s.deaths >= culprit.AllFatal) {
 		failed.cause = fmt.Errorf("%w; the same goes for each of the task's first %d records", failed.cause, s.found)
 		return true, failed
 	}
