@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -18,31 +17,18 @@ import (
 // workdirs gives each run of a command a directory of its own. One for the attempt would not do: a mapper runs once
 // for each packed file, and a combiner runs while the mapper does, so they would meet each other's temporary files.
 type workdirs struct {
-	task *model.Task
-	// dirs and files are what was shipped, parents first.
-	dirs, files []string
-	pool        task.DirPool
+	task    *model.Task
+	shipped child.Shipped
+	pool    task.DirPool
 
 	mu sync.Mutex
 	// left holds the files that runs have left in their directories.
 	left *model.LeftFiles
 }
 
-func (w *workdirs) findShipped() error {
-	err := filepath.WalkDir(w.task.Directory, func(path string, entry fs.DirEntry, err error) error {
-		switch name := strings.TrimPrefix(path, w.task.Directory); {
-		case err != nil || name == "":
-		case entry.IsDir():
-			w.dirs = append(w.dirs, name)
-		default:
-			w.files = append(w.files, name)
-		}
-		return err
-	})
-	if err != nil {
-		return workdirError(err)
-	}
-	return nil
+func (w *workdirs) findShipped() (err error) {
+	w.shipped, err = child.FindShipped(w.task.Directory)
+	return workdirError(err)
 }
 
 // use calls run with a directory that holds only the shipped files.
@@ -51,7 +37,7 @@ func (w *workdirs) use(run func(dir string) error) error {
 	if err != nil {
 		return workdirError(err)
 	}
-	err = w.linkShipped(dir)
+	err = workdirError(w.shipped.LinkInto(dir))
 	if err == nil {
 		err = blameFullDisk(run(dir), dir)
 	}
@@ -77,20 +63,6 @@ func blameFullDisk(err error, dir string) error {
 	return problem
 }
 
-func (w *workdirs) linkShipped(dir string) error {
-	for _, name := range w.dirs {
-		if err := os.Mkdir(filepath.Join(dir, name), 0o700); err != nil {
-			return workdirError(err)
-		}
-	}
-	for _, name := range w.files {
-		if err := os.Link(filepath.Join(w.task.Directory, name), filepath.Join(dir, name)); err != nil {
-			return workdirError(err)
-		}
-	}
-	return nil
-}
-
 func (w *workdirs) noteLeftFiles(dir string) {
 	left := child.LeftFiles(dir, func(name string) fs.FileInfo {
 		shipped, _ := os.Lstat(filepath.Join(w.task.Directory, name)) // nil if there is none
@@ -102,5 +74,8 @@ func (w *workdirs) noteLeftFiles(dir string) {
 }
 
 func workdirError(err error) error {
+	if err == nil {
+		return nil
+	}
 	return model.AsProblem(fmt.Errorf("cannot make a command's private directory: %w", err), model.Problem_CLASS_UNFIT)
 }

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -106,20 +105,15 @@ func repeat(f func()) (stop func()) {
 	}
 }
 
-// linkShipped makes hard links, so the worker still notices a change to a shipped file.
+// linkShipped returns a new directory that has the shipped files.
 func linkShipped(t *model.Task) (string, error) {
+	shipped, err := child.FindShipped(t.Directory)
+	if err != nil {
+		return "", err
+	}
 	dir, err := os.MkdirTemp(t.Scratch, "python-")
 	if err != nil {
 		return "", err
 	}
-	return dir, filepath.WalkDir(t.Directory, func(path string, entry fs.DirEntry, err error) error {
-		name := strings.TrimPrefix(path, t.Directory)
-		switch {
-		case err != nil || name == "":
-			return err
-		case entry.IsDir():
-			return os.Mkdir(filepath.Join(dir, name), 0o700)
-		}
-		return os.Link(path, filepath.Join(dir, name))
-	})
+	return dir, shipped.LinkInto(dir)
 }
