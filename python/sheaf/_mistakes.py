@@ -18,14 +18,15 @@ Place = tuple[str, int, str]
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
-def _is_users(file: str) -> bool:
+def is_users(file: str) -> bool:
+    """Tell whether a frame of this file is worth showing: it is neither this package's nor part of Python's imports."""
     return not file.startswith((_PACKAGE, "<frozen importlib", "<frozen runpy"))
 
 
 def caller() -> Place:
     """Return the place in the user's code that has called into this package."""
     frame = sys._getframe(1)
-    while frame.f_back and not _is_users(frame.f_code.co_filename):
+    while frame.f_back and not is_users(frame.f_code.co_filename):
         frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name
 
@@ -55,7 +56,7 @@ def report(error: BaseException) -> str:
     whole = traceback.TracebackException.from_exception(error)
     parts = [whole]
     for part in parts:
-        part.stack[:] = [frame for frame in part.stack if _is_users(frame.filename)]
+        part.stack[:] = [frame for frame in part.stack if is_users(frame.filename)]
         parts += [cause for cause in (part.__cause__, part.__context__) if cause]
         parts += getattr(part, "exceptions", None) or []
     place = getattr(error, "_sheaf_place", None)

@@ -8,7 +8,7 @@ import sys
 from types import TracebackType
 
 from ._local import importing
-from ._mistakes import _is_users, report
+from ._mistakes import is_users, report
 from ._task_stage import MistakeError
 
 _LONGEST_CAUSE = 600
@@ -59,7 +59,7 @@ def debug(error: BaseException, directory: str, pipes: str) -> None:
         entry = entry.tb_next
     users = None
     for entry in reversed(entries):
-        if _is_users(entry.tb_frame.f_code.co_filename):
+        if is_users(entry.tb_frame.f_code.co_filename):
             users = TracebackType(users, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
     if users is None:
         return

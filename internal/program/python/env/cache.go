@@ -2,6 +2,7 @@ package env
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,13 +13,14 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/sheaf-mr/sheaf/python"
 )
 
 // launcher lies beside the unpacked package. Python runs it when it is given their directory, which it then puts first on
 // sys.path in place of the current one. So this copy wins over an installed sheaf, and no other module is hidden.
-const launcher = "from sheaf._launch import main\n\nmain()\n"
+const launcher = "import runpy\n\nrunpy.run_module('sheaf', run_name='__main__')\n"
 
 // cacheDir returns a directory of the user's cache. A service's account often has no home, and then gets a temporary one.
 func cacheDir(name string) (string, error) {
@@ -105,4 +107,31 @@ func replaceFile(path string, content []byte) error {
 		return err
 	}
 	return os.Rename(temp.Name(), path)
+}
+
+// lockPoll is how often a process that waits for another looks again. A blocking flock could not be cancelled.
+const lockPoll = 25 * time.Millisecond
+
+// lockFile waits until no other process has locked a path. Closing the result, or dying, unlocks it.
+func lockFile(ctx context.Context, path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return file, nil
+		}
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			select {
+			case <-time.After(lockPoll):
+				continue
+			case <-ctx.Done():
+				err = context.Cause(ctx)
+			}
+		}
+		file.Close()
+		return nil, fmt.Errorf("cannot lock %s: %w", path, err)
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -54,31 +53,4 @@ func findWithUV(ctx context.Context, version string) (interpreter, error) {
 		return interpreter{}, err
 	}
 	return findInterpreter(ctx, strings.TrimSpace(path))
-}
-
-// lockPoll is how often a process that waits for another looks again. A blocking flock could not be cancelled.
-const lockPoll = 25 * time.Millisecond
-
-// lockFile waits until no other process has locked a path. Closing the result, or dying, unlocks it.
-func lockFile(ctx context.Context, path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	for {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return file, nil
-		}
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			select {
-			case <-time.After(lockPoll):
-				continue
-			case <-ctx.Done():
-				err = context.Cause(ctx)
-			}
-		}
-		file.Close()
-		return nil, fmt.Errorf("cannot lock %s: %w", path, err)
-	}
 }
