@@ -78,7 +78,7 @@ func (b *bounds) partition(key []byte) int {
 		}
 		key = key[len(b.common):]
 	}
-	// Count the smaller heads without a branch, which the processor would guess wrong half of the time.
+	// Count the smaller prefixes without a branch, which the processor would guess wrong half of the time.
 	h := prefixOf(key)
 	below := 0
 	for n := len(b.prefixes); n > 0; n /= 2 {

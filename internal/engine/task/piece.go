@@ -34,11 +34,11 @@ type Piece struct {
 // Name is the file's path below its input, if the job reads format.FilePaths.
 func (p *Piece) Name() string { return p.a.task.Files[p.piece.File].Name }
 
-// IsFile reports whether the piece's one record is a local path at which its file is.
-func (p *Piece) IsFile() bool { return p.a.ReadsFiles() }
+// HasPaths reports whether the piece's one record is the local path of its file.
+func (p *Piece) HasPaths() bool { return p.a.readsFiles() }
 
-// ReadsFiles reports whether the records of a map or sample task are the paths of files.
-func (a *Attempt) ReadsFiles() bool {
+// readsFiles reports whether the records of a map or sample task are the paths of files.
+func (a *Attempt) readsFiles() bool {
 	source := a.source()
 	return source.Step == 0 && (source.FilePaths || a.task.Spec.Reading.GetFilePaths())
 }
@@ -82,7 +82,7 @@ func readAll[T any](ctx context.Context, next func() (T, error), use func(T) err
 }
 
 func (a *Attempt) inputFormat() format.Format {
-	if a.ReadsFiles() {
+	if a.readsFiles() {
 		return format.FilePaths{Scratch: a.task.Scratch, Spec: a.task.Spec}
 	}
 	return format.For(a.task.Spec, a.wantedRows())

@@ -39,12 +39,6 @@ func (p *Piece) PlacedRecords(use func([]byte, Place) error) error {
 	})
 }
 
-// HasPaths reports whether the piece's one record is the local path of its file.
-func (p *Piece) HasPaths() bool {
-	_, has := p.a.inputFormat().(format.FilePaths)
-	return has && p.piece != nil
-}
-
 // String is such as "sales.csv:12". It may read the file again, to count its lines.
 func (p Place) String() string {
 	path, from := p.piece.Path, p.piece.Start

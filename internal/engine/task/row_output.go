@@ -139,3 +139,22 @@ func (a *Attempt) partTable() (format.Table, error) {
 	}
 	return nil, model.Problemf(model.Problem_CLASS_PERMANENT, "this program cannot write the format %q", name)
 }
+
+// shapeOutput has out select and convert the rows that it is given, as a step's MapOutput or ReduceOutput says. Call the
+// result once the last has been emitted.
+func (a *Attempt) shapeOutput(out *Output, wanted *model.RowReading) (done func()) {
+	add := out.rows
+	if wanted == nil || add == nil {
+		return func() {}
+	}
+	shaper := format.NewShaper(wanted)
+	out.batches = nil
+	out.rows = func(r row.Row) error {
+		shaped, err := shaper.Shape(r, nil)
+		if err != nil {
+			return Permanent(err)
+		}
+		return add(shaped)
+	}
+	return func() { a.columnCheck.add(shaper.Searches()...) }
+}

@@ -1949,7 +1949,7 @@
 - name: bad-record-leaves-no-files
   rule: A Go task that writes files runs again without its bad records.
   edits:
-    - file: internal/engine/task/marker.go
+    - file: internal/engine/task/restart.go
       text: '&& a.hasRunDir.Load()'
       with: '&& false'
   package: e2e
