@@ -133,7 +133,7 @@ func (s service) Watch(ctx context.Context, request *model.WatchRequest) (*model
 		}
 		reply := &model.WatchResponse{Status: status}
 		if request.WithRunning {
-			reply.Running = scheduler.Running(request.Job)
+			scheduler.ListRunning(request, reply)
 		}
 		return reply, err
 	}

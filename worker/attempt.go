@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -15,7 +14,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage"
 )
 
-// An attempt runs one claim on a goroutine of its own. Meanwhile the loop uses only kill, started and progress.
+// An attempt runs one claim on a goroutine of its own. Meanwhile the loop uses only kill, started and live.
 type attempt struct {
 	config   *Config
 	children *childPool
@@ -25,8 +24,7 @@ type attempt struct {
 	kill    context.CancelCauseFunc
 	started time.Time
 	stall   stallDetector
-	// progress is the child's latest report, until the loop takes it.
-	progress atomic.Pointer[model.Progress]
+	live    liveState
 
 	spec    *model.Spec
 	stage   *model.Stage
@@ -44,7 +42,8 @@ type attempt struct {
 	staged, stagedFiles bool
 	// asLines says that the output file is a part of lines, where the spec leaves that open.
 	asLines bool
-	stderr  string
+	// stderr is that of the child's run whose answer is reported.
+	stderr *model.Tail
 	// Only a Replayer sets these.
 	replay *model.Replay
 	echo   io.Writer
@@ -83,7 +82,7 @@ func (a *attempt) run(ctx context.Context) *model.Outcome {
 func (a *attempt) work(ctx context.Context) *model.Outcome {
 	result, err := a.execute(ctx)
 	if err == nil {
-		outcome := &model.Outcome{Result: result, Stderr: a.stderr}
+		outcome := &model.Outcome{Result: result, Stderr: a.stderr.GetText(), StderrOffset: a.stderr.GetOffset()}
 		if a.spec.OnWorkers(a.stage) && a.staged {
 			outcome.Location = &model.Location{ShuffleDir: a.job.shuffleDir.ID} // The leader knows the address.
 		}
@@ -99,7 +98,7 @@ func (a *attempt) work(ctx context.Context) *model.Outcome {
 	} else if problem.LostSource != nil && !problem.Unreachable && a.stage.Kind.RunsCode() {
 		a.addMissing(ctx, problem)
 	}
-	return &model.Outcome{Problem: problem, Stderr: a.stderr}
+	return &model.Outcome{Problem: problem, Stderr: a.stderr.GetText(), StderrOffset: a.stderr.GetOffset()}
 }
 
 func killReason(ctx context.Context) *model.Problem {
@@ -163,11 +162,11 @@ func (a *attempt) reuseOrRun(ctx context.Context) (*model.Result, error) {
 func (a *attempt) runTask(ctx context.Context, task *model.Task) (*model.Result, error) {
 	gathered := &gatheredFile{dir: a.job.dir}
 	defer gathered.close()
-	began := time.Now()
+	a.live.beginGather()
 	if err := a.gather(ctx, task, gathered); err != nil {
 		return nil, err
 	}
-	gatherTime := time.Since(began)
+	gatherTime := a.live.endGather()
 	files := &attemptFiles{attempt: a, ctx: ctx, files: task.Files, pieces: task.Pieces, opened: make([]bool, len(task.Files)), gathered: gathered}
 	files.readCtx, files.stopReading = context.WithCancel(ctx)
 	compute := a.compute
@@ -234,11 +233,12 @@ func (a *attempt) computeIn(ctx context.Context, p *process, task *model.Task, f
 		p.Echo(a.echo)
 	}
 	a.stall.waitForChild()
+	a.live.beginRun(p)
 	finished, err := a.runWatched(ctx, p, task, files)
 	a.stall.waitForStorage()
-	a.stderr = p.Stderr()
+	a.stderr = a.live.endRun()
 	if persistent != nil {
-		_, _ = io.WriteString(persistent.Output, a.stderr)
+		_, _ = io.WriteString(persistent.Output, a.stderr.Text)
 	}
 	if err != nil {
 		return nil, err

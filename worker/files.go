@@ -27,8 +27,12 @@ type attemptFiles struct {
 
 func (f *attemptFiles) Report(progress *model.Progress) {
 	progress.Status = truncate(progress.Status)
-	f.progress.Store(progress)
-	f.stall.noteProgress()
+	progress.Input = truncate(progress.Input)
+	progress.Key = truncate(progress.Key)
+	if !progress.Idle {
+		f.stall.noteProgress()
+	}
+	f.live.noteReport(progress)
 }
 
 func (f *attemptFiles) Open(request *model.Open, give func(*os.File, int64)) (err error) {

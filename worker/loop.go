@@ -15,8 +15,8 @@ import (
 
 const (
 	// progressEvery is how often the worker reports the progress of an attempt that is younger than
-	// frequentProgressAge. That of an older attempt waits for the next Sync, so that a worker with long tasks costs the
-	// leader only one call a second.
+	// frequentProgressAge, or whose stderr somebody is reading. That of any other waits for the next Sync, so that a
+	// worker with long tasks costs the leader only one call a second.
 	progressEvery       = 250 * time.Millisecond
 	frequentProgressAge = 3 * time.Second
 	// leaveTimeout is how long a leaving worker waits for a coordinator. Its lease then expires by itself.
@@ -97,7 +97,7 @@ func (l *loop) run(ctx context.Context, drain <-chan struct{}) error {
 			l.state.Deleted(d.claims, d.ok)
 			l.calls.sendSoon()
 		case <-tick.C:
-			l.gatherProgress()
+			l.sendProgressIfDue()
 			l.freeDiskSpace()
 			if l.PersistentChild == nil {
 				l.background.Go(l.children.closeExpired)
@@ -230,17 +230,4 @@ func (l *loop) forget(id string) {
 			l.Logger.Warn("cannot remove scratch files", "job", id, "error", err)
 		}
 	})
-}
-
-func (l *loop) gatherProgress() {
-	for name, a := range l.running {
-		progress := a.progress.Swap(nil)
-		if progress == nil {
-			continue
-		}
-		l.state.Progress(name, progress)
-		if time.Since(a.started) < frequentProgressAge {
-			l.calls.sendSoon()
-		}
-	}
 }

@@ -86,6 +86,7 @@ func (w *memoryWatch) sample() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.peak = peak
+	w.attempt.live.peakMemory.Store(peak)
 	switch {
 	case w.stopped:
 	case w.limit > 0 && peak > w.limit:

@@ -86,6 +86,7 @@ func (s *syncState) downFor() time.Duration {
 }
 
 func (l *loop) send(callCtx context.Context) {
+	l.gatherProgress()
 	request := l.state.Request(slices.Sorted(maps.Keys(l.jobs)))
 	l.calls.sent = request.Sequence
 	l.calls.sentAt = time.Now()

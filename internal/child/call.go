@@ -38,8 +38,9 @@ type Provider interface {
 // An error means that it gave none: it died, or was killed when ctx ended. The process is then closed.
 func (p *Process) Run(ctx context.Context, task *model.Task, provider Provider) (answer *model.Finished, err error) {
 	if p.gotHello {
-		p.Stderr() // What it printed while idle belongs to no attempt.
+		p.tail.take() // What it printed while idle belongs to no attempt.
 	}
+	p.tail.beginRun()
 	spec := task.Spec
 	if spec == p.spec { // The child keeps the last spec. Sending it again would be much of a short task's cost.
 		task.Spec = nil
@@ -185,7 +186,7 @@ func linksSheaf(path string) bool {
 }
 
 func stderrSuffix(p *Process) string {
-	if text := strings.TrimSpace(p.Stderr()); text != "" {
+	if text := strings.TrimSpace(p.Stderr().Text); text != "" {
 		return "; it printed:\n" + text
 	}
 	return ""

@@ -195,7 +195,7 @@ func TestEachTaskHasItsOwnSpecAndItsCommandsNoSocket(t *testing.T) {
 		if err != nil || finished.Problem != nil {
 			t.Fatal(finished, err)
 		}
-		got += p.Stderr()
+		got += p.Stderr().Text
 	}
 	testkit.Equal(t, got, "aabba")
 }
@@ -217,7 +217,7 @@ func TestPrefetchedFilesReachOnlyTheirOwnRequests(t *testing.T) {
 		content := fmt.Sprint(pieces, text)
 		testkit.Check(t, errors.Join(os.RemoveAll(f.in), os.WriteFile(f.in, []byte(content), 0o600)))
 		testkit.Check(t, read(strconv.Itoa(pieces)))
-		if got := p.Stderr(); got != content[:3*pieces] {
+		if got := p.Stderr().Text; got != content[:3*pieces] {
 			t.Errorf("%d pieces gave %q", pieces, got)
 		}
 	}
@@ -268,7 +268,7 @@ func TestEachAttemptHasItsOwnEnvironmentAndStderr(t *testing.T) {
 		}
 		_, err := p.Run(t.Context(), task, nil)
 		testkit.Check(t, err)
-		if got, want := p.Stderr(), task.Directory+","+value+",\n"; got != want {
+		if got, want := p.Stderr().Text, task.Directory+","+value+",\n"; got != want {
 			t.Errorf("printed %q, want %q", got, want)
 		}
 	}
@@ -279,8 +279,8 @@ func TestStderrKeepsItsLastWholeLines(t *testing.T) {
 	_, err := p.Run(t.Context(), taskTo(t, "sh seq 100000 400000 >&2"), nil)
 	testkit.Check(t, err)
 	got := p.Stderr()
-	if len(got) != model.MaxStderr/7*7 || !strings.HasSuffix(got, "\n400000\n") {
-		t.Errorf("kept %d bytes: %q", len(got), got)
+	if len(got.Text) != model.MaxStderr/7*7 || !strings.HasSuffix(got.Text, "\n400000\n") || got.End() != 300_001*7 {
+		t.Errorf("kept %d bytes from %d on: %q", len(got.Text), got.Offset, got.Text)
 	}
 }
 
@@ -300,7 +300,7 @@ func TestAChildThatGivesNoAnswerIsEndedAndExplained(t *testing.T) {
 		p := start(t, c.mode)
 		_, err := p.Run(t.Context(), taskTo(t, c.do), nil)
 		problem, _ := errors.AsType[*model.Problem](err)
-		stderr := p.Stderr()
+		stderr := p.Stderr().Text
 		if problem.GetClass() != c.class || !strings.Contains(problem.Message, c.message) || !strings.Contains(stderr, c.stderr) || p.Alive() {
 			t.Errorf("%s %s: error %v, stderr %q, alive %v", c.mode, c.do, err, stderr, p.Alive())
 		}

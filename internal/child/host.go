@@ -28,8 +28,8 @@ type Host interface {
 	// Create returns the one file that the attempt writes, from start to end. The worker syncs it if need be.
 	// asLines is as in model.Open.
 	Create(asLines bool) (io.WriteCloser, error)
-	// Report says how far the attempt has come. The worker kills an attempt that stops reporting, so Report must not be
-	// called while nothing happens.
+	// Report says how far the attempt has come. The worker kills an attempt that stops reporting, or whose reports
+	// all have Idle set.
 	Report(progress *model.Progress)
 }
 

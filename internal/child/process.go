@@ -136,7 +136,10 @@ func (p *Process) Alive() bool {
 
 // Stderr returns the end of what the child and its own children have printed since the last call.
 // It also works after Close.
-func (p *Process) Stderr() string { return p.tail.take() }
+func (p *Process) Stderr() *model.Tail { return p.tail.take() }
+
+// StderrSoFar returns the end of what the present Run has printed, and leaves it for Stderr. Any goroutine may call it.
+func (p *Process) StderrSoFar() *model.Tail { return p.tail.peek() }
 
 // Close kills the child's process group, and waits for the child. It is safe to repeat.
 func (p *Process) Close() {

@@ -26,6 +26,9 @@ type tail struct {
 	chunk []byte
 	// kept has one byte more than take returns, which tells whether the rest begins with a whole line.
 	kept []byte
+	// written counts the bytes since the last take. inRun says that they are an attempt's.
+	written int64
+	inRun   bool
 	// echo, if set, gets all output as it comes.
 	echo io.Writer
 }
@@ -70,6 +73,7 @@ func (t *tail) drain(fd uintptr) (empty, open bool) {
 			return false, false
 		}
 		total += n
+		t.written += int64(n)
 		if t.echo != nil {
 			_, _ = t.echo.Write(t.chunk[:n]) // A lost log must not fail the task.
 		}
@@ -87,17 +91,40 @@ func (p *Process) Echo(w io.Writer) {
 	_, _ = w.Write(p.tail.kept)
 }
 
+func (t *tail) beginRun() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.inRun = true
+}
+
 // take returns the end of all that was written since the last take, up to this moment.
-func (t *tail) take() string {
+func (t *tail) take() *model.Tail {
 	_ = t.raw.Control(func(fd uintptr) { t.drain(fd) }) // Fails only after close, which has drained it.
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	text := t.kept
+	lines := t.lastLines()
 	t.kept = t.kept[:0]
+	t.written = 0
+	t.inRun = false
+	return lines
+}
+
+// peek returns the end of what has been read from the pipe during a run.
+func (t *tail) peek() *model.Tail {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.inRun {
+		return &model.Tail{}
+	}
+	return t.lastLines()
+}
+
+func (t *tail) lastLines() *model.Tail {
+	text := t.kept
 	if len(text) > model.MaxStderr {
 		text = text[max(0, bytes.IndexByte(text[:len(text)-1], '\n'))+1:]
 	}
-	return string(text)
+	return &model.Tail{Offset: t.written - int64(len(text)), Text: string(text)}
 }
 
 // close does not wait for the end of the pipe, which a process that left the group may hold open.

@@ -65,10 +65,17 @@ func (j *Handle) watch(ctx context.Context, wait time.Duration) (*model.Status, 
 	return j.Latest, nil
 }
 
-// Running returns the job's status now, and the attempts that run.
+// Running returns the job's status now, and the attempts that run, oldest first.
 func (j *Handle) Running(ctx context.Context) (*model.Status, []*model.Running, error) {
-	response, err := Call(ctx, j.conn, Service.Watch, &model.WatchRequest{Job: j.ID, WithRunning: true})
+	response, err := j.Watch(ctx, &model.WatchRequest{})
 	return response.GetStatus(), response.GetRunning(), err
+}
+
+// Watch returns the job's status, and those of its running attempts that the request asks for.
+func (j *Handle) Watch(ctx context.Context, request *model.WatchRequest) (*model.WatchResponse, error) {
+	request.Job = j.ID
+	request.WithRunning = true
+	return Call(ctx, j.conn, Service.Watch, request)
 }
 
 // Cancel stops the job and returns its status, which is unchanged if it has ended or is publishing its output.

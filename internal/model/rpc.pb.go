@@ -234,7 +234,9 @@ type SyncResponse struct {
 	// Set if they are not those that the request named.
 	Revocations *Revocations `protobuf:"bytes,10,opt,name=revocations" json:"revocations,omitempty"`
 	// A more urgent job is waiting: hand back the claims that are beyond the slots.
-	Recall        bool `protobuf:"varint,11,opt,name=recall" json:"recall,omitempty"`
+	Recall bool `protobuf:"varint,11,opt,name=recall" json:"recall,omitempty"`
+	// The attempts whose stderr somebody has lately asked for. Their progress should have it.
+	StderrWanted  []string `protobuf:"bytes,12,rep,name=stderr_wanted,json=stderrWanted" json:"stderr_wanted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,6 +346,13 @@ func (x *SyncResponse) GetRecall() bool {
 		return x.Recall
 	}
 	return false
+}
+
+func (x *SyncResponse) GetStderrWanted() []string {
+	if x != nil {
+		return x.StderrWanted
+	}
+	return nil
 }
 
 type ReadJobRequest struct {
@@ -591,10 +600,19 @@ func (x *SubmitResponse) GetStatus() *Status {
 }
 
 type WatchRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
-	WaitMs        int32                  `protobuf:"varint,2,opt,name=wait_ms,json=waitMs" json:"wait_ms,omitempty"`
-	WithRunning   bool                   `protobuf:"varint,3,opt,name=with_running,json=withRunning" json:"with_running,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Job         string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	WaitMs      int32                  `protobuf:"varint,2,opt,name=wait_ms,json=waitMs" json:"wait_ms,omitempty"`
+	WithRunning bool                   `protobuf:"varint,3,opt,name=with_running,json=withRunning" json:"with_running,omitempty"`
+	// The rest need with_running. Unless this is 0, only so many are listed.
+	MostRunning int32 `protobuf:"varint,4,opt,name=most_running,json=mostRunning" json:"most_running,omitempty"`
+	// If set, only attempts at its stage and task count.
+	OnlyTask *Claim `protobuf:"bytes,5,opt,name=only_task,json=onlyTask" json:"only_task,omitempty"`
+	// Have workers send the stderr of the listed attempts, for some seconds. A later call finds it in their progress.
+	WithStderr bool `protobuf:"varint,6,opt,name=with_stderr,json=withStderr" json:"with_stderr,omitempty"`
+	// Set by a follower, to the position of the last reply or at first to an empty one. The reply then lists the attempts
+	// that have ended since, and of those that run only the ones with new stderr.
+	After         *LogPosition `protobuf:"bytes,7,opt,name=after" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -650,11 +668,46 @@ func (x *WatchRequest) GetWithRunning() bool {
 	return false
 }
 
+func (x *WatchRequest) GetMostRunning() int32 {
+	if x != nil {
+		return x.MostRunning
+	}
+	return 0
+}
+
+func (x *WatchRequest) GetOnlyTask() *Claim {
+	if x != nil {
+		return x.OnlyTask
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetWithStderr() bool {
+	if x != nil {
+		return x.WithStderr
+	}
+	return false
+}
+
+func (x *WatchRequest) GetAfter() *LogPosition {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
 type WatchResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Status *Status                `protobuf:"bytes,1,opt,name=status" json:"status,omitempty"`
-	// If asked for: the job's attempts that are in workers' slots, in no order.
-	Running       []*Running `protobuf:"bytes,2,rep,name=running" json:"running,omitempty"`
+	// If asked for: the job's attempts that have started and not ended, oldest first.
+	Running []*Running `protobuf:"bytes,2,rep,name=running" json:"running,omitempty"`
+	// How many run, listed or not.
+	RunningCount int64 `protobuf:"varint,3,opt,name=running_count,json=runningCount" json:"running_count,omitempty"`
+	// The rest are for a follower. These have lately ended with stderr or a problem, and may not be stored yet.
+	Ended []*Outcome `protobuf:"bytes,4,rep,name=ended" json:"ended,omitempty"`
+	// Others may have ended too, which only the store has.
+	Missed        bool         `protobuf:"varint,5,opt,name=missed" json:"missed,omitempty"`
+	Position      *LogPosition `protobuf:"bytes,6,opt,name=position" json:"position,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -703,6 +756,87 @@ func (x *WatchResponse) GetRunning() []*Running {
 	return nil
 }
 
+func (x *WatchResponse) GetRunningCount() int64 {
+	if x != nil {
+		return x.RunningCount
+	}
+	return 0
+}
+
+func (x *WatchResponse) GetEnded() []*Outcome {
+	if x != nil {
+		return x.Ended
+	}
+	return nil
+}
+
+func (x *WatchResponse) GetMissed() bool {
+	if x != nil {
+		return x.Missed
+	}
+	return false
+}
+
+func (x *WatchResponse) GetPosition() *LogPosition {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+// LogPosition says how much a follower of stderr has heard from one leader.
+type LogPosition struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Fence         int64                  `protobuf:"varint,1,opt,name=fence" json:"fence,omitempty"`
+	Serial        int64                  `protobuf:"varint,2,opt,name=serial" json:"serial,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogPosition) Reset() {
+	*x = LogPosition{}
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogPosition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogPosition) ProtoMessage() {}
+
+func (x *LogPosition) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogPosition.ProtoReflect.Descriptor instead.
+func (*LogPosition) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *LogPosition) GetFence() int64 {
+	if x != nil {
+		return x.Fence
+	}
+	return 0
+}
+
+func (x *LogPosition) GetSerial() int64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
 type Running struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Claim         *Claim                 `protobuf:"bytes,1,opt,name=claim" json:"claim,omitempty"`
@@ -714,7 +848,7 @@ type Running struct {
 
 func (x *Running) Reset() {
 	*x = Running{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[9]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +860,7 @@ func (x *Running) String() string {
 func (*Running) ProtoMessage() {}
 
 func (x *Running) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[9]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -739,7 +873,7 @@ func (x *Running) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Running.ProtoReflect.Descriptor instead.
 func (*Running) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{9}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Running) GetClaim() *Claim {
@@ -773,7 +907,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[10]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +919,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[10]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +932,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{10}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListJobsRequest) GetAfter() string {
@@ -818,7 +952,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[11]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -830,7 +964,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[11]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -843,7 +977,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{11}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Status {
@@ -866,7 +1000,7 @@ type ListOutcomesRequest struct {
 
 func (x *ListOutcomesRequest) Reset() {
 	*x = ListOutcomesRequest{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[12]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -878,7 +1012,7 @@ func (x *ListOutcomesRequest) String() string {
 func (*ListOutcomesRequest) ProtoMessage() {}
 
 func (x *ListOutcomesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[12]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -891,7 +1025,7 @@ func (x *ListOutcomesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOutcomesRequest.ProtoReflect.Descriptor instead.
 func (*ListOutcomesRequest) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{12}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListOutcomesRequest) GetJob() string {
@@ -934,7 +1068,7 @@ type ListOutcomesResponse struct {
 
 func (x *ListOutcomesResponse) Reset() {
 	*x = ListOutcomesResponse{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[13]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -946,7 +1080,7 @@ func (x *ListOutcomesResponse) String() string {
 func (*ListOutcomesResponse) ProtoMessage() {}
 
 func (x *ListOutcomesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[13]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -959,7 +1093,7 @@ func (x *ListOutcomesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOutcomesResponse.ProtoReflect.Descriptor instead.
 func (*ListOutcomesResponse) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{13}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListOutcomesResponse) GetOutcomes() []*Outcome {
@@ -985,7 +1119,7 @@ type CancelRequest struct {
 
 func (x *CancelRequest) Reset() {
 	*x = CancelRequest{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[14]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1131,7 @@ func (x *CancelRequest) String() string {
 func (*CancelRequest) ProtoMessage() {}
 
 func (x *CancelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[14]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1144,7 @@ func (x *CancelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequest) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{14}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CancelRequest) GetJob() string {
@@ -1029,7 +1163,7 @@ type CancelResponse struct {
 
 func (x *CancelResponse) Reset() {
 	*x = CancelResponse{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[15]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1175,7 @@ func (x *CancelResponse) String() string {
 func (*CancelResponse) ProtoMessage() {}
 
 func (x *CancelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[15]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1188,7 @@ func (x *CancelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelResponse.ProtoReflect.Descriptor instead.
 func (*CancelResponse) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{15}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CancelResponse) GetStatus() *Status {
@@ -1075,7 +1209,7 @@ type FinishUploadRequest struct {
 
 func (x *FinishUploadRequest) Reset() {
 	*x = FinishUploadRequest{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[16]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1221,7 @@ func (x *FinishUploadRequest) String() string {
 func (*FinishUploadRequest) ProtoMessage() {}
 
 func (x *FinishUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[16]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1234,7 @@ func (x *FinishUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishUploadRequest.ProtoReflect.Descriptor instead.
 func (*FinishUploadRequest) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{16}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FinishUploadRequest) GetJob() string {
@@ -1126,7 +1260,7 @@ type FinishUploadResponse struct {
 
 func (x *FinishUploadResponse) Reset() {
 	*x = FinishUploadResponse{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[17]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1138,7 +1272,7 @@ func (x *FinishUploadResponse) String() string {
 func (*FinishUploadResponse) ProtoMessage() {}
 
 func (x *FinishUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[17]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1151,7 +1285,7 @@ func (x *FinishUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishUploadResponse.ProtoReflect.Descriptor instead.
 func (*FinishUploadResponse) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{17}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FinishUploadResponse) GetStatus() *Status {
@@ -1180,7 +1314,7 @@ type RetryRequest struct {
 
 func (x *RetryRequest) Reset() {
 	*x = RetryRequest{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[18]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1192,7 +1326,7 @@ func (x *RetryRequest) String() string {
 func (*RetryRequest) ProtoMessage() {}
 
 func (x *RetryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[18]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1205,7 +1339,7 @@ func (x *RetryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryRequest.ProtoReflect.Descriptor instead.
 func (*RetryRequest) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{18}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RetryRequest) GetJob() string {
@@ -1274,7 +1408,7 @@ type NextRevision struct {
 
 func (x *NextRevision) Reset() {
 	*x = NextRevision{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[19]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1420,7 @@ func (x *NextRevision) String() string {
 func (*NextRevision) ProtoMessage() {}
 
 func (x *NextRevision) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[19]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1433,7 @@ func (x *NextRevision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NextRevision.ProtoReflect.Descriptor instead.
 func (*NextRevision) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{19}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *NextRevision) GetSpec() *Spec {
@@ -1339,7 +1473,7 @@ type RetryResponse struct {
 
 func (x *RetryResponse) Reset() {
 	*x = RetryResponse{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[20]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1485,7 @@ func (x *RetryResponse) String() string {
 func (*RetryResponse) ProtoMessage() {}
 
 func (x *RetryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[20]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1498,7 @@ func (x *RetryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryResponse.ProtoReflect.Descriptor instead.
 func (*RetryResponse) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{20}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RetryResponse) GetStatus() *Status {
@@ -1382,7 +1516,7 @@ type PingRequest struct {
 
 func (x *PingRequest) Reset() {
 	*x = PingRequest{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[21]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1394,7 +1528,7 @@ func (x *PingRequest) String() string {
 func (*PingRequest) ProtoMessage() {}
 
 func (x *PingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[21]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1407,7 +1541,7 @@ func (x *PingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PingRequest.ProtoReflect.Descriptor instead.
 func (*PingRequest) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{21}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{22}
 }
 
 type PingResponse struct {
@@ -1431,7 +1565,7 @@ type PingResponse struct {
 
 func (x *PingResponse) Reset() {
 	*x = PingResponse{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[22]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1443,7 +1577,7 @@ func (x *PingResponse) String() string {
 func (*PingResponse) ProtoMessage() {}
 
 func (x *PingResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[22]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1456,7 +1590,7 @@ func (x *PingResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PingResponse.ProtoReflect.Descriptor instead.
 func (*PingResponse) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{22}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *PingResponse) GetName() string {
@@ -1523,7 +1657,7 @@ type ClusterStatusRequest struct {
 
 func (x *ClusterStatusRequest) Reset() {
 	*x = ClusterStatusRequest{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[23]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1535,7 +1669,7 @@ func (x *ClusterStatusRequest) String() string {
 func (*ClusterStatusRequest) ProtoMessage() {}
 
 func (x *ClusterStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[23]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1548,7 +1682,7 @@ func (x *ClusterStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterStatusRequest.ProtoReflect.Descriptor instead.
 func (*ClusterStatusRequest) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{23}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{24}
 }
 
 type ClusterStatusResponse struct {
@@ -1566,7 +1700,7 @@ type ClusterStatusResponse struct {
 
 func (x *ClusterStatusResponse) Reset() {
 	*x = ClusterStatusResponse{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[24]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1578,7 +1712,7 @@ func (x *ClusterStatusResponse) String() string {
 func (*ClusterStatusResponse) ProtoMessage() {}
 
 func (x *ClusterStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[24]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1591,7 +1725,7 @@ func (x *ClusterStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterStatusResponse.ProtoReflect.Descriptor instead.
 func (*ClusterStatusResponse) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{24}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ClusterStatusResponse) GetLeader() string {
@@ -1635,7 +1769,7 @@ type DeadWorker struct {
 
 func (x *DeadWorker) Reset() {
 	*x = DeadWorker{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1647,7 +1781,7 @@ func (x *DeadWorker) String() string {
 func (*DeadWorker) ProtoMessage() {}
 
 func (x *DeadWorker) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[25]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1660,7 +1794,7 @@ func (x *DeadWorker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeadWorker.ProtoReflect.Descriptor instead.
 func (*DeadWorker) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{25}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *DeadWorker) GetWorker() *Worker {
@@ -1691,7 +1825,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[26]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +1837,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[26]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +1850,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{26}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Member) GetName() string {
@@ -1752,7 +1886,7 @@ type CoordinatorStatus struct {
 
 func (x *CoordinatorStatus) Reset() {
 	*x = CoordinatorStatus{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[27]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1764,7 +1898,7 @@ func (x *CoordinatorStatus) String() string {
 func (*CoordinatorStatus) ProtoMessage() {}
 
 func (x *CoordinatorStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[27]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1777,7 +1911,7 @@ func (x *CoordinatorStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CoordinatorStatus.ProtoReflect.Descriptor instead.
 func (*CoordinatorStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{27}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CoordinatorStatus) GetMember() *Member {
@@ -1814,7 +1948,7 @@ type WorkerStatus struct {
 
 func (x *WorkerStatus) Reset() {
 	*x = WorkerStatus{}
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[28]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1826,7 +1960,7 @@ func (x *WorkerStatus) String() string {
 func (*WorkerStatus) ProtoMessage() {}
 
 func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_rpc_proto_msgTypes[28]
+	mi := &file_sheaf_v1_rpc_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1839,7 +1973,7 @@ func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
 func (*WorkerStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{28}
+	return file_sheaf_v1_rpc_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *WorkerStatus) GetWorker() *Worker {
@@ -1883,7 +2017,7 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\x0fobeyed_sequence\x18\v \x01(\x03R\x0eobeyedSequence\"W\n" +
 	"\vHeldAttempt\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x12.\n" +
-	"\bprogress\x18\x02 \x01(\v2\x12.sheaf.v1.ProgressR\bprogress\"\x82\x03\n" +
+	"\bprogress\x18\x02 \x01(\v2\x12.sheaf.v1.ProgressR\bprogress\"\xa7\x03\n" +
 	"\fSyncResponse\x12\x14\n" +
 	"\x05fence\x18\x01 \x01(\x03R\x05fence\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12\x14\n" +
@@ -1898,7 +2032,8 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\bunneeded\x18\t \x03(\v2\x0f.sheaf.v1.ClaimR\bunneeded\x127\n" +
 	"\vrevocations\x18\n" +
 	" \x01(\v2\x15.sheaf.v1.RevocationsR\vrevocations\x12\x16\n" +
-	"\x06recall\x18\v \x01(\bR\x06recall\"\x90\x01\n" +
+	"\x06recall\x18\v \x01(\bR\x06recall\x12#\n" +
+	"\rstderr_wanted\x18\f \x03(\tR\fstderrWanted\"\x90\x01\n" +
 	"\x0eReadJobRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
 	"\awinners\x18\x02 \x01(\bR\awinners\x12\x14\n" +
@@ -1915,14 +2050,26 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\"\n" +
 	"\x04spec\x18\x02 \x01(\v2\x0e.sheaf.v1.SpecR\x04spec\":\n" +
 	"\x0eSubmitResponse\x12(\n" +
-	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"\\\n" +
+	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"\xfb\x01\n" +
 	"\fWatchRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x17\n" +
 	"\await_ms\x18\x02 \x01(\x05R\x06waitMs\x12!\n" +
-	"\fwith_running\x18\x03 \x01(\bR\vwithRunning\"f\n" +
+	"\fwith_running\x18\x03 \x01(\bR\vwithRunning\x12!\n" +
+	"\fmost_running\x18\x04 \x01(\x05R\vmostRunning\x12,\n" +
+	"\tonly_task\x18\x05 \x01(\v2\x0f.sheaf.v1.ClaimR\bonlyTask\x12\x1f\n" +
+	"\vwith_stderr\x18\x06 \x01(\bR\n" +
+	"withStderr\x12+\n" +
+	"\x05after\x18\a \x01(\v2\x15.sheaf.v1.LogPositionR\x05after\"\xff\x01\n" +
 	"\rWatchResponse\x12(\n" +
 	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\x12+\n" +
-	"\arunning\x18\x02 \x03(\v2\x11.sheaf.v1.RunningR\arunning\"\x81\x01\n" +
+	"\arunning\x18\x02 \x03(\v2\x11.sheaf.v1.RunningR\arunning\x12#\n" +
+	"\rrunning_count\x18\x03 \x01(\x03R\frunningCount\x12'\n" +
+	"\x05ended\x18\x04 \x03(\v2\x11.sheaf.v1.OutcomeR\x05ended\x12\x16\n" +
+	"\x06missed\x18\x05 \x01(\bR\x06missed\x121\n" +
+	"\bposition\x18\x06 \x01(\v2\x15.sheaf.v1.LogPositionR\bposition\";\n" +
+	"\vLogPosition\x12\x14\n" +
+	"\x05fence\x18\x01 \x01(\x03R\x05fence\x12\x16\n" +
+	"\x06serial\x18\x02 \x01(\x03R\x06serial\"\x81\x01\n" +
 	"\aRunning\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12\x1f\n" +
 	"\vworker_name\x18\x02 \x01(\tR\n" +
@@ -2024,7 +2171,7 @@ func file_sheaf_v1_rpc_proto_rawDescGZIP() []byte {
 	return file_sheaf_v1_rpc_proto_rawDescData
 }
 
-var file_sheaf_v1_rpc_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_sheaf_v1_rpc_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_sheaf_v1_rpc_proto_goTypes = []any{
 	(*SyncRequest)(nil),           // 0: sheaf.v1.SyncRequest
 	(*HeldAttempt)(nil),           // 1: sheaf.v1.HeldAttempt
@@ -2035,94 +2182,99 @@ var file_sheaf_v1_rpc_proto_goTypes = []any{
 	(*SubmitResponse)(nil),        // 6: sheaf.v1.SubmitResponse
 	(*WatchRequest)(nil),          // 7: sheaf.v1.WatchRequest
 	(*WatchResponse)(nil),         // 8: sheaf.v1.WatchResponse
-	(*Running)(nil),               // 9: sheaf.v1.Running
-	(*ListJobsRequest)(nil),       // 10: sheaf.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),      // 11: sheaf.v1.ListJobsResponse
-	(*ListOutcomesRequest)(nil),   // 12: sheaf.v1.ListOutcomesRequest
-	(*ListOutcomesResponse)(nil),  // 13: sheaf.v1.ListOutcomesResponse
-	(*CancelRequest)(nil),         // 14: sheaf.v1.CancelRequest
-	(*CancelResponse)(nil),        // 15: sheaf.v1.CancelResponse
-	(*FinishUploadRequest)(nil),   // 16: sheaf.v1.FinishUploadRequest
-	(*FinishUploadResponse)(nil),  // 17: sheaf.v1.FinishUploadResponse
-	(*RetryRequest)(nil),          // 18: sheaf.v1.RetryRequest
-	(*NextRevision)(nil),          // 19: sheaf.v1.NextRevision
-	(*RetryResponse)(nil),         // 20: sheaf.v1.RetryResponse
-	(*PingRequest)(nil),           // 21: sheaf.v1.PingRequest
-	(*PingResponse)(nil),          // 22: sheaf.v1.PingResponse
-	(*ClusterStatusRequest)(nil),  // 23: sheaf.v1.ClusterStatusRequest
-	(*ClusterStatusResponse)(nil), // 24: sheaf.v1.ClusterStatusResponse
-	(*DeadWorker)(nil),            // 25: sheaf.v1.DeadWorker
-	(*Member)(nil),                // 26: sheaf.v1.Member
-	(*CoordinatorStatus)(nil),     // 27: sheaf.v1.CoordinatorStatus
-	(*WorkerStatus)(nil),          // 28: sheaf.v1.WorkerStatus
-	(*Worker)(nil),                // 29: sheaf.v1.Worker
-	(*Outcome)(nil),               // 30: sheaf.v1.Outcome
-	(*Progress)(nil),              // 31: sheaf.v1.Progress
-	(*Claim)(nil),                 // 32: sheaf.v1.Claim
-	(*Revocations)(nil),           // 33: sheaf.v1.Revocations
-	(*Spec)(nil),                  // 34: sheaf.v1.Spec
-	(*Status)(nil),                // 35: sheaf.v1.Status
-	(*Policy)(nil),                // 36: sheaf.v1.Policy
+	(*LogPosition)(nil),           // 9: sheaf.v1.LogPosition
+	(*Running)(nil),               // 10: sheaf.v1.Running
+	(*ListJobsRequest)(nil),       // 11: sheaf.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),      // 12: sheaf.v1.ListJobsResponse
+	(*ListOutcomesRequest)(nil),   // 13: sheaf.v1.ListOutcomesRequest
+	(*ListOutcomesResponse)(nil),  // 14: sheaf.v1.ListOutcomesResponse
+	(*CancelRequest)(nil),         // 15: sheaf.v1.CancelRequest
+	(*CancelResponse)(nil),        // 16: sheaf.v1.CancelResponse
+	(*FinishUploadRequest)(nil),   // 17: sheaf.v1.FinishUploadRequest
+	(*FinishUploadResponse)(nil),  // 18: sheaf.v1.FinishUploadResponse
+	(*RetryRequest)(nil),          // 19: sheaf.v1.RetryRequest
+	(*NextRevision)(nil),          // 20: sheaf.v1.NextRevision
+	(*RetryResponse)(nil),         // 21: sheaf.v1.RetryResponse
+	(*PingRequest)(nil),           // 22: sheaf.v1.PingRequest
+	(*PingResponse)(nil),          // 23: sheaf.v1.PingResponse
+	(*ClusterStatusRequest)(nil),  // 24: sheaf.v1.ClusterStatusRequest
+	(*ClusterStatusResponse)(nil), // 25: sheaf.v1.ClusterStatusResponse
+	(*DeadWorker)(nil),            // 26: sheaf.v1.DeadWorker
+	(*Member)(nil),                // 27: sheaf.v1.Member
+	(*CoordinatorStatus)(nil),     // 28: sheaf.v1.CoordinatorStatus
+	(*WorkerStatus)(nil),          // 29: sheaf.v1.WorkerStatus
+	(*Worker)(nil),                // 30: sheaf.v1.Worker
+	(*Outcome)(nil),               // 31: sheaf.v1.Outcome
+	(*Progress)(nil),              // 32: sheaf.v1.Progress
+	(*Claim)(nil),                 // 33: sheaf.v1.Claim
+	(*Revocations)(nil),           // 34: sheaf.v1.Revocations
+	(*Spec)(nil),                  // 35: sheaf.v1.Spec
+	(*Status)(nil),                // 36: sheaf.v1.Status
+	(*Policy)(nil),                // 37: sheaf.v1.Policy
 }
 var file_sheaf_v1_rpc_proto_depIdxs = []int32{
-	29, // 0: sheaf.v1.SyncRequest.worker:type_name -> sheaf.v1.Worker
+	30, // 0: sheaf.v1.SyncRequest.worker:type_name -> sheaf.v1.Worker
 	1,  // 1: sheaf.v1.SyncRequest.held:type_name -> sheaf.v1.HeldAttempt
-	30, // 2: sheaf.v1.SyncRequest.finished:type_name -> sheaf.v1.Outcome
-	31, // 3: sheaf.v1.HeldAttempt.progress:type_name -> sheaf.v1.Progress
-	32, // 4: sheaf.v1.SyncResponse.claims:type_name -> sheaf.v1.Claim
-	32, // 5: sheaf.v1.SyncResponse.losers:type_name -> sheaf.v1.Claim
-	32, // 6: sheaf.v1.SyncResponse.unneeded:type_name -> sheaf.v1.Claim
-	33, // 7: sheaf.v1.SyncResponse.revocations:type_name -> sheaf.v1.Revocations
-	34, // 8: sheaf.v1.ReadJobResponse.spec:type_name -> sheaf.v1.Spec
-	30, // 9: sheaf.v1.ReadJobResponse.winners:type_name -> sheaf.v1.Outcome
-	34, // 10: sheaf.v1.SubmitRequest.spec:type_name -> sheaf.v1.Spec
-	35, // 11: sheaf.v1.SubmitResponse.status:type_name -> sheaf.v1.Status
-	35, // 12: sheaf.v1.WatchResponse.status:type_name -> sheaf.v1.Status
-	9,  // 13: sheaf.v1.WatchResponse.running:type_name -> sheaf.v1.Running
-	32, // 14: sheaf.v1.Running.claim:type_name -> sheaf.v1.Claim
-	31, // 15: sheaf.v1.Running.progress:type_name -> sheaf.v1.Progress
-	35, // 16: sheaf.v1.ListJobsResponse.jobs:type_name -> sheaf.v1.Status
-	30, // 17: sheaf.v1.ListOutcomesResponse.outcomes:type_name -> sheaf.v1.Outcome
-	35, // 18: sheaf.v1.CancelResponse.status:type_name -> sheaf.v1.Status
-	35, // 19: sheaf.v1.FinishUploadResponse.status:type_name -> sheaf.v1.Status
-	36, // 20: sheaf.v1.RetryRequest.policy:type_name -> sheaf.v1.Policy
-	19, // 21: sheaf.v1.RetryRequest.next:type_name -> sheaf.v1.NextRevision
-	34, // 22: sheaf.v1.NextRevision.spec:type_name -> sheaf.v1.Spec
-	35, // 23: sheaf.v1.RetryResponse.status:type_name -> sheaf.v1.Status
-	27, // 24: sheaf.v1.ClusterStatusResponse.coordinators:type_name -> sheaf.v1.CoordinatorStatus
-	28, // 25: sheaf.v1.ClusterStatusResponse.workers:type_name -> sheaf.v1.WorkerStatus
-	25, // 26: sheaf.v1.ClusterStatusResponse.dead_workers:type_name -> sheaf.v1.DeadWorker
-	29, // 27: sheaf.v1.DeadWorker.worker:type_name -> sheaf.v1.Worker
-	26, // 28: sheaf.v1.CoordinatorStatus.member:type_name -> sheaf.v1.Member
-	22, // 29: sheaf.v1.CoordinatorStatus.ping:type_name -> sheaf.v1.PingResponse
-	29, // 30: sheaf.v1.WorkerStatus.worker:type_name -> sheaf.v1.Worker
-	0,  // 31: sheaf.v1.CoordinatorService.Sync:input_type -> sheaf.v1.SyncRequest
-	3,  // 32: sheaf.v1.CoordinatorService.ReadJob:input_type -> sheaf.v1.ReadJobRequest
-	5,  // 33: sheaf.v1.CoordinatorService.Submit:input_type -> sheaf.v1.SubmitRequest
-	7,  // 34: sheaf.v1.CoordinatorService.Watch:input_type -> sheaf.v1.WatchRequest
-	10, // 35: sheaf.v1.CoordinatorService.ListJobs:input_type -> sheaf.v1.ListJobsRequest
-	12, // 36: sheaf.v1.CoordinatorService.ListOutcomes:input_type -> sheaf.v1.ListOutcomesRequest
-	14, // 37: sheaf.v1.CoordinatorService.Cancel:input_type -> sheaf.v1.CancelRequest
-	18, // 38: sheaf.v1.CoordinatorService.Retry:input_type -> sheaf.v1.RetryRequest
-	16, // 39: sheaf.v1.CoordinatorService.FinishUpload:input_type -> sheaf.v1.FinishUploadRequest
-	23, // 40: sheaf.v1.CoordinatorService.ClusterStatus:input_type -> sheaf.v1.ClusterStatusRequest
-	21, // 41: sheaf.v1.CoordinatorService.Ping:input_type -> sheaf.v1.PingRequest
-	2,  // 42: sheaf.v1.CoordinatorService.Sync:output_type -> sheaf.v1.SyncResponse
-	4,  // 43: sheaf.v1.CoordinatorService.ReadJob:output_type -> sheaf.v1.ReadJobResponse
-	6,  // 44: sheaf.v1.CoordinatorService.Submit:output_type -> sheaf.v1.SubmitResponse
-	8,  // 45: sheaf.v1.CoordinatorService.Watch:output_type -> sheaf.v1.WatchResponse
-	11, // 46: sheaf.v1.CoordinatorService.ListJobs:output_type -> sheaf.v1.ListJobsResponse
-	13, // 47: sheaf.v1.CoordinatorService.ListOutcomes:output_type -> sheaf.v1.ListOutcomesResponse
-	15, // 48: sheaf.v1.CoordinatorService.Cancel:output_type -> sheaf.v1.CancelResponse
-	20, // 49: sheaf.v1.CoordinatorService.Retry:output_type -> sheaf.v1.RetryResponse
-	17, // 50: sheaf.v1.CoordinatorService.FinishUpload:output_type -> sheaf.v1.FinishUploadResponse
-	24, // 51: sheaf.v1.CoordinatorService.ClusterStatus:output_type -> sheaf.v1.ClusterStatusResponse
-	22, // 52: sheaf.v1.CoordinatorService.Ping:output_type -> sheaf.v1.PingResponse
-	42, // [42:53] is the sub-list for method output_type
-	31, // [31:42] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	31, // 2: sheaf.v1.SyncRequest.finished:type_name -> sheaf.v1.Outcome
+	32, // 3: sheaf.v1.HeldAttempt.progress:type_name -> sheaf.v1.Progress
+	33, // 4: sheaf.v1.SyncResponse.claims:type_name -> sheaf.v1.Claim
+	33, // 5: sheaf.v1.SyncResponse.losers:type_name -> sheaf.v1.Claim
+	33, // 6: sheaf.v1.SyncResponse.unneeded:type_name -> sheaf.v1.Claim
+	34, // 7: sheaf.v1.SyncResponse.revocations:type_name -> sheaf.v1.Revocations
+	35, // 8: sheaf.v1.ReadJobResponse.spec:type_name -> sheaf.v1.Spec
+	31, // 9: sheaf.v1.ReadJobResponse.winners:type_name -> sheaf.v1.Outcome
+	35, // 10: sheaf.v1.SubmitRequest.spec:type_name -> sheaf.v1.Spec
+	36, // 11: sheaf.v1.SubmitResponse.status:type_name -> sheaf.v1.Status
+	33, // 12: sheaf.v1.WatchRequest.only_task:type_name -> sheaf.v1.Claim
+	9,  // 13: sheaf.v1.WatchRequest.after:type_name -> sheaf.v1.LogPosition
+	36, // 14: sheaf.v1.WatchResponse.status:type_name -> sheaf.v1.Status
+	10, // 15: sheaf.v1.WatchResponse.running:type_name -> sheaf.v1.Running
+	31, // 16: sheaf.v1.WatchResponse.ended:type_name -> sheaf.v1.Outcome
+	9,  // 17: sheaf.v1.WatchResponse.position:type_name -> sheaf.v1.LogPosition
+	33, // 18: sheaf.v1.Running.claim:type_name -> sheaf.v1.Claim
+	32, // 19: sheaf.v1.Running.progress:type_name -> sheaf.v1.Progress
+	36, // 20: sheaf.v1.ListJobsResponse.jobs:type_name -> sheaf.v1.Status
+	31, // 21: sheaf.v1.ListOutcomesResponse.outcomes:type_name -> sheaf.v1.Outcome
+	36, // 22: sheaf.v1.CancelResponse.status:type_name -> sheaf.v1.Status
+	36, // 23: sheaf.v1.FinishUploadResponse.status:type_name -> sheaf.v1.Status
+	37, // 24: sheaf.v1.RetryRequest.policy:type_name -> sheaf.v1.Policy
+	20, // 25: sheaf.v1.RetryRequest.next:type_name -> sheaf.v1.NextRevision
+	35, // 26: sheaf.v1.NextRevision.spec:type_name -> sheaf.v1.Spec
+	36, // 27: sheaf.v1.RetryResponse.status:type_name -> sheaf.v1.Status
+	28, // 28: sheaf.v1.ClusterStatusResponse.coordinators:type_name -> sheaf.v1.CoordinatorStatus
+	29, // 29: sheaf.v1.ClusterStatusResponse.workers:type_name -> sheaf.v1.WorkerStatus
+	26, // 30: sheaf.v1.ClusterStatusResponse.dead_workers:type_name -> sheaf.v1.DeadWorker
+	30, // 31: sheaf.v1.DeadWorker.worker:type_name -> sheaf.v1.Worker
+	27, // 32: sheaf.v1.CoordinatorStatus.member:type_name -> sheaf.v1.Member
+	23, // 33: sheaf.v1.CoordinatorStatus.ping:type_name -> sheaf.v1.PingResponse
+	30, // 34: sheaf.v1.WorkerStatus.worker:type_name -> sheaf.v1.Worker
+	0,  // 35: sheaf.v1.CoordinatorService.Sync:input_type -> sheaf.v1.SyncRequest
+	3,  // 36: sheaf.v1.CoordinatorService.ReadJob:input_type -> sheaf.v1.ReadJobRequest
+	5,  // 37: sheaf.v1.CoordinatorService.Submit:input_type -> sheaf.v1.SubmitRequest
+	7,  // 38: sheaf.v1.CoordinatorService.Watch:input_type -> sheaf.v1.WatchRequest
+	11, // 39: sheaf.v1.CoordinatorService.ListJobs:input_type -> sheaf.v1.ListJobsRequest
+	13, // 40: sheaf.v1.CoordinatorService.ListOutcomes:input_type -> sheaf.v1.ListOutcomesRequest
+	15, // 41: sheaf.v1.CoordinatorService.Cancel:input_type -> sheaf.v1.CancelRequest
+	19, // 42: sheaf.v1.CoordinatorService.Retry:input_type -> sheaf.v1.RetryRequest
+	17, // 43: sheaf.v1.CoordinatorService.FinishUpload:input_type -> sheaf.v1.FinishUploadRequest
+	24, // 44: sheaf.v1.CoordinatorService.ClusterStatus:input_type -> sheaf.v1.ClusterStatusRequest
+	22, // 45: sheaf.v1.CoordinatorService.Ping:input_type -> sheaf.v1.PingRequest
+	2,  // 46: sheaf.v1.CoordinatorService.Sync:output_type -> sheaf.v1.SyncResponse
+	4,  // 47: sheaf.v1.CoordinatorService.ReadJob:output_type -> sheaf.v1.ReadJobResponse
+	6,  // 48: sheaf.v1.CoordinatorService.Submit:output_type -> sheaf.v1.SubmitResponse
+	8,  // 49: sheaf.v1.CoordinatorService.Watch:output_type -> sheaf.v1.WatchResponse
+	12, // 50: sheaf.v1.CoordinatorService.ListJobs:output_type -> sheaf.v1.ListJobsResponse
+	14, // 51: sheaf.v1.CoordinatorService.ListOutcomes:output_type -> sheaf.v1.ListOutcomesResponse
+	16, // 52: sheaf.v1.CoordinatorService.Cancel:output_type -> sheaf.v1.CancelResponse
+	21, // 53: sheaf.v1.CoordinatorService.Retry:output_type -> sheaf.v1.RetryResponse
+	18, // 54: sheaf.v1.CoordinatorService.FinishUpload:output_type -> sheaf.v1.FinishUploadResponse
+	25, // 55: sheaf.v1.CoordinatorService.ClusterStatus:output_type -> sheaf.v1.ClusterStatusResponse
+	23, // 56: sheaf.v1.CoordinatorService.Ping:output_type -> sheaf.v1.PingResponse
+	46, // [46:57] is the sub-list for method output_type
+	35, // [35:46] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_rpc_proto_init() }
@@ -2138,7 +2290,7 @@ func file_sheaf_v1_rpc_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_rpc_proto_rawDesc), len(file_sheaf_v1_rpc_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

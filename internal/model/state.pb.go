@@ -1091,7 +1091,9 @@ type Outcome struct {
 	// The last Progress.input of a winner that was slow. To keep it for every task would fill the store.
 	SlowInput string `protobuf:"bytes,11,opt,name=slow_input,json=slowInput" json:"slow_input,omitempty"`
 	// Why it is lost, if it is.
-	Loss          *Loss `protobuf:"bytes,12,opt,name=loss" json:"loss,omitempty"`
+	Loss *Loss `protobuf:"bytes,12,opt,name=loss" json:"loss,omitempty"`
+	// How many bytes it wrote before those in stderr.
+	StderrOffset  int64 `protobuf:"varint,13,opt,name=stderr_offset,json=stderrOffset" json:"stderr_offset,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1208,6 +1210,13 @@ func (x *Outcome) GetLoss() *Loss {
 		return x.Loss
 	}
 	return nil
+}
+
+func (x *Outcome) GetStderrOffset() int64 {
+	if x != nil {
+		return x.StderrOffset
+	}
+	return 0
 }
 
 // Loss says what became of a winner's file. It is only for people, and nothing is decided by it.
@@ -3018,7 +3027,13 @@ type Progress struct {
 	// The key that a reduce is at: quoted, and perhaps shortened.
 	Key string `protobuf:"bytes,6,opt,name=key" json:"key,omitempty"`
 	// What it has taken so far.
-	Stats         *Stats `protobuf:"bytes,7,opt,name=stats" json:"stats,omitempty"`
+	Stats *Stats `protobuf:"bytes,7,opt,name=stats" json:"stats,omitempty"`
+	// In a child's report: nothing has been read, written or reported since the last one.
+	Idle bool `protobuf:"varint,8,opt,name=idle" json:"idle,omitempty"`
+	// When it got its slot.
+	StartedAt int64 `protobuf:"varint,9,opt,name=started_at,json=startedAt" json:"started_at,omitempty"`
+	// Set only while SyncResponse.stderr_wanted names the attempt.
+	Stderr        *Tail `protobuf:"bytes,10,opt,name=stderr" json:"stderr,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3102,6 +3117,81 @@ func (x *Progress) GetStats() *Stats {
 	return nil
 }
 
+func (x *Progress) GetIdle() bool {
+	if x != nil {
+		return x.Idle
+	}
+	return false
+}
+
+func (x *Progress) GetStartedAt() int64 {
+	if x != nil {
+		return x.StartedAt
+	}
+	return 0
+}
+
+func (x *Progress) GetStderr() *Tail {
+	if x != nil {
+		return x.Stderr
+	}
+	return nil
+}
+
+// Tail is the end of what has been written to a stream.
+type Tail struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many bytes came before text.
+	Offset        int64  `protobuf:"varint,1,opt,name=offset" json:"offset,omitempty"`
+	Text          string `protobuf:"bytes,2,opt,name=text" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tail) Reset() {
+	*x = Tail{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tail) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tail) ProtoMessage() {}
+
+func (x *Tail) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tail.ProtoReflect.Descriptor instead.
+func (*Tail) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Tail) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Tail) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 var File_sheaf_v1_state_proto protoreflect.FileDescriptor
 
 const file_sheaf_v1_state_proto_rawDesc = "" +
@@ -3181,7 +3271,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x05check\x18\v \x01(\bR\x05check\x12\x1d\n" +
 	"\n" +
 	"with_files\x18\f \x01(\bR\twithFiles\x12)\n" +
-	"\x05needs\x18\r \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\xab\x03\n" +
+	"\x05needs\x18\r \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\xd0\x03\n" +
 	"\aOutcome\x12%\n" +
 	"\x05claim\x18\x01 \x01(\v2\x0f.sheaf.v1.ClaimR\x05claim\x12(\n" +
 	"\x06result\x18\x02 \x01(\v2\x10.sheaf.v1.ResultR\x06result\x12+\n" +
@@ -3198,7 +3288,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	" \x01(\bR\x0elossNotCounted\x12\x1d\n" +
 	"\n" +
 	"slow_input\x18\v \x01(\tR\tslowInput\x12\"\n" +
-	"\x04loss\x18\f \x01(\v2\x0e.sheaf.v1.LossR\x04loss\"\xbd\x01\n" +
+	"\x04loss\x18\f \x01(\v2\x0e.sheaf.v1.LossR\x04loss\x12#\n" +
+	"\rstderr_offset\x18\r \x01(\x03R\fstderrOffset\"\xbd\x01\n" +
 	"\x04Loss\x12*\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x14.sheaf.v1.Loss.CauseR\x05cause\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\"y\n" +
@@ -3408,7 +3499,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"workerName\x12\"\n" +
 	"\x04skew\x18\x05 \x01(\v2\x0e.sheaf.v1.SkewR\x04skew\x12%\n" +
 	"\x05stats\x18\x06 \x01(\v2\x0f.sheaf.v1.StatsR\x05stats\x12\x14\n" +
-	"\x05input\x18\a \x01(\tR\x05input\"\xca\x01\n" +
+	"\x05input\x18\a \x01(\tR\x05input\"\xa5\x02\n" +
 	"\bProgress\x12\x19\n" +
 	"\bbytes_in\x18\x01 \x01(\x03R\abytesIn\x12\x1f\n" +
 	"\vbytes_total\x18\x02 \x01(\x03R\n" +
@@ -3417,7 +3508,15 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x06status\x18\x04 \x01(\tR\x06status\x12\x14\n" +
 	"\x05input\x18\x05 \x01(\tR\x05input\x12\x10\n" +
 	"\x03key\x18\x06 \x01(\tR\x03key\x12%\n" +
-	"\x05stats\x18\a \x01(\v2\x0f.sheaf.v1.StatsR\x05stats*m\n" +
+	"\x05stats\x18\a \x01(\v2\x0f.sheaf.v1.StatsR\x05stats\x12\x12\n" +
+	"\x04idle\x18\b \x01(\bR\x04idle\x12\x1d\n" +
+	"\n" +
+	"started_at\x18\t \x01(\x03R\tstartedAt\x12&\n" +
+	"\x06stderr\x18\n" +
+	" \x01(\v2\x0e.sheaf.v1.TailR\x06stderr\"2\n" +
+	"\x04Tail\x12\x16\n" +
+	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text*m\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x13\n" +
@@ -3438,7 +3537,7 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),           // 0: sheaf.v1.State
 	(Loss_Cause)(0),      // 1: sheaf.v1.Loss.Cause
@@ -3472,33 +3571,34 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*StageStatus)(nil),  // 29: sheaf.v1.StageStatus
 	(*SlowestTask)(nil),  // 30: sheaf.v1.SlowestTask
 	(*Progress)(nil),     // 31: sheaf.v1.Progress
-	nil,                  // 32: sheaf.v1.Revocations.BeforeEntry
-	nil,                  // 33: sheaf.v1.Result.CountersEntry
-	nil,                  // 34: sheaf.v1.Status.CountersEntry
-	nil,                  // 35: sheaf.v1.Status.UnfitWorkersEntry
-	(*Resources)(nil),    // 36: sheaf.v1.Resources
-	(*Spec)(nil),         // 37: sheaf.v1.Spec
-	(Stage_Kind)(0),      // 38: sheaf.v1.Stage.Kind
+	(*Tail)(nil),         // 32: sheaf.v1.Tail
+	nil,                  // 33: sheaf.v1.Revocations.BeforeEntry
+	nil,                  // 34: sheaf.v1.Result.CountersEntry
+	nil,                  // 35: sheaf.v1.Status.CountersEntry
+	nil,                  // 36: sheaf.v1.Status.UnfitWorkersEntry
+	(*Resources)(nil),    // 37: sheaf.v1.Resources
+	(*Spec)(nil),         // 38: sheaf.v1.Spec
+	(Stage_Kind)(0),      // 39: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	32, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	33, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	7,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	36, // 2: sheaf.v1.Worker.offers:type_name -> sheaf.v1.Resources
-	37, // 3: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	37, // 2: sheaf.v1.Worker.offers:type_name -> sheaf.v1.Resources
+	38, // 3: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 4: sheaf.v1.Job.state:type_name -> sheaf.v1.State
 	27, // 5: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
 	9,  // 6: sheaf.v1.Job.history:type_name -> sheaf.v1.History
 	11, // 7: sheaf.v1.History.pauses:type_name -> sheaf.v1.Pause
 	10, // 8: sheaf.v1.History.stages:type_name -> sheaf.v1.StageHistory
 	0,  // 9: sheaf.v1.Pause.state:type_name -> sheaf.v1.State
-	36, // 10: sheaf.v1.Claim.needs:type_name -> sheaf.v1.Resources
+	37, // 10: sheaf.v1.Claim.needs:type_name -> sheaf.v1.Resources
 	12, // 11: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
 	15, // 12: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
 	26, // 13: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
 	7,  // 14: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
 	14, // 15: sheaf.v1.Outcome.loss:type_name -> sheaf.v1.Loss
 	1,  // 16: sheaf.v1.Loss.cause:type_name -> sheaf.v1.Loss.Cause
-	33, // 17: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	34, // 17: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
 	25, // 18: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
 	22, // 19: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
 	20, // 20: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
@@ -3516,7 +3616,7 @@ var file_sheaf_v1_state_proto_depIdxs = []int32{
 	12, // 32: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
 	0,  // 33: sheaf.v1.Status.state:type_name -> sheaf.v1.State
 	29, // 34: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	34, // 35: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	35, // 35: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
 	13, // 36: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
 	13, // 37: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
 	22, // 38: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
@@ -3524,20 +3624,21 @@ var file_sheaf_v1_state_proto_depIdxs = []int32{
 	17, // 40: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
 	21, // 41: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
 	28, // 42: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
-	35, // 43: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
+	36, // 43: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
 	9,  // 44: sheaf.v1.Status.history:type_name -> sheaf.v1.History
-	38, // 45: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	39, // 45: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
 	25, // 46: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
 	30, // 47: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	36, // 48: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
+	37, // 48: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
 	20, // 49: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
 	25, // 50: sheaf.v1.SlowestTask.stats:type_name -> sheaf.v1.Stats
 	25, // 51: sheaf.v1.Progress.stats:type_name -> sheaf.v1.Stats
-	52, // [52:52] is the sub-list for method output_type
-	52, // [52:52] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	32, // 52: sheaf.v1.Progress.stderr:type_name -> sheaf.v1.Tail
+	53, // [53:53] is the sub-list for method output_type
+	53, // [53:53] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -3552,7 +3653,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   32,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -47,6 +47,8 @@ const (
 // NextBatch returns the next batch of changes, or none if nothing is left to do.
 func (s *Scheduler) NextBatch(now int64) []model.Change {
 	s.checkInvariants()
+	s.now = now
+	s.forgetUnread()
 	b := &batch{
 		now: now, limit: maxBatchBytes,
 		tasks: map[*task]bool{}, jobs: map[*jobState]jobChanges{}, assigned: map[*worker][]*stage{},

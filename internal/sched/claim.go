@@ -14,8 +14,10 @@ type claim struct {
 	job         *jobState
 	worker      *worker
 	// element is its entry in the stage's claims, and nil once its record has been deleted.
-	element  *list.Element
+	element *list.Element
+	// progress is nil until the worker has said that the attempt has started.
 	progress *model.Progress
+	stderr   stderrWatch
 	// report is how the attempt ended, and reportQueued says that the claim is in the scheduler's reports.
 	report       *model.Outcome
 	reportQueued bool

@@ -154,9 +154,8 @@ func TestAJobRunsOneIsolatedAttemptAtATime(t *testing.T) {
 		}
 		r.play(fmt.Sprint("submit j maps=", killers))
 		for r.runs("j") && r.deaths < 50 {
-			running := r.sched.Running("j")
-			oldest := slices.MinFunc(running, func(a, b *model.Running) int { return model.CompareAttempts(a.Claim.Attempt, b.Claim.Attempt) })
-			r.play(fmt.Sprintf("expire %s\njoin w%d", oldest.Claim.Worker, workers+r.deaths))
+			oldest := slices.MinFunc(r.held("j"), func(a, b *model.Claim) int { return model.CompareAttempts(a.Attempt, b.Attempt) })
+			r.play(fmt.Sprintf("expire %s\njoin w%d", oldest.Worker, workers+r.deaths))
 			r.deaths++
 		}
 		// Each task loses three workers before it is a suspect, and then one of them loses five more.

@@ -31,6 +31,8 @@ type jobState struct {
 	starvedSince int64
 	// stderrBytes is the stderr in all of the job's stored outcomes.
 	stderrBytes int
+	// recent is nil unless somebody follows the job's stderr.
+	recent *recentEnds
 	// scannedAt is when stragglers were last looked for.
 	scannedAt int64
 	// awaitsEmpty holds the workers that are reserved for a suspect, and awaitsRoom those for large tasks.

@@ -9,11 +9,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-const (
-	// A job keeps this much of its winners' stderr, and as much again for failures.
-	maxJobStderr  = 4 << 20
-	stderrNotKept = "[not kept: the job has written too much to stderr]\n"
-)
+// A job keeps this much of its winners' stderr, and as much again for failures.
+const maxJobStderr = 4 << 20
 
 // report queues the end of an attempt for the next batch. It builds the record from the stored claim, and limits the
 // size of each field, so that nothing a worker sends can harm the store.
@@ -24,6 +21,7 @@ func (s *Scheduler) report(c *claim, sent *model.Outcome) {
 	o := c.outcome(nil)
 	o.StartedAt, o.EndedAt = sent.StartedAt, max(sent.StartedAt, sent.EndedAt)
 	o.Stderr = sent.Stderr[max(len(sent.Stderr)-model.MaxStderr, 0):]
+	o.StderrOffset = sent.StderrOffset + int64(len(sent.Stderr)-len(o.Stderr))
 	p := sent.Problem
 	switch {
 	case p != nil:
@@ -61,6 +59,7 @@ func (s *Scheduler) report(c *claim, sent *model.Outcome) {
 
 func (s *Scheduler) queueReport(c *claim, report *model.Outcome) {
 	c.report = report
+	s.noteEnd(c)
 	if !c.reportQueued {
 		c.reportQueued = true
 		s.reports = append(s.reports, c)
@@ -179,7 +178,8 @@ func (j *jobState) invalidateFrom(change *model.Change, first int) {
 func (j *jobState) limitStderr(o *model.Outcome, limit int) *model.Outcome {
 	if o.Stderr != "" && j.stderrBytes >= limit {
 		o = proto.CloneOf(o)
-		o.Stderr = stderrNotKept
+		o.StderrOffset += int64(len(o.Stderr))
+		o.Stderr = model.StderrNotKept
 	}
 	return o
 }

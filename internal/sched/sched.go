@@ -15,6 +15,7 @@
 //	report.go         what happens when an attempt ends (failure.go, if it failed)
 //	lease.go          what happens when a worker's lease ends
 //	fetch_failure.go  what happens when map output cannot be fetched
+//	running.go        which attempts run, and how their stderr reaches those who read it
 //	invariants.go     what is always true of all this state
 package sched
 
@@ -32,6 +33,10 @@ type Scheduler struct {
 
 	// The term's fencing token and the number of claims made so far give each attempt a unique name.
 	fence, serial int64
+	// now is the time of the latest batch.
+	now int64
+	// logSerial numbers what readers of stderr have to hear of.
+	logSerial int64
 	// batchBytes is the size at which a batch is full.
 	batchBytes int
 	// spaceLimit is how many bytes of the store all jobs may take.

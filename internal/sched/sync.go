@@ -34,9 +34,11 @@ func (s *Scheduler) Sync(request *model.SyncRequest, lease int64) (expired *mode
 	s.takeConfirmation(w, request)
 
 	matched := 0
+	replyDue := false
 	for _, held := range request.Held {
 		if i, ok := w.findClaim(held.Attempt); ok {
-			w.claims[i].progress = held.Progress
+			s.noteProgress(w.claims[i], held.Progress)
+			replyDue = replyDue || s.stderrNeedsReply(w.claims[i])
 			matched++
 		}
 	}
@@ -53,7 +55,7 @@ func (s *Scheduler) Sync(request *model.SyncRequest, lease int64) (expired *mode
 		}
 	}
 	claimsDiffer := matched != len(w.claims) || matched != len(request.Held)+len(request.Finished)
-	w.hasUpdate = claimsDiffer || heldLease == 0 || request.Leaving || len(request.Deleted) > 0 || w.recall
+	w.hasUpdate = claimsDiffer || heldLease == 0 || request.Leaving || len(request.Deleted) > 0 || w.recall || replyDue
 	s.wake(w)
 	return nil, true
 }
@@ -102,11 +104,15 @@ func (s *Scheduler) ReplyNow(id string) *model.SyncResponse {
 // reply also takes the worker out of the queue for tasks until its next request, so a dead worker is given none.
 func (s *Scheduler) reply(w *worker) *model.SyncResponse {
 	w.awaitsReply = false
+	w.repliedAt = s.now
 	w.moveTo(nil)
 	reply := &model.SyncResponse{Fence: s.fence, Sequence: w.request.Sequence, Lease: w.Lease, Expired: s.workers[w.Id] != w}
 	reply.Recall, w.recall = w.recall, false
 	for _, c := range w.claims {
 		reply.Claims = append(reply.Claims, c.Claim)
+		if s.wantsStderr(c) {
+			reply.StderrWanted = append(reply.StderrWanted, c.Attempt)
+		}
 	}
 	for _, id := range w.request.Jobs {
 		j := s.jobs[id]

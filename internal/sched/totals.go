@@ -100,7 +100,7 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 	t.stderrBytes += int(sign) * len(winner.Stderr)
 	if sign < 0 && t.stderrSample != nil && t.stderrSample.Claim.Task == winner.Claim.Task {
 		t.stderrSample = nil
-	} else if sign > 0 && winner.Stderr != stderrNotKept && (t.stderrSample == nil || winner.Claim.Task < t.stderrSample.Claim.Task) {
+	} else if sign > 0 && winner.Stderr != model.StderrNotKept && (t.stderrSample == nil || winner.Claim.Task < t.stderrSample.Claim.Task) {
 		t.stderrSample = winner
 	}
 }

@@ -28,6 +28,8 @@ type worker struct {
 	// arrivedAt and heardAt are Scheduler.syncs at the request with which it joined, and at its newest. They are 0 if that
 	// went to an earlier leader.
 	arrivedAt, heardAt int64
+	// repliedAt is when it was last answered.
+	repliedAt int64
 	// hasUpdate says that a reply would tell it something new, such as that its claims are not those that it listed.
 	hasUpdate bool
 	// recall says that the next reply asks for its prefetched claims back.

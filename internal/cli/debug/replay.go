@@ -126,7 +126,7 @@ func (a Commands) openTask(ctx context.Context, job *client.Handle, name string)
 	if err != nil {
 		return nil, err
 	}
-	config := replay.Config{Job: job, Stage: found.stage, Task: found.from}
+	config := replay.Config{Job: job, Stage: found.Stage, Task: found.Task}
 	if config.Self, err = os.Executable(); err != nil {
 		return nil, err
 	}

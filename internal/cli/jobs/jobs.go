@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sheaf-mr/sheaf/internal/cli/app"
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/cli/follow"
 	"github.com/sheaf-mr/sheaf/internal/cli/schema"
 	"github.com/sheaf-mr/sheaf/internal/client"
@@ -50,17 +51,19 @@ func (a Commands) Status() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status JOB",
 		Short:   "Show a job's state, stages and counters",
-		Long:    "Show a job's state, stages and counters, and why it failed if it did.",
+		Long:    "Show a job's state, stages and counters, the tasks that have been running\nlongest, and why it failed if it did.",
 		Example: "  sheaf status counts\n  sheaf status counts --json | jq .counters",
 		RunE: a.WithJob(func(cmd *cobra.Command, job *client.Handle, _ []string) error {
-			status, err := job.Status(cmd.Context())
+			reply, err := job.Watch(cmd.Context(), &model.WatchRequest{MostRunning: display.LongestShown})
 			if err != nil {
 				return err
 			}
+			now := time.Now()
 			if asJSON {
-				return app.PrintJSON(schema.NewStatus(status))
+				return app.PrintJSON(schema.NewLiveStatus(reply, now))
 			}
-			a.Stdout.Status(status, time.Now())
+			a.Stdout.Status(reply.Status, now)
+			a.Stdout.LongestRunning(reply, now)
 			return nil
 		}),
 	}

@@ -2,16 +2,30 @@ package ui
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
+	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/client/logs"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 var errNoTask = errors.New("the job has no such task")
+
+// A taskView is a task's log. Version is set if the log cannot change as long as that stays the same. The page sends
+// it back as `unless`, and may then get only Unchanged.
+type taskView struct {
+	Text, Version string
+	Unchanged     bool
+}
 
 // task answers with what `sheaf logs JOB TASK` prints.
 func (d *Dashboard) task(ctx context.Context, r *http.Request) (any, error) {
@@ -20,6 +34,13 @@ func (d *Dashboard) task(ctx context.Context, r *http.Request) (any, error) {
 	task, taskErr := strconv.ParseUint(r.PathValue("task"), 10, 31)
 	if stageErr != nil || taskErr != nil || !client.ValidID(id) {
 		return nil, errNoTask
+	}
+	version, err := d.stoppedVersion(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if version != "" && version == r.FormValue("unless") {
+		return taskView{Unchanged: true}, nil
 	}
 	job, err := d.Jobs.Find(ctx, id)
 	if err != nil {
@@ -32,18 +53,36 @@ func (d *Dashboard) task(ctx context.Context, r *http.Request) (any, error) {
 		return nil, errNoTask
 	}
 	text := d.render(func(p *display.Printer) {
-		var outcome *model.Outcome
-		for outcome, err = range job.Outcomes(ctx, claim.Stage, claim.Task, claim.Task+1) {
-			if err == nil {
-				p.Attempt(status, outcome)
-			}
+		hasEnded := false
+		var reply *model.WatchResponse
+		reply, err = logs.Read(ctx, job, claim, func(status *model.Status, outcome *model.Outcome) {
+			hasEnded = true
+			p.Attempt(status, outcome)
+		})
+		for _, running := range reply.GetRunning() {
+			p.RunningAttempt(reply.Status, running, time.Now())
 		}
 		name := display.TaskName(status, claim)
-		if outcome == nil {
-			p.Linef("No attempt at %s has ended.", name)
-		} else if status.State != model.State_STATE_SUCCEEDED && status.Stages[stage].Kind.MapsOrReduces() {
+		if !hasEnded && len(reply.GetRunning()) == 0 {
+			p.Linef("No attempt at %s has started.", name)
+		} else if hasEnded && status.State != model.State_STATE_SUCCEEDED && status.Stages[stage].Kind.MapsOrReduces() {
 			p.Hintf("Run it here with `sheaf replay %s %s`.", id, name)
 		}
 	})
-	return text, err
+	return taskView{Text: text, Version: version}, err
+}
+
+// stoppedVersion stands for the state of a local job that nothing runs, and is "" for any other job. Nobody can resume
+// such a job while its store is open here, so a page must not have it opened every second.
+func (d *Dashboard) stoppedVersion(ctx context.Context, id string) (string, error) {
+	if d.Cluster != nil {
+		return "", nil
+	}
+	all, err := d.Jobs.List(ctx)
+	i := slices.IndexFunc(all, func(s *model.Status) bool { return s.Id == id })
+	if i < 0 || isLive(all[i]) {
+		return "", err
+	}
+	entry, err := proto.MarshalOptions{Deterministic: true}.Marshal(all[i])
+	return fmt.Sprintf("%x", sha256.Sum256(entry)), err
 }

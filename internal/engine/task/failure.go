@@ -44,7 +44,7 @@ func (a *Attempt) classify(err error) error {
 		problem.Class = model.Problem_CLASS_UNFIT
 	}
 	if problem.Input == "" {
-		problem.Input = a.currentInput
+		problem.Input = a.meter.progress().Input
 	}
 	return failure{problem, err}
 }

@@ -35,14 +35,14 @@ func (a *Attempt) mapSource(out *Output) error {
 		}
 		if len(a.task.Pieces) > 1 {
 			// What fails from here on, such as a combiner, has seen all the pieces.
-			a.currentInput += fmt.Sprintf(" and %d more before it", len(a.task.Pieces)-1)
+			a.meter.setInput(fmt.Sprintf("%s and %d more before it", a.meter.progress().Input, len(a.task.Pieces)-1))
 		}
 		return nil
 	})
 }
 
 func (a *Attempt) mapPiece(piece *model.Piece, out *Output) error {
-	a.currentInput = piece.Describe(a.task.Files[piece.File])
+	a.meter.setInput(piece.Describe(a.task.Files[piece.File]))
 	defer func() { a.inputDigest = format.Chain(a.inputDigest, a.pieceDigest) }()
 	if a.aside != nil && a.runsCommand(a.task.Files[piece.File].Mapper) && a.readsWholeFiles() {
 		return a.aside.tryFile(piece, func() error { return a.readAndMap(piece, out) })

@@ -8,18 +8,28 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/engine/progress"
+	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A meter counts an attempt's bytes, for its reports of progress.
+// A meter holds what goes into an attempt's reports of progress.
 type meter struct {
 	in, total, out atomic.Int64
 	// run is set while the attempt itself watches a command for stalls.
 	run atomic.Pointer[commandRun]
+	key keyProbe
 
 	mu     sync.Mutex
 	reader format.Reader // what it has consumed is not yet part of in
 	status string
+	// input is what the attempt is reading. A failure names it too.
+	input string
+}
+
+func (m *meter) setInput(input string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.input = input
 }
 
 // watch starts to count what reader consumes, and stops counting the one before. reader may be nil.
@@ -44,16 +54,17 @@ func (a *Attempt) Status(text string) {
 func (m *meter) progress() *model.Progress {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	p := &model.Progress{BytesIn: m.in.Load(), BytesTotal: m.total.Load(), BytesOut: m.out.Load(), Status: m.status}
+	p := &model.Progress{BytesIn: m.in.Load(), BytesTotal: m.total.Load(), BytesOut: m.out.Load(), Status: m.status, Input: m.input}
 	if m.reader != nil {
 		p.BytesIn += m.reader.Consumed()
 	}
 	return p
 }
 
-// reportTo reports until stop is called, and never after stop returns. It is silent while nothing happens, which is how
-// the worker knows of a stall.
+// reportTo reports until stop is called, and never after stop returns. A report says if nothing has happened since the
+// last, which is how the worker knows of a stall.
 func (m *meter) reportTo(host child.Host) (stop func()) {
+	lap := stopwatch.Lap()
 	var reporting sync.Mutex
 	var timer *time.Timer // A goroutine would be much of the cost of a short task.
 	reporting.Lock()
@@ -67,9 +78,12 @@ func (m *meter) reportTo(host child.Host) (stop func()) {
 		timer.Reset(progress.Interval)
 		progressed := progress.Take()
 		watched := m.run.Load().tick(progressed)
-		if progressed || watched {
-			host.Report(m.progress())
-		}
+		report := m.progress()
+		report.Idle = !progressed && !watched
+		report.Key = m.key.report()
+		report.Stats = &model.Stats{BytesIn: report.BytesIn, BytesOut: report.BytesOut}
+		setTimes(report.Stats, lap())
+		host.Report(report)
 	})
 	return func() {
 		reporting.Lock()
@@ -77,6 +91,13 @@ func (m *meter) reportTo(host child.Host) (stop func()) {
 		timer.Stop()
 		timer = nil
 	}
+}
+
+func setTimes(stats *model.Stats, spent stopwatch.Times) {
+	stats.CodeTime = int64(spent[stopwatch.Code])
+	stats.SortTime = int64(spent[stopwatch.Sorting])
+	stats.ShuffleTime = int64(spent[stopwatch.Shuffle])
+	stats.StorageTime = int64(spent[stopwatch.Storage])
 }
 
 // counters holds an attempt's counters. The user's code may add to them from any goroutine.

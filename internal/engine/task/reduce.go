@@ -21,7 +21,7 @@ func (a *Attempt) reduce(out *Output) error {
 	if a.Step().ColumnsFrom > 0 {
 		segments-- // The last has the learnt columns.
 	}
-	a.currentInput = fmt.Sprintf("partition %d of the map's output", a.task.Claim.Task)
+	a.meter.setInput(fmt.Sprintf("partition %d of the map's output", a.task.Claim.Task))
 	var opened int
 	var total int64
 	config := a.shuffleConfig(1)
@@ -65,6 +65,10 @@ func (a *Attempt) reduce(out *Output) error {
 	defer sorted.Close()
 	defer a.shapeOutput(out, a.Step().ReduceOutput)()
 	in := a.newGroups(sorted)
+	if step := a.Step(); step.Describing == nil && !step.Partitions() { // Their keys would mean nothing to the user.
+		a.meter.key.start(a.keyText)
+		in.probeLayout = a.layout()
+	}
 	err = a.withSetupAndFlush(out, func() error {
 		if a.work.Reduce == nil {
 			defer stopwatch.Sorting.Start().Stop()
@@ -103,6 +107,10 @@ type Groups struct {
 
 	group, key []byte
 	state      cursorState
+
+	probe *keyProbe
+	// probeLayout is set if the probe has been started. It is a second one, since the reducer may hold layout's buffers.
+	probeLayout layout
 }
 
 // cursorState says what the stream's current record is.
@@ -117,7 +125,7 @@ const (
 )
 
 func (a *Attempt) newGroups(sorted *shuffle.Stream) *Groups {
-	g := &Groups{sorted: sorted, layout: a.layout()}
+	g := &Groups{sorted: sorted, layout: a.layout(), probe: &a.meter.key}
 	g.values = a.work.Fold.Unpack(g.eachValue)
 	return g
 }
@@ -135,6 +143,9 @@ func (g *Groups) Each(out *Output, reduce func(key []byte, values iter.Seq[[]byt
 		g.group = append(g.group[:0], g.layout.group(k)...)
 		g.key = g.layout.appendKey(g.key[:0], k, g.sorted.Value())
 		g.state = unreadValue
+		if g.probe.wanted() {
+			g.probe.noteReducing(g.key)
+		}
 		if err := out.Or(reduce(g.key, g.values)); err != nil {
 			return err
 		}
@@ -157,6 +168,9 @@ func (g *Groups) advance() {
 		return
 	case g.state != beforeFirst && bytes.Equal(g.layout.group(g.sorted.Key()), g.group):
 		g.state = unreadValue
+		if g.probe.overdue() {
+			g.probe.noteReducing(g.key)
+		}
 	default:
 		g.state = nextGroup
 	}
@@ -183,24 +197,44 @@ func (g *Groups) eachValue(yield func([]byte) bool) {
 // emits. The slices are borrowed until the next call.
 func (g *Groups) Next() (k, v []byte, ok bool) {
 	if !g.sorted.Next() {
+		g.endFeed()
 		return nil, nil, false
 	}
 	g.records++
+	if g.probe.wanted() {
+		g.noteFed()
+	}
 	return g.sorted.Key(), g.sorted.Value(), true
+}
+
+func (g *Groups) noteFed() {
+	if g.probeLayout != nil && g.state != pastLast {
+		g.key = g.probeLayout.appendKey(g.key[:0], g.sorted.Key(), g.sorted.Value())
+		g.probe.noteFed(g.key)
+	}
+}
+
+func (g *Groups) endFeed() {
+	g.state = pastLast
+	g.probe.endFeed()
 }
 
 // WriteLines writes every record as the line that it was.
 func (g *Groups) WriteLines(to io.Writer) error {
 	defer stopwatch.Sorting.Start().Stop()
-	w := format.NewLineWriter(commandWriter{to})
+	w := format.NewLineWriter(commandWriter{to, g})
 	g.copyLines(w)
 	return g.or(w.Close())
 }
 
 // A commandWriter is written to in the midst of sorting, which does not include the wait for the command to read.
-type commandWriter struct{ io.Writer }
+type commandWriter struct {
+	io.Writer
+	from *Groups
+}
 
 func (w commandWriter) Write(p []byte) (int, error) {
+	w.from.noteFed() // This is where a slow command makes the reduce wait.
 	stopwatch.Sorting.Stop()
 	defer stopwatch.Sorting.Start()
 	return w.Writer.Write(p)
@@ -222,8 +256,12 @@ func (g *Groups) emitLines(out *Output) {
 func (g *Groups) copyLines(w *format.LineWriter) {
 	for w.Err() == nil && g.sorted.Next() {
 		g.records++
+		if g.probe.wanted() {
+			g.noteFed()
+		}
 		w.EndLine(g.layout.appendLine(w.Buffer(), g.sorted.Key(), g.sorted.Value()))
 	}
+	g.endFeed()
 }
 
 // or puts the stream's error first: code that saw its input end too soon may have failed for that reason alone.

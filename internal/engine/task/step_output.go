@@ -47,7 +47,7 @@ func (a *Attempt) mapStepOutput(out *Output) error {
 		for task := input.From; task < input.To && !a.selected.Done() || task == input.From; task++ {
 			index := first + task - input.From
 			name := nameByID(writer, a.task.WriterIds[index]) + piece
-			a.currentInput = fmt.Sprintf("the output of step %d, %s%s", a.source().Step, spec.TaskName(input.Stage, task), piece)
+			a.meter.setInput(fmt.Sprintf("the output of step %d, %s%s", a.source().Step, spec.TaskName(input.Stage, task), piece))
 			if err := a.readStepOutput(index, func(lines *shuffle.StepOutputReader) error { return use(name, lines) }); err != nil {
 				return err
 			}

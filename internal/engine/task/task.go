@@ -73,8 +73,6 @@ type Attempt struct {
 	lookup *group.Lookup
 	// content is what the part has turned out to hold, if that was open.
 	content model.Result_Content
-	// currentInput is what a failure should name as its input.
-	currentInput string
 	// aside is nil unless bad records may be set aside.
 	aside *setAside
 	// hasRunDir says that the code has asked for a directory for its files.
@@ -152,11 +150,7 @@ func (a *Attempt) run(prepare func(*Attempt) (Work, error)) (result *model.Resul
 	}
 	a.stats.BytesIn = a.meter.progress().BytesIn - a.verifiedBytes
 	a.stats.BytesOut = result.Size
-	spent := lap()
-	a.stats.CodeTime = int64(spent[stopwatch.Code])
-	a.stats.SortTime = int64(spent[stopwatch.Sorting])
-	a.stats.ShuffleTime = int64(spent[stopwatch.Shuffle])
-	a.stats.StorageTime = int64(spent[stopwatch.Storage])
+	setTimes(&a.stats, lap())
 	if time.Since(began) >= minSkewDuration {
 		result.Skew = a.skew
 	}

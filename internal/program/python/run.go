@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
@@ -37,6 +38,9 @@ type run struct {
 	// sent holds the frames whose records a failure may yet name. The last unanswered of them await their answers.
 	sent       []*frame
 	unanswered int
+	// sentMu is held to change sent, which presentKey reads from another goroutine. stopAsking ends its calls.
+	sentMu     sync.Mutex
+	stopAsking func()
 	// added counts the records, and ended those whose items have all come.
 	added, ended int
 	// hasEnded says that the end message has been sent, and hasRaised that Python has answered with failed.
@@ -57,6 +61,9 @@ type frame struct {
 	message []byte
 }
 
+// has reports whether the frame holds the record with this number in the run.
+func (f *frame) has(number int) bool { return number >= f.first && number < f.first+len(f.list) }
+
 // begin starts a run, and waits until Python has imported the job and built the stage's classes.
 func (s *stage) begin(name string, timeout time.Duration) (_ *run, err error) {
 	r := &run{stage: s, timeout: timeout}
@@ -74,6 +81,7 @@ func (s *stage) begin(name string, timeout time.Duration) (_ *run, err error) {
 	words.inBatch.Store(0)
 	words.skipping.Store(0)
 	r.watcher = watch(s.attempt.Context(), r.process, s.stallTimeout())
+	r.stopAsking = s.attempt.AskForKey(r.presentKey)
 	r.process.outgoing <- s.request(name, r.dir)
 	started, err := r.receive()
 	if err != nil {
@@ -178,7 +186,9 @@ func (r *run) send() error {
 	f := r.filling
 	r.filling = nil
 	f.message = endPickle(&r.encoder)
+	r.sentMu.Lock()
 	r.sent = append(r.sent, f)
+	r.sentMu.Unlock()
 	r.unanswered++
 	r.process.outgoing <- f.message
 	return r.await(maxUnanswered - 1)
@@ -204,7 +214,9 @@ func (r *run) await(unanswered int) error {
 		for i := len(r.sent) - r.unanswered - 1; i >= 0; i-- {
 			if f := r.sent[i]; len(f.list) == 0 || f.first+len(f.list) < r.ended {
 				r.spare = append(r.spare, f)
+				r.sentMu.Lock()
 				r.sent = slices.Delete(r.sent, i, i+1)
+				r.sentMu.Unlock()
 			}
 		}
 	}
@@ -258,6 +270,7 @@ func (r *run) abandon() {
 }
 
 func (r *run) close() {
+	r.stopAsking()
 	r.watcher.stop()
 	if r.dir != "" {
 		r.attempt.DropRunDir(r.dir)
@@ -324,11 +337,11 @@ func (r *run) emit(result int, first byte) (err error) {
 // find returns the frame that has a record, and its index there, or else nil.
 func (r *run) find(number int) (*frame, int) {
 	for _, f := range r.sent {
-		if number >= f.first && number < f.first+len(f.list) {
+		if f.has(number) {
 			return f, number - f.first
 		}
 	}
-	if f := r.filling; f != nil && number >= f.first && number < f.first+len(f.list) {
+	if f := r.filling; f != nil && f.has(number) {
 		return f, number - f.first
 	}
 	return nil, 0

@@ -70,6 +70,8 @@ type State struct {
 	obeyedFence, obeyed int64
 	// neededJobs is that reply's list of the jobs that have yet to read files that the worker holds.
 	neededJobs []string
+	// stderrWanted is its list of the attempts whose stderr somebody is reading.
+	stderrWanted []string
 	// unneeded holds the attempts whose files that reply said to delete. They map to true once that is done.
 	unneeded map[string]bool
 
@@ -146,6 +148,7 @@ func (s *State) Reply(reply *model.SyncResponse) Effects {
 	}
 	s.self.Lease = cmp.Or(reply.Lease, s.self.Lease)
 	s.neededJobs = reply.NeededJobs
+	s.stderrWanted = reply.StderrWanted
 	effects := Effects{Losers: reply.Losers, Forget: reply.ForgetJobs}
 	effects.Kill = s.keepOnly(reply.Claims)
 	s.noteObeyed()
@@ -175,6 +178,9 @@ func (s *State) Progress(name string, progress *model.Progress) {
 		s.attempts[i].progress = progress
 	}
 }
+
+// StderrWanted reports whether an attempt's progress should have its stderr.
+func (s *State) StderrWanted(name string) bool { return slices.Contains(s.stderrWanted, name) }
 
 // Ended frees the slot of an attempt that was started, whether or not it was killed.
 func (s *State) Ended(outcome *model.Outcome) Effects {
