@@ -11,8 +11,6 @@ import (
 // longestLine is how much of a line is held back while its end has yet to come.
 const longestLine = 64 << 10
 
-var harmless = []model.Problem_Class{model.Problem_CLASS_ABANDONED, model.Problem_CLASS_OUTRUN, model.Problem_CLASS_CANCELLED}
-
 // An Event is one thing that a follower learns of an attempt: a line, unless Skipped or Ended is set.
 type Event struct {
 	Claim  *model.Claim
@@ -57,7 +55,7 @@ func (s *splitter) add(r *model.Running) {
 func (s *splitter) end(o *model.Outcome) {
 	name := o.Claim.Attempt
 	// An attempt that was stopped with nothing wrong is no news, unless its lines have been shown.
-	noProblem := o.Problem == nil || slices.Contains(harmless, o.Problem.Class)
+	noProblem := o.Problem == nil || o.Problem.IsHarmless()
 	if s.ended[name] || s.open[name] == nil && o.Stderr == "" && noProblem {
 		return
 	}
