@@ -2,25 +2,43 @@ package e2e
 
 import (
 	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/sheaf-mr/sheaf/e2e/harness"
 	"github.com/sheaf-mr/sheaf/internal/testing/peers"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 var goInstall = flag.Bool("go-install", false, "also test `go install` from a git URL, which compiles every dependency anew")
 
 const commitEverything = `git init -q . && git add . && git -c user.name=test -c user.email=test@localhost commit -qm test && git tag v0.9.0`
 
-// countsWords runs the main job with an installed sheaf, away from any checkout.
-func countsWords(t *testing.T, sheaf string) {
+// installLine matches the README's command that installs sheaf from a clone.
+var installLine = regexp.MustCompile(`(?m)^go install .*\n`)
+
+// runsTheReadme runs the README's jobs with an installed sheaf, beside their input and away from any Go source.
+func runsTheReadme(t *testing.T, sheaf string) {
 	t.Helper()
 	s := harness.New(t)
-	s.Write("in", "oats rye oats\n")
-	s.StartProgram(sheaf, "run", "wordcount", "-i", "in", "-o", "out").Wait(0)
-	sameText(t, "the counts", sortedLines(s.Parts("out")...), "oats\t2\nrye\t1\n")
-	sameText(t, "the version", s.StartProgram(sheaf, "version").Wait(0).Stdout, "sheaf v0.9.0\n")
+	s.Env = append(s.Env, "PATH="+filepath.Dir(sheaf)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	sameText(t, "the version", s.Bash("sheaf version").Stdout, "sheaf v0.9.0\n")
+	for _, dir := range []string{"docs", "examples"} {
+		testkit.Check(t, os.CopyFS(s.Path(dir), os.DirFS(filepath.Join(harness.Root(t), dir))))
+	}
+	blocks := docBlocks(t, filepath.Join(harness.Root(t), "README.md"))
+	var all strings.Builder
+	for i, block := range blocks {
+		blocks[i].text = strings.ReplaceAll(installLine.ReplaceAllString(block.text, ""), "go run ./cmd/sheaf", "sheaf")
+		all.WriteString(blocks[i].text)
+	}
+	wantText(t, all.String(), "sheaf run wordcount", "import sheaf", "--aggregate", "sheaf each")
+	followBlocks(t, s, blocks)
+	wantText(t, strings.Join(s.Parts("counts"), ""), "\nSheaf\t")
 }
 
 func TestRelease(t *testing.T) {
@@ -37,7 +55,7 @@ func TestRelease(t *testing.T) {
 		test -f root/usr/lib/systemd/system/sheaf-worker.service
 		bash -n root/usr/share/bash-completion/completions/sheaf`)
 	wantText(t, s.Bash("zcat root/usr/share/man/man1/sheaf-run.1.gz").Stdout, "--mapper", "**")
-	countsWords(t, s.Path("root/usr/bin/sheaf"))
+	runsTheReadme(t, s.Path("root/usr/bin/sheaf"))
 
 	t.Run("wheel", func(t *testing.T) {
 		user := harness.New(t)
@@ -45,7 +63,7 @@ func TestRelease(t *testing.T) {
 		user.Bash(`"$PYTHON" -m venv --without-pip env
 			"$PYTHON" -m pip --python env/bin/python install --no-index --no-compile --find-links "$DIST" sheaf==0.9.0
 			test -f env/lib/python*/site-packages/sheaf/py.typed`)
-		countsWords(t, user.Path("env/bin/sheaf"))
+		runsTheReadme(t, user.Path("env/bin/sheaf"))
 		user.Write("upper.py", `import sheaf
 @sheaf.job
 def upper(text: sheaf.Lines):
@@ -68,5 +86,5 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	s.Bash(`git config --global "url.file://$CLONE.insteadOf" https://github.com/sheaf-mr/sheaf
 		GOPROXY=file://$GOMODCACHE/cache/download GOMODCACHE=$PWD/modules GOFLAGS=-modcacherw GOBIN=$PWD/bin \
 		GOPRIVATE=github.com/sheaf-mr GOSUMDB=off go install github.com/sheaf-mr/sheaf/cmd/sheaf@v0.9.0`)
-	countsWords(t, s.Path("bin/sheaf"))
+	runsTheReadme(t, s.Path("bin/sheaf"))
 }
