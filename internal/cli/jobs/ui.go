@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -65,13 +66,17 @@ func (a Commands) openDashboard() (*ui.Dashboard, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := ui.Config{Jobs: jobs.Client, ClusterFlag: string(a.ClusterPath)}
+	config := ui.Config{Jobs: jobs.Client, SpoolDir: a.Stdout.SpoolDir}
 	if path := a.ClusterFile(); path != "" {
 		cluster, err := remote.Open(path)
 		if err != nil {
 			return nil, err
 		}
 		config.Cluster = cluster.Status
+		// A command is pasted into another shell, which has neither this directory nor this $SHEAF_CLUSTER.
+		if config.ClusterFile, err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
 	}
 	return ui.New(config), nil
 }

@@ -32,7 +32,7 @@ func (d *Dashboard) job(ctx context.Context, r *http.Request) (any, error) {
 			p.Warnings(t.status, id)
 		}
 	})
-	return map[string]any{"Job": viewJob(t.status), "Counters": viewCounters(t.status), "Report": report, "Timeline": t.view(since)}, nil
+	return map[string]any{"Job": d.viewJob(t.status), "Counters": viewCounters(t.status), "Report": report, "Timeline": t.view(since)}, nil
 }
 
 // refresh updates a timeline. Nobody can resume a local job while its store is open here, so refresh keeps it open
@@ -67,9 +67,9 @@ func (d *Dashboard) refresh(ctx context.Context, t *timeline) error {
 // render returns what write prints, so that the page has the same text as the commands.
 func (d *Dashboard) render(write func(*display.Printer)) string {
 	var text strings.Builder
-	p := display.New(&text)
+	p := display.NewAbsolute(&text)
 	if d.Cluster != nil {
-		p.OnCluster(d.ClusterFlag)
+		p.OnCluster(d.ClusterFile)
 	}
 	write(p)
 	return text.String()

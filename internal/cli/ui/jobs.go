@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
@@ -37,9 +38,9 @@ func (d *Dashboard) jobs(ctx context.Context, _ *http.Request) (any, error) {
 	live, ended := []jobView{}, []jobView{}
 	for _, status := range slices.Backward(all) {
 		if status.State == model.State_STATE_RUNNING {
-			live = append(live, viewJob(status))
+			live = append(live, d.viewJob(status))
 		} else if len(ended) < endedJobsShown {
-			ended = append(ended, viewJob(status))
+			ended = append(ended, d.viewJob(status))
 		}
 	}
 	return map[string]any{"Jobs": append(live, ended...), "Total": len(all)}, err
@@ -48,9 +49,10 @@ func (d *Dashboard) jobs(ctx context.Context, _ *http.Request) (any, error) {
 // isLive reports whether a process is running the job.
 func isLive(s *model.Status) bool { return s.GetState() == model.State_STATE_RUNNING && !s.Interrupted }
 
-func viewJob(s *model.Status) jobView {
+func (d *Dashboard) viewJob(s *model.Status) jobView {
+	output := display.OutputName(s, d.SpoolDir)
 	v := jobView{
-		ID: s.Id, Name: terminal.Escape(s.Name), Output: terminal.Escape(s.Output), State: s.State.Label(), Waiting: terminal.Escape(s.Waiting),
+		ID: s.Id, Name: terminal.Escape(s.Name), Output: terminal.Escape(output), State: s.State.Label(), Waiting: terminal.Escape(s.Waiting),
 		Priority: model.PriorityName(s.Priority), SubmittedAt: milliseconds(s.SubmittedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes, Stages: []stageView{},
 	}
 	switch {

@@ -35,8 +35,10 @@ type Config struct {
 	Jobs *client.Client
 	// Cluster is nil for local jobs. A status that comes with an error is what the coordinators say without a leader.
 	Cluster func(context.Context) (*model.ClusterStatusResponse, error)
-	// ClusterFlag is the value of --cluster, for the commands that the page suggests.
-	ClusterFlag string
+	// ClusterFile is an absolute path, for the commands that the page suggests.
+	ClusterFile string
+	// SpoolDir holds the outputs of the local jobs whose results go to stdout.
+	SpoolDir string
 }
 
 // A Dashboard is a handler for a loopback address.

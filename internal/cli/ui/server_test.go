@@ -1,14 +1,19 @@
 package ui
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
 func ask(d *Dashboard, host, path, token string) *httptest.ResponseRecorder {
@@ -91,4 +96,16 @@ func TestARefreshReadsOnlyWhatIsNew(t *testing.T) {
 	if deployment.opens.Load() != 0 {
 		t.Error("it opened a job that had not changed")
 	}
+}
+
+func TestThePageHasNoPathThatHoldsOnlyHere(t *testing.T) {
+	here := t.TempDir()
+	t.Chdir(here)
+	d := New(Config{
+		Cluster:     func(context.Context) (*model.ClusterStatusResponse, error) { return nil, errors.New("not asked") },
+		ClusterFile: here + "/conf/client.yaml", SpoolDir: here + "/spool",
+	})
+	hint := d.render(func(p *display.Printer) { p.Hintf("`sheaf logs %s`", p.Argument(here+"/out")) })
+	testkit.Equal(t, hint, fmt.Sprintf("`sheaf logs %s/out --cluster %[1]s/conf/client.yaml`\n", here))
+	testkit.Equal(t, d.viewJob(&model.Status{Output: here + "/spool/1f-0/out"}).Output, "stdout")
 }
