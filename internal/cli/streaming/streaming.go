@@ -104,6 +104,7 @@ func (a Commands) startStreaming(ctx context.Context, args []string) (*client.Ha
 	}
 	defer planned.Close()
 	a.Stderr.NotShipped(planned.Hidden)
+	a.Stderr.PlanWarnings(planned.Warnings)
 	job, err := jobs.Start(ctx, planned, client.Options{})
 	if err != nil && translated.Unfinished && !client.Unavailable(err) {
 		err = fmt.Errorf("%w: %w", hadoop.ErrLaunch, err)

@@ -130,6 +130,8 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 	if err := p.addSteps(r, job, inputs); err != nil {
 		return err
 	}
+	p.warnOfEmptyCompressed(inputs)
+	p.warnOfCSVAsLines(inputs[0])
 	if spec.Reading.FilePaths {
 		if err := p.checkFileNames(spec.Steps[0].Mapper, p.allInput); err != nil {
 			return err

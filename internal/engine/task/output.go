@@ -102,7 +102,7 @@ func (a *Attempt) packInto(l layout, add func(k, v []byte) error) *Output {
 		return a.rowOutput(rows.packRows(add))
 	}
 	o := &Output{}
-	o.pairs, o.ints = &packer{o, l, add}, asText{o}
+	o.pairs, o.ints = &packer{out: o, layout: l, add: add, mayBeAtHeader: a.mayReadHeader()}, asText{o}
 	return o
 }
 
@@ -110,6 +110,8 @@ type packer struct {
 	out    *Output
 	layout layout
 	add    func(k, v []byte) error
+	// mayBeAtHeader is set until the first pair has been added, if that may come from the header of a file.
+	mayBeAtHeader bool
 }
 
 func (p *packer) Add(key, value []byte) {
@@ -117,10 +119,18 @@ func (p *packer) Add(key, value []byte) {
 		return
 	}
 	if k, v, err := p.layout.pack(key, value); err != nil {
-		p.out.Reject(Permanent(err)) // which quotes the line itself
+		p.reject(err, key, value) // which quotes the line itself
 	} else if err := p.add(k, v); err != nil {
-		p.out.Reject(Permanent(fmt.Errorf("%w, in the line %s", err, Quote(format.AppendPair(nil, key, value)))))
+		p.reject(fmt.Errorf("%w, in the line %s", err, Quote(format.AppendPair(nil, key, value))), key, value)
 	}
+	p.mayBeAtHeader = false
+}
+
+func (p *packer) reject(err error, key, value []byte) {
+	if p.mayBeAtHeader && looksLikeHeader(format.AppendPair(nil, key, value)) {
+		err = fmt.Errorf("%w; it comes first and looks like a header, which --header-lines 1 drops", err)
+	}
+	p.out.Reject(Permanent(err))
 }
 
 type asText struct{ out *Output }
