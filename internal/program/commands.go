@@ -150,7 +150,9 @@ func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, 
 	}
 }
 
-func inputEnv(in *task.Piece) []string { return []string{"SHEAF_INPUT_FILE=" + in.Path} }
+func inputEnv(in *task.Piece) []string {
+	return []string{"SHEAF_INPUT_FILE=" + model.SystemPath(in.Path)}
+}
 
 // copyPiece is the map of a step that has no mapper.
 func copyPiece(a *task.Attempt, in *task.Piece, out *task.Output) error {

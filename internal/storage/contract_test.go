@@ -164,7 +164,7 @@ func TestContractOfBlobs(t *testing.T) {
 			testkit.Check(s, err)
 			testkit.Equal(s.T, got, texts[i])
 		}
-		spooled, err := b.Open(s.Context(), &model.File{Path: inputfile.Stdin, Blob: blobs[3].Digest})
+		spooled, err := b.Open(s.Context(), &model.File{Path: model.Stdin, Blob: blobs[3].Digest})
 		got, err := readRange(spooled, err, 5, 10)
 		testkit.Check(s, err)
 		testkit.Equal(s.T, got, texts[3][5:15])

@@ -160,7 +160,7 @@ func (in Input) list(ctx context.Context, output string, named bool) ([]*model.F
 // writes it, those end the lines.
 func readList(ctx context.Context, path string) ([]string, error) {
 	if path == "-" {
-		path = inputfile.Stdin
+		path = model.StdinDevice
 	} else if info, err := os.Stat(path); err != nil {
 		return nil, err
 	} else if info.IsDir() {

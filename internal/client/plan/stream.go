@@ -37,7 +37,7 @@ func (p *Planned) spoolStreams(ctx context.Context, r Request, files []*model.Fi
 	p.streams = make([]storage.Blob, len(streams))
 	for i, file := range streams {
 		group.Go(func() (err error) {
-			if p.streamCopies[i], err = spool(ctx, file.Path); err != nil {
+			if p.streamCopies[i], err = spool(ctx, model.SystemPath(file.Path)); err != nil {
 				return err
 			}
 			p.streams[i], file.Size, err = blobOf(p.streamCopies[i])
@@ -73,7 +73,7 @@ func spool(ctx context.Context, path string) (*os.File, error) {
 
 func copyStream(to *os.File, path string) error {
 	from := os.Stdin
-	if path != inputfile.Stdin {
+	if path != model.StdinDevice {
 		var err error
 		if from, err = os.Open(path); err != nil {
 			return err

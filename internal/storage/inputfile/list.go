@@ -22,12 +22,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/storage/s3"
 )
 
-const (
-	// StreamSize is the size with which List returns an input that its caller must save: stdin, a pipe or the like.
-	StreamSize = -1
-	// Stdin is the path of the input "-".
-	Stdin = "/dev/stdin"
-)
+// StreamSize is the size with which List returns an input that its caller must save: stdin, a pipe or the like.
+const StreamSize = -1
 
 // A ListError says which of List's inputs was refused.
 type ListError struct {
@@ -112,8 +108,8 @@ func ListTree(ctx context.Context, path, output string) ([]*model.File, error) {
 }
 
 func (l *lister) addInput(input string) error {
-	if input == "-" || input == Stdin {
-		l.addOnce(&model.File{Path: Stdin, Size: StreamSize})
+	if input == "-" || input == model.StdinDevice {
+		l.addOnce(&model.File{Path: model.Stdin, Size: StreamSize})
 		return nil
 	}
 	path, err := storage.Locate(input)
@@ -253,6 +249,7 @@ func (l *lister) addOutput(dir, resolvedDir string) (listed map[string]bool, err
 	if listed == nil {
 		return nil, checkComplete(l.ctx, dir, func(string) bool { return true })
 	}
+	l.matched++ // A partitioned result with no rows has no files, and is an empty input and not a mistake.
 	for _, file := range files {
 		if err := l.add(file.Path, resolvedDir+file.Path[len(dir):], nil); err != nil {
 			return nil, err

@@ -68,8 +68,10 @@ func (l *lister) objectsOf(ctx context.Context, client *s3.Client, input string)
 	case err != nil:
 		return nil, err
 	case len(under) > 0:
+		// A partitioned result with no rows has only a manifest, and is an empty input and not a mistake.
+		isResult := slices.ContainsFunc(under, func(o s3.Object) bool { return o.URL == dir+"/"+storage.ManifestName })
 		under, err = l.filterObjects(ctx, under, dir, dir+"/", true, visible)
-		if err == nil && len(under) == 0 {
+		if err == nil && len(under) == 0 && !isResult {
 			err = holdsNoFiles(input)
 		}
 		return under, err

@@ -32,7 +32,7 @@ func TestList(t *testing.T) {
 		{name: "links to each other", tree: "in/a/x,in/a/l -> ../b,in/b/y,in/b/l -> ../a", inputs: "in/**/[xy]", want: "in/a/l/y,in/a/x"},
 		{name: "broken link that no glob matches", tree: "in/a.log,in/l -> gone,in/m -> m", inputs: "in/**/*.log", want: "in/a.log"},
 		{name: "output inside the input", tree: "in/a,in/out/part-00000", inputs: "in,in/*,in/**,**/*", want: "in/a"},
-		{name: "streams, once each", tree: "a", inputs: "-,a,/dev/stdin,/dev/null", want: "/dev/stdin,a,/dev/null"},
+		{name: "streams, once each", tree: "a", inputs: "-,a,/dev/stdin,/dev/null", want: "stdin,a,/dev/null"},
 
 		{name: "missing", inputs: "nothing", refusal: "the input nothing does not exist"},
 		{name: "no match", tree: "in/a", inputs: "in/a,in/*.gz", refusal: "in/*.gz matches no files"},
