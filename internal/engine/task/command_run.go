@@ -22,7 +22,8 @@ type commandRun struct {
 	timeout, quiet time.Duration
 }
 
-func (a *Attempt) stallTimeout() time.Duration {
+// StallTimeout is the job's, or 0 for none.
+func (a *Attempt) StallTimeout() time.Duration {
 	return time.Duration(a.task.Spec.Policy.GetStallTimeout())
 }
 
@@ -80,7 +81,7 @@ func (s *setAside) tryFile(piece *model.Piece, mapOnce func() error) error {
 	records := a.stats.RecordsIn
 	for try := 1; ; try++ {
 		var stderr lastLine
-		failure, err := s.tryCommand(a.stallTimeout(), io.MultiWriter(os.Stderr, &stderr), mapOnce)
+		failure, err := s.tryCommand(a.StallTimeout(), io.MultiWriter(os.Stderr, &stderr), mapOnce)
 		if keepErr := s.settle(failure == nil && err == nil); failure == nil {
 			return errors.Join(err, keepErr)
 		}

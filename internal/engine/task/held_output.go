@@ -8,7 +8,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/fold"
 	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
-	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // A heldOutput stands between the user's code and the attempt's Output, which can take nothing back. From hold until keep
@@ -213,31 +212,4 @@ func (h *heldOutput) cutRow(entries []byte) (r row.Row, rest []byte) {
 		h.values[i], rest = row.Decode(rest)
 	}
 	return row.Row{Columns: columns, Values: h.values}, rest
-}
-
-// hold starts to count apart, until release.
-func (c *counters) hold() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.holding = true
-}
-
-func (c *counters) release(keep bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if keep && c.held != nil {
-		c.sums.Merge(c.held.Totals())
-	}
-	c.holding, c.held = false, nil
-}
-
-// current returns where counts go. The caller has the lock.
-func (c *counters) current() *model.Counters {
-	if !c.holding {
-		return &c.sums
-	}
-	if c.held == nil {
-		c.held = &model.Counters{}
-	}
-	return c.held
 }

@@ -83,11 +83,12 @@ func (a *Attempt) runMap(in *Piece, out *Output) error {
 func (a *Attempt) mapAndSort() (*model.Result, error) {
 	feeder := &fold.Feeder{Op: a.work.Fold}
 	layout := a.layout()
+	rows, groupsRows := layout.(*rowLayout)
 	config := a.shuffleConfig(int(a.Step().Reducers))
 	config.Fold = a.work.Fold.InTable()
 	config.OmitEmpty = true
 	add := feeder.Add
-	if rows, ok := layout.(*rowLayout); ok {
+	if groupsRows {
 		defer a.columnCheck.add(rows.search)
 		config.Fold = rows.Fold(func(k []byte) []byte { return feeder.Sorter.Folded(k) })
 		add = func(k, v []byte) error {
@@ -114,7 +115,7 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 	defer sorter.Close()
 	feeder.Sorter = sorter
 	out.sinkErr = sorter.Err
-	if rows, ok := layout.(*rowLayout); ok {
+	if groupsRows {
 		out.batches = rows.packBatches(sorter)
 	} else if layout == (pairs{}) {
 		// Nothing need come between the user's code and the sorter.
@@ -129,10 +130,10 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 	if err := a.mapPieces(out); err != nil {
 		return nil, err
 	}
-	if rows, ok := layout.(*rowLayout); ok {
+	if groupsRows {
 		rows.flush(sorter)
 	}
-	result, err := a.writeShuffle(sorter)
+	result, err := a.writeShuffle(sorter, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -99,32 +99,3 @@ func setTimes(stats *model.Stats, spent stopwatch.Times) {
 	stats.ShuffleTime = int64(spent[stopwatch.Shuffle])
 	stats.StorageTime = int64(spent[stopwatch.Storage])
 }
-
-// counters holds an attempt's counters. The user's code may add to them from any goroutine.
-type counters struct {
-	mu   sync.Mutex
-	sums model.Counters
-	// While holding is set, counts go to held, which may be nil.
-	holding bool
-	held    *model.Counters
-	// name is a buffer for GROUP.NAME, which saves an allocation in each call.
-	name []byte
-}
-
-// Count adds n to a counter.
-func (a *Attempt) Count(group, name string, n int64) {
-	progress.Note()
-	c := &a.counters
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.name = append(c.name[:0], group...)
-	c.name = append(c.name, '.')
-	c.name = append(c.name, name...)
-	c.current().Add(c.name, n)
-}
-
-func (c *counters) totals() (totals map[string]int64, dropped bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.sums.Totals()
-}

@@ -9,7 +9,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/engine/progress"
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
-	"github.com/sheaf-mr/sheaf/internal/engine/stopwatch"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -136,17 +135,11 @@ func (m *partitionMap) finish() (*model.Result, error) {
 			return nil, err
 		}
 	}
-	var summary shuffle.Summary
-	err := m.a.write(func(file *outputFile) (err error) {
-		summary, err = m.sorter.FinishExcept(timedWriter{file, stopwatch.Shuffle}, m.writeIfLarge)
-		return err
-	})
+	result, err := m.a.writeShuffle(m.sorter, m.writeIfLarge)
 	if err != nil {
 		return nil, err
 	}
-	m.a.stats.RecordsOut += summary.Records
-	m.a.stats.Spills = summary.Spills
-	return &model.Result{Size: summary.Size, Digest: summary.Digest}, m.sorted.close()
+	return result, m.sorted.close()
 }
 
 func (m *partitionMap) writeIfLarge(key, value []byte) (taken bool, _ error) {

@@ -89,11 +89,3 @@ func (a *Attempt) SetAside(current *Piece, place Place, record []byte, cause str
 	}
 	return list.flush(place.piece)
 }
-
-// CountNamed is Count for a counter that has no group.
-func (a *Attempt) CountNamed(name string, n int64) {
-	c := &a.counters
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.current().Add([]byte(name), n)
-}

@@ -38,7 +38,7 @@ func (a *Attempt) sample() (*model.Result, error) {
 	for _, bound := range chooseBounds(keys.kept, partitions) {
 		sorter.Add(bound, nil)
 	}
-	return a.writeShuffle(sorter)
+	return a.writeShuffle(sorter, nil)
 }
 
 // A reservoir keeps an even sample of the keys offered, the same on every run.

@@ -37,13 +37,13 @@ type sifting struct {
 }
 
 func (s *setAside) sift(in *Piece) error {
-	f := &sifting{setAside: s, in: in, stored: storedPiece{text: s.a.newSpool()}, buffer: make([]byte, spoolMemory), timeout: s.a.stallTimeout()}
+	f := &sifting{setAside: s, in: in, stored: storedPiece{text: s.a.newSpool()}, buffer: make([]byte, spoolMemory), timeout: s.a.StallTimeout()}
 	defer f.stored.text.close()
 	if err := f.stored.fill(in); err != nil {
 		return err
 	}
 	for len(f.suspects) == 0 || int64(len(f.suspects)) < f.stored.records {
-		reached, failure := f.run(0, f.stored.records, f.suspects, s.a.stallTimeout(), os.Stderr)
+		reached, failure := f.run(0, f.stored.records, f.suspects, s.a.StallTimeout(), os.Stderr)
 		if err := cmp.Or(f.err, s.settle(failure == nil && f.err == nil)); err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (f *sifting) fails(from, to int64, timeout time.Duration) bool {
 
 // search adds suspects for a failure of a whole run, or else returns it, so that the attempt fails and is retried.
 func (f *sifting) search(failure error, reached int64) error {
-	full := f.a.stallTimeout()
+	full := f.a.StallTimeout()
 	if stall, _ := errors.AsType[*model.Problem](failure); stall.GetStalled() {
 		f.timeout = culprit.ProbeTimeout(full)
 	}
@@ -146,7 +146,7 @@ func (f *sifting) findSuspects(reached int64) culprit.Verdict {
 // stallsAreReal gives each new suspect the job's whole time-out.
 func (f *sifting) stallsAreReal(old []int64) bool {
 	return !slices.ContainsFunc(f.suspects, func(record int64) bool {
-		return !slices.Contains(old, record) && !f.fails(record, record+1, f.a.stallTimeout())
+		return !slices.Contains(old, record) && !f.fails(record, record+1, f.a.StallTimeout())
 	})
 }
 
@@ -163,9 +163,9 @@ func (f *sifting) failsOnEverything() bool {
 		}
 	}
 	if records < allBadForCommand {
-		return f.fails(0, 0, f.a.stallTimeout())
+		return f.fails(0, 0, f.a.StallTimeout())
 	}
-	return f.fails(0, 1, f.a.stallTimeout())
+	return f.fails(0, 1, f.a.StallTimeout())
 }
 
 // pastLimit counts the suspects as bad.
@@ -183,7 +183,7 @@ func (f *sifting) pastLimit() error {
 func (f *sifting) rejectSuspects() error {
 	for _, record := range slices.Clone(f.suspects) {
 		var stderr lastLine
-		_, failure := f.probe(record, record+1, nil, f.a.stallTimeout(), &stderr)
+		_, failure := f.probe(record, record+1, nil, f.a.StallTimeout(), &stderr)
 		if f.err != nil {
 			return f.err
 		}

@@ -24,7 +24,7 @@ var GoProgram func(job any) child.Program
 // Work is the user's side of one attempt. Every function but Map may be nil.
 type Work struct {
 	Order Order
-	// Partition replaces the hash partitioner. It cannot be used with Order.Fields.
+	// Partition replaces the hash partitioner. It cannot be used with an Order that is ByFields.
 	Partition func(key []byte, partitions int) int
 	// Fold combines the map's output as it is emitted. It excludes Combine.
 	Fold fold.Op

@@ -116,13 +116,15 @@ func (a *Attempt) writeLines(part *format.LineWriter, produce func(*Output) erro
 	return part.Close()
 }
 
-func (a *Attempt) writeShuffle(sorter *shuffle.Sorter) (*model.Result, error) {
+// writeShuffle writes the sorter's records, but for those that divert takes. divert may be nil.
+func (a *Attempt) writeShuffle(sorter *shuffle.Sorter, divert shuffle.Diverter) (*model.Result, error) {
 	var summary shuffle.Summary
 	err := a.write(func(file *outputFile) (err error) {
-		summary, err = sorter.Finish(timedWriter{file, stopwatch.Shuffle})
+		summary, err = sorter.FinishExcept(timedWriter{file, stopwatch.Shuffle}, divert)
 		return err
 	})
-	a.stats.RecordsOut, a.stats.Spills = summary.Records, summary.Spills
+	a.stats.RecordsOut += summary.Records
+	a.stats.Spills = summary.Spills
 	return &model.Result{Size: summary.Size, Digest: summary.Digest}, err
 }
 

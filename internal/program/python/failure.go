@@ -119,7 +119,7 @@ func (r *run) stallProblem() error {
 		"stalled: no function has returned or yielded for %v; if it is only slow, raise --stall-timeout", r.timeout)
 	if r.watcher.starting.Load() {
 		problem.Message = fmt.Sprintf("stalled: Python has neither used the CPU nor read for %v, while it imported the job or built a class; "+
-			"if it is only waiting, raise --stall-timeout", r.stallTimeout())
+			"if it is only waiting, raise --stall-timeout", r.attempt.StallTimeout())
 	}
 	problem.Stalled = true
 	return problem

@@ -80,7 +80,7 @@ func (s *stage) begin(name string, timeout time.Duration) (_ *run, err error) {
 	words.position.Store(-1)
 	words.inBatch.Store(0)
 	words.skipping.Store(0)
-	r.watcher = watch(s.attempt.Context(), r.process, s.stallTimeout())
+	r.watcher = watch(s.attempt.Context(), r.process, s.attempt.StallTimeout())
 	r.stopAsking = s.attempt.AskForKey(r.presentKey)
 	r.process.outgoing <- s.request(name, r.dir)
 	started, err := r.receive()

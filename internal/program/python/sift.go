@@ -53,7 +53,7 @@ func (s *sifter) flush() error {
 		good[i] = i
 	}
 	for len(good) > 0 {
-		failed, err := s.try(good, true, s.stallTimeout())
+		failed, err := s.try(good, true, s.attempt.StallTimeout())
 		if err != nil {
 			return err
 		}
@@ -109,7 +109,7 @@ func (s *sifter) try(indexes []int, keep bool, timeout time.Duration) (*failure,
 
 // search sets aside the bad records of some that have failed together, and returns the others.
 func (s *sifter) search(indexes []int, failed *failure) (good []int, err error) {
-	timeout := s.stallTimeout()
+	timeout := s.attempt.StallTimeout()
 	if failed.stalled {
 		timeout = culprit.ProbeTimeout(timeout)
 	}
@@ -173,7 +173,7 @@ func (s *sifter) check(index int) (bad bool, err error) {
 	var failed *failure
 	bad = culprit.Repeats(func() bool {
 		if failed == nil || !failed.stalled {
-			failed, err = s.try([]int{index}, false, s.stallTimeout())
+			failed, err = s.try([]int{index}, false, s.attempt.StallTimeout())
 		}
 		return failed != nil
 	})

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/row"
 	"github.com/sheaf-mr/sheaf/internal/engine/task"
@@ -54,17 +53,13 @@ func copyPiece(in *task.Piece, out *task.Output) error {
 		return in.CopyRows(out)
 	}
 	return eachRecord(in, func(r row.Row, _ task.Place) error {
-		return out.EmitRow(row.Row{Columns: pickle.ItemColumns, Values: r.Values[len(r.Values)-1:]})
+		return out.EmitRow(row.Row{Columns: lineColumns, Values: r.Values[len(r.Values)-1:]})
 	})
-}
-
-func (s *stage) stallTimeout() time.Duration {
-	return time.Duration(s.attempt.Task().Spec.Policy.GetStallTimeout())
 }
 
 func (s *stage) setUp(out *task.Output) error {
 	s.out = out
-	r, err := s.begin(s.attempt.RunName(), s.stallTimeout())
+	r, err := s.begin(s.attempt.RunName(), s.attempt.StallTimeout())
 	if err != nil {
 		return err
 	}

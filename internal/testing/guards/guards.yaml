@@ -2013,7 +2013,7 @@
   rule: A record is set aside only if it fails again by itself.
   edits:
     - file: internal/program/python/sift.go
-      text: 'failed, err = s.try([]int{index}, false, s.stallTimeout())'
+      text: 'failed, err = s.try([]int{index}, false, s.attempt.StallTimeout())'
       with: 'failed = &failure{cause: fmt.Errorf("untried")}'
   package: internal/program/python
   test: TestAFailureThatDoesNotRepeatBlamesNoRecord

@@ -3,8 +3,6 @@
 // small part of the format: it looks up no name and calls nothing. The package does no I/O.
 package pickle
 
-import "github.com/sheaf-mr/sheaf/internal/engine/row"
-
 // The opcodes, by their names in Python's pickletools.
 const (
 	opProto           = 0x80
@@ -53,6 +51,3 @@ const (
 
 // maxDigits bounds an integer, since the time to convert one to or from decimal grows faster than its length.
 const maxDigits = 100_000
-
-// ItemColumns are those of a row that stands for a bare value.
-var ItemColumns = row.NewColumns(row.ItemColumn)

@@ -179,7 +179,7 @@ func TestALineKeepsItsBytes(t *testing.T) {
 	var e Encoder
 	e.Begin(nil)
 	for _, line := range lines {
-		_, _ = e.Row(row.Row{Columns: ItemColumns, Values: []row.Value{Line([]byte(line))}})
+		_, _ = e.Row(row.Row{Columns: row.NewColumns(row.ItemColumn), Values: []row.Value{Line([]byte(line))}})
 	}
 	d := decoderOf(python(t, e.End(), `for line in sent: dump(line); dump(line.encode("utf-8", "surrogateescape"))`), func() int { return 100 })
 	for i := range 2 * len(lines) {
