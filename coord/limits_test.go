@@ -82,3 +82,19 @@ func TestNoReportIsTooLargeToStore(t *testing.T) {
 		})
 	}
 }
+
+func TestAJobWithMoreAttemptsThanOneTransactionTakesCanBeCancelled(t *testing.T) {
+	const tasks = 2500
+	c := start(t, t.TempDir(), true)
+	w := newCaller("w", tasks)
+	testkit.Must(c.Submit(t.Context(), &model.SubmitRequest{Job: "j", Spec: spec(tasks)}))
+	testkit.Await(t, "every task is claimed", func() bool { return len(w.sync(t, c).Claims) == tasks })
+	got := testkit.Must(c.Cancel(t.Context(), &model.CancelRequest{Job: "j"})).Status
+	if got.State != model.State_STATE_CANCELLED || got.Stages[0].Attempts != tasks {
+		t.Errorf("the job has become %v", got)
+	}
+	first := testkit.Must(c.ListOutcomes(t.Context(), &model.ListOutcomesRequest{Job: "j", ToTask: 1})).Outcomes
+	if len(first) != 1 || first[0].Problem.GetClass() != model.Problem_CLASS_CANCELLED {
+		t.Errorf("the first task has the outcomes %v", first)
+	}
+}

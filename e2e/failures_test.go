@@ -104,7 +104,20 @@ func TestAStragglersBackupWinsAndTheLoserIsKilled(t *testing.T) {
 	s.Write("go", "")
 	run.Wait(0)
 	sameText(t, "the output", strings.Join(s.Parts("out"), ""), s.Read("in"))
-	mentions(t, s.Sheaf("logs", "out", "map/1").Stdout, "another attempt finished first")
+	mentions(t, s.Sheaf("logs", "out", "map/1").Stdout, ": outrun after ", "another attempt finished first")
+}
+
+func TestABackupThatLosesIsOutrun(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t).StartCluster(1)
+	s := c.Client
+	c.JoinWorkers(2, "--slots", "3")
+	// As above, only map 0 wins before the backup. The first attempt at map 1 ends once its backup has started.
+	c.StartClient(fourMaps(s, `
+		if [ $SHEAF_TASK = map/1 ] && ! mkdir "$BOX/once" 2>&-; then touch "$BOX/go"; sleep 600; fi
+		[ $SHEAF_TASK = map/0 ] || until [ -e "$BOX/go" ]; do sleep 0.2; done
+		cat`, "--reducers", "0", "--max-attempts", "1")...).Wait(0)
+	mentions(t, s.Sheaf("logs", "out", "map/1").Stdout, ": succeeded after ", ": outrun after ")
 }
 
 func TestOnlyMapsWhoseFilesAreDamagedRunAgain(t *testing.T) {
