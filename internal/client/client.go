@@ -24,9 +24,17 @@ var (
 	ErrNotYetSubmitted = fmt.Errorf("%w", ErrNoJob)
 	// ErrInterrupted means that the job has not ended, and that nothing runs it.
 	ErrInterrupted = errors.New("the job was interrupted")
-	// ErrNotAnswering means that a process holds the job, but does not run, as when it is suspended.
-	ErrNotAnswering = errors.New("not answering")
 )
+
+// A NotAnsweringError means that a process holds the job but does not run, as when it is suspended.
+type NotAnsweringError struct {
+	// Last is what the process last said of the job, with NotAnswering and Waiting set.
+	Last *model.Status
+}
+
+func (e *NotAnsweringError) Error() string {
+	return fmt.Sprintf("job %s is not answering: %s", e.Last.Id, e.Last.Waiting)
+}
 
 // A Deployment is where jobs run and their state is kept: this machine, or a cluster. It is given only valid ids.
 type Deployment interface {

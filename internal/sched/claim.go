@@ -42,13 +42,13 @@ func (c *claim) outcome(problem *model.Problem) *model.Outcome {
 // unknownTime is given for an event that happened while there was no leader.
 const unknownTime = 0
 
-// cutShort returns the outcome of an attempt that its worker has not reported. It is taken to have run from its claim
-// until now, unless it still waited for a slot.
+// cutShort returns the outcome of an attempt that its worker has not reported. It is taken to have run until now,
+// unless it still waited for a slot. Its start is kept between its claim and now, since other clocks gave it.
 func (c *claim) cutShort(problem *model.Problem, now int64) *model.Outcome {
 	o := c.outcome(problem)
 	o.StartedAt, o.EndedAt = now, now
 	if c.hasSlot() {
-		o.StartedAt = min(c.ClaimedAt, now) // An earlier leader's clock may have been ahead.
+		o.StartedAt = min(max(c.ClaimedAt, c.progress.GetStartedAt()), now)
 	}
 	return o
 }

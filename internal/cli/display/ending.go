@@ -54,8 +54,10 @@ func CauseOf(o *model.Outcome) string {
 		return fmt.Sprintf("it finished, but its output was on the worker %s, which is no longer in the cluster", o.WorkerName)
 	case model.Loss_CAUSE_UNREACHABLE:
 		return fmt.Sprintf("it finished, but its output was on the worker %s, which another could not reach", o.WorkerName)
+	case model.Loss_CAUSE_UNREADABLE:
+		return "it finished, but its output was missing or damaged when it was needed"
 	}
-	return "it finished, but its output was missing or damaged when it was needed"
+	return "it finished, but its output was lost"
 }
 
 // LostAt is when the leader gave up on an attempt's worker or on a winner's output, in Unix nanoseconds, or else 0.

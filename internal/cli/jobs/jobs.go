@@ -3,6 +3,7 @@
 package jobs
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,8 +54,8 @@ func (a Commands) Status() *cobra.Command {
 		Short:   "Show a job's state, stages and counters",
 		Long:    "Show a job's state, stages and counters, the tasks that have been running\nlongest, and why it failed if it did.",
 		Example: "  sheaf status counts\n  sheaf status counts --json | jq .counters",
-		RunE: a.WithJob(func(cmd *cobra.Command, job *client.Handle, _ []string) error {
-			reply, err := job.Watch(cmd.Context(), &model.WatchRequest{MostRunning: display.LongestShown})
+		RunE: func(cmd *cobra.Command, args []string) error {
+			reply, err := a.readStatus(cmd, args)
 			if err != nil {
 				return err
 			}
@@ -65,11 +66,24 @@ func (a Commands) Status() *cobra.Command {
 			a.Stdout.Status(reply.Status, now)
 			a.Stdout.LongestRunning(reply, now)
 			return nil
-		}),
+		},
 	}
 	a.TakesJob(cmd, 1, 1)
 	app.JSONFlag(cmd, &asJSON)
 	return cmd
+}
+
+// readStatus returns the last known status of a job that does not answer, as `sheaf jobs` lists it.
+func (a Commands) readStatus(cmd *cobra.Command, args []string) (reply *model.WatchResponse, err error) {
+	watch := a.WithJob(func(cmd *cobra.Command, job *client.Handle, _ []string) (err error) {
+		reply, err = job.Watch(cmd.Context(), &model.WatchRequest{MostRunning: display.LongestShown})
+		return err
+	})
+	err = watch(cmd, args)
+	if silent, ok := errors.AsType[*client.NotAnsweringError](err); ok {
+		return &model.WatchResponse{Status: silent.Last}, nil
+	}
+	return reply, err
 }
 
 func (a Commands) Wait() *cobra.Command {

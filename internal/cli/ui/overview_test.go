@@ -94,9 +94,8 @@ func suspendedJob(t *testing.T, b browser) {
 	b.checkLayout("suspended")
 	mentions(t, s.Sheaf("jobs").Stdout, "  not answering  ", "Ctrl-Z")
 	mentions(t, s.Sheaf("jobs", "--json").Stdout, `"not_answering":true`)
-	for _, command := range []string{"status", "logs"} {
-		mentions(t, s.Start(command, "suspended.out").Wait(2).Stderr, "is not answering", "Ctrl-Z")
-	}
+	mentions(t, s.Sheaf("status", "suspended.out").Stdout, "  not answering\n", "Ctrl-Z", "STAGE")
+	mentions(t, s.Start("logs", "suspended.out").Wait(2).Stderr, "is not answering", "Ctrl-Z")
 	b.click("suspended.sh")
 	b.await("not answering", "Ctrl-Z")
 	b.checkLayout("suspended-job")
@@ -120,7 +119,7 @@ func clusterFaults(t *testing.T, b browser) {
 	const script = "count-the-visitors-of-each-page-by-country"
 	job := startHeldJob(s, script, "--priority", "high", "--needs", "gpu=1")
 	awaitMapper(s, job, script)
-	c.StartWorker("--name", "plain")
+	plain := c.StartWorker("--name", "plain")
 	c.AwaitWorkers(2)
 	doomed.Kill()
 	b.await("1 dead", "since ", " · 1 worker", "high priority", "map needs gpu=1, and no worker offers that")
@@ -136,6 +135,10 @@ func clusterFaults(t *testing.T, b browser) {
 	c.StartWorker("--name", name, "--offers", "gpu=2")
 	awaitMapper(s, job, script)
 	b.awaitTrue("the worker is back", `/2 workers/.test(document.body.innerText) && !/dead/.test(document.body.innerText)`)
+	plain.Signal(syscall.SIGTERM)
+	plain.Wait(0)
+	c.AwaitWorkers(1)
+	mentions(t, s.Sheaf("cluster", "status", "--json").Stdout, `"dead_workers":[]`)
 	s.Sheaf("cancel", script+".out")
 	mentions(t, s.Sheaf("logs", script+".out").Stdout, ": cancelled after ", "the job was cancelled")
 	b.click(script)

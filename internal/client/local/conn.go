@@ -167,7 +167,7 @@ func (c *conn) connectToPeer(ctx context.Context) (serving bool, err error) {
 		return false, nil
 	}
 	if err != nil && c.machine.isSilent(c.id) {
-		return false, notAnswering(c.id)
+		return false, c.notAnswering()
 	}
 	return serving, err
 }
@@ -181,7 +181,7 @@ func (c *conn) callPeer(ctx context.Context, call func(context.Context, client.S
 		c.closePeer()
 	case connect.CodeDeadlineExceeded:
 		if ctx.Err() == nil {
-			return notAnswering(c.id)
+			return c.notAnswering()
 		}
 	}
 	return err

@@ -117,8 +117,7 @@ func (m *Machine) List(ctx context.Context) ([]*model.Status, error) {
 		case status.State == model.State_STATE_RUNNING && !served && !m.heldByAllocation(ctx, id):
 			status = interrupted(status, m.dir(id))
 		case status.State == model.State_STATE_RUNNING && served && m.isSilent(id):
-			status.NotAnswering = true
-			status.Waiting = whyNotAnswering
+			markNotAnswering(status)
 		}
 		jobs = append(jobs, status)
 	}

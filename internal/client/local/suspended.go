@@ -2,22 +2,30 @@ package local
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
+	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// A suspended process keeps its locks and its socket, so a call to it would wait in vain. Its heartbeat shows that at once.
+// A suspended process keeps its locks and its socket, so a call to it would only time out. Its heartbeat tells sooner.
 
 // silentAfter is how old the heartbeat of a process on this machine is when the process counts as not answering.
 const silentAfter = 10 * heartbeatEvery
 
-const whyNotAnswering = "its process is suspended, as by Ctrl-Z, or the machine is overloaded; " +
-	"continue the process with `fg` or `kill -CONT`, or end it"
+func markNotAnswering(status *model.Status) {
+	status.NotAnswering = true
+	status.Waiting = "its process is suspended, as by Ctrl-Z, or the machine is overloaded; " +
+		"continue the process with `fg` or `kill -CONT`, or end it"
+}
 
-func notAnswering(id string) error {
-	return fmt.Errorf("job %s is %w: %s", id, client.ErrNotAnswering, whyNotAnswering)
+func (c *conn) notAnswering() error {
+	last, err := readSnapshot(c.machine.dir(c.id))
+	if err != nil {
+		last = &model.Status{Id: c.id, State: model.State_STATE_RUNNING}
+	}
+	markNotAnswering(last)
+	return &client.NotAnsweringError{Last: last}
 }
 
 // isSilent reports whether the job's process is on this machine, and has stopped writing its heartbeat.

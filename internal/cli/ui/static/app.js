@@ -1,5 +1,5 @@
 import { get, poll } from "./api.js";
-import { hashFor, counted, fragment } from "./dom.js";
+import { counted, el, fragment, hashFor, show } from "./dom.js";
 import { jobPage } from "./job.js";
 import { overviewPage } from "./overview.js";
 
@@ -12,27 +12,34 @@ function route() {
   const job = fragment().get("job");
   const key = `${fragment().get("token")} ${job}`;
   if (key !== openKey) {
-    pageAbort?.abort();
     openKey = key;
-    pageAbort = new AbortController();
-    const { signal } = pageAbort;
-    document.title = "Sheaf";
-    document.getElementById("home").href = hashFor({});
-    page = job ? jobPage(job, signal) : overviewPage(signal);
-    document.querySelector("main").replaceChildren(...page.parts);
-    poll(signal, async () => {
-      const cluster = await get("cluster", signal);
-      document.getElementById("site").textContent = describe(cluster);
-      page.showCluster?.(cluster);
-      if (cluster?.Problem) throw new Error(cluster.Problem);
-    });
+    openPage(job);
   }
   page.showTask?.(fragment().get("task"));
 }
 
+function openPage(job) {
+  pageAbort?.abort();
+  pageAbort = new AbortController();
+  const { signal } = pageAbort;
+  document.title = "Sheaf";
+  document.getElementById("home").href = hashFor({});
+  page = job ? jobPage(job, signal) : overviewPage(signal);
+  document.querySelector("main").replaceChildren(...page.parts);
+  poll(signal, () => refreshCluster(signal));
+}
+
+async function refreshCluster(signal) {
+  const cluster = await get("cluster", signal);
+  show(document.getElementById("site"), describe(cluster), (text) => [el("span", "", text)]);
+  page.showCluster?.(cluster);
+  if (cluster?.Problem) throw new Error(cluster.Problem);
+}
+
 function describe(cluster) {
   if (!cluster) return "Jobs on this machine";
-  return cluster.Leader ? `${cluster.Leader} leads · ${counted(cluster.Workers?.length ?? 0, "worker")}` : "No leader";
+  if (!cluster.Leader) return "No leader";
+  return `${cluster.Leader} leads · ${counted(cluster.Workers?.length ?? 0, "worker")}`;
 }
 
 addEventListener("hashchange", route);
