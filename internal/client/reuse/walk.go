@@ -44,6 +44,8 @@ type walker struct {
 	planned *plan.Planned
 	spec    *model.Spec
 	known   *knownResults
+	// acceptsMore is recipe.AcceptsMore of the Job and the planned job.
+	acceptsMore bool
 	// earlierPlan returns the Job's plan, or nil if that has been deleted.
 	earlierPlan func() *model.Plan
 	// tasks has what has been found so far, by stage.
@@ -84,6 +86,12 @@ func Walk(ctx context.Context, planned *plan.Planned, earlier Earlier, keep plan
 	var revision *plan.Revision
 	if w.Job != nil {
 		revision = plan.NewRevision(w.Job.Spec, w.spec, w.Job.Status, keep)
+		w.acceptsMore = recipe.AcceptsMore(w.Job.Spec, w.spec)
+	}
+	for fingerprint, task := range known.tasks {
+		if w.setAsideTooMuch(task.Result) {
+			delete(known.tasks, fingerprint)
+		}
 	}
 	for index, stage := range w.spec.Stages[:w.spec.CodeStages()] {
 		tasks := make([]task, stage.Tasks)
@@ -126,9 +134,6 @@ func (w *walker) visit(ctx context.Context, at model.TaskID, mayStay, older bool
 	}
 	digestNow := sync.OnceValues(func() (uint64, error) { return w.planned.DigestOfInput(ctx, at) })
 	sameRecords := func(result *model.Result) bool {
-		if result.BadRecords.GetCount() > 0 && w.acceptsMore() {
-			return false
-		}
 		if result.InputStamp == t.id.Stamp {
 			return true
 		}
@@ -148,26 +153,15 @@ func (w *walker) visit(ctx context.Context, at model.TaskID, mayStay, older bool
 		return true
 	}
 	isOwn := bytes.Equal(winner.Result.GetFingerprint(), t.id.Fingerprint[:]) || older && w.readsTheSame(at)
-	if isOwn && sameRecords(winner.Result) && w.known.backs(winner) {
+	if isOwn && !w.setAsideTooMuch(winner.Result) && sameRecords(winner.Result) && w.known.backs(winner) {
 		t.winner = winner
 	}
 	return t.winner != nil
 }
 
-// acceptsMore reports whether the planned job takes text that is not UTF-8 where the Job may have set it aside.
-// Fingerprints leave that out, so that a fix of --format keeps the maps that met none.
-func (w *walker) acceptsMore() bool {
-	strictSources := func(spec *model.Spec) (n int) {
-		for _, step := range spec.Steps {
-			for _, source := range step.Sources {
-				if source.Rows.GetNeedsUtf8() {
-					n++
-				}
-			}
-		}
-		return n
-	}
-	return w.Job != nil && !w.spec.Incremental && strictSources(w.spec) < strictSources(w.Job.Spec)
+// setAsideTooMuch reports whether a result may lack records that the planned job accepts.
+func (w *walker) setAsideTooMuch(result *model.Result) bool {
+	return w.acceptsMore && result.GetBadRecords().GetCount() > 0
 }
 
 // settle leaves the known results as the job is to get them, once a stage's fate is decided.
