@@ -8,7 +8,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,17 +18,12 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
 	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/wal"
-	"go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
 )
 
-const (
-	// callTimeout bounds the calls that are made outside a term, which would hang for seconds if Raft's leader
-	// changed. A term's calls end with the term, or at etcd's own limit of 5 s and two election time-outs.
-	callTimeout = 2 * time.Second
-	// replayPolls is for how many polls a standalone member must have had nothing to apply before it campaigns.
-	replayPolls = 30
-)
+// callTimeout bounds the calls that are made outside a term, which would hang for seconds if Raft's leader
+// changed. A term's calls end with the term, or at etcd's own limit of 5 s and two election time-outs.
+const callTimeout = 2 * time.Second
 
 func init() {
 	// etcd allocates two segments ahead, and the default of 64 MB would dwarf a job's state.
@@ -127,44 +121,11 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		s.background.Go(func() { s.watchForDivergence(background) })
 		return s, nil
 	}
-	// A standalone member campaigns as soon as it has replayed its log.
-	idlePolls := 0
-	for retry := time.Tick(time.Millisecond); ; {
-		idlePolls++
-		if s.etcd.Server.AppliedIndex() < max(s.etcd.Server.CommittedIndex(), 1) {
-			idlePolls = 0
-		}
-		if fresh || idlePolls > replayPolls {
-			s.campaignNow(ctx)
-		}
-		select {
-		case <-s.etcd.Server.ReadyNotify():
-			return s, nil
-		case <-retry:
-		case <-ctx.Done():
-			s.Close()
-			return nil, ctx.Err()
-		}
+	if err := s.awaitOwnElection(ctx, fresh); err != nil {
+		s.Close()
+		return nil, err
 	}
-}
-
-// campaignNow saves a standalone member from waiting for the election time-out. Raft ignores it in a leader, and until
-// the member has applied its own membership. It must not be called during a replay of the log: the member may compact
-// the log before Raft knows that it was applied, and Raft would then panic.
-func (s *Store) campaignNow(ctx context.Context) {
-	self := uint64(s.etcd.Server.MemberID())
-	_ = s.etcd.Server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}) // Open tries again.
-}
-
-func standAlone(c *embed.Config) {
-	c.Name = "local"
-	c.ListenPeerUrls = nil
-	c.AdvertisePeerUrls = []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
-	c.InitialCluster = c.InitialClusterFromName(c.Name)
-	// Nobody else can lead, and Open campaigns at once. So the time-out only says how long etcd lets a write take.
-	setElectionTimeout(c, longestElection)
-	c.InitialElectionTickAdvance = false
-	c.SnapshotCatchUpEntries = 100 // They are held in memory for followers, of which there are none.
+	return s, nil
 }
 
 // every calls do at each interval, until ctx ends or etcd stops.

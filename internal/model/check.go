@@ -57,3 +57,20 @@ func CheckJob(id string, spec *Spec) error {
 func (s *Spec) Has(at TaskID) bool {
 	return at.Stage >= 0 && int(at.Stage) < len(s.Stages) && at.Task >= 0 && at.Task < s.Stages[at.Stage].Tasks
 }
+
+// checkPlacement refuses needs, a priority or a limit that no flag could have given.
+func (s *Spec) checkPlacement() error {
+	policy := s.GetPolicy()
+	switch {
+	case PriorityName(policy.GetPriority()) == "":
+		return fmt.Errorf("%d is not a priority", policy.Priority)
+	case policy.GetMaxRunning() < 0:
+		return errors.New("--max-running cannot be negative")
+	}
+	for stage, needs := range policy.GetStageNeeds() {
+		if err := needs.Check(); err != nil {
+			return fmt.Errorf("the needs of stage %d: %w", stage, err)
+		}
+	}
+	return nil
+}

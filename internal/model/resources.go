@@ -5,7 +5,6 @@ package model
 import (
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -126,7 +125,7 @@ func (r *Resources) Check() error {
 }
 
 // Text returns r in the form that ParseResources reads, without loss. It is "" for nothing.
-func (r *Resources) Text() string { return r.list(ExactSize) }
+func (r *Resources) Text() string { return r.list(exactSize) }
 
 // Rounded is Text for people to read, with the memory rounded down to a few digits.
 func (r *Resources) Rounded() string { return r.list(RoundedSize) }
@@ -143,33 +142,6 @@ func (r *Resources) list(size func(int64) string) string {
 		items = append(items, fmt.Sprint("gpu=", r.Gpus))
 	}
 	return strings.Join(append(items, r.GetLabels()...), ",")
-}
-
-var sizeUnits = []struct {
-	name  string
-	bytes int64
-}{{"TiB", 1 << 40}, {"TB", 1e12}, {"GiB", 1 << 30}, {"GB", 1e9}, {"MiB", 1 << 20}, {"MB", 1e6}, {"KiB", 1 << 10}}
-
-// ExactSize writes a size as a flag takes it, in the largest unit that divides it.
-func ExactSize(bytes int64) string {
-	for _, unit := range sizeUnits {
-		if bytes != 0 && bytes%unit.bytes == 0 {
-			return fmt.Sprint(bytes/unit.bytes, unit.name)
-		}
-	}
-	return fmt.Sprint(bytes, "B")
-}
-
-// RoundedSize writes a size as a flag takes it, rounded down to a few digits.
-func RoundedSize(bytes int64) string {
-	const longest = len("1023MiB")
-	switch exact := ExactSize(bytes); {
-	case len(exact) <= longest || bytes < 1<<20:
-		return exact
-	case bytes < 1<<30:
-		return fmt.Sprint(bytes>>20, "MiB")
-	}
-	return strconv.FormatFloat(math.Floor(float64(bytes)/(1<<30)*10)/10, 'f', -1, 64) + "GiB"
 }
 
 // IsZero reports whether r has no amount and no label.
@@ -242,42 +214,3 @@ func (r *Resources) labelsWith(other *Resources) []string {
 
 // NeedsOf returns what each task of a stage needs. It is nil for nothing.
 func (s *Spec) NeedsOf(stage int32) *Resources { return s.GetPolicy().GetStageNeeds()[stage] }
-
-// checkPlacement refuses needs, a priority or a limit that no flag could have given.
-func (s *Spec) checkPlacement() error {
-	policy := s.GetPolicy()
-	switch {
-	case PriorityName(policy.GetPriority()) == "":
-		return fmt.Errorf("%d is not a priority", policy.Priority)
-	case policy.GetMaxRunning() < 0:
-		return errors.New("--max-running cannot be negative")
-	}
-	for stage, needs := range policy.GetStageNeeds() {
-		if err := needs.Check(); err != nil {
-			return fmt.Errorf("the needs of stage %d: %w", stage, err)
-		}
-	}
-	return nil
-}
-
-// The values of Policy.priority.
-const (
-	PriorityLow    = -1
-	PriorityNormal = 0
-	PriorityHigh   = 1
-)
-
-var priorityNames = map[int32]string{PriorityLow: "low", PriorityNormal: "normal", PriorityHigh: "high"}
-
-// PriorityName returns "high", "normal" or "low", and "" for a number that is no priority.
-func PriorityName(priority int32) string { return priorityNames[priority] }
-
-// ParsePriority is the inverse of PriorityName.
-func ParsePriority(text string) (int32, error) {
-	for priority, name := range priorityNames {
-		if name == text {
-			return priority, nil
-		}
-	}
-	return 0, errors.New("want high, normal or low")
-}

@@ -17,14 +17,6 @@ func (n *NextRevision) Alters(spec *Spec) bool {
 	return !spec.SameJob(n.Spec) || spec.Known != n.Spec.Known
 }
 
-// CodeStages counts the stages before the commit.
-func (s *Spec) CodeStages() (n int) {
-	for n < len(s.Stages) && s.Stages[n].Kind.RunsCode() {
-		n++
-	}
-	return n
-}
-
 // HasFingerprints is false for a job that an older version began.
 func (s *Spec) HasFingerprints() bool { return len(s.Stages[0].Fingerprints) > 0 }
 

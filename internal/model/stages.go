@@ -130,3 +130,11 @@ func (s *Spec) StepOf(stage *Stage) string {
 	}
 	return fmt.Sprintf("%d of %d (%s)", stage.Step+1, len(s.StepNames), s.StepNames[stage.Step])
 }
+
+// CodeStages counts the stages before the commit.
+func (s *Spec) CodeStages() (n int) {
+	for n < len(s.Stages) && s.Stages[n].Kind.RunsCode() {
+		n++
+	}
+	return n
+}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
@@ -18,6 +17,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
 
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
@@ -119,7 +119,7 @@ func (p *Printer) relative(text string) string {
 	return p.workDir.ReplaceAllString(text, "$1$2")
 }
 
-var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_./:@%+=,-]+$`) })
+var plainWord = lazy.Regexp(`^[\pL\pN_./:@%+=,-]+$`)
 
 // Argument is a path or a job's id as it must be typed in a shell, in the current directory.
 func (p *Printer) Argument(path string) string {

@@ -16,11 +16,12 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/client/scan"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage/inputfile"
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
 // ignoredVariable matches the variables that are no part of a fingerprint, even if the code names them. It leaves out those
 // that users also set for their own purposes, such as WINDOW and LINES: a needless one only makes tasks run again.
-var ignoredVariable = scan.LazyRegexp(`^(` + strings.Join([]string{
+var ignoredVariable = lazy.Regexp(`^(` + strings.Join([]string{
 	// Tasks do not inherit them.
 	`AWS_\w+|SHEAF_(CLUSTER|INPUT_FILE|TASK|ATTEMPT|RUN|OUTPUT_DIR)|LC_ALL|PWD|OLDPWD|SHLVL|_`,
 	`PYTHONUNBUFFERED|_STDBUF_O|GFORTRAN_UNBUFFERED_(ALL|PRECONNECTED)`,
@@ -45,10 +46,10 @@ func isFingerprinted(name, value string) bool {
 }
 
 // systemPath matches the paths at which a cluster's workers have files of their own, and not the client's.
-var systemPath = scan.LazyRegexp(`^/(bin|etc|lib|lib64|sbin|usr)/`)
+var systemPath = lazy.Regexp(`^/(bin|etc|lib|lib64|sbin|usr)/`)
 
 // pidFile matches the files that hold a process id, which differs with each run.
-var pidFile = scan.LazyRegexp(`[/.]pid$`)
+var pidFile = lazy.Regexp(`[/.]pid$`)
 
 // largestDigested is the largest outside file that is read on each start. A larger one counts by its inode and times.
 const largestDigested = 256 << 20

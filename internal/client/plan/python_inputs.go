@@ -5,17 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sheaf-mr/sheaf/internal/client/plan/dataset"
 	"github.com/sheaf-mr/sheaf/internal/client/plan/graph"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
-var parameterPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([\pL_][\pL\pN_]*)=`) })
+var parameterPrefix = lazy.Regexp(`^([\pL_][\pL\pN_]*)=`)
 
 // assignInputs says which of the given paths each of the job's inputs gets. NAME=PATH names one, and any other path is
 // for the one input that is left.

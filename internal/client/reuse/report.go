@@ -10,9 +10,6 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// TheInput is what Report.Changed calls a stopped job's input.
-const TheInput = "the input"
-
 // A Report is what a Walk has found.
 type Report struct {
 	// Stages has those that run code.
@@ -157,7 +154,7 @@ func (r *Report) explain() {
 	}
 	switch {
 	case w.Job != nil && r.Files.AnyDiffer():
-		r.Changed = append(r.Changed, TheInput)
+		r.Changed = append(r.Changed, "the input")
 	case w.Job != nil && len(r.Changed) == 0 && !w.sameSplits():
 		r.Changed = []string{"the splits"}
 	case w.Job == nil && r.Resized == nil && w.hasOtherSplitSize(was) && r.Files.Neighbours+r.Files.Again > 0:

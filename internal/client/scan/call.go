@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
 // What well-known programs do with their arguments.
@@ -14,20 +16,20 @@ var (
 	// wrappers run a program that follows their own arguments.
 	wrappers = []string{"command", "env", "exec", "ionice", "nice", "nohup", "parallel", "stdbuf", "time", "timeout", "xargs"}
 	// wrapperArgument matches an option, a number or duration, an assignment, and xargs's {}.
-	wrapperArgument = LazyRegexp(`(?s)^(-.*|[0-9.]+[smhd]?|\w+=.*|\{\})$`)
+	wrapperArgument = lazy.Regexp(`(?s)^(-.*|[0-9.]+[smhd]?|\w+=.*|\{\})$`)
 	// scriptByOption matches the programs that are given a script with -f.
-	scriptByOption = LazyRegexp(`^([gmn]?awk|g?sed|jq)$`)
+	scriptByOption = lazy.Regexp(`^([gmn]?awk|g?sed|jq)$`)
 	// patternFirst matches those whose first operand is a pattern or a program's text, unless -f names a file of them.
-	patternFirst = LazyRegexp(`^([gmn]?awk|g?sed|jq|[a-z]*grep|rg)$`)
+	patternFirst = lazy.Regexp(`^([gmn]?awk|g?sed|jq|[a-z]*grep|rg)$`)
 	// patternOption matches their options that give the pattern, and countOption those that are followed by a number.
-	patternOption = LazyRegexp(`^(-[a-zA-Z]*f|-e|--(file|regexp|expression)\b.*)$`)
-	countOption   = LazyRegexp(`^-[a-z]*[ABCm]$`)
+	patternOption = lazy.Regexp(`^(-[a-zA-Z]*f|-e|--(file|regexp|expression)\b.*)$`)
+	countOption   = lazy.Regexp(`^-[a-z]*[ABCm]$`)
 	// readNoOperand take paths without reading the files.
 	readNoOperand = []string{"[", "basename", "dirname", "echo", "printf", "test", "tr"}
 	// changeEveryOperand and changeLastOperand make, change or remove files.
 	changeEveryOperand = []string{"mkdir", "mkfifo", "mv", "rm", "rmdir", "touch", "truncate"}
 	changeLastOperand  = []string{"cp", "install", "ln"}
-	outputOption       = LazyRegexp(`^(-o|--out(put)?(-file)?|--log-?file|of|flock)$`)
+	outputOption       = lazy.Regexp(`^(-o|--out(put)?(-file)?|--log-?file|of|flock)$`)
 	// makeNoFile are programs that create no file, so a script that runs after them must have been shipped.
 	makeNoFile = []string{":", "echo", "printf", "read", "set", "shopt", "sleep", "trap", "true", "ulimit", "umask", "unset"}
 )
@@ -111,11 +113,11 @@ func markPattern(program string, args []string, kinds []wordKind) {
 // The options of an interpreter that are followed by a program's text, and those that are followed by another value.
 var (
 	inlineOption = map[language]func() *regexp.Regexp{
-		shell:  LazyRegexp(`^-[a-z]*c$`),
-		python: LazyRegexp(`^-[a-zA-Z]*c$`),
-		other:  LazyRegexp(`^(-[^-IMmr]*[eE]|--eval)$`), // not perl -MEncode or ruby -rdate
+		shell:  lazy.Regexp(`^-[a-z]*c$`),
+		python: lazy.Regexp(`^-[a-zA-Z]*c$`),
+		other:  lazy.Regexp(`^(-[^-IMmr]*[eE]|--eval)$`), // not perl -MEncode or ruby -rdate
 	}
-	valueOption = LazyRegexp(`^(-[a-z]*o|-[WXIr]|-cp|-jar)$`)
+	valueOption = lazy.Regexp(`^(-[a-z]*o|-[WXIr]|-cp|-jar)$`)
 )
 
 // markScript finds the script, module or program text among an interpreter's arguments.
@@ -222,7 +224,7 @@ func (sh *shellScanner) makesNoFile(stmt *syntax.Stmt) bool {
 }
 
 // plainPath matches a path with a directory, and not the program text or class path that an unknown option may take.
-var plainPath = LazyRegexp(`^[\pL\pN_.+-]*(/[\pL\pN_.+-]+)+$`)
+var plainPath = lazy.Regexp(`^[\pL\pN_.+-]*(/[\pL\pN_.+-]+)+$`)
 
 // relativeCode returns the relative paths of a simple command's program and script.
 func relativeCode(args []string) (paths []string) {

@@ -4,16 +4,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
 // An import statement starts a line, or follows a semicolon or a colon.
 var (
-	plainImport = LazyRegexp(`(?m)(?:^|[;:])[ \t]*import[ \t]+([\pL\pN_., \t]+)`)
-	fromImport  = LazyRegexp(`(?m)(?:^|[;:])[ \t]*from[ \t]+(\.*)([\pL\pN_.]*)[ \t]+import\b(\s*\([^)]*\)|[^\n;#]*)`)
-	namedImport = LazyRegexp(`(?:import_module|__import__)\(\s*["']([\pL\pN_.]+)["']`)
+	plainImport = lazy.Regexp(`(?m)(?:^|[;:])[ \t]*import[ \t]+([\pL\pN_., \t]+)`)
+	fromImport  = lazy.Regexp(`(?m)(?:^|[;:])[ \t]*from[ \t]+(\.*)([\pL\pN_.]*)[ \t]+import\b(\s*\([^)]*\)|[^\n;#]*)`)
+	namedImport = lazy.Regexp(`(?:import_module|__import__)\(\s*["']([\pL\pN_.]+)["']`)
 	// moduleDocstring often shows a command line, with the name of some input.
-	moduleDocstring = LazyRegexp(`\A(?:\s|#.*\n)*r?(?s:""".*?"""|'''.*?''')`)
-	pythonWord      = LazyRegexp(`[\pL\pN_]+`)
+	moduleDocstring = lazy.Regexp(`\A(?:\s|#.*\n)*r?(?s:""".*?"""|'''.*?''')`)
+	pythonWord      = lazy.Regexp(`[\pL\pN_]+`)
 )
 
 // PythonModule scans some text of a Python job's module, which lies at path and is shipped under name. It does not follow

@@ -10,10 +10,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Context is where a command is written, and what its tasks will have.
@@ -159,11 +157,6 @@ func (s *scanner) result() Uses {
 	s.uses.Programs = slices.Sorted(maps.Keys(s.programs))
 	s.uses.Variables = slices.Sorted(maps.Keys(s.variables))
 	return s.uses
-}
-
-// LazyRegexp compiles a pattern on its first use, since most runs of sheaf scan nothing.
-func LazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 func isWordChar(r rune) bool {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
 // A language is as much as the scanner must know about a script's.
@@ -29,10 +31,10 @@ var languageBySuffix = map[string]language{
 }
 
 var (
-	shellName  = LazyRegexp(`^(ba|da|k|z)?sh$`)
-	pythonName = LazyRegexp(`^(python|pypy)[0-9.]*$`)
+	shellName  = lazy.Regexp(`^(ba|da|k|z)?sh$`)
+	pythonName = lazy.Regexp(`^(python|pypy)[0-9.]*$`)
 	// runtimeName matches the other interpreters that need the files that were installed with them.
-	runtimeName = LazyRegexp(`^(perl|ruby|node|java|Rscript|php|julia|lua|tclsh)[0-9.]*$`)
+	runtimeName = lazy.Regexp(`^(perl|ruby|node|java|Rscript|php|julia|lua|tclsh)[0-9.]*$`)
 )
 
 // languageOf returns the language of the scripts that a program runs, or undecided if it is no known interpreter.
@@ -157,7 +159,7 @@ func dirOf(script filePath) filePath {
 	return dir
 }
 
-var perlModule = LazyRegexp(`(?m)(?:^|;)[ \t]*(?:use|require)[ \t]+([A-Z]\w*(?:::\w+)*)`)
+var perlModule = lazy.Regexp(`(?m)(?:^|;)[ \t]*(?:use|require)[ \t]+([A-Z]\w*(?:::\w+)*)`)
 
 // scanPerlModules follows use and require into PERL5LIB and the directories that the script names, as with use lib.
 func (s *scanner) scanPerlModules(from *source, text string) {

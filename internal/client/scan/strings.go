@@ -5,27 +5,29 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
 // The text before and after a path tells what the code does with it. These cover the usual ways in Python, awk, Perl,
 // Ruby and JavaScript. A write that they miss costs only time: the file then counts as changed, and tasks run again.
 var (
-	writesNext = LazyRegexp(`((^|[^-=])>|>["'],|basicConfig\(.*filename\s*=|` +
+	writesNext = lazy.Regexp(`((^|[^-=])>|>["'],|basicConfig\(.*filename\s*=|` +
 		`(FileHandler|(write|append)File(Sync)?|createWriteStream|File\.write|to_csv|mkdir|makedirs|remove|unlink)\()\s*$`)
-	writesPrevious = LazyRegexp(`^[\])\s]*\.(write_text|write_bytes|touch|unlink|mkdir|open\(\s*(mode\s*=\s*)?["'][wax])`)
-	writeMode      = LazyRegexp(`^[\])\s]*,\s*(mode\s*=\s*)?["'][wax][bt+]*["']`)
-	testsNext      = LazyRegexp(`(exists|existsSync|isfile)\(\s*$`)
-	testsPrevious  = LazyRegexp(`^\)\.(exists|is_file)\(`)
-	readsNext      = LazyRegexp(`(<|<["'],|(open|read\w*|load\w*)\()\s*$`)
-	readsPrevious  = LazyRegexp(`^\)\.(read_|open\()`)
+	writesPrevious = lazy.Regexp(`^[\])\s]*\.(write_text|write_bytes|touch|unlink|mkdir|open\(\s*(mode\s*=\s*)?["'][wax])`)
+	writeMode      = lazy.Regexp(`^[\])\s]*,\s*(mode\s*=\s*)?["'][wax][bt+]*["']`)
+	testsNext      = lazy.Regexp(`(exists|existsSync|isfile)\(\s*$`)
+	testsPrevious  = lazy.Regexp(`^\)\.(exists|is_file)\(`)
+	readsNext      = lazy.Regexp(`(<|<["'],|(open|read\w*|load\w*)\()\s*$`)
+	readsPrevious  = lazy.Regexp(`^\)\.(read_|open\()`)
 	// pathCalls matches what may stand between = and a string, if the variable is to hold that path.
 	// It allows no other calls: after n = int(open("limit").read()), x > n writes nothing.
-	pathCalls      = LazyRegexp(`^\s*([\w.]*(?i:path|expanduser|join|env|environ|environ\.get|str)[(\[])*\s*$`)
-	startsPrograms = LazyRegexp(`subprocess|system\b|popen|spawn|\bexec|\| *getline`)
+	pathCalls      = lazy.Regexp(`^\s*([\w.]*(?i:path|expanduser|join|env|environ|environ\.get|str)[(\[])*\s*$`)
+	startsPrograms = lazy.Regexp(`subprocess|system\b|popen|spawn|\bexec|\| *getline`)
 	// backticks matches a command of Perl or Ruby, and not a name in a docstring.
-	backticks = LazyRegexp("(?:print|=) *`([^`\n]+)`")
+	backticks = lazy.Regexp("(?:print|=) *`([^`\n]+)`")
 	// beforePath matches Perl's mode for reading, and a directory that is filled in, as in f"{HERE}/a" or "$Bin/a".
-	beforePath = LazyRegexp(`^(<\s*|[$#]?[\w:]*\{[^}]*\}/|\$[\w:]+/)`)
+	beforePath = lazy.Regexp(`^(<\s*|[$#]?[\w:]*\{[^}]*\}/|\$[\w:]+/)`)
 )
 
 // contextBytes is how much of a line on either side of a string is looked at.
@@ -198,7 +200,7 @@ func (s *scanner) couldMeanFile(from *source, path string) bool {
 	return filepath.IsAbs(path) || slices.ContainsFunc(from.dirs, func(dir filePath) bool { return s.isFile(dir.join(path)) })
 }
 
-var programName = LazyRegexp(`^[\w./-]+$`)
+var programName = lazy.Regexp(`^[\w./-]+$`)
 
 type commandString struct {
 	from *source

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-mr/sheaf/internal/client/scan"
 	"github.com/sheaf-mr/sheaf/internal/program/streaming"
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
 // newNames maps Hadoop 1's names to today's.
@@ -63,7 +63,7 @@ var unimplemented = []struct {
 }
 
 // wholeName matches all of a property's name. It is compiled on first use, and not at each start of the program.
-func wholeName(pattern string) func() *regexp.Regexp { return scan.LazyRegexp(`^(` + pattern + `)$`) }
+func wholeName(pattern string) func() *regexp.Regexp { return lazy.Regexp(`^(` + pattern + `)$`) }
 
 // properties gathers -conf, -D and -jobconf, of which the last counts.
 func (o options) properties() (streaming.Properties, error) {

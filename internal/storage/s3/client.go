@@ -49,7 +49,7 @@ func New(s Settings) (*Client, error) {
 }
 
 var sharedClient = sync.OnceValues(func() (*Client, error) {
-	settings, err := LoadSettings(context.Background())
+	settings, err := loadSettings(context.Background())
 	if err != nil {
 		return nil, err
 	}

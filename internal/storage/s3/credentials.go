@@ -105,5 +105,5 @@ func Unsigned(ctx context.Context) context.Context {
 	return context.WithValue(ctx, unsignedKey{}, true)
 }
 
-// IsUnsigned reports whether the context is from Unsigned.
-func IsUnsigned(ctx context.Context) bool { return ctx.Value(unsignedKey{}) != nil }
+// isUnsigned reports whether the context is from Unsigned.
+func isUnsigned(ctx context.Context) bool { return ctx.Value(unsignedKey{}) != nil }

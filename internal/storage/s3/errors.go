@@ -108,7 +108,7 @@ func (c *Client) explain(ctx context.Context, err error) error {
 }
 
 func (c *Client) explainDenial(ctx context.Context, reply minio.ErrorResponse, answer string) error {
-	if IsUnsigned(ctx) {
+	if isUnsigned(ctx) {
 		return fmt.Errorf("%s (the request had no credentials, because of --no-sign-request)", answer)
 	}
 	err := fmt.Errorf("%s (the credentials are from %s)", answer, c.credentials.invalidate())

@@ -25,7 +25,7 @@ type Object struct {
 func (c *Client) Stat(ctx context.Context, url string) (object Object, err error) {
 	err = c.call(ctx, "look at", url, func(core *minio.Core, bucket, key string) error {
 		info, err := core.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
-		object = Object{URL: url, ETag: info.ETag, Size: info.Size, Tag: info.UserMetadata[tagName], Unsigned: IsUnsigned(ctx)}
+		object = Object{URL: url, ETag: info.ETag, Size: info.Size, Tag: info.UserMetadata[tagName], Unsigned: isUnsigned(ctx)}
 		return err
 	})
 	return object, err
@@ -69,7 +69,7 @@ func (c *Client) Walk(ctx context.Context, prefix, delimiter string, visit func(
 		var objects []Object
 		for _, info := range page.Contents {
 			objects = append(objects, Object{
-				URL: join(bucket, info.Key), ETag: strings.Trim(info.ETag, `"`), Size: info.Size, Unsigned: IsUnsigned(ctx),
+				URL: join(bucket, info.Key), ETag: strings.Trim(info.ETag, `"`), Size: info.Size, Unsigned: isUnsigned(ctx),
 			})
 		}
 		for _, common := range page.CommonPrefixes {

@@ -54,7 +54,7 @@ func (c *Client) learnRegion(bucket, tried string, err error) bool {
 }
 
 func (c *Client) coreFor(ctx context.Context, region string) (*minio.Core, error) {
-	r := route{region: region, unsigned: IsUnsigned(ctx)}
+	r := route{region: region, unsigned: isUnsigned(ctx)}
 	if core, ok := c.cores.Load(r); ok {
 		return core.(*minio.Core), nil
 	}

@@ -36,8 +36,8 @@ type Settings struct {
 // concurrency overlaps the round trips of many small requests.
 const concurrency = 32
 
-// LoadSettings follows the AWS_* variables and the files that they name. It makes no request.
-func LoadSettings(ctx context.Context) (Settings, error) {
+// loadSettings follows the AWS_* variables and the files that they name. It makes no request.
+func loadSettings(ctx context.Context) (Settings, error) {
 	// The SDK would pass over half a pair, and go on under some other identity.
 	if (os.Getenv("AWS_ACCESS_KEY_ID") == "") != (os.Getenv("AWS_SECRET_ACCESS_KEY") == "") {
 		return Settings{}, errors.New("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set")

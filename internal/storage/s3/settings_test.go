@@ -42,7 +42,7 @@ func homeWith(t *testing.T, files map[string]string) string {
 }
 
 func load(t *testing.T) (*Client, error) {
-	settings, err := LoadSettings(t.Context())
+	settings, err := loadSettings(t.Context())
 	if err != nil {
 		return nil, err
 	}

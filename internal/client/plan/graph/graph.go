@@ -76,8 +76,8 @@ func (b *Builder) newStep(name string) *Step {
 	return &Step{Step: &model.Step{}, Name: name, Origin: b.Origin}
 }
 
-// Warnf adds to the graph's warnings.
-func (b *Builder) Warnf(format string, args ...any) {
+// warnf adds to the graph's warnings.
+func (b *Builder) warnf(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(b.warnings, warning) {
 		b.warnings = append(b.warnings, warning)
 	}

@@ -51,7 +51,7 @@ func (b *Builder) chooseReducers(s *Step, asked *int, shape *model.StepShape) er
 		return fmt.Errorf("--reducers 0 runs the map alone, but the %s needs a reduce stage", s.Name)
 	case s.hasOneGroup():
 		if asked != nil && *asked > 1 {
-			b.Warnf("with no --key all records are one group, so there is one part, and not the %d of --reducers", *asked)
+			b.warnf("with no --key all records are one group, so there is one part, and not the %d of --reducers", *asked)
 		}
 		s.Reducers = 1
 	case asked != nil:

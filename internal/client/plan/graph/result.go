@@ -189,9 +189,9 @@ func (b *Builder) use(r *Result, name Name) (column, error) {
 	}
 	c := &r.list[place.Column]
 	if a := c.absence; a != nil && a.files == 1 {
-		b.Warnf("%s has no column %q, so it is null there", a.path, name.Text)
+		b.warnf("%s has no column %q, so it is null there", a.path, name.Text)
 	} else if a != nil {
-		b.Warnf("%s and %s have no column %q, so it is null there", a.path, english.Plural(a.files-1, "other file", ""), name.Text)
+		b.warnf("%s and %s have no column %q, so it is null there", a.path, english.Plural(a.files-1, "other file", ""), name.Text)
 	}
 	if place.Field != "" {
 		return r.withCast(column{name: name.Text, typ: row.FieldType(c.typ, place.Field), spelled: true}), nil

@@ -3,16 +3,15 @@ package graph
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/engine/compression"
 	"github.com/sheaf-mr/sheaf/internal/engine/format"
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
 // An Output is a result that the job publishes.
@@ -30,7 +29,7 @@ type Output struct {
 	OrLines bool
 }
 
-var outputName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,59}$`) })
+var outputName = lazy.Regexp(`^[\pL\pN][\pL\pN._-]{0,59}$`)
 
 // CheckOutputName refuses a name for a result that readers would pass over, or take for a part or a partition.
 func CheckOutputName(name string) error {

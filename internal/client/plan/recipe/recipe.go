@@ -5,15 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
 // A BlobReader returns one of a job's blobs.
@@ -118,8 +117,8 @@ func addFiles(recipe *model.StageRecipe, stage *model.Stage, read BlobReader) er
 func PackageName(name string) string { return "the package " + name }
 
 var (
-	packageMetadata = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.(dist|egg)-info/[^/]+$`) })
-	nameSeparators  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[-_.]+`) })
+	packageMetadata = lazy.Regexp(`\.(dist|egg)-info/[^/]+$`)
+	nameSeparators  = lazy.Regexp(`[-_.]+`)
 )
 
 // addPackages counts a file such as numpy-2.1.0.dist-info/METADATA as a part of its package.

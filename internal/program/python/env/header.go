@@ -6,26 +6,23 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-)
 
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
+)
 
 // uv reads a header in full. These find only what decides whether uv is needed, and with which Python and indexes.
 var (
-	headerBlock    = lazyRegexp(`(?m)^\x{feff}?# /// script\r?\n((?:#(?: .*|\r?)\n)+?)# ///\r?$`)
-	commentSign    = lazyRegexp(`(?m)^# ?`)
-	tableStart     = lazyRegexp(`(?m)^[ \t]*\[\[?[\w.-]+\]`)
-	dependencies   = lazyRegexp(`(?m)^[ \t]*["']?dependencies["']?[ \t]*=[ \t]*(\[(?:\s|#.*\n)*\])?`)
-	requiresPython = lazyRegexp(`(?m)^[ \t]*["']?requires-python["']?[ \t]*=[ \t]*["']([^"']*)["']`)
-	indexName      = lazyRegexp(`(?m)^[ \t]*name[ \t]*=[ \t]*["']([^"']+)["']`)
-	indexURL       = lazyRegexp(`(?m)^[ \t]*url[ \t]*=[ \t]*["'](https?://[^"']+)["']`)
+	headerBlock    = lazy.Regexp(`(?m)^\x{feff}?# /// script\r?\n((?:#(?: .*|\r?)\n)+?)# ///\r?$`)
+	commentSign    = lazy.Regexp(`(?m)^# ?`)
+	tableStart     = lazy.Regexp(`(?m)^[ \t]*\[\[?[\w.-]+\]`)
+	dependencies   = lazy.Regexp(`(?m)^[ \t]*["']?dependencies["']?[ \t]*=[ \t]*(\[(?:\s|#.*\n)*\])?`)
+	requiresPython = lazy.Regexp(`(?m)^[ \t]*["']?requires-python["']?[ \t]*=[ \t]*["']([^"']*)["']`)
+	indexName      = lazy.Regexp(`(?m)^[ \t]*name[ \t]*=[ \t]*["']([^"']+)["']`)
+	indexURL       = lazy.Regexp(`(?m)^[ \t]*url[ \t]*=[ \t]*["'](https?://[^"']+)["']`)
 	// credentials matches the start of a URL that has a user's name, a password or a token.
-	credentials = lazyRegexp(`(?i)(https?://)[^/\s"']+@`)
-	secretURL   = lazyRegexp(`(?i)https?://[^/\s"']+@[^\s"']+`)
-	comparison  = lazyRegexp(`^\s*(~=|===?|!=|<=?|>=?)\s*v?(\d+(?:\.\d+)*)(\.\*)?(?:\.?[a-z]+\d*)*\s*$`)
+	credentials = lazy.Regexp(`(?i)(https?://)[^/\s"']+@`)
+	secretURL   = lazy.Regexp(`(?i)https?://[^/\s"']+@[^\s"']+`)
+	comparison  = lazy.Regexp(`^\s*(~=|===?|!=|<=?|>=?)\s*v?(\d+(?:\.\d+)*)(\.\*)?(?:\.?[a-z]+\d*)*\s*$`)
 )
 
 // A header is the TOML of a script's inline metadata (PEP 723), or "".

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 	"github.com/sheaf-mr/sheaf/internal/system/wholefile"
 )
 
@@ -18,8 +19,8 @@ import (
 var resolverVariables = []string{"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS", "UV_EXCLUDE_NEWER"}
 
 var (
-	localPath       = lazyRegexp(`\bpath = ("(?:[^"\\]|\\.)*")`)
-	sourceDirectory = lazyRegexp(`(?m)^directory = \{ path = ("(?:[^"\\]|\\.)*")(.*)`)
+	localPath       = lazy.Regexp(`\bpath = ("(?:[^"\\]|\\.)*")`)
+	sourceDirectory = lazy.Regexp(`(?m)^directory = \{ path = ("(?:[^"\\]|\\.)*")(.*)`)
 )
 
 // lockDependencies returns a pylock.toml (PEP 751), which names every file by its URL and hash. It is kept in the user's

@@ -5,10 +5,10 @@ package keys
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
 // A Spec is a list of ranges in a key, such as "-k2,2nr -k1,1". One with no ranges is what no options mean.
@@ -31,9 +31,7 @@ func parseOrdering(letters string) ordering {
 	return ordering{strings.Contains(letters, "n"), strings.Contains(letters, "r")}
 }
 
-var rangeSyntax = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d{1,9})(?:\.(\d{1,9}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
-})
+var rangeSyntax = lazy.Regexp(`^(\d{1,9})(?:\.(\d{1,9}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
 
 // Parse reads options for keys whose fields end at separator. Like Hadoop, it skips words that it does not know.
 func Parse(options string, separator byte) (Spec, error) {
