@@ -8,7 +8,8 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
-// stepsInLine is how many steps the plan's one line names. Of more, it names the first and the last stage.
+// stepsInLine is how many steps the plan's one line names. Of more, it names the first and the last stage, and counts
+// the others as `sheaf status` lists them.
 const stepsInLine = 3
 
 // Plan writes a job's plan in one line. An empty output is stdout.
@@ -20,7 +21,7 @@ func (p *Printer) Plan(spec *model.Spec, output string) {
 		}
 	}
 	if len(spec.Steps) > stepsInLine {
-		tasks = []string{tasks[0], fmt.Sprintf("(%d steps in all)", len(spec.Steps)), tasks[len(tasks)-1]}
+		tasks = []string{tasks[0], "(" + Count(int64(spec.CodeStages()-2), "more stage") + ")", tasks[len(tasks)-1]}
 	}
 	p.Linef("%s: %s, %s -> %s -> %s", spec.DisplayName(), Count(spec.InputFiles, "file"), size(spec.InputBytes),
 		strings.Join(tasks, " -> "), p.relative(cmp.Or(output, "stdout")))
