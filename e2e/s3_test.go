@@ -215,3 +215,11 @@ func TestBadInputOnS3(t *testing.T) {
 	}, func(r *http.Request) bool { return r.Method == http.MethodPut })
 	wantText(t, s.Start("run", "sort", "-i", bucket.URL("in"), "-o", bucket.URL("out")).Wait(1).Stderr, bucket.URL("in")+" changed while the job ran")
 }
+
+func TestAnEmptyPartitionedResultOnS3IsAnEmptyInput(t *testing.T) {
+	s, bucket := withBucket(t, s3test.New)
+	s.Write("none.csv", "region,amount\n")
+	s.Sheaf("run", "-i", "none.csv", "--format", "csv", "--partition-by", "region", "-o", bucket.URL("none"))
+	counts := s.Start("run", "-i", bucket.URL("none"), "--key", "region", "--aggregate", "count").Wait(0).Stdout
+	sameText(t, "the counts", counts, "region,count\n")
+}
