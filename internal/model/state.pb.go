@@ -1312,7 +1312,9 @@ type Result struct {
 	// Set by the commit of an incremental job that could not leave its index with the output.
 	KeptNothing bool `protobuf:"varint,20,opt,name=kept_nothing,json=keptNothing" json:"kept_nothing,omitempty"`
 	// For the commit of a job that is not incremental, the stamp of all the files that it has published.
-	OutputStamp   uint64 `protobuf:"fixed64,21,opt,name=output_stamp,json=outputStamp" json:"output_stamp,omitempty"`
+	OutputStamp uint64 `protobuf:"fixed64,21,opt,name=output_stamp,json=outputStamp" json:"output_stamp,omitempty"`
+	// At least so many bytes of input were left in the stdin of mappers that succeeded.
+	UnreadBytes   int64 `protobuf:"varint,22,opt,name=unread_bytes,json=unreadBytes" json:"unread_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1490,6 +1492,13 @@ func (x *Result) GetKeptNothing() bool {
 func (x *Result) GetOutputStamp() uint64 {
 	if x != nil {
 		return x.OutputStamp
+	}
+	return 0
+}
+
+func (x *Result) GetUnreadBytes() int64 {
+	if x != nil {
+		return x.UnreadBytes
 	}
 	return 0
 }
@@ -2746,6 +2755,68 @@ func (x *ResultStatus) GetPartitioned() bool {
 	return false
 }
 
+// UnreadInput sums up the winners of a stage that have Result.unread_bytes.
+type UnreadInput struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Bytes int64                  `protobuf:"varint,1,opt,name=bytes" json:"bytes,omitempty"`
+	Tasks int64                  `protobuf:"varint,2,opt,name=tasks" json:"tasks,omitempty"`
+	// The lowest number of such a task.
+	Example       int32 `protobuf:"varint,3,opt,name=example" json:"example,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnreadInput) Reset() {
+	*x = UnreadInput{}
+	mi := &file_sheaf_v1_state_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnreadInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnreadInput) ProtoMessage() {}
+
+func (x *UnreadInput) ProtoReflect() protoreflect.Message {
+	mi := &file_sheaf_v1_state_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnreadInput.ProtoReflect.Descriptor instead.
+func (*UnreadInput) Descriptor() ([]byte, []int) {
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *UnreadInput) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *UnreadInput) GetTasks() int64 {
+	if x != nil {
+		return x.Tasks
+	}
+	return 0
+}
+
+func (x *UnreadInput) GetExample() int32 {
+	if x != nil {
+		return x.Example
+	}
+	return 0
+}
+
 type StageStatus struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Name    string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
@@ -2771,14 +2842,16 @@ type StageStatus struct {
 	// How many winners have reused an earlier result.
 	Reused int64 `protobuf:"varint,15,opt,name=reused" json:"reused,omitempty"`
 	// What each of its tasks needs, if anything.
-	Needs         *Resources `protobuf:"bytes,16,opt,name=needs" json:"needs,omitempty"`
+	Needs *Resources `protobuf:"bytes,16,opt,name=needs" json:"needs,omitempty"`
+	// Set if a mapper has left input unread.
+	Unread        *UnreadInput `protobuf:"bytes,17,opt,name=unread" json:"unread,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[25]
+	mi := &file_sheaf_v1_state_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2790,7 +2863,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[25]
+	mi := &file_sheaf_v1_state_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2803,7 +2876,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{25}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *StageStatus) GetName() string {
@@ -2918,6 +2991,13 @@ func (x *StageStatus) GetNeeds() *Resources {
 	return nil
 }
 
+func (x *StageStatus) GetUnread() *UnreadInput {
+	if x != nil {
+		return x.Unread
+	}
+	return nil
+}
+
 // SlowestTask is a task that took so much longer than the rest of its stage that the job had to wait for it.
 type SlowestTask struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2936,7 +3016,7 @@ type SlowestTask struct {
 
 func (x *SlowestTask) Reset() {
 	*x = SlowestTask{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[26]
+	mi := &file_sheaf_v1_state_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2948,7 +3028,7 @@ func (x *SlowestTask) String() string {
 func (*SlowestTask) ProtoMessage() {}
 
 func (x *SlowestTask) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[26]
+	mi := &file_sheaf_v1_state_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2961,7 +3041,7 @@ func (x *SlowestTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlowestTask.ProtoReflect.Descriptor instead.
 func (*SlowestTask) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{26}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SlowestTask) GetTask() int32 {
@@ -3040,7 +3120,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[27]
+	mi := &file_sheaf_v1_state_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3052,7 +3132,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[27]
+	mi := &file_sheaf_v1_state_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3065,7 +3145,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{27}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Progress) GetBytesIn() int64 {
@@ -3150,7 +3230,7 @@ type Tail struct {
 
 func (x *Tail) Reset() {
 	*x = Tail{}
-	mi := &file_sheaf_v1_state_proto_msgTypes[28]
+	mi := &file_sheaf_v1_state_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3162,7 +3242,7 @@ func (x *Tail) String() string {
 func (*Tail) ProtoMessage() {}
 
 func (x *Tail) ProtoReflect() protoreflect.Message {
-	mi := &file_sheaf_v1_state_proto_msgTypes[28]
+	mi := &file_sheaf_v1_state_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3175,7 +3255,7 @@ func (x *Tail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tail.ProtoReflect.Descriptor instead.
 func (*Tail) Descriptor() ([]byte, []int) {
-	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{28}
+	return file_sheaf_v1_state_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Tail) GetOffset() int64 {
@@ -3298,7 +3378,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x10CAUSE_UNREADABLE\x10\x01\x12\x15\n" +
 	"\x11CAUSE_UNREACHABLE\x10\x02\x12\x15\n" +
 	"\x11CAUSE_WORKER_DIED\x10\x03\x12\x15\n" +
-	"\x11CAUSE_WORKER_GONE\x10\x04\"\xea\a\n" +
+	"\x11CAUSE_WORKER_GONE\x10\x04\"\x8d\b\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12:\n" +
@@ -3325,7 +3405,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x06origin\x18\x12 \x01(\v2\x10.sheaf.v1.OriginR\x06origin\x12#\n" +
 	"\runfinished_in\x18\x13 \x03(\x05R\funfinishedIn\x12!\n" +
 	"\fkept_nothing\x18\x14 \x01(\bR\vkeptNothing\x12!\n" +
-	"\foutput_stamp\x18\x15 \x01(\x06R\voutputStamp\x1a;\n" +
+	"\foutput_stamp\x18\x15 \x01(\x06R\voutputStamp\x12!\n" +
+	"\funread_bytes\x18\x16 \x01(\x03R\vunreadBytes\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"G\n" +
@@ -3471,7 +3552,11 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\arecords\x18\x03 \x01(\x03R\arecords\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12\x14\n" +
 	"\x05parts\x18\x05 \x01(\x03R\x05parts\x12 \n" +
-	"\vpartitioned\x18\x06 \x01(\bR\vpartitioned\"\xf6\x03\n" +
+	"\vpartitioned\x18\x06 \x01(\bR\vpartitioned\"S\n" +
+	"\vUnreadInput\x12\x14\n" +
+	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\x12\x14\n" +
+	"\x05tasks\x18\x02 \x01(\x03R\x05tasks\x12\x18\n" +
+	"\aexample\x18\x03 \x01(\x05R\aexample\"\xa5\x04\n" +
 	"\vStageStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.sheaf.v1.Stage.KindR\x04kind\x12\x14\n" +
@@ -3490,7 +3575,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x04step\x18\r \x01(\tR\x04step\x12#\n" +
 	"\romitted_parts\x18\x0e \x01(\x03R\fomittedParts\x12\x16\n" +
 	"\x06reused\x18\x0f \x01(\x03R\x06reused\x12)\n" +
-	"\x05needs\x18\x10 \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\"\xcd\x01\n" +
+	"\x05needs\x18\x10 \x01(\v2\x13.sheaf.v1.ResourcesR\x05needs\x12-\n" +
+	"\x06unread\x18\x11 \x01(\v2\x15.sheaf.v1.UnreadInputR\x06unread\"\xcd\x01\n" +
 	"\vSlowestTask\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\x05R\x04task\x12\x12\n" +
 	"\x04took\x18\x02 \x01(\x03R\x04took\x12\x14\n" +
@@ -3537,7 +3623,7 @@ func file_sheaf_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_sheaf_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_sheaf_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_sheaf_v1_state_proto_goTypes = []any{
 	(State)(0),           // 0: sheaf.v1.State
 	(Loss_Cause)(0),      // 1: sheaf.v1.Loss.Cause
@@ -3568,37 +3654,38 @@ var file_sheaf_v1_state_proto_goTypes = []any{
 	(*Problem)(nil),      // 26: sheaf.v1.Problem
 	(*Status)(nil),       // 27: sheaf.v1.Status
 	(*ResultStatus)(nil), // 28: sheaf.v1.ResultStatus
-	(*StageStatus)(nil),  // 29: sheaf.v1.StageStatus
-	(*SlowestTask)(nil),  // 30: sheaf.v1.SlowestTask
-	(*Progress)(nil),     // 31: sheaf.v1.Progress
-	(*Tail)(nil),         // 32: sheaf.v1.Tail
-	nil,                  // 33: sheaf.v1.Revocations.BeforeEntry
-	nil,                  // 34: sheaf.v1.Result.CountersEntry
-	nil,                  // 35: sheaf.v1.Status.CountersEntry
-	nil,                  // 36: sheaf.v1.Status.UnfitWorkersEntry
-	(*Resources)(nil),    // 37: sheaf.v1.Resources
-	(*Spec)(nil),         // 38: sheaf.v1.Spec
-	(Stage_Kind)(0),      // 39: sheaf.v1.Stage.Kind
+	(*UnreadInput)(nil),  // 29: sheaf.v1.UnreadInput
+	(*StageStatus)(nil),  // 30: sheaf.v1.StageStatus
+	(*SlowestTask)(nil),  // 31: sheaf.v1.SlowestTask
+	(*Progress)(nil),     // 32: sheaf.v1.Progress
+	(*Tail)(nil),         // 33: sheaf.v1.Tail
+	nil,                  // 34: sheaf.v1.Revocations.BeforeEntry
+	nil,                  // 35: sheaf.v1.Result.CountersEntry
+	nil,                  // 36: sheaf.v1.Status.CountersEntry
+	nil,                  // 37: sheaf.v1.Status.UnfitWorkersEntry
+	(*Resources)(nil),    // 38: sheaf.v1.Resources
+	(*Spec)(nil),         // 39: sheaf.v1.Spec
+	(Stage_Kind)(0),      // 40: sheaf.v1.Stage.Kind
 }
 var file_sheaf_v1_state_proto_depIdxs = []int32{
-	33, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
+	34, // 0: sheaf.v1.Revocations.before:type_name -> sheaf.v1.Revocations.BeforeEntry
 	7,  // 1: sheaf.v1.Worker.location:type_name -> sheaf.v1.Location
-	37, // 2: sheaf.v1.Worker.offers:type_name -> sheaf.v1.Resources
-	38, // 3: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
+	38, // 2: sheaf.v1.Worker.offers:type_name -> sheaf.v1.Resources
+	39, // 3: sheaf.v1.Job.spec:type_name -> sheaf.v1.Spec
 	0,  // 4: sheaf.v1.Job.state:type_name -> sheaf.v1.State
 	27, // 5: sheaf.v1.Job.summary:type_name -> sheaf.v1.Status
 	9,  // 6: sheaf.v1.Job.history:type_name -> sheaf.v1.History
 	11, // 7: sheaf.v1.History.pauses:type_name -> sheaf.v1.Pause
 	10, // 8: sheaf.v1.History.stages:type_name -> sheaf.v1.StageHistory
 	0,  // 9: sheaf.v1.Pause.state:type_name -> sheaf.v1.State
-	37, // 10: sheaf.v1.Claim.needs:type_name -> sheaf.v1.Resources
+	38, // 10: sheaf.v1.Claim.needs:type_name -> sheaf.v1.Resources
 	12, // 11: sheaf.v1.Outcome.claim:type_name -> sheaf.v1.Claim
 	15, // 12: sheaf.v1.Outcome.result:type_name -> sheaf.v1.Result
 	26, // 13: sheaf.v1.Outcome.problem:type_name -> sheaf.v1.Problem
 	7,  // 14: sheaf.v1.Outcome.location:type_name -> sheaf.v1.Location
 	14, // 15: sheaf.v1.Outcome.loss:type_name -> sheaf.v1.Loss
 	1,  // 16: sheaf.v1.Loss.cause:type_name -> sheaf.v1.Loss.Cause
-	34, // 17: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
+	35, // 17: sheaf.v1.Result.counters:type_name -> sheaf.v1.Result.CountersEntry
 	25, // 18: sheaf.v1.Result.stats:type_name -> sheaf.v1.Stats
 	22, // 19: sheaf.v1.Result.skipped:type_name -> sheaf.v1.Skipped
 	20, // 20: sheaf.v1.Result.skew:type_name -> sheaf.v1.Skew
@@ -3615,8 +3702,8 @@ var file_sheaf_v1_state_proto_depIdxs = []int32{
 	12, // 31: sheaf.v1.Problem.lost_source:type_name -> sheaf.v1.Claim
 	12, // 32: sheaf.v1.Problem.other_lost_sources:type_name -> sheaf.v1.Claim
 	0,  // 33: sheaf.v1.Status.state:type_name -> sheaf.v1.State
-	29, // 34: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
-	35, // 35: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
+	30, // 34: sheaf.v1.Status.stages:type_name -> sheaf.v1.StageStatus
+	36, // 35: sheaf.v1.Status.counters:type_name -> sheaf.v1.Status.CountersEntry
 	13, // 36: sheaf.v1.Status.cause:type_name -> sheaf.v1.Outcome
 	13, // 37: sheaf.v1.Status.stderr_sample:type_name -> sheaf.v1.Outcome
 	22, // 38: sheaf.v1.Status.skipped:type_name -> sheaf.v1.Skipped
@@ -3624,21 +3711,22 @@ var file_sheaf_v1_state_proto_depIdxs = []int32{
 	17, // 40: sheaf.v1.Status.files:type_name -> sheaf.v1.StagedFiles
 	21, // 41: sheaf.v1.Status.bad_records:type_name -> sheaf.v1.BadRecords
 	28, // 42: sheaf.v1.Status.results:type_name -> sheaf.v1.ResultStatus
-	36, // 43: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
+	37, // 43: sheaf.v1.Status.unfit_workers:type_name -> sheaf.v1.Status.UnfitWorkersEntry
 	9,  // 44: sheaf.v1.Status.history:type_name -> sheaf.v1.History
-	39, // 45: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
+	40, // 45: sheaf.v1.StageStatus.kind:type_name -> sheaf.v1.Stage.Kind
 	25, // 46: sheaf.v1.StageStatus.stats:type_name -> sheaf.v1.Stats
-	30, // 47: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
-	37, // 48: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
-	20, // 49: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
-	25, // 50: sheaf.v1.SlowestTask.stats:type_name -> sheaf.v1.Stats
-	25, // 51: sheaf.v1.Progress.stats:type_name -> sheaf.v1.Stats
-	32, // 52: sheaf.v1.Progress.stderr:type_name -> sheaf.v1.Tail
-	53, // [53:53] is the sub-list for method output_type
-	53, // [53:53] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	31, // 47: sheaf.v1.StageStatus.slowest_task:type_name -> sheaf.v1.SlowestTask
+	38, // 48: sheaf.v1.StageStatus.needs:type_name -> sheaf.v1.Resources
+	29, // 49: sheaf.v1.StageStatus.unread:type_name -> sheaf.v1.UnreadInput
+	20, // 50: sheaf.v1.SlowestTask.skew:type_name -> sheaf.v1.Skew
+	25, // 51: sheaf.v1.SlowestTask.stats:type_name -> sheaf.v1.Stats
+	25, // 52: sheaf.v1.Progress.stats:type_name -> sheaf.v1.Stats
+	33, // 53: sheaf.v1.Progress.stderr:type_name -> sheaf.v1.Tail
+	54, // [54:54] is the sub-list for method output_type
+	54, // [54:54] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_sheaf_v1_state_proto_init() }
@@ -3653,7 +3741,7 @@ func file_sheaf_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sheaf_v1_state_proto_rawDesc), len(file_sheaf_v1_state_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

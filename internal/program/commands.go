@@ -87,6 +87,7 @@ func (commands) Describe(step *model.Step) (*model.Description, error) {
 func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model.Result, error) {
 	dirs := &workdirs{task: t}
 	defer dirs.pool.Close()
+	unread := map[string]int64{}
 	result, err := task.Run(ctx, t, host, func(a *task.Attempt) (task.Work, error) {
 		s, err := parseStep(a.Step())
 		if err != nil {
@@ -98,7 +99,7 @@ func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model
 		work := task.Work{
 			Order:       s.order,
 			Fold:        s.aggregate,
-			Map:         s.mapFunc(a, dirs),
+			Map:         s.mapFunc(a, dirs, unread),
 			RunsCommand: func(mapper int32) bool { return s.mapperOf(mapper).command != nil },
 			Combine:     s.combiner.groupsFunc(a, dirs),
 			Reduce:      s.reducer.groupsFunc(a, dirs),
@@ -117,6 +118,9 @@ func (commands) Run(ctx context.Context, t *model.Task, host child.Host) (*model
 		return nil, err
 	}
 	result.LeftFiles = dirs.left
+	for _, bytes := range unread {
+		result.UnreadBytes += bytes
+	}
 	return result, nil
 }
 
@@ -128,7 +132,9 @@ func (s *parsedStep) mapperOf(mapper int32) *stepCommand {
 	return &s.mapper
 }
 
-func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, *task.Output) error {
+// mapFunc notes in unread what the mapper has left of each piece. A search for bad records runs it many times on one, and
+// the last run that succeeds counts.
+func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs, unread map[string]int64) func(*task.Piece, *task.Output) error {
 	return func(in *task.Piece, out *task.Output) error {
 		f := s.mapperOf(in.Mapper)
 		if f.command == nil {
@@ -137,8 +143,10 @@ func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, 
 		if a.Task().Spec.Reading.GetFilePaths() {
 			return f.runOnFile(a, dirs, in, out)
 		}
+		var offered, read int64
 		feed := func(stdin io.Writer) error {
 			return in.Bytes(func(block []byte) error {
+				offered += int64(len(block))
 				// Read on after the command has stopped, or whether corrupt input is noticed would be a race.
 				if _, err := stdin.Write(block); !errors.Is(err, command.ErrClosed) || in.CanStopEarly() {
 					return err
@@ -146,7 +154,16 @@ func (s *parsedStep) mapFunc(a *task.Attempt, dirs *workdirs) func(*task.Piece, 
 				return nil
 			})
 		}
-		return f.run(a, dirs, out, commandRun{name: in.RunName(), env: inputEnv(in), feed: feed, consumed: in.NoteConsumed})
+		consumed := func(bytes int64) {
+			read = bytes
+			in.NoteConsumed(bytes)
+		}
+		name := in.RunName()
+		if err := f.run(a, dirs, out, commandRun{name: name, env: inputEnv(in), feed: feed, consumed: consumed}); err != nil {
+			return err
+		}
+		unread[name] = offered - read
+		return nil
 	}
 }
 

@@ -1,6 +1,10 @@
 package sched
 
-import "github.com/sheaf-mr/sheaf/internal/model"
+import (
+	"cmp"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
+)
 
 // totals sums a stage's winners as they come and go, so that a status costs nothing per task.
 type totals struct {
@@ -17,6 +21,7 @@ type totals struct {
 	skipped    *model.Skipped
 	leftFiles  *model.LeftFiles
 	badRecords *model.BadRecords
+	unread     *model.UnreadInput
 	// reused counts the winners that ran nothing, and published those of them whose files are in the output already.
 	reused, published int64
 	// busy is the sum of the other winners' running times, and busyBytes of what they read.
@@ -93,6 +98,7 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 			t.leftFiles = nil
 		}
 	}
+	t.countUnread(winner, sign)
 	if winner.Stderr == "" {
 		return
 	}
@@ -102,6 +108,19 @@ func (t *totals) add(winner *model.Outcome, sign int64) {
 		t.stderrSample = nil
 	} else if sign > 0 && winner.Stderr != model.StderrNotKept && (t.stderrSample == nil || winner.Claim.Task < t.stderrSample.Claim.Task) {
 		t.stderrSample = winner
+	}
+}
+
+// countUnread keeps its example when that winner is taken out, since the task will run the same mapper again.
+func (t *totals) countUnread(winner *model.Outcome, sign int64) {
+	bytes := winner.Result.GetUnreadBytes()
+	if bytes == 0 {
+		return
+	}
+	was := cmp.Or(t.unread, &model.UnreadInput{Example: winner.Claim.Task})
+	t.unread = &model.UnreadInput{Bytes: was.Bytes + sign*bytes, Tasks: was.Tasks + sign, Example: min(was.Example, winner.Claim.Task)}
+	if t.unread.Tasks == 0 {
+		t.unread = nil
 	}
 }
 

@@ -65,6 +65,7 @@ func (p *Printer) Warnings(status *model.Status, job string) {
 	p.skipped(status.Skipped)
 	p.setAside(status, job != "" && !p.OutputIsTemporary)
 	p.leftFiles(status.LeftFiles)
+	p.unreadInput(status)
 	if status.CountersDropped {
 		p.Linef("Warning: some counters were dropped. A job keeps %d, with names of up to %d bytes.",
 			model.MaxCounters, model.MaxCounterName)
@@ -139,4 +140,20 @@ func (p *Printer) leftFiles(left *model.LeftFiles) {
 		p.Linef("  and others")
 	}
 	p.Linef("To keep a file, write it under $SHEAF_OUTPUT_DIR, or Task.OutputDir in Go.")
+}
+
+// unreadInput warns of the mappers that succeeded without reading all that they were given.
+func (p *Printer) unreadInput(status *model.Status) {
+	warned := false
+	for _, stage := range status.Stages {
+		// A sample task runs the same mapper on some of the same input.
+		if unread := stage.Unread; unread != nil && stage.Kind == model.Stage_KIND_MAP {
+			p.Linef("Warning: the mapper left at least %s of its input unread, in %s of %s, such as %s/%d.", size(unread.Bytes),
+				humanize.Comma(unread.Tasks), Count(stage.Tasks, stage.Name+" task"), stage.Name, unread.Example)
+			warned = true
+		}
+	}
+	if warned {
+		p.Linef("A mapper runs once for each piece of the input, and gets that piece on stdin.")
+	}
 }

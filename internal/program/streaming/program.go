@@ -36,12 +36,16 @@ type attempt struct {
 	*settings
 	host       child.Host
 	properties Properties
+	// unread counts the bytes that the mapper has left in its stdin.
+	unread int64
 }
 
 // Run computes one attempt.
 func (Program) Run(ctx context.Context, t *model.Task, host child.Host) (*model.Result, error) {
-	return task.Run(ctx, t, host, func(engine *task.Attempt) (work task.Work, err error) {
-		a := &attempt{Attempt: engine, host: host, properties: taskProperties(engine)}
+	a := &attempt{host: host}
+	result, err := task.Run(ctx, t, host, func(engine *task.Attempt) (work task.Work, err error) {
+		a.Attempt = engine
+		a.properties = taskProperties(engine)
 		if a.settings, err = parseSettings(a.properties); err != nil {
 			return work, err
 		}
@@ -51,6 +55,11 @@ func (Program) Run(ctx context.Context, t *model.Task, host child.Host) (*model.
 		}
 		return work, nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	result.UnreadBytes = a.unread
+	return result, nil
 }
 
 func (a *attempt) mapPiece(in *task.Piece, out *task.Output) error {

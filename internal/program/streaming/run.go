@@ -55,6 +55,9 @@ func (a *attempt) runWith(p commandRun, outputDir string) error {
 			return w.flush()
 		},
 	}
+	if p.property == Mapper {
+		run.Consumed = func(bytes int64) { a.unread += w.offered - bytes }
+	}
 	if !p.discardOutput {
 		run.Drain = func(stdout io.Reader) error { return a.drain(stdout, p) }
 	}
