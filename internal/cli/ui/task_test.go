@@ -21,7 +21,7 @@ func TestThePanelOfARunningTaskIsKeptFresh(t *testing.T) {
 		seq -f 'line %%04g' 400; echo 'reporter:status:<b>warming up</b>'; after more
 		seq -f 'line %%04g' 401 499; echo reporter:status:nearly there; after end`, s.Dir))
 	id := strings.TrimSpace(s.Sheaf("run", "--mapper", "sh map.sh", "-i", "slow.txt", "-o", "out", "--detach").Stdout)
-	t.Cleanup(func() { s.Start("cancel", id).ExitStatus() })
+	defer func() { s.Start("cancel", id).ExitStatus() }() // A detached job would outlive a test that fails.
 	_, url := startUI(s)
 	b.open(url + "&job=" + id + "&task=0/0")
 	b.await("map/0, attempt", "running for", "input    slow.txt", "status   <b>warming up</b>", "line 0001", "line 0400")
@@ -29,7 +29,8 @@ func TestThePanelOfARunningTaskIsKeptFresh(t *testing.T) {
 
 	const line = `[...document.querySelectorAll("pre.log div")].find((line) => line.textContent.includes("line 0200"))`
 	const fromTop = `Math.round(` + line + `.getBoundingClientRect().top - document.querySelector("pre.log").getBoundingClientRect().top)`
-	b.eval(line + `.scrollIntoView({block: "center"}) ?? getSelection().selectAllChildren(` + line + `)`)
+	b.eval(line + `.scrollIntoView({block: "center"})`)
+	b.eval(`getSelection().selectAllChildren(` + line + `)`)
 	before := b.eval(fromTop)
 	s.Write("more", "")
 	b.await("nearly there", "line 0499")
