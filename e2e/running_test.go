@@ -65,7 +65,7 @@ func TestRunningAttemptsAreSeenFromASecondTerminal(t *testing.T) {
 		}
 	}
 	awaitLongest(t, s, "a task that only waits has used more time", func(all []runningEntry) bool {
-		return all[0].CodeSeconds > first[0].CodeSeconds+0.5
+		return len(all) > 0 && all[0].CodeSeconds > first[0].CodeSeconds+0.5
 	})
 	mentions(t, s.Sheaf("status", "out").Stdout, "map/3, attempt ", "  input    in/3", "  status   waiting", "  time     code ")
 

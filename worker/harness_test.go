@@ -204,9 +204,9 @@ type leader struct {
 	last     *model.SyncRequest
 	expired  string
 	down     bool
-	// needed and losers go into every reply.
-	needed []string
-	losers []*model.Claim
+	// These go into every reply.
+	needed, stderrWanted []string
+	losers               []*model.Claim
 	// refusal, if set, is the code with which calls fail while it is down.
 	refusal connect.Code
 	// refused and reads count calls.
@@ -286,7 +286,7 @@ func (l *leader) reply(request *model.SyncRequest) (*model.SyncResponse, chan st
 	}
 	reply := &model.SyncResponse{
 		Fence: 1, Sequence: request.Sequence, Lease: 1, Expired: request.Worker.Id == l.expired,
-		NeededJobs: l.needed, Losers: l.losers,
+		NeededJobs: l.needed, Losers: l.losers, StderrWanted: l.stderrWanted,
 		Claims:     slices.Clone(l.claims[:min(len(l.claims), 32)]),
 		ForgetJobs: slices.DeleteFunc(slices.Clone(request.Jobs), func(id string) bool { return l.jobs[id] != nil }),
 	}

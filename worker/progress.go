@@ -97,7 +97,7 @@ func (s *liveState) progress() *model.Progress {
 		p.Stats = &model.Stats{}
 	}
 	if p.Stats != nil {
-		p.Stats.ShuffleTime += int64(gatherTime)
+		p.Stats.ShuffleTime += int64(gatherTime.Truncate(time.Millisecond)) // Most maps gather nothing.
 		p.Stats.PeakMemory = s.peakMemory.Load()
 	}
 	return p
@@ -109,7 +109,7 @@ func (l *loop) gatherProgress() {
 	for name, a := range l.running {
 		progress := a.live.progress()
 		progress.StartedAt = a.started.UnixNano()
-		progress.Stderr = nil
+		progress.Stderr = nil // Whatever the child has sent.
 		if l.state.StderrWanted(name) {
 			progress.Stderr = a.live.stderr()
 			a.live.sentStderr = progress.Stderr.End()

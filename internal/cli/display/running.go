@@ -55,7 +55,7 @@ func (p *Printer) running(status *model.Status, r *model.Running, now time.Time)
 	field("status", progress.GetStatus())
 	field("time", TimeSplit(progress.GetStats()))
 	if peak := progress.GetStats().GetPeakMemory(); peak > 0 {
-		field("memory", size(peak)+" at most")
+		field("memory", size(peak)+" at its peak")
 	}
 }
 

@@ -37,6 +37,9 @@ func (f Follower) Follow(ctx context.Context) (*model.Status, error) {
 	for inOutage := false; eventErr == nil; {
 		reply, err := f.Job.Watch(ctx, request)
 		if err == nil {
+			if reply.Status.Revision != status.GetRevision() {
+				lines.flush() // The new revision may not have their tasks.
+			}
 			status = reply.Status
 			err = f.take(ctx, reply, lines)
 		}

@@ -24,7 +24,7 @@ func (c call) abandoned() bool { return c.caller != nil && c.caller.Err() != nil
 
 func (l *Loop) enqueue(caller Caller, run func()) { l.arrived = append(l.arrived, call{caller, run}) }
 
-// Query calls read when no write is in flight. read must not change the scheduler.
+// Query calls read when no write is in flight. read must change nothing that a decision rests on.
 func (l *Loop) Query(caller Caller, read func(*sched.Scheduler)) {
 	l.enqueue(caller, func() { read(l.sched) })
 }
