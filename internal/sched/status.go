@@ -116,7 +116,7 @@ func (j *jobState) status(live bool) *model.Status {
 		Id: j.Id, Name: j.Spec.DisplayName(), Output: j.Spec.Output, State: j.State, Revision: j.Revision,
 		SubmittedAt: j.SubmittedAt, InputFiles: j.Spec.InputFiles, InputBytes: j.Spec.InputBytes,
 		MixedStages: j.MixedStages, Migrated: j.Migrated, Format: j.Spec.Writing.GetFormat(), Unsealed: !j.Sealed,
-		Incremental: j.Spec.Incremental, Priority: j.priority(),
+		Incremental: j.Spec.Incremental, Priority: j.priority(), History: j.History,
 	}
 	var sums model.Counters
 	for _, st := range j.stages {

@@ -28,11 +28,8 @@ func shareOf(part, all int64) string { return humanize.Comma(part) + " of " + hu
 // Resumed says which of a job's tasks need not run again. Without a report, those are its winners.
 func (p *Printer) Resumed(status *model.Status, report *reuse.Report) {
 	var kept []string
-	for i, stage := range status.Stages {
-		done := stage.Done
-		if report != nil && i < len(report.Stages) {
-			done = report.Stages[i].Reused
-		}
+	for i, done := range report.Kept(status) {
+		stage := status.Stages[i]
 		if done > 0 {
 			kept = append(kept, shareOf(done, stage.Tasks)+" "+english.PluralWord(int(stage.Tasks), stage.Name+" task", ""))
 		}
@@ -134,22 +131,11 @@ func resized(t *reuse.Threshold) string {
 
 // revision says what has changed since a job stopped, which tasks are kept, and which run.
 func (p *Printer) revision(r *reuse.Report) {
-	var kept, runs []string
-	for _, stage := range r.Stages {
-		switch stage.Reused {
-		case 0:
-			runs = append(runs, stage.Name)
-		case stage.Tasks:
-			kept = append(kept, stage.Name)
-		default:
-			kept = append(kept, shareOf(stage.Reused, stage.Tasks)+" "+stage.Name+" tasks")
-			runs = append(runs, Count(stage.Tasks-stage.Reused, stage.Name+" task"))
-		}
-	}
+	kept, runs := keptAndRun(r.Stages)
 	p.Linef("Going on with job %s:", r.Revision.From.Id)
 	p.Linef("  changed  %s", someNames(r.Changed))
-	p.Linef("  keeps    %s", series(kept))
-	p.Linef("  runs     %s", series(runs))
+	p.Linef("  keeps    %s", kept)
+	p.Linef("  runs     %s", runs)
 	if r.Resized != nil {
 		p.Linef("  %s", resized(r.Resized))
 	}

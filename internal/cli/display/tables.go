@@ -18,10 +18,10 @@ import (
 // Jobs writes a line for each job.
 func (p *Printer) Jobs(jobs []*model.Status, now time.Time) {
 	t := p.table()
-	t.row("JOB", "STATE", "STARTED", "NAME", "OUTPUT")
+	t.row("JOB", "STATE", "STARTED", "TOOK", "NAME", "OUTPUT")
 	for _, job := range jobs {
 		started := humanize.RelTime(time.Unix(0, job.SubmittedAt), now, "ago", "from now")
-		t.row(job.Id, jobState(job), started, job.Name, p.output(job))
+		t.row(job.Id, jobState(job), started, took(job, now), job.Name, p.output(job))
 	}
 	t.flush()
 	for _, job := range jobs {
@@ -35,8 +35,8 @@ func (p *Printer) Jobs(jobs []*model.Status, now time.Time) {
 func (p *Printer) Status(status *model.Status, now time.Time) {
 	started := time.Unix(0, status.SubmittedAt)
 	state := jobState(status)
-	if status.EndedAt != 0 {
-		state += " after " + duration(time.Unix(0, status.EndedAt).Sub(started))
+	if status.EndedAt != 0 || status.InterruptedAt != 0 {
+		state += " after " + took(status, now)
 	}
 	t := p.table()
 	t.row("job", status.Id)
@@ -52,6 +52,7 @@ func (p *Printer) Status(status *model.Status, now time.Time) {
 		t.row("unfit", name+": "+strings.Join(strings.Fields(status.UnfitWorkers[name]), " "))
 	}
 	t.row("started", started.Format(time.DateTime)+", "+humanize.RelTime(started, now, "ago", "from now"))
+	t.history(status, now)
 	t.row("input", Count(status.InputFiles, "file")+", "+size(status.InputBytes))
 	t.row("output", p.output(status))
 	if status.Incremental {
@@ -130,6 +131,13 @@ func (p *Printer) output(job *model.Status) string {
 		return "stdout"
 	}
 	return p.relative(job.Output)
+}
+
+func took(job *model.Status, now time.Time) string {
+	if job.Took(now) == 0 {
+		return "-"
+	}
+	return duration(job.Took(now))
 }
 
 // jobState is the job's state, and also shows whether a running job is waiting or has lost its process.

@@ -59,37 +59,48 @@ func jobTaskTime(status *model.Status) (total time.Duration) {
 	return total
 }
 
-// stragglers names each stage's straggler, with the skew that caused it, if known, and what to do about it.
 func (p *Printer) stragglers(status *model.Status) {
 	for _, stage := range status.Stages {
-		slowest := stage.SlowestTask
-		if slowest == nil {
+		if stage.SlowestTask == nil {
 			continue
 		}
-		task := fmt.Sprintf("%s/%d took %s", stage.Name, slowest.Task, duration(time.Duration(slowest.Took)))
-		if p.cluster {
-			task += " on " + slowest.WorkerName
-		}
-		if stage.Tasks > 1 {
-			task += fmt.Sprintf(", against %s for the others", duration(time.Duration(slowest.Usual)))
-		}
-		skew := slowest.Skew
-		switch {
-		case skew.GetFile() != "":
-			p.Linef("One file held the job up: %s.", task)
-			p.Linef("  %s (%s) is compressed, so tasks cannot share it. Unpack it, or store it as several files.",
-				p.relative(skew.File), size(skew.Bytes))
-		case skew.GetKey() != "":
-			p.Linef("One key held the job up: %s.", task)
-			p.Linef("  The key %s has about %s, which one task must reduce. Combine its values in the map, or divide the key.",
-				skew.Key, size(skew.Bytes))
-		default:
-			remedy := "a smaller --split-size"
-			if stage.Kind == model.Stage_KIND_REDUCE {
-				remedy = "more --reducers"
-			}
-			p.Linef("One task held the job up: %s.", task)
-			p.Linef("  If its input is harder than theirs, %s may spread it.", remedy)
+		headline, detail := p.Straggler(stage)
+		p.Linef("%s", headline)
+		p.Linef("  %s", detail)
+		if split := TimeSplit(stage.SlowestTask.Stats); split != "" {
+			p.Linef("  Its time went to %s.", split)
 		}
 	}
+}
+
+// Straggler names a stage's slowest task, with the skew that caused it, if known, and what to do about it.
+func (p *Printer) Straggler(stage *model.StageStatus) (headline, detail string) {
+	slowest := stage.SlowestTask
+	task := fmt.Sprintf("%s/%d took %s", stage.Name, slowest.Task, duration(time.Duration(slowest.Took)))
+	if p.cluster {
+		task += " on " + slowest.WorkerName
+	}
+	if stage.Tasks > 1 {
+		task += fmt.Sprintf(", against %s for the others", duration(time.Duration(slowest.Usual)))
+	}
+	remedy := "a smaller --split-size"
+	if stage.Kind == model.Stage_KIND_REDUCE {
+		remedy = "more --reducers"
+	}
+	cause := "task"
+	switch skew := slowest.Skew; {
+	case skew.GetFile() != "":
+		cause = "file"
+		detail = fmt.Sprintf("%s (%s) is compressed, so tasks cannot share it. Unpack it, or store it as several files.",
+			p.relative(skew.File), size(skew.Bytes))
+	case skew.GetKey() != "":
+		cause = "key"
+		detail = fmt.Sprintf("The key %s has about %s, which one task must reduce. Combine its values in the map, or divide the key.",
+			skew.Key, size(skew.Bytes))
+	case slowest.Input != "":
+		detail = fmt.Sprintf("It was reading %s. If that is harder than their input, %s may spread it.", p.relative(slowest.Input), remedy)
+	default:
+		detail = fmt.Sprintf("If its input is harder than theirs, %s may spread it.", remedy)
+	}
+	return fmt.Sprintf("One %s held the job up: %s.", cause, task), detail
 }

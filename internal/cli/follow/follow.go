@@ -192,7 +192,7 @@ func (f *Follower) succeed(status *model.Status) error {
 	took := time.Since(f.Began)
 	output := status.Output
 	if f.onlyWatches() {
-		took = time.Duration(status.EndedAt - status.SubmittedAt)
+		took = status.Took(time.Now())
 	}
 	// The warnings are written even if the reader of the result closes the pipe early.
 	defer f.Stderr.Warnings(status, f.Name)

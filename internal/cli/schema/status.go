@@ -20,6 +20,9 @@ type Status struct {
 	Output          string           `json:"output"`
 	SubmittedAt     time.Time        `json:"submitted_at"`
 	EndedAt         time.Time        `json:"ended_at,omitzero"`
+	Seconds         float64          `json:"seconds"`
+	PausedSeconds   float64          `json:"paused_seconds"`
+	Pauses          []pauseEntry     `json:"pauses"`
 	InputFiles      int64            `json:"input_files"`
 	InputBytes      int64            `json:"input_bytes"`
 	FilesCount      int64            `json:"files_count"`
@@ -51,6 +54,14 @@ type resultEntry struct {
 	Bytes   int64  `json:"bytes"`
 }
 
+type pauseEntry struct {
+	State       string    `json:"state"`
+	StartedAt   time.Time `json:"started_at"`
+	EndedAt     time.Time `json:"ended_at"`
+	Changed     []string  `json:"changed"`
+	MoreChanged int32     `json:"more_changed,omitempty"`
+}
+
 type badFileEntry struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
@@ -65,6 +76,7 @@ type stageEntry struct {
 	Attempts   int64  `json:"attempts"`
 	Failed     int64  `json:"failed"`
 	Reused     int64  `json:"reused"`
+	Kept       int64  `json:"kept"`
 	BytesIn    int64  `json:"bytes_in"`
 	BytesOut   int64  `json:"bytes_out"`
 	RecordsIn  int64  `json:"records_in"`
@@ -74,11 +86,22 @@ type stageEntry struct {
 	PeakMemory int64      `json:"peak_memory"`
 	Needs      *resources `json:"needs,omitempty"`
 
-	CodeSeconds    float64    `json:"code_seconds"`
-	SortSeconds    float64    `json:"sort_seconds"`
-	ShuffleSeconds float64    `json:"shuffle_seconds"`
-	StorageSeconds float64    `json:"storage_seconds"`
-	HeldUpBy       *straggler `json:"held_up_by,omitempty"`
+	timeSplit
+	HeldUpBy *straggler `json:"held_up_by,omitempty"`
+}
+
+type timeSplit struct {
+	CodeSeconds    float64 `json:"code_seconds"`
+	SortSeconds    float64 `json:"sort_seconds"`
+	ShuffleSeconds float64 `json:"shuffle_seconds"`
+	StorageSeconds float64 `json:"storage_seconds"`
+}
+
+func newTimeSplit(stats *model.Stats) timeSplit {
+	return timeSplit{
+		CodeSeconds: seconds(stats.GetCodeTime()), SortSeconds: seconds(stats.GetSortTime()),
+		ShuffleSeconds: seconds(stats.GetShuffleTime()), StorageSeconds: seconds(stats.GetStorageTime()),
+	}
 }
 
 // resources are a stage's needs, or a worker's offers.
@@ -104,6 +127,8 @@ type straggler struct {
 	Key          *string `json:"key,omitempty"`
 	File         string  `json:"file,omitempty"`
 	Bytes        int64   `json:"bytes,omitempty"`
+	Input        string  `json:"input,omitempty"`
+	timeSplit
 }
 
 // Attempt is an entry of `sheaf logs`.
@@ -132,8 +157,15 @@ func NewStatus(s *model.Status) Status {
 		Priority:     model.PriorityName(s.Priority),
 		MixedStages:  append([]string{}, s.MixedStages...),
 		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileEntry{},
+		Seconds: s.Took(time.Now()).Seconds(), PausedSeconds: seconds(s.History.GetPaused()), Pauses: []pauseEntry{},
 		RejectedCount: s.BadRecords.GetCount(),
 		LeftCount:     s.LeftFiles.GetCount(), LeftFiles: append([]string{}, s.LeftFiles.GetNames()...),
+	}
+	for _, pause := range s.History.GetPauses() {
+		j.Pauses = append(j.Pauses, pauseEntry{
+			State: pause.Label(), StartedAt: timeOf(pause.StartedAt), EndedAt: timeOf(pause.EndedAt),
+			Changed: append([]string{}, pause.Changed...), MoreChanged: pause.MoreChanged,
+		})
 	}
 	for _, file := range s.Skipped.GetFiles() {
 		j.SkippedFiles = append(j.SkippedFiles, badFileEntry{file.Path, file.Reason})
@@ -142,14 +174,13 @@ func NewStatus(s *model.Status) Status {
 		j.Results = append(j.Results, resultEntry{result.Name, result.Records, result.Bytes})
 	}
 	maps.Copy(j.Counters, s.Counters)
-	for _, stage := range s.Stages {
+	for i, stage := range s.Stages {
 		stats := stage.Stats
 		j.Stages = append(j.Stages, stageEntry{
 			Name: stage.Name, Step: stage.Step, Tasks: stage.Tasks, Done: stage.Done, Running: stage.Running, Attempts: stage.Attempts,
 			Failed: stage.Failed, Reused: stage.Reused, BytesIn: stats.GetBytesIn(), BytesOut: stats.GetBytesOut(),
 			RecordsIn: stats.GetRecordsIn(), RecordsOut: stats.GetRecordsOut(), Spills: stats.GetSpills(),
-			CodeSeconds: seconds(stats.GetCodeTime()), SortSeconds: seconds(stats.GetSortTime()),
-			ShuffleSeconds: seconds(stats.GetShuffleTime()), StorageSeconds: seconds(stats.GetStorageTime()),
+			Kept: s.History.Stage(i).GetKept(), timeSplit: newTimeSplit(stats),
 			HeldUpBy: newStraggler(stage), PeakMemory: stats.GetPeakMemory(), Needs: newResources(stage.Needs),
 		})
 	}
@@ -167,6 +198,7 @@ func newStraggler(stage *model.StageStatus) *straggler {
 	return &straggler{
 		Task: fmt.Sprintf("%s/%d", stage.Name, h.Task), Seconds: seconds(h.Took), UsualSeconds: seconds(h.Usual),
 		Worker: h.WorkerName, Key: unquoted(h.Skew.GetKey()), File: h.Skew.GetFile(), Bytes: h.Skew.GetBytes(),
+		Input: h.Input, timeSplit: newTimeSplit(h.Stats),
 	}
 }
 

@@ -48,6 +48,7 @@ func (e *engine) markRunning(ctx context.Context) {
 	// If these fail, all that is lost is the length of a pause.
 	_ = os.WriteFile(path, nil, 0o600)
 	touch := func() { _ = os.Chtimes(path, time.Time{}, time.Now()) }
+	touch() // The file system's own clock is too coarse to be compared with the job's times.
 	defer touch()
 	for pause(ctx, heartbeatEvery) == nil {
 		touch()
