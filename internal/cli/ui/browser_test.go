@@ -91,6 +91,12 @@ func (b browser) eval(script string) string {
 	return result(b, chromedp.Evaluate[string]("String("+script+")"))
 }
 
+// evalAsync returns the text to which a promise resolves.
+func (b browser) evalAsync(script string) string {
+	b.t.Helper()
+	return result(b, chromedp.Evaluate[string](script, chromedp.EvalAwaitPromise))
+}
+
 func (b browser) text() string { return b.eval("document.body.innerText") }
 
 func (b browser) click(text string) {
@@ -123,7 +129,7 @@ func (b browser) checkLayout(name string) {
 	for _, view := range []struct {
 		width  int64
 		scheme string
-	}{{390, "dark"}, {1200, "dark"}, {1200, "light"}} {
+	}{{360, "dark"}, {360, "light"}, {1200, "dark"}, {1200, "light"}} {
 		b.do(chromedp.EmulateViewport(view.width, 700))
 		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}}}
 		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {

@@ -27,10 +27,11 @@ type jobView struct {
 }
 
 type stageView struct {
-	Name, Step, Needs                                                   string
-	Computes                                                            bool
-	Tasks, Done, Running, Failed, BytesIn, BytesOut, RecordsOut, Spills int64
-	Fraction                                                            float64
+	Name, Needs string
+	// Computes is set for a map or a reduce.
+	Computes    bool
+	Tasks, Done int64
+	Fraction    float64
 }
 
 func (d *Dashboard) jobs(ctx context.Context, _ *http.Request) (any, error) {
@@ -53,27 +54,26 @@ func (d *Dashboard) viewJob(s *model.Status) jobView {
 	output := display.OutputName(s, d.SpoolDir)
 	v := jobView{
 		ID: s.Id, Name: terminal.Escape(s.Name), Output: terminal.Escape(output), State: s.State.Label(), Waiting: terminal.Escape(s.Waiting),
-		Priority: model.PriorityName(s.Priority), SubmittedAt: milliseconds(s.SubmittedAt), InputFiles: s.InputFiles, InputBytes: s.InputBytes, Stages: []stageView{},
+		Priority: model.PriorityName(s.Priority), SubmittedAt: milliseconds(s.SubmittedAt), Took: milliseconds(int64(s.Took(time.Now()))),
+		InputFiles: s.InputFiles, InputBytes: s.InputBytes, Stages: []stageView{},
 	}
 	switch {
 	case s.Interrupted:
 		v.State = "interrupted"
 	case s.NotAnswering:
 		v.State = "not answering"
-	case isLive(s):
-		v.Took = milliseconds(time.Now().UnixNano() - s.SubmittedAt)
-	default:
-		v.Took = milliseconds(s.EndedAt - s.SubmittedAt)
 	}
 	for _, st := range s.Stages {
-		v.Stages = append(v.Stages, stageView{
-			Name: terminal.Escape(st.Name), Step: terminal.Escape(st.Step), Needs: terminal.Escape(st.Needs.Rounded()),
-			Computes: st.Kind.MapsOrReduces(),
-			Tasks:    st.Tasks, Done: st.Done, Running: st.Running, Failed: st.Failed, Fraction: st.Fraction,
-			BytesIn: st.Stats.GetBytesIn(), BytesOut: st.Stats.GetBytesOut(), RecordsOut: st.Stats.GetRecordsOut(), Spills: st.Stats.GetSpills(),
-		})
+		v.Stages = append(v.Stages, viewStage(st))
 	}
 	return v
+}
+
+func viewStage(st *model.StageStatus) stageView {
+	return stageView{
+		Name: terminal.Escape(st.Name), Needs: terminal.Escape(st.Needs.Rounded()), Computes: st.Kind.MapsOrReduces(),
+		Tasks: st.Tasks, Done: st.Done, Fraction: st.Fraction,
+	}
 }
 
 // viewCounters gives values as text, since JavaScript's numbers would round them.

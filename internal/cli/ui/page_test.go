@@ -80,9 +80,17 @@ func largeJob(t *testing.T, b browser) {
 	}
 	b.checkLayout("large")
 
-	// The first attempt of all lies at the top left.
-	corner := result(b, chromedp.Evaluate[[2]float64](`(r => [r.x, r.y])(document.querySelector("canvas").getBoundingClientRect())`))
-	b.do(chromedp.MouseClickXY(corner[0]+104, corner[1]+26))
+	// The first attempt of all lies at the top left, after the workers' names.
+	first := result(b, chromedp.Evaluate[[2]float64](`(canvas => {
+		canvas.scrollIntoView();
+		const x = [...Array(200).keys()].find((x) => {
+			canvas.onpointermove({offsetX: x, offsetY: 26});
+			return document.getElementById("pointed").textContent.startsWith("map/0 failed");
+		});
+		const box = canvas.getBoundingClientRect();
+		return [box.x + x + 3, box.y + 26];
+	})(document.querySelector("canvas"))`))
+	b.do(chromedp.MouseClickXY(first[0], first[1]))
 	b.await("map/0, attempt", "exit status 1")
 	b.open("about:blank")
 }

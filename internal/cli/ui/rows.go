@@ -22,7 +22,7 @@ const (
 )
 
 // A row is an attempt: task, kind, copy, worker, start, length, bytes in, bytes out.
-// Its times are microseconds from the job's submission, and its worker is an index into the timeline's.
+// Its times are microseconds from the job's submission, without its pauses, and its worker is an index into the timeline's.
 type row [8]int64
 
 type timelineView struct {
@@ -63,7 +63,9 @@ var attemptKinds = map[display.AttemptState]int64{
 func attemptKind(o *model.Outcome) int64 { return attemptKinds[display.StateOf(o)] }
 
 func (t *timeline) row(c *model.Claim, kind int64, worker string, start, end, in, out int64) row {
-	return row{int64(c.Task), kind, int64(c.Copy), t.workers.of(worker), (start - t.status.SubmittedAt) / 1000, max(end-start, 0) / 1000, in, out}
+	from := t.status.TimeAt(start)
+	length := max(t.status.TimeAt(end)-from, 0)
+	return row{int64(c.Task), kind, int64(c.Copy), t.workers.of(worker), from.Microseconds(), length.Microseconds(), in, out}
 }
 
 // endedRow gives no length to an attempt whose end nobody saw.

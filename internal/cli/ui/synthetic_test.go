@@ -59,6 +59,14 @@ func (s *synthetic) Watch(context.Context, *model.WatchRequest) (*model.WatchRes
 	return &model.WatchResponse{Status: s.status()}, nil
 }
 
+func (s *synthetic) ReadJob(context.Context, *model.ReadJobRequest) (*model.ReadJobResponse, error) {
+	spec := &model.Spec{
+		Name: "synthetic", Output: "/data/out", Steps: []*model.Step{{}},
+		Stages: []*model.Stage{{Name: "map", Kind: model.Stage_KIND_MAP, Tasks: int32(s.tasks), WritesParts: true}},
+	}
+	return &model.ReadJobResponse{Spec: spec, Revision: 1}, nil
+}
+
 func (s *synthetic) ListOutcomes(_ context.Context, r *model.ListOutcomesRequest) (*model.ListOutcomesResponse, error) {
 	s.pages.Add(1)
 	page := &model.ListOutcomesResponse{NextTask: r.ToTask}

@@ -50,6 +50,7 @@ type timeline struct {
 	mu sync.Mutex
 	// listed is the job's entry in the list of jobs before the last read, or nil if the list was not read.
 	status, listed *model.Status
+	spec           *model.Spec
 	running        []*model.Running
 	stages         []stage
 	workers        nameTable
@@ -83,14 +84,15 @@ func (t *timeline) read(ctx context.Context, job *client.Handle) error {
 	if err != nil {
 		return err
 	}
-	// A resumed job may have other stages, and what was counted as deleted may be back.
-	if t.status == nil || status.Revision != t.status.Revision || t.status.Interrupted && !status.Interrupted {
-		t.stages = make([]stage, len(status.Stages))
-		t.workers = nameTable{index: map[string]int64{}}
-		t.resetAt = t.clock.Add(1)
-		for i, st := range status.Stages {
-			t.stages[i].blocks = make([]block, (st.Tasks+blockTasks-1)/blockTasks)
+	if t.status == nil || hasGoneOn(t.status, status) {
+		stored, err := job.Read(ctx, &model.ReadJobRequest{})
+		if err != nil {
+			return err
 		}
+		if stored.Revision != status.Revision { // It went on again between the two calls.
+			return t.read(ctx, job)
+		}
+		t.reset(stored.Spec)
 	}
 	t.status = status
 	t.running = running
@@ -118,6 +120,22 @@ func (t *timeline) read(ctx context.Context, job *client.Handle) error {
 	}
 	t.incomplete = false
 	return nil
+}
+
+// hasGoneOn reports whether the job was resumed between two statuses. It may then have other stages, and what was
+// counted as deleted may be back.
+func hasGoneOn(before, now *model.Status) bool {
+	return now.Revision != before.Revision || now.History.ResumedAt() != before.History.ResumedAt() || before.Interrupted && !now.Interrupted
+}
+
+func (t *timeline) reset(spec *model.Spec) {
+	t.spec = spec
+	t.stages = make([]stage, len(spec.Stages))
+	t.workers = nameTable{index: map[string]int64{}}
+	t.resetAt = t.clock.Add(1)
+	for i, st := range spec.Stages {
+		t.stages[i].blocks = make([]block, (st.Tasks+blockTasks-1)/blockTasks)
+	}
 }
 
 // beginPass puts complete blocks last: they change only when a winner's file is lost.

@@ -1,117 +1,74 @@
+// The page of one job. It asks for news, and hands them to the modules that draw its parts.
 import { get, poll } from "./api.js";
-import { Attempts, quantile } from "./attempts.js";
-import { hashFor, count, counted, duration, el, heading, link, meter, dateTime, show, size, state, table } from "./dom.js";
-import { jobState } from "./overview.js";
+import { Attempts } from "./attempts.js";
+import { timelinePanel } from "./chart.js";
+import { el, heading, show, table } from "./dom.js";
+import { stepGraph } from "./graph.js";
+import { pauseList } from "./history.js";
+import { longRunningList, notableAttempts, notableList, stragglerList } from "./slow.js";
+import { stageList, stageRows } from "./stages.js";
+import { rejectedRecords, titleOf, waitReason } from "./summary.js";
 import { taskPanel } from "./task.js";
-import { Timeline } from "./timeline.js";
-
-const notableShown = 12;
-const highlights = ["failed", "lost", "slow", "backup"];
 
 export function jobPage(id, signal) {
-  const [title, report, stages, chart] = [el("div"), el("section"), el("section"), el("section")];
-  const [notable, counters] = [el("section", "half"), el("section", "half")];
-  const [chartTitle, legend, pointed] = [el("div"), el("div", "legend"), Object.assign(el("p", "soft"), { id: "pointed" })];
-  const attempts = new Attempts();
   const path = `jobs/${encodeURIComponent(id)}`;
-  const name = (a) => `${job.Stages[a.stage].Name}/${a.task}`;
-  const where = (a) => ({ job: id, task: `${a.stage}/${a.task}` });
-  const point = (a) => (pointed.textContent = a
-    ? `${name(a)} ${a.kind}${a.backup ? " (backup)" : ""} on ${attempts.workers[a.worker]} · ${duration(a.took)} · ${size(a.bytesIn)} in, ${size(a.bytesOut)} out`
-    : "Click an attempt for its log. Drag to zoom in, and double-click to zoom out.");
-  const timeline = new Timeline({ point, choose: (a) => a && (location.hash = hashFor(where(a))), signal });
+  const attempts = new Attempts();
+  const timeline = timelinePanel(attempts, signal);
   const task = taskPanel(path, signal);
-  let job;
-  point();
+  const parts = {
+    title: el("div"),
+    waiting: el("section", "notice"),
+    report: el("section"),
+    stragglers: el("section", "notice"),
+    longRunning: el("section"),
+    rejected: el("section", "notice"),
+    pauses: el("section"),
+    steps: el("section"),
+    stages: el("section"),
+    timeline: timeline.part,
+    task: task.part,
+    notable: el("section", "half"),
+    counters: el("section", "half"),
+  };
+
+  function showJob(update) {
+    const { Job: job, Stages: stages, History: history } = update;
+    document.title = `${job.Name} · Sheaf`;
+    parts.report.classList.toggle("alarm", job.State === "failed");
+    show(parts.title, { job, history }, titleOf);
+    show(parts.waiting, { job, stages }, waitReason);
+    show(parts.report, update.Report, (text) => [text && el("pre", "", text)]);
+    show(parts.stragglers, { stages, tasks: update.Stragglers }, stragglerList);
+    show(parts.longRunning, { stages, tasks: update.LongRunning }, longRunningList);
+    show(parts.rejected, update.Rejected, rejectedRecords);
+    show(parts.pauses, { job, history }, pauseList);
+    show(parts.steps, { nodes: update.Graph, stages, state: job.State }, stepGraph);
+    show(parts.counters, update.Counters, counterList);
+  }
+
+  function showAttempts(update) {
+    const stages = update.Stages;
+    const changed = attempts.merge(update.Timeline);
+    timeline.show({ stages, pauses: update.History.Pauses, changed, loading: update.Timeline.More });
+    show(parts.stages, stageRows(stages, update.Graph, attempts), stageList);
+    if (changed) show(parts.notable, { stages, rows: notableAttempts(attempts) }, notableList);
+  }
 
   poll(signal, async () => {
     const update = await get(`${path}?since=${attempts.version}`, signal);
-    job = update.Job;
-    // The stages that map or reduce take two colours in turn.
-    const computing = job.Stages.filter((stage) => stage.Computes);
-    const colours = job.Stages.map((stage) => (stage.Computes ? `--stage${computing.indexOf(stage) % 2}` : "--chore"));
-    document.title = `${job.Name} · Sheaf`;
-    show(title, job, titleOf);
-    report.classList.toggle("alarm", job.State === "failed");
-    show(report, update.Report, (text) => [text && el("pre", "", text)]);
-    show(counters, update.Counters, counterList);
-    if (attempts.merge(update.Timeline)) {
-      if (!chart.firstChild && attempts.all.length) chart.append(chartTitle, el("div", "plot", timeline.canvas), legend, pointed);
-      timeline.show(attempts, colours);
-      const highlighted = highlights.map((highlight) => attempts.all.filter((a) => a.highlight === highlight).sort((a, b) => b.took - a.took));
-      timeline.canvas.ariaLabel = `${counted(attempts.all.length, "attempt")} on ${counted(attempts.workers.length, "worker")}`;
-      show(legend, [job.Stages.map((stage) => stage.Name), highlighted.map((list) => list.length)], (data) => legendOf(...data, colours));
-      const share = Math.floor(notableShown / highlighted.filter((list) => list.length).length);
-      show(notable, highlighted.flatMap((list) => list.slice(0, share)), (rows) => notableList(rows, attempts.workers, name, where));
-    }
-    show(chartTitle, `${timeline.canvas.ariaLabel}${update.Timeline.More ? ", loading…" : ""}`, (note) => [heading("Timeline", note)]);
-    show(stages, [job.Stages, attempts.ended.length], () => stageList(job, attempts, colours));
+    showJob(update);
+    showAttempts(update);
     return update.Timeline.More;
   });
 
-  return {
-    parts: [title, report, stages, chart, task.part, notable, counters],
-    showTask: task.show,
-  };
-}
-
-function titleOf(job) {
-  const facts = [job.ID, `started ${dateTime(job.SubmittedAt)}`, job.Took && duration(job.Took),
-    `${size(job.InputBytes)} in ${counted(job.InputFiles, "file")} → ${job.Output}`];
-  return [el("h1", "", job.Name, jobState(job)), el("p", "soft", facts.filter(Boolean).join(" · ")), job.Waiting && el("p", "", job.Waiting)];
-}
-
-function legendOf(stages, counts, colours) {
-  return [
-    ...stages.map((name, i) => el("span", "soft", meter(1, colours[i]), name)),
-    el("span", "soft", "pale: running or outrun"),
-    ...highlights.map((highlight, i) => counts[i] > 0 && el("span", `state ${highlight}`, `${count(counts[i])} ${highlight}`)),
-  ];
-}
-
-// Heights are square roots, so that one straggler shows beside thousands of usual tasks.
-function histogram(sorted, colour) {
-  const bins = new Array(24).fill(0);
-  const top = sorted.at(-1) || 1;
-  for (const value of sorted) bins[Math.min(bins.length - 1, Math.floor((bins.length * value) / top))]++;
-  const chart = el("span", "histogram", bins.map((n) => {
-    const bar = el("span");
-    bar.style.height = n ? `${12 + 88 * Math.sqrt(n / Math.max(...bins))}%` : "0";
-    return bar;
-  }));
-  chart.style.setProperty("--colour", `var(${colour})`);
-  return chart;
-}
-
-function stageList(job, attempts, colours) {
-  const rows = job.Stages.map((stage, i) => ({ ...stage, ...attempts.stages[i], colour: colours[i] }));
-  const spread = (sorted, format) => (sorted.length ? `${format(quantile(sorted, 0.5))} · ${format(sorted.at(-1))}` : "");
-  const some = (n, format) => (n ? format(n) : "");
-  return [table([
-    ["Stage", "", (s) => s.Name],
-    ...(rows.some((s) => s.Step) ? [["Step", "text wide", (s) => s.Step]] : []),
-    ["Tasks done", "", (s) => [meter(s.Fraction, s.colour), `${count(s.Done)} of ${count(s.Tasks)}`]],
-    ["Running", "number wide", (s) => some(s.Running, count)],
-    ["Failed", "number wide", (s) => some(s.Failed, count)],
-    ["In", "number wide", (s) => some(s.BytesIn, size)],
-    ["Out", "number wide", (s) => some(s.BytesOut, size)],
-    ["Records out", "number wide", (s) => some(s.RecordsOut, count)],
-    ["Input: median · max", "number wide", (s) => (s.Computes ? spread(s.sizes, size) : "")],
-    ["Time: median · max", "number", (s) => spread(s.times, duration)],
-    ["Task times", "wide", (s) => (s.times.length > 1 ? histogram(s.times, s.colour) : "")],
-  ], rows)];
-}
-
-function notableList(rows, workers, name, where) {
-  return rows.length ? [heading("Worth a look", "the longest of each kind"), table([
-    ["Task", "", (a) => link(name(a), where(a))],
-    ["Why", "", (a) => state(a.highlight)],
-    ["Worker", "text", (a) => workers[a.worker]],
-    ["Input", "number wide", (a) => (a.bytesIn ? size(a.bytesIn) : "")],
-    ["Took", "number", (a) => (a.took ? duration(a.took) : "")],
-  ], rows)] : [];
+  return { parts: Object.values(parts), showTask: task.show };
 }
 
 function counterList(rows) {
-  return rows.length ? [heading("Counters"), table([["Name", "text", ([name]) => name], ["Value", "number", ([, value]) => value]], rows)] : [];
+  if (!rows.length) return [];
+  const columns = [
+    ["Name", "wrap", ([name]) => name],
+    ["Value", "number", ([, value]) => value],
+  ];
+  return [heading("Counters"), table(columns, rows)];
 }
