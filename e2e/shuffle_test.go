@@ -54,6 +54,7 @@ func TestADeadWorkersMapsRunAgainInOneRound(t *testing.T) {
 
 	restarted := victim.start(c)
 	restarted.Await("what it had is deleted", func() bool { return strings.Contains(restarted.Stderr(), "joined") && len(victim.files()) == 0 })
+	mentions(t, j.s.Sheaf("logs", "out").Stdout, "it finished, but its output was on the worker ")
 }
 
 func TestARestartedWorkerServesWhatItHad(t *testing.T) {

@@ -57,7 +57,7 @@ func (a Commands) logs(ctx context.Context, job *client.Handle, name string, onl
 	entries := []any{}
 	found := false
 	reply, err := logs.Read(ctx, job, only, func(status *model.Status, outcome *model.Outcome) {
-		if only == nil && outcome.Problem == nil && outcome.Stderr == "" {
+		if only == nil && display.StateOf(outcome) == display.Succeeded && outcome.Stderr == "" {
 			return
 		}
 		found = true
