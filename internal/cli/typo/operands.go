@@ -3,6 +3,7 @@ package typo
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,12 +31,31 @@ func (l *line) checkOperands() error {
 			return l.joinList(i - 1)
 		case l.cmd.Name() == "run" && isFirst && isPipelineFile(it.value):
 			return l.replaced(it.value+" is a pipeline file, which goes after -f", it.start, it.end, "-f", it.value)
+		case l.cmd.Name() == "run" && isFirst && isCommand(it.value):
+			return l.replaced("a command goes after --mapper or --reducer", it.start, it.end, "--mapper", it.value)
 		case l.cmd.Flags().Lookup("input") == nil || !exists(it.value) || isFirst && !l.isData(it.value):
 		case before.is("input"):
 			return l.repeatInputFlag(i)
 		case !l.hasInput() && !slices.ContainsFunc(l.items[i+1:], func(it item) bool { return it.isOperand }):
 			return l.replaced("an input goes after -i", it.start, it.end, "-i", it.value)
 		}
+	}
+	return nil
+}
+
+// checkInputs refuses several paths in one -i, with commas between them as Hadoop has.
+func (l *line) checkInputs() error {
+	for _, it := range l.items {
+		paths := strings.Split(it.value, ",")
+		isMissing := func(path string) bool { return !exists(path) }
+		if !it.is("input") || len(paths) == 1 || exists(it.value) || slices.ContainsFunc(paths, isMissing) {
+			continue
+		}
+		var inputs []string
+		for _, path := range paths {
+			inputs = append(inputs, "-i", path)
+		}
+		return l.replaced("each input needs its own -i", it.start, it.end, inputs...)
 	}
 	return nil
 }
@@ -84,6 +104,17 @@ func isJob(word string) bool {
 	_, isBuiltin := builtin.Jobs[word]
 	_, _, isPython := plan.PythonJobOf(word)
 	return isBuiltin || isPython
+}
+
+// isCommand reports whether an operand is a program on the PATH with its arguments, and not a path with a space in it.
+func isCommand(operand string) bool {
+	program, _, hasArguments := strings.Cut(operand, " ")
+	file, _, _ := strings.Cut(operand, ":") // A Python job may be FILE.py:NAME.
+	if !hasArguments || exists(operand) || exists(file) {
+		return false
+	}
+	_, err := exec.LookPath(program)
+	return err == nil
 }
 
 func isPipelineFile(path string) bool {

@@ -23,7 +23,7 @@ func Check(root *cobra.Command, args []string) error {
 		return nil
 	}
 	l := newLine(cmd, rest)
-	for _, check := range []func() error{l.checkFlags, l.checkQuotes, l.checkOperands} {
+	for _, check := range []func() error{l.checkFlags, l.checkQuotes, l.checkOperands, l.checkInputs} {
 		if err := check(); err != nil {
 			return err
 		}
