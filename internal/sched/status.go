@@ -154,6 +154,7 @@ func (st *stage) status(deletedAttempts int64, live, sealed bool) *model.StageSt
 		Attempts: int64(st.claims.Len()) + int64(st.winners) + st.failureRecords + deletedAttempts, Failed: st.codeFailures,
 		Stats: proto.CloneOf(&st.totals.stats), StartedAt: st.startedAt, Reused: st.totals.reused, Needs: st.needs,
 	}
+	status.Unread = st.totals.unread
 	status.Stats.PeakMemory = max(st.peakMemory(), st.failedPeak)
 	if live && sealed && st.Kind == model.Stage_KIND_COMMIT {
 		// Clients tell by this count that the output may have changed. An attempt whose lease has ended has no record

@@ -127,10 +127,7 @@ var optionalColumns = []stageColumn{
 }
 
 func (p *Printer) output(job *model.Status) string {
-	if p.SpoolDir != "" && strings.HasPrefix(job.Output, p.SpoolDir+"/") {
-		return "stdout"
-	}
-	return p.relative(job.Output)
+	return p.relative(OutputName(job, p.SpoolDir))
 }
 
 func took(job *model.Status, now time.Time) string {

@@ -14,37 +14,38 @@ import (
 
 // Status is a job, as `sheaf status` and the commands that follow a job print it.
 type Status struct {
-	ID              string           `json:"id"`
-	State           string           `json:"state"`
-	Name            string           `json:"name"`
-	Output          string           `json:"output"`
-	SubmittedAt     time.Time        `json:"submitted_at"`
-	EndedAt         time.Time        `json:"ended_at,omitzero"`
-	Seconds         float64          `json:"seconds"`
-	PausedSeconds   float64          `json:"paused_seconds"`
-	Pauses          []pauseEntry     `json:"pauses"`
-	InputFiles      int64            `json:"input_files"`
-	InputBytes      int64            `json:"input_bytes"`
-	FilesCount      int64            `json:"files_count"`
-	FilesBytes      int64            `json:"files_bytes"`
-	KeptBytes       int64            `json:"kept_bytes"`
-	Stages          []stageEntry     `json:"stages"`
-	Results         []resultEntry    `json:"results,omitempty"`
-	Counters        map[string]int64 `json:"counters"`
-	CountersDropped bool             `json:"counters_dropped"`
-	TasksWithStderr int64            `json:"tasks_with_stderr"`
-	SkippedCount    int64            `json:"skipped_count"`
-	SkippedFiles    []badFileEntry   `json:"skipped_files"`
-	RejectedCount   int64            `json:"rejected_count"`
-	LeftCount       int64            `json:"left_count"`
-	LeftFiles       []string         `json:"left_files"`
-	MixedStages     []string         `json:"mixed_stages"`
-	Migrated        bool             `json:"migrated"`
-	Interrupted     bool             `json:"interrupted"`
-	NotAnswering    bool             `json:"not_answering,omitempty"`
-	Priority        string           `json:"priority"`
-	Waiting         string           `json:"waiting,omitempty"`
-	Failure         *Attempt         `json:"failure,omitempty"`
+	ID              string            `json:"id"`
+	State           string            `json:"state"`
+	Name            string            `json:"name"`
+	Output          string            `json:"output"`
+	SubmittedAt     time.Time         `json:"submitted_at"`
+	EndedAt         time.Time         `json:"ended_at,omitzero"`
+	Seconds         float64           `json:"seconds"`
+	PausedSeconds   float64           `json:"paused_seconds"`
+	Pauses          []pauseEntry      `json:"pauses"`
+	InputFiles      int64             `json:"input_files"`
+	InputBytes      int64             `json:"input_bytes"`
+	FilesCount      int64             `json:"files_count"`
+	FilesBytes      int64             `json:"files_bytes"`
+	KeptBytes       int64             `json:"kept_bytes"`
+	Stages          []stageEntry      `json:"stages"`
+	Results         []resultEntry     `json:"results,omitempty"`
+	Counters        map[string]int64  `json:"counters"`
+	CountersDropped bool              `json:"counters_dropped"`
+	TasksWithStderr int64             `json:"tasks_with_stderr"`
+	SkippedCount    int64             `json:"skipped_count"`
+	SkippedFiles    []badFileEntry    `json:"skipped_files"`
+	RejectedCount   int64             `json:"rejected_count"`
+	LeftCount       int64             `json:"left_count"`
+	LeftFiles       []string          `json:"left_files"`
+	MixedStages     []string          `json:"mixed_stages"`
+	Migrated        bool              `json:"migrated"`
+	Interrupted     bool              `json:"interrupted"`
+	NotAnswering    bool              `json:"not_answering,omitempty"`
+	Priority        string            `json:"priority"`
+	Waiting         string            `json:"waiting,omitempty"`
+	UnfitWorkers    map[string]string `json:"unfit_workers,omitempty"`
+	Failure         *Attempt          `json:"failure,omitempty"`
 }
 
 // A job has these only if its results have names or partitions.
@@ -83,6 +84,8 @@ type stageEntry struct {
 	RecordsOut int64  `json:"records_out"`
 	Spills     int64  `json:"spills"`
 
+	Unread *unreadInput `json:"unread,omitempty"`
+
 	PeakMemory int64      `json:"peak_memory"`
 	Needs      *resources `json:"needs,omitempty"`
 
@@ -102,6 +105,21 @@ func newTimeSplit(stats *model.Stats) timeSplit {
 		CodeSeconds: seconds(stats.GetCodeTime()), SortSeconds: seconds(stats.GetSortTime()),
 		ShuffleSeconds: seconds(stats.GetShuffleTime()), StorageSeconds: seconds(stats.GetStorageTime()),
 	}
+}
+
+// unreadInput is what a stage's mappers have left in their stdin.
+type unreadInput struct {
+	Bytes   int64  `json:"bytes"`
+	Tasks   int64  `json:"tasks"`
+	Example string `json:"example"`
+}
+
+func newUnreadInput(stage *model.StageStatus) *unreadInput {
+	unread := stage.Unread
+	if unread == nil {
+		return nil
+	}
+	return &unreadInput{unread.Bytes, unread.Tasks, fmt.Sprintf("%s/%d", stage.Name, unread.Example)}
 }
 
 // resources are a stage's needs, or a worker's offers.
@@ -154,7 +172,7 @@ func NewStatus(s *model.Status) Status {
 		Stages: []stageEntry{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
 		TasksWithStderr: s.TasksWithStderr, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
 		NotAnswering: s.NotAnswering,
-		Priority:     model.PriorityName(s.Priority),
+		Priority:     model.PriorityName(s.Priority), UnfitWorkers: s.UnfitWorkers,
 		MixedStages:  append([]string{}, s.MixedStages...),
 		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileEntry{},
 		Seconds: s.Took(time.Now()).Seconds(), PausedSeconds: seconds(s.History.GetPaused()), Pauses: []pauseEntry{},
@@ -179,7 +197,7 @@ func NewStatus(s *model.Status) Status {
 		j.Stages = append(j.Stages, stageEntry{
 			Name: stage.Name, Step: stage.Step, Tasks: stage.Tasks, Done: stage.Done, Running: stage.Running, Attempts: stage.Attempts,
 			Failed: stage.Failed, Reused: stage.Reused, BytesIn: stats.GetBytesIn(), BytesOut: stats.GetBytesOut(),
-			RecordsIn: stats.GetRecordsIn(), RecordsOut: stats.GetRecordsOut(), Spills: stats.GetSpills(),
+			RecordsIn: stats.GetRecordsIn(), RecordsOut: stats.GetRecordsOut(), Spills: stats.GetSpills(), Unread: newUnreadInput(stage),
 			Kept: s.History.Stage(i).GetKept(), timeSplit: newTimeSplit(stats),
 			HeldUpBy: newStraggler(stage), PeakMemory: stats.GetPeakMemory(), Needs: newResources(stage.Needs),
 		})

@@ -22,3 +22,11 @@ func TestJSONHasAHotKeyAsItIs(t *testing.T) {
 		testkit.Equal(t, string(testkit.Must(json.Marshal(newStraggler(stage)))), `{"task":"reduce/0","seconds":0,"usual_seconds":0,"worker":""`+want+"}")
 	}
 }
+
+func TestJSONSaysWhyAWorkerIsUnfit(t *testing.T) {
+	status := NewStatus(&model.Status{UnfitWorkers: map[string]string{"w1": "no space left on device"}})
+	text := string(testkit.Must(json.Marshal(status)))
+	if want := `"unfit_workers":{"w1":"no space left on device"}`; !strings.Contains(text, want) {
+		t.Errorf("no %s in %s", want, text)
+	}
+}

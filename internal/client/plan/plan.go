@@ -127,7 +127,7 @@ func (p *Planned) fill(ctx context.Context, r Request, target Target) (err error
 			return err
 		}
 	}
-	if err := p.addSteps(r, job, inputs); err != nil {
+	if err := p.addSteps(job, inputs); err != nil {
 		return err
 	}
 	p.warnOfEmptyCompressed(inputs)

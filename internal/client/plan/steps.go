@@ -31,7 +31,7 @@ type design interface {
 }
 
 // addSteps gives the spec its steps, and says how its parts are written.
-func (p *Planned) addSteps(r Request, job design, inputs []*input) error {
+func (p *Planned) addSteps(job design, inputs []*input) error {
 	spec := p.Spec
 	build := func() (*graph.Graph, error) {
 		return job.build(&graph.Builder{InputBytes: p.plannedBytes(), Incremental: spec.Incremental})
