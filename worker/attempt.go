@@ -202,7 +202,7 @@ func (a *attempt) compute(ctx context.Context, task *model.Task, files *attemptF
 
 func (a *attempt) takeChild(ctx context.Context) (*process, error) {
 	timeout := a.stall.timeout.Swap(0) // Waiting for another child to end is no stall.
-	p, err := a.children.reserve(ctx, a.job, programID{a.claim.Revision, programOf(a.spec, a.stage), amountsOf(a.needs())})
+	p, err := a.children.reserve(ctx, a.job, programID{a.claim.Revision, programOf(a.spec, a.stage), heldOf(a.needs())})
 	a.stall.timeout.Store(timeout)
 	if err != nil {
 		return nil, err

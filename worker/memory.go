@@ -70,7 +70,7 @@ func (a *attempt) runWatched(ctx context.Context, p *process, task *model.Task, 
 }
 
 func (a *attempt) watchMemory(p *process) *memoryWatch {
-	w := &memoryWatch{attempt: a, child: p, began: time.Now(), limit: memoryLimit(p.program.needs.memory)}
+	w := &memoryWatch{attempt: a, child: p, began: time.Now(), limit: memoryLimit(p.program.needs.Memory)}
 	if w.began.Sub(p.memory.countedAt) > time.Second {
 		p.memory.kernelKills, p.memory.countedAt = proctree.OutOfMemoryKills(), w.began
 	}

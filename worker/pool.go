@@ -21,7 +21,7 @@ const longestReserve = time.Minute
 // A step's map and reduce share a child only if they need the same.
 type programID struct {
 	revision, step int32
-	needs          amounts
+	needs          model.Amounts
 }
 
 // anyBuiltin is the programID.step of all steps that run one of Sheaf's built-in jobs. Those keep no state.
@@ -65,7 +65,7 @@ func (c *childPool) reserve(ctx context.Context, j *jobCache, program programID)
 	if p != nil {
 		return p, nil
 	}
-	if program.needs != (amounts{}) {
+	if !program.needs.IsZero() {
 		held := model.Problemf(model.Problem_CLASS_UNFIT,
 			"the processes of an earlier task still hold the memory or GPUs that this one needs, after %v", longestReserve)
 		var cancel context.CancelFunc
@@ -96,7 +96,7 @@ func (c *childPool) findRoom(j *jobCache, program programID) *process {
 
 // makeRoom ends one idle process that is in the way. The leader assigns no more than fits, so if there is none, another
 // is about to end, and makeRoom waits for that. It releases the lock meanwhile.
-func (c *childPool) makeRoom(ctx context.Context, needs amounts) {
+func (c *childPool) makeRoom(ctx context.Context, needs model.Amounts) {
 	p := c.takeIdle(func(p *process) bool { return c.free.gainsFrom(p.program.needs, needs) })
 	if p == nil {
 		c.changed.Wait()

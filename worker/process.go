@@ -40,7 +40,7 @@ func (p *process) start(argv func() ([]string, error), env []string) error {
 	}
 	// Whatever a child with needs starts may hold its memory or GPUs, so even a daemon must be found.
 	var mark proctree.Mark
-	if p.program.needs != (amounts{}) {
+	if !p.program.needs.IsZero() {
 		mark = proctree.NewMark()
 		env = append(env, string(mark))
 	}

@@ -8,15 +8,12 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/machine"
 )
 
-// amounts are the needs that a child holds from its start until it is gone, even while it is idle. Cores are not among
-// them, since an idle child uses none.
-type amounts struct {
-	memory int64
-	gpus   int
-}
-
-func amountsOf(needs *model.Resources) amounts {
-	return amounts{needs.GetMemory(), int(needs.GetGpus())}
+// heldOf returns the needs that a child holds from its start until it is gone, even while it is idle. Cores are not
+// among them, since an idle child uses none.
+func heldOf(needs *model.Resources) model.Amounts {
+	held := needs.Amounts()
+	held.Cores = 0
+	return held
 }
 
 // A capacity is what a worker has for its children.
@@ -28,34 +25,34 @@ type capacity struct {
 }
 
 // fits reports whether there is room for one more child.
-func (c *capacity) fits(needs amounts) bool {
-	return c.slots > 0 && needs.memory <= c.memory && needs.gpus <= len(c.gpus)
+func (c *capacity) fits(needs model.Amounts) bool {
+	return c.slots > 0 && needs.Memory <= c.memory && needs.GPUs <= int64(len(c.gpus))
 }
 
 // gainsFrom reports whether the end of a child that holds so much would free something that needs is short of.
 // A slot comes last, since the end of any child frees one.
-func (c *capacity) gainsFrom(held, needs amounts) bool {
+func (c *capacity) gainsFrom(held, needs model.Amounts) bool {
 	switch {
-	case needs.gpus > len(c.gpus):
-		return held.gpus > 0
-	case needs.memory > c.memory:
-		return held.memory > 0
+	case needs.GPUs > int64(len(c.gpus)):
+		return held.GPUs > 0
+	case needs.Memory > c.memory:
+		return held.Memory > 0
 	}
 	return true
 }
 
 // take sets aside what a child needs, which must fit, and returns its GPUs.
-func (c *capacity) take(needs amounts) (gpus []string) {
+func (c *capacity) take(needs model.Amounts) (gpus []string) {
 	c.slots--
-	c.memory -= needs.memory
-	gpus = slices.Clone(c.gpus[:needs.gpus])
-	c.gpus = c.gpus[needs.gpus:]
+	c.memory -= needs.Memory
+	gpus = slices.Clone(c.gpus[:needs.GPUs])
+	c.gpus = c.gpus[needs.GPUs:]
 	return gpus
 }
 
 func (c *capacity) giveBack(p *process) {
 	c.slots++
-	c.memory += p.program.needs.memory
+	c.memory += p.program.needs.Memory
 	c.gpus = slices.Concat(c.gpus, p.gpus)
 }
 

@@ -184,18 +184,12 @@ func (r *Resources) Unmet(offers *Resources) *Resources {
 
 // Plus returns the sums of the amounts, and the labels of both.
 func (r *Resources) Plus(other *Resources) *Resources {
-	return &Resources{
-		Memory: r.GetMemory() + other.GetMemory(), Cores: r.GetCores() + other.GetCores(), Gpus: r.GetGpus() + other.GetGpus(),
-		Labels: r.labelsWith(other),
-	}
+	return r.Amounts().Plus(other.Amounts()).withLabels(r.labelsWith(other))
 }
 
 // Minus returns what is left of r without other's amounts. Labels are not used up.
 func (r *Resources) Minus(other *Resources) *Resources {
-	return &Resources{
-		Memory: r.GetMemory() - other.GetMemory(), Cores: r.GetCores() - other.GetCores(), Gpus: r.GetGpus() - other.GetGpus(),
-		Labels: r.GetLabels(),
-	}
+	return r.Amounts().Minus(other.Amounts()).withLabels(r.GetLabels())
 }
 
 // Max returns the least that both r and other fit.

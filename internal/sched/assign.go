@@ -80,7 +80,7 @@ func (s *Scheduler) wantsSlots(b *batch, j *jobState, st *stage) bool {
 func (s *Scheduler) offerTo(b *batch, w *worker, offers []*offer, prefetch bool) []*offer {
 	slices.SortStableFunc(offers, compareOffers)
 	free, assigned := b.hasFreeSlot(w), false
-	var setAside amounts
+	var setAside model.Amounts
 	for _, o := range offers {
 		switch {
 		case !w.meets(o.stage):
@@ -88,7 +88,7 @@ func (s *Scheduler) offerTo(b *batch, w *worker, offers []*offer, prefetch bool)
 		case b.hasRoom(w, o.stage, setAside):
 			assigned = s.assign(b, o, w)
 		case free && s.reserveRoom(b, o, w):
-			setAside = setAside.plus(o.stage.amounts)
+			setAside = setAside.Plus(o.stage.amounts)
 		}
 		if assigned {
 			break
@@ -207,7 +207,7 @@ func (s *Scheduler) newClaim(b *batch, j *jobState, st *stage, n, copyIndex int3
 	c := &model.Claim{
 		Job: j.Id, Stage: st.index, Task: n, Copy: copyIndex, Attempt: model.AttemptName(s.fence, s.serial), Worker: w.Id,
 		Revision: j.Revision, InputsVersion: j.inputsVersion(st), ClaimedAt: b.now, Isolated: st.tasks[n].isSuspect(),
-		Check: j.checksFirst(st), WithFiles: st.Kind == model.Stage_KIND_COMMIT && j.withFiles(), Needs: st.amounts.record(),
+		Check: j.checksFirst(st), WithFiles: st.Kind == model.Stage_KIND_COMMIT && j.withFiles(), Needs: st.amounts.Record(),
 	}
 	if c.Isolated {
 		b.isolatedWorkers[w] = true

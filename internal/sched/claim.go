@@ -81,7 +81,7 @@ func (c *claim) countActive(n int) {
 // begin and end count the attempt against its worker's offers and its job's limit. Unlike countActive, they go on
 // counting one that is being preempted until that is stored, since a new leader would let it run.
 func (c *claim) begin() {
-	c.worker.used = c.worker.used.plus(amountsOf(c.Needs))
+	c.worker.used = c.worker.used.Plus(c.Needs.Amounts())
 	if c.runsCode() {
 		c.job.live++
 	}
@@ -92,7 +92,7 @@ func (c *claim) end() {
 		return
 	}
 	c.ended = true
-	c.worker.used = c.worker.used.minus(amountsOf(c.Needs))
+	c.worker.used = c.worker.used.Minus(c.Needs.Amounts())
 	if c.runsCode() {
 		c.job.live--
 	}

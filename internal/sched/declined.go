@@ -4,6 +4,8 @@ import (
 	"container/list"
 	"slices"
 	"strings"
+
+	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
 // declined holds the waiting workers that could take none of the tasks on offer. They are tried again only every
@@ -22,7 +24,7 @@ type declinedQueue struct {
 
 // A worker's key cannot change while it is in a queue, since whatever changes its room also wakes it.
 type declinedKey struct {
-	room   amounts
+	room   model.Amounts
 	labels string
 }
 
@@ -50,7 +52,7 @@ func (q *declinedQueue) first() *worker { return q.Front().Value.(*worker) }
 
 // fits reports whether the queue's workers meet the stage's needs, and have room for a task.
 func (q *declinedQueue) fits(st *stage) bool {
-	return q.Len() > 0 && st.amounts.fitsIn(q.key.room) && q.first().meets(st)
+	return q.Len() > 0 && st.amounts.FitsIn(q.key.room) && q.first().meets(st)
 }
 
 // offerToDeclined tries those workers again for the offers whose time has come, and returns the offers that are left.

@@ -61,11 +61,11 @@ func (n *claimCounts) add(c *claim) {
 
 func (s *Scheduler) checkWorker(w *worker) {
 	var counts claimCounts
-	var used amounts
+	var used model.Amounts
 	for _, c := range w.claims {
 		counts.add(c)
 		if !c.ended {
-			used = used.plus(c.job.stages[c.Stage].amounts)
+			used = used.Plus(c.job.stages[c.Stage].amounts)
 		}
 	}
 	require(counts.active == w.active && counts.isolated == w.isolated, "a worker's counts of claims match its claims", w.Id)

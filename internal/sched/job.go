@@ -120,7 +120,7 @@ func (j *jobState) start() {
 	for index, spec := range j.Spec.Stages {
 		st := &stage{Stage: spec, index: int32(index), tasks: make([]task, spec.Tasks), filesIn: map[string]int32{}}
 		if needs := j.Spec.NeedsOf(st.index); !needs.IsZero() {
-			st.needs, st.amounts = needs, amountsOf(needs)
+			st.needs, st.amounts = needs, needs.Amounts()
 		}
 		j.stages = append(j.stages, st)
 	}

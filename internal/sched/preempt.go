@@ -66,13 +66,13 @@ func compareVictims(a, b *claim) int {
 
 // victimsOn picks attempts until the worker has a free slot and room for one of the stage's tasks, or none is left that
 // may go. It also returns the room that the worker would have then.
-func victimsOn(w *worker, starved *jobState, st *stage, now int64) (victims []*claim, room amounts) {
+func victimsOn(w *worker, starved *jobState, st *stage, now int64) (victims []*claim, room model.Amounts) {
 	room = w.room()
 	for _, c := range slices.SortedFunc(slices.Values(w.claims), compareVictims) {
-		lacking := st.amounts.beyond(room)
-		after := room.plus(amountsOf(c.Needs))
-		freesSlot := lacking.isZero() && w.active-len(victims) == int(w.Slots)
-		if (freesSlot || st.amounts.beyond(after) != lacking) && mayPreempt(c, starved, victims, now) {
+		lacking := st.amounts.Beyond(room)
+		after := room.Plus(c.Needs.Amounts())
+		freesSlot := lacking.IsZero() && w.active-len(victims) == int(w.Slots)
+		if (freesSlot || st.amounts.Beyond(after) != lacking) && mayPreempt(c, starved, victims, now) {
 			victims, room = append(victims, c), after
 		}
 	}
@@ -96,7 +96,7 @@ func mayPreempt(c *claim, starved *jobState, victims []*claim, now int64) bool {
 }
 
 // wouldUse reports whether the job has a task for a free slot of the worker, with so much room.
-func (s *Scheduler) wouldUse(b *batch, j *jobState, w *worker, room amounts) bool {
+func (s *Scheduler) wouldUse(b *batch, j *jobState, w *worker, room model.Amounts) bool {
 	st := j.currentStage()
-	return s.wantsSlots(b, j, st) && st.amounts.fitsIn(room) && !w.isClosedTo(j) && s.isReliable(w, j, st) && s.hasTaskFor(j, st, w)
+	return s.wantsSlots(b, j, st) && st.amounts.FitsIn(room) && !w.isClosedTo(j) && s.isReliable(w, j, st) && s.hasTaskFor(j, st, w)
 }

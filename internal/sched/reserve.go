@@ -44,18 +44,18 @@ func (s *Scheduler) reserveRoom(b *batch, o *offer, w *worker) bool {
 // isFilledBy reports whether the stage's own attempts leave no room for another. Emptying the worker would then gain
 // nothing, and what they leave is free for smaller tasks.
 func (b *batch) isFilledBy(st *stage, w *worker) bool {
-	room := amountsOf(w.Offers)
+	room := w.Offers.Amounts()
 	for _, c := range w.claims {
 		if !c.ended && c.job.stages[c.Stage] == st {
-			room = room.minus(st.amounts)
+			room = room.Minus(st.amounts)
 		}
 	}
 	for _, assigned := range b.assigned[w] {
 		if assigned == st {
-			room = room.minus(st.amounts)
+			room = room.Minus(st.amounts)
 		}
 	}
-	return !st.amounts.fitsIn(room)
+	return !st.amounts.FitsIn(room)
 }
 
 // wouldTake reports whether the job would give the worker a task that is no suspect, if that had room.

@@ -13,7 +13,7 @@ type stage struct {
 	tasks []task
 	// needs is what each task needs of its worker, or nil, and amounts the part of that which a task uses up.
 	needs   *model.Resources
-	amounts amounts
+	amounts model.Amounts
 	// claims holds the stage's claims, in the order in which they were observed.
 	claims list.List
 

@@ -130,7 +130,7 @@ func (s *Scheduler) backupCandidates(b *batch, j *jobState, st *stage) []*worker
 
 // fitsBackup reports whether the worker has a slot and room that no waiting task has reserved.
 func (b *batch) fitsBackup(w *worker, j *jobState, st *stage) bool {
-	return b.hasFreeSlot(w) && !w.isClosedTo(j) && b.hasRoom(w, st, amounts{}) && (w.awaitedBy == 0 || st.amounts.isZero())
+	return b.hasFreeSlot(w) && !w.isClosedTo(j) && b.hasRoom(w, st, model.Amounts{}) && (w.awaitedBy == 0 || st.amounts.IsZero())
 }
 
 // needsBackup reports whether the attempt is so late that a backup on the candidate is worth its slot.

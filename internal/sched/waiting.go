@@ -52,7 +52,7 @@ func (s *Scheduler) waitReason(j *jobState) string {
 func (s *Scheduler) whyNotYet(j *jobState, st *stage) string {
 	outranked := slices.ContainsFunc(s.running, func(other *jobState) bool { return other.priority() > j.priority() && other.active > 0 })
 	isFree := func(w *worker) bool {
-		return w.active < int(w.Slots) && st.amounts.fitsIn(w.room()) && !j.backoffs[w.Id].isUnfit()
+		return w.active < int(w.Slots) && st.amounts.FitsIn(w.room()) && !j.backoffs[w.Id].isUnfit()
 	}
 	switch {
 	case len(j.unconfirmed) > 0 && st.Kind.RunsCode():

@@ -17,7 +17,7 @@ type worker struct {
 	// active counts the claims whose attempts have not been reported, and isolated those that must have the worker to themselves.
 	active, isolated int
 	// used is what the claims need whose attempts may be running, or may yet start.
-	used amounts
+	used model.Amounts
 	// emptiedFor is the job that has reserved the worker for a suspect, and awaitedBy counts those that have reserved room.
 	emptiedFor *jobState
 	awaitedBy  int

@@ -1,6 +1,3 @@
-// Package rpc carries calls between Sheaf's processes: over mutual TLS in a cluster, and over a Unix socket on one
-// machine. It checks each caller's role, forwards calls from a follower to the leader, and picks the coordinator that a
-// client calls. It never looks inside a request.
 package rpc
 
 import (

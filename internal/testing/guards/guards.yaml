@@ -1477,7 +1477,7 @@
   rule: The needs of a worker's claims never exceed its offers.
   edits:
     - file: internal/sched/needs.go
-      text: 'st.amounts.isZero() || st.amounts.fitsIn(b.room(w).minus(setAside))'
+      text: 'st.amounts.IsZero() || st.amounts.FitsIn(b.room(w).Minus(setAside))'
       with: 'true'
   package: internal/testing/sim
   test: TestSeeds
@@ -1504,7 +1504,7 @@
   rule: Small tasks leave room on a worker for a large one whose turn it is.
   edits:
     - file: internal/sched/assign.go
-      text: 'setAside = setAside.plus(o.stage.amounts)'
+      text: 'setAside = setAside.Plus(o.stage.amounts)'
       with: ''
   package: internal/testing/sim
   test: TestSeeds
@@ -2087,7 +2087,7 @@
   rule: A GPU that a child holds is given to no other.
   edits:
     - file: worker/resources.go
-      text: 'c.gpus = c.gpus[needs.gpus:]'
+      text: 'c.gpus = c.gpus[needs.GPUs:]'
       with: ''
   package: worker
   test: TestTasksThatRunTogetherHaveTheirOwnGPUs
