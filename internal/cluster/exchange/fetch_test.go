@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
@@ -23,6 +24,20 @@ func TestOneRequestBringsAllOfAWorkersMaps(t *testing.T) {
 	if !strings.Contains(a.log.String(), "requests=1 ") {
 		t.Error(a.log.String())
 	}
+}
+
+// A step that writes little leaves its later pieces with no bytes at all.
+func TestAnEmptyPieceOfAStepsOutputIsFetched(t *testing.T) {
+	w := newTestCluster(t)
+	h := w.startWorker()
+	claim := &model.Claim{Job: "job", Attempt: model.AttemptName(1, 0)}
+	file := testkit.Must(h.Create(claim.Job, claim.Attempt))
+	pieces := shuffle.NewStepOutputWriter(file, 2, 1<<20, 100, false)
+	testkit.Must(pieces.Write([]byte("all is in the first piece\n")))
+	summary := testkit.Must(pieces.Finish())
+	testkit.Check(t, file.Close())
+	w.winners = []*model.Outcome{{Claim: claim, Location: h.at, Result: &model.Result{Size: summary.Size}}}
+	w.succeeds()
 }
 
 func TestATransferResumes(t *testing.T) {

@@ -141,8 +141,7 @@ func (t *transfer) readHeader(reply *bufio.Reader, i int) error {
 		t.lossReasons[i] = fmt.Sprintf("the worker at %s says: %s", t.address, header.MissingReason)
 		t.extents[i] = Extent{}
 		t.fail()
-	case header.Length < 0 || header.Length == 0 && t.Reducers == 0 ||
-		header.Length > t.Winners[i].Result.GetSize() || t.received > 0 && header.Length != t.extents[i].Length:
+	case header.Length < 0 || header.Length > t.Winners[i].Result.GetSize() || t.received > 0 && header.Length != t.extents[i].Length:
 		return badReply(fmt.Sprintf("offers a segment of %d bytes, which is not that file's", header.Length))
 	case header.Length != t.extents[i].Length:
 		t.extents[i] = Extent{Offset: t.Into.Reserve(header.Length), Length: header.Length}
