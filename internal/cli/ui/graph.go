@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 
@@ -50,10 +51,7 @@ func (g *graph) add(n node) int {
 }
 
 func (g *graph) addStep(step int32) {
-	n := node{Kind: "step", Name: g.spec.Name}
-	if int(step) < len(g.spec.StepNames) {
-		n.Name = g.spec.StepNames[step]
-	}
+	n := node{Kind: "step", Name: g.nameOf(int(step))}
 	for index, stage := range g.spec.Stages[:g.spec.CodeStages()] {
 		if stage.Step == step {
 			n.Stages = append(n.Stages, index)
@@ -69,6 +67,19 @@ func (g *graph) addStep(step int32) {
 	if g.spec.Stages[last].WritesParts {
 		g.addResult(last)
 	}
+}
+
+// nameOf adds a step's number if another has the same name, as two joins do.
+func (g *graph) nameOf(step int) string {
+	names := g.spec.StepNames
+	if step >= len(names) {
+		return g.spec.Name
+	}
+	name := names[step]
+	if slices.Contains(names[:step], name) || slices.Contains(names[step+1:], name) {
+		return fmt.Sprintf("%s (step %d)", name, step+1)
+	}
+	return name
 }
 
 // readBy returns the nodes that a stage reads, other than its own step.

@@ -18,7 +18,7 @@ export function jobPage(id, signal) {
   const parts = {
     title: el("div"),
     waiting: el("section", "notice"),
-    report: el("section"),
+    report: el("section", "report"),
     stragglers: el("section", "notice"),
     longRunning: el("section"),
     rejected: el("section", "notice"),
