@@ -24,7 +24,7 @@ func TestThePanelOfARunningTaskIsKeptFresh(t *testing.T) {
 	defer func() { s.Start("cancel", id).ExitStatus() }() // A detached job would outlive a test that fails.
 	_, url := startUI(s)
 	b.open(url + "&job=" + id + "&task=0/0")
-	b.await("map/0, attempt", "running for", "input    slow.txt", "status   <b>warming up</b>", "line 0001", "line 0400")
+	b.await("map/0, attempt", "running for", "input    "+s.Path("slow.txt"), "status   <b>warming up</b>", "line 0001", "line 0400")
 	b.checkLayout("running-task")
 
 	const line = `[...document.querySelectorAll("pre.log div")].find((line) => line.textContent.includes("line 0200"))`

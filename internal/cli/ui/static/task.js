@@ -34,7 +34,7 @@ function keepFresh(part, path, signal) {
 
 // showLog changes nothing, and returns false, while that would take a selected line away.
 function showLog(part, text) {
-  const lines = text.split(/(?<=\n)/).map(lineOf);
+  const lines = text.trimEnd().split("\n").map(lineOf);
   const keys = new Set(lines.map((line) => line.dataset.key));
   const old = part.querySelector("pre");
   const selection = getSelection();
@@ -50,7 +50,7 @@ function showLog(part, text) {
 // A line of stderr is known by its text, and so keeps its element, and its place on the screen, while those before it
 // leave the tail. Any other line is known by its start, since its figures change.
 function lineOf(text) {
-  const line = el("div", "", text);
+  const line = el("div", "", text || "\n"); // An empty element would have no height.
   const label = text.slice(0, labelWidth);
   line.dataset.key = ["stderr", ""].includes(label.trim()) ? `|${text.slice(labelWidth)}` : label;
   return line;
