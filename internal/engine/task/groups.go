@@ -24,6 +24,8 @@ type Groups struct {
 	probe *keyProbe
 	// probeLayout is set if the probe has been started. It is a second one, since the reducer may hold layout's buffers.
 	probeLayout layout
+	// feedEnded says that Next or copyLines has reached the end. They must leave state alone, which a combiner's output reads.
+	feedEnded bool
 }
 
 // cursorState says what the stream's current record is.
@@ -121,14 +123,14 @@ func (g *Groups) Next() (k, v []byte, ok bool) {
 }
 
 func (g *Groups) noteFed() {
-	if g.probeLayout != nil && g.state != pastLast {
+	if g.probeLayout != nil && !g.feedEnded {
 		g.key = g.probeLayout.appendKey(g.key[:0], g.sorted.Key(), g.sorted.Value())
 		g.probe.noteFed(g.key)
 	}
 }
 
 func (g *Groups) endFeed() {
-	g.state = pastLast
+	g.feedEnded = true
 	g.probe.endFeed()
 }
 
