@@ -19,7 +19,9 @@ func TestJSONHasAHotKeyAsItIs(t *testing.T) {
 		"":                               "",
 	} {
 		stage := &model.StageStatus{Name: "reduce", SlowestTask: &model.SlowestTask{Skew: &model.Skew{Key: stored}}}
-		testkit.Equal(t, string(testkit.Must(json.Marshal(newStraggler(stage)))), `{"task":"reduce/0","seconds":0,"usual_seconds":0,"worker":""`+want+"}")
+		const before = `{"task":"reduce/0","seconds":0,"usual_seconds":0,"worker":""`
+		const after = `,"code_seconds":0,"sort_seconds":0,"shuffle_seconds":0,"storage_seconds":0}`
+		testkit.Equal(t, string(testkit.Must(json.Marshal(newStraggler(stage)))), before+want+after)
 	}
 }
 
