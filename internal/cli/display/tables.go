@@ -35,7 +35,7 @@ func (p *Printer) Jobs(jobs []*model.Status, now time.Time) {
 func (p *Printer) Status(status *model.Status, now time.Time) {
 	started := time.Unix(0, status.SubmittedAt)
 	state := jobState(status)
-	if status.EndedAt != 0 || status.InterruptedAt != 0 {
+	if status.EndedAt != 0 {
 		state += " after " + took(status, now)
 	}
 	t := p.table()
