@@ -2380,7 +2380,9 @@ type Status struct {
 	// Set with interrupted, if it is known: about when the job's process ended.
 	InterruptedAt int64 `protobuf:"varint,35,opt,name=interrupted_at,json=interruptedAt" json:"interrupted_at,omitempty"`
 	// Set by a client: the job's process is there, but has stopped running. The rest is what it last said.
-	NotAnswering  bool `protobuf:"varint,36,opt,name=not_answering,json=notAnswering" json:"not_answering,omitempty"`
+	NotAnswering bool `protobuf:"varint,36,opt,name=not_answering,json=notAnswering" json:"not_answering,omitempty"`
+	// Set by a client: the job has failed or was cancelled, and its files are no longer in its output.
+	LostOutput    bool `protobuf:"varint,37,opt,name=lost_output,json=lostOutput" json:"lost_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2663,6 +2665,13 @@ func (x *Status) GetInterruptedAt() int64 {
 func (x *Status) GetNotAnswering() bool {
 	if x != nil {
 		return x.NotAnswering
+	}
+	return false
+}
+
+func (x *Status) GetLostOutput() bool {
+	if x != nil {
+		return x.LostOutput
 	}
 	return false
 }
@@ -3495,7 +3504,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\x10CLASS_INPUT_LOST\x10\x05\x12\x13\n" +
 	"\x0fCLASS_ABANDONED\x10\x06\x12\x10\n" +
 	"\fCLASS_OUTRUN\x10\a\x12\x13\n" +
-	"\x0fCLASS_CANCELLED\x10\b\"\xd6\v\n" +
+	"\x0fCLASS_CANCELLED\x10\b\"\xf7\v\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -3539,7 +3548,9 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\fkept_nothing\x18! \x01(\bR\vkeptNothing\x12+\n" +
 	"\ahistory\x18\" \x01(\v2\x11.sheaf.v1.HistoryR\ahistory\x12%\n" +
 	"\x0einterrupted_at\x18# \x01(\x03R\rinterruptedAt\x12#\n" +
-	"\rnot_answering\x18$ \x01(\bR\fnotAnswering\x1a;\n" +
+	"\rnot_answering\x18$ \x01(\bR\fnotAnswering\x12\x1f\n" +
+	"\vlost_output\x18% \x01(\bR\n" +
+	"lostOutput\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +

@@ -27,7 +27,7 @@ type Client struct {
 // Start starts a job, and keeps its plan and code for `sheaf replay`.
 func (c *Client) Start(ctx context.Context, planned *plan.Planned, options client.Options) (*client.Handle, error) {
 	job, err := c.Client.Start(ctx, planned, options)
-	if err == nil {
+	if err == nil && job.Action != client.Skipped {
 		blobcache.Keep(planned.PlanAndCode())
 	}
 	return job, err

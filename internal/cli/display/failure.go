@@ -25,6 +25,10 @@ func (p *Printer) Failure(status *model.Status, job string) {
 	if p.cluster && cause.Problem.GetClass() == model.Problem_CLASS_UNFIT {
 		p.Linef("Workers must see the input and the output at the same paths as this machine, and have room on their disks.")
 	}
+	if status.LostOutput {
+		p.Linef("Its files are not in its output: another job has replaced it, or they were removed or cannot be seen from here.")
+		return
+	}
 	if StateOf(cause) == Failed {
 		p.suggestSettingAside(status)
 		p.suggestFix(status, job)

@@ -59,6 +59,7 @@ func (a Commands) Status() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			reply.Status.LostOutput = client.LostOutput(cmd.Context(), reply.Status)
 			now := time.Now()
 			if asJSON {
 				return app.PrintJSON(schema.NewLiveStatus(reply, now))

@@ -42,6 +42,7 @@ type Status struct {
 	Migrated        bool              `json:"migrated"`
 	Interrupted     bool              `json:"interrupted"`
 	NotAnswering    bool              `json:"not_answering,omitempty"`
+	LostOutput      bool              `json:"lost_output,omitempty"`
 	Priority        string            `json:"priority"`
 	Waiting         string            `json:"waiting,omitempty"`
 	UnfitWorkers    map[string]string `json:"unfit_workers,omitempty"`
@@ -171,8 +172,8 @@ func NewStatus(s *model.Status) Status {
 		FilesCount: s.Files.GetCount(), FilesBytes: s.Files.GetBytes(), KeptBytes: s.KeptBytes,
 		Stages: []stageEntry{}, Counters: map[string]int64{}, CountersDropped: s.CountersDropped,
 		TasksWithStderr: s.TasksWithStderr, Migrated: s.Migrated, Interrupted: s.Interrupted, Waiting: s.Waiting,
-		NotAnswering: s.NotAnswering,
-		Priority:     model.PriorityName(s.Priority), UnfitWorkers: s.UnfitWorkers,
+		NotAnswering: s.NotAnswering, LostOutput: s.LostOutput,
+		Priority: model.PriorityName(s.Priority), UnfitWorkers: s.UnfitWorkers,
 		MixedStages:  append([]string{}, s.MixedStages...),
 		SkippedCount: s.Skipped.GetCount(), SkippedFiles: []badFileEntry{},
 		Seconds: s.Took(time.Now()).Seconds(), PausedSeconds: seconds(s.History.GetPaused()), Pauses: []pauseEntry{},

@@ -48,20 +48,21 @@ func (d *Dashboard) job(ctx context.Context, r *http.Request) (any, error) {
 	return jobPage{
 		Job: d.viewJob(status), Stages: viewStages(status), Graph: viewGraph(t.spec, status), History: viewHistory(status),
 		Stragglers: d.viewStragglers(status), LongRunning: viewLongRunning(t.running, time.Now()),
-		Report: d.report(status), Rejected: viewRejected(t.spec, status), Counters: viewCounters(status), Timeline: t.view(since),
+		Report: d.report(ctx, status), Rejected: viewRejected(t.spec, status), Counters: viewCounters(status), Timeline: t.view(since),
 	}, nil
 }
 
 // report is why the job has failed, or else its warnings, in the words of `sheaf status`.
-func (d *Dashboard) report(status *model.Status) string {
+func (d *Dashboard) report(ctx context.Context, status *model.Status) string {
+	status = proto.CloneOf(status)
+	status.LostOutput = client.LostOutput(ctx, status)
 	return d.render(func(p *display.Printer) {
 		if status.State == model.State_STATE_FAILED {
 			p.Failure(status, status.Id)
 			return
 		}
-		rest := proto.CloneOf(status)
-		rest.BadRecords = nil // They have their own place on the page.
-		p.Warnings(rest, status.Id)
+		status.BadRecords = nil // They have their own place on the page.
+		p.Warnings(status, status.Id)
 	})
 }
 

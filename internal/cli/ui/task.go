@@ -65,11 +65,16 @@ func (d *Dashboard) task(ctx context.Context, r *http.Request) (any, error) {
 		name := display.TaskName(status, claim)
 		if !hasEnded && len(reply.GetRunning()) == 0 {
 			p.Linef("No attempt at %s has started.", name)
-		} else if hasEnded && status.State != model.State_STATE_SUCCEEDED && status.Stages[stage].Kind.MapsOrReduces() {
+		} else if hasEnded && status.Stages[stage].Kind.MapsOrReduces() && hasItsFiles(ctx, status) {
 			p.Hintf("Run it here with `sheaf replay %s %s`.", id, name)
 		}
 	})
 	return taskView{Text: text, Version: version}, err
+}
+
+// hasItsFiles reports whether a job's code and map output should still be in its output, for any user to replay.
+func hasItsFiles(ctx context.Context, status *model.Status) bool {
+	return status.State != model.State_STATE_SUCCEEDED && !client.LostOutput(ctx, status)
 }
 
 // stoppedVersion stands for the state of a local job that nothing runs, and is "" for any other job. Nobody can resume
@@ -83,6 +88,7 @@ func (d *Dashboard) stoppedVersion(ctx context.Context, id string) (string, erro
 	if i < 0 || isLive(all[i]) {
 		return "", err
 	}
+	all[i].LostOutput = client.LostOutput(ctx, all[i])
 	entry, err := proto.MarshalOptions{Deterministic: true}.Marshal(all[i])
 	return fmt.Sprintf("%x", sha256.Sum256(entry)), err
 }

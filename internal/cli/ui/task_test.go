@@ -3,6 +3,8 @@ package ui
 import (
 	"fmt"
 	"net/http/httptest"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -46,6 +48,29 @@ func TestThePanelOfARunningTaskIsKeptFresh(t *testing.T) {
 
 	s.Write("end", "")
 	b.await(": succeeded after", "line 0499")
+}
+
+func TestTheReplayCommandWorksAnywhereAndGoesWithTheJobsFiles(t *testing.T) {
+	b := startBrowser(t)
+	s := harness.New(t)
+	c := s.StartCluster(1)
+	c.JoinWorkers(1)
+	s.Env = append(s.Env, "SHEAF_CLUSTER="+testkit.Must(filepath.Rel(s.Dir, c.ClientFile)))
+	s.Write("in", "a\n")
+	s.Start("run", "--mapper", "echo no good >&2; exit 3", "--max-attempts", "1", "-i", "in", "-o", "out").Wait(1)
+	_, url := startUI(s)
+	b.open(url + "&job=" + s.Status("status", "out").ID + "&task=0/0")
+	b.await("See it again with", "Run it here with")
+	for _, command := range regexp.MustCompile("sheaf replay [^`]+").FindAllString(b.text(), -1) {
+		replay := harness.New(t).StartProgram("bash", "-c", "mkdir -p far/away; cd far/away; "+command).Wait(1)
+		if !strings.HasPrefix(replay.Stderr, "no good\n") {
+			t.Errorf("%s printed %q", command, replay.Stderr)
+		}
+	}
+
+	s.Sheaf("run", "--mapper", "cat", "--fresh", "-i", "in", "-o", "out")
+	b.await("another job has replaced it")
+	testkit.Await(t, "no replay is offered", func() bool { return !strings.Contains(b.text(), "sheaf replay") })
 }
 
 func TestThePanelDoesNotKeepOpeningAStoppedJob(t *testing.T) {
