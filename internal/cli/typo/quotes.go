@@ -17,7 +17,8 @@ func (l *line) checkQuotes() error {
 		}
 		end := it.end
 		for _, next := range l.items[i+1:] {
-			if !l.isForeign(next, end > it.end) {
+			ofGrep := end == it.end && isOptionOfGrep(it.value, next)
+			if !ofGrep && !l.isForeign(next, end > it.end) {
 				break
 			}
 			end = next.end
@@ -58,9 +59,14 @@ func (l *line) isForeign(it item, afterForeign bool) bool {
 	return it.flag == nil
 }
 
+// isOptionOfGrep reports whether the item after a program is grep's -i or -o. A grep with no pattern cannot be meant.
+func isOptionOfGrep(program string, it item) bool {
+	return program == "grep" && (it.is("input") || it.is("output")) && !exists(it.value)
+}
+
 func joinWords(words []string) string {
 	var quoted []string
-	for _, word := range words {
+	for _, word := range withoutSecrets(words) {
 		quoted = append(quoted, display.ShellWord(word))
 	}
 	return strings.Join(quoted, " ")
@@ -73,7 +79,7 @@ func eachCommand(words []string) string {
 	}
 	var quoted []string
 	parameter := `"$1"`
-	for _, word := range words {
+	for _, word := range withoutSecrets(words) {
 		if word != "" {
 			quoted = append(quoted, display.ShellWord(word))
 			continue

@@ -60,9 +60,14 @@ func newLine(cmd *cobra.Command, args []string) *line {
 			name, it.value, hasValue = strings.Cut(arg[2:], "=")
 			it.flag = cmd.Flags().Lookup(name)
 		case strings.HasPrefix(arg, "-") && arg != "-":
-			it.flag = cmd.Flags().ShorthandLookup(arg[1:2])
-			it.value = strings.TrimPrefix(arg[2:], "=")
-			hasValue = len(arg) > 2
+			letters := arg[1:]
+			it.flag = cmd.Flags().ShorthandLookup(letters[:1])
+			for it.isSwitch() && len(letters) > 1 && letters[1] != '=' { // Of -qi, only the last can have a value.
+				letters = letters[1:]
+				it.flag = cmd.Flags().ShorthandLookup(letters[:1])
+			}
+			it.value = strings.TrimPrefix(letters[1:], "=")
+			hasValue = len(letters) > 1
 		default:
 			it.isOperand = true
 			it.value = arg
@@ -96,13 +101,13 @@ func (it item) placeholder() string {
 func (l *line) checkFlags() error {
 	for _, it := range l.items {
 		typed, _, _ := strings.Cut(l.args[it.start], "=")
-		next, isLong := strings.CutPrefix(it.value, "--")
+		next, _, _ := strings.Cut(it.value, "=")
 		var err error
 		switch {
 		case strings.HasPrefix(typed, "-") && l.cmd.Flags().Lookup(typed[1:]) != nil: // -overwrite would be -o verwrite.
 			err = fmt.Errorf("%s needs two dashes: -%[1]s", typed)
-		case it.end-it.start == 2 && isLong && l.cmd.Flags().Lookup(next) != nil:
-			err = fmt.Errorf("%s has no value, since %s follows it", typed, it.value)
+		case it.end-it.start == 2 && strings.HasPrefix(next, "--") && l.cmd.Flags().Lookup(next[2:]) != nil:
+			err = fmt.Errorf("%s has no value, since %s follows it", typed, next)
 		case strings.ContainsAny(typed, "–—") && l.cmd.Flags().Lookup(strings.TrimLeft(typed, "-–—")) != nil:
 			err = fmt.Errorf("%s has a typographic dash, as text that is copied from a page may: type it again", typed)
 		case it.placeholder() == "COMMAND" && (strings.HasPrefix(it.value, "“") || strings.HasPrefix(it.value, "‘")):

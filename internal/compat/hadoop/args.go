@@ -47,7 +47,10 @@ type ArgumentError struct {
 	Index int
 }
 
-func (e *ArgumentError) Error() string { return fmt.Sprintf("unexpected argument %q", e.Word) }
+func (e *ArgumentError) Error() string {
+	name, _, _ := strings.Cut(e.Word, "=") // The value may be a secret that was meant for -cmdenv.
+	return fmt.Sprintf("unexpected argument %q", name)
+}
 
 // options holds the words that followed each option, in order.
 type options map[string][]string
