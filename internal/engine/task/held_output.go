@@ -60,7 +60,7 @@ func (a *Attempt) newCheck(target *Output) *Output {
 	case a.Stage().EndsStep(), !needsNumber && (a.work.Order.keyIsPrefix || a.layout() == (pairs{})):
 		return nil
 	}
-	return a.packInto(a.layout(), func(_, v []byte) (err error) {
+	return a.packInto(a.layout(), a.mayReadHeader(), func(_, v []byte) (err error) {
 		if needsNumber {
 			_, err = fields.ParseNumber(v)
 		}

@@ -104,7 +104,7 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 		config.Combine = top.combine
 		add = top.dropLosers(add)
 	}
-	out := a.packInto(layout, add)
+	out := a.packInto(layout, a.mayReadHeader(), add)
 	var sorter *shuffle.Sorter
 	var err error
 	// A key may be partitioned long after it was emitted, so a failure goes to the sorter, and not to the current line.
@@ -146,7 +146,7 @@ func (a *Attempt) mapAndSort() (*model.Result, error) {
 // combine runs while the map's layout may be in use further up the stack, so it has its own.
 func (a *Attempt) combine(sorted *shuffle.Stream, emit func(k, v []byte)) error {
 	in := a.newGroups(sorted)
-	out := a.packInto(a.layout(), func(k, v []byte) error {
+	out := a.packInto(a.layout(), false, func(k, v []byte) error {
 		if in.isOtherKey(k) {
 			// The result would depend on which records happened to be combined.
 			return errors.New("the combiner changed its key")

@@ -96,13 +96,13 @@ func (o *Output) Reject(err error) {
 	}
 }
 
-// packInto returns an Output that lays pairs or rows out as records for add.
-func (a *Attempt) packInto(l layout, add func(k, v []byte) error) *Output {
+// packInto returns an Output that lays pairs or rows out as records for add. mayBeAtHeader is as in packer.
+func (a *Attempt) packInto(l layout, mayBeAtHeader bool, add func(k, v []byte) error) *Output {
 	if rows, ok := l.(*rowLayout); ok {
 		return a.rowOutput(rows.packRows(add))
 	}
 	o := &Output{}
-	o.pairs, o.ints = &packer{out: o, layout: l, add: add, mayBeAtHeader: a.mayReadHeader()}, asText{o}
+	o.pairs, o.ints = &packer{out: o, layout: l, add: add, mayBeAtHeader: mayBeAtHeader}, asText{o}
 	return o
 }
 

@@ -16,7 +16,7 @@ func (a *Attempt) sample() (*model.Result, error) {
 	keys := newReservoir(partitions, a.task.Spec.Memory)
 	layout := a.layout()
 	byFirstWord := a.Step().PartitionsByFirstWord()
-	err := a.mapPieces(a.packInto(layout, func(k, _ []byte) error {
+	err := a.mapPieces(a.packInto(layout, a.mayReadHeader(), func(k, _ []byte) error {
 		group := layout.group(k)
 		if byFirstWord {
 			// A bound that ends with a first word cannot fall among the keys that start with that word.
