@@ -78,10 +78,8 @@ func (a *App) OpenClientWith(slots int, offers *model.Resources) (*Client, error
 	if err != nil {
 		return nil, err
 	}
-	warn := func(message string) { a.Stderr.Notef("Warning: %s. XDG_STATE_HOME can name another disk.", message) }
 	deployment, err := local.New(local.Config{
-		Slots: slots, Offers: offers, Self: self, Fatal: a.Fatal, Warn: warn,
-		Allocation: a.allocation, WarnOfSlurm: a.Stderr.Warning,
+		Slots: slots, Offers: offers, Self: self, Fatal: a.Fatal, Warn: a.Stderr.Warning, Allocation: a.allocation,
 	})
 	if err != nil {
 		return nil, err

@@ -47,7 +47,7 @@ func (c *conn) awaitHolder(ctx context.Context) (abandoned *slurm.Hold, err erro
 			return hold, nil
 		case state == slurm.Completing && !mayWatch:
 			if !warned {
-				c.machine.config.WarnOfSlurm(fmt.Sprintf("job %s waits until Slurm job %s has ended", c.id, hold.Job))
+				c.machine.config.Warn(fmt.Sprintf("job %s waits until Slurm job %s has ended", c.id, hold.Job))
 			}
 			warned = true
 		case !mayWatch || state != slurm.Running && state != slurm.Completing:
@@ -141,7 +141,7 @@ func (e *engine) runOnAllocation(ctx context.Context, hold *slurm.Hold) error {
 	}
 	runWorkers := func(ctx context.Context) {
 		err := config.Allocation.Run(ctx, slurm.Config{
-			Job: e.id, Hold: hold, Service: e.service, Self: config.Self, Logger: e.logger.Named("slurm"), Warn: config.WarnOfSlurm,
+			Job: e.id, Hold: hold, Service: e.service, Self: config.Self, Logger: e.logger.Named("slurm"), Warn: config.Warn,
 		})
 		if ctx.Err() == nil {
 			e.partFailed("workers", err)

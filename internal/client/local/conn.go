@@ -117,7 +117,7 @@ func (c *conn) connect(ctx context.Context) error {
 func (c *conn) lockAndOpen(ctx context.Context) (err error) {
 	c.connectLock = inheritedConnectLock(c.id)
 	if c.connectLock == nil {
-		if c.connectLock, err = waitLock(ctx, c.path(connectLockFile)); err != nil {
+		if c.connectLock, err = c.waitConnectLock(ctx); err != nil {
 			return err
 		}
 	}

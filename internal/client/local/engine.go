@@ -79,7 +79,8 @@ func openEngine(machine *Machine, id string) (*engine, error) {
 func (e *engine) coordinate(ctx context.Context) {
 	member, err := store.Open(ctx, store.Config{
 		Dir: filepath.Join(e.dir, storeDir), Logger: e.logger.Named("store"),
-		Fatal: e.machine.config.Fatal, Warn: e.machine.config.Warn,
+		Fatal: e.machine.config.Fatal,
+		Warn:  func(slowDisk string) { e.machine.config.Warn(slowDisk + ". XDG_STATE_HOME can name another disk.") },
 	})
 	if err != nil {
 		e.partFailed("store", err)

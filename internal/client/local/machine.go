@@ -51,13 +51,12 @@ type Config struct {
 	Self string
 	// Fatal ends the process when a store cannot go on. What it has stored is kept, as after a kill.
 	Fatal func(error)
-	// Warn, if set, tells the user that the state's disk is slow.
+	// Warn, if set, tells the user of a slow disk, a long wait for another process, or what becomes of an allocation.
 	Warn func(message string)
 	// State, if set, takes the place of $XDG_STATE_HOME.
 	State string
-	// Allocation, if set, runs the tasks, and Slots is not used. WarnOfSlurm then tells the user what becomes of it.
-	Allocation  *slurm.Allocation
-	WarnOfSlurm func(message string)
+	// Allocation, if set, runs the tasks, and Slots is not used.
+	Allocation *slurm.Allocation
 }
 
 // A Machine is this user's jobs on this machine.
@@ -78,6 +77,9 @@ func New(config Config) (*Machine, error) {
 			return nil, fmt.Errorf("no place for jobs' state: %w; set XDG_STATE_HOME to an absolute path", err)
 		}
 		state = filepath.Join(home, ".local", "state")
+	}
+	if config.Warn == nil {
+		config.Warn = func(string) {}
 	}
 	root, err := filepath.Abs(filepath.Join(state, "sheaf"))
 	if err != nil {

@@ -38,6 +38,19 @@ func TestDetachedProcessThatDiesIsReported(t *testing.T) {
 	f.finishes(f.got(client.Resumed)(f.start("1")), "1", "abc")
 }
 
+func TestLongWaitForInspectorIsExplained(t *testing.T) {
+	f := newFixture(t)
+	id := f.interrupted("1")
+	inspector := f.got(client.Found)(f.Find(f.ctx, id))
+	closeInspector := func(warning string) {
+		if strings.Contains(warning, "waiting for another sheaf command") {
+			inspector.Close()
+		}
+	}
+	waiting := client.New(testkit.Must(local.New(local.Config{Slots: 1, Self: f.self, Warn: closeInspector})))
+	f.got(client.Found)(waiting.Find(f.ctx, id))
+}
+
 func TestInspectorIsWaitedFor(t *testing.T) {
 	f := newFixture(t)
 	id := f.interrupted("1")

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/sheaf-mr/sheaf/internal/client"
@@ -45,4 +46,14 @@ func (m *Machine) untilSilent(ctx context.Context, id string) (context.Context, 
 		}
 	}()
 	return ctx, cancel
+}
+
+// waitConnectLock says why it waits, if that takes long. The holder may be suspended, or be writing to a pager.
+func (c *conn) waitConnectLock(ctx context.Context) (*os.File, error) {
+	notice := time.AfterFunc(silentAfter, func() {
+		c.machine.config.Warn("waiting for another sheaf command that has job " + c.id + " open; " +
+			"if it is suspended, as by Ctrl-Z, continue or end it")
+	})
+	defer notice.Stop()
+	return waitLock(ctx, c.path(connectLockFile))
 }
