@@ -3,8 +3,6 @@ package display
 import (
 	"fmt"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -17,9 +15,7 @@ func (p *Printer) SampleFiles(names []string, all *model.StagedFiles) {
 	for _, name := range names {
 		p.Linef("  %q", name)
 	}
-	if more := all.Count - int64(len(names)); more > 0 {
-		p.Linef("  and %s more", humanize.Comma(more))
-	}
+	p.andMore("  ", all.Count, len(names))
 }
 
 // ReplayedFiles says where a replay has put the files that its task would have published.

@@ -37,6 +37,6 @@ func (p *Printer) LogEnd(status *model.Status, job string) {
 	case status.State == model.State_STATE_CANCELLED:
 		p.Linef("Job %s was cancelled.", status.Id)
 	default:
-		p.Linef("Job %s succeeded after %s.", status.Id, duration(time.Duration(status.EndedAt-status.SubmittedAt)))
+		p.Linef("Job %s succeeded after %s.", status.Id, took(status, time.Now()))
 	}
 }

@@ -105,9 +105,7 @@ func (p *Printer) skipped(s *model.Skipped) {
 	for _, file := range s.Files {
 		p.Linef("  %s: %s", p.relative(file.Path), file.Reason)
 	}
-	if more := s.Count - int64(len(s.Files)); more > 0 {
-		p.Linef("  and %s more", humanize.Comma(more))
-	}
+	p.andMore("  ", s.Count, len(s.Files))
 }
 
 // setAside counts the records that --max-bad-records left out. Only a job that is kept has a list of them.

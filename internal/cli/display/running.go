@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
 
@@ -24,9 +22,7 @@ func (p *Printer) LongestRunning(reply *model.WatchResponse, now time.Time) {
 	for _, r := range reply.Running {
 		p.running(reply.Status, r, now)
 	}
-	if more := reply.RunningCount - int64(len(reply.Running)); more > 0 {
-		p.Linef("and %s more", humanize.Comma(more))
-	}
+	p.andMore("", reply.RunningCount, len(reply.Running))
 	p.Hintf("See their stderr as it comes with `sheaf logs -f %s`.", reply.Status.Id)
 }
 

@@ -111,6 +111,13 @@ func (p *Printer) block(label, text string) {
 	}
 }
 
+// andMore ends a list with the number of its entries that were not shown, if there are any.
+func (p *Printer) andMore(indent string, total int64, shown int) {
+	if more := total - int64(shown); more > 0 {
+		p.Linef("%sand %s more", indent, humanize.Comma(more))
+	}
+}
+
 // relative shortens the paths in text that lie under the current directory.
 func (p *Printer) relative(text string) string {
 	if p.workDir == nil {
