@@ -28,6 +28,16 @@ func (b *Size) Set(text string) error {
 	return nil
 }
 
+// Memory is a Size that refuses a small number with no unit, by which other tools mean megabytes.
+type Memory struct{ Size }
+
+func (m *Memory) Set(text string) error {
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 && n < humanize.MiByte {
+		return fmt.Errorf("want a size with its unit, such as %sMiB", text)
+	}
+	return m.Size.Set(text)
+}
+
 // Positive is a flag that counts from 1.
 type Positive int32
 

@@ -40,11 +40,11 @@ func (f *runFlags) memoryWarning(spec *model.Spec, here bool) string {
 			most, why = limit, reason
 		}
 	}
-	if int64(f.memory) <= most {
+	if int64(f.memory.Size) <= most {
 		return ""
 	}
 	return fmt.Sprintf("--memory %s reserves nothing: it only says when Sheaf's buffer spills, and %s. "+
-		"To say how much memory a task needs, use --needs memory=SIZE.", model.RoundedSize(int64(f.memory)), why)
+		"To say how much memory a task needs, use --needs memory=SIZE.", model.RoundedSize(int64(f.memory.Size)), why)
 }
 
 // bufferLimit says how large a task's buffer can be, and why.

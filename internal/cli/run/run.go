@@ -93,10 +93,9 @@ func (a Commands) run(ctx context.Context, request plan.Request, flags *runFlags
 		return err
 	}
 	defer planned.Close()
-	if err := a.checkFit(planned, flags); err != nil {
+	if err := a.checkAndWarn(planned, flags); err != nil {
 		return err
 	}
-	a.warn(planned)
 	if flags.dryRun {
 		return a.dryRun(ctx, jobs, planned, flags)
 	}
@@ -185,10 +184,14 @@ func printResult(ctx context.Context, spec *model.Spec) error {
 	return app.PrintResult(ctx, spec.Output, result.Options{Format: w.Format, OrLines: w.OrLines, Compression: w.Compression})
 }
 
-// warn writes what the planner has found that the user may not have meant.
-func (a Commands) warn(planned *plan.Planned) {
+// checkAndWarn refuses a job that cannot run, or else writes what the planner has found that the user may not have meant.
+func (a Commands) checkAndWarn(planned *plan.Planned, flags *runFlags) error {
+	if err := a.checkFit(planned, flags); err != nil {
+		return err
+	}
 	a.Stderr.NotShipped(planned.Hidden)
 	a.Stderr.PlanWarnings(planned.Warnings)
+	return nil
 }
 
 // dryRun prints the plan, and what it would reuse.

@@ -30,7 +30,8 @@ type runFlags struct {
 	thenBy, python, name                              flagtype.NonEmpty
 	shuffle                                           string
 	reducers                                          int
-	splitSize, memory, maxRecord, sample              flagtype.Size
+	splitSize, maxRecord, sample                      flagtype.Size
+	memory                                            flagtype.Memory
 	maxAttempts, top                                  flagtype.Positive
 	maxBadRecords                                     badRecordLimit
 	stallTimeout                                      flagtype.Duration
@@ -116,7 +117,7 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, onCluster bool) (p
 		Reading: f.input.reading(), Headers: f.input.headers, NoSplit: f.input.noSplit, Unsigned: f.input.unsigned,
 		Output: string(f.output), ToStdout: f.output == "" || f.sample > 0,
 		Writing: &model.Writing{Format: f.table.format, Compression: f.input.compress}, Rerun: f.rerun, DryRun: f.dryRun,
-		SplitSize: int64(f.splitSize), Memory: int64(f.memory), MaxRecord: int64(f.maxRecord), SharedShuffle: f.shuffle == "shared",
+		SplitSize: int64(f.splitSize), Memory: int64(f.memory.Size), MaxRecord: int64(f.maxRecord), SharedShuffle: f.shuffle == "shared",
 		Policy: &model.Policy{MaxAttempts: int32(f.maxAttempts), Backups: !f.noBackups, StallTimeout: int64(f.stallTimeout)},
 	}
 	r.Incremental = f.incremental && f.sample == 0

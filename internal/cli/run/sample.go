@@ -32,10 +32,9 @@ func (a Commands) sample(cmd *cobra.Command, request plan.Request, flags *runFla
 		return err
 	}
 	defer planned.Close()
-	if err := a.checkFit(planned, flags); err != nil {
+	if err := a.checkAndWarn(planned, flags); err != nil {
 		return err
 	}
-	a.warn(planned)
 	dir, err := os.MkdirTemp("", "sheaf-sample-")
 	if err != nil {
 		return err
