@@ -15,10 +15,10 @@ const (
 )
 
 // Resume returns the change that records the pause of an interrupted job, or none if it is recorded already.
-// Such a job has not ended, so Retry has nothing to do for it.
+// Such a job has not ended, so Retry has nothing to do for it but refuse a request for another spec.
 func (s *Scheduler) Resume(request *model.RetryRequest, now int64) []model.Change {
 	j := s.jobs[request.Job]
-	if !j.isRunning() || j.Revision != request.Revision || !j.isNewInterruption(request) {
+	if !j.isRunning() || j.Revision != request.Revision || !j.isNewInterruption(request) || !j.isAlready(request.Next) {
 		return nil
 	}
 	change := model.Change{Verb: "resume"}

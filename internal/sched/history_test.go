@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +43,15 @@ func TestAnInterruptionIsRecordedOnce(t *testing.T) {
 	status = store(testkit.Must(s.Retry(&model.RetryRequest{Job: "j", Revision: 1, InterruptedAt: 520}, 901)))
 	testkit.Equal(t, status.Took(time.Unix(0, 902)), 31)
 	testkit.Equal(t, status.History.LastPause().Label(), "interrupted")
+}
+
+func TestAnInterruptedJobDoesNotResumeInPlaceOfAnother(t *testing.T) {
+	s, _ := withJob()
+	request := &model.RetryRequest{Job: "j", Revision: 1, InterruptedAt: 110, Next: &model.NextRevision{Spec: &model.Spec{Plan: "other"}}}
+	testkit.Equal(t, len(s.Resume(request, 500)), 0)
+	if _, err := s.Retry(request, 500); !errors.Is(err, ErrRevised) {
+		t.Errorf("the retry gave %v", err)
+	}
 }
 
 func TestAHistoryStaysSmallAndItsTimeRight(t *testing.T) {

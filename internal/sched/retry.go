@@ -22,7 +22,7 @@ func (s *Scheduler) Retry(request *model.RetryRequest, now int64) ([]model.Chang
 		return nil, err
 	}
 	next := request.Next
-	same := next == nil || j.Spec.SameJob(next.Spec) && slices.Equal(j.MixedStages, next.MixedStages)
+	same := j.isAlready(next)
 	retriable := !j.isRunning() && j.State != model.State_STATE_SUCCEEDED && j.Revision == request.Revision
 	switch {
 	case !retriable && !same:
@@ -57,6 +57,11 @@ func (s *Scheduler) Retry(request *model.RetryRequest, now int64) ([]model.Chang
 		}
 	}
 	return []model.Change{change}, nil
+}
+
+// isAlready reports whether a revision, which may be nil, would leave the job the same one.
+func (j *jobState) isAlready(next *model.NextRevision) bool {
+	return next == nil || j.Spec.SameJob(next.Spec) && slices.Equal(j.MixedStages, next.MixedStages)
 }
 
 // checkRevision checks that the kept records fit the new stages. Whether they are still right is for the client to judge.
