@@ -2827,13 +2827,14 @@ func (x *UnreadInput) GetExample() int32 {
 }
 
 type StageStatus struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Name    string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Kind    Stage_Kind             `protobuf:"varint,2,opt,name=kind,enum=sheaf.v1.Stage_Kind" json:"kind,omitempty"`
-	Tasks   int64                  `protobuf:"varint,3,opt,name=tasks" json:"tasks,omitempty"`
-	Done    int64                  `protobuf:"varint,4,opt,name=done" json:"done,omitempty"`
-	Running int64                  `protobuf:"varint,5,opt,name=running" json:"running,omitempty"`
-	// Every attempt that was ever claimed, running ones included.
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Kind  Stage_Kind             `protobuf:"varint,2,opt,name=kind,enum=sheaf.v1.Stage_Kind" json:"kind,omitempty"`
+	Tasks int64                  `protobuf:"varint,3,opt,name=tasks" json:"tasks,omitempty"`
+	Done  int64                  `protobuf:"varint,4,opt,name=done" json:"done,omitempty"`
+	// A claim that waits for a slot on its worker counts neither here nor in attempts.
+	Running int64 `protobuf:"varint,5,opt,name=running" json:"running,omitempty"`
+	// Every attempt that has ended or is running.
 	Attempts int64 `protobuf:"varint,6,opt,name=attempts" json:"attempts,omitempty"`
 	// Those that ended with CLASS_FAILED or CLASS_PERMANENT.
 	Failed int64 `protobuf:"varint,7,opt,name=failed" json:"failed,omitempty"`

@@ -53,19 +53,11 @@ func (c *claim) cutShort(problem *model.Problem, now int64) *model.Outcome {
 	return o
 }
 
-// hasSlot is false for a prefetched claim that waits for the worker's older attempts to end.
+// hasSlot is false for a prefetched claim that waits for the worker's older attempts to end. A worker starts its oldest
+// claims at once, but may take a second to say so.
 func (c *claim) hasSlot() bool {
 	position, _ := c.worker.findClaim(c.Attempt)
-	if position < int(c.worker.Slots) {
-		return true
-	}
-	ahead := 0
-	for _, older := range c.worker.claims[:position] {
-		if !older.ended {
-			ahead++
-		}
-	}
-	return ahead < int(c.worker.Slots)
+	return position < int(c.worker.Slots) || c.progress != nil
 }
 
 // countActive adds n to the counts of unreported claims that the claim's worker and job keep.

@@ -42,6 +42,27 @@ func tasksOf(running []*model.Running) (tasks []int32) {
 	return tasks
 }
 
+func TestAPrefetchedClaimCountsOnceItHasStarted(t *testing.T) {
+	w := newCluster(t)
+	w.play("join w\nsubmit j maps=100")
+	w.play("done 1-1 quick=1")
+	expect := func(running, attempts int64) {
+		t.Helper()
+		status, _ := w.sched.Status("j")
+		if got := status.Stages[0]; got.Running != running || got.Attempts != attempts {
+			t.Errorf("%d of %d attempts run, want %d of %d", got.Running, got.Attempts, running, attempts)
+		}
+	}
+	if held := len(w.workers["w"].request.Held); held < 3 {
+		t.Fatalf("the worker holds only %d claims", held)
+	}
+	expect(1, 2)
+
+	// The first has ended, and its report waits for a later call.
+	w.sendProgress(&model.Progress{}, &model.Progress{})
+	expect(2, 3)
+}
+
 func TestOnlyStartedAttemptsRunAndTheOldestComeFirst(t *testing.T) {
 	w := newCluster(t)
 	w.play("join w slots=4\nsubmit j maps=4")

@@ -156,11 +156,6 @@ func (st *stage) status(deletedAttempts int64, live, sealed bool) *model.StageSt
 	}
 	status.Unread = st.totals.unread
 	status.Stats.PeakMemory = max(st.peakMemory(), st.failedPeak)
-	if live && sealed && st.Kind == model.Stage_KIND_COMMIT {
-		// Clients tell by this count that the output may have changed. An attempt whose lease has ended has no record
-		// until the next batch, and none at all if the leader dies before that.
-		status.Attempts = max(status.Attempts, 1)
-	}
 	if !sealed { // A sealed job reruns nothing, so its lost winners count as done.
 		status.Done -= int64(st.lost)
 	}
@@ -170,6 +165,10 @@ func (st *stage) status(deletedAttempts int64, live, sealed bool) *model.StageSt
 	progress := float64(status.Done)
 	for e := st.claims.Front(); e != nil && live; e = e.Next() {
 		c := e.Value.(*claim)
+		if !c.hasSlot() {
+			status.Attempts-- // It has yet to begin.
+			continue
+		}
 		status.Running++
 		if c.Copy > 0 && st.tasks[c.Task].claims[0] != nil {
 			continue // A task's progress is that of its first attempt.
@@ -178,6 +177,11 @@ func (st *stage) status(deletedAttempts int64, live, sealed bool) *model.StageSt
 		if total := c.progress.GetBytesTotal(); total > 0 {
 			progress += min(float64(c.progress.BytesIn)/float64(total), 0.99)
 		}
+	}
+	if live && sealed && st.Kind == model.Stage_KIND_COMMIT {
+		// Clients tell by this count that the output may have changed. An attempt whose lease has ended has no record
+		// until the next batch, and none at all if the leader dies before that.
+		status.Attempts = max(status.Attempts, 1)
 	}
 	status.Fraction = progress / float64(st.Tasks)
 	return status
