@@ -102,6 +102,17 @@ func Match(wanted, have []string) ([]Place, error) {
 	return places, nil
 }
 
+// Respell gives each name the spelling that Match finds it by. Of several such, it gets the first.
+func Respell(names, spellings []string) error {
+	places, err := Match(spellings, names)
+	for i, place := range slices.Backward(places) {
+		if place.Column >= 0 && place.Field == "" {
+			names[place.Column] = spellings[i]
+		}
+	}
+	return err
+}
+
 // Find is Match for one name that is never a field. It returns -1 if there is no such column.
 func Find(name string, have []string) (int, error) {
 	if i := slices.Index(have, name); i >= 0 {

@@ -52,7 +52,9 @@ func (r *reader) readLayout(h header) error {
 		}
 		r.named = append(r.named, i)
 	}
-	respell(r.names, r.file.Wanted.GetSpellings())
+	if err := row.Respell(r.names, r.file.Wanted.GetSpellings()); err != nil {
+		return r.errorAt(h.line, "%v", err)
+	}
 	r.restart(below, h.delimiter)
 	return nil
 }
@@ -155,25 +157,4 @@ func nameByPosition(index int, taken []string) string {
 		name += "_"
 	}
 	return name
-}
-
-// respell gives each name the spelling that differs from it only in case and blanks, unless another name is as near.
-func respell(names, spellings []string) {
-	if len(spellings) == 0 {
-		return
-	}
-	alike := make(map[string][]int, len(names))
-	for i, name := range names {
-		loose := row.Loose(name)
-		alike[loose] = append(alike[loose], i)
-	}
-	isSpelling := make(map[string]bool, len(spellings))
-	for _, spelling := range spellings {
-		isSpelling[spelling] = true
-	}
-	for _, spelling := range spellings {
-		if found := alike[row.Loose(spelling)]; len(found) == 1 && !isSpelling[names[found[0]]] {
-			names[found[0]] = spelling
-		}
-	}
 }

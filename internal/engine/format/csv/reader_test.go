@@ -123,6 +123,7 @@ func TestRows(t *testing.T) {
 		{testFile{text: "k,v\n\"\",\n"}, "k|v/|"},
 		{testFile{text: "n,K,v\n1,a,2\n", columns: "k,x,n,v.field"}, "n|K|v/a|<missing>|1|<missing>"},
 		{testFile{text: "a,A\n1,2\n", spellings: []string{"a"}}, "a|A/1|2"},
+		{testFile{text: "Ab,aB\n1,2\n", spellings: []string{"ab"}}, `f:1: "ab" could be the column "Ab" or "aB"…`},
 		{testFile{text: "\"\",column1\n1,a\n"}, "column1_|column1/1|a"},
 		{testFile{text: "k,v,\na,1,note\n", named: "k"}, "k|v|column3/a|1|note"},
 		{testFile{text: "k, v\na, 1\nb,2\n"}, "k|v/a| 1/b|2"},

@@ -50,14 +50,12 @@ func (r *reader) selectColumns(wanted *model.RowReading) error {
 }
 
 func respell(root *schemaField, spellings []string) error {
-	places, err := row.Match(spellings, root.names())
-	if err != nil {
+	names := root.names()
+	if err := row.Respell(names, spellings); err != nil {
 		return refusal(err.Error())
 	}
-	for i, place := range places {
-		if place.Column >= 0 && place.Field == "" {
-			root.typ.Fields[place.Column].Name = spellings[i]
-		}
+	for i, name := range names {
+		root.typ.Fields[i].Name = name
 	}
 	return nil
 }
