@@ -101,7 +101,9 @@ func OpenStepRows(from *model.Step, result int32, wanted *model.RowReading, stre
 	if tags := resultTags(from); tags != nil {
 		rows.tag = tags[result]
 	}
-	return newRowReader(&TableFile{File: &model.File{Path: name}, Piece: &model.Piece{}}, rows, wanted, nil)
+	reader := newRowReader(&TableFile{File: &model.File{Path: name}, Piece: &model.Piece{}}, rows, wanted, nil)
+	reader.needsUTF8 = wanted.NeedsUtf8
+	return reader
 }
 
 type stepRows struct {
