@@ -964,6 +964,10 @@
     - file: internal/storage/dircommit/publish.go
       text: '_, err := c.disk.stat(c.inStaging(storage.SuccessName))'
       with: '_, stagingErr := c.disk.stat(c.staging); _, err := c.disk.stat(c.inStaging(storage.SuccessName))'
+    # This lists the same directory, and so would notice too.
+    - file: internal/storage/dircommit/publish.go
+      text: 'err = c.dropLinks()'
+      with: ''
   package: internal/storage/dircommit
   test: TestRepeatedCommitChecksItsDirectoryLast
 
@@ -1037,7 +1041,7 @@
   rule: Clean-up waits until the commit is stored as complete.
   edits:
     - file: internal/model/stages.go
-      text: 'add("cleanup", Stage_KIND_CLEANUP, 0, 1)'
+      text: 'l.add("cleanup", Stage_KIND_CLEANUP, 0, 1)'
       with: ''
   package: internal/client/plan
   test: TestStages
