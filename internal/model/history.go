@@ -8,7 +8,7 @@ func (s *Status) Took(now time.Time) time.Duration {
 	switch {
 	case s.Interrupted && s.InterruptedAt == 0:
 		return 0
-	case s.Interrupted:
+	case s.InterruptedAt != 0:
 		end = max(s.InterruptedAt, s.History.ResumedAt())
 	case s.State != State_STATE_RUNNING:
 		end = s.EndedAt

@@ -1111,8 +1111,10 @@ func (x *ListOutcomesResponse) GetNextTask() int32 {
 }
 
 type CancelRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	// Status.interrupted_at, if nothing runs the job.
+	InterruptedAt int64 `protobuf:"varint,2,opt,name=interrupted_at,json=interruptedAt" json:"interrupted_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1152,6 +1154,13 @@ func (x *CancelRequest) GetJob() string {
 		return x.Job
 	}
 	return ""
+}
+
+func (x *CancelRequest) GetInterruptedAt() int64 {
+	if x != nil {
+		return x.InterruptedAt
+	}
+	return 0
 }
 
 type CancelResponse struct {
@@ -2086,9 +2095,10 @@ const file_sheaf_v1_rpc_proto_rawDesc = "" +
 	"\ato_task\x18\x04 \x01(\x05R\x06toTask\"b\n" +
 	"\x14ListOutcomesResponse\x12-\n" +
 	"\boutcomes\x18\x01 \x03(\v2\x11.sheaf.v1.OutcomeR\boutcomes\x12\x1b\n" +
-	"\tnext_task\x18\x02 \x01(\x05R\bnextTask\"!\n" +
+	"\tnext_task\x18\x02 \x01(\x05R\bnextTask\"H\n" +
 	"\rCancelRequest\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\":\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12%\n" +
+	"\x0einterrupted_at\x18\x02 \x01(\x03R\rinterruptedAt\":\n" +
 	"\x0eCancelResponse\x12(\n" +
 	"\x06status\x18\x01 \x01(\v2\x10.sheaf.v1.StatusR\x06status\"C\n" +
 	"\x13FinishUploadRequest\x12\x10\n" +

@@ -146,7 +146,7 @@ func (w *cluster) event(verb string, words []string) {
 	case "uploaded": // JOB [revision=N]
 		w.apply(w.sched.FinishUpload(args[0], opts.number("revision", 1)))
 	case "cancel": // JOB
-		w.apply(w.sched.Cancel(args[0], w.now))
+		w.apply(w.sched.Cancel(&model.CancelRequest{Job: args[0]}, w.now))
 	case "retry": // JOB [revision=N] [policy=1, and as for policyOf] [code=NAME keep=N [mixed=STAGE], and as for submit]
 		request := &model.RetryRequest{Job: args[0], Revision: opts.number("revision", 1)}
 		if opts["policy"] != "" {

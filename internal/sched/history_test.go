@@ -39,7 +39,9 @@ func TestAnInterruptionIsRecordedOnce(t *testing.T) {
 	}
 
 	// To change an interrupted job, a client cancels it first.
-	store(s.Cancel("j", 900))
+	status = store(s.Cancel(&model.CancelRequest{Job: "j", InterruptedAt: 520}, 900))
+	testkit.Equal(t, status.Took(time.Unix(0, 950)), 30)
+	testkit.Equal(t, status.EndedAt, 900) // Its record is kept from then on.
 	status = store(testkit.Must(s.Retry(&model.RetryRequest{Job: "j", Revision: 1, InterruptedAt: 520}, 901)))
 	testkit.Equal(t, status.Took(time.Unix(0, 902)), 31)
 	testkit.Equal(t, status.History.LastPause().Label(), "interrupted")
@@ -60,7 +62,7 @@ func TestAHistoryStaysSmallAndItsTimeRight(t *testing.T) {
 	var status *model.Status
 	now := int64(100)
 	for revision := range int32(3 * maxPauses) {
-		store(s.Cancel("j", now+1))
+		store(s.Cancel(&model.CancelRequest{Job: "j"}, now+1))
 		now += 10
 		status = store(testkit.Must(s.Retry(&model.RetryRequest{Job: "j", Revision: revision + 1, Changed: changed}, now)))
 	}

@@ -45,9 +45,10 @@ func (s *Scheduler) FinishUpload(id string, revision int32) []model.Change {
 }
 
 // Cancel returns the change that stops a job, or none if it has ended or is sealed.
-func (s *Scheduler) Cancel(id string, now int64) []model.Change {
-	if j := s.jobs[id]; j.isRunning() && !j.Sealed {
+func (s *Scheduler) Cancel(request *model.CancelRequest, now int64) []model.Change {
+	if j := s.jobs[request.Job]; j.isRunning() && !j.Sealed {
 		change := j.end(model.State_STATE_CANCELLED, now)
+		change.Put[0].Value.(*model.Job).Summary.InterruptedAt = request.InterruptedAt
 		j.recordCancelled(&change, nil, s.batchBytes/2)
 		return []model.Change{change}
 	}

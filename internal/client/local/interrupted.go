@@ -27,6 +27,10 @@ func (w workerless) Watch(ctx context.Context, request *model.WatchRequest) (*mo
 	return response, err
 }
 
+func (w workerless) Cancel(ctx context.Context, request *model.CancelRequest) (*model.CancelResponse, error) {
+	return w.Service.Cancel(ctx, &model.CancelRequest{Job: request.Job, InterruptedAt: lastRanAt(w.dir)})
+}
+
 // interrupted returns a running job's status as it reads when nothing runs the job.
 func interrupted(status *model.Status, dir string) *model.Status {
 	status = proto.CloneOf(status)
@@ -35,10 +39,17 @@ func interrupted(status *model.Status, dir string) *model.Status {
 	for _, stage := range status.Stages {
 		stage.Running = 0
 	}
-	if info, err := os.Stat(filepath.Join(dir, lastRunFile)); err == nil {
-		status.InterruptedAt = info.ModTime().UnixNano()
-	}
+	status.InterruptedAt = lastRanAt(dir)
 	return status
+}
+
+// lastRanAt is when a process last ran the job, or 0 if that is not known.
+func lastRanAt(dir string) int64 {
+	info, err := os.Stat(filepath.Join(dir, lastRunFile))
+	if err != nil {
+		return 0
+	}
+	return info.ModTime().UnixNano()
 }
 
 // markRunning keeps the time of the job's last-run file fresh, since a process that is killed cannot say when that was.

@@ -76,7 +76,7 @@ func (l *Loop) Submit(caller Caller, request *model.SubmitRequest, reply func(Re
 // Cancel stops a job, unless it has ended or its commit has begun.
 func (l *Loop) Cancel(caller Caller, request *model.CancelRequest, reply func(Result)) {
 	l.changeJob(caller, request.Job, reply, func(done func(refusal, err error)) {
-		l.write(l.sched.Cancel(request.Job, l.now.UnixNano()), func(err error) { done(nil, err) })
+		l.write(l.sched.Cancel(request, l.now.UnixNano()), func(err error) { done(nil, err) })
 	})
 }
 
