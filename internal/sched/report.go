@@ -151,7 +151,7 @@ func (j *jobState) complete(change *model.Change, c *claim, now int64) (wholeJob
 	change.Put = append(change.Put, model.Record{Table: model.Done, Value: j.limitStderr(c.report, maxJobStderr)})
 	if other := t.otherAttempt(c); other != nil {
 		change.Delete = append(change.Delete, other.key())
-		addFailure(change, other.cutShort(model.Problemf(model.Problem_CLASS_OUTRUN, "another attempt finished first"), now))
+		addFailure(change, other.cutShort(model.Problemf(model.Problem_CLASS_OUTRUN, "another attempt finished first, so this one was stopped"), now))
 	}
 	if t.state != taskRerunning {
 		return false
