@@ -63,6 +63,12 @@ func startBrowser(t *testing.T) browser {
 	return b
 }
 
+func startUI(s *harness.Sandbox) (p *harness.Process, url string) {
+	p = s.Start("ui")
+	p.Await("it prints its address", func() bool { return strings.HasSuffix(p.Stdout(), "\n") })
+	return p, strings.TrimSpace(p.Stdout())
+}
+
 func (b browser) in(t *testing.T) browser { return browser{b.ctx, t} }
 
 func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
@@ -119,6 +125,20 @@ func (b browser) await(texts ...string) {
 		return true
 	}) {
 		b.t.Fatalf("the page never showed all of %q:\n%s", texts, page)
+	}
+}
+
+func (b browser) awaitTrue(what, script string) {
+	b.t.Helper()
+	testkit.Await(b.t, what, func() bool { return b.eval(script) == "true" })
+}
+
+func mentions(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
 	}
 }
 

@@ -71,6 +71,6 @@ func viewCoordinator(status *model.ClusterStatusResponse, c *model.CoordinatorSt
 func viewWorker(w *model.Worker, state string) workerView {
 	return workerView{
 		Name: terminal.Escape(w.Name), Version: terminal.Escape(w.Version), Platform: terminal.Escape(w.Platform),
-		Offers: terminal.Escape(w.Offers.Rounded()), State: state, Slots: w.Slots,
+		Offers: viewResources(w.Offers), State: state, Slots: w.Slots,
 	}
 }

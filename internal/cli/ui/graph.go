@@ -34,8 +34,8 @@ type graph struct {
 }
 
 func viewGraph(spec *model.Spec, status *model.Status) []node {
-	g := graph{spec: spec, status: status, stepNodes: map[int32]int{}, inputNodes: map[int32]int{}}
-	for step := range spec.Steps {
+	g := graph{spec: spec, status: status, nodes: []node{}, stepNodes: map[int32]int{}, inputNodes: map[int32]int{}}
+	for step := range spec.GetSteps() {
 		g.addStep(int32(step))
 	}
 	return g.nodes

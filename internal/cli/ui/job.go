@@ -2,13 +2,14 @@ package ui
 
 import (
 	"context"
-	"io"
+	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
@@ -17,7 +18,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/terminal"
 )
 
-// A jobPage is the news for a job's page.
+// A jobPage is one update of a job's page.
 type jobPage struct {
 	Job         jobView
 	Stages      []stageDetail
@@ -41,12 +42,16 @@ func (d *Dashboard) job(ctx context.Context, r *http.Request) (any, error) {
 	t := d.timelines.of(id)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := d.refresh(ctx, t); err != nil {
+	err := d.refresh(ctx, t)
+	if silent, ok := errors.AsType[*client.NotAnsweringError](err); ok {
+		t.showLastKnown(silent.Last)
+	} else if err != nil {
 		return nil, err
 	}
 	status := t.status
+	nodes := viewGraph(t.spec, status)
 	return jobPage{
-		Job: d.viewJob(status), Stages: viewStages(status), Graph: viewGraph(t.spec, status), History: viewHistory(status),
+		Job: d.viewJob(status), Stages: viewStages(status), Graph: nodes, History: viewHistory(status, nodes),
 		Stragglers: d.viewStragglers(status), LongRunning: viewLongRunning(t.running, time.Now()),
 		Report: d.report(ctx, status), Rejected: viewRejected(t.spec, status), Counters: viewCounters(status), Timeline: t.view(since),
 	}, nil
@@ -66,6 +71,15 @@ func (d *Dashboard) report(ctx context.Context, status *model.Status) string {
 	})
 }
 
+// viewCounters gives values as text, since JavaScript's numbers would round them.
+func viewCounters(s *model.Status) [][2]string {
+	counters := [][2]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Counters)) {
+		counters = append(counters, [2]string{terminal.Escape(name), humanize.Comma(s.Counters[name])})
+	}
+	return counters
+}
+
 type rejectedView struct {
 	Count          int64
 	Example, Where string
@@ -80,7 +94,7 @@ func viewRejected(spec *model.Spec, status *model.Status) *rejectedView {
 	list := status.Output + "/" + model.RejectedDir
 	where := "They will be listed in " + list + " when the job succeeds."
 	switch {
-	case spec.Policy.GetPrintsResult():
+	case spec.GetPolicy().GetPrintsResult():
 		where = "To keep a list of them, run the job with -o."
 	case status.State == model.State_STATE_SUCCEEDED:
 		where = "They are listed in " + list + "."
@@ -93,12 +107,9 @@ func viewRejected(spec *model.Spec, status *model.Status) *rejectedView {
 func (d *Dashboard) refresh(ctx context.Context, t *timeline) error {
 	var listed *model.Status
 	if d.Cluster == nil && !isLive(t.status) {
-		all, err := d.Jobs.List(ctx)
-		if err != nil {
+		var err error
+		if listed, err = d.listed(ctx, t.id); err != nil {
 			return err
-		}
-		if i := slices.IndexFunc(all, func(s *model.Status) bool { return s.Id == t.id }); i >= 0 {
-			listed = all[i]
 		}
 		if t.upToDate(listed) {
 			return nil
@@ -115,19 +126,4 @@ func (d *Dashboard) refresh(ctx context.Context, t *timeline) error {
 	}
 	t.listed = listed
 	return nil
-}
-
-// render returns what write prints, so that the page has the same text as the commands.
-func (d *Dashboard) render(write func(*display.Printer)) string {
-	var text strings.Builder
-	write(d.printer(&text))
-	return text.String()
-}
-
-func (d *Dashboard) printer(w io.Writer) *display.Printer {
-	p := display.NewAbsolute(w)
-	if d.Cluster != nil {
-		p.OnCluster(d.ClusterFile)
-	}
-	return p
 }

@@ -16,9 +16,11 @@ import (
 )
 
 func TestTheJobPage(t *testing.T) {
+	t.Parallel()
 	b := startBrowser(t)
 	t.Run("fixed", func(t *testing.T) { fixedPipeline(t, b.in(t)) })
 	t.Run("interrupted", func(t *testing.T) { interruptedJob(t, b.in(t)) })
+	t.Run("cancelled", func(t *testing.T) { cancelledAfterInterruption(t, b.in(t)) })
 	t.Run("slow file", func(t *testing.T) {
 		heldUpJob(t, b.in(t), "--mapper", `"tasks":2,"done":1`, []string{"map/1", "in/slow.log"},
 			[]string{"One task held the job up: map/1 took", "in/slow.log"})
@@ -124,6 +126,7 @@ steps:
 	s.Write("report.sh", "cat")
 	s.Sheaf(run("second-secret")...)
 	b.await("succeeded", "with a change of", "report.sh", "not counting", "out/_rejected.")
+	b.await("Kept\norders, totals and shares\nRan\n"+hostile+" and write\n", "that a change discarded")
 	b.checkLayout("fixed")
 	testkit.Equal(t, b.graphRows(), []string{
 		"orders.csv | 1 file, 48 B",
@@ -171,6 +174,23 @@ func interruptedJob(t *testing.T, b browser) {
 		t.Errorf("the pause begins at %v, but the job was dead at %v: to look at a job must not count as running it", stopped, killedAt)
 	}
 	b.checkLayout("resumed")
+}
+
+func cancelledAfterInterruption(t *testing.T, b browser) {
+	s := harness.New(t)
+	job := startHeldJob(s, "held", "-o", "out")
+	awaitMapper(s, job, "held")
+	job.Kill()
+	job.ExitStatus()
+	interrupted := historyOf(t, s)
+	s.Sheaf("cancel", "out")
+	testkit.Equal(t, historyOf(t, s).Seconds, interrupted.Seconds)
+
+	s.Write("held.go", "")
+	s.Sheaf("retry", "out")
+	b.openJob(s)
+	b.await("succeeded")
+	b.checkOnePause(historyOf(t, s), "interrupted")
 }
 
 // heldUpJob runs a job of two map tasks and four reducers, in which the one command waits for the test at the key "hot".

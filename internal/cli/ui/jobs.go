@@ -2,12 +2,10 @@ package ui
 
 import (
 	"context"
-	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -16,8 +14,6 @@ import (
 
 // endedJobsShown bounds the list. Every running job is on it.
 const endedJobsShown = 200
-
-// Times are in milliseconds. Texts are escaped as for a terminal, so that no control character hides or reorders them.
 
 type jobView struct {
 	ID, Name, Output, State, Priority, Waiting string
@@ -47,6 +43,15 @@ func (d *Dashboard) jobs(ctx context.Context, _ *http.Request) (any, error) {
 	return map[string]any{"Jobs": append(live, ended...), "Total": len(all)}, err
 }
 
+// listed returns a job's entry in the list of jobs, or nil. It does not open the job.
+func (d *Dashboard) listed(ctx context.Context, id string) (*model.Status, error) {
+	all, err := d.Jobs.List(ctx)
+	if i := slices.IndexFunc(all, func(s *model.Status) bool { return s.Id == id }); i >= 0 {
+		return all[i], err
+	}
+	return nil, err
+}
+
 // isLive reports whether a process is running the job.
 func isLive(s *model.Status) bool { return s.GetState() == model.State_STATE_RUNNING && !s.Interrupted }
 
@@ -71,16 +76,12 @@ func (d *Dashboard) viewJob(s *model.Status) jobView {
 
 func viewStage(st *model.StageStatus) stageView {
 	return stageView{
-		Name: terminal.Escape(st.Name), Needs: terminal.Escape(st.Needs.Rounded()), Computes: st.Kind.MapsOrReduces(),
+		Name: terminal.Escape(st.Name), Needs: viewResources(st.Needs), Computes: st.Kind.MapsOrReduces(),
 		Tasks: st.Tasks, Done: st.Done, Fraction: st.Fraction,
 	}
 }
 
-// viewCounters gives values as text, since JavaScript's numbers would round them.
-func viewCounters(s *model.Status) [][2]string {
-	counters := [][2]string{}
-	for _, name := range slices.Sorted(maps.Keys(s.Counters)) {
-		counters = append(counters, [2]string{terminal.Escape(name), humanize.Comma(s.Counters[name])})
-	}
-	return counters
+// viewResources has spaces, at which a line can wrap.
+func viewResources(r *model.Resources) string {
+	return terminal.Escape(strings.ReplaceAll(r.Rounded(), ",", ", "))
 }

@@ -3,7 +3,6 @@ package ui
 import (
 	"fmt"
 	"os"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -15,6 +14,7 @@ import (
 )
 
 func TestOverviewInABrowser(t *testing.T) {
+	t.Parallel()
 	b := startBrowser(t)
 	t.Run("refresh", func(t *testing.T) { refreshKeepsWhatIsInUse(t, b.in(t)) })
 	t.Run("suspended", func(t *testing.T) { suspendedJob(t, b.in(t)) })
@@ -26,11 +26,6 @@ func startHeldJob(s *harness.Sandbox, name string, flags ...string) *harness.Pro
 	s.Write(name+".in", "a\n")
 	s.Write(name+".sh", fmt.Sprintf(`touch '%[1]s.began'; until test -e '%[1]s.go'; do sleep 0.1; done; cat`, s.Path(name)))
 	return s.Start(append([]string{"run", "--mapper", "sh " + name + ".sh", "-i", name + ".in", "-o", name + ".out"}, flags...)...)
-}
-
-func (b browser) awaitTrue(what, script string) {
-	b.t.Helper()
-	testkit.Await(b.t, what, func() bool { return b.eval(script) == "true" })
 }
 
 func refreshKeepsWhatIsInUse(t *testing.T, b browser) {
@@ -71,15 +66,6 @@ func awaitMapper(s *harness.Sandbox, job *harness.Process, name string) {
 	})
 }
 
-func mentions(t *testing.T, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
-}
-
 func suspendedJob(t *testing.T, b browser) {
 	s := harness.New(t)
 	_, url := startUI(s)
@@ -97,13 +83,22 @@ func suspendedJob(t *testing.T, b browser) {
 	mentions(t, s.Sheaf("status", "suspended.out").Stdout, "  not answering\n", "Ctrl-Z", "STAGE")
 	mentions(t, s.Start("logs", "suspended.out").Wait(2).Stderr, "is not answering", "Ctrl-Z")
 	b.click("suspended.sh")
-	b.await("not answering", "Ctrl-Z")
+	b.await("suspended.sh", "not answering", "Ctrl-Z", "Stages", "0 of 1")
 	b.checkLayout("suspended-job")
 
 	job.Signal(syscall.SIGCONT)
-	b.awaitTrue("the job answers again", `/running/.test(document.body.innerText) && !/not answering/.test(document.body.innerText)`)
+	b.awaitTrue("the job answers again", `document.querySelector("h1 .state").textContent === "running"`)
+	b.await("Steps", "1 attempt on 1 worker")
 	s.Write("suspended.go", "")
 	job.Wait(0)
+}
+
+func (b browser) checkNothingIsCutOff() {
+	b.t.Helper()
+	b.do(chromedp.EmulateViewport(360, 700))
+	b.awaitTrue("a phone shows each table whole",
+		`[...document.querySelectorAll("section, td")].every((part) => part.scrollWidth <= part.clientWidth)`)
+	b.do(chromedp.EmulateViewport(1200, 700))
 }
 
 func clusterFaults(t *testing.T, b browser) {
@@ -124,10 +119,7 @@ func clusterFaults(t *testing.T, b browser) {
 	doomed.Kill()
 	b.await("1 dead", "since ", " · 1 worker", "high priority", "map needs gpu=1, and no worker offers that")
 	b.checkLayout("dead-worker")
-	b.do(chromedp.EmulateViewport(360, 700))
-	b.awaitTrue("a phone shows names whole",
-		`[...document.querySelectorAll("section, td")].every((part) => part.scrollWidth <= part.clientWidth)`)
-	b.do(chromedp.EmulateViewport(1200, 700))
+	b.checkNothingIsCutOff()
 	mentions(t, s.Sheaf("cluster", "status").Stdout, "1 worker, ", "DEAD WORKER", name)
 	mentions(t, s.Sheaf("logs", script+".out").Stdout, ": lost after ", "the worker "+name+" stopped answering", "lost at")
 
@@ -147,11 +139,9 @@ func clusterFaults(t *testing.T, b browser) {
 
 	b.click("Sheaf")
 	c.Kill("c1", "c2")
-	b.await("up, no quorum")
-	states := b.eval(`[...document.querySelector("section").querySelectorAll(".state")].map((state) => state.textContent).join("; ")`)
-	if states != "down; down; up, no quorum" {
-		t.Errorf("the coordinators are %q", states)
-	}
+	b.awaitTrue("two coordinators are down, and one is up",
+		`[...document.querySelectorAll("section:first-child .state")].map((state) => state.textContent).join("; ") === "down; down; up, no quorum"`)
 	b.checkLayout("no-quorum")
+	b.checkNothingIsCutOff()
 	mentions(t, s.Start("cluster", "status").Wait(1).Stdout, "up, no quorum")
 }

@@ -14,16 +14,12 @@ import (
 )
 
 func TestInABrowser(t *testing.T) {
+	t.Parallel()
 	b := startBrowser(t)
 	t.Run("local", func(t *testing.T) { localJobs(t, b.in(t)) })
 	t.Run("large", func(t *testing.T) { largeJob(t, b.in(t)) })
+	t.Run("lanes", func(t *testing.T) { lanes(t, b.in(t)) })
 	t.Run("cluster", func(t *testing.T) { clusterJobs(t, b.in(t)) })
-}
-
-func startUI(s *harness.Sandbox) (p *harness.Process, url string) {
-	p = s.Start("ui")
-	p.Await("it prints its address", func() bool { return strings.HasSuffix(p.Stdout(), "\n") })
-	return p, strings.TrimSpace(p.Stdout())
 }
 
 func localJobs(t *testing.T, b browser) {
@@ -118,7 +114,7 @@ func clusterJobs(t *testing.T, b browser) {
 	s.Sheaf("run", "--mapper", "bash map.sh", "--reducer", "sh reduce.sh", "--reducers", "6", "--split-size", "10B", "-i", "in", "-o", "out", "--detach")
 	b.await("map 47 of 48", " of 9 slots busy")
 	b.click("map.sh")
-	b.await(" backup")
+	b.await(" backup", "backup · ")
 	s.Write("backed-up", "")
 	b.await("48 of 48", "log.lines")
 	testkit.Await(t, "the timeline ends with a running reducer", func() bool {
@@ -137,4 +133,18 @@ func clusterJobs(t *testing.T, b browser) {
 	b.click("Sheaf")
 	b.await("down", leader+": ", "succeeded")
 	b.checkLayout("overview")
+}
+
+// A long attempt keeps its start, however many short ones have run beside it.
+func lanes(t *testing.T, b browser) {
+	server := httptest.NewServer(New(Config{}))
+	defer server.Close()
+	b.open(server.URL + "/attempts.js")
+	got := b.evalAsync(fmt.Sprintf(`import("./attempts.js").then(({Attempts}) => {
+		const attempts = new Attempts();
+		const Rows = [[1, %[1]d, 0, 0, 1000, 2000, 0, 0], [2, %[1]d, 0, 0, 4000, 2000, 0, 0]];
+		attempts.merge({Anew: true, Workers: ["w"], Blocks: [{Stage: 0, Index: 0, Rows}], Running: [[[0, %[2]d, 0, 0, 0, 9000, 0, 0]]]});
+		return attempts.all.map((a) => a.start + "-" + a.end + " in " + a.lane).join(", ");
+	})`, won, running))
+	testkit.Equal(t, got, "0-9 in 0, 1-3 in 1, 4-6 in 1")
 }

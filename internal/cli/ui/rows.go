@@ -75,8 +75,13 @@ func (t *timeline) endedRow(o *model.Outcome) row {
 	return t.row(o.Claim, attemptKind(o), o.WorkerName, start, o.EndedAt, stats.GetBytesIn(), stats.GetBytesOut())
 }
 
+func (t *timeline) runningRow(r *model.Running, now int64) row {
+	start := display.StartedAt(r).UnixNano()
+	return t.row(r.Claim, running, r.WorkerName, start, now, r.Progress.GetBytesIn(), r.Progress.GetBytesOut())
+}
+
 func (t *timeline) view(since int64) timelineView {
-	v := timelineView{Version: t.clock.Load(), Anew: since < t.resetAt, More: t.incomplete, Blocks: []blockView{}}
+	v := timelineView{Version: t.clock.Load(), Anew: since < t.resetAt, More: t.incomplete, Blocks: []blockView{}, Running: [][]row{}}
 	for i, st := range t.stages {
 		v.Running = append(v.Running, []row{})
 		for k, b := range st.blocks {
@@ -91,7 +96,7 @@ func (t *timeline) view(since int64) timelineView {
 		// It may have won between the status and the reading of its block.
 		isWinner := func(ended row) bool { return ended[0] == int64(c.Task) && ended[1] == won }
 		if !slices.ContainsFunc(t.stages[c.Stage].blocks[c.Task/blockTasks].rows, isWinner) {
-			v.Running[c.Stage] = append(v.Running[c.Stage], t.row(c, running, r.WorkerName, c.ClaimedAt, now, r.Progress.GetBytesIn(), r.Progress.GetBytesOut()))
+			v.Running[c.Stage] = append(v.Running[c.Stage], t.runningRow(r, now))
 		}
 	}
 	v.Workers = append([]string{}, t.workers.list...)

@@ -1,5 +1,6 @@
 // Package ui serves the dashboard: static files, and the JSON that they draw. It never changes a job.
 // Only the static files of the same binary read that JSON, so it may change in any release.
+// Its times are in milliseconds. Its texts are escaped as for a terminal, so that no control character hides or reorders them.
 package ui
 
 import (
@@ -10,12 +11,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/sheaf-mr/sheaf/internal/cli/display"
 	"github.com/sheaf-mr/sheaf/internal/client"
 	"github.com/sheaf-mr/sheaf/internal/model"
 )
@@ -114,4 +118,19 @@ func explain(ctx context.Context, err error) string {
 
 func milliseconds(nanoseconds int64) float64 {
 	return float64(time.Duration(nanoseconds).Microseconds()) / 1000
+}
+
+// render returns what write prints, so that the page has the same text as the commands.
+func (d *Dashboard) render(write func(*display.Printer)) string {
+	var text strings.Builder
+	write(d.printer(&text))
+	return text.String()
+}
+
+func (d *Dashboard) printer(w io.Writer) *display.Printer {
+	p := display.NewAbsolute(w)
+	if d.Cluster != nil {
+		p.OnCluster(d.ClusterFile)
+	}
+	return p
 }

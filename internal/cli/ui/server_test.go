@@ -109,3 +109,18 @@ func TestThePageHasNoPathThatHoldsOnlyHere(t *testing.T) {
 	testkit.Equal(t, hint, fmt.Sprintf("`sheaf logs %s/out --cluster %[1]s/conf/client.yaml`\n", here))
 	testkit.Equal(t, d.viewJob(&model.Status{Output: here + "/spool/1f-0/out"}).Output, "stdout")
 }
+
+func TestAStepThatWasPartlyKeptIsInBothLists(t *testing.T) {
+	status := &model.Status{
+		Stages:  []*model.StageStatus{{Tasks: 2}, {Tasks: 1000}, {Tasks: 4}, {Tasks: 1}},
+		History: &model.History{Stages: []*model.StageHistory{{Kept: 2}, {Kept: 1000}, {}, {}}},
+	}
+	kept, runs := keptAndRun(status, []node{
+		{Kind: "input", Name: "logs"},
+		{Kind: "step", Name: "parse", Stages: []int{0}},
+		{Kind: "step", Name: "count", Stages: []int{1, 2}},
+		{Kind: "step", Name: "rank", Stages: []int{3}},
+	})
+	testkit.Equal(t, kept, "parse and count (1,000 of 1,004 tasks)")
+	testkit.Equal(t, runs, "count (4 of 1,004 tasks) and rank")
+}

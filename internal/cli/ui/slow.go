@@ -37,7 +37,7 @@ func (d *Dashboard) viewStragglers(status *model.Status) []straggler {
 
 // A runningTask is an attempt that has been running for a while.
 type runningTask struct {
-	Stage, Task int32
+	Stage, Task, Copy int32
 	// Input, Key and Status are as in model.Progress.
 	Worker, Input, Key, Status string
 	Age                        float64
@@ -55,7 +55,7 @@ func viewLongRunning(running []*model.Running, now time.Time) []runningTask {
 		}
 		progress := r.Progress
 		tasks = append(tasks, runningTask{
-			Stage: r.Claim.Stage, Task: r.Claim.Task, Worker: terminal.Escape(r.WorkerName),
+			Stage: r.Claim.Stage, Task: r.Claim.Task, Copy: r.Claim.Copy, Worker: terminal.Escape(r.WorkerName),
 			Input: terminal.Escape(progress.GetInput()), Key: terminal.Escape(progress.GetKey()), Status: terminal.Escape(progress.GetStatus()),
 			Age: milliseconds(int64(age)), BytesIn: progress.GetBytesIn(), BytesTotal: progress.GetBytesTotal(),
 			Time: viewTimeSplit(progress.GetStats()),

@@ -27,7 +27,8 @@ func viewTimeSplit(stats *model.Stats) timeSplit {
 	}
 }
 
-func viewStages(status *model.Status) (stages []stageDetail) {
+func viewStages(status *model.Status) []stageDetail {
+	stages := []stageDetail{}
 	for i, st := range status.Stages {
 		history := status.History.Stage(i)
 		stats := st.Stats

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -83,12 +82,11 @@ func (d *Dashboard) stoppedVersion(ctx context.Context, id string) (string, erro
 	if d.Cluster != nil {
 		return "", nil
 	}
-	all, err := d.Jobs.List(ctx)
-	i := slices.IndexFunc(all, func(s *model.Status) bool { return s.Id == id })
-	if i < 0 || isLive(all[i]) {
+	listed, err := d.listed(ctx, id)
+	if listed == nil || isLive(listed) {
 		return "", err
 	}
-	all[i].LostOutput = client.LostOutput(ctx, all[i])
-	entry, err := proto.MarshalOptions{Deterministic: true}.Marshal(all[i])
+	listed.LostOutput = client.LostOutput(ctx, listed)
+	entry, err := proto.MarshalOptions{Deterministic: true}.Marshal(listed)
 	return fmt.Sprintf("%x", sha256.Sum256(entry)), err
 }

@@ -84,7 +84,7 @@ func (t *timeline) read(ctx context.Context, job *client.Handle) error {
 	if err != nil {
 		return err
 	}
-	if t.status == nil || hasGoneOn(t.status, status) {
+	if t.spec == nil || hasGoneOn(t.status, status) {
 		stored, err := job.Read(ctx, &model.ReadJobRequest{})
 		if err != nil {
 			return err
@@ -92,7 +92,7 @@ func (t *timeline) read(ctx context.Context, job *client.Handle) error {
 		if stored.Revision != status.Revision { // It went on again between the two calls.
 			return t.read(ctx, job)
 		}
-		t.reset(stored.Spec)
+		t.reset(stored.Spec, status)
 	}
 	t.status = status
 	t.running = running
@@ -122,18 +122,29 @@ func (t *timeline) read(ctx context.Context, job *client.Handle) error {
 	return nil
 }
 
+// showLastKnown takes the last status of a job that does not answer. Its spec and its ended attempts cannot be read,
+// so the timeline has them only if it had them already.
+func (t *timeline) showLastKnown(status *model.Status) {
+	if t.spec == nil || hasGoneOn(t.status, status) {
+		t.reset(nil, status)
+	}
+	t.status = status
+	t.running = nil
+	t.incomplete = false
+}
+
 // hasGoneOn reports whether the job was resumed between two statuses. It may then have other stages, and what was
 // counted as deleted may be back.
 func hasGoneOn(before, now *model.Status) bool {
 	return now.Revision != before.Revision || now.History.ResumedAt() != before.History.ResumedAt() || before.Interrupted && !now.Interrupted
 }
 
-func (t *timeline) reset(spec *model.Spec) {
+func (t *timeline) reset(spec *model.Spec, status *model.Status) {
 	t.spec = spec
-	t.stages = make([]stage, len(spec.Stages))
+	t.stages = make([]stage, len(status.Stages))
 	t.workers = nameTable{index: map[string]int64{}}
 	t.resetAt = t.clock.Add(1)
-	for i, st := range spec.Stages {
+	for i, st := range status.Stages {
 		t.stages[i].blocks = make([]block, (st.Tasks+blockTasks-1)/blockTasks)
 	}
 }

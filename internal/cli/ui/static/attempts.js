@@ -17,17 +17,18 @@ export class Attempts {
     this.workers = Workers;
     this.running = Running.flatMap((rows, stage) => rows.map((row) => parse(stage, row)));
     if (Anew || Blocks.length) {
-      this.ended = [...this.#blocks.values()].flat().sort((a, b) => a.start - b.start);
+      this.ended = [...this.#blocks.values()].flat().sort(byStart);
       this.stages = measure(this.ended, Running.length);
-      this.endedLanes = assignLanes(this.ended, Workers.length);
     }
     if (!changed) return false;
-    this.all = this.ended.concat(this.running);
-    this.lanes = assignRunningLanes(this.running, this.endedLanes, Workers.length);
+    this.all = this.ended.concat(this.running).sort(byStart);
+    this.lanes = assignLanes(this.all, Workers.length);
     for (const a of this.all) a.highlight = highlightOf(a, this.stages[a.stage].times);
     return true;
   }
 }
+
+const byStart = (a, b) => a.start - b.start;
 
 function parse(stage, [task, kind, copy, worker, start, length, bytesIn, bytesOut]) {
   return {
@@ -55,29 +56,14 @@ function highlightOf(a, times) {
   return times.length && a.took >= Math.max(1000, 2 * quantile(times, 0.5)) ? "slow" : "";
 }
 
-// assignLanes puts each attempt in the first free lane of its worker, and returns when each lane is free again.
-function assignLanes(ended, workers) {
-  const lanes = Array.from({ length: workers }, () => []);
-  for (const a of ended) {
-    const own = lanes[a.worker];
+// assignLanes puts each attempt in the first free lane of its worker, and returns how many lanes each worker has.
+function assignLanes(attempts, workers) {
+  const laneEnds = Array.from({ length: workers }, () => []);
+  for (const a of attempts) {
+    const own = laneEnds[a.worker];
     const free = own.findIndex((end) => end <= a.start);
     a.lane = free < 0 ? own.length : free;
     own[a.lane] = a.end;
   }
-  return lanes;
-}
-
-// A running attempt's start is that of its claim, which may have waited for a slot. So it takes the lane that is free
-// soonest, and is drawn from then on. Returns the number of lanes of each worker.
-function assignRunningLanes(running, endedLanes, workers) {
-  const lanes = Array.from({ length: workers }, (_, w) => [...(endedLanes[w] ?? [])]);
-  for (const a of running.sort((a, b) => a.start - b.start)) {
-    const own = lanes[a.worker];
-    const soonest = Math.min(...own);
-    a.lane = soonest < Infinity ? own.indexOf(soonest) : own.length;
-    if (soonest < Infinity) a.start = Math.min(Math.max(a.start, soonest), a.end);
-    a.took = a.end - a.start;
-    own[a.lane] = Infinity;
-  }
-  return lanes.map((own) => own.length);
+  return laneEnds.map((own) => own.length);
 }

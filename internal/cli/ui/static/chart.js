@@ -1,5 +1,5 @@
 // The panel around the timeline: its title, its legend, and a line about the attempt under the pointer.
-import { count, counted, duration, el, hashFor, heading, show, size } from "./dom.js";
+import { count, counted, duration, el, hashFor, heading, joinFacts, show, size, state } from "./dom.js";
 import { highlights, taskAddress, taskName } from "./slow.js";
 import { swatch } from "./split.js";
 import { stageColours } from "./stages.js";
@@ -39,7 +39,7 @@ export function timelinePanel(attempts, signal) {
       if (!update.changed) return;
       timeline.show(stageColours(stages), update.pauses);
       const counts = highlights.map((highlight) => attempts.all.filter((a) => a.highlight === highlight).length);
-      show(legend, { stages, counts, paused: update.pauses.length > 0 }, legendOf);
+      show(legend, { stages, counts, pauses: update.pauses }, legendOf);
     },
   };
 }
@@ -51,19 +51,20 @@ function describe(attempt, stages, workers) {
     duration(attempt.took),
     `${size(attempt.bytesIn)} in, ${size(attempt.bytesOut)} out`,
   ];
-  return facts.join(" · ");
+  return joinFacts(facts);
 }
 
-function legendOf({ stages, counts, paused }) {
+function legendOf({ stages, counts, pauses }) {
   const colours = stageColours(stages);
   const stageKeys = stages.length > mostStagesInLegend
     ? [el("span", "soft", swatch("--stage0"), swatch("--stage1"), "stages in turn")]
     : stages.map((stage, i) => el("span", "soft", swatch(colours[i]), stage.Name));
-  const markKey = (highlight, i) => counts[i] > 0 && el("span", `state ${highlight}`, `${count(counts[i])} ${highlight}`);
+  const markKey = (highlight, i) => counts[i] > 0 && state(`${count(counts[i])} ${highlight}`, highlight);
   return [
     ...stageKeys,
     el("span", "soft", "pale: running, outrun or cancelled"),
-    paused && el("span", "soft", "dashed: a pause, which is left out"),
+    pauses.length > 0 && el("span", "soft", "dashed: a pause, which is left out"),
+    pauses.some((pause) => pause.Changed) && el("span", "soft", "attempts that a change discarded are not drawn"),
     ...highlights.map(markKey),
   ];
 }

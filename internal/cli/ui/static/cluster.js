@@ -1,5 +1,5 @@
 // The lists of coordinators and workers on the first page.
-import { count, counted, dateTime, el, heading, meter, size, state, table } from "./dom.js";
+import { count, counted, dateTime, el, heading, joinFacts, meter, note, size, state, sum, table } from "./dom.js";
 
 const workersShown = 500;
 
@@ -8,9 +8,9 @@ const coordinatorLooks = { leader: "leader", follower: "up", down: "down" };
 
 export function coordinatorList(coordinators) {
   const columns = [
-    ["Name", "name", (c) => [c.Name, el("span", "note", c.Address)]],
+    ["Name", "wrap", (c) => [c.Name, note(c.Address)]],
     ["State", "", (c) => state(c.State, coordinatorLooks[c.State] ?? "waiting")],
-    ["Version", "name soft wide", (c) => c.Version],
+    ["Version", "wrap soft wide", (c) => c.Version],
     ["Store", "number", storeSpace],
   ];
   const problems = coordinators.filter((c) => c.Problem).map((c) => el("p", "soft", `${c.Name}: ${c.Problem}`));
@@ -22,10 +22,10 @@ const storeSpace = (c) => (c.StoreQuota ? `${size(c.StoreBytes)} of ${size(c.Sto
 export function workerList({ Leader, Workers = [], DeadWorkers = [] }) {
   if (!Leader) return [heading("Workers"), el("p", "soft", "Only a leader knows them.")];
   const columns = [
-    ["Name", "name", (w) => [w.Name, el("span", "note", w.Offers.replaceAll(",", ", "))]],
+    ["Name", "wrap", (w) => [w.Name, note(w.Offers)]],
     ["State", "", (w) => state(w.State, w.DiedAt ? "down" : w.State)],
     ["Slots", "", slots],
-    ["Version", "name soft wide", (w) => `${w.Version} ${w.Platform}`],
+    ["Version", "wrap soft wide", (w) => `${w.Version} ${w.Platform}`],
   ];
   // The dead come first, so that they are seen in a long list.
   const rows = [...DeadWorkers, ...Workers.slice(0, workersShown)];
@@ -42,11 +42,10 @@ function slots(worker) {
 }
 
 function summary(workers, dead) {
-  const sum = (field) => workers.reduce((total, w) => total + w[field], 0);
   const facts = [
-    workers.length > 0 && `${count(sum("Running"))} of ${counted(sum("Slots"), "slot")} busy`,
+    workers.length > 0 && `${count(sum(workers, "Running"))} of ${counted(sum(workers, "Slots"), "slot")} busy`,
     dead.length > 0 && `${count(dead.length)} dead`,
     workers.length > workersShown && `the first ${workersShown} of ${count(workers.length)} are shown`,
   ];
-  return facts.filter(Boolean).join(" · ");
+  return joinFacts(facts);
 }

@@ -27,6 +27,7 @@ export const fragment = () => new URLSearchParams(location.hash.slice(1));
 export const hashFor = (to) => "#" + new URLSearchParams({ token: fragment().get("token") ?? "", ...to });
 export const link = (text, to) => Object.assign(el("a", "", text), { href: hashFor(to) });
 export const heading = (title, note) => el("h2", "", title, note && el("span", "soft", note));
+export const note = (text) => text && el("span", "note", text);
 export const state = (words, look = words) => el("span", `state ${look}`, words);
 
 // A column is a title, a class, and a function that gives a row's cell.
@@ -37,15 +38,9 @@ export function table(columns, rows) {
 
 // From one refresh to the next, a row is known by its first link, or else by the text of its first cell.
 function tableRow(columns, row) {
-  const tr = el("tr", "", columns.map((column) => tableCell(column, row)));
+  const tr = el("tr", "", columns.map(([, className, content]) => el("td", className, content(row))));
   tr.dataset.key = tr.querySelector("a")?.hash ?? tr.firstChild.textContent;
   return tr;
-}
-
-function tableCell([, className, content], row) {
-  const td = el("td", className, content(row));
-  if (className.includes("text")) td.title = td.textContent;
-  return td;
 }
 
 export function meter(fraction, colour) {
@@ -55,6 +50,10 @@ export function meter(fraction, colour) {
   return el("span", "meter", fill);
 }
 
+// joinFacts leaves out those that are false or empty.
+export const joinFacts = (facts) => facts.filter(Boolean).join(" · ");
+export const unlessZero = (n, format) => (n ? format(n) : "");
+export const sum = (items, field) => items.reduce((total, item) => total + item[field], 0);
 export const count = (n) => n.toLocaleString("en");
 export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 

@@ -1,5 +1,5 @@
 // The graph of a job's inputs, steps and results, with the rows that pass between them.
-import { count, counted, el, heading, size, state, table } from "./dom.js";
+import { count, counted, el, heading, size, state, sum, table } from "./dom.js";
 import { laneDrawings } from "./lanes.js";
 
 const list = new Intl.ListFormat("en-GB");
@@ -41,8 +41,6 @@ function noteOn({ Kind, sources, Files, Bytes, Format }, jobState) {
   return [Files > 0 && counted(Files, "file"), size(Bytes), Format].filter(Boolean).join(", ");
 }
 
-const sum = (stages, field) => stages.reduce((total, stage) => total + stage[field], 0);
-
 // A sample is left out of the counts, since the map after it reads the same rows.
 const computing = (stages) => stages.filter((stage) => stage.Computes);
 
@@ -63,10 +61,10 @@ function progressOf(stages) {
   if (stages.some((stage) => stage.FailedTheJob)) return state("failed");
   const done = sum(stages, "Done");
   const tasks = sum(stages, "Tasks");
-  if (done === tasks) return el("span", "state succeeded", "done");
+  if (done === tasks) return state("done", "succeeded");
   const isRunning = sum(stages, "Running") > 0;
-  if (!done && !isRunning) return el("span", "state", "not begun");
-  return el("span", isRunning ? "state running" : "state", `${count(done)} of ${counted(tasks, "task")}`);
+  if (!done && !isRunning) return state("not begun", "");
+  return state(`${count(done)} of ${counted(tasks, "task")}`, isRunning ? "running" : "");
 }
 
 // reuseOf says what the step has kept from before a pause, or reused of an earlier run.

@@ -1,4 +1,4 @@
-// The page of one job. It asks for news, and hands them to the modules that draw its parts.
+// The page of one job. It asks for updates, and hands them to the modules that draw its parts.
 import { get, poll } from "./api.js";
 import { Attempts } from "./attempts.js";
 import { timelinePanel } from "./chart.js";
@@ -36,7 +36,7 @@ export function jobPage(id, signal) {
     document.title = `${job.Name} · Sheaf`;
     parts.report.classList.toggle("alarm", job.State === "failed");
     show(parts.title, { job, history }, titleOf);
-    show(parts.waiting, { job, stages }, waitReason);
+    show(parts.waiting, job, waitReason);
     show(parts.report, update.Report, (text) => [text && el("pre", "", text)]);
     show(parts.stragglers, { stages, tasks: update.Stragglers }, stragglerList);
     show(parts.longRunning, { stages, tasks: update.LongRunning }, longRunningList);

@@ -1,7 +1,8 @@
 // The first page: the cluster, if there is one, and the list of jobs.
 import { get, poll } from "./api.js";
 import { coordinatorList, workerList } from "./cluster.js";
-import { count, dateTime, duration, el, heading, link, meter, show, size, state, table } from "./dom.js";
+import { count, dateTime, duration, el, heading, joinFacts, link, meter, note, show, size, sum, table, unlessZero } from "./dom.js";
+import { currentStage, jobState, priorityOf } from "./summary.js";
 
 export function overviewPage(signal) {
   const coordinators = el("section", "overview half");
@@ -18,45 +19,34 @@ export function overviewPage(signal) {
   };
 }
 
-export function jobState(job) {
-  if (job.State === "not answering") return state(job.State, "waiting");
-  return state(job.State === "running" && job.Waiting ? "waiting" : job.State);
-}
-
 function jobList({ Jobs, Total }) {
   if (!Total) return [heading("Jobs"), el("p", "soft", "None yet. Start one with `sheaf run`, and it shows here.")];
   const columns = [
-    ["Job", "name", nameAndNotes],
+    ["Job", "wrap", nameAndNotes],
     ["State", "", jobState],
     ["Progress", "", progress],
-    ["Output", "name wide soft", (job) => job.Output],
+    ["Output", "wrap wide soft", (job) => job.Output],
     ["Input", "number wide", (job) => size(job.InputBytes)],
     ["Started", "number wide", (job) => dateTime(job.SubmittedAt)],
-    ["Took", "number wide", (job) => (job.Took ? duration(job.Took) : "")],
+    ["Took", "number wide", (job) => unlessZero(job.Took, duration)],
   ];
-  const note = Jobs.length < Total ? `the latest ${count(Jobs.length)} of ${count(Total)}` : count(Total);
-  return [heading("Jobs", note), table(columns, Jobs)];
+  const shown = Jobs.length < Total ? `the latest ${count(Jobs.length)} of ${count(Total)}` : count(Total);
+  return [heading("Jobs", shown), table(columns, Jobs)];
 }
-
-const currentStage = (job) => job.Stages.find((stage) => stage.Done < stage.Tasks);
 
 function nameAndNotes(job) {
   const needs = job.State === "running" && currentStage(job)?.Needs;
-  const placement = [
-    job.Priority !== "normal" && `${job.Priority} priority`,
-    needs && `needs ${needs.replaceAll(",", ", ")}`,
-  ].filter(Boolean);
   return [
     link(job.Name || job.ID, { job: job.ID }),
-    placement.length > 0 && el("span", "note", placement.join(" · ")),
+    note(joinFacts([priorityOf(job), needs && `needs ${needs}`])),
     job.Waiting && el("span", "note reason", job.Waiting),
   ];
 }
 
 function progress(job) {
   const stages = job.Stages.filter((stage) => stage.Computes);
-  const fraction = stages.reduce((sum, stage) => sum + stage.Fraction / stages.length, 0);
+  const fraction = sum(stages, "Fraction") / Math.max(stages.length, 1);
   const current = job.State !== "succeeded" && currentStage(job);
   const words = current ? `${current.Name} ${count(current.Done)} of ${count(current.Tasks)}` : "";
-  return [meter(fraction, job.State === "running" ? "--live" : "--chore"), el("span", "soft wide", words)];
+  return [meter(fraction, job.State === "running" ? "--live" : "--chore"), el("span", "soft", words)];
 }

@@ -1,5 +1,5 @@
 // The tasks to look at first: those that held the job up, that have run longest, or that went wrong.
-import { duration, el, fragment, heading, link, size, state, table } from "./dom.js";
+import { duration, el, fragment, heading, joinFacts, link, size, state, table, unlessZero } from "./dom.js";
 import { splitWithFigures } from "./split.js";
 
 const notableShown = 12;
@@ -25,6 +25,7 @@ export function longRunningList({ stages, tasks }) {
 
 function longRunning(stages, task) {
   const facts = [
+    task.Copy > 0 && "backup",
     `${duration(task.Age)} on ${task.Worker}`,
     task.BytesTotal > 0 && `has read ${size(task.BytesIn)} of ${size(task.BytesTotal)}`,
     task.Status,
@@ -33,9 +34,9 @@ function longRunning(stages, task) {
     taskLink(stages, task.Stage, task.Task),
     task.Input && el(task.Key ? "span" : "strong", "", task.Input),
     task.Key && el("strong", "", `key ${task.Key}`),
-    el("span", "soft", facts.filter(Boolean).join(" · ")));
+    el("span", "soft", joinFacts(facts)));
   const entry = el("div", "entry", line, splitWithFigures(task.Time));
-  entry.dataset.key = `${task.Stage}/${task.Task}`;
+  entry.dataset.key = `${task.Stage}/${task.Task}/${task.Copy}`;
   return entry;
 }
 
@@ -53,8 +54,8 @@ export function notableList({ stages, rows }) {
     ["Task", "wrap", (a) => taskLink(stages, a.stage, a.task)],
     ["Why", "", (a) => state(a.highlight)],
     ["Worker", "wrap", (a) => a.workerName],
-    ["Input", "number wide", (a) => (a.bytesIn ? size(a.bytesIn) : "")],
-    ["Took", "number", (a) => (a.took ? duration(a.took) : "")],
+    ["Input", "number wide", (a) => unlessZero(a.bytesIn, size)],
+    ["Took", "number", (a) => unlessZero(a.took, duration)],
   ];
   return [heading("Worth a look", "the longest of each kind"), table(columns, rows)];
 }

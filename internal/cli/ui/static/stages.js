@@ -1,6 +1,6 @@
 // The table of stages: their progress, sizes, times and memory.
 import { quantile } from "./attempts.js";
-import { count, counted, duration, el, heading, meter, size, table } from "./dom.js";
+import { count, counted, duration, el, heading, joinFacts, meter, note, size, table, unlessZero } from "./dom.js";
 import { activities, colourOf, splitBar, swatch, totalTime } from "./split.js";
 
 const histogramBins = 24;
@@ -10,8 +10,6 @@ export function stageColours(stages) {
   const computing = stages.filter((stage) => stage.Computes);
   return stages.map((stage) => (stage.Computes ? `--stage${computing.indexOf(stage) % 2}` : "--chore"));
 }
-
-export const needsOf = (stage) => stage.Needs.replaceAll(",", ", ");
 
 // stageRows adds to each stage its step's name, and what the attempts tell of it.
 export function stageRows(stages, nodes, attempts) {
@@ -32,7 +30,8 @@ export function stageRows(stages, nodes, attempts) {
 
 function spread(sorted, format) {
   if (sorted.length < 2) return sorted.length ? format(sorted[0]) : "";
-  return `${format(quantile(sorted, 0.5))} · ${format(sorted.at(-1))}`;
+  // A narrow cell may break the line between the two, but not before a unit.
+  return joinFacts([quantile(sorted, 0.5), sorted.at(-1)].map((n) => format(n).replaceAll(" ", "\u00a0")));
 }
 
 function binsOf(sorted) {
@@ -41,9 +40,6 @@ function binsOf(sorted) {
   for (const value of sorted) bins[Math.min(histogramBins - 1, Math.floor((histogramBins * value) / top))]++;
   return bins;
 }
-
-const unlessZero = (n, format) => (n ? format(n) : "");
-const note = (text) => text && el("span", "aside", text);
 
 export function stageList(rows) {
   const longest = Math.max(...rows.map((stage) => totalTime(stage.Time)));
@@ -75,7 +71,7 @@ function stacking(stageTable) {
 
 function nameOf(stage) {
   const step = stage.step !== stage.Name && stage.step;
-  return [stage.Name, note(step), note(stage.Needs && `needs ${needsOf(stage)}`)];
+  return [stage.Name, note(step), note(stage.Needs && `needs ${stage.Needs}`)];
 }
 
 function tasksOf(stage) {
