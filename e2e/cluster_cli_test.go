@@ -175,7 +175,7 @@ func TestClusterCommandsRefuse(t *testing.T) {
 		`the role "client"`:             {"worker", "--cluster", c.ClientFile},
 		`the role "worker"`:             {"jobs", "--cluster", c.File("worker")},
 		"nowhere.yaml":                  {"cluster", "status", "--cluster", "nowhere.yaml"},
-		`unexpected argument "stat"`:    {"cluster", "stat"},
+		`unknown command "stat"`:        {"cluster", "stat"},
 		"cannot use the scratch":        {"worker", "--cluster", c.File("worker"), "--scratch", "in"},
 		"such as 30s":                   {"worker", "--exit-when-idle", "5"},
 		"another cluster":               {"jobs", "--cluster", strangerAt(s, c.Address("c1"))},

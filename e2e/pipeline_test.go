@@ -63,5 +63,5 @@ func TestAGoJobOfManyStepsIsOneStepOfAFile(t *testing.T) {
 		filepath.Join(harness.Root(t), "examples", "pagerank")))
 	result := s.Sheaf("run", "-f", "p.yaml", "-i", "in")
 	sameText(t, "the ranking", result.Stdout, "a\nb\nc\n")
-	mentions(t, result.Stderr, "24 steps")
+	mentions(t, result.Stderr, "1 map24 task")
 }
