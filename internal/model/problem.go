@@ -38,6 +38,7 @@ func AsProblem(err error, otherwise Problem_Class) *Problem {
 		p = &Problem{
 			Class: inner.Class, Command: inner.Command, Input: inner.Input, Stalled: inner.Stalled, OfEarlierStage: inner.OfEarlierStage,
 			LostSource: inner.LostSource, OtherLostSources: inner.OtherLostSources, Unreachable: inner.Unreachable,
+			DidNotStart: inner.DidNotStart,
 		}
 	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		p.Class = Problem_CLASS_UNFIT

@@ -2213,7 +2213,9 @@ type Problem struct {
 	// The worker ended the attempt because it went far past the memory that it needs.
 	OverNeed bool `protobuf:"varint,10,opt,name=over_need,json=overNeed" json:"over_need,omitempty"`
 	// Stats.peak_memory of an attempt that was ended for its memory, by its worker or by the kernel.
-	PeakMemory    int64 `protobuf:"varint,11,opt,name=peak_memory,json=peakMemory" json:"peak_memory,omitempty"`
+	PeakMemory int64 `protobuf:"varint,11,opt,name=peak_memory,json=peakMemory" json:"peak_memory,omitempty"`
+	// The shell could not find or execute a program of the command.
+	DidNotStart   bool `protobuf:"varint,12,opt,name=did_not_start,json=didNotStart" json:"did_not_start,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2323,6 +2325,13 @@ func (x *Problem) GetPeakMemory() int64 {
 		return x.PeakMemory
 	}
 	return 0
+}
+
+func (x *Problem) GetDidNotStart() bool {
+	if x != nil {
+		return x.DidNotStart
+	}
+	return false
 }
 
 // Status is a job as users see it.
@@ -3480,7 +3489,7 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\fstorage_time\x18\t \x01(\x03R\vstorageTime\x12\x1f\n" +
 	"\vpeak_memory\x18\n" +
 	" \x01(\x03R\n" +
-	"peakMemory\"\xd9\x04\n" +
+	"peakMemory\"\xfd\x04\n" +
 	"\aProblem\x12-\n" +
 	"\x05class\x18\x01 \x01(\x0e2\x17.sheaf.v1.Problem.ClassR\x05class\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
@@ -3495,7 +3504,8 @@ const file_sheaf_v1_state_proto_rawDesc = "" +
 	"\tover_need\x18\n" +
 	" \x01(\bR\boverNeed\x12\x1f\n" +
 	"\vpeak_memory\x18\v \x01(\x03R\n" +
-	"peakMemory\"\xbf\x01\n" +
+	"peakMemory\x12\"\n" +
+	"\rdid_not_start\x18\f \x01(\bR\vdidNotStart\"\xbf\x01\n" +
 	"\x05Class\x12\x15\n" +
 	"\x11CLASS_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fCLASS_FAILED\x10\x01\x12\x13\n" +

@@ -110,7 +110,8 @@ func (p *Printer) suggestSettingAside(status *model.Status) {
 	kind := status.Stages[status.Cause.Claim.GetStage()].Kind
 	maps := kind == model.Stage_KIND_MAP || kind == model.Stage_KIND_SAMPLE
 	problem := status.Cause.Problem
-	if maps && problem.GetInput() != "" && !problem.GetOverNeed() && status.BadRecords == nil && !p.OmitKeepHint {
+	mayBeRecords := problem.GetInput() != "" && !problem.GetOverNeed() && !problem.GetDidNotStart()
+	if maps && mayBeRecords && status.BadRecords == nil && !p.OmitKeepHint {
 		p.Linef("If a few bad records are the cause, --max-bad-records N sets them aside.")
 	}
 }

@@ -73,7 +73,10 @@ func (o outcome) problem(status int) error {
 	if slices.ContainsFunc(failures, func(f failure) bool { return f.earlier && !f.didNotStart() }) {
 		messages[len(messages)-1] += "; " + mayFailAdvice
 	}
-	return &model.Problem{Class: model.Problem_CLASS_FAILED, Command: o.text, Message: strings.Join(messages, "; also ")}
+	return &model.Problem{
+		Class: model.Problem_CLASS_FAILED, Command: o.text, Message: strings.Join(messages, "; also "),
+		DidNotStart: failures[0].didNotStart(),
+	}
 }
 
 // failuresIn returns the programs that failed in the last pipeline of a scope that ended with status. explained is
