@@ -2386,7 +2386,7 @@ type Status struct {
 	// Result.kept_nothing of the commit. kept_bytes is then 0.
 	KeptNothing bool     `protobuf:"varint,33,opt,name=kept_nothing,json=keptNothing" json:"kept_nothing,omitempty"`
 	History     *History `protobuf:"bytes,34,opt,name=history" json:"history,omitempty"`
-	// Set with interrupted, if it is known: about when the job's process ended.
+	// About when the process of an interrupted job ended, if that is known. It stays set if the job is then cancelled.
 	InterruptedAt int64 `protobuf:"varint,35,opt,name=interrupted_at,json=interruptedAt" json:"interrupted_at,omitempty"`
 	// Set by a client: the job's process is there, but has stopped running. The rest is what it last said.
 	NotAnswering bool `protobuf:"varint,36,opt,name=not_answering,json=notAnswering" json:"not_answering,omitempty"`
