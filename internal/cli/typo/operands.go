@@ -27,7 +27,7 @@ func (l *line) checkOperands() error {
 		case before.isSwitch() && (it.value == "true" || it.value == "false") && !exists(it.value):
 			flag := "--" + before.flag.Name
 			return l.replaced(flag+" takes a value only after =", before.start, it.end, flag+"="+it.value)
-		case before.is("env") && variable().MatchString(it.value) && !exists(it.value):
+		case before.is("env") && assignment().MatchString(it.value) && !exists(it.value):
 			return l.replaced("each variable needs its own --env", it.start, it.end, "--env", it.value)
 		case slices.Contains([]string{"LIST", "FIELDS"}, before.placeholder()) && strings.HasSuffix(before.value, ","):
 			return l.joinList(i - 1)

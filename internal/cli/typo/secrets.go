@@ -7,34 +7,40 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/system/lazy"
 )
 
-// secretFlags take NAME=VALUE, and Sheaf never prints the value.
-var secretFlags = []string{"env", "param", "cmdenv", "D", "jobconf"}
+var (
+	// secretFlags take NAME=VALUE, and Sheaf never prints the value.
+	secretFlags = []string{"env", "param", "cmdenv", "D", "jobconf"}
+	// publicFlags take values that may look the same, and are no secret. awk's -v is among them.
+	publicFlags = []string{
+		"i", "input", "o", "output", "join", "on", "aggregate", "types", "needs", "offers", "header-lines", "name",
+		"mapper", "combiner", "reducer", "v",
+	}
+)
 
-// variable matches one word that sets an environment variable, alone or joined to a flag, as in TOKEN=x or -eTOKEN=x.
-var variable = lazy.Regexp(`^((?:-[-a-z]*=?)?[A-Z_][A-Z0-9_]*=)\S+$`)
+// assignment matches the start of a word that gives a name a value, as in TOKEN=x or -Da.b=x.
+var assignment = lazy.Regexp(`^-?[\w.]+=`)
 
-// withoutSecrets returns arguments with "..." for the value of each variable. The line has a mistake, so a variable may
-// follow a misspelt flag, or none.
+// withoutSecrets returns arguments with "..." for each value that may be a secret. The line has a mistake, so a secret
+// may follow a misspelt flag, or none.
 func withoutSecrets(args []string) []string {
 	shown := slices.Clone(args)
 	for i, arg := range args {
-		name, value, hasValue := strings.Cut(arg, "=")
+		name, value, _ := strings.Cut(arg, "=")
 		switch {
 		case i > 0 && isOption(args[i-1], secretFlags...):
 			shown[i] = withoutValue(arg)
 		case i > 1 && isOption(args[i-2], secretFlags...) && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "-"):
 			shown[i] = "..." // --env NAME VALUE
-		case hasValue && isOption(name, secretFlags...):
+		case i > 0 && isOption(args[i-1], publicFlags...), isOption(name, publicFlags...), exists(arg):
+		case isOption(name, secretFlags...) && value != "", strings.HasPrefix(name, "-") && assignment().MatchString(value):
 			shown[i] = name + "=" + withoutValue(value)
-		case hasValue && strings.HasPrefix(arg, "-D"):
+		case assignment().MatchString(arg):
 			shown[i] = withoutValue(arg)
-		case !exists(arg): // A partition's directory may be DAY=1.
-			shown[i] = variable().ReplaceAllString(arg, "$1...")
 		}
 	}
 	return shown
 }
 
-func withoutValue(assignment string) string {
-	return assignment[:strings.Index(assignment, "=")+1] + "..."
+func withoutValue(word string) string {
+	return word[:strings.Index(word, "=")+1] + "..."
 }

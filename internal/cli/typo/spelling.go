@@ -25,8 +25,12 @@ var otherNames = map[string][]string{
 
 // FlagError is for cobra's SetFlagErrorFunc. It suggests flags in the place of an unknown one.
 func FlagError(cmd *cobra.Command, err error) error {
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
+	switch {
+	case isUnknown && unknown.GetSpecifiedShortnames() == "":
 		err = suggesting(err, "--", similarFlags(cmd, unknown.GetSpecifiedName()))
+	case isUnknown: // pflag's own words have the rest of the argument, as of -eTOKEN=x.
+		err = fmt.Errorf("unknown flag: -%s", unknown.GetSpecifiedName())
 	}
 	return app.UsageError(cmd, err)
 }
