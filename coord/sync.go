@@ -12,16 +12,13 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/sched/leader"
 )
 
-const (
-	maxSlots       = 4096
-	maxWorkerBytes = 2 << 10
-)
+const maxWorkerBytes = 2 << 10
 
 func (s service) Sync(ctx context.Context, request *model.SyncRequest) (*model.SyncResponse, error) {
 	w := request.Worker
-	if w.GetId() == "" || w.Slots < 1 || w.Slots > maxSlots || proto.Size(w) > maxWorkerBytes {
+	if w.GetId() == "" || w.Slots < 1 || w.Slots > model.MaxSlots || proto.Size(w) > maxWorkerBytes {
 		return nil, connect.NewError(connect.CodeInvalidArgument,
-			fmt.Errorf("a worker needs an id, a short name and from 1 to %d slots", maxSlots))
+			fmt.Errorf("a worker needs an id, a short name and from 1 to %d slots", model.MaxSlots))
 	}
 	t, err := s.term(ctx)
 	if err != nil {

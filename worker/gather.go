@@ -10,13 +10,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sheaf-mr/sheaf/internal/child"
 	"github.com/sheaf-mr/sheaf/internal/cluster/exchange"
 	"github.com/sheaf-mr/sheaf/internal/engine/shuffle"
 	"github.com/sheaf-mr/sheaf/internal/model"
 	"github.com/sheaf-mr/sheaf/internal/storage"
+	"github.com/sheaf-mr/sheaf/internal/system/parallel"
 )
 
 // Before a child starts, its worker copies most of the task's segments into one file. Those of other workers cannot be
@@ -140,28 +139,12 @@ func (g *gathering) copyStored(ctx context.Context) error {
 			return err
 		}
 	}
-	// They are taken in order, and none is interrupted, so that the error is always that of the first bad file.
-	errs := make([]error, len(missing))
-	var next atomic.Int64
-	readers, failed := errgroup.WithContext(ctx)
-	for range min(parallelReads, len(missing)) {
-		readers.Go(func() error {
-			for failed.Err() == nil {
-				n := int(next.Add(1)) - 1
-				if n >= len(missing) {
-					break
-				}
-				if errs[n] = g.copyFromFile(ctx, missing[n], files); errs[n] != nil {
-					return errs[n]
-				}
-			}
-			return nil
-		})
-	}
-	if readers.Wait() != nil {
-		return errs[slices.IndexFunc(errs, func(err error) bool { return err != nil })]
-	}
-	return ctx.Err()
+	return parallel.For(len(missing), parallelReads, func(n int) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return g.copyFromFile(ctx, missing[n], files)
+	})
 }
 
 // fileOf names a file by its winner, and not by its maker, so that nothing cached outlasts a report that it is corrupt.

@@ -76,8 +76,8 @@ func New(config Config) (*Worker, error) {
 	switch {
 	case config.Coordinator == nil:
 		return nil, errors.New("a worker needs a coordinator")
-	case config.Slots < 1 || config.Slots > maxSlots:
-		return nil, fmt.Errorf("a worker has from 1 to %d slots, not %d", maxSlots, config.Slots)
+	case config.Slots < 1 || config.Slots > model.MaxSlots:
+		return nil, fmt.Errorf("a worker has from 1 to %d slots, not %d", model.MaxSlots, config.Slots)
 	case config.IdleTimeout < 0:
 		return nil, fmt.Errorf("a worker's idle time-out cannot be negative, as %v is", config.IdleTimeout)
 	case config.Name == "" || config.Scratch == "" || config.Self == "" && config.PersistentChild == nil:
@@ -96,9 +96,6 @@ func New(config Config) (*Worker, error) {
 	}
 	return &Worker{config: config, gpus: gpus, drain: make(chan struct{})}, nil
 }
-
-// maxSlots keeps a worker's whole state small enough to send several times a second.
-const maxSlots = 4096
 
 // Run works until Drain or IdleTimeout has taken effect or ctx ends, whether or not a coordinator answers. When ctx
 // ends it kills its children, and tries briefly to report what has finished and to give up its lease. None of these is

@@ -23,6 +23,9 @@ const (
 	ChildProtocol = 3
 )
 
+// MaxSlots keeps a worker's whole state small enough to send several times a second.
+const MaxSlots = 4096
+
 // Limits on what one job may ask of the coordinators.
 const (
 	MaxSpecBytes   = 256 << 10

@@ -28,8 +28,7 @@ func (s *Scheduler) report(c *claim, sent *model.Outcome) {
 		o.Problem = &model.Problem{
 			Class: p.Class, Message: clip(p.Message), Command: clip(p.Command), Input: clip(p.Input),
 			Unreachable: p.Unreachable, Stalled: p.Stalled, OfEarlierStage: p.OfEarlierStage, OverNeed: p.OverNeed,
-			DidNotStart: p.DidNotStart,
-			PeakMemory:  p.PeakMemory,
+			DidNotStart: p.DidNotStart, PeakMemory: p.PeakMemory,
 		}
 		if proto.Size(p.LostSource) <= model.MaxMessage {
 			o.Problem.LostSource = p.LostSource
