@@ -46,8 +46,7 @@ func TestRelease(t *testing.T) {
 	need(t, "dpkg-deb")
 	need(t, "git")
 	clone, s := harness.Clone(t), harness.New(t)
-	// Without -trimpath the build finds its dependencies compiled.
-	clone.Env = append(clone.Env, "GOFLAGS=", "TARGETS=linux/"+runtime.GOARCH, "DIST="+s.Path("dist"))
+	clone.Env = append(clone.Env, "TARGETS=linux/"+runtime.GOARCH, "DIST="+s.Path("dist"))
 	clone.Bash(commitEverything + `; scripts/release "$DIST"`)
 	s.Bash(`cd dist; sha256sum -c SHA256SUMS; cd ..
 		dpkg-deb -x dist/sheaf_0.9.0_*.deb root; tar -xzf dist/sheaf_0.9.0_linux_*.tar.gz

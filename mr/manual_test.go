@@ -27,7 +27,7 @@ func TestTheManualsJobBuildsInAModuleOfItsOwn(t *testing.T) {
 		t.Fatal(err)
 	}
 	build := exec.CommandContext(t.Context(), "sh", "-ec", strings.ReplaceAll(firstBlock("sh"), "../sheaf", `"$0"`), clone)
-	build.Dir, build.Env = dir, append(os.Environ(), "GOPROXY=off", "GOFLAGS=", "GOWORK=")
+	build.Dir, build.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

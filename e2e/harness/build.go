@@ -73,6 +73,7 @@ var install = sync.OnceValues(func() (*installation, error) {
 	delete(env, "GOROOT")
 	env["GO_TELEMETRY_CHILD"] = "2" // no background process that writes to a HOME while it is being removed
 	env["CGO_ENABLED"] = "0"
+	env["GOFLAGS"] += " -trimpath" // A build in a copy of the checkout then finds every package compiled.
 	if Race() {
 		env["CGO_ENABLED"] = "1"
 		env["GOFLAGS"] += " -race"
