@@ -34,7 +34,7 @@ func TestNextBatchPanicsIfAnInvariantIsBroken(t *testing.T) {
 		"a worker's counts of claims": func(s *Scheduler, _ *stage) { s.workers["w"].active++ },
 		"a job's counts of claims":    func(s *Scheduler, _ *stage) { s.jobs["j"].isolated++ },
 		"a worker is reserved only":   func(s *Scheduler, _ *stage) { s.workers["w"].awaitedBy++ },
-		"what a worker has in use":    func(s *Scheduler, _ *stage) { s.workers["w"].used.gpus++ },
+		"what a worker has in use":    func(s *Scheduler, _ *stage) { s.workers["w"].used.GPUs++ },
 		"a sealed job has no claim":   func(s *Scheduler, _ *stage) { s.jobs["j"].Sealed = true },
 		"the count of slots":          func(s *Scheduler, _ *stage) { s.slots++ },
 		"a task that is done has no claim": func(s *Scheduler, _ *stage) {
