@@ -153,7 +153,12 @@ func TestFoundersNeverBecomeAMinority(t *testing.T) {
 	alone.Members = c.members[:1]
 	c.startAs(0, alone)
 	c.put(0, "job")
-	c.eventually(func(ctx context.Context) error { return c.store(0).AddMember(ctx, c.members[1]) })
+	c.eventually(func(ctx context.Context) error {
+		if len(c.store(0).Members()) == 2 { // A try that timed out has added it.
+			return nil
+		}
+		return c.store(0).AddMember(ctx, c.members[1])
+	})
 	joiner := c.member(1)
 	joiner.Joins = true
 	c.startAs(1, joiner)
