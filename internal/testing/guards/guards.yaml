@@ -219,7 +219,7 @@
   edits:
     - file: internal/sched/leader/loop.go
       text: 'l.departed = append(l.departed, id)'
-      with: 'l.sched.LeaseEnded(id); if l.waitsFor == departure { l.waitsFor = nothing }'
+      with: 'l.sched.LeaseEnded(id, l.now.UnixNano()); if l.waitsFor == departure { l.waitsFor = nothing }'
   package: internal/testing/sim
   test: TestSeeds
 
@@ -1685,6 +1685,9 @@
   edits:
     - file: internal/client/local/heartbeat.go
       text: 'self.Beat++'
+      with: ''
+    - file: internal/client/local/heartbeat.go
+      text: 'h.At = time.Now().UnixNano()'
       with: ''
   package: internal/client/local
   test: TestAJobThatRunsOnAnotherMachineIsNotRunTwice
