@@ -14,7 +14,7 @@ import (
 	"github.com/sheaf-mr/sheaf/internal/testing/testkit"
 )
 
-var goInstall = flag.Bool("go-install", false, "also test `go install` from a git URL, which compiles every dependency anew")
+var goInstall = flag.Bool("go-install", false, "also test `go install` from a git URL, which unpacks every dependency anew")
 
 const commitEverything = `git init -q . && git add . && git -c user.name=test -c user.email=test@localhost commit -qm test && git tag v0.9.0`
 
@@ -83,7 +83,7 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	// A module cache of its own keeps this version out of the user's, which serves as the proxy.
 	s.Env = append(s.Env, "CLONE="+clone.Dir)
 	s.Bash(`git config --global "url.file://$CLONE.insteadOf" https://github.com/sheaf-mr/sheaf
-		GOPROXY=file://$GOMODCACHE/cache/download GOMODCACHE=$PWD/modules GOFLAGS=-modcacherw GOBIN=$PWD/bin \
+		GOPROXY=file://$GOMODCACHE/cache/download GOMODCACHE=$PWD/modules GOFLAGS="$GOFLAGS -modcacherw" GOBIN=$PWD/bin \
 		GOPRIVATE=github.com/sheaf-mr GOSUMDB=off go install github.com/sheaf-mr/sheaf/cmd/sheaf@v0.9.0`)
 	runsTheReadme(t, s.Path("bin/sheaf"))
 }
