@@ -57,6 +57,11 @@ func (c *checker) compareWithStore(t *term) {
 func stripUnstored(status *model.Status) {
 	status.Waiting, status.UnfitWorkers = "", nil
 	for _, st := range status.Stages {
+		st.Attempts -= st.Running // Only a worker can say that a prefetched claim has started.
+		st.Running = 0
+		if st.Kind == model.Stage_KIND_COMMIT && !status.Unsealed {
+			st.Attempts = max(st.Attempts, 1) // A sealed job shows one, whether or not that runs.
+		}
 		st.Fraction = 0
 		st.Stats.BytesIn = 0
 		st.StartedAt = 0
