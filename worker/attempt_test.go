@@ -11,6 +11,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/hashicorp/go-hclog"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sheaf-mr/sheaf/internal/model"
@@ -183,6 +184,23 @@ func TestAChangedShippedFileReachesNoLaterAttempt(t *testing.T) {
 	if got := l.runStage(j, mapStage)[0].Stderr; got != "old" {
 		t.Errorf("read %q", got)
 	}
+}
+
+func TestAShippedFileThatTheWorkerHasLostIsNotTheTasksFault(t *testing.T) {
+	b := testkit.Must(writeBlob(t.TempDir(), strings.NewReader("code"), 0o400))
+	testkit.Check(t, os.Remove(b.path))
+	problem := model.AsProblem(shippedFiles{"job.py": b}.check(), model.Problem_CLASS_FAILED)
+	testkit.Equal(t, problem.Class, model.Problem_CLASS_UNFIT)
+}
+
+func TestAWorkerDoesNotSweepItsOwnDirectoryAfterThatWasMadeAgain(t *testing.T) {
+	s := testkit.Must(newScratch(t.TempDir(), defaultScratchPrefix))
+	defer s.dir.Close()
+	testkit.Check(t, os.Remove(s.dir.Name()))
+	testkit.Check(t, os.Mkdir(s.dir.Name(), 0o700))
+	s.removeDead(hclog.NewNullLogger(), func(string) bool { return false })
+	_, err := os.Stat(s.dir.Name())
+	testkit.Check(t, err)
 }
 
 func TestNewExecutablesAreNeverBusy(t *testing.T) {

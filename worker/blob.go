@@ -141,6 +141,10 @@ func link(from, to string) error {
 // check fails an attempt that may have read a changed file. The next attempt downloads a new copy.
 func (s shippedFiles) check() error {
 	for name, b := range s {
+		// A task has only a link to the file, so if the worker's own copy is gone, its scratch directory is to blame.
+		if _, err := os.Stat(b.path); err != nil {
+			return model.Problemf(model.Problem_CLASS_UNFIT, "the worker's copy of the shipped file %q is gone: %v", name, err)
+		}
 		if !b.intact() {
 			return model.Problemf(model.Problem_CLASS_FAILED,
 				"a task changed the shipped file %q, which tasks share: work on a copy of it", name)

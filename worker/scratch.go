@@ -75,13 +75,14 @@ func (s *scratch) release() error {
 	return removeTree(s.dir.Name())
 }
 
-// siblings lists the scratch directories of all workers that share Config.Scratch, alive or dead.
+// siblings lists the scratch directories of the other workers that share Config.Scratch, alive or dead. The worker's own
+// is left out by its name: if somebody has deleted it and an attempt has made it again, it no longer has the lock.
 func (s *scratch) siblings() (paths []string, err error) {
 	parent := filepath.Dir(s.dir.Name())
 	entries, err := os.ReadDir(parent)
 	for _, entry := range entries {
 		serial, ours := strings.CutPrefix(entry.Name(), s.prefix)
-		if ours && serial != "" && strings.Trim(serial, "0123456789") == "" {
+		if ours && entry.Name() != filepath.Base(s.dir.Name()) && serial != "" && strings.Trim(serial, "0123456789") == "" {
 			paths = append(paths, filepath.Join(parent, entry.Name()))
 		}
 	}
