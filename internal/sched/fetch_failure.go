@@ -78,6 +78,10 @@ func (s *Scheduler) explainLoss(winner *model.Outcome, report *model.Problem, no
 // report becomes one of an unfit reader.
 func (s *Scheduler) blameUnreachable(c *claim) {
 	j := c.job
+	if slices.ContainsFunc(j.missingSources(c), func(t *task) bool { return s.onlyItsWorkerIsLeft(j, t) }) {
+		c.blameReader()
+		return
+	}
 	unreachable := map[string]bool{}
 	var sources []*stage
 	for _, t := range j.missingSources(c) {
@@ -90,14 +94,25 @@ func (s *Scheduler) blameUnreachable(c *claim) {
 	}
 	tooMany := slices.ContainsFunc(sources, func(st *stage) bool { return s.excludesMost(j, st, unreachable) })
 	if len(unreachable) > 0 && (j.reportedFetchFailure[c.Worker] || tooMany) {
-		c.report.Problem.Class = model.Problem_CLASS_UNFIT
-		c.report.Problem.LostSource = nil
+		c.blameReader()
 		return
 	}
 	for id := range unreachable {
 		j.excluded[id] = true
 		j.reportedFetchFailure[c.Worker] = true
 	}
+}
+
+func (c *claim) blameReader() {
+	c.report.Problem.Class = model.Problem_CLASS_UNFIT
+	c.report.Problem.LostSource = nil
+}
+
+// onlyItsWorkerIsLeft reports whether a winner's file is on an excluded worker that would have to make it again itself,
+// since the others that could are gone. The same reader would then fail in the same way.
+func (s *Scheduler) onlyItsWorkerIsLeft(j *jobState, t *task) bool {
+	w := s.byShuffleDir[t.winner.ShuffleDir()]
+	return w != nil && j.excluded[w.Id] && s.isEligible(w, j, j.stages[t.winner.Unpack().Claim.Stage])
 }
 
 // excludesMost reports whether, with those that are added, more than half of the workers that meet the stage's needs
